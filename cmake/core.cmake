@@ -1,0 +1,42 @@
+# The core's objects: baseline code once, and every file under a kernels/ folder once per ISA.
+
+function(stridewise_configure target)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/csrc ${PROJECT_SOURCE_DIR}/csrc/include)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+set(isas portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND isas avx2 avx512)
+endif()
+set(flags_avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+
+set(baseline_sources)
+set(kernel_sources)
+foreach(folder base tensor eltwise reorder separable resampling pooling convolution api)
+  file(GLOB found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/csrc/${folder}/*.cpp)
+  list(APPEND baseline_sources ${found})
+  file(GLOB found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/csrc/${folder}/kernels/*.cpp)
+  list(APPEND kernel_sources ${found})
+endforeach()
+
+add_library(stridewise_baseline OBJECT ${baseline_sources})
+stridewise_configure(stridewise_baseline)
+target_compile_options(stridewise_baseline PRIVATE $<$<CONFIG:Release>:-O2>)
+set(stridewise_objects $<TARGET_OBJECTS:stridewise_baseline>)
+
+foreach(isa ${isas})
+  add_library(stridewise_${isa} OBJECT ${kernel_sources})
+  stridewise_configure(stridewise_${isa})
+  target_compile_definitions(stridewise_${isa} PRIVATE SW_ISA=${isa})
+  # Kernels say where to unroll, so -O3 only adds bulk. They read one buffer as several types. GCC 12 warns
+  # about the undefined values inside its own intrinsics.
+  target_compile_options(stridewise_${isa} PRIVATE ${flags_${isa}} $<$<CONFIG:Release>:-O2> -fno-strict-aliasing
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+  list(APPEND stridewise_objects $<TARGET_OBJECTS:stridewise_${isa}>)
+endforeach()

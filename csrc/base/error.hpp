@@ -1,0 +1,26 @@
+// Raising stridewise::error with a message put together from parts.
+#pragma once
+
+#include <sstream>
+#include <string>
+
+#include "stridewise/types.hpp"
+
+namespace stridewise::impl {
+
+[[noreturn]] void raise(status code, const std::string& message);
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return text.str();
+}
+
+/// Refuses an argument. The message names it, then says what came and what was expected.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Parts&... parts) {
+  raise(status::invalid_arguments, concat(parts...));
+}
+
+}  // namespace stridewise::impl

@@ -1,0 +1,66 @@
+// The choices behind one way to run a convolution.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/cpu.hpp"
+#include "convolution/problem.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// What the lanes of a vector hold, and how many multiplications are saved.
+enum class Scheme {
+  /// Output channels of one group; source values are broadcast.
+  direct = 0,
+  /// The same, on Winograd tiles of 2 x 2 or 4 x 4 outputs.
+  winograd2 = 1,
+  winograd4 = 2,
+  /// Output channels of several small groups.
+  depthwise = 3,
+  /// Neighbouring pixels of one channel.
+  planar = 4,
+};
+
+/// What the kernels multiply.
+enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, byte_quads = 4 };
+
+struct Plan {
+  /// Raised whenever a field's meaning, or the bits that a plan gives, change.
+  static constexpr int kVersion = 1;
+
+  Isa isa = Isa::portable;
+  Scheme scheme = Scheme::direct;
+  Arithmetic arithmetic = Arithmetic::f32;
+  /// Output channels that the kernels compute at once.
+  int64_t block = 0;
+  /// A sum is taken in runs of about this many terms, so that their weights stay in cache.
+  int64_t depth = 0;
+  /// The data of one job takes about this much memory.
+  int64_t job_bytes = 0;
+
+  /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
+  template <class Self, class Visit>
+  static void fields(Self& self, Visit&& visit) {
+    visit(1, "isa", self.isa);
+    visit(2, "scheme", self.scheme);
+    visit(3, "arithmetic", self.arithmetic);
+    visit(4, "block", self.block);
+    visit(5, "depth", self.depth);
+    visit(6, "job_bytes", self.job_bytes);
+  }
+
+  bool operator==(const Plan&) const = default;
+};
+
+/// Every plan for `cpu.isa`, the most promising first. Cache sizes change only the order.
+/// Raises when there is none: Winograd was demanded where it does not apply, or packed weights suit no plan.
+std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu);
+
+/// The problem's weights, with `any` replaced by the plan's packing.
+TensorDesc weights_desc(const Problem& problem, const Plan& plan);
+
+/// A short name for the kernels that the plan runs, without the ISA.
+std::string kernel_name(const Problem& problem, const Plan& plan);
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,34 @@
+// The choices behind one way to run a separable filter.
+#pragma once
+
+#include <cstdint>
+
+#include "base/isa.hpp"
+
+namespace stridewise::impl::separable {
+
+struct Plan {
+  /// Raised whenever a field's meaning, or the bits that a plan gives, change.
+  static constexpr int kVersion = 1;
+
+  Isa isa = Isa::portable;
+  /// Whether all axes are filtered in one pass.
+  bool fused = false;
+  /// Otherwise, whether the width goes before the depth and height.
+  bool width_first = false;
+  /// The intermediate results of one job take about this much memory.
+  int64_t job_bytes = 0;
+
+  /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
+  template <class Self, class Visit>
+  static void fields(Self& self, Visit&& visit) {
+    visit(1, "isa", self.isa);
+    visit(2, "fused", self.fused);
+    visit(3, "width_first", self.width_first);
+    visit(4, "job_bytes", self.job_bytes);
+  }
+
+  bool operator==(const Plan&) const = default;
+};
+
+}  // namespace stridewise::impl::separable

@@ -1,0 +1,119 @@
+// AVX2 with FMA and F16C. portable.hpp says what each function means.
+#pragma once
+
+#include <immintrin.h>
+
+#include "simd/pieces.hpp"
+
+namespace stridewise::impl::simd {
+inline namespace SW_SIMD {
+
+struct Part {
+  int count;
+};
+
+SW_INLINE Part first_lanes(int count) { return {count}; }
+
+template <class T>
+SW_INLINE Vec<T> load(const T* from, Part part) {
+  if constexpr (sizeof(T) < 4) {
+    return load_piece<T, kLanes<T>>(from, part.count);
+  } else {
+    const Ints mask = lane_numbers<int32_t>() < part.count * static_cast<int>(sizeof(T) / 4);
+    return bits_as<Vec<T>>(_mm256_maskload_ps(reinterpret_cast<const float*>(from), bits_as<__m256i>(mask)));
+  }
+}
+
+template <class T>
+SW_INLINE void store(T* to, Vec<T> value, Part part) {
+  if constexpr (sizeof(T) < 4) {
+    store_piece(to, value, part.count);
+  } else {
+    // Masked stores are microcoded on AMD.
+    const int count = part.count * static_cast<int>(sizeof(T) / 4);
+    auto* at = reinterpret_cast<float*>(to);
+    if (count == 8) return store(to, value);
+    __m128 rest = _mm256_castps256_ps128(bits_as<__m256>(value));
+    if (count & 4) {
+      _mm_storeu_ps(at, rest);
+      rest = _mm256_extractf128_ps(bits_as<__m256>(value), 1);
+      at += 4;
+    }
+    if (count & 2) {
+      _mm_storeu_si64(at, _mm_castps_si128(rest));
+      rest = _mm_movehl_ps(rest, rest);
+      at += 2;
+    }
+    if (count & 1) _mm_storeu_si32(at, _mm_castps_si128(rest));
+  }
+}
+
+template <class T, class Lanes = Whole>
+SW_INLINE Ints load_widened(const T* from, Lanes part = {}) {
+  __m128i raw;
+  if constexpr (!std::is_same_v<Lanes, Whole>) {
+    raw = bits_as<__m128i>(load_piece<T, 16 / sizeof(T)>(from, part.count));
+  } else {
+    raw = sizeof(T) == 1 ? _mm_loadu_si64(from) : _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  }
+  if constexpr (sizeof(T) == 1) {
+    return bits_as<Ints>(std::is_signed_v<T> ? _mm256_cvtepi8_epi32(raw) : _mm256_cvtepu8_epi32(raw));
+  } else {
+    return bits_as<Ints>(std::is_signed_v<T> ? _mm256_cvtepi16_epi32(raw) : _mm256_cvtepu16_epi32(raw));
+  }
+}
+
+template <class T, class Lanes = Whole>
+SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
+  const __m128i low = _mm256_castsi256_si128(bits_as<__m256i>(value));
+  const __m128i high = _mm256_extracti128_si256(bits_as<__m256i>(value), 1);
+  __m128i raw = std::is_same_v<T, uint16_t> ? _mm_packus_epi32(low, high) : _mm_packs_epi32(low, high);
+  if constexpr (sizeof(T) == 1) raw = std::is_signed_v<T> ? _mm_packs_epi16(raw, raw) : _mm_packus_epi16(raw, raw);
+  if constexpr (!std::is_same_v<Lanes, Whole>) {
+    store_piece(to, bits_as<Vec<T, 16 / sizeof(T)>>(raw), part.count);
+  } else {
+    __builtin_memcpy(to, &raw, 8 * sizeof(T));
+  }
+}
+
+SW_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+SW_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
+SW_INLINE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+SW_INLINE Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+SW_INLINE Floats sqrt(Floats x) { return _mm256_sqrt_ps(x); }
+SW_INLINE Floats round(Floats x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }
+SW_INLINE Ints round_to_ints(Floats x) { return bits_as<Ints>(_mm256_cvttps_epi32(round(x))); }
+
+SW_INLINE Floats from_half_bits(Ints bits) {
+  const auto raw = bits_as<__m256i>(bits);
+  return _mm256_cvtph_ps(_mm_packus_epi32(_mm256_castsi256_si128(raw), _mm256_extracti128_si256(raw, 1)));
+}
+
+SW_INLINE Ints to_half_bits(Floats x) {
+  return bits_as<Ints>(_mm256_cvtepu16_epi32(_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT)));
+}
+
+template <class V>
+SW_INLINE V permute(V value, Ints index) {
+  return bits_as<V>(_mm256_permutevar8x32_ps(bits_as<__m256>(value), bits_as<__m256i>(index)));
+}
+
+template <class V>
+SW_INLINE V permute(V low, V high, Ints index) {
+  return bits_as<V>(_mm256_blendv_ps(permute(bits_as<Floats>(low), index), permute(bits_as<Floats>(high), index),
+                                     bits_as<__m256>(bits_as<Vec<uint32_t>>(index) << 28)));
+}
+
+SW_INLINE Vec<uint8_t, 16> permute_bytes(Vec<uint8_t, 16> value, Vec<uint8_t, 16> index) {
+  return bits_as<Vec<uint8_t, 16>>(_mm_shuffle_epi8(bits_as<__m128i>(value), bits_as<__m128i>(index)));
+}
+
+SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
+  return bits_as<Ints>(_mm256_madd_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
+}
+
+SW_INLINE void stream(void* to, Floats value) { _mm256_stream_ps(static_cast<float*>(to), value); }
+SW_INLINE void end_streaming() { _mm_sfence(); }
+
+}  // namespace SW_SIMD
+}  // namespace stridewise::impl::simd

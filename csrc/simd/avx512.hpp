@@ -1,0 +1,104 @@
+// AVX-512 F, BW, DQ and VL. portable.hpp says what each function means.
+#pragma once
+
+#include <immintrin.h>
+
+#include "simd/vector.hpp"
+
+namespace stridewise::impl::simd {
+inline namespace SW_SIMD {
+
+struct Part {
+  uint64_t mask;
+};
+
+SW_INLINE Part first_lanes(int count) { return {_bzhi_u64(~uint64_t{0}, static_cast<unsigned>(count))}; }
+
+template <class T>
+SW_INLINE Vec<T> load(const T* from, Part part) {
+  if constexpr (sizeof(T) == 1) return bits_as<Vec<T>>(_mm512_maskz_loadu_epi8(part.mask, from));
+  if constexpr (sizeof(T) == 2) return bits_as<Vec<T>>(_mm512_maskz_loadu_epi16(part.mask, from));
+  if constexpr (sizeof(T) == 4) return bits_as<Vec<T>>(_mm512_maskz_loadu_ps(part.mask, from));
+  if constexpr (sizeof(T) == 8) return bits_as<Vec<T>>(_mm512_maskz_loadu_pd(part.mask, from));
+}
+
+template <class T>
+SW_INLINE void store(T* to, Vec<T> value, Part part) {
+  if constexpr (sizeof(T) == 1) _mm512_mask_storeu_epi8(to, part.mask, bits_as<__m512i>(value));
+  if constexpr (sizeof(T) == 2) _mm512_mask_storeu_epi16(to, part.mask, bits_as<__m512i>(value));
+  if constexpr (sizeof(T) == 4) _mm512_mask_storeu_ps(to, part.mask, bits_as<__m512>(value));
+  if constexpr (sizeof(T) == 8) _mm512_mask_storeu_pd(to, part.mask, bits_as<__m512d>(value));
+}
+
+template <class T, class Lanes = Whole>
+SW_INLINE Ints load_widened(const T* from, Lanes part = {}) {
+  constexpr bool kWhole = std::is_same_v<Lanes, Whole>;
+  if constexpr (sizeof(T) == 1) {
+    __m128i raw;
+    if constexpr (kWhole) raw = bits_as<__m128i>(load<T, 16>(from));
+    if constexpr (!kWhole) raw = _mm_maskz_loadu_epi8(part.mask, from);
+    return bits_as<Ints>(std::is_signed_v<T> ? _mm512_cvtepi8_epi32(raw) : _mm512_cvtepu8_epi32(raw));
+  } else {
+    __m256i raw;
+    if constexpr (kWhole) raw = bits_as<__m256i>(load<T, 16>(from));
+    if constexpr (!kWhole) raw = _mm256_maskz_loadu_epi16(part.mask, from);
+    return bits_as<Ints>(std::is_signed_v<T> ? _mm512_cvtepi16_epi32(raw) : _mm512_cvtepu16_epi32(raw));
+  }
+}
+
+template <class T, class Lanes = Whole>
+SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
+  constexpr bool kWhole = std::is_same_v<Lanes, Whole>;
+  if constexpr (sizeof(T) == 1) {
+    const __m128i raw = _mm512_cvtepi32_epi8(bits_as<__m512i>(value));
+    if constexpr (kWhole) store(to, raw);
+    if constexpr (!kWhole) _mm_mask_storeu_epi8(to, part.mask, raw);
+  } else {
+    const __m256i raw = _mm512_cvtepi32_epi16(bits_as<__m512i>(value));
+    if constexpr (kWhole) store(to, raw);
+    if constexpr (!kWhole) _mm256_mask_storeu_epi16(to, part.mask, raw);
+  }
+}
+
+SW_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+SW_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
+SW_INLINE Floats max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
+SW_INLINE Floats min(Floats a, Floats b) { return _mm512_min_ps(a, b); }
+SW_INLINE Floats sqrt(Floats x) { return _mm512_sqrt_ps(x); }
+SW_INLINE Floats round(Floats x) { return _mm512_roundscale_ps(x, _MM_FROUND_NO_EXC); }
+
+SW_INLINE Ints round_to_ints(Floats x) {
+  return bits_as<Ints>(_mm512_cvt_roundps_epi32(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC));
+}
+
+SW_INLINE Floats from_half_bits(Ints bits) {
+  return _mm512_cvtph_ps(_mm512_cvtepi32_epi16(bits_as<__m512i>(bits)));
+}
+
+SW_INLINE Ints to_half_bits(Floats x) {
+  return bits_as<Ints>(_mm512_cvtepu16_epi32(_mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT)));
+}
+
+template <class V>
+SW_INLINE V permute(V value, Ints index) {
+  return bits_as<V>(_mm512_permutexvar_ps(bits_as<__m512i>(index), bits_as<__m512>(value)));
+}
+
+template <class V>
+SW_INLINE V permute(V low, V high, Ints index) {
+  return bits_as<V>(_mm512_permutex2var_ps(bits_as<__m512>(low), bits_as<__m512i>(index), bits_as<__m512>(high)));
+}
+
+SW_INLINE Vec<uint8_t, 16> permute_bytes(Vec<uint8_t, 16> value, Vec<uint8_t, 16> index) {
+  return bits_as<Vec<uint8_t, 16>>(_mm_shuffle_epi8(bits_as<__m128i>(value), bits_as<__m128i>(index)));
+}
+
+SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
+  return bits_as<Ints>(_mm512_madd_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
+}
+
+SW_INLINE void stream(void* to, Floats value) { _mm512_stream_ps(static_cast<float*>(to), value); }
+SW_INLINE void end_streaming() { _mm_sfence(); }
+
+}  // namespace SW_SIMD
+}  // namespace stridewise::impl::simd

@@ -1,0 +1,65 @@
+// The vector layer. Only files under kernels/ include it; they are compiled once per ISA.
+//
+// Vectors are the compiler's own, so arithmetic, comparisons and ?: are operators. An ISA's header adds what
+// operators cannot say. Kernels call no out-of-line code from the standard library or from baseline headers:
+// the linker could keep the AVX-512 copy for everyone.
+#pragma once
+
+#include "simd/vector.hpp"
+
+#if defined(__AVX512F__)
+#include "simd/avx512.hpp"
+#elif defined(__AVX2__)
+#include "simd/avx2.hpp"
+#else
+#include "simd/portable.hpp"
+#endif
+
+namespace stridewise::impl::simd {
+inline namespace SW_SIMD {
+
+/// Calls body(offset, part) for each vector of `count` elements; `part` is Whole, or a Part for the last.
+template <int Lanes, class Body>
+SW_INLINE void for_each_vector(int64_t count, Body&& body) {
+  int64_t i = 0;
+  for (; i + Lanes <= count; i += Lanes) body(i, Whole{});
+  if (i < count) body(i, first_lanes(static_cast<int>(count - i)));
+}
+
+/// Limits x to [low, high]. NaN stays NaN.
+template <class V>
+SW_INLINE V clamp(V x, V low, V high) {
+  return min(high, max(low, x));
+}
+
+/// Exchanges rows and lanes.
+template <class V, int Lanes>
+SW_INLINE void transpose(V (&rows)[Lanes]) {
+  // Within 16-byte quarters first, where shuffles are cheapest; then whole quarters.
+  constexpr int kPerQuarter = 16 / sizeof(rows[0][0]);
+  unroll<log2_of(kPerQuarter)>([&](auto) SW_LAMBDA {
+    V next[Lanes];
+    unroll<Lanes / 2>([&](auto pair) SW_LAMBDA {
+      constexpr int base = pair / (kPerQuarter / 2) * kPerQuarter, i = pair % (kPerQuarter / 2);
+      const V a = rows[base + i], b = rows[base + i + kPerQuarter / 2];
+      constexpr auto low = [](int l) { return l - l % kPerQuarter + l % kPerQuarter / 2 + l % 2 * Lanes; };
+      next[base + 2 * i] = shuffle(a, b, low);
+      next[base + 2 * i + 1] = shuffle(a, b, [](int l) { return decltype(low){}(l) + kPerQuarter / 2; });
+    });
+    unroll<Lanes>([&](auto i) SW_LAMBDA { rows[i] = next[i]; });
+  });
+  unroll<log2_of(Lanes / kPerQuarter)>([&](auto) SW_LAMBDA {
+    V next[Lanes];
+    unroll<Lanes / 2>([&](auto pair) SW_LAMBDA {
+      constexpr int from = pair / kPerQuarter * 2 * kPerQuarter + pair % kPerQuarter;
+      const V a = rows[from], b = rows[from + kPerQuarter];
+      constexpr auto even = [](int l) { return l / kPerQuarter * 2 * kPerQuarter + l % kPerQuarter; };
+      next[pair] = shuffle(a, b, even);
+      next[pair + Lanes / 2] = shuffle(a, b, [](int l) { return decltype(even){}(l) + kPerQuarter; });
+    });
+    unroll<Lanes>([&](auto i) SW_LAMBDA { rows[i] = next[i]; });
+  });
+}
+
+}  // namespace SW_SIMD
+}  // namespace stridewise::impl::simd

@@ -1,0 +1,121 @@
+// Vector types, and the operations that are the same on every ISA.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "base/isa.hpp"
+
+#define SW_INLINE [[gnu::always_inline]] inline
+#define SW_LAMBDA __attribute__((always_inline))
+#define SW_UNROLL _Pragma("GCC unroll 32")
+
+#define SW_JOIN_NAMES(a, b) a##b
+#define SW_JOIN(a, b) SW_JOIN_NAMES(a, b)
+#define SW_SIMD SW_JOIN(for_, SW_ISA)
+
+namespace stridewise::impl::simd {
+inline namespace SW_SIMD {
+
+inline constexpr int kBytes = vector_bytes(Isa::SW_ISA);
+inline constexpr int kRegisters = kBytes == 64 ? 32 : 16;
+
+template <class T>
+inline constexpr int kLanes = kBytes / sizeof(T);
+
+template <class T, int Lanes>
+struct VectorOf {
+  typedef T type __attribute__((vector_size(Lanes * sizeof(T))));  // NOLINT(modernize-use-using)
+};
+
+template <class T, int Lanes = kLanes<T>>
+using Vec = typename VectorOf<T, Lanes>::type;
+
+using Floats = Vec<float>;
+using Doubles = Vec<double>;
+using Ints = Vec<int32_t>;
+
+template <class To, class From>
+SW_INLINE To bits_as(From value) {
+  return __builtin_bit_cast(To, value);
+}
+
+/// Stands where a Part would, for all the lanes.
+struct Whole {};
+
+template <class T, int Lanes = kLanes<T>>
+SW_INLINE Vec<T, Lanes> load(const T* from, Whole = {}) {
+  Vec<T, Lanes> value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class T, class V>
+SW_INLINE void store(T* to, V value, Whole = {}) {
+  // Unlike memcpy, a store of this type does not make the compiler reload everything else.
+  typedef V Unaligned __attribute__((aligned(1)));  // NOLINT(modernize-use-using)
+  *reinterpret_cast<Unaligned*>(to) = value;
+}
+
+template <class T>
+SW_INLINE Vec<T> splat(T value) {
+  return value - Vec<T>{};  // Adding would turn -0 into +0, and cost an instruction.
+}
+
+/// Calls body(i) for i from 0 to Count - 1, with i a constant expression.
+template <int Count, class Body>
+SW_INLINE void unroll(Body&& body) {
+  [&]<int... I>(std::integer_sequence<int, I...>) SW_LAMBDA {
+    (body(std::integral_constant<int, I>{}), ...);
+  }(std::make_integer_sequence<int, Count>{});
+}
+
+/// Calls body(value) with `value`, which lies in [1, Most], as a constant expression.
+template <int Most, class Body>
+SW_INLINE void with_constant(int64_t value, Body&& body) {
+  if constexpr (Most > 1) {
+    if (value < Most) return with_constant<Most - 1>(value, body);
+  }
+  body(std::integral_constant<int, Most>{});
+}
+
+constexpr int log2_of(int value) { return value <= 1 ? 0 : 1 + log2_of(value / 2); }
+
+/// Lane l of the result is lane Pick(l) of a and b laid end to end.
+template <class V, class Pick>
+SW_INLINE V shuffle(V a, V b, Pick /*pick*/) {
+  return [&]<int... L>(std::integer_sequence<int, L...>) SW_LAMBDA {
+    return __builtin_shufflevector(a, b, Pick{}(L)...);
+  }(std::make_integer_sequence<int, sizeof(V) / sizeof(a[0])>{});
+}
+
+/// 0, 1, 2...
+template <class T>
+SW_INLINE Vec<T> lane_numbers() {
+  return []<int... L>(std::integer_sequence<int, L...>) SW_LAMBDA {
+    return Vec<T>{static_cast<T>(L)...};
+  }(std::make_integer_sequence<int, kLanes<T>>{});
+}
+
+/// As on x86, both give b when the two are equal or either is NaN.
+template <class V>
+SW_INLINE V max(V a, V b) {
+  return a > b ? a : b;
+}
+
+template <class V>
+SW_INLINE V min(V a, V b) {
+  return a < b ? a : b;
+}
+
+/// a * b + c. For floating-point vectors, an ISA with FMA rounds once.
+template <class V>
+SW_INLINE V fma(V a, V b, V c) {
+  return a * b + c;
+}
+
+SW_INLINE Floats to_floats(Ints value) { return __builtin_convertvector(value, Floats); }
+
+}  // namespace SW_SIMD
+}  // namespace stridewise::impl::simd

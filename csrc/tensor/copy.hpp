@@ -1,0 +1,28 @@
+// The one routine that moves elements between layouts and types. It runs on the calling thread.
+#pragma once
+
+#include <span>
+
+#include "base/isa.hpp"
+#include "tensor/view.hpp"
+
+namespace stridewise::impl {
+
+/// Strides are in elements, and may be negative; a source stride of 0 broadcasts.
+struct CopyAxis {
+  int64_t size;
+  int64_t dst_stride;
+  int64_t src_stride;
+};
+
+/// Copies a block of any rank; `axes` is clobbered. Equal types are copied bit for bit. Otherwise values round
+/// to nearest, ties to even, integers saturate, and NaN becomes the integer 0. Every ISA gives the same bits.
+void copy(Isa isa, void* dst, data_type dst_type, const void* src, data_type src_type,
+          std::span<CopyAxis> axes);
+
+void copy(Isa isa, const View& dst, const View& src, const Index& size);
+
+/// Sets every element's bits to zero.
+void clear(Isa isa, const View& dst, const Index& size);
+
+}  // namespace stridewise::impl

@@ -1,0 +1,72 @@
+// Five-axis windows onto memory: the form in which operations see every data tensor.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/scratch.hpp"
+#include "tensor/desc.hpp"
+
+namespace stridewise::impl {
+
+inline constexpr int kBatch = 0, kChannel = 1, kDepth = 2, kHeight = 3, kWidth = 4, kAxes = 5;
+
+/// One number per axis: a position, a size or strides.
+using Index = std::array<int64_t, kAxes>;
+
+constexpr int64_t volume(const Index& size) { return size[0] * size[1] * size[2] * size[3] * size[4]; }
+
+constexpr int64_t dot(const Index& a, const Index& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3] + a[4] * b[4];
+}
+
+struct Box {
+  Index begin{};
+  Index size{};
+};
+
+struct View {
+  std::byte* data = nullptr;
+  data_type type = data_type::undef;
+  /// In elements; zero and negative strides are allowed.
+  Index strides{};
+
+  [[nodiscard]] std::byte* at(const Index& position) const {
+    return data + dot(position, strides) * size_of(type);
+  }
+  [[nodiscard]] View from(const Index& position) const { return {at(position), type, strides}; }
+
+  /// Every step-th element, starting at `first`.
+  [[nodiscard]] View subsampled(const Index& first, const Index& step) const;
+};
+
+/// The sizes of an N, C, spatial tensor of rank 3 to 5, with missing spatial axes as leading ones.
+Index sizes_of(const TensorDesc& desc);
+
+/// The view of such a tensor, strided and unblocked, whose first element is at `data`.
+View view_of(const TensorDesc& desc, void* data);
+
+enum class Order { channels_first, channels_last };
+
+/// The order that is closer to how the tensor is stored. A single channel counts as channels-first.
+Order order_of(const Index& size, const Index& strides);
+
+Index dense_strides(const Index& size, Order order);
+
+/// An uninitialised dense view.
+View take_view(Scratch& scratch, data_type type, const Index& size, Order order);
+
+/// A tensor cut into boxes of one size (smaller at the far edges), numbered with the batch axis slowest,
+/// then the spatial axes, and the channel axis where `order` has it.
+class Grid {
+ public:
+  Grid(const Index& size, const Index& box, Order order);
+  [[nodiscard]] int64_t count() const { return volume(counts_); }
+  Box operator[](int64_t number) const;
+
+ private:
+  Index size_, box_, counts_{}, steps_{};
+};
+
+}  // namespace stridewise::impl
