@@ -36,7 +36,7 @@ SW_INLINE V clamp(V x, V low, V high) {
 template <class V, int Lanes>
 SW_INLINE void transpose(V (&rows)[Lanes]) {
   // Within 16-byte quarters first, where shuffles are cheapest; then whole quarters.
-  constexpr int kPerQuarter = 16 / sizeof(rows[0][0]);
+  static constexpr int kPerQuarter = 16 / sizeof(rows[0][0]);
   unroll<log2_of(kPerQuarter)>([&](auto) SW_LAMBDA {
     V next[Lanes];
     unroll<Lanes / 2>([&](auto pair) SW_LAMBDA {
