@@ -22,4 +22,7 @@ struct Cpu {
 /// This machine, under the current ISA cap.
 Cpu host_cpu();
 
+/// "portable", "avx2" or "avx512".
+const char* isa_name(Isa isa);
+
 }  // namespace stridewise::impl

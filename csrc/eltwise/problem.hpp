@@ -1,0 +1,36 @@
+// A request to apply a function to every element, as a value.
+#pragma once
+
+#include "eltwise/attributes.hpp"
+#include "tensor/desc.hpp"
+
+namespace stridewise::impl::eltwise {
+
+struct Problem {
+  prop_kind propagation = prop_kind::forward_inference;
+  algorithm function = algorithm::eltwise_relu;
+  float alpha = 0;
+  float beta = 0;
+  /// Of any rank and types; either may be channel-blocked. They may be the same memory.
+  TensorDesc src;
+  TensorDesc dst;
+  /// Post-ops only.
+  Attributes attributes;
+
+  /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
+  template <class Self, class Visit>
+  static void fields(Self& self, Visit&& visit) {
+    visit(1, "prop_kind", self.propagation);
+    visit(2, "algorithm", self.function);
+    visit(3, "alpha", self.alpha);
+    visit(4, "beta", self.beta);
+    visit(5, "src", self.src);
+    visit(6, "dst", self.dst);
+    visit(7, "attr", self.attributes);
+  }
+};
+
+/// Checks every field, and settles `any` layouts.
+void validate(Problem& problem);
+
+}  // namespace stridewise::impl::eltwise
