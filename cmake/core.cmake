@@ -40,3 +40,17 @@ foreach(isa ${isas})
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
   list(APPEND stridewise_objects $<TARGET_OBJECTS:stridewise_${isa}>)
 endforeach()
+
+# For clang-tidy, which would otherwise read each kernel once per ISA.
+list(GET isas -1 widest_isa)
+set_target_properties(stridewise_baseline stridewise_${widest_isa} PROPERTIES EXPORT_COMPILE_COMMANDS ON)
+
+add_custom_target(stridewise_check_symbols)
+set(extended_isas ${isas})
+list(REMOVE_ITEM extended_isas portable)
+foreach(isa ${extended_isas})
+  add_dependencies(stridewise_check_symbols stridewise_${isa})
+  add_custom_command(TARGET stridewise_check_symbols POST_BUILD VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa} "-DOBJECTS=$<TARGET_OBJECTS:stridewise_${isa}>"
+      -P ${PROJECT_SOURCE_DIR}/cmake/check_symbols.cmake)
+endforeach()
