@@ -3,12 +3,14 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "tensor/types.hpp"
 
 namespace stridewise::impl {
 
 inline constexpr int kMaxRank = 12;
+inline constexpr int64_t kMaxTensorBytes = int64_t{1} << 48;
 using Dims = std::array<int64_t, kMaxRank>;
 
 /// Depth, height and width. Problems in fewer dimensions have leading sizes of 1.
@@ -28,6 +30,20 @@ struct Packing {
   Spatial tap_period{1, 1, 1};
   int64_t bytes = 0;
 
+  /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
+  template <class Self, class Visit>
+  static void fields(Self& self, Visit&& visit) {
+    visit(1, "scheme", self.scheme);
+    visit(2, "arithmetic", self.arithmetic);
+    visit(3, "block", self.block);
+    visit(4, "lanes", self.lanes);
+    visit(5, "spatial_rank", self.spatial_rank);
+    visit(6, "swapped", self.swapped);
+    visit(7, "flipped", self.flipped);
+    visit(8, "tap_period", self.tap_period);
+    visit(9, "bytes", self.bytes);
+  }
+
   bool operator==(const Packing&) const = default;
 };
 
@@ -44,6 +60,60 @@ struct TensorDesc {
   /// Elements between the buffer's start and the tensor's.
   int64_t offset = 0;
   Packing packing;
+
+  template <class Self, class Visit>
+  static void fields(Self& self, Visit&& visit) {
+    visit(1, "rank", self.rank);
+    visit(2, "type", self.type);
+    visit(3, "format", self.format);
+    visit(4, "dims", self.dims);
+    visit(5, "strides", self.strides);
+    visit(6, "channel_block", self.channel_block);
+    visit(7, "offset", self.offset);
+    visit(8, "packing", self.packing);
+  }
+
+  [[nodiscard]] bool present() const { return rank != 0; }
+  [[nodiscard]] bool blocked() const { return channel_block != 1; }
+  [[nodiscard]] std::span<const int64_t> sizes() const {
+    return {dims.data(), static_cast<std::size_t>(rank)};
+  }
+  /// How many times strides[axis] is taken: the axis' size, or its number of blocks.
+  [[nodiscard]] int64_t steps(int axis) const {
+    return axis == 1 && blocked() ? (dims[1] + channel_block - 1) / channel_block : dims[axis];
+  }
 };
+
+/// Strides that lead nowhere do not count: those of an axis with one step, and those of an empty tensor.
+bool operator==(const TensorDesc& a, const TensorDesc& b);
+
+/// Checks every field against the limits, and that no two elements share an address. Errors start with
+/// `name`. Strides that lead nowhere are normalised, so equal descriptors end up with equal fields. The
+/// functions below take valid descriptors.
+void validate(TensorDesc& desc, const char* name);
+
+int64_t element_count(const TensorDesc& desc);
+inline bool is_empty(const TensorDesc& desc) { return element_count(desc) == 0; }
+
+/// Bytes from the first element to the end of the last, the padding of blocks included; 0 for `any`.
+int64_t span_bytes(const TensorDesc& desc);
+
+/// Axes from the outermost to the innermost.
+using AxisOrder = std::array<int, kMaxRank>;
+
+AxisOrder row_major_order();
+/// Axis 1 innermost, and the others in row-major order.
+AxisOrder channels_last_order(int rank);
+/// How a strided tensor is stored.
+AxisOrder storage_order(const TensorDesc& desc);
+
+/// The sizes and type of `shape`, without gaps or offset.
+TensorDesc dense_desc(const TensorDesc& shape, const AxisOrder& order, int64_t channel_block = 1);
+
+/// The same, stored in the order, and with the channel block, of a strided `model` of equal rank.
+TensorDesc dense_like(const TensorDesc& shape, const TensorDesc& model);
+
+/// An `any` tensor follows the other, and both are channels-last if both are `any`. Their ranks are equal.
+void settle_layouts(TensorDesc& a, TensorDesc& b);
 
 }  // namespace stridewise::impl

@@ -1,0 +1,36 @@
+// The exception that every failure raises, except a failed allocation, which raises std::bad_alloc.
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "stridewise/types.hpp"
+
+namespace stridewise {
+
+struct STRIDEWISE_API error : std::exception {
+ private:
+  std::shared_ptr<const std::string> text_;
+
+ public:
+  stridewise::status status;
+  /// Lasts as long as this error or a copy of it.
+  const char* message;
+
+  error(stridewise::status code, std::string text)
+      : text_(std::make_shared<const std::string>(std::move(text))), status(code), message(text_->c_str()) {}
+
+  [[nodiscard]] const char* what() const noexcept override { return message; }
+
+  /// Throws unless `code` is success.
+  static void wrap_c_api(stridewise::status code, const char* text) {
+    if (code != stridewise::status::success) throw error(code, text);
+  }
+};
+
+/// The enumerator's name, such as "invalid_arguments".
+STRIDEWISE_API const char* status_name(status code);
+
+}  // namespace stridewise

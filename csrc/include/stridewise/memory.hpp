@@ -1,0 +1,101 @@
+// Tensors and their descriptors.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "stridewise/engine.hpp"
+#include "stridewise/format_tags.hpp"
+
+#define DNNL_MAX_NDIMS 12
+// In place of a buffer's address: no buffer yet, or one that the library allocates.
+#define DNNL_MEMORY_NONE (nullptr)
+#define DNNL_MEMORY_ALLOCATE (reinterpret_cast<void*>(~std::uintptr_t{0}))
+
+namespace stridewise {
+
+/// A descriptor and a buffer. The `index` parameters exist for oneDNN's sake, and must be 0.
+struct STRIDEWISE_API memory : handle<memory_t> {
+  using dim = std::int64_t;
+  using dims = std::vector<dim>;
+  using data_type = stridewise::data_type;
+
+  /// `blocked` covers every layout that has strides; packed weights are `opaque`.
+  enum class format_kind { undef = 0, any = 1, blocked = 2, opaque = 3 };
+
+  enum class format_tag {
+    undef = 0,
+    /// A primitive descriptor chooses the layout.
+    any = 1,
+#define STRIDEWISE_ENUMERATOR(name, value) name = (value),
+    STRIDEWISE_FORMAT_TAGS(STRIDEWISE_ENUMERATOR) STRIDEWISE_FORMAT_TAG_ALIASES(STRIDEWISE_ENUMERATOR)
+#undef STRIDEWISE_ENUMERATOR
+  };
+
+  /// Sizes in logical order, a type and a layout. Immutable. With `allow_empty`, a failure gives a zero
+  /// descriptor.
+  struct STRIDEWISE_API desc : handle<memory_desc_t> {
+    /// The zero descriptor, which stands for an absent tensor.
+    desc();
+    desc(const dims& sizes, data_type type, format_tag tag, bool allow_empty = false);
+    /// Strides count elements, and each must step over all the smaller ones. None means row-major.
+    desc(const dims& sizes, data_type type, const dims& strides, bool allow_empty = false);
+    /// From `get_blob`.
+    explicit desc(const std::vector<std::uint8_t>& blob);
+
+    [[nodiscard]] desc submemory_desc(const dims& sizes, const dims& offsets, bool allow_empty = false) const;
+    [[nodiscard]] desc reshape(const dims& sizes, bool allow_empty = false) const;
+    /// Axis i becomes axis permutation[i].
+    [[nodiscard]] desc permute_axes(const std::vector<int>& permutation, bool allow_empty = false) const;
+
+    [[nodiscard]] int get_ndims() const;
+    [[nodiscard]] dims get_dims() const;
+    [[nodiscard]] data_type get_data_type() const;
+    [[nodiscard]] format_kind get_format_kind() const;
+    [[nodiscard]] dims get_strides() const;
+    [[nodiscard]] dims get_padded_dims() const;
+    [[nodiscard]] dims get_padded_offsets() const;
+    [[nodiscard]] dim get_submemory_offset() const;
+    [[nodiscard]] int get_inner_nblks() const;
+    [[nodiscard]] dims get_inner_blks() const;
+    [[nodiscard]] dims get_inner_idxs() const;
+    /// Bytes, as oneDNN counts them: with any gap after the last element, and without the submemory offset.
+    [[nodiscard]] std::size_t get_size(int index = 0) const;
+    /// Bytes from the buffer's start to the end of the last element: what a buffer must hold.
+    [[nodiscard]] std::size_t get_extent() const;
+    /// Under 296 bytes for tensors of up to 6 axes.
+    [[nodiscard]] std::vector<std::uint8_t> get_blob() const;
+    [[nodiscard]] bool is_zero() const;
+    /// Such as "f32 [1, 3, 240, 320] acdb".
+    [[nodiscard]] std::string describe() const;
+
+    /// By value. The stride of an axis of size 1 does not count.
+    bool operator==(const desc& other) const;
+    bool operator!=(const desc& other) const { return !(*this == other); }
+  };
+
+  using handle::handle;
+  memory() = default;
+  /// Allocates an uninitialised buffer, aligned to 64 bytes.
+  memory(const desc& md, const engine& eng) : memory(md, eng, DNNL_MEMORY_ALLOCATE) {}
+  /// Borrows a buffer of at least `md.get_extent()` bytes, aligned to the element's size.
+  memory(const desc& md, const engine& eng, void* data);
+
+  [[nodiscard]] desc get_desc() const;
+  [[nodiscard]] engine get_engine() const;
+  [[nodiscard]] void* get_data_handle(int index = 0) const;
+  /// A buffer that this memory allocated lasts until the memory ends.
+  void set_data_handle(void* data, int index = 0) const;
+
+  template <class T = void>
+  [[nodiscard]] T* map_data(int index = 0) const {
+    return static_cast<T*>(get_data_handle(index));
+  }
+  void unmap_data(void* mapped, int index = 0) const;
+
+  static std::size_t data_type_size(data_type type);
+};
+
+}  // namespace stridewise

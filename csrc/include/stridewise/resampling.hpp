@@ -1,0 +1,78 @@
+// Resizing the spatial axes of an N, C, spatial tensor.
+#pragma once
+
+#include <optional>
+
+#include "stridewise/primitive.hpp"
+
+namespace stridewise {
+
+/// Conventions that oneDNN lacks. Giving one that `match` decides raises.
+struct resampling_options {
+  /// Widens the filter when shrinking. Off by default.
+  std::optional<bool> antialias{};
+  /// half_pixel by default.
+  std::optional<coordinate_mode> coordinates{};
+  /// For nearest; half_up by default.
+  std::optional<rounding_mode> rounding{};
+  /// For cubic; -0.75 by default.
+  std::optional<double> cubic_a{};
+  /// clamp by default, or renormalize with antialias.
+  std::optional<edge_mode> edge{};
+  match_mode match = match_mode::none;
+  /// One per spatial axis, or none. Each gives floor(size * scale) outputs and sets their coordinates; a
+  /// product that is whole but for rounding acts as that size. The destination has those sizes, or is a zero
+  /// descriptor.
+  std::vector<double> scales{};
+};
+
+struct STRIDEWISE_API resampling_forward : primitive {
+  struct STRIDEWISE_API primitive_desc
+      : primitive_desc_of<primitive_desc, kind::resampling, prop_kind::forward> {
+    using primitive_desc_of::primitive_desc_of;
+    primitive_desc() = default;
+    primitive_desc(const engine& eng, prop_kind prop, algorithm alg, const memory::desc& src,
+                   const memory::desc& dst, const resampling_options& options,
+                   const primitive_attr& attr = {}, bool allow_empty = false);
+    primitive_desc(const engine& eng, prop_kind prop, algorithm alg, const memory::desc& src,
+                   const memory::desc& dst, const primitive_attr& attr = {}, bool allow_empty = false)
+        : primitive_desc(eng, prop, alg, src, dst, resampling_options{}, attr, allow_empty) {}
+    /// Factors give the sizes of a destination that is a zero descriptor, and never set coordinates.
+    primitive_desc(const engine& eng, prop_kind prop, algorithm alg, const std::vector<float>& factors,
+                   const memory::desc& src, const memory::desc& dst, const primitive_attr& attr = {},
+                   bool allow_empty = false);
+    primitive_desc(const engine& eng, prop_kind prop, algorithm alg, const std::vector<float>& factors,
+                   const memory::desc& src, const primitive_attr& attr = {}, bool allow_empty = false)
+        : primitive_desc(eng, prop, alg, factors, src, memory::desc(), attr, allow_empty) {}
+  };
+
+  resampling_forward() = default;
+  resampling_forward(const primitive_desc& pd) : primitive(pd) {}  // NOLINT(google-explicit-constructor)
+  resampling_forward(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+      : primitive(pd, cache_blob) {}
+};
+
+/// The transpose of the forward pass. Its options are the hint's, or the defaults if the hint is empty.
+struct STRIDEWISE_API resampling_backward : primitive {
+  struct STRIDEWISE_API primitive_desc
+      : primitive_desc_of<primitive_desc, kind::resampling, prop_kind::backward_data> {
+    using primitive_desc_of::primitive_desc_of;
+    primitive_desc() = default;
+    primitive_desc(const engine& eng, algorithm alg, const memory::desc& diff_src,
+                   const memory::desc& diff_dst, const resampling_forward::primitive_desc& hint,
+                   const primitive_attr& attr = {}, bool allow_empty = false);
+    /// The sizes say all that the factors could.
+    primitive_desc(const engine& eng, algorithm alg, const std::vector<float>& /*factors*/,
+                   const memory::desc& diff_src, const memory::desc& diff_dst,
+                   const resampling_forward::primitive_desc& hint, const primitive_attr& attr = {},
+                   bool allow_empty = false)
+        : primitive_desc(eng, alg, diff_src, diff_dst, hint, attr, allow_empty) {}
+  };
+
+  resampling_backward() = default;
+  resampling_backward(const primitive_desc& pd) : primitive(pd) {}  // NOLINT(google-explicit-constructor)
+  resampling_backward(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+      : primitive(pd, cache_blob) {}
+};
+
+}  // namespace stridewise
