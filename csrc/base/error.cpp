@@ -1,0 +1,9 @@
+#include "base/error.hpp"
+
+#include "stridewise/error.hpp"
+
+namespace stridewise::impl {
+
+void raise(status code, const std::string& message) { throw error(code, message); }
+
+}  // namespace stridewise::impl

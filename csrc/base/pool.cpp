@@ -1,0 +1,135 @@
+#include "base/pool.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <deque>
+#include <new>
+
+namespace stridewise::impl {
+namespace {
+
+/// Long enough to bridge the gap between calls from Python, since waking a thread takes tens of microseconds.
+constexpr std::chrono::microseconds kSpinTime{200};
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// One thread, and the mailbox through which a caller hands it a task.
+class alignas(64) Worker {
+ public:
+  explicit Worker(int number) : number_(number) {}
+
+  /// False if the system has no thread to give.
+  bool start() {
+    // The thread inherits the mask: signals sent to the process are for the application's threads.
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+    pthread_t thread{};
+    const auto entry = [](void* self) -> void* { static_cast<Worker*>(self)->serve(); };
+    const bool started = pthread_create(&thread, nullptr, entry, this) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    if (started) pthread_detach(thread);
+    return started;
+  }
+
+  void offer(const JobRef& task) {
+    task_ = &task;
+    announce(kOffered);
+  }
+
+  /// Withdraws the offer, or waits for the task to end.
+  void recall() {
+    if (!change(kOffered, kIdle)) wait_while(kWorking, kAwaited);
+  }
+
+ private:
+  /// In kAsleep the worker is blocked, and in kAwaited the caller.
+  enum State : int { kIdle, kAsleep, kOffered, kWorking, kAwaited };
+
+  [[noreturn]] void serve() {
+#if defined(__linux__)
+    pthread_setname_np(pthread_self(), "stridewise");
+#endif
+    for (;;) {
+      wait_while(kIdle, kAsleep);
+      if (!change(kOffered, kWorking)) continue;
+      (*task_)(number_);
+      announce(kIdle);
+    }
+  }
+
+  bool change(int from, int to) { return state_.compare_exchange_strong(from, to); }
+
+  void announce(State state) {
+    const int previous = state_.exchange(state);
+    if (previous == kAsleep || previous == kAwaited) state_.notify_all();
+  }
+
+  /// Spins for a while, then blocks in the state `blocked`.
+  void wait_while(State state, State blocked) {
+    constexpr int kSpinsPerClockRead = 32;
+    const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+    do {
+      for (int i = 0; i < kSpinsPerClockRead; ++i) {
+        if (state_.load(std::memory_order_acquire) != state) return;
+        relax();
+      }
+    } while (std::chrono::steady_clock::now() < deadline);
+    if (change(state, blocked)) state_.wait(blocked);
+  }
+
+  std::atomic<int> state_{kIdle};
+  const JobRef* task_ = nullptr;
+  int number_;
+};
+
+/// Whoever sets `busy` owns `workers`. They are never destroyed, so calls are safe while the process exits.
+constinit std::atomic<bool> busy{false};
+constinit std::deque<Worker>* workers = nullptr;
+
+/// A forked child has none of the threads, and starts new ones when it needs them.
+[[gnu::constructor]] void forget_workers_after_fork() {
+  pthread_atfork(nullptr, nullptr, [] {
+    workers = nullptr;
+    busy = false;
+  });
+}
+
+/// Returns how many there are, up to `wanted`: work goes on with fewer when the system has no more.
+int hire(int wanted) {
+  try {
+    if (workers == nullptr) workers = new std::deque<Worker>;
+    while (std::ssize(*workers) < wanted) {
+      if (workers->emplace_back(static_cast<int>(workers->size()) + 1).start()) continue;
+      workers->pop_back();
+      break;
+    }
+  } catch (const std::bad_alloc&) {
+    return 0;
+  }
+  return std::min(wanted, static_cast<int>(workers->size()));
+}
+
+}  // namespace
+
+void run_with_workers(int count, JobRef task) {
+  if (busy.exchange(true, std::memory_order_acquire)) return task(0);
+  const int hired = hire(count - 1);
+  for (int i = 0; i < hired; ++i) (*workers)[i].offer(task);
+  task(0);
+  for (int i = 0; i < hired; ++i) (*workers)[i].recall();
+  busy.store(false, std::memory_order_release);
+}
+
+}  // namespace stridewise::impl

@@ -1,0 +1,132 @@
+#include "base/scratch.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#if defined(__SANITIZE_ADDRESS__)
+#define SW_ASAN
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define SW_ASAN
+#endif
+#endif
+
+#ifdef SW_ASAN
+#include <sanitizer/asan_interface.h>
+#endif
+
+namespace stridewise::impl {
+namespace {
+
+constexpr int64_t kAlignment = 64;
+constexpr int64_t kSmallestBlock = int64_t{256} << 10;
+constexpr int64_t kHugePage = int64_t{2} << 20;
+/// What a thread keeps between calls, so that they do not fault their pages in again.
+constexpr int64_t kRetainedBytes = int64_t{32} << 20;
+constexpr int64_t kLargestRequest = int64_t{1} << 56;
+
+#ifdef SW_ASAN
+constexpr int64_t kRedZone = kAlignment;
+void forbid(std::byte* data, int64_t bytes) { ASAN_POISON_MEMORY_REGION(data, bytes); }
+void permit(std::byte* data, int64_t bytes) { ASAN_UNPOISON_MEMORY_REGION(data, bytes); }
+#else
+constexpr int64_t kRedZone = 0;
+void forbid(std::byte* /*data*/, int64_t /*bytes*/) {}
+void permit(std::byte* /*data*/, int64_t /*bytes*/) {}
+#endif
+
+struct Free {
+  void operator()(std::byte* data) const { std::free(data); }
+};
+
+struct Block {
+  std::unique_ptr<std::byte, Free> data;
+  int64_t bytes = 0;
+};
+
+[[noreturn]] void run_out(int64_t bytes) {
+  raise(status::out_of_memory, concat("could not allocate ", bytes, " bytes of scratch memory"));
+}
+
+Block allocate(int64_t least) {
+  const int64_t unit = least >= kHugePage / 2 ? kHugePage : kSmallestBlock;
+  const int64_t bytes = round_up(least, unit);
+  auto* data = static_cast<std::byte*>(std::aligned_alloc(unit == kHugePage ? kHugePage : 4096, bytes));
+  if (data == nullptr) run_out(least);
+#ifdef MADV_HUGEPAGE
+  if (unit == kHugePage) madvise(data, bytes, MADV_HUGEPAGE);
+#endif
+  forbid(data, bytes);
+  return {std::unique_ptr<std::byte, Free>(data), bytes};
+}
+
+struct Stack {
+  std::vector<Block> blocks;
+  /// How many blocks are in use, and how much of the last of those.
+  std::size_t in_use = 0;
+  int64_t used = 0;
+
+  /// Moves on to a block of at least this size. A block too small is replaced, so repeated calls settle.
+  void advance(int64_t bytes) {
+    if (in_use == blocks.size()) blocks.emplace_back();
+    if (Block& next = blocks[in_use]; next.bytes < bytes) {
+      next = {};
+      next = allocate(bytes);
+    }
+    ++in_use;
+    used = 0;
+  }
+
+  void trim() {
+    int64_t kept = 0;
+    for (Block& block : blocks) {
+      if (kept + block.bytes > kRetainedBytes) block = {};
+      kept += block.bytes;
+    }
+  }
+};
+
+thread_local Stack this_thread_stack;
+
+bool is_poisoning() {
+  static const bool poisoning = [] {
+    const char* value = std::getenv("STRIDEWISE_POISON_SCRATCH");
+    return value != nullptr && std::string_view(value) == "1";
+  }();
+  return poisoning;
+}
+
+}  // namespace
+
+Scratch::Scratch() : block_(this_thread_stack.in_use), used_(this_thread_stack.used) {}
+
+Scratch::~Scratch() {
+  Stack& stack = this_thread_stack;
+  for (std::size_t i = block_ == 0 ? 0 : block_ - 1; i < stack.in_use; ++i) {
+    const int64_t kept = i < block_ ? used_ : 0;
+    forbid(stack.blocks[i].data.get() + kept, stack.blocks[i].bytes - kept);
+  }
+  stack.in_use = block_;
+  stack.used = used_;
+  if (block_ == 0) stack.trim();
+}
+
+std::byte* Scratch::take_bytes(int64_t bytes) {
+  if (bytes < 0 || bytes > kLargestRequest) run_out(bytes);
+  const int64_t padded = round_up(std::max<int64_t>(bytes, 1), kAlignment) + kRedZone;
+  Stack& stack = this_thread_stack;
+  if (stack.in_use == 0 || stack.used + padded > stack.blocks[stack.in_use - 1].bytes) stack.advance(padded);
+  std::byte* data = stack.blocks[stack.in_use - 1].data.get() + stack.used;
+  stack.used += padded;
+  permit(data, bytes);
+  if (is_poisoning()) std::memset(data, 0xff, bytes);
+  return data;
+}
+
+}  // namespace stridewise::impl
