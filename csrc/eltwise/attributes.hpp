@@ -1,6 +1,7 @@
 // What a primitive does to its results before storing them.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "tensor/desc.hpp"
@@ -39,6 +40,8 @@ struct PostOp {
 
 /// A mask has a bit for each axis along which the values vary.
 inline constexpr int kNoMask = -1;
+
+inline int all_axes(const TensorDesc& tensor) { return (1 << tensor.rank) - 1; }
 
 struct Attributes {
   std::vector<PostOp> post_ops;
@@ -87,5 +90,8 @@ TensorDesc masked_desc(const TensorDesc& tensor, int mask, data_type type);
 
 bool is_eltwise(algorithm function);
 bool is_binary(algorithm function);
+
+/// Refuses anything but an eltwise algorithm with parameters that it can use. Errors start with `name`.
+void check_eltwise(algorithm function, float alpha, float beta, const std::string& name);
 
 }  // namespace stridewise::impl

@@ -30,6 +30,9 @@ struct Problem {
   }
 };
 
+/// Checks two descriptors, and that they have the same sizes.
+void validate_pair(TensorDesc& src, TensorDesc& dst);
+
 /// Checks every field, and settles `any` layouts.
 void validate(Problem& problem);
 

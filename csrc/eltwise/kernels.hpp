@@ -1,0 +1,40 @@
+// The inner loops of post-ops and of the eltwise primitive.
+#pragma once
+
+#include <cstdint>
+
+#include "base/isa.hpp"
+#include "stridewise/types.hpp"
+
+namespace stridewise::impl::eltwise {
+
+/// `count` rows of `length` neighbouring values, of the kernel's type. Strides lead from row to row, in
+/// elements. `out` may be `in` or `operand`, and otherwise shares nothing with them.
+struct Rows {
+  int64_t count = 0;
+  int64_t length = 0;
+  void* out = nullptr;
+  const void* in = nullptr;
+  const void* operand = nullptr;
+  int64_t out_stride = 0;
+  int64_t in_stride = 0;
+  int64_t operand_stride = 0;
+  /// Whether a row of the operand is one value.
+  bool broadcast = false;
+  algorithm function = algorithm::undef;
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// Returns false, having done nothing, if `function` is not of the kernel's kind.
+using Kernel = bool (*)(const Rows& rows);
+
+struct Kernels {
+  /// By PostOp::Kind.
+  Kernel f32[4];
+  Kernel f64[4];
+};
+
+SW_DECLARE_KERNELS(Kernels, kernels)
+
+}  // namespace stridewise::impl::eltwise

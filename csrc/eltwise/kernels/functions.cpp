@@ -1,0 +1,159 @@
+// Every eltwise and binary function, written once for f32 and f64.
+
+#include "eltwise/kernels.hpp"
+#include "eltwise/kernels/math.hpp"
+
+namespace stridewise::impl::eltwise::SW_ISA {
+namespace {
+
+using namespace simd;
+
+/// out = function(in).
+template <class T, class Function>
+[[gnu::flatten]] bool map(const Rows& given, Function function) {
+  const Rows rows = given;
+  for (int64_t r = 0; r < rows.count; ++r) {
+    const T* in = static_cast<const T*>(rows.in) + r * rows.in_stride;
+    T* out = static_cast<T*>(rows.out) + r * rows.out_stride;
+    for_each_vector<kLanes<T>>(rows.length, [&](int64_t i, auto part) SW_LAMBDA {
+      store(out + i, function(load(in + i, part)), part);
+    });
+  }
+  return true;
+}
+
+/// out = function(in, operand).
+template <class T, class Function>
+[[gnu::flatten]] bool combine(const Rows& given, Function function) {
+  const Rows rows = given;
+  for (int64_t r = 0; r < rows.count; ++r) {
+    const T* in = static_cast<const T*>(rows.in) + r * rows.in_stride;
+    const T* operand = static_cast<const T*>(rows.operand) + r * rows.operand_stride;
+    T* out = static_cast<T*>(rows.out) + r * rows.out_stride;
+    const auto row = [&](auto fetch) SW_LAMBDA {
+      for_each_vector<kLanes<T>>(rows.length, [&](int64_t i, auto part) SW_LAMBDA {
+        store(out + i, function(load(in + i, part), fetch(i, part)), part);
+      });
+    };
+    if (rows.broadcast) {
+      row([value = splat(*operand)](int64_t, auto) { return value; });
+    } else {
+      row([operand](int64_t i, auto part) { return load(operand + i, part); });
+    }
+  }
+  return true;
+}
+
+template <class V>
+SW_INLINE V logistic(V x) {
+  const V e = exp(-abs(x));
+  return (x < 0 ? e : constant<V>(1)) / (e + 1);
+}
+
+/// x * gate, with the limit 0 where an infinite x meets a closed gate.
+template <class V>
+SW_INLINE V gated(V x, V gate) {
+  return gate == 0 ? copy_sign(gate, x) : x * gate;
+}
+
+template <class T>
+bool activation(const Rows& rows) {
+  using V = Vec<T>;
+  const V alpha = splat<T>(rows.alpha), beta = splat<T>(rows.beta), zero{}, one = splat<T>(1);
+  const auto with = [&](auto function) { return map<T>(rows, function); };
+  const auto hardsigmoid = [=](V x) { return clamp(fma(alpha, x, beta), zero, one); };
+  switch (rows.function) {
+    using enum algorithm;
+    case eltwise_relu:
+    case eltwise_relu_use_dst_for_bwd:
+      if (rows.alpha == 0) return with([](V x) { return max(V{}, x); });
+      return with([=](V x) { return x > 0 ? x : alpha * x; });
+    case eltwise_tanh:
+    case eltwise_tanh_use_dst_for_bwd: return with([](V x) { return tanh(x); });
+    case eltwise_elu:
+    case eltwise_elu_use_dst_for_bwd:
+      return with([=](V x) { return x > 0 ? x : alpha * expm1(min(zero, x)); });
+    case eltwise_sqrt:
+    case eltwise_sqrt_use_dst_for_bwd: return with([](V x) { return sqrt(x); });
+    case eltwise_logistic:
+    case eltwise_logistic_use_dst_for_bwd: return with([](V x) { return logistic(x); });
+    case eltwise_exp:
+    case eltwise_exp_use_dst_for_bwd: return with([](V x) { return exp(x); });
+    case eltwise_clip:
+    case eltwise_clip_v2:
+    case eltwise_clip_v2_use_dst_for_bwd:  // NaN gives alpha, as in oneDNN.
+      return with([=](V x) { return min(max(x, alpha), beta); });
+    case eltwise_square: return with([](V x) { return x * x; });
+    case eltwise_abs: return with([](V x) { return abs(x); });
+    case eltwise_linear: return with([=](V x) { return fma(alpha, x, beta); });
+    case eltwise_log: return with([](V x) { return log(x); });
+    case eltwise_round: return with([](V x) { return round(x); });
+    case eltwise_pow: return with([alpha, power = rows.beta](V x) { return alpha * pow(x, power); });
+    case eltwise_hardsigmoid: return with(hardsigmoid);
+    case eltwise_hardswish: return with([=](V x) { return gated(x, hardsigmoid(x)); });
+    case eltwise_swish: return with([=](V x) { return gated(x, logistic(alpha * x)); });
+    case eltwise_gelu_erf: return with([](V x) { return gated(x, normal_cdf(x)); });
+    case eltwise_gelu_tanh:
+      return with([](V x) {
+        // (1 + tanh u) / 2 = logistic(2 u), which does not cancel.
+        constexpr double kSlope = 1.5957691216057308;  // 2 sqrt(2 / pi)
+        return gated(x, logistic(x * fma(x * x, constant<V>(kSlope * 0.044715), constant<V>(kSlope))));
+      });
+    case eltwise_soft_relu:
+      return with([=](V x) {
+        const V scaled = alpha * x;
+        return (scaled > 0 ? x : zero) + log1p(exp(-abs(scaled))) / alpha;
+      });
+    case eltwise_mish:
+      return with([](V x) {
+        // tanh(log(1 + e)) = n / (n + 2) with n = e (e + 2). From x = 20 on, it is 1 even in f64.
+        const V e = exp(min(constant<V>(20), x)), n = e * (e + 2);
+        return gated(x, n / (n + 2));
+      });
+    default: return false;
+  }
+}
+
+template <class T>
+bool binary(const Rows& rows) {
+  using V = Vec<T>;
+  const auto with = [&](auto function) { return combine<T>(rows, function); };
+  const auto test = [&](auto holds) {
+    return with([=](V x, V y) { return holds(x, y) ? splat<T>(1) : V{}; });
+  };
+  switch (rows.function) {
+    using enum algorithm;
+    case binary_add: return with([](V x, V y) { return x + y; });
+    case binary_sub: return with([](V x, V y) { return x - y; });
+    case binary_mul: return with([](V x, V y) { return x * y; });
+    case binary_div: return with([](V x, V y) { return x / y; });
+    // A NaN on either side wins.
+    case binary_max: return with([](V x, V y) { return x == x ? max(x, y) : x; });
+    case binary_min: return with([](V x, V y) { return x == x ? min(x, y) : x; });
+    case binary_ge: return test([](V x, V y) { return x >= y; });
+    case binary_gt: return test([](V x, V y) { return x > y; });
+    case binary_le: return test([](V x, V y) { return x <= y; });
+    case binary_lt: return test([](V x, V y) { return x < y; });
+    case binary_eq: return test([](V x, V y) { return x == y; });
+    case binary_ne: return test([](V x, V y) { return x != y; });
+    default: return false;
+  }
+}
+
+template <class T>
+bool sum(const Rows& rows) {
+  const Vec<T> scale = splat<T>(rows.alpha), zero_point = splat<T>(rows.beta);
+  return combine<T>(rows, [=](Vec<T> x, Vec<T> old) { return fma(scale, old - zero_point, x); });
+}
+
+template <class T>
+bool prelu(const Rows& rows) {
+  return combine<T>(rows, [](Vec<T> x, Vec<T> slope) { return x > 0 ? x : x * slope; });
+}
+
+}  // namespace
+
+constinit const Kernels kernels{{sum<float>, activation<float>, binary<float>, prelu<float>},
+                                {sum<double>, activation<double>, binary<double>, prelu<double>}};
+
+}  // namespace stridewise::impl::eltwise::SW_ISA
