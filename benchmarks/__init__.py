@@ -1,0 +1,1 @@
+"""Times stridewise beside other libraries. Run `python -m benchmarks --help`."""

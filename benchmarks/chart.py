@@ -1,0 +1,44 @@
+"""Draws a run: a row for each suite, with a dot for each case."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
+
+from .results import SuiteResult
+
+
+def draw(results: list[SuiteResult], title: str, path: Path) -> None:
+    suites = [suite for suite in results if suite.ratios]
+    several = len({suite.threads for suite in suites}) > 1
+    figure = Figure(figsize=(9, 1.8 + 0.36 * len(suites)), dpi=150, layout="constrained")
+    axes = figure.subplots()
+    dots = [(ratio, row) for row, suite in enumerate(suites) for ratio in suite.ratios.values()]
+    means = [(suite.mean, row) for row, suite in enumerate(suites) if suite.mean]
+    targets = [(suite.target, row) for row, suite in enumerate(suites) if suite.target]
+    for label, points, marker, size, colour in (
+        ("case", dots, "o", 22, "#1f77b470"),
+        ("geometric mean", means, "D", 45, "#0b3c6d"),
+        ("target", targets, "|", 220, "#d95f02"),
+    ):
+        if points:
+            axes.scatter(
+                [x for x, _ in points], [y for _, y in points], size, colour, marker=marker, label=label
+            )
+    labels = [f"{suite.name}{f' x{suite.threads}' if several else ''}  {suite.mean:.2f}" for suite in suites]
+    axes.set_yticks(range(len(suites)), labels)
+    axes.axvline(1, color="grey", linewidth=1)
+    axes.set(
+        xscale="log", xlabel="fastest rival's time / ours (higher is better)", ylim=(len(suites) - 0.4, -0.6)
+    )
+    axes.set_title(title, fontsize=10)
+    axes.xaxis.set(
+        major_locator=LogLocator(subs=(1, 2, 5)),
+        major_formatter=FormatStrFormatter("%g"),
+        minor_formatter=NullFormatter(),
+    )
+    axes.grid(axis="x", alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    if suites:
+        figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    figure.savefig(path)

@@ -1,0 +1,93 @@
+"""The libraries that we are timed against. Each is imported when a case first needs it.
+
+A peer's module has `VERSION`, and `contenders(case, tensors, threads)` to yield its ways of doing a case.
+"""
+
+import ctypes
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..cases import Case
+
+if TYPE_CHECKING:  # Importing NumPy has to wait until oneDNN is loaded.
+    from ..tensors import Tensors
+    from ..timing import Contender
+
+
+class Peer(NamedTuple):
+    module: str
+    #: Import names, and the packages that provide them.
+    needs: dict[str, str]
+    #: A first sieve, which saves the import.
+    applies: Callable[[Case], bool]
+
+
+def _is_plain_forward(case: Case) -> bool:
+    return case.prop == "fwd" and case.filter == "plain" and case.dtype in ("f32", "u8")
+
+
+PEERS = {
+    "onednn": Peer(
+        "onednn", {}, lambda case: case.filter == "plain" and case.alg not in ("cubic", "lanczos")
+    ),
+    "torch": Peer("pytorch", {"torch": "torch"}, lambda case: True),
+    "ort": Peer("onnx_runtime", {"onnx": "onnx", "onnxruntime": "onnxruntime"}, _is_plain_forward),
+    "opencv": Peer("opencv", {"cv2": "opencv-python-headless"}, _is_plain_forward),
+    "cykooz": Peer("cykooz", {"cykooz_resizer": "cykooz.resizer"}, lambda case: case.filter != "plain"),
+}
+ONEDNN_ISAS = {"portable": "SSE41", "avx2": "AVX2", "avx512_base": "AVX512_CORE"}
+
+
+def prepare(names: list[str], onednn: Path, isa: str | None) -> tuple[list[str], list[str]]:
+    """The peers among `names` that are installed, and notes for the user. Call it before importing NumPy."""
+    found, notes = [], []
+    # Without this, a peer that allocates its output would take page faults in every call.
+    trim_threshold, mmap_max = -1, -4
+    ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+    ctypes.CDLL(None).mallopt(mmap_max, 0)
+    # Variables rather than calls, so that they also reach the oneDNN inside PyTorch.
+    if isa in ONEDNN_ISAS:
+        os.environ["ONEDNN_MAX_CPU_ISA"] = ONEDNN_ISAS[isa]
+    elif "amx_tile" in Path("/proc/cpuinfo").read_text():
+        os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_BF16"
+        notes.append("oneDNN is capped at AVX512_CORE_BF16: this CPU has AMX, which stridewise does not use")
+    for name in names:
+        missing = [package for module, package in PEERS[name].needs.items() if not find_spec(module)]
+        if missing:
+            notes.append(f"{name} is not timed. To get it: pip install {' '.join(missing)}")
+        elif name == "onednn" and (problem := _load_onednn(onednn)):
+            command = f"micromamba create -y -p {onednn} -c conda-forge 'onednn=3.13.*=omp*'"
+            notes.append(f"oneDNN is not timed ({problem}). To get it: {command}")
+        else:
+            found.append(name)
+    return found, notes
+
+
+def _load_onednn(directory: Path) -> str | None:
+    """It brings a newer libstdc++ and libgomp, which a process takes only if it has none yet.
+
+    Its symbols stay local, apart from those of PyTorch's own copy. The two share one OpenMP pool.
+    """
+    try:
+        ctypes.CDLL(str(directory.absolute() / "lib" / "libdnnl.so.3"))
+    except OSError as error:
+        return str(error)
+    return None
+
+
+def contenders(names: list[str], case: Case, tensors: "Tensors", threads: int) -> list["Contender"]:
+    modules = [
+        import_module(f".{PEERS[name].module}", __name__) for name in names if PEERS[name].applies(case)
+    ]
+    return [contender for module in modules for contender in module.contenders(case, tensors, threads)]
+
+
+def versions() -> dict[str, str]:
+    """Of the peers that were used."""
+    modules = {name: sys.modules.get(f"{__name__}.{peer.module}") for name, peer in PEERS.items()}
+    return {name: module.VERSION for name, module in modules.items() if module}

@@ -1,0 +1,166 @@
+"""A quick check of a result: a few of its planes, border included, against float64."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from .cases import Case
+from .tensors import Array, Tensors
+
+# The largest error of an element, as a share of the largest expected value.
+TOLERANCES = {"f32": 5e-5, "f16": 2e-3, "bf16": 1e-2}
+RADII = {"linear": 1, "cubic": 2, "lanczos": 3}
+MAX_RESIZED_ROWS = 24
+
+
+class WrongResult(Exception):
+    """A result that differs from the reference."""
+
+
+class Reference:
+    def __init__(self, case: Case, tensors: Tensors) -> None:
+        self._case, self._inputs = case, tensors.inputs
+        shape = tensors.result.shape
+        is_thinned = case.op == "resize" and case.prop == "fwd" and case.rank > 1
+        self._rows = _spread(shape[2], MAX_RESIZED_ROWS) if is_thinned else slice(None)
+        compute = {"conv": self._convolve, "pool": self._pool, "resize": self._resize}[case.op]
+        pairs = zip(np.resize(_spread(shape[0], 3), 3), np.resize(_spread(shape[1], 3), 3), strict=True)
+        self._planes = sorted({(int(i), int(j)) for i, j in pairs})
+        self._expected = np.stack([compute(i, j) for i, j in self._planes])
+        if case.dtype == "u8":
+            self._expected = np.clip(np.rint(self._expected), 0, 255)
+
+    def check(self, result: Array) -> None:
+        """Raises WrongResult unless `result` is right."""
+        case = self._case
+        if case.dtype != "u8" and (missing := np.isnan(result)).any():
+            raise WrongResult(
+                f"wrong result: element {np.argwhere(missing)[0].tolist()} is NaN or was not written"
+            )
+        if case.prop == "fwd" and (case.alg in ("max", "nearest") or case.filter == "pillow"):
+            tolerance = 0.0
+        else:
+            tolerance = 1.0 if case.dtype == "u8" else TOLERANCES[case.dtype] * np.abs(self._expected).max()
+        for plane, expected in zip(self._planes, self._expected, strict=True):
+            actual = result[plane][self._rows].astype(np.float64)
+            worst = np.unravel_index(np.abs(actual - expected).argmax(), actual.shape)
+            if abs(actual[worst] - expected[worst]) > tolerance:
+                row = np.arange(result.shape[2])[self._rows][worst[0]]
+                where = [*plane, int(row), *map(int, worst[1:])]
+                raise WrongResult(
+                    f"wrong result: element {where} is {actual[worst]:.6g}, expected {expected[worst]:.6g}"
+                )
+
+    def _input(self, role: str, *index: int | slice) -> Array:
+        return self._inputs[role][index].astype(np.float64)
+
+    def _pad(self, array: Array, value: float = 0) -> Array:
+        widths = [(0, 0)] * (array.ndim - self._case.rank) + [(p, p) for p in self._case.padding]
+        return np.pad(array, widths, constant_values=value)
+
+    def _crop(self, padded: Array) -> Array:
+        return padded[
+            tuple(slice(p, p + size) for p, size in zip(self._case.padding, self._case.src[2:], strict=True))
+        ]
+
+    def _taps(self, padded: Array) -> Iterator[Array]:
+        """For each tap in row-major order, a view of what it reads for every output."""
+        case = self._case
+        for tap in product(*map(range, case.kernel)):
+            axes = zip(tap, case.dilation, case.stride, case.dst[2:], strict=True)
+            spans = [slice(k * d, k * d + (size - 1) * s + 1, s) for k, d, s, size in axes]
+            yield padded[(slice(None),) * (padded.ndim - case.rank) + tuple(spans)]
+
+    def _convolve(self, i: int, j: int) -> Array:
+        case = self._case
+        ins, outs = case.weights[1], case.out_channels // case.groups
+        if case.prop == "bwd_w":
+            gradient = self._input("diff_dst", slice(None), i)
+            source = self._pad(self._input("src", slice(None), i // outs * ins + j))
+            return np.reshape([(tap * gradient).sum() for tap in self._taps(source)], case.kernel)
+        if case.prop == "bwd_d":
+            group = slice(j // ins * outs, (j // ins + 1) * outs)
+            gradient, total = self._input("diff_dst", i, group), self._pad(np.zeros(case.src[2:]))
+            for tap, weights in zip(
+                self._taps(total), self._input("weights", group, j % ins).reshape(outs, -1).T, strict=True
+            ):
+                tap += np.tensordot(weights, gradient, 1)
+            return self._crop(total)
+        source = self._pad(self._inputs["src"][i, j // outs * ins : (j // outs + 1) * ins]).astype(
+            np.float64, order="C"
+        )
+        total = np.zeros(case.dst[2:])
+        for tap, weights in zip(
+            self._taps(source), self._input("weights", j).reshape(ins, -1).T, strict=True
+        ):
+            total += np.einsum("c,c...->...", weights, tap)
+        return np.asarray(
+            total * (self._inputs["scales"][j] if case.dtype == "u8" else 1) + self._inputs["bias"][j]
+        )
+
+    def _pool(self, i: int, j: int) -> Array:
+        case = self._case
+        source = self._pad(self._input("src", i, j), -np.inf if case.alg == "max" else 0)
+        combine = np.maximum if case.alg == "max" else np.add
+        pooled = np.full(case.dst[2:], -np.inf if case.alg == "max" else 0.0)
+        for tap in self._taps(source):
+            combine(pooled, tap, out=pooled)
+        counts = sum(self._taps(self._pad(np.ones(case.src[2:])))) if case.alg == "avg" else 1
+        if case.prop == "fwd":
+            return np.asarray(pooled / counts)
+        gradient, total = self._input("diff_dst", i, j) / counts, np.zeros_like(source)
+        for tap, values in zip(self._taps(total), self._taps(source), strict=True):
+            share = gradient * (values == pooled) if case.alg == "max" else gradient
+            tap += share
+            if case.alg == "max":  # Only the first maximum takes the gradient.
+                gradient = gradient - share
+        return self._crop(total)
+
+    def _resize(self, i: int, j: int) -> Array:
+        case = self._case
+        if case.filter == "pillow" and case.prop == "fwd":
+            from PIL import Image
+
+            method = Image.Resampling[
+                {"linear": "BILINEAR", "cubic": "BICUBIC", "lanczos": "LANCZOS"}[case.alg]
+            ]
+            picture = Image.fromarray(self._inputs["src"][i, j]).resize((case.to[1], case.to[0]), method)
+            return np.asarray(picture, np.float64)[self._rows]
+        plane = self._inputs["src" if case.prop == "fwd" else "diff_dst"][i, j]
+        for axis, (old, new) in enumerate(zip(case.src[2:], case.to, strict=True)):
+            indices, weights = _resize_taps(case, old, new)
+            if case.prop == "fwd":
+                rows = self._rows if axis == 0 else slice(None)
+                plane = np.einsum("ot,ot...->o...", weights[rows], plane[indices[rows]].astype(np.float64))
+            else:
+                gradient, plane = plane.astype(np.float64), np.zeros((old, *plane.shape[1:]))
+                np.add.at(plane, indices, np.einsum("ot,o...->ot...", weights, gradient))
+            plane = np.moveaxis(plane, 0, -1)
+        return np.asarray(plane)
+
+
+def _spread(size: int, count: int) -> Array:
+    """Up to `count` indices, the first and the last among them."""
+    return np.unique(np.linspace(0, size - 1, count).round().astype(np.int64))
+
+
+def _resize_taps(case: Case, old: int, new: int) -> tuple[Array, Array]:
+    """Each output's source indices and their weights."""
+    doubled = (2 * np.arange(new)[:, None] + 1) * old
+    if case.alg == "nearest":
+        return doubled // (2 * new), np.ones((new, 1))
+    centres = doubled / (2 * new) - 0.5
+    widening = max(old / new, 1) if case.filter != "plain" else 1
+    reach = int(np.ceil(RADII[case.alg] * widening))
+    indices = np.floor(centres).astype(np.int64) + np.arange(1 - reach, reach + 1)
+    x = np.abs(indices - centres) / widening
+    if case.alg == "cubic":
+        a = -0.75
+        weights = np.where(x < 1, ((a + 2) * x - (a + 3)) * x * x + 1, a * (x - 1) * (x - 2) ** 2)
+    else:
+        weights = 1 - x if case.alg == "linear" else np.sinc(x) * np.sinc(x / 3)
+    weights *= x < RADII[case.alg]
+    if case.filter != "plain":
+        weights *= (indices >= 0) & (indices < old)
+    return indices.clip(0, old - 1), weights / weights.sum(1, keepdims=True)

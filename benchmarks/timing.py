@@ -1,0 +1,105 @@
+"""Times contenders in alternating short rounds, because a machine's speed drifts."""
+
+import gc
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+from time import perf_counter, sleep
+
+MIN_ROUNDS = 3
+PLANNED_TURNS = 40
+# A call this long gains nothing from caches that an untimed call has warmed.
+LONG_CALL = 0.02
+# A rival leaves when its best time is this many times the best rival's: after its first call (if that was
+# also hopelessly long), after the first round, and after later ones.
+COLD_MARGIN, FIRST_MARGIN, LATER_MARGIN = 5.0, 2.0, 1.25
+HOPELESS_CALL = 0.05
+MAX_PAUSE = 0.25
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    run: Callable[[], object]
+    #: After `run`, brings the result into the shared array, where that takes a step which is not timed.
+    collect: Callable[[], object] = lambda: None
+    kernel: str = ""
+
+
+@dataclass(frozen=True)
+class Timing:
+    name: str
+    kernel: str
+    seconds: float
+    #: The median over the rounds of this time over ours.
+    ratio: float
+    rounds: int
+
+
+def race(
+    ours: Contender, rivals: Sequence[Contender], seconds: float, threaded: bool, drop: bool = True
+) -> list[Timing]:
+    """Our timing, then the rivals', fastest first. With `drop`, a clearly slower rival leaves early."""
+    everyone = [ours, *rivals]
+    times = [[_turn(who.run, 0, warm_up=False)] for who in everyone]
+    # A first call may compile and allocate, so its time is kept only when that cannot explain the gap.
+    cutoff = max(HOPELESS_CALL, COLD_MARGIN * min(times[1:] or times)[0])
+    running = [index for index, (cold,) in enumerate(times) if not (drop and index and cold > cutoff)]
+    is_short = {index: times[index].pop() < LONG_CALL for index in running}
+    gc.disable()
+    try:
+        rounds, deadline = 0, perf_counter() + seconds
+        while rounds < MIN_ROUNDS or perf_counter() < deadline:
+            for index in running[:: -1 if rounds % 2 else 1]:
+                if threaded:
+                    deadline += _wait_for_idle_threads()
+                times[index].append(_turn(everyone[index].run, seconds / PLANNED_TURNS, is_short[index]))
+                is_short[index] = times[index][-1] < LONG_CALL
+            if drop and rivals:
+                cutoff = min(map(min, times[1:])) * (LATER_MARGIN if rounds else FIRST_MARGIN)
+                running = [index for index in running if index == 0 or min(times[index]) <= cutoff]
+            rounds += 1
+    finally:
+        gc.enable()
+    timings = [
+        Timing(
+            who.name,
+            who.kernel,
+            median(own),
+            median(a / b for a, b in zip(own, times[0], strict=False)),
+            len(own),
+        )
+        for who, own in zip(everyone, times, strict=True)
+    ]
+    # One that left early has too few rounds to be named the fastest.
+    return [timings[0], *sorted(timings[1:], key=lambda timing: (timing.rounds < rounds, timing.ratio))]
+
+
+def _turn(run: Callable[[], object], seconds: float, warm_up: bool) -> float:
+    """The median time of the calls that fit in `seconds`, of which there is at least one."""
+    if warm_up:
+        run()
+    stamps = [perf_counter()]
+    while len(stamps) < 2 or stamps[-1] < stamps[0] + seconds:
+        run()
+        stamps.append(perf_counter())
+    return median(end - start for start, end in pairwise(stamps))
+
+
+def _wait_for_idle_threads() -> float:
+    """Pools spin after their work, on the cores that the next contender needs. Returns the wait."""
+    own = str(threading.get_native_id())
+    start = perf_counter()
+    with suppress(OSError):  # A thread ended meanwhile.
+        for task in Path("/proc/self/task").iterdir():
+            while (
+                task.name != own
+                and ") R " in (task / "stat").read_text()
+                and perf_counter() < start + MAX_PAUSE
+            ):
+                sleep(0.001)
+    return perf_counter() - start
