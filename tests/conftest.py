@@ -1,0 +1,51 @@
+"""Settings and fixtures for all tests.
+
+Property tests draw the same examples on every run. STRIDEWISE_TEST_EFFORT=20 draws twenty times as many, from
+a fresh seed.
+"""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("support")
+
+# Set before the library is imported, so that reading scratch memory before writing it shows as NaN.
+os.environ["STRIDEWISE_POISON_SCRATCH"] = "1"
+
+EFFORT = os.environ.get("STRIDEWISE_TEST_EFFORT")
+settings.register_profile(
+    "stridewise",
+    max_examples=round(50 * float(EFFORT or 1)),
+    derandomize=not EFFORT,
+    database=None,
+    deadline=None,
+    print_blob=bool(EFFORT),
+    report_multiple_bugs=False,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("stridewise")
+
+
+def capped_at(name):
+    import stridewise as sw
+
+    if name not in sw.supported_isas():
+        pytest.skip(f"this CPU lacks {name}")
+    before = sw.isa()
+    sw.set_max_isa(name)
+    yield name
+    sw.set_max_isa(before)
+
+
+@pytest.fixture(params=["portable", "avx2", "avx512"])
+def isa(request):
+    """Runs a test once for each instruction set."""
+    yield from capped_at(request.param)
+
+
+@pytest.fixture(params=["portable", "avx2", "avx512_base", "avx512"])
+def low_precision_isa(request):
+    """Like `isa`, and also on AVX-512 without its VNNI and BF16 instructions."""
+    yield from capped_at(request.param)
