@@ -17,7 +17,7 @@ os.environ["STRIDEWISE_POISON_SCRATCH"] = "1"
 EFFORT = os.environ.get("STRIDEWISE_TEST_EFFORT")
 settings.register_profile(
     "stridewise",
-    max_examples=round(50 * float(EFFORT or 1)),
+    max_examples=round(80 * float(EFFORT or 1)),
     derandomize=not EFFORT,
     database=None,
     deadline=None,

@@ -25,7 +25,7 @@ REDUCTIONS = ["max", *AVERAGES]
 PADDING_MODES = ["reflect", "replicate", "circular"]
 
 # For tests whose examples are slow.
-fewer = settings(max_examples=max(settings().max_examples // 5, 1))
+fewer = settings(max_examples=max(settings().max_examples // 8, 1))
 
 
 def pick(*values):
@@ -51,8 +51,9 @@ def _batch_and_sizes(draw, rank, pixels, large):
             side = min(round(pixels ** (1 / (rank - axis))), 300)
             size = side if axis == rank - 1 else draw(st.integers(side // 2 + 1, 2 * side))
         else:
-            limit = draw(pick(8, 40, 300 if rank < 3 else 20)) if axis == 0 else draw(pick(6, 20))
-            size = draw(st.integers(1, min(limit, pixels)))
+            widths = pick((1, 8), (9, 40), (41, 300) if rank < 3 else (5, 20))
+            low, high = draw(widths if axis == 0 else pick((1, 4), (3, 8), (5, 20)))
+            size = draw(st.integers(min(low, pixels // 2 + 1), min(high, pixels)))
         sizes.insert(0, size)
         pixels //= size
     return max(pixels if large else min(pixels, draw(pick(1, 2, 1, 3))), 1), sizes
@@ -108,9 +109,8 @@ def resamplings(draw, methods=FILTERS, *, rank=ranks, channels=channel_counts, c
 
 @st.composite
 def scaled_resamplings(draw):
-    """With `scales` among the options. They do not set the coordinates of align_corners, which is left out."""
+    """With `scales` among the options."""
     shape, _, method, options = draw(resamplings(channels=pick(1, 3, 17)))
-    assume(options.get("coordinates") != "align_corners")
     choices = [1.5, 0.3, 0.5, 0.6, 0.75, 1.0, 1.05, 1.3, 1.8, 2.0, 2.05, 2.5]
     scales = [draw(pick(*[scale for scale in choices if size * scale >= 1])) for size in shape[2:]]
     size = [scaled(*axis)[0] for axis in zip(shape[2:], scales, strict=True)]

@@ -47,7 +47,7 @@ def describe_array(array, layout="channels_first"):
 
 
 def _allocate(size, guard):
-    """Bytes of 0xFF, and where `size` of them start. `guard` puts a forbidden page at their "start" or "end"."""
+    """Bytes of 0xFF, and where `size` of them begin. `guard` puts a forbidden page at "start" or "end"."""
     if not guard:
         return np.full(size + 2 * _MARGIN, 0xFF, np.uint8), _MARGIN
     page = mmap.PAGESIZE

@@ -7,7 +7,6 @@ shape.
 import numpy as np
 
 from support.attributes import UNQUANTIZED, after
-from support.reference.resampling import along_axes
 from support.window import per_axis, window
 
 NUMPY_MODES = {"zeros": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
@@ -33,15 +32,12 @@ class _Layer:
     """A convolution between tensors of two shapes. Its matrices have a group on the first axis."""
 
     def __init__(self, src, weights, dst, groups=1, padding_mode="zeros", output_padding=0, **geometry):
-        self.weights, self.dst, self.groups = weights, dst, groups
+        self.src, self.weights, self.dst, self.groups = src, weights, dst, groups
         axes = window(len(src) - 2, weights[2:], **geometry)
         # For each padded position, the source index plus one; 0 where a zero is read.
         self.sources = [
             np.pad(np.arange(1, size + 1), (axis.before, max(axis.after, 0)), NUMPY_MODES[padding_mode])
             for axis, size in zip(axes, src[2:], strict=True)
-        ]
-        self.folds = [
-            np.arange(1, size + 1)[:, None] == at for size, at in zip(src[2:], self.sources, strict=True)
         ]
         self.padded_shape = (*src[:2], *map(len, self.sources))
         self.taps = [
@@ -76,7 +72,9 @@ class _Layer:
         result, gradient = np.zeros(self.padded_shape), self._matrices(gradient)
         for tap, seen in self.taps:
             result[seen] += self._data(self._filters(weights[tap]).swapaxes(1, 2) @ gradient)
-        return along_axes(self.folds, result)
+        folded = np.zeros((*self.src[:2], *(size + 1 for size in self.src[2:])))
+        np.add.at(folded, (..., *np.ix_(*self.sources)), result)
+        return folded[(..., *[slice(1, None)] * len(self.sources))]
 
     def backward_weights(self, x, gradient):
         result, x, gradient = np.zeros(self.weights), self._padded(x), self._matrices(gradient)

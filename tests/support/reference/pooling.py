@@ -11,7 +11,7 @@ from support.window import window
 
 
 def _sliding(inputs, axis, ceil_mode):
-    """For each output and tap: its position, whether that is an element, and whether an element or padding."""
+    """For each output and tap: its position, whether that is an element, and whether it is not overhang."""
     starts = np.arange(axis.outputs(inputs, ceil_mode))[:, None] * axis.stride - axis.before
     at = starts + np.arange(axis.kernel) * axis.dilation
     return at, (at >= 0) & (at < inputs), at < inputs + axis.after

@@ -84,7 +84,7 @@ class Job:
             number += 1
 
     def reproducible_result(self):
-        """The result, after checking that neither the number of threads nor a cache blob changes a bit of it."""
+        """The result, after checking that neither threads nor a cache blob change a bit of it."""
         with sw.num_threads(1):
             primitive = self.kind(self.desc)
             result = self.run(primitive)

@@ -1,0 +1,152 @@
+"""Sums of 8-bit products are exact over the whole range of values, and so the same on every ISA."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support import reference, run, verify
+from support.attributes import Eltwise, Quantization, Sum
+from support.checks import assert_close, assert_same_bits, magnitude
+from support.problems import (
+    PADDING_MODES,
+    convolutions,
+    fewer,
+    guards,
+    layouts,
+    pick,
+    post_op_names,
+    post_ops,
+    weights_layouts,
+)
+from support.run.job import on_every_isa
+from support.tensors import DENSE_LAYOUTS
+from support.values import DTYPES, noise
+
+on_each_isa = pytest.mark.usefixtures("low_precision_isa")
+
+sources = pick("u8", "s8")
+results = pick("u8", "s8", "s32", "f32", "bf16")
+extents = pick("common", "per_channel", None)
+problems = pick(None, None, None, None, *PADDING_MODES).flatmap(lambda mode: convolutions(padding_mode=mode))
+
+
+def values_for(extent, choices, channels):
+    values = np.random.default_rng(channels).choice(choices, channels)
+    return {None: None, "common": values[0], "per_channel": values}[extent]
+
+
+def source_zero_point(extent, x):
+    return values_for(extent, [1, 3, 128, 255] if x.dtype == np.uint8 else [-128, -3, 1, 127], x.shape[1])
+
+
+def quantization(problem, x, extents, factors):
+    """Scales that bring the sums near the range of a byte, times `factors`."""
+    channels = problem.output_shape[1]
+    typical_sum = 2 ** round(np.log2(10_000 * np.sqrt(np.prod(problem.weights_shape) / channels)))
+    return Quantization(
+        src_scale=np.float32(factors[0] * 32 / typical_sum),
+        weights_scale=values_for(extents[0], np.float32(factors), channels),
+        dst_scale=np.float32(factors[1]),
+        src_zero_point=source_zero_point(extents[1], x),
+        dst_zero_point=values_for(extents[2], [-7, 3, 100], channels),
+    )
+
+
+@on_each_isa
+@pytest.mark.parametrize("layout", DENSE_LAYOUTS)
+@pytest.mark.parametrize(
+    ("source", "value", "weight"),
+    [("u8", 255, 127), ("u8", 255, -128), ("s8", -128, -128), ("s8", 127, -128)],
+)
+@pytest.mark.parametrize("channels", [4, 1, 67, 4609])
+def test_extreme_products_neither_saturate_nor_round(channels, source, value, weight, layout):
+    x, weights = np.full((1, channels, 3), value, DTYPES[source]), np.full((17, channels, 1), weight, np.int8)
+    assert (run.convolve(x, weights, dtype="s32", layout=layout) == channels * value * weight).all()
+
+
+@on_each_isa
+@given(
+    problem=problems,
+    source=sources,
+    extent=extents,
+    layout=layouts,
+    weights_layout=weights_layouts,
+    guard=guards,
+)
+def test_every_plan_gives_the_exact_sums_with_zero_points_and_padding(
+    problem, source, extent, layout, weights_layout, guard
+):
+    x, weights, _ = problem.forward(source, weights="s8")
+    options = problem.options | {"layout": layout, "weights_layout": weights_layout, "guard": guard}
+    zero_point = Quantization(src_zero_point=source_zero_point(extent, x))
+    verify.convolve(x, weights, dtype="s32", quantization=zero_point, exact=True, every_plan=True, **options)
+
+
+@on_each_isa
+@given(
+    problem=convolutions(),
+    source=sources,
+    dtype=results,
+    bias=pick("f32", None, "s8", "u8", "bf16"),
+    extents=st.tuples(extents, extents, extents),
+    names=st.just([]) | post_op_names(["sum", "scaled_sum"]),
+    layout=layouts,
+    weights_layout=weights_layouts,
+)
+def test_scales_bias_post_ops_and_zero_points_apply_in_that_order(
+    problem, source, dtype, bias, extents, names, layout, weights_layout
+):
+    x, weights, bias = problem.forward(source, bias, "s8")
+    options = problem.options | {"quantization": quantization(problem, x, extents, [0.7, 1.3, 1.9])}
+    slack = 2e-6 * max(magnitude(reference.convolve(x, weights, bias, **options)), 256)
+    options["post_ops"] = post_ops(names, problem.output_shape)
+    actual = run.convolve(
+        x, weights, bias, dtype=dtype, layout=layout, weights_layout=weights_layout, guard="end", **options
+    )
+    assert_close(actual, reference.convolve(x, weights, bias, **options), slack)
+
+
+@given(
+    problem=convolutions(),
+    source=sources,
+    dtype=results,
+    extents=st.tuples(extents, extents, extents),
+    layout=layouts,
+)
+def test_requantised_results_are_the_same_on_every_isa(problem, source, dtype, extents, layout):
+    """The scales are powers of two, so that it does not matter whether the CPU fuses multiply and add."""
+    x, weights, bias = problem.forward(source, "f32", "s8")
+    options = problem.options | {"quantization": quantization(problem, x, extents, [1, 0.5, 2])}
+    first, *others = on_every_isa(
+        lambda: run.convolve(x, weights, bias, dtype=dtype, layout=layout, **options)
+    )
+    for other in others:
+        assert_same_bits(other, first)
+
+
+@on_each_isa
+@pytest.mark.parametrize("layout", DENSE_LAYOUTS)
+@pytest.mark.parametrize("groups", [1, 21])
+@pytest.mark.parametrize("dtype", ["u8", "s8"])
+def test_a_quantised_residual_is_added_and_ties_round_to_even(dtype, groups, layout):
+    x, weights = noise((1, 21, 5, 19), "u8") // 32, noise((21, 21 // groups, 3, 3), "s8") // 32
+    chain = [Sum(noise(x.shape, dtype, 1), 0.5, 9), Eltwise("relu", 0.5)]
+    options = {
+        "groups": groups,
+        "padding": 1,
+        "quantization": Quantization(0.5, None, 0.5, 3, -2),
+        "post_ops": chain,
+    }
+    verify.convolve(
+        x, weights, noise([21], "s32") // 2**26, dtype=dtype, layout=layout, exact=True, **options
+    )
+
+
+@on_each_isa
+@fewer
+@given(problem=convolutions(large=True), source=sources, layout=layouts)
+def test_threads_and_cache_blobs_change_no_bit(problem, source, layout):
+    x, weights, _ = problem.forward(source, weights="s8")
+    options = problem.options | {"quantization": Quantization(src_zero_point=5), "layout": layout}
+    verify.convolve(x, weights, dtype="s32", weights_layout="any", exact=True, threads=True, **options)
