@@ -1,0 +1,152 @@
+// The module: errors, constants, enums, settings, engines and streams.
+#include <pybind11/eval.h>
+
+#include "class.hpp"
+
+namespace stridewise::python {
+namespace {
+
+void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+  const auto raise = [](status code, const char* message) {
+    try {
+      const py::object failure = from_package("_errors", "failure")(code, py::bytes(message));
+      py::set_error(py::type::of(failure), failure);
+    } catch (py::error_already_set& other) {
+      other.restore();
+    }
+  };
+  try {
+    if (thrown) std::rethrow_exception(thrown);
+  } catch (const error& failure) {
+    raise(failure.status, failure.message);
+  } catch (const std::bad_alloc&) {
+    raise(status::out_of_memory, "an allocation failed");
+  }
+}
+
+void define_constants(const Scope& module) {
+#define SW_CONSTANTS(...) std::pair(#__VA_ARGS__, std::vector<int>{__VA_ARGS__})
+  const auto [names, values] =
+      SW_CONSTANTS(DNNL_MAX_NDIMS, DNNL_ARG_UNDEF, DNNL_ARG_SRC, DNNL_ARG_SRC_0, DNNL_ARG_SRC_1,
+                   DNNL_ARG_SRC_2, DNNL_ARG_FROM, DNNL_ARG_DST, DNNL_ARG_DST_0, DNNL_ARG_TO, DNNL_ARG_WEIGHTS,
+                   DNNL_ARG_WEIGHTS_0, DNNL_ARG_BIAS, DNNL_ARG_WORKSPACE, DNNL_ARG_SCRATCHPAD,
+                   DNNL_ARG_DIFF_SRC, DNNL_ARG_DIFF_SRC_0, DNNL_ARG_DIFF_DST, DNNL_ARG_DIFF_DST_0,
+                   DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_WEIGHTS_0, DNNL_ARG_DIFF_BIAS, DNNL_ARG_MULTIPLE_SRC,
+                   DNNL_ARG_MULTIPLE_DST, DNNL_ARG_ATTR_OUTPUT_SCALES, DNNL_ARG_ATTR_SCALES,
+                   DNNL_ARG_ATTR_ZERO_POINTS, DNNL_ARG_ATTR_POST_OP_DW, DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE);
+  auto value = values.begin();
+  for (const std::string& name : split_at_commas(names)) module.handle().attr(name.c_str()) = *value++;
+  module.handle().attr("DNNL_MEMORY_NONE") = py::none();
+  module.handle().attr("DNNL_MEMORY_ALLOCATE") = reinterpret_cast<intptr_t>(DNNL_MEMORY_ALLOCATE);
+  module.function(
+      "DNNL_ARG_ATTR_MULTIPLE_POST_OP", [](int idx) { return DNNL_ARG_ATTR_MULTIPLE_POST_OP(int64_t{idx}); },
+      "idx");
+}
+
+void define_enums(const Scope& module) {
+  SW_ENUM(module, "status", status, success, out_of_memory, invalid_arguments, unimplemented,
+          last_impl_reached, runtime_error, not_required);
+  SW_ENUM(module, "prop_kind", prop_kind, undef, forward_training, forward, forward_inference, backward,
+          backward_data, backward_weights, backward_bias);
+  SW_ENUM(module, "algorithm", algorithm, undef, convolution_direct, convolution_winograd, convolution_auto,
+          deconvolution_direct, deconvolution_winograd, deconvolution_auto, eltwise_relu, eltwise_tanh,
+          eltwise_elu, eltwise_square, eltwise_abs, eltwise_sqrt, eltwise_linear, eltwise_soft_relu,
+          eltwise_hardsigmoid, eltwise_logistic, eltwise_exp, eltwise_gelu_tanh, eltwise_swish, eltwise_log,
+          eltwise_clip, eltwise_clip_v2, eltwise_pow, eltwise_gelu_erf, eltwise_round, eltwise_mish,
+          eltwise_hardswish, eltwise_relu_use_dst_for_bwd, eltwise_tanh_use_dst_for_bwd,
+          eltwise_elu_use_dst_for_bwd, eltwise_sqrt_use_dst_for_bwd, eltwise_logistic_use_dst_for_bwd,
+          eltwise_exp_use_dst_for_bwd, eltwise_clip_v2_use_dst_for_bwd, pooling_max,
+          pooling_avg_include_padding, pooling_avg_exclude_padding, binary_add, binary_mul, binary_max,
+          binary_min, binary_div, binary_sub, binary_ge, binary_gt, binary_le, binary_lt, binary_eq,
+          binary_ne, resampling_nearest, resampling_linear, resampling_cubic, resampling_lanczos,
+          resampling_area);
+  SW_ENUM(module, "query", query, undef, engine, primitive_kind, num_of_inputs_s32, num_of_outputs_s32,
+          time_estimate_f64, memory_consumption_s64, scratchpad_engine, impl_info_str, reorder_src_engine,
+          reorder_dst_engine, prop_kind, cache_blob_id_size_s64, cache_blob_id, strides, dilations, padding_l,
+          padding_r, alg_kind, alpha_f32, beta_f32, factors, kernel, src_md, diff_src_md, weights_md,
+          diff_weights_md, dst_md, diff_dst_md, workspace_md, scratchpad_md, exec_arg_md);
+  SW_ENUM(module, "coordinate_mode", coordinate_mode, half_pixel, align_corners, asymmetric,
+          pytorch_half_pixel, half_pixel_symmetric);
+  SW_ENUM(module, "rounding_mode", rounding_mode, half_up, half_down, floor, ceil);
+  SW_ENUM(module, "edge_mode", edge_mode, clamp, renormalize);
+  SW_ENUM(module, "match_mode", match_mode, none, pillow, torch, opencv);
+  SW_ENUM(module, "padding_mode", padding_mode, zeros, reflect, replicate, circular);
+  SW_ENUM(module, "scratchpad_mode", scratchpad_mode, library, user);
+  SW_ENUM(module, "fpmath_mode", fpmath_mode, strict, bf16, f16, any, tf32);
+  SW_ENUM(module, "accumulation_mode", accumulation_mode, strict, relaxed, any, s32, f32, f16);
+}
+
+void define_engine_and_stream(const Scope& module) {
+  const Scope engines = define_handle<engine, [](const engine&) { return "cpu"; }>(
+      module, "engine", "engine", "Where primitives run: the CPU.");
+  SW_ENUM(engines, "kind", engine::kind, any, cpu, gpu);
+  engines
+      .constructor(
+          [](const Pointer& self, engine::kind kind, size_t index) { emplace(self, engine(kind, index)); },
+          "akind, index")
+      .function("get_count", engine::get_count, "akind")
+      .method("get_kind", &engine::get_kind);
+  add_pointer_constructors(engines, handle_type<engine>);
+
+  const Scope streams = define_handle<stream, [](const stream&) { return "on the cpu"; }>(
+      module, "stream", "stream",
+      "Execution is synchronous: a primitive has finished when `execute` returns.");
+  SW_ENUM(streams, "flags", stream::flags, in_order, out_of_order, default_flags);
+  const auto wait = [](const Pointer& self) -> Self {
+    object_of<stream>(self).wait();
+    return self;
+  };
+  streams
+      .constructor([](const Pointer& self, const engine& eng,
+                      stream::flags flags) { emplace(self, stream(eng, flags)); },
+                   "aengine, aflags=stream.flags.default_flags")
+      .method("get_engine", &stream::get_engine)
+      .method("wait", wait)
+      .method("_wait", wait);
+  add_pointer_constructors(streams, handle_type<stream>);
+}
+
+/// These belong to the package itself rather than to `stridewise.dnnl`.
+void define_settings(const Scope& module) {
+  module.function("set_num_threads", set_num_threads, "count", "Sets how many threads a call may use.")
+      .function("get_num_threads", get_num_threads, "", "How many threads a call from this thread may use.")
+      .function("isa", isa, "", "The instruction set that new plans use.")
+      .function("set_max_isa", set_max_isa, "name", "Caps the instruction set of later plans.")
+      .function("supported_isas", supported_isas, "",
+                "The instruction sets that this CPU can run, the least capable first.")
+      .function(
+          "_override_threads",
+          [](int count) -> py::object {
+            return py::capsule(new num_threads(count),
+                               [](void* guard) { delete static_cast<num_threads*>(guard); });
+          },
+          "count", "Overrides this thread's count for as long as the result lives.");
+}
+
+void define_module(const py::module_& self) {
+  this_module = self;
+  const Scope module(self);
+  py::register_local_exception_translator(translate);
+  define_constants(module);
+  define_enums(module);
+  define_pointer(module);
+  define_engine_and_stream(module);
+  define_memory(module);
+  define_memory_map(module);
+  define_attributes(module);
+  define_primitive(module);
+  define_operations();
+  module.function("set_verbose", set_verbose, "level",
+                  "At level 1 or above, each plan and call is logged to standard error.");
+  self.attr("__all__") =
+      py::eval("sorted(name for name in globals() if name[0] != '_')", self.attr("__dict__"));
+  define_settings(module);
+}
+
+}  // namespace
+}  // namespace stridewise::python
+
+PYBIND11_MODULE(_core, module) {
+  module.doc() = "The compiled part of stridewise. Import its classes from stridewise.dnnl.";
+  stridewise::python::define_module(module);
+}

@@ -1,0 +1,71 @@
+"""Passing arrays to and from other libraries without copying them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from stridewise._core import _retype_dlpack, memory
+from stridewise._errors import refusal
+
+# DLPack's type codes. NumPy does not know the second, so bfloat16 passes through it as uint16.
+_UNSIGNED, _BFLOAT = 1, 4
+
+
+def dtype_of(data_type: memory.data_type) -> np.dtype[Any]:
+    if data_type is memory.data_type.bf16:
+        import ml_dtypes  # Slow to import, and seldom needed.
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(f"{data_type.name[0].replace('s', 'i')}{memory.data_type_size(data_type)}")
+
+
+class _Import:
+    """Stands between a DLPack producer and NumPy, and notes whether the data was bfloat16."""
+
+    def __init__(self, producer: Any) -> None:
+        self.producer = producer
+        self.bfloat = False
+
+    def __dlpack__(self, **options: Any) -> Any:
+        capsule = self.producer.__dlpack__(**options)
+        self.bfloat = _retype_dlpack(capsule, _BFLOAT, _UNSIGNED)
+        return capsule
+
+    def __dlpack_device__(self) -> Any:
+        return self.producer.__dlpack_device__()
+
+
+def from_dlpack(producer: Any) -> NDArray[Any]:
+    source = _Import(producer)
+    array: NDArray[Any] = np.from_dlpack(source)
+    return array.view(dtype_of(memory.data_type.bf16)) if source.bfloat else array
+
+
+def to_dlpack(array: NDArray[Any], options: dict[str, Any]) -> Any:
+    if array.dtype.name != "bfloat16":
+        return array.__dlpack__(**options)
+    capsule = array.view(np.uint16).__dlpack__(**options)
+    _retype_dlpack(capsule, _UNSIGNED, _BFLOAT)
+    return capsule
+
+
+def view_of(data: Any) -> NDArray[Any] | memoryview:
+    """An array that shares the memory of `data`, or a memoryview if it is raw bytes."""
+    if hasattr(data, "__dlpack__"):
+        return from_dlpack(data)
+    try:
+        buffer = memoryview(data)
+    except TypeError:
+        raise refusal(
+            f"handle is a {type(data).__name__}; expected an array, a buffer, a DLPack tensor or a Pointer"
+        ) from None
+    return buffer if buffer.itemsize == 1 and buffer.ndim == 1 else np.asarray(buffer)
+
+
+def converted(view: NDArray[Any], dtype: DTypeLike | None, copy: bool | None) -> NDArray[Any]:
+    """The result of `__array__`."""
+    result = view.astype(view.dtype if dtype is None else dtype, copy=bool(copy))
+    if copy is False and result is not view:
+        raise refusal(f"dtype is {result.dtype}, which needs a copy of this {view.dtype} memory")
+    return result

@@ -1,0 +1,36 @@
+"""The exceptions that the library's failures become."""
+
+from stridewise import _core
+
+
+class error(RuntimeError):
+    """Any failure. `status` is oneDNN's code for it."""
+
+    def __init__(self, status: _core.status, message: str) -> None:
+        super().__init__(status, message)
+        self.status = status
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+    def what(self) -> str:
+        return self.message
+
+
+class invalid_argument(error, ValueError):
+    """A failure whose status is `invalid_arguments`."""
+
+
+class out_of_memory(error, MemoryError):
+    """A failure whose status is `out_of_memory`."""
+
+
+def failure(status: _core.status, message: bytes) -> error:
+    """The exception for a C++ error, whose message may quote any bytes."""
+    classes = {_core.status.invalid_arguments: invalid_argument, _core.status.out_of_memory: out_of_memory}
+    return classes.get(status, error)(status, message.decode(errors="replace"))
+
+
+def refusal(message: str) -> invalid_argument:
+    return invalid_argument(_core.status.invalid_arguments, message)
