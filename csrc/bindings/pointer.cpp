@@ -114,6 +114,11 @@ std::optional<Pointer> find_byte(const Pointer& pointer, int value, int64_t size
   return alias(result, result.type(), found - bytes.data());
 }
 
+std::optional<py::memoryview> as_buffer(const Pointer& self) {
+  if (self.view().is_null()) return std::nullopt;
+  return memoryview_of(self.data_to_limit());
+}
+
 int64_t resident_bytes() {
   int64_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
@@ -227,13 +232,9 @@ void define_bytes(const Scope& pointer) {
             return memoryview_of(size ? self.data(start, *size) : self.data());
           },
           "start=0, size=None")
-      .method(
-          "asByteBuffer",
-          [](const Pointer& self) -> std::optional<py::memoryview> {
-            if (self.view().is_null()) return std::nullopt;
-            return memoryview_of(self.data_to_limit());
-          },
-          "", "The bytes from the position to the limit; None for a null pointer.")
+      .method("asByteBuffer", as_buffer, "",
+              "The bytes from the position to the limit; None for a null pointer.")
+      .method("asBuffer", as_buffer)
       .method(
           "put",
           [](const Pointer& self, const Pointer& p) -> Self {
@@ -271,7 +272,6 @@ void define_bytes(const Scope& pointer) {
             return fill(dst, dst.data(0, size), ch);
           },
           "dst, ch, size");
-  pointer.handle().attr("asBuffer") = pointer.handle().attr("__dict__")["asByteBuffer"];
 }
 
 }  // namespace

@@ -13,11 +13,13 @@ _UNSIGNED, _BFLOAT = 1, 4
 
 
 def dtype_of(data_type: memory.data_type) -> np.dtype[Any]:
+    name = f"{data_type.name[0].replace('s', 'i')}{memory.data_type_size(data_type)}"
     if data_type is memory.data_type.bf16:
-        import ml_dtypes  # Slow to import, and seldom needed.
+        import ml_dtypes  # noqa: F401  # It teaches NumPy the name. Slow to import, and seldom needed.
 
-        return np.dtype(ml_dtypes.bfloat16)
-    return np.dtype(f"{data_type.name[0].replace('s', 'i')}{memory.data_type_size(data_type)}")
+        name = "bfloat16"
+    dtype: np.dtype[Any] = np.dtype(name)
+    return dtype
 
 
 class _Import:

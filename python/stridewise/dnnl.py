@@ -2,26 +2,21 @@
 
 from stridewise import _core
 from stridewise._core import *  # noqa: F403
-from stridewise._errors import error, invalid_argument, out_of_memory
-from stridewise._options import pooling_options, resampling_options
-from stridewise._pointers import BytePointer, FloatPointer, IntPointer, LongPointer, PointerScope
+from stridewise._errors import error as error
+from stridewise._errors import invalid_argument as invalid_argument
+from stridewise._errors import out_of_memory as out_of_memory
+from stridewise._options import pooling_options as pooling_options
+from stridewise._options import resampling_options as resampling_options
+from stridewise._pointers import BytePointer as BytePointer
+from stridewise._pointers import FloatPointer as FloatPointer
+from stridewise._pointers import IntPointer as IntPointer
+from stridewise._pointers import LongPointer as LongPointer
+from stridewise._pointers import PointerScope as PointerScope
 
-__all__ = [
-    "BytePointer",
-    "FloatPointer",
-    "IntPointer",
-    "LongPointer",
-    "PointerScope",
-    "error",
-    "invalid_argument",
-    "out_of_memory",
-    "pooling_options",
-    "resampling_options",
-]
-# Tracebacks and pickles name these by their public home.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
-__all__ += _core.__all__
+# Tracebacks and pickles name classes by their public home.
+for _member in list(globals().values()):
+    if isinstance(_member, type):
+        _member.__module__ = __name__
 
 
 # Stored pickles call the next two by name.

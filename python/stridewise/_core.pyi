@@ -1,0 +1,2259 @@
+# Written by tools/stubs.py from the compiled module.
+# ruff: noqa: E501
+# mypy: disable-error-code="overload-cannot-match, override"
+import enum
+from collections.abc import Iterable, Mapping
+from typing import Any, SupportsFloat, SupportsIndex, overload
+
+from numpy.typing import NDArray
+from typing_extensions import Buffer, Self
+
+from stridewise import _core
+from stridewise._options import pooling_options, resampling_options
+
+__all__ = [
+    "DNNL_ARG_ATTR_MULTIPLE_POST_OP",
+    "DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE",
+    "DNNL_ARG_ATTR_OUTPUT_SCALES",
+    "DNNL_ARG_ATTR_POST_OP_DW",
+    "DNNL_ARG_ATTR_SCALES",
+    "DNNL_ARG_ATTR_ZERO_POINTS",
+    "DNNL_ARG_BIAS",
+    "DNNL_ARG_DIFF_BIAS",
+    "DNNL_ARG_DIFF_DST",
+    "DNNL_ARG_DIFF_DST_0",
+    "DNNL_ARG_DIFF_SRC",
+    "DNNL_ARG_DIFF_SRC_0",
+    "DNNL_ARG_DIFF_WEIGHTS",
+    "DNNL_ARG_DIFF_WEIGHTS_0",
+    "DNNL_ARG_DST",
+    "DNNL_ARG_DST_0",
+    "DNNL_ARG_FROM",
+    "DNNL_ARG_MULTIPLE_DST",
+    "DNNL_ARG_MULTIPLE_SRC",
+    "DNNL_ARG_SCRATCHPAD",
+    "DNNL_ARG_SRC",
+    "DNNL_ARG_SRC_0",
+    "DNNL_ARG_SRC_1",
+    "DNNL_ARG_SRC_2",
+    "DNNL_ARG_TO",
+    "DNNL_ARG_UNDEF",
+    "DNNL_ARG_WEIGHTS",
+    "DNNL_ARG_WEIGHTS_0",
+    "DNNL_ARG_WORKSPACE",
+    "DNNL_MAX_NDIMS",
+    "DNNL_MEMORY_ALLOCATE",
+    "DNNL_MEMORY_NONE",
+    "IntMemoryMap",
+    "Pointer",
+    "accumulation_mode",
+    "algorithm",
+    "convolution_backward_data",
+    "convolution_backward_weights",
+    "convolution_forward",
+    "coordinate_mode",
+    "deconvolution_backward_data",
+    "deconvolution_backward_weights",
+    "deconvolution_forward",
+    "dnnl_engine",
+    "dnnl_engine_handle",
+    "dnnl_memory",
+    "dnnl_memory_desc",
+    "dnnl_memory_desc_handle",
+    "dnnl_memory_handle",
+    "dnnl_post_ops",
+    "dnnl_post_ops_handle",
+    "dnnl_primitive",
+    "dnnl_primitive_attr",
+    "dnnl_primitive_attr_handle",
+    "dnnl_primitive_desc",
+    "dnnl_primitive_desc_handle",
+    "dnnl_primitive_handle",
+    "dnnl_stream",
+    "dnnl_stream_handle",
+    "edge_mode",
+    "eltwise_forward",
+    "engine",
+    "fpmath_mode",
+    "match_mode",
+    "memory",
+    "padding_mode",
+    "pooling_backward",
+    "pooling_forward",
+    "post_ops",
+    "primitive",
+    "primitive_attr",
+    "primitive_desc",
+    "primitive_desc_base",
+    "prop_kind",
+    "query",
+    "reorder",
+    "resampling_backward",
+    "resampling_forward",
+    "rounding_mode",
+    "scratchpad_mode",
+    "set_verbose",
+    "status",
+    "stream",
+]
+
+class status(enum.IntEnum):
+    success = 0
+    out_of_memory = 1
+    invalid_arguments = 2
+    unimplemented = 3
+    last_impl_reached = 4
+    runtime_error = 5
+    not_required = 6
+
+class prop_kind(enum.Enum):
+    undef = 0
+    forward_training = 64
+    forward = 64
+    forward_inference = 96
+    backward = 128
+    backward_data = 160
+    backward_weights = 192
+    backward_bias = 193
+
+class algorithm(enum.Enum):
+    undef = 0
+    convolution_direct = 1
+    convolution_winograd = 2
+    convolution_auto = 3
+    deconvolution_direct = 10
+    deconvolution_winograd = 11
+    deconvolution_auto = 12
+    eltwise_relu = 32
+    eltwise_tanh = 33
+    eltwise_elu = 34
+    eltwise_square = 35
+    eltwise_abs = 36
+    eltwise_sqrt = 37
+    eltwise_linear = 38
+    eltwise_soft_relu = 39
+    eltwise_hardsigmoid = 40
+    eltwise_logistic = 41
+    eltwise_exp = 42
+    eltwise_gelu_tanh = 43
+    eltwise_swish = 44
+    eltwise_log = 45
+    eltwise_clip = 46
+    eltwise_clip_v2 = 47
+    eltwise_pow = 48
+    eltwise_gelu_erf = 49
+    eltwise_round = 50
+    eltwise_mish = 51
+    eltwise_hardswish = 52
+    eltwise_relu_use_dst_for_bwd = 256
+    eltwise_tanh_use_dst_for_bwd = 257
+    eltwise_elu_use_dst_for_bwd = 258
+    eltwise_sqrt_use_dst_for_bwd = 259
+    eltwise_logistic_use_dst_for_bwd = 260
+    eltwise_exp_use_dst_for_bwd = 261
+    eltwise_clip_v2_use_dst_for_bwd = 262
+    pooling_max = 511
+    pooling_avg_include_padding = 767
+    pooling_avg_exclude_padding = 1023
+    binary_add = 131056
+    binary_mul = 131057
+    binary_max = 131058
+    binary_min = 131059
+    binary_div = 131060
+    binary_sub = 131061
+    binary_ge = 131062
+    binary_gt = 131063
+    binary_le = 131064
+    binary_lt = 131065
+    binary_eq = 131066
+    binary_ne = 131067
+    resampling_nearest = 196592
+    resampling_linear = 196593
+    resampling_cubic = 196600
+    resampling_lanczos = 196601
+    resampling_area = 196602
+
+class query(enum.Enum):
+    undef = 0
+    engine = 1
+    primitive_kind = 2
+    num_of_inputs_s32 = 3
+    num_of_outputs_s32 = 4
+    time_estimate_f64 = 5
+    memory_consumption_s64 = 6
+    scratchpad_engine = 7
+    impl_info_str = 8
+    reorder_src_engine = 9
+    reorder_dst_engine = 10
+    prop_kind = 11
+    cache_blob_id_size_s64 = 12
+    cache_blob_id = 13
+    strides = 14
+    dilations = 15
+    padding_l = 16
+    padding_r = 17
+    alg_kind = 20
+    alpha_f32 = 21
+    beta_f32 = 22
+    factors = 27
+    kernel = 31
+    src_md = 129
+    diff_src_md = 130
+    weights_md = 131
+    diff_weights_md = 132
+    dst_md = 133
+    diff_dst_md = 134
+    workspace_md = 135
+    scratchpad_md = 136
+    exec_arg_md = 255
+
+class coordinate_mode(enum.Enum):
+    half_pixel = 0
+    align_corners = 1
+    asymmetric = 2
+    pytorch_half_pixel = 3
+    half_pixel_symmetric = 4
+
+class rounding_mode(enum.Enum):
+    half_up = 0
+    half_down = 1
+    floor = 2
+    ceil = 3
+
+class edge_mode(enum.Enum):
+    clamp = 0
+    renormalize = 1
+
+class match_mode(enum.Enum):
+    none = 0
+    pillow = 1
+    torch = 2
+    opencv = 3
+
+class padding_mode(enum.Enum):
+    zeros = 0
+    reflect = 1
+    replicate = 2
+    circular = 3
+
+class scratchpad_mode(enum.Enum):
+    library = 0
+    user = 1
+
+class fpmath_mode(enum.Enum):
+    strict = 0
+    bf16 = 1
+    f16 = 2
+    any = 3
+    tf32 = 4
+
+class accumulation_mode(enum.Enum):
+    strict = 0
+    relaxed = 1
+    any = 2
+    s32 = 3
+    f32 = 4
+    f16 = 5
+
+class Pointer:
+    """A view of an allocation, with a position, a limit and a capacity in elements."""
+
+    @staticmethod
+    def availablePhysicalBytes() -> int: ...
+    @staticmethod
+    def calloc(n: SupportsIndex, size: SupportsIndex) -> Pointer: ...
+    @staticmethod
+    def deallocateReferences() -> None: ...
+    @staticmethod
+    def formatBytes(bytes: SupportsIndex) -> str: ...
+    @staticmethod
+    def free(p: Pointer | None) -> None: ...
+    @staticmethod
+    def getDirectBufferAddress(b: Buffer) -> Pointer: ...
+    @staticmethod
+    def malloc(size: SupportsIndex) -> Pointer: ...
+    @staticmethod
+    def memchr(p: Pointer, ch: SupportsIndex, size: SupportsIndex) -> Pointer | None: ...
+    @staticmethod
+    def memcmp(p1: Pointer, p2: Pointer, size: SupportsIndex) -> int: ...
+    @staticmethod
+    def memcpy(dst: Pointer, src: Pointer, size: SupportsIndex) -> Pointer: ...
+    @staticmethod
+    def memmove(dst: Pointer, src: Pointer, size: SupportsIndex) -> Pointer: ...
+    @staticmethod
+    def memset(dst: Pointer, ch: SupportsIndex, size: SupportsIndex) -> Pointer: ...
+    @staticmethod
+    def parseBytes(string: str, relativeMultiple: SupportsIndex) -> int: ...
+    @staticmethod
+    def physicalBytes() -> int: ...
+    @staticmethod
+    def physicalBytesInaccurate() -> int: ...
+    @staticmethod
+    def realloc(p: Pointer | None, size: SupportsIndex) -> Pointer: ...
+    @staticmethod
+    def totalBytes() -> int: ...
+    @staticmethod
+    def totalCount() -> int: ...
+    @staticmethod
+    def totalPhysicalBytes() -> int: ...
+    def __bool__(self) -> bool: ...
+    def __enter__(self) -> Self: ...
+    def __eq__(self, other: Any) -> bool: ...
+    def __exit__(self, *args: Any) -> None: ...
+    def __hash__(self) -> int: ...
+    @overload
+    def __init__(self, p: Pointer | None = None) -> None:
+        """A null pointer, or an alias of `p`."""
+
+    @overload
+    def __init__(self, b: Buffer) -> None:
+        """An alias of a contiguous buffer, which it keeps alive."""
+
+    def __repr__(self) -> str: ...
+    def _allocate(self, size: int) -> None: ...
+    def _bytes(self, start: SupportsIndex = 0, size: SupportsIndex | None = None) -> memoryview: ...
+    def address(self) -> int: ...
+    def asBuffer(self) -> memoryview | None: ...
+    def asByteBuffer(self) -> memoryview | None:
+        """The bytes from the position to the limit; None for a null pointer."""
+
+    @overload
+    def capacity(self) -> int: ...
+    @overload
+    def capacity(self, capacity: SupportsIndex) -> Self: ...
+    def close(self) -> None: ...
+    def deallocate(self, deallocate: bool = True) -> None:
+        """Frees the allocation whatever its count. With False, only stops the garbage collector from doing so."""
+
+    def equals(self, obj: Any) -> bool: ...
+    def fill(self, b: SupportsIndex) -> Self: ...
+    @overload
+    def getPointer(self, i: SupportsIndex = 0) -> Self:
+        """A new alias, `i` elements further on."""
+
+    @overload
+    def getPointer(self, cls: type, i: SupportsIndex = 0) -> Pointer:
+        """The same, as another class."""
+
+    def hashCode(self) -> int: ...
+    def isNull(self) -> bool: ...
+    @overload
+    def limit(self) -> int: ...
+    @overload
+    def limit(self, limit: SupportsIndex) -> Self: ...
+    def offsetof(self, member: str) -> int:
+        """-1, Java's answer for an unknown member: no class here has a public one."""
+
+    @overload
+    def position(self) -> int: ...
+    @overload
+    def position(self, position: SupportsIndex) -> Self: ...
+    def put(self, p: Pointer) -> Self:
+        """Copies the elements of `p` from its position to its limit."""
+
+    def referenceCount(self) -> int:
+        """0 when just allocated; -1 once freed, or if this is not an owner."""
+
+    def releaseReference(self) -> bool:
+        """Frees the allocation, and returns True, if no reference is left."""
+
+    def retainReference(self) -> Self: ...
+    def setNull(self) -> None: ...
+    def sizeof(self) -> int: ...
+    def toString(self) -> str: ...
+    def zero(self) -> Self: ...
+
+class dnnl_engine(Pointer):
+    """The opaque C object behind a handle."""
+
+class dnnl_engine_handle(Pointer):
+    """Shares the ownership of a C object."""
+
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: Any) -> bool: ...
+    def __hash__(self) -> int: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def asBoolean(self) -> bool:
+        """Whether it holds a C object."""
+
+    def asDnnl_engine(self) -> Pointer | None: ...
+    def equals(self, obj: Any) -> bool: ...
+    def get(self, allow_empty: bool = False) -> Pointer | None:
+        """The C object."""
+
+    def notEquals(self, obj: Any) -> bool: ...
+    def put(self, p: Pointer) -> Self:
+        """Assignment: shares the C object of `p`."""
+
+    def reset(self, t: Pointer | None, weak: bool = False) -> None:
+        """Shares the C object `t`, or empties the handle."""
+
+class engine(dnnl_engine_handle):
+    """Where primitives run: the CPU."""
+
+    class kind(enum.Enum):
+        any = 0
+        cpu = 1
+        gpu = 2
+
+    @staticmethod
+    def get_count(akind: engine.kind) -> int: ...
+    @overload
+    def __init__(self, akind: engine.kind, index: SupportsIndex) -> None: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def get_kind(self) -> engine.kind: ...
+
+class dnnl_stream(Pointer):
+    """The opaque C object behind a handle."""
+
+class dnnl_stream_handle(Pointer):
+    """Shares the ownership of a C object."""
+
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: Any) -> bool: ...
+    def __hash__(self) -> int: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def asBoolean(self) -> bool:
+        """Whether it holds a C object."""
+
+    def asDnnl_stream(self) -> Pointer | None: ...
+    def equals(self, obj: Any) -> bool: ...
+    def get(self, allow_empty: bool = False) -> Pointer | None:
+        """The C object."""
+
+    def notEquals(self, obj: Any) -> bool: ...
+    def put(self, p: Pointer) -> Self:
+        """Assignment: shares the C object of `p`."""
+
+    def reset(self, t: Pointer | None, weak: bool = False) -> None:
+        """Shares the C object `t`, or empties the handle."""
+
+class stream(dnnl_stream_handle):
+    """Execution is synchronous: a primitive has finished when `execute` returns."""
+
+    class flags(enum.Enum):
+        in_order = 1
+        out_of_order = 2
+        default_flags = 1
+
+    @overload
+    def __init__(self, aengine: engine, aflags: stream.flags = ...) -> None: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def _wait(self) -> Self: ...
+    def get_engine(self) -> engine: ...
+    def wait(self) -> Self: ...
+
+class dnnl_memory(Pointer):
+    """The opaque C object behind a handle."""
+
+class dnnl_memory_handle(Pointer):
+    """Shares the ownership of a C object."""
+
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: Any) -> bool: ...
+    def __hash__(self) -> int: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def asBoolean(self) -> bool:
+        """Whether it holds a C object."""
+
+    def asDnnl_memory(self) -> Pointer | None: ...
+    def equals(self, obj: Any) -> bool: ...
+    def get(self, allow_empty: bool = False) -> Pointer | None:
+        """The C object."""
+
+    def notEquals(self, obj: Any) -> bool: ...
+    def put(self, p: Pointer) -> Self:
+        """Assignment: shares the C object of `p`."""
+
+    def reset(self, t: Pointer | None, weak: bool = False) -> None:
+        """Shares the C object `t`, or empties the handle."""
+
+class memory(dnnl_memory_handle):
+    """A descriptor and a buffer, allocated or borrowed."""
+
+    class data_type(enum.Enum):
+        undef = 0
+        f16 = 1
+        bf16 = 2
+        f32 = 3
+        s32 = 4
+        s8 = 5
+        u8 = 6
+        f64 = 7
+        s64 = 16
+        s16 = 256
+        u16 = 257
+
+    class format_kind(enum.Enum):
+        undef = 0
+        any = 1
+        blocked = 2
+        opaque = 3
+
+    class format_tag(enum.Enum):
+        undef = 0
+        any = 1
+        a = 2
+        ab = 3
+        abc = 4
+        abcd = 5
+        abcde = 6
+        abcdef = 7
+        abcdefg = 8
+        abcdefgh = 9
+        abcdefghi = 10
+        abcdefghij = 11
+        abcdefghijk = 12
+        abcdefghijkl = 13
+        ba = 14
+        acb = 15
+        bac = 16
+        bca = 17
+        cab = 18
+        cba = 19
+        abdc = 20
+        acbd = 21
+        acdb = 22
+        adbc = 23
+        adcb = 24
+        bacd = 25
+        bcda = 26
+        cdab = 27
+        cdba = 28
+        dcab = 29
+        abced = 30
+        abdec = 31
+        acbde = 32
+        acdeb = 33
+        adecb = 34
+        bacde = 35
+        bcdea = 36
+        cdeab = 37
+        cdeba = 38
+        decab = 39
+        abcdfe = 40
+        abdefc = 41
+        abdfce = 42
+        acbdef = 43
+        adefcb = 44
+        defcab = 45
+        abcdegf = 46
+        abcdefhg = 47
+        abcdefgih = 48
+        abcdefghji = 49
+        abcdefghikj = 50
+        abcdefghijlk = 51
+        bcad = 835
+        cabd = 836
+        dabc = 837
+        aBc16b = 56
+        aBc8b = 69
+        aBcd16b = 78
+        aBcd8b = 102
+        aBcde16b = 121
+        aBcde8b = 142
+        x = 2
+        nc = 3
+        cn = 14
+        ncw = 4
+        nwc = 15
+        nchw = 5
+        nhwc = 22
+        chwn = 26
+        ncdhw = 6
+        ndhwc = 33
+        nCw8c = 69
+        nChw8c = 102
+        nCdhw8c = 142
+        nCw16c = 56
+        nChw16c = 78
+        nCdhw16c = 121
+        oi = 3
+        io = 14
+        oiw = 4
+        owi = 15
+        wio = 19
+        woi = 18
+        iwo = 17
+        oihw = 5
+        hwio = 28
+        hwoi = 27
+        ohwi = 22
+        ihwo = 26
+        iohw = 25
+        oidhw = 6
+        dhwio = 38
+        dhwoi = 37
+        odhwi = 33
+        iodhw = 35
+        idhwo = 36
+        goiw = 5
+        gowi = 20
+        gwio = 24
+        wigo = 29
+        goihw = 6
+        gohwi = 31
+        ghwio = 34
+        hwigo = 39
+        giohw = 32
+        goidhw = 7
+        giodhw = 43
+        godhwi = 41
+        gdhwio = 44
+        dhwigo = 45
+
+    class desc(dnnl_memory_desc_handle):
+        """Sizes in logical order, a data type and a layout."""
+
+        def __bool__(self) -> bool: ...
+        def __hash__(self) -> int: ...
+        @overload
+        def __init__(
+            self,
+            adims: Iterable[SupportsIndex],
+            adata_type: memory.data_type,
+            aformat_tag: memory.format_tag,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            adims: Iterable[SupportsIndex],
+            adata_type: memory.data_type,
+            strides: Iterable[SupportsIndex],
+            allow_empty: bool = False,
+        ) -> None:
+            """Strides count elements."""
+
+        @overload
+        def __init__(self, blob: bytes) -> None:
+            """From `get_blob()`."""
+
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+        def __reduce__(self) -> tuple[Any, ...]: ...
+        def describe(self) -> str: ...
+        def get_blob(self) -> bytes: ...
+        def get_data_type(self) -> memory.data_type: ...
+        def get_dims(self) -> list[int]: ...
+        def get_extent(self) -> int:
+            """The bytes that a buffer must hold, any submemory offset included."""
+
+        def get_format_kind(self) -> memory.format_kind: ...
+        def get_inner_blks(self) -> list[int]: ...
+        def get_inner_idxs(self) -> list[int]: ...
+        def get_inner_nblks(self) -> int: ...
+        def get_ndims(self) -> int: ...
+        def get_padded_dims(self) -> list[int]: ...
+        def get_padded_offsets(self) -> list[int]: ...
+        def get_size(self, index: SupportsIndex = 0) -> int: ...
+        def get_strides(self) -> list[int]: ...
+        def get_submemory_offset(self) -> int: ...
+        def is_zero(self) -> bool: ...
+        def permute_axes(
+            self, permutation: Iterable[SupportsIndex], allow_empty: bool = False
+        ) -> memory.desc:
+            """Axis i becomes axis permutation[i]."""
+
+        def reshape(self, adims: Iterable[SupportsIndex], allow_empty: bool = False) -> memory.desc: ...
+        def submemory_desc(
+            self, adims: Iterable[SupportsIndex], offsets: Iterable[SupportsIndex], allow_empty: bool = False
+        ) -> memory.desc: ...
+
+    @staticmethod
+    def data_type_size(adata_type: memory.data_type) -> int: ...
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]: ...
+    def __dlpack__(self, **kwargs: Any) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+    @overload
+    def __init__(self, md: memory.desc, aengine: engine, handle: Any = ...) -> None:
+        """Allocates a buffer, or borrows an array, raw bytes or a Pointer and keeps it alive."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def get_data_handle(self, index: SupportsIndex = 0) -> Pointer: ...
+    def get_desc(self) -> memory.desc: ...
+    def get_engine(self) -> engine: ...
+    def map_data(self, index: SupportsIndex = 0) -> Pointer: ...
+    def numpy(self) -> NDArray[Any]:
+        """A view with its axes in logical order. It outlives the memory."""
+
+    def set_data_handle(self, handle: Any, index: SupportsIndex = 0) -> None: ...
+    def unmap_data(self, mapped_ptr: Pointer, index: SupportsIndex = 0) -> None: ...
+
+class dnnl_memory_desc(Pointer):
+    """The opaque C object behind a handle."""
+
+class dnnl_memory_desc_handle(Pointer):
+    """Shares the ownership of a C object."""
+
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: Any) -> bool: ...
+    def __hash__(self) -> int: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def asBoolean(self) -> bool:
+        """Whether it holds a C object."""
+
+    def asDnnl_memory_desc(self) -> Pointer | None: ...
+    def equals(self, obj: Any) -> bool: ...
+    def get(self, allow_empty: bool = False) -> Pointer | None:
+        """The C object."""
+
+    def notEquals(self, obj: Any) -> bool: ...
+    def put(self, p: Pointer) -> Self:
+        """Assignment: shares the C object of `p`."""
+
+    def reset(self, t: Pointer | None, weak: bool = False) -> None:
+        """Shares the C object `t`, or empties the handle."""
+
+class IntMemoryMap(Pointer):
+    """Memories by DNNL_ARG_ number. A dict serves as well."""
+
+    class Iterator(Pointer):
+        """A place in a map."""
+
+        def equals(self, obj: Any) -> bool: ...
+        def first(self) -> int: ...
+        def increment(self) -> Self: ...
+        def second(self) -> memory: ...
+
+    @overload
+    def __init__(self) -> None: ...
+    @overload
+    def __init__(self, p: Pointer | None) -> None: ...
+    def begin(self) -> IntMemoryMap.Iterator: ...
+    def empty(self) -> bool: ...
+    def end(self) -> IntMemoryMap.Iterator: ...
+    def erase(self, pos: IntMemoryMap.Iterator) -> None: ...
+    def get(self, i: SupportsIndex) -> memory:
+        """A view of the entry, which is made empty if it is missing."""
+
+    @overload
+    def put(self, p: Pointer) -> Self:
+        """Assignment from another map."""
+
+    @overload
+    def put(self, i: SupportsIndex, value: memory) -> Self: ...
+    def size(self) -> int: ...
+
+class dnnl_post_ops(Pointer):
+    """The opaque C object behind a handle."""
+
+class dnnl_post_ops_handle(Pointer):
+    """Shares the ownership of a C object."""
+
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: Any) -> bool: ...
+    def __hash__(self) -> int: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def asBoolean(self) -> bool:
+        """Whether it holds a C object."""
+
+    def asDnnl_post_ops(self) -> Pointer | None: ...
+    def equals(self, obj: Any) -> bool: ...
+    def get(self, allow_empty: bool = False) -> Pointer | None:
+        """The C object."""
+
+    def notEquals(self, obj: Any) -> bool: ...
+    def put(self, p: Pointer) -> Self:
+        """Assignment: shares the C object of `p`."""
+
+    def reset(self, t: Pointer | None, weak: bool = False) -> None:
+        """Shares the C object `t`, or empties the handle."""
+
+class post_ops(dnnl_post_ops_handle):
+    """Steps that a primitive applies to its results, in order, before it stores them."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def append_binary(self, aalgorithm: algorithm, src1_desc: memory.desc) -> None: ...
+    def append_eltwise(
+        self, aalgorithm: algorithm, alpha: SupportsFloat = 0.0, beta: SupportsFloat = 0.0
+    ) -> None: ...
+    def append_prelu(self, mask: SupportsIndex) -> None: ...
+    def append_sum(
+        self, scale: SupportsFloat = 1.0, zero_point: SupportsIndex = 0, data_type: memory.data_type = ...
+    ) -> None: ...
+    def get_params_binary(self, index: SupportsIndex) -> tuple[algorithm, memory.desc]:
+        """(algorithm, src1_desc)"""
+
+    def get_params_eltwise(self, index: SupportsIndex) -> tuple[algorithm, float, float]:
+        """(algorithm, alpha, beta)"""
+
+    def get_params_prelu(self, index: SupportsIndex) -> int:
+        """The mask."""
+
+    def get_params_sum(self, index: SupportsIndex) -> tuple[float, int, memory.data_type]:
+        """(scale, zero_point, data_type)"""
+
+    def kind(self, index: SupportsIndex) -> primitive.kind: ...
+    def len(self) -> int: ...
+
+class dnnl_primitive_attr(Pointer):
+    """The opaque C object behind a handle."""
+
+class dnnl_primitive_attr_handle(Pointer):
+    """Shares the ownership of a C object."""
+
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: Any) -> bool: ...
+    def __hash__(self) -> int: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def asBoolean(self) -> bool:
+        """Whether it holds a C object."""
+
+    def asDnnl_primitive_attr(self) -> Pointer | None: ...
+    def equals(self, obj: Any) -> bool: ...
+    def get(self, allow_empty: bool = False) -> Pointer | None:
+        """The C object."""
+
+    def notEquals(self, obj: Any) -> bool: ...
+    def put(self, p: Pointer) -> Self:
+        """Assignment: shares the C object of `p`."""
+
+    def reset(self, t: Pointer | None, weak: bool = False) -> None:
+        """Shares the C object `t`, or empties the handle."""
+
+class primitive_attr(dnnl_primitive_attr_handle):
+    """Post-ops, scales and zero points. A primitive descriptor copies them."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def get_accumulation_mode(self) -> accumulation_mode: ...
+    def get_deterministic(self) -> bool: ...
+    def get_fpmath_mode(self) -> fpmath_mode: ...
+    def get_post_ops(self) -> post_ops: ...
+    def get_scratchpad_mode(self) -> scratchpad_mode: ...
+    def set_accumulation_mode(self, mode: accumulation_mode) -> None: ...
+    def set_deterministic(self, value: bool) -> None: ...
+    def set_fpmath_mode(self, mode: fpmath_mode) -> None: ...
+    def set_post_ops(self, ops: post_ops) -> None: ...
+    def set_scales_mask(self, arg: SupportsIndex, mask: SupportsIndex) -> None: ...
+    def set_scratchpad_mode(self, mode: scratchpad_mode) -> None: ...
+    def set_zero_points_mask(self, arg: SupportsIndex, mask: SupportsIndex) -> None: ...
+
+class dnnl_primitive_desc(Pointer):
+    """The opaque C object behind a handle."""
+
+class dnnl_primitive_desc_handle(Pointer):
+    """Shares the ownership of a C object."""
+
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: Any) -> bool: ...
+    def __hash__(self) -> int: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def asBoolean(self) -> bool:
+        """Whether it holds a C object."""
+
+    def asDnnl_primitive_desc(self) -> Pointer | None: ...
+    def equals(self, obj: Any) -> bool: ...
+    def get(self, allow_empty: bool = False) -> Pointer | None:
+        """The C object."""
+
+    def notEquals(self, obj: Any) -> bool: ...
+    def put(self, p: Pointer) -> Self:
+        """Assignment: shares the C object of `p`."""
+
+    def reset(self, t: Pointer | None, weak: bool = False) -> None:
+        """Shares the C object `t`, or empties the handle."""
+
+class primitive_desc_base(dnnl_primitive_desc_handle):
+    """A checked request and the plan for it."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def __reduce__(self) -> tuple[Any, ...]: ...
+    def bias_desc(self) -> memory.desc: ...
+    def describe(self) -> str:
+        """The request and the plan, a field to a line."""
+
+    def diff_bias_desc(self) -> memory.desc: ...
+    def diff_dst_desc(self, idx: SupportsIndex = 0) -> memory.desc: ...
+    def diff_src_desc(self, idx: SupportsIndex = 0) -> memory.desc: ...
+    def diff_weights_desc(self, idx: SupportsIndex = 0) -> memory.desc: ...
+    def dst_desc(self, idx: SupportsIndex = 0) -> memory.desc: ...
+    def get_algorithm(self) -> algorithm: ...
+    def get_alpha(self) -> float: ...
+    def get_beta(self) -> float: ...
+    def get_cache_blob_id(self) -> bytes:
+        """A key under which to store a cache blob."""
+
+    def get_dilations(self) -> list[int]: ...
+    def get_engine(self) -> engine: ...
+    def get_factors(self) -> list[float]: ...
+    def get_kernel(self) -> list[int]: ...
+    def get_kind(self) -> primitive.kind: ...
+    def get_padding_l(self) -> list[int]: ...
+    def get_padding_r(self) -> list[int]: ...
+    def get_primitive_attr(self) -> primitive_attr: ...
+    def get_prop_kind(self) -> prop_kind: ...
+    def get_strides(self) -> list[int]: ...
+    def impl_info_str(self) -> str:
+        """'<kernel>:<isa>'."""
+
+    def query_md(self, what: query, idx: SupportsIndex = 0) -> memory.desc: ...
+    def query_s64(self, what: query) -> int: ...
+    def scratchpad_desc(self) -> memory.desc: ...
+    def scratchpad_engine(self) -> engine: ...
+    def src_desc(self, idx: SupportsIndex = 0) -> memory.desc: ...
+    def tune(self, seconds: SupportsFloat, layouts: bool = False) -> Self:
+        """A new descriptor with the fastest plan found. With `layouts`, those that were `any` may change."""
+
+    def weights_desc(self, idx: SupportsIndex = 0) -> memory.desc: ...
+    def workspace_desc(self) -> memory.desc: ...
+    def writes(self, arg: SupportsIndex) -> bool:
+        """Whether a call writes to this DNNL_ARG_ number."""
+
+class primitive_desc(primitive_desc_base):
+    """The base of each primitive's descriptor."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def next_impl(self) -> bool:
+        """Moves to the next most promising plan; False after the last."""
+
+class dnnl_primitive(Pointer):
+    """The opaque C object behind a handle."""
+
+class dnnl_primitive_handle(Pointer):
+    """Shares the ownership of a C object."""
+
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: Any) -> bool: ...
+    def __hash__(self) -> int: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def asBoolean(self) -> bool:
+        """Whether it holds a C object."""
+
+    def asDnnl_primitive(self) -> Pointer | None: ...
+    def equals(self, obj: Any) -> bool: ...
+    def get(self, allow_empty: bool = False) -> Pointer | None:
+        """The C object."""
+
+    def notEquals(self, obj: Any) -> bool: ...
+    def put(self, p: Pointer) -> Self:
+        """Assignment: shares the C object of `p`."""
+
+    def reset(self, t: Pointer | None, weak: bool = False) -> None:
+        """Shares the C object `t`, or empties the handle."""
+
+class primitive(dnnl_primitive_handle):
+    """Ready to run, from any number of threads at once."""
+
+    class kind(enum.Enum):
+        undef = 0
+        reorder = 1
+        sum = 4
+        convolution = 5
+        deconvolution = 6
+        eltwise = 7
+        binary = 13
+        resampling = 15
+        pooling = 16
+        prelu = 18
+
+    @staticmethod
+    def from_cache_blob(aengine: engine, cache_blob: Buffer | Pointer) -> primitive:
+        """Takes both request and plan from the blob, and returns the right subclass."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    def __reduce__(self) -> tuple[Any, ...]: ...
+    def execute(self, astream: stream, args: Mapping[int, memory] | IntMemoryMap) -> None:
+        """Runs to completion, with the GIL released."""
+
+    def get_cache_blob(self) -> bytes: ...
+    def get_dnnl_primitive_desc(self) -> Pointer: ...
+    def get_kind(self) -> primitive.kind: ...
+    def get_primitive_desc(self) -> primitive_desc_base: ...
+    @property
+    def plan_origin(self) -> str:
+        """'default', 'tuned', 'restored' or 'replanned'."""
+
+class reorder(primitive):
+    """Copies a tensor to another layout or type."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            src_engine: engine,
+            src_md: memory.desc,
+            dst_engine: engine,
+            dst_md: memory.desc,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self, src: memory, dst: memory, attr: primitive_attr | None = None, allow_empty: bool = False
+        ) -> None: ...
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+        def get_dst_engine(self) -> engine: ...
+        def get_src_engine(self) -> engine: ...
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self, src: memory, dst: memory, attr: primitive_attr | None = None) -> None: ...
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def execute(self, astream: stream, args: Mapping[int, memory] | IntMemoryMap) -> None: ...
+    @overload
+    def execute(self, astream: stream, src: memory, dst: memory) -> None: ...
+
+class eltwise_forward(primitive):
+    """Applies a function to every element."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            alpha: SupportsFloat,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            alpha: SupportsFloat,
+            beta: SupportsFloat,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class resampling_forward(primitive):
+    """Resizes the spatial axes."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            options: resampling_options,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            factors: Iterable[SupportsFloat],
+            src_desc: memory.desc,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            factors: Iterable[SupportsFloat],
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class resampling_backward(primitive):
+    """The transpose of a resampling."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            diff_src_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            factors: Iterable[SupportsFloat],
+            diff_src_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class pooling_forward(primitive):
+    """The maximum or mean of each window. A dilation of 0 means dense."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            kernel: Iterable[SupportsIndex],
+            dilation: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            kernel: Iterable[SupportsIndex],
+            dilation: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            options: pooling_options,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None:
+            """Adaptive or global pooling: the sizes decide the windows."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            options: pooling_options,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class pooling_backward(primitive):
+    """The gradient of a pooling's source."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            diff_src_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            kernel: Iterable[SupportsIndex],
+            dilation: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            diff_src_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None:
+            """Adaptive or global pooling: the sizes decide the windows."""
+
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class convolution_forward(primitive):
+    """Weights are [groups,] outputs, inputs, spatial. A dilation of 0 means dense."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            weights_desc: memory.desc,
+            bias_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            weights_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            weights_desc: memory.desc,
+            bias_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            weights_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            weights_desc: memory.desc,
+            bias_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            padding_mode: padding_mode,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None:
+            """A zero bias descriptor means none."""
+
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class convolution_backward_data(primitive):
+    """The gradient of the source."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            diff_src_desc: memory.desc,
+            weights_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            diff_src_desc: memory.desc,
+            weights_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class convolution_backward_weights(primitive):
+    """The gradients of the weights and the bias."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            diff_weights_desc: memory.desc,
+            diff_bias_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            diff_weights_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            diff_weights_desc: memory.desc,
+            diff_bias_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            diff_weights_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            diff_weights_desc: memory.desc,
+            diff_bias_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None:
+            """With backward_bias, only the gradient of the bias."""
+
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class deconvolution_forward(primitive):
+    """Weights are [groups,] outputs, inputs, spatial. A dilation of 0 means dense."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            weights_desc: memory.desc,
+            bias_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            weights_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            weights_desc: memory.desc,
+            bias_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            weights_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            weights_desc: memory.desc,
+            bias_desc: memory.desc,
+            dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            padding_mode: padding_mode,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None:
+            """A zero bias descriptor means none."""
+
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class deconvolution_backward_data(primitive):
+    """The gradient of the source."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            diff_src_desc: memory.desc,
+            weights_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            diff_src_desc: memory.desc,
+            weights_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class deconvolution_backward_weights(primitive):
+    """The gradients of the weights and the bias."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            diff_weights_desc: memory.desc,
+            diff_bias_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            diff_weights_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            diff_weights_desc: memory.desc,
+            diff_bias_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            diff_weights_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            aalgorithm: algorithm,
+            src_desc: memory.desc,
+            diff_weights_desc: memory.desc,
+            diff_bias_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            strides: Iterable[SupportsIndex],
+            dilates: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None:
+            """With backward_bias, only the gradient of the bias."""
+
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+def DNNL_ARG_ATTR_MULTIPLE_POST_OP(idx: SupportsIndex) -> int: ...
+def _open_scopes() -> list[Any]: ...
+def _override_threads(count: SupportsIndex) -> Any:
+    """Overrides this thread's count for as long as the result lives."""
+
+def _retype_dlpack(capsule: Any, old: SupportsIndex, new: SupportsIndex) -> bool: ...
+def get_num_threads() -> int:
+    """How many threads a call from this thread may use."""
+
+def isa() -> str:
+    """The instruction set that new plans use."""
+
+def set_max_isa(name: str) -> None:
+    """Caps the instruction set of later plans."""
+
+def set_num_threads(count: SupportsIndex) -> None:
+    """Sets how many threads a call may use."""
+
+def set_verbose(level: SupportsIndex) -> status:
+    """At level 1 or above, each plan and call is logged to standard error."""
+
+def supported_isas() -> list[str]:
+    """The instruction sets that this CPU can run, the least capable first."""
+
+DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE: int = 32768
+DNNL_ARG_ATTR_OUTPUT_SCALES: int = 513
+DNNL_ARG_ATTR_POST_OP_DW: int = 16384
+DNNL_ARG_ATTR_SCALES: int = 4096
+DNNL_ARG_ATTR_ZERO_POINTS: int = 8192
+DNNL_ARG_BIAS: int = 41
+DNNL_ARG_DIFF_BIAS: int = 169
+DNNL_ARG_DIFF_DST: int = 145
+DNNL_ARG_DIFF_DST_0: int = 145
+DNNL_ARG_DIFF_SRC: int = 129
+DNNL_ARG_DIFF_SRC_0: int = 129
+DNNL_ARG_DIFF_WEIGHTS: int = 161
+DNNL_ARG_DIFF_WEIGHTS_0: int = 161
+DNNL_ARG_DST: int = 17
+DNNL_ARG_DST_0: int = 17
+DNNL_ARG_FROM: int = 1
+DNNL_ARG_MULTIPLE_DST: int = 2048
+DNNL_ARG_MULTIPLE_SRC: int = 1024
+DNNL_ARG_SCRATCHPAD: int = 80
+DNNL_ARG_SRC: int = 1
+DNNL_ARG_SRC_0: int = 1
+DNNL_ARG_SRC_1: int = 2
+DNNL_ARG_SRC_2: int = 3
+DNNL_ARG_TO: int = 17
+DNNL_ARG_UNDEF: int = 0
+DNNL_ARG_WEIGHTS: int = 33
+DNNL_ARG_WEIGHTS_0: int = 33
+DNNL_ARG_WORKSPACE: int = 64
+DNNL_MAX_NDIMS: int = 12
+DNNL_MEMORY_ALLOCATE: int = -1
+DNNL_MEMORY_NONE = None
