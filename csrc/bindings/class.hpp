@@ -153,7 +153,7 @@ std::optional<Pointer> opaque_of(const HandleType& handle, const void* object);
 template <class T, auto describe>
 Scope define_handle(const Scope& scope, const char* name, const std::string& c_name, const char* doc) {
   element<T>.describe = [](const void* object) -> std::string {
-    const T& handle = *static_cast<const T*>(object);
+    const T handle = *static_cast<const T*>(object);  // A copy, since naming an enum runs Python code.
     return handle.get(true) != nullptr ? describe(handle) : "empty";
   };
   python_type<T> = new_class(scope.handle(), name, define_handle_base(c_name, handle_type<T>), nullptr, doc);
