@@ -26,10 +26,56 @@ SW_INLINE void for_each_vector(int64_t count, Body&& body) {
   if (i < count) body(i, first_lanes(static_cast<int>(count - i)));
 }
 
+/// Vectors in flight at once: enough to hide the latency of an addition.
+inline constexpr int kUnroll = 4;
+
+/// Calls body(offset, vectors, last) over `count` elements, where `last` is the part of the last vector.
+template <int Step, class Body>
+SW_INLINE void for_each_group(int64_t count, Body&& body) {
+  int64_t x = 0;
+  for (; x + kUnroll * Step <= count; x += kUnroll * Step)
+    body(x, std::integral_constant<int, kUnroll>{}, Whole{});
+  if (x == count) return;
+  with_constant<kUnroll>((count - x + Step - 1) / Step, [&](auto vectors) SW_LAMBDA {
+    body(x, vectors, first_lanes(static_cast<int>(count - x) - (vectors - 1) * Step));
+  });
+}
+
+/// Calls body(v, part) for each vector of a group.
+template <int Vectors, class Last, class Body>
+SW_INLINE void in_group(Last last, Body&& body) {
+  SW_UNROLL for (int v = 0; v < Vectors - 1; ++v) body(v, Whole{});
+  body(Vectors - 1, last);
+}
+
+/// The first `count` lanes, where `count` may be negative or more than there are.
+template <class T>
+SW_INLINE Part lanes_of(int64_t count) {
+  return first_lanes(static_cast<int>(min<int64_t>(max<int64_t>(count, 0), kLanes<T>)));
+}
+
+SW_INLINE void copy_bytes(uint8_t* to, const uint8_t* from, int64_t count) {
+  if (count < kBytes) {
+    const Part part = first_lanes(static_cast<int>(count));
+    return store(to, load(from, part), part);
+  }
+  for (int64_t i = 0; i < count - kBytes; i += kBytes) store(to + i, load(from + i));
+  store(to + count - kBytes, load(from + count - kBytes));
+}
+
 /// Limits x to [low, high]. NaN stays NaN.
 template <class V>
 SW_INLINE V clamp(V x, V low, V high) {
   return min(high, max(low, x));
+}
+
+/// Joins all lanes pairwise, leaving the result in each.
+template <class V, class Join>
+SW_INLINE V reduce(V x, Join&& join) {
+  unroll<log2_of(sizeof(V) / sizeof(x[0]))>([&]<class Level>(Level) SW_LAMBDA {
+    x = join(x, shuffle(x, x, [](int l) { return l ^ (1 << Level::value); }));
+  });
+  return x;
 }
 
 /// Exchanges rows and lanes.

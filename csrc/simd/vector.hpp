@@ -51,6 +51,29 @@ SW_INLINE Vec<T, Lanes> load(const T* from, Whole = {}) {
   return value;
 }
 
+template <class T>
+SW_INLINE T load_one(const void* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+/// Stops the compiler from loading a value again for each use.
+template <class V>
+SW_INLINE V in_register(V value) {
+#if defined(__x86_64__)
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
+/// Stops the compiler from keeping every address of an unrolled walk on the stack.
+template <class T>
+SW_INLINE T opaque(T address) {
+  asm("" : "+r"(address));
+  return address;
+}
+
 template <class T, class V>
 SW_INLINE void store(T* to, V value, Whole = {}) {
   // Unlike memcpy, a store of this type does not make the compiler reload everything else.
@@ -66,9 +89,8 @@ SW_INLINE Vec<T> splat(T value) {
 /// Calls body(i) for i from 0 to Count - 1, with i a constant expression.
 template <int Count, class Body>
 SW_INLINE void unroll(Body&& body) {
-  [&]<int... I>(std::integer_sequence<int, I...>) SW_LAMBDA {
-    (body(std::integral_constant<int, I>{}), ...);
-  }(std::make_integer_sequence<int, Count>{});
+  [&]<int... I>(std::integer_sequence<int, I...>)
+      SW_LAMBDA { (body(std::integral_constant<int, I>{}), ...); }(std::make_integer_sequence<int, Count>{});
 }
 
 /// Calls body(value) with `value`, which lies in [1, Most], as a constant expression.
@@ -93,9 +115,8 @@ SW_INLINE V shuffle(V a, V b, Pick /*pick*/) {
 /// 0, 1, 2...
 template <class T>
 SW_INLINE Vec<T> lane_numbers() {
-  return []<int... L>(std::integer_sequence<int, L...>) SW_LAMBDA {
-    return Vec<T>{static_cast<T>(L)...};
-  }(std::make_integer_sequence<int, kLanes<T>>{});
+  return []<int... L>(std::integer_sequence<int, L...>)
+             SW_LAMBDA { return Vec<T>{static_cast<T>(L)...}; }(std::make_integer_sequence<int, kLanes<T>>{});
 }
 
 /// As on x86, both give b when the two are equal or either is NaN.

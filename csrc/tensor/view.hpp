@@ -1,6 +1,7 @@
 // Five-axis windows onto memory: the form in which operations see every data tensor.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -49,13 +50,37 @@ View view_of(const TensorDesc& desc, void* data);
 
 enum class Order { channels_first, channels_last };
 
+constexpr std::array<int, kAxes> fastest_first(Order order) {
+  if (order == Order::channels_first) return {kWidth, kHeight, kDepth, kChannel, kBatch};
+  return {kChannel, kWidth, kHeight, kDepth, kBatch};
+}
+
 /// The order that is closer to how the tensor is stored. A single channel counts as channels-first.
 Order order_of(const Index& size, const Index& strides);
+
+inline Order order_of(const TensorDesc& desc) {
+  return order_of(sizes_of(desc), view_of(desc, nullptr).strides);
+}
 
 Index dense_strides(const Index& size, Order order);
 
 /// An uninitialised dense view.
 View take_view(Scratch& scratch, data_type type, const Index& size, Order order);
+
+/// Cuts `axis` of a box into equal pieces, each a multiple of `unit` and no shorter than `least`, until
+/// bytes(box) is at most `budget`.
+template <class Bytes>
+void shrink(Index& box, int axis, int64_t least, int64_t unit, int64_t budget, const Bytes& bytes) {
+  const int64_t whole = box[axis];
+  least = round_up(least, unit);
+  while (box[axis] > least) {
+    const int64_t excess = bytes(box);
+    if (excess <= budget) break;
+    const double share = static_cast<double>(budget) / static_cast<double>(excess);
+    box[axis] = std::max(least, static_cast<int64_t>(static_cast<double>(box[axis]) * share) / unit * unit);
+  }
+  if (box[axis] < whole) box[axis] = round_up(balanced(whole, box[axis]), unit);
+}
 
 /// A tensor cut into boxes of one size (smaller at the far edges), numbered with the batch axis slowest,
 /// then the spatial axes, and the channel axis where `order` has it.

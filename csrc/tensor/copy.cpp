@@ -1,0 +1,197 @@
+#include "tensor/copy.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "tensor/kernels/copy.hpp"
+
+namespace stridewise::impl {
+namespace {
+
+/// Elements in each of the buffers between two steps; both then fit in L1 beside the data passing through.
+constexpr int64_t kPiece = 2048;
+
+/// Drops axes of size 1, sorts the others by destination stride and merges those that continue each other.
+std::span<CopyAxis> simplify(std::span<CopyAxis> axes) {
+  const auto end =
+      std::remove_if(axes.begin(), axes.end(), [](const CopyAxis& axis) { return axis.size == 1; });
+  std::sort(axes.begin(), end, [](const CopyAxis& a, const CopyAxis& b) {
+    return std::abs(a.dst_stride) < std::abs(b.dst_stride);
+  });
+  size_t count = 0;
+  for (auto axis = axes.begin(); axis != end; ++axis) {
+    CopyAxis& last = axes[count == 0 ? 0 : count - 1];
+    if (count > 0 && axis->dst_stride == last.size * last.dst_stride &&
+        axis->src_stride == last.size * last.src_stride) {
+      last.size *= axis->size;
+    } else {
+      axes[count++] = *axis;
+    }
+  }
+  return axes.first(count);
+}
+
+/// Copies planes made of two axes: `inner`, the destination's fastest, and `outer`.
+class PlaneCopier {
+ public:
+  PlaneCopier(Isa isa, data_type to, data_type from, CopyAxis inner, CopyAxis outer)
+      : kernels_(copy_kernels(isa)), to_(to), from_(from), inner_(inner), outer_(outer) {
+    // Between equal types only the size matters, and these stand-ins pass through f32 unchanged.
+    if (to == from) {
+      const int bytes = size_of(to);
+      to_ = from_ = bytes == 1   ? data_type::u8
+                    : bytes == 2 ? data_type::u16
+                    : bytes == 4 ? data_type::f32
+                                 : to;
+    }
+  }
+
+  void operator()(std::byte* dst, const std::byte* src) const {
+    const int to_bytes = size_of(to_), from_bytes = size_of(from_);
+    const Block rows{
+        dst, src, outer_.size, inner_.size, outer_.dst_stride * to_bytes, outer_.src_stride * from_bytes};
+    if (inner_.dst_stride == 1 && inner_.src_stride == 1) {
+      convert(rows, to_, from_);
+    } else if (inner_.dst_stride == 1 && inner_.src_stride != 0 && outer_.src_stride == 1) {
+      transpose({dst, src, inner_.size, outer_.size, rows.dst_pitch, inner_.src_stride * from_bytes});
+    } else {
+      restride(rows);
+    }
+  }
+
+ private:
+  void convert(Block block, data_type to, data_type from) const {
+    const int to_bytes = size_of(to), from_bytes = size_of(from);
+    if (block.dst_pitch == block.length * to_bytes && block.src_pitch == block.length * from_bytes) {
+      block.length *= std::exchange(block.rows, 1);
+    }
+    if (to == from) {
+      block.length *= to_bytes;
+      return kernels_.move(block);
+    }
+    if (to == data_type::f32 || from == data_type::f32 || (needs_f64(to) && needs_f64(from))) {
+      return kernels_.convert(block, to, from);
+    }
+    // Going through s32, f64 is rounded only once.
+    const data_type between = from == data_type::f64 && !is_float(to) ? data_type::s32 : data_type::f32;
+    alignas(64) std::byte buffer[kPiece * 4];
+    in_pieces(block, kPiece, [&](int64_t row, int64_t column, int64_t rows, int64_t length) {
+      const std::byte* src = block.src + row * block.src_pitch + column * from_bytes;
+      std::byte* dst = block.dst + row * block.dst_pitch + column * to_bytes;
+      convert({buffer, src, rows, length, length * 4, block.src_pitch}, between, from);
+      convert({dst, buffer, rows, length, block.dst_pitch, length * 4}, to, between);
+    });
+  }
+
+  void transpose(const Block& block) const {
+    const int to_bytes = size_of(to_), from_bytes = size_of(from_);
+    if (to_ == from_ && to_bytes >= 4) return kernels_.transpose(block, to_bytes);
+    const data_type carrier = to_bytes >= 4 ? to_ : from_bytes >= 4 ? from_ : data_type::f32;
+    const int bytes = size_of(carrier);
+    alignas(64) std::byte before[kPiece * 8], after[kPiece * 8];
+    const int64_t longest = block.rows < 32 ? kPiece / block.rows / 16 * 16 : 64;
+    in_pieces(block, longest, [&](int64_t row, int64_t column, int64_t rows, int64_t length) {
+      Block piece{block.dst + column * block.dst_pitch + row * to_bytes,
+                  block.src + row * block.src_pitch + column * from_bytes,
+                  rows,
+                  length,
+                  block.dst_pitch,
+                  block.src_pitch};
+      if (from_ != carrier) {
+        convert({before, piece.src, rows, length, length * bytes, piece.src_pitch}, carrier, from_);
+        piece.src = before;
+        piece.src_pitch = length * bytes;
+      }
+      if (to_ == carrier) return kernels_.transpose(piece, bytes);
+      kernels_.transpose({after, piece.src, rows, length, rows * bytes, piece.src_pitch}, bytes);
+      convert({piece.dst, after, length, rows, piece.dst_pitch, rows * bytes}, to_, carrier);
+    });
+  }
+
+  void restride(const Block& block) const {
+    const int to_bytes = size_of(to_), from_bytes = size_of(from_);
+    if (to_ == from_) return kernels_.restride(block, to_bytes, inner_.dst_stride, inner_.src_stride);
+    alignas(64) std::byte before[kPiece * 8], after[kPiece * 8];
+    in_pieces(block, kPiece, [&](int64_t row, int64_t column, int64_t rows, int64_t length) {
+      Block piece{block.dst + row * block.dst_pitch + column * inner_.dst_stride * to_bytes,
+                  block.src + row * block.src_pitch + column * inner_.src_stride * from_bytes,
+                  rows,
+                  length,
+                  block.dst_pitch,
+                  block.src_pitch};
+      if (inner_.src_stride != 1) {
+        kernels_.restride({before, piece.src, rows, length, length * from_bytes, piece.src_pitch}, from_bytes,
+                          1, inner_.src_stride);
+        piece.src = before;
+        piece.src_pitch = length * from_bytes;
+      }
+      if (inner_.dst_stride == 1) return convert(piece, to_, from_);
+      convert({after, piece.src, rows, length, length * to_bytes, piece.src_pitch}, to_, from_);
+      kernels_.restride({piece.dst, after, rows, length, piece.dst_pitch, length * to_bytes}, to_bytes,
+                        inner_.dst_stride, 1);
+    });
+  }
+
+  /// Calls body(row, column, rows, length) for pieces that fit a buffer, with rows of at most `longest`.
+  template <class Body>
+  static void in_pieces(const Block& block, int64_t longest, const Body& body) {
+    const int64_t length = std::min(block.length, longest), most = kPiece / length;
+    const int64_t rows = most >= block.rows || most < 16 ? most : most / 16 * 16;
+    for (int64_t row = 0; row < block.rows; row += rows) {
+      for (int64_t column = 0; column < block.length; column += length) {
+        body(row, column, std::min(rows, block.rows - row), std::min(length, block.length - column));
+      }
+    }
+  }
+
+  const CopyKernels& kernels_;
+  data_type to_, from_;
+  CopyAxis inner_, outer_;
+};
+
+void copy_planes(const PlaneCopier& copier, std::span<const CopyAxis> axes, std::byte* dst, int dst_bytes,
+                 const std::byte* src, int src_bytes) {
+  if (axes.empty()) return copier(dst, src);
+  const CopyAxis axis = axes.back();
+  for (int64_t i = 0; i < axis.size; ++i) {
+    copy_planes(copier, axes.first(axes.size() - 1), dst + i * axis.dst_stride * dst_bytes, dst_bytes,
+                src + i * axis.src_stride * src_bytes, src_bytes);
+  }
+}
+
+}  // namespace
+
+void copy(Isa isa, void* dst, data_type dst_type, const void* src, data_type src_type,
+          std::span<CopyAxis> axes) {
+  if (std::ranges::any_of(axes, [](const CopyAxis& axis) { return axis.size <= 0; })) return;
+  axes = simplify(axes);
+  CopyAxis plane[2] = {{1, 1, 1}, {1, 0, 0}};
+  if (axes.size() >= 2 && axes[0].src_stride != 1) {
+    // Pair the destination's fastest axis with the source's; failing that, run along the longer of two.
+    const auto fastest = std::ranges::find(axes, 1, &CopyAxis::src_stride);
+    if (fastest != axes.end() && axes[0].dst_stride == 1 && axes[0].src_stride != 0) {
+      std::rotate(axes.begin() + 1, fastest, fastest + 1);
+    } else if (axes[0].size < 4 && axes[1].size > axes[0].size) {
+      std::swap(axes[0], axes[1]);
+    }
+  }
+  const size_t used = std::min<size_t>(axes.size(), 2);
+  std::copy_n(axes.begin(), used, plane);
+  copy_planes(PlaneCopier(isa, dst_type, src_type, plane[0], plane[1]), axes.subspan(used),
+              static_cast<std::byte*>(dst), size_of(dst_type), static_cast<const std::byte*>(src),
+              size_of(src_type));
+}
+
+void copy(Isa isa, const View& dst, const View& src, const Index& size) {
+  std::array<CopyAxis, kAxes> axes{};
+  for (int axis = 0; axis < kAxes; ++axis) axes[axis] = {size[axis], dst.strides[axis], src.strides[axis]};
+  copy(isa, dst.data, dst.type, src.data, src.type, axes);
+}
+
+void clear(Isa isa, const View& dst, const Index& size) {
+  alignas(8) std::byte zero[8]{};
+  copy(isa, dst, {zero, dst.type, {}}, size);
+}
+
+}  // namespace stridewise::impl

@@ -1,0 +1,64 @@
+// Loading any type of up to 32 bits as a vector of floats, and storing one as any such type.
+#pragma once
+
+#include "simd/simd.hpp"
+#include "tensor/types.hpp"
+
+namespace stridewise::impl::simd {
+inline namespace SW_SIMD {
+
+template <class T, class Lanes = Whole>
+SW_INLINE Floats load_floats(const T* from, Lanes part = {}) {
+  if constexpr (std::is_same_v<T, float>) {
+    return load(from, part);
+  } else if constexpr (std::is_same_v<T, int32_t>) {
+    return to_floats(load(from, part));
+  } else if constexpr (std::is_integral_v<T>) {
+    return to_floats(load_widened(from, part));
+  } else {
+    const Ints bits = load_widened(reinterpret_cast<const uint16_t*>(from), part);
+    if constexpr (std::is_same_v<T, Half>) return from_half_bits(bits);
+    return bits_as<Floats>(bits_as<Vec<uint32_t>>(bits) << 16);
+  }
+}
+
+/// Rounds to nearest, ties to even. Integers saturate, and NaN becomes 0.
+template <class T, class Lanes = Whole>
+SW_INLINE void store_floats(T* to, Floats x, Lanes part = {}) {
+  if constexpr (std::is_same_v<T, float>) {
+    store(to, x, part);
+  } else if constexpr (std::is_same_v<T, Half>) {
+    store_narrowed(reinterpret_cast<uint16_t*>(to), to_half_bits(x), part);
+  } else if constexpr (std::is_same_v<T, BFloat>) {
+    const auto bits = bits_as<Vec<uint32_t>>(x);
+    const Vec<uint32_t> rounded = x == x ? bits + 0x7fff + ((bits >> 16) & 1) : bits | 0x400000;
+    store_narrowed(reinterpret_cast<uint16_t*>(to), bits_as<Ints>(rounded >> 16), part);
+  } else {
+    constexpr int64_t kRange = int64_t{1} << (8 * sizeof(T) - (std::is_signed_v<T> ? 1 : 0));
+    if constexpr (std::is_signed_v<T>) x = x == x ? x : Floats{};
+    x = max(x, splat(std::is_signed_v<T> ? -static_cast<float>(kRange) : 0.0F));
+    if constexpr (sizeof(T) == 4) {
+      store(to, x < 0x1p31F ? round_to_ints(min(x, splat(0x1.fffffep30F))) : splat(INT32_MAX), part);
+    } else {
+      store_narrowed(to, round_to_ints(min(x, splat(static_cast<float>(kRange - 1)))), part);
+    }
+  }
+}
+
+/// Calls body(T{}) with the element type, which has at most 32 bits.
+template <class Body>
+SW_INLINE void with_narrow_type(data_type type, Body&& body) {
+  switch (type) {
+    case data_type::f16: return body(Half{});
+    case data_type::bf16: return body(BFloat{});
+    case data_type::s32: return body(int32_t{});
+    case data_type::s16: return body(int16_t{});
+    case data_type::u16: return body(uint16_t{});
+    case data_type::s8: return body(int8_t{});
+    case data_type::u8: return body(uint8_t{});
+    default: return body(float{});
+  }
+}
+
+}  // namespace SW_SIMD
+}  // namespace stridewise::impl::simd

@@ -1,0 +1,228 @@
+#include "tensor/kernels/copy.hpp"
+
+#include "tensor/kernels/convert.hpp"
+
+namespace stridewise::impl {
+namespace {
+
+using namespace simd;
+
+template <class To, class From, class Body>
+SW_INLINE void for_each_row(const Block block, Body&& body) {
+  for (int64_t row = 0; row < block.rows; ++row) {
+    body(reinterpret_cast<To*>(block.dst + row * block.dst_pitch),
+         reinterpret_cast<const From*>(block.src + row * block.src_pitch), block.length);
+  }
+}
+
+void move(const Block& block) {
+  for_each_row<uint8_t, uint8_t>(block, [](uint8_t* to, const uint8_t* from, int64_t length)
+                                            SW_LAMBDA { copy_bytes(to, from, length); });
+}
+
+template <class To, class From>
+void convert_narrow(const Block& block) {
+  for_each_row<To, From>(block, [](To* to, const From* from, int64_t length) SW_LAMBDA {
+    for_each_vector<kLanes<float>>(length, [&](int64_t i, auto part) SW_LAMBDA {
+      store_floats(to + i, load_floats(from + i, part), part);
+    });
+  });
+}
+
+template <class To, class From, int Lanes>
+SW_INLINE void convert_through_doubles(To* to, const From* from) {
+  using Wide = Vec<double, Lanes>;
+  Wide x = __builtin_convertvector(load<From, Lanes>(from), Wide);
+  if constexpr (std::is_integral_v<To>) {
+    constexpr double kLow = sizeof(To) == 4 ? -0x1p31 : -0x1p63;
+    constexpr double kHigh = sizeof(To) == 4 ? 0x1p31 - 1 : 0x1.fffffffffffffp62;
+    x = x == x ? clamp(x, kLow - Wide{}, kHigh - Wide{}) : Wide{};
+    const Wide magic = x < 0 ? -0x1p52 - Wide{} : 0x1p52 - Wide{};
+    x = x / magic < 1 ? (x + magic) - magic : x;
+  }
+  store(to, __builtin_convertvector(x, Vec<To, Lanes>));
+}
+
+template <class To, class From>
+void convert_wide(const Block& block) {
+  constexpr int kStep = kLanes<double>;
+  for_each_row<To, From>(block, [](To* to, const From* from, int64_t length) SW_LAMBDA {
+    int64_t i = 0;
+    for (; i + kStep <= length; i += kStep) convert_through_doubles<To, From, kStep>(to + i, from + i);
+    for (; i < length; ++i) convert_through_doubles<To, From, 1>(to + i, from + i);
+  });
+}
+
+template <class Body>
+SW_INLINE void with_wide_type(data_type type, Body&& body) {
+  switch (type) {
+    case data_type::f64: return body(double{});
+    case data_type::s64: return body(int64_t{});
+    case data_type::s32: return body(int32_t{});
+    default: return body(float{});
+  }
+}
+
+void convert(const Block& block, data_type to, data_type from) {
+  const auto is_wide = [](data_type type) { return type == data_type::f64 || type == data_type::s64; };
+  if (is_wide(to) || is_wide(from)) {
+    with_wide_type(to, [&]<class To>(To) SW_LAMBDA {
+      with_wide_type(from, [&]<class From>(From) SW_LAMBDA {
+        if constexpr (sizeof(To) == 8 || sizeof(From) == 8) convert_wide<To, From>(block);
+      });
+    });
+  } else if (to == data_type::f32) {
+    with_narrow_type(from, [&]<class From>(From) SW_LAMBDA { convert_narrow<float, From>(block); });
+  } else {
+    with_narrow_type(to, [&]<class To>(To) SW_LAMBDA { convert_narrow<To, float>(block); });
+  }
+}
+
+/// Lane l of the result is element index[l] of the vectors laid end to end.
+template <int Count>
+SW_INLINE Floats pick(const Floats (&from)[Count], Ints index) {
+  const Floats low = permute(from[0], from[1], index);
+  if constexpr (Count == 2) return low;
+  if constexpr (Count == 3) return index < 2 * kLanes<float> ? low : permute(from[2], index);
+  if constexpr (Count == 4) return index < 2 * kLanes<float> ? low : permute(from[2], from[3], index);
+}
+
+/// Loads Count vectors, of which only the first `valid` elements exist.
+template <int Count>
+SW_INLINE void load_run(Floats (&to)[Count], const float* from, int64_t valid) {
+  constexpr int kStep = kLanes<float>;
+  if (valid >= Count * kStep) {
+    SW_UNROLL for (int i = 0; i < Count; ++i) to[i] = load(from + i * kStep);
+  } else {
+    SW_UNROLL for (int i = 0; i < Count; ++i) to[i] =
+        load(from + i * kStep, lanes_of<float>(valid - i * kStep));
+  }
+}
+
+/// Packed pixels of a few channels become planes.
+template <int Channels>
+void deinterleave(const Block block) {
+  const auto* src = reinterpret_cast<const float*>(block.src);
+  for_each_vector<kLanes<float>>(block.rows, [&](int64_t i, auto part) SW_LAMBDA {
+    Floats pixels[Channels];
+    load_run(pixels, src + i * Channels, (block.rows - i) * Channels);
+    SW_UNROLL for (int c = 0; c < Channels; ++c) {
+      auto* plane = reinterpret_cast<float*>(block.dst + c * block.dst_pitch);
+      store(plane + i, pick(pixels, lane_numbers<int32_t>() * Channels + c), part);
+    }
+  });
+}
+
+template <int Channels>
+void interleave(const Block block) {
+  constexpr int kStep = kLanes<float>;
+  Ints index[Channels];
+  for (int v = 0; v < Channels; ++v) {
+    const Ints element = lane_numbers<int32_t>() + v * kStep;
+    index[v] = element % Channels * kStep + element / Channels;
+  }
+  auto* dst = reinterpret_cast<float*>(block.dst);
+  for_each_vector<kStep>(block.length, [&]<class Lanes>(int64_t i, Lanes part) SW_LAMBDA {
+    Floats planes[Channels];
+    SW_UNROLL for (int c = 0; c < Channels; ++c) {
+      planes[c] = load(reinterpret_cast<const float*>(block.src + c * block.src_pitch) + i, part);
+    }
+    SW_UNROLL for (int v = 0; v < Channels; ++v) {
+      float* to = dst + i * Channels + v * kStep;
+      if constexpr (std::is_same_v<Lanes, Whole>) {
+        store(to, pick(planes, index[v]));
+      } else {
+        store(to, pick(planes, index[v]), lanes_of<float>((block.length - i) * Channels - v * kStep));
+      }
+    }
+  });
+}
+
+template <class T>
+void transpose_squares(const Block block) {
+  constexpr int kSide = kLanes<T>;
+  const auto square = [&](int64_t row, int64_t column, int rows, int columns, auto row_part,
+                          auto column_part) SW_LAMBDA {
+    Vec<T> values[kSide];
+    const std::byte* from = block.src + row * block.src_pitch + column * sizeof(T);
+    SW_UNROLL for (int i = 0; i < kSide; ++i, from += block.src_pitch) {
+      values[i] = i < rows ? load(reinterpret_cast<const T*>(from), column_part) : Vec<T>{};
+    }
+    transpose(values);
+    std::byte* to = block.dst + column * block.dst_pitch + row * sizeof(T);
+    SW_UNROLL for (int i = 0; i < kSide; ++i, to += block.dst_pitch) {
+      if (i < columns) store(reinterpret_cast<T*>(to), values[i], row_part);
+    }
+  };
+  // Long runs go along the side whose rows lie far apart: prefetchers follow only so many streams.
+  const bool along_source = block.src_pitch > block.dst_pitch;
+  const int64_t outer = along_source ? block.rows : block.length,
+                inner = along_source ? block.length : block.rows;
+  for (int64_t a = 0; a < outer; a += kSide) {
+    for (int64_t b = 0; b < inner; b += kSide) {
+      const int64_t row = along_source ? a : b, column = along_source ? b : a;
+      const auto rows = static_cast<int>(min<int64_t>(block.rows - row, kSide));
+      const auto columns = static_cast<int>(min<int64_t>(block.length - column, kSide));
+      if (rows == kSide && columns == kSide) {
+        square(row, column, kSide, kSide, Whole{}, Whole{});
+      } else {
+        square(row, column, rows, columns, first_lanes(rows), first_lanes(columns));
+      }
+    }
+  }
+}
+
+void transpose_block(const Block& block, int element_bytes) {
+  if (element_bytes == 8) return transpose_squares<double>(block);
+  const auto is_packed = [](int64_t channels, int64_t pitch) {
+    return channels >= 2 && channels <= 4 && pitch == 4 * channels;
+  };
+  if (is_packed(block.length, block.src_pitch)) {
+    with_constant<3>(block.length - 1, [&](auto extra) { deinterleave<extra + 1>(block); });
+  } else if (is_packed(block.rows, block.dst_pitch)) {
+    with_constant<3>(block.rows - 1, [&](auto extra) { interleave<extra + 1>(block); });
+  } else {
+    transpose_squares<float>(block);
+  }
+}
+
+template <class T>
+void restride_as(const Block& block, int64_t dst_step, int64_t src_step) {
+  for_each_row<T, T>(block, [=](T* to, const T* from, int64_t length) SW_LAMBDA {
+    if (dst_step == 1 && src_step == 0) {
+      const Vec<T> value = splat(*from);
+      for_each_vector<kLanes<T>>(length, [&](int64_t i, auto part) SW_LAMBDA { store(to + i, value, part); });
+    } else {
+      _Pragma("GCC unroll 4") for (int64_t i = 0; i < length; ++i) to[i * dst_step] = from[i * src_step];
+    }
+  });
+}
+
+template <int Step>
+void decimate(const Block& block) {
+  for_each_row<float, float>(block, [](float* to, const float* from, int64_t length) SW_LAMBDA {
+    for_each_vector<kLanes<float>>(length, [&](int64_t i, auto part) SW_LAMBDA {
+      Floats run[Step];
+      load_run(run, from + i * Step, (length - 1 - i) * Step + 1);
+      store(to + i, pick(run, lane_numbers<int32_t>() * Step), part);
+    });
+  });
+}
+
+void restride(const Block& block, int element_bytes, int64_t dst_step, int64_t src_step) {
+  if (element_bytes == 4 && dst_step == 1 && src_step >= 2 && src_step <= 4) {
+    return with_constant<3>(src_step - 1, [&](auto extra) { decimate<extra + 1>(block); });
+  }
+  switch (element_bytes) {
+    case 1: return restride_as<uint8_t>(block, dst_step, src_step);
+    case 2: return restride_as<uint16_t>(block, dst_step, src_step);
+    case 4: return restride_as<uint32_t>(block, dst_step, src_step);
+    default: return restride_as<uint64_t>(block, dst_step, src_step);
+  }
+}
+
+}  // namespace
+
+constinit const CopyKernels SW_ISA::copy_kernels{move, convert, transpose_block, restride};
+
+}  // namespace stridewise::impl

@@ -1,0 +1,34 @@
+// Kernels that move a two-dimensional block. None touches a byte outside it.
+#pragma once
+
+#include <cstddef>
+
+#include "base/isa.hpp"
+#include "tensor/types.hpp"
+
+namespace stridewise::impl {
+
+/// `rows` rows of `length` elements. Pitches are in bytes.
+struct Block {
+  std::byte* dst;
+  const std::byte* src;
+  int64_t rows;
+  int64_t length;
+  int64_t dst_pitch;
+  int64_t src_pitch;
+};
+
+struct CopyKernels {
+  /// The elements are bytes.
+  void (*move)(const Block&);
+  /// One of the two types is f32, or both are among f64, s64 and s32.
+  void (*convert)(const Block&, data_type to, data_type from);
+  /// Source row i becomes destination column i. Elements have 4 or 8 bytes.
+  void (*transpose)(const Block&, int element_bytes);
+  /// Elements within a row lie the given numbers of elements apart.
+  void (*restride)(const Block&, int element_bytes, int64_t dst_step, int64_t src_step);
+};
+
+SW_DECLARE_KERNELS(CopyKernels, copy_kernels)
+
+}  // namespace stridewise::impl

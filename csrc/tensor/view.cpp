@@ -1,0 +1,66 @@
+#include "tensor/view.hpp"
+
+#include <algorithm>
+
+namespace stridewise::impl {
+
+View View::subsampled(const Index& first, const Index& step) const {
+  View result = from(first);
+  for (int axis = 0; axis < kAxes; ++axis) result.strides[axis] *= step[axis];
+  return result;
+}
+
+namespace {
+
+Index five_of(const Dims& values, int rank, int64_t missing) {
+  Index result{values[0], values[1], missing, missing, missing};
+  std::copy(values.begin() + 2, values.begin() + rank, result.end() - (rank - 2));
+  return result;
+}
+
+}  // namespace
+
+Index sizes_of(const TensorDesc& desc) { return five_of(desc.dims, desc.rank, 1); }
+
+View view_of(const TensorDesc& desc, void* data) {
+  return {static_cast<std::byte*>(data), desc.type, five_of(desc.strides, desc.rank, 0)};
+}
+
+Order order_of(const Index& size, const Index& strides) {
+  if (size[kChannel] == 1) return Order::channels_first;
+  for (int axis = kDepth; axis < kAxes; ++axis) {
+    if (size[axis] > 1 && strides[axis] < strides[kChannel]) return Order::channels_first;
+  }
+  return Order::channels_last;
+}
+
+Index dense_strides(const Index& size, Order order) {
+  Index strides{};
+  int64_t stride = 1;
+  for (const int axis : fastest_first(order)) {
+    strides[axis] = stride;
+    stride *= size[axis];
+  }
+  return strides;
+}
+
+View take_view(Scratch& scratch, data_type type, const Index& size, Order order) {
+  return {scratch.take_bytes(volume(size) * size_of(type)), type, dense_strides(size, order)};
+}
+
+Grid::Grid(const Index& size, const Index& box, Order order) : size_(size), box_(box) {
+  for (int axis = 0; axis < kAxes; ++axis) counts_[axis] = ceil_div(size[axis], box[axis]);
+  steps_ = dense_strides(counts_, order);
+}
+
+Box Grid::operator[](int64_t number) const {
+  Box result{{}, size_};
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (counts_[axis] == 1) continue;
+    result.begin[axis] = number / steps_[axis] % counts_[axis] * box_[axis];
+    result.size[axis] = std::min(box_[axis], size_[axis] - result.begin[axis]);
+  }
+  return result;
+}
+
+}  // namespace stridewise::impl
