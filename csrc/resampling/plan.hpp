@@ -6,11 +6,13 @@
 
 #include "base/cpu.hpp"
 #include "resampling/problem.hpp"
-#include "separable/plan.hpp"
+#include "separable/filter.hpp"
 
 namespace stridewise::impl::resampling {
 
 using Plan = separable::Plan;
+
+separable::Precision precision_of(const Problem& problem);
 
 /// Every plan for `cpu.isa`, the most promising first. Cache sizes change only the order.
 std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu);

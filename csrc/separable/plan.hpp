@@ -1,9 +1,12 @@
 // The choices behind one way to run a separable filter.
 #pragma once
 
-#include <cstdint>
+#include <array>
+#include <optional>
+#include <vector>
 
-#include "base/isa.hpp"
+#include "base/cpu.hpp"
+#include "tensor/desc.hpp"
 
 namespace stridewise::impl::separable {
 
@@ -30,5 +33,26 @@ struct Plan {
 
   bool operator==(const Plan&) const = default;
 };
+
+inline const char* order_name(const Plan& plan) {
+  return plan.fused ? "one_pass" : plan.width_first ? "width_first" : "width_last";
+}
+
+/// What a planner needs to know about a filter.
+struct Outline {
+  const TensorDesc& from;
+  const TensorDesc& to;
+  /// Roughly how many inputs an output reads along depth, height and width.
+  std::array<double, 3> taps{};
+  bool may_fuse = true;
+  bool must_fuse = false;
+  /// Set where the result depends on the order in a way that is promised.
+  std::optional<bool> width_first{};
+};
+
+/// Cycles for one vector of every output, summed over the passes.
+double estimate(const Outline& outline, const Plan& plan);
+
+std::vector<Plan> candidates(const Outline& outline, const Cpu& cpu);
 
 }  // namespace stridewise::impl::separable

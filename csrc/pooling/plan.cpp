@@ -1,0 +1,38 @@
+#include "pooling/plan.hpp"
+
+#include <algorithm>
+
+#include "tensor/view.hpp"
+
+namespace stridewise::impl::pooling {
+
+std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
+  const bool backward = problem.propagation == prop_kind::backward_data;
+  separable::Outline outline{backward ? problem.dst : problem.src, backward ? problem.src : problem.dst};
+  const Index in = sizes_of(problem.src), out = sizes_of(problem.dst);
+  double places = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto inputs = static_cast<double>(in[kDepth + axis]),
+               outputs = static_cast<double>(out[kDepth + axis]);
+    const auto kernel = static_cast<double>(problem.kernel[axis]);
+    const double window = problem.adaptive ? inputs / outputs + 1 : kernel;
+    outline.taps[axis] = std::min(window, inputs) * (backward ? outputs / inputs : 1);
+    places *= problem.record == Record::index ? inputs : kernel;
+  }
+  if (problem.record != Record::nothing && places > INT32_MAX) {
+    raise(status::unimplemented,
+          concat("max pooling records at most 2^31 - 1 places, but the ",
+                 problem.record == Record::index ? "source" : "kernel", " has ", places));
+  }
+  outline.must_fuse = problem.record != Record::nothing;
+  // The last pass divides, and only one along rows can.
+  if (problem.reduction != algorithm::pooling_max && !backward) outline.width_first = false;
+  return separable::candidates(outline, cpu);
+}
+
+std::string kernel_name(const Problem& problem, const Plan& plan) {
+  if (problem.record == Record::nothing) return separable::order_name(plan);
+  return problem.propagation == prop_kind::backward_data ? "gather_places" : "record_places";
+}
+
+}  // namespace stridewise::impl::pooling

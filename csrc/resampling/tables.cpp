@@ -1,0 +1,239 @@
+#include "resampling/tables.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include "tensor/view.hpp"
+
+namespace stridewise::impl::resampling {
+namespace {
+
+using separable::Table;
+
+/// A place in the source: whole + fraction, with the fraction in [0, 1).
+struct Position {
+  int64_t whole;
+  double fraction;
+};
+
+/// One axis of a problem.
+class Axis {
+ public:
+  Axis(const Problem& problem, int axis)
+      : inputs(sizes_of(problem.src)[kDepth + axis]),
+        outputs(sizes_of(problem.dst)[kDepth + axis]),
+        scale(problem.match == match_mode::pillow ? 0 : problem.scales[axis]),
+        ratio(scale != 0 ? 1 / scale : static_cast<double>(inputs) / static_cast<double>(outputs)),
+        mode_(problem.coordinates) {}
+
+  [[nodiscard]] Position position(int64_t o) const {
+    if (outputs == 1 &&
+        (mode_ == coordinate_mode::align_corners || mode_ == coordinate_mode::pytorch_half_pixel)) {
+      return {0, 0};
+    }
+    if (mode_ == coordinate_mode::align_corners) return exactly(o * (inputs - 1), outputs - 1);
+    if (scale == 0) {
+      if (mode_ == coordinate_mode::asymmetric) return exactly(o * inputs, outputs);
+      return exactly((2 * o + 1) * inputs - outputs, 2 * outputs);
+    }
+    const auto at = static_cast<double>(o), size = static_cast<double>(inputs);
+    const double offset = mode_ == coordinate_mode::half_pixel_symmetric
+                              ? size / 2 * (1 - static_cast<double>(outputs) / (scale * size))
+                              : 0;
+    const double x = mode_ == coordinate_mode::asymmetric ? at / scale : offset + (at + 0.5) / scale - 0.5;
+    return {static_cast<int64_t>(std::floor(x)), x - std::floor(x)};
+  }
+
+  [[nodiscard]] int64_t clamped(int64_t index) const { return std::clamp<int64_t>(index, 0, inputs - 1); }
+
+  const int64_t inputs, outputs;
+  const double scale;
+  /// Source pixels per output.
+  const double ratio;
+
+ private:
+  static Position exactly(int64_t numerator, int64_t denominator) {
+    const int64_t whole = floor_div(numerator, denominator);
+    return {whole, static_cast<double>(numerator - whole * denominator) / static_cast<double>(denominator)};
+  }
+
+  coordinate_mode mode_;
+};
+
+Table nearest_table(const Problem& problem, const Axis& axis) {
+  Table table;
+  table.inputs = axis.inputs;
+  table.first.resize(axis.outputs);
+  table.count.assign(axis.outputs, 1);
+  const auto fill = [&](auto index_of) {
+    for (int64_t o = 0; o < axis.outputs; ++o) {
+      table.first[o] = static_cast<int32_t>(axis.clamped(static_cast<int64_t>(index_of(o))));
+    }
+  };
+  const auto inputs = static_cast<double>(axis.inputs), outputs = static_cast<double>(axis.outputs);
+  switch (problem.match) {
+    case match_mode::pillow:
+      fill([x = axis.ratio / 2, &axis](int64_t) mutable { return std::exchange(x, x + axis.ratio); });
+      break;
+    case match_mode::torch: {
+      const float step = axis.scale != 0 ? static_cast<float>(axis.ratio)
+                                         : static_cast<float>(inputs) / static_cast<float>(outputs);
+      fill([step](int64_t o) { return static_cast<float>(o) * step; });
+      break;
+    }
+    case match_mode::opencv:
+      fill([step = 1 / (axis.scale != 0 ? axis.scale : outputs / inputs)](int64_t o) {
+        return static_cast<double>(o) * step;
+      });
+      break;
+    case match_mode::none:
+      fill([&](int64_t o) {
+        const auto [whole, fraction] = axis.position(o);
+        const bool up = problem.rounding == rounding_mode::half_up ? fraction >= 0.5
+                        : problem.rounding == rounding_mode::half_down
+                            ? fraction > 0.5
+                            : problem.rounding == rounding_mode::ceil && fraction > 0;
+        return whole + (up ? 1 : 0);
+      });
+  }
+  return table;
+}
+
+/// A filter's response to a tap at a distance from the centre, both in units of the filter's width.
+class Kernel {
+ public:
+  Kernel(const Problem& problem, const Axis& axis)
+      : filter_(problem.filter),
+        cubic_a_(problem.cubic_a),
+        lobes_(problem.match == match_mode::opencv ? 4 : 3),
+        as_pillow_(problem.match == match_mode::pillow) {
+    if (problem.antialias) width = std::max(axis.ratio, 1.0);
+    if (filter_ == algorithm::resampling_area && !as_pillow_) width = axis.ratio;
+  }
+
+  /// In source pixels.
+  [[nodiscard]] double support() const {
+    switch (filter_) {
+      case algorithm::resampling_linear: return width;
+      case algorithm::resampling_cubic: return 2 * width;
+      case algorithm::resampling_lanczos: return lobes_ * width;
+      default: return width / 2 + (as_pillow_ ? 0 : 0.5);
+    }
+  }
+
+  double operator()(double signed_distance) const {
+    const double x = std::abs(signed_distance), a = cubic_a_;
+    switch (filter_) {
+      case algorithm::resampling_linear: return std::max(1 - x, 0.0);
+      case algorithm::resampling_cubic:
+        if (x == 1 || x >= 2) return 0;
+        return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * a;
+      case algorithm::resampling_lanczos: return x < lobes_ ? sinc(x) * sinc(x / lobes_) : 0;
+      default: break;
+    }
+    if (as_pillow_) return signed_distance > -0.5 && signed_distance <= 0.5 ? 1 : 0;
+    // The part of the tap's pixel under the footprint. Rounding must not turn a touch into an overlap.
+    const double overlap = std::min(x + 0.5 / width, 0.5) - std::max(x - 0.5 / width, -0.5);
+    return overlap > 1e-13 ? overlap : 0;
+  }
+
+  double width = 1;
+
+ private:
+  static double sinc(double x) {
+    if (x == std::floor(x)) return x == 0 ? 1 : 0;
+    return std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
+  }
+
+  algorithm filter_;
+  double cubic_a_, lobes_;
+  bool as_pillow_;
+};
+
+/// Fills `weights` for one output, and returns the first input.
+int64_t sample(const Problem& problem, const Axis& axis, const Kernel& kernel, int64_t o,
+               std::vector<double>& weights) {
+  const double support = kernel.support(), per_pixel = 1 / kernel.width;
+  if (problem.match == match_mode::torch && problem.filter == algorithm::resampling_area) {
+    const int64_t first = o * axis.inputs / axis.outputs;
+    weights.assign(ceil_div((o + 1) * axis.inputs, axis.outputs) - first, 1);
+    return first;
+  }
+  if (problem.match == match_mode::pillow) {
+    // Which side of a box's edge a tap falls on depends on these very roundings.
+    const double centre = (static_cast<double>(o) + 0.5) * axis.ratio;
+    const int64_t first = std::max<int64_t>(static_cast<int64_t>(centre - support + 0.5), 0);
+    const int64_t end = std::min(static_cast<int64_t>(centre + support + 0.5), axis.inputs);
+    weights.clear();
+    for (int64_t i = first; i < end; ++i)
+      weights.push_back(kernel((static_cast<double>(i) - centre + 0.5) * per_pixel));
+    return first;
+  }
+  const auto [whole, fraction] = axis.position(o);
+  const auto low = static_cast<int64_t>(std::floor(fraction - support)) + 1;
+  const auto high = static_cast<int64_t>(std::ceil(fraction + support)) - 1;
+  const int64_t first = axis.clamped(whole + low);
+  weights.assign(axis.clamped(whole + high) - first + 1, 0);
+  for (int64_t tap = low; tap <= high; ++tap) {
+    const int64_t input = axis.clamped(whole + tap);
+    if (input != whole + tap && problem.edge == edge_mode::renormalize) continue;
+    weights[input - first] += kernel((static_cast<double>(tap) - fraction) * per_pixel);
+  }
+  return first;
+}
+
+/// The commonest filter, without the general one's cost per output.
+void fill_plain_linear(Table& table, const Axis& axis) {
+  table.first.resize(axis.outputs);
+  table.count.resize(axis.outputs);
+  table.weights_at.resize(axis.outputs);
+  table.weights.resize(2 * axis.outputs);
+  for (int64_t o = 0; o < axis.outputs; ++o) {
+    auto [whole, fraction] = axis.position(o);
+    if (whole < 0 || whole >= axis.inputs - 1) fraction = 0;
+    table.first[o] = static_cast<int32_t>(axis.clamped(whole));
+    table.count[o] = fraction == 0 ? 1 : 2;
+    table.weights_at[o] = 2 * o;
+    table.weights[2 * o] = 1 - fraction;
+    table.weights[2 * o + 1] = fraction;
+  }
+}
+
+}  // namespace
+
+Table make_table(const Problem& problem, int axis_number) {
+  const Axis axis(problem, axis_number);
+  if (problem.filter == algorithm::resampling_nearest) return nearest_table(problem, axis);
+  const Kernel kernel(problem, axis);
+  Table table;
+  table.inputs = axis.inputs;
+  if (problem.filter == algorithm::resampling_linear && kernel.width == 1 &&
+      problem.match != match_mode::pillow) {
+    fill_plain_linear(table, axis);
+    return table;
+  }
+  std::vector<double> weights;
+  for (int64_t o = 0; o < axis.outputs; ++o) {
+    const int64_t first = sample(problem, axis, kernel, o, weights);
+    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+    if (sum == 0) {
+      // Nothing of the footprint lies inside, so the nearest pixel stands in.
+      table.append(axis.clamped(axis.position(o).whole), std::array{1.0});
+      continue;
+    }
+    for (double& weight : weights) weight /= sum;
+    table.append(first, weights);
+  }
+  return table;
+}
+
+double estimate_taps(const Problem& problem, int axis_number) {
+  const Axis axis(problem, axis_number);
+  if (problem.filter == algorithm::resampling_nearest || axis.inputs == axis.outputs) return 1;
+  return std::min(2 * Kernel(problem, axis).support(), static_cast<double>(axis.inputs));
+}
+
+}  // namespace stridewise::impl::resampling

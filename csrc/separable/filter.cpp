@@ -1,0 +1,98 @@
+#include "separable/filter.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace stridewise::impl::separable {
+namespace {
+
+constexpr int kPillowBits = 22;
+/// Fraction bits of the values between fixed-point passes. Each rounding there is off by at most 1/64.
+constexpr int kFractionBits = 5;
+/// With 15-bit weights whose errors are carried on, this many taps of bytes are off by at most 0.4.
+constexpr int64_t kMostFixedTaps = 100;
+/// An f32 sum of this many like terms has lost about half of its digits in the worst case.
+constexpr int64_t kMostFloatTaps = 4096;
+
+std::vector<int> order_passes(const Tables& tables, const Frame& frame, const Plan& plan, bool divides) {
+  if (plan.fused) return {kAllAxes};
+  std::vector<int> axes;
+  for (const int axis : frame.line_axes) {
+    if (!table_of(tables, axis).is_identity()) axes.push_back(axis);
+  }
+  // The pass that leaves fewer values goes first.
+  if (axes.size() == 2 && frame.out[axes[1]] * frame.in[axes[0]] < frame.out[axes[0]] * frame.in[axes[1]]) {
+    std::swap(axes[0], axes[1]);
+  }
+  if (axes.empty() || divides || !table_of(tables, frame.row_axis).is_identity()) {
+    axes.insert(plan.width_first ? axes.begin() : axes.end(), frame.row_axis);
+  }
+  return axes;
+}
+
+/// Gives each pass the most weight bits that cannot overflow. Returns false where they would be too few.
+bool assign_bits(std::vector<PassSpec>& passes, const Tables& tables, int last_fraction_bits) {
+  double largest = 256;
+  int fraction_bits = 0;
+  for (PassSpec& pass : passes) {
+    const Table& table = table_of(tables, pass.axis);
+    largest *= std::max(table.gain(), 1.0) * 0.9999;
+    const int bits =
+        std::min(kPillowBits, 31 - fraction_bits - static_cast<int>(std::ceil(std::log2(largest))));
+    if (bits < 15 || table.most_taps() > kMostFixedTaps << (bits - 15)) return false;
+    const bool last = &pass == &passes.back();
+    const int kept = last ? last_fraction_bits : kFractionBits;
+    pass.fixed = {.weight_bits = bits, .shift = fraction_bits + bits - kept, .ties_to_even = last};
+    fraction_bits = kept;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::unique_ptr<Operation> make_filter(Ends ends, Tables tables, Fold fold, Precision precision,
+                                       const Plan& plan) {
+  Frame frame(ends.from, ends.to, plan.isa);
+  const bool divides = !tables[0].divisors.empty();
+  const std::vector<int> axes = order_passes(tables, frame, plan, divides);
+  std::vector<PassSpec> passes(axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) passes[i].fold = fold, passes[i].axis = axes[i];
+  passes.back().divides = divides;
+
+  const bool keeps_fraction = precision == Precision::fixed_point && !ends.attributes.post_ops.empty();
+  constexpr int kKeptBits = 12;
+  if (precision == Precision::fixed_point && !assign_bits(passes, tables, keeps_fraction ? kKeptBits : 0)) {
+    precision = Precision::f64;
+    for (PassSpec& pass : passes) pass.fixed_order = true;
+  }
+  if (precision == Precision::f32 && fold == Fold::weigh) {
+    const int64_t terms = plan.fused ? tables[0].most_taps() * tables[1].most_taps() * tables[2].most_taps()
+                                     : std::ranges::max(tables, {}, &Table::most_taps).most_taps();
+    if (terms > kMostFloatTaps) precision = Precision::f64;
+  }
+
+  data_type between = data_type::u8;
+  if (precision == Precision::f32) between = data_type::f32;
+  if (precision == Precision::f64) between = data_type::f64;
+  if (precision == Precision::fixed_point) between = data_type::s32;
+  for (PassSpec& pass : passes) {
+    pass.reads = pass.writes = between;
+    if (precision == Precision::pillow) pass.fixed = {kPillowBits, kPillowBits, false, true};
+  }
+  if (ends.from.type == data_type::u8 && fold == Fold::weigh && precision != Precision::f64) {
+    passes.front().reads = data_type::u8;
+  }
+  if (precision == Precision::fixed_point) {
+    if (keeps_fraction) ends.scale = std::ldexp(1.0F, -kKeptBits);
+    if (!keeps_fraction && ends.to.type == data_type::u8) passes.back().writes = data_type::u8;
+  }
+
+  frame.choose_box(tables, axes, size_of(between), plan.job_bytes);
+  auto kept_tables = std::make_unique<const Tables>(std::move(tables));
+  std::vector<std::unique_ptr<Stage>> stages;
+  stages.reserve(passes.size());
+  for (const PassSpec& pass : passes) stages.push_back(make_pass(pass, frame, *kept_tables));
+  return make_pipeline(std::move(ends), frame, std::move(kept_tables), std::move(stages));
+}
+
+}  // namespace stridewise::impl::separable

@@ -1,0 +1,63 @@
+#include "separable/plan.hpp"
+
+#include <algorithm>
+
+#include "separable/frame.hpp"
+
+namespace stridewise::impl::separable {
+namespace {
+
+/// Storing a vector and loading it again in the next pass costs about as much as this many taps.
+constexpr double kStoreTaps = 2.5;
+/// A tap along a row of narrow pixels needs a permute, or its share of two transpositions.
+constexpr double kNarrowTaps = 2.5;
+
+}  // namespace
+
+double estimate(const Outline& outline, const Plan& plan) {
+  const Frame frame(outline.from, outline.to, plan.isa);
+  auto elements = static_cast<double>(volume(frame.in));
+  if (plan.fused) {
+    return static_cast<double>(volume(frame.out)) *
+           (outline.taps[0] * outline.taps[1] * outline.taps[2] + kStoreTaps);
+  }
+  double cost = 0;
+  const auto [slow, middle] = frame.line_axes;
+  for (const int axis : plan.width_first ? std::array{frame.row_axis, middle, slow}
+                                         : std::array{slow, middle, frame.row_axis}) {
+    const double taps = outline.taps[axis - kDepth];
+    if (frame.in[axis] == frame.out[axis] && taps <= 1) continue;
+    const double ratio = static_cast<double>(frame.in[axis]) / static_cast<double>(frame.out[axis]);
+    const bool narrow = axis == frame.row_axis && frame.inner() < 16;
+    elements /= ratio;
+    cost += elements * (narrow ? kNarrowTaps * (taps + ratio) + kStoreTaps : taps + kStoreTaps);
+  }
+  return cost;
+}
+
+std::vector<Plan> candidates(const Outline& outline, const Cpu& cpu) {
+  std::vector<Plan> orders;
+  if (!outline.must_fuse) {
+    for (const bool width_first : {false, true}) {
+      if (outline.width_first.value_or(width_first) == width_first)
+        orders.push_back({cpu.isa, false, width_first});
+    }
+  }
+  // One pass has only a pixel's channels to fill a vector with.
+  const int64_t channels = Frame(outline.from, outline.to, cpu.isa).inner();
+  if (outline.must_fuse || (outline.may_fuse && channels * 4 >= vector_bytes(cpu.isa)))
+    orders.push_back({cpu.isa, true});
+  if (orders.size() > 1 && outline.from.dims[0] * outline.from.dims[1] > 0) {
+    std::ranges::stable_sort(orders, {}, [&](const Plan& plan) { return estimate(outline, plan); });
+  }
+  std::vector<Plan> plans;
+  for (const int64_t kib : {24, 96, 12}) {
+    for (Plan plan : orders) {
+      plan.job_bytes = kib << 10;
+      plans.push_back(plan);
+    }
+  }
+  return plans;
+}
+
+}  // namespace stridewise::impl::separable
