@@ -1,0 +1,103 @@
+#include "convolution/correlation.hpp"
+
+#include <numeric>
+
+namespace stridewise::impl::convolution {
+
+Box Correlation::reach(const Box& box) const {
+  Box result = box;
+  const int64_t first_group = box.begin[kChannel] / outputs;
+  result.begin[kChannel] = first_group * inputs;
+  result.size[kChannel] =
+      (ceil_div(box.begin[kChannel] + box.size[kChannel], outputs) - first_group) * inputs;
+  for (int axis = 0; axis < 3; ++axis) {
+    result.begin[kDepth + axis] = box.begin[kDepth + axis] * stride[axis] - pad[axis];
+    result.size[kDepth + axis] = (box.size[kDepth + axis] - 1) * stride[axis] + extent(axis);
+  }
+  return result;
+}
+
+Box Correlation::real_reach(const Box& box) const {
+  Box result = reach(box);
+  if (padding != padding_mode::zeros) return result;
+  for (int axis = 0; axis < 3; ++axis) {
+    int64_t &begin = result.begin[kDepth + axis], &size = result.size[kDepth + axis];
+    const int64_t end = std::clamp<int64_t>(begin + size, 0, in[axis]);
+    begin = std::clamp<int64_t>(begin, 0, in[axis]);
+    size = end - begin;
+  }
+  return result;
+}
+
+void Correlation::absorb_strides(View& source) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (kernel[axis] != 1 || stride[axis] == 1 || padding != padding_mode::zeros) continue;
+    Index first{}, every{1, 1, 1, 1, 1};
+    first[kDepth + axis] = floor_mod(-pad[axis], stride[axis]);
+    every[kDepth + axis] = stride[axis];
+    source = source.subsampled(first, every);
+    in[axis] = std::max<int64_t>(ceil_div(in[axis] - first[kDepth + axis], stride[axis]), 0);
+    pad[axis] = ceil_div(pad[axis], stride[axis]);
+    stride[axis] = 1;
+  }
+}
+
+Orientation::Orientation(const Problem& problem) {
+  const bool backward_data = problem.propagation == prop_kind::backward_data;
+  const bool of_weights = is_weight_gradient(problem);
+  swapped = backward_data || (of_weights && problem.deconvolution);
+  transposed = !of_weights && backward_data != problem.deconvolution;
+}
+
+Correlation downward(const Problem& problem) {
+  const Index large = sizes_of(problem.deconvolution ? problem.dst : problem.src);
+  const Index small = sizes_of(problem.deconvolution ? problem.src : problem.dst);
+  const TensorDesc& weights = problem.weights;
+  Correlation result;
+  result.groups = weights.rank > problem.src.rank ? weights.dims[0] : 1;
+  result.outputs = small[kChannel] / result.groups;
+  result.inputs = large[kChannel] / result.groups;
+  for (int back = 1; back <= problem.src.rank - 2; ++back)
+    result.kernel[3 - back] = weights.dims[weights.rank - back];
+  result.batch = large[kBatch];
+  result.in = spatial_of(large);
+  result.out = spatial_of(small);
+  result.stride = problem.stride;
+  result.step = problem.tap_step;
+  result.pad = problem.pad_before;
+  result.padding = problem.padding;
+  return result;
+}
+
+Spatial tap_period(const Correlation& down) {
+  Spatial period{};
+  for (int axis = 0; axis < 3; ++axis) {
+    period[axis] =
+        std::min(down.stride[axis] / std::gcd(down.stride[axis], down.step[axis]), down.kernel[axis]);
+  }
+  return period;
+}
+
+Phase phase_of(const Correlation& down, const Spatial& first) {
+  Phase phase{down, first};
+  Correlation& up = phase.correlation;
+  std::swap(up.inputs, up.outputs);
+  up.in = down.out;
+  up.padding = padding_mode::zeros;
+  const Spatial period = tap_period(down);
+  for (int axis = 0; axis < 3; ++axis) {
+    // Tap k of the small side's pixel x lands on x * stride - pad + k * step.
+    const int64_t stride = down.stride[axis], step = down.step[axis], target = first[axis] + down.pad[axis];
+    int64_t tap = 0;
+    while (tap < period[axis] && (target - tap * step) % stride != 0) ++tap;
+    phase.first_tap[axis] = tap;
+    up.kernel[axis] = tap < period[axis] ? ceil_div(down.kernel[axis] - tap, period[axis]) : 0;
+    up.out[axis] = ceil_div(down.in[axis] - first[axis], stride);
+    up.stride[axis] = 1;
+    up.step[axis] = step / std::gcd(stride, step);
+    up.pad[axis] = (up.kernel[axis] - 1) * up.step[axis] - (target - tap * step) / stride;
+  }
+  return phase;
+}
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,90 @@
+// The one form that every direction of convolution and deconvolution takes.
+#pragma once
+
+#include <algorithm>
+
+#include "convolution/problem.hpp"
+#include "tensor/view.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// The sizes of a correlation's weights. Channels are counted per group.
+struct Filter {
+  int64_t groups = 1, outputs = 1, inputs = 1;
+  Spatial kernel{1, 1, 1};
+
+  [[nodiscard]] int64_t taps() const { return kernel[0] * kernel[1] * kernel[2]; }
+};
+
+/// Along each axis, tap k of output o reads input o * stride - pad + k * step.
+struct Correlation : Filter {
+  int64_t batch = 1;
+  Spatial in{}, out{}, stride{1, 1, 1}, step{1, 1, 1}, pad{};
+  padding_mode padding = padding_mode::zeros;
+
+  [[nodiscard]] Index out_size() const { return {batch, groups * outputs, out[0], out[1], out[2]}; }
+  [[nodiscard]] int64_t out_pixels() const { return batch * out[0] * out[1] * out[2]; }
+  [[nodiscard]] int64_t extent(int axis) const { return (kernel[axis] - 1) * step[axis] + 1; }
+
+  /// What a box of outputs reads, padding included. The channels are those of the groups that it touches.
+  [[nodiscard]] Box reach(const Box& box) const;
+  /// The same, without zero padding.
+  [[nodiscard]] Box real_reach(const Box& box) const;
+
+  /// Moves the stride of each axis with one tap into the source's view, so that staging skips unused pixels.
+  void absorb_strides(View& source);
+};
+
+/// Whether an axis' taps lie so far apart that most of what they span is of no use to a job.
+inline bool is_sparse(const Correlation& c, int axis) {
+  return c.kernel[axis] > 1 && c.step[axis] > (axis == 2 ? 1024 : 16);
+}
+
+inline bool is_weight_gradient(const Problem& problem) {
+  return problem.propagation == prop_kind::backward_weights ||
+         problem.propagation == prop_kind::backward_bias;
+}
+
+/// How a problem's weights meet its correlation.
+struct Orientation {
+  explicit Orientation(const Problem& problem);
+
+  /// The correlation's outputs are the weights' inputs.
+  bool swapped;
+  /// It runs from the small side to the large one, as a dense correlation for each phase of the stride.
+  bool transposed;
+};
+
+/// The problem from its large side to its small one: what a forward convolution computes.
+Correlation downward(const Problem& problem);
+
+/// The taps of a transposed correlation that reach one output lie this far apart.
+Spatial tap_period(const Correlation& down);
+
+/// Part of a transposed correlation: every stride-th output from `first` on.
+struct Phase {
+  /// Its taps, last first, are those from `first_tap` on that lie a period apart. There may be none.
+  Correlation correlation;
+  Spatial first{}, first_tap{};
+};
+
+/// The phase that holds outputs `first`, which are below the strides.
+Phase phase_of(const Correlation& down, const Spatial& first);
+
+/// Calls visit(position) for each position below `size`, the last axis fastest.
+template <class Visit>
+void for_each_position(const Spatial& size, const Visit& visit) {
+  for (int64_t d = 0; d < size[0]; ++d) {
+    for (int64_t h = 0; h < size[1]; ++h) {
+      for (int64_t w = 0; w < size[2]; ++w) visit(Spatial{d, h, w});
+    }
+  }
+}
+
+inline Spatial spatial_of(const Index& index) { return {index[kDepth], index[kHeight], index[kWidth]}; }
+
+inline Index index_of(int64_t batch, int64_t channel, const Spatial& spatial) {
+  return {batch, channel, spatial[0], spatial[1], spatial[2]};
+}
+
+}  // namespace stridewise::impl::convolution

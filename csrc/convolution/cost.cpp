@@ -1,0 +1,147 @@
+#include "convolution/cost.hpp"
+
+#include <cmath>
+
+#include "convolution/kernels/thin.hpp"
+#include "convolution/schemes.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+// Costs for one vector, from profiles on Zen 4.
+constexpr double kStore = 3, kCopy = 4, kTranspose = 8;
+/// Winograd's transforms, for each plane.
+constexpr double kInputTransform = 5, kOutputTransform = 4;
+/// Fetching a byte of weights, beside the arithmetic, from the last cache and from memory.
+constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
+/// Entering and leaving a kernel.
+constexpr double kCall = 60;
+
+double real(int64_t value) { return static_cast<double>(value); }
+
+/// A tile of one or two vectors has fewer FMAs than loads, or too few to hide their latency.
+double tile_slowdown(int64_t vectors, Isa isa) {
+  if (vectors == 1) return 1.5;
+  return 1 + 0.03 * real(tile_vectors(isa) - vectors);
+}
+
+class Model {
+ public:
+  Model(const Problem& problem, const Correlation& c, const Plan& plan, const Cpu& cpu)
+      : problem_(problem),
+        c_(c),
+        plan_(plan),
+        cpu_(cpu),
+        operands_(operands_of(plan.arithmetic)),
+        lanes_(lanes_of(plan.isa, plan.arithmetic)),
+        of_weights_(is_weight_gradient(problem)),
+        pixels_(real(c.out_pixels())),
+        in_vectors_(real(c.batch * c.groups * c.inputs) * real(c.in[0]) * real(c.in[1]) * real(c.in[2]) /
+                    real(lanes_)),
+        out_vectors_(pixels_ * real(c.groups * c.outputs) / real(lanes_)) {}
+
+  [[nodiscard]] double total() const {
+    const bool from_dst =
+        problem_.propagation == prop_kind::backward_data || (of_weights_ && problem_.deconvolution);
+    const TensorDesc &in = from_dst ? problem_.dst : problem_.src,
+                     &out = from_dst ? problem_.src : problem_.dst;
+    const bool planar = plan_.scheme == Scheme::planar;
+    const auto staging = [&](const TensorDesc& desc, data_type type, bool always) {
+      const bool turned = desc.dims[1] > 1 && (order_of(desc) == Order::channels_first) != planar;
+      return turned ? kTranspose : always || desc.type != type ? kCopy : 0;
+    };
+    const double moving = in_vectors_ * staging(in, operands_.source, planar) +
+                          out_vectors_ * staging(out, operands_.sum, false);
+    if (planar) return moving + planar_work();
+    return moving + (plan_.scheme == Scheme::depthwise ? depthwise_work() : dense_work());
+  }
+
+ private:
+  [[nodiscard]] double dense_work() const {
+    const int64_t side = winograd_side(plan_.scheme), words = ceil_div(c_.inputs, operands_.per_word);
+    const int64_t whole_blocks = c_.outputs / plan_.block, rest = ceil_div(c_.outputs % plan_.block, lanes_);
+    const double vectors = real(c_.groups * ceil_div(c_.outputs, lanes_));
+    double slowed =
+        real(whole_blocks * plan_.block / lanes_) * tile_slowdown(plan_.block / lanes_, plan_.isa);
+    slowed = (slowed + real(rest) * tile_slowdown(rest, plan_.isa)) * real(c_.groups);
+    const bool slow_word = plan_.arithmetic == Arithmetic::s16_pairs ||
+                           (plan_.arithmetic == Arithmetic::bf16_pairs && !cpu_.fast_bf16);
+    if (slow_word) slowed *= plan_.arithmetic == Arithmetic::s16_pairs ? 1.5 : 2.5;
+    const double calls = real(c_.groups * ceil_div(c_.outputs, plan_.block)) * kCall / kTileRows;
+
+    double rows = pixels_, depth = real(c_.taps() * words), planes = 1, transforms = 0;
+    if (side == 0 && !of_weights_) {
+      for (int axis = 0; axis < 3; ++axis) depth *= share_inside(axis);
+    } else if (side != 0) {
+      rows = real(c_.batch * c_.out[0] * ceil_div(c_.out[1], side) * ceil_div(c_.out[2], side));
+      depth = real(c_.kernel[0] * words);
+      planes = real((side + 2) * (side + 2));
+      transforms = real(c_.groups * c_.kernel[0] * ceil_div(c_.inputs, lanes_)) * kInputTransform +
+                   vectors * kOutputTransform;
+    }
+    const double work = rows * planes * (slowed * depth + vectors * kStore + calls + transforms);
+    const double weight_vectors = planes * depth * vectors, bytes = weight_vectors * vector_bytes(plan_.isa);
+    const Index box = job_box(c_, plan_, of_weights_);
+    const double jobs = std::ceil(pixels_ * real(box[kChannel]) / real(volume(box)));
+    const double speed = bytes < real(cpu_.l2_bytes) * 0.6   ? 0
+                         : bytes < real(cpu_.l3_bytes) * 0.6 ? kFromCache
+                                                             : kFromMemory;
+    const double fetching = jobs * bytes * speed * (of_weights_ ? 2 : 1);
+    const double packing = problem_.weights.format == Format::strided
+                               ? weight_vectors * (side == 0 ? kTranspose : 1.5 * kTranspose)
+                               : 0;
+    // Fetching overlaps the arithmetic, but not perfectly.
+    return std::max(work, fetching) + 0.3 * std::min(work, fetching) + packing;
+  }
+
+  /// About how many of an axis' taps fall inside the source.
+  [[nodiscard]] double share_inside(int axis) const {
+    if (c_.padding != padding_mode::zeros || c_.kernel[axis] == 1) return 1;
+    const double outside = std::max(real(c_.pad[axis]), 0.0) *
+                           (real(c_.pad[axis]) / real(c_.step[axis]) + 1) / real(c_.stride[axis]);
+    return std::max(1 - outside / real(c_.kernel[axis] * c_.out[axis]), 0.3);
+  }
+
+  /// For one vector of outputs, with `lines` lines that each slide along `axis`.
+  [[nodiscard]] double sliding(double lines, int axis, double load) const {
+    const auto taps = real(c_.kernel[axis]);
+    const bool slides = c_.step[axis] == 1 && c_.stride[axis] <= 2 && !of_weights_;
+    const double loads = slides ? std::ceil(taps / 7) * real(c_.stride[axis]) : taps;
+    const double at_once = std::min<double>(real(c_.out[axis]), slide_outputs(plan_.isa));
+    return lines * (std::max(taps, loads * load) + 0.3 * loads + 12 / at_once) + kStore + kCall / at_once;
+  }
+
+  [[nodiscard]] double depthwise_work() const {
+    const int64_t widest = std::max(c_.inputs, c_.outputs);
+    const double vectors = pixels_ * real(ceil_div(c_.groups, lanes_ / widest));
+    return vectors * sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs), 2, widest > 1 ? 1.5 : 1);
+  }
+
+  [[nodiscard]] double planar_work() const {
+    const double vectors =
+        pixels_ / real(c_.out[2]) * real(ceil_div(c_.out[2], lanes_) * c_.groups * c_.outputs);
+    const double splitting =
+        c_.stride[2] > 1 ? in_vectors_ * (c_.stride[2] <= 4 ? 2 * kCopy : real(lanes_)) : 0;
+    // Loads are unaligned, and from L2 once a group has many planes.
+    const double load = c_.inputs > 4 ? 3.5 : 2;
+    if (c_.out[1] == 1) return splitting + vectors * (real(c_.inputs * c_.taps()) * 2 + kStore);
+    return splitting + vectors * 1.1 * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
+  }
+
+  const Problem& problem_;
+  const Correlation& c_;
+  const Plan& plan_;
+  const Cpu& cpu_;
+  Operands operands_;
+  int64_t lanes_;
+  bool of_weights_;
+  double pixels_, in_vectors_, out_vectors_;
+};
+
+}  // namespace
+
+double estimate(const Problem& problem, const Correlation& typical, const Plan& plan, const Cpu& cpu) {
+  return Model(problem, typical, plan, cpu).total();
+}
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,10 @@
+// The directions that read weights and write data: forward and backward data.
+#pragma once
+
+#include "convolution/operation.hpp"
+
+namespace stridewise::impl::convolution {
+
+std::unique_ptr<Operation> make_data_operation(const Problem& problem, const Plan& plan);
+
+}  // namespace stridewise::impl::convolution

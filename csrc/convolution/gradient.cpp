@@ -1,0 +1,182 @@
+#include "convolution/gradient.hpp"
+
+#include <cstring>
+#include <optional>
+#include <utility>
+
+#include "base/threads.hpp"
+#include "convolution/packing.hpp"
+#include "convolution/schemes.hpp"
+#include "separable/filter.hpp"
+#include "tensor/copy.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+/// The pixels are shared out among at most this many partial sums, however many threads there are. Clearing
+/// and adding one more costs about as much as ten terms of every sum, so each gets a hundred times that.
+constexpr int64_t kMostShares = 16, kFewestTerms = 1000, kMostShareBytes = int64_t{16} << 20;
+
+/// dst += src, where `src` may be clobbered.
+void add_into(Isa isa, data_type type, std::byte* dst, std::byte* src, int64_t count) {
+  const View onto{dst, type, {0, 0, 0, 0, 1}};
+  const Epilogue add{isa, onto, {{PostOp::Kind::sum, algorithm::undef, 1, 0, onto}}};
+  add.write({{}, {1, 1, 1, 1, count}}, {src, type, onto.strides});
+}
+
+/// The sum of the destination's gradient over everything but its channels.
+class BiasGradient {
+ public:
+  BiasGradient(const Problem& problem, Isa isa)
+      : isa_(isa),
+        bias_(problem.bias),
+        batch_(problem.dst.dims[0]),
+        type_(problem.dst.type == data_type::f64 ? data_type::f64 : data_type::f32) {
+    separable::Ends ends{problem.dst, problem.dst, false, {}};
+    separable::Tables tables;
+    for (int axis = 0; axis < 3; ++axis) {
+      tables[axis].inputs = sizes_of(problem.dst)[kDepth + axis];
+      tables[axis].first = {0};
+      tables[axis].count = {static_cast<int32_t>(tables[axis].inputs)};
+    }
+    ends.to.type = type_;
+    ends.to.strides.fill(1);
+    ends.to.strides[0] = bias_.dims[0];
+    std::fill(ends.to.dims.begin() + 2, ends.to.dims.begin() + ends.to.rank, 1);
+    const auto precision = type_ == data_type::f64 ? separable::Precision::f64 : separable::Precision::f32;
+    sum_pixels_ = make_filter(std::move(ends), std::move(tables), separable::Fold::weigh, precision,
+                              {isa, false, false, 96 << 10});
+  }
+
+  void run(const Arguments& arguments) const {
+    Scratch scratch;
+    const int64_t channels = bias_.dims[0], row = channels * size_of(type_);
+    std::byte* sums = scratch.take_bytes(batch_ * row);
+    sum_pixels_->run({.src = arguments.dst, .dst = sums});
+    for (int64_t left = batch_; left > 1; left = ceil_div(left, 2)) {
+      add_into(isa_, type_, sums, sums + ceil_div(left, 2) * row, left / 2 * channels);
+    }
+    CopyAxis axis{channels, bias_.strides[0], 1};
+    copy(isa_, arguments.bias, bias_.type, sums, type_, {&axis, 1});
+  }
+
+ private:
+  Isa isa_;
+  TensorDesc bias_;
+  int64_t batch_;
+  data_type type_;
+  std::unique_ptr<Operation> sum_pixels_;
+};
+
+class GradientOperation : public Operation {
+ public:
+  GradientOperation(const Problem& problem, const Plan& plan) : problem_(problem), plan_(plan) {
+    if (problem.bias.rank != 0 && problem.dst.dims[0] != 0) bias_.emplace(problem, plan.isa);
+  }
+
+  void run(const Arguments& arguments) const override {
+    if (bias_) bias_->run(arguments);
+    if (problem_.propagation == prop_kind::backward_bias) return;
+    View source = view_of(problem_.src, arguments.src), gradient = view_of(problem_.dst, arguments.dst);
+    if (problem_.deconvolution) std::swap(source, gradient);
+    // Padding is staged here. Taps so far apart that it would be mostly padding are taken one at a time.
+    const Correlation whole = downward(problem_);
+    Correlation part = whole;
+    TensorDesc weights = problem_.weights;
+    Spatial separate{1, 1, 1};
+    const auto stored_axis = [&](int axis) { return weights.rank - 3 + axis; };
+    for (int axis = 0; axis < 3; ++axis) {
+      if (!is_sparse(whole, axis)) continue;
+      std::swap(separate[axis], part.kernel[axis]);
+      weights.dims[stored_axis(axis)] = 1;
+    }
+    for_each_position(separate, [&](const Spatial& tap) {
+      auto* data = static_cast<std::byte*>(arguments.weights);
+      for (int axis = 0; axis < 3; ++axis) {
+        part.pad[axis] = whole.pad[axis] - tap[axis] * whole.step[axis];
+        if (tap[axis] > 0) data += tap[axis] * weights.strides[stored_axis(axis)] * size_of(weights.type);
+      }
+      compute(part, source, gradient, weights, data);
+    });
+  }
+
+ private:
+  void compute(const Correlation& correlation, const View& source, const View& gradient,
+               const TensorDesc& weights, void* data) const {
+    TensorDesc packed = weights;
+    packed.packing = packing_of(problem_, plan_);
+    Task task{plan_, correlation, Layout(correlation, packed.packing), source};
+    task.correlation.absorb_strides(task.source);
+    const Layout& layout = task.layout;
+    const int64_t side = winograd_side(plan_.scheme), bytes = layout.bytes();
+    const int64_t first_summed = side != 0 ? layout.planes_at(0, 0) : 0;
+
+    // Boxes and shares decide the order of the sums, so they come from the plan. Cutting channels does not.
+    const Index size = correlation.out_size();
+    Index box = job_box(task.correlation, plan_, true);
+    const int64_t channels_at_once = std::exchange(box[kChannel], size[kChannel]);
+    const Grid grid(size, box, Order::channels_last);
+    const int64_t terms = correlation.out_pixels() / std::max<int64_t>(side * side, 1);
+    const int64_t shares = std::max<int64_t>(
+        std::min({kMostShares, grid.count(), terms / kFewestTerms, kMostShareBytes / bytes}), 1);
+    const double cycles = static_cast<double>(volume(size)) *
+                          static_cast<double>(correlation.inputs * correlation.taps() + 8) / 16;
+    const int threads = threads_for(cycles);
+    const int64_t cuts = shares % threads == 0 || shares > 4 * threads ? 1 : threads;
+    const int64_t channels =
+        std::min(channels_at_once, round_up(ceil_div(size[kChannel], cuts), channel_unit(layout)));
+    const int64_t slices = ceil_div(size[kChannel], channels);
+
+    Scratch scratch;
+    std::byte* sums = scratch.take_bytes(shares * bytes);
+    // Calls visit(offset, bytes) in parallel for the pieces of one share.
+    const auto in_pieces = [&](const auto& visit) {
+      constexpr int64_t kPiece = 64 << 10;
+      parallel_for(ceil_div(bytes - first_summed, kPiece), static_cast<double>(shares * bytes) / 16,
+                   [&](int64_t piece) {
+                     visit(first_summed + piece * kPiece,
+                           std::min(kPiece, bytes - first_summed - piece * kPiece));
+                   });
+    };
+    in_pieces([&](int64_t offset, int64_t length) {
+      for (int64_t share = 0; share < shares; ++share) std::memset(sums + share * bytes + offset, 0, length);
+    });
+    parallel_for(shares * slices, cycles, [&](int64_t job) {
+      const int64_t share = job / slices, first_channel = job % slices * channels;
+      Task mine = task;
+      mine.weights = sums + share * bytes;
+      for (int64_t number = share * grid.count() / shares; number < (share + 1) * grid.count() / shares;
+           ++number) {
+        Box part = grid[number];
+        part.begin[kChannel] = first_channel;
+        part.size[kChannel] = std::min(channels, size[kChannel] - first_channel);
+        jobs_of(plan_.scheme).gradient(mine, part, gradient);
+      }
+    });
+    in_pieces([&](int64_t offset, int64_t length) {
+      for (int64_t share = 1; share < shares; ++share) {
+        add_into(plan_.isa, layout.operands.sum, sums + offset, sums + share * bytes + offset,
+                 length / layout.word_bytes());
+      }
+    });
+    if (side != 0) {
+      const int64_t blocks = ceil_div(layout.outputs, layout.block);
+      parallel_for(layout.groups * blocks, static_cast<double>(bytes) / 16, [&](int64_t job) {
+        transform_weights(plan_.isa, layout, sums, job / blocks, job % blocks * layout.block, false);
+      });
+    }
+    unpack_weights(plan_.isa, weights, data, packed, sums);
+  }
+
+  Problem problem_;
+  Plan plan_;
+  std::optional<BiasGradient> bias_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> make_gradient_operation(const Problem& problem, const Plan& plan) {
+  return std::make_unique<GradientOperation>(problem, plan);
+}
+
+}  // namespace stridewise::impl::convolution

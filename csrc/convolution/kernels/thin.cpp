@@ -1,0 +1,200 @@
+#include "convolution/kernels/thin.hpp"
+
+#include "convolution/kernels/store.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+using namespace simd;
+
+constexpr int kOutputs = slide_outputs(Isa::SW_ISA);
+
+template <Lanes L, class T, class Which>
+SW_INLINE Vec<T> load_source(const T* from, Which part, Ints index) {
+  if constexpr (L == Lanes::groups) return permute(load(from, part), index);
+  return in_register(load(from, part));
+}
+
+/// Calls body(part), with Whole where that is cheaper and right.
+template <class T, class Body>
+SW_INLINE void with_lanes(int count, Body&& body) {
+  if constexpr (Isa::SW_ISA != Isa::avx512) {
+    if (count == kLanes<T>) return body(Whole{});
+  }
+  body(first_lanes(count));
+}
+
+/// Bit i says whether position first + i * step lies in [0, size), for i below `count`.
+SW_INLINE uint64_t inside(int64_t first, int64_t step, int64_t count, int64_t size) {
+  int64_t begin = 0, end = count;
+  if (step == 1) {
+    begin = min(max<int64_t>(-first, 0), count);
+    end = max(min(size - first, count), begin);
+  } else {
+    while (begin < end && first + begin * step < 0) ++begin;
+    while (begin < end && first + (end - 1) * step >= size) --end;
+  }
+  return (uint64_t{1} << end) - (uint64_t{1} << begin);
+}
+
+template <class T, Lanes L, int Taps, int Stride, class Which>
+SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const T* src, int64_t step,
+                           const T* weights, uint64_t present, Which part) {
+  constexpr int kWeightStep = L == Lanes::pixels ? 1 : kLanes<T>;
+  for (const ThinLine* line = slide.lines; line < slide.lines + slide.line_count; ++line) {
+    Vec<T> w[Taps];
+    const T* weight = weights + line->weights;
+    SW_UNROLL for (int k = 0; k < Taps; ++k) {
+      w[k] = in_register(L == Lanes::pixels ? splat(weight[k]) : load(weight + k * kWeightStep));
+    }
+    const Ints index = L == Lanes::groups ? load(slide.index) + line->shift : Ints{};
+    const T* from = src + line->src;
+    present = opaque(present);
+    unroll<(kOutputs - 1) * Stride + Taps>([&](auto i) SW_LAMBDA {
+      if (__builtin_expect(present >> i & 1, 1)) {
+        const Vec<T> x = load_source<L>(from, part, index);
+        unroll<Taps>([&](auto k) SW_LAMBDA {
+          constexpr int kStart = decltype(i)::value - decltype(k)::value;
+          if constexpr (kStart >= 0 && kStart % Stride == 0 && kStart / Stride < kOutputs) {
+            sums[kStart / Stride] = fma(x, w[k], sums[kStart / Stride]);
+          }
+        });
+      }
+      from = opaque(from + step);
+    });
+  }
+}
+
+/// One vector of `count` outputs, starting at `first`.
+template <class T, Lanes L, int Stride, class Which>
+[[gnu::noinline]] void slide_vector(const Slide& slide, int64_t first, int count, int64_t vector,
+                                    Which src_part, Which dst_part) {
+  const T* bias = static_cast<const T*>(slide.finish.bias);
+  const int64_t column = vector * slide.vectors.dst;
+  const Vec<T> start = !bias ? Vec<T>{} : L == Lanes::pixels ? splat(*bias) : load(bias + column, dst_part);
+  Vec<T> sums[kOutputs];
+  SW_UNROLL for (int r = 0; r < kOutputs; ++r) sums[r] = start;
+  for (const Segment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
+    const int64_t position = first * slide.stride + segment->position;
+    const T* src = static_cast<const T*>(slide.src) + position * slide.src_step + vector * slide.vectors.src;
+    const T* weights = static_cast<const T*>(slide.weights) + vector * slide.weights_per_vector +
+                       segment->first_tap * (L == Lanes::pixels ? 1 : kLanes<T>);
+    const auto add = [&](auto taps) SW_LAMBDA {
+      const uint64_t present = inside(position, 1, (count - 1) * Stride + taps, slide.inputs);
+      add_segment<T, L, taps, Stride>(sums, slide, src, slide.src_step, weights, present, src_part);
+    };
+    switch (segment->taps) {
+      case 2: add(std::integral_constant<int, 2>{}); break;
+      case 3: add(std::integral_constant<int, 3>{}); break;
+      case 4: add(std::integral_constant<int, 4>{}); break;
+      case 5: add(std::integral_constant<int, 5>{}); break;
+      case 7: add(std::integral_constant<int, 7>{}); break;
+      default:
+        add_segment<T, L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights,
+                                inside(position, slide.stride, count, slide.inputs), src_part);
+    }
+  }
+  const int64_t step = slide.dst_step;
+  finish_and_store(slide.finish, static_cast<T*>(slide.dst), [&](auto&& visit) SW_LAMBDA {
+    int64_t at = first * step + column;
+    SW_UNROLL for (int r = 0; r < kOutputs; ++r, at = opaque(at + step)) {
+      if (__builtin_expect(r < count, 1)) visit(sums[r], at, dst_part);
+    }
+  });
+}
+
+template <class T, Lanes L, int Stride>
+void slide_rows(const Slide& slide) {
+  const VectorSteps steps = slide.vectors;
+  for (int64_t first = 0; first < slide.outputs;) {
+    const int64_t left = slide.outputs - first;
+    const int count = static_cast<int>(left > 2 * kOutputs ? kOutputs
+                                       : left > kOutputs   ? (left + 1) / 2
+                                                           : left);
+    for (int64_t vector = 0; vector * steps.dst < steps.dst_length; ++vector) {
+      const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - vector * steps.src, kLanes<T>));
+      const auto dst_lanes = static_cast<int>(min(steps.dst_length - vector * steps.dst, steps.dst));
+      if (Isa::SW_ISA != Isa::avx512 && src_lanes == kLanes<T> && dst_lanes == kLanes<T>) {
+        slide_vector<T, L, Stride>(slide, first, count, vector, Whole{}, Whole{});
+      } else {
+        slide_vector<T, L, Stride>(slide, first, count, vector, first_lanes(src_lanes),
+                                   first_lanes(dst_lanes));
+      }
+    }
+    first += count;
+  }
+}
+
+/// Calls body(lanes) with `lanes` a constant expression.
+template <class T, class Body>
+SW_INLINE void with_kind(Lanes lanes, Body&& body) {
+  if (lanes == Lanes::pixels) return body(std::integral_constant<Lanes, Lanes::pixels>{});
+  if constexpr (std::is_same_v<T, float>) {
+    if (lanes == Lanes::groups) return body(std::integral_constant<Lanes, Lanes::groups>{});
+  }
+  body(std::integral_constant<Lanes, Lanes::channels>{});
+}
+
+template <class T>
+void slide(const Slide& arguments) {
+  with_kind<T>(arguments.lanes, [&](auto lanes) SW_LAMBDA {
+    with_constant<2>(arguments.stride,
+                     [&](auto stride) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
+  });
+}
+
+template <class T, Lanes L, int Lines, class Which>
+void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) {
+  const Part gradient_part = first_lanes(c.gradient_lanes);
+  const int64_t src_step = c.src_step, gradient_step = c.gradient_step;
+  Vec<T> sums[Lines];
+  Ints index[Lines] = {};
+  int64_t offsets[Lines];
+  SW_UNROLL for (int l = 0; l < Lines; ++l) {
+    sums[l] = Vec<T>{};
+    offsets[l] = lines[l].src;
+    if constexpr (L == Lanes::groups) index[l] = load(c.index) + lines[l].shift;
+  }
+  for (int64_t row = 0; row < c.rows; ++row) {
+    const T* src = static_cast<const T*>(c.src) + row * c.src_row;
+    const T* gradient = static_cast<const T*>(c.gradient) + row * c.gradient_row;
+    for (int64_t step = c.steps; step > 0; --step, src = opaque(src + src_step), gradient += gradient_step) {
+      const Vec<T> g = c.gradient_lanes == kLanes<T> ? load(gradient) : load(gradient, gradient_part);
+      SW_UNROLL for (int l = 0; l < Lines; ++l) sums[l] =
+          fma(load_source<L>(src + offsets[l], src_part, index[l]), g, sums[l]);
+    }
+  }
+  SW_UNROLL for (int l = 0; l < Lines; ++l) {
+    T* to = static_cast<T*>(c.sums) + lines[l].weights;
+    if constexpr (L == Lanes::pixels) {
+      *to += reduce(sums[l], [](Vec<T> a, Vec<T> b) SW_LAMBDA { return a + b; })[0];
+    } else {
+      store(to, load(to) + sums[l]);
+    }
+  }
+}
+
+template <class T>
+void correlate(const Correlate& c) {
+  with_kind<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
+    with_lanes<T>(c.src_lanes, [&](auto part) SW_LAMBDA {
+      for (int64_t done = 0; done < c.line_count;) {
+        const auto take = [&](auto count) SW_LAMBDA {
+          for (; done + count <= c.line_count; done += count)
+            correlate_lines<T, lanes, count>(c, c.lines + done, part);
+        };
+        take(std::integral_constant<int, 9>{});
+        take(std::integral_constant<int, 4>{});
+        take(std::integral_constant<int, 3>{});
+        take(std::integral_constant<int, 1>{});
+      }
+    });
+  });
+}
+
+}  // namespace
+
+constinit const ThinTable SW_ISA::thin_kernels{{slide<float>, correlate<float>},
+                                               {slide<double>, correlate<double>}};
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,88 @@
+// Kernels for convolutions with too few channels in a group to fill the tile: both factors are vectors.
+#pragma once
+
+#include "base/isa.hpp"
+#include "convolution/kernels/finish.hpp"
+#include "tensor/types.hpp"
+
+namespace stridewise::impl::convolution {
+
+enum class Lanes {
+  /// Each lane has its own channel and weight.
+  channels,
+  /// The same, but a lane takes the source lane that `index` and the line's `shift` name. Only for f32.
+  groups,
+  /// Lanes are neighbouring pixels, and share a weight and a bias.
+  pixels,
+};
+
+/// Outputs that `slide` keeps in registers.
+constexpr int slide_outputs(Isa isa) { return isa == Isa::avx512 ? 14 : 8; }
+
+/// One of the source rows, and the weights, that a row of outputs sums over. Distances are in elements.
+struct ThinLine {
+  int64_t src, weights;
+  int32_t shift;
+};
+
+/// Neighbouring taps along the sliding axis: 1, 2, 3, 4, 5 or 7 of them.
+struct Segment {
+  int taps;
+  /// The first one's number, and the source position that it reads for output 0.
+  int64_t first_tap, position;
+};
+
+/// How a row is cut into vectors, which need not be full.
+struct VectorSteps {
+  int64_t src_length, dst_length;
+  int64_t src, dst;
+};
+
+/// Slides along one axis, so that each loaded vector meets all the taps of a segment.
+struct Slide {
+  Lanes lanes;
+  /// The source at position 0. Positions outside [0, inputs) are skipped.
+  const void* src;
+  const void* weights;
+  void* dst;
+  int64_t inputs, outputs;
+  /// Segments of several taps need a stride of 1 or 2.
+  int64_t stride;
+  int64_t src_step, dst_step;
+  const Segment* segments;
+  int64_t segment_count;
+  const ThinLine* lines;
+  int64_t line_count;
+  VectorSteps vectors;
+  int64_t weights_per_vector;
+  const int32_t* index;
+  Finish finish;
+};
+
+/// Adds, for each line, the sum of src * gradient over rows and steps to sums[line.weights], which is a
+/// vector unless lanes are pixels. One vector wide.
+struct Correlate {
+  Lanes lanes;
+  const void* src;
+  const void* gradient;
+  void* sums;
+  int64_t rows, src_row, gradient_row;
+  int64_t steps, src_step, gradient_step;
+  int src_lanes, gradient_lanes;
+  const ThinLine* lines;
+  int64_t line_count;
+  const int32_t* index;
+};
+
+struct ThinKernels {
+  void (*slide)(const Slide&);
+  void (*correlate)(const Correlate&);
+};
+
+struct ThinTable {
+  ThinKernels f32, f64;
+};
+
+SW_DECLARE_KERNELS(ThinTable, thin_kernels)
+
+}  // namespace stridewise::impl::convolution

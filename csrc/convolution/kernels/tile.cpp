@@ -1,0 +1,136 @@
+#include "convolution/kernels/tile.hpp"
+
+#include "convolution/kernels/store.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+using namespace simd;
+
+template <class T>
+struct Fma {
+  using Word = T;
+  using Sum = T;
+  SW_INLINE static Vec<T> add(Vec<T> sum, Vec<T> x, Vec<T> weights) { return fma(x, weights, sum); }
+};
+
+struct S16Pairs {
+  using Word = int32_t;
+  using Sum = int32_t;
+  SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) { return sum + multiply_pairs(x, weights); }
+};
+
+/// The next upcoming weights to fetch, and the bytes to advance for each word of the sum.
+struct Prefetch {
+  const std::byte* next;
+  int64_t step;
+};
+
+template <class Math, int Rows, int Vectors>
+[[gnu::noinline]] void tile(const Product& product, const Row* rows, Prefetch& prefetch) {
+  using Word = typename Math::Word;
+  using Sum = typename Math::Sum;
+  constexpr int kStep = kLanes<Sum>;
+  Vec<Sum> sums[Rows][Vectors];
+  SW_UNROLL for (int r = 0; r < Rows; ++r) {
+    SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Vec<Sum>{};
+  }
+  const int64_t src_step = product.src_step, prefetch_step = prefetch.step;
+  const std::byte* upcoming = prefetch.next;
+  for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
+    int64_t offsets[Rows];
+    SW_UNROLL for (int r = 0; r < Rows; ++r) offsets[r] = rows[r].src;
+    const std::byte* src = product.src + run->src;
+    const auto* weights = reinterpret_cast<const Word*>(product.weights + run->weights);
+    const Word* const end = weights + run->length * Vectors * kStep;
+    do {
+      Vec<Word> w[Vectors];
+      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(weights + v * kStep));
+      __builtin_prefetch(upcoming, 0, 2);
+      SW_UNROLL for (int r = 0; r < Rows; ++r) {
+        const Vec<Word> x = splat(load_one<Word>(src + offsets[r]));
+        SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Math::add(sums[r][v], x, w[v]);
+      }
+      src += src_step;
+      upcoming += prefetch_step;
+      weights += Vectors * kStep;
+    } while (weights != end);
+  }
+  prefetch.next = upcoming;
+
+  const auto finish = [&](auto last) SW_LAMBDA {
+    if (const Sum* bias = static_cast<const Sum*>(product.finish.bias)) {
+      in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
+        const Vec<Sum> offset = load(bias + v * kStep, part);
+        SW_UNROLL for (int r = 0; r < Rows; ++r) sums[r][v] += offset;
+      });
+    }
+    finish_and_store(product.finish, static_cast<Sum*>(product.dst), [&](auto&& visit) SW_LAMBDA {
+      SW_UNROLL for (int r = 0; r < Rows; ++r) {
+        const int64_t at = rows[r].dst;
+        in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA { visit(sums[r][v], at + v * kStep, part); });
+      }
+    });
+  };
+  finish(first_lanes(static_cast<int>(product.columns) - (Vectors - 1) * kStep));
+}
+
+template <class Math>
+void multiply(const Product& product) {
+  constexpr int kStep = kLanes<typename Math::Sum>;
+  const int64_t tiles = (product.row_count + kTileRows - 1) / kTileRows;
+  Prefetch prefetch{product.weights, 0};
+  if (product.upcoming_bytes > 0) {
+    int64_t words = 1;
+    for (int64_t i = 0; i < product.run_count; ++i) words += product.runs[i].length;
+    prefetch = {product.upcoming, min<int64_t>(product.upcoming_bytes / (words * tiles) + 1, 64)};
+  }
+  with_constant<tile_vectors(Isa::SW_ISA)>(
+      (product.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
+        const Row* rows = product.rows;
+        // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.
+        for (int64_t left = product.row_count, more = tiles; more > 0; --more) {
+          const int64_t count = more > 3    ? kTileRows
+                                : more == 3 ? (left + 2) / 3
+                                : more == 2 ? (left + 1) / 2
+                                            : left;
+          with_constant<kTileRows>(
+              count, [&](auto height) SW_LAMBDA { tile<Math, height, vectors>(product, rows, prefetch); });
+          rows += count;
+          left -= count;
+        }
+      });
+}
+
+#if defined(__AVX512F__)
+// Written as assembly so that this file needs no second build with the extras switched on.
+struct Bf16Pairs {
+  using Word = float;
+  using Sum = float;
+  SW_INLINE static Floats add(Floats sum, Floats x, Floats weights) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
+    return sum;
+  }
+};
+
+struct ByteQuads {
+  using Word = int32_t;
+  using Sum = int32_t;
+  SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
+    return sum;
+  }
+};
+#endif
+
+}  // namespace
+
+constinit const TileKernels SW_ISA::tile_kernels{multiply<Fma<float>>, multiply<Fma<double>>,
+                                                 multiply<S16Pairs>};
+
+#if defined(__AVX512F__)
+void multiply_bf16_pairs(const Product& product) { multiply<Bf16Pairs>(product); }
+void multiply_byte_quads(const Product& product) { multiply<ByteQuads>(product); }
+#endif
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,64 @@
+// The matrix product behind every dense convolution: source words are broadcast, weights fill the lanes.
+#pragma once
+
+#include <cstddef>
+
+#include "base/isa.hpp"
+#include "convolution/kernels/finish.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// Rows that the tile holds in registers, and the most vectors of columns beside them.
+inline constexpr int kTileRows = 6;
+constexpr int tile_vectors(Isa isa) { return isa == Isa::avx512 ? 4 : 2; }
+
+/// A stretch of the sum. A word is one f32 or f64, two 16-bit values or four bytes.
+struct Run {
+  /// In bytes, from a row's source and from the weights.
+  int64_t src, weights;
+  /// In words, at least 1.
+  int64_t length;
+};
+
+/// Where a row's source starts, in bytes, and where its results go, in elements.
+struct Row {
+  int64_t src, dst;
+};
+
+/// dst[row][column] = finish(sum over runs and words of src[row][word] * weights[word][column])
+struct Product {
+  const std::byte* src;
+  /// Each word has `columns`, rounded up to whole vectors.
+  const std::byte* weights;
+  void* dst;
+  const Row* rows;
+  int64_t row_count;
+  const Run* runs;
+  int64_t run_count;
+  /// Bytes from one word of a source row to the next.
+  int64_t src_step;
+  /// At most tile_vectors vectors.
+  int64_t columns;
+  Finish finish;
+  /// Weights that a later call needs, and their size: they are fetched a little at a time.
+  const std::byte* upcoming;
+  int64_t upcoming_bytes;
+};
+
+using ProductKernel = void (*)(const Product&);
+
+struct TileKernels {
+  ProductKernel f32, f64;
+  /// The sums are int32.
+  ProductKernel s16_pairs;
+};
+
+SW_DECLARE_KERNELS(TileKernels, tile_kernels)
+
+#if defined(__x86_64__)
+/// These need AVX-512 BF16 and VNNI. The source's bytes are unsigned and the weights' signed.
+void multiply_bf16_pairs(const Product& product);
+void multiply_byte_quads(const Product& product);
+#endif
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,73 @@
+#include "convolution/layout.hpp"
+
+namespace stridewise::impl::convolution {
+
+Layout::Layout(const Filter& filter, const Packing& packing)
+    : Filter(filter),
+      scheme(static_cast<Scheme>(packing.scheme)),
+      operands(operands_of(static_cast<Arithmetic>(packing.arithmetic))),
+      block(packing.block),
+      lanes(packing.lanes),
+      words(ceil_div(inputs, operands.per_word)) {}
+
+int64_t Layout::bytes() const {
+  switch (scheme) {
+    case Scheme::direct: return block_at(groups, 0);
+    case Scheme::depthwise:
+      return ceil_div(groups, groups_per_vector()) * weights_per_vector() * word_bytes();
+    case Scheme::planar: return round_up(groups * outputs * inputs * taps() * word_bytes(), 64);
+    default: return planes_at(groups, 0);
+  }
+}
+
+bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const Filter& filter) {
+  const bool floats = arithmetic == Arithmetic::f32 || arithmetic == Arithmetic::f64;
+  const int64_t widest = std::max(filter.inputs, filter.outputs);
+  switch (scheme) {
+    case Scheme::direct: return true;
+    case Scheme::depthwise: return floats && widest <= (arithmetic == Arithmetic::f32 ? lanes / 2 : 1);
+    case Scheme::planar: return floats;
+    default: return arithmetic == Arithmetic::f32 && filter.kernel[1] == 3 && filter.kernel[2] == 3;
+  }
+}
+
+Packing packing_of(const Problem& problem, const Plan& plan) {
+  const Orientation orientation(problem);
+  Packing packing{.scheme = static_cast<int64_t>(plan.scheme),
+                  .arithmetic = static_cast<int64_t>(plan.arithmetic),
+                  .block = plan.block,
+                  .lanes = lanes_of(plan.isa, plan.arithmetic),
+                  .spatial_rank = problem.src.rank - 2,
+                  .swapped = orientation.swapped ? 1 : 0,
+                  .flipped = orientation.transposed ? 1 : 0};
+  if (orientation.transposed) packing.tap_period = tap_period(downward(problem));
+  packing.bytes = phase_offsets(filter_of(problem.weights, packing), packing).back();
+  return packing;
+}
+
+Filter filter_of(const TensorDesc& weights, const Packing& packing) {
+  const auto outputs_axis = static_cast<int>(weights.rank - packing.spatial_rank - 2);
+  Filter filter{outputs_axis == 1 ? weights.dims[0] : 1, weights.dims[outputs_axis],
+                weights.dims[outputs_axis + 1]};
+  if (packing.swapped != 0) std::swap(filter.outputs, filter.inputs);
+  for (int back = 1; back <= packing.spatial_rank; ++back)
+    filter.kernel[3 - back] = weights.dims[weights.rank - back];
+  return filter;
+}
+
+Filter phase_filter(const Filter& whole, const Packing& packing, const Spatial& first_tap) {
+  Filter filter = whole;
+  for (int axis = 0; axis < 3; ++axis)
+    filter.kernel[axis] = ceil_div(whole.kernel[axis] - first_tap[axis], packing.tap_period[axis]);
+  return filter;
+}
+
+std::vector<int64_t> phase_offsets(const Filter& whole, const Packing& packing) {
+  std::vector<int64_t> offsets{0};
+  for_each_position(packing.tap_period, [&](const Spatial& first_tap) {
+    offsets.push_back(offsets.back() + Layout(phase_filter(whole, packing, first_tap), packing).bytes());
+  });
+  return offsets;
+}
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,94 @@
+// Where each weight lies once packed.
+#pragma once
+
+#include "convolution/correlation.hpp"
+#include "convolution/plan.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// The types that an arithmetic works on, and how many source values make one word of the tile.
+struct Operands {
+  data_type source, weights, sum;
+  int64_t per_word;
+};
+
+constexpr Operands operands_of(Arithmetic arithmetic) {
+  using enum data_type;
+  switch (arithmetic) {
+    case Arithmetic::f64: return {f64, f64, f64, 1};
+    case Arithmetic::bf16_pairs: return {bf16, bf16, f32, 2};
+    case Arithmetic::s16_pairs: return {s16, s16, s32, 2};
+    case Arithmetic::byte_quads: return {u8, s8, s32, 4};
+    default: return {f32, f32, f32, 1};
+  }
+}
+
+constexpr int64_t lanes_of(Isa isa, Arithmetic arithmetic) {
+  return vector_bytes(isa) / size_of(operands_of(arithmetic).sum);
+}
+
+/// Outputs along each side of a Winograd tile, or 0.
+constexpr int64_t winograd_side(Scheme scheme) {
+  return scheme == Scheme::winograd4 ? 4 : scheme == Scheme::winograd2 ? 2 : 0;
+}
+
+/// One filter's packed weights, slowest axis first:
+///   direct     group, block of outputs, tap, word of inputs, output in the block, input in the word
+///   Winograd   the same, followed by: group, block of outputs, plane, depth tap, input, output in the block
+///   depthwise  vector of groups, depth tap, height tap, input, width tap, group in the vector, output
+///   planar     group, output, input, depth tap, width tap, height tap
+/// Blocks and vectors are filled up to whole vectors, and words to whole words, with zeros. Offsets are in
+/// bytes.
+struct Layout : Filter {
+  Layout(const Filter& filter, const Packing& packing);
+
+  Scheme scheme;
+  Operands operands;
+  int64_t block, lanes;
+  /// Of the inputs of one tap.
+  int64_t words;
+
+  [[nodiscard]] int64_t word_bytes() const { return size_of(operands.sum); }
+  /// The columns of the block that starts at `output`, with and without those that fill it up.
+  [[nodiscard]] int64_t columns(int64_t output) const { return std::min(block, outputs - output); }
+  [[nodiscard]] int64_t width(int64_t output) const { return round_up(columns(output), lanes); }
+  [[nodiscard]] int64_t block_at(int64_t group, int64_t output) const {
+    return columns_before(group, output) * taps() * words * word_bytes();
+  }
+
+  [[nodiscard]] int64_t planes() const { return (winograd_side(scheme) + 2) * (winograd_side(scheme) + 2); }
+  /// A plane of a block has one row more than it needs, so that planes do not share cache sets.
+  [[nodiscard]] int64_t plane_rows() const { return (kernel[0] * inputs) | 1; }
+  [[nodiscard]] int64_t planes_at(int64_t group, int64_t output) const {
+    return block_at(groups, 0) + columns_before(group, output) * planes() * plane_rows() * word_bytes();
+  }
+
+  [[nodiscard]] int64_t groups_per_vector() const { return lanes / std::max(inputs, outputs); }
+  /// In elements.
+  [[nodiscard]] int64_t weights_per_vector() const { return taps() * inputs * lanes; }
+
+  [[nodiscard]] int64_t bytes() const;
+
+ private:
+  [[nodiscard]] int64_t columns_before(int64_t group, int64_t output) const {
+    return group * round_up(outputs, lanes) + output;
+  }
+};
+
+/// Whether a scheme's layout and kernels can hold such a filter.
+bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const Filter& filter);
+
+Packing packing_of(const Problem& problem, const Plan& plan);
+
+/// All the weights as the correlation sees them.
+Filter filter_of(const TensorDesc& weights, const Packing& packing);
+
+/// Transposed weights are packed as one filter for each first tap, in order. Others are one such filter.
+Filter phase_filter(const Filter& whole, const Packing& packing, const Spatial& first_tap);
+
+inline constexpr int64_t kMostPhases = int64_t{1} << 20;
+
+/// Where each of those starts, and last where they end.
+std::vector<int64_t> phase_offsets(const Filter& whole, const Packing& packing);
+
+}  // namespace stridewise::impl::convolution

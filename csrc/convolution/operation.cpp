@@ -1,0 +1,14 @@
+#include "convolution/operation.hpp"
+
+#include "convolution/correlation.hpp"
+#include "convolution/data.hpp"
+#include "convolution/gradient.hpp"
+
+namespace stridewise::impl::convolution {
+
+std::unique_ptr<Operation> make_operation(const Problem& problem, const Plan& plan) {
+  return is_weight_gradient(problem) ? make_gradient_operation(problem, plan)
+                                     : make_data_operation(problem, plan);
+}
+
+}  // namespace stridewise::impl::convolution

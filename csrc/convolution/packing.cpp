@@ -1,0 +1,177 @@
+#include "convolution/packing.hpp"
+
+#include <cstring>
+
+#include "base/threads.hpp"
+#include "convolution/schemes.hpp"
+#include "tensor/copy.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+/// Plain weights as one phase's correlation sees them. Distances are in elements.
+struct PlainWeights {
+  int64_t offset = 0, group = 0, output = 0, input = 0;
+  Spatial tap{};
+};
+
+PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, const Filter& filter,
+                           const Spatial& first_tap) {
+  const auto outputs_axis = static_cast<int>(plain.rank - packing.spatial_rank - 2);
+  PlainWeights weights{0, plain.strides[0], plain.strides[outputs_axis], plain.strides[outputs_axis + 1]};
+  if (packing.swapped != 0) std::swap(weights.output, weights.input);
+  for (int back = 1; back <= packing.spatial_rank; ++back) {
+    const int axis = 3 - back;
+    const int64_t stride = plain.strides[plain.rank - back];
+    weights.offset += first_tap[axis] * stride;
+    weights.tap[axis] = stride * packing.tap_period[axis];
+    if (packing.flipped == 0) continue;
+    weights.offset += (filter.kernel[axis] - 1) * weights.tap[axis];
+    weights.tap[axis] = -weights.tap[axis];
+  }
+  return weights;
+}
+
+/// A block of weights that is strided on both sides. The axes' destination is the packed side.
+struct Piece {
+  int64_t packed_bytes, plain_elements;
+  std::array<CopyAxis, 7> axes;
+};
+
+/// The pieces of a layout come in this many independent sets.
+int64_t count_sets(const Layout& layout) {
+  const bool thin = layout.scheme == Scheme::depthwise || layout.scheme == Scheme::planar;
+  return thin ? 1 : layout.groups * ceil_div(layout.outputs, layout.block);
+}
+
+template <class Visit>
+void for_each_piece(const Layout& layout, const PlainWeights& plain, int64_t set, const Visit& visit) {
+  const auto [depth, height, width] = layout.kernel;
+  const auto taps = [&](int64_t depth_stride, int64_t height_stride, int64_t width_stride, CopyAxis a,
+                        CopyAxis b, CopyAxis c, CopyAxis d = {1, 0, 0}) {
+    return std::array<CopyAxis, 7>{{{depth, depth_stride, plain.tap[0]},
+                                    {height, height_stride, plain.tap[1]},
+                                    {width, width_stride, plain.tap[2]},
+                                    a,
+                                    b,
+                                    c,
+                                    d}};
+  };
+  if (layout.scheme == Scheme::planar) {
+    const int64_t per_output = layout.inputs * layout.taps();
+    visit({0, plain.offset,
+           taps(width * height, 1, height, {layout.inputs, layout.taps(), plain.input},
+                {layout.outputs, per_output, plain.output},
+                {layout.groups, layout.outputs * per_output, plain.group})});
+  } else if (layout.scheme == Scheme::depthwise) {
+    const int64_t per_vector = layout.groups_per_vector(), row = width * layout.lanes,
+                  whole = layout.groups / per_vector;
+    const auto vectors = [&](int64_t first, int64_t count, int64_t groups) {
+      visit({first * layout.weights_per_vector() * layout.word_bytes(),
+             plain.offset + first * per_vector * plain.group,
+             taps(height * layout.inputs * row, layout.inputs * row, layout.lanes,
+                  {layout.inputs, row, plain.input}, {layout.outputs, 1, plain.output},
+                  {groups, layout.outputs, plain.group},
+                  {count, layout.weights_per_vector(), per_vector * plain.group})});
+    };
+    vectors(0, whole, per_vector);
+    vectors(whole, 1, layout.groups % per_vector);
+  } else {
+    const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
+                  output = set % blocks * layout.block;
+    const int64_t per_word = layout.operands.per_word, row = layout.width(output) * per_word,
+                  tap = layout.words * row;
+    const auto words = [&](int64_t first, int64_t count, int64_t inputs) {
+      visit({layout.block_at(group, output) + first * layout.width(output) * layout.word_bytes(),
+             plain.offset + group * plain.group + output * plain.output + first * per_word * plain.input,
+             taps(height * width * tap, width * tap, tap, {count, row, per_word * plain.input},
+                  {layout.columns(output), per_word, plain.output}, {inputs, 1, plain.input})});
+    };
+    words(0, layout.inputs / per_word, per_word);
+    words(layout.inputs / per_word, 1, layout.inputs % per_word);
+  }
+}
+
+/// Calls visit(layout, the phase's offset, its plain weights, set) for every set of every phase, in parallel.
+template <class Visit>
+void for_each_set(const TensorDesc& packed, const TensorDesc& plain, const Visit& visit) {
+  const Packing& packing = packed.packing;
+  const Filter whole = filter_of(packed, packing);
+  int64_t offset = 0;
+  for_each_position(packing.tap_period, [&](const Spatial& first_tap) {
+    const Layout layout(phase_filter(whole, packing, first_tap), packing);
+    const PlainWeights weights = plain_weights(plain, packing, layout, first_tap);
+    parallel_for(count_sets(layout), static_cast<double>(layout.bytes()) / 8,
+                 [&](int64_t set) { visit(layout, offset, weights, set); });
+    offset += layout.bytes();
+  });
+}
+
+}  // namespace
+
+void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const TensorDesc& plain,
+                  const void* plain_data) {
+  for_each_set(
+      packed, plain, [&](const Layout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
+        std::byte* base = static_cast<std::byte*>(packed_data) + offset;
+        const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
+                      output = set % blocks * layout.block;
+        if (layout.scheme == Scheme::depthwise || layout.scheme == Scheme::planar) {
+          std::memset(base, 0, layout.bytes());
+        } else if (layout.columns(output) != layout.width(output) ||
+                   layout.inputs % layout.operands.per_word != 0) {
+          std::memset(base + layout.block_at(group, output), 0, layout.block_at(0, layout.width(output)));
+        }
+        for_each_piece(layout, weights, set, [&](Piece piece) {
+          copy(isa, base + piece.packed_bytes, layout.operands.weights,
+               static_cast<const std::byte*>(plain_data) + piece.plain_elements * size_of(plain.type),
+               plain.type, piece.axes);
+        });
+        if (winograd_side(layout.scheme) != 0) transform_weights(isa, layout, base, group, output, true);
+      });
+}
+
+void unpack_weights(Isa isa, const TensorDesc& plain, void* plain_data, const TensorDesc& packed,
+                    const void* packed_data) {
+  for_each_set(packed, plain,
+               [&](const Layout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
+                 for_each_piece(layout, weights, set, [&](Piece piece) {
+                   for (CopyAxis& axis : piece.axes) std::swap(axis.dst_stride, axis.src_stride);
+                   copy(isa, static_cast<std::byte*>(plain_data) + piece.plain_elements * size_of(plain.type),
+                        plain.type, static_cast<const std::byte*>(packed_data) + offset + piece.packed_bytes,
+                        layout.operands.weights, piece.axes);
+                 });
+               });
+}
+
+bool is_sound_packing(const TensorDesc& packed) {
+  const Packing& packing = packed.packing;
+  const auto within = [](int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; };
+  if (!within(packing.scheme, 0, static_cast<int64_t>(Scheme::planar)) ||
+      !within(packing.arithmetic, 0, static_cast<int64_t>(Arithmetic::byte_quads)) ||
+      !within(packing.spatial_rank, 1, 3) || !within(packed.rank - packing.spatial_rank, 2, 3) ||
+      !within(packing.swapped, 0, 1) || !within(packing.flipped, 0, 1)) {
+    return false;
+  }
+  const auto scheme = static_cast<Scheme>(packing.scheme);
+  const auto arithmetic = static_cast<Arithmetic>(packing.arithmetic);
+  const bool known_lanes =
+      std::ranges::any_of(std::array{Isa::portable, Isa::avx2, Isa::avx512},
+                          [&](Isa isa) { return packing.lanes == lanes_of(isa, arithmetic); });
+  if (!known_lanes || !within(packing.block, 1, 4 * packing.lanes) || packing.block % packing.lanes != 0)
+    return false;
+  double weights = 1;
+  for (int axis = 0; axis < packed.rank; ++axis)
+    weights *= static_cast<double>(std::max<int64_t>(packed.dims[axis], 0));
+  const Filter whole = filter_of(packed, packing);
+  if (weights < 1 || weights > 0x1p48 || !can_hold(scheme, arithmetic, packing.lanes, whole)) return false;
+  for (int axis = 0; axis < 3; ++axis) {
+    const bool has_phases = packing.flipped != 0 && winograd_side(scheme) == 0;
+    if (!within(packing.tap_period[axis], 1, has_phases ? whole.kernel[axis] : 1)) return false;
+  }
+  const Spatial& period = packing.tap_period;
+  return period[0] * period[1] * period[2] <= kMostPhases &&
+         packing.bytes == phase_offsets(whole, packing).back();
+}
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,165 @@
+#include "convolution/plan.hpp"
+
+#include <algorithm>
+
+#include "convolution/cost.hpp"
+#include "convolution/kernels/tile.hpp"
+#include "convolution/layout.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+/// The correlation that stands for a problem. A transposed one's phases are alike but for a tap.
+Correlation typical_correlation(const Problem& problem) {
+  Correlation down = downward(problem);
+  down.batch = std::max<int64_t>(down.batch, 1);
+  if (!Orientation(problem).transposed) return down;
+  Spatial first{};
+  for (int axis = 0; axis < 3; ++axis) {
+    first[axis] = floor_mod(-down.pad[axis], down.stride[axis]);
+    down.in[axis] = std::max(down.in[axis], first[axis] + 1);
+  }
+  return phase_of(down, first).correlation;
+}
+
+std::vector<Arithmetic> arithmetics(const Problem& problem, const Cpu& cpu) {
+  using enum Arithmetic;
+  const data_type data =
+      problem.propagation == prop_kind::backward_data ? problem.dst.type : problem.src.type;
+  if (data == data_type::f64) return {f64};
+  if (!is_float(data))
+    return cpu.vnni ? std::vector{byte_quads, s16_pairs, f32} : std::vector{s16_pairs, f32};
+  if (data == data_type::bf16 && cpu.bf16 && !is_weight_gradient(problem)) return {bf16_pairs, f32};
+  return {f32};
+}
+
+bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithmetic arithmetic,
+             int64_t lanes) {
+  const bool is_winograd = winograd_side(scheme) != 0;
+  if (problem.method == (is_winograd ? Method::direct : Method::winograd) ||
+      !can_hold(scheme, arithmetic, lanes, c))
+    return false;
+  if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f32) {
+    // Thin integer sums are short, and exact in f32 while they stay below 2^24.
+    if (is_winograd || scheme == Scheme::direct || c.inputs * c.taps() > (1 << 24) / (255 * 128))
+      return false;
+  }
+  if (is_winograd) {
+    return problem.stride == Spatial{1, 1, 1} && problem.tap_step[1] == 1 && problem.tap_step[2] == 1 &&
+           !is_sparse(c, 0);
+  }
+  // Planes are staged with all their padding, and all that lies between the taps.
+  const bool sparse =
+      is_sparse(c, 0) || is_sparse(c, 1) || is_sparse(c, 2) || std::ranges::max(c.stride) > 1024;
+  return scheme != Scheme::planar || !sparse;
+}
+
+/// Calls offer(plan, penalty) for each setting of a scheme. The penalty ranks them as timings on Zen 4 did.
+template <class Offer>
+void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, const Cpu& cpu,
+                      const Offer& offer) {
+  const int64_t lanes = lanes_of(plan.isa, plan.arithmetic);
+  const auto sizes = [&](std::initializer_list<int64_t> kibibytes, int64_t best_bytes) {
+    for (const int64_t size : kibibytes) {
+      plan.job_bytes = size << 10;
+      const double ratio = static_cast<double>(plan.job_bytes) / static_cast<double>(best_bytes);
+      offer(plan, std::max(ratio, 1 / ratio));
+    }
+  };
+  if (plan.scheme == Scheme::depthwise) {
+    plan.block = lanes;
+    return sizes({32, 128, 512}, cpu.l2_bytes / 8);
+  }
+  if (plan.scheme == Scheme::planar) {
+    const bool planes =
+        order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
+    plan.block = planes ? lanes : 2 * lanes;
+    return sizes({32, 128, 512}, cpu.l2_bytes / 8);
+  }
+  const int64_t needed = ceil_div(c.outputs, lanes), most = std::min<int64_t>(tile_vectors(plan.isa), needed);
+  for (int64_t vectors = most; vectors >= std::min<int64_t>(2, most); --vectors) {
+    plan.block = vectors * lanes;
+    if (plan.scheme == Scheme::direct) {
+      plan.depth = 1024;
+      sizes({128, 256, 512}, cpu.l2_bytes / 4);
+    } else {
+      plan.depth = 256;
+      const int64_t per_tile = (winograd_side(plan.scheme) + 2) * (winograd_side(plan.scheme) + 2) *
+                               (c.kernel[0] * c.inputs + plan.block) * 4;
+      sizes({256, 512, 1024, 2048, 4096},
+            std::max(cpu.l2_bytes / 2, per_tile * (is_weight_gradient(problem) ? 64 : 24)));
+    }
+  }
+}
+
+[[noreturn]] void explain_no_plan(const Problem& problem) {
+  if (problem.weights.format == Format::packed) {
+    refuse(
+        "weights: their packed layout belongs to another problem or instruction set; ask for `any` and "
+        "reorder to that");
+  }
+  raise(
+      status::unimplemented,
+      "algorithm: Winograd needs f32, bf16 or f16 data, a 3 x 3 kernel in height and width, and no stride or "
+      "dilation; ask for the automatic algorithm to use it only where it applies");
+}
+
+}  // namespace
+
+std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
+  if (problem.propagation == prop_kind::backward_bias) return {{cpu.isa}};
+  const Correlation c = typical_correlation(problem);
+  if (const Spatial period = tap_period(downward(problem));
+      Orientation(problem).transposed && period[0] * period[1] * period[2] > kMostPhases) {
+    raise(status::unimplemented,
+          concat("strides: a transposed convolution has at most ", kMostPhases, " phases with taps"));
+  }
+  struct Ranked {
+    double cost, penalty;
+    Plan plan;
+  };
+  std::vector<Ranked> ranked;
+  for (const Arithmetic arithmetic : arithmetics(problem, cpu)) {
+    for (const Scheme scheme :
+         {Scheme::direct, Scheme::winograd2, Scheme::winograd4, Scheme::depthwise, Scheme::planar}) {
+      if (!applies(problem, c, scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;
+      const size_t first = ranked.size();
+      for_each_setting(problem, c, {cpu.isa, scheme, arithmetic}, cpu, [&](const Plan& plan, double penalty) {
+        if (problem.weights.format != Format::packed || problem.weights.packing == packing_of(problem, plan))
+          ranked.push_back({0, penalty, plan});
+      });
+      // The model sees each block size once, at its best job size.
+      for (auto begin = ranked.begin() + static_cast<std::ptrdiff_t>(first); begin != ranked.end();) {
+        const auto end = std::find_if(begin, ranked.end(),
+                                      [&](const Ranked& r) { return r.plan.block != begin->plan.block; });
+        const double cost =
+            estimate(problem, c, std::ranges::min_element(begin, end, {}, &Ranked::penalty)->plan, cpu);
+        for (; begin != end; ++begin) begin->cost = cost;
+      }
+    }
+  }
+  if (ranked.empty()) explain_no_plan(problem);
+  std::ranges::stable_sort(ranked, {}, [](const Ranked& r) { return std::pair{r.cost, r.penalty}; });
+  std::vector<Plan> plans;
+  plans.reserve(ranked.size());
+  for (const Ranked& r : ranked) plans.push_back(r.plan);
+  return plans;
+}
+
+TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
+  TensorDesc weights = problem.weights;
+  if (weights.format != Format::any) return weights;
+  weights.format = Format::packed;
+  weights.packing = packing_of(problem, plan);
+  return weights;
+}
+
+std::string kernel_name(const Problem& problem, const Plan& plan) {
+  if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
+  constexpr std::array kSchemes{"direct", "winograd2x2", "winograd4x4", "depthwise", "planar"};
+  constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
+  return std::string(kSchemes[static_cast<int>(plan.scheme)]) +
+         kArithmetics[static_cast<int>(plan.arithmetic)];
+}
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,140 @@
+#include "convolution/schemes.hpp"
+
+#include <cstring>
+
+#include "convolution/kernels/thin.hpp"
+#include "convolution/staging.hpp"
+#include "tensor/copy.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+/// The part of a box that is no padding.
+Box real_part(const Correlation& correlation, Box box) {
+  for (int axis = kDepth; axis < kAxes; ++axis) {
+    const int64_t end = std::min(box.begin[axis] + box.size[axis], correlation.in[axis - kDepth]);
+    box.begin[axis] = std::max<int64_t>(box.begin[axis], 0);
+    box.size[axis] = std::max<int64_t>(end - box.begin[axis], 0);
+  }
+  return box;
+}
+
+/// Adds 128 to signed bytes, which makes them unsigned.
+void flip_signs(std::byte* bytes, int64_t count) {
+  // Scratch comes in whole cache lines.
+  using Line = uint8_t __attribute__((vector_size(16)));
+  for (Line* line = reinterpret_cast<Line*>(bytes); count > 0; count -= 16) *line++ ^= 0x80;
+}
+
+}  // namespace
+
+bool Task::reads_in_place(const Box& box) const {
+  const bool is_centred = !zero_points || layout.operands.sum == data_type::s32;
+  return source.type == layout.operands.source &&
+         (source.strides[kChannel] == 1 || box.size[kChannel] == 1) &&
+         layout.inputs % layout.operands.per_word == 0 && is_centred &&
+         real_part(correlation, box).size == box.size;
+}
+
+View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
+  if (reads_in_place(box)) return source.from(box.begin);
+  const int64_t pitch = round_up(box.size[kChannel], layout.operands.per_word);
+  const bool flips = source.type == data_type::s8 && layout.operands.source == data_type::u8;
+  const View staged = take_pixels(scratch, flips ? data_type::s8 : layout.operands.source, box.size, pitch);
+  const int64_t bytes = staged.strides[kBatch] * box.size[kBatch] * size_of(staged.type);
+  if (pitch != box.size[kChannel]) std::memset(staged.data, 0, bytes);
+  copy_padded(plan.isa, staged, source, correlation, box);
+  if (flips) flip_signs(staged.data, bytes);
+  if (is_float(staged.type)) centre(staged, box);
+  return staged;
+}
+
+void Task::centre(const View& staged, const Box& box) const {
+  if (!zero_points) return;
+  const Box real = correlation.padding == padding_mode::zeros ? real_part(correlation, box) : box;
+  if (volume(real.size) == 0) return;
+  Index at{};
+  for (int axis = 0; axis < kAxes; ++axis) at[axis] = real.begin[axis] - box.begin[axis];
+  const View points{reinterpret_cast<std::byte*>(const_cast<int32_t*>(zero_points + box.begin[kChannel])),
+                    data_type::s32,
+                    {0, 1}};
+  const Epilogue subtract{
+      plan.isa, staged.from(at), {{PostOp::Kind::binary, algorithm::binary_sub, 0, 0, points}}};
+  subtract.write({{}, real.size}, staged.from(at));
+}
+
+const SchemeJobs& jobs_of(Scheme scheme) {
+  switch (scheme) {
+    case Scheme::direct: return kDirectJobs;
+    case Scheme::depthwise: return kDepthwiseJobs;
+    case Scheme::planar: return kPlanarJobs;
+    default: return kWinogradJobs;
+  }
+}
+
+Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
+  const int64_t side = std::max<int64_t>(winograd_side(plan.scheme), 1);
+  const Operands operands = operands_of(plan.arithmetic);
+  const bool thin = plan.scheme == Scheme::depthwise || plan.scheme == Scheme::planar;
+  const auto pixels = [](const Index& size) { return volume(size) / size[kChannel]; };
+  const auto bytes = [&](const Index& box) {
+    // Dense schemes take a group and a block at a time, so only that much counts.
+    const Index source = c.reach({{}, box}).size;
+    int64_t source_pixels = box[kBatch];
+    for (int axis = 0; axis < 3; ++axis) {
+      source_pixels *=
+          std::min(source[kDepth + axis], thin ? INT32_MAX : box[kDepth + axis] * c.kernel[axis]);
+    }
+    if (side > 1) {
+      const int64_t tiles =
+          box[kBatch] * box[kDepth] * ceil_div(box[kHeight], side) * ceil_div(box[kWidth], side);
+      return tiles * (side + 2) * (side + 2) * (c.kernel[0] * c.inputs + plan.block) * 4;
+    }
+    return source_pixels * (thin ? source[kChannel] : c.inputs) * size_of(operands.source) +
+           pixels(box) * (thin ? box[kChannel] : plan.block) * size_of(operands.sum);
+  };
+  Index box = c.out_size();
+  if (plan.scheme == Scheme::planar) {
+    const int64_t rows = c.out[1] == 1 ? 1 : slide_outputs(plan.isa),
+                  lanes = lanes_of(plan.isa, plan.arithmetic);
+    // Taking planes apart or putting them together needs several channels at once.
+    const int64_t groups = std::min(c.groups, plan.block == lanes ? 1 : ceil_div(plan.block, c.outputs));
+    shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
+    shrink(box, kChannel, 1, c.outputs * groups, plan.job_bytes, bytes);
+    shrink(box, kDepth, 2 * c.extent(0) - 1, 1, plan.job_bytes, bytes);
+    shrink(box, kHeight, std::min(2 * c.extent(1), 8 * rows), rows, plan.job_bytes, bytes);
+    shrink(box, kWidth, std::max(4 * lanes, 4 * c.extent(2)),
+           c.out[1] == 1 ? lanes * slide_outputs(plan.isa) : lanes, plan.job_bytes, bytes);
+    return box;
+  }
+  // Each job reads all its weights, or updates all their gradients, so it needs pixels enough to pay for
+  // that.
+  const int64_t fewest = (thin ? 1 : for_gradient ? 96 : side > 1 ? 12 : 48) * side * side;
+  for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
+    const int64_t others = pixels(box) / box[axis], unit = axis >= kHeight ? side : 1;
+    int64_t least = ceil_div(fewest, others);
+    if (thin && axis > kBatch) least = 4 * (c.extent(axis - kDepth) - 1) / c.stride[axis - kDepth] + 1;
+    if (thin && axis == kWidth) least = std::max<int64_t>(least, 8 * slide_outputs(plan.isa));
+    shrink(box, axis, std::min(least, thin ? 256 : least), unit, plan.job_bytes, bytes);
+  }
+  return box;
+}
+
+int64_t channel_unit(const Layout& layout) {
+  if (layout.scheme == Scheme::depthwise) return layout.groups_per_vector() * layout.outputs;
+  return layout.groups > 1 || layout.scheme == Scheme::planar ? layout.outputs : layout.block;
+}
+
+ProductKernel product_kernel(const Plan& plan) {
+  switch (plan.arithmetic) {
+#if defined(__x86_64__)
+    case Arithmetic::bf16_pairs: return multiply_bf16_pairs;
+    case Arithmetic::byte_quads: return multiply_byte_quads;
+#endif
+    case Arithmetic::s16_pairs: return tile_kernels(plan.isa).s16_pairs;
+    case Arithmetic::f64: return tile_kernels(plan.isa).f64;
+    default: return tile_kernels(plan.isa).f32;
+  }
+}
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,74 @@
+// The work of one job under each scheme, forward and for the weight gradient.
+#pragma once
+
+#include "convolution/kernels/tile.hpp"
+#include "convolution/layout.hpp"
+#include "convolution/sink.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// What all the jobs of one correlation share.
+struct Task {
+  Plan plan;
+  Correlation correlation;
+  Layout layout;
+  View source;
+  /// Packed: read forward, and added to for the gradient.
+  std::byte* weights = nullptr;
+  /// One for each source channel, or null.
+  const int32_t* zero_points = nullptr;
+
+  /// Whether kernels that want channels in their lanes can read `box` of the source where it is.
+  [[nodiscard]] bool reads_in_place(const Box& box) const;
+  /// That box, channels-last and in the type that the kernels read.
+  View fetch_pixels(Scratch& scratch, const Box& box) const;
+  /// Subtracts the zero points from the real pixels of a staged f32 or f64 box.
+  void centre(const View& staged, const Box& box) const;
+};
+
+/// A job's box holds whole groups, or with one group, whole blocks of outputs.
+struct SchemeJobs {
+  void (*forward)(const Task& task, const Box& box, const Sink& sink);
+  /// Adds the box's share. `gradient` is that of all the outputs.
+  void (*gradient)(const Task& task, const Box& box, const View& gradient);
+};
+
+extern const SchemeJobs kDirectJobs, kWinogradJobs, kDepthwiseJobs, kPlanarJobs;
+
+const SchemeJobs& jobs_of(Scheme scheme);
+
+/// The outputs of one job, as the plan has them: the same for any number of threads.
+Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient);
+
+/// The fewest channels that a job may take.
+int64_t channel_unit(const Layout& layout);
+
+ProductKernel product_kernel(const Plan& plan);
+
+/// Moves one block of Winograd weights from its taps to its planes, or back.
+void transform_weights(Isa isa, const Layout& layout, std::byte* weights, int64_t group, int64_t output,
+                       bool to_planes);
+
+/// Calls visit(group, part) for the part of a box in each group.
+template <class Visit>
+void for_each_group(const Layout& layout, const Box& box, const Visit& visit) {
+  const int64_t end = box.begin[kChannel] + box.size[kChannel];
+  for (Box part = box; part.begin[kChannel] < end; part.begin[kChannel] += part.size[kChannel]) {
+    const int64_t group = part.begin[kChannel] / layout.outputs;
+    part.size[kChannel] = std::min(end, (group + 1) * layout.outputs) - part.begin[kChannel];
+    visit(group, part);
+  }
+}
+
+/// Calls visit(output in the group, part) for each block of a box within one group.
+template <class Visit>
+void for_each_block(const Layout& layout, const Box& box, const Visit& visit) {
+  const int64_t end = box.begin[kChannel] + box.size[kChannel];
+  for (Box part = box; part.begin[kChannel] < end; part.begin[kChannel] += part.size[kChannel]) {
+    const int64_t output = part.begin[kChannel] % layout.outputs;
+    part.size[kChannel] = layout.columns(output);
+    visit(output, part);
+  }
+}
+
+}  // namespace stridewise::impl::convolution

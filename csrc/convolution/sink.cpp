@@ -1,0 +1,85 @@
+#include "convolution/sink.hpp"
+
+#include "tensor/copy.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+const void* advanced(const void* data, int64_t bytes) {
+  return data ? static_cast<const std::byte*>(data) + bytes : nullptr;
+}
+
+}  // namespace
+
+Sink::Sink(Epilogue epilogue, data_type sum, int lane_axis, const std::byte* bias)
+    : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis), fused_(fuse()) {
+  if (!fused_) finish_ = {};
+  finish_.bias = bias;
+}
+
+bool Sink::fuse() {
+  const View& dst = epilogue_.dst;
+  if (dst.type != sum_ || dst.strides[lane_axis_] != 1) return false;
+  auto step = epilogue_.steps.begin();
+  const auto end = epilogue_.steps.end();
+  if (sum_ != data_type::f32) return step == end;
+  if (step != end && step->operand.type == sum_ && step->operand.strides == dst.strides) {
+    const bool is_sum = step->kind == PostOp::Kind::sum && step->beta == 0;
+    if (!is_sum && !(step->kind == PostOp::Kind::binary && step->function == algorithm::binary_add))
+      return false;
+    finish_.addend = step->operand.data;
+    finish_.addend_scale = is_sum ? step->alpha : 1;
+    ++step;
+  }
+  if (step != end && step->kind == PostOp::Kind::eltwise) {
+    const bool is_clip =
+        step->function == algorithm::eltwise_clip || step->function == algorithm::eltwise_clip_v2;
+    if (!is_clip && !(step->function == algorithm::eltwise_relu && step->alpha == 0)) return false;
+    finish_.clamp = is_clip ? Clamp::range : Clamp::relu;
+    finish_.low = step->alpha;
+    finish_.high = step->beta;
+    ++step;
+  }
+  return step == end;
+}
+
+Finish Sink::Target::finish_at(const Index& position) const {
+  Finish result = finish;
+  result.bias = advanced(finish.bias, position[kChannel] * size_of(view.type));
+  result.addend = advanced(finish.addend, view.at(position) - view.data);
+  return result;
+}
+
+Sink::Target Sink::open(Scratch& scratch, const Box& box) const {
+  Target target{box, epilogue_.dst, finish_};
+  if (fused_) return {box, target.view.from(box.begin), target.finish_at(box.begin)};
+  target.view = take_view(scratch, sum_, box.size,
+                          lane_axis_ == kChannel ? Order::channels_last : Order::channels_first);
+  target.finish = target.finish_at({0, box.begin[kChannel]});
+  return target;
+}
+
+void Sink::close(const Target& target) const {
+  if (fused_) return;
+  if (sum_ != data_type::s32) return epilogue_.write(target.box, target.view);
+  Scratch scratch;
+  const data_type type = needs_f64(epilogue_.dst.type) ? data_type::f64 : data_type::f32;
+  const View values = take_view(scratch, type, target.box.size, Order::channels_last);
+  copy(epilogue_.isa, values, target.view, target.box.size);
+  epilogue_.write(target.box, values);
+}
+
+void Sink::write_bias(const Box& box) const {
+  Scratch scratch;
+  const Order order = epilogue_.dst.strides[kChannel] == 1 ? Order::channels_last : Order::channels_first;
+  const View values = take_view(scratch, needs_f64(sum_) ? data_type::f64 : data_type::f32, box.size, order);
+  if (finish_.bias) {
+    const View bias{static_cast<std::byte*>(const_cast<void*>(finish_.bias)), sum_, {0, 1}};
+    copy(epilogue_.isa, values, bias.from(box.begin), box.size);
+  } else {
+    clear(epilogue_.isa, values, box.size);
+  }
+  epilogue_.write(box, values);
+}
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,41 @@
+// Where a job's sums go: straight to the destination when the kernels can finish them, else through scratch.
+#pragma once
+
+#include "convolution/kernels/finish.hpp"
+#include "eltwise/epilogue.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// The way of one call's sums to their destination.
+class Sink {
+ public:
+  /// Kernels make sums of type `sum`, a vector at a time along `lane_axis`. `bias` is of that type, or null.
+  Sink(Epilogue epilogue, data_type sum, int lane_axis, const std::byte* bias);
+
+  /// Where the kernels store a box, and how.
+  struct Target {
+    Box box;
+    View view;
+    Finish finish;
+
+    /// The finish for sums that are stored from `position` of the view on.
+    [[nodiscard]] Finish finish_at(const Index& position) const;
+  };
+
+  Target open(Scratch& scratch, const Box& box) const;
+  void close(const Target& target) const;
+
+  /// For outputs that no tap reaches.
+  void write_bias(const Box& box) const;
+
+ private:
+  bool fuse();
+
+  Epilogue epilogue_;
+  data_type sum_;
+  int lane_axis_;
+  Finish finish_{};
+  bool fused_;
+};
+
+}  // namespace stridewise::impl::convolution
