@@ -136,6 +136,18 @@ def test_filtered_pictures_are_pytorchs(pytorch, problem, antialias, dtype, layo
     )
 
 
+@pytest.mark.parametrize("method", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize("scales", [[0.6, 1.3], [2.55, 0.35], [1.5, 0.75]])
+def test_fractional_scales_are_pytorchs(pytorch, scales, method):
+    x = noise((1, 3, 23, 37))
+    actual = run.resample(x, None, method, match="torch", scales=scales)
+    assert_close(
+        actual,
+        pytorch(x if method == "nearest" else x.astype(np.float64), None, method, scale_factor=scales),
+        4e-6,
+    )
+
+
 @pytest.mark.parametrize(("method", "antialias"), [("cubic", False), ("cubic", True), ("lanczos", True)])
 @pytest.mark.parametrize("size", [[47, 61], [17, 23]])
 def test_bytes_saturate_between_passes_like_pytorchs(pytorch, size, method, antialias):

@@ -33,7 +33,7 @@ class _Layer:
     ):
         self.name = "deconvolution" if transposed else "convolution"
         self.algorithm = getattr(dnnl.algorithm, f"{self.name}_{algorithm}")
-        self.groups, self.transposed = groups, transposed
+        self.groups, self.transposed, self.dtype = groups, transposed, dtype
         shape = output_shape(
             x, weights, groups=groups, transposed=transposed, output_padding=output_padding, **geometry
         )
@@ -57,12 +57,16 @@ class _Layer:
     def kind(self, direction):
         return getattr(dnnl, f"{self.name}_{direction}")
 
-    def forward_arguments(self, bias):
-        tensors = self.src, self.weights, bias, self.dst
+    def forward_arguments(self, src, weights, bias):
+        tensors = src, weights, bias, self.dst
         return [dnnl.prop_kind.forward_training, self.algorithm, *tensors, *self.window, *self.mode]
 
     def backward_arguments(self, *bias):
-        hint = self.kind("forward").primitive_desc(ENGINE, *self.forward_arguments(dnnl.memory.desc()))
+        # A gradient may be wider than the tensor that the forward pass takes.
+        factors = (describe(desc.get_dims(), self.dtype, "any") for desc in (self.src, self.weights))
+        hint = self.kind("forward").primitive_desc(
+            ENGINE, *self.forward_arguments(*factors, dnnl.memory.desc())
+        )
         return [self.algorithm, self.src, self.weights, *bias, self.dst, *self.window, hint]
 
 
@@ -77,7 +81,7 @@ def convolve(x, weights, bias=None, *, dtype=None, post_ops=(), quantization=UNQ
     attr = Attr(post_ops).quantize(quantization, layer.groups > 1)
     return Job(
         layer.kind("forward"),
-        layer.forward_arguments(bias_desc),
+        layer.forward_arguments(layer.src, layer.weights, bias_desc),
         inputs,
         {dnnl.DNNL_ARG_DST: "dst_desc"},
         attr,
