@@ -131,7 +131,7 @@ void sliding(const Pass& given) {
           SW_UNROLL for (auto& sum : right) sum = K::nothing();
           for (int64_t i = end - 1; i >= begin; --i) {
             take(i);
-            SW_UNROLL for (int v = 0; v < vectors; ++v) suffixes[(end - 1 - i) * vectors + v] = right[v];
+            SW_UNROLL for (int v = 0; v < vectors.value; ++v) suffixes[(end - 1 - i) * vectors + v] = right[v];
           }
           SW_UNROLL for (auto& sum : right) sum = K::nothing();
           middle = taken = end;
