@@ -1,13 +1,12 @@
 #include "base/scratch.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <memory>
 #include <string_view>
 #include <vector>
+
+#include "base/allocation.hpp"
 
 #if defined(__SANITIZE_ADDRESS__)
 #define SW_ASAN
@@ -26,7 +25,6 @@ namespace {
 
 constexpr int64_t kAlignment = 64;
 constexpr int64_t kSmallestBlock = int64_t{256} << 10;
-constexpr int64_t kHugePage = int64_t{2} << 20;
 /// What a thread keeps between calls, so that they do not fault their pages in again.
 constexpr int64_t kRetainedBytes = int64_t{32} << 20;
 constexpr int64_t kLargestRequest = int64_t{1} << 56;
@@ -41,12 +39,8 @@ void forbid(std::byte* /*data*/, int64_t /*bytes*/) {}
 void permit(std::byte* /*data*/, int64_t /*bytes*/) {}
 #endif
 
-struct Free {
-  void operator()(std::byte* data) const { std::free(data); }
-};
-
 struct Block {
-  std::unique_ptr<std::byte, Free> data;
+  Allocation data;
   int64_t bytes = 0;
 };
 
@@ -54,16 +48,11 @@ struct Block {
   raise(status::out_of_memory, concat("could not allocate ", bytes, " bytes of scratch memory"));
 }
 
-Block allocate(int64_t least) {
-  const int64_t unit = least >= kHugePage / 2 ? kHugePage : kSmallestBlock;
-  const int64_t bytes = round_up(least, unit);
-  auto* data = static_cast<std::byte*>(std::aligned_alloc(unit == kHugePage ? kHugePage : 4096, bytes));
-  if (data == nullptr) run_out(least);
-#ifdef MADV_HUGEPAGE
-  if (unit == kHugePage) madvise(data, bytes, MADV_HUGEPAGE);
-#endif
-  forbid(data, bytes);
-  return {std::unique_ptr<std::byte, Free>(data), bytes};
+Block new_block(int64_t least) {
+  const int64_t bytes = round_up(least, least >= kHugePage / 2 ? kHugePage : kSmallestBlock);
+  Block block{allocate(bytes), bytes};
+  forbid(block.data.get(), bytes);
+  return block;
 }
 
 struct Stack {
@@ -77,7 +66,7 @@ struct Stack {
     if (in_use == blocks.size()) blocks.emplace_back();
     if (Block& next = blocks[in_use]; next.bytes < bytes) {
       next = {};
-      next = allocate(bytes);
+      next = new_block(bytes);
     }
     ++in_use;
     used = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "eltwise/attributes.hpp"
+#include "stridewise/options.hpp"
 #include "tensor/desc.hpp"
 
 namespace stridewise::impl::pooling {
@@ -31,6 +32,34 @@ struct Problem {
   /// The sizes of `dst`, dense in the order of the forward destination; absent when nothing is recorded.
   TensorDesc workspace;
   Attributes attributes;
+
+  /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
+  template <class Self, class Visit>
+  static void fields(Self& self, Visit&& visit) {
+    visit(1, "prop_kind", self.propagation);
+    visit(2, "algorithm", self.reduction);
+    visit(3, "src", self.src);
+    visit(4, "dst", self.dst);
+    visit(5, "kernel", self.kernel);
+    visit(6, "strides", self.stride);
+    visit(7, "dilation_step", self.tap_step);
+    visit(8, "padding_l", self.pad_before);
+    visit(9, "padding_r", self.pad_after);
+    visit(10, "ceil_mode", self.ceil_mode);
+    visit(11, "adaptive", self.adaptive);
+    visit(12, "record", self.record);
+    visit(13, "workspace", self.workspace);
+    visit(14, "attr", self.attributes);
+  }
 };
+
+/// Takes the options into a forward problem whose other fields are set.
+void set_options(Problem& problem, const pooling_options& options);
+
+/// Gives a backward problem the ceil mode and the workspace of its forward one.
+void follow(Problem& problem, const Problem& forward);
+
+/// Checks every field, and settles `any` layouts and the workspace. Validating twice changes nothing.
+void validate(Problem& problem);
 
 }  // namespace stridewise::impl::pooling

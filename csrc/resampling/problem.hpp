@@ -2,6 +2,7 @@
 #pragma once
 
 #include "eltwise/attributes.hpp"
+#include "stridewise/options.hpp"
 #include "tensor/desc.hpp"
 
 namespace stridewise::impl::resampling {
@@ -22,6 +23,35 @@ struct Problem {
   /// The scale that sets an axis' coordinates, or 0 where they come from the sizes.
   std::array<double, 3> scales{};
   Attributes attributes;
+
+  /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
+  template <class Self, class Visit>
+  static void fields(Self& self, Visit&& visit) {
+    visit(1, "prop_kind", self.propagation);
+    visit(2, "algorithm", self.filter);
+    visit(3, "src", self.src);
+    visit(4, "dst", self.dst);
+    visit(5, "antialias", self.antialias);
+    visit(6, "coordinates", self.coordinates);
+    visit(7, "rounding", self.rounding);
+    visit(8, "edge", self.edge);
+    visit(9, "cubic_a", self.cubic_a);
+    visit(10, "match", self.match);
+    visit(11, "scales", self.scales);
+    visit(12, "attr", self.attributes);
+  }
 };
+
+/// Takes the options into a problem whose filter and tensors are set. Scales may make an absent `dst`.
+void set_options(Problem& problem, const resampling_options& options);
+
+/// Makes an absent `dst` from oneDNN's factors.
+void set_factors(Problem& problem, std::span<const float> factors);
+
+/// Gives a backward problem the options of its forward one.
+void follow(Problem& problem, const Problem& forward);
+
+/// Checks every field, settles `any` layouts and applies `match`. Validating twice changes nothing.
+void validate(Problem& problem);
 
 }  // namespace stridewise::impl::resampling

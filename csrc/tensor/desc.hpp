@@ -88,9 +88,16 @@ struct TensorDesc {
 bool operator==(const TensorDesc& a, const TensorDesc& b);
 
 /// Checks every field against the limits, and that no two elements share an address. Errors start with
-/// `name`. Strides that lead nowhere are normalised, so equal descriptors end up with equal fields. The
-/// functions below take valid descriptors.
-void validate(TensorDesc& desc, const char* name);
+/// `name`. The functions below take descriptors that have passed.
+void check(const TensorDesc& desc, const char* name);
+
+/// Gives settled values to whatever equality ignores, so that equal descriptors have equal fields.
+void normalise(TensorDesc& desc);
+
+inline void validate(TensorDesc& desc, const char* name) {
+  check(desc, name);
+  normalise(desc);
+}
 
 int64_t element_count(const TensorDesc& desc);
 inline bool is_empty(const TensorDesc& desc) { return element_count(desc) == 0; }
@@ -104,10 +111,13 @@ using AxisOrder = std::array<int, kMaxRank>;
 AxisOrder row_major_order();
 /// Axis 1 innermost, and the others in row-major order.
 AxisOrder channels_last_order(int rank);
-/// How a strided tensor is stored.
+/// How a strided tensor is stored: row-major or channels-last, if its axes of size 1 allow either.
 AxisOrder storage_order(const TensorDesc& desc);
 
-/// The sizes and type of `shape`, without gaps or offset.
+/// The sizes and type of `shape`, without gaps or offset. Even an axis of size 1 has the stride of its place.
+TensorDesc laid_out(const TensorDesc& shape, const AxisOrder& order, int64_t channel_block);
+
+/// The same, normalised.
 TensorDesc dense_desc(const TensorDesc& shape, const AxisOrder& order, int64_t channel_block = 1);
 
 /// The same, stored in the order, and with the channel block, of a strided `model` of equal rank.

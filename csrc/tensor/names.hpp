@@ -1,6 +1,7 @@
 // What messages call things.
 #pragma once
 
+#include <initializer_list>
 #include <span>
 #include <string>
 
@@ -8,6 +9,9 @@
 #include "tensor/desc.hpp"
 
 namespace stridewise::impl {
+
+/// For an enumeration that counts from 0.
+std::string name_among(int value, std::initializer_list<const char*> names);
 
 // The enumerator's name or, for a value that has none, its number.
 std::string name_of(data_type value);

@@ -1,4 +1,4 @@
-// The exception that every failure raises, except a failed allocation, which raises std::bad_alloc.
+// The exception that failures raise. A failed allocation raises it as out_of_memory, or std::bad_alloc.
 #pragma once
 
 #include <exception>

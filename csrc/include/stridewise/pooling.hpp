@@ -1,17 +1,10 @@
 // The maximum or mean of each window of an N, C, spatial tensor. A dilation of 0 means dense.
 #pragma once
 
+#include "stridewise/options.hpp"
 #include "stridewise/primitive.hpp"
 
 namespace stridewise {
-
-struct pooling_options {
-  /// Rounds the number of windows up, but drops one that would start beyond the source.
-  bool ceil_mode = false;
-  /// Makes the workspace, for any forward prop_kind, the s64 flat spatial index of each maximum in the
-  /// source.
-  bool indices = false;
-};
 
 struct STRIDEWISE_API pooling_forward : primitive {
   struct STRIDEWISE_API primitive_desc

@@ -1,30 +1,10 @@
 // Resizing the spatial axes of an N, C, spatial tensor.
 #pragma once
 
-#include <optional>
-
+#include "stridewise/options.hpp"
 #include "stridewise/primitive.hpp"
 
 namespace stridewise {
-
-/// Conventions that oneDNN lacks. Giving one that `match` decides raises.
-struct resampling_options {
-  /// Widens the filter when shrinking. Off by default.
-  std::optional<bool> antialias{};
-  /// half_pixel by default.
-  std::optional<coordinate_mode> coordinates{};
-  /// For nearest; half_up by default.
-  std::optional<rounding_mode> rounding{};
-  /// For cubic; -0.75 by default.
-  std::optional<double> cubic_a{};
-  /// clamp by default, or renormalize with antialias.
-  std::optional<edge_mode> edge{};
-  match_mode match = match_mode::none;
-  /// One per spatial axis, or none. Each gives floor(size * scale) outputs and sets their coordinates; a
-  /// product that is whole but for rounding acts as that size. The destination has those sizes, or is a zero
-  /// descriptor.
-  std::vector<double> scales{};
-};
 
 struct STRIDEWISE_API resampling_forward : primitive {
   struct STRIDEWISE_API primitive_desc

@@ -1,0 +1,156 @@
+// Saving a problem with its plan, and restoring them.
+#include <algorithm>
+#include <optional>
+
+#include "api/describe.hpp"
+#include "api/objects.hpp"
+#include "api/records.hpp"
+
+namespace stridewise {
+namespace impl {
+namespace {
+
+constexpr records::Envelope kBlob{"SWCB", "cache_blob"};
+constexpr records::Envelope kBlobId{"SWID", "cache_blob_id"};
+
+enum Tag { kFamily = 1, kProblem = 2, kPlanVersion = 3, kPlan = 4, kTunedLayouts = 5, kCpuClass = 6 };
+
+struct Contents {
+  AnyProblem problem;
+  /// Absent if it is of another release.
+  std::optional<AnyPlan> plan;
+  bool tuned_layouts = false;
+};
+
+records::Writer start(const records::Envelope& envelope, const AnyProblem& problem) {
+  records::Writer writer(envelope);
+  writer.record(kFamily, problem.index() + 1);
+  std::visit(
+      [&]<class Problem>(const Problem& p) {
+        writer.record(kProblem, p);
+        writer.record(kPlanVersion, PlanOf<Problem>::kVersion);
+      },
+      problem);
+  return writer;
+}
+
+template <std::size_t Index = 0>
+void choose_family(AnyProblem& problem, std::size_t family, const records::Reader& reader) {
+  if constexpr (Index == std::variant_size_v<AnyProblem>) {
+    reader.fail("an unknown kind of primitive");
+  } else if (family == Index + 1) {
+    problem.emplace<Index>();
+  } else {
+    choose_family<Index + 1>(problem, family, reader);
+  }
+}
+
+Contents open(const records::Bytes& blob) {
+  records::Reader reader(kBlob, blob);
+  Contents contents;
+  std::size_t family = 0;
+  reader.record(kFamily, family);
+  choose_family(contents.problem, family, reader);
+  std::visit(
+      [&]<class Problem>(Problem& problem) {
+        int version = 0;
+        reader.record(kProblem, problem);
+        reader.record(kPlanVersion, version);
+        auto stored = reader.next(kPlan);
+        if (!stored || version != PlanOf<Problem>::kVersion) return;
+        // A later release may have added a field that this one cannot honour.
+        attempt(true, [&] {
+          PlanOf<Problem> plan;
+          stored->read(plan);
+          contents.plan = plan;
+        });
+      },
+      contents.problem);
+  reader.record(kTunedLayouts, contents.tuned_layouts);
+  reader.finish();
+  try {
+    validate(contents.problem);
+  } catch (const error& failure) {
+    refuse("cache_blob: got one whose problem is invalid. ", failure.what());
+  }
+  return contents;
+}
+
+/// None if the problem's packed weights are not for this CPU.
+std::vector<AnyPlan> possible_plans(const AnyProblem& problem, const Cpu& cpu) {
+  std::vector<AnyPlan> plans;
+  attempt(true, [&] { plans = plans_for(problem, cpu); });
+  return plans;
+}
+
+std::optional<Choice> stored_choice(const Contents& contents, const Cpu& host) {
+  if (!contents.plan) return std::nullopt;
+  const Isa isa = isa_of(*contents.plan);
+  if (isa < Isa::portable || isa > host.isa) return std::nullopt;
+  const std::vector<AnyPlan> plans = possible_plans(contents.problem, limited(host, isa));
+  if (std::ranges::find(plans, *contents.plan) == plans.end()) return std::nullopt;
+  return Choice{*contents.plan, Origin::restored, contents.tuned_layouts};
+}
+
+std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const records::Bytes& blob) {
+  const Contents contents = open(blob);
+  require_same(contents.problem, pd.problem);
+  if (const auto stored = stored_choice(contents, host_cpu())) {
+    const TensorDesc needed = weights_for(pd.problem, stored->plan);
+    const TensorDesc reported = weights_for(pd.problem, pd.choice.plan);
+    if (needed == reported) return pd.with(*stored);
+    if (stored->tuned_layouts) {
+      refuse("cache_blob: got one that was tuned with layouts, for weights ", describe(needed),
+             "; expected the descriptor's ", describe(reported),
+             ". Use from_cache_blob, or the tuned descriptor");
+    }
+  }
+  return pd.with({pd.choice.plan, Origin::replanned, pd.choice.tuned_layouts});
+}
+
+std::shared_ptr<PrimitiveDesc> restore(const records::Bytes& blob) {
+  Contents contents = open(blob);
+  const Cpu host = host_cpu();
+  std::optional<Choice> choice = stored_choice(contents, host);
+  if (!choice) {
+    auto* filter = std::get_if<convolution::Problem>(&contents.problem);
+    if (filter != nullptr && filter->weights.format == Format::packed &&
+        possible_plans(contents.problem, host).empty()) {
+      filter->weights.format = Format::any;
+      normalise(filter->weights);
+    }
+    choice = {plans_for(contents.problem, host).front(), Origin::replanned};
+  }
+  return std::make_shared<PrimitiveDesc>(std::move(contents.problem), *choice, host, Modes{});
+}
+
+}  // namespace
+}  // namespace impl
+
+using impl::object_of;
+
+primitive::primitive(const primitive_desc_base& pd, const std::vector<std::uint8_t>& cache_blob) {
+  object_ = std::make_shared<impl::Primitive>(impl::restore(object_of(pd, "primitive_desc"), cache_blob));
+}
+
+primitive primitive::from_cache_blob(const engine& eng, const std::vector<std::uint8_t>& cache_blob) {
+  object_of(eng, "engine");
+  return impl::handle_to<primitive>(std::make_shared<impl::Primitive>(impl::restore(cache_blob)));
+}
+
+std::vector<std::uint8_t> primitive::get_cache_blob() const {
+  const impl::PrimitiveDesc& pd = *object_of(*this, "primitive").desc;
+  impl::records::Writer writer = impl::start(impl::kBlob, pd.problem);
+  std::visit([&](const auto& plan) { writer.record(impl::kPlan, plan); }, pd.choice.plan);
+  if (pd.choice.tuned_layouts) writer.record(impl::kTunedLayouts, true);
+  return writer.seal();
+}
+
+std::vector<std::uint8_t> primitive_desc_base::get_cache_blob_id() const {
+  const impl::PrimitiveDesc& pd = object_of(*this, "primitive_desc");
+  impl::records::Writer writer = impl::start(impl::kBlobId, pd.problem);
+  writer.record(impl::kCpuClass, std::array<int, 3>{static_cast<int>(pd.cpu.isa), pd.cpu.vnni, pd.cpu.bf16});
+  return writer.seal();
+}
+
+}  // namespace stridewise

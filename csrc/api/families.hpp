@@ -1,0 +1,75 @@
+// The five families of primitives behind one type, so that everything above is written once.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "convolution/plan.hpp"
+#include "pooling/plan.hpp"
+#include "reorder/plan.hpp"
+#include "resampling/plan.hpp"
+#include "stridewise/attributes.hpp"
+#include "tensor/operation.hpp"
+
+namespace stridewise::impl {
+
+/// A family's place here, plus 1, is its number in cache blobs.
+using AnyProblem = std::variant<reorder::Problem, eltwise::Problem, resampling::Problem, pooling::Problem,
+                                convolution::Problem>;
+using AnyPlan = std::variant<eltwise::Plan, separable::Plan, convolution::Plan>;
+
+template <class Problem>
+using PlanOf = typename decltype(candidates(std::declval<Problem>(), Cpu{}))::value_type;
+
+/// Where a tensor's address goes in `Arguments`.
+struct Place {
+  /// Null for a post-op's operand.
+  void* Arguments::* member = nullptr;
+  int post_op = 0;
+
+  void*& in(Arguments& arguments) const {
+    return member != nullptr ? arguments.*member : arguments.post_op[post_op];
+  }
+};
+
+/// One argument that a call must have.
+struct Slot {
+  int arg;
+  Place place;
+  bool written;
+  TensorDesc desc;
+};
+
+/// Such as "DNNL_ARG_DIFF_SRC".
+std::string argument_name(int arg);
+
+primitive_kind kind_of(const AnyProblem& problem);
+/// `undef` for a reorder.
+prop_kind propagation_of(const AnyProblem& problem);
+const Attributes& attributes_of(const AnyProblem& problem);
+Isa isa_of(const AnyPlan& plan);
+
+/// The CPU as a plan for one of its instruction sets sees it.
+Cpu limited(Cpu cpu, Isa isa);
+
+void validate(AnyProblem& problem);
+
+// The rest take valid problems, in any layout.
+
+/// Every plan for `cpu.isa`, the most promising first.
+std::vector<AnyPlan> plans_for(const AnyProblem& problem, const Cpu& cpu);
+
+/// The weights that a plan needs, which are all that differs between the slots of two plans.
+TensorDesc weights_for(const AnyProblem& problem, const AnyPlan& plan);
+
+std::vector<Slot> slots_for(const AnyProblem& problem, const AnyPlan& plan);
+
+/// "<kernel>:<isa>".
+std::string implementation_name(const AnyProblem& problem, const AnyPlan& plan);
+
+/// Its arguments are the slots' first elements.
+std::unique_ptr<Operation> operation_for(const AnyProblem& problem, const AnyPlan& plan);
+
+}  // namespace stridewise::impl

@@ -1,0 +1,38 @@
+// Choices that oneDNN's resampling and pooling lack.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "stridewise/types.hpp"
+
+namespace stridewise {
+
+/// Giving an option that `match` decides raises.
+struct resampling_options {
+  /// Widens the filter when shrinking. Off by default.
+  std::optional<bool> antialias{};
+  /// half_pixel by default.
+  std::optional<coordinate_mode> coordinates{};
+  /// For nearest; half_up by default.
+  std::optional<rounding_mode> rounding{};
+  /// For cubic; -0.75 by default.
+  std::optional<double> cubic_a{};
+  /// clamp by default, or renormalize with antialias.
+  std::optional<edge_mode> edge{};
+  match_mode match = match_mode::none;
+  /// One per spatial axis, or none. Each gives floor(size * scale) outputs and sets their coordinates; a
+  /// product that is whole but for rounding acts as that size. The destination has those sizes, or is a zero
+  /// descriptor.
+  std::vector<double> scales{};
+};
+
+struct pooling_options {
+  /// Rounds the number of windows up, but drops one that would start beyond the source.
+  bool ceil_mode = false;
+  /// Makes the workspace, for any forward prop_kind, the s64 flat spatial index of each maximum in the
+  /// source.
+  bool indices = false;
+};
+
+}  // namespace stridewise

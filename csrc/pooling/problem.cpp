@@ -1,0 +1,141 @@
+#include "pooling/problem.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/arithmetic.hpp"
+#include "tensor/names.hpp"
+#include "tensor/spatial.hpp"
+
+namespace stridewise::impl::pooling {
+namespace {
+
+/// The sum of floor((a i + b) / m) for i below n, modulo 2^64, in as many rounds as Euclid's algorithm takes.
+/// It counts the lattice points under a line, by rows and by columns in turn. n, a and m are at most 2^31.
+uint64_t sum_of_floors(uint64_t n, uint64_t a, uint64_t b, uint64_t m) {
+  if (n == 0) return 0;
+  const uint64_t whole = n * (n - 1) / 2 * (a / m) + n * (b / m);
+  const uint64_t top = a % m * n + b % m;
+  return whole + sum_of_floors(top / m, m, top % m, a % m);
+}
+
+bool has_empty_window(const WindowAxis& axis) {
+  if (axis.extent() <= axis.before || (axis.outputs - 1) * axis.stride - axis.before >= axis.inputs)
+    return true;
+  if (axis.step <= axis.inputs) return false;
+  // The taps of a window that starts at p < 0 step over the whole input if p mod step >= inputs, that is, if
+  // adding step - inputs to p carries it to the next multiple of step.
+  const int64_t early = std::min(axis.outputs, ceil_div(axis.before, axis.stride));
+  const int64_t first = floor_mod(-axis.before, axis.step);
+  return sum_of_floors(early, axis.stride, first + axis.step - axis.inputs, axis.step) !=
+         sum_of_floors(early, axis.stride, first, axis.step);
+}
+
+void check_window(const Problem& problem) {
+  const TensorNames names(problem.propagation);
+  const int spatial_rank = problem.src.rank - 2;
+  const Spatial inputs = spatial_sizes(problem.src, spatial_rank);
+  const Spatial outputs = spatial_sizes(problem.dst, spatial_rank);
+  if (problem.adaptive && problem.ceil_mode)
+    refuse("ceil_mode: got true; expected false in adaptive pooling");
+  for (int i = 0; i < 3; ++i) {
+    const WindowAxis axis{inputs[i],
+                          outputs[i],
+                          problem.kernel[i],
+                          problem.stride[i],
+                          problem.tap_step[i],
+                          problem.pad_before[i],
+                          problem.pad_after[i],
+                          problem.ceil_mode};
+    axis.check_ranges(i, !problem.adaptive && i >= 3 - spatial_rank);
+    if (problem.adaptive) continue;
+    axis.check_after(i, -axis.stride);
+    axis.check_outputs(i, names.src, names.dst);
+    if (problem.reduction != algorithm::pooling_avg_include_padding && has_empty_window(axis)) {
+      refuse("padding: with (", axis.before, ", ", axis.after, "), kernel ", axis.kernel, " and dilation ",
+             axis.step - 1, ", a window sees only padding along the ", axis_name(i), " of ", axis.inputs,
+             "; expected every window to hold an element of ", names.src);
+    }
+  }
+}
+
+data_type record_type(const Problem& problem) {
+  const int64_t taps = checked_mul(problem.kernel[0] * problem.kernel[1], problem.kernel[2], "kernel");
+  if (problem.record == Record::nothing) return data_type::undef;
+  if (problem.record == Record::index) return data_type::s64;
+  if (problem.record != Record::tap || problem.adaptive) {
+    refuse("record: got ", static_cast<int>(problem.record),
+           "; expected nothing, index, or tap in a pooling with a window");
+  }
+  if (taps > INT32_MAX)
+    refuse("kernel: got ", taps, " taps; expected at most ", INT32_MAX, " with a workspace");
+  return taps <= UINT8_MAX ? data_type::u8 : data_type::s32;
+}
+
+void validate_workspace(Problem& problem) {
+  const bool forward = is_forward(problem.propagation);
+  const bool maximum = problem.reduction == algorithm::pooling_max;
+  TensorDesc expected = problem.dst;
+  expected.type = record_type(problem);
+  if (problem.record == Record::nothing) {
+    if (maximum && !forward) {
+      refuse("hint: got no workspace; expected a pooling_max made with forward_training or with indices");
+    }
+    problem.workspace = {};
+    return;
+  }
+  if (!maximum) refuse("indices: got them with ", name_of(problem.reduction), "; expected pooling_max");
+  check(problem.workspace, "workspace");
+  const TensorDesc& model = forward ? problem.dst : problem.workspace;
+  if (model.format != Format::strided || model.rank != expected.rank) {
+    refuse("workspace: got ", describe(model), "; expected strides, and the sizes of diff_dst");
+  }
+  problem.workspace = dense_like(expected, model);
+  check(problem.workspace, "workspace");
+}
+
+}  // namespace
+
+void set_options(Problem& problem, const pooling_options& options) {
+  problem.ceil_mode = options.ceil_mode;
+  const bool training =
+      problem.reduction == algorithm::pooling_max && problem.propagation == prop_kind::forward_training;
+  if (options.indices || training)
+    problem.record = options.indices || problem.adaptive ? Record::index : Record::tap;
+}
+
+void follow(Problem& problem, const Problem& forward) {
+  if (problem.reduction != forward.reduction) {
+    refuse("algorithm: got ", name_of(problem.reduction), "; expected the hint's ",
+           name_of(forward.reduction));
+  }
+  check_hinted(problem.src, forward.src, "diff_src");
+  check_hinted(problem.dst, forward.dst, "diff_dst");
+  const auto window = [](const Problem& p) {
+    return std::tie(p.adaptive, p.kernel, p.stride, p.tap_step, p.pad_before, p.pad_after);
+  };
+  if (window(problem) != window(forward)) {
+    refuse(
+        "hint: got a pooling with another window; expected the same kernel, strides, dilation and padding");
+  }
+  problem.ceil_mode = forward.ceil_mode;
+  problem.record = forward.record;
+  problem.workspace = forward.workspace;
+}
+
+void validate(Problem& problem) {
+  using enum algorithm;
+  if (problem.reduction != pooling_max && problem.reduction != pooling_avg_include_padding &&
+      problem.reduction != pooling_avg_exclude_padding) {
+    refuse("algorithm: got ", name_of(problem.reduction),
+           "; expected pooling_max, pooling_avg_include_padding or pooling_avg_exclude_padding");
+  }
+  validate_channelwise(problem.src, problem.dst, problem.propagation, false);
+  check_window(problem);
+  validate_workspace(problem);
+  const bool forward = is_forward(problem.propagation);
+  impl::validate(problem.attributes, problem.dst,
+                 {.primitive = forward ? "pooling" : "backward pooling", .functions = forward});
+}
+
+}  // namespace stridewise::impl::pooling
