@@ -114,36 +114,58 @@ class Tiles {
   Patch* patches_;
 };
 
-void forward(const Task& task, const Box& whole, const Sink& sink) {
+/// Inputs of more bytes than this leave L2 before the next block of outputs would read them again.
+constexpr int64_t kMostRereadBytes = 640 << 10;
+
+/// Finishes some blocks of outputs, a plane at a time.
+void multiply_planes(const Task& task, int64_t group, const Box& box, const Tiles& tiles, const Sink& sink) {
   const Layout& layout = task.layout;
   const ProductKernel multiply = product_kernel(task.plan);
-  for_each_group(layout, whole, [&](int64_t group, const Box& box) {
+  const int64_t first = box.begin[kChannel] % layout.outputs, end = first + box.size[kChannel];
+  const int64_t words = layout.kernel[0] * layout.inputs, depth = balanced(words, task.plan.depth);
+  Scratch scratch;
+  const PlaneBuffer sums(scratch, layout.planes(), tiles.count, round_up(end - first, layout.lanes));
+  Row* rows = scratch.take<Row>(tiles.count);
+  for (int64_t t = 0; t < tiles.count; ++t) rows[t] = {t * tiles.inputs.pitch * 4, t * sums.pitch};
+  const auto panel = [&](int64_t plane, int64_t output) {
+    return task.weights + layout.planes_at(group, output) +
+           plane * layout.plane_rows() * layout.width(output) * 4;
+  };
+  for (int64_t plane = 0; plane < layout.planes(); ++plane) {
+    for (int64_t output = first; output < end; output += layout.block) {
+      const int64_t row_bytes = layout.width(output) * 4;
+      const std::byte* weights = panel(plane, output);
+      const std::byte* next =
+          output + layout.block < end ? panel(plane, output + layout.block) : panel(plane + 1, first);
+      std::byte* dst = sums.plane(plane) + (output - first) * 4;
+      for (int64_t begin = 0; begin < words; begin += depth) {
+        const Run run{begin * 4, begin * row_bytes, std::min(depth, words - begin)};
+        const Finish finish{nullptr, begin > 0 ? dst : nullptr, 1, Clamp::none, 0, 0};
+        const std::byte* upcoming = begin + depth < words ? weights + (begin + depth) * row_bytes : next;
+        multiply({tiles.inputs.plane(plane), weights, dst, rows, tiles.count, &run, 1, 4,
+                  layout.width(output), finish, upcoming, depth * row_bytes});
+      }
+    }
+  }
+  const Sink::Target target = sink.open(scratch, box);
+  Transform transform = tiles.outputs(target.view, box.size[kChannel], sums);
+  transform.finish = target.finish;
+  tiles.kernels.to_outputs(transform);
+  sink.close(target);
+}
+
+void forward(const Task& task, const Box& whole, const Sink& sink) {
+  for_each_group(task.layout, whole, [&](int64_t group, const Box& box) {
     Scratch scratch;
     const Tiles tiles(scratch, task, box, false);
-    const PlaneBuffer sums(scratch, layout.planes(), tiles.count, layout.block);
-    Row* rows = scratch.take<Row>(tiles.count);
-    for (int64_t t = 0; t < tiles.count; ++t) rows[t] = {t * tiles.inputs.pitch * 4, t * sums.pitch};
-    const int64_t words = layout.kernel[0] * layout.inputs, depth = balanced(words, task.plan.depth);
-    for_each_block(layout, box, [&](int64_t output, const Box& part) {
-      const int64_t row_bytes = layout.width(output) * 4;
-      for (int64_t plane = 0; plane < layout.planes(); ++plane) {
-        const std::byte* weights =
-            task.weights + layout.planes_at(group, output) + plane * layout.plane_rows() * row_bytes;
-        for (int64_t begin = 0; begin < words; begin += depth) {
-          const Run run{begin * 4, begin * row_bytes, std::min(depth, words - begin)};
-          const Finish finish{nullptr, begin > 0 ? sums.plane(plane) : nullptr, 1, Clamp::none, 0, 0};
-          multiply({tiles.inputs.plane(plane), weights, sums.plane(plane), rows, tiles.count, &run, 1, 4,
-                    layout.width(output), finish, weights + run.weights + run.length * row_bytes,
-                    depth * row_bytes});
-        }
-      }
-      Scratch finishing;
-      const Sink::Target target = sink.open(finishing, part);
-      Transform transform = tiles.outputs(target.view, part.size[kChannel], sums);
-      transform.finish = target.finish;
-      tiles.kernels.to_outputs(transform);
-      sink.close(target);
-    });
+    const int64_t bytes = task.layout.planes() * tiles.inputs.plane_step * 4;
+    // Taken together, blocks share each plane of inputs. Their sums should take no more room than those.
+    const int64_t together = round_up(bytes > kMostRereadBytes ? task.layout.inputs : 1, task.layout.block);
+    const int64_t end = box.begin[kChannel] + box.size[kChannel];
+    for (Box part = box; part.begin[kChannel] < end; part.begin[kChannel] += together) {
+      part.size[kChannel] = std::min(together, end - part.begin[kChannel]);
+      multiply_planes(task, group, part, tiles, sink);
+    }
   });
 }
 
