@@ -129,6 +129,9 @@ void set_data_handle(Memory self, const py::object& data, int index) {
       refuse("handle has " + to_string(buffer.bytes.size) + " bytes; expected at least " +
              to_string(md.get_extent()) + " for " + md.describe());
     }
+    if (md.get_extent() > 0 && reinterpret_cast<uintptr_t>(buffer.bytes.data()) % item_size(md) != 0) {
+      refuse("handle is not aligned; expected an address that is a multiple of " + to_string(item_size(md)));
+    }
   }
   if (self.buffer->running > 0)
     refuse("another thread is executing a primitive on this memory; its handle cannot change now");
@@ -141,8 +144,8 @@ void construct(const Pointer& self, const memory::desc& md, const engine& eng, c
   const Memory made{memory(md, eng, allocates ? DNNL_MEMORY_ALLOCATE : DNNL_MEMORY_NONE),
                     std::make_shared<Buffer>()};
   if (allocates) {
-    made.buffer->bytes = {{std::make_shared<memory>(made), made.get_data_handle()},
-                          static_cast<int64_t>(md.get_extent())};
+    const auto size = static_cast<int64_t>(std::max(md.get_extent(), md.get_size()));
+    made.buffer->bytes = {{std::make_shared<memory>(made), made.get_data_handle()}, size};
   } else {
     set_data_handle(made, data, 0);
   }
