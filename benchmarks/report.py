@@ -92,7 +92,7 @@ class Report:
         )
 
     def _row(self, *cells: str) -> str:
-        return "{:<{width}} {:<26} {:>8}  {:<14} {:>8} {:>6} {:>9} {:<3} {:>4}".format(
+        return "{:<{width}} {:<30} {:>8}  {:<14} {:>8} {:>6} {:>9} {:<3} {:>4}".format(
             *cells, width=self._name_width
         ).rstrip()
 

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
-from time import perf_counter, sleep
+from time import perf_counter, sleep, thread_time
 
 MIN_ROUNDS = 3
 PLANNED_TURNS = 40
 # A call this long gains nothing from caches that an untimed call has warmed.
 LONG_CALL = 0.02
+# On one thread, a call this long is timed in CPU time, which leaves out other processes' turns on the core.
+# That clock is too slow to read for shorter calls, and their median escapes such turns anyway.
+CPU_TIMED_CALL = 2e-4
 # A rival leaves when its best time is this many times the best rival's: after its first call (if that was
 # also hopelessly long), after the first round, and after later ones.
 COLD_MARGIN, FIRST_MARGIN, LATER_MARGIN = 5.0, 2.0, 1.25
@@ -45,11 +48,11 @@ def race(
 ) -> list[Timing]:
     """Our timing, then the rivals', fastest first. With `drop`, a clearly slower rival leaves early."""
     everyone = [ours, *rivals]
-    times = [[_turn(who.run, 0, warm_up=False)] for who in everyone]
+    times = [[_turn(who.run, 0, LONG_CALL, threaded)] for who in everyone]
     # A first call may compile and allocate, so its time is kept only when that cannot explain the gap.
     cutoff = max(HOPELESS_CALL, COLD_MARGIN * min(times[1:] or times)[0])
     running = [index for index, (cold,) in enumerate(times) if not (drop and index and cold > cutoff)]
-    is_short = {index: times[index].pop() < LONG_CALL for index in running}
+    latest = {index: times[index].pop() for index in running}
     gc.disable()
     try:
         rounds, deadline = 0, perf_counter() + seconds
@@ -57,8 +60,8 @@ def race(
             for index in running[:: -1 if rounds % 2 else 1]:
                 if threaded:
                     deadline += _wait_for_idle_threads()
-                times[index].append(_turn(everyone[index].run, seconds / PLANNED_TURNS, is_short[index]))
-                is_short[index] = times[index][-1] < LONG_CALL
+                latest[index] = _turn(everyone[index].run, seconds / PLANNED_TURNS, latest[index], threaded)
+                times[index].append(latest[index])
             if drop and rivals:
                 cutoff = min(map(min, times[1:])) * (LATER_MARGIN if rounds else FIRST_MARGIN)
                 running = [index for index in running if index == 0 or min(times[index]) <= cutoff]
@@ -79,14 +82,15 @@ def race(
     return [timings[0], *sorted(timings[1:], key=lambda timing: (timing.rounds < rounds, timing.ratio))]
 
 
-def _turn(run: Callable[[], object], seconds: float, warm_up: bool) -> float:
+def _turn(run: Callable[[], object], seconds: float, expected: float, threaded: bool) -> float:
     """The median time of the calls that fit in `seconds`, of which there is at least one."""
-    if warm_up:
+    if expected < LONG_CALL:
         run()
-    stamps = [perf_counter()]
+    clock = perf_counter if threaded or expected < CPU_TIMED_CALL else thread_time
+    stamps = [clock()]
     while len(stamps) < 2 or stamps[-1] < stamps[0] + seconds:
         run()
-        stamps.append(perf_counter())
+        stamps.append(clock())
     return median(end - start for start, end in pairwise(stamps))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from importlib.metadata import version
 
-import cykooz_resizer as resizer
+import cykooz_resizer as resizer  # type: ignore[import-untyped]
 import numpy as np
 
 from ..cases import Case

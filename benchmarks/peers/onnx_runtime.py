@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 from onnx import NodeProto, helper, numpy_helper
-from onnxruntime.capi import onnxruntime_pybind11_state as errors
+from onnxruntime.capi import onnxruntime_pybind11_state as errors  # type: ignore[import-untyped]
 
 from ..cases import Case
 from ..tensors import Array, Tensors, stored
