@@ -7,7 +7,7 @@ a fresh seed.
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 pytest.register_assert_rewrite("support")
 
@@ -22,6 +22,7 @@ settings.register_profile(
     database=None,
     deadline=None,
     print_blob=bool(EFFORT),
+    phases=[Phase.explicit, Phase.generate, Phase.shrink],
     report_multiple_bugs=False,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )

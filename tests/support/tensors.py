@@ -87,7 +87,7 @@ class Tensor:
             self._fill(values)
         self.before = self.bytes.copy()
         self.memory = dnnl.memory(
-            desc, ENGINE, self.bytes[start : start + size] if self.blocked else self.elements
+            desc, ENGINE, self.bytes[start : start + size].view(self.dtype) if self.blocked else self.elements
         )
 
     def _fill(self, values):

@@ -69,7 +69,7 @@ class Job:
 
     @staticmethod
     def _packed(plain, layout):
-        packed = dnnl.memory(layout, ENGINE, np.full(layout.get_size(), 0xFF, np.uint8))
+        packed = dnnl.memory(layout, ENGINE, bytearray(b"\xff") * layout.get_size())
         dnnl.reorder(plain, packed).execute(STREAM, plain, packed)
         return packed
 
