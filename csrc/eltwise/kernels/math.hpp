@@ -148,7 +148,8 @@ SW_INLINE Floats pow(Floats x, float power) {
 
   const Floats half = splat(power / 2);
   const Ints whole = round(splat(power)) == power, odd = whole & (round(half) != half);
-  return odd ? copy_sign(result, x) : ~whole & (x < 0) & (x > -kInfinity) ? splat(kNan) : result;
+  const Ints complex = ~whole & (x < 0) & (x > -kInfinity);
+  return odd ? copy_sign(result, x) : complex ? splat(kNan) : result;
 }
 
 template <class Function>
