@@ -128,6 +128,8 @@ def test_floats_are_pytorchs_in_any_rank(pytorch, problem, layout):
 def test_filtered_pictures_are_pytorchs(pytorch, problem, antialias, dtype, layout):
     antialias = antialias or problem.method == "lanczos"
     assume(not antialias or problem.size[1] > 1)
+    # PyTorch fails an internal assertion on the way to one pixel of bytes.
+    assume(dtype != "u8" or problem.size != [1, 1])
     # Mid-greys, which no overshoot takes out of range.
     x = noise(problem.shape, dtype) // 2 + 64 if dtype == "u8" else noise(problem.shape, dtype)
     actual = run.resample(x, problem.size, problem.method, match="torch", antialias=antialias, layout=layout)
