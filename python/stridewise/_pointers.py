@@ -185,7 +185,7 @@ class BytePointer(_DataPointer[int]):
 
     def putString(self, s: str, charset: str = "utf-8") -> Self:
         """Writes `s` and a NUL, and sets the limit before the NUL."""
-        data = s.encode(charset)
+        data = bytes(s, charset)
         return self._write(0, data + b"\0").limit(self.position() + len(data))
 
     def _put(self, code: str, arguments: tuple[float, ...]) -> Self:
