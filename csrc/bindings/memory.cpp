@@ -66,7 +66,7 @@ memory::dims stored_shape(const memory::desc& md) {
   const memory::dims strides = md.get_strides();
   std::vector<size_t> order(dims.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](size_t a, size_t b) { return strides[a] > strides[b]; });
+  std::ranges::sort(order, [&](size_t a, size_t b) { return strides[a] > strides[b]; });
   memory::dims shape = md.get_inner_blks();
   if (!shape.empty()) dims[1] /= shape[0];
   for (size_t i = order.size(); i-- > 0;) shape.insert(shape.begin(), dims[order[i]]);
@@ -119,7 +119,7 @@ Buffer borrow_anything(const py::object& data, const memory::desc& md) {
   return py::isinstance<py::array>(viewed) ? borrow_array(viewed, md) : Buffer{borrow(viewed)};
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): borrowing can run Python code.
+/// `self` is a copy, since borrowing can run Python code.
 void set_data_handle(Memory self, const py::object& data, int index) {
   const memory::desc md = self.get_desc();
   Buffer buffer;
@@ -281,8 +281,7 @@ void define_memory(const Scope& module) {
       .method(
           "unmap_data",
           [](const Memory& self, const Pointer& mapped, int index) {
-            self.unmap_data(reinterpret_cast<void*>(mapped.view().address()),
-                            index);  // NOLINT(performance-no-int-to-ptr)
+            self.unmap_data(reinterpret_cast<void*>(mapped.view().address()), index);
           },
           "mapped_ptr, index=0")
       .function("data_type_size", memory::data_type_size, "adata_type")

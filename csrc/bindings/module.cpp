@@ -6,7 +6,7 @@
 namespace stridewise::python {
 namespace {
 
-void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+void translate(std::exception_ptr thrown) {
   const auto raise = [](status code, const char* message) {
     try {
       const py::object failure = from_package("_errors", "failure")(code, py::bytes(message));

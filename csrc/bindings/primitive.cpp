@@ -65,7 +65,7 @@ void without_gil(const Work& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): another thread may close the Python objects.
+/// The handles are copies, since another thread may close the Python objects.
 void execute(primitive self, stream queue, const Arguments& arguments) {
   for (const auto& [arg, buffer] : arguments.buffers) {
     if (buffer->bytes.read_only && self.get_primitive_desc().writes(arg)) {
