@@ -59,7 +59,8 @@ def test_keywords_are_onednns():
     pd = dnnl.convolution_forward.primitive_desc(
         aengine=dnnl.engine(akind=dnnl.engine.kind.cpu, index=0), aprop_kind=TRAINING,
         aalgorithm=ALG.convolution_direct, src_desc=md, weights_desc=WEIGHTS, bias_desc=BIAS, dst_desc=SMALL,
-        strides=ONE, dilates=ONE, padding_l=TWO, padding_r=ZERO, attr=dnnl.primitive_attr(), allow_empty=False,
+        strides=ONE, dilates=ONE, padding_l=TWO, padding_r=ZERO, attr=dnnl.primitive_attr(),
+        allow_empty=False,
     )  # fmt: skip
     assert (pd.get_dilations(), pd.get_padding_l(), pd.get_padding_r(), pd.bias_desc()) == (
         ONE,
