@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-import stridewise as sw
 
+import stridewise as sw
 from support.checks import assert_same_bits
 from support.run.elementwise import eltwise
 from support.values import noise
@@ -26,7 +26,8 @@ def work(size=1_000_000):
     return eltwise(noise([size]), "tanh").tobytes()
 
 def workers():
-    return [task for task in Path("/proc/self/task").iterdir() if (task / "comm").read_text() == "stridewise\\n"]
+    tasks = Path("/proc/self/task").iterdir()
+    return [task for task in tasks if (task / "comm").read_text() == "stridewise\\n"]
 """
 
 

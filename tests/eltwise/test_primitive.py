@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stridewise import dnnl
 
+from stridewise import dnnl
 from support.attributes import BINARY, Binary, Eltwise, Prelu, Sum, after
 from support.checks import assert_close, assert_same_bits
 from support.run.elementwise import eltwise

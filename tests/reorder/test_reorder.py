@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stridewise import dnnl
 
+from stridewise import dnnl
 from support.attributes import Eltwise, Sum
 from support.checks import assert_close, assert_same_bits
 from support.run.elementwise import reorder
-from support.tensors import ENGINE, LAYOUTS, STREAM, Tensor, describe
+from support.tensors import LAYOUTS, STREAM, Tensor, describe
 from support.values import CHANNELS, DTYPES, FLOATS, INTEGERS, noise
 
 SRC, DST = dnnl.DNNL_ARG_SRC, dnnl.DNNL_ARG_DST

@@ -1,8 +1,8 @@
 """Eltwise and reorder through the classes."""
 
 import numpy as np
-from stridewise import dnnl
 
+from stridewise import dnnl
 from support.run.job import Attr, Job, layout_pair, runner
 from support.tensors import ENGINE, describe, describe_array
 from support.values import type_name
