@@ -1,6 +1,7 @@
 #include "eltwise/transform.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "eltwise/kernels.hpp"
 #include "eltwise/tiling.hpp"
@@ -82,8 +83,27 @@ class Pipeline {
       size[axis] = 1;
       buffer.strides[axis] = 0;
     }
-    copy(isa_, buffer, operand, size);
+    if (constant_rows || !repeat_pattern(buffer, operand, size)) copy(isa_, buffer, operand, size);
     return buffer;
+  }
+
+  /// Fills the buffer by doubling, if the operand varies only within less than a row: a few channels, say.
+  bool repeat_pattern(const View& buffer, const View& operand, Index size) const {
+    const int64_t bytes = size_of(work_);
+    int64_t filled = 1, needed = 1;
+    for (const int axis : order_) {
+      if (size[axis] > 1) needed = size[axis] * dense_[axis];
+      if (tile_[axis] > 1 && operand.strides[axis] != 0) filled = tile_[axis] * dense_[axis];
+    }
+    if (filled >= kShortestRow) return false;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      if (dense_[axis] >= filled) size[axis] = 1;
+    }
+    copy(isa_, buffer, operand, size);
+    for (; filled < needed; filled *= 2) {
+      std::memcpy(buffer.data + filled * bytes, buffer.data, std::min(filled, needed - filled) * bytes);
+    }
+    return true;
   }
 
   void apply(const Step& step, const View& out, const View& in, const View& operand,

@@ -127,3 +127,11 @@ def test_bad_arguments_are_named(propagation, function, size, message):
         dnnl.eltwise_forward.primitive_desc(
             ENGINE, *enums, describe([4], "f32"), describe([size], "f32"), 0, 0
         )
+
+
+@pytest.mark.parametrize("channels", [2, 3, 7])
+@pytest.mark.parametrize("batch", [1, 2])
+def test_a_few_channels_last_take_their_own_operands(isa, channels, batch):
+    x, operand = noise([2, channels, 41, 53]), noise([batch, channels, 1, 1], "f16")
+    result = eltwise(x, "abs", layout="channels_last", post_ops=[Binary("mul", operand)])
+    assert_same_bits(result, np.abs(x) * operand)
