@@ -17,7 +17,8 @@ constexpr int64_t floor_mod(int64_t a, int64_t b) { return a - floor_div(a, b) *
 
 constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 
-/// The size of each piece when `total` is cut into as few, and as equal, pieces of at most `most` as possible.
+/// The size of each piece when `total` is cut into as few, and as equal, pieces of at most `most` as
+/// possible.
 constexpr int64_t balanced(int64_t total, int64_t most) {
   return total <= 0 ? 1 : ceil_div(total, ceil_div(total, most < 1 ? 1 : most));
 }
