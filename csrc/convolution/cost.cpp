@@ -45,14 +45,17 @@ class Model {
         problem_.propagation == prop_kind::backward_data || (of_weights_ && problem_.deconvolution);
     const TensorDesc &in = from_dst ? problem_.dst : problem_.src,
                      &out = from_dst ? problem_.src : problem_.dst;
+    if (plan_.scheme == Scheme::interleaved)
+      return planar_work(c_.groups) + kCopy * (in.type == operands_.source ? 0 : in_vectors_ + out_vectors_);
     const bool planar = plan_.scheme == Scheme::planar;
     const auto staging = [&](const TensorDesc& desc, data_type type, bool always) {
       const bool turned = desc.dims[1] > 1 && (order_of(desc) == Order::channels_first) != planar;
       return turned ? kTranspose : always || desc.type != type ? kCopy : 0;
     };
-    const double moving = in_vectors_ * staging(in, operands_.source, planar) +
-                          out_vectors_ * staging(out, operands_.sum, false);
-    if (planar) return moving + planar_work();
+    const double moving =
+        in_vectors_ * staging(in, operands_.source, planar && (of_weights_ || c_.stride[2] > 1)) +
+        out_vectors_ * staging(out, operands_.sum, false);
+    if (planar) return moving + planar_work(1);
     return moving + (plan_.scheme == Scheme::depthwise ? depthwise_work() : dense_work());
   }
 
@@ -117,9 +120,10 @@ class Model {
     return vectors * sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs), 2, widest > 1 ? 1.5 : 1);
   }
 
-  [[nodiscard]] double planar_work() const {
-    const double vectors =
-        pixels_ / real(c_.out[2]) * real(ceil_div(c_.out[2], lanes_) * c_.groups * c_.outputs);
+  /// A pixel has `together` channels in neighbouring lanes.
+  [[nodiscard]] double planar_work(int64_t together) const {
+    const double vectors = pixels_ / real(c_.out[2]) *
+                           real(ceil_div(c_.out[2], lanes_ / together) * c_.groups / together * c_.outputs);
     const double splitting =
         c_.stride[2] > 1 ? in_vectors_ * (c_.stride[2] <= 4 ? 2 * kCopy : real(lanes_)) : 0;
     // Loads are unaligned, and from L2 once a group has many planes.

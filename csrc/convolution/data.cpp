@@ -2,6 +2,7 @@
 
 #include "base/threads.hpp"
 #include "convolution/packing.hpp"
+#include "convolution/parameters.hpp"
 #include "convolution/schemes.hpp"
 #include "convolution/staging.hpp"
 #include "tensor/copy.hpp"
@@ -63,9 +64,10 @@ class DataOperation : public Operation {
     Epilogue epilogue = bind_epilogue(plan_.isa, problem_.attributes, backward_ ? problem_.src : problem_.dst,
                                       backward_ ? arguments.src : arguments.dst, arguments);
     if (problem_.weights.type == data_type::s8) {
-      bind_quantisation(scratch, call, epilogue, arguments);
+      bind_scales(scratch, problem_, arguments, epilogue);
+      call.zero_points = bind_zero_points(scratch, problem_, arguments);
     } else if (problem_.bias.rank != 0 && !backward_) {
-      call.bias = dense_bias(scratch, arguments, sum_).data;
+      call.bias = dense_bias(scratch, plan_.isa, problem_.bias, arguments.bias, sum_);
     }
     if (packed_.packing.flipped == 0) return correlate(call, down_, 0, epilogue);
     if (down_.padding == padding_mode::zeros) return transpose(call, down_, epilogue);
@@ -80,56 +82,18 @@ class DataOperation : public Operation {
     const int32_t* zero_points = nullptr;
   };
 
-  View dense_bias(Scratch& scratch, const Arguments& arguments, data_type type) const {
-    const TensorDesc& bias = problem_.bias;
-    if (bias.type == type && bias.strides[0] == 1)
-      return {static_cast<std::byte*>(arguments.bias), type, {0, 1}};
-    const View dense{scratch.take_bytes(bias.dims[0] * size_of(type)), type, {0, 1}};
-    CopyAxis axis{bias.dims[0], 1, bias.strides[0]};
-    copy(plan_.isa, dense.data, type, arguments.bias, bias.type, {&axis, 1});
-    return dense;
-  }
-
-  /// The scales and the bias of an integer convolution apply to its exact sums, ahead of the post-ops.
-  void bind_quantisation(Scratch& scratch, Call& call, Epilogue& epilogue, const Arguments& arguments) const {
-    const Attributes& attributes = problem_.attributes;
-    const auto prepend = [&](algorithm function, const View& operand) {
-      epilogue.steps.insert(epilogue.steps.begin(), {PostOp::Kind::binary, function, 0, 0, operand});
-    };
-    if (problem_.bias.rank != 0) {
-      prepend(algorithm::binary_add,
-              dense_bias(scratch, arguments, needs_f64(problem_.dst.type) ? data_type::f64 : data_type::f32));
-    }
-    if (attributes.src_scales != kNoMask || attributes.weights_scales != kNoMask) {
-      const int64_t channels = problem_.dst.dims[1];
-      const auto* of_weights = static_cast<const float*>(arguments.weights_scales);
-      const float of_source =
-          attributes.src_scales == kNoMask ? 1 : *static_cast<const float*>(arguments.src_scales);
-      auto* scales = scratch.take<float>(channels);
-      for (int64_t c = 0; c < channels; ++c) {
-        scales[c] = attributes.weights_scales == kNoMask
-                        ? of_source
-                        : of_source * of_weights[attributes.weights_scales == 0 ? 0 : c];
-      }
-      prepend(algorithm::binary_mul, {reinterpret_cast<std::byte*>(scales), data_type::f32, {0, 1}});
-    }
-    if (attributes.src_zero_points == kNoMask) return;
-    const int32_t lowest = problem_.src.type == data_type::s8 ? -128 : 0;
-    auto* points = scratch.take<int32_t>(problem_.src.dims[1]);
-    for (int64_t c = 0; c < problem_.src.dims[1]; ++c) {
-      points[c] =
-          static_cast<const int32_t*>(arguments.src_zero_points)[attributes.src_zero_points == 0 ? 0 : c];
-      if (points[c] < lowest || points[c] > lowest + 255) {
-        refuse("src zero point: got ", points[c], ", expected a value that the source can hold, from ",
-               lowest, " to ", lowest + 255);
-      }
-      if (points[c] != 0) call.zero_points = points;
-    }
-  }
-
   void correlate(const Call& call, const Correlation& correlation, int64_t weights_offset,
                  Epilogue epilogue) const {
-    const Sink sink(std::move(epilogue), sum_, plan_.scheme == Scheme::planar ? kWidth : kChannel, call.bias);
+    Task task{plan_,
+              correlation,
+              Layout(correlation, packed_.packing),
+              call.source,
+              call.weights + weights_offset,
+              call.zero_points};
+    task.correlation.absorb_strides(task.source);
+    const bool narrows = task.can_store(epilogue.dst.type);
+    const Sink sink(std::move(epilogue), sum_, plan_.scheme == Scheme::planar ? kWidth : kChannel, call.bias,
+                    narrows);
     const Index size = correlation.out_size();
     if (correlation.taps() == 0) {
       Index box = size;
@@ -138,13 +102,6 @@ class DataOperation : public Operation {
       return parallel_for(grid.count(), static_cast<double>(volume(size)),
                           [&](int64_t job) { sink.write_bias(grid[job]); });
     }
-    Task task{plan_,
-              correlation,
-              Layout(correlation, packed_.packing),
-              call.source,
-              call.weights + weights_offset,
-              call.zero_points};
-    task.correlation.absorb_strides(task.source);
     const double cycles = static_cast<double>(volume(size)) *
                           static_cast<double>(correlation.inputs * correlation.taps() + 8) / 16;
     const Grid grid(size, shared_box(task, threads_for(cycles)), Order::channels_first);

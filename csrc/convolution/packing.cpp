@@ -40,8 +40,7 @@ struct Piece {
 
 /// The pieces of a layout come in this many independent sets.
 int64_t count_sets(const Layout& layout) {
-  const bool thin = layout.scheme == Scheme::depthwise || layout.scheme == Scheme::planar;
-  return thin ? 1 : layout.groups * ceil_div(layout.outputs, layout.block);
+  return is_thin(layout.scheme) ? 1 : layout.groups * ceil_div(layout.outputs, layout.block);
 }
 
 template <class Visit>
@@ -57,7 +56,7 @@ void for_each_piece(const Layout& layout, const PlainWeights& plain, int64_t set
                                     c,
                                     d}};
   };
-  if (layout.scheme == Scheme::planar) {
+  if (has_plain_weights(layout.scheme)) {
     const int64_t per_output = layout.inputs * layout.taps();
     visit({0, plain.offset,
            taps(width * height, 1, height, {layout.inputs, layout.taps(), plain.input},
@@ -116,7 +115,7 @@ void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const Te
         std::byte* base = static_cast<std::byte*>(packed_data) + offset;
         const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
                       output = set % blocks * layout.block;
-        if (layout.scheme == Scheme::depthwise || layout.scheme == Scheme::planar) {
+        if (is_thin(layout.scheme)) {
           std::memset(base, 0, layout.bytes());
         } else if (layout.columns(output) != layout.width(output) ||
                    layout.inputs % layout.operands.per_word != 0) {
@@ -147,7 +146,7 @@ void unpack_weights(Isa isa, const TensorDesc& plain, void* plain_data, const Te
 bool is_sound_packing(const TensorDesc& packed) {
   const Packing& packing = packed.packing;
   const auto within = [](int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; };
-  if (!within(packing.scheme, 0, static_cast<int64_t>(Scheme::planar)) ||
+  if (!within(packing.scheme, 0, static_cast<int64_t>(Scheme::interleaved)) ||
       !within(packing.arithmetic, 0, static_cast<int64_t>(Arithmetic::byte_quads)) ||
       !within(packing.spatial_rank, 1, 3) || !within(packed.rank - packing.spatial_rank, 2, 3) ||
       !within(packing.swapped, 0, 1) || !within(packing.flipped, 0, 1)) {

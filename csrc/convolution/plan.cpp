@@ -51,6 +51,13 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   // Planes are staged with all their padding, and all that lies between the taps.
   const bool sparse =
       is_sparse(c, 0) || is_sparse(c, 1) || is_sparse(c, 2) || std::ranges::max(c.stride) > 1024;
+  if (scheme == Scheme::interleaved) {
+    const auto is_dense = [](const TensorDesc& desc) {
+      return desc.strides[1] == 1 && desc.strides[desc.rank - 1] == desc.dims[1];
+    };
+    return !sparse && problem.stride[2] == 1 && is_dense(problem.src) && is_dense(problem.dst) &&
+           !is_weight_gradient(problem);
+  }
   return scheme != Scheme::planar || !sparse;
 }
 
@@ -70,7 +77,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     plan.block = lanes;
     return sizes({32, 128, 512}, cpu.l2_bytes / 8);
   }
-  if (plan.scheme == Scheme::planar) {
+  if (has_plain_weights(plan.scheme)) {
     const bool planes =
         order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
     plan.block = planes ? lanes : 2 * lanes;
@@ -80,7 +87,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   for (int64_t vectors = most; vectors >= std::min<int64_t>(2, most); --vectors) {
     plan.block = vectors * lanes;
     if (plan.scheme == Scheme::direct) {
-      plan.depth = 1024;
+      plan.depth = operands_of(plan.arithmetic).per_word > 1 ? 2048 : 1024;
       sizes({128, 256, 512}, cpu.l2_bytes / 4);
     } else {
       plan.depth = 256;
@@ -120,8 +127,8 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   };
   std::vector<Ranked> ranked;
   for (const Arithmetic arithmetic : arithmetics(problem, cpu)) {
-    for (const Scheme scheme :
-         {Scheme::direct, Scheme::winograd2, Scheme::winograd4, Scheme::depthwise, Scheme::planar}) {
+    for (const Scheme scheme : {Scheme::direct, Scheme::winograd2, Scheme::winograd4, Scheme::depthwise,
+                                Scheme::planar, Scheme::interleaved}) {
       if (!applies(problem, c, scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;
       const size_t first = ranked.size();
       for_each_setting(problem, c, {cpu.isa, scheme, arithmetic}, cpu, [&](const Plan& plan, double penalty) {
@@ -156,7 +163,7 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
-  constexpr std::array kSchemes{"direct", "winograd2x2", "winograd4x4", "depthwise", "planar"};
+  constexpr std::array kSchemes{"direct", "winograd2x2", "winograd4x4", "depthwise", "planar", "interleaved"};
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return std::string(kSchemes[static_cast<int>(plan.scheme)]) +
          kArithmetics[static_cast<int>(plan.arithmetic)];

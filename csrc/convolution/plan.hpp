@@ -20,6 +20,8 @@ enum class Scheme {
   depthwise = 3,
   /// Neighbouring pixels of one channel.
   planar = 4,
+  /// Neighbouring pixels of a few channels, each filtered on its own.
+  interleaved = 5,
 };
 
 /// What the kernels multiply.

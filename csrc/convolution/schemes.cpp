@@ -28,16 +28,28 @@ void flip_signs(std::byte* bytes, int64_t count) {
 
 }  // namespace
 
-bool Task::reads_in_place(const Box& box) const {
+bool Task::holds(const Box& box) const {
   const bool is_centred = !zero_points || layout.operands.sum == data_type::s32;
-  return source.type == layout.operands.source &&
-         (source.strides[kChannel] == 1 || box.size[kChannel] == 1) &&
-         layout.inputs % layout.operands.per_word == 0 && is_centred &&
-         real_part(correlation, box).size == box.size;
+  return source.type == layout.operands.source && layout.inputs % layout.operands.per_word == 0 &&
+         is_centred && real_part(correlation, box).size == box.size;
+}
+
+bool Task::can_store(data_type type) const {
+  if (plan.scheme == Scheme::depthwise) {
+    const bool is_plain = layout.inputs == 1 && layout.outputs == 1 && !zero_points &&
+                          correlation.padding == padding_mode::zeros;
+    return slides_on_narrow_types(plan.isa) && is_plain && source.type == type && type != data_type::s8 &&
+           source.strides[kChannel] == 1;
+  }
+  // The destination cannot hold partial sums.
+  if (plan.scheme != Scheme::direct || layout.taps() * layout.words > plan.depth) return false;
+  return layout.operands.sum == data_type::s32
+             ? size_of(type) == 1
+             : plan.arithmetic == Arithmetic::bf16_pairs && type == data_type::bf16;
 }
 
 View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
-  if (reads_in_place(box)) return source.from(box.begin);
+  if (holds(box) && (source.strides[kChannel] == 1 || box.size[kChannel] == 1)) return source.from(box.begin);
   const int64_t pitch = round_up(box.size[kChannel], layout.operands.per_word);
   const bool flips = source.type == data_type::s8 && layout.operands.source == data_type::u8;
   const View staged = take_pixels(scratch, flips ? data_type::s8 : layout.operands.source, box.size, pitch);
@@ -68,6 +80,7 @@ const SchemeJobs& jobs_of(Scheme scheme) {
     case Scheme::direct: return kDirectJobs;
     case Scheme::depthwise: return kDepthwiseJobs;
     case Scheme::planar: return kPlanarJobs;
+    case Scheme::interleaved: return kInterleavedJobs;
     default: return kWinogradJobs;
   }
 }
@@ -75,7 +88,7 @@ const SchemeJobs& jobs_of(Scheme scheme) {
 Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
   const int64_t side = std::max<int64_t>(winograd_side(plan.scheme), 1);
   const Operands operands = operands_of(plan.arithmetic);
-  const bool thin = plan.scheme == Scheme::depthwise || plan.scheme == Scheme::planar;
+  const bool thin = is_thin(plan.scheme);
   const auto pixels = [](const Index& size) { return volume(size) / size[kChannel]; };
   const auto bytes = [&](const Index& box) {
     // Dense schemes take a group and a block at a time, so only that much counts.
@@ -94,7 +107,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
            pixels(box) * (thin ? box[kChannel] : plan.block) * size_of(operands.sum);
   };
   Index box = c.out_size();
-  if (plan.scheme == Scheme::planar) {
+  if (has_plain_weights(plan.scheme)) {
     const int64_t rows = c.out[1] == 1 ? 1 : slide_outputs(plan.isa),
                   lanes = lanes_of(plan.isa, plan.arithmetic);
     // Taking planes apart or putting them together needs several channels at once.
@@ -103,8 +116,9 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
     shrink(box, kChannel, 1, c.outputs * groups, plan.job_bytes, bytes);
     shrink(box, kDepth, 2 * c.extent(0) - 1, 1, plan.job_bytes, bytes);
     shrink(box, kHeight, std::min(2 * c.extent(1), 8 * rows), rows, plan.job_bytes, bytes);
+    // Whole rows keep memory's prefetchers going.
     shrink(box, kWidth, std::max(4 * lanes, 4 * c.extent(2)),
-           c.out[1] == 1 ? lanes * slide_outputs(plan.isa) : lanes, plan.job_bytes, bytes);
+           c.out[1] == 1 ? lanes * slide_outputs(plan.isa) : lanes, plan.job_bytes * 4, bytes);
     return box;
   }
   // Each job reads all its weights, or updates all their gradients, so it needs pixels enough to pay for
@@ -122,6 +136,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
 
 int64_t channel_unit(const Layout& layout) {
   if (layout.scheme == Scheme::depthwise) return layout.groups_per_vector() * layout.outputs;
+  if (layout.scheme == Scheme::interleaved) return layout.groups;
   return layout.groups > 1 || layout.scheme == Scheme::planar ? layout.outputs : layout.block;
 }
 

@@ -18,9 +18,11 @@ struct Task {
   /// One for each source channel, or null.
   const int32_t* zero_points = nullptr;
 
-  /// Whether kernels that want channels in their lanes can read `box` of the source where it is.
-  [[nodiscard]] bool reads_in_place(const Box& box) const;
-  /// That box, channels-last and in the type that the kernels read.
+  /// Whether the source itself holds all of a padded box, as the values that the kernels read.
+  [[nodiscard]] bool holds(const Box& box) const;
+  /// Whether the kernels can store a destination of this type, which is not their sums'.
+  [[nodiscard]] bool can_store(data_type type) const;
+  /// A padded box, channels-last and in the type that the kernels read.
   View fetch_pixels(Scratch& scratch, const Box& box) const;
   /// Subtracts the zero points from the real pixels of a staged f32 or f64 box.
   void centre(const View& staged, const Box& box) const;
@@ -33,7 +35,7 @@ struct SchemeJobs {
   void (*gradient)(const Task& task, const Box& box, const View& gradient);
 };
 
-extern const SchemeJobs kDirectJobs, kWinogradJobs, kDepthwiseJobs, kPlanarJobs;
+extern const SchemeJobs kDirectJobs, kWinogradJobs, kDepthwiseJobs, kPlanarJobs, kInterleavedJobs;
 
 const SchemeJobs& jobs_of(Scheme scheme);
 

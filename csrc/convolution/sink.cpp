@@ -11,19 +11,30 @@ const void* advanced(const void* data, int64_t bytes) {
 
 }  // namespace
 
-Sink::Sink(Epilogue epilogue, data_type sum, int lane_axis, const std::byte* bias)
-    : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis), fused_(fuse()) {
+Sink::Sink(Epilogue epilogue, data_type sum, int lane_axis, const std::byte* bias, bool narrows)
+    : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis), fused_(fuse(narrows)) {
   if (!fused_) finish_ = {};
   finish_.bias = bias;
 }
 
-bool Sink::fuse() {
+bool Sink::fuse(bool narrows) {
   const View& dst = epilogue_.dst;
-  if (dst.type != sum_ || dst.strides[lane_axis_] != 1) return false;
+  if ((dst.type != sum_ && !narrows) || dst.strides[lane_axis_] != 1) return false;
   auto step = epilogue_.steps.begin();
   const auto end = epilogue_.steps.end();
-  if (sum_ != data_type::f32) return step == end;
-  if (step != end && step->operand.type == sum_ && step->operand.strides == dst.strides) {
+  if (dst.type == sum_ && sum_ != data_type::f32) return step == end;
+  if (dst.type != sum_) finish_.narrow = dst.type;
+  const auto take_per_channel = [&](algorithm function) -> const float* {
+    const bool matches = step != end && step->kind == PostOp::Kind::binary && step->function == function &&
+                         step->operand.type == data_type::f32 && step->operand.strides == Index{0, 1};
+    return matches ? reinterpret_cast<const float*>((step++)->operand.data) : nullptr;
+  };
+  if (size_of(dst.type) == 1) {
+    finish_.scales = take_per_channel(algorithm::binary_mul);
+    finish_.shifts = take_per_channel(algorithm::binary_add);
+    if (!finish_.scales || !finish_.shifts) return false;
+  } else if (step != end && dst.type == sum_ && step->operand.type == sum_ &&
+             step->operand.strides == dst.strides) {
     const bool is_sum = step->kind == PostOp::Kind::sum && step->beta == 0;
     if (!is_sum && !(step->kind == PostOp::Kind::binary && step->function == algorithm::binary_add))
       return false;
@@ -40,12 +51,18 @@ bool Sink::fuse() {
     finish_.high = step->beta;
     ++step;
   }
+  if (size_of(dst.type) == 1) {
+    const float lowest = dst.type == data_type::s8 ? -128 : 0, highest = lowest + 255;
+    finish_.low = finish_.clamp == Clamp::none ? lowest : std::clamp(finish_.low, lowest, highest);
+    finish_.high = finish_.clamp == Clamp::range ? std::clamp(finish_.high, lowest, highest) : highest;
+  }
   return step == end;
 }
 
 Finish Sink::Target::finish_at(const Index& position) const {
   Finish result = finish;
-  result.bias = advanced(finish.bias, position[kChannel] * size_of(view.type));
+  result.bias = advanced(finish.bias, position[kChannel] * std::max(size_of(view.type), 4));
+  if (finish.scales) result.scales += position[kChannel], result.shifts += position[kChannel];
   result.addend = advanced(finish.addend, view.at(position) - view.data);
   return result;
 }

@@ -131,7 +131,7 @@ std::unique_ptr<Operation> make_places(Ends ends, Tables tables, std::array<Labe
   const data_type type =
       needs_f64(ends.from.type) || needs_f64(ends.to.type) ? data_type::f64 : data_type::f32;
   Frame frame(ends.from, ends.to, plan.isa);
-  frame.choose_box(tables, std::array{kAllAxes}, size_of(type), plan.job_bytes);
+  frame.choose_box(tables, std::array{kAllAxes}, size_of(type), plan.job_bytes, kPlanesAtOnce);
   auto kept_tables = std::make_unique<const Tables>(std::move(tables));
   std::vector<std::unique_ptr<Stage>> stages;
   stages.push_back(

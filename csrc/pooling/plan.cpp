@@ -24,6 +24,9 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
           concat("max pooling records at most 2^31 - 1 places, but the ",
                  problem.record == Record::index ? "source" : "kernel", " has ", places));
   }
+  outline.regular =
+      problem.adaptive ? in[kHeight] % out[kHeight] == 0 && !backward : !backward || problem.stride[1] == 1;
+  outline.may_fuse = !backward || !(needs_f64(problem.src.type) || needs_f64(problem.dst.type));
   outline.must_fuse = problem.record != Record::nothing;
   // The last pass divides, and only one along rows can.
   if (problem.reduction != algorithm::pooling_max && !backward) outline.width_first = false;

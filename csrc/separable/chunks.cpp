@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "separable/kernels/fold.hpp"
+
 namespace stridewise::impl::separable {
 
 ChunkShape best_chunk_shape(const Table& table, int64_t inner, int64_t taps, int64_t lanes) {
@@ -19,8 +21,9 @@ ChunkShape best_chunk_shape(const Table& table, int64_t inner, int64_t taps, int
         const double chunks = std::ceil(row / std::min(fit, static_cast<double>(lanes)));
         // Cycles on Zen 4: an unaligned load, a permute (three steps for two AVX2 vectors) and a store.
         const double permute = vectors == 2 && lanes < 16 ? 2.5 : 1.5;
+        const bool quick = per_window >= taps && taps <= kMostQuickChunkTaps;
         const double cycles = static_cast<double>(ceil_div(taps, per_window) * vectors) * 1.5 +
-                              static_cast<double>(taps) * permute + 5;
+                              static_cast<double>(taps) * (quick ? permute - 0.5 : permute) + (quick ? 2 : 6);
         const double cost = chunks * cycles / row;
         if (cost < best.cost) best = {lanes, vectors, static_cast<int>(per_window), cost};
       }

@@ -30,6 +30,14 @@ std::vector<int> order_passes(const Tables& tables, const Frame& frame, const Pl
   return axes;
 }
 
+/// The most bits, up to Pillow's, with which every weight fits in 16.
+int short_weight_bits(const Table& table, double slack) {
+  const double largest = table.largest_weight();
+  int bits = kPillowBits;
+  while (bits > 0 && std::ldexp(largest, bits) + slack >= 1 << 15) --bits;
+  return bits;
+}
+
 /// Gives each pass the most weight bits that cannot overflow. Returns false where they would be too few.
 bool assign_bits(std::vector<PassSpec>& passes, const Tables& tables, int last_fraction_bits) {
   double largest = 256;
@@ -37,12 +45,21 @@ bool assign_bits(std::vector<PassSpec>& passes, const Tables& tables, int last_f
   for (PassSpec& pass : passes) {
     const Table& table = table_of(tables, pass.axis);
     largest *= std::max(table.gain(), 1.0) * 0.9999;
-    const int bits =
-        std::min(kPillowBits, 31 - fraction_bits - static_cast<int>(std::ceil(std::log2(largest))));
-    if (bits < 15 || table.most_taps() > kMostFixedTaps << (bits - 15)) return false;
+    int bits = std::min(kPillowBits, 31 - fraction_bits - static_cast<int>(std::ceil(std::log2(largest))));
+    const auto suffice = [&](int some) {
+      return some >= 14 && table.most_taps() <= (kMostFixedTaps << (some - 14)) / 2;
+    };
+    if (!suffice(bits)) return false;
+    // Bytes are multiplied two at a time when their weights are short.
+    const int short_bits = short_weight_bits(table, 2);
+    const bool is_short = &pass == &passes.front() && suffice(short_bits);
+    if (is_short) bits = std::min(bits, short_bits);
     const bool last = &pass == &passes.back();
     const int kept = last ? last_fraction_bits : kFractionBits;
-    pass.fixed = {.weight_bits = bits, .shift = fraction_bits + bits - kept, .ties_to_even = last};
+    pass.fixed = {.weight_bits = bits,
+                  .shift = fraction_bits + bits - kept,
+                  .ties_to_even = last,
+                  .short_weights = is_short};
     fraction_bits = kept;
   }
   return true;
@@ -77,7 +94,11 @@ std::unique_ptr<Operation> make_filter(Ends ends, Tables tables, Fold fold, Prec
   if (precision == Precision::fixed_point) between = data_type::s32;
   for (PassSpec& pass : passes) {
     pass.reads = pass.writes = between;
-    if (precision == Precision::pillow) pass.fixed = {kPillowBits, kPillowBits, false, true};
+    if (precision == Precision::pillow || precision == Precision::torch) {
+      const bool is_short = precision == Precision::torch;
+      const int bits = is_short ? short_weight_bits(table_of(tables, pass.axis), 0.5) : kPillowBits;
+      pass.fixed = {bits, bits, false, true, is_short};
+    }
   }
   if (ends.from.type == data_type::u8 && fold == Fold::weigh && precision != Precision::f64) {
     passes.front().reads = data_type::u8;

@@ -14,6 +14,8 @@ enum class Precision {
   fixed_point,
   /// The same with Pillow's roundings, and bytes between the passes.
   pillow,
+  /// As Pillow's, with weights of 16 bits.
+  torch,
 };
 
 std::unique_ptr<Operation> make_filter(Ends ends, Tables tables, Fold fold, Precision precision,

@@ -35,8 +35,8 @@ bool Frame::suits(const TensorDesc& desc) const {
   return inner() >= kWidePixel || size[row_axis] == 1 || strides[row_axis] == inner();
 }
 
-void Frame::choose_box(const Tables& tables, std::span<const int> axes, int element_bytes,
-                       int64_t job_bytes) {
+void Frame::choose_box(const Tables& tables, std::span<const int> axes, int element_bytes, int64_t job_bytes,
+                       int64_t planes_at_once) {
   std::array<double, kAxes> ratio{}, overlap{};
   for (int axis = kDepth; axis < kAxes; ++axis) {
     const Table& table = table_of(tables, axis);
@@ -64,19 +64,20 @@ void Frame::choose_box(const Tables& tables, std::span<const int> axes, int elem
     const double pixels = repeats ? kOverlaps * overlap[axis] / ratio[axis] : 1;
     return std::clamp<int64_t>(std::llround(std::min(pixels, 1e12)), 1, out[axis]);
   };
-  const bool narrow = inner() < kWidePixel;
+  const bool narrow = inner() < 16;
   const auto [slow, middle] = line_axes;
   const int64_t plane_rows = out[slow] * out[middle];
   const auto rows_from = [&](int64_t rows) { return narrow ? ceil_div(kFewestRows, rows) : 1; };
   const int64_t planes = order == Order::channels_first ? out[kChannel] : 1;
   shrink(box, kBatch, rows_from(plane_rows * planes), 1, job_bytes, bytes);
   if (order == Order::channels_first)
-    shrink(box, kChannel, rows_from(plane_rows), rows_from(plane_rows), job_bytes, bytes);
+    shrink(box, kChannel, 1, std::max(rows_from(plane_rows), planes_at_once), job_bytes, bytes);
   shrink(box, slow, std::max(least(slow), rows_from(out[middle])), 1, job_bytes, bytes);
   shrink(box, middle, least(middle), narrow ? kFewestRows : 1, job_bytes, bytes);
-  shrink(box, row_axis, std::max(least(row_axis), kShortestRow / inner()), narrow ? 16 : 1, job_bytes, bytes);
+  // Whole rows keep memory's prefetchers going, which is worth leaving L1 for.
   const int64_t most = kMostExcess * job_bytes;
-  if (!narrow) shrink(box, kChannel, kWidePixel, kWidePixel, most / 4, bytes);
+  shrink(box, row_axis, std::max(least(row_axis), kShortestRow / inner()), narrow ? 16 : 1, most / 4, bytes);
+  if (inner() >= kWidePixel) shrink(box, kChannel, kWidePixel, kWidePixel, most / 4, bytes);
   for (const int axis : {slow, middle, row_axis})
     shrink(box, axis, std::max<int64_t>(least(axis) / 8, 1), 1, most, bytes);
 }

@@ -34,7 +34,8 @@ struct Frame {
   [[nodiscard]] bool suits(const TensorDesc& desc) const;
 
   /// Sets `box` for passes along `axes`, in turn, whose results have elements of `element_bytes`.
-  void choose_box(const Tables& tables, std::span<const int> axes, int element_bytes, int64_t job_bytes);
+  void choose_box(const Tables& tables, std::span<const int> axes, int element_bytes, int64_t job_bytes,
+                  int64_t planes_at_once = 1);
 };
 
 inline const Table& table_of(const Tables& tables, int axis) { return tables[axis - kDepth]; }

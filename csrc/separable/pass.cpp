@@ -76,10 +76,11 @@ class FoldStage : public Stage {
         along_(axis == kAllAxes ? frame.row_axis : axis),
         table_(table_of(tables, along_)),
         kernels_(fold_kernels(frame.isa).find(spec.fold, reads, writes)),
+        quick_(quick_kernels(frame.isa).find(spec.fold, reads, writes)),
         most_taps_(table_.most_taps()),
         weights_(weights_as<T>(table_, spec.fixed)) {
     if (spec.divides) divisors_.assign(table_.divisors.begin(), table_.divisors.end());
-    if (axis != kAllAxes) choose_traversal();
+    choose_traversal();
   }
 
   void run(const Region& from, const Region& to, const Arguments& /*arguments*/) const override {
@@ -130,10 +131,13 @@ class FoldStage : public Stage {
     const auto real = [](int64_t value) { return static_cast<double>(value); };
     const double taps = table_.mean_taps(), ratio = real(table_.inputs) / real(table_.outputs());
     const double sliding_taps = 2 * ratio + 5;
-    slide_ = kernels_.sliding && sliding_taps < taps && !spec_.fixed_order && can_slide(table_);
+    const bool fused = axis == kAllAxes;
+    slide_ = kernels_.sliding && sliding_taps < taps && !fused && !spec_.fixed_order && can_slide(table_);
     traversal_ = slide_ ? Traversal::sliding : Traversal::wide;
     const int64_t inner = frame_.inner();
-    if (axis != frame_.row_axis || inner >= kWidePixel) return;
+    if (!fused && !slide_) run_ = shifted_run(table_);
+    if (along_ != frame_.row_axis && run_.size > 1) traversal_ = Traversal::shifted;
+    if (along_ != frame_.row_axis || inner >= kWidePixel) return;
 
     const int64_t lanes = vector_bytes(frame_.isa) / static_cast<int64_t>(sizeof(T));
     const int64_t wide_lanes = spec_.fold == Fold::max ? vector_bytes(frame_.isa) / size_of(reads) : lanes;
@@ -143,12 +147,13 @@ class FoldStage : public Stage {
     const auto consider = [&](Traversal traversal, double cost) {
       if (cost < best) best = cost, traversal_ = traversal;
     };
-    const int64_t rows = volume(frame_.box) / frame_.box[axis] / inner;
-    consider(Traversal::transposed,
-             (6 * ratio + 6 + 1.3 * steps + 6 / real(inner)) / real(std::min(rows, lanes)));
-    if (inner == 1 && table_.step == 1 && !spec_.fixed_order)
-      consider(Traversal::along, 1.5 * taps / real(lanes) + 12);
-    run_ = shifted_run(table_);
+    if (!fused) {
+      const int64_t rows = volume(frame_.box) / frame_.box[axis] / inner;
+      consider(Traversal::transposed,
+               (6 * ratio + 6 + 1.3 * steps + 6 / real(inner)) / real(std::min(rows, lanes)));
+      if (inner == 1 && table_.step == 1 && !spec_.fixed_order)
+        consider(Traversal::along, 1.5 * taps / real(lanes) + 12);
+    }
     if (run_.size > 0) {
       const double edges =
           real(table_.outputs() - run_.size + 1) * per_pixel / real(table_.outputs() * inner);
@@ -158,7 +163,7 @@ class FoldStage : public Stage {
     const ChunkShape shape = best_chunk_shape(table_, inner, most_taps_, lanes);
     consider(Traversal::chunked, shape.cost);
     if (traversal_ != Traversal::chunked) return;
-    chunks_ = Chunks(table_, inner, frame_.box[axis], shape);
+    chunks_ = Chunks(table_, inner, frame_.box[along_], shape);
     if (table_.is_weighted()) {
       chunk_weights_ = chunks_.spread<T>(most_taps_, 0, [&](T* lane, int64_t o) {
         for (int64_t tap = 0; tap < table_.count[o]; ++tap)
@@ -185,9 +190,10 @@ class FoldStage : public Stage {
     pass.most_taps = most_taps_;
     pass.shift = spec_.fixed.shift;
     pass.ties_to_even = spec_.fixed.ties_to_even;
+    pass.short_weights = spec_.fixed.short_weights;
     pass.slide = slide_;
     select_outputs(pass, outputs);
-    int64_t vectors = slide_ ? 4 * most_taps_ : 0;
+    int64_t vectors = slide_ ? 4 * most_taps_ : pass.short_weights ? most_taps_ : 0;
     if (traversal_ == Traversal::transposed) vectors += (inputs.size + outputs.size) * frame_.inner();
     if (vectors > 0) pass.scratch = scratch.take_bytes(vectors * vector_bytes(frame_.isa));
     if (traversal_ == Traversal::chunked) {
@@ -207,15 +213,21 @@ class FoldStage : public Stage {
     if (spec_.divides) pass.divisors = &divisors_[outputs.begin];
   }
 
+  void run_wide(const Pass& pass) const {
+    if (!quick_.wide || !quick_.wide(pass)) kernels_.wide(pass);
+  }
+
   void traverse(const Pass& pass, int64_t first_output) const {
     switch (traversal_) {
-      case Traversal::wide: return kernels_.wide(pass);
+      case Traversal::wide: return run_wide(pass);
       case Traversal::sliding: return kernels_.sliding(pass);
-      case Traversal::chunked: return kernels_.chunked(pass);
+      case Traversal::chunked:
+        return quick_.chunked && quick_.chunked(pass) ? void() : kernels_.chunked(pass);
       case Traversal::transposed: return kernels_.transposed(pass);
       case Traversal::along: return kernels_.along(pass);
       case Traversal::shifted: break;
     }
+    if (pass.src_pixel != pass.inner || pass.dst_pixel != pass.inner) return run_wide(pass);
     const int64_t end = first_output + pass.outputs;
     const int64_t run_begin = std::clamp(run_.begin, first_output, end);
     const int64_t run_end = std::clamp(run_.begin + run_.size, first_output, end);
@@ -226,37 +238,51 @@ class FoldStage : public Stage {
       piece.inner *= pixels_in_one;
       piece.dst =
           static_cast<std::byte*>(pass.dst) + (begin - first_output) * pass.dst_pixel * size_of(writes);
-      kernels_.wide(piece);
+      run_wide(piece);
     };
     part(run_begin, 1, run_end - run_begin);
     part(first_output, run_begin - first_output, 1);
     part(run_end, end - run_end, 1);
   }
 
+  /// A kernel's rows share their lines, so they are either like rows of one plane, or one row of every plane.
   void run_fused(Pass& pass, const Region& from, const Region& to, Scratch& scratch) const {
     const int slow = frame_.line_axes[0], middle = frame_.line_axes[1];
     const Table &slow_table = table_of(tables_, slow), &middle_table = table_of(tables_, middle);
+    const bool planar = frame_.order == Order::channels_first;
+    const int plane_axis = planar ? kChannel : kBatch;
+    const int64_t planes = to.box.size[plane_axis];
     Line* lines = scratch.take<Line>(from.box.size[slow] * from.box.size[middle] + 1);
-    T* row_divisors = scratch.take<T>(to.box.size[kBatch]);
-    pass.inner = to.box.size[kChannel];
-    pass.rows = to.box.size[kBatch];
-    pass.src_row = from.view.strides[kBatch];
-    pass.dst_row = to.view.strides[kBatch];
-    pass.src = from.view.data;
+    T* row_divisors = scratch.take<T>(std::max(planes, to.box.size[middle]));
+    pass.inner = planar ? 1 : to.box.size[kChannel];
     pass.lines = lines;
     pass.row_divisors = row_divisors;
     for (int64_t i = 0; i < to.box.size[slow]; ++i) {
-      for (int64_t j = 0; j < to.box.size[middle]; ++j) {
+      for (int64_t j = 0, alike = 0; j < to.box.size[middle]; j += alike) {
         const int64_t a = to.box.begin[slow] + i, b = to.box.begin[middle] + j;
+        alike = middle_table.alike_from(b, to.box.size[middle] - j);
         pass.line_count = 0;
         for_each_line(slow_table, a, middle_table, b, [&](int64_t s, int64_t m) {
           lines[pass.line_count++] = {
               tap_offset(from, slow, slow_table, a, s) + tap_offset(from, middle, middle_table, b, m),
-              slow_table.weight(a, s) * middle_table.weight(b, m)};
+              static_cast<float>(slow_table.weight(a, s) * middle_table.weight(b, m))};
         });
+        const int64_t apart = alike > 1 ? middle_table.first[b + 1] - middle_table.first[b] : 0;
+        Loop rows{alike, apart * from.view.strides[middle], to.view.strides[middle]};
+        Loop calls{planes, from.view.strides[plane_axis], to.view.strides[plane_axis]};
+        if (alike < 4 && planes > alike) std::swap(rows, calls);
+        pass.rows = rows.size;
+        pass.src_row = rows.src;
+        pass.dst_row = rows.dst;
         if (spec_.divides) std::fill_n(row_divisors, pass.rows, row_divisor(a, b));
-        pass.dst = to.view.data + (i * to.view.strides[slow] + j * to.view.strides[middle]) * size_of(writes);
-        kernels_.wide(pass);
+        const int64_t start = i * to.view.strides[slow] + j * to.view.strides[middle];
+        for (int64_t n = 0; n < (planar ? to.box.size[kBatch] : 1); ++n) {
+          for (int64_t call = 0; call < calls.size; ++call) {
+            pass.src = from.view.at({n}) + call * calls.src * size_of(reads);
+            pass.dst = to.view.at({n}) + (start + call * calls.dst) * size_of(writes);
+            traverse(pass, 0);
+          }
+        }
       }
     }
   }
@@ -288,6 +314,7 @@ class FoldStage : public Stage {
   int along_;
   const Table& table_;
   FoldKernels kernels_;
+  QuickKernels quick_;
   int64_t most_taps_;
   std::vector<T> weights_, divisors_;
   Traversal traversal_ = Traversal::wide;

@@ -14,6 +14,7 @@ struct FixedPoint {
   bool ties_to_even = false;
   /// Pillow rounds each weight on its own. Otherwise the errors are carried on, so that the sum stays exact.
   bool as_pillow = false;
+  bool short_weights = false;
 };
 
 struct PassSpec {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "separable/frame.hpp"
+#include "separable/kernels/fold.hpp"
 
 namespace stridewise::impl::separable {
 namespace {
@@ -17,9 +18,19 @@ constexpr double kNarrowTaps = 2.5;
 double estimate(const Outline& outline, const Plan& plan) {
   const Frame frame(outline.from, outline.to, plan.isa);
   auto elements = static_cast<double>(volume(frame.in));
+  const auto ratio_of = [&](int axis) {
+    return static_cast<double>(frame.in[axis]) / static_cast<double>(frame.out[axis]);
+  };
   if (plan.fused) {
-    return static_cast<double>(volume(frame.out)) *
-           (outline.taps[0] * outline.taps[1] * outline.taps[2] + kStoreTaps);
+    const double all = outline.taps[0] * outline.taps[1] * outline.taps[2],
+                 along = outline.taps[frame.row_axis - kDepth];
+    const auto outputs = static_cast<double>(volume(frame.out));
+    if (frame.inner() >= 16) return outputs * (all + kStoreTaps);
+    // Narrow rows are folded together a window at a time, and windows overlap.
+    const double ratio = ratio_of(frame.row_axis), windows = std::max(ratio, 1.0) + (along > ratio ? 0.5 : 0);
+    const bool quick =
+        outline.regular && along <= kMostQuickChunkTaps && along * static_cast<double>(frame.inner()) <= 16;
+    return outputs * (all / along * windows + kNarrowTaps * (along + ratio) + kStoreTaps) * (quick ? 1 : 4);
   }
   double cost = 0;
   const auto [slow, middle] = frame.line_axes;
@@ -27,7 +38,7 @@ double estimate(const Outline& outline, const Plan& plan) {
                                          : std::array{slow, middle, frame.row_axis}) {
     const double taps = outline.taps[axis - kDepth];
     if (frame.in[axis] == frame.out[axis] && taps <= 1) continue;
-    const double ratio = static_cast<double>(frame.in[axis]) / static_cast<double>(frame.out[axis]);
+    const double ratio = ratio_of(axis);
     const bool narrow = axis == frame.row_axis && frame.inner() < 16;
     elements /= ratio;
     cost += elements * (narrow ? kNarrowTaps * (taps + ratio) + kStoreTaps : taps + kStoreTaps);
@@ -43,10 +54,7 @@ std::vector<Plan> candidates(const Outline& outline, const Cpu& cpu) {
         orders.push_back({cpu.isa, false, width_first});
     }
   }
-  // One pass has only a pixel's channels to fill a vector with.
-  const int64_t channels = Frame(outline.from, outline.to, cpu.isa).inner();
-  if (outline.must_fuse || (outline.may_fuse && channels * 4 >= vector_bytes(cpu.isa)))
-    orders.push_back({cpu.isa, true});
+  if (outline.must_fuse || outline.may_fuse) orders.push_back({cpu.isa, true});
   if (orders.size() > 1 && outline.from.dims[0] * outline.from.dims[1] > 0) {
     std::ranges::stable_sort(orders, {}, [&](const Plan& plan) { return estimate(outline, plan); });
   }

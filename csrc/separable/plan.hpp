@@ -44,6 +44,8 @@ struct Outline {
   const TensorDesc& to;
   /// Roughly how many inputs an output reads along depth, height and width.
   std::array<double, 3> taps{};
+  /// Whether most output rows have the same weights.
+  bool regular = false;
   bool may_fuse = true;
   bool must_fuse = false;
   /// Set where the result depends on the order in a way that is promised.

@@ -31,6 +31,25 @@ Range Table::reach(Range outputs) const {
   return begin < end ? Range{begin, end - begin} : Range{};
 }
 
+int64_t Table::alike_from(int64_t output, int64_t most) const {
+  const auto is_alike = [&](int64_t o) {
+    if (count[o] != count[output] || first[o] - first[o - 1] != first[output + 1] - first[output])
+      return false;
+    if (!divisors.empty() && divisors[o] != divisors[output]) return false;
+    const auto of = [&](int64_t which) { return weights.begin() + weights_at[which]; };
+    return !is_weighted() || std::equal(of(o), of(o) + count[o], of(output));
+  };
+  int64_t alike = 1;
+  while (alike < most && is_alike(output + alike)) ++alike;
+  return alike;
+}
+
+double Table::largest_weight() const {
+  double most = is_weighted() ? 0 : 1;
+  for (const double each : weights) most = std::max(most, std::abs(each));
+  return most;
+}
+
 double Table::gain() const {
   double most = 0;
   for (int64_t o = 0; o < outputs(); ++o) {

@@ -38,6 +38,9 @@ struct Table {
   [[nodiscard]] bool is_identity() const;
   /// The inputs that the given outputs read.
   [[nodiscard]] Range reach(Range outputs) const;
+  /// How many of the `most` outputs from `output` on have its weights, on windows that lie evenly apart.
+  [[nodiscard]] int64_t alike_from(int64_t output, int64_t most) const;
+  [[nodiscard]] double largest_weight() const;
   /// The largest sum of one output's absolute weights.
   [[nodiscard]] double gain() const;
 

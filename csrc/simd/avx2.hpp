@@ -68,7 +68,8 @@ SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
   const __m128i low = _mm256_castsi256_si128(bits_as<__m256i>(value));
   const __m128i high = _mm256_extracti128_si256(bits_as<__m256i>(value), 1);
   __m128i raw = std::is_same_v<T, uint16_t> ? _mm_packus_epi32(low, high) : _mm_packs_epi32(low, high);
-  if constexpr (sizeof(T) == 1) raw = std::is_signed_v<T> ? _mm_packs_epi16(raw, raw) : _mm_packus_epi16(raw, raw);
+  if constexpr (sizeof(T) == 1)
+    raw = std::is_signed_v<T> ? _mm_packs_epi16(raw, raw) : _mm_packus_epi16(raw, raw);
   if constexpr (!std::is_same_v<Lanes, Whole>) {
     store_piece(to, bits_as<Vec<T, 16 / sizeof(T)>>(raw), part.count);
   } else {
@@ -100,7 +101,8 @@ SW_INLINE V permute(V value, Ints index) {
 
 template <class V>
 SW_INLINE V permute(V low, V high, Ints index) {
-  return bits_as<V>(_mm256_blendv_ps(permute(bits_as<Floats>(low), index), permute(bits_as<Floats>(high), index),
+  return bits_as<V>(_mm256_blendv_ps(permute(bits_as<Floats>(low), index),
+                                     permute(bits_as<Floats>(high), index),
                                      bits_as<__m256>(bits_as<Vec<uint32_t>>(index) << 28)));
 }
 
@@ -112,8 +114,27 @@ SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
   return bits_as<Ints>(_mm256_madd_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
 }
 
-SW_INLINE void stream(void* to, Floats value) { _mm256_stream_ps(static_cast<float*>(to), value); }
-SW_INLINE void end_streaming() { _mm_sfence(); }
+SW_INLINE Vec<uint8_t> saturate_to_bytes(const Ints (&values)[4]) {
+  const auto pack = [&](int v) {
+    return _mm256_packs_epi32(bits_as<__m256i>(values[v]), bits_as<__m256i>(values[v + 1]));
+  };
+  const Ints lane = lane_numbers<int32_t>();
+  return bits_as<Vec<uint8_t>>(
+      permute(bits_as<Ints>(_mm256_packus_epi16(pack(0), pack(2))), lane % 2 * 4 + lane / 2));
+}
+
+struct Span {
+  int begin, end;
+};
+
+SW_INLINE Span lanes_between(int begin, int end) { return {begin, end}; }
+
+template <class T>
+SW_INLINE Vec<T> load(const T* from, Span span) {
+  const Ints lane = lane_numbers<int32_t>() / static_cast<int>(sizeof(T) / 4);
+  const Ints mask = (lane >= span.begin) & (lane < span.end);
+  return bits_as<Vec<T>>(_mm256_maskload_ps(reinterpret_cast<const float*>(from), bits_as<__m256i>(mask)));
+}
 
 }  // namespace SW_SIMD
 }  // namespace stridewise::impl::simd

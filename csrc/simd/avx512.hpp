@@ -86,7 +86,8 @@ SW_INLINE V permute(V value, Ints index) {
 
 template <class V>
 SW_INLINE V permute(V low, V high, Ints index) {
-  return bits_as<V>(_mm512_permutex2var_ps(bits_as<__m512>(low), bits_as<__m512i>(index), bits_as<__m512>(high)));
+  return bits_as<V>(
+      _mm512_permutex2var_ps(bits_as<__m512>(low), bits_as<__m512i>(index), bits_as<__m512>(high)));
 }
 
 SW_INLINE Vec<uint8_t, 16> permute_bytes(Vec<uint8_t, 16> value, Vec<uint8_t, 16> index) {
@@ -97,8 +98,27 @@ SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
   return bits_as<Ints>(_mm512_madd_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
 }
 
-SW_INLINE void stream(void* to, Floats value) { _mm512_stream_ps(static_cast<float*>(to), value); }
-SW_INLINE void end_streaming() { _mm_sfence(); }
+SW_INLINE Vec<uint8_t> saturate_to_bytes(const Ints (&values)[4]) {
+  const auto pack = [&](int v) {
+    return _mm512_packs_epi32(bits_as<__m512i>(values[v]), bits_as<__m512i>(values[v + 1]));
+  };
+  const Ints lane = lane_numbers<int32_t>();
+  return bits_as<Vec<uint8_t>>(
+      permute(bits_as<Ints>(_mm512_packus_epi16(pack(0), pack(2))), lane % 4 * 4 + lane / 4));
+}
+
+struct Span {
+  uint64_t mask;
+};
+
+SW_INLINE Span lanes_between(int begin, int end) {
+  return {first_lanes(end).mask & ~first_lanes(begin).mask};
+}
+
+template <class T>
+SW_INLINE Vec<T> load(const T* from, Span span) {
+  return load(from, Part{span.mask});
+}
 
 }  // namespace SW_SIMD
 }  // namespace stridewise::impl::simd

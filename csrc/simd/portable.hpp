@@ -106,9 +106,27 @@ SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
   return low(a) * low(b) + (a >> 16) * (b >> 16);
 }
 
-/// A store to an aligned address that need not pass through the cache. `end_streaming` publishes them.
-SW_INLINE void stream(void* to, Floats value) { store(static_cast<float*>(to), value); }
-SW_INLINE void end_streaming() {}
+/// All the values in order, each limited to [0, 255].
+SW_INLINE Vec<uint8_t> saturate_to_bytes(const Ints (&values)[4]) {
+  uint8_t bytes[kBytes];
+  SW_UNROLL for (int v = 0; v < 4; ++v)
+      store_narrowed(bytes + 4 * v, min(max(values[v], Ints{}), splat(255)));
+  return load(bytes);
+}
+
+/// Like a Part, for loads of 32- or 64-bit lanes from `begin` up to `end`.
+struct Span {
+  int begin, end;
+};
+
+SW_INLINE Span lanes_between(int begin, int end) { return {begin, end}; }
+
+template <class T>
+[[gnu::noinline]] Vec<T> load(const T* from, Span span) {
+  Vec<T> value{};
+  for (int lane = span.begin; lane < span.end; ++lane) value[lane] = from[lane];
+  return value;
+}
 
 }  // namespace SW_SIMD
 }  // namespace stridewise::impl::simd

@@ -78,6 +78,32 @@ SW_INLINE V reduce(V x, Join&& join) {
   return x;
 }
 
+/// Among rows that lie Apart from each other, lines up all first 16-byte quarters, then all second ones...
+template <int Apart, class V, int Rows>
+SW_INLINE void gather_quarters(V (&rows)[Rows]) {
+  static constexpr int kPerQuarter = 16 / sizeof(rows[0][0]);
+  unroll<log2_of(kBytes / 16)>([&](auto) SW_LAMBDA {
+    V next[Rows];
+    unroll<Rows / 2>([&](auto pair) SW_LAMBDA {
+      constexpr int from = pair / Apart * 2 * Apart + pair % Apart;
+      const V a = rows[from], b = rows[from + Apart];
+      constexpr auto even = [](int l) { return l / kPerQuarter * 2 * kPerQuarter + l % kPerQuarter; };
+      next[pair] = shuffle(a, b, even);
+      next[pair + Rows / 2] = shuffle(a, b, [](int l) { return decltype(even){}(l) + kPerQuarter; });
+    });
+    unroll<Rows>([&](auto i) SW_LAMBDA { rows[i] = next[i]; });
+  });
+}
+
+/// Alternates the lanes of a and b, from the low or the high half of each 16-byte quarter.
+template <bool High, class V>
+SW_INLINE V zip(V a, V b) {
+  static constexpr int kCount = sizeof(V) / sizeof(a[0]), kPerQuarter = 16 / sizeof(a[0]);
+  return shuffle(a, b, [](int l) {
+    return l - l % kPerQuarter + (l % kPerQuarter + (High ? kPerQuarter : 0)) / 2 + l % 2 * kCount;
+  });
+}
+
 /// Exchanges rows and lanes.
 template <class V, int Lanes>
 SW_INLINE void transpose(V (&rows)[Lanes]) {
@@ -88,23 +114,12 @@ SW_INLINE void transpose(V (&rows)[Lanes]) {
     unroll<Lanes / 2>([&](auto pair) SW_LAMBDA {
       constexpr int base = pair / (kPerQuarter / 2) * kPerQuarter, i = pair % (kPerQuarter / 2);
       const V a = rows[base + i], b = rows[base + i + kPerQuarter / 2];
-      constexpr auto low = [](int l) { return l - l % kPerQuarter + l % kPerQuarter / 2 + l % 2 * Lanes; };
-      next[base + 2 * i] = shuffle(a, b, low);
-      next[base + 2 * i + 1] = shuffle(a, b, [](int l) { return decltype(low){}(l) + kPerQuarter / 2; });
+      next[base + 2 * i] = zip<false>(a, b);
+      next[base + 2 * i + 1] = zip<true>(a, b);
     });
     unroll<Lanes>([&](auto i) SW_LAMBDA { rows[i] = next[i]; });
   });
-  unroll<log2_of(Lanes / kPerQuarter)>([&](auto) SW_LAMBDA {
-    V next[Lanes];
-    unroll<Lanes / 2>([&](auto pair) SW_LAMBDA {
-      constexpr int from = pair / kPerQuarter * 2 * kPerQuarter + pair % kPerQuarter;
-      const V a = rows[from], b = rows[from + kPerQuarter];
-      constexpr auto even = [](int l) { return l / kPerQuarter * 2 * kPerQuarter + l % kPerQuarter; };
-      next[pair] = shuffle(a, b, even);
-      next[pair + Lanes / 2] = shuffle(a, b, [](int l) { return decltype(even){}(l) + kPerQuarter; });
-    });
-    unroll<Lanes>([&](auto i) SW_LAMBDA { rows[i] = next[i]; });
-  });
+  gather_quarters<kPerQuarter>(rows);
 }
 
 }  // namespace SW_SIMD

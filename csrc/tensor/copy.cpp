@@ -73,13 +73,14 @@ class PlaneCopier {
     if (to == data_type::f32 || from == data_type::f32 || (needs_f64(to) && needs_f64(from))) {
       return kernels_.convert(block, to, from);
     }
-    // Going through s32, f64 is rounded only once.
+    // Going through s32, or by way of odd numbers, f64 is rounded only once.
     const data_type between = from == data_type::f64 && !is_float(to) ? data_type::s32 : data_type::f32;
     alignas(64) std::byte buffer[kPiece * 4];
     in_pieces(block, kPiece, [&](int64_t row, int64_t column, int64_t rows, int64_t length) {
       const std::byte* src = block.src + row * block.src_pitch + column * from_bytes;
       std::byte* dst = block.dst + row * block.dst_pitch + column * to_bytes;
-      convert({buffer, src, rows, length, length * 4, block.src_pitch}, between, from);
+      const Block first{buffer, src, rows, length, length * 4, block.src_pitch};
+      from == data_type::f64&& is_float(to) ? kernels_.round_to_odd(first) : convert(first, between, from);
       convert({dst, buffer, rows, length, block.dst_pitch, length * 4}, to, between);
     });
   }

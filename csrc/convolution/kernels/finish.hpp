@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "stridewise/types.hpp"
+
 namespace stridewise::impl::convolution {
 
 enum class Clamp {
@@ -21,6 +23,11 @@ struct Finish {
   float addend_scale;
   Clamp clamp;
   float low, high;
+  /// What the destination holds, if not the sums' type. There is then no addend.
+  data_type narrow{};
+  /// For a destination of bytes: result = clamp((sum + bias) * scale + shift), with one of each per channel.
+  const float* scales{};
+  const float* shifts{};
 };
 
 }  // namespace stridewise::impl::convolution

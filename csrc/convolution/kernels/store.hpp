@@ -2,30 +2,49 @@
 #pragma once
 
 #include "convolution/kernels/finish.hpp"
-#include "simd/simd.hpp"
+#include "tensor/kernels/convert.hpp"
 
 namespace stridewise::impl::simd {
 inline namespace SW_SIMD {
 
 /// each(visit) calls visit(sum, offset, part) for every sum. The bias is already in them.
+template <class Each>
+SW_INLINE void apply_clamp(const convolution::Finish& finish, Each&& each) {
+  if (finish.clamp == convolution::Clamp::relu) {
+    each([](Floats& sum, int64_t, auto) SW_LAMBDA { sum = max(Floats{}, sum); });
+  } else if (finish.clamp == convolution::Clamp::range) {
+    const Floats low = splat(finish.low), high = splat(finish.high);
+    each([&](Floats& sum, int64_t, auto) SW_LAMBDA { sum = min(max(sum, low), high); });
+  }
+}
+
 template <class T, class Each>
 SW_INLINE void finish_and_store(const convolution::Finish& finish, T* dst, Each&& each) {
-  using convolution::Clamp;
   if (const T* addend = static_cast<const T*>(finish.addend)) {
     const Vec<T> scale = splat(static_cast<T>(finish.addend_scale));
     each([&](Vec<T>& sum, int64_t at, auto part)
              SW_LAMBDA { sum = fma(load(addend + at, part), scale, sum); });
   }
-  if constexpr (std::is_same_v<T, float>) {
-    if (finish.clamp == Clamp::relu) {
-      each([](Floats& sum, int64_t, auto) SW_LAMBDA { sum = max(Floats{}, sum); });
-    } else if (finish.clamp == Clamp::range) {
-      const Floats low = splat(finish.low), high = splat(finish.high);
-      each([&](Floats& sum, int64_t, auto) SW_LAMBDA { sum = min(max(sum, low), high); });
-    }
-  }
+  if constexpr (std::is_same_v<T, float>) apply_clamp(finish, each);
   each([&](Vec<T>& sum, int64_t at, auto part) SW_LAMBDA { store(dst + at, sum, part); });
 }
+
+/// Turns the sums of one vector of channels into whole numbers that the destination's bytes can hold.
+class Quantiser {
+ public:
+  Quantiser() = default;
+  template <class Lanes>
+  SW_INLINE Quantiser(const convolution::Finish& finish, int64_t channel, Lanes part)
+      : scale_(load(finish.scales + channel, part)), shift_(load(finish.shifts + channel, part)) {}
+
+  // No FMA: every ISA must round alike. The range is within the bytes'.
+  SW_INLINE Ints operator()(Floats sum, Floats low, Floats high) const {
+    return round_to_ints(min(max(sum * scale_ + shift_, low), high));
+  }
+
+ private:
+  Floats scale_, shift_;
+};
 
 }  // namespace SW_SIMD
 }  // namespace stridewise::impl::simd

@@ -9,10 +9,37 @@ using namespace simd;
 
 constexpr int kOutputs = slide_outputs(Isa::SW_ISA);
 
-template <Lanes L, class T, class Which>
-SW_INLINE Vec<T> load_source(const T* from, Which part, Ints index) {
-  if constexpr (L == Lanes::groups) return permute(load(from, part), index);
-  return in_register(load(from, part));
+/// The sums of stored type In.
+template <class In>
+using SumOf = std::conditional_t<std::is_same_v<In, double>, double, float>;
+
+template <Lanes L, class In, class Which>
+SW_INLINE Vec<SumOf<In>> load_source(const In* from, Which part, Ints index) {
+  if constexpr (L == Lanes::groups) {
+    return permute(load(from, part), index);
+  } else if constexpr (sizeof(In) >= 4) {
+    return in_register(load(from, part));
+  } else {
+    return load_floats(from, part);
+  }
+}
+
+/// The lanes of a vector of pixels that lie inside the source's row, before a line shifts them.
+struct Edges {
+  int64_t begin, end;
+  int lanes;
+};
+
+template <class Which>
+SW_INLINE auto lanes_for(const ThinLine& line, Which part) {
+  if constexpr (std::is_same_v<Which, Edges>) {
+    const auto lane = [&](int64_t edge) {
+      return static_cast<int>(clamp<int64_t>(edge - line.shift, 0, part.lanes));
+    };
+    return lanes_between(lane(part.begin), lane(part.end));
+  } else {
+    return part;
+  }
 }
 
 /// Calls body(part), with Whole where that is cheaper and right.
@@ -37,18 +64,20 @@ SW_INLINE uint64_t inside(int64_t first, int64_t step, int64_t count, int64_t si
   return (uint64_t{1} << end) - (uint64_t{1} << begin);
 }
 
-template <class T, Lanes L, int Taps, int Stride, class Which>
-SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const T* src, int64_t step,
-                           const T* weights, uint64_t present, Which part) {
-  constexpr int kWeightStep = L == Lanes::pixels ? 1 : kLanes<T>;
+template <Lanes L, int Taps, int Stride, class In, class T, class Which>
+SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const In* src, int64_t step,
+                           const T* weights, uint64_t present, Which which) {
   for (const ThinLine* line = slide.lines; line < slide.lines + slide.line_count; ++line) {
     Vec<T> w[Taps];
     const T* weight = weights + line->weights;
-    SW_UNROLL for (int k = 0; k < Taps; ++k) {
-      w[k] = in_register(L == Lanes::pixels ? splat(weight[k]) : load(weight + k * kWeightStep));
+    if (L == Lanes::pixels && slide.broadcasts) {
+      SW_UNROLL for (int k = 0; k < Taps; ++k) w[k] = in_register(splat(weight[k]));
+    } else {
+      SW_UNROLL for (int k = 0; k < Taps; ++k) w[k] = in_register(load(weight + k * kLanes<T>));
     }
     const Ints index = L == Lanes::groups ? load(slide.index) + line->shift : Ints{};
-    const T* from = src + line->src;
+    const auto part = lanes_for(*line, which);
+    const In* from = src + line->src;
     present = opaque(present);
     unroll<(kOutputs - 1) * Stride + Taps>([&](auto i) SW_LAMBDA {
       if (__builtin_expect(present >> i & 1, 1)) {
@@ -66,59 +95,93 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const T
 }
 
 /// One vector of `count` outputs, starting at `first`.
-template <class T, Lanes L, int Stride, class Which>
+template <class In, Lanes L, int Stride, class Source, class Which>
 [[gnu::noinline]] void slide_vector(const Slide& slide, int64_t first, int count, int64_t vector,
-                                    Which src_part, Which dst_part) {
-  const T* bias = static_cast<const T*>(slide.finish.bias);
-  const int64_t column = vector * slide.vectors.dst;
-  const Vec<T> start = !bias ? Vec<T>{} : L == Lanes::pixels ? splat(*bias) : load(bias + column, dst_part);
+                                    Source src_part, Which dst_part) {
+  using T = SumOf<In>;
+  const Finish& finish = slide.finish;
+  const int64_t column = vector * slide.vectors.dst, channel = L == Lanes::pixels ? 0 : column;
+  const bool broadcasts = L == Lanes::pixels && slide.broadcasts;
+  const T* bias = static_cast<const T*>(finish.bias);
+  const Vec<T> start = !bias ? Vec<T>{} : broadcasts ? splat(*bias) : load(bias + channel, dst_part);
   Vec<T> sums[kOutputs];
   SW_UNROLL for (int r = 0; r < kOutputs; ++r) sums[r] = start;
   for (const Segment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
     const int64_t position = first * slide.stride + segment->position;
-    const T* src = static_cast<const T*>(slide.src) + position * slide.src_step + vector * slide.vectors.src;
+    const In* src =
+        static_cast<const In*>(slide.src) + position * slide.src_step + vector * slide.vectors.src;
     const T* weights = static_cast<const T*>(slide.weights) + vector * slide.weights_per_vector +
-                       segment->first_tap * (L == Lanes::pixels ? 1 : kLanes<T>);
+                       segment->first_tap * (broadcasts ? 1 : kLanes<T>);
     const auto add = [&](auto taps) SW_LAMBDA {
       const uint64_t present = inside(position, 1, (count - 1) * Stride + taps, slide.inputs);
-      add_segment<T, L, taps, Stride>(sums, slide, src, slide.src_step, weights, present, src_part);
+      add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, present, src_part);
     };
     switch (segment->taps) {
       case 2: add(std::integral_constant<int, 2>{}); break;
       case 3: add(std::integral_constant<int, 3>{}); break;
-      case 4: add(std::integral_constant<int, 4>{}); break;
       case 5: add(std::integral_constant<int, 5>{}); break;
       case 7: add(std::integral_constant<int, 7>{}); break;
       default:
-        add_segment<T, L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights,
-                                inside(position, slide.stride, count, slide.inputs), src_part);
+        add_segment<L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights,
+                             inside(position, slide.stride, count, slide.inputs), src_part);
     }
   }
-  const int64_t step = slide.dst_step;
-  finish_and_store(slide.finish, static_cast<T*>(slide.dst), [&](auto&& visit) SW_LAMBDA {
+  const auto each = [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
     int64_t at = first * step + column;
     SW_UNROLL for (int r = 0; r < kOutputs; ++r, at = opaque(at + step)) {
       if (__builtin_expect(r < count, 1)) visit(sums[r], at, dst_part);
     }
-  });
+  };
+  In* dst = static_cast<In*>(slide.dst);
+  if constexpr (sizeof(In) == 1) {
+    const Quantiser quantise(finish, channel, dst_part);
+    const Floats low = splat(finish.low), high = splat(finish.high);
+    each([&](Floats sum, int64_t at, auto part)
+             SW_LAMBDA { store_narrowed(dst + at, quantise(sum, low, high), part); });
+  } else if constexpr (sizeof(In) == 2) {
+    apply_clamp(finish, each);
+    each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_floats(dst + at, sum, part); });
+  } else {
+    finish_and_store(finish, dst, each);
+  }
 }
 
-template <class T, Lanes L, int Stride>
+template <class In, Lanes L, int Stride>
 void slide_rows(const Slide& slide) {
+  constexpr int kStep = kLanes<SumOf<In>>;
   const VectorSteps steps = slide.vectors;
+  int64_t least_shift = 0, most_shift = 0, fetched = 0;
+  for (int64_t l = 0; L == Lanes::pixels && l < slide.line_count; ++l) {
+    least_shift = min<int64_t>(least_shift, slide.lines[l].shift);
+    most_shift = max<int64_t>(most_shift, slide.lines[l].shift);
+  }
   for (int64_t first = 0; first < slide.outputs;) {
     const int64_t left = slide.outputs - first;
     const int count = static_cast<int>(left > 2 * kOutputs ? kOutputs
                                        : left > kOutputs   ? (left + 1) / 2
                                                            : left);
     for (int64_t vector = 0; vector * steps.dst < steps.dst_length; ++vector) {
-      const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - vector * steps.src, kLanes<T>));
+      const int64_t column = vector * steps.src;
+      const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - column, kStep));
       const auto dst_lanes = static_cast<int>(min(steps.dst_length - vector * steps.dst, steps.dst));
-      if (Isa::SW_ISA != Isa::avx512 && src_lanes == kLanes<T> && dst_lanes == kLanes<T>) {
-        slide_vector<T, L, Stride>(slide, first, count, vector, Whole{}, Whole{});
+      if (slide.upcoming_src) {
+        for (const int64_t end = fetched + count * dst_lanes * static_cast<int64_t>(sizeof(In));
+             fetched < end; fetched += 64) {
+          SW_UNROLL for (int s = 0; s < Stride; ++s)
+              __builtin_prefetch(slide.upcoming_src + fetched * Stride + 64 * s, 0, 2);
+          __builtin_prefetch(slide.upcoming_dst + fetched, 0, 2);
+        }
+      }
+      const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
+      const bool is_inside =
+          L != Lanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
+      if (Isa::SW_ISA != Isa::avx512 && is_inside && src_lanes == kStep && dst_lanes == kStep) {
+        slide_vector<In, L, Stride>(slide, first, count, vector, Whole{}, Whole{});
+      } else if constexpr (L == Lanes::pixels) {
+        slide_vector<In, L, Stride>(slide, first, count, vector, edges, first_lanes(dst_lanes));
       } else {
-        slide_vector<T, L, Stride>(slide, first, count, vector, first_lanes(src_lanes),
-                                   first_lanes(dst_lanes));
+        slide_vector<In, L, Stride>(slide, first, count, vector, first_lanes(src_lanes),
+                                    first_lanes(dst_lanes));
       }
     }
     first += count;
@@ -137,9 +200,13 @@ SW_INLINE void with_kind(Lanes lanes, Body&& body) {
 
 template <class T>
 void slide(const Slide& arguments) {
-  with_kind<T>(arguments.lanes, [&](auto lanes) SW_LAMBDA {
-    with_constant<2>(arguments.stride,
-                     [&](auto stride) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
+  with_constant<2>(arguments.stride, [&](auto stride) SW_LAMBDA {
+    if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(Isa::SW_ISA)) {
+      if (arguments.stored == data_type::u8) return slide_rows<uint8_t, Lanes::channels, stride>(arguments);
+      if (arguments.stored == data_type::bf16) return slide_rows<BFloat, Lanes::channels, stride>(arguments);
+      if (arguments.stored == data_type::f16) return slide_rows<Half, Lanes::channels, stride>(arguments);
+    }
+    with_kind<T>(arguments.lanes, [&](auto lanes) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
   });
 }
 

@@ -1,6 +1,8 @@
 // Kernels for convolutions with too few channels in a group to fill the tile: both factors are vectors.
 #pragma once
 
+#include <cstddef>
+
 #include "base/isa.hpp"
 #include "convolution/kernels/finish.hpp"
 #include "tensor/types.hpp"
@@ -12,12 +14,15 @@ enum class Lanes {
   channels,
   /// The same, but a lane takes the source lane that `index` and the line's `shift` name. Only for f32.
   groups,
-  /// Lanes are neighbouring pixels, and share a weight and a bias.
+  /// Lanes are neighbouring elements of a row, and a line's `shift` says how far along it the line reads.
   pixels,
 };
 
 /// Outputs that `slide` keeps in registers.
 constexpr int slide_outputs(Isa isa) { return isa == Isa::avx512 ? 14 : 8; }
+
+/// Without masks, narrow types are better converted a row at a time.
+constexpr bool slides_on_narrow_types(Isa isa) { return isa == Isa::avx512; }
 
 /// One of the source rows, and the weights, that a row of outputs sums over. Distances are in elements.
 struct ThinLine {
@@ -25,7 +30,7 @@ struct ThinLine {
   int32_t shift;
 };
 
-/// Neighbouring taps along the sliding axis: 1, 2, 3, 4, 5 or 7 of them.
+/// Neighbouring taps along the sliding axis: 1, 2, 3, 5 or 7 of them.
 struct Segment {
   int taps;
   /// The first one's number, and the source position that it reads for output 0.
@@ -57,6 +62,15 @@ struct Slide {
   int64_t weights_per_vector;
   const int32_t* index;
   Finish finish;
+  /// If not the sums' type: bf16, f16 or u8, only for channels and with a narrow destination of the same
+  /// type.
+  data_type stored;
+  /// For pixels: the elements of a source row that exist, and whether all lanes share a weight and a bias.
+  int64_t row_begin, row_end;
+  bool broadcasts;
+  /// A source row and a destination row to fetch meanwhile, or null.
+  const std::byte* upcoming_src;
+  const std::byte* upcoming_dst;
 };
 
 /// Adds, for each line, the sum of src * gradient over rows and steps to sums[line.weights], which is a

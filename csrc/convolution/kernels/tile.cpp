@@ -11,6 +11,7 @@ template <class T>
 struct Fma {
   using Word = T;
   using Sum = T;
+  static constexpr bool kStoresBFloat = false;
   SW_INLINE static Vec<T> add(Vec<T> sum, Vec<T> x, Vec<T> weights) { return fma(x, weights, sum); }
 };
 
@@ -25,6 +26,29 @@ struct Prefetch {
   const std::byte* next;
   int64_t step;
 };
+
+template <int Rows, int Vectors>
+SW_INLINE void store_bytes(const Product& product, const Row* rows, const Ints (&sums)[Rows][Vectors],
+                           Part last) {
+  const Floats low = splat(product.finish.low), high = splat(product.finish.high);
+  Quantiser quantisers[Vectors];
+  in_group<Vectors>(
+      last, [&](int v, auto part) SW_LAMBDA { quantisers[v] = {product.finish, v * kLanes<float>, part}; });
+  const Part columns = first_lanes(static_cast<int>(product.columns));
+  auto* dst = static_cast<uint8_t*>(product.dst);
+  SW_UNROLL for (int r = 0; r < Rows; ++r) {
+    Ints values[4] = {};
+    // Without its sign, a signed byte packs as an unsigned one does.
+    SW_UNROLL for (int v = 0; v < Vectors; ++v) values[v] =
+        quantisers[v](to_floats(sums[r][v]), low, high) & 255;
+    const Vec<uint8_t> bytes = saturate_to_bytes(values);
+    if (Vectors < 4 && product.columns == Vectors * kLanes<float>) {
+      __builtin_memcpy(dst + rows[r].dst, &bytes, Vectors * kLanes<float>);
+    } else {
+      store(dst + rows[r].dst, bytes, columns);
+    }
+  }
+}
 
 template <class Math, int Rows, int Vectors>
 [[gnu::noinline]] void tile(const Product& product, const Row* rows, Prefetch& prefetch) {
@@ -58,21 +82,29 @@ template <class Math, int Rows, int Vectors>
   }
   prefetch.next = upcoming;
 
-  const auto finish = [&](auto last) SW_LAMBDA {
-    if (const Sum* bias = static_cast<const Sum*>(product.finish.bias)) {
-      in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
-        const Vec<Sum> offset = load(bias + v * kStep, part);
-        SW_UNROLL for (int r = 0; r < Rows; ++r) sums[r][v] += offset;
-      });
-    }
-    finish_and_store(product.finish, static_cast<Sum*>(product.dst), [&](auto&& visit) SW_LAMBDA {
-      SW_UNROLL for (int r = 0; r < Rows; ++r) {
-        const int64_t at = rows[r].dst;
-        in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA { visit(sums[r][v], at + v * kStep, part); });
-      }
+  const Finish& finish = product.finish;
+  const Part last = first_lanes(static_cast<int>(product.columns) - (Vectors - 1) * kStep);
+  if (const Sum* bias = static_cast<const Sum*>(finish.bias)) {
+    in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
+      const Vec<Sum> offset = load(bias + v * kStep, part);
+      SW_UNROLL for (int r = 0; r < Rows; ++r) sums[r][v] += offset;
     });
+  }
+  const auto each = [&](auto&& visit) SW_LAMBDA {
+    SW_UNROLL for (int r = 0; r < Rows; ++r) {
+      const int64_t at = rows[r].dst;
+      in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA { visit(sums[r][v], at + v * kStep, part); });
+    }
   };
-  finish(first_lanes(static_cast<int>(product.columns) - (Vectors - 1) * kStep));
+  if (finish.narrow == data_type::undef)
+    return finish_and_store(finish, static_cast<Sum*>(product.dst), each);
+  if constexpr (std::is_same_v<Sum, int32_t>) {
+    store_bytes(product, rows, sums, last);
+  } else if constexpr (Math::kStoresBFloat) {
+    apply_clamp(finish, each);
+    auto* dst = static_cast<BFloat*>(product.dst);
+    each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_floats(dst + at, sum, part); });
+  }
 }
 
 template <class Math>
@@ -107,6 +139,7 @@ void multiply(const Product& product) {
 struct Bf16Pairs {
   using Word = float;
   using Sum = float;
+  static constexpr bool kStoresBFloat = true;
   SW_INLINE static Floats add(Floats sum, Floats x, Floats weights) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
     return sum;

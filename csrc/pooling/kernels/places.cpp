@@ -18,11 +18,14 @@ struct Best {
   Vec<T> value;
   Vec<LabelOf<T>> label;
 
-  template <class Valid>
-  SW_INLINE void offer(Vec<T> x, Vec<LabelOf<T>> place, Valid valid) {
-    // A NaN, once taken, compares as the largest of all.
-    const Vec<T> bar = value == value ? x : splat<T>(0), held = value == value ? value : splat<T>(0);
-    const Vec<T> rival = valid ? bar : splat<T>(-__builtin_inf());
+  SW_INLINE void start(Vec<LabelOf<T>> first_label) {
+    value = splat<T>(-__builtin_inf());
+    label = first_label;
+  }
+
+  SW_INLINE void offer(Vec<T> x, Vec<LabelOf<T>> place) {
+    // Nothing displaces a NaN, and a NaN displaces everything else.
+    const Vec<T> rival = value == value ? x : Vec<T>{}, held = value == value ? value : Vec<T>{};
     label = rival <= held ? label : place;
     value = rival <= held ? value : x;
   }
@@ -48,46 +51,72 @@ void record_wide(const Places& given) {
           static_cast<Label*>(p.labels) + plane * p.labels_plane + row.labels_offset + o * p.labels_pixel;
       const int taps = p.count[o];
       const Label first_label = p.first_label[o];
-      for_each_vector<kLanes<T>>(p.inner, [&](int64_t x, auto part) SW_LAMBDA {
-        Best<T> best{splat<T>(-__builtin_inf()), splat<Label>(row.lines->label + first_label)};
+      for_each_group<kLanes<T>>(p.inner, [&](int64_t x, auto vectors, auto last) SW_LAMBDA {
+        Best<T> best[vectors];
+        SW_UNROLL for (Best<T>& each : best) each.start(splat<Label>(row.lines->label + first_label));
         for (const LabelledLine* line = row.lines; line < row.lines + row.line_count; ++line) {
           const T* from = src + line->offset + x;
           for (int tap = 0; tap < taps; ++tap, from += p.tap_step * p.src_pixel) {
-            best.offer(load(from, part), splat<Label>(line->label + first_label + tap * p.label_step), true);
+            const Vec<Label> label = splat<Label>(line->label + first_label + tap * p.label_step);
+            in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA {
+              best[v].offer(load(from + v * kLanes<T>, part), label);
+            });
           }
         }
-        store(dst + x, best.value, part);
-        store(labels + x, best.label, part);
+        in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA {
+          store(dst + x + v * kLanes<T>, best[v].value, part);
+          store(labels + x + v * kLanes<T>, best[v].label, part);
+        });
       });
     }
   });
 }
 
-template <int Vectors>
-void record_chunks(const Places& given) {
+/// Calls body(vectors, planes, first plane, row), taking several planes at once to share the tables' loads.
+template <class Body>
+SW_INLINE void for_each_chunked_row(const Places& places, Body&& body) {
+  with_constant<2>(places.run.window_vectors, [&](auto vectors) SW_LAMBDA {
+    int64_t plane = 0;
+    const auto take = [&](auto planes) SW_LAMBDA {
+      for (; plane + planes <= places.planes; plane += planes) {
+        for (int64_t row = 0; row < places.row_count; ++row) body(vectors, planes, plane, places.rows[row]);
+      }
+    };
+    take(std::integral_constant<int, kPlanesAtOnce>{});
+    take(std::integral_constant<int, 1>{});
+  });
+}
+
+void record_chunked(const Places& given) {
   constexpr int kStep = kLanes<float>;
   const Places p = given;
   const ChunkRun& run = p.run;
-  for_each_row(p, [&](int64_t plane, const LabelledRow row) SW_LAMBDA {
+  for_each_chunked_row(p, [&](auto vectors, auto planes, int64_t plane, const LabelledRow row) SW_LAMBDA {
     const float* src = static_cast<const float*>(p.src) + plane * p.src_plane;
+    float* dst = static_cast<float*>(p.dst) + plane * p.dst_plane + row.offset;
+    int32_t* labels = static_cast<int32_t*>(p.labels) + plane * p.labels_plane + row.labels_offset;
     for (int64_t c = 0; c < run.count; ++c) {
       const Chunk chunk = run.chunks[c];
       const Ints index = load(run.index + c * kStep), taps = load(run.taps + c * kStep);
       const Ints first_label = load(p.first_label + c * kStep);
-      Best<float> best{splat(-__builtin_inff()), first_label + row.lines->label};
+      Best<float> best[planes];
+      SW_UNROLL for (Best<float>& each : best) each.start(first_label + row.lines->label);
       for (const LabelledLine* line = row.lines; line < row.lines + row.line_count; ++line) {
         for (int tap = 0; tap < chunk.taps; ++tap) {
           const int64_t at = chunk.src + tap * p.tap_step * p.inner;
-          Window<float, Vectors> window;
-          window.fill(src + line->offset + at - run.src_begin, run.src_end - at);
-          best.offer(window[index], first_label + (line->label + tap * p.label_step), taps > tap);
+          const Ints label = first_label + (line->label + tap * p.label_step);
+          Window<float, vectors> windows[planes];
+          fill_all(windows, src + line->offset + at - run.src_begin, p.src_plane, run.src_end - at);
+          SW_UNROLL for (int i = 0; i < planes.value; ++i) {
+            best[i].offer(taps > tap ? windows[i][index] : splat(-__builtin_inff()), label);
+          }
         }
       }
-      const int64_t at = chunk.dst - run.dst_begin;
       with_stored_lanes(run, chunk, [&](auto part) SW_LAMBDA {
-        store(static_cast<float*>(p.dst) + plane * p.dst_plane + row.offset + at, best.value, part);
-        store(static_cast<int32_t*>(p.labels) + plane * p.labels_plane + row.labels_offset + at, best.label,
-              part);
+        SW_UNROLL for (int i = 0; i < planes.value; ++i) {
+          store(dst + i * p.dst_plane + chunk.dst - run.dst_begin, best[i].value, part);
+          store(labels + i * p.labels_plane + chunk.dst - run.dst_begin, best[i].label, part);
+        }
       });
     }
   });
@@ -128,12 +157,12 @@ void return_wide(const Places& given) {
   });
 }
 
-template <int Vectors, class Stored>
-void return_chunks(const Places& given) {
+template <class Stored>
+void return_chunked(const Places& given) {
   constexpr int kStep = kLanes<float>;
   const Places p = given;
   const ChunkRun& run = p.run;
-  for_each_row(p, [&](int64_t plane, const LabelledRow row) SW_LAMBDA {
+  for_each_chunked_row(p, [&](auto vectors, auto planes, int64_t plane, const LabelledRow row) SW_LAMBDA {
     const float* src = static_cast<const float*>(p.src) + plane * p.src_plane;
     const Stored* labels = static_cast<const Stored*>(p.labels) + plane * p.labels_plane;
     float* dst = static_cast<float*>(p.dst) + plane * p.dst_plane + row.offset;
@@ -141,32 +170,28 @@ void return_chunks(const Places& given) {
       const Chunk chunk = run.chunks[c];
       const Ints index = load(run.index + c * kStep), taps = load(run.taps + c * kStep);
       Ints label = load(p.first_label + c * kStep);
-      Floats sum{};
+      Floats sums[planes] = {};
       for (int tap = 0; tap < chunk.taps; ++tap, label += p.label_step) {
         const int64_t at = chunk.src + tap * p.tap_step * p.inner;
-        Floats tap_sum = sum;
         for (const LabelledLine* line = row.lines; line < row.lines + row.line_count; ++line) {
-          Window<float, Vectors> values;
-          Window<int32_t, Vectors> recorded;
-          values.fill(src + line->offset + at - run.src_begin, run.src_end - at);
-          recorded.fill(labels + line->labels_offset + at - run.src_begin, run.src_end - at);
-          tap_sum = recorded[index] == label + line->label ? tap_sum + values[index] : tap_sum;
+          Window<float, vectors> values[planes];
+          Window<int32_t, vectors> recorded[planes];
+          fill_all(values, src + line->offset + at - run.src_begin, p.src_plane, run.src_end - at);
+          fill_all(recorded, labels + line->labels_offset + at - run.src_begin, p.labels_plane,
+                   run.src_end - at);
+          const Ints wanted = label + line->label;
+          SW_UNROLL for (int i = 0; i < planes.value; ++i) {
+            const Floats sum = taps > tap ? sums[i] + values[i][index] : sums[i];
+            sums[i] = recorded[i][index] == wanted ? sum : sums[i];
+          }
         }
-        sum = taps > tap ? tap_sum : sum;
       }
-      with_stored_lanes(run, chunk,
-                        [&](auto part) SW_LAMBDA { store(dst + chunk.dst - run.dst_begin, sum, part); });
+      with_stored_lanes(run, chunk, [&](auto part) SW_LAMBDA {
+        SW_UNROLL for (int i = 0; i < planes.value; ++i)
+            store(dst + i * p.dst_plane + chunk.dst - run.dst_begin, sums[i], part);
+      });
     }
   });
-}
-
-void record_chunked(const Places& places) {
-  with_constant<2>(places.run.window_vectors, [&](auto vectors) { record_chunks<vectors>(places); });
-}
-
-template <class Stored>
-void return_chunked(const Places& places) {
-  with_constant<2>(places.run.window_vectors, [&](auto vectors) { return_chunks<vectors, Stored>(places); });
 }
 
 PlaceKernels::Kernel find(bool backward, bool chunked, data_type labels) {

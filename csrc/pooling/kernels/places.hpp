@@ -7,6 +7,9 @@
 
 namespace stridewise::impl::pooling {
 
+/// Kernels on chunks are fastest with a multiple of this many planes.
+inline constexpr int kPlanesAtOnce = 4;
+
 /// A source row of an output row, and its share of the labels.
 struct LabelledLine {
   int64_t offset;

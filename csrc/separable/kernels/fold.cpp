@@ -1,68 +1,9 @@
 #include "separable/kernels/fold.hpp"
 
-#include "separable/kernels/window.hpp"
+#include "separable/kernels/folder.hpp"
 
 namespace stridewise::impl::separable {
 namespace {
-
-using namespace simd;
-
-/// The arithmetic of a kernel that reads In, folds in T and writes Out.
-template <Fold F, class InType, class Type, class OutType>
-struct Folder {
-  using In = InType;
-  using T = Type;
-  using Out = OutType;
-  using V = Vec<T>;
-  using Inside = Folder<F, T, T, T>;
-  static constexpr int kStep = kLanes<T>;
-  static constexpr bool kWeighs = F == Fold::weigh;
-  static constexpr bool kFixed = kWeighs && std::is_integral_v<T>;
-  static constexpr bool kDivides = kWeighs && !kFixed;
-
-  SW_INLINE static V nothing() {
-    if constexpr (std::is_integral_v<T>) return V{};
-    if constexpr (!std::is_integral_v<T>) return splat<T>(kWeighs ? -0.0 : -__builtin_inf());
-  }
-
-  SW_INLINE static V join(V sum, V x) {
-    if constexpr (kWeighs) return sum + x;
-    if constexpr (!kWeighs) return x == x ? max(x, sum) : x;
-  }
-
-  SW_INLINE static V fold(V sum, V x, V weight) {
-    // No FMA in f64, which stands in for fixed point where that would overflow: every ISA must agree.
-    if constexpr (kWeighs && std::is_same_v<T, float>) return fma(x, weight, sum);
-    if constexpr (kWeighs) x *= weight;
-    return join(sum, x);
-  }
-
-  SW_INLINE static V rounded(const Pass& pass, V sum) {
-    if constexpr (kFixed) {
-      if (pass.ties_to_even) return round_to_ints(to_floats(sum) * bits_as<float>((127 - pass.shift) << 23));
-      return (sum + (1 << pass.shift >> 1)) >> pass.shift;
-    }
-    return sum;
-  }
-
-  SW_INLINE static V finished(const Pass& pass, V sum, int64_t row, int64_t output) {
-    if constexpr (kDivides) {
-      const auto* divisors = static_cast<const T*>(pass.divisors);
-      if (divisors) return sum / (divisors[output] * static_cast<const T*>(pass.row_divisors)[row]);
-    }
-    return rounded(pass, sum);
-  }
-
-  template <class Lanes>
-  SW_INLINE static void put(Out* to, V value, Lanes part) {
-    if constexpr (std::is_same_v<T, Out>) {
-      store(to, value, part);
-    } else {
-      if constexpr (kWeighs) value = clamp(value, V{}, splat(255));
-      store_narrowed(to, value, part);
-    }
-  }
-};
 
 template <class K>
 void wide(const Pass& given) {
@@ -131,7 +72,8 @@ void sliding(const Pass& given) {
           SW_UNROLL for (auto& sum : right) sum = K::nothing();
           for (int64_t i = end - 1; i >= begin; --i) {
             take(i);
-            SW_UNROLL for (int v = 0; v < vectors.value; ++v) suffixes[(end - 1 - i) * vectors + v] = right[v];
+            SW_UNROLL for (int v = 0; v < vectors.value; ++v) suffixes[(end - 1 - i) * vectors + v] =
+                right[v];
           }
           SW_UNROLL for (auto& sum : right) sum = K::nothing();
           middle = taken = end;
@@ -144,6 +86,18 @@ void sliding(const Pass& given) {
         });
       }
     });
+  }
+}
+
+template <class K, class W>
+SW_INLINE void fold_lines(W& window, const Pass& pass, const typename K::In* from, int64_t valid) {
+  SW_UNROLL for (auto& value : window.values) value = K::nothing();
+  for (const Line* line = pass.lines; line < pass.lines + pass.line_count; ++line) {
+    W next;
+    next.fill(from + line->offset, valid);
+    const auto weight = splat(static_cast<typename K::T>(line->weight));
+    SW_UNROLL for (unsigned v = 0; v < sizeof(W) / kBytes; ++v) window.values[v] =
+        K::fold(window.values[v], next.values[v], weight);
   }
 }
 
@@ -168,12 +122,10 @@ void chunk_rows(const Pass& pass, int64_t row) {
     for (int tap = 0; tap < chunk.taps;) {
       const int64_t at = chunk.src + tap * tap_stride, valid = run.src_end - at;
       Window<T, Vectors> windows[Rows];
-      if (valid >= Vectors * K::kStep) {
-        SW_UNROLL for (int r = 0; r < Rows; ++r) windows[r].fill(src + r * src_row + at - run.src_begin,
-                                                                 INT32_MAX);
+      if (Rows == 1 && pass.lines) {
+        fold_lines<K>(windows[0], pass, src + at - run.src_begin, valid);
       } else {
-        SW_UNROLL for (int r = 0; r < Rows; ++r) windows[r].fill(src + r * src_row + at - run.src_begin,
-                                                                 valid);
+        fill_all(windows, src + at - run.src_begin, src_row, valid);
       }
       Ints index = first_index;
       const int end = min(chunk.taps, tap + run.taps_per_window);
@@ -206,7 +158,7 @@ void chunked(const Pass& pass) {
   with_constant<2>(pass.run.window_vectors, [&](auto vectors) SW_LAMBDA {
     constexpr int kRows = kRegisters == 16 && vectors == 2 ? 3 : kUnroll;
     int64_t row = 0;
-    for (; row + kRows <= pass.rows; row += kRows) chunk_rows<K, vectors, kRows>(pass, row);
+    for (; row + kRows <= pass.rows && !pass.lines; row += kRows) chunk_rows<K, vectors, kRows>(pass, row);
     for (; row < pass.rows; ++row) chunk_rows<K, vectors, 1>(pass, row);
   });
 }
@@ -230,7 +182,23 @@ void transposed(const Pass& pass) {
   inside.divisors = nullptr;
   for (int64_t row = 0; row < pass.rows; row += kSide) {
     const int rows = static_cast<int>(min<int64_t>(pass.rows - row, kSide));
-    for_each_vector<kSide>(src_length, [&]<class Lanes>(int64_t x, Lanes part) SW_LAMBDA {
+    int64_t done = 0;
+    if constexpr (sizeof(typename K::In) == 1) {
+      // Bytes turn four to a lane, and are taken apart afterwards.
+      for (; done + kBytes <= src_length; done += kBytes) {
+        Ints square[kSide];
+        const uint8_t* from = static_cast<const uint8_t*>(pass.src) + row * src_row + done;
+        SW_UNROLL for (int r = 0; r < kSide; ++r, from += src_row) square[r] =
+            r < rows ? bits_as<Ints>(load(from)) : Ints{};
+        transpose(square);
+        for (int i = 0; i < kSide; ++i) {
+          SW_UNROLL for (int b = 0; b < 4; ++b) columns[done + 4 * i + b] =
+              __builtin_convertvector((square[i] >> 8 * b) & 255, V);
+        }
+      }
+    }
+    for_each_vector<kSide>(src_length - done, [&]<class Lanes>(int64_t rest, Lanes part) SW_LAMBDA {
+      const int64_t x = done + rest;
       V square[kSide];
       const auto* from = static_cast<const typename K::In*>(pass.src) + row * src_row + x;
       SW_UNROLL for (int r = 0; r < kSide; ++r, from += src_row) square[r] =
@@ -300,35 +268,13 @@ void along(const Pass& given) {
   }
 }
 
-/// Wide kernels may fold in a narrower type than those that permute 32-bit lanes.
-template <Fold F, class In, class T, class Out, class WideT = T>
-FoldKernels kernels_for() {
-  using K = Folder<F, In, T, Out>;
-  FoldKernels kernels{wide<Folder<F, In, WideT, Out>>, nullptr, nullptr, transposed<K>, along<K>};
-  if constexpr (!K::kFixed) kernels.sliding = sliding<Folder<F, In, WideT, Out>>;
-  if constexpr (sizeof(T) == 4) kernels.chunked = chunked<K>;
-  return kernels;
-}
-
 FoldKernels find(Fold fold, data_type from, data_type to) {
-  using enum Fold;
-  const bool bytes = from == data_type::u8;
-  if (fold == max) {
-    if (bytes) return kernels_for<max, uint8_t, int32_t, uint8_t, uint8_t>();
-    return to == data_type::f32 ? kernels_for<max, float, float, float>()
-                                : kernels_for<max, double, double, double>();
-  }
-  switch (to) {
-    case data_type::f32:
-      return bytes ? kernels_for<weigh, uint8_t, float, float>() : kernels_for<weigh, float, float, float>();
-    case data_type::u8:
-      return bytes ? kernels_for<weigh, uint8_t, int32_t, uint8_t>()
-                   : kernels_for<weigh, int32_t, int32_t, uint8_t>();
-    case data_type::s32:
-      return bytes ? kernels_for<weigh, uint8_t, int32_t, int32_t>()
-                   : kernels_for<weigh, int32_t, int32_t, int32_t>();
-    default: return kernels_for<weigh, double, double, double>();
-  }
+  return with_folders(fold, from, to, []<class Wide, class Narrow>(Wide, Narrow) {
+    FoldKernels kernels{wide<Wide>, nullptr, nullptr, transposed<Narrow>, along<Narrow>};
+    if constexpr (!Wide::kFixed) kernels.sliding = sliding<Wide>;
+    if constexpr (sizeof(typename Narrow::T) == 4) kernels.chunked = chunked<Narrow>;
+    return kernels;
+  });
 }
 
 }  // namespace

@@ -11,9 +11,10 @@ namespace stridewise::impl::separable {
 enum class Fold { weigh, max };
 
 /// A source row that contributes to an output row, when several axes are filtered at once.
+/// Weights that need more than f32 take a pass for each axis.
 struct Line {
   int64_t offset;
-  double weight;
+  float weight;
 };
 
 /// `rows` rows, each a sequence of pixels of `inner` contiguous elements. Distances are in elements.
@@ -38,17 +39,20 @@ struct Pass {
   const void* divisors;
   const void* row_divisors;
 
-  /// If not null, `wide` folds these rows together. Not in fixed point.
+  /// If not null, `wide` and `chunked` fold these rows together. Not in fixed point.
   const Line* lines;
   int64_t line_count;
 
   /// Integer sums lose this many bits, with ties rounded up or to even.
   int shift;
   bool ties_to_even;
+  /// Whether every integer weight fits in 16 bits.
+  bool short_weights;
 
   /// For `chunked`, whose weights (most_taps a chunk) and divisors are then vectors.
   ChunkRun run;
-  /// `sliding` needs 4 * most_taps vectors, and `transposed` as many and (inputs + outputs) * inner more.
+  /// Short weights need most_taps vectors, `sliding` needs 4 * most_taps vectors, and `transposed` as many
+  /// and (inputs + outputs) * inner more.
   void* scratch;
   /// Whether `transposed` runs `sliding` in place of `wide`.
   bool slide;
@@ -75,5 +79,20 @@ struct FoldTable {
 };
 
 SW_DECLARE_KERNELS(FoldTable, fold_kernels)
+
+/// Faster forms of two of those kernels, which keep a few taps in registers and take no care over NaN.
+/// They return false when they decline a pass or meet a NaN; the careful kernel must then do it all.
+struct QuickKernels {
+  using Kernel = bool (*)(const Pass&);
+  Kernel wide, chunked;
+};
+
+inline constexpr int kMostQuickLines = 4, kMostQuickChunkTaps = 5;
+
+struct QuickTable {
+  QuickKernels (*find)(Fold fold, data_type from, data_type to);
+};
+
+SW_DECLARE_KERNELS(QuickTable, quick_kernels)
 
 }  // namespace stridewise::impl::separable

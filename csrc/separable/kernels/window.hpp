@@ -42,6 +42,16 @@ struct Window {
   }
 };
 
+/// Fills windows that lie `step` elements apart.
+template <class W, int Count, class In>
+SW_INLINE void fill_all(W (&windows)[Count], const In* from, int64_t step, int64_t valid) {
+  if (valid >= static_cast<int64_t>(sizeof(W) / 4)) {
+    SW_UNROLL for (int i = 0; i < Count; ++i) windows[i].fill(from + i * step, INT32_MAX);
+  } else {
+    SW_UNROLL for (int i = 0; i < Count; ++i) windows[i].fill(from + i * step, valid);
+  }
+}
+
 /// Calls body(part) with the lanes to store. Where the row has room that is all of them, since the next chunk
 /// overwrites the excess.
 template <class Body>

@@ -43,13 +43,29 @@ SW_INLINE void convert_through_doubles(To* to, const From* from) {
   store(to, __builtin_convertvector(x, Vec<To, Lanes>));
 }
 
+/// Calls body(to, from, lanes) for each vector of doubles, and then for each element left.
+template <class To, class From, class Body>
+SW_INLINE void for_each_doubles(const Block& block, Body&& body) {
+  constexpr int kStep = kLanes<double>;
+  for_each_row<To, From>(block, [&](To* to, const From* from, int64_t length) SW_LAMBDA {
+    int64_t i = 0;
+    for (; i + kStep <= length; i += kStep) body(to + i, from + i, std::integral_constant<int, kStep>{});
+    for (; i < length; ++i) body(to + i, from + i, std::integral_constant<int, 1>{});
+  });
+}
+
 template <class To, class From>
 void convert_wide(const Block& block) {
-  constexpr int kStep = kLanes<double>;
-  for_each_row<To, From>(block, [](To* to, const From* from, int64_t length) SW_LAMBDA {
-    int64_t i = 0;
-    for (; i + kStep <= length; i += kStep) convert_through_doubles<To, From, kStep>(to + i, from + i);
-    for (; i < length; ++i) convert_through_doubles<To, From, 1>(to + i, from + i);
+  for_each_doubles<To, From>(block, [](To* to, const From* from, auto lanes)
+                                        SW_LAMBDA { convert_through_doubles<To, From, lanes>(to, from); });
+}
+
+void round_to_odd(const Block& block) {
+  for_each_doubles<float, double>(block, [](float* to, const double* from, auto lanes) SW_LAMBDA {
+    constexpr uint64_t kLost = (uint64_t{1} << 29) - 1;
+    const auto bits = bits_as<Vec<uint64_t, lanes>>(load<double, lanes>(from));
+    const auto odd = (bits | ((bits & kLost) + kLost)) & ~kLost;
+    store(to, __builtin_convertvector(bits_as<Vec<double, lanes>>(odd), Vec<float, lanes>));
   });
 }
 
@@ -223,6 +239,6 @@ void restride(const Block& block, int element_bytes, int64_t dst_step, int64_t s
 
 }  // namespace
 
-constinit const CopyKernels SW_ISA::copy_kernels{move, convert, transpose_block, restride};
+constinit const CopyKernels SW_ISA::copy_kernels{move, convert, round_to_odd, transpose_block, restride};
 
 }  // namespace stridewise::impl

@@ -23,6 +23,9 @@ struct CopyKernels {
   void (*move)(const Block&);
   /// One of the two types is f32, or both are among f64, s64 and s32.
   void (*convert)(const Block&, data_type to, data_type from);
+  /// From f64 to f32, setting the last bit where others are lost. Rounding that again is as good as rounding
+  /// once.
+  void (*round_to_odd)(const Block&);
   /// Source row i becomes destination column i. Elements have 4 or 8 bytes.
   void (*transpose)(const Block&, int element_bytes);
   /// Elements within a row lie the given numbers of elements apart.

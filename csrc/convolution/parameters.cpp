@@ -1,0 +1,98 @@
+#include "convolution/parameters.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tensor/copy.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+template <class T>
+T value_at(const void* values, int mask, int64_t channel, T absent) {
+  return mask == kNoMask ? absent : static_cast<const T*>(values)[mask == 0 ? 0 : channel];
+}
+
+Step per_channel(algorithm function, void* values, data_type type) {
+  return {PostOp::Kind::binary, function, 0, 0, {static_cast<std::byte*>(values), type, {0, 1}}};
+}
+
+/// With at most a ReLU or a clip between them, the destination's scale and zero point merge into the sums'
+/// scales and shifts, and the kernels can finish bytes themselves.
+void merge_output_scale(const Attributes& attributes, const Arguments& arguments, int64_t channels,
+                        float* scales, float* shifts, std::vector<Step>& steps) {
+  if (attributes.dst_scales > 0 || attributes.dst_zero_points > 0 || attributes.post_ops.size() > 1) return;
+  const float scale = value_at(arguments.dst_scales, attributes.dst_scales, 0, 1.0F);
+  const auto zero = static_cast<float>(value_at(arguments.dst_zero_points, attributes.dst_zero_points, 0, 0));
+  if (!std::isnormal(scale) || scale < 0) return;
+  if (!attributes.post_ops.empty()) {
+    Step& clamp = steps.front();
+    const bool is_relu = clamp.function == algorithm::eltwise_relu && clamp.alpha == 0;
+    if (!is_relu && clamp.function != algorithm::eltwise_clip && clamp.function != algorithm::eltwise_clip_v2)
+      return;
+    clamp = {clamp.kind,
+             algorithm::eltwise_clip,
+             clamp.alpha / scale + zero,
+             is_relu ? HUGE_VALF : clamp.beta / scale + zero,
+             {}};
+  }
+  steps.resize(attributes.post_ops.size());
+  for (int64_t c = 0; c < channels; ++c) {
+    scales[c] /= scale;
+    shifts[c] = shifts[c] / scale + zero;
+  }
+}
+
+}  // namespace
+
+std::byte* dense_bias(Scratch& scratch, Isa isa, const TensorDesc& bias, void* data, data_type type) {
+  if (bias.type == type && bias.strides[0] == 1) return static_cast<std::byte*>(data);
+  std::byte* dense = scratch.take_bytes(bias.dims[0] * size_of(type));
+  CopyAxis axis{bias.dims[0], 1, bias.strides[0]};
+  copy(isa, dense, type, data, bias.type, {&axis, 1});
+  return dense;
+}
+
+void bind_scales(Scratch& scratch, const Problem& problem, const Arguments& arguments, Epilogue& epilogue) {
+  const Attributes& attributes = problem.attributes;
+  const int64_t channels = problem.dst.dims[1];
+  const bool to_bytes = size_of(problem.dst.type) == 1;
+  const data_type bias_type = needs_f64(problem.dst.type) ? data_type::f64 : data_type::f32;
+  void* bias = problem.bias.present()
+                   ? dense_bias(scratch, epilogue.isa, problem.bias, arguments.bias, bias_type)
+                   : nullptr;
+  auto* scales = scratch.take<float>(channels);
+  for (int64_t c = 0; c < channels; ++c) {
+    scales[c] = value_at(arguments.src_scales, attributes.src_scales, 0, 1.0F) *
+                value_at(arguments.weights_scales, attributes.weights_scales, c, 1.0F);
+  }
+  std::vector<Step>& steps = epilogue.steps;
+  if (to_bytes) {
+    auto* shifts = scratch.take<float>(channels);
+    for (int64_t c = 0; c < channels; ++c) shifts[c] = bias ? static_cast<const float*>(bias)[c] : 0;
+    merge_output_scale(attributes, arguments, channels, scales, shifts, steps);
+    bias = shifts;
+  }
+  if (bias) steps.insert(steps.begin(), per_channel(algorithm::binary_add, bias, bias_type));
+  if (to_bytes || attributes.src_scales != kNoMask || attributes.weights_scales != kNoMask) {
+    steps.insert(steps.begin(), per_channel(algorithm::binary_mul, scales, data_type::f32));
+  }
+}
+
+const int32_t* bind_zero_points(Scratch& scratch, const Problem& problem, const Arguments& arguments) {
+  const int mask = problem.attributes.src_zero_points;
+  if (mask == kNoMask) return nullptr;
+  const int64_t channels = problem.src.dims[1];
+  const int32_t lowest = problem.src.type == data_type::s8 ? -128 : 0;
+  auto* points = scratch.take<int32_t>(channels);
+  for (int64_t c = 0; c < channels; ++c) {
+    points[c] = value_at(arguments.src_zero_points, mask, c, 0);
+    if (points[c] < lowest || points[c] > lowest + 255) {
+      refuse("src zero point: got ", points[c], "; expected a value that the source can hold, from ", lowest,
+             " to ", lowest + 255);
+    }
+  }
+  return std::all_of(points, points + channels, [](int32_t point) { return point == 0; }) ? nullptr : points;
+}
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,196 @@
+// Few channels, or channels-first, with neighbouring pixels in the lanes. Kernels slide down the height.
+#include <optional>
+
+#include "convolution/staging.hpp"
+#include "convolution/thin.hpp"
+#include "tensor/copy.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+/// The rows that a box of outputs reads, with unit stride from each output's taps to the next one's.
+class Rows {
+ public:
+  /// Where it can, this leaves the source where it is, and zero padding to the kernel's masks.
+  Rows(Scratch& scratch, const Task& task, const Box& box, bool may_leave_padding)
+      : padded(task.correlation.reach(box)),
+        held(padded),
+        phases_(task.correlation.stride[2]),
+        phase_pitch_(spread_pitch(ceil_div(padded.size[kWidth], phases_))) {
+    const Correlation& c = task.correlation;
+    if (may_leave_padding && phases_ == 1) held = c.real_reach(box);
+    if (task.plan.scheme == Scheme::interleaved) {
+      view = task.fetch_pixels(scratch, held);
+      return;
+    }
+    if (phases_ == 1 && task.source.strides[kWidth] == 1 && task.holds(held)) {
+      view = task.source.from(held.begin);
+      return;
+    }
+    const auto take = [&](int64_t pitch) {
+      Index size = held.size;
+      size[kWidth] = pitch;
+      // Planes are written a vector each at a time, and must not share cache sets.
+      size[kHeight] |= 1;
+      return take_view(scratch, task.layout.operands.source, size, Order::channels_first);
+    };
+    const View rows = view = take(spread_pitch(held.size[kWidth]));
+    copy_padded(task.plan.isa, rows, task.source, c, held);
+    task.centre(rows, held);
+    if (phases_ == 1) return;
+    // Each row is split by the remainder of its positions over the stride.
+    const int64_t used = std::min(phases_, c.extent(2));
+    view = take(used * phase_pitch_);
+    for (int64_t phase = 0; phase < used; ++phase) {
+      Index size = held.size;
+      size[kWidth] = ceil_div(size[kWidth] - phase, phases_);
+      copy(task.plan.isa, view.from({0, 0, 0, 0, column(phase)}),
+           rows.subsampled({0, 0, 0, 0, phase}, {1, 1, 1, 1, phases_}), size);
+    }
+  }
+
+  /// Where the padded box starts in the view.
+  [[nodiscard]] int64_t start(int axis) const { return padded.begin[axis] - held.begin[axis]; }
+
+  /// Lists a line for each input and each tap that exists, for outputs at `depth`. Height taps are left to
+  /// segments unless `row` names the one row of outputs. A pixel has `together` elements.
+  int64_t list_lines(ThinLine* lines, const Correlation& c, int64_t depth, std::optional<int64_t> row,
+                     int64_t together, int64_t weight_size) const {
+    int64_t count = 0, weights = 0;
+    for_each_position({c.inputs, c.kernel[0], c.kernel[2]}, [&](const Spatial& tap) {
+      const int64_t d = start(kDepth) + depth * c.stride[0] + tap[1] * c.step[0],
+                    x = column(tap[2] * c.step[2]) * together;
+      for (int64_t k = 0; k < (row ? c.kernel[1] : 1) && d >= 0 && d < held.size[kDepth]; ++k) {
+        const int64_t h = row ? start(kHeight) + *row * c.stride[1] + k * c.step[1] : 0;
+        if (row && (h < 0 || h >= held.size[kHeight])) continue;
+        lines[count++] = {dot({0, tap[0], d, h}, view.strides) + start(kWidth) * together + x,
+                          (weights + k) * weight_size, static_cast<int32_t>(phases_ == 1 ? x : 0)};
+      }
+      weights += c.kernel[1];
+    });
+    return count;
+  }
+
+  const Box padded;
+  Box held;
+  View view;
+
+ private:
+  [[nodiscard]] int64_t column(int64_t x) const {
+    return phases_ == 1 ? x : x % phases_ * phase_pitch_ + x / phases_;
+  }
+
+  int64_t phases_, phase_pitch_;
+};
+
+std::byte* weights_of(const Task& task, int64_t channel) {
+  return task.weights + channel * task.layout.inputs * task.layout.taps() * task.layout.word_bytes();
+}
+
+/// For each of `count` values per channel, a vector that repeats the channels.
+const std::byte* repeat_channels(Scratch& scratch, const Task& task, const void* values, int64_t count) {
+  const Layout& layout = task.layout;
+  const View vectors{scratch.take_bytes(count * layout.lanes * layout.word_bytes()),
+                     layout.operands.sum,
+                     {layout.lanes, 1, layout.groups}};
+  clear(task.plan.isa, vectors, {count, layout.lanes, 1, 1, 1});
+  const View from{static_cast<std::byte*>(const_cast<void*>(values)), vectors.type, {1, count, 0}};
+  copy(task.plan.isa, vectors, from, {count, layout.groups, layout.lanes / layout.groups, 1, 1});
+  return vectors.data;
+}
+
+void forward(const Task& task, const Box& box, const Sink& sink) {
+  const Correlation& c = task.correlation;
+  const bool interleaved = task.plan.scheme == Scheme::interleaved;
+  const int64_t together = interleaved ? c.groups : 1, lanes = task.layout.lanes / together * together;
+  const int64_t length = box.size[kWidth] * together, element = task.layout.word_bytes();
+  // With no height to slide down, the row's own vectors take its place.
+  const bool flat = c.out[1] == 1;
+  Scratch scratch;
+  const Rows rows(scratch, task, box, true);
+  const Sink::Target target = sink.open(scratch, box);
+  ThinLine* lines = scratch.take<ThinLine>(c.inputs * c.taps());
+  const Segment each_vector{1, 0, 0};
+  Slide slide{};
+  slide.lanes = Lanes::pixels;
+  slide.broadcasts = !interleaved;
+  slide.lines = lines;
+  slide.inputs = flat ? INT64_MAX / 2 : rows.held.size[kHeight];
+  slide.src_step = flat ? lanes : rows.view.strides[kHeight];
+  slide.dst_step = flat ? lanes : target.view.strides[kHeight];
+  if (flat) {
+    slide.segments = &each_vector;
+    slide.segment_count = slide.stride = 1;
+  } else {
+    list_segments(slide, scratch, c, 1, rows.start(kHeight));
+  }
+  if (interleaved) slide.weights = repeat_channels(scratch, task, task.weights, c.taps());
+  const void* bias =
+      interleaved && target.finish.bias ? repeat_channels(scratch, task, target.finish.bias, 1) : nullptr;
+  // The elements of a row that exist, counted from the padded box's start; and the outputs that read no
+  // others.
+  const int64_t begin = -rows.start(kWidth) * together, end = begin + rows.held.size[kWidth] * together;
+  const int64_t inner_begin = std::min(round_up(std::max<int64_t>(begin, 0), lanes), length);
+  const int64_t inner_end = std::min(end - (c.extent(2) - 1) * together, length);
+  const int64_t inner_vectors = std::max<int64_t>(inner_end - inner_begin, 0) / lanes;
+  for (int64_t depth = 0; depth < box.size[kDepth]; ++depth) {
+    slide.line_count = rows.list_lines(lines, c, depth, flat ? std::optional<int64_t>(0) : std::nullopt,
+                                       together, interleaved ? task.layout.lanes : 1);
+    for_each_position({1, box.size[kBatch], box.size[kChannel] / together}, [&](const Spatial& at) {
+      const auto run = [&](int64_t x, int64_t elements, int64_t outputs) {
+        const Index corner{at[1], at[2], depth};
+        slide.src = rows.view.at({at[1], at[2] / c.outputs * c.inputs}) + x * element;
+        slide.dst = target.view.at(corner) + x * element;
+        slide.finish = target.finish_at(corner);
+        if (bias) slide.finish.bias = bias;
+        if (slide.finish.addend)
+          slide.finish.addend = static_cast<const std::byte*>(slide.finish.addend) + x * element;
+        slide.outputs = outputs;
+        slide.vectors = {elements, elements, lanes, lanes};
+        slide.row_begin = begin - x;
+        slide.row_end = end - x;
+        thin_kernels_of(task.plan).slide(slide);
+      };
+      if (!interleaved) slide.weights = weights_of(task, box.begin[kChannel] + at[2]);
+      if (!flat) return run(0, length, box.size[kHeight]);
+      const int64_t rest = inner_begin + inner_vectors * lanes;
+      run(0, inner_begin, 1);
+      run(inner_begin, lanes, inner_vectors);
+      run(rest, length - rest, 1);
+    });
+  }
+  sink.close(target);
+}
+
+void add_gradient(const Task& task, const Box& box, const View& whole_gradient) {
+  const Correlation& c = task.correlation;
+  const int64_t lanes = task.layout.lanes, width = box.size[kWidth];
+  Scratch scratch;
+  const Rows rows(scratch, task, box, false);
+  const View gradient = fetch_gradient(scratch, task, whole_gradient, box, Order::channels_first);
+  ThinLine* lines = scratch.take<ThinLine>(c.inputs * c.taps());
+  Correlate correlate{};
+  correlate.lanes = Lanes::pixels;
+  correlate.src_step = correlate.gradient_step = lanes;
+  correlate.lines = lines;
+  correlate.line_count = rows.list_lines(lines, c, 0, 0, 1, 1);
+  for (int64_t channel = 0; channel < box.size[kChannel]; ++channel) {
+    correlate.sums = weights_of(task, box.begin[kChannel] + channel);
+    const auto run = [&](int64_t x, int64_t length, int64_t steps) {
+      if (length * steps == 0) return;
+      correlate.steps = steps;
+      correlate.src_lanes = correlate.gradient_lanes = static_cast<int>(length);
+      correlate_planes(task, correlate, box, rows.view.from({0, channel / c.outputs * c.inputs, 0, 0, x}),
+                       gradient.from({0, channel, 0, 0, x}));
+    };
+    run(0, lanes, width / lanes);
+    run(width / lanes * lanes, width % lanes, 1);
+  }
+}
+
+}  // namespace
+
+const SchemeJobs kPlanarJobs{forward, add_gradient};
+const SchemeJobs kInterleavedJobs{forward, nullptr};
+
+}  // namespace stridewise::impl::convolution
