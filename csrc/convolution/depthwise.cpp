@@ -4,10 +4,6 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// A vector at a time, rows are read in an order that memory's prefetchers do not follow. Past this size that
-/// shows.
-constexpr int64_t kLargestCachedBytes = 4 << 20;
-
 /// How the groups of a box fill vectors.
 struct GroupLanes {
   GroupLanes(const Task& task, const Box& box) {
@@ -49,7 +45,7 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
   slide.vectors = groups.steps;
   slide.weights_per_vector = task.layout.weights_per_vector();
   slide.index = groups.index.data();
-  const bool prefetches = volume(c.out_size()) * size_of(source.type) > kLargestCachedBytes;
+  const bool prefetches = is_worth_prefetching(task);
   list_segments(slide, scratch, c, 2, padded.begin[kWidth] - reach.begin[kWidth]);
   for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
     slide.line_count = 0;
@@ -101,7 +97,15 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
   correlate.lines = lines;
   correlate.index = groups.index.data();
   const VectorSteps& steps = groups.steps;
+  Upcoming next_source = following(task.source, c.real_reach(box)),
+           next_gradient = following(whole_gradient, box);
+  const bool prefetches = is_worth_prefetching(task) && next_source.data && next_gradient.data;
   for (int64_t v = 0; v * steps.dst < steps.dst_length; ++v) {
+    if (prefetches) {
+      const int64_t left = ceil_div(steps.dst_length, steps.dst) - v;
+      correlate.upcoming_src = next_source.take(1, left).data;
+      correlate.upcoming_gradient = next_gradient.take(1, left).data;
+    }
     correlate.sums = groups.weights + v * layout.weights_per_vector() * layout.word_bytes();
     correlate.src_lanes = static_cast<int>(std::min(layout.lanes, steps.src_length - v * steps.src));
     correlate.gradient_lanes = static_cast<int>(std::min(steps.dst, steps.dst_length - v * steps.dst));

@@ -10,6 +10,9 @@
 namespace stridewise::impl::convolution {
 namespace {
 
+/// Half of a common L2.
+constexpr int64_t kLargestCachedWeights = 512 << 10;
+
 /// Neighbouring outputs along one axis that have the same taps inside the source.
 struct Band {
   int64_t begin, size;
@@ -49,7 +52,8 @@ class DirectJob {
         box_(box),
         reach_(c_.real_reach(box)),
         source_(task.fetch_pixels(scratch_, reach_)),
-        kernel_(product_kernel(task.plan)) {
+        kernel_(product_kernel(task.plan)),
+        next_source_(following(task.source, reach_)) {
     for (int axis = 0; axis < 3; ++axis) bands_[axis] = list_bands(scratch_, c_, axis, box, reach_);
     zones_ = {
         scratch_.take<Zone>(static_cast<int64_t>(bands_[0].size() * bands_[1].size() * bands_[2].size())),
@@ -157,6 +161,12 @@ class DirectJob {
     product.columns = layout_.columns(output);
     for (int64_t begin = 0; begin < words; begin += depth) {
       const int64_t end = std::min(words, begin + depth);
+      // Large weights come from afar for every job. Otherwise it is the source that does.
+      Upcoming upcoming = layout_.bytes() > kLargestCachedWeights
+                              ? Upcoming{product.weights + end * row_bytes, depth * row_bytes}
+                              : next_source_.take(product.columns * (end - begin),
+                                                  (c_.outputs - output) * words - product.columns * begin);
+      int64_t rows_left = zones_.back().rows + zones_.back().row_count - rows_;
       for (const Zone& zone : zones_) {
         product.finish = target.finish;
         if (begin > 0)
@@ -166,6 +176,10 @@ class DirectJob {
         alignas(64) int32_t offsets[64];
         if (zero_pixel_ && begin == 0)
           product.finish.bias = offset_zero_point(product, zone, row_bytes, offsets);
+        const Upcoming share = upcoming.take(zone.row_count, rows_left);
+        rows_left -= zone.row_count;
+        product.upcoming = share.data;
+        product.upcoming_bytes = share.bytes;
         product.rows = zone.rows;
         product.row_count = zone.row_count;
         product.run_count = list_runs(zone, begin, end, row_bytes, false);
@@ -195,6 +209,7 @@ class DirectJob {
   Box box_, reach_;
   View source_;
   ProductKernel kernel_;
+  Upcoming next_source_;
   std::array<std::span<Band>, 3> bands_;
   std::span<Zone> zones_;
   Row* rows_;
@@ -236,6 +251,7 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
                     .upcoming = nullptr,
                     .upcoming_bytes = 0};
     int64_t listed_width = 0;
+    Upcoming next_source = following(task.source, c.real_reach(box));
     for_each_block(layout, box, [&](int64_t output, const Box& part) {
       const int64_t width = layout.width(output);
       Index padded = part.size;
@@ -264,6 +280,9 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
       }
       product.dst = task.weights + layout.block_at(group, output);
       product.columns = width;
+      const Upcoming share = next_source.take(part.size[kChannel], c.outputs - output);
+      product.upcoming = share.data;
+      product.upcoming_bytes = share.bytes;
       product.finish = {nullptr, product.dst, 1, Clamp::none, 0, 0};
       product_kernel(task.plan)(product);
     });

@@ -145,6 +145,12 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
         if (bias) slide.finish.bias = bias;
         if (slide.finish.addend)
           slide.finish.addend = static_cast<const std::byte*>(slide.finish.addend) + x * element;
+        if (!flat && is_worth_prefetching(task)) {
+          const int64_t band = std::min<int64_t>(outputs, slide_outputs(task.plan.isa));
+          const int64_t unread = rows.start(kHeight) + (band - 1) * c.stride[1] + c.extent(1);
+          slide.upcoming_src = static_cast<const std::byte*>(slide.src) + unread * slide.src_step * element;
+          slide.upcoming_dst = static_cast<const std::byte*>(slide.dst) + band * slide.dst_step * element;
+        }
         slide.outputs = outputs;
         slide.vectors = {elements, elements, lanes, lanes};
         slide.row_begin = begin - x;

@@ -75,6 +75,20 @@ void Task::centre(const View& staged, const Box& box) const {
   subtract.write({{}, real.size}, staged.from(at));
 }
 
+Upcoming Upcoming::take(int64_t part, int64_t whole) {
+  const Upcoming taken{data, bytes * part / whole};
+  data += taken.bytes;
+  bytes -= taken.bytes;
+  return taken;
+}
+
+Upcoming following(const View& tensor, const Box& box) {
+  if (tensor.strides[kChannel] != 1 || tensor.strides[kWidth] != box.size[kChannel]) return {};
+  Index last = box.begin;
+  for (int axis = 0; axis < kAxes; ++axis) last[axis] += box.size[axis] - 1;
+  return {tensor.at(last), volume(box.size) * size_of(tensor.type)};
+}
+
 const SchemeJobs& jobs_of(Scheme scheme) {
   switch (scheme) {
     case Scheme::direct: return kDirectJobs;
@@ -118,7 +132,8 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
     shrink(box, kHeight, std::min(2 * c.extent(1), 8 * rows), rows, plan.job_bytes, bytes);
     // Whole rows keep memory's prefetchers going.
     shrink(box, kWidth, std::max(4 * lanes, 4 * c.extent(2)),
-           c.out[1] == 1 ? lanes * slide_outputs(plan.isa) : lanes, plan.job_bytes * 4, bytes);
+           c.out[1] == 1 ? lanes * slide_outputs(plan.isa) : lanes,
+           plan.job_bytes * (c.inputs > 1 || c.out[1] == 1 ? 4 : 16), bytes);
     return box;
   }
   // Each job reads all its weights, or updates all their gradients, so it needs pixels enough to pay for

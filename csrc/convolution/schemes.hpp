@@ -28,6 +28,18 @@ struct Task {
   void centre(const View& staged, const Box& box) const;
 };
 
+/// Memory to prefetch.
+struct Upcoming {
+  const std::byte* data = nullptr;
+  int64_t bytes = 0;
+
+  /// Takes `part` of what is left, which was to last for `whole`.
+  Upcoming take(int64_t part, int64_t whole);
+};
+
+/// What follows a box of a channels-last tensor in memory, and is as large: the next job will want it.
+Upcoming following(const View& tensor, const Box& box);
+
 /// A job's box holds whole groups, or with one group, whole blocks of outputs.
 struct SchemeJobs {
   void (*forward)(const Task& task, const Box& box, const Sink& sink);

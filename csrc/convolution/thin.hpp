@@ -8,6 +8,11 @@ namespace stridewise::impl::convolution {
 
 const ThinKernels& thin_kernels_of(const Plan& plan);
 
+/// Sliding reads rows in an order that memory's prefetchers do not follow. Past a few megabytes that shows.
+inline bool is_worth_prefetching(const Task& task) {
+  return volume(task.correlation.out_size()) * size_of(task.source.type) > 4 << 20;
+}
+
 /// Cuts an axis' taps into segments. `position` is where tap 0 of output 0 reads.
 void list_segments(Slide& slide, Scratch& scratch, const Correlation& c, int axis, int64_t position);
 

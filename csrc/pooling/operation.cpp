@@ -1,5 +1,6 @@
 #include "pooling/operation.hpp"
 
+#include "pooling/overlapping.hpp"
 #include "pooling/places.hpp"
 #include "separable/filter.hpp"
 
@@ -59,6 +60,8 @@ std::unique_ptr<Operation> make_operation(const Problem& problem, const Plan& pl
   const bool backward = problem.propagation == prop_kind::backward_data;
   separable::Ends ends{backward ? problem.dst : problem.src, backward ? problem.src : problem.dst, backward,
                        problem.attributes};
+  if (overlaps_much(problem))
+    return (backward ? make_scatter : make_keyed)(problem, std::move(ends), std::move(tables), plan);
   if (problem.record != Record::nothing) {
     return make_places(std::move(ends), std::move(tables), std::move(labels), problem.workspace, plan);
   }

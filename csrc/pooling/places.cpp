@@ -132,11 +132,10 @@ std::unique_ptr<Operation> make_places(Ends ends, Tables tables, std::array<Labe
       needs_f64(ends.from.type) || needs_f64(ends.to.type) ? data_type::f64 : data_type::f32;
   Frame frame(ends.from, ends.to, plan.isa);
   frame.choose_box(tables, std::array{kAllAxes}, size_of(type), plan.job_bytes, kPlanesAtOnce);
-  auto kept_tables = std::make_unique<const Tables>(std::move(tables));
-  std::vector<std::unique_ptr<Stage>> stages;
-  stages.push_back(
-      std::make_unique<PlaceStage>(type, ends.backward, frame, *kept_tables, std::move(labels), workspace));
-  return make_pipeline(std::move(ends), frame, std::move(kept_tables), std::move(stages));
+  const bool backward = ends.backward;
+  return make_pipeline(std::move(ends), frame, std::move(tables), [&](const Tables& kept, Stages& stages) {
+    stages.push_back(std::make_unique<PlaceStage>(type, backward, frame, kept, std::move(labels), workspace));
+  });
 }
 
 }  // namespace stridewise::impl::pooling

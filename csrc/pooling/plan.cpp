@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pooling/overlapping.hpp"
 #include "tensor/view.hpp"
 
 namespace stridewise::impl::pooling {
@@ -35,7 +36,9 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.record == Record::nothing) return separable::order_name(plan);
-  return problem.propagation == prop_kind::backward_data ? "gather_places" : "record_places";
+  const bool backward = problem.propagation == prop_kind::backward_data;
+  if (overlaps_much(problem)) return backward ? "scatter_places" : "keyed_places";
+  return backward ? "gather_places" : "record_places";
 }
 
 }  // namespace stridewise::impl::pooling

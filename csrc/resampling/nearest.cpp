@@ -73,10 +73,10 @@ class PickStage : public Stage {
 std::unique_ptr<Operation> make_nearest(Ends ends, Tables tables, const Plan& plan) {
   Frame frame(ends.from, ends.to, plan.isa);
   frame.choose_box(tables, std::array{kAllAxes}, size_of(ends.from.type), plan.job_bytes);
-  auto kept_tables = std::make_unique<const Tables>(std::move(tables));
-  std::vector<std::unique_ptr<Stage>> stages;
-  stages.push_back(std::make_unique<PickStage>(ends.from.type, frame, *kept_tables));
-  return make_pipeline(std::move(ends), frame, std::move(kept_tables), std::move(stages));
+  const data_type type = ends.from.type;
+  return make_pipeline(std::move(ends), frame, std::move(tables), [&](const Tables& kept, Stages& stages) {
+    stages.push_back(std::make_unique<PickStage>(type, frame, kept));
+  });
 }
 
 }  // namespace stridewise::impl::resampling

@@ -23,7 +23,7 @@ ChunkShape best_chunk_shape(const Table& table, int64_t inner, int64_t taps, int
         const double permute = vectors == 2 && lanes < 16 ? 2.5 : 1.5;
         const bool quick = per_window >= taps && taps <= kMostQuickChunkTaps;
         const double cycles = static_cast<double>(ceil_div(taps, per_window) * vectors) * 1.5 +
-                              static_cast<double>(taps) * (quick ? permute - 0.5 : permute) + (quick ? 2 : 6);
+                              static_cast<double>(taps) * (quick ? permute : permute + 0.5) + (quick ? 3 : 6);
         const double cost = chunks * cycles / row;
         if (cost < best.cost) best = {lanes, vectors, static_cast<int>(per_window), cost};
       }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "separable/quads.hpp"
+
 namespace stridewise::impl::separable {
 namespace {
 
@@ -13,6 +15,9 @@ constexpr int kFractionBits = 5;
 constexpr int64_t kMostFixedTaps = 100;
 /// An f32 sum of this many like terms has lost about half of its digits in the worst case.
 constexpr int64_t kMostFloatTaps = 4096;
+
+/// With a larger source, kernels prefetch. Below this, Zen 4's own prefetchers did as well.
+constexpr int64_t kLargestCachedBytes = 2 << 20;
 
 std::vector<int> order_passes(const Tables& tables, const Frame& frame, const Plan& plan, bool divides) {
   if (plan.fused) return {kAllAxes};
@@ -75,6 +80,8 @@ std::unique_ptr<Operation> make_filter(Ends ends, Tables tables, Fold fold, Prec
   std::vector<PassSpec> passes(axes.size());
   for (size_t i = 0; i < axes.size(); ++i) passes[i].fold = fold, passes[i].axis = axes[i];
   passes.back().divides = divides;
+  passes.back().writes_far = volume(frame.out) * size_of(ends.to.type) > 4 * kLargestCachedBytes;
+  passes.front().reads_far = volume(frame.in) * size_of(ends.from.type) > kLargestCachedBytes;
 
   const bool keeps_fraction = precision == Precision::fixed_point && !ends.attributes.post_ops.empty();
   constexpr int kKeptBits = 12;
@@ -109,11 +116,12 @@ std::unique_ptr<Operation> make_filter(Ends ends, Tables tables, Fold fold, Prec
   }
 
   frame.choose_box(tables, axes, size_of(between), plan.job_bytes);
-  auto kept_tables = std::make_unique<const Tables>(std::move(tables));
-  std::vector<std::unique_ptr<Stage>> stages;
-  stages.reserve(passes.size());
-  for (const PassSpec& pass : passes) stages.push_back(make_pass(pass, frame, *kept_tables));
-  return make_pipeline(std::move(ends), frame, std::move(kept_tables), std::move(stages));
+  return make_pipeline(std::move(ends), frame, std::move(tables), [&](const Tables& kept, Stages& stages) {
+    for (const PassSpec& pass : passes) {
+      auto quads = pass.axis == kAllAxes ? nullptr : make_quad_pass(pass, frame, table_of(kept, pass.axis));
+      stages.push_back(quads ? std::move(quads) : make_pass(pass, frame, kept));
+    }
+  });
 }
 
 }  // namespace stridewise::impl::separable

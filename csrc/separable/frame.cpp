@@ -11,7 +11,7 @@ constexpr double kOverlaps = 10;
 /// Kernels that share work between rows want this many in a job, and others this many elements in a row.
 constexpr int64_t kFewestRows = 16, kShortestRow = 1024;
 /// Past this multiple of the plan's size, cache misses cost more than overlap and short rows.
-constexpr int64_t kMostExcess = 24;
+constexpr int64_t kMostExcess = 16;
 
 }  // namespace
 
@@ -53,7 +53,7 @@ void Frame::choose_box(const Tables& tables, std::span<const int> axes, int elem
     }
     int64_t elements = (volume(size) + volume(outputs)) / 8;
     for (const int axis : axes.first(axes.size() - 1)) {
-      size[axis] = outputs[axis];
+      if (axis != kNoAxis) size[axis] = outputs[axis];
       elements += volume(size);
     }
     return elements * element_bytes;

@@ -9,8 +9,8 @@
 
 namespace stridewise::impl::separable {
 
-/// Stands for all three spatial axes where one is expected.
-inline constexpr int kAllAxes = -1;
+/// These stand for all three spatial axes, and for none, where one is expected.
+inline constexpr int kAllAxes = -1, kNoAxis = -2;
 
 /// With this many channels a pixel is wide: kernels need no dense row, and a job may take some channels only.
 inline constexpr int64_t kWidePixel = 64;

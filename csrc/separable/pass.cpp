@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "separable/chunks.hpp"
+#include "separable/rows.hpp"
 
 namespace stridewise::impl::separable {
 namespace {
@@ -41,28 +42,9 @@ Range shifted_run(const Table& table) {
 
 template <class T>
 std::vector<T> weights_as(const Table& table, const FixedPoint& fixed) {
-  if (!table.is_weighted()) return {};
-  std::vector<T> result(table.weights.begin(), table.weights.end());
-  if constexpr (std::is_integral_v<T>) {
-    const double one = std::ldexp(1.0, fixed.weight_bits);
-    const auto rounded = [one](double weight) {
-      return static_cast<T>(weight * one + std::copysign(0.5, weight));
-    };
-    for (int64_t o = 0; o < table.outputs(); ++o) {
-      double before = 0;
-      for (int64_t i = table.weights_at[o]; i < table.weights_at[o] + table.count[o]; ++i) {
-        result[i] = rounded(before + table.weights[i]) - rounded(before);
-        if (!fixed.as_pillow) before += table.weights[i];
-      }
-    }
-  }
-  return result;
+  if constexpr (std::is_integral_v<T>) return fixed_weights(table, fixed);
+  return {table.weights.begin(), table.weights.end()};
 }
-
-/// One loop over the axes that a pass leaves alone.
-struct Loop {
-  int64_t size = 1, src = 0, dst = 0;
-};
 
 /// T is the type of the weights and divisors.
 template <class T>
@@ -88,41 +70,12 @@ class FoldStage : public Stage {
     Pass pass = describe(from, to, scratch);
     if (axis == kAllAxes) return run_fused(pass, from, to, scratch);
 
-    // The other axes merge into the pixel where they are contiguous, and into as few loops as possible.
-    std::array<Loop, kAxes> loops{};
-    int count = 0;
-    bool in_pixel = true;
-    for (const int other : fastest_first(frame_.order)) {
-      const Loop loop{to.box.size[other], from.view.strides[other], to.view.strides[other]};
-      if (other == axis) in_pixel = false;
-      if (other == axis || loop.size == 1) continue;
-      in_pixel = in_pixel && loop.src == pass.inner && loop.dst == pass.inner;
-      Loop& last = loops[std::max(count - 1, 0)];
-      if (in_pixel) {
-        pass.inner *= loop.size;
-      } else if (count > 0 && loop.src == last.size * last.src && loop.dst == last.size * last.dst) {
-        last.size *= loop.size;
-      } else {
-        loops[count++] = loop;
-      }
-    }
-    pass.rows = loops[0].size;
-    pass.src_row = loops[0].src;
-    pass.dst_row = loops[0].dst;
     const T* row_divisors = spec_.divides ? list_row_divisors(to.box, scratch) : nullptr;
-    for (int64_t c = 0; c < loops[3].size; ++c) {
-      for (int64_t b = 0; b < loops[2].size; ++b) {
-        for (int64_t a = 0; a < loops[1].size; ++a) {
-          pass.src =
-              from.view.data + (a * loops[1].src + b * loops[2].src + c * loops[3].src) * size_of(reads);
-          pass.dst =
-              to.view.data + (a * loops[1].dst + b * loops[2].dst + c * loops[3].dst) * size_of(writes);
-          pass.row_divisors = row_divisors;
-          traverse(pass, to.box.begin[axis]);
-          if (row_divisors) row_divisors += pass.rows;
-        }
-      }
-    }
+    for_each_block_of_rows(pass, frame_.order, axis, from, to, [&] {
+      pass.row_divisors = row_divisors;
+      traverse(pass, to.box.begin[axis]);
+      if (row_divisors) row_divisors += pass.rows;
+    });
   }
 
  private:
@@ -142,26 +95,28 @@ class FoldStage : public Stage {
     const int64_t lanes = vector_bytes(frame_.isa) / static_cast<int64_t>(sizeof(T));
     const int64_t wide_lanes = spec_.fold == Fold::max ? vector_bytes(frame_.isa) / size_of(reads) : lanes;
     const double steps = slide_ ? sliding_taps : taps;
-    const double per_pixel = real(ceil_div(inner, wide_lanes)) * (1.5 * steps + 2) + steps + 8;
+    const double per_pixel =
+        real(ceil_div(inner, wide_lanes)) * (1.5 * steps + 2) + steps + (most_taps_ > 4 ? 8 : 3);
     double best = per_pixel / real(inner);
     const auto consider = [&](Traversal traversal, double cost) {
       if (cost < best) best = cost, traversal_ = traversal;
     };
+    const int64_t rows = volume(frame_.box) / frame_.box[along_] / inner;
     if (!fused) {
-      const int64_t rows = volume(frame_.box) / frame_.box[axis] / inner;
       consider(Traversal::transposed,
-               (6 * ratio + 6 + 1.3 * steps + 6 / real(inner)) / real(std::min(rows, lanes)));
+               ((reads == data_type::u8 ? 3 : 6) * ratio + 6 + 1.3 * steps + 6 / real(inner)) /
+                   real(std::min(rows, lanes)));
       if (inner == 1 && table_.step == 1 && !spec_.fixed_order)
-        consider(Traversal::along, 1.5 * taps / real(lanes) + 12);
+        consider(Traversal::along, 2 * std::ceil(taps / real(lanes)) + 6);
     }
     if (run_.size > 0) {
       const double edges =
           real(table_.outputs() - run_.size + 1) * per_pixel / real(table_.outputs() * inner);
       consider(Traversal::shifted, (2 * taps + 2) / real(wide_lanes) + edges);
     }
-    if (!kernels_.chunked) return;
+    if (!kernels_.chunked || inner >= lanes) return;
     const ChunkShape shape = best_chunk_shape(table_, inner, most_taps_, lanes);
-    consider(Traversal::chunked, shape.cost);
+    consider(Traversal::chunked, shape.cost * (1 + 1 / real(rows)));
     if (traversal_ != Traversal::chunked) return;
     chunks_ = Chunks(table_, inner, frame_.box[along_], shape);
     if (table_.is_weighted()) {
@@ -188,13 +143,14 @@ class FoldStage : public Stage {
     pass.tap_stride = table_.step * pass.src_pixel;
     pass.weights = weights_.data();
     pass.most_taps = most_taps_;
-    pass.shift = spec_.fixed.shift;
-    pass.ties_to_even = spec_.fixed.ties_to_even;
+    pass.rounding = {spec_.fixed.shift, spec_.fixed.ties_to_even};
+    pass.writes_far = spec_.writes_far;
+    pass.fresh_lines = spec_.reads_far ? 1 : 0;
     pass.short_weights = spec_.fixed.short_weights;
     pass.slide = slide_;
     select_outputs(pass, outputs);
     int64_t vectors = slide_ ? 4 * most_taps_ : pass.short_weights ? most_taps_ : 0;
-    if (traversal_ == Traversal::transposed) vectors += (inputs.size + outputs.size) * frame_.inner();
+    if (traversal_ == Traversal::transposed) vectors += (inputs.size + outputs.size) * frame_.inner() + 32;
     if (vectors > 0) pass.scratch = scratch.take_bytes(vectors * vector_bytes(frame_.isa));
     if (traversal_ == Traversal::chunked) {
       const int64_t first = chunks_.first_of(outputs) * (vector_bytes(frame_.isa) / 4);
@@ -271,6 +227,9 @@ class FoldStage : public Stage {
         Loop rows{alike, apart * from.view.strides[middle], to.view.strides[middle]};
         Loop calls{planes, from.view.strides[plane_axis], to.view.strides[plane_axis]};
         if (alike < 4 && planes > alike) std::swap(rows, calls);
+        if (spec_.reads_far)
+          pass.fresh_lines = slow_table.count[a] > 1 ? pass.line_count
+                                                     : std::min(std::max<int64_t>(apart, 1), pass.line_count);
         pass.rows = rows.size;
         pass.src_row = rows.src;
         pass.dst_row = rows.dst;
@@ -325,6 +284,22 @@ class FoldStage : public Stage {
 };
 
 }  // namespace
+
+std::vector<int32_t> fixed_weights(const Table& table, const FixedPoint& fixed) {
+  std::vector<int32_t> result(table.weights.size());
+  const double one = std::ldexp(1.0, fixed.weight_bits);
+  const auto rounded = [one](double weight) {
+    return static_cast<int32_t>(weight * one + std::copysign(0.5, weight));
+  };
+  for (size_t o = 0; o < table.weights_at.size(); ++o) {
+    double before = 0;
+    for (int64_t i = table.weights_at[o]; i < table.weights_at[o] + table.count[o]; ++i) {
+      result[i] = rounded(before + table.weights[i]) - rounded(before);
+      if (!fixed.as_pillow) before += table.weights[i];
+    }
+  }
+  return result;
+}
 
 std::unique_ptr<Stage> make_pass(const PassSpec& spec, const Frame& frame, const Tables& tables) {
   if (spec.writes == data_type::f32) return std::make_unique<FoldStage<float>>(spec, frame, tables);

@@ -17,6 +17,8 @@ struct FixedPoint {
   bool short_weights = false;
 };
 
+std::vector<int32_t> fixed_weights(const Table& table, const FixedPoint& fixed);
+
 struct PassSpec {
   Fold fold = Fold::weigh;
   int axis = kAllAxes;
@@ -26,7 +28,9 @@ struct PassSpec {
   bool divides = false;
   /// Whether its sums must be taken in an order that is the same on every ISA.
   bool fixed_order = false;
-  FixedPoint fixed;
+  /// Whether its source and its destination are too large to be in cache.
+  bool reads_far = false, writes_far = false;
+  FixedPoint fixed{};
 };
 
 std::unique_ptr<Stage> make_pass(const PassSpec& spec, const Frame& frame, const Tables& tables);

@@ -9,20 +9,20 @@ namespace {
 
 class Pipeline : public Operation {
  public:
-  Pipeline(Ends ends, const Frame& frame, std::unique_ptr<const Tables> tables,
-           std::vector<std::unique_ptr<Stage>> stages)
+  Pipeline(Ends ends, const Frame& frame, Tables tables,
+           const std::function<void(const Tables&, Stages&)>& add_stages)
       : ends_(std::move(ends)),
         frame_(frame),
         grid_(frame.out, frame.box, frame.order),
-        tables_(std::move(tables)),
-        stages_(std::move(stages)),
-        reads_in_place_(ends_.from.type == stages_.front()->reads && frame.suits(ends_.from)),
-        writes_in_place_(ends_.to.type == stages_.back()->writes && frame.suits(ends_.to) &&
-                         ends_.attributes.post_ops.empty()) {
+        tables_(std::move(tables)) {
+    add_stages(tables_, stages_);
+    reads_in_place_ = ends_.from.type == stages_.front()->reads && frame.suits(ends_.from);
+    writes_in_place_ =
+        ends_.to.type == stages_.back()->writes && frame.suits(ends_.to) && ends_.attributes.post_ops.empty();
     for (int axis = kDepth; axis < kAxes; ++axis) {
       for (int64_t o = 0; o < frame.out[axis]; o += frame.box[axis]) {
         const Range outputs{o, std::min(frame.box[axis], frame.out[axis] - o)};
-        reaches_[axis].push_back(table_of(*tables_, axis).reach(outputs));
+        reaches_[axis].push_back(table_of(tables_, axis).reach(outputs));
       }
     }
   }
@@ -55,8 +55,8 @@ class Pipeline : public Operation {
     if (!reads_in_place_) from.view = converted(scratch, from, stages_.front()->reads);
     for (const auto& stage : stages_) {
       Region to{epilogue.dst.from(box.begin), box};
-      if (stage != stages_.back()) {
-        to.box = from.box;
+      if (stage != stages_.back()) to.box = from.box;
+      if (stage->axis >= kDepth) {
         to.box.begin[stage->axis] = box.begin[stage->axis];
         to.box.size[stage->axis] = box.size[stage->axis];
       }
@@ -94,8 +94,8 @@ class Pipeline : public Operation {
   Ends ends_;
   Frame frame_;
   Grid grid_;
-  std::unique_ptr<const Tables> tables_;
-  std::vector<std::unique_ptr<Stage>> stages_;
+  Tables tables_;
+  Stages stages_;
   bool reads_in_place_, writes_in_place_;
   /// The inputs that the boxes along each spatial axis read.
   std::array<std::vector<Range>, kAxes> reaches_;
@@ -103,9 +103,9 @@ class Pipeline : public Operation {
 
 }  // namespace
 
-std::unique_ptr<Operation> make_pipeline(Ends ends, const Frame& frame, std::unique_ptr<const Tables> tables,
-                                         std::vector<std::unique_ptr<Stage>> stages) {
-  return std::make_unique<Pipeline>(std::move(ends), frame, std::move(tables), std::move(stages));
+std::unique_ptr<Operation> make_pipeline(Ends ends, const Frame& frame, Tables tables,
+                                         const std::function<void(const Tables&, Stages&)>& add_stages) {
+  return std::make_unique<Pipeline>(std::move(ends), frame, std::move(tables), add_stages);
 }
 
 }  // namespace stridewise::impl::separable

@@ -1,6 +1,7 @@
 // The operation that takes each job's box through a sequence of stages.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -24,7 +25,7 @@ class Stage {
   /// Fills `to` from `from`. Both suit the frame, and their boxes differ only along `axis`.
   virtual void run(const Region& from, const Region& to, const Arguments& arguments) const = 0;
 
-  /// A spatial axis, or kAllAxes.
+  /// A spatial axis, kAllAxes or kNoAxis.
   const int axis;
   const data_type reads, writes;
 };
@@ -39,9 +40,11 @@ struct Ends {
   float scale = 1;
 };
 
-/// Stages may keep references to the tables.
-std::unique_ptr<Operation> make_pipeline(Ends ends, const Frame& frame, std::unique_ptr<const Tables> tables,
-                                         std::vector<std::unique_ptr<Stage>> stages);
+using Stages = std::vector<std::unique_ptr<Stage>>;
+
+/// add_stages(tables, stages) sees the tables where they will stay, so its stages may refer to them.
+std::unique_ptr<Operation> make_pipeline(Ends ends, const Frame& frame, Tables tables,
+                                         const std::function<void(const Tables&, Stages&)>& add_stages);
 
 /// Calls visit(slow, middle) for each pair of taps that an output row has along the frame's line axes.
 template <class Visit>

@@ -9,7 +9,7 @@ namespace stridewise::impl::separable {
 namespace {
 
 /// Storing a vector and loading it again in the next pass costs about as much as this many taps.
-constexpr double kStoreTaps = 2.5;
+constexpr double kStoreTaps = 4;
 /// A tap along a row of narrow pixels needs a permute, or its share of two transpositions.
 constexpr double kNarrowTaps = 2.5;
 
@@ -21,11 +21,14 @@ double estimate(const Outline& outline, const Plan& plan) {
   const auto ratio_of = [&](int axis) {
     return static_cast<double>(frame.in[axis]) / static_cast<double>(frame.out[axis]);
   };
+  // Wide pixels fill whole vectors, and each costs about half a vector to set up.
+  const double per_pixel =
+      static_cast<double>(round_up(frame.inner(), 16) + 8) / static_cast<double>(frame.inner());
   if (plan.fused) {
     const double all = outline.taps[0] * outline.taps[1] * outline.taps[2],
                  along = outline.taps[frame.row_axis - kDepth];
     const auto outputs = static_cast<double>(volume(frame.out));
-    if (frame.inner() >= 16) return outputs * (all + kStoreTaps);
+    if (frame.inner() >= 16) return outputs * (all + kStoreTaps) * per_pixel;
     // Narrow rows are folded together a window at a time, and windows overlap.
     const double ratio = ratio_of(frame.row_axis), windows = std::max(ratio, 1.0) + (along > ratio ? 0.5 : 0);
     const bool quick =
@@ -41,7 +44,8 @@ double estimate(const Outline& outline, const Plan& plan) {
     const double ratio = ratio_of(axis);
     const bool narrow = axis == frame.row_axis && frame.inner() < 16;
     elements /= ratio;
-    cost += elements * (narrow ? kNarrowTaps * (taps + ratio) + kStoreTaps : taps + kStoreTaps);
+    cost += elements * (narrow ? kNarrowTaps * (taps + ratio) + kStoreTaps
+                               : (taps + kStoreTaps) * (axis == frame.row_axis ? per_pixel : 1));
   }
   return cost;
 }
@@ -59,7 +63,7 @@ std::vector<Plan> candidates(const Outline& outline, const Cpu& cpu) {
     std::ranges::stable_sort(orders, {}, [&](const Plan& plan) { return estimate(outline, plan); });
   }
   std::vector<Plan> plans;
-  for (const int64_t kib : {24, 96, 12}) {
+  for (const int64_t kib : {48, 144, 16}) {
     for (Plan plan : orders) {
       plan.job_bytes = kib << 10;
       plans.push_back(plan);

@@ -98,13 +98,37 @@ SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
   return bits_as<Ints>(_mm512_madd_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
 }
 
-SW_INLINE Vec<uint8_t> saturate_to_bytes(const Ints (&values)[4]) {
+/// Saturates to bytes, leaving in each quarter that quarter of the four vectors.
+SW_INLINE Ints pack_quarters(const Ints (&values)[4]) {
   const auto pack = [&](int v) {
     return _mm512_packs_epi32(bits_as<__m512i>(values[v]), bits_as<__m512i>(values[v + 1]));
   };
+  return bits_as<Ints>(_mm512_packus_epi16(pack(0), pack(2)));
+}
+
+SW_INLINE Vec<uint8_t> saturate_to_bytes(const Ints (&values)[4]) {
   const Ints lane = lane_numbers<int32_t>();
-  return bits_as<Vec<uint8_t>>(
-      permute(bits_as<Ints>(_mm512_packus_epi16(pack(0), pack(2))), lane % 4 * 4 + lane / 4));
+  return bits_as<Vec<uint8_t>>(permute(pack_quarters(values), lane % 4 * 4 + lane / 4));
+}
+
+/// Each lane gets its four values as its bytes.
+SW_INLINE Ints saturate_to_pixels(const Ints (&values)[4]) {
+  const auto bytes = bits_as<Vec<uint8_t>>(pack_quarters(values));
+  return bits_as<Ints>(shuffle(bytes, bytes, [](int l) { return l / 16 * 16 + l % 4 * 4 + l % 16 / 4; }));
+}
+
+// The extras are written as assembly, so that no file needs a second build with them switched on.
+
+/// VNNI: adds the four products of each lane's unsigned and signed bytes.
+SW_INLINE Ints add_byte_quads(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
+  return sum;
+}
+
+/// BF16: adds the two products of each lane's halves.
+SW_INLINE Floats add_bfloat_pairs(Floats sum, Floats a, Floats b) {
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
 }
 
 struct Span {

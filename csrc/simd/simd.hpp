@@ -69,11 +69,11 @@ SW_INLINE V clamp(V x, V low, V high) {
   return min(high, max(low, x));
 }
 
-/// Joins all lanes pairwise, leaving the result in each.
-template <class V, class Join>
+/// Joins all lanes that lie a multiple of Apart from each other, leaving the result in each.
+template <int Apart = 1, class V, class Join>
 SW_INLINE V reduce(V x, Join&& join) {
-  unroll<log2_of(sizeof(V) / sizeof(x[0]))>([&]<class Level>(Level) SW_LAMBDA {
-    x = join(x, shuffle(x, x, [](int l) { return l ^ (1 << Level::value); }));
+  unroll<log2_of(sizeof(V) / sizeof(x[0]) / Apart)>([&]<class Level>(Level) SW_LAMBDA {
+    x = join(x, shuffle(x, x, [](int l) { return l ^ (Apart << Level::value); }));
   });
   return x;
 }

@@ -58,6 +58,9 @@ SW_INLINE T load_one(const void* from) {
   return value;
 }
 
+/// Asks for a cache line to be brought to L2. Any address will do.
+SW_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
 /// Stops the compiler from loading a value again for each use.
 template <class V>
 SW_INLINE V in_register(V value) {

@@ -64,9 +64,10 @@ SW_INLINE uint64_t inside(int64_t first, int64_t step, int64_t count, int64_t si
   return (uint64_t{1} << end) - (uint64_t{1} << begin);
 }
 
-template <Lanes L, int Taps, int Stride, class In, class T, class Which>
+/// `present` has a bit for each source position that exists, or is Whole.
+template <Lanes L, int Taps, int Stride, class In, class T, class Present, class Which>
 SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const In* src, int64_t step,
-                           const T* weights, uint64_t present, Which which) {
+                           const T* weights, Present present, Which which) {
   for (const ThinLine* line = slide.lines; line < slide.lines + slide.line_count; ++line) {
     Vec<T> w[Taps];
     const T* weight = weights + line->weights;
@@ -78,9 +79,10 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const I
     const Ints index = L == Lanes::groups ? load(slide.index) + line->shift : Ints{};
     const auto part = lanes_for(*line, which);
     const In* from = src + line->src;
-    present = opaque(present);
+    uint64_t exists = ~uint64_t{0};
+    if constexpr (!std::is_same_v<Present, Whole>) exists = opaque(present);
     unroll<(kOutputs - 1) * Stride + Taps>([&](auto i) SW_LAMBDA {
-      if (__builtin_expect(present >> i & 1, 1)) {
+      if (__builtin_expect(exists >> i & 1, 1)) {
         const Vec<T> x = load_source<L>(from, part, index);
         unroll<Taps>([&](auto k) SW_LAMBDA {
           constexpr int kStart = decltype(i)::value - decltype(k)::value;
@@ -114,6 +116,12 @@ template <class In, Lanes L, int Stride, class Source, class Which>
                        segment->first_tap * (broadcasts ? 1 : kLanes<T>);
     const auto add = [&](auto taps) SW_LAMBDA {
       const uint64_t present = inside(position, 1, (count - 1) * Stride + taps, slide.inputs);
+      // With three taps there is too little arithmetic to hide the tests.
+      if constexpr (taps == 3) {
+        if (present + 1 == uint64_t{1} << ((kOutputs - 1) * Stride + taps)) {
+          return add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, Whole{}, src_part);
+        }
+      }
       add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, present, src_part);
     };
     switch (segment->taps) {
@@ -168,8 +176,8 @@ void slide_rows(const Slide& slide) {
         for (const int64_t end = fetched + count * dst_lanes * static_cast<int64_t>(sizeof(In));
              fetched < end; fetched += 64) {
           SW_UNROLL for (int s = 0; s < Stride; ++s)
-              __builtin_prefetch(slide.upcoming_src + fetched * Stride + 64 * s, 0, 2);
-          __builtin_prefetch(slide.upcoming_dst + fetched, 0, 2);
+              simd::prefetch(slide.upcoming_src + fetched * Stride + 64 * s);
+          simd::prefetch(slide.upcoming_dst + fetched);
         }
       }
       const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
@@ -216,7 +224,7 @@ void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) 
   const int64_t src_step = c.src_step, gradient_step = c.gradient_step;
   Vec<T> sums[Lines];
   Ints index[Lines] = {};
-  int64_t offsets[Lines];
+  int64_t offsets[Lines], fetched = 0;
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
     sums[l] = Vec<T>{};
     offsets[l] = lines[l].src;
@@ -226,6 +234,11 @@ void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) 
     const T* src = static_cast<const T*>(c.src) + row * c.src_row;
     const T* gradient = static_cast<const T*>(c.gradient) + row * c.gradient_row;
     for (int64_t step = c.steps; step > 0; --step, src = opaque(src + src_step), gradient += gradient_step) {
+      if (c.upcoming_src) {
+        prefetch(c.upcoming_src + fetched);
+        prefetch(c.upcoming_gradient + fetched);
+        fetched += 64;
+      }
       const Vec<T> g = c.gradient_lanes == kLanes<T> ? load(gradient) : load(gradient, gradient_part);
       SW_UNROLL for (int l = 0; l < Lines; ++l) sums[l] =
           fma(load_source<L>(src + offsets[l], src_part, index[l]), g, sums[l]);

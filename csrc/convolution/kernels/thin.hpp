@@ -86,6 +86,9 @@ struct Correlate {
   const ThinLine* lines;
   int64_t line_count;
   const int32_t* index;
+  /// Each step fetches one more cache line from both, unless they are null.
+  const std::byte* upcoming_src;
+  const std::byte* upcoming_gradient;
 };
 
 struct ThinKernels {

@@ -21,7 +21,7 @@ struct S16Pairs {
   SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) { return sum + multiply_pairs(x, weights); }
 };
 
-/// The next upcoming weights to fetch, and the bytes to advance for each word of the sum.
+/// The next upcoming byte to fetch, and the bytes to advance for each word of the sum.
 struct Prefetch {
   const std::byte* next;
   int64_t step;
@@ -70,7 +70,7 @@ template <class Math, int Rows, int Vectors>
     do {
       Vec<Word> w[Vectors];
       SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(weights + v * kStep));
-      __builtin_prefetch(upcoming, 0, 2);
+      simd::prefetch(upcoming);
       SW_UNROLL for (int r = 0; r < Rows; ++r) {
         const Vec<Word> x = splat(load_one<Word>(src + offsets[r]));
         SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Math::add(sums[r][v], x, w[v]);
@@ -135,24 +135,19 @@ void multiply(const Product& product) {
 }
 
 #if defined(__AVX512F__)
-// Written as assembly so that this file needs no second build with the extras switched on.
 struct Bf16Pairs {
   using Word = float;
   using Sum = float;
   static constexpr bool kStoresBFloat = true;
   SW_INLINE static Floats add(Floats sum, Floats x, Floats weights) {
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
-    return sum;
+    return add_bfloat_pairs(sum, x, weights);
   }
 };
 
 struct ByteQuads {
   using Word = int32_t;
   using Sum = int32_t;
-  SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) {
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
-    return sum;
-  }
+  SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) { return add_byte_quads(sum, x, weights); }
 };
 #endif
 

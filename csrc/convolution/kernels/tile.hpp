@@ -40,7 +40,7 @@ struct Product {
   /// At most tile_vectors vectors.
   int64_t columns;
   Finish finish;
-  /// Weights that a later call needs, and their size: they are fetched a little at a time.
+  /// Memory that a later call needs, and its size: it is fetched a little at a time.
   const std::byte* upcoming;
   int64_t upcoming_bytes;
 };

@@ -18,12 +18,13 @@ void wide(const Pass& given) {
       auto* dst = static_cast<typename K::Out*>(pass.dst) + row * pass.dst_row + o * pass.dst_pixel;
       const T* weights = pass.weights_at ? static_cast<const T*>(pass.weights) + pass.weights_at[o] : &kOne;
       const int taps = pass.count[o];
-      for_each_group<K::kStep>(pass.inner, [&](int64_t x, auto vectors, auto last) SW_LAMBDA {
+      const auto group = [&](int64_t x, auto vectors, auto last) SW_LAMBDA {
         typename K::V sums[vectors];
         SW_UNROLL for (auto& sum : sums) sum = K::nothing();
         const auto add_line = [&](const typename K::In* from, auto&& scaled) SW_LAMBDA {
           const T* weight = weights;
-          for (int tap = taps; tap > 0; --tap, from += pass.tap_stride, weight += weight_step) {
+          _Pragma("GCC unroll 2") for (int tap = taps; tap > 0;
+                                       --tap, from += pass.tap_stride, weight += weight_step) {
             const auto factor = splat<T>(scaled(*weight));
             in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA {
               sums[v] = K::fold(sums[v], load_as<T>(from + v * K::kStep, part), factor);
@@ -41,7 +42,14 @@ void wide(const Pass& given) {
         in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA {
           K::put(dst + x + v * K::kStep, K::finished(pass, sums[v], row, o), part);
         });
-      });
+      };
+      // Each tap is a jump through memory, so long pixels take more from each.
+      constexpr int kLong = kRegisters == 32 ? 16 : 8;
+      int64_t done = 0;
+      for (; done + kLong * K::kStep <= pass.inner; done += kLong * K::kStep)
+        group(done, std::integral_constant<int, kLong>{}, Whole{});
+      for_each_group<K::kStep>(pass.inner - done, [&](int64_t x, auto vectors, auto last)
+                                                      SW_LAMBDA { group(done + x, vectors, last); });
     }
   }
 }
@@ -144,7 +152,7 @@ void chunk_rows(const Pass& pass, int64_t row) {
         sums[r] /=
             static_cast<const V*>(pass.divisors)[c] * static_cast<const T*>(pass.row_divisors)[row + r];
       }
-      sums[r] = K::rounded(pass, sums[r]);
+      sums[r] = K::rounded(pass.rounding, sums[r]);
     }
     with_stored_lanes(run, chunk, [&](auto part) SW_LAMBDA {
       SW_UNROLL for (int r = 0; r < Rows; ++r)
@@ -163,107 +171,159 @@ void chunked(const Pass& pass) {
   });
 }
 
+/// Turns elements [x, end) of up to a vector of rows into columns, or a little more. Returns how far it got.
+template <class K>
+SW_INLINE int64_t to_columns(typename K::V* columns, const typename K::In* src, int64_t src_row, int rows,
+                             int64_t x, int64_t end, int64_t length) {
+  using V = typename K::V;
+  constexpr int kSide = K::kStep;
+  const auto turn = [&](auto(&square)[kSide], auto&& get) SW_LAMBDA {
+    const auto* from = src + x;
+    SW_UNROLL for (int r = 0; r < kSide; ++r) {
+      square[r] = get(from);
+      prefetch(from + 256 / sizeof(*from));
+      from = opaque(r + 1 < rows ? from + src_row : from);
+    }
+    transpose(square);
+  };
+  if constexpr (sizeof(typename K::In) == 1) {
+    // Bytes turn four to a lane, and are taken apart afterwards.
+    for (; x < end && x + kBytes <= length; x += kBytes) {
+      Vec<uint32_t> square[kSide];
+      turn(square, [](const uint8_t* from) SW_LAMBDA { return bits_as<Vec<uint32_t>>(load(from)); });
+      SW_UNROLL for (int i = 0; i < kSide; ++i) {
+        SW_UNROLL for (int b = 0; b < 4; ++b) {
+          columns[x + 4 * i + b] = __builtin_convertvector(bits_as<Ints>((square[i] >> 8 * b) & 255), V);
+        }
+      }
+    }
+  }
+  for (; x < end; x += kSide) {
+    V square[kSide];
+    if (x + kSide <= length) {
+      turn(square, [](const auto* from) SW_LAMBDA { return load_as<typename K::T>(from); });
+    } else {
+      turn(square, [part = lanes_of<typename K::T>(length - x)](const auto* from)
+                       SW_LAMBDA { return load_as<typename K::T>(from, part); });
+    }
+    SW_UNROLL for (int i = 0; i < kSide; ++i) columns[x + i] = square[i];
+  }
+  return x;
+}
+
+template <class K>
+SW_INLINE void from_columns(typename K::Out* dst, int64_t dst_row, int rows, const typename K::V* columns,
+                            int64_t length) {
+  for_each_vector<K::kStep>(length, [&](int64_t x, auto part) SW_LAMBDA {
+    typename K::V square[K::kStep];
+    SW_UNROLL for (int i = 0; i < K::kStep; ++i) square[i] = columns[x + i];
+    transpose(square);
+    auto* to = dst + x;
+    SW_UNROLL for (int r = 0; r < K::kStep; ++r, to = opaque(to + dst_row)) {
+      if (r < rows) K::put(to, square[r], part);
+    }
+  });
+}
+
 template <class K>
 void transposed(const Pass& pass) {
   using T = typename K::T;
   using V = typename K::V;
   constexpr int kSide = K::kStep;
-  const int64_t src_length = pass.inputs * pass.inner, dst_length = pass.outputs * pass.inner;
-  const int64_t src_row = pass.src_row, dst_row = pass.dst_row;
+  const int64_t src_length = pass.inputs * pass.inner;
   V* const columns = static_cast<V*>(pass.scratch);
-  V* const results = columns + src_length;
+  V* const results = columns + src_length + kSide;
   Pass inside = pass;
   inside.src = columns;
   inside.dst = results;
-  inside.scratch = results + dst_length;
+  inside.scratch = results + pass.outputs * pass.inner + kSide;
   inside.rows = 1;
   inside.inner = inside.src_pixel = inside.dst_pixel = pass.inner * kSide;
   inside.tap_stride = pass.tap_stride * kSide;
   inside.divisors = nullptr;
+  // Outputs follow closely on their inputs, which are then still in L1. A sliding window is better left to
+  // slide.
+  const int64_t at_once = pass.slide ? pass.outputs : pass.inner == 1 ? 64 : 16;
   for (int64_t row = 0; row < pass.rows; row += kSide) {
     const int rows = static_cast<int>(min<int64_t>(pass.rows - row, kSide));
-    int64_t done = 0;
-    if constexpr (sizeof(typename K::In) == 1) {
-      // Bytes turn four to a lane, and are taken apart afterwards.
-      for (; done + kBytes <= src_length; done += kBytes) {
-        Ints square[kSide];
-        const uint8_t* from = static_cast<const uint8_t*>(pass.src) + row * src_row + done;
-        SW_UNROLL for (int r = 0; r < kSide; ++r, from += src_row) square[r] =
-            r < rows ? bits_as<Ints>(load(from)) : Ints{};
-        transpose(square);
-        for (int i = 0; i < kSide; ++i) {
-          SW_UNROLL for (int b = 0; b < 4; ++b) columns[done + 4 * i + b] =
-              __builtin_convertvector((square[i] >> 8 * b) & 255, V);
+    const auto* src = static_cast<const typename K::In*>(pass.src) + row * pass.src_row;
+    for (int64_t begin = 0, turned = 0; begin < pass.outputs; begin += at_once) {
+      inside.outputs = min(at_once, pass.outputs - begin);
+      inside.first = pass.first + begin;
+      inside.count = pass.count + begin;
+      if (pass.weights_at) inside.weights_at = pass.weights_at + begin;
+      int64_t needed = 0;
+      for (int64_t o = 0; o < inside.outputs; ++o) {
+        needed = max(needed, (inside.first[o] - pass.origin + 1) * pass.inner +
+                                 (inside.count[o] - 1) * pass.tap_stride);
+      }
+      turned = to_columns<K>(columns, src, pass.src_row, rows, turned, min(needed, src_length), src_length);
+      if constexpr (K::kFixed) {
+        wide<typename K::Inside>(inside);
+      } else {
+        pass.slide ? sliding<typename K::Inside>(inside) : wide<typename K::Inside>(inside);
+      }
+      if (K::kDivides && pass.divisors) {
+        const V row_divisors =
+            max(load(static_cast<const T*>(pass.row_divisors) + row, first_lanes(rows)), splat<T>(1));
+        for (int64_t o = 0; o < inside.outputs; ++o) {
+          const V divisor = row_divisors * static_cast<const T*>(pass.divisors)[begin + o];
+          for (int64_t i = 0; i < pass.inner; ++i) results[o * pass.inner + i] /= divisor;
         }
       }
+      from_columns<K>(static_cast<typename K::Out*>(pass.dst) + row * pass.dst_row + begin * pass.inner,
+                      pass.dst_row, rows, results, inside.outputs * pass.inner);
     }
-    for_each_vector<kSide>(src_length - done, [&]<class Lanes>(int64_t rest, Lanes part) SW_LAMBDA {
-      const int64_t x = done + rest;
-      V square[kSide];
-      const auto* from = static_cast<const typename K::In*>(pass.src) + row * src_row + x;
-      SW_UNROLL for (int r = 0; r < kSide; ++r, from += src_row) square[r] =
-          r < rows ? load_as<T>(from, part) : V{};
-      transpose(square);
-      SW_UNROLL for (int i = 0; i < kSide; ++i) {
-        if (std::is_same_v<Lanes, Whole> || x + i < src_length) columns[x + i] = square[i];
-      }
-    });
-    if constexpr (K::kFixed) {
-      wide<typename K::Inside>(inside);
-    } else {
-      pass.slide ? sliding<typename K::Inside>(inside) : wide<typename K::Inside>(inside);
-    }
-    if (K::kDivides && pass.divisors) {
-      const V row_divisors =
-          max(load(static_cast<const T*>(pass.row_divisors) + row, first_lanes(rows)), splat<T>(1));
-      for (int64_t o = 0; o < pass.outputs; ++o) {
-        const V divisor = row_divisors * static_cast<const T*>(pass.divisors)[o];
-        for (int64_t i = 0; i < pass.inner; ++i) results[o * pass.inner + i] /= divisor;
-      }
-    }
-    for_each_vector<kSide>(dst_length, [&]<class Lanes>(int64_t x, Lanes part) SW_LAMBDA {
-      V square[kSide];
-      SW_UNROLL for (int i = 0; i < kSide; ++i) {
-        square[i] = std::is_same_v<Lanes, Whole> || x + i < dst_length ? results[x + i] : V{};
-      }
-      transpose(square);
-      auto* to = static_cast<typename K::Out*>(pass.dst) + row * dst_row + x;
-      SW_UNROLL for (int r = 0; r < kSide; ++r, to += dst_row) {
-        if (r < rows) K::put(to, square[r], part);
-      }
-    });
   }
 }
 
+/// Four rows at a time, whose last steps share a vector.
 template <class K>
 void along(const Pass& given) {
   using T = typename K::T;
   using V = typename K::V;
+  constexpr int kRows = 16 / sizeof(T);
   const Pass pass = given;
-  for (int64_t row = 0; row < pass.rows; ++row) {
+  for (int64_t row = 0; row < pass.rows; row += kRows) {
+    const int rows = static_cast<int>(min<int64_t>(pass.rows - row, kRows));
+    const typename K::In* sources[kRows];
+    SW_UNROLL for (int r = 0; r < kRows; ++r) {
+      sources[r] = static_cast<const typename K::In*>(pass.src) + (row + min(r, rows - 1)) * pass.src_row -
+                   pass.origin;
+    }
     for (int64_t o = 0; o < pass.outputs; ++o) {
-      const auto* src =
-          static_cast<const typename K::In*>(pass.src) + row * pass.src_row + pass.first[o] - pass.origin;
       const T* weights =
           K::kWeighs && pass.weights_at ? static_cast<const T*>(pass.weights) + pass.weights_at[o] : nullptr;
-      const int64_t taps = pass.count[o];
-      V sums[2] = {K::nothing(), K::nothing()};
+      const int64_t first = pass.first[o], taps = pass.count[o];
+      V sums[kRows];
+      SW_UNROLL for (V& sum : sums) sum = K::nothing();
       for_each_vector<K::kStep>(taps, [&]<class Lanes>(int64_t tap, Lanes part) SW_LAMBDA {
-        V x = load_as<T>(src + tap, part);
-        if constexpr (!K::kWeighs && !std::is_same_v<Lanes, Whole>) {
-          x = lane_numbers<T>() < static_cast<T>(taps - tap) ? x : K::nothing();
+        const V weight = weights ? load(weights + tap, part) : splat<T>(1);
+        SW_UNROLL for (int r = 0; r < kRows; ++r) {
+          V x = load_as<T>(sources[r] + first + tap, part);
+          if constexpr (!K::kWeighs && !std::is_same_v<Lanes, Whole>) {
+            x = lane_numbers<T>() < static_cast<T>(taps - tap) ? x : K::nothing();
+          }
+          sums[r] = K::fold(sums[r], x, weight);
         }
-        const V next = weights ? K::fold(sums[0], x, load(weights + tap, part)) : K::join(sums[0], x);
-        sums[0] = sums[1];
-        sums[1] = next;
       });
-      const V all = reduce(K::join(sums[0], sums[1]), [](V a, V b) SW_LAMBDA { return K::join(a, b); });
-      T result = K::rounded(pass, all)[0];
+      const auto join = [](V a, V b) SW_LAMBDA { return K::join(a, b); };
+      const auto pair = [&](V a, V b) SW_LAMBDA { return join(zip<false>(a, b), zip<true>(a, b)); };
+      V all = pair(sums[0], sums[kRows / 2]);
+      if constexpr (kRows == 4) all = pair(all, pair(sums[1], sums[3]));
+      all = K::rounded(pass.rounding, reduce<kRows>(all, join));
+      if constexpr (!std::is_same_v<T, typename K::Out>) all = clamp(all, V{}, splat<T>(255));
+      auto results = load<T, kRows>(reinterpret_cast<const T*>(&all));
       if (K::kDivides && pass.divisors) {
-        result /= static_cast<const T*>(pass.divisors)[o] * static_cast<const T*>(pass.row_divisors)[row];
+        const V by =
+            max(load(static_cast<const T*>(pass.row_divisors) + row, first_lanes(rows)), splat<T>(1));
+        results /= load<T, kRows>(reinterpret_cast<const T*>(&by)) * static_cast<const T*>(pass.divisors)[o];
       }
-      if constexpr (!std::is_same_v<T, typename K::Out>) result = clamp<T>(result, 0, 255);
-      static_cast<typename K::Out*>(pass.dst)[row * pass.dst_row + o] = static_cast<typename K::Out>(result);
+      SW_UNROLL for (int r = 0; r < kRows; ++r) {
+        if (r < rows)
+          static_cast<typename K::Out*>(pass.dst)[(row + r) * pass.dst_row + o] =
+              static_cast<typename K::Out>(results[r]);
+      }
     }
   }
 }

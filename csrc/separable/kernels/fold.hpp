@@ -17,6 +17,12 @@ struct Line {
   float weight;
 };
 
+/// Integer sums lose this many bits, with ties rounded up or to even.
+struct Rounding {
+  int shift;
+  bool ties_to_even;
+};
+
 /// `rows` rows, each a sequence of pixels of `inner` contiguous elements. Distances are in elements.
 /// Weights and divisors have the type of the sums: that of a floating-point destination, else int32.
 struct Pass {
@@ -42,17 +48,20 @@ struct Pass {
   /// If not null, `wide` and `chunked` fold these rows together. Not in fixed point.
   const Line* lines;
   int64_t line_count;
+  /// How many of a row's last lines are unlikely to be in cache, and worth prefetching. No lines count as
+  /// one.
+  int64_t fresh_lines;
+  /// Whether the destination is worth prefetching.
+  bool writes_far;
 
-  /// Integer sums lose this many bits, with ties rounded up or to even.
-  int shift;
-  bool ties_to_even;
+  Rounding rounding;
   /// Whether every integer weight fits in 16 bits.
   bool short_weights;
 
   /// For `chunked`, whose weights (most_taps a chunk) and divisors are then vectors.
   ChunkRun run;
   /// Short weights need most_taps vectors, `sliding` needs 4 * most_taps vectors, and `transposed` as many
-  /// and (inputs + outputs) * inner more.
+  /// and (inputs + outputs) * inner + 32 more.
   void* scratch;
   /// Whether `transposed` runs `sliding` in place of `wide`.
   bool slide;

@@ -39,10 +39,11 @@ struct Folder {
     return join(sum, x);
   }
 
-  SW_INLINE static V rounded(const Pass& pass, V sum) {
+  SW_INLINE static V rounded(Rounding rounding, V sum) {
     if constexpr (kFixed) {
-      if (pass.ties_to_even) return round_to_ints(to_floats(sum) * bits_as<float>((127 - pass.shift) << 23));
-      return (sum + (1 << pass.shift >> 1)) >> pass.shift;
+      if (rounding.ties_to_even)
+        return round_to_ints(to_floats(sum) * bits_as<float>((127 - rounding.shift) << 23));
+      return (sum + (1 << rounding.shift >> 1)) >> rounding.shift;
     }
     return sum;
   }
@@ -52,7 +53,7 @@ struct Folder {
       const auto* divisors = static_cast<const T*>(pass.divisors);
       if (divisors) return sum / (divisors[output] * static_cast<const T*>(pass.row_divisors)[row]);
     }
-    return rounded(pass, sum);
+    return rounded(pass.rounding, sum);
   }
 
   template <class Lanes>
@@ -65,6 +66,15 @@ struct Folder {
     }
   }
 };
+
+/// Many taps are more streams than the hardware follows. This fetches those that the next output adds;
+/// `from` is the first tap of output `o`.
+template <class In>
+SW_INLINE void prefetch_next_taps(const Pass& pass, int64_t o, const In* from) {
+  if (pass.fresh_lines == 0 || o == 0) return;
+  const int64_t taps = pass.count[o], end = taps + min<int64_t>(pass.first[o] - pass.first[o - 1], taps);
+  for (int64_t tap = taps; tap < end; ++tap) prefetch(from + tap * pass.tap_stride);
+}
 
 /// Returns body(wide, narrow) with the folders for these types. Kernels that permute need 32-bit lanes.
 template <class Body>

@@ -42,52 +42,76 @@ SW_INLINE typename K::V fold_all(Get&& get, const typename K::V* weights, Probe<
   return sums[0];
 }
 
-/// The outputs from `begin` on, as long as they have Taps taps. Returns the first that has not.
-template <class K, int Lines, int Taps>
-[[gnu::noinline]] int64_t wide_run(const Pass& given, int64_t row, int64_t begin, Probe<K>& shared) {
+/// Division as three multiplications, with the same result. An infinite sum becomes NaN.
+template <class V>
+struct Divisor {
+  V value, reciprocal;
+
+  SW_INLINE V operator()(V sum) const {
+    const V guess = sum * reciprocal;
+    return fma(-fma(guess, value, -sum), reciprocal, guess);
+  }
+};
+
+/// Outputs from `begin` to `end`, which have Taps taps.
+template <class K, int Lines, int Taps, bool Divides>
+[[gnu::noinline]] void wide_run(const Pass& pass, int64_t begin, int64_t end, Probe<K>& shared) {
   using T = typename K::T;
   using V = typename K::V;
-  const Pass pass = given;
+  using In = typename K::In;
   Probe<K> probe = shared;
-  const typename K::In* lines[Lines];
-  V line_weights[Lines];
+  int64_t offsets[Lines];
+  V line_weights[Lines], weights[Lines * Taps];
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
-    lines[l] = static_cast<const typename K::In*>(pass.src) + row * pass.src_row +
-               (pass.lines ? pass.lines[l].offset : 0);
+    offsets[l] = pass.lines ? pass.lines[l].offset : 0;
     line_weights[l] = splat(pass.lines ? static_cast<T>(pass.lines[l].weight) : T{1});
+    SW_UNROLL for (int t = 0; t < Taps; ++t) weights[l * Taps + t] = line_weights[l];
   }
-  const int64_t whole = pass.inner - pass.inner % K::kStep;
-  const Part rest = first_lanes(static_cast<int>(pass.inner - whole));
-  auto* dst = static_cast<typename K::Out*>(pass.dst) + row * pass.dst_row + begin * pass.dst_pixel;
-  int64_t o = begin;
-  for (; o < pass.outputs && pass.count[o] == Taps; ++o, dst += pass.dst_pixel) {
-    V weights[Lines * Taps];
-    SW_UNROLL for (int t = 0; t < Taps && K::kWeighs; ++t) {
-      const V weight =
-          splat(pass.weights_at ? static_cast<const T*>(pass.weights)[pass.weights_at[o] + t] : T{1});
-      SW_UNROLL for (int l = 0; l < Lines; ++l) weights[l * Taps + t] =
-          K::kFixed ? weight : weight * line_weights[l];
-    }
-    const int64_t start = (pass.first[o] - pass.origin) * pass.src_pixel;
-    const auto result = [&](int64_t x, auto part) SW_LAMBDA {
-      const auto get = [&](int i) SW_LAMBDA {
-        return load_as<T>(lines[i / Taps] + start + i % Taps * pass.tap_stride + x, part);
-      };
-      return K::finished(pass, fold_all<K, Lines * Taps>(get, weights, &probe), row, o);
-    };
-    int64_t x = 0;
-    if constexpr (K::kFixed && sizeof(typename K::Out) == 1) {
-      for (; x + kBytes <= whole; x += kBytes) {
-        Ints results[4];
-        SW_UNROLL for (int v = 0; v < 4; ++v) results[v] = result(x + v * K::kStep, Whole{});
-        store(dst + x, saturate_to_bytes(results));
+  const int64_t inner = pass.inner, whole = inner - inner % K::kStep, tap_stride = pass.tap_stride;
+  const Part rest = first_lanes(static_cast<int>(inner - whole));
+  const Rounding rounding = pass.rounding;
+  const bool writes_far = pass.writes_far;
+  Divisor<V> divide{};
+  for (int64_t row = 0; row < pass.rows; ++row) {
+    const In* src = static_cast<const In*>(pass.src) + row * pass.src_row - pass.origin * pass.src_pixel;
+    auto* dst = static_cast<typename K::Out*>(pass.dst) + row * pass.dst_row + begin * pass.dst_pixel;
+    for (int64_t o = begin; o < end; ++o, dst += pass.dst_pixel) {
+      if (K::kWeighs && pass.weights_at) {
+        const T* own = static_cast<const T*>(pass.weights) + pass.weights_at[o];
+        SW_UNROLL for (int i = 0; i < Lines * Taps; ++i) {
+          weights[i] = K::kFixed ? splat(own[i % Taps]) : splat(own[i % Taps]) * line_weights[i / Taps];
+        }
       }
+      if constexpr (Divides) {
+        const T by = static_cast<const T*>(pass.divisors)[o] * static_cast<const T*>(pass.row_divisors)[row];
+        if (by != divide.value[0]) divide = {splat(by), splat(1 / by)};
+      }
+      const In* from = src + pass.first[o] * pass.src_pixel;
+      const auto result = [&](int64_t x, auto part) SW_LAMBDA {
+        const auto get = [&](int i) SW_LAMBDA {
+          return load_as<T>(from + offsets[i / Taps] + i % Taps * tap_stride + x, part);
+        };
+        if (writes_far) prefetch(dst + x + 4096 / sizeof(*dst));
+        V sum = fold_all<K, Lines * Taps>(get, weights, &probe);
+        if constexpr (Divides) probe.see(sum = divide(sum));
+        return K::rounded(rounding, sum);
+      };
+      int64_t x = 0;
+      if constexpr (K::kFixed && sizeof(typename K::Out) == 1) {
+        for (; x + kBytes <= whole; x += kBytes) {
+          Ints results[4];
+          SW_UNROLL for (int v = 0; v < 4; ++v) results[v] = result(x + v * K::kStep, Whole{});
+          store(dst + x, saturate_to_bytes(results));
+        }
+      }
+      for (; x < whole; x += K::kStep) K::put(dst + x, result(x, Whole{}), Whole{});
+      if (whole == inner) continue;
+      // Overlapping the vector before is cheaper than masks.
+      if (whole > 0) K::put(dst + inner - K::kStep, result(inner - K::kStep, Whole{}), Whole{});
+      if (whole == 0) K::put(dst, result(0, rest), rest);
     }
-    for (; x < whole; x += K::kStep) K::put(dst + x, result(x, Whole{}), Whole{});
-    if (whole < pass.inner) K::put(dst + whole, result(whole, rest), rest);
   }
   shared = probe;
-  return o;
 }
 
 /// Any number of taps on bytes: two rows at a time meet a pair of 16-bit weights.
@@ -119,11 +143,12 @@ void weigh_byte_pairs(const Pass& given) {
           }
         };
         const uint8_t* from = src + x;
+        prefetch_next_taps(pass, o, from);
         for (int t = 0; t < taps / 2; ++t, from += 2 * pass.tap_stride)
           add(load(from), load(from + pass.tap_stride), pairs[t]);
         if (taps % 2 != 0) add(load(from), Bytes{}, pairs[taps / 2]);
         gather_quarters<1>(sums);
-        SW_UNROLL for (Ints& sum : sums) sum = K::rounded(pass, sum);
+        SW_UNROLL for (Ints& sum : sums) sum = K::rounded(pass.rounding, sum);
         if constexpr (sizeof(typename K::Out) == 1) {
           store(dst + x, saturate_to_bytes(sums));
         } else {
@@ -137,7 +162,7 @@ void weigh_byte_pairs(const Pass& given) {
 template <class K>
 bool wide(const Pass& pass) {
   constexpr bool kFuses = !K::kFixed && sizeof(typename K::In) == sizeof(typename K::T);
-  constexpr int kMostTaps = 4, kMostAlone = K::kWeighs ? kMostTaps : 7;
+  constexpr int kMostTaps = 4, kMostAlone = K::kFixed ? kMostTaps : 7;
   if constexpr (K::kFixed && sizeof(typename K::In) == 1) {
     if (pass.short_weights && pass.weights_at && pass.inner >= kBytes) return weigh_byte_pairs<K>(pass), true;
   }
@@ -146,17 +171,17 @@ bool wide(const Pass& pass) {
       pass.most_taps > (lines == 1 ? kMostAlone : kMostTaps))
     return false;
   Probe<K> probe;
-  for (int64_t row = 0; row < pass.rows; ++row) {
-    for (int64_t o = 0; o < pass.outputs;) {
-      if (pass.count[o] == 0) return false;
-      with_constant<kFuses ? kMostQuickLines : 1>(lines, [&](auto line_count) SW_LAMBDA {
-        with_constant<line_count == 1 ? kMostAlone : kMostTaps>(pass.count[o], [&](auto taps) SW_LAMBDA {
-          o = wide_run<K, line_count, taps>(pass, row, o, probe);
-        });
+  for (int64_t begin = 0, end = 0; begin < pass.outputs; begin = end) {
+    if (pass.count[begin] == 0) return false;
+    while (end < pass.outputs && pass.count[end] == pass.count[begin]) ++end;
+    with_constant<kFuses ? kMostQuickLines : 1>(lines, [&](auto line_count) SW_LAMBDA {
+      with_constant<line_count == 1 ? kMostAlone : kMostTaps>(pass.count[begin], [&](auto taps) SW_LAMBDA {
+        (pass.divisors ? wide_run<K, line_count, taps, K::kDivides>
+                       : wide_run<K, line_count, taps, false>)(pass, begin, end, probe);
       });
-    }
+    });
   }
-  return K::kWeighs || probe.is_clear();
+  return probe.is_clear();
 }
 
 /// Lanes with fewer taps repeat their last one for a maximum, and weigh it by zero for a sum.
@@ -167,6 +192,7 @@ template <class K, int Vectors, int Taps, bool Fused>
   const Pass pass = given;
   const ChunkRun& run = pass.run;
   Probe<K> probe;
+  const int64_t fresh_lines = Fused ? pass.fresh_lines : min<int64_t>(pass.fresh_lines, 1);
   for (int64_t first_row = 0; first_row < pass.rows;) {
     const int64_t end_row = pass.rows - first_row < 2 * kRowsAtOnce ? pass.rows : first_row + kRowsAtOnce;
     for (int64_t c = 0; c < run.count; ++c) {
@@ -186,6 +212,8 @@ template <class K, int Vectors, int Taps, bool Fused>
           static_cast<const typename K::In*>(pass.src) + first_row * pass.src_row + chunk.src - run.src_begin;
       auto* dst =
           static_cast<typename K::Out*>(pass.dst) + first_row * pass.dst_row + chunk.dst - run.dst_begin;
+      T row_divisor = 0;
+      Divisor<V> divide{};
       const auto rows = [&](auto low, auto high, auto stored) SW_LAMBDA {
         for (int64_t row = first_row; row < end_row; ++row, src += pass.src_row, dst += pass.dst_row) {
           Window<T, Vectors> window;
@@ -207,12 +235,26 @@ template <class K, int Vectors, int Taps, bool Fused>
             }
           };
           take(pass.lines, true);
+          for (int64_t line = 0; line < fresh_lines; ++line) {
+            const auto* ahead = src + 2 * kRowsAtOnce * pass.src_row +
+                                (Fused ? pass.lines[pass.line_count - 1 - line].offset : 0);
+            SW_UNROLL for (int v = 0; v < Vectors; ++v) prefetch(ahead + v * K::kStep);
+          }
           for (int64_t l = 1; Fused && l < pass.line_count; ++l) take(pass.lines + l, false);
           V sum = fold_all<K, Taps>([&](int t) SW_LAMBDA { return window[index[t]]; }, weights, nullptr);
+          if constexpr (K::kDivides) {
+            if (pass.divisors) {
+              const T by = static_cast<const T*>(pass.row_divisors)[row];
+              if (by != row_divisor) {
+                row_divisor = by;
+                divide.value = static_cast<const V*>(pass.divisors)[c] * by;
+                divide.reciprocal = 1 / divide.value;
+              }
+              sum = divide(sum);
+            }
+          }
           probe.see(K::kWeighs ? sum : seen);
-          if (K::kDivides && pass.divisors)
-            sum /= static_cast<const V*>(pass.divisors)[c] * static_cast<const T*>(pass.row_divisors)[row];
-          K::put(dst, K::rounded(pass, sum), stored);
+          K::put(dst, K::rounded(pass.rounding, sum), stored);
         }
       };
       const int64_t valid = chunk.taps == 0 ? 0 : run.src_end - chunk.src;

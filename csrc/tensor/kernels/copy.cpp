@@ -157,21 +157,25 @@ void interleave(const Block block) {
 template <class T>
 void transpose_squares(const Block block) {
   constexpr int kSide = kLanes<T>;
+  // Long runs go along the side whose rows lie far apart: prefetchers follow only so many streams.
+  const bool along_source = block.src_pitch > block.dst_pitch;
+  const int64_t src_ahead = along_source ? 256 : 4 * kSide * block.src_pitch;
+  const int64_t dst_ahead = along_source ? 4 * kSide * block.dst_pitch : 256;
   const auto square = [&](int64_t row, int64_t column, int rows, int columns, auto row_part,
                           auto column_part) SW_LAMBDA {
     Vec<T> values[kSide];
     const std::byte* from = block.src + row * block.src_pitch + column * sizeof(T);
-    SW_UNROLL for (int i = 0; i < kSide; ++i, from += block.src_pitch) {
+    SW_UNROLL for (int i = 0; i < kSide; ++i, from = opaque(from + block.src_pitch)) {
       values[i] = i < rows ? load(reinterpret_cast<const T*>(from), column_part) : Vec<T>{};
+      prefetch(from + src_ahead);
     }
     transpose(values);
     std::byte* to = block.dst + column * block.dst_pitch + row * sizeof(T);
-    SW_UNROLL for (int i = 0; i < kSide; ++i, to += block.dst_pitch) {
+    SW_UNROLL for (int i = 0; i < kSide; ++i, to = opaque(to + block.dst_pitch)) {
       if (i < columns) store(reinterpret_cast<T*>(to), values[i], row_part);
+      prefetch(to + dst_ahead);
     }
   };
-  // Long runs go along the side whose rows lie far apart: prefetchers follow only so many streams.
-  const bool along_source = block.src_pitch > block.dst_pitch;
   const int64_t outer = along_source ? block.rows : block.length,
                 inner = along_source ? block.length : block.rows;
   for (int64_t a = 0; a < outer; a += kSide) {
