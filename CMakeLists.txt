@@ -12,6 +12,7 @@ endif()
 
 include(cmake/core.cmake)
 include(cmake/libraries.cmake)
+include(cmake/c_api.cmake)
 if(SKBUILD)
   include(cmake/python.cmake)
 endif()
