@@ -108,7 +108,7 @@ class Model {
   /// For one vector of outputs, with `lines` lines that each slide along `axis`.
   [[nodiscard]] double sliding(double lines, int axis, double load) const {
     const auto taps = real(c_.kernel[axis]);
-    const bool slides = c_.step[axis] == 1 && c_.stride[axis] <= 2 && !of_weights_;
+    const bool slides = (c_.stride[axis] == 1 ? c_.out[axis] >= 4 * c_.step[axis] || c_.step[axis] == 1 : c_.stride[axis] == 2 && c_.step[axis] == 1) && !of_weights_;
     const double loads = slides ? std::ceil(taps / 7) * real(c_.stride[axis]) : taps;
     const double at_once = std::min<double>(real(c_.out[axis]), slide_outputs(plan_.isa));
     return lines * (std::max(taps, loads * load) + 0.3 * loads + 12 / at_once) + kStore + kCall / at_once;
@@ -127,7 +127,7 @@ class Model {
     const double splitting =
         c_.stride[2] > 1 ? in_vectors_ * (c_.stride[2] <= 4 ? 2 * kCopy : real(lanes_)) : 0;
     // Loads are unaligned, and from L2 once a group has many planes.
-    const double load = c_.inputs > 4 ? 3.5 : 2;
+    const double load = c_.inputs > 4 || c_.stride[1] > 1 ? 3.5 : 2;
     if (c_.out[1] == 1) return splitting + vectors * (real(c_.inputs * c_.taps()) * 2 + kStore);
     return splitting + vectors * 1.1 * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
   }

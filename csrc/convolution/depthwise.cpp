@@ -46,7 +46,7 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
   slide.weights_per_vector = task.layout.weights_per_vector();
   slide.index = groups.index.data();
   const bool prefetches = is_worth_prefetching(task);
-  list_segments(slide, scratch, c, 2, padded.begin[kWidth] - reach.begin[kWidth]);
+  const Slider slider(scratch, task, 2, padded.begin[kWidth] - reach.begin[kWidth]);
   for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
     slide.line_count = 0;
     int64_t weights = 0;
@@ -69,7 +69,7 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
       slide.upcoming_src = source.at({at[0]}) + next_line * size_of(source.type);
       slide.upcoming_dst = target.view.at({at[0], 0, at[1], at[2] + 1});
     }
-    thin_kernels_of(task.plan).slide(slide);
+    slider(slide);
   });
   sink.close(target);
 }

@@ -110,7 +110,8 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
   const Rows rows(scratch, task, box, true);
   const Sink::Target target = sink.open(scratch, box);
   ThinLine* lines = scratch.take<ThinLine>(c.inputs * c.taps());
-  const Segment each_vector{1, 0, 0};
+  const Slider slider(scratch, task, 1, rows.start(kHeight));
+  Segment each_vector{1, 0, 0, 0, 0};
   Slide slide{};
   slide.lanes = Lanes::pixels;
   slide.broadcasts = !interleaved;
@@ -118,12 +119,8 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
   slide.inputs = flat ? INT64_MAX / 2 : rows.held.size[kHeight];
   slide.src_step = flat ? lanes : rows.view.strides[kHeight];
   slide.dst_step = flat ? lanes : target.view.strides[kHeight];
-  if (flat) {
-    slide.segments = &each_vector;
-    slide.segment_count = slide.stride = 1;
-  } else {
-    list_segments(slide, scratch, c, 1, rows.start(kHeight));
-  }
+  slide.segments = &each_vector;
+  slide.segment_count = slide.stride = 1;
   if (interleaved) slide.weights = repeat_channels(scratch, task, task.weights, c.taps());
   const void* bias =
       interleaved && target.finish.bias ? repeat_channels(scratch, task, target.finish.bias, 1) : nullptr;
@@ -155,7 +152,7 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
         slide.vectors = {elements, elements, lanes, lanes};
         slide.row_begin = begin - x;
         slide.row_end = end - x;
-        thin_kernels_of(task.plan).slide(slide);
+        flat ? thin_kernels_of(task.plan).slide(slide) : slider(slide);
       };
       if (!interleaved) slide.weights = weights_of(task, box.begin[kChannel] + at[2]);
       if (!flat) return run(0, length, box.size[kHeight]);

@@ -122,7 +122,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
   };
   Index box = c.out_size();
   if (has_plain_weights(plan.scheme)) {
-    const int64_t rows = c.out[1] == 1 ? 1 : slide_outputs(plan.isa),
+    const int64_t rows = c.out[1] == 1 ? 1 : slide_outputs(plan.isa) * (c.stride[1] == 1 ? c.step[1] : 1),
                   lanes = lanes_of(plan.isa, plan.arithmetic);
     // Taking planes apart or putting them together needs several channels at once.
     const int64_t groups = std::min(c.groups, plan.block == lanes ? 1 : ceil_div(plan.block, c.outputs));

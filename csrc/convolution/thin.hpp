@@ -13,8 +13,23 @@ inline bool is_worth_prefetching(const Task& task) {
   return volume(task.correlation.out_size()) * size_of(task.source.type) > 4 << 20;
 }
 
-/// Cuts an axis' taps into segments. `position` is where tap 0 of output 0 reads.
-void list_segments(Slide& slide, Scratch& scratch, const Correlation& c, int axis, int64_t position);
+/// Runs the sliding kernel along one axis of a correlation.
+class Slider {
+ public:
+  /// `position` is where tap 0 of output 0 reads.
+  Slider(Scratch& scratch, const Task& task, int axis, int64_t position);
+
+  /// Sets the segments and the stride itself.
+  void operator()(Slide& slide) const;
+
+ private:
+  void (*kernel_)(const Slide&);
+  Segment* segments_;
+  int64_t count_ = 0;
+  int64_t stride_, position_, element_bytes_;
+  /// Outputs this far apart share their inputs when the taps do; each such set slides on its own.
+  int64_t sets_ = 1;
+};
 
 /// A box of the output gradient in the sums' type, with unit stride along the lanes.
 View fetch_gradient(Scratch& scratch, const Task& task, const View& gradient, const Box& box, Order order);

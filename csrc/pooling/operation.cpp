@@ -1,7 +1,8 @@
 #include "pooling/operation.hpp"
 
-#include "pooling/overlapping.hpp"
+#include "pooling/keyed.hpp"
 #include "pooling/places.hpp"
+#include "pooling/scatter.hpp"
 #include "separable/filter.hpp"
 
 namespace stridewise::impl::pooling {
@@ -60,9 +61,10 @@ std::unique_ptr<Operation> make_operation(const Problem& problem, const Plan& pl
   const bool backward = problem.propagation == prop_kind::backward_data;
   separable::Ends ends{backward ? problem.dst : problem.src, backward ? problem.src : problem.dst, backward,
                        problem.attributes};
-  if (overlaps_much(problem))
-    return (backward ? make_scatter : make_keyed)(problem, std::move(ends), std::move(tables), plan);
   if (problem.record != Record::nothing) {
+    if (backward ? prefers_scatter(problem, plan.isa) : prefers_keys(problem)) {
+      return (backward ? make_scatter : make_keyed)(problem, std::move(ends), std::move(tables), plan);
+    }
     return make_places(std::move(ends), std::move(tables), std::move(labels), problem.workspace, plan);
   }
   if (!backward) merge_whole_axes(ends, tables);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "pooling/overlapping.hpp"
+#include "pooling/keyed.hpp"
+#include "pooling/scatter.hpp"
 #include "tensor/view.hpp"
 
 namespace stridewise::impl::pooling {
@@ -36,9 +37,8 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.record == Record::nothing) return separable::order_name(plan);
-  const bool backward = problem.propagation == prop_kind::backward_data;
-  if (overlaps_much(problem)) return backward ? "scatter_places" : "keyed_places";
-  return backward ? "gather_places" : "record_places";
+  if (problem.propagation != prop_kind::backward_data) return prefers_keys(problem) ? "keyed_places" : "record_places";
+  return prefers_scatter(problem, plan.isa) ? "scatter_places" : "gather_places";
 }
 
 }  // namespace stridewise::impl::pooling

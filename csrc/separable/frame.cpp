@@ -10,6 +10,7 @@ namespace {
 constexpr double kOverlaps = 10;
 /// Kernels that share work between rows want this many in a job, and others this many elements in a row.
 constexpr int64_t kFewestRows = 16, kShortestRow = 1024;
+constexpr int64_t kShortestPlanarRow = 18;
 /// Past this multiple of the plan's size, cache misses cost more than overlap and short rows.
 constexpr int64_t kMostExcess = 16;
 
@@ -25,8 +26,11 @@ Frame::Frame(const TensorDesc& from, const TensorDesc& to, Isa for_isa)
       box(out) {
   while (row_axis > kDepth && in[row_axis] == 1 && out[row_axis] == 1) --row_axis;
   if (row_axis != kWidth) line_axes = {row_axis == kDepth ? kHeight : kDepth, kWidth};
-  // With no spatial extent left, channels are all that a vector can hold.
-  if (in[row_axis] == 1 && out[row_axis] == 1) order = Order::channels_last;
+  // Short rows leave vectors half empty and loops hardly started: turning many such planes is quicker.
+  const int64_t longest = std::max(in[row_axis], out[row_axis]);
+  // A row that is folded into one output has its own kernels.
+  turned = order == Order::channels_first && longest < kShortestPlanarRow && in[kChannel] > longest && out[row_axis] > 1;
+  if (turned || longest == 1) order = Order::channels_last;
 }
 
 bool Frame::suits(const TensorDesc& desc) const {
@@ -72,6 +76,7 @@ void Frame::choose_box(const Tables& tables, std::span<const int> axes, int elem
   shrink(box, kBatch, rows_from(plane_rows * planes), 1, job_bytes, bytes);
   if (order == Order::channels_first)
     shrink(box, kChannel, 1, std::max(rows_from(plane_rows), planes_at_once), job_bytes, bytes);
+  if (turned && inner() >= kWidePixel) shrink(box, kChannel, 32, 32, job_bytes / 4, bytes);
   shrink(box, slow, std::max(least(slow), rows_from(out[middle])), 1, job_bytes, bytes);
   shrink(box, middle, least(middle), narrow ? kFewestRows : 1, job_bytes, bytes);
   // Whole rows keep memory's prefetchers going, which is worth leaving L1 for.

@@ -22,6 +22,8 @@ struct Frame {
   Index in, out;
   /// That of the larger tensor; the other is transposed on the way if it differs.
   Order order;
+  /// Whether that is channels-last only because the planes are small.
+  bool turned = false;
   /// The axis along a row: the width, unless that is 1 throughout. The other two follow, slower first.
   int row_axis;
   std::array<int, 2> line_axes;

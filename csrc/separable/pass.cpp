@@ -5,6 +5,7 @@
 
 #include "separable/chunks.hpp"
 #include "separable/rows.hpp"
+#include "tensor/copy.hpp"
 
 namespace stridewise::impl::separable {
 namespace {
@@ -63,6 +64,7 @@ class FoldStage : public Stage {
         weights_(weights_as<T>(table_, spec.fixed)) {
     if (spec.divides) divisors_.assign(table_.divisors.begin(), table_.divisors.end());
     choose_traversal();
+    if (!has_long_runs()) quick_.wide = nullptr;
   }
 
   void run(const Region& from, const Region& to, const Arguments& /*arguments*/) const override {
@@ -79,6 +81,15 @@ class FoldStage : public Stage {
   }
 
  private:
+  /// The quick kernel starts afresh wherever the number of taps changes, and needs some.
+  [[nodiscard]] bool has_long_runs() const {
+    if (std::ranges::min(table_.count) == 0) return false;
+    int64_t runs = 1;
+    for (int64_t o = 1; o < table_.outputs(); ++o) runs += table_.count[o] != table_.count[o - 1] ? 1 : 0;
+    const int64_t per_output = axis == kAllAxes ? frame_.inner() : volume(frame_.box) / frame_.box[axis];
+    return runs <= 8 || table_.outputs() * per_output >= runs * 256;
+  }
+
   /// Estimates each traversal's cycles per output element, from timings on Zen 4, and takes the cheapest.
   void choose_traversal() {
     const auto real = [](int64_t value) { return static_cast<double>(value); };
@@ -223,6 +234,13 @@ class FoldStage : public Stage {
               tap_offset(from, slow, slow_table, a, s) + tap_offset(from, middle, middle_table, b, m),
               static_cast<float>(slow_table.weight(a, s) * middle_table.weight(b, m))};
         });
+        if (pass.line_count == 0 && spec_.fold == Fold::weigh) {
+          Index corner{}, size = to.box.size;
+          corner[slow] = i, corner[middle] = j;
+          size[slow] = 1, size[middle] = alike;
+          clear(frame_.isa, to.view.from(corner), size);
+          continue;
+        }
         const int64_t apart = alike > 1 ? middle_table.first[b + 1] - middle_table.first[b] : 0;
         Loop rows{alike, apart * from.view.strides[middle], to.view.strides[middle]};
         Loop calls{planes, from.view.strides[plane_axis], to.view.strides[plane_axis]};

@@ -46,6 +46,21 @@ using Stages = std::vector<std::unique_ptr<Stage>>;
 std::unique_ptr<Operation> make_pipeline(Ends ends, const Frame& frame, Tables tables,
                                          const std::function<void(const Tables&, Stages&)>& add_stages);
 
+/// Calls visit(position) for each multiple of `step` below `size`, in the order given.
+template <class Visit>
+void for_each_corner(const Index& size, const Index& step, Order order, const Visit& visit) {
+  if (volume(size) == 0) return;
+  for (Index corner{};;) {
+    visit(corner);
+    for (const int axis : fastest_first(order)) {
+      corner[axis] += step[axis];
+      if (corner[axis] < size[axis]) break;
+      if (axis == kBatch) return;
+      corner[axis] = 0;
+    }
+  }
+}
+
 /// Calls visit(slow, middle) for each pair of taps that an output row has along the frame's line axes.
 template <class Visit>
 void for_each_line(const Table& slow, int64_t slow_output, const Table& middle, int64_t middle_output,

@@ -1,6 +1,7 @@
 #include "separable/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "separable/frame.hpp"
 #include "separable/kernels/fold.hpp"
@@ -28,6 +29,8 @@ double estimate(const Outline& outline, const Plan& plan) {
     const double all = outline.taps[0] * outline.taps[1] * outline.taps[2],
                  along = outline.taps[frame.row_axis - kDepth];
     const auto outputs = static_cast<double>(volume(frame.out));
+    // Bytes that must be widened have no quick kernel for several lines.
+    if (outline.from.type == data_type::u8 && frame.inner() < kWidePixel) return HUGE_VAL;
     if (frame.inner() >= 16) return outputs * (all + kStoreTaps) * per_pixel;
     // Narrow rows are folded together a window at a time, and windows overlap.
     const double ratio = ratio_of(frame.row_axis), windows = std::max(ratio, 1.0) + (along > ratio ? 0.5 : 0);

@@ -109,13 +109,11 @@ template <class In, Lanes L, int Stride, class Source, class Which>
   Vec<T> sums[kOutputs];
   SW_UNROLL for (int r = 0; r < kOutputs; ++r) sums[r] = start;
   for (const Segment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
-    const int64_t position = first * slide.stride + segment->position;
-    const In* src =
-        static_cast<const In*>(slide.src) + position * slide.src_step + vector * slide.vectors.src;
+    const In* src = static_cast<const In*>(slide.src) + segment->src + vector * slide.vectors.src;
+    const uint64_t present = segment->present;
     const T* weights = static_cast<const T*>(slide.weights) + vector * slide.weights_per_vector +
                        segment->first_tap * (broadcasts ? 1 : kLanes<T>);
     const auto add = [&](auto taps) SW_LAMBDA {
-      const uint64_t present = inside(position, 1, (count - 1) * Stride + taps, slide.inputs);
       // With three taps there is too little arithmetic to hide the tests.
       if constexpr (taps == 3) {
         if (present + 1 == uint64_t{1} << ((kOutputs - 1) * Stride + taps)) {
@@ -131,13 +129,15 @@ template <class In, Lanes L, int Stride, class Source, class Which>
       case 7: add(std::integral_constant<int, 7>{}); break;
       default:
         add_segment<L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights,
-                             inside(position, slide.stride, count, slide.inputs), src_part);
+                             present, src_part);
     }
   }
   const auto each = [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
     int64_t at = first * step + column;
+    const int present = opaque(count);
     SW_UNROLL for (int r = 0; r < kOutputs; ++r, at = opaque(at + step)) {
-      if (__builtin_expect(r < count, 1)) visit(sums[r], at, dst_part);
+      if (__builtin_expect(r == present, 0)) break;
+      visit(sums[r], at, dst_part);
     }
   };
   In* dst = static_cast<In*>(slide.dst);
@@ -150,7 +150,11 @@ template <class In, Lanes L, int Stride, class Source, class Which>
     apply_clamp(finish, each);
     each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_floats(dst + at, sum, part); });
   } else {
-    finish_and_store(finish, dst, each);
+    if (count < kOutputs || finish.addend) return finish_and_store(finish, dst, each);
+    finish_and_store(finish, dst, [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
+      int64_t at = first * step + column;
+      SW_UNROLL for (int r = 0; r < kOutputs; ++r, at = opaque(at + step)) visit(sums[r], at, dst_part);
+    });
   }
 }
 
@@ -165,9 +169,13 @@ void slide_rows(const Slide& slide) {
   }
   for (int64_t first = 0; first < slide.outputs;) {
     const int64_t left = slide.outputs - first;
-    const int count = static_cast<int>(left > 2 * kOutputs ? kOutputs
-                                       : left > kOutputs   ? (left + 1) / 2
-                                                           : left);
+    const int count = static_cast<int>(left > kOutputs + 3 ? kOutputs : left > kOutputs ? (left + 1) / 2 : left);
+    for (Segment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
+      const int64_t position = first * slide.stride + segment->position;
+      segment->src = position * slide.src_step;
+      segment->present = segment->taps == 1 ? inside(position, slide.stride, count, slide.inputs)
+                                            : inside(position, 1, (count - 1) * Stride + segment->taps, slide.inputs);
+    }
     for (int64_t vector = 0; vector * steps.dst < steps.dst_length; ++vector) {
       const int64_t column = vector * steps.src;
       const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - column, kStep));

@@ -35,6 +35,9 @@ struct Segment {
   int taps;
   /// The first one's number, and the source position that it reads for output 0.
   int64_t first_tap, position;
+  /// The kernel's own: for the outputs at hand, where the source starts and which of its positions exist.
+  int64_t src;
+  uint64_t present;
 };
 
 /// How a row is cut into vectors, which need not be full.
@@ -54,7 +57,7 @@ struct Slide {
   /// Segments of several taps need a stride of 1 or 2.
   int64_t stride;
   int64_t src_step, dst_step;
-  const Segment* segments;
+  Segment* segments;
   int64_t segment_count;
   const ThinLine* lines;
   int64_t line_count;

@@ -9,6 +9,9 @@ using namespace simd;
 using separable::Chunk;
 using separable::ChunkRun;
 
+/// Elements by which prefetches lead the stores.
+constexpr int kAhead = 512;
+
 template <class T>
 using LabelOf = std::conditional_t<sizeof(T) == 8, int64_t, int32_t>;
 
@@ -138,6 +141,7 @@ void return_wide(const Places& given) {
       const Label first_label = p.first_label[o];
       for_each_group<kLanes<T>>(p.inner, [&](int64_t x, auto vectors, auto last) SW_LAMBDA {
         Vec<T> sums[vectors] = {};
+        SW_UNROLL for (int v = 0; v < vectors.value; ++v) prefetch(dst + x + v * kLanes<T> + kAhead);
         for (const LabelledLine* line = row.lines; line < row.lines + row.line_count; ++line) {
           const T* from = src + line->offset + x;
           const Stored* recorded = labels + line->labels_offset + x;
@@ -171,6 +175,7 @@ void return_chunked(const Places& given) {
       const Ints index = load(run.index + c * kStep), taps = load(run.taps + c * kStep);
       Ints label = load(p.first_label + c * kStep);
       Floats sums[planes] = {};
+      SW_UNROLL for (int i = 0; i < planes.value; ++i) prefetch(dst + i * p.dst_plane + chunk.dst - run.dst_begin + kAhead);
       for (int tap = 0; tap < chunk.taps; ++tap, label += p.label_step) {
         const int64_t at = chunk.src + tap * p.tap_step * p.inner;
         for (const LabelledLine* line = row.lines; line < row.lines + row.line_count; ++line) {

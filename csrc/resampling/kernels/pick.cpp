@@ -43,6 +43,7 @@ void words(const Pick& pick) {
         const Chunk chunk = run.chunks[c];
         Window<float, vectors> window;
         window.fill(src + chunk.src - run.src_begin, run.src_end - chunk.src);
+        prefetch(dst + chunk.dst - run.dst_begin + 1024);
         const Floats value = window[load(run.index + c * kLanes<float>)];
         with_stored_lanes(run, chunk,
                           [&](auto part) SW_LAMBDA { store(dst + chunk.dst - run.dst_begin, value, part); });

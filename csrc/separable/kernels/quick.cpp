@@ -254,6 +254,7 @@ template <class K, int Vectors, int Taps, bool Fused>
             }
           }
           probe.see(K::kWeighs ? sum : seen);
+          if (pass.writes_far) prefetch(dst + 2 * kRowsAtOnce * pass.dst_row);
           K::put(dst, K::rounded(pass.rounding, sum), stored);
         }
       };

@@ -1,4 +1,4 @@
-#include "pooling/overlapping.hpp"
+#include "pooling/keyed.hpp"
 
 #include <bit>
 
@@ -12,7 +12,7 @@ namespace {
 using namespace separable;
 
 /// Visiting every tap is quicker, on Zen 4, until this many windows cover an input.
-constexpr int64_t kMostWindowsForward = 16, kMostWindowsBackward = 80;
+constexpr double kMostWindows = 16;
 
 int position_bits(int64_t size) { return std::bit_width(static_cast<uint64_t>(size - 1)); }
 
@@ -26,17 +26,16 @@ struct Numbering {
       shifts[axis] = shift;
       masks[axis] = (int64_t{1} << position_bits(size)) - 1;
       units[axis] = unit;
-      counts[axis] = by_index ? size : problem.kernel[axis - kDepth];
       strides[axis] = by_index ? 0 : problem.stride[axis - kDepth];
       pads[axis] = by_index ? 0 : problem.pad_before[axis - kDepth];
       shift += position_bits(size);
-      unit *= static_cast<int>(counts[axis]);
+      unit *= static_cast<int>(by_index ? size : problem.kernel[axis - kDepth]);
     }
   }
 
   [[nodiscard]] int64_t origin(int axis, int64_t output) const { return output * strides[axis] - pads[axis]; }
 
-  Index shifts{}, masks{}, units{}, counts{}, strides{}, pads{};
+  Index shifts{}, masks{}, units{}, strides{}, pads{};
 };
 
 /// Calls visit(row, corner) for each stretch of contiguous elements in a region, with `row.columns` and
@@ -56,16 +55,14 @@ void for_each_row(const Frame& frame, const Box& box, KeyRow row, const Number& 
   row.length = pixels * inner;
   Index one_row{1, inner, 1, 1, 1};
   one_row[frame.row_axis] = pixels;
-  const Grid rows(box.size, one_row, frame.order);
-  for (int64_t r = 0; r < rows.count(); ++r) {
-    const Index corner = rows[r].begin;
+  for_each_corner(box.size, one_row, frame.order, [&](const Index& corner) {
     int64_t offset = 0;
     for (int axis = kDepth; axis < kAxes; ++axis) {
       if (by_pixel || axis != frame.row_axis) offset += number(axis, box.begin[axis] + corner[axis]);
     }
     row.offset = static_cast<int32_t>(offset);
     visit(row, corner);
-  }
+  });
 }
 
 class MakeKeys : public Stage {
@@ -122,70 +119,10 @@ class ReadKeys : public Stage {
   TensorDesc workspace_;
 };
 
-/// Neighbouring gradients often share a place, so they are added one by one, in order.
-class Scatter : public Stage {
- public:
-  Scatter(const Problem& problem, const Frame& frame, const Tables& tables)
-      : Stage(kAllAxes, data_type::f32, data_type::f32),
-        frame_(frame),
-        tables_(tables),
-        numbering_(problem),
-        workspace_(problem.workspace) {}
-
-  void run(const Region& from, const Region& to, const Arguments& arguments) const override {
-    Scratch scratch;
-    const View labels = take_view(scratch, data_type::s32, from.box.size, frame_.order);
-    copy(frame_.isa, labels, view_of(workspace_, arguments.workspace).from(from.box.begin), from.box.size);
-    clear(frame_.isa, to.view, to.box.size);
-    const Index &size = from.box.size, &begin = from.box.begin;
-    for (int64_t n = 0; n < size[kBatch]; ++n) {
-      for (int64_t d = 0; d < size[kDepth]; ++d) {
-        for (int64_t h = 0; h < size[kHeight]; ++h) {
-          for (int64_t w = 0; w < size[kWidth]; ++w) {
-            add_pixel(from.view.from({n, 0, d, h, w}), labels.from({n, 0, d, h, w}),
-                      {0, 0, begin[kDepth] + d, begin[kHeight] + h, begin[kWidth] + w}, to.view.from({n}),
-                      to.box);
-          }
-        }
-      }
-    }
-  }
-
- private:
-  /// A label that names no place of this job inside the pixel's window is passed over.
-  void add_pixel(const View& gradients, const View& labels, const Index& output, const View& sums,
-                 const Box& box) const {
-    const auto columns = static_cast<uint32_t>(numbering_.counts[kWidth]),
-               rows = static_cast<uint32_t>(numbering_.counts[kHeight]);
-    for (int64_t c = 0; c < box.size[kChannel]; ++c) {
-      const uint32_t label = reinterpret_cast<const uint32_t*>(labels.data)[c * labels.strides[kChannel]];
-      const uint32_t line = label / columns, plane = line < rows ? 0 : line / rows;
-      Index place{0, c, plane, line - plane * rows, label - line * columns};
-      bool is_ours = plane < numbering_.counts[kDepth];
-      for (int along = kDepth; along < kAxes && is_ours; ++along) {
-        const int64_t input = place[along] + numbering_.origin(along, output[along]);
-        place[along] = input - box.begin[along];
-        const Table& table = table_of(tables_, along);
-        is_ours = place[along] >= 0 && place[along] < box.size[along] &&
-                  output[along] >= table.first[input] &&
-                  output[along] < table.first[input] + table.count[input];
-      }
-      if (!is_ours) continue;
-      reinterpret_cast<float*>(sums.data)[dot(place, sums.strides)] +=
-          reinterpret_cast<const float*>(gradients.data)[c * gradients.strides[kChannel]];
-    }
-  }
-
-  Frame frame_;
-  const Tables& tables_;
-  Numbering numbering_;
-  TensorDesc workspace_;
-};
-
 }  // namespace
 
-bool overlaps_much(const Problem& problem) {
-  if (problem.record == Record::nothing || problem.tap_step != Spatial{1, 1, 1} ||
+bool prefers_keys(const Problem& problem) {
+  if (problem.tap_step != Spatial{1, 1, 1} ||
       needs_f64(problem.src.type) || needs_f64(problem.dst.type)) {
     return false;
   }
@@ -197,8 +134,7 @@ bool overlaps_much(const Problem& problem) {
         static_cast<double>(std::min(problem.kernel[axis], size)) / static_cast<double>(problem.stride[axis]);
     bits += position_bits(size);
   }
-  const bool backward = problem.propagation == prop_kind::backward_data;
-  return bits <= 31 && windows > static_cast<double>(backward ? kMostWindowsBackward : kMostWindowsForward);
+  return bits <= 31 && windows > kMostWindows;
 }
 
 std::unique_ptr<Operation> make_keyed(const Problem& problem, Ends ends, Tables tables, const Plan& plan) {
@@ -217,15 +153,6 @@ std::unique_ptr<Operation> make_keyed(const Problem& problem, Ends ends, Tables 
                     frame, kept));
     }
     stages.push_back(std::make_unique<ReadKeys>(problem, frame));
-  });
-}
-
-std::unique_ptr<Operation> make_scatter(const Problem& problem, Ends ends, Tables tables, const Plan& plan) {
-  Frame frame(ends.from, ends.to, plan.isa);
-  // Its labels are staged first, so what neighbouring jobs share is read by both.
-  frame.choose_box(tables, std::array{kNoAxis, kAllAxes}, 4, plan.job_bytes);
-  return make_pipeline(std::move(ends), frame, std::move(tables), [&](const Tables& kept, Stages& stages) {
-    stages.push_back(std::make_unique<Scatter>(problem, frame, kept));
   });
 }
 
