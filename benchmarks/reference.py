@@ -164,3 +164,10 @@ def _resize_taps(case: Case, old: int, new: int) -> tuple[Array, Array]:
     if case.filter != "plain":
         weights *= (indices >= 0) & (indices < old)
     return indices.clip(0, old - 1), weights / weights.sum(1, keepdims=True)
+
+
+def check_close(actual: Array, expected: Array) -> None:
+    """For a whole call or network, against another library's f32 result."""
+    error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+    if not error < 1e-4:
+        raise WrongResult(f"a relative error of {error:.1e}")

@@ -1,5 +1,4 @@
-# libstridewise_c, which translates C calls to the C++ API: stridewise::c and stridewise::c_static. The target
-# stridewise::dnnl_v2 adds dnnl.h and mkldnn.h to the include path.
+# libstridewise_c, which translates C calls to the C++ API: stridewise::c and stridewise::c_static.
 
 file(GLOB c_api_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/csrc/c_api/*.cpp)
 add_library(stridewise_c_objects OBJECT ${c_api_sources})
@@ -27,18 +26,10 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_options(stridewise_c PRIVATE LINKER:--no-undefined)
 endif()
 
-add_library(stridewise_dnnl_v2 INTERFACE)
-add_library(stridewise::dnnl_v2 ALIAS stridewise_dnnl_v2)
-target_link_libraries(stridewise_dnnl_v2 INTERFACE stridewise_c)
-target_include_directories(stridewise_dnnl_v2 INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include/compat/v2>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/compat/v2>)
-set_target_properties(stridewise_dnnl_v2 PROPERTIES EXPORT_NAME dnnl_v2)
-
 if(SKBUILD)
   set_target_properties(stridewise_c_static PROPERTIES EXCLUDE_FROM_ALL ON)
 else()
   set_target_properties(stridewise_c PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
   install(TARGETS stridewise_c_static EXPORT stridewise-targets)
 endif()
-install(TARGETS stridewise_c stridewise_dnnl_v2 EXPORT stridewise-targets)
+install(TARGETS stridewise_c EXPORT stridewise-targets)

@@ -139,14 +139,21 @@ std::string argument_name(int arg) {
                   argument_name(arg % DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE));
   }
 #define SW_NAME(name) \
-  if (arg == (name)) return #name;
-  SW_NAME(DNNL_ARG_SRC)
-      SW_NAME(DNNL_ARG_SRC_1) SW_NAME(DNNL_ARG_DST) SW_NAME(DNNL_ARG_WEIGHTS) SW_NAME(DNNL_ARG_BIAS)
-          SW_NAME(DNNL_ARG_WORKSPACE) SW_NAME(DNNL_ARG_DIFF_SRC) SW_NAME(DNNL_ARG_DIFF_DST)
-              SW_NAME(DNNL_ARG_DIFF_WEIGHTS) SW_NAME(DNNL_ARG_DIFF_BIAS)
+  if (arg == (name)) return #name
+  SW_NAME(DNNL_ARG_SRC);
+  SW_NAME(DNNL_ARG_SRC_1);
+  SW_NAME(DNNL_ARG_DST);
+  SW_NAME(DNNL_ARG_WEIGHTS);
+  SW_NAME(DNNL_ARG_BIAS);
+  SW_NAME(DNNL_ARG_WORKSPACE);
+  SW_NAME(DNNL_ARG_DIFF_SRC);
+  SW_NAME(DNNL_ARG_DIFF_DST);
+  SW_NAME(DNNL_ARG_DIFF_WEIGHTS);
+  SW_NAME(DNNL_ARG_DIFF_BIAS);
 #undef SW_NAME
-                  if (arg > 0 && (arg & DNNL_ARG_ATTR_SCALES) != 0) return "DNNL_ARG_ATTR_SCALES | " +
-      argument_name(arg - DNNL_ARG_ATTR_SCALES);
+  if (arg > 0 && (arg & DNNL_ARG_ATTR_SCALES) != 0) {
+    return "DNNL_ARG_ATTR_SCALES | " + argument_name(arg - DNNL_ARG_ATTR_SCALES);
+  }
   if (arg > 0 && (arg & DNNL_ARG_ATTR_ZERO_POINTS) != 0) {
     return "DNNL_ARG_ATTR_ZERO_POINTS | " + argument_name(arg - DNNL_ARG_ATTR_ZERO_POINTS);
   }

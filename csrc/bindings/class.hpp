@@ -185,6 +185,7 @@ void define_memory_map(const Scope& module);
 void define_attributes(const Scope& module);
 void define_primitive(const Scope& module);
 void define_operations();
+void define_function_support(const Scope& module);
 
 /// Defines a subclass of `primitive`, and returns its nested descriptor, which has no constructors yet.
 Scope define_operation(const char* name, primitive_kind kind, prop_kind direction, const char* doc);

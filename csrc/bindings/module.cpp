@@ -141,6 +141,7 @@ void define_module(const py::module_& self) {
   self.attr("__all__") =
       py::eval("sorted(name for name in globals() if name[0] != '_')", self.attr("__dict__"));
   define_settings(module);
+  define_function_support(module);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // primitive and primitive_desc: queries, cache blobs and execution.
-#include <unistd.h>
-
 #include "class.hpp"
+#include "gil.hpp"
 
 namespace stridewise::python {
 
@@ -46,24 +45,6 @@ SW_CASTER(ArgumentCaster, python::Arguments, "Mapping[int, memory] | IntMemoryMa
 
 namespace stridewise::python {
 namespace {
-
-template <class Work>
-void without_gil(const Work& work) {
-  std::exception_ptr failure;
-  PyThreadState* state = PyEval_SaveThread();
-  try {
-    work();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  try {
-    PyEval_RestoreThread(state);
-  } catch (...) {
-    // The interpreter is exiting, and wants to unwind this daemon thread, whose destructors need the GIL.
-    while (true) pause();
-  }
-  if (failure) std::rethrow_exception(failure);
-}
 
 /// The handles are copies, since another thread may close the Python objects.
 void execute(primitive self, stream queue, const Arguments& arguments) {

@@ -108,7 +108,9 @@ class Model {
   /// For one vector of outputs, with `lines` lines that each slide along `axis`.
   [[nodiscard]] double sliding(double lines, int axis, double load) const {
     const auto taps = real(c_.kernel[axis]);
-    const bool slides = (c_.stride[axis] == 1 ? c_.out[axis] >= 4 * c_.step[axis] || c_.step[axis] == 1 : c_.stride[axis] == 2 && c_.step[axis] == 1) && !of_weights_;
+    const bool slides = (c_.stride[axis] == 1 ? c_.out[axis] >= 4 * c_.step[axis] || c_.step[axis] == 1
+                                              : c_.stride[axis] == 2 && c_.step[axis] == 1) &&
+                        !of_weights_;
     const double loads = slides ? std::ceil(taps / 7) * real(c_.stride[axis]) : taps;
     const double at_once = std::min<double>(real(c_.out[axis]), slide_outputs(plan_.isa));
     return lines * (std::max(taps, loads * load) + 0.3 * loads + 12 / at_once) + kStore + kCall / at_once;

@@ -11,14 +11,20 @@ const ThinKernels& thin_kernels_of(const Plan& plan) {
 }
 
 Slider::Slider(Scratch& scratch, const Task& task, int axis, int64_t position)
-    : kernel_(thin_kernels_of(task.plan).slide), segments_(scratch.take<Segment>(task.correlation.kernel[axis])),
-      stride_(task.correlation.stride[axis]), position_(position), element_bytes_(task.layout.word_bytes()) {
+    : kernel_(thin_kernels_of(task.plan).slide),
+      segments_(scratch.take<Segment>(task.correlation.kernel[axis])),
+      stride_(task.correlation.stride[axis]),
+      position_(position),
+      element_bytes_(task.layout.word_bytes()) {
   const Correlation& c = task.correlation;
   if (stride_ == 1 && c.out[axis] >= 4 * c.step[axis]) sets_ = c.step[axis];
   const bool slides = c.step[axis] == sets_ && stride_ <= 2;
   for (int64_t tap = 0; tap < c.kernel[axis];) {
     const int64_t left = c.kernel[axis] - tap;
-    const int taps = !slides ? 1 : left == 4 ? 2 : left == 6 || left == 8 ? 3 : static_cast<int>(std::min<int64_t>(left, 7));
+    const int taps = !slides                  ? 1
+                     : left == 4              ? 2
+                     : left == 6 || left == 8 ? 3
+                                              : static_cast<int>(std::min<int64_t>(left, 7));
     segments_[count_++] = {taps, tap, position + tap * c.step[axis], 0, 0};
     tap += taps;
   }
@@ -32,11 +38,13 @@ void Slider::operator()(Slide& slide) const {
   const int64_t element = slide.stored != data_type::undef ? size_of(slide.stored) : element_bytes_;
   for (int64_t set = 0; set < std::min(sets_, slide.outputs); ++set) {
     const int64_t first_input = floor_mod(position_ + set, sets_), skipped = set * slide.dst_step * element;
-    for (Segment& segment : std::span(segments_, count_)) segment.position = floor_div(position_ + set, sets_) + segment.first_tap;
+    for (Segment& segment : std::span(segments_, count_))
+      segment.position = floor_div(position_ + set, sets_) + segment.first_tap;
     Slide part = slide;
     part.src = static_cast<const std::byte*>(slide.src) + first_input * slide.src_step * element;
     part.dst = static_cast<std::byte*>(slide.dst) + skipped;
-    if (slide.finish.addend) part.finish.addend = static_cast<const std::byte*>(slide.finish.addend) + skipped;
+    if (slide.finish.addend)
+      part.finish.addend = static_cast<const std::byte*>(slide.finish.addend) + skipped;
     part.inputs = ceil_div(slide.inputs - first_input, sets_);
     part.outputs = ceil_div(slide.outputs - set, sets_);
     part.src_step *= sets_;

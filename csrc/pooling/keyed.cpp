@@ -122,8 +122,7 @@ class ReadKeys : public Stage {
 }  // namespace
 
 bool prefers_keys(const Problem& problem) {
-  if (problem.tap_step != Spatial{1, 1, 1} ||
-      needs_f64(problem.src.type) || needs_f64(problem.dst.type)) {
+  if (problem.tap_step != Spatial{1, 1, 1} || needs_f64(problem.src.type) || needs_f64(problem.dst.type)) {
     return false;
   }
   double windows = 1;

@@ -9,6 +9,7 @@ namespace stridewise::impl::pooling {
 /// Whether keys are the better way for a forward problem that records places.
 bool prefers_keys(const Problem& problem);
 
-std::unique_ptr<Operation> make_keyed(const Problem& problem, separable::Ends ends, separable::Tables tables, const Plan& plan);
+std::unique_ptr<Operation> make_keyed(const Problem& problem, separable::Ends ends, separable::Tables tables,
+                                      const Plan& plan);
 
 }  // namespace stridewise::impl::pooling

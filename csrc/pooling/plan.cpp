@@ -37,7 +37,8 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.record == Record::nothing) return separable::order_name(plan);
-  if (problem.propagation != prop_kind::backward_data) return prefers_keys(problem) ? "keyed_places" : "record_places";
+  if (problem.propagation != prop_kind::backward_data)
+    return prefers_keys(problem) ? "keyed_places" : "record_places";
   return prefers_scatter(problem, plan.isa) ? "scatter_places" : "gather_places";
 }
 

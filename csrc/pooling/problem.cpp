@@ -52,8 +52,8 @@ void check_window(const Problem& problem) {
     axis.check_after(i, -axis.stride);
     axis.check_outputs(i, names.src, names.dst);
     if (problem.reduction != algorithm::pooling_avg_include_padding && has_empty_window(axis)) {
-      refuse("padding: with (", axis.before, ", ", axis.after, "), kernel ", axis.kernel, " and dilation ",
-             axis.step - 1, ", a window sees only padding along the ", axis_name(i), " of ", axis.inputs,
+      refuse("padding: with (", axis.before, ", ", axis.after, "), kernel ", axis.kernel, " and taps ",
+             axis.step, " apart, a window sees only padding along the ", axis_name(i), " of ", axis.inputs,
              "; expected every window to hold an element of ", names.src);
     }
   }

@@ -16,7 +16,9 @@ constexpr double kMostListedTaps = 1 << 16;
 class Scatter : public Stage {
  public:
   Scatter(const Problem& problem, const Frame& frame)
-      : Stage(kAllAxes, data_type::f32, data_type::f32), problem_(problem), frame_(frame),
+      : Stage(kAllAxes, data_type::f32, data_type::f32),
+        problem_(problem),
+        frame_(frame),
         taps_(static_cast<uint32_t>(problem.kernel[0] * problem.kernel[1] * problem.kernel[2])) {}
 
   void run(const Region& from, const Region& to, const Arguments& arguments) const override {
@@ -27,7 +29,8 @@ class Scatter : public Stage {
       const int i = axis - kDepth;
       steps[axis] = problem_.stride[i];
       const int64_t begin = from.box.begin[axis] * steps[axis] - problem_.pad_before[i];
-      const int64_t end = begin + (from.box.size[axis] - 1) * steps[axis] + (problem_.kernel[i] - 1) * problem_.tap_step[i] + 1;
+      const int64_t end = begin + (from.box.size[axis] - 1) * steps[axis] +
+                          (problem_.kernel[i] - 1) * problem_.tap_step[i] + 1;
       whole.begin[axis] = std::min(begin, to.box.begin[axis]);
       whole.size[axis] = std::max(end, to.box.begin[axis] + to.box.size[axis]) - whole.begin[axis];
       first_window[axis] = begin - whole.begin[axis];
@@ -36,13 +39,17 @@ class Scatter : public Stage {
     // Labels that name no tap lead into a second box, which nobody reads.
     Scratch scratch;
     const int64_t elements = volume(whole.size);
-    const View sums{scratch.take_bytes(2 * elements * 4), data_type::f32, dense_strides(whole.size, frame_.order)};
+    const View sums{scratch.take_bytes(2 * elements * 4), data_type::f32,
+                    dense_strides(whole.size, frame_.order)};
     clear(frame_.isa, sums, whole.size);
     auto* offsets = scratch.take<int64_t>(std::max(taps_ + 1, 256U));
     int64_t* offset = offsets;
-    for_each_corner({1, 1, problem_.kernel[0], problem_.kernel[1], problem_.kernel[2]}, {1, 1, 1, 1, 1}, frame_.order, [&](const Index& tap) {
-      *offset++ = dot({0, 0, tap[2] * problem_.tap_step[0], tap[3] * problem_.tap_step[1], tap[4] * problem_.tap_step[2]}, sums.strides);
-    });
+    for_each_corner({1, 1, problem_.kernel[0], problem_.kernel[1], problem_.kernel[2]}, {1, 1, 1, 1, 1},
+                    frame_.order, [&](const Index& tap) {
+                      *offset++ = dot({0, 0, tap[2] * problem_.tap_step[0], tap[3] * problem_.tap_step[1],
+                                       tap[4] * problem_.tap_step[2]},
+                                      sums.strides);
+                    });
     std::fill(offset, offsets + std::max(taps_ + 1, 256U), elements);
 
     const View labels = view_of(problem_.workspace, arguments.workspace).from(from.box.begin);
@@ -50,9 +57,12 @@ class Scatter : public Stage {
     if (labels.type == data_type::u8) {
       add_all<uint8_t>(from, labels, windows, [offsets](uint8_t tap, const Index&) { return offsets[tap]; });
     } else if (labels.type == data_type::s32) {
-      add_all<uint32_t>(from, labels, windows, [offsets, last = taps_](uint32_t tap, const Index&) { return offsets[std::min(tap, last)]; });
+      add_all<uint32_t>(from, labels, windows, [offsets, last = taps_](uint32_t tap, const Index&) {
+        return offsets[std::min(tap, last)];
+      });
     } else {
-      add_all<uint64_t>(from, labels, windows, [&](uint64_t index, const Index& output) { return offsets[tap_of(index, output)]; });
+      add_all<uint64_t>(from, labels, windows,
+                        [&](uint64_t index, const Index& output) { return offsets[tap_of(index, output)]; });
     }
     copy(frame_.isa, to.view, sums.from(wanted), to.box.size);
   }
@@ -61,7 +71,8 @@ class Scatter : public Stage {
   /// The number of the tap at a flat index, or the number of taps.
   [[nodiscard]] int64_t tap_of(uint64_t index, const Index& output) const {
     if (index > INT32_MAX) return taps_;
-    const auto columns = static_cast<uint32_t>(frame_.out[kWidth]), rows = static_cast<uint32_t>(frame_.out[kHeight]);
+    const auto columns = static_cast<uint32_t>(frame_.out[kWidth]),
+               rows = static_cast<uint32_t>(frame_.out[kHeight]);
     const uint32_t line = static_cast<uint32_t>(index) / columns, plane = line < rows ? 0 : line / rows;
     const Spatial place{plane, line - plane * rows, static_cast<uint32_t>(index) - line * columns};
     int64_t number = 0;
@@ -84,9 +95,12 @@ class Scatter : public Stage {
       const auto* gradient = reinterpret_cast<const float*>(from.view.data) + dot(corner, from.view.strides);
       const auto* label = reinterpret_cast<const Label*>(labels.data) + dot(corner, labels.strides);
       float* window = reinterpret_cast<float*>(windows.data) + dot(corner, windows.strides);
-      const int64_t gradient_step = from.view.strides[along], label_step = labels.strides[along], window_step = windows.strides[along];
-      Index output{0, 0, from.box.begin[kDepth] + corner[kDepth], from.box.begin[kHeight] + corner[kHeight], from.box.begin[kWidth] + corner[kWidth]};
-      for (int64_t left = one_row[along]; left > 0; --left, gradient += gradient_step, label += label_step, window += window_step) {
+      const int64_t gradient_step = from.view.strides[along], label_step = labels.strides[along],
+                    window_step = windows.strides[along];
+      Index output{0, 0, from.box.begin[kDepth] + corner[kDepth], from.box.begin[kHeight] + corner[kHeight],
+                   from.box.begin[kWidth] + corner[kWidth]};
+      for (int64_t left = one_row[along]; left > 0;
+           --left, gradient += gradient_step, label += label_step, window += window_step) {
         window[offset_of(*label, output)] += *gradient;
         output[kWidth] += by_pixel ? 0 : 1;
       }
@@ -108,26 +122,34 @@ bool prefers_scatter(const Problem& problem, Isa isa) {
     const auto kernel = static_cast<double>(problem.kernel[axis]);
     const int64_t span = (problem.kernel[axis] - 1) * problem.tap_step[axis] + problem.stride[axis];
     if (span > 2 * frame.out[kDepth + axis] + 8) return false;
-    const double over = std::min(kernel / static_cast<double>(problem.stride[axis]), static_cast<double>(frame.in[kDepth + axis]));
+    const double over = std::min(kernel / static_cast<double>(problem.stride[axis]),
+                                 static_cast<double>(frame.in[kDepth + axis]));
     windows *= axis == 2 && frame.inner() == 1 ? std::ceil(over) : over;
     taps *= kernel;
   }
-  if (taps > kMostListedTaps || (problem.record == Record::index && problem.tap_step != Spatial{1, 1, 1})) return false;
+  if (taps > kMostListedTaps || (problem.record == Record::index && problem.tap_step != Spatial{1, 1, 1}))
+    return false;
   // Cycles on Zen 4. Gathering pays for each row or pixel, and for each window over each of its vectors.
   const int64_t lanes = vector_bytes(isa) / 4;
-  const int64_t run = frame.inner() >= lanes * 3 / 4 ? frame.inner() : frame.inner() * frame.out[frame.row_axis];
-  const double per_run = static_cast<double>(ceil_div(run, lanes)) * (windows * (run == frame.inner() ? 2.5 : 5) + 4) + 6 * windows + 20;
+  const int64_t run =
+      frame.inner() >= lanes * 3 / 4 ? frame.inner() : frame.inner() * frame.out[frame.row_axis];
+  const double per_run =
+      static_cast<double>(ceil_div(run, lanes)) * (windows * (run == frame.inner() ? 2.5 : 5) + 4) +
+      6 * windows + 20;
   const auto inputs = static_cast<double>(volume(frame.out)), outputs = static_cast<double>(volume(frame.in));
-  return outputs * (problem.record == Record::index ? 16 : 6.5) + inputs * 0.4 < inputs / static_cast<double>(run) * per_run;
+  return outputs * (problem.record == Record::index ? 16 : 6.5) + inputs * 0.4 <
+         inputs / static_cast<double>(run) * per_run;
 }
 
 std::unique_ptr<Operation> make_scatter(const Problem& problem, Ends ends, Tables tables, const Plan& plan) {
   Frame frame(ends.from, ends.to, plan.isa);
-  // Windows that reach into two jobs are visited by both, and sums are read back, as if there were two passes.
+  // Windows that reach into two jobs are visited by both, and sums are read back, as if there were two
+  // passes.
   frame.choose_box(tables, std::array{kNoAxis, kAllAxes}, 4, plan.job_bytes);
-  return make_pipeline(std::move(ends), frame, std::move(tables), [&](const Tables& /*kept*/, Stages& stages) {
-    stages.push_back(std::make_unique<Scatter>(problem, frame));
-  });
+  return make_pipeline(std::move(ends), frame, std::move(tables),
+                       [&](const Tables& /*kept*/, Stages& stages) {
+                         stages.push_back(std::make_unique<Scatter>(problem, frame));
+                       });
 }
 
 }  // namespace stridewise::impl::pooling

@@ -29,7 +29,8 @@ Frame::Frame(const TensorDesc& from, const TensorDesc& to, Isa for_isa)
   // Short rows leave vectors half empty and loops hardly started: turning many such planes is quicker.
   const int64_t longest = std::max(in[row_axis], out[row_axis]);
   // A row that is folded into one output has its own kernels.
-  turned = order == Order::channels_first && longest < kShortestPlanarRow && in[kChannel] > longest && out[row_axis] > 1;
+  turned = order == Order::channels_first && longest < kShortestPlanarRow && in[kChannel] > longest &&
+           out[row_axis] > 1;
   if (turned || longest == 1) order = Order::channels_last;
 }
 

@@ -15,7 +15,8 @@ SW_INLINE void copy_piece(void* to, const void* from, int bytes) {
     constexpr int kHalf = Most / 2;
     if (bytes <= kHalf) return copy_piece<kHalf>(to, from, bytes);
     __builtin_memcpy(to, from, kHalf);
-    __builtin_memcpy(static_cast<char*>(to) + bytes - kHalf, static_cast<const char*>(from) + bytes - kHalf, kHalf);
+    __builtin_memcpy(static_cast<char*>(to) + bytes - kHalf, static_cast<const char*>(from) + bytes - kHalf,
+                     kHalf);
   }
 }
 

@@ -15,8 +15,9 @@ struct CopyAxis {
   int64_t src_stride;
 };
 
-/// Copies a block of any rank; `axes` is clobbered. Equal types are copied bit for bit. Otherwise values round
-/// to nearest, ties to even, integers saturate, and NaN becomes the integer 0. Every ISA gives the same bits.
+/// Copies a block of any rank; `axes` is clobbered. Equal types are copied bit for bit. Otherwise values
+/// round to nearest, ties to even, integers saturate, and NaN becomes the integer 0. Every ISA gives the same
+/// bits.
 void copy(Isa isa, void* dst, data_type dst_type, const void* src, data_type src_type,
           std::span<CopyAxis> axes);
 

@@ -29,7 +29,8 @@ constexpr int size_of(data_type type) {
 }
 
 constexpr bool is_float(data_type type) {
-  return type == data_type::f32 || type == data_type::f64 || type == data_type::f16 || type == data_type::bf16;
+  return type == data_type::f32 || type == data_type::f64 || type == data_type::f16 ||
+         type == data_type::bf16;
 }
 
 /// Whether some values of the type would change in f32.

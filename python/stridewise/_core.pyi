@@ -2203,11 +2203,17 @@ class deconvolution_backward_weights(primitive):
         """An alias of `p`, or a handle to it if it is a C object."""
 
 def DNNL_ARG_ATTR_MULTIPLE_POST_OP(idx: SupportsIndex) -> int: ...
+def _caller(runs: primitive, args: Iterable[SupportsIndex]) -> Any:
+    """A function that takes an array, or packed weights, for each of these DNNL_ARG_ numbers."""
+
 def _open_scopes() -> list[Any]: ...
 def _override_threads(count: SupportsIndex) -> Any:
     """Overrides this thread's count for as long as the result lives."""
 
 def _retype_dlpack(capsule: Any, old: SupportsIndex, new: SupportsIndex) -> bool: ...
+def _signature(build: Any, arrays: tuple, options: tuple) -> bytes:
+    """The key of a plan in the functions' cache."""
+
 def get_num_threads() -> int:
     """How many threads a call from this thread may use."""
 

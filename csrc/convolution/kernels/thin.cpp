@@ -128,8 +128,7 @@ template <class In, Lanes L, int Stride, class Source, class Which>
       case 5: add(std::integral_constant<int, 5>{}); break;
       case 7: add(std::integral_constant<int, 7>{}); break;
       default:
-        add_segment<L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights,
-                             present, src_part);
+        add_segment<L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights, present, src_part);
     }
   }
   const auto each = [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
@@ -169,12 +168,15 @@ void slide_rows(const Slide& slide) {
   }
   for (int64_t first = 0; first < slide.outputs;) {
     const int64_t left = slide.outputs - first;
-    const int count = static_cast<int>(left > kOutputs + 3 ? kOutputs : left > kOutputs ? (left + 1) / 2 : left);
+    const int count = static_cast<int>(left > kOutputs + 3 ? kOutputs
+                                       : left > kOutputs   ? (left + 1) / 2
+                                                           : left);
     for (Segment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
       const int64_t position = first * slide.stride + segment->position;
       segment->src = position * slide.src_step;
-      segment->present = segment->taps == 1 ? inside(position, slide.stride, count, slide.inputs)
-                                            : inside(position, 1, (count - 1) * Stride + segment->taps, slide.inputs);
+      segment->present = segment->taps == 1
+                             ? inside(position, slide.stride, count, slide.inputs)
+                             : inside(position, 1, (count - 1) * Stride + segment->taps, slide.inputs);
     }
     for (int64_t vector = 0; vector * steps.dst < steps.dst_length; ++vector) {
       const int64_t column = vector * steps.src;

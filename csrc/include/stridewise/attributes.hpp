@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "stridewise/memory.hpp"
+#include "memory.hpp"
 
 #define DNNL_ARG_UNDEF 0
 #define DNNL_ARG_SRC_0 1

@@ -2,7 +2,7 @@
 // spatial. A dilation of 0 means dense, and a bias that is a zero descriptor means none.
 #pragma once
 
-#include "stridewise/primitive.hpp"
+#include "primitive.hpp"
 
 namespace stridewise {
 
@@ -70,8 +70,8 @@ struct basic_convolution_forward : primitive {
   };
 
   basic_convolution_forward() = default;
-  basic_convolution_forward(const primitive_desc& pd)
-      : primitive(pd) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  basic_convolution_forward(const primitive_desc& pd) : primitive(pd) {}
   basic_convolution_forward(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };
@@ -102,8 +102,8 @@ struct basic_convolution_backward_data : primitive {
   };
 
   basic_convolution_backward_data() = default;
-  basic_convolution_backward_data(const primitive_desc& pd)
-      : primitive(pd) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  basic_convolution_backward_data(const primitive_desc& pd) : primitive(pd) {}
   basic_convolution_backward_data(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };
@@ -159,8 +159,8 @@ struct basic_convolution_backward_weights : primitive {
   };
 
   basic_convolution_backward_weights() = default;
-  basic_convolution_backward_weights(const primitive_desc& pd)
-      : primitive(pd) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  basic_convolution_backward_weights(const primitive_desc& pd) : primitive(pd) {}
   basic_convolution_backward_weights(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };

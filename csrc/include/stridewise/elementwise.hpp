@@ -1,7 +1,7 @@
 // Primitives that treat each element alone: conversions of layout and type, and activation functions.
 #pragma once
 
-#include "stridewise/primitive.hpp"
+#include "primitive.hpp"
 
 namespace stridewise {
 

@@ -3,8 +3,8 @@
 
 #include <cstddef>
 
-#include "stridewise/handle.hpp"
-#include "stridewise/runtime.hpp"
+#include "handle.hpp"
+#include "runtime.hpp"
 
 namespace stridewise {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "stridewise/types.hpp"
+#include "types.hpp"
 
 namespace stridewise {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "stridewise/error.hpp"
+#include "error.hpp"
 
 namespace stridewise {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "stridewise/engine.hpp"
-#include "stridewise/format_tags.hpp"
+#include "engine.hpp"
+#include "format_tags.hpp"
 
 #define DNNL_MAX_NDIMS 12
 // In place of a buffer's address: no buffer yet, or one that the library allocates.

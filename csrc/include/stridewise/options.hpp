@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "stridewise/types.hpp"
+#include "types.hpp"
 
 namespace stridewise {
 

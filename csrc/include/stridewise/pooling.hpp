@@ -1,8 +1,8 @@
 // The maximum or mean of each window of an N, C, spatial tensor. A dilation of 0 means dense.
 #pragma once
 
-#include "stridewise/options.hpp"
-#include "stridewise/primitive.hpp"
+#include "options.hpp"
+#include "primitive.hpp"
 
 namespace stridewise {
 

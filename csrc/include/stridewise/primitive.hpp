@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "stridewise/attributes.hpp"
+#include "attributes.hpp"
 
 namespace stridewise {
 

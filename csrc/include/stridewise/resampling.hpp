@@ -1,8 +1,8 @@
 // Resizing the spatial axes of an N, C, spatial tensor.
 #pragma once
 
-#include "stridewise/options.hpp"
-#include "stridewise/primitive.hpp"
+#include "options.hpp"
+#include "primitive.hpp"
 
 namespace stridewise {
 

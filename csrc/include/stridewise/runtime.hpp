@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "stridewise/types.hpp"
+#include "types.hpp"
 
 namespace stridewise {
 

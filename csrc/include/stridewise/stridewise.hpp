@@ -1,9 +1,9 @@
 // The whole C++ API. It needs C++17.
 #pragma once
 
-#include "stridewise/convolution.hpp"
-#include "stridewise/elementwise.hpp"
-#include "stridewise/error.hpp"
-#include "stridewise/pooling.hpp"
-#include "stridewise/resampling.hpp"
-#include "stridewise/runtime.hpp"
+#include "convolution.hpp"
+#include "elementwise.hpp"
+#include "error.hpp"
+#include "pooling.hpp"
+#include "resampling.hpp"
+#include "runtime.hpp"

@@ -101,7 +101,13 @@ enum class algorithm {
 };
 
 /// Where an output sample of a resampling lies in the source, as ONNX defines it.
-enum class coordinate_mode { half_pixel, align_corners, asymmetric, pytorch_half_pixel, half_pixel_symmetric };
+enum class coordinate_mode {
+  half_pixel,
+  align_corners,
+  asymmetric,
+  pytorch_half_pixel,
+  half_pixel_symmetric
+};
 
 /// How nearest resampling turns a position into an index.
 enum class rounding_mode { half_up, half_down, floor, ceil };

@@ -175,7 +175,8 @@ void return_chunked(const Places& given) {
       const Ints index = load(run.index + c * kStep), taps = load(run.taps + c * kStep);
       Ints label = load(p.first_label + c * kStep);
       Floats sums[planes] = {};
-      SW_UNROLL for (int i = 0; i < planes.value; ++i) prefetch(dst + i * p.dst_plane + chunk.dst - run.dst_begin + kAhead);
+      SW_UNROLL for (int i = 0; i < planes.value; ++i)
+          prefetch(dst + i * p.dst_plane + chunk.dst - run.dst_begin + kAhead);
       for (int tap = 0; tap < chunk.taps; ++tap, label += p.label_step) {
         const int64_t at = chunk.src + tap * p.tap_step * p.inner;
         for (const LabelledLine* line = row.lines; line < row.lines + row.line_count; ++line) {

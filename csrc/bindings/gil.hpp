@@ -1,0 +1,29 @@
+// Letting other Python threads run.
+#pragma once
+
+#include <pybind11/pybind11.h>
+#include <unistd.h>
+
+#include <exception>
+
+namespace stridewise::python {
+
+template <class Work>
+void without_gil(const Work& work) {
+  std::exception_ptr failure;
+  PyThreadState* state = PyEval_SaveThread();
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  try {
+    PyEval_RestoreThread(state);
+  } catch (...) {
+    // The interpreter is exiting, and wants to unwind this daemon thread, whose destructors need the GIL.
+    while (true) pause();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace stridewise::python

@@ -1,0 +1,1 @@
+#include "../bnns.h"

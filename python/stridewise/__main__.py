@@ -1,0 +1,7 @@
+"""`python -m stridewise`."""
+
+import sys
+
+from stridewise._cli import main
+
+sys.exit(main())
