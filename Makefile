@@ -1,6 +1,9 @@
 # Every target sets up what it needs in .venv.
 
 PYTHON ?= python3
+CLANG ?= $(notdir $(firstword $(shell command -v clang-16 || command -v clang) clang))
+PROBLEMS ?= 1500
+FUZZ_SECONDS ?= 600
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/editable
 TOOLS := .venv/.build-tools
@@ -15,7 +18,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 install = $(BIN)/python -m pip install --quiet --no-build-isolation --editable '.$(1)'
 comma := ,
 
-.PHONY: build demo test bench lint format clean
+.PHONY: build demo test bench lint format wheel check-wheel sanitize fuzz check-all clean
 .NOTPARALLEL:
 
 build: $(TOOLS)
@@ -27,11 +30,11 @@ demo: $(TOOLS)
 
 test: $(TOOLS)
 	$(call install,[test])
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto $(ARGS)
 
 bench: $(TOOLS)
 	$(call install,[bench$(comma)peers])
-	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks --chart build/benchmarks.png $(ARGS)
 
 lint: $(TOOLS)
 	$(call install,[lint])
@@ -39,6 +42,7 @@ lint: $(TOOLS)
 	$(BIN)/ruff format --check
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/mypy
+	$(BIN)/python tools/check_includes.py
 	$(BIN)/cmake --build $(BUILD) --target stridewise_check_symbols
 	find csrc -name '*.cpp' | xargs -n 1 -P $$(nproc) $(BIN)/clang-tidy --quiet -p $(BUILD)
 
@@ -48,8 +52,38 @@ format: $(TOOLS)
 	$(BIN)/ruff format
 	@$(BIN)/clang-format -i $(CPP_FILES)
 
+wheel: $(TOOLS)
+	$(BIN)/python -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir dist .
+
+check-wheel: wheel
+	$(BIN)/python -m pytest -n auto -m 'wheel and not slow'
+
+# The Clang trees of tests/native.
+build/address build/thread: $(TOOLS) FORCE
+	CC=$(CLANG) CXX=$(subst clang,clang++,$(CLANG)) $(BIN)/cmake -S tests/native -B $@ -G Ninja -DSANITIZER=$(@F)
+	$(BIN)/cmake --build $@ --parallel $$(nproc)
+
+sanitize: build/address
+	mkdir -p $</blobs $</descriptors
+	STRIDEWISE_POISON_SCRATCH=1 $</random_problems $(PROBLEMS) 0 $</blobs
+	$</c_program > /dev/null
+
+fuzz: sanitize
+	cd build/address && for target in blobs descriptors; do \
+	  ./fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -timeout=60 -rss_limit_mb=4096 -malloc_limit_mb=1000000000 $$target || exit; \
+	done
+
+# All that is too long for CI: about an hour.
+check-all: lint test check-wheel fuzz build/thread
+	TSAN_OPTIONS=halt_on_error=1 build/thread/random_problems 300
+	CXXFLAGS=-fsanitize=thread $(BIN)/python -m pytest tests/base/test_native.py
+	$(BIN)/python -m pytest -m slow
+	STRIDEWISE_TEST_EFFORT=5 $(BIN)/python -m pytest -n auto tests/convolution tests/pooling tests/resampling
+
 clean:
-	rm -rf build
+	rm -rf build dist
+
+FORCE:
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -25,7 +25,7 @@ from .workloads import DEFAULT_FILE
 FLOOR = 0.85
 # The share of a target that holds on several threads, or on AVX2.
 RELAXED = 0.8
-# These race more or less than a peer's kernel, so their targets hold under all conditions, and only for the mean.
+# These do not race kernels alone, so their targets hold under all conditions, and only for the mean.
 FIXED_TARGETS = ("creation", "conv-f16", "calls")
 
 

@@ -14,7 +14,7 @@ from .timing import Contender
 if TYPE_CHECKING:
     from .limits import Limit
 
-MORE_SUITES = ("calls", "networks")
+MORE_SUITES = ("calls", "networks", "scaling")
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ REPLACEMENTS = {
     r"(\*args|\*\*kwargs)\)": r"\1: Any)",
     r"__all__: list": "__all__",
     r"-> list:": "-> list[Any]:",
-    r"-> tuple:": "-> tuple[Any, ...]:",
+    r"(->|\w:) tuple(?=[:,)])": r"\1 tuple[Any, ...]",
     # Inside a class, the bare name would mean the nested class itself.
     r"\(primitive_desc\):": "(_core.primitive_desc):",
 }

@@ -43,7 +43,9 @@ memory::desc blocked_desc(const dnnl_memory_desc_t& md, const memory::dims& size
       if (blocking.strides[axis] <= 0) continue;
       const dnnl_dim_t steps =
           std::clamp<dnnl_dim_t>(blocking.strides[axis - 1] / blocking.strides[axis], 0, kMaxOffset);
-      whole[axis] = std::max(whole[axis], axis == 1 ? steps * block : steps);
+      // The last block may be partly padding.
+      if ((axis == 1 ? (steps - 1) * block + 1 : steps) > whole[axis])
+        whole[axis] = axis == 1 ? steps * block : steps;
     }
     const memory::desc part = memory::desc(whole, type_of(md.data_type), tags[block / 16 * 3 + md.ndims - 3])
                                   .submemory_desc(sizes, memory::dims(md.ndims));

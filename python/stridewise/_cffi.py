@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cffi
 
@@ -25,7 +25,7 @@ def load(*headers: str) -> tuple[cffi.FFI, Any]:
 def last_error() -> str:
     """Why this thread's last failed call failed."""
     ffi, lib = load("stridewise/last_error.h")
-    return bytes(ffi.string(lib.stridewise_last_error())).decode(errors="replace")
+    return cast(bytes, ffi.string(lib.stridewise_last_error())).decode(errors="replace")
 
 
 class _Preprocessor:
@@ -47,7 +47,7 @@ class _Preprocessor:
                 return
             self.guards.add(guard[1])
         for macro, prefix in self.prefixes.items():
-            text = re.sub(rf"\b{macro}\(\s*(\w+)\)", rf"{prefix}\1", text)
+            text = re.sub(rf"(?<!#define )\b{macro}\(\s*(\w+)\)", rf"{prefix}\1", text)
         for line in text.replace("\\\n", "").splitlines():
             if match := re.match(r'#include "(.+)"', line):
                 yield from self.read(header.parent / match[1])

@@ -12,7 +12,7 @@ import stridewise as sw
 from stridewise import dnnl
 from stridewise._cli_layer import add_layer_flags, describe_layer
 from stridewise._cli_tune import tune
-from stridewise._plans import ENGINE
+from stridewise._plans import cpu
 
 
 def _info(options: argparse.Namespace) -> None:
@@ -28,7 +28,7 @@ def _info(options: argparse.Namespace) -> None:
 def _blob(options: argparse.Namespace) -> None:
     with options.file.open("rb") as file:
         blob = file.read(2**20 + 1)  # One byte more than any blob has.
-    restored = dnnl.primitive.from_cache_blob(ENGINE, blob)
+    restored = dnnl.primitive.from_cache_blob(cpu(), blob)
     desc = restored.get_primitive_desc()
     print(f"primitive: {type(restored).__name__}")
     print(f"format: version {int.from_bytes(blob[4:8], 'little')}, {len(blob)} bytes")

@@ -8,7 +8,7 @@ from stridewise import dnnl
 from stridewise._axes import integer, integers
 from stridewise._conv_plan import append_activation
 from stridewise._errors import refusal
-from stridewise._plans import ENGINE
+from stridewise._plans import cpu
 from stridewise._resize import METHODS
 from stridewise._window import window_of
 
@@ -77,7 +77,7 @@ def describe_layer(options: argparse.Namespace) -> dnnl.primitive_desc:
     tag = dnnl.memory.format_tag[
         _TAGS[options.layout][rank - 1] if options.layout in _TAGS else options.layout
     ]
-    start: Any = ENGINE, dnnl.prop_kind.forward_inference
+    start: Any = cpu(), dnnl.prop_kind.forward_inference
 
     def data(channels: int, spatial: list[int]) -> dnnl.memory.desc:
         return dnnl.memory.desc([batch, channels, *spatial], dtype, tag)

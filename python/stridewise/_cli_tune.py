@@ -9,7 +9,7 @@ from concurrent.futures import Future
 
 import stridewise as sw
 from stridewise import dnnl
-from stridewise._plans import ENGINE
+from stridewise._plans import cpu
 
 _ROUNDS, _ROUND_SECONDS = 9, 0.01
 
@@ -44,10 +44,10 @@ def _search(desc: dnnl.primitive_desc, seconds: float, layouts: bool) -> dnnl.pr
 
 def _timer(primitive: dnnl.primitive) -> Callable[[], float]:
     """A function that gives the seconds of one call, on zeros."""
-    desc, stream, arguments = primitive.get_primitive_desc(), dnnl.stream(ENGINE), {}
+    desc, stream, arguments = primitive.get_primitive_desc(), dnnl.stream(cpu()), {}
     for argument in (dnnl.DNNL_ARG_SRC, dnnl.DNNL_ARG_WEIGHTS, dnnl.DNNL_ARG_BIAS, dnnl.DNNL_ARG_DST):
         if not (tensor := desc.query_md(dnnl.query.exec_arg_md, argument)).is_zero():
-            arguments[argument] = dnnl.memory(tensor, ENGINE)
+            arguments[argument] = dnnl.memory(tensor, cpu())
             arguments[argument].get_data_handle().zero()
 
     def measure() -> float:

@@ -18,7 +18,7 @@ from stridewise._axes import (
 )
 from stridewise._errors import refusal
 from stridewise._operands import FLOATS, Array, Operand, native
-from stridewise._plans import ENGINE, Plan
+from stridewise._plans import Plan, cpu, unscoped
 from stridewise._window import window_of
 
 #: An eltwise algorithm with its alpha and beta. None takes the next of the caller's numbers.
@@ -209,7 +209,7 @@ class ConvolutionPlan(Plan):
         family = dnnl.deconvolution_forward if self.transposed else dnnl.convolution_forward
         any_layout = dnnl.memory.desc(self.plain.get_dims(), source.data_type, dnnl.memory.format_tag.any)
         desc = family.primitive_desc(
-            ENGINE,
+            cpu(),
             dnnl.prop_kind.forward_inference,
             self.algorithm,
             source.describe(axes),
@@ -227,8 +227,9 @@ class ConvolutionPlan(Plan):
         #: Equal for plans that can share packed weights.
         self.packing = desc.weights_desc().get_blob()
 
+    @unscoped()
     def pack(self, weight: Array) -> dnnl.memory:
-        packed = dnnl.memory(self.desc.weights_desc(), ENGINE)
-        reorder = dnnl.reorder(dnnl.reorder.primitive_desc(ENGINE, self.plain, ENGINE, packed.get_desc()))
+        packed = dnnl.memory(self.desc.weights_desc(), cpu())
+        reorder = dnnl.reorder(dnnl.reorder.primitive_desc(cpu(), self.plain, cpu(), packed.get_desc()))
         _core._caller(reorder, [dnnl.DNNL_ARG_FROM, dnnl.DNNL_ARG_TO])(self.weights.take(weight), packed)
         return packed

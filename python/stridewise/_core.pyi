@@ -2211,7 +2211,7 @@ def _override_threads(count: SupportsIndex) -> Any:
     """Overrides this thread's count for as long as the result lives."""
 
 def _retype_dlpack(capsule: Any, old: SupportsIndex, new: SupportsIndex) -> bool: ...
-def _signature(build: Any, arrays: tuple, options: tuple) -> bytes:
+def _signature(build: Any, arrays: tuple[Any, ...], options: tuple[Any, ...]) -> bytes:
     """The key of a plan in the functions' cache."""
 
 def get_num_threads() -> int:

@@ -5,7 +5,7 @@ from typing import Any
 from stridewise import dnnl
 from stridewise._conv_plan import ConvolutionPlan, describe_weights
 from stridewise._operands import Array, Operand
-from stridewise._plans import ENGINE, Plan
+from stridewise._plans import Plan, cpu
 
 
 def _incoming(gradient: Array, forward: Plan) -> Operand:
@@ -45,7 +45,7 @@ def plan_source_gradient(gradient: Array, other: Array | None, forward: Plan) ->
             window.insert(1, kernel)
         if other is not None:
             inputs[dnnl.DNNL_ARG_WORKSPACE] = Operand.of(other, other.dtype)
-    desc = family.primitive_desc(ENGINE, algorithm, *tensors, *window, hint)
+    desc = family.primitive_desc(cpu(), algorithm, *tensors, *window, hint)
     return Plan(desc, axes, inputs, {dnnl.DNNL_ARG_DIFF_SRC: outgoing})
 
 
@@ -71,5 +71,5 @@ def plan_weight_gradients(gradient: Array, forward: ConvolutionPlan) -> Plan:
         bias,
         incoming.describe(axes),
     )
-    desc = family.primitive_desc(ENGINE, forward.algorithm, *tensors, *_window(hint), hint)
+    desc = family.primitive_desc(cpu(), forward.algorithm, *tensors, *_window(hint), hint)
     return Plan(desc, axes, {dnnl.DNNL_ARG_SRC: source, dnnl.DNNL_ARG_DIFF_DST: incoming}, outputs)

@@ -56,10 +56,10 @@ def _memory_order(array: Array) -> list[int]:
 
 
 def _nests(array: Array, strides: Sequence[int]) -> bool:
-    """Whether each stride steps over whole elements, and over all the smaller strides."""
+    """Whether each stride steps over all the smaller ones."""
     span = array.itemsize
     for stride, size in sorted(zip(strides, array.shape, strict=True)):
-        if size > 1 and (stride < span or stride % array.itemsize):
+        if size > 1 and stride < span:
             return False
         span += stride * (size - 1)
     return True
@@ -87,6 +87,7 @@ class Operand:
         """The array itself where possible."""
         self = cls(array.shape, dtype, _memory_order(array))
         aligned = array.__array_interface__["data"][0] % min(dtype.itemsize, 8) == 0
+        aligned &= all(stride % dtype.itemsize == 0 for stride in array.strides)
         if array.dtype == dtype and array.size and aligned and _nests(array, array.strides):
             self.copied = False
             triples = zip(array.shape, array.strides, self.strides, strict=True)

@@ -3,7 +3,8 @@
 import itertools
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,14 +15,27 @@ from stridewise._axes import Layout
 from stridewise._errors import refusal
 from stridewise._operands import Array, Operand
 
-ENGINE = _core.engine(_core.engine.kind.cpu, 0)
-
 MOST_PLANS = 1024
 MOST_BYTES = 64 << 20
 #: A primitive's tables grow with its spatial sizes. This is above what any filter takes for one position.
 _BYTES_PER_POSITION = 128
 
 _serials = itertools.count()
+
+
+def cpu() -> _core.engine:
+    return _core.engine(_core.engine.kind.cpu, 0)
+
+
+@contextmanager
+def unscoped() -> Iterator[None]:
+    """Keeps the caller's PointerScopes from freeing what is made inside."""
+    scopes = _core._open_scopes()
+    hidden, scopes[:] = scopes[:], []
+    try:
+        yield
+    finally:
+        scopes[:] = hidden
 
 
 class Plan:
@@ -109,7 +123,10 @@ def plan_for(
 ) -> Built:
     """`build(*arrays, *options)`, which may depend on everything about the arrays but their contents."""
     key = _core._signature(build, arrays, options)
-    plan: Built = _cache.plans.get(key) or _cache.add(key, build(*arrays, *options))
+    plan: Built | None = _cache.plans.get(key)
+    if plan is None:
+        with unscoped():
+            plan = _cache.add(key, build(*arrays, *options))
     return plan
 
 

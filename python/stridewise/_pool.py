@@ -9,7 +9,7 @@ from stridewise import dnnl
 from stridewise._arrays import dtype_of
 from stridewise._axes import Padding, PerAxis, integers, layout_of
 from stridewise._operands import NUMBERS, Array, Operand, as_array, native
-from stridewise._plans import ENGINE, Plan, plan_for, writable
+from stridewise._plans import Plan, cpu, plan_for, writable
 from stridewise._window import window_of
 
 _MAX, _MEAN, _PADDED_MEAN = "max", "avg_exclude_padding", "avg_include_padding"
@@ -188,7 +188,7 @@ def plan_pool(
     axes = layout_of(x.shape, layout, sizes, *(sliding or ()))
     dims = axes.logical(x.shape)
     options = dnnl.pooling_options(indices=record == "indices")
-    geometry: list[Any] = []
+    geometry: list[Any] = [options]
     if sliding is None:
         outputs = integers(sizes, len(dims) - 2, "size")
     else:
@@ -203,16 +203,17 @@ def plan_pool(
             dilation,
             ceil_mode=options.ceil_mode,
         )
-        outputs, geometry = window.outputs, [window.strides, kernel, window.gaps, window.before, window.after]
+        outputs = window.outputs
+        geometry = [window.strides, kernel, window.gaps, window.before, window.after, options]
     source = Operand.of(x, native(x.dtype, [*NUMBERS, "bool"] if reduction == _MAX else NUMBERS, "x"))
     target = source.result(axes.shape(dims[:2] + outputs), source.dtype, out)
     desc = dnnl.pooling_forward.primitive_desc(
-        ENGINE,
+        cpu(),
         dnnl.prop_kind.forward_training if record else dnnl.prop_kind.forward_inference,
         dnnl.algorithm[f"pooling_{reduction}"],
         source.describe(axes),
         target.describe(axes),
-        *[*geometry, options],
+        *geometry,
     )
     results = {dnnl.DNNL_ARG_DST: target}
     if record:

@@ -11,7 +11,7 @@ from stridewise import dnnl
 from stridewise._axes import Layout, PerAxis, choice, integers, layout_of, per_axis, real
 from stridewise._errors import refusal
 from stridewise._operands import NUMBERS, Array, Operand, as_array, native
-from stridewise._plans import ENGINE, Plan, plan_for, writable
+from stridewise._plans import Plan, cpu, plan_for, writable
 
 Option = TypeVar("Option", bound=Enum)
 
@@ -135,7 +135,7 @@ def plan_resize(
     def describe(dst: dnnl.memory.desc) -> dnnl.primitive_desc:
         inference = dnnl.prop_kind.forward_inference
         return dnnl.resampling_forward.primitive_desc(
-            ENGINE, inference, algorithm, source.describe(axes), dst, options
+            cpu(), inference, algorithm, source.describe(axes), dst, options
         )
 
     if size is None:

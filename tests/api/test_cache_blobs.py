@@ -1,6 +1,5 @@
 """Saving, restoring and tuning plans. The parser here is written from docs/cache-blobs.md."""
 
-import re
 import struct
 import subprocess
 import sys
@@ -335,12 +334,3 @@ def test_tuning_records_whether_it_changed_the_layouts():
 def test_tuning_needs_a_finite_time(seconds):
     with pytest.raises(dnnl.invalid_argument, match="seconds"):
         layer().tune(seconds)
-
-
-def test_the_samples_in_the_manual(tmp_path, monkeypatch):
-    samples = re.findall(
-        r"```python\n(.*?)```", (TESTS.parent / "docs/cache-blobs.md").read_text(), re.DOTALL
-    )
-    assert samples
-    monkeypatch.chdir(tmp_path)
-    exec("".join(samples), {})

@@ -7,7 +7,8 @@ namespace {
 
 using namespace simd;
 
-constexpr int kOutputs = slide_outputs(Isa::SW_ISA);
+constexpr Isa kIsa = Isa::SW_ISA;
+constexpr int kOutputs = slide_outputs(kIsa);
 
 /// The sums of stored type In.
 template <class In>
@@ -45,7 +46,7 @@ SW_INLINE auto lanes_for(const ThinLine& line, Which part) {
 /// Calls body(part), with Whole where that is cheaper and right.
 template <class T, class Body>
 SW_INLINE void with_lanes(int count, Body&& body) {
-  if constexpr (Isa::SW_ISA != Isa::avx512) {
+  if constexpr (kIsa != Isa::avx512) {
     if (count == kLanes<T>) return body(Whole{});
   }
   body(first_lanes(count));
@@ -193,7 +194,7 @@ void slide_rows(const Slide& slide) {
       const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
       const bool is_inside =
           L != Lanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
-      if (Isa::SW_ISA != Isa::avx512 && is_inside && src_lanes == kStep && dst_lanes == kStep) {
+      if (kIsa != Isa::avx512 && is_inside && src_lanes == kStep && dst_lanes == kStep) {
         slide_vector<In, L, Stride>(slide, first, count, vector, Whole{}, Whole{});
       } else if constexpr (L == Lanes::pixels) {
         slide_vector<In, L, Stride>(slide, first, count, vector, edges, first_lanes(dst_lanes));
@@ -219,7 +220,7 @@ SW_INLINE void with_kind(Lanes lanes, Body&& body) {
 template <class T>
 void slide(const Slide& arguments) {
   with_constant<2>(arguments.stride, [&](auto stride) SW_LAMBDA {
-    if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(Isa::SW_ISA)) {
+    if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(kIsa)) {
       if (arguments.stored == data_type::u8) return slide_rows<uint8_t, Lanes::channels, stride>(arguments);
       if (arguments.stored == data_type::bf16) return slide_rows<BFloat, Lanes::channels, stride>(arguments);
       if (arguments.stored == data_type::f16) return slide_rows<Half, Lanes::channels, stride>(arguments);

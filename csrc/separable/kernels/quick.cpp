@@ -288,7 +288,7 @@ bool chunked(const Pass& pass) {
 QuickKernels find(Fold fold, data_type from, data_type to) {
   return with_folders(fold, from, to, []<class Wide, class Narrow>(Wide, Narrow) -> QuickKernels {
     // f64 and the portable kernels are not tuned, and would double the size of this file's code.
-    if constexpr (sizeof(typename Narrow::T) == 4 && Isa::SW_ISA != Isa::portable)
+    if constexpr (sizeof(typename Narrow::T) == 4 && kBytes > vector_bytes(Isa::portable))
       return {wide<Wide>, chunked<Narrow>};
     return {};
   });

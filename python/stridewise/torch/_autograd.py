@@ -58,7 +58,7 @@ def run(plan: Plan, arrays: list[Any]) -> tuple[Tensor, ...]:
     return tuple(map(to_tensor, results)) if isinstance(results, tuple) else (to_tensor(results),)
 
 
-class Differentiable(torch.autograd.Function):
+class _Differentiable(torch.autograd.Function):
     """`plan` on x and a convolution's weights and bias. `theirs` is PyTorch's function of the same."""
 
     @staticmethod
@@ -91,7 +91,7 @@ class Differentiable(torch.autograd.Function):
         incoming = to_array(gradient)
         if wanted[0]:
             others = [to_array(tensor) for tensor in saved[1:2]]
-            backward = plan_for(plan_source_gradient, (incoming, *(others or [None])), (plan,))
+            backward = plan_for(plan_source_gradient, (incoming, others[0] if others else None), (plan,))
             found[0] = to_tensor(backward([incoming, *others]))
         if isinstance(plan, ConvolutionPlan) and any(wanted[1:]):
             found[1:] = run(
@@ -100,10 +100,15 @@ class Differentiable(torch.autograd.Function):
         return None, None, *found
 
 
+def differentiably(plan: Plan, theirs: Callable[..., Any], *tensors: Tensor) -> tuple[Tensor, ...]:
+    results: tuple[Tensor, ...] = _Differentiable.apply(plan, theirs, *tensors)  # type: ignore[no-untyped-call]
+    return results
+
+
 def apply(
     build: Callable[..., Plan], options: tuple[Any, ...], theirs: Callable[..., Any], x: Tensor
 ) -> tuple[Tensor, ...]:
     """A resizing or a pooling."""
     array = to_array(x)
     plan = plan_for(build, (array, None), options)
-    return Differentiable.apply(plan, theirs, x) if needs_gradient(x) else run(plan, [array])
+    return differentiably(plan, theirs, x) if needs_gradient(x) else run(plan, [array])

@@ -1,0 +1,54 @@
+"""What a release stored opens, whole, in every later one.
+
+The files in version_1/ were written once and never change. Each NAME.blob and NAME.pickle is one primitive,
+and results.npz has what it computed from the inputs of `shorthand.outputs`.
+"""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from api.shorthand import descriptors, md, outputs
+from stridewise import dnnl
+from support.tensors import ENGINE, STREAM
+
+FOLDER = Path(__file__).with_name("version_1")
+RESULTS = np.load(FOLDER / "results.npz")
+
+
+def values(primitive):
+    """All outputs but a workspace, as one row of floats."""
+    pd, rows = primitive.get_primitive_desc(), []
+    written = [(arg, desc) for arg, desc in descriptors(pd).items() if pd.writes(arg)]
+    for (arg, desc), data in zip(written, outputs(primitive), strict=True):
+        source, plain = dnnl.memory(desc, ENGINE, bytearray(data)), dnnl.memory(md(*desc.get_dims()), ENGINE)
+        if arg != dnnl.DNNL_ARG_WORKSPACE:
+            dnnl.reorder(source, plain).execute(STREAM, source, plain)
+            rows.append(plain.numpy().ravel())
+    return np.concatenate(rows)
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in FOLDER.glob("*.blob")))
+def test_a_blob_and_its_pickles_compute_what_they_did(isa, name):
+    restored = dnnl.primitive.from_cache_blob(ENGINE, (FOLDER / f"{name}.blob").read_bytes())
+    primitive, pd, desc = pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
+    assert desc == pd.src_desc()
+    for each in (restored, primitive, dnnl.primitive(pd)):
+        assert each.get_primitive_desc().get_kind().name == name.split("-")[0].split("_")[0]
+        np.testing.assert_allclose(values(each), RESULTS[name], 1e-5, 1e-5)
+
+
+def test_a_layer():
+    layer = pickle.loads((FOLDER / "Conv.pickle").read_bytes())
+    np.testing.assert_allclose(layer(np.arange(120.0).reshape(5, 6, 4)), RESULTS["Conv"], 1e-12)
+
+
+def test_an_accelerated_model():
+    torch = pytest.importorskip("torch")
+    model = torch.load(FOLDER / "accelerated.pt", weights_only=False)
+    assert type(model[0]).__module__.startswith("stridewise.torch")
+    np.testing.assert_allclose(
+        model(torch.arange(72.0).reshape(1, 2, 6, 6)).detach(), RESULTS["accelerated"], 1e-5
+    )
