@@ -70,7 +70,7 @@ sanitize: build/address
 
 fuzz: sanitize
 	cd build/address && for target in blobs descriptors; do \
-	  ./fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -timeout=60 -rss_limit_mb=4096 -malloc_limit_mb=1000000000 $$target || exit; \
+	  ./fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -len_control=0 -timeout=60 -rss_limit_mb=4096 $$target || exit; \
 	done
 
 # All that is too long for CI: about an hour.

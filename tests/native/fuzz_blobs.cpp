@@ -17,11 +17,6 @@ std::uint32_t crc32(std::span<const std::uint8_t> bytes) {
 
 }  // namespace
 
-/// A blob may describe tables of gigabytes. Refusing them here makes it an out_of_memory error.
-extern "C" const char* __asan_default_options() {
-  return "allocator_may_return_null=1:max_allocation_size_mb=256";
-}
-
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const stridewise::engine cpu(stridewise::engine::kind::cpu, 0);
   std::vector<std::uint8_t> blob(data, data + size);

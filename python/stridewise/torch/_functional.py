@@ -59,10 +59,7 @@ def convolve(
     plan = plan_for(ConvolutionPlan, (*arrays, None, None, None)[:5], (settings, False, False))
     if not needs_gradient(*tensors):
         return run(plan, arrays)[0]
-    result: Tensor = Differentiable.apply(
-        plan, lambda x, weight, bias=None: theirs(x, weight, bias), *tensors
-    )[0]
-    return result
+    return differentiably(plan, lambda x, weight, bias=None: theirs(x, weight, bias), *tensors)[0]
 
 
 def _conv(
