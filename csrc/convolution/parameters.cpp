@@ -21,11 +21,14 @@ Step per_channel(algorithm function, void* values, data_type type) {
 /// scales and shifts, and the kernels can finish bytes themselves.
 void merge_output_scale(const Attributes& attributes, const Arguments& arguments, int64_t channels,
                         float* scales, float* shifts, std::vector<Step>& steps) {
-  if (attributes.dst_scales > 0 || attributes.dst_zero_points > 0 || attributes.post_ops.size() > 1) return;
+  // Not every post-op has a step: a sum with scale 0 has none.
+  const size_t post_ops = steps.size() - (attributes.dst_scales != kNoMask ? 1 : 0) -
+                          (attributes.dst_zero_points != kNoMask ? 1 : 0);
+  if (attributes.dst_scales > 0 || attributes.dst_zero_points > 0 || post_ops > 1) return;
   const float scale = value_at(arguments.dst_scales, attributes.dst_scales, 0, 1.0F);
   const auto zero = static_cast<float>(value_at(arguments.dst_zero_points, attributes.dst_zero_points, 0, 0));
   if (!std::isnormal(scale) || scale < 0) return;
-  if (!attributes.post_ops.empty()) {
+  if (post_ops == 1) {
     Step& clamp = steps.front();
     const bool is_relu = clamp.function == algorithm::eltwise_relu && clamp.alpha == 0;
     if (!is_relu && clamp.function != algorithm::eltwise_clip && clamp.function != algorithm::eltwise_clip_v2)
@@ -36,7 +39,7 @@ void merge_output_scale(const Attributes& attributes, const Arguments& arguments
              is_relu ? HUGE_VALF : clamp.beta / scale + zero,
              {}};
   }
-  steps.resize(attributes.post_ops.size());
+  steps.resize(post_ops);
   for (int64_t c = 0; c < channels; ++c) {
     scales[c] /= scale;
     shifts[c] = shifts[c] / scale + zero;

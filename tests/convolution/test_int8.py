@@ -150,3 +150,14 @@ def test_threads_and_cache_blobs_change_no_bit(problem, source, layout):
     x, weights, _ = problem.forward(source, weights="s8")
     options = problem.options | {"quantization": Quantization(src_zero_point=5), "layout": layout}
     verify.convolve(x, weights, dtype="s32", weights_layout="any", exact=True, threads=True, **options)
+
+
+@on_each_isa
+@pytest.mark.parametrize("rest", [[], [Eltwise("relu")]])
+@pytest.mark.parametrize("quantization", [Quantization(), Quantization(dst_scale=512.0, dst_zero_point=9)])
+def test_a_sum_with_scale_0_changes_nothing(rest, quantization):
+    x, weights = noise((1, 4, 9), "u8"), noise((5, 4, 3), "s8")
+    chains = [Sum(noise((1, 5, 7), "u8"), 0.0), *rest], rest
+    assert_same_bits(
+        *(run.convolve(x, weights, post_ops=chain, quantization=quantization) for chain in chains)
+    )

@@ -13,7 +13,7 @@ from stridewise._conv_plan import ConvolutionPlan, Settings
 from stridewise._plans import plan_for
 from stridewise._pool import plan_pool
 from stridewise._resize import plan_resize
-from stridewise.torch._autograd import apply, needs_gradient, run, serves, to_array
+from stridewise.torch._autograd import apply, differentiably, needs_gradient, run, serves, to_array
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
