@@ -44,7 +44,8 @@ lint: $(TOOLS)
 	$(BIN)/mypy
 	$(BIN)/python tools/check_includes.py
 	$(BIN)/cmake --build $(BUILD) --target stridewise_check_symbols
-	find csrc -name '*.cpp' | xargs -n 1 -P $$(nproc) $(BIN)/clang-tidy --quiet -p $(BUILD)
+	{ find $(BUILD) -name 'unity_*.cxx'; find csrc -name '*.cpp' -not -path '*/bindings/*'; } \
+	  | xargs -n 1 -P $$(nproc) $(BIN)/clang-tidy --quiet -p $(BUILD)
 
 format: $(TOOLS)
 	$(call install,[lint])

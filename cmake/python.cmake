@@ -9,4 +9,6 @@ pybind11_add_module(_core NO_EXTRAS OPT_SIZE ${binding_sources})
 stridewise_configure(_core)
 target_link_libraries(_core PRIVATE stridewise)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR} EXPORT_COMPILE_COMMANDS ON)
+# Most of a binding's compile time goes on pybind11's templates, which files compiled together share.
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 install(TARGETS _core DESTINATION .)

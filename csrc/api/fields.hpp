@@ -36,7 +36,7 @@ bool same(const T& a, const T& b) {
   } else if constexpr (List<T>) {
     return std::ranges::equal(a, b, same<typename T::value_type>);
   } else {
-    return std::memcmp(&a, &b, sizeof(T)) == 0;
+    return std::memcmp(&a, &b, sizeof(T)) == 0;  // NOLINT(bugprone-suspicious-memory-comparison)
   }
 }
 

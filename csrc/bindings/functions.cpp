@@ -9,25 +9,28 @@
 namespace stridewise::python {
 namespace {
 
+py::array checked_array(py::handle value) {
+  if (!py::isinstance<py::array>(value)) refuse("expected a NumPy array");
+  return py::reinterpret_borrow<py::array>(value);
+}
+
 /// Bytes that differ whenever the things appended do.
 class Signature {
  public:
-  Signature() { bytes_.reserve(256); }
-
   template <class T>
-  void add(const T& value) {
-    bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+  [[gnu::always_inline]] void add(const T& value) {
+    __builtin_memcpy(extend(sizeof value), &value, sizeof value);
   }
 
   void add_text(std::string_view text) {
     add(text.size());
-    bytes_.append(text);
+    text.copy(extend(text.size()), text.size());
   }
 
   /// All that a plan depends on: the type, the alignment, the shape and the strides.
   void add_array(py::handle value) {
     if (value.is_none()) return add('-');
-    const auto array = py::cast<py::array>(value);
+    const auto array = checked_array(value);
     const py::dtype type = array.dtype();
     add('a');
     add(std::array<char, 4>{type.byteorder(), static_cast<char>(array.ndim()),
@@ -40,6 +43,7 @@ class Signature {
   /// By type and value, since 2, 2.0 and True are equal to Python but not to the functions.
   void add_option(py::handle value, int depth = 0) {
     PyObject* object = value.ptr();
+    if (value.is_none()) return add(uintptr_t{0});
     add(Py_TYPE(object));
     int overflow = 0;
     if (PyLong_Check(object)) {
@@ -54,7 +58,7 @@ class Signature {
         add_option(py::reinterpret_borrow<py::object>(PySequence_Fast_GET_ITEM(object, i)), depth + 1);
     } else if (PyType_Check(object)) {
       add_text(reinterpret_cast<PyTypeObject*>(object)->tp_name);
-    } else if (!value.is_none()) {
+    } else {
       // The repr of a NumPy number may be rounded.
       const bool numbers = py::hasattr(value, "tolist");
       add_text(std::string(
@@ -62,12 +66,20 @@ class Signature {
     }
   }
 
-  [[nodiscard]] py::bytes bytes() const { return bytes_; }
+  [[nodiscard]] py::bytes bytes() const { return {bytes_.data(), size_}; }
 
  private:
   /// More than any valid option has. A list may contain itself.
   static constexpr int kDeepest = 6;
-  std::string bytes_;
+
+  [[gnu::always_inline]] char* extend(size_t count) {
+    size_ += count;
+    if (size_ > bytes_.size()) bytes_.resize(2 * size_);
+    return &bytes_[size_ - count];
+  }
+
+  std::string bytes_ = std::string(512, 0);
+  size_t size_ = 0;
 };
 
 py::bytes signature(const py::object& build, const py::tuple& arrays, const py::tuple& options) {
@@ -111,7 +123,7 @@ class Caller {
   static void* data_of(py::handle value, const Slot& slot) {
     if (PyObject_TypeCheck(value.ptr(), python_type<Memory>) != 0)
       return object_of<Memory>(py::reinterpret_borrow<Pointer>(value)).get_data_handle();
-    const auto array = py::cast<py::array>(value);
+    const auto array = checked_array(value);
     py::ssize_t extent = array.itemsize();
     for (py::ssize_t axis = 0; axis < array.ndim(); ++axis)
       extent += (array.shape()[axis] - 1) * array.strides()[axis];

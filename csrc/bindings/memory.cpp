@@ -139,7 +139,8 @@ void set_data_handle(Memory self, const py::object& data, int index) {
   std::swap(*self.buffer, buffer);
 }
 
-void construct(const Pointer& self, const memory::desc& md, const engine& eng, const py::object& data) {
+void construct_memory(const Pointer& self, const memory::desc& md, const engine& eng,
+                      const py::object& data) {
   const bool allocates = PyLong_CheckExact(data.ptr()) && data.equal(py::int_(-1));
   const Memory made{memory(md, eng, allocates ? DNNL_MEMORY_ALLOCATE : DNNL_MEMORY_NONE),
                     std::make_shared<Buffer>()};
@@ -271,7 +272,7 @@ void define_memory(const Scope& module) {
 #define SW_TAGS undef, any STRIDEWISE_FORMAT_TAGS(SW_TAG) STRIDEWISE_FORMAT_TAG_ALIASES(SW_TAG)
   SW_ENUM(cls, "format_tag", memory::format_tag, SW_TAGS);
   define_desc(cls);
-  cls.constructor(construct, "md, aengine, handle=DNNL_MEMORY_ALLOCATE",
+  cls.constructor(construct_memory, "md, aengine, handle=DNNL_MEMORY_ALLOCATE",
                   "Allocates a buffer, or borrows an array, raw bytes or a Pointer and keeps it alive.")
       .method("get_desc", [](const Memory& self) { return self.get_desc(); })
       .method("get_engine", [](const Memory& self) { return self.get_engine(); })

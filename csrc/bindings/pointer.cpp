@@ -9,8 +9,6 @@
 namespace stridewise::python {
 namespace {
 
-using std::to_string;
-
 /// The allocation of an owner, while it lasts. A copy, since freeing it can run code that changes `self`.
 std::shared_ptr<Allocation> owned(const Pointer& self, Owner owner = Owner::references) {
   const auto& allocation = self.view().allocation;

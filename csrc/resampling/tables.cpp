@@ -165,8 +165,8 @@ int64_t sample(const Problem& problem, const Axis& axis, const Kernel& kernel, i
   if (problem.match == match_mode::pillow) {
     // Which side of a box's edge a tap falls on depends on these very roundings.
     const double centre = (static_cast<double>(o) + 0.5) * axis.ratio;
-    const int64_t first = std::max<int64_t>(static_cast<int64_t>(centre - support + 0.5), 0);
-    const int64_t end = std::min(static_cast<int64_t>(centre + support + 0.5), axis.inputs);
+    const int64_t first = std::max<int64_t>(static_cast<int64_t>(std::floor(centre - support + 0.5)), 0);
+    const int64_t end = std::min(static_cast<int64_t>(std::floor(centre + support + 0.5)), axis.inputs);
     weights.clear();
     for (int64_t i = first; i < end; ++i)
       weights.push_back(kernel((static_cast<double>(i) - centre + 0.5) * per_pixel));

@@ -197,5 +197,5 @@ def _convolve(
         arrays.append(bias)
     if residual is not None and not in_place:
         arrays.append(residual)
-    result: Array = plan(arrays, out)
+    result: Array = plan.run(arrays, out)
     return result

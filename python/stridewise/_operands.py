@@ -118,6 +118,10 @@ class Operand:
         return copy
 
     @property
+    def is_small_and_row_major(self) -> bool:
+        return self.nbytes < _WORTH_ALIGNING and list(self.order) == sorted(self.order)
+
+    @property
     def steps(self) -> list[int]:
         """Strides in elements."""
         return [stride // self.dtype.itemsize for stride in self.strides]

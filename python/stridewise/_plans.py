@@ -1,5 +1,6 @@
 """Primitives that take arrays, and the bounded cache in which the functions keep them."""
 
+import functools
 import itertools
 import os
 import threading
@@ -50,8 +51,12 @@ class Plan:
     ) -> None:
         self.desc, self.layout = desc, layout
         self.inputs, self.outputs = list(inputs.values()), list(outputs.values())
-        self._run = _core._caller(_core.primitive(desc), [*inputs, *outputs])
+        self._execute = _core._caller(_core.primitive(desc), [*inputs, *outputs])
         self._copies = any(operand and operand.copied for operand in self.inputs)
+        # The commonest small call takes a short cut.
+        first, *others = self.outputs
+        simple = first.is_small_and_row_major and not others and not self._copies
+        self._allocate = functools.partial(np.empty, first.shape, first.dtype) if simple else None
         self._serial = next(_serials)
         tensors = desc.src_desc(), desc.dst_desc(), desc.diff_src_desc(), desc.diff_dst_desc()
         self.nbytes = _BYTES_PER_POSITION * sum(sum(tensor.get_dims()[2:]) for tensor in tensors)
@@ -60,16 +65,20 @@ class Plan:
         """Unique, so that a plan can be part of its gradient's key."""
         return f"<plan {self._serial}, {self.desc.impl_info_str()}>"
 
-    def __call__(self, arrays: Any, out: Array | None = None) -> Any:
+    def run(self, arrays: Any, out: Array | None = None) -> Any:
         """The result, or a tuple if there are several. The first goes to `out`."""
+        if out is None and self._allocate is not None:
+            result = self._allocate()
+            self._execute(*arrays, result)
+            return result
         if self._copies:
             arrays = [
                 how.take(array) if how else array for how, array in zip(self.inputs, arrays, strict=True)
             ]
         first = self.outputs[0]
         result = first.empty() if out is None or first.copied else out
-        others = [operand.empty() for operand in self.outputs[1:]] if len(self.outputs) > 1 else ()
-        self._run(*arrays, result, *others)
+        others = [operand.empty() for operand in self.outputs[1:]]
+        self._execute(*arrays, result, *others)
         if out is not None and out is not result:
             np.copyto(out, result)
             result = out

@@ -169,7 +169,7 @@ def _pool(x: Any, out: Array | None, options: tuple[Any, ...]) -> Any:
         x = as_array(x)
     if out is not None:
         out = writable(out, x=x)
-    return plan_for(plan_pool, (x, out), options)((x,), out)
+    return plan_for(plan_pool, (x, out), options).run((x,), out)
 
 
 def plan_pool(

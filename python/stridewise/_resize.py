@@ -77,7 +77,7 @@ def resize(
         and (dtype is None or x.dtype == dtype)
     ):
         return _pick_wide(x, out, options, layout)
-    result: Array = plan_for(plan_resize, (x, out), (*options, dtype, layout))((x,), out)
+    result: Array = plan_for(plan_resize, (x, out), (*options, dtype, layout)).run((x,), out)
     return result
 
 
@@ -86,7 +86,7 @@ def _pick_wide(x: Array, out: Array | None, options: tuple[Any, ...], layout: st
     source = Operand.of(x, native(x.dtype, None, "x"))
     words = np.dtype((np.int64, x.itemsize // 8))
     parts = np.moveaxis(source.take(x).view(words), -1, 0)
-    picked = [plan_for(plan_resize, (part, None), (*options, None, layout))((part,)) for part in parts]
+    picked = [plan_for(plan_resize, (part, None), (*options, None, layout)).run((part,)) for part in parts]
     target = source.result(picked[0].shape, source.dtype, out)
     result = target.empty() if out is None else out
     np.stack(picked, axis=-1, out=result.view(words))

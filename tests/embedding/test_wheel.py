@@ -39,12 +39,12 @@ for layout in "nchw", "nhwc":
 
 x, w = np.ones((1, 8, 8, 8), np.float32), np.ones((8, 8, 1, 1), np.float32)
 conv = ConvolutionPlan(x, w, None, None, None, (1, 0, 1, 1), False, False)
-all_equal(plan_source_gradient(x, w, conv)([x, w]), 8)
-all_equal(plan_weight_gradients(x, conv)([x, x]), 64)
+all_equal(plan_source_gradient(x, w, conv).run([x, w]), 8)
+all_equal(plan_weight_gradients(x, conv).run([x, x]), 64)
 small = np.ones((1, 8, 4, 4), np.float32)
 average = plan_pool(x, None, "avg_include_padding", 4, None, None, None)
 for plan in average, plan_resize(x, None, 4, None, "linear", *[None] * 8):
-    all_equal(plan_source_gradient(small, None, plan)([small]), 0.25)
+    all_equal(plan_source_gradient(small, None, plan).run([small]), 0.25)
 from stridewise._cli import main
 layer = "conv --src 1x8x8x8 --channels 8 --kernel 3 --dtype u8 --seconds 0.01 -o layer.blob"
 assert main(["tune", *layer.split()]) == 0

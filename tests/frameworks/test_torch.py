@@ -51,9 +51,9 @@ each_call = pytest.mark.parametrize(("name", "shapes", "options"), CALLS, ids=[c
 @pytest.fixture
 def primitives(monkeypatch):
     """The plans that run during a test."""
-    seen, call = [], _plans.Plan.__call__
+    seen, call = [], _plans.Plan.run
     monkeypatch.setattr(
-        _plans.Plan, "__call__", lambda plan, *arguments: (seen.append(plan), call(plan, *arguments))[1]
+        _plans.Plan, "run", lambda plan, *arguments: (seen.append(plan), call(plan, *arguments))[1]
     )
     torch.manual_seed(0)
     return seen

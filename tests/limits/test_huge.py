@@ -79,11 +79,13 @@ def test_gradients(channels_last):
     def gradients(make, x):
         plan = make(x)
         if isinstance(plan, ConvolutionPlan):
-            y = plan([x, weight])
-            return plan_source_gradient(y, weight, plan)([y, weight]), plan_weight_gradients(y, plan)([x, y])
-        y = plan([x])
+            y = plan.run([x, weight])
+            return plan_source_gradient(y, weight, plan).run([y, weight]), plan_weight_gradients(y, plan).run(
+                [x, y]
+            )
+        y = plan.run([x])
         y = y if isinstance(y, tuple) else (y,)
-        return [plan_source_gradient(*(*y, None)[:2], plan)(y)]
+        return [plan_source_gradient(*(*y, None)[:2], plan).run(y)]
 
     for make in plans:
         for result, expected in zip(gradients(make, x), gradients(make, corner), strict=True):

@@ -54,7 +54,7 @@ def to_tensor(array: Array) -> Tensor:
 
 
 def run(plan: Plan, arrays: list[Any]) -> tuple[Tensor, ...]:
-    results = plan(arrays)
+    results = plan.run(arrays)
     return tuple(map(to_tensor, results)) if isinstance(results, tuple) else (to_tensor(results),)
 
 
@@ -92,7 +92,7 @@ class _Differentiable(torch.autograd.Function):
         if wanted[0]:
             others = [to_array(tensor) for tensor in saved[1:2]]
             backward = plan_for(plan_source_gradient, (incoming, others[0] if others else None), (plan,))
-            found[0] = to_tensor(backward([incoming, *others]))
+            found[0] = to_tensor(backward.run([incoming, *others]))
         if isinstance(plan, ConvolutionPlan) and any(wanted[1:]):
             found[1:] = run(
                 plan_for(plan_weight_gradients, (incoming,), (plan,)), [to_array(saved[0]), incoming]
