@@ -89,7 +89,8 @@ class Model {
     const double speed = bytes < real(cpu_.l2_bytes) * 0.6   ? 0
                          : bytes < real(cpu_.l3_bytes) * 0.6 ? kFromCache
                                                              : kFromMemory;
-    const double fetching = jobs * bytes * speed * (of_weights_ ? 2 : 1);
+    // Narrower vectors take less time each, so a byte costs more of them.
+    const double fetching = jobs * bytes * speed * (of_weights_ ? 2 : 1) * (plan_.isa == Isa::avx512 ? 1 : 2);
     const double packing = problem_.weights.format == Format::strided
                                ? weight_vectors * (side == 0 ? kTranspose : 1.5 * kTranspose)
                                : 0;

@@ -169,6 +169,8 @@ class DirectJob {
       int64_t rows_left = zones_.back().rows + zones_.back().row_count - rows_;
       for (const Zone& zone : zones_) {
         product.finish = target.finish;
+        const void* results = target.finish.addend ? target.finish.addend : product.dst;
+        product.far_results = begin == 0 && target.finish.narrow == data_type::undef ? results : nullptr;
         if (begin > 0)
           product.finish = {nullptr,           product.dst,       1, target.finish.clamp,
                             target.finish.low, target.finish.high};

@@ -88,7 +88,9 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     plan.block = vectors * lanes;
     if (plan.scheme == Scheme::direct) {
       plan.depth = operands_of(plan.arithmetic).per_word > 1 ? 2048 : 1024;
-      sizes({128, 256, 512}, cpu.l2_bytes / 4);
+      // Every job reads all the weights, so those that do not stay in L2 call for fewer jobs.
+      const bool streams = c.taps() * c.inputs > cpu.l2_bytes / 4 / c.outputs;
+      sizes({128, 256, 512}, std::max<int64_t>(cpu.l2_bytes / 4, streams ? 256 << 10 : 0));
     } else {
       plan.depth = 256;
       const int64_t per_tile = (winograd_side(plan.scheme) + 2) * (winograd_side(plan.scheme) + 2) *

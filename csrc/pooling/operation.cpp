@@ -3,6 +3,7 @@
 #include "pooling/keyed.hpp"
 #include "pooling/places.hpp"
 #include "pooling/scatter.hpp"
+#include "pooling/strips.hpp"
 #include "separable/filter.hpp"
 
 namespace stridewise::impl::pooling {
@@ -67,6 +68,7 @@ std::unique_ptr<Operation> make_operation(const Problem& problem, const Plan& pl
     }
     return make_places(std::move(ends), std::move(tables), std::move(labels), problem.workspace, plan);
   }
+  if (plan.strips) return make_strips(problem, std::move(ends), std::move(tables), plan);
   if (!backward) merge_whole_axes(ends, tables);
   const Precision precision = precision_of(problem, tables);
   const auto fold =

@@ -4,6 +4,7 @@
 
 #include "pooling/keyed.hpp"
 #include "pooling/scatter.hpp"
+#include "pooling/strips.hpp"
 #include "tensor/view.hpp"
 
 namespace stridewise::impl::pooling {
@@ -32,7 +33,12 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   outline.must_fuse = problem.record != Record::nothing;
   // The last pass divides, and only one along rows can.
   if (problem.reduction != algorithm::pooling_max && !backward) outline.width_first = false;
-  return separable::candidates(outline, cpu);
+  std::vector<Plan> plans = separable::candidates(outline, cpu);
+  if (suits_strips(problem, cpu.isa)) {
+    for (const int64_t kib : {16, 48})
+      plans.insert(plans.begin(), {.isa = cpu.isa, .fused = true, .job_bytes = kib << 10, .strips = true});
+  }
+  return plans;
 }
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {

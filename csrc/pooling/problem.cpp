@@ -31,22 +31,25 @@ bool has_empty_window(const WindowAxis& axis) {
          sum_of_floors(early, axis.stride, first, axis.step);
 }
 
+WindowAxis window_axis(const Problem& problem, int i) {
+  const int rank = problem.src.rank - 2;
+  return {spatial_sizes(problem.src, rank)[i],
+          spatial_sizes(problem.dst, rank)[i],
+          problem.kernel[i],
+          problem.stride[i],
+          problem.tap_step[i],
+          problem.pad_before[i],
+          problem.pad_after[i],
+          problem.ceil_mode};
+}
+
 void check_window(const Problem& problem) {
   const TensorNames names(problem.propagation);
   const int spatial_rank = problem.src.rank - 2;
-  const Spatial inputs = spatial_sizes(problem.src, spatial_rank);
-  const Spatial outputs = spatial_sizes(problem.dst, spatial_rank);
   if (problem.adaptive && problem.ceil_mode)
     refuse("ceil_mode: got true; expected false in adaptive pooling");
   for (int i = 0; i < 3; ++i) {
-    const WindowAxis axis{inputs[i],
-                          outputs[i],
-                          problem.kernel[i],
-                          problem.stride[i],
-                          problem.tap_step[i],
-                          problem.pad_before[i],
-                          problem.pad_after[i],
-                          problem.ceil_mode};
+    const WindowAxis axis = window_axis(problem, i);
     axis.check_ranges(i, !problem.adaptive && i >= 3 - spatial_rank);
     if (problem.adaptive) continue;
     axis.check_after(i, -axis.stride);
@@ -95,6 +98,11 @@ void validate_workspace(Problem& problem) {
 }
 
 }  // namespace
+
+bool sees_only_padding(const Problem& problem) {
+  return std::ranges::any_of(std::array{0, 1, 2},
+                             [&](int i) { return has_empty_window(window_axis(problem, i)); });
+}
 
 void set_options(Problem& problem, const pooling_options& options) {
   problem.ceil_mode = options.ceil_mode;

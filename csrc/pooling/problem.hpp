@@ -62,4 +62,7 @@ void follow(Problem& problem, const Problem& forward);
 /// Checks every field, and settles `any` layouts and the workspace. Validating twice changes nothing.
 void validate(Problem& problem);
 
+/// Whether some window of a valid problem, not adaptive, holds no real element.
+bool sees_only_padding(const Problem& problem);
+
 }  // namespace stridewise::impl::pooling

@@ -51,6 +51,7 @@ class PickStage : public Stage {
     pick.pixel_bytes = planar ? bytes : to.box.size[kChannel] * bytes;
     pick.src_pixel = from.view.strides[row_axis] * bytes;
     pick.dst_pixel = to.view.strides[row_axis] * bytes;
+    pick.writes_far = volume(frame_.out) * bytes > 4 * kLargestCachedBytes;
     if (chunks_) pick.run = chunks_->run(inputs, outputs);
     if (!byte_index_.empty()) pick.byte_index = &byte_index_[chunks_->first_of(outputs) * 16];
     for (int64_t n = 0; n < to.box.size[kBatch]; ++n) {

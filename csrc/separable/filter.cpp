@@ -16,9 +16,6 @@ constexpr int64_t kMostFixedTaps = 100;
 /// An f32 sum of this many like terms has lost about half of its digits in the worst case.
 constexpr int64_t kMostFloatTaps = 4096;
 
-/// With a larger source, kernels prefetch. Below this, Zen 4's own prefetchers did as well.
-constexpr int64_t kLargestCachedBytes = 2 << 20;
-
 std::vector<int> order_passes(const Tables& tables, const Frame& frame, const Plan& plan, bool divides) {
   if (plan.fused) return {kAllAxes};
   std::vector<int> axes;

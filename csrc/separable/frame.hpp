@@ -15,6 +15,9 @@ inline constexpr int kAllAxes = -1, kNoAxis = -2;
 /// With this many channels a pixel is wide: kernels need no dense row, and a job may take some channels only.
 inline constexpr int64_t kWidePixel = 64;
 
+/// With a larger source, kernels prefetch. Below this, Zen 4's own prefetchers did as well.
+inline constexpr int64_t kLargestCachedBytes = 2 << 20;
+
 struct Frame {
   Frame(const TensorDesc& from, const TensorDesc& to, Isa for_isa);
 

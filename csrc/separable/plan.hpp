@@ -21,6 +21,8 @@ struct Plan {
   bool width_first = false;
   /// The intermediate results of one job take about this much memory.
   int64_t job_bytes = 0;
+  /// For pooling: whether that one pass goes through a buffer of padded rows.
+  bool strips = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -29,13 +31,14 @@ struct Plan {
     visit(2, "fused", self.fused);
     visit(3, "width_first", self.width_first);
     visit(4, "job_bytes", self.job_bytes);
+    visit(5, "strips", self.strips);
   }
 
   bool operator==(const Plan&) const = default;
 };
 
 inline const char* order_name(const Plan& plan) {
-  return plan.fused ? "one_pass" : plan.width_first ? "width_first" : "width_last";
+  return plan.strips ? "strips" : plan.fused ? "one_pass" : plan.width_first ? "width_first" : "width_last";
 }
 
 /// What a planner needs to know about a filter.

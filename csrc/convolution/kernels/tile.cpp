@@ -12,13 +12,22 @@ struct Fma {
   using Word = T;
   using Sum = T;
   static constexpr bool kStoresBFloat = false;
-  SW_INLINE static Vec<T> add(Vec<T> sum, Vec<T> x, Vec<T> weights) { return fma(x, weights, sum); }
+  SW_INLINE static Vec<T> add(Vec<T> sum, Vec<T> x, Vec<T> weights) {
+    if constexpr (kBytes == 32 && std::is_same_v<T, float>) {
+      // Given the choice, GCC overwrites another operand in the unrolled loop, and has to move the sums back.
+      asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
+      return sum;
+    }
+    return fma(x, weights, sum);
+  }
 };
 
 struct S16Pairs {
   using Word = int32_t;
   using Sum = int32_t;
-  SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) { return sum + multiply_pairs(x, weights); }
+  SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) {
+    return in_register(sum + multiply_pairs(x, weights));
+  }
 };
 
 /// The next upcoming byte to fetch, and the bytes to advance for each word of the sum.
@@ -59,6 +68,13 @@ template <class Math, int Rows, int Vectors>
   SW_UNROLL for (int r = 0; r < Rows; ++r) {
     SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Vec<Sum>{};
   }
+  // Rows of results lie too far apart for the hardware to fetch them ahead.
+  if (product.far_results) {
+    SW_UNROLL for (int r = 0; r < Rows; ++r) {
+      const Sum* row = static_cast<const Sum*>(product.far_results) + rows[r].dst;
+      SW_UNROLL for (int at = 0; at < Vectors * kBytes; at += 64) __builtin_prefetch(row + at / sizeof(Sum));
+    }
+  }
   const int64_t src_step = product.src_step, prefetch_step = prefetch.step;
   const std::byte* upcoming = prefetch.next;
   for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
@@ -67,14 +83,31 @@ template <class Math, int Rows, int Vectors>
     const std::byte* src = product.src + run->src;
     const auto* weights = reinterpret_cast<const Word*>(product.weights + run->weights);
     const Word* const end = weights + run->length * Vectors * kStep;
-    do {
+    const auto add_word = [&](int word) SW_LAMBDA {
       Vec<Word> w[Vectors];
-      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(weights + v * kStep));
-      simd::prefetch(upcoming);
+      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] =
+          in_register(load(weights + (word * Vectors + v) * kStep));
       SW_UNROLL for (int r = 0; r < Rows; ++r) {
-        const Vec<Word> x = splat(load_one<Word>(src + offsets[r]));
+        const Vec<Word> x = splat(load_one<Word>(src + offsets[r] + word * sizeof(Word)));
         SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Math::add(sums[r][v], x, w[v]);
       }
+    };
+    // A word is only six cycles on AVX2, too few to hide the loop when two threads share a core's decoders.
+    if constexpr (kBytes == 32 && Rows >= 4 && Vectors == 2 && sizeof(Word) == 4) {
+      for (int64_t left = src_step == sizeof(Word) ? run->length / 4 : 0; left > 0; --left) {
+        simd::prefetch(upcoming);
+        simd::prefetch(upcoming + 2 * prefetch_step);
+        SW_UNROLL for (int64_t& offset : offsets) offset = opaque(offset);
+        SW_UNROLL for (int word = 0; word < 4; ++word) add_word(word);
+        src = opaque(src + 4 * sizeof(Word));
+        upcoming += 4 * prefetch_step;
+        weights += 4 * Vectors * kStep;
+      }
+      if (weights == end) continue;
+    }
+    do {
+      simd::prefetch(upcoming);
+      add_word(0);
       src += src_step;
       upcoming += prefetch_step;
       weights += Vectors * kStep;
@@ -90,14 +123,21 @@ template <class Math, int Rows, int Vectors>
       SW_UNROLL for (int r = 0; r < Rows; ++r) sums[r][v] += offset;
     });
   }
-  const auto each = [&](auto&& visit) SW_LAMBDA {
-    SW_UNROLL for (int r = 0; r < Rows; ++r) {
-      const int64_t at = rows[r].dst;
-      in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA { visit(sums[r][v], at + v * kStep, part); });
-    }
+  const auto each_with = [&](auto end) SW_LAMBDA {
+    return [&, end](auto&& visit) SW_LAMBDA {
+      SW_UNROLL for (int r = 0; r < Rows; ++r) {
+        const int64_t at = rows[r].dst;
+        in_group<Vectors>(end, [&](int v, auto part) SW_LAMBDA { visit(sums[r][v], at + v * kStep, part); });
+      }
+    };
   };
-  if (finish.narrow == data_type::undef)
+  const auto each = each_with(last);
+  if (finish.narrow == data_type::undef) {
+    // Only AVX-512's masks are free.
+    if (kBytes == 32 && product.columns == Vectors * kStep)
+      return finish_and_store(finish, static_cast<Sum*>(product.dst), each_with(Whole{}));
     return finish_and_store(finish, static_cast<Sum*>(product.dst), each);
+  }
   if constexpr (std::is_same_v<Sum, int32_t>) {
     store_bytes(product, rows, sums, last);
   } else if constexpr (Math::kStoresBFloat) {

@@ -43,6 +43,8 @@ struct Product {
   /// Memory that a later call needs, and its size: it is fetched a little at a time.
   const std::byte* upcoming;
   int64_t upcoming_bytes;
+  /// The destination or the addend, if its rows are worth fetching while their sums are computed.
+  const void* far_results = nullptr;
 };
 
 using ProductKernel = void (*)(const Product&);

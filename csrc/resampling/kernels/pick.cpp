@@ -35,32 +35,62 @@ void pixels(const Pick& given) {
   });
 }
 
-void words(const Pick& pick) {
-  const ChunkRun run = pick.run;
-  with_constant<2>(run.window_vectors, [&](auto vectors) SW_LAMBDA {
-    for_each_row<float>(pick, 0, [&](float* dst, const float* src) SW_LAMBDA {
-      for (int64_t c = 0; c < run.count; ++c) {
-        const Chunk chunk = run.chunks[c];
-        Window<float, vectors> window;
-        window.fill(src + chunk.src - run.src_begin, run.src_end - chunk.src);
-        prefetch(dst + chunk.dst - run.dst_begin + 1024);
-        const Floats value = window[load(run.index + c * kLanes<float>)];
-        with_stored_lanes(run, chunk,
-                          [&](auto part) SW_LAMBDA { store(dst + chunk.dst - run.dst_begin, value, part); });
+/// How many chunks can load `loaded` elements and store `stored` without passing the end of a row.
+int64_t whole_chunks(const ChunkRun& run, int loaded, int stored) {
+  int64_t count = 0;
+  while (count < run.count && run.chunks[count].src + loaded <= run.src_end &&
+         run.chunks[count].dst + stored <= run.dst_end)
+    ++count;
+  return count;
+}
+
+/// Writes one row, or two that lie `twin` words apart.
+template <int Vectors, bool Twice, bool Prefetches>
+SW_INLINE void pick_words(const ChunkRun& run, int64_t whole, float* dst, int64_t twin, const float* src) {
+  const auto pick = [&](int64_t c, int64_t valid, auto part) SW_LAMBDA {
+    Window<float, Vectors> window;
+    window.fill(src + run.chunks[c].src, valid);
+    const Floats value = window[load(run.index + c * kLanes<float>)];
+    float* to = dst + run.chunks[c].dst;
+    SW_UNROLL for (int copy = 0; copy < (Twice ? 2 : 1); ++copy, to += twin) {
+      if (Prefetches) prefetch(to + 1024);
+      store(to, value, part);
+    }
+  };
+  _Pragma("GCC unroll 2") for (int64_t c = 0; c < whole; ++c) pick(c, INT32_MAX, Whole{});
+  for (int64_t c = whole; c < run.count; ++c)
+    pick(c, run.src_end - run.chunks[c].src, first_lanes(run.chunks[c].length));
+}
+
+template <int Vectors, bool Prefetches>
+void word_rows(const Pick& given) {
+  const Pick pick = given;
+  const int64_t whole = whole_chunks(pick.run, Vectors * kLanes<float>, kLanes<float>);
+  for (int64_t plane = 0; plane < pick.planes; ++plane) {
+    for (const RowPair *row = pick.rows, *end = row + pick.row_count; row < end; ++row) {
+      auto* dst = reinterpret_cast<float*>(pick.dst + plane * pick.dst_plane + row->dst) - pick.run.dst_begin;
+      const auto* src =
+          reinterpret_cast<const float*>(pick.src + plane * pick.src_plane + row->src) - pick.run.src_begin;
+      if (row + 1 < end && row[1].src == row->src) {
+        pick_words<Vectors, true, Prefetches>(pick.run, whole, dst, (row[1].dst - row->dst) / 4, src);
+        ++row;
+      } else {
+        pick_words<Vectors, false, Prefetches>(pick.run, whole, dst, 0, src);
       }
-    });
+    }
+  }
+}
+
+void words(const Pick& pick) {
+  with_constant<2>(pick.run.window_vectors, [&](auto vectors) SW_LAMBDA {
+    (pick.writes_far ? word_rows<vectors, true> : word_rows<vectors, false>)(pick);
   });
 }
 
 void bytes(const Pick& pick) {
   const ChunkRun run = pick.run;
   const uint8_t* const index = pick.byte_index;
-  // Only the last few chunks come within 16 bytes of either end.
-  int64_t whole = run.count;
-  while (whole > 0 &&
-         (run.chunks[whole - 1].src + 32 > run.src_end || run.chunks[whole - 1].dst + 16 > run.dst_end)) {
-    --whole;
-  }
+  const int64_t whole = whole_chunks(run, 16, 16);
   for_each_row<uint8_t>(pick, run.dst_end - run.dst_begin, [&](uint8_t* dst, const uint8_t* src) SW_LAMBDA {
     _Pragma("GCC unroll 2") for (int64_t c = 0; c < whole; ++c) {
       const auto window = load<uint8_t, 16>(src + run.chunks[c].src - run.src_begin);

@@ -29,6 +29,8 @@ struct Pick {
   // For dense rows. The elements of `run` are 32-bit words or bytes; bytes have 16 indices a chunk.
   separable::ChunkRun run;
   const uint8_t* byte_index;
+  /// Whether the destination is worth prefetching.
+  bool writes_far;
 };
 
 struct PickKernels {
