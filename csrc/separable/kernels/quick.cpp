@@ -91,17 +91,26 @@ template <class K, int Lines, int Taps, bool Divides>
         const auto get = [&](int i) SW_LAMBDA {
           return load_as<T>(from + offsets[i / Taps] + i % Taps * tap_stride + x, part);
         };
-        if (writes_far) prefetch(dst + x + 4096 / sizeof(*dst));
         V sum = fold_all<K, Lines * Taps>(get, weights, &probe);
         if constexpr (Divides) probe.see(sum = divide(sum));
         return K::rounded(rounding, sum);
       };
+      // Vectors go a few at a time, since a short sum cannot hide the branches of its loop.
+      constexpr bool kPacks = K::kFixed && sizeof(*dst) == 1;
+      constexpr int kGroup = kPacks ? 4 : (Lines * Taps <= 4 ? 128 : 64) / kBytes;
       int64_t x = 0;
-      if constexpr (K::kFixed && sizeof(typename K::Out) == 1) {
-        for (; x + kBytes <= whole; x += kBytes) {
-          Ints results[4];
-          SW_UNROLL for (int v = 0; v < 4; ++v) results[v] = result(x + v * K::kStep, Whole{});
+      for (;; x += kGroup * K::kStep) {
+        if (__builtin_expect(writes_far, 0)) {
+          SW_UNROLL for (unsigned at = 0; at < kGroup * K::kStep; at += 64 / sizeof(*dst))
+              prefetch(dst + x + at + 4096 / sizeof(*dst));
+        }
+        if (x + kGroup * K::kStep > whole) break;
+        V results[kGroup];
+        SW_UNROLL for (int v = 0; v < kGroup; ++v) results[v] = result(x + v * K::kStep, Whole{});
+        if constexpr (kPacks) {
           store(dst + x, saturate_to_bytes(results));
+        } else {
+          SW_UNROLL for (int v = 0; v < kGroup; ++v) K::put(dst + x + v * K::kStep, results[v], Whole{});
         }
       }
       for (; x < whole; x += K::kStep) K::put(dst + x, result(x, Whole{}), Whole{});
@@ -193,6 +202,7 @@ template <class K, int Vectors, int Taps, bool Fused>
   const ChunkRun& run = pass.run;
   Probe<K> probe;
   const int64_t fresh_lines = Fused ? pass.fresh_lines : min<int64_t>(pass.fresh_lines, 1);
+  const bool is_plain = fresh_lines == 0 && !pass.writes_far && !pass.divisors;
   for (int64_t first_row = 0; first_row < pass.rows;) {
     const int64_t end_row = pass.rows - first_row < 2 * kRowsAtOnce ? pass.rows : first_row + kRowsAtOnce;
     for (int64_t c = 0; c < run.count; ++c) {
@@ -214,7 +224,8 @@ template <class K, int Vectors, int Taps, bool Fused>
           static_cast<typename K::Out*>(pass.dst) + first_row * pass.dst_row + chunk.dst - run.dst_begin;
       T row_divisor = 0;
       Divisor<V> divide{};
-      const auto rows = [&](auto low, auto high, auto stored) SW_LAMBDA {
+      // A plain row has nothing to prefetch or divide, and so no branch.
+      const auto rows = [&](auto plain, auto low, auto high, auto stored) SW_LAMBDA {
         for (int64_t row = first_row; row < end_row; ++row, src += pass.src_row, dst += pass.dst_row) {
           Window<T, Vectors> window;
           V seen{};
@@ -235,14 +246,14 @@ template <class K, int Vectors, int Taps, bool Fused>
             }
           };
           take(pass.lines, true);
-          for (int64_t line = 0; line < fresh_lines; ++line) {
+          for (int64_t line = 0; !plain && line < fresh_lines; ++line) {
             const auto* ahead = src + 2 * kRowsAtOnce * pass.src_row +
                                 (Fused ? pass.lines[pass.line_count - 1 - line].offset : 0);
             SW_UNROLL for (int v = 0; v < Vectors; ++v) prefetch(ahead + v * K::kStep);
           }
           for (int64_t l = 1; Fused && l < pass.line_count; ++l) take(pass.lines + l, false);
           V sum = fold_all<K, Taps>([&](int t) SW_LAMBDA { return window[index[t]]; }, weights, nullptr);
-          if constexpr (K::kDivides) {
+          if constexpr (K::kDivides && !plain) {
             if (pass.divisors) {
               const T by = static_cast<const T*>(pass.row_divisors)[row];
               if (by != row_divisor) {
@@ -254,15 +265,19 @@ template <class K, int Vectors, int Taps, bool Fused>
             }
           }
           probe.see(K::kWeighs ? sum : seen);
-          if (pass.writes_far) prefetch(dst + 2 * kRowsAtOnce * pass.dst_row);
+          if (!plain && pass.writes_far) prefetch(dst + 2 * kRowsAtOnce * pass.dst_row);
           K::put(dst, K::rounded(pass.rounding, sum), stored);
         }
       };
       const int64_t valid = chunk.taps == 0 ? 0 : run.src_end - chunk.src;
       if (valid >= Vectors * K::kStep && chunk.dst + K::kStep <= run.dst_end) {
-        rows(Whole{}, Whole{}, Whole{});
+        if (!Fused && is_plain) {
+          rows(std::true_type{}, Whole{}, Whole{}, Whole{});
+        } else {
+          rows(std::false_type{}, Whole{}, Whole{}, Whole{});
+        }
       } else {
-        rows(lanes_of<T>(valid), lanes_of<T>(valid - K::kStep), first_lanes(chunk.length));
+        rows(std::false_type{}, lanes_of<T>(valid), lanes_of<T>(valid - K::kStep), first_lanes(chunk.length));
       }
     }
     first_row = end_row;
