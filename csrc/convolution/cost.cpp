@@ -125,8 +125,9 @@ class Model {
 
   /// A pixel has `together` channels in neighbouring lanes.
   [[nodiscard]] double planar_work(int64_t together) const {
-    const double vectors = pixels_ / real(c_.out[2]) *
-                           real(ceil_div(c_.out[2], lanes_ / together) * c_.groups / together * c_.outputs);
+    const int64_t per_row =
+        c_.out[1] == 1 ? ceil_div(c_.out[2], lanes_ / together) : ceil_div(c_.out[2] * together, lanes_);
+    const double vectors = pixels_ / real(c_.out[2]) * real(per_row * c_.groups / together * c_.outputs);
     const double splitting =
         c_.stride[2] > 1 ? in_vectors_ * (c_.stride[2] <= 4 ? 2 * kCopy : real(lanes_)) : 0;
     // Loads are unaligned, and from L2 once a group has many planes.

@@ -1,4 +1,5 @@
 // Few channels, or channels-first, with neighbouring pixels in the lanes. Kernels slide down the height.
+#include <numeric>
 #include <optional>
 
 #include "convolution/staging.hpp"
@@ -87,25 +88,34 @@ std::byte* weights_of(const Task& task, int64_t channel) {
   return task.weights + channel * task.layout.inputs * task.layout.taps() * task.layout.word_bytes();
 }
 
-/// For each of `count` values per channel, a vector that repeats the channels.
-const std::byte* repeat_channels(Scratch& scratch, const Task& task, const void* values, int64_t count) {
-  const Layout& layout = task.layout;
-  const View vectors{scratch.take_bytes(count * layout.lanes * layout.word_bytes()),
-                     layout.operands.sum,
-                     {layout.lanes, 1, layout.groups}};
-  clear(task.plan.isa, vectors, {count, layout.lanes, 1, 1, 1});
-  const View from{static_cast<std::byte*>(const_cast<void*>(values)), vectors.type, {1, count, 0}};
-  copy(task.plan.isa, vectors, from, {count, layout.groups, layout.lanes / layout.groups, 1, 1});
-  return vectors.data;
+/// For each of the first `vectors` of a row of pixels, and each of `count` values per channel, those of its
+/// lanes.
+const std::byte* repeat_channels(Scratch& scratch, const Layout& layout, const void* values, int64_t count,
+                                 int64_t vectors) {
+  const auto repeat = [&]<class T>(const T* from) {
+    T* const result = scratch.take<T>(vectors * count * layout.lanes);
+    for (int64_t vector = 0, channel = 0; vector < vectors; ++vector) {
+      for (int64_t lane = 0; lane < layout.lanes;
+           ++lane, channel = channel + 1 == layout.groups ? 0 : channel + 1) {
+        for (int64_t i = 0; i < count; ++i)
+          result[(vector * count + i) * layout.lanes + lane] = from[channel * count + i];
+      }
+    }
+    return reinterpret_cast<const std::byte*>(result);
+  };
+  return layout.word_bytes() == 8 ? repeat(static_cast<const double*>(values))
+                                  : repeat(static_cast<const float*>(values));
 }
 
 void forward(const Task& task, const Box& box, const Sink& sink) {
   const Correlation& c = task.correlation;
   const bool interleaved = task.plan.scheme == Scheme::interleaved;
-  const int64_t together = interleaved ? c.groups : 1, lanes = task.layout.lanes / together * together;
+  const int64_t together = interleaved ? c.groups : 1;
   const int64_t length = box.size[kWidth] * together, element = task.layout.word_bytes();
-  // With no height to slide down, the row's own vectors take its place.
+  // With no height to slide down, the row's own vectors take its place, and each must start with a pixel.
   const bool flat = c.out[1] == 1;
+  const int64_t lanes = flat ? task.layout.lanes / together * together : task.layout.lanes;
+  const int64_t period = together / std::gcd(together, lanes);
   Scratch scratch;
   const Rows rows(scratch, task, box, true);
   const Sink::Target target = sink.open(scratch, box);
@@ -121,9 +131,12 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
   slide.dst_step = flat ? lanes : target.view.strides[kHeight];
   slide.segments = &each_vector;
   slide.segment_count = slide.stride = 1;
-  if (interleaved) slide.weights = repeat_channels(scratch, task, task.weights, c.taps());
-  const void* bias =
-      interleaved && target.finish.bias ? repeat_channels(scratch, task, target.finish.bias, 1) : nullptr;
+  slide.period = static_cast<uint32_t>(period);
+  slide.weights_per_vector = c.taps() * task.layout.lanes;
+  if (interleaved) slide.weights = repeat_channels(scratch, task.layout, task.weights, c.taps(), period);
+  const void* bias = interleaved && target.finish.bias
+                         ? repeat_channels(scratch, task.layout, target.finish.bias, 1, period)
+                         : nullptr;
   // The elements of a row that exist, counted from the padded box's start; and the outputs that read no
   // others.
   const int64_t begin = -rows.start(kWidth) * together, end = begin + rows.held.size[kWidth] * together;

@@ -1,5 +1,7 @@
 #include "convolution/sink.hpp"
 
+#include <cmath>
+
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -45,16 +47,17 @@ bool Sink::fuse(bool narrows) {
   if (step != end && step->kind == PostOp::Kind::eltwise) {
     const bool is_clip =
         step->function == algorithm::eltwise_clip || step->function == algorithm::eltwise_clip_v2;
-    if (!is_clip && !(step->function == algorithm::eltwise_relu && step->alpha == 0)) return false;
-    finish_.clamp = is_clip ? Clamp::range : Clamp::relu;
-    finish_.low = step->alpha;
-    finish_.high = step->beta;
+    const bool is_relu = step->function == algorithm::eltwise_relu && step->alpha == 0;
+    if (!is_clip && !is_relu && step->function != algorithm::eltwise_clamp) return false;
+    finish_.clamp = is_clip ? Clamp::range : Clamp::keeping_nan;
+    finish_.low = is_relu ? 0 : step->alpha;
+    finish_.high = is_relu ? HUGE_VALF : step->beta;
     ++step;
   }
   if (size_of(dst.type) == 1) {
     const float lowest = dst.type == data_type::s8 ? -128 : 0, highest = lowest + 255;
     finish_.low = finish_.clamp == Clamp::none ? lowest : std::clamp(finish_.low, lowest, highest);
-    finish_.high = finish_.clamp == Clamp::range ? std::clamp(finish_.high, lowest, highest) : highest;
+    finish_.high = finish_.clamp == Clamp::none ? highest : std::clamp(finish_.high, lowest, highest);
   }
   return step == end;
 }

@@ -24,6 +24,8 @@ class Slider {
 
  private:
   void (*kernel_)(const Slide&);
+  /// A quicker kernel for three taps, or null.
+  void (*roll_)(const Slide&) = nullptr;
   Segment* segments_;
   int64_t count_ = 0;
   int64_t stride_, position_, element_bytes_;

@@ -26,7 +26,7 @@ inline constexpr int kLanes = kBytes / sizeof(T);
 
 template <class T, int Lanes>
 struct VectorOf {
-  typedef T type __attribute__((vector_size(Lanes * sizeof(T))));  // NOLINT(modernize-use-using)
+  typedef T type __attribute__((vector_size(Lanes * sizeof(T))));
 };
 
 template <class T, int Lanes = kLanes<T>>
@@ -80,7 +80,7 @@ SW_INLINE T opaque(T address) {
 template <class T, class V>
 SW_INLINE void store(T* to, V value, Whole = {}) {
   // Unlike memcpy, a store of this type does not make the compiler reload everything else.
-  typedef V Unaligned __attribute__((aligned(1)));  // NOLINT(modernize-use-using)
+  typedef V Unaligned __attribute__((aligned(1)));
   *reinterpret_cast<Unaligned*>(to) = value;
 }
 

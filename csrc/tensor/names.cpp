@@ -55,6 +55,7 @@ std::string name_of(algorithm value) {
         "eltwise_",
         {"relu", "tanh", "elu", "sqrt", "logistic", "exp", "clip_v2"},
         "_use_dst_for_bwd"},
+       {eltwise_clamp, "eltwise_", {"clamp"}},
        {pooling_max, "pooling_", {"max"}},
        {pooling_avg_include_padding, "pooling_", {"avg_include_padding"}},
        {pooling_avg_exclude_padding, "pooling_", {"avg_exclude_padding"}},

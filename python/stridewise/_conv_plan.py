@@ -24,14 +24,14 @@ from stridewise._window import window_of
 #: An eltwise algorithm with its alpha and beta. None takes the next of the caller's numbers.
 _ACTIVATIONS: dict[str, tuple[str, float | None, float | None]] = {
     "relu": ("relu", 0, 0),
-    "relu6": ("clip", 0, 6),
+    "relu6": ("clamp", 0, 6),
     "gelu": ("gelu_erf", 0, 0),
     "silu": ("swish", 1, 0),
     "hardswish": ("hardswish", 1 / 6, 0.5),
     "sigmoid": ("logistic", 0, 0),
     "tanh": ("tanh", 0, 0),
     "leaky_relu": ("relu", None, 0),
-    "clip": ("clip", None, None),
+    "clip": ("clamp", None, None),
 }
 _RESIDUAL = dnnl.DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | dnnl.DNNL_ARG_SRC_1
 
@@ -61,7 +61,7 @@ def append_activation(post_ops: dnnl.post_ops, activation: Any) -> None:
             f"activation: got {activation!r}; expected a name, ('leaky_relu', slope) or ('clip', low, high)"
         )
     alpha, beta = (real(given.pop(0), "activation") if value is None else value for value in parameters)
-    if function == "clip" and not alpha <= beta:
+    if function == "clamp" and not alpha <= beta:
         raise refusal(f"activation: got {activation!r}; expected low <= high")
     post_ops.append_eltwise(dnnl.algorithm[f"eltwise_{function}"], alpha, beta)
 

@@ -140,6 +140,7 @@ class algorithm(enum.Enum):
     eltwise_log = 45
     eltwise_clip = 46
     eltwise_clip_v2 = 47
+    eltwise_clamp = 128
     eltwise_pow = 48
     eltwise_gelu_erf = 49
     eltwise_round = 50

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import verify
+from support.attributes import Eltwise
 from support.problems import (
     GROUPINGS,
     PADDING_MODES,
@@ -124,3 +125,23 @@ def test_unusual_layers(shape, weights_shape, options, layout):
     verify.convolve(
         noise(shape), noise(weights_shape), layout=layout, weights_layout="any", threads=True, **options
     )
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize(
+    "post_ops", [[], [Eltwise("relu")], [Eltwise("clamp", -1, 2)]], ids=["none", "relu", "clamp"]
+)
+def test_narrow_depthwise_layers_at_every_width_and_padding(stride, post_ops):
+    for channels, width, padding in itertools.product([3, 5, 19], [3, 4, 29, 57, 130], [0, 1, 4]):
+        x, weights = sprinkled(noise((1, channels, 4, width)), [np.nan], 0), noise((channels, 1, 3, 3))
+        options = {"stride": stride, "padding": padding, "groups": channels, "algorithm": "direct"}
+        verify.convolve(
+            x,
+            weights,
+            noise([channels]),
+            post_ops=post_ops,
+            layout="channels_last",
+            guard="end",
+            every_plan=True,
+            **options,
+        )

@@ -17,7 +17,7 @@ FUNCTIONS = [
     *[(name, 0, 0) for name in ["relu", "tanh", "square", "abs", "sqrt", "logistic", "exp", "log", "round"]],
     *[(name, 0, 0) for name in ["gelu_tanh", "gelu_erf", "mish"]],
     *[(name, alpha, 0) for name in ["relu", "elu", "soft_relu", "swish"] for alpha in [1, -0.5]],
-    *[(name, 0.25, 0.5) for name in ["linear", "hardsigmoid", "hardswish", "clip", "clip_v2"]],
+    *[(name, 0.25, 0.5) for name in ["linear", "hardsigmoid", "hardswish", "clip", "clip_v2", "clamp"]],
     *[("pow", 2, power) for power in [0, 1, 2, 3, -1, -2, 0.5, -0.75, 2.25, 41]],
 ]
 
@@ -83,6 +83,7 @@ def test_f64_is_computed_in_f64(isa, name, alpha, beta):
         ("logistic", 0, 0, [0, 1, NAN]),
         ("hardsigmoid", 0.25, 0.5, [0, 1, NAN]),
         ("clip", -1, 6, [-1, 6, -1]),
+        ("clamp", -1, 6, [-1, 6, np.nan]),
         ("pow", 1, 3, [-INF, INF, NAN]),
         ("pow", 1, -1.5, [0, 0, NAN]),
         ("pow", 1, 0, [1, 1, 1]),

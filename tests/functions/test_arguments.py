@@ -116,6 +116,12 @@ def test_the_residual_comes_before_the_activation(isa, activation):
     assert_same_bits(residual, noise([1, 6, 7, 6]))
 
 
+@pytest.mark.parametrize("activation", ACTIVATIONS, ids=str)
+def test_every_activation_keeps_nan(isa, activation):
+    for weight in (WEIGHT, np.ones((3, 3))):
+        assert np.isnan(sw.conv(X * np.nan, weight, activation=activation, layout="nchw")).all()
+
+
 def test_the_batch_axis_of_a_convolution_may_be_missing():
     assert_same_bits(sw.conv(X[0], WEIGHT), sw.conv(X, WEIGHT)[0])
 

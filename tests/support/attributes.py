@@ -26,6 +26,7 @@ ELTWISE = {
     "swish": lambda x, a, b: x * _logistic(a * x),
     "log": lambda x, a, b: np.log(x),
     "clip": lambda x, a, b: np.clip(x, a, b),
+    "clamp": lambda x, a, b: np.clip(x, a, b),
     "clip_v2": lambda x, a, b: np.clip(x, a, b),
     "pow": lambda x, a, b: a * x**b,
     "gelu_erf": lambda x, a, b: x / 2 * (1 + np.vectorize(math.erf)(x / math.sqrt(2))),

@@ -10,7 +10,7 @@ namespace stridewise::impl::convolution {
 enum class Clamp {
   none,
   /// NaN stays NaN.
-  relu,
+  keeping_nan,
   /// NaN becomes `low`.
   range,
 };

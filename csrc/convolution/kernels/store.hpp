@@ -10,10 +10,11 @@ inline namespace SW_SIMD {
 /// each(visit) calls visit(sum, offset, part) for every sum. The bias is already in them.
 template <class Each>
 SW_INLINE void apply_clamp(const convolution::Finish& finish, Each&& each) {
-  if (finish.clamp == convolution::Clamp::relu) {
-    each([](Floats& sum, int64_t, auto) SW_LAMBDA { sum = max(Floats{}, sum); });
-  } else if (finish.clamp == convolution::Clamp::range) {
-    const Floats low = splat(finish.low), high = splat(finish.high);
+  if (finish.clamp == convolution::Clamp::none) return;
+  const Floats low = splat(finish.low), high = splat(finish.high);
+  if (finish.clamp == convolution::Clamp::keeping_nan) {
+    each([&](Floats& sum, int64_t, auto) SW_LAMBDA { sum = clamp(sum, low, high); });
+  } else {
     each([&](Floats& sum, int64_t, auto) SW_LAMBDA { sum = min(max(sum, low), high); });
   }
 }

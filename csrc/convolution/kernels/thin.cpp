@@ -1,6 +1,7 @@
 #include "convolution/kernels/thin.hpp"
 
 #include "convolution/kernels/store.hpp"
+#include "convolution/kernels/upcoming.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -103,8 +104,11 @@ template <class In, Lanes L, int Stride, class Source, class Which>
                                     Source src_part, Which dst_part) {
   using T = SumOf<In>;
   const Finish& finish = slide.finish;
-  const int64_t column = vector * slide.vectors.dst, channel = L == Lanes::pixels ? 0 : column;
   const bool broadcasts = L == Lanes::pixels && slide.broadcasts;
+  const int64_t turn = L != Lanes::pixels ? vector
+                       : broadcasts       ? 0
+                                          : static_cast<uint32_t>(vector) % slide.period;
+  const int64_t column = vector * slide.vectors.dst, channel = L == Lanes::pixels ? turn * kLanes<T> : column;
   const T* bias = static_cast<const T*>(finish.bias);
   const Vec<T> start = !bias ? Vec<T>{} : broadcasts ? splat(*bias) : load(bias + channel, dst_part);
   Vec<T> sums[kOutputs];
@@ -112,7 +116,7 @@ template <class In, Lanes L, int Stride, class Source, class Which>
   for (const Segment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
     const In* src = static_cast<const In*>(slide.src) + segment->src + vector * slide.vectors.src;
     const uint64_t present = segment->present;
-    const T* weights = static_cast<const T*>(slide.weights) + vector * slide.weights_per_vector +
+    const T* weights = static_cast<const T*>(slide.weights) + turn * slide.weights_per_vector +
                        segment->first_tap * (broadcasts ? 1 : kLanes<T>);
     const auto add = [&](auto taps) SW_LAMBDA {
       // With three taps there is too little arithmetic to hide the tests.
@@ -183,14 +187,7 @@ void slide_rows(const Slide& slide) {
       const int64_t column = vector * steps.src;
       const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - column, kStep));
       const auto dst_lanes = static_cast<int>(min(steps.dst_length - vector * steps.dst, steps.dst));
-      if (slide.upcoming_src) {
-        for (const int64_t end = fetched + count * dst_lanes * static_cast<int64_t>(sizeof(In));
-             fetched < end; fetched += 64) {
-          SW_UNROLL for (int s = 0; s < Stride; ++s)
-              simd::prefetch(slide.upcoming_src + fetched * Stride + 64 * s);
-          simd::prefetch(slide.upcoming_dst + fetched);
-        }
-      }
+      if (slide.upcoming_src) fetch_upcoming<Stride>(slide, fetched, int64_t{count} * dst_lanes * sizeof(In));
       const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
       const bool is_inside =
           L != Lanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);

@@ -71,6 +71,8 @@ struct Slide {
   /// For pixels: the elements of a source row that exist, and whether all lanes share a weight and a bias.
   int64_t row_begin, row_end;
   bool broadcasts;
+  /// If they do not: after this many vectors, the weights and biases are the first vector's again.
+  uint32_t period;
   /// A source row and a destination row to fetch meanwhile, or null.
   const std::byte* upcoming_src;
   const std::byte* upcoming_dst;

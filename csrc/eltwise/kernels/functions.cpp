@@ -83,6 +83,7 @@ bool activation(const Rows& rows) {
     case eltwise_clip_v2:
     case eltwise_clip_v2_use_dst_for_bwd:  // NaN gives alpha, as in oneDNN.
       return with([=](V x) { return min(max(x, alpha), beta); });
+    case eltwise_clamp: return with([=](V x) { return clamp(x, alpha, beta); });
     case eltwise_square: return with([](V x) { return x * x; });
     case eltwise_abs: return with([](V x) { return abs(x); });
     case eltwise_linear: return with([=](V x) { return fma(alpha, x, beta); });

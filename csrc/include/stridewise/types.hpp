@@ -98,6 +98,8 @@ enum class algorithm {
   resampling_lanczos,
   resampling_area,
   deconvolution_auto = 0xc,
+  /// Like eltwise_clip, but NaN stays NaN.
+  eltwise_clamp = 0x80,
 };
 
 /// Where an output sample of a resampling lies in the source, as ONNX defines it.
