@@ -10,6 +10,8 @@ namespace {
 using namespace separable;
 
 constexpr double kMostListedTaps = 1 << 16;
+/// The offset of a label that names no tap.
+constexpr int64_t kNowhere = -1;
 
 /// Neighbouring gradients often share a place, so they are added one by one, in order. The sums lie in a box
 /// that holds every window whole, padding included, so that no place needs checking.
@@ -36,11 +38,9 @@ class Scatter : public Stage {
       first_window[axis] = begin - whole.begin[axis];
       wanted[axis] = to.box.begin[axis] - whole.begin[axis];
     }
-    // Labels that name no tap lead into a second box, which nobody reads.
     Scratch scratch;
-    const int64_t elements = volume(whole.size);
-    const View sums{scratch.take_bytes(2 * elements * 4), data_type::f32,
-                    dense_strides(whole.size, frame_.order)};
+    const bool in_place = whole.size == to.box.size;
+    const View sums = in_place ? to.view : take_view(scratch, data_type::f32, whole.size, frame_.order);
     clear(frame_.isa, sums, whole.size);
     auto* offsets = scratch.take<int64_t>(std::max(taps_ + 1, 256U));
     int64_t* offset = offsets;
@@ -50,7 +50,7 @@ class Scatter : public Stage {
                                        tap[4] * problem_.tap_step[2]},
                                       sums.strides);
                     });
-    std::fill(offset, offsets + std::max(taps_ + 1, 256U), elements);
+    std::fill(offset, offsets + std::max(taps_ + 1, 256U), kNowhere);
 
     const View labels = view_of(problem_.workspace, arguments.workspace).from(from.box.begin);
     const View windows = sums.subsampled(first_window, steps);
@@ -64,7 +64,7 @@ class Scatter : public Stage {
       add_all<uint64_t>(from, labels, windows,
                         [&](uint64_t index, const Index& output) { return offsets[tap_of(index, output)]; });
     }
-    copy(frame_.isa, to.view, sums.from(wanted), to.box.size);
+    if (!in_place) copy(frame_.isa, to.view, sums.from(wanted), to.box.size);
   }
 
  private:
@@ -88,21 +88,32 @@ class Scatter : public Stage {
   template <class Label, class Offset>
   void add_all(const Region& from, const View& labels, const View& windows, const Offset offset_of) const {
     const bool by_pixel = frame_.inner() >= 4;
-    Index one_row{1, 1, 1, 1, 1};
-    const int along = by_pixel ? kChannel : kWidth;
-    one_row[along] = from.box.size[along];
-    for_each_corner(from.box.size, one_row, frame_.order, [&](const Index& corner) {
-      const auto* gradient = reinterpret_cast<const float*>(from.view.data) + dot(corner, from.view.strides);
-      const auto* label = reinterpret_cast<const Label*>(labels.data) + dot(corner, labels.strides);
-      float* window = reinterpret_cast<float*>(windows.data) + dot(corner, windows.strides);
-      const int64_t gradient_step = from.view.strides[along], label_step = labels.strides[along],
-                    window_step = windows.strides[along];
-      Index output{0, 0, from.box.begin[kDepth] + corner[kDepth], from.box.begin[kHeight] + corner[kHeight],
-                   from.box.begin[kWidth] + corner[kWidth]};
-      for (int64_t left = one_row[along]; left > 0;
-           --left, gradient += gradient_step, label += label_step, window += window_step) {
-        window[offset_of(*label, output)] += *gradient;
-        output[kWidth] += by_pixel ? 0 : 1;
+    // Two axes go in the inner loops, since rows and pixels may be short.
+    const int inner = by_pixel ? kChannel : kWidth, outer = by_pixel ? kWidth : kHeight;
+    Index sheet{1, 1, 1, 1, 1};
+    for (const int axis : {inner, outer}) sheet[axis] = from.box.size[axis];
+    const auto steps = [&](int axis) {
+      return std::array{from.view.strides[axis], labels.strides[axis], windows.strides[axis]};
+    };
+    for_each_corner(from.box.size, sheet, frame_.order, [&](const Index& corner) {
+      const auto [gradient_step, label_step, window_step] = steps(inner);
+      const auto [gradient_row, label_row, window_row] = steps(outer);
+      const auto* gradients = reinterpret_cast<const float*>(from.view.data) + dot(corner, from.view.strides);
+      const auto* recorded = reinterpret_cast<const Label*>(labels.data) + dot(corner, labels.strides);
+      float* first_taps = reinterpret_cast<float*>(windows.data) + dot(corner, windows.strides);
+      const int64_t depth = from.box.begin[kDepth] + corner[kDepth],
+                    top = from.box.begin[kHeight] + corner[kHeight], left = from.box.begin[kWidth];
+      for (int64_t j = 0, rows = sheet[outer], length = sheet[inner]; j < rows; ++j) {
+        const float* gradient = gradients + j * gradient_row;
+        const Label* label = recorded + j * label_row;
+        float* window = first_taps + j * window_row;
+        for (int64_t i = 0; i < length;
+             ++i, gradient += gradient_step, label += label_step, window += window_step) {
+          const int64_t offset =
+              offset_of(*label, {0, 0, depth, by_pixel ? top : top + j, left + (by_pixel ? j : i)});
+          if (offset != kNowhere) [[likely]]
+            window[offset] += *gradient;
+        }
       }
     });
   }
@@ -137,7 +148,10 @@ bool prefers_scatter(const Problem& problem, Isa isa) {
       static_cast<double>(ceil_div(run, lanes)) * (windows * (run == frame.inner() ? 2.5 : 5) + 4) +
       6 * windows + 20;
   const auto inputs = static_cast<double>(volume(frame.out)), outputs = static_cast<double>(volume(frame.in));
-  return outputs * (problem.record == Record::index ? 16 : 6.5) + inputs * 0.4 <
+  return outputs * (problem.record == Record::index ? 16
+                    : frame.inner() == 1            ? 5
+                                                    : 6.5) +
+             inputs * 0.4 <
          inputs / static_cast<double>(run) * per_run;
 }
 

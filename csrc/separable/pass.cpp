@@ -81,9 +81,8 @@ class FoldStage : public Stage {
   }
 
  private:
-  /// The quick kernel starts afresh wherever the number of taps changes, and needs some.
+  /// The quick kernel starts afresh wherever the number of taps changes.
   [[nodiscard]] bool has_long_runs() const {
-    if (std::ranges::min(table_.count) == 0) return false;
     int64_t runs = 1;
     for (int64_t o = 1; o < table_.outputs(); ++o) runs += table_.count[o] != table_.count[o - 1] ? 1 : 0;
     const int64_t per_output = axis == kAllAxes ? frame_.inner() : volume(frame_.box) / frame_.box[axis];

@@ -52,6 +52,8 @@ template <class T, class Lanes = Whole>
 SW_INLINE Ints load_widened(const T* from, Lanes part = {}) {
   __m128i raw;
   if constexpr (!std::is_same_v<Lanes, Whole>) {
+    // The last vector of a group is often full.
+    if (part.count == 8) return load_widened(from);
     raw = bits_as<__m128i>(load_piece<T, 16 / sizeof(T)>(from, part.count));
   } else {
     raw = sizeof(T) == 1 ? _mm_loadu_si64(from) : _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
@@ -71,10 +73,9 @@ SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
   if constexpr (sizeof(T) == 1)
     raw = std::is_signed_v<T> ? _mm_packs_epi16(raw, raw) : _mm_packus_epi16(raw, raw);
   if constexpr (!std::is_same_v<Lanes, Whole>) {
-    store_piece(to, bits_as<Vec<T, 16 / sizeof(T)>>(raw), part.count);
-  } else {
-    __builtin_memcpy(to, &raw, 8 * sizeof(T));
+    if (part.count != 8) return store_piece(to, bits_as<Vec<T, 16 / sizeof(T)>>(raw), part.count);
   }
+  __builtin_memcpy(to, &raw, 8 * sizeof(T));
 }
 
 SW_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }

@@ -8,6 +8,7 @@ namespace {
 using namespace simd;
 
 constexpr int kStep = kLanes<float>;
+constexpr int kMostLines = 3;
 /// Every vector of channels passes over this many outputs before the next, so that their pixels stay in L1.
 constexpr int64_t kOutputs = 28;
 
@@ -31,6 +32,8 @@ template <int Lines, int Stride, Clamp Limit, class Which>
   int64_t position = first * Stride + slide.segments[0].position;
   const float* src = static_cast<const float*>(slide.src) + position * src_step + vector * kStep;
   float* dst = static_cast<float*>(slide.dst) + first * dst_step + vector * kStep;
+  const float* addend =
+      finish.addend ? static_cast<const float*>(finish.addend) + first * dst_step + vector * kStep : nullptr;
 
   // Calls add(x, weights) for each line of the next column, unless that is padding.
   const auto column = [&](auto&& add) SW_LAMBDA {
@@ -54,6 +57,10 @@ template <int Lines, int Stride, Clamp Limit, class Which>
       if (Stride == 1) next = fma(x, k[1], next);
       starting = fma(x, k[0], starting);
     });
+    if (__builtin_expect(addend != nullptr, 0)) {
+      ending = fma(load(addend, part), splat(finish.addend_scale), ending);
+      addend += dst_step;
+    }
     if (Limit == Clamp::keeping_nan) ending = clamp(ending, low, high);
     if (Limit == Clamp::range) ending = min(max(ending, low), high);
     store(dst, ending, part);
@@ -76,8 +83,8 @@ void roll_row(const Slide& slide) {
   }
 }
 
-[[maybe_unused]] void roll(const Slide& slide) {
-  with_constant<kMostRollingLines>(slide.line_count, [&](auto lines) SW_LAMBDA {
+void roll_lines(const Slide& slide) {
+  with_constant<kMostLines>(slide.line_count, [&](auto lines) SW_LAMBDA {
     with_constant<2>(slide.stride, [&](auto stride) SW_LAMBDA {
       switch (slide.finish.clamp) {
         case Clamp::none: return roll_row<lines, stride, Clamp::none>(slide);
@@ -86,6 +93,20 @@ void roll_row(const Slide& slide) {
       }
     });
   });
+}
+
+/// Lines beyond the registers' room are added to what the earlier ones stored.
+[[maybe_unused]] void roll(const Slide& whole) {
+  Slide slide = whole;
+  for (int64_t left = whole.line_count; left > 0; left -= kMostLines) {
+    slide.line_count = min<int64_t>(left, kMostLines);
+    slide.finish.clamp = left > kMostLines ? Clamp::none : whole.finish.clamp;
+    roll_lines(slide);
+    slide.lines += slide.line_count;
+    slide.finish.bias = slide.upcoming_src = nullptr;
+    slide.finish.addend = slide.dst;
+    slide.finish.addend_scale = 1;
+  }
 }
 
 }  // namespace

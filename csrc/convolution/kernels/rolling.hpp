@@ -5,11 +5,9 @@
 
 namespace stridewise::impl::convolution {
 
-inline constexpr int kMostRollingLines = 3;
-
 struct RollingKernels {
-  /// Does what `slide` does, for f32 channels, 1 to kMostRollingLines lines, one segment of three taps and no
-  /// addend. Null except on AVX2, where `slide` holds too few outputs to pay for setting up each vector.
+  /// Does what `slide` does, for f32 channels, at least one line, and one segment of three taps. Null except
+  /// on AVX2, where `slide` holds too few outputs to pay for setting up each vector.
   void (*roll)(const Slide&);
 };
 

@@ -123,6 +123,18 @@ template <class K, int Lines, int Taps, bool Divides>
   shared = probe;
 }
 
+/// Outputs from `begin` to `end`, which have no taps.
+template <class K>
+void clear_run(const Pass& pass, int64_t begin, int64_t end) {
+  for (int64_t row = 0; row < pass.rows; ++row) {
+    for (int64_t o = begin; o < end; ++o) {
+      auto* dst = static_cast<typename K::Out*>(pass.dst) + row * pass.dst_row + o * pass.dst_pixel;
+      for_each_vector<K::kStep>(pass.inner,
+                                [&](int64_t x, auto part) SW_LAMBDA { K::put(dst + x, K::nothing(), part); });
+    }
+  }
+}
+
 /// Any number of taps on bytes: two rows at a time meet a pair of 16-bit weights.
 template <class K>
 void weigh_byte_pairs(const Pass& given) {
@@ -181,8 +193,11 @@ bool wide(const Pass& pass) {
     return false;
   Probe<K> probe;
   for (int64_t begin = 0, end = 0; begin < pass.outputs; begin = end) {
-    if (pass.count[begin] == 0) return false;
     while (end < pass.outputs && pass.count[end] == pass.count[begin]) ++end;
+    if (pass.count[begin] == 0) {
+      clear_run<K>(pass, begin, end);
+      continue;
+    }
     with_constant<kFuses ? kMostQuickLines : 1>(lines, [&](auto line_count) SW_LAMBDA {
       with_constant<line_count == 1 ? kMostAlone : kMostTaps>(pass.count[begin], [&](auto taps) SW_LAMBDA {
         (pass.divisors ? wide_run<K, line_count, taps, K::kDivides>
