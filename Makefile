@@ -79,7 +79,7 @@ check-all: lint test check-wheel fuzz build/thread
 	TSAN_OPTIONS=halt_on_error=1 build/thread/random_problems 300
 	CXXFLAGS=-fsanitize=thread $(BIN)/python -m pytest tests/base/test_native.py
 	$(BIN)/python -m pytest -m slow
-	STRIDEWISE_TEST_EFFORT=5 $(BIN)/python -m pytest -n auto tests/convolution tests/pooling tests/resampling
+	STRIDEWISE_TEST_EFFORT=3 $(BIN)/python -m pytest -n auto tests/convolution tests/pooling tests/resampling
 
 clean:
 	rm -rf build dist

@@ -48,6 +48,7 @@ class Signature {
     int overflow = 0;
     if (PyLong_Check(object)) {
       add(PyLong_AsLongLongAndOverflow(object, &overflow));
+      if (overflow != 0) add_text(std::string(py::repr(value)));
     } else if (PyFloat_Check(object)) {
       add(PyFloat_AS_DOUBLE(object));
     } else if (PyUnicode_Check(object)) {
