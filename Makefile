@@ -77,7 +77,7 @@ fuzz: sanitize
 # All that is too long for CI: about an hour.
 check-all: lint test check-wheel fuzz build/thread
 	TSAN_OPTIONS=halt_on_error=1 build/thread/random_problems 300
-	CXXFLAGS=-fsanitize=thread $(BIN)/python -m pytest tests/base/test_native.py
+	TSAN_OPTIONS=allocator_may_return_null=1 CXXFLAGS=-fsanitize=thread $(BIN)/python -m pytest tests/base/test_native.py
 	$(BIN)/python -m pytest -m slow
 	STRIDEWISE_TEST_EFFORT=3 $(BIN)/python -m pytest -n auto tests/convolution tests/pooling tests/resampling
 
