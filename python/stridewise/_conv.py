@@ -191,7 +191,7 @@ def _convolve(
         ConvolutionPlan, (x, weight, bias, residual, out), (settings, packed is not None, in_place)
     )
     if packed is not None:
-        weight = packed.get(plan.packing) or packed.setdefault(plan.packing, plan.pack(weight))
+        weight = plan.packed(weight, packed)
     arrays = [x, weight]
     if bias is not None:
         arrays.append(bias)

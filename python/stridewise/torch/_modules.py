@@ -59,8 +59,7 @@ def _convolve(module: Any, x: Tensor, theirs: Any, output_padding: Any = None) -
     if packed is None or packed.fingerprint != fingerprint:
         module._stridewise_packed = packed = _Packed()
         packed.fingerprint = fingerprint
-    weights = packed.get(plan.packing) or packed.setdefault(plan.packing, plan.pack(plain))
-    return run(plan, [source, weights, *biases])[0]
+    return run(plan, [source, plan.packed(plain, packed), *biases])[0]
 
 
 def _conv_forward(self: Any, input: Tensor) -> Tensor:
