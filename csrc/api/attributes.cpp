@@ -63,6 +63,10 @@ void post_ops::append_sum(float scale, std::int32_t zero_point, data_type type) 
 }
 
 void post_ops::append_eltwise(algorithm alg, float alpha, float beta) {
+  append_eltwise_f64(alg, alpha, beta);
+}
+
+void post_ops::append_eltwise_f64(algorithm alg, double alpha, double beta) {
   impl::check_eltwise(alg, alpha, beta, "algorithm");
   append(*this,
          {.kind = PostOp::Kind::eltwise, .function = alg, .alpha = alpha, .beta = beta, .operand = {}});
@@ -79,7 +83,7 @@ void post_ops::append_prelu(int mask) {
 
 void post_ops::get_params_sum(int index, float& scale, std::int32_t& zero_point, data_type& type) const {
   const PostOp& op = entry(*this, index, primitive_kind::sum);
-  scale = op.alpha;
+  scale = static_cast<float>(op.alpha);
   zero_point = op.zero_point;
   type = op.sum_type;
 }
@@ -87,8 +91,8 @@ void post_ops::get_params_sum(int index, float& scale, std::int32_t& zero_point,
 void post_ops::get_params_eltwise(int index, algorithm& alg, float& alpha, float& beta) const {
   const PostOp& op = entry(*this, index, primitive_kind::eltwise);
   alg = op.function;
-  alpha = op.alpha;
-  beta = op.beta;
+  alpha = static_cast<float>(op.alpha);
+  beta = static_cast<float>(op.beta);
 }
 
 void post_ops::get_params_binary(int index, algorithm& alg, memory::desc& src1_desc) const {

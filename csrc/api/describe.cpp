@@ -57,6 +57,11 @@ void differences(const T& a, const T& b, const std::string& name, const Report& 
     for (std::size_t i = 0; i < a.size(); ++i) {
       differences(a[i], i < b.size() ? b[i] : typename T::value_type{}, concat(name, '[', i, ']'), report);
     }
+  } else if constexpr (std::is_same_v<T, double>) {
+    // A post-op's 0.1F should read as 0.1.
+    const auto x = static_cast<float>(a), y = static_cast<float>(b);
+    if (x == a && y == b) return report(name, text_of(x), text_of(y));
+    report(name, text_of(a), text_of(b));
   } else {
     report(name, text_of(a), text_of(b));
   }

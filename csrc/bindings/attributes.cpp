@@ -34,6 +34,8 @@ void define_attributes(const Scope& module) {
       .method("append_sum", &post_ops::append_sum,
               "scale=1.0, zero_point=0, data_type=memory.data_type.undef")
       .method("append_eltwise", &post_ops::append_eltwise, "aalgorithm, alpha=0.0, beta=0.0")
+      .method("append_eltwise_f64", &post_ops::append_eltwise_f64, "aalgorithm, alpha=0.0, beta=0.0",
+              "Like `append_eltwise`, but f64 data meets `alpha` and `beta` unrounded.")
       .method("append_binary", &post_ops::append_binary, "aalgorithm, src1_desc")
       .method("append_prelu", &post_ops::append_prelu, "mask")
       .method(

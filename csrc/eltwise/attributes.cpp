@@ -72,7 +72,7 @@ bool is_eltwise(algorithm function) { return has_kernel(PostOp::Kind::eltwise, f
 
 bool is_binary(algorithm function) { return has_kernel(PostOp::Kind::binary, function); }
 
-void check_eltwise(algorithm function, float alpha, float beta, const std::string& name) {
+void check_eltwise(algorithm function, double alpha, double beta, const std::string& name) {
   if (!is_eltwise(function)) refuse(name, ": got ", name_of(function), ", expected an eltwise algorithm");
   const bool clips = function == algorithm::eltwise_clamp || function == algorithm::eltwise_clip ||
                      function == algorithm::eltwise_clip_v2 ||

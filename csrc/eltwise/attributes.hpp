@@ -13,9 +13,9 @@ struct PostOp {
 
   Kind kind = Kind::sum;
   algorithm function = algorithm::undef;
-  /// For a sum, `alpha` is the scale.
-  float alpha = 0;
-  float beta = 0;
+  /// For a sum, `alpha` is the scale. Both hold f32 values, unless they came from `append_eltwise_f64`.
+  double alpha = 0;
+  double beta = 0;
   int zero_point = 0;
   /// The type that a sum reads the destination as, if not its own.
   data_type sum_type = data_type::undef;
@@ -92,6 +92,6 @@ bool is_eltwise(algorithm function);
 bool is_binary(algorithm function);
 
 /// Refuses anything but an eltwise algorithm with parameters that it can use. Errors start with `name`.
-void check_eltwise(algorithm function, float alpha, float beta, const std::string& name);
+void check_eltwise(algorithm function, double alpha, double beta, const std::string& name);
 
 }  // namespace stridewise::impl

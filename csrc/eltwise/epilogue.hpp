@@ -15,8 +15,8 @@ struct Step {
   PostOp::Kind kind = PostOp::Kind::eltwise;
   algorithm function = algorithm::undef;
   /// A sum adds alpha * (operand - beta).
-  float alpha = 0;
-  float beta = 0;
+  double alpha = 0;
+  double beta = 0;
   /// Indexed like the destination, with stride 0 where it broadcasts. For a sum, the destination itself.
   View operand;
 };

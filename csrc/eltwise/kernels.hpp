@@ -22,8 +22,9 @@ struct Rows {
   /// Whether a row of the operand is one value.
   bool broadcast = false;
   algorithm function = algorithm::undef;
-  float alpha = 0;
-  float beta = 0;
+  /// The f32 kernels round these.
+  double alpha = 0;
+  double beta = 0;
 };
 
 /// Returns false, having done nothing, if `function` is not of the kernel's kind.

@@ -878,6 +878,11 @@ class post_ops(dnnl_post_ops_handle):
     def append_eltwise(
         self, aalgorithm: algorithm, alpha: SupportsFloat = 0.0, beta: SupportsFloat = 0.0
     ) -> None: ...
+    def append_eltwise_f64(
+        self, aalgorithm: algorithm, alpha: SupportsFloat = 0.0, beta: SupportsFloat = 0.0
+    ) -> None:
+        """Like `append_eltwise`, but f64 data meets `alpha` and `beta` unrounded."""
+
     def append_prelu(self, mask: SupportsIndex) -> None: ...
     def append_sum(
         self, scale: SupportsFloat = 1.0, zero_point: SupportsIndex = 0, data_type: memory.data_type = ...
@@ -2207,6 +2212,7 @@ def DNNL_ARG_ATTR_MULTIPLE_POST_OP(idx: SupportsIndex) -> int: ...
 def _caller(runs: primitive, args: Iterable[SupportsIndex]) -> Any:
     """A function that takes an array, or packed weights, for each of these DNNL_ARG_ numbers."""
 
+def _is_writable_dlpack(capsule: Any) -> bool: ...
 def _open_scopes() -> list[Any]: ...
 def _override_threads(count: SupportsIndex) -> Any:
     """Overrides this thread's count for as long as the result lives."""
@@ -2215,11 +2221,23 @@ def _retype_dlpack(capsule: Any, old: SupportsIndex, new: SupportsIndex) -> bool
 def _signature(build: Any, arrays: tuple[Any, ...], options: tuple[Any, ...]) -> bytes:
     """The key of a plan in the functions' cache."""
 
+def _threads_were_chosen() -> bool:
+    """Whether the user has set the count, by a call, an open `num_threads` or the environment."""
+
+def _under_exact_policy(make: Any) -> Any:
+    """Returns `make()`, whose descriptors get the convolution policy 'exact'."""
+
+def get_convolution_policy() -> str:
+    """The policy that new plans follow."""
+
 def get_num_threads() -> int:
     """How many threads a call from this thread may use."""
 
 def isa() -> str:
     """The instruction set that new plans use."""
+
+def set_convolution_policy(name: str) -> None:
+    """Which later requests may use Winograd: 'default' (auto), 'exact' (neither) or 'fast' (auto and direct)."""
 
 def set_max_isa(name: str) -> None:
     """Caps the instruction set of later plans."""

@@ -59,14 +59,15 @@ SW_INLINE V gated(V x, V gate) {
 template <class T>
 bool activation(const Rows& rows) {
   using V = Vec<T>;
-  const V alpha = splat<T>(rows.alpha), beta = splat<T>(rows.beta), zero{}, one = splat<T>(1);
+  const auto scalar_alpha = static_cast<T>(rows.alpha), scalar_beta = static_cast<T>(rows.beta);
+  const V alpha = splat(scalar_alpha), beta = splat(scalar_beta), zero{}, one = splat<T>(1);
   const auto with = [&](auto function) { return map<T>(rows, function); };
   const auto hardsigmoid = [=](V x) { return clamp(fma(alpha, x, beta), zero, one); };
   switch (rows.function) {
     using enum algorithm;
     case eltwise_relu:
     case eltwise_relu_use_dst_for_bwd:
-      if (rows.alpha == 0) return with([](V x) { return max(V{}, x); });
+      if (scalar_alpha == 0) return with([](V x) { return max(V{}, x); });
       return with([=](V x) { return x > 0 ? x : alpha * x; });
     case eltwise_tanh:
     case eltwise_tanh_use_dst_for_bwd: return with([](V x) { return tanh(x); });
@@ -89,7 +90,7 @@ bool activation(const Rows& rows) {
     case eltwise_linear: return with([=](V x) { return fma(alpha, x, beta); });
     case eltwise_log: return with([](V x) { return log(x); });
     case eltwise_round: return with([](V x) { return round(x); });
-    case eltwise_pow: return with([alpha, power = rows.beta](V x) { return alpha * pow(x, power); });
+    case eltwise_pow: return with([=](V x) { return alpha * pow(x, scalar_beta); });
     case eltwise_hardsigmoid: return with(hardsigmoid);
     case eltwise_hardswish: return with([=](V x) { return gated(x, hardsigmoid(x)); });
     case eltwise_swish: return with([=](V x) { return gated(x, logistic(alpha * x)); });
@@ -143,7 +144,7 @@ bool binary(const Rows& rows) {
 
 template <class T>
 bool sum(const Rows& rows) {
-  const Vec<T> scale = splat<T>(rows.alpha), zero_point = splat<T>(rows.beta);
+  const Vec<T> scale = splat(static_cast<T>(rows.alpha)), zero_point = splat(static_cast<T>(rows.beta));
   return combine<T>(rows, [=](Vec<T> x, Vec<T> old) { return fma(scale, old - zero_point, x); });
 }
 

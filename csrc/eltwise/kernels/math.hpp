@@ -174,7 +174,7 @@ SW_FROM_LIBM(normal_cdf, __builtin_erfc(x * -0.7071067811865476) / 2)
 
 #undef SW_FROM_LIBM
 
-SW_INLINE Doubles pow(Doubles all, float power) {
+SW_INLINE Doubles pow(Doubles all, double power) {
   return each_lane(all, [power](double x) { return __builtin_pow(x, power); });
 }
 
