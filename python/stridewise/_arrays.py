@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from stridewise._core import _retype_dlpack, memory
+from stridewise._core import _is_writable_dlpack, _retype_dlpack, memory
 from stridewise._errors import refusal
 
 # DLPack's type codes. NumPy does not know the second, so bfloat16 passes through it as uint16.
@@ -38,9 +38,51 @@ class _Import:
         return self.producer.__dlpack_device__()
 
 
-def from_dlpack(producer: Any) -> NDArray[Any]:
-    source = _Import(producer)
+class _SharedImport(_Import):
+    """Also notes whether the producer lets its memory be written."""
+
+    writable = False
+
+    def __dlpack__(self, **options: Any) -> Any:
+        capsule = super().__dlpack__(**options)
+        self.writable = _is_writable_dlpack(capsule)
+        return capsule
+
+
+class _Writable:
+    """Offers NumPy a read-only array's memory for writing, and keeps it alive."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.array = array
+        interface = array.__array_interface__
+        self.__array_interface__ = interface | {"data": (interface["data"][0], False)}
+
+
+def _is_negated(producer: Any) -> bool:
+    """PyTorch negates some views by a flag, which DLPack drops."""
+    return hasattr(producer, "is_neg") and producer.is_neg()
+
+
+def values_of(producer: Any) -> NDArray[Any]:
+    """A DLPack tensor as an array to read, which is a view wherever that has the right values."""
+    source = _Import(producer.resolve_neg() if _is_negated(producer) else producer)
     array: NDArray[Any] = np.from_dlpack(source)
+    return array.view(dtype_of(memory.data_type.bf16)) if source.bfloat else array
+
+
+def memory_of(producer: Any, name: str) -> NDArray[Any]:
+    """A view of a DLPack tensor, writable unless the producer says otherwise."""
+    if _is_negated(producer):
+        raise refusal(
+            f"{name}: got a tensor with its negative bit set, whose memory holds the opposite of its values; "
+            "expected tensor.resolve_neg()"
+        )
+    source = _SharedImport(producer)
+    array: NDArray[Any] = np.from_dlpack(source)
+    if not source.writable:
+        array.flags.writeable = False
+    elif not array.flags.writeable:  # NumPy locks unversioned tensors, and before 2.2.5 all of them.
+        array = np.asarray(_Writable(array))
     return array.view(dtype_of(memory.data_type.bf16)) if source.bfloat else array
 
 
@@ -55,7 +97,7 @@ def to_dlpack(array: NDArray[Any], options: dict[str, Any]) -> Any:
 def view_of(data: Any) -> NDArray[Any] | memoryview:
     """An array that shares the memory of `data`, or a memoryview if it is raw bytes."""
     if hasattr(data, "__dlpack__"):
-        return from_dlpack(data)
+        return memory_of(data, "handle")
     try:
         buffer = memoryview(data)
     except TypeError:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +22,8 @@ class Layout:
     """One letter for each axis of an array."""
 
     letters: str
+    #: The warning that goes with a guess which is probably not what was meant.
+    doubt: str | None = None
 
     @property
     def spatial(self) -> list[int]:
@@ -54,27 +56,44 @@ def usual_layout(ndim: int, rank: int) -> Layout:
     return Layout(("nc" + _SPATIAL[rank])[-ndim:])
 
 
-def unclear_layout(shape: tuple[int, ...], reason: str) -> ValueError:
+def _request_for_layout(shape: tuple[int, ...], reason: str) -> str:
     usual = {1: "w", 2: "hw wc cw", 3: "hwc chw dhw ncw nwc", 4: "nhwc nchw dhwc cdhw", 5: "ndhwc ncdhw"}
     if len(shape) not in usual:
-        return refusal(f"x: got the shape {shape}; expected 1 to 5 axes")
+        return f"x: got the shape {shape}; expected 1 to 5 axes"
     choices = " or ".join(f"layout={name!r}" for name in usual[len(shape)].split())
-    return refusal(f"x: got the shape {shape}, {reason}; say what its axes are, such as {choices}")
+    return f"x: got the shape {shape}, {reason}; say what its axes are, such as {choices}"
+
+
+def unclear_layout(shape: tuple[int, ...], reason: str) -> ValueError:
+    return refusal(_request_for_layout(shape, reason))
+
+
+def _spares_last_axis(sizes: list[Any]) -> bool:
+    """Whether sizes such as (3, 1) show that the caller knows the last axis to be spatial and of size 1."""
+    ones = [isinstance(size, int | float | np.number) and size == 1 for size in sizes]
+    return ones[-1] and not all(ones)
 
 
 def layout_of(shape: tuple[int, ...], layout: str | None, *arguments: object) -> Layout:
     """The layout that is spelled out, or else the one that the first sequence in `arguments` implies."""
     if layout is not None:
         return spelled_layout(layout, shape)
-    counts = [len(entries) for entries in map(entries_of, arguments) if entries is not None]
-    rank = counts[0] if counts else {1: 1, 2: 2, 4: 2, 5: 3}.get(len(shape), 0)
+    given = [entries for entries in map(entries_of, arguments) if entries is not None]
+    rank = len(given[0]) if given else {1: 1, 2: 2, 4: 2, 5: 3}.get(len(shape), 0)
     if rank not in _SPATIAL or len(shape) not in (rank, rank + 2):
         raise unclear_layout(
-            shape, f"and sizes for {rank} axes" if counts else "which could mean several things"
+            shape, f"and sizes for {rank} axes" if given else "which could mean several things"
         )
-    if 2 <= shape[-1] <= 4 and shape[0 if len(shape) == rank else 1] > 4:
+    guess = usual_layout(len(shape), rank)
+    if shape[0 if len(shape) == rank else 1] <= 4:
+        return guess
+    if 2 <= shape[-1] <= 4:
         raise unclear_layout(shape, "which looks channels-last")
-    return usual_layout(len(shape), rank)
+    # One channel, last, is only a warning: columns and tall feature maps have that shape too.
+    if shape[-1] == 1 and shape[-2] > 1 and not (given and _spares_last_axis(given[0])):
+        reason = f"which looks channels-last but is taken as {guess.letters!r}"
+        return replace(guess, doubt=_request_for_layout(shape, reason))
+    return guess
 
 
 def entries_of(value: object) -> list[Any] | None:

@@ -12,10 +12,10 @@ from stridewise._conv_plan import (
     Settings,
     algorithm_of,
     append_activation,
-    check_real,
     padding_mode_of,
 )
-from stridewise._operands import Array, Operand, as_array
+from stridewise._conv_sums import headroom_of, quick_headroom_of, sums_for
+from stridewise._operands import Array, Operand, as_array, check_real
 from stridewise._plans import plan_for, writable
 
 Activation = str | tuple[str, float] | tuple[str, float, float]
@@ -39,7 +39,15 @@ def conv(
 ) -> Array:
     """activation(x correlated with weight + bias + residual), in 1 to 3 dimensions.
 
-    The weights are packed during each call; `Conv` packs them once. An integer `x` gives float32.
+    The weights are packed during each call; `Conv` packs them once.
+
+    An integer `x` gives float32. With integer-valued weights its sums are exact wherever float32 can hold
+    them, and 32- and 64-bit integers are summed in float64. Both go direct, whatever `algorithm` says.
+
+    Otherwise the default algorithm, "auto", may use Winograd's, which mixes the inputs of a tile of up to
+    4 x 4 outputs. An exact zero can become 1e-4, a huge value swamps outputs whose windows do not hold it,
+    and NaN and Inf spread over the tile. `algorithm="direct"` avoids this (but for the "fast" policy), and
+    so does `set_convolution_policy("exact")`.
 
     Args:
         weight: (outputs, inputs / groups, *kernel), or just the kernel to filter every channel alike.
@@ -77,6 +85,7 @@ def conv_transpose(
     """The transpose of `conv`, with a weight of (inputs, outputs / groups, *kernel).
 
     `output_padding` adds outputs at the end of each axis, and padding="same" gives input * stride of them.
+    Integers are summed as in `conv`.
 
     >>> conv_transpose(np.float32([1, 2, 3]), np.ones(3), stride=2).tolist()
     [1.0, 1.0, 3.0, 2.0, 5.0, 3.0, 3.0]
@@ -116,6 +125,7 @@ class Conv:
         self._settings = Settings(
             stride, padding, dilation, integer(groups, "groups"), padding_mode, activation, algorithm, layout
         )
+        self._headroom = headroom_of(self._weight, self._bias, False)
         self._packed: dict[bytes, dnnl.memory] = {}
         # What needs no input is checked now.
         append_activation(dnnl.post_ops(), activation)
@@ -132,7 +142,7 @@ class Conv:
         return self._bias
 
     def __call__(self, x: ArrayLike, residual: ArrayLike | None = None, out: Array | None = None) -> Array:
-        return _convolve(x, self._weight, self._bias, residual, out, self._settings, self._packed)
+        return _convolve(x, self._weight, self._bias, residual, out, self._settings, self)
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self._options().items())
@@ -153,7 +163,7 @@ def _load_conv(weight: Array, bias: Array | None, options: dict[str, Any]) -> Co
 
 
 def _frozen(value: ArrayLike, name: str) -> Array:
-    array = as_array(value).copy()
+    array = as_array(value, name).copy()
     check_real(array, name)
     array.flags.writeable = False
     return array
@@ -166,17 +176,17 @@ def _convolve(
     residual: Any,
     out: Array | None,
     settings: tuple[Any, ...],
-    packed: dict[bytes, dnnl.memory] | None,
+    layer: Conv | None,
 ) -> Array:
-    """With `packed`, the weights come from there, and go there when they are first packed."""
+    """A `layer` keeps the packed weights."""
     if type(x) is not np.ndarray:
-        x = as_array(x)
+        x = as_array(x, "x")
     if type(weight) is not np.ndarray:
-        weight = as_array(weight)
+        weight = as_array(weight, "weight")
     if bias is not None and type(bias) is not np.ndarray:
-        bias = as_array(bias)
-    if residual is not None:
-        residual = as_array(residual)
+        bias = as_array(bias, "bias")
+    if residual is not None and type(residual) is not np.ndarray:
+        residual = as_array(residual, "residual")
     in_place = False
     if out is not None:
         out = writable(out, x=x, weight=weight, bias=bias)
@@ -187,11 +197,14 @@ def _convolve(
             in_place = (out.flags.c_contiguous and out.flags.aligned) or not Operand.of(out, out.dtype).copied
         elif residual is not None:
             writable(out, residual=residual)
-    plan = plan_for(
-        ConvolutionPlan, (x, weight, bias, residual, out), (settings, packed is not None, in_place)
-    )
-    if packed is not None:
-        weight = plan.packed(weight, packed)
+    options: tuple[Any, ...] = settings, layer is not None, in_place
+    if x.dtype.kind in "biu":
+        transposed = type(settings) is Settings and settings.output_padding is not None
+        headroom = quick_headroom_of(weight, bias, transposed) if layer is None else layer._headroom
+        options += (sums_for(x, headroom, residual),)
+    plan = plan_for(ConvolutionPlan, (x, weight, bias, residual, out), options)
+    if layer is not None:
+        weight = plan.packed(weight, layer._packed)
     arrays = [x, weight]
     if bias is not None:
         arrays.append(bias)

@@ -1,5 +1,6 @@
 """Turning the arguments of the convolution functions into a plan."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ from stridewise._axes import (
     unclear_layout,
     usual_layout,
 )
+from stridewise._conv_sums import Sums
 from stridewise._errors import refusal
-from stridewise._operands import FLOATS, Array, Operand, native
+from stridewise._operands import Array, Operand, check_real, native
 from stridewise._plans import Plan, cpu, unscoped
 from stridewise._window import window_of
 
@@ -51,7 +53,8 @@ class Settings(NamedTuple):
     output_padding: Any = None
 
 
-def append_activation(post_ops: dnnl.post_ops, activation: Any) -> None:
+def append_activation(post_ops: dnnl.post_ops, activation: Any, *, f64: bool = False) -> None:
+    """With `f64`, its parameters are not rounded to float32."""
     if activation is None:
         return
     name, *given = entries_of(activation) or [activation]
@@ -63,7 +66,8 @@ def append_activation(post_ops: dnnl.post_ops, activation: Any) -> None:
     alpha, beta = (real(given.pop(0), "activation") if value is None else value for value in parameters)
     if function == "clamp" and not alpha <= beta:
         raise refusal(f"activation: got {activation!r}; expected low <= high")
-    post_ops.append_eltwise(dnnl.algorithm[f"eltwise_{function}"], alpha, beta)
+    append = post_ops.append_eltwise_f64 if f64 else post_ops.append_eltwise
+    append(dnnl.algorithm[f"eltwise_{function}"], alpha, beta)
 
 
 def algorithm_of(settings: Settings) -> dnnl.algorithm:
@@ -74,11 +78,6 @@ def algorithm_of(settings: Settings) -> dnnl.algorithm:
 
 def padding_mode_of(settings: Settings) -> dnnl.padding_mode:
     return choice(settings.padding_mode, dnnl.padding_mode.__members__, "padding_mode")
-
-
-def check_real(array: Array, name: str) -> None:
-    if array.dtype.kind not in "biu":
-        native(array.dtype, FLOATS, name)
 
 
 def _layout_of(x: Array, weight: Array, layout: str | None) -> Layout:
@@ -155,13 +154,17 @@ class ConvolutionPlan(Plan):
         given: tuple[Any, ...],
         packed: bool,
         in_place: bool,
+        sums: Sums = "float",
     ) -> None:
         settings = Settings(*given)
         self.transposed, self.algorithm = settings.output_padding is not None, algorithm_of(settings)
         for name, array in {"x": x, "weight": weight, "bias": bias, "residual": residual}.items():
             if array is not None:
                 check_real(array, name)
-        dtype = native(np.float32 if x.dtype.kind in "biu" else x.dtype, None, "x")
+        result_type = native(np.float32 if x.dtype.kind in "biu" else x.dtype, None, "x")
+        dtype = np.dtype(np.float64) if sums == "wide" else result_type
+        if sums != "float":
+            self.algorithm = algorithm_of(settings._replace(algorithm="direct"))
         axes = _layout_of(x, weight, settings.layout)
         shape, self.groups, channels = _channels(x, weight, axes, settings)
         dims = axes.logical(x.shape)
@@ -175,7 +178,7 @@ class ConvolutionPlan(Plan):
         )
 
         source = Operand.of(x, dtype)
-        target = source.result(axes.shape([dims[0], channels, *window.outputs]), dtype, out)
+        target = source.result(axes.shape([dims[0], channels, *window.outputs]), result_type, out)
         self.weights = (
             Operand.of(weight, dtype) if weight.shape == shape else Operand(shape, dtype, range(len(shape)))
         )
@@ -203,12 +206,13 @@ class ConvolutionPlan(Plan):
                 )
             inputs[_RESIDUAL] = addend = Operand.of(residual, dtype)
             post_ops.append_binary(dnnl.algorithm.binary_add, addend.describe(axes))
-        append_activation(post_ops, settings.activation)
+        append_activation(post_ops, settings.activation, f64=dtype == np.float64)
         attr.set_post_ops(post_ops)
 
         family = dnnl.deconvolution_forward if self.transposed else dnnl.convolution_forward
         any_layout = dnnl.memory.desc(self.plain.get_dims(), source.data_type, dnnl.memory.format_tag.any)
-        desc = family.primitive_desc(
+        describe = functools.partial(
+            family.primitive_desc,
             cpu(),
             dnnl.prop_kind.forward_inference,
             self.algorithm,
@@ -223,6 +227,8 @@ class ConvolutionPlan(Plan):
             padding_mode_of(settings),
             attr,
         )
+        # The "fast" policy would treat a request for direct as auto.
+        desc = describe() if sums == "float" else _core._under_exact_policy(describe)
         super().__init__(desc, axes, inputs, {dnnl.DNNL_ARG_DST: target})
         #: Equal for plans that can share packed weights.
         self.packing = desc.weights_desc().get_blob()

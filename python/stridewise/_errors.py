@@ -1,4 +1,7 @@
-"""The exceptions that the library's failures become."""
+"""The exceptions that the library's failures become, and its warnings."""
+
+import sys
+import warnings
 
 from stridewise import _core
 
@@ -34,3 +37,11 @@ def failure(status: _core.status, message: bytes) -> error:
 
 def refusal(message: str) -> invalid_argument:
     return invalid_argument(_core.status.invalid_arguments, message)
+
+
+def warn(message: str) -> None:
+    """Attributes the warning to the line that called into the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("stridewise."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -1,16 +1,19 @@
 """Arrays as the primitives need them: of a known type, aligned, and with strides that nest."""
 
 import math
+import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from stridewise._arrays import dtype_of, from_dlpack
+from stridewise._arrays import dtype_of, values_of
 from stridewise._axes import Layout, listed
 from stridewise._core import memory
 from stridewise._errors import refusal
+from stridewise._pillow import check_blendable, modes_of
 
 Array = NDArray[Any]
 
@@ -26,15 +29,64 @@ NUMBERS = FLOATS | {
 #: What stands for any other type when its bits are only moved, by size.
 _BITS = {1: _TYPE.u8, 2: _TYPE.u16, 4: _TYPE.s32, 8: _TYPE.s64}
 
+_LISTS = list, tuple
+
 _CACHE_LINE = 64
 #: NumPy aligns to 16 bytes. From this size, vectors that straddle cache lines cost more than aligning does.
 _WORTH_ALIGNING = 32 << 10
+_PHYSICAL_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
-def as_array(value: Any) -> Array:
-    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
-        return np.asarray(value)
-    return from_dlpack(value)
+def _swap_bytes() -> int:
+    with suppress(OSError), open("/proc/meminfo") as lines:
+        return sum(int(line.split()[1]) << 10 for line in lines if line.startswith("SwapTotal:"))
+    return 0
+
+
+def check_unmasked(array: Array, name: str) -> None:
+    if type(array) is not np.ndarray and np.any(getattr(array, "mask", False)):
+        raise refusal(
+            f"{name}: got an array with masked elements, whose mask would be ignored; "
+            "expected a plain one: fill the mask first, such as with .filled(np.nan) or .filled(0)"
+        )
+
+
+def _parts(value: Any, depth: int) -> list[Any]:
+    """The arrays and images that nested lists are stacked from. Numbers, at `depth`, are not visited."""
+    if not isinstance(value, _LISTS):
+        return [value]
+    parts = []
+    for item in value:
+        if not isinstance(item, _LISTS):
+            parts.append(item)
+        elif depth > 2:
+            parts += _parts(item, depth - 1)
+    return parts
+
+
+def as_picture(value: Any, name: str) -> tuple[Array, set[str]]:
+    """`value` as a plain array, and the modes of the Pillow images that it was made of."""
+    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+        return values_of(value), set()
+    array = np.asanyarray(value)
+    if type(array) is not np.ndarray:
+        check_unmasked(array, name)
+        return np.asarray(array), set()
+    if array is value or array.ndim < 2:
+        return array, set()
+    parts = _parts(value, array.ndim)
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            check_unmasked(part, name)
+    return array, modes_of(parts) if parts else set()
+
+
+def as_array(value: Any, name: str) -> Array:
+    """`value` as a plain array of numbers that can be blended."""
+    array, modes = as_picture(value, name)
+    if modes:
+        check_blendable(modes, name)
+    return array
 
 
 def native(dtype: DTypeLike, names: Collection[str] | None, argument: str) -> np.dtype[Any]:
@@ -43,6 +95,11 @@ def native(dtype: DTypeLike, names: Collection[str] | None, argument: str) -> np
     if names is not None and result.name not in names:
         raise TypeError(f"{argument}: got {result.name}; expected {listed(names)}")
     return result if result.isnative else result.newbyteorder()
+
+
+def check_real(array: Array, name: str) -> None:
+    if array.dtype.kind not in "biu":
+        native(array.dtype, FLOATS, name)
 
 
 def _memory_order(array: Array) -> list[int]:
@@ -110,11 +167,21 @@ class Operand:
         raw = np.empty(self.nbytes + _CACHE_LINE, np.uint8)
         return np.ndarray(self.shape, self.dtype, raw, -raw.ctypes.data % _CACHE_LINE, self.strides)
 
+    def check_allocation(self) -> None:
+        """Raises MemoryError if `empty` would, or if the array could never be filled."""
+        # A kernel that always overcommits grants any size.
+        if self.nbytes > _PHYSICAL_BYTES and self.nbytes > _PHYSICAL_BYTES + _swap_bytes():
+            raise MemoryError(
+                f"an array of the shape {self.shape} and type {self.dtype} would take "
+                f"{self.nbytes / 2**30:,.1f} GiB, more than this machine's memory"
+            )
+        self.empty()
+
     def take(self, array: Array) -> Array:
         if not self.copied:
             return array
         copy = self.empty()
-        np.copyto(copy, array, casting="unsafe")
+        copy[...] = array
         return copy
 
     @property

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stridewise import _core
-from stridewise._arrays import view_of
+from stridewise._arrays import memory_of
 from stridewise._axes import Layout
-from stridewise._errors import refusal
-from stridewise._operands import Array, Operand
+from stridewise._errors import refusal, warn
+from stridewise._operands import Array, Operand, check_unmasked
 
 MOST_PLANS = 1024
 MOST_BYTES = 64 << 20
@@ -51,11 +51,15 @@ class Plan:
     ) -> None:
         self.desc, self.layout = desc, layout
         self.inputs, self.outputs = list(inputs.values()), list(outputs.values())
+        # Before the primitive builds its tables, which for absurd sizes takes minutes and gigabytes.
+        for operand in (*self.inputs, *self.outputs):
+            if operand is not None and operand.copied:
+                operand.check_allocation()
         self._execute = _core._caller(_core.primitive(desc), [*inputs, *outputs])
-        self._copies = any(operand and operand.copied for operand in self.inputs)
+        self._copies = [(place, how) for place, how in enumerate(self.inputs) if how and how.copied]
         # The commonest small call takes a short cut.
         first, *others = self.outputs
-        simple = first.is_small_and_row_major and not others and not self._copies
+        simple = first.is_small_and_row_major and not others and not self._copies and not layout.doubt
         self._allocate = functools.partial(np.empty, first.shape, first.dtype) if simple else None
         self._serial = next(_serials)
         tensors = desc.src_desc(), desc.dst_desc(), desc.diff_src_desc(), desc.diff_dst_desc()
@@ -71,10 +75,12 @@ class Plan:
             result = self._allocate()
             self._execute(*arrays, result)
             return result
+        if self.layout.doubt:
+            warn(self.layout.doubt)
         if self._copies:
-            arrays = [
-                how.take(array) if how else array for how, array in zip(self.inputs, arrays, strict=True)
-            ]
+            arrays = list(arrays)
+            for place, how in self._copies:
+                arrays[place] = how.take(arrays[place])
         first = self.outputs[0]
         result = first.empty() if out is None or first.copied else out
         others = [operand.empty() for operand in self.outputs[1:]]
@@ -90,8 +96,13 @@ Built = TypeVar("Built", bound=Plan)
 
 def writable(out: Any, **inputs: Array | None) -> Array:
     """`out` as an array, if results can be written there."""
-    array = out if isinstance(out, np.ndarray) else view_of(out) if hasattr(out, "__dlpack__") else None
-    if not isinstance(array, np.ndarray):
+    if type(out) is np.ndarray:
+        array = out
+    elif isinstance(out, np.ndarray):
+        check_unmasked(array := out, "out")
+    elif hasattr(out, "__dlpack__"):
+        array = memory_of(out, "out")
+    else:
         raise TypeError(f"out: got a {type(out).__name__}; expected a NumPy array or a DLPack tensor")
     if not array.flags.writeable:
         raise refusal("out: got a read-only array; expected a writable one")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from stridewise import dnnl
 from stridewise._arrays import dtype_of
 from stridewise._axes import Padding, PerAxis, integers, layout_of
-from stridewise._operands import NUMBERS, Array, Operand, as_array, native
+from stridewise._operands import NUMBERS, Array, Operand, as_array, as_picture, native
 from stridewise._plans import Plan, cpu, plan_for, writable
 from stridewise._window import window_of
 
@@ -166,7 +166,8 @@ def adaptive_max_pool(
 
 def _pool(x: Any, out: Array | None, options: tuple[Any, ...]) -> Any:
     if type(x) is not np.ndarray:
-        x = as_array(x)
+        # A maximum is one of the values, so it may be a palette index.
+        x = as_picture(x, "x")[0] if options[0] == _MAX else as_array(x, "x")
     if out is not None:
         out = writable(out, x=x)
     return plan_for(plan_pool, (x, out), options).run((x,), out)

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from stridewise import dnnl
+from stridewise import _pillow, dnnl
 from stridewise._axes import Layout, PerAxis, choice, integers, layout_of, per_axis, real
 from stridewise._errors import refusal
-from stridewise._operands import NUMBERS, Array, Operand, as_array, native
+from stridewise._operands import NUMBERS, Array, Operand, as_picture, native
 from stridewise._plans import Plan, cpu, plan_for, writable
 
 Option = TypeVar("Option", bound=Enum)
@@ -55,6 +55,7 @@ def resize(
         cubic_a: For cubic; -0.75 by default.
         edge: "clamp", or "renormalize" to drop taps outside the input (the default with antialias).
         match: "pillow", "torch" or "opencv": that library's conventions, in place of the five above.
+            With "pillow", a Pillow image gives Pillow's values or is refused.
         dtype: The result's type, if not that of `x`.
         layout: One letter for each axis, such as "hwc". Without it, `x` is purely spatial or N, C, spatial.
         out: Receives the result.
@@ -65,11 +66,14 @@ def resize(
     >>> resize(photo, (224, 224), method="lanczos", match="pillow", layout="hwc").shape
     (224, 224, 3)
     """
+    modes = None
     if type(x) is not np.ndarray:
-        x = as_array(x)
+        x, modes = as_picture(x, "x")
     if out is not None:
         out = writable(out, x=x)
     options = size, scale, method, antialias, coordinates, rounding, cubic_a, edge, match
+    if modes:
+        return _resize_picture(x, modes, out, options, dtype, layout)
     if (
         x.itemsize > 8
         and x.dtype.kind in "fc"
@@ -78,6 +82,35 @@ def resize(
     ):
         return _pick_wide(x, out, options, layout)
     result: Array = plan_for(plan_resize, (x, out), (*options, dtype, layout)).run((x,), out)
+    return result
+
+
+def _resize_picture(
+    x: Array,
+    modes: set[str],
+    out: Array | None,
+    options: tuple[Any, ...],
+    dtype: DTypeLike | None,
+    layout: str | None,
+) -> Array:
+    """`x` comes from Pillow images of these modes."""
+    size, scale, method, *conventions, match = options
+    choice(method, METHODS, "method")
+    if match == "pillow":
+        method = _pillow.method_for(modes, method)
+    plan = plan_for(plan_resize, (x, out), (size, scale, method, *conventions, match, dtype, layout))
+    shape = plan.outputs[0].shape
+    if match != "pillow":
+        # A filter that keeps the size returns the input, unless it is scaled by a fraction.
+        if method != "nearest" and (shape != x.shape or scale is not None):
+            _pillow.check_blendable(modes, "x")
+    elif method != "nearest":
+        if shape != x.shape:
+            _pillow.check_matched(modes, x)
+    elif _pillow.has_own_nearest(modes):
+        picked = _pillow.pick_nearest(x, shape)
+        return resize(picked, scale=1, method=method, dtype=dtype, layout=plan.layout.letters, out=out)
+    result: Array = plan.run((x,), out)
     return result
 
 

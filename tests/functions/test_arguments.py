@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import stridewise as sw
+from stridewise import _core, dnnl
 from support import reference
 from support.checks import assert_same_bits
 from support.values import noise
@@ -46,6 +47,24 @@ def test_an_unclear_layout_is_not_guessed(shape, size, suggestion):
     for function in (sw.resize, sw.max_pool, sw.adaptive_avg_pool):
         with pytest.raises(ValueError, match=f"layout='{suggestion}'"):
             function(noise(shape), size)
+
+
+@pytest.mark.parametrize("function", [sw.resize, sw.avg_pool, sw.adaptive_max_pool])
+def test_one_channel_last_warns_in_every_call(function):
+    x = noise([8, 64, 64, 1])
+    size = (32, 32) if function is not sw.avg_pool else 1
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="layout='nhwc'") as caught:
+            result = function(x, size)
+        assert [warning.filename for warning in caught] == [__file__]
+    assert_same_bits(result, function(x, size, layout="nchw"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_last_axis_of_1_that_is_plainly_meant_does_not_warn():
+    assert sw.resize(noise([8, 64, 64, 1]), (32, 32), layout="nhwc").shape == (8, 32, 32, 1)
+    assert sw.max_pool(noise([8, 64, 64, 1]), (2, 1)).shape == (8, 64, 32, 1)
+    assert sw.resize(noise([8, 64, 1, 1]), 7).shape == (8, 64, 7, 7)
 
 
 @pytest.mark.parametrize(
@@ -120,6 +139,58 @@ def test_the_residual_comes_before_the_activation(isa, activation):
 def test_every_activation_keeps_nan(isa, activation):
     for weight in (WEIGHT, np.ones((3, 3))):
         assert np.isnan(sw.conv(X * np.nan, weight, activation=activation, layout="nchw")).all()
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS, ids=str)
+def test_float64_activations_have_float64_precision(isa, activation):
+    x = np.linspace(-2, 7, 37)
+    for result in (sw.conv(x, [1], activation=activation), sw.Conv([1], activation=activation)(x)):
+        np.testing.assert_allclose(result, ACTIVATIONS[activation](x), rtol=1e-14)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_clip_gives_its_bounds_in_the_results_type(isa, dtype):
+    assert_same_bits(sw.conv(dtype([-1, 1]), [1], activation=("clip", -0.3, 0.1)), dtype([-0.3, 0.1]))
+
+
+def test_the_classes_round_an_activations_parameters_unless_asked():
+    def blob(method, high):
+        post_ops, attr = dnnl.post_ops(), dnnl.primitive_attr()
+        getattr(post_ops, method)(dnnl.algorithm.eltwise_clip, 0, high)
+        attr.set_post_ops(post_ops)
+        desc = dnnl.memory.desc([1, 1, 4], dnnl.memory.data_type.f64, dnnl.memory.format_tag.ncw)
+        primitive_desc = dnnl.resampling_forward.primitive_desc(
+            dnnl.engine(dnnl.engine.kind.cpu, 0),
+            dnnl.prop_kind.forward_inference,
+            dnnl.algorithm.resampling_linear,
+            desc,
+            desc,
+            attr,
+        )
+        return dnnl.primitive(primitive_desc).get_cache_blob()
+
+    rounded = blob("append_eltwise_f64", float(np.float32(0.1)))
+    assert blob("append_eltwise", 0.1) == rounded != blob("append_eltwise_f64", 0.1)
+
+
+def test_a_scale_rounds_the_size_down_even_for_opencv():
+    assert sw.resize(noise([7]), scale=0.5, match="opencv").shape == (3,)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: sw.resize(np.ones((8, 8)), (10**8, 10**5), method="lanczos"),
+        lambda: sw.resize(np.ones((8, 8)), scale=(10**7, 10**4), method="nearest"),
+        lambda: sw.resize(np.broadcast_to(1.0, (10**8, 10**5)), 8, method="area"),
+        lambda: sw.adaptive_avg_pool(np.ones((8, 8)), (10**8, 10**5)),
+        lambda: sw.conv_transpose(np.ones((2, 2)), np.ones((2, 2)), stride=(10**8, 10**5)),
+    ],
+)
+def test_an_array_too_large_for_memory_raises_before_any_table_is_built(call, monkeypatch):
+    monkeypatch.setattr(_core, "primitive", lambda desc: pytest.fail("the primitive was made"))
+    with pytest.raises(MemoryError, match="shape"):
+        call()
 
 
 def test_the_batch_axis_of_a_convolution_may_be_missing():

@@ -208,3 +208,24 @@ def test_float64_is_computed_in_float64():
     np.testing.assert_allclose(
         [sw.resize(x, 1)[0], sw.avg_pool(x, 4)[0], sw.conv(x, np.full(4, 0.25))[0]], 1 + 1.5e-12, 1e-15
     )
+
+
+@each_function
+def test_masked_elements_are_refused(function):
+    masked = np.ma.masked_greater(X, 0)
+    for x in (masked, list(masked), Convertible(masked)):
+        with pytest.raises(ValueError, match=r"^x: .* fill the mask"):
+            function(x)
+    with pytest.raises(ValueError, match=r"^out: .* fill the mask"):
+        function(X, out=np.ma.masked_all_like(function(X)))
+    assert_same_bits(function(np.ma.masked_invalid(X)), function(X))
+
+
+@pytest.mark.parametrize("name", ["weight", "bias", "residual"])
+def test_a_convolutions_other_arrays_may_not_be_masked(name):
+    arrays = {"weight": WEIGHT, "bias": noise([6]), "residual": noise([2, 6, 8, 10])}
+    arrays[name] = np.ma.masked_equal(arrays[name], arrays[name].max())
+    weight, bias, residual = arrays.values()
+    for call in (lambda: sw.conv(X, **arrays), lambda: sw.Conv(weight, bias)(X, residual)):
+        with pytest.raises(ValueError, match=f"^{name}: .* fill the mask"):
+            call()

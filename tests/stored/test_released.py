@@ -40,9 +40,16 @@ def test_a_blob_and_its_pickles_compute_what_they_did(isa, name):
         np.testing.assert_allclose(values(each), RESULTS[name], 1e-5, 1e-5)
 
 
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*convolution*.blob")), ids=lambda path: path.stem)
+def test_a_plan_whose_bits_may_have_changed_says_that_it_was_replanned(path):
+    assert dnnl.primitive.from_cache_blob(ENGINE, path.read_bytes()).plan_origin == "replanned"
+
+
 def test_a_layer():
     layer = pickle.loads((FOLDER / "Conv.pickle").read_bytes())
-    np.testing.assert_allclose(layer(np.arange(120.0).reshape(5, 6, 4)), RESULTS["Conv"], 1e-12)
+    # The stored result had leaky_relu's slope rounded to float32.
+    expected = RESULTS["Conv"] * np.where(RESULTS["Conv"] < 0, 0.1 / float(np.float32(0.1)), 1)
+    np.testing.assert_allclose(layer(np.arange(120.0).reshape(5, 6, 4)), expected, 1e-12)
 
 
 def test_an_accelerated_model():

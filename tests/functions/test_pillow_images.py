@@ -1,0 +1,106 @@
+"""A Pillow image gives the right values for its mode, or is refused."""
+
+import numpy as np
+import pytest
+
+import stridewise as sw
+from support.values import noise
+
+Image = pytest.importorskip("PIL.Image")
+
+FILTERS = {
+    "nearest": "NEAREST",
+    "linear": "BILINEAR",
+    "cubic": "BICUBIC",
+    "lanczos": "LANCZOS",
+    "area": "BOX",
+}
+NEAREST_ONLY = {"RGBA", "LA", "LAB", "I", "I;16", "I;16B", "I;16L", "I;16N"}
+
+
+def picture(mode, size=(37, 9)):
+    if mode == "F":
+        return Image.fromarray(noise(size[::-1]))
+    return Image.frombytes(mode, size, noise([len(Image.new(mode, size).tobytes())], "u8").tobytes())
+
+
+def matched(image, size, method):
+    layout = "hw" if len(image.getbands()) == 1 else "hwc"
+    return sw.resize(image, size[::-1], method=method, match="pillow", layout=layout)
+
+
+def assert_pillows(image, size, method):
+    expected = np.asarray(image.resize(size, Image.Resampling[FILTERS[method]]))
+    if image.mode == "F":
+        np.testing.assert_allclose(matched(image, size, method), expected, atol=4e-6)
+    else:
+        np.testing.assert_array_equal(matched(image, size, method), expected)
+
+
+@pytest.mark.parametrize("method", FILTERS)
+@pytest.mark.parametrize("mode", [mode for mode in Image.MODES if not mode.startswith("BGR")])
+def test_every_mode_is_pillows_or_is_refused(mode, method):
+    image = picture(mode)
+    assert_pillows(image, image.size, method)
+    # One axis at a time, since the order of the passes depends on Pillow's version.
+    for size in (16, 9), (37, 20):
+        if mode in NEAREST_ONLY and method != "nearest":
+            with pytest.raises(ValueError, match=f"mode {mode}"):
+                matched(image, size, method)
+        else:
+            assert_pillows(image, size, method)
+
+
+@pytest.mark.parametrize("mode", ["I;16", "I;16B", "I", "P"])
+def test_nearest_breaks_ties_as_pillow_does_for_the_mode(mode):
+    for old in range(2, 30, 2):
+        for new in range(1, 60, 4):
+            assert_pillows(picture(mode, (old, new)), (new, old), "nearest")
+
+
+def test_16_bit_nearest_takes_dtype_and_out():
+    image, out = picture("I;16", (2, 2)), np.empty((7, 7), np.float32)
+    assert sw.resize(image, 7, method="nearest", match="pillow", dtype=np.float32, out=out) is out
+    np.testing.assert_array_equal(out, image.resize((7, 7), Image.Resampling.NEAREST))
+
+
+@pytest.mark.parametrize("method", FILTERS)
+@pytest.mark.parametrize("mode", ["RGBA", "LA"])
+def test_an_opaque_image_is_matched(mode, method):
+    image = picture(mode)
+    image.putalpha(255)
+    assert_pillows(image, (16, 9), method)
+
+
+def test_a_transparent_colour_is_not_blended_in():
+    image = Image.fromarray(np.uint8([[[255, 0, 0, 255], [0, 255, 0, 0]]]))
+    for x, layout in (image, "hwc"), ([image, image], "nhwc"):
+        with pytest.raises(ValueError, match="RGBA, with transparency"):
+            sw.resize(x, (1, 1), match="pillow", layout=layout)
+
+
+def test_palette_indices_are_picked():
+    image = Image.frombytes("P", (2, 1), bytes([0, 200]))
+    assert sw.resize(image, (1, 4), match="pillow").tolist() == [[0, 0, 200, 200]]
+    assert sw.resize(image, (1, 4), method="nearest").tolist() == [[0, 0, 200, 200]]
+    assert sw.max_pool(image, (1, 2)).tolist() == [[200]]
+    assert sw.resize(np.asarray(image), (1, 4)).tolist() == [[0, 50, 150, 200]]
+
+
+BLENDS = {
+    "resize": lambda x, **more: sw.resize(x, 4, **more),
+    "opencv": lambda x, **more: sw.resize(x, 4, match="opencv", **more),
+    "avg_pool": lambda x, **more: sw.avg_pool(x, 2, **more),
+    "adaptive_avg_pool": lambda x, **more: sw.adaptive_avg_pool(x, 2, **more),
+    "conv": lambda x, **more: sw.conv(x, np.ones((2, 2)), **more),
+    "conv_transpose": lambda x, **more: sw.conv_transpose(x, np.ones((2, 2)), **more),
+    "Conv": lambda x, **more: sw.Conv(np.ones((2, 2)), **more)(x),
+}
+
+
+@pytest.mark.parametrize("blend", BLENDS.values(), ids=BLENDS)
+@pytest.mark.parametrize(("mode", "layout"), [("P", "hw"), ("PA", "hwc"), ("LAB", "hwc")])
+def test_numbers_that_are_not_intensities_are_not_blended(blend, mode, layout):
+    for x, axes in (picture(mode), layout), ([picture(mode)], "n" + layout):
+        with pytest.raises(ValueError, match=f"x: got a Pillow image of mode {mode}, "):
+            blend(x, layout=axes)
