@@ -13,7 +13,17 @@ namespace {
 constexpr records::Envelope kBlob{"SWCB", "cache_blob"};
 constexpr records::Envelope kBlobId{"SWID", "cache_blob_id"};
 
-enum Tag { kFamily = 1, kProblem = 2, kPlanVersion = 3, kPlan = 4, kTunedLayouts = 5, kCpuClass = 6 };
+using convolution::Policy;
+
+enum Tag {
+  kFamily = 1,
+  kProblem = 2,
+  kPlanVersion = 3,
+  kPlan = 4,
+  kTunedLayouts = 5,
+  kCpuClass = 6,
+  kPlannedAs = 7
+};
 
 struct Contents {
   AnyProblem problem;
@@ -76,18 +86,18 @@ Contents open(const records::Bytes& blob) {
   return contents;
 }
 
-/// None if the problem's packed weights are not for this CPU.
-std::vector<AnyPlan> possible_plans(const AnyProblem& problem, const Cpu& cpu) {
+/// None if the problem's packed weights are not for this CPU and policy.
+std::vector<AnyPlan> possible_plans(const AnyProblem& problem, const Cpu& cpu, Policy policy) {
   std::vector<AnyPlan> plans;
-  attempt(true, [&] { plans = plans_for(problem, cpu); });
+  attempt(true, [&] { plans = plans_for(problem, cpu, policy); });
   return plans;
 }
 
-std::optional<Choice> stored_choice(const Contents& contents, const Cpu& host) {
+std::optional<Choice> stored_choice(const Contents& contents, const Cpu& host, Policy policy) {
   if (!contents.plan) return std::nullopt;
   const Isa isa = isa_of(*contents.plan);
   if (isa < Isa::portable || isa > host.isa) return std::nullopt;
-  const std::vector<AnyPlan> plans = possible_plans(contents.problem, limited(host, isa));
+  const std::vector<AnyPlan> plans = possible_plans(contents.problem, limited(host, isa), policy);
   if (std::ranges::find(plans, *contents.plan) == plans.end()) return std::nullopt;
   return Choice{*contents.plan, Origin::restored, contents.tuned_layouts};
 }
@@ -95,7 +105,7 @@ std::optional<Choice> stored_choice(const Contents& contents, const Cpu& host) {
 std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const records::Bytes& blob) {
   const Contents contents = open(blob);
   require_same(contents.problem, pd.problem);
-  if (const auto stored = stored_choice(contents, host_cpu())) {
+  if (const auto stored = stored_choice(contents, host_cpu(), pd.policy)) {
     const TensorDesc needed = weights_for(pd.problem, stored->plan);
     const TensorDesc reported = weights_for(pd.problem, pd.choice.plan);
     if (needed == reported) return pd.with(*stored);
@@ -111,17 +121,18 @@ std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const records::B
 std::shared_ptr<PrimitiveDesc> restore(const records::Bytes& blob) {
   Contents contents = open(blob);
   const Cpu host = host_cpu();
-  std::optional<Choice> choice = stored_choice(contents, host);
+  const Policy policy = convolution::current_policy();
+  std::optional<Choice> choice = stored_choice(contents, host, policy);
   if (!choice) {
     auto* filter = std::get_if<convolution::Problem>(&contents.problem);
     if (filter != nullptr && filter->weights.format == Format::packed &&
-        possible_plans(contents.problem, host).empty()) {
+        possible_plans(contents.problem, host, policy).empty()) {
       filter->weights.format = Format::any;
       normalise(filter->weights);
     }
-    choice = {plans_for(contents.problem, host).front(), Origin::replanned};
+    choice = {plans_for(contents.problem, host, policy).front(), Origin::replanned};
   }
-  return std::make_shared<PrimitiveDesc>(std::move(contents.problem), *choice, host, Modes{});
+  return std::make_shared<PrimitiveDesc>(std::move(contents.problem), *choice, host, policy, Modes{});
 }
 
 }  // namespace
@@ -150,6 +161,10 @@ std::vector<std::uint8_t> primitive_desc_base::get_cache_blob_id() const {
   const impl::PrimitiveDesc& pd = object_of(*this, "primitive_desc");
   impl::records::Writer writer = impl::start(impl::kBlobId, pd.problem);
   writer.record(impl::kCpuClass, std::array<int, 3>{static_cast<int>(pd.cpu.isa), pd.cpu.vnni, pd.cpu.bf16});
+  if (const auto* filter = std::get_if<impl::convolution::Problem>(&pd.problem)) {
+    const auto method = method_under(pd.policy, filter->method);
+    if (method != filter->method) writer.record(impl::kPlannedAs, method);
+  }
   return writer.seal();
 }
 

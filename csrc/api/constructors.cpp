@@ -27,6 +27,8 @@ Problem problem_of(const memory::desc& src, const memory::desc& dst) {
 template <class Problem, class Complete>
 void plan(primitive_desc& pd, const engine& eng, Problem problem, const primitive_attr& attr,
           bool allow_empty, Complete&& complete) {
+  // Out here, so that `allow_empty` does not hide a bad setting.
+  const impl::convolution::Policy policy = impl::convolution::current_policy();
   impl::attempt(allow_empty, [&] {
     object_of(eng, "engine");
     const impl::PrimitiveAttr& given = object_of(attr, "attr");
@@ -35,8 +37,9 @@ void plan(primitive_desc& pd, const engine& eng, Problem problem, const primitiv
     impl::AnyProblem request = std::move(problem);
     impl::validate(request);
     const impl::Cpu cpu = impl::host_cpu();
-    const impl::Choice choice{impl::plans_for(request, cpu).front()};
-    pd.reset(std::make_shared<impl::PrimitiveDesc>(std::move(request), choice, cpu, given.modes).get());
+    const impl::Choice choice{impl::plans_for(request, cpu, policy).front()};
+    pd.reset(
+        std::make_shared<impl::PrimitiveDesc>(std::move(request), choice, cpu, policy, given.modes).get());
   });
 }
 

@@ -194,10 +194,12 @@ void validate(AnyProblem& problem) {
       problem);
 }
 
-std::vector<AnyPlan> plans_for(const AnyProblem& problem, const Cpu& cpu) {
+std::vector<AnyPlan> plans_for(const AnyProblem& problem, const Cpu& cpu, convolution::Policy policy) {
   return std::visit(
-      [&](const auto& p) {
-        const auto plans = candidates(lowered(p), cpu);
+      [&]<class Problem>(const Problem& p) {
+        Problem planned = lowered(p);
+        if constexpr (kIs<Problem, convolution::Problem>) planned.method = method_under(policy, p.method);
+        const auto plans = candidates(planned, cpu);
         return std::vector<AnyPlan>(plans.begin(), plans.end());
       },
       problem);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "convolution/plan.hpp"
+#include "convolution/policy.hpp"
 #include "pooling/plan.hpp"
 #include "reorder/plan.hpp"
 #include "resampling/plan.hpp"
@@ -58,8 +59,8 @@ void validate(AnyProblem& problem);
 
 // The rest take valid problems, in any layout.
 
-/// Every plan for `cpu.isa`, the most promising first.
-std::vector<AnyPlan> plans_for(const AnyProblem& problem, const Cpu& cpu);
+/// Every plan for `cpu.isa` that the policy allows, the most promising first.
+std::vector<AnyPlan> plans_for(const AnyProblem& problem, const Cpu& cpu, convolution::Policy policy);
 
 /// The weights that a plan needs, which are all that differs between the slots of two plans.
 TensorDesc weights_for(const AnyProblem& problem, const AnyPlan& plan);

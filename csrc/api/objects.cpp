@@ -24,10 +24,12 @@ void refuse_empty_handle() {
   refuse("get: got an empty handle; expected an initialised object, or allow_empty");
 }
 
-PrimitiveDesc::PrimitiveDesc(AnyProblem request, const Choice& chosen, const Cpu& host, const Modes& given)
+PrimitiveDesc::PrimitiveDesc(AnyProblem request, const Choice& chosen, const Cpu& host,
+                             convolution::Policy in_force, const Modes& given)
     : problem(std::move(request)),
       choice(chosen),
       cpu(host),
+      policy(in_force),
       modes(given),
       slots(slots_for(problem, choice.plan)) {}
 

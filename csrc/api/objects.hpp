@@ -61,14 +61,15 @@ struct Choice {
 
 struct PrimitiveDesc : std::enable_shared_from_this<PrimitiveDesc> {
   /// The problem is valid, and the plan is one of its candidates.
-  PrimitiveDesc(AnyProblem request, const Choice& chosen, const Cpu& host, const Modes& given);
+  PrimitiveDesc(AnyProblem request, const Choice& chosen, const Cpu& host, convolution::Policy in_force,
+                const Modes& given);
 
   [[nodiscard]] std::shared_ptr<PrimitiveDesc> with(const Choice& other) const {
-    return std::make_shared<PrimitiveDesc>(problem, other, cpu, modes);
+    return std::make_shared<PrimitiveDesc>(problem, other, cpu, policy, modes);
   }
   /// The candidates for the plan's instruction set, the plan among them.
   [[nodiscard]] std::vector<AnyPlan> rivals() const {
-    return plans_for(problem, limited(cpu, isa_of(choice.plan)));
+    return plans_for(problem, limited(cpu, isa_of(choice.plan)), policy);
   }
   /// Null if calls have no such argument.
   [[nodiscard]] const Slot* find(int arg) const;
@@ -77,8 +78,9 @@ struct PrimitiveDesc : std::enable_shared_from_this<PrimitiveDesc> {
 
   const AnyProblem problem;
   const Choice choice;
-  /// The host when this was made.
+  /// The host and the policy when this was made.
   const Cpu cpu;
+  const convolution::Policy policy;
   const Modes modes;
   const std::vector<Slot> slots;
 

@@ -9,6 +9,8 @@
 #include <deque>
 #include <new>
 
+#include "base/affinity.hpp"
+
 namespace stridewise::impl {
 namespace {
 
@@ -39,8 +41,10 @@ class alignas(64) Worker {
     const auto entry = [](void* self) -> void* { static_cast<Worker*>(self)->serve(); };
     const bool started = pthread_create(&thread, nullptr, entry, this) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-    if (started) pthread_detach(thread);
-    return started;
+    if (!started) return false;
+    pthread_detach(thread);
+    undo_openmp_binding(thread);
+    return true;
   }
 
   void offer(const JobRef& task) {

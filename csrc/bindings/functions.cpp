@@ -87,6 +87,7 @@ py::bytes signature(const py::object& build, const py::tuple& arrays, const py::
   Signature key;
   key.add(build.ptr());
   key.add_text(isa());
+  key.add_text(get_convolution_policy());
   for (const py::handle array : arrays) key.add_array(array);
   key.add_option(options);
   return key.bytes();
@@ -144,6 +145,13 @@ void define_function_support(const Scope& module) {
   module
       .function("_signature", signature, "build, arrays, options",
                 "The key of a plan in the functions' cache.")
+      .function(
+          "_under_exact_policy",
+          [](const py::object& make) -> py::object {
+            const convolution_policy exact("exact");
+            return make();
+          },
+          "make", "Returns `make()`, whose descriptors get the convolution policy 'exact'.")
       .function(
           "_caller",
           [](const primitive& runs, const List<int>& args) -> py::object {

@@ -110,6 +110,12 @@ void define_engine_and_stream(const Scope& module) {
 void define_settings(const Scope& module) {
   module.function("set_num_threads", set_num_threads, "count", "Sets how many threads a call may use.")
       .function("get_num_threads", get_num_threads, "", "How many threads a call from this thread may use.")
+      .function("_threads_were_chosen", num_threads_were_chosen, "",
+                "Whether the user has set the count, by a call, an open `num_threads` or the environment.")
+      .function("set_convolution_policy", set_convolution_policy, "name",
+                "Which later requests may use Winograd: 'default' (auto), 'exact' (neither) or 'fast' (auto "
+                "and direct).")
+      .function("get_convolution_policy", get_convolution_policy, "", "The policy that new plans follow.")
       .function("isa", isa, "", "The instruction set that new plans use.")
       .function("set_max_isa", set_max_isa, "name", "Caps the instruction set of later plans.")
       .function("supported_isas", supported_isas, "",
@@ -123,7 +129,16 @@ void define_settings(const Scope& module) {
           "count", "Overrides this thread's count for as long as the result lives.");
 }
 
+/// The module's types and caches are global. If this is false, an ImportError is set.
+bool require_main_interpreter() {
+  if (PyInterpreterState_Get() == PyInterpreterState_Main()) return true;
+  PyErr_SetString(PyExc_ImportError, "stridewise cannot be imported in a subinterpreter; use the main one");
+  return false;
+}
+
 void define_module(const py::module_& self) {
+  // From Python 3.13 on, PyInit__core always runs in the main interpreter.
+  if (!require_main_interpreter()) throw py::error_already_set();
   this_module = self;
   const Scope module(self);
   py::register_local_exception_translator(translate);
@@ -147,7 +162,12 @@ void define_module(const py::module_& self) {
 }  // namespace
 }  // namespace stridewise::python
 
-PYBIND11_MODULE(_core, module) {
+PYBIND11_MODULE(_core_unchecked, module) {
   module.doc() = "The compiled part of stridewise. Import its classes from stridewise.dnnl.";
   stridewise::python::define_module(module);
+}
+
+// Checks before pybind11 starts, since it takes the GIL in a way that deadlocks in a subinterpreter.
+PyMODINIT_FUNC PyInit__core() {
+  return stridewise::python::require_main_interpreter() ? PyInit__core_unchecked() : nullptr;
 }

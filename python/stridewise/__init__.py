@@ -9,7 +9,15 @@ from pathlib import Path
 
 from stridewise import _core, dnnl
 from stridewise._conv import Conv, conv, conv_transpose
-from stridewise._core import get_num_threads, isa, set_max_isa, set_num_threads, supported_isas
+from stridewise._core import (
+    get_convolution_policy,
+    get_num_threads,
+    isa,
+    set_convolution_policy,
+    set_max_isa,
+    set_num_threads,
+    supported_isas,
+)
 from stridewise._plans import clear_cache
 from stridewise._pool import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
 from stridewise._resize import resize
@@ -25,12 +33,14 @@ __all__ = [
     "conv_transpose",
     "dnnl",
     "get_cmake_dir",
+    "get_convolution_policy",
     "get_include",
     "get_num_threads",
     "isa",
     "max_pool",
     "num_threads",
     "resize",
+    "set_convolution_policy",
     "set_max_isa",
     "set_num_threads",
     "supported_isas",

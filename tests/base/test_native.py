@@ -17,7 +17,7 @@ def program(tmp_path_factory):
     path = tmp_path_factory.mktemp("native") / "checks"
     compiler = shlex.split(f"{os.environ.get('CXX', 'c++')} {os.environ.get('CXXFLAGS', '')}")
     flags = ["-std=c++20", "-pthread", f"-I{CSRC}", f"-I{CSRC / 'include'}"]
-    subprocess.run([*compiler, *flags, SOURCE, *CSRC.glob("base/*.cpp"), "-o", path], check=True)
+    subprocess.run([*compiler, *flags, SOURCE, *CSRC.glob("base/*.cpp"), "-ldl", "-o", path], check=True)
     return path
 
 

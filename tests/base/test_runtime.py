@@ -45,6 +45,11 @@ def fresh(code, **settings):
     [
         ({"STRIDEWISE_NUM_THREADS": "5", "OMP_NUM_THREADS": "3"}, "5"),
         ({"OMP_NUM_THREADS": "3,2"}, "3"),
+        ({"OMP_NUM_THREADS": " 3"}, "3"),
+        ({"OMP_NUM_THREADS": "\t+3 , 2\n"}, "3"),
+        ({"STRIDEWISE_NUM_THREADS": " 5 "}, "5"),
+        ({"OMP_NUM_THREADS": "2000"}, "1024"),
+        ({"OMP_NUM_THREADS": " "}, "1"),
         ({"OMP_NUM_THREADS": "many"}, "1"),
         ({}, "1"),
     ],
@@ -52,6 +57,21 @@ def fresh(code, **settings):
 def test_the_default_count_follows_the_environment_then_affinity(settings, count):
     pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
     assert fresh(f"{pin}; import stridewise as sw; print(sw.get_num_threads())", **settings) == count
+
+
+def test_only_our_own_settings_count_as_choosing_the_threads():
+    code = """
+import stridewise as sw
+chosen = sw._core._threads_were_chosen
+print(chosen())
+with sw.num_threads(1):
+    print(chosen())
+print(chosen())
+sw.set_num_threads(sw.get_num_threads())
+print(chosen())
+"""
+    assert fresh(code, OMP_NUM_THREADS="3").split() == ["False", "True", "False", "True"]
+    assert fresh(code, STRIDEWISE_NUM_THREADS="3").split() == ["True"] * 4
 
 
 @pytest.mark.parametrize(("name", "value"), [("STRIDEWISE_NUM_THREADS", "2x"), ("STRIDEWISE_MAX_ISA", "sse")])

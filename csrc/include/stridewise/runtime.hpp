@@ -1,4 +1,4 @@
-// Settings of the whole process: threads and instruction sets.
+// Settings of the whole process: threads, instruction sets and the convolution policy.
 #pragma once
 
 #include <functional>
@@ -15,6 +15,10 @@ STRIDEWISE_API void set_num_threads(int count);
 
 /// How many threads a call from this thread may use.
 STRIDEWISE_API int get_num_threads();
+
+/// Whether that count comes from `set_num_threads`, a `num_threads` or STRIDEWISE_NUM_THREADS. If not, a host
+/// with a thread count of its own may impose it.
+STRIDEWISE_API bool num_threads_were_chosen();
 
 /// Overrides `set_num_threads` on this thread, until it ends on the same thread.
 class STRIDEWISE_API num_threads {
@@ -49,5 +53,25 @@ STRIDEWISE_API void set_max_isa(const std::string& name);
 
 /// The names that this CPU can run, the least capable first.
 STRIDEWISE_API std::vector<std::string> supported_isas();
+
+/// Decides which later convolution and deconvolution descriptors may use Winograd, in place of
+/// STRIDEWISE_CONVOLUTION: "default" (requests for auto), "exact" (neither auto nor direct) or "fast" (both).
+/// A request for Winograd always gets it, and a descriptor keeps the policy that it was made under.
+STRIDEWISE_API void set_convolution_policy(const std::string& name);
+
+/// The policy of descriptors that this thread makes.
+STRIDEWISE_API std::string get_convolution_policy();
+
+/// Overrides `set_convolution_policy` on this thread, until it ends on the same thread.
+class STRIDEWISE_API convolution_policy {
+ public:
+  explicit convolution_policy(const std::string& name);
+  ~convolution_policy();
+  convolution_policy(const convolution_policy&) = delete;
+  convolution_policy& operator=(const convolution_policy&) = delete;
+
+ private:
+  int previous_;
+};
 
 }  // namespace stridewise
