@@ -2,9 +2,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstring>
+#include <functional>
 
 #include "api/objects.hpp"
+#include "api/tuning_inputs.hpp"
 
 namespace stridewise {
 namespace impl {
@@ -31,8 +32,7 @@ class Buffers {
       if (const int64_t needed = span_bytes(slots[i].desc); needed > bytes) {
         data = allocate(needed);
         bytes = needed;
-        // Repeated, this byte is a small normal number in every floating-point type.
-        std::memset(data.get(), is_float(slots[i].desc.type) ? 0x3c : 0, bytes);
+        fill_for_tuning(slots[i].arg, slots[i].desc.type, data.get(), bytes);
         slots[i].place.in(arguments_) = data.get();
       }
     }
@@ -51,7 +51,7 @@ struct Runner {
   /// The least seen: whatever else the machine does can only add to it.
   double seconds = INFINITY;
 
-  void sample(const AnyProblem& problem, Buffers& buffers) {
+  void sample(const AnyProblem& problem, Buffers& buffers, const std::function<void()>& poll) {
     if (!operation) {
       slots = slots_for(problem, plan);
       operation = operation_for(problem, plan);
@@ -59,16 +59,19 @@ struct Runner {
     const Arguments& arguments = buffers.for_slots(slots);
     // The first run finds the caches as the previous plan left them.
     operation->run(arguments);
+    poll();
     const double start = now();
     double elapsed = 0;
     int runs = 0;
     for (; elapsed < kSampleSeconds; elapsed = now() - start, ++runs) operation->run(arguments);
     seconds = std::min(seconds, elapsed / runs);
+    poll();
   }
 };
 
 /// The first runner has the current plan. All take turns, so that a slow spell hits them alike.
-AnyPlan race(const AnyProblem& problem, std::vector<Runner> runners, double seconds) {
+AnyPlan race(const AnyProblem& problem, std::vector<Runner> runners, double seconds,
+             const std::function<void()>& poll) {
   const double deadline = now() + seconds;
   const auto fastest = [&]() -> const Runner& {
     return *std::ranges::min_element(runners, {}, &Runner::seconds);
@@ -76,7 +79,7 @@ AnyPlan race(const AnyProblem& problem, std::vector<Runner> runners, double seco
   Buffers buffers;
   for (int round = 0; runners.size() > 1 && now() < deadline; ++round) {
     for (Runner& runner : runners) {
-      if (now() < deadline) runner.sample(problem, buffers);
+      if (now() < deadline) runner.sample(problem, buffers, poll);
     }
     const auto hopeless = [limit = fastest().seconds * kHopeless](const Runner& r) {
       return r.seconds > limit;
@@ -91,6 +94,12 @@ AnyPlan race(const AnyProblem& problem, std::vector<Runner> runners, double seco
 }  // namespace impl
 
 primitive_desc_base primitive_desc_base::tune(double seconds, bool layouts) const {
+  return tune(seconds, layouts, [] {});
+}
+
+primitive_desc_base primitive_desc_base::tune(double seconds, bool layouts,
+                                              const std::function<void()>& poll) const {
+  if (!poll) impl::refuse("poll: got an empty function; expected one to call between runs");
   const impl::PrimitiveDesc& pd = impl::object_of(*this, "primitive_desc");
   if (!(seconds >= 0) || std::isinf(seconds))
     impl::refuse("seconds: got ", seconds, "; expected a finite time, 0 or more");
@@ -103,7 +112,7 @@ primitive_desc_base primitive_desc_base::tune(double seconds, bool layouts) cons
   for (const impl::AnyPlan& plan : pd.rivals()) {
     if (plan != pd.choice.plan && (layouts || keeps_layouts(plan))) runners.push_back({plan});
   }
-  const impl::AnyPlan best = impl::race(pd.problem, std::move(runners), seconds);
+  const impl::AnyPlan best = impl::race(pd.problem, std::move(runners), seconds, poll);
   return impl::handle_to<primitive_desc_base>(
       pd.with({best, impl::Origin::tuned, pd.choice.tuned_layouts || !keeps_layouts(best)}));
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -61,7 +62,7 @@ struct STRIDEWISE_API primitive_desc_base : handle<primitive_desc_t> {
 
   [[nodiscard]] primitive_kind get_kind() const;
   [[nodiscard]] prop_kind get_prop_kind() const;
-  /// For convolution_auto and deconvolution_auto, the algorithm that was chosen.
+  /// For a convolution or deconvolution, the algorithm that was chosen.
   [[nodiscard]] algorithm get_algorithm() const;
   [[nodiscard]] memory::dims get_strides() const;
   [[nodiscard]] memory::dims get_dilations() const;
@@ -104,6 +105,9 @@ struct STRIDEWISE_API primitive_desc_base : handle<primitive_desc_t> {
   /// Times other plans for about `seconds`, and returns a descriptor with the fastest. It has the same memory
   /// descriptors, unless `layouts` allows those that were `any` to change.
   [[nodiscard]] primitive_desc_base tune(double seconds, bool layouts = false) const;
+  /// The same, calling `poll` on this thread between runs. What it throws ends the tuning, and is passed on.
+  [[nodiscard]] primitive_desc_base tune(double seconds, bool layouts,
+                                         const std::function<void()>& poll) const;
 };
 
 struct STRIDEWISE_API primitive_desc : primitive_desc_base {
@@ -131,6 +135,9 @@ struct primitive_desc_of : primitive_desc {
 
   [[nodiscard]] Self tune(double seconds, bool layouts = false) const {
     return Self(primitive_desc::tune(seconds, layouts).get());
+  }
+  [[nodiscard]] Self tune(double seconds, bool layouts, const std::function<void()>& poll) const {
+    return Self(primitive_desc::tune(seconds, layouts, poll).get());
   }
 };
 
