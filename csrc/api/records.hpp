@@ -27,7 +27,7 @@ class Writer {
   /// One record for each field that is not at its default.
   template <Structure T>
   void write(const T& value) {
-    static const T defaults{};
+    const T defaults{};  // Not static, which would be gone for a blob made at exit.
     pair_fields(value, defaults, [&](int tag, const char*, const auto& field, const auto& usual) {
       if (!same(field, usual)) record(tag, field);
     });

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/allocation.hpp"
@@ -81,7 +82,27 @@ struct Stack {
   }
 };
 
-thread_local Stack this_thread_stack;
+// Calls also come from atexit, and from destructors that run after this thread's own. So these two have no
+// destructors, and once the thread is ending, each call frees the stack that it made.
+constinit thread_local Stack* this_thread_stack = nullptr;
+constinit thread_local bool thread_is_ending = false;
+
+void free_stack() { delete std::exchange(this_thread_stack, nullptr); }
+
+struct ThreadEnd {
+  ~ThreadEnd() {
+    thread_is_ending = true;
+    free_stack();
+  }
+};
+
+Stack& open_stack() {
+  if (this_thread_stack != nullptr) return *this_thread_stack;
+  if (!thread_is_ending) {
+    thread_local const ThreadEnd end;
+  }
+  return *(this_thread_stack = new Stack);
+}
 
 bool is_poisoning() {
   static const bool poisoning = [] {
@@ -93,23 +114,31 @@ bool is_poisoning() {
 
 }  // namespace
 
-Scratch::Scratch() : block_(this_thread_stack.in_use), used_(this_thread_stack.used) {}
+Scratch::Scratch()
+    : block_(this_thread_stack != nullptr ? this_thread_stack->in_use : 0),
+      used_(this_thread_stack != nullptr ? this_thread_stack->used : 0) {}
 
 Scratch::~Scratch() {
-  Stack& stack = this_thread_stack;
+  if (this_thread_stack == nullptr) return;
+  Stack& stack = *this_thread_stack;
   for (std::size_t i = block_ == 0 ? 0 : block_ - 1; i < stack.in_use; ++i) {
     const int64_t kept = i < block_ ? used_ : 0;
     forbid(stack.blocks[i].data.get() + kept, stack.blocks[i].bytes - kept);
   }
   stack.in_use = block_;
   stack.used = used_;
-  if (block_ == 0) stack.trim();
+  if (block_ != 0) return;
+  if (thread_is_ending) {
+    free_stack();
+  } else {
+    stack.trim();
+  }
 }
 
 std::byte* Scratch::take_bytes(int64_t bytes) {
   if (bytes < 0 || bytes > kLargestRequest) run_out(bytes);
   const int64_t padded = round_up(std::max<int64_t>(bytes, 1), kAlignment) + kRedZone;
-  Stack& stack = this_thread_stack;
+  Stack& stack = open_stack();
   if (stack.in_use == 0 || stack.used + padded > stack.blocks[stack.in_use - 1].bytes) stack.advance(padded);
   std::byte* data = stack.blocks[stack.in_use - 1].data.get() + stack.used;
   stack.used += padded;

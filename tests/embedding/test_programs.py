@@ -64,6 +64,15 @@ def test_a_stream_runs_on_the_applications_threads(tmp_path):
     assert output_of(program, STRIDEWISE_NUM_THREADS=4) == "1 1 0"
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_primitives_run_while_a_thread_or_the_program_ends(tmp_path, threads):
+    program = compiled(tmp_path, HERE / "at_exit.cpp", f"-I{INCLUDE}", *linking("stridewise"))
+    # glibc overwrites what is freed, so that using it again shows.
+    freed = {"MALLOC_PERTURB_": 165, "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    stages = output_of(program, STRIDEWISE_NUM_THREADS=threads, **freed).split()
+    assert stages == ["thread", "thread_local", "main", "atexit", "static"]
+
+
 def test_only_public_symbols_are_exported():
     listing = output_of("nm", "--dynamic", "--defined-only", "--demangle", LIB / "libstridewise.so")
     names = [line.split(" ", 2)[2] for line in listing.splitlines()]
