@@ -1,12 +1,15 @@
-# Every target sets up what it needs in .venv.
+# Every target sets up what it needs in .venv, and check-floors in build/floors.
 
 PYTHON ?= python3
 CLANG ?= $(notdir $(firstword $(shell command -v clang-16 || command -v clang) clang))
 PROBLEMS ?= 1500
 FUZZ_SECONDS ?= 600
+FLOOR_PYTHON ?= python3.10
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/editable
 TOOLS := .venv/.build-tools
+FLOOR_BIN := $(CURDIR)/build/floors/venv/bin
+BUILD_TOOLS := 'scikit-build-core>=0.11' 'pybind11>=3.0' cmake ninja
 CPP_FILES = $(shell find $(wildcard csrc tests examples benchmarks) -name '*.[ch]pp' -o -name '*.[ch]')
 
 export PATH := $(BIN):$(PATH)
@@ -18,7 +21,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 install = $(BIN)/python -m pip install --quiet --no-build-isolation --editable '.$(1)'
 comma := ,
 
-.PHONY: build demo test bench lint format wheel check-wheel sanitize fuzz check-all clean
+.PHONY: build demo test bench lint format wheel check-wheel check-floors sanitize fuzz check-all clean
 .NOTPARALLEL:
 
 build: $(TOOLS)
@@ -59,6 +62,17 @@ wheel: $(TOOLS)
 check-wheel: wheel
 	$(BIN)/python -m pytest -n auto -m 'wheel and not slow'
 
+# The function tests on the oldest Python and packages that pyproject.toml allows. PyTorch takes about 5 GB.
+check-floors: export PATH := $(FLOOR_BIN):$(PATH)
+check-floors:
+	$(FLOOR_PYTHON) tools/floors.py > /dev/null
+	test -x $(FLOOR_BIN)/python || $(FLOOR_PYTHON) -m venv build/floors/venv
+	$(FLOOR_BIN)/python tools/floors.py > build/floors/requirements.txt
+	$(FLOOR_BIN)/python -m pip install --quiet $(BUILD_TOOLS)
+	$(FLOOR_BIN)/python -m pip install --quiet --no-build-isolation --config-settings build-dir=build/floors-cmake \
+	  --requirement build/floors/requirements.txt '.[test]'
+	$(FLOOR_BIN)/python -m pytest tests/functions $(ARGS)
+
 # The Clang trees of tests/native.
 build/address build/thread: $(TOOLS) FORCE
 	CC=$(CLANG) CXX=$(subst clang,clang++,$(CLANG)) $(BIN)/cmake -S tests/native -B $@ -G Ninja -DSANITIZER=$(@F)
@@ -75,7 +89,7 @@ fuzz: sanitize
 	done
 
 # All that is too long for CI: about an hour.
-check-all: lint test check-wheel fuzz build/thread
+check-all: lint test check-wheel check-floors fuzz build/thread
 	TSAN_OPTIONS=halt_on_error=1 build/thread/random_problems 300
 	TSAN_OPTIONS=allocator_may_return_null=1 CXXFLAGS=-fsanitize=thread $(BIN)/python -m pytest tests/base/test_native.py
 	$(BIN)/python -m pytest -m slow
@@ -90,5 +104,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 $(TOOLS): pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet 'scikit-build-core>=0.11' 'pybind11>=3.0' cmake ninja
+	$(BIN)/python -m pip install --quiet $(BUILD_TOOLS)
 	touch $@
