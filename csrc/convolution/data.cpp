@@ -92,9 +92,9 @@ class DataOperation : public Operation {
               call.zero_points};
     task.correlation.absorb_strides(task.source);
     const bool narrows = task.can_store(epilogue.dst.type);
-    const Sink sink(std::move(epilogue), sum_, plan_.scheme == Scheme::planar ? kWidth : kChannel, call.bias,
-                    narrows);
     const Index size = correlation.out_size();
+    const Sink sink(std::move(epilogue), size, sum_, plan_.scheme == Scheme::planar ? kWidth : kChannel,
+                    call.bias, narrows);
     if (correlation.taps() == 0) {
       Index box = size;
       for (const int axis : {kBatch, kDepth, kHeight, kWidth}) shrink(box, axis, 1, 1, 8192, volume);

@@ -199,7 +199,8 @@ class DirectJob {
     product.run_count = list_runs(zone, 0, INT64_MAX, row_bytes, true);
     product.finish = {};
     kernel_(product);
-    for (int64_t i = 0; i < product.columns; ++i) offsets[i] = -offsets[i];
+    // May wrap, as the kernel's sums do; the total fits.
+    for (int64_t i = 0; i < product.columns; ++i) offsets[i] = static_cast<int32_t>(-int64_t{offsets[i]});
     return offsets;
   }
 

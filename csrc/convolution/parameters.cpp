@@ -17,8 +17,8 @@ Step per_channel(algorithm function, void* values, data_type type) {
   return {PostOp::Kind::binary, function, 0, 0, {static_cast<std::byte*>(values), type, {0, 1}}};
 }
 
-/// With at most a ReLU or a clip between them, the destination's scale and zero point merge into the sums'
-/// scales and shifts, and the kernels can finish bytes themselves.
+/// With at most a ReLU, a clip or a clamp between them, the destination's scale and zero point merge into the
+/// sums' scales and shifts, and the kernels can finish bytes themselves.
 void merge_output_scale(const Attributes& attributes, const Arguments& arguments, int64_t channels,
                         float* scales, float* shifts, std::vector<Step>& steps) {
   // Not every post-op has a step: a sum with scale 0 has none.
@@ -31,8 +31,10 @@ void merge_output_scale(const Attributes& attributes, const Arguments& arguments
   if (post_ops == 1) {
     Step& clamp = steps.front();
     const bool is_relu = clamp.function == algorithm::eltwise_relu && clamp.alpha == 0;
-    if (!is_relu && clamp.function != algorithm::eltwise_clip && clamp.function != algorithm::eltwise_clip_v2)
-      return;
+    const bool is_range = clamp.function == algorithm::eltwise_clip ||
+                          clamp.function == algorithm::eltwise_clip_v2 ||
+                          clamp.function == algorithm::eltwise_clamp;
+    if (!is_relu && !is_range) return;
     clamp = {clamp.kind,
              algorithm::eltwise_clip,
              clamp.alpha / scale + zero,

@@ -22,11 +22,18 @@ Correlation typical_correlation(const Problem& problem) {
   return phase_of(down, first).correlation;
 }
 
-std::vector<Arithmetic> arithmetics(const Problem& problem, const Cpu& cpu) {
+/// Whether no sum of 8-bit products can leave s32, whatever the values and zero points.
+bool sums_fit_s32(const Problem& problem, const Correlation& c) {
+  const bool centred = problem.src.type == data_type::s8 && problem.attributes.src_zero_points == kNoMask;
+  const int64_t largest_product = centred ? 128 * 128 : 255 * 128;
+  return c.inputs * c.taps() <= INT32_MAX / largest_product;
+}
+
+std::vector<Arithmetic> arithmetics(const Problem& problem, const Correlation& c, const Cpu& cpu) {
   using enum Arithmetic;
   const data_type data =
       problem.propagation == prop_kind::backward_data ? problem.dst.type : problem.src.type;
-  if (data == data_type::f64) return {f64};
+  if (data == data_type::f64 || (!is_float(data) && !sums_fit_s32(problem, c))) return {f64};
   if (!is_float(data))
     return cpu.vnni ? std::vector{byte_quads, s16_pairs, f32} : std::vector{s16_pairs, f32};
   if (data == data_type::bf16 && cpu.bf16 && !is_weight_gradient(problem)) return {bf16_pairs, f32};
@@ -44,6 +51,8 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
     if (is_winograd || scheme == Scheme::direct || c.inputs * c.taps() > (1 << 24) / (255 * 128))
       return false;
   }
+  // The thin schemes read and write bytes only through f32.
+  if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f64) return scheme == Scheme::direct;
   if (is_winograd) {
     return problem.stride == Spatial{1, 1, 1} && problem.tap_step[1] == 1 && problem.tap_step[2] == 1 &&
            !is_sparse(c, 0);
@@ -104,7 +113,8 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
 [[noreturn]] void explain_no_plan(const Problem& problem) {
   if (problem.weights.format == Format::packed) {
     refuse(
-        "weights: their packed layout belongs to another problem or instruction set; ask for `any` and "
+        "weights: their packed layout belongs to another problem, instruction set or convolution policy; ask "
+        "for `any` and "
         "reorder to that");
   }
   raise(
@@ -128,7 +138,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
     Plan plan;
   };
   std::vector<Ranked> ranked;
-  for (const Arithmetic arithmetic : arithmetics(problem, cpu)) {
+  for (const Arithmetic arithmetic : arithmetics(problem, c, cpu)) {
     for (const Scheme scheme : {Scheme::direct, Scheme::winograd2, Scheme::winograd4, Scheme::depthwise,
                                 Scheme::planar, Scheme::interleaved}) {
       if (!applies(problem, c, scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;

@@ -29,7 +29,7 @@ enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, byte_qu
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
-  static constexpr int kVersion = 1;
+  static constexpr int kVersion = 2;
 
   Isa isa = Isa::portable;
   Scheme scheme = Scheme::direct;

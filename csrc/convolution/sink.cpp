@@ -11,17 +11,27 @@ const void* advanced(const void* data, int64_t bytes) {
   return data ? static_cast<const std::byte*>(data) + bytes : nullptr;
 }
 
+/// Whether every element is at the same offset in both. The stride of an axis of size 1 is never used.
+bool same_offsets(const View& a, const View& b, const Index& size) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (size[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-Sink::Sink(Epilogue epilogue, data_type sum, int lane_axis, const std::byte* bias, bool narrows)
-    : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis), fused_(fuse(narrows)) {
+Sink::Sink(Epilogue epilogue, const Index& size, data_type sum, int lane_axis, const std::byte* bias,
+           bool narrows)
+    : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis), fused_(fuse(size, narrows)) {
   if (!fused_) finish_ = {};
   finish_.bias = bias;
 }
 
-bool Sink::fuse(bool narrows) {
+bool Sink::fuse(const Index& size, bool narrows) {
   const View& dst = epilogue_.dst;
-  if ((dst.type != sum_ && !narrows) || dst.strides[lane_axis_] != 1) return false;
+  const bool lanes_adjoin = dst.strides[lane_axis_] == 1 || size[lane_axis_] == 1;
+  if ((dst.type != sum_ && !narrows) || !lanes_adjoin) return false;
   auto step = epilogue_.steps.begin();
   const auto end = epilogue_.steps.end();
   if (dst.type == sum_ && sum_ != data_type::f32) return step == end;
@@ -36,7 +46,7 @@ bool Sink::fuse(bool narrows) {
     finish_.shifts = take_per_channel(algorithm::binary_add);
     if (!finish_.scales || !finish_.shifts) return false;
   } else if (step != end && dst.type == sum_ && step->operand.type == sum_ &&
-             step->operand.strides == dst.strides) {
+             same_offsets(step->operand, dst, size)) {
     const bool is_sum = step->kind == PostOp::Kind::sum && step->beta == 0;
     if (!is_sum && !(step->kind == PostOp::Kind::binary && step->function == algorithm::binary_add))
       return false;

@@ -10,8 +10,9 @@ namespace stridewise::impl::convolution {
 class Sink {
  public:
   /// Kernels make sums of type `sum`, a vector at a time along `lane_axis`. `bias` is of that type, or null.
-  /// They can also store the destination's own type if `narrows`.
-  Sink(Epilogue epilogue, data_type sum, int lane_axis, const std::byte* bias, bool narrows);
+  /// They can also store the destination's own type if `narrows`. `size` is the destination's.
+  Sink(Epilogue epilogue, const Index& size, data_type sum, int lane_axis, const std::byte* bias,
+       bool narrows);
 
   /// The destination's type if the kernels store it in place of the sums'.
   [[nodiscard]] data_type narrow() const { return finish_.narrow; }
@@ -33,7 +34,7 @@ class Sink {
   void write_bias(const Box& box) const;
 
  private:
-  bool fuse(bool narrows);
+  bool fuse(const Index& size, bool narrows);
 
   Epilogue epilogue_;
   data_type sum_;

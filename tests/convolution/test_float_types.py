@@ -70,3 +70,13 @@ def test_long_sums_do_not_stall(dtype, layout):
         ones(2, 3, 48, 48), ones(17, 3, 1, 1), ones(2, 17, 48, 48), layout=layout
     ):
         assert (result == 4608).all()
+
+
+def test_bf16_subnormals_are_flushed_only_by_the_bf16_instruction(low_precision_isa):
+    x, weights = np.full((1, 32, 8), 2.0**-130, DTYPES["bf16"]), np.ones((32, 32, 1), DTYPES["bf16"])
+    job, more = run.convolve.job(x, weights, dtype="f32"), True
+    while more:
+        flushes = "_bf16" in job.desc.impl_info_str()
+        assert low_precision_isa == "avx512" or not flushes
+        assert (job.run() == (0 if flushes else 2.0**-125)).all()
+        more = job.desc.next_impl()

@@ -161,3 +161,54 @@ def test_a_sum_with_scale_0_changes_nothing(rest, quantization):
     assert_same_bits(
         *(run.convolve(x, weights, post_ops=chain, quantization=quantization) for chain in chains)
     )
+
+
+@on_each_isa
+@pytest.mark.parametrize("dtype", ["u8", "s8"])
+def test_relu6_merges_with_the_destinations_scale_as_a_clip_does(dtype):
+    """Merged, the scales make exactly a half, and odd sums are ties. Applied in turn, they round first."""
+    x, weights = np.arange(256, dtype=np.uint8).reshape(1, 1, -1), np.ones((20, 1, 1), np.int8)
+    scales = Quantization(src_scale=np.float32(0.035), dst_scale=np.float32(0.07))
+    for name in ("clamp", "clip"):
+        result = run.convolve(x, weights, dtype=dtype, post_ops=[Eltwise(name, 0, 6)], quantization=scales)
+        assert (result == np.minimum(x / 2, 6 / 0.07).round()).all()
+
+
+@on_each_isa
+@pytest.mark.parametrize("dtype", ["f32", "s32"])
+@pytest.mark.parametrize(
+    ("source", "value", "zero_point", "terms"),
+    [
+        *(("u8", 255, None, terms) for terms in (65_793, 65_794, 70_000)),
+        *(("s8", -128, None, terms) for terms in (131_071, 131_072)),
+        *(("s8", -128, 127, terms) for terms in (65_793, 65_794)),
+        ("u8", 0, 255, 70_000),
+    ],
+)
+def test_a_sum_beyond_32_bits_does_not_wrap(source, value, zero_point, terms, dtype):
+    x, weights = np.full((1, terms, 2), value, DTYPES[source]), np.full((3, terms, 1), -128, np.int8)
+    total = terms * (value - (zero_point or 0)) * -128
+    expected = np.float32(total) if dtype == "f32" else min(max(total, -(2**31)), 2**31 - 1)
+    job = run.convolve.job(x, weights, dtype=dtype, quantization=Quantization(src_zero_point=zero_point))
+    job.check_every_plan(lambda result: np.testing.assert_array_equal(result, expected))
+
+
+@on_each_isa
+@pytest.mark.parametrize("layout", DENSE_LAYOUTS)
+@pytest.mark.parametrize("dtype", ["s32", "u8", "s8"])
+@pytest.mark.parametrize(
+    ("shapes", "options"),
+    [
+        (((1, 8000, 4, 5), (5, 8000, 3, 3)), {"padding": 1, "weights_layout": "any"}),
+        (((1, 8000, 4, 5), (5, 8000, 3, 3)), {"padding": 1, "padding_mode": "reflect"}),
+        (((1, 40_000, 3), (40_000, 5, 3)), {"stride": 2, "transposed": True}),
+        (((1, 2, 70_002), (2, 1, 70_000)), {"groups": 2}),
+    ],
+)
+def test_sums_that_long_keep_zero_points_scales_and_post_ops(shapes, options, dtype, layout):
+    x, weights = noise(shapes[0], "u8"), noise(shapes[1], "s8")
+    scales = Quantization(
+        1.0 if dtype == "s32" else 2.0**-17, None, 0.5, source_zero_point("per_channel", x), 3
+    )
+    options = options | {"quantization": scales, "post_ops": [Eltwise("relu")], "layout": layout}
+    verify.convolve(x, weights, dtype=dtype, exact=True, every_plan=True, **options)

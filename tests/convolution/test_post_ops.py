@@ -95,9 +95,25 @@ def test_relu_keeps_nan(slope, groups, layout):
 
 
 @pytest.mark.parametrize("layout", DENSE_LAYOUTS)
-def test_a_deep_sum_adds_the_residual_once_and_clamps_last(layout):
-    x, weights, bias = noise((1, 600, 5, 6)), noise((40, 600, 3, 3)), noise([40])
-    chain = [Sum(50 * noise((1, 40, 5, 6))), Eltwise("relu")]
+@pytest.mark.parametrize("batch", [1, 2])
+def test_a_deep_sum_adds_the_residual_once_and_clamps_last(batch, layout):
+    x, weights, bias = noise((batch, 600, 5, 6)), noise((40, 600, 3, 3)), noise([40])
+    chain = [Sum(50 * noise((batch, 40, 5, 6))), Eltwise("relu")]
     verify.convolve(
         x, weights, bias, padding=1, post_ops=chain, algorithm="auto", layout=layout, every_plan=True
     )
+
+
+@pytest.mark.parametrize(
+    "add", [Sum, lambda values: Binary("add", values, "channels_last")], ids=["sum", "binary"]
+)
+@pytest.mark.parametrize(("batch", "height", "width"), [(2, 3, 4), (1, 3, 4), (2, 1, 4), (1, 1, 1)])
+def test_a_residual_is_fused_whichever_axes_have_size_1(batch, height, width, add):
+    """Fused, it cancels a deep sum's first term before the last comes. Added afterwards, the last is lost."""
+    x, weights = np.zeros((batch, 3000, height, width), np.float32), np.ones((40, 3000, 1, 1), np.float32)
+    x[:, 0], x[:, -1] = 2**25, 1
+    residual = np.full((batch, 40, height, width), -(2**25), np.float32)
+    job = run.convolve.job(x, weights, post_ops=[add(residual)], layout="channels_last")
+    while not job.desc.impl_info_str().startswith("direct"):
+        assert job.desc.next_impl()
+    assert (job.run() == 1).all()
