@@ -2,7 +2,17 @@
 # file. v2 and v3 give the same macros different values, so a source file can use only one of them.
 
 function(stridewise_describe name library headers)
-  file(RELATIVE_PATH prefix /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+  if(IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR})  # Then the file's own place says nothing about the prefix.
+    set(prefix ${CMAKE_INSTALL_PREFIX})
+  else()
+    file(RELATIVE_PATH up /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+    set(prefix "\${pcfiledir}/${up}")
+  endif()
+  # Appending an absolute path replaces what came before.
+  set(libdir "\${prefix}")
+  set(includedir "\${prefix}")
+  cmake_path(APPEND libdir ${CMAKE_INSTALL_LIBDIR})
+  cmake_path(APPEND includedir ${CMAKE_INSTALL_INCLUDEDIR})
   configure_file(${PROJECT_SOURCE_DIR}/cmake/stridewise.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
