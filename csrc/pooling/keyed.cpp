@@ -133,7 +133,7 @@ bool prefers_keys(const Problem& problem) {
         static_cast<double>(std::min(problem.kernel[axis], size)) / static_cast<double>(problem.stride[axis]);
     bits += position_bits(size);
   }
-  return bits <= 31 && windows > kMostWindows;
+  return bits <= 30 && windows > kMostWindows;
 }
 
 std::unique_ptr<Operation> make_keyed(const Problem& problem, Ends ends, Tables tables, const Plan& plan) {

@@ -22,7 +22,9 @@ Precision precision_of(const Problem& problem) {
         problem.filter == algorithm::resampling_cubic || problem.filter == algorithm::resampling_lanczos;
     if (problem.match == match_mode::torch && overshoots) return Precision::torch;
   }
-  if (size_of(src) == 1 && size_of(dst) == 1) return Precision::fixed_point;
+  // A post-op could magnify the error of fixed point.
+  if (size_of(src) == 1 && size_of(dst) == 1 && problem.attributes.post_ops.empty())
+    return Precision::fixed_point;
   return needs_f64(src) || needs_f64(dst) ? Precision::f64 : Precision::f32;
 }
 

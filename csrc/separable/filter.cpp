@@ -41,7 +41,7 @@ int short_weight_bits(const Table& table, double slack) {
 }
 
 /// Gives each pass the most weight bits that cannot overflow. Returns false where they would be too few.
-bool assign_bits(std::vector<PassSpec>& passes, const Tables& tables, int last_fraction_bits) {
+bool assign_bits(std::vector<PassSpec>& passes, const Tables& tables) {
   double largest = 256;
   int fraction_bits = 0;
   for (PassSpec& pass : passes) {
@@ -57,7 +57,7 @@ bool assign_bits(std::vector<PassSpec>& passes, const Tables& tables, int last_f
     const bool is_short = &pass == &passes.front() && suffice(short_bits);
     if (is_short) bits = std::min(bits, short_bits);
     const bool last = &pass == &passes.back();
-    const int kept = last ? last_fraction_bits : kFractionBits;
+    const int kept = last ? 0 : kFractionBits;
     pass.fixed = {.weight_bits = bits,
                   .shift = fraction_bits + bits - kept,
                   .ties_to_even = last,
@@ -80,9 +80,7 @@ std::unique_ptr<Operation> make_filter(Ends ends, Tables tables, Fold fold, Prec
   passes.back().writes_far = volume(frame.out) * size_of(ends.to.type) > 4 * kLargestCachedBytes;
   passes.front().reads_far = volume(frame.in) * size_of(ends.from.type) > kLargestCachedBytes;
 
-  const bool keeps_fraction = precision == Precision::fixed_point && !ends.attributes.post_ops.empty();
-  constexpr int kKeptBits = 12;
-  if (precision == Precision::fixed_point && !assign_bits(passes, tables, keeps_fraction ? kKeptBits : 0)) {
+  if (precision == Precision::fixed_point && !assign_bits(passes, tables)) {
     precision = Precision::f64;
     for (PassSpec& pass : passes) pass.fixed_order = true;
   }
@@ -107,10 +105,8 @@ std::unique_ptr<Operation> make_filter(Ends ends, Tables tables, Fold fold, Prec
   if (ends.from.type == data_type::u8 && fold == Fold::weigh && precision != Precision::f64) {
     passes.front().reads = data_type::u8;
   }
-  if (precision == Precision::fixed_point) {
-    if (keeps_fraction) ends.scale = std::ldexp(1.0F, -kKeptBits);
-    if (!keeps_fraction && ends.to.type == data_type::u8) passes.back().writes = data_type::u8;
-  }
+  if (precision == Precision::fixed_point && ends.to.type == data_type::u8)
+    passes.back().writes = data_type::u8;
 
   frame.choose_box(tables, axes, size_of(between), plan.job_bytes);
   return make_pipeline(std::move(ends), frame, std::move(tables), [&](const Tables& kept, Stages& stages) {

@@ -29,12 +29,8 @@ class Pipeline : public Operation {
 
   void run(const Arguments& arguments) const override {
     const View source = view_of(ends_.from, ends_.backward ? arguments.dst : arguments.src);
-    Epilogue epilogue = bind_epilogue(frame_.isa, ends_.attributes, ends_.to,
-                                      ends_.backward ? arguments.src : arguments.dst, arguments);
-    if (ends_.scale != 1) {
-      epilogue.steps.insert(epilogue.steps.begin(),
-                            {PostOp::Kind::eltwise, algorithm::eltwise_linear, ends_.scale, 0, {}});
-    }
+    const Epilogue epilogue = bind_epilogue(frame_.isa, ends_.attributes, ends_.to,
+                                            ends_.backward ? arguments.src : arguments.dst, arguments);
     // About half a cycle for each element read or written.
     const double cycles = 0.4 * static_cast<double>(volume(frame_.in) + volume(frame_.out));
     parallel_for(grid_.count(), cycles,

@@ -36,8 +36,6 @@ struct Ends {
   /// Whether it reads the arguments' `dst` and writes their `src`.
   bool backward = false;
   Attributes attributes;
-  /// What the last stage's results are multiplied by before the post-ops.
-  float scale = 1;
 };
 
 using Stages = std::vector<std::unique_ptr<Stage>>;

@@ -12,7 +12,7 @@ namespace stridewise::impl::separable {
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
-  static constexpr int kVersion = 1;
+  static constexpr int kVersion = 2;
 
   Isa isa = Isa::portable;
   /// Whether all axes are filtered in one pass.

@@ -66,7 +66,7 @@ def max_pool(
     layout: str | None = None,
     out: Array | None = None,
 ) -> Any:
-    """The maximum of each window. NaN wins, and among equals the first in row-major order.
+    """The maximum of each window. The last NaN wins, and among equals the first in row-major order.
 
     Args:
         kernel: The window's sizes.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import run, verify
-from support.checks import assert_close
+from support.checks import assert_close, assert_same_bits
 from support.problems import AVERAGES, REDUCTIONS
 from support.tensors import DENSE_LAYOUTS
 from support.values import DTYPES, FLOATS, INTEGERS, noise, signal
@@ -52,7 +52,7 @@ def test_declared_padding_is_counted_in_ceil_mode():
     [
         ([NAN, 1], NAN, 0),
         ([1, NAN], NAN, 1),
-        ([NAN, NAN], NAN, 0),
+        ([NAN, NAN], NAN, 1),
         ([INF, NAN], NAN, 1),
         ([-INF, -INF], -INF, 0),
         ([2, 2], 2, 0),
@@ -70,6 +70,18 @@ def test_max_treats_special_values_alike_in_every_lane(pair, maximum, place, lay
         values, taps = run.pool(source, "max", kernel, record="workspace", **options)
         assert_close(values.reshape(expected.shape), expected)
         assert_close(taps.reshape(places.shape), places)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("layout", DENSE_LAYOUTS)
+@pytest.mark.parametrize("kernel", [2, 5, 19])
+def test_a_maximum_of_zeros_has_the_sign_of_its_place(kernel, layout, dtype):
+    negative = np.full((1, 17, 23, 37), -0.0, DTYPES[dtype])
+    assert np.signbit(run.pool(negative, "max", kernel, layout=layout)).all()
+    for x in negative, np.where(noise(negative.shape) > 0, negative, -negative):
+        values, indices = run.pool(x, "max", kernel, record="indices", layout=layout)
+        picked = np.take_along_axis(x.reshape(17, -1), indices.reshape(17, -1), 1)
+        assert_same_bits(values, picked.reshape(values.shape))
 
 
 def test_a_dilated_window_needs_only_one_real_element():

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 
 from support import reference, run, verify
+from support.attributes import Eltwise
 from support.checks import assert_same_bits, saturated
 from support.problems import layouts, pick, resamplings
 from support.run.job import on_every_isa
@@ -66,3 +67,10 @@ def test_overshoot_is_not_clipped_between_passes(isa, dtype, method, layout):
     x = np.where(noise((1, 3, 6, 12, 20)) > 0, limits.max, limits.min).astype(limits.dtype)
     verify.resample(x[:, :, 0], [29, 47], method, layout=layout, every_plan=True)
     verify.resample(x, [11, 17, 33], method, layout=layout)
+
+
+@pytest.mark.parametrize("dtype", ["u8", "s8"])
+@pytest.mark.parametrize("method", ["linear", "cubic", "area"])
+def test_a_post_op_magnifies_no_rounding(isa, method, dtype):
+    x = np.array([[[[0, 0], [0, 1]]]], DTYPES[dtype])
+    verify.resample(x, [101, 101], method, post_ops=[Eltwise("linear", 255, 0)], every_plan=True)

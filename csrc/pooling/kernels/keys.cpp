@@ -9,7 +9,7 @@ using namespace simd;
 using Words = Vec<uint32_t>;
 
 constexpr int kStep = kLanes<float>;
-constexpr uint32_t kSign = 0x80000000, kPositionBits = 0x7fffffff;
+constexpr uint32_t kSign = 0x80000000, kPositionBits = 0x3fffffff;
 
 // Ranks run from that of -inf, 0x007fffff, to this. Halved, they give neither a subnormal f64 nor a NaN.
 constexpr uint32_t kNanRank = 0xffc00000;
@@ -20,8 +20,9 @@ void make(const KeyRow& row) {
     const Floats value = load(row.values + x, part);
     const auto bits = bits_as<Words>(value);
     const Words rank = value != value ? splat(kNanRank) : bits > kSign ? ~bits : bits | kSign;
+    const auto position = bits_as<Words>(load(row.columns + x, part) + row.offset);
     const Words low =
-        rank << 31 | (~bits_as<Words>(load(row.columns + x, part) + row.offset) & kPositionBits);
+        rank << 31 | ((value != value ? position : ~position) & kPositionBits) << 1 | bits >> 31;
     const auto first = bits_as<Doubles>(shuffle(low, rank >> 1, [](int l) { return l / 2 + l % 2 * kStep; }));
     const auto second =
         bits_as<Doubles>(shuffle(low, rank >> 1, [](int l) { return (l + kStep) / 2 + l % 2 * kStep; }));
@@ -38,11 +39,12 @@ void read(const KeyRow& row) {
         bits_as<Words>(load(row.keys + x + kStep / 2, lanes_of<double>(row.length - x - kStep / 2)));
     const Words low = shuffle(first, second, [](int l) { return 2 * l; });
     const Words rank = shuffle(first, second, [](int l) { return 2 * l + 1; }) << 1 | low >> 31;
-    store(row.values + x, bits_as<Floats>(rank >= kSign ? rank ^ kSign : ~rank), part);
+    store(row.values + x, bits_as<Floats>((rank >= kSign ? rank ^ kSign : ~rank) | low << 31), part);
+    const Words position = (rank == kNanRank ? low : ~low) >> 1;
     // The terms may wrap around; their sum does not.
     Words label = bits_as<Words>(load(row.columns + x, part)) + static_cast<uint32_t>(row.offset);
     for (int axis = 0; axis < 3; ++axis) {
-      label += (~low >> row.shifts[axis] & static_cast<uint32_t>(row.masks[axis])) *
+      label += (position >> row.shifts[axis] & static_cast<uint32_t>(row.masks[axis])) *
                static_cast<uint32_t>(row.units[axis]);
     }
     store(row.labels + x, bits_as<Ints>(label), part);

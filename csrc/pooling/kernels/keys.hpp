@@ -1,7 +1,8 @@
 // Kernels that turn the search for a first maximum into a plain maximum, which is separable.
 //
 // A key is an f64 whose bits hold a value's rank above the complement of its position, so that the largest
-// key belongs to the first of the largest values. NaN ranks highest, and both zeros alike.
+// key belongs to the first of the largest values. NaN ranks highest, and keeps its plain position so that the
+// last one wins. Both zeros rank alike, and the lowest bit keeps their sign.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,7 @@
 
 namespace stridewise::impl::pooling {
 
-/// One row. A position has 31 bits: depth, height and width side by side.
+/// One row. A position has 30 bits: depth, height and width side by side.
 struct KeyRow {
   float* values;
   double* keys;

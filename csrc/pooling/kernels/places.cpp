@@ -15,7 +15,7 @@ constexpr int kAhead = 512;
 template <class T>
 using LabelOf = std::conditional_t<sizeof(T) == 8, int64_t, int32_t>;
 
-/// The first maximum so far, or the first NaN, and its label.
+/// The first maximum so far, or the last NaN, and its label.
 template <class T>
 struct Best {
   Vec<T> value;
@@ -27,10 +27,9 @@ struct Best {
   }
 
   SW_INLINE void offer(Vec<T> x, Vec<LabelOf<T>> place) {
-    // Nothing displaces a NaN, and a NaN displaces everything else.
-    const Vec<T> rival = value == value ? x : Vec<T>{}, held = value == value ? value : Vec<T>{};
-    label = rival <= held ? label : place;
-    value = rival <= held ? value : x;
+    const auto wins = (x > value) | (x != x);
+    label = wins ? place : label;
+    value = wins ? x : value;
   }
 };
 

@@ -53,7 +53,9 @@ def max_places(x, kernel=None, **geometry):
     """Where each maximum is: its number in the window, and its flat spatial index."""
     places, real, _ = _windows(x, kernel, **geometry)
     values = np.where(real, _flat(x)[:, :, places], -np.inf)
-    taps = (real & ((values == values.max(-1, keepdims=True)) | np.isnan(values))).argmax(-1)
+    first_maximum = (real & (values == values.max(-1, keepdims=True))).argmax(-1)
+    last_nan = values.shape[-1] - 1 - np.isnan(values)[..., ::-1].argmax(-1)
+    taps = np.where(np.isnan(values).any(-1), last_nan, first_maximum)
     return taps, np.take_along_axis(places[None, None], taps[..., None], -1)[..., 0]
 
 
