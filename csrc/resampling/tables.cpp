@@ -63,6 +63,15 @@ class Axis {
   coordinate_mode mode_;
 };
 
+/// PyTorch finds the step of a contiguous float64 tensor in float64, but not on the way to a small picture,
+/// for which it has another kernel.
+bool torch_steps_in_f64(const Problem& problem) {
+  constexpr int64_t kLargestSmallSides = 128;
+  const TensorDesc& dst = problem.dst;
+  const bool small_picture = dst.rank == 4 && dst.dims[2] + dst.dims[3] <= kLargestSmallSides;
+  return problem.src.type == data_type::f64 && !small_picture;
+}
+
 Table nearest_table(const Problem& problem, const Axis& axis) {
   Table table;
   table.inputs = axis.inputs;
@@ -79,6 +88,10 @@ Table nearest_table(const Problem& problem, const Axis& axis) {
       fill([x = axis.ratio / 2, &axis](int64_t) mutable { return std::exchange(x, x + axis.ratio); });
       break;
     case match_mode::torch: {
+      if (torch_steps_in_f64(problem)) {
+        fill([&axis](int64_t o) { return static_cast<float>(static_cast<double>(o) * axis.ratio); });
+        break;
+      }
       const float step = axis.scale != 0 ? static_cast<float>(axis.ratio)
                                          : static_cast<float>(inputs) / static_cast<float>(outputs);
       fill([step](int64_t o) { return static_cast<float>(o) * step; });
