@@ -1,4 +1,4 @@
-"""Whole networks: examples/resnet.py beside ONNX Runtime, and `accelerate` beside plain PyTorch.
+"""Whole networks: examples/resnet.py beside ONNX Runtime, and `stridewise.torch` beside plain PyTorch.
 
 The weights are random, which takes the same time and needs no download.
 """
@@ -85,11 +85,11 @@ def _inference(name: str, conditions: Conditions) -> Trial:
     return Trial(Contender("stridewise", partial(network, image)), rivals)
 
 
-def _accelerated(name: str, channels_last: bool, conditions: Conditions) -> Trial:
+def _in_pytorch(way: str, name: str, channels_last: bool, conditions: Conditions) -> Trial:
     """ResNet-18 infers at batch 1. The U-Net runs forward and backward on four 128 x 128 images."""
     import torch
 
-    from stridewise.torch import accelerate
+    from stridewise.torch import accelerate, enable
 
     from .torch_models import UNet, resnet
 
@@ -110,7 +110,12 @@ def _accelerated(name: str, channels_last: bool, conditions: Conditions) -> Tria
 
         return step
 
-    ours, theirs = stepper(accelerate(copy.deepcopy(model))), stepper(model)
+    def enabled() -> Any:
+        with enable():
+            return theirs()
+
+    theirs = stepper(model)
+    ours = enabled if way == "enable" else stepper(accelerate(copy.deepcopy(model)))
     check_close(ours(), theirs())
     return Trial(Contender("stridewise", ours), [Contender("torch", theirs)])
 
@@ -118,13 +123,16 @@ def _accelerated(name: str, channels_last: bool, conditions: Conditions) -> Tria
 def suites() -> list[Suite]:
     if not find_spec("torch"):  # It makes the weights, and the results to check against.
         return []
-    models = [
-        Job(f"{name}/{layout}", partial(_accelerated, name, layout == "last"))
-        for name in ("unet", "resnet18")
-        for layout in ("first", "last")
-    ]
+    models = {
+        way: [
+            Job(f"{name}/{layout}", partial(_in_pytorch, way, name, layout == "last"))
+            for name in ("unet", "resnet18")
+            for layout in ("first", "last")
+        ]
+        for way in ("accelerate", "enable")
+    }
     targets = {"resnet18": 1.4, "resnet50": 1.1}
     networks = [
         Suite(f"networks/{name}", [Job(name, partial(_inference, name))], targets[name]) for name in targets
     ]
-    return [*networks, Suite("accelerate", models)]
+    return [*networks, Suite("accelerate", models["accelerate"]), Suite("enable", models["enable"], 1.5)]

@@ -15,6 +15,13 @@ def _incoming(gradient: Array, forward: Plan) -> Operand:
     return result.result(result.shape, result.dtype) if operand.copied else operand
 
 
+def _workspace(array: Array, forward: Plan) -> Operand:
+    """The primitive takes the workspace in the forward pass's layout, so one in any other is copied."""
+    given, expected = Operand.of(array, array.dtype), forward.outputs[1]
+    strides = zip(array.shape, given.strides, expected.strides, strict=True)
+    return given if all(size == 1 or own == wanted for size, own, wanted in strides) else expected
+
+
 def _source(forward: Plan) -> Operand:
     source = forward.inputs[0]
     assert source is not None
@@ -44,7 +51,7 @@ def plan_source_gradient(gradient: Array, other: Array | None, forward: Plan) ->
             window = _window(hint)
             window.insert(1, kernel)
         if other is not None:
-            inputs[dnnl.DNNL_ARG_WORKSPACE] = Operand.of(other, other.dtype)
+            inputs[dnnl.DNNL_ARG_WORKSPACE] = _workspace(other, forward)
     desc = family.primitive_desc(cpu(), algorithm, *tensors, *window, hint)
     return Plan(desc, axes, inputs, {dnnl.DNNL_ARG_DIFF_SRC: outgoing})
 

@@ -1,9 +1,10 @@
-"""PyTorch's convolutions, pools and `interpolate` on stridewise's kernels, with autograd and without copies.
+"""PyTorch's CPU convolutions, pools and `interpolate` on stridewise's kernels, forward and backward.
 
-The functions have the signatures of `torch.nn.functional`, and `accelerate` puts them into a model. Whatever
-they do not serve, such as another device, autocast or tracing, goes to PyTorch.
+`enable` switches them on everywhere, `accelerate` in one model, and the functions, which have the signatures
+of `torch.nn.functional`, for one call. Whatever the kernels do not serve goes to PyTorch's.
 """
 
+from stridewise.torch._dispatch import disable, enable
 from stridewise.torch._functional import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
@@ -44,6 +45,8 @@ __all__ = [
     "conv_transpose1d",
     "conv_transpose2d",
     "conv_transpose3d",
+    "disable",
+    "enable",
     "interpolate",
     "max_pool1d",
     "max_pool2d",

@@ -1,0 +1,42 @@
+"""Packed weights, kept beside a copy of the values that they were made from."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from torch import Tensor
+
+from stridewise import dnnl
+from stridewise._conv_plan import ConvolutionPlan
+from stridewise._operands import Array
+
+
+class _Snapshot:
+    """One state of a weight. Only its values show that a weight is unchanged: many writes leave no trace."""
+
+    def __init__(self, weight: Array, values: Array) -> None:
+        self.form = weight.shape, weight.strides, weight.dtype
+        self.values = bytearray(values.data)
+        self.array: Array = np.ndarray(weight.shape, weight.dtype, self.values, 0, weight.strides)
+        self.packed: dict[bytes, dnnl.memory] = {}
+
+    def matches(self, weight: Array, values: Array) -> bool:
+        # A bytearray compares by memcmp, which is quick and tells NaNs and zeros apart by their bits.
+        return self.form == (weight.shape, weight.strides, weight.dtype) and self.values == values.data
+
+
+# By storage and offset. A weak reference to the tensor would make `torch.utils.swap_tensors` refuse it.
+_snapshots: WeakKeyDictionary[Any, dict[Any, _Snapshot]] = WeakKeyDictionary()
+
+
+def packed(plan: ConvolutionPlan, weight: Tensor, array: Array) -> dnnl.memory:
+    """A dense `weight`, which `array` views, in the plan's layout."""
+    kept, offset = _snapshots.setdefault(weight.untyped_storage(), {}), weight.storage_offset()
+    snapshot, values = kept.get(offset), array.ravel("K").view(np.uint8)
+    if snapshot is None or not snapshot.matches(array, values):
+        kept[offset] = snapshot = _Snapshot(array, values)
+    return plan.packed(snapshot.array, snapshot.packed)
+
+
+def forget_packed_weights() -> None:
+    _snapshots.clear()

@@ -1,0 +1,77 @@
+"""Tensors as the plans need them, and the memory formats that PyTorch's own kernels give."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stridewise._operands import Array, native
+from stridewise._plans import Plan, plan_for
+
+#: Takes an operator's arguments, without those at the end that have their default values. It returns None, or
+#: lets a plan's refusal through, to leave the call to PyTorch, which then also raises any error.
+Kernel = Callable[..., Any]
+
+_TYPES = {torch.float32: "<f4", torch.float64: "<f8", torch.float16: "<f2", torch.bfloat16: "<u2"}
+_TYPES_AND_INDEX = _TYPES | {torch.int64: "<i8"}
+_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+
+
+def are_floats(x: Tensor, *others: Tensor | None) -> bool:
+    """Whether they have one floating-point type, and none is empty."""
+    return x.dtype in _TYPES and all(
+        tensor is None or (tensor.dtype is x.dtype and tensor.numel() > 0) for tensor in (x, *others)
+    )
+
+
+def format_of(x: Tensor) -> torch.memory_format:
+    """What C++ calls `suggest_memory_format`: channels-last if the strides rise in that order."""
+    shape, strides = x.shape, x.stride()
+    if len(shape) not in _CHANNELS_LAST or strides[1] == 0:
+        return torch.contiguous_format
+    least = strides[1]
+    for axis in 1, *range(len(shape) - 1, 1, -1), 0:
+        if strides[axis] < least or (axis == 0 and least == strides[1]):
+            return torch.contiguous_format
+        least = strides[axis] * shape[axis]
+    return _CHANNELS_LAST[len(shape)]
+
+
+def empty(shape: Sequence[int], dtype: torch.dtype, order: torch.memory_format) -> Tensor:
+    return torch.empty(shape, dtype=dtype, device="cpu", memory_format=order)
+
+
+class _Memory:
+    """Shows NumPy a tensor's memory. `Tensor.numpy()` would forbid resizing the tensor for good."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor, size = tensor, tensor.element_size()
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (tensor.data_ptr(), False),
+            "typestr": _TYPES_AND_INDEX[tensor.dtype],
+            "shape": tuple(tensor.shape),
+            "strides": tuple([size * step for step in tensor.stride()]),
+        }
+
+
+def array_of(tensor: Tensor) -> Array:
+    """A view, which must not outlive the call, since the tensor's memory may then move."""
+    array = np.asarray(_Memory(tensor))
+    return array.view(native("bfloat16", None, "dtype")) if tensor.dtype is torch.bfloat16 else array
+
+
+def fill(plan: Plan, inputs: Sequence[Any], outputs: Sequence[Array]) -> None:
+    """As `plan.run`, into arrays that have the layouts of all of its outputs."""
+    taken = [how.take(each) if how else each for how, each in zip(plan.inputs, inputs, strict=True)]
+    plan._execute(*taken, *outputs)
+
+
+def compute(
+    build: Callable[..., Plan], inputs: Sequence[Tensor], outputs: Sequence[Tensor], *options: Any
+) -> None:
+    """Fills new, dense `outputs` by the plan that `build(*inputs, *outputs, *options)` makes of arrays."""
+    arrays = tuple(map(array_of, (*inputs, *outputs)))
+    fill(plan_for(build, arrays, options), arrays[: len(inputs)], arrays[len(inputs) :])
