@@ -59,5 +59,5 @@ def sums_for(x: Array, headroom: float | None, residual: Array | None) -> Sums:
         return "wide"
     if headroom is None:
         return "float"
-    fits = 256**x.itemsize <= headroom and (residual is None or np.can_cast(residual.dtype, np.float32))
-    return "exact" if fits else "wide"
+    # Kernels add a residual partway through a deep sum, so a large one would round the terms after it.
+    return "exact" if residual is None and 256**x.itemsize <= headroom else "wide"

@@ -82,3 +82,11 @@ def test_a_layer_serves_narrow_and_wide_inputs_in_turn():
     layer = sw.Conv([-1, 1])
     for x in (np.uint8([5, 6]), np.int32([10**8, 10**8 + 1]), np.float32([5, 6])):
         assert_same_bits(layer(x), np.float32([1]))
+
+
+def test_a_large_residual_does_not_round_a_deep_sum(isa):
+    x = np.zeros((1, 3, 4, 3000), np.uint8)
+    x[..., [0, -1]] = 1
+    residual = np.full((1, 3, 4, 40), 2**24, np.float32)
+    result = sw.conv(x, np.ones((40, 3000, 1, 1)), residual=residual, layout="nhwc")
+    assert (result == 2**24 + 2).all()
