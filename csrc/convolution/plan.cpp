@@ -114,8 +114,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   if (problem.weights.format == Format::packed) {
     refuse(
         "weights: their packed layout belongs to another problem, instruction set or convolution policy; ask "
-        "for `any` and "
-        "reorder to that");
+        "for `any` and reorder to that");
   }
   raise(
       status::unimplemented,

@@ -90,7 +90,9 @@ def layout_of(shape: tuple[int, ...], layout: str | None, *arguments: object) ->
     if 2 <= shape[-1] <= 4:
         raise unclear_layout(shape, "which looks channels-last")
     # One channel, last, is only a warning: columns and tall feature maps have that shape too.
-    if shape[-1] == 1 and shape[-2] > 1 and not (given and _spares_last_axis(given[0])):
+    # A size for every axis leaves none to be the channels.
+    meant = bool(given) and (len(shape) == rank or _spares_last_axis(given[0]))
+    if shape[-1] == 1 and shape[-2] > 1 and not meant:
         reason = f"which looks channels-last but is taken as {guess.letters!r}"
         return replace(guess, doubt=_request_for_layout(shape, reason))
     return guess

@@ -44,7 +44,9 @@ def _swap_bytes() -> int:
 
 
 def check_unmasked(array: Array, name: str) -> None:
-    if type(array) is not np.ndarray and np.any(getattr(array, "mask", False)):
+    # Not only np.ma has masked arrays, and a subclass may mean something else by the name.
+    mask = np.asarray(getattr(array, "mask", False))
+    if mask.dtype == bool and mask.any():
         raise refusal(
             f"{name}: got an array with masked elements, whose mask would be ignored; "
             "expected a plain one: fill the mask first, such as with .filled(np.nan) or .filled(0)"
@@ -76,7 +78,7 @@ def as_picture(value: Any, name: str) -> tuple[Array, set[str]]:
         return array, set()
     parts = _parts(value, array.ndim)
     for part in parts:
-        if isinstance(part, np.ndarray):
+        if isinstance(part, np.ndarray) and type(part) is not np.ndarray:
             check_unmasked(part, name)
     return array, modes_of(parts) if parts else set()
 

@@ -96,6 +96,8 @@ def _resize_picture(
     """`x` comes from Pillow images of these modes."""
     size, scale, method, *conventions, match = options
     choice(method, METHODS, "method")
+    if layout is None and x.ndim == 2:
+        layout = "hw"
     if match == "pillow":
         method = _pillow.method_for(modes, method)
     plan = plan_for(plan_resize, (x, out), (size, scale, method, *conventions, match, dtype, layout))

@@ -65,6 +65,8 @@ def test_a_last_axis_of_1_that_is_plainly_meant_does_not_warn():
     assert sw.resize(noise([8, 64, 64, 1]), (32, 32), layout="nhwc").shape == (8, 32, 32, 1)
     assert sw.max_pool(noise([8, 64, 64, 1]), (2, 1)).shape == (8, 64, 32, 1)
     assert sw.resize(noise([8, 64, 1, 1]), 7).shape == (8, 64, 7, 7)
+    assert sw.resize(noise([64, 1]), (32, 8)).shape == (32, 8)
+    assert sw.conv(noise([64, 1]), noise([3, 3]), padding="same").shape == (64, 1)
 
 
 @pytest.mark.parametrize(

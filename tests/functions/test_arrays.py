@@ -229,3 +229,11 @@ def test_a_convolutions_other_arrays_may_not_be_masked(name):
     for call in (lambda: sw.conv(X, **arrays), lambda: sw.Conv(weight, bias)(X, residual)):
         with pytest.raises(ValueError, match=f"^{name}: .* fill the mask"):
             call()
+
+
+@pytest.mark.parametrize(
+    "mask", [lambda self: self, "name.fits", np.arange(3)], ids=["method", "text", "ints"]
+)
+def test_another_attribute_named_mask_is_no_reason_to_refuse(mask):
+    subclass = type("Subclass", (np.ndarray,), {"mask": mask})
+    assert_same_bits(sw.resize(X.view(subclass), 4), sw.resize(X, 4))

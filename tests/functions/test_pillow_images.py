@@ -104,3 +104,11 @@ def test_numbers_that_are_not_intensities_are_not_blended(blend, mode, layout):
     for x, axes in (picture(mode), layout), ([picture(mode)], "n" + layout):
         with pytest.raises(ValueError, match=f"x: got a Pillow image of mode {mode}, "):
             blend(x, layout=axes)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("width", [1, 3])
+def test_a_narrow_image_of_one_band_is_not_taken_for_channels_last(width):
+    image = picture("L", (width, 64))
+    expected = image.resize((2 * width, 128), Image.Resampling.BILINEAR)
+    np.testing.assert_array_equal(sw.resize(image, scale=2, match="pillow"), expected)
