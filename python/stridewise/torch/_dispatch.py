@@ -164,7 +164,8 @@ def call(function: Callable[..., Result], x: Any, *arguments: Any, drops_indices
     """As `on_our_kernels`, also under `torch.compile`. An exported program has only PyTorch's operators."""
     if not torch.compiler.is_dynamo_compiling():
         return on_our_kernels(function, x, *arguments, drops_indices=drops_indices)
-    if not SUPPORTED or torch.compiler.is_exporting():
+    # In PyTorch 2.9, Dynamo takes `is_exporting()` to be true even when it only compiles.
+    if not SUPPORTED or torch.compiler._is_exporting_flag:
         return function(x, *arguments)
     from stridewise.torch._compile import redirected  # It imports the compiler.
 
