@@ -13,12 +13,14 @@ DESCRIPTION = """\
 Times stridewise beside other libraries. A ratio is the fastest rival's time over ours: above 1 we are ahead.
 The limit is the longer of a case's multiply-adds at this machine's peak (fma) and of reading its inputs and
 filling its output (mem). The percentage is the limit over our time.
+With --against, a further column has that build's time over ours. It is no rival, and counts in no target.
 The exit status is 1 if a case failed or gave a wrong result."""
 EXAMPLES = """\
 examples:
   python -m benchmarks conv-3x3 pool --threads 1,2
   python -m benchmarks 'conv-*' -k resnet50.s1 --isa avx2
   python -m benchmarks resize --random 50 --seed 1 --peers onednn
+  python -m benchmarks pool --against HEAD~1 --peers none
   python -m benchmarks --json results.json --chart results.png"""
 ISAS = ("portable", "avx2", "avx512_base", "avx512")
 
@@ -90,6 +92,12 @@ def make_parser() -> ArgumentParser:
         help="cap us and oneDNN, and leave out the other peers",
     )
     add("--peers", type=_peers, metavar="A,B", help=f"some of {','.join(PEERS)}, or none (default: all)")
+    add(
+        "--against",
+        metavar="REF",
+        help="also time another build on the workload's cases: a commit, which is built once under build/, "
+        "or a folder that holds a built stridewise package",
+    )
     onednn = os.environ.get("ONEDNN_DIR") or DEFAULT_FILE.parents[1] / "build" / "onednn"
     add(
         "--onednn",

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from types import ModuleType
 from typing import Any
-
-from stridewise import dnnl
 
 from .cases import Case, Sizes
 from .primitives import ARGUMENTS, Call, Handle
@@ -12,20 +11,21 @@ from .tensors import Array
 
 
 class Stridewise:
-    """A `primitives.Library`."""
+    """A `primitives.Library` on this build's package, or on another's."""
 
-    def __init__(self) -> None:
-        self._engine = dnnl.engine(dnnl.engine.kind.cpu, 0)
-        self._stream = dnnl.stream(self._engine)
+    def __init__(self, package: ModuleType) -> None:
+        self._dnnl = package.dnnl
+        self._engine = self._dnnl.engine(self._dnnl.engine.kind.cpu, 0)
+        self._stream = self._dnnl.stream(self._engine)
 
     def desc(self, dims: Sizes, dtype: str, strides: Sizes | None) -> Handle:
         if not dims:
-            return dnnl.memory.desc()
-        layout: Any = dnnl.memory.format_tag.any if strides is None else list(strides)
-        return dnnl.memory.desc(list(dims), getattr(dnnl.memory.data_type, dtype), layout)
+            return self._dnnl.memory.desc()
+        layout: Any = self._dnnl.memory.format_tag.any if strides is None else list(strides)
+        return self._dnnl.memory.desc(list(dims), getattr(self._dnnl.memory.data_type, dtype), layout)
 
     def attributes(self, scales_mask: int | None) -> Handle:
-        attributes = dnnl.primitive_attr()
+        attributes = self._dnnl.primitive_attr()
         if scales_mask is not None:
             attributes.set_scales_mask(ARGUMENTS["weights"], scales_mask)
         return attributes
@@ -33,15 +33,17 @@ class Stridewise:
     def describer(self, case: Case, primitive: str, *arguments: Handle) -> Callable[[], Handle]:
         def convert(value: Handle) -> Handle:
             if isinstance(value, str):
-                return getattr(dnnl.prop_kind if value.startswith("forward") else dnnl.algorithm, value)
+                return getattr(
+                    self._dnnl.prop_kind if value.startswith("forward") else self._dnnl.algorithm, value
+                )
             return list(value) if isinstance(value, tuple) else value
 
         values = list(map(convert, arguments))
         if primitive == "resampling_forward" and case.filter == "pillow":
-            values.insert(-1, dnnl.resampling_options(match=dnnl.match_mode.pillow))
+            values.insert(-1, self._dnnl.resampling_options(match=self._dnnl.match_mode.pillow))
         elif primitive == "resampling_forward" and case.filter == "antialias":
-            values.insert(-1, dnnl.resampling_options(antialias=True))
-        return partial(getattr(dnnl, primitive).primitive_desc, self._engine, *values)
+            values.insert(-1, self._dnnl.resampling_options(antialias=True))
+        return partial(getattr(self._dnnl, primitive).primitive_desc, self._engine, *values)
 
     def query(self, descriptor: Handle, role: str) -> Handle:
         return getattr(descriptor, f"{role}_desc")()
@@ -56,15 +58,17 @@ class Stridewise:
         return str(descriptor.impl_info_str())
 
     def memory(self, desc: Handle, array: Array) -> Handle:
-        return dnnl.memory(
+        return self._dnnl.memory(
             desc, self._engine, array.data if array.ndim == 1 and array.dtype == "uint8" else array
         )
 
     def create(self, primitive: str, descriptor: Handle) -> Handle:
-        return getattr(dnnl, primitive)(descriptor)
+        return getattr(self._dnnl, primitive)(descriptor)
 
     def bind(self, primitive: Handle, arguments: dict[int, Handle]) -> Call:
         return partial(primitive.execute, self._stream, arguments)
 
     def reorder(self, source: Handle, target: Handle) -> Call:
-        return self.bind(dnnl.reorder(source, target), {ARGUMENTS["src"]: source, ARGUMENTS["dst"]: target})
+        return self.bind(
+            self._dnnl.reorder(source, target), {ARGUMENTS["src"]: source, ARGUMENTS["dst"]: target}
+        )

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from statistics import geometric_mean
 from typing import TextIO
 
 from .results import CaseResult, SuiteResult
@@ -13,8 +14,23 @@ def _micros(seconds: float) -> str:
     return f"{seconds * 1e6:.{1 if seconds < 1e-3 else 0}f}"
 
 
+def _spread(ratios: dict[str, float]) -> str:
+    lowest = min(ratios, key=ratios.__getitem__)
+    mean = geometric_mean(ratios.values())
+    return f"geometric mean {mean:.2f} of {len(ratios)}, lowest {ratios[lowest]:.2f} ({lowest})"
+
+
 class Report:
-    def __init__(self, stream: TextIO, total: int, name_width: int, all_rivals: bool, settings: bool) -> None:
+    def __init__(
+        self,
+        stream: TextIO,
+        total: int,
+        name_width: int,
+        all_rivals: bool,
+        settings: bool,
+        against: str | None,
+    ) -> None:
+        self._against = against
         self._stream, self._total, self._done = stream, total, 0
         self._name_width, self._all_rivals, self._settings = name_width, all_rivals, settings
 
@@ -33,9 +49,8 @@ class Report:
 
     def start(self, suite: SuiteResult) -> None:
         self.line(f"\n{suite.name}, {suite.threads} thread{'s' * (suite.threads > 1)}", BOLD)
-        self.line(
-            self._row("case", "kernel", "ours µs", "fastest rival", "µs", "ratio", "limit µs", "", ""), DIM
-        )
+        titles = "case", "kernel", "ours µs", "fastest rival", "µs", "ratio"
+        self.line(self._row(*titles, gain="against", limit=("limit µs", "", "")), DIM)
 
     def case(self, suite: SuiteResult, case: CaseResult) -> None:
         settings = f"  {case.settings}" if self._settings else ""
@@ -55,32 +70,25 @@ class Report:
                 f"{case.limit.seconds / case.ours.seconds:.0%}",
             )
         is_low = case.ratio and suite.floor and case.ratio < suite.floor
-        row = self._row(case.name, case.ours.kernel, _micros(case.ours.seconds), *rival, *limit)
+        gain = f"{case.against.ratio:.2f}" if case.against else "-"
+        row = self._row(
+            case.name, case.ours.kernel, _micros(case.ours.seconds), *rival, gain=gain, limit=limit
+        )
         self.line(row + (" LOW" if is_low else "") + settings, RED if is_low else None)
         for timing in case.rivals if self._all_rivals else ():
-            self.line(
-                self._row(
-                    "",
-                    timing.kernel,
-                    "",
-                    timing.name,
-                    _micros(timing.seconds),
-                    f"{timing.ratio:.2f}",
-                    "",
-                    "",
-                    "",
-                ),
-                DIM,
-            )
+            cells = timing.name, _micros(timing.seconds), f"{timing.ratio:.2f}"
+            self.line(self._row("", timing.kernel, "", *cells), DIM)
+        if case.against and self._all_rivals:
+            cells = case.against.name, _micros(case.against.seconds), ""
+            self.line(self._row("", case.against.kernel, "", *cells, gain=gain), DIM)
+        for name, reason in case.rejected.items():
+            self.line(f"{'':<{self._name_width}} {name} is not counted: {reason}", RED)
 
     def summary(self, suite: SuiteResult) -> None:
-        parts = ["no ratios"]
-        if ratios := suite.ratios:
-            lowest = min(ratios, key=ratios.__getitem__)
-            parts = [
-                f"geometric mean {suite.mean:.2f} of {len(ratios)}",
-                f"lowest {ratios[lowest]:.2f} ({lowest})",
-            ]
+        parts = [_spread(suite.ratios) if suite.ratios else "no ratios"]
+        parts += [f"{share:.0%} below {loss}" for loss, share in suite.shares_below.items()]
+        if rejected := sum(len(case.rejected) for case in suite.cases):
+            parts.append(f"{rejected} not counted")
         if suite.failures:
             parts.append(f"{suite.failures} FAILED")
         if suite.met is not None:
@@ -90,11 +98,14 @@ class Report:
             f"= {suite.name} x{suite.threads}: {', '.join(parts)}",
             {None: BOLD, True: GREEN, False: RED}[suite.met],
         )
+        if suite.gains:
+            self.line(
+                f"= {suite.name} x{suite.threads} against {self._against}: {_spread(suite.gains)}", BOLD
+            )
 
-    def _row(self, *cells: str) -> str:
-        return "{:<{width}} {:<30} {:>8}  {:<14} {:>8} {:>6} {:>9} {:<3} {:>4}".format(
-            *cells, width=self._name_width
-        ).rstrip()
+    def _row(self, *cells: str, gain: str = "", limit: tuple[str, str, str] = ("", "", "")) -> str:
+        row = "{:<{width}} {:<30} {:>8}  {:<14} {:>8} {:>6}".format(*cells, width=self._name_width)
+        return (row + (f" {gain:>7}" if self._against else "") + " {:>9} {:<3} {:>4}".format(*limit)).rstrip()
 
     def _status(self, text: str) -> None:
         if sys.stderr.isatty():

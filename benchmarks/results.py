@@ -7,6 +7,9 @@ from typing import Any
 from .limits import Limit
 from .timing import Timing
 
+# A summary gives the share of cases below each of these ratios.
+LOSSES = (0.9, 0.7)
+
 
 @dataclass(frozen=True)
 class CaseResult:
@@ -17,6 +20,10 @@ class CaseResult:
     rivals: list[Timing] = field(default_factory=list)
     limit: Limit | None = None
     error: str | None = None
+    #: The other build, which is not among the rivals.
+    against: Timing | None = None
+    #: Why each contender that is left out failed.
+    rejected: dict[str, str] = field(default_factory=dict)
 
     @property
     def ratio(self) -> float | None:
@@ -42,6 +49,16 @@ class SuiteResult:
         return geometric_mean(self.ratios.values()) if self.ratios else None
 
     @property
+    def shares_below(self) -> dict[float, float]:
+        ratios = self.ratios.values()
+        return {loss: sum(ratio < loss for ratio in ratios) / len(ratios) for loss in LOSSES if ratios}
+
+    @property
+    def gains(self) -> dict[str, float]:
+        """The other build's time over ours."""
+        return {case.name: case.against.ratio for case in self.cases if case.against}
+
+    @property
     def failures(self) -> int:
         return sum(case.error is not None for case in self.cases)
 
@@ -55,4 +72,11 @@ class SuiteResult:
 
     def as_json(self) -> dict[str, Any]:
         cases = [asdict(case) | {"ratio": case.ratio} for case in self.cases]
-        return asdict(self) | {"cases": cases, "mean": self.mean, "met": self.met}
+        gains = self.gains.values()
+        return asdict(self) | {
+            "cases": cases,
+            "mean": self.mean,
+            "shares_below": self.shares_below,
+            "met": self.met,
+            "against": {"mean": geometric_mean(gains), "lowest": min(gains)} if gains else None,
+        }

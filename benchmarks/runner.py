@@ -7,11 +7,12 @@ from argparse import Namespace
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from types import ModuleType
 
 import stridewise
 from stridewise import dnnl
 
-from . import peers
+from . import against, peers
 from .cases import Case
 from .limits import peak
 from .reference import WrongResult
@@ -55,11 +56,14 @@ def run(options: Namespace, cases: dict[str, list[Case]], notes: list[str]) -> i
                 f"--isa: expected one that this CPU has ({', '.join(supported)}), got {options.isa!r}"
             )
         stridewise.set_max_isa(options.isa)
+    other = None if options.against is None else _other_build(options.against)
 
     names = [job.name for suite in suites for job in suite.jobs]
     stream = sys.stderr if options.json == Path("-") else sys.stdout
     details = options.verbose or options.plans, options.verbose or bool(options.random)
-    report = Report(stream, len(names) * len(options.threads), max(map(len, ["case", *names])), *details)
+    report = Report(
+        stream, len(names) * len(options.threads), max(map(len, ["case", *names])), *details, options.against
+    )
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = f"{model[1] if model else 'unknown CPU'}, {stridewise.isa()}"
     peaks = {dtype: 2e-9 * peak(dtype, stridewise.isa(), 1) for dtype in ("f32", "bf16", "u8")}
@@ -70,7 +74,7 @@ def run(options: Namespace, cases: dict[str, list[Case]], notes: list[str]) -> i
 
     results: list[SuiteResult] = []
     try:
-        _run_suites(suites, options, report, results)
+        _run_suites(suites, options, other, report, results)
         status = int(any(suite.failures for suite in results))
     except KeyboardInterrupt:  # What was measured is still written.
         report.line("interrupted")
@@ -83,6 +87,7 @@ def run(options: Namespace, cases: dict[str, list[Case]], notes: list[str]) -> i
         report.line(f"peers: {', '.join(f'{name} {version}' for name, version in versions.items())}")
     if options.json:
         header = {"machine": machine, "peak_gflops": peaks, "peers": versions, "notes": notes}
+        header["against"] = options.against
         text = json.dumps(header | {"suites": [result.as_json() for result in results]}, indent=1) + "\n"
         (sys.stdout.write if options.json == Path("-") else options.json.write_text)(text)
     if options.chart:
@@ -90,6 +95,15 @@ def run(options: Namespace, cases: dict[str, list[Case]], notes: list[str]) -> i
 
         draw(results, f"stridewise on {machine}", options.chart)
     return status
+
+
+def _other_build(ref: str) -> ModuleType:
+    try:
+        other = against.load(ref)
+    except against.BuildError as error:
+        raise SelectionError(f"--against: {error}") from None
+    other.set_max_isa(stridewise.isa())
+    return other
 
 
 def _select(suites: list[Suite], patterns: list[str], fragments: list[str]) -> list[Suite]:
@@ -114,10 +128,18 @@ def _select(suites: list[Suite], patterns: list[str], fragments: list[str]) -> l
     return chosen
 
 
-def _run_suites(suites: list[Suite], options: Namespace, report: Report, results: list[SuiteResult]) -> None:
+def _run_suites(
+    suites: list[Suite],
+    options: Namespace,
+    other: ModuleType | None,
+    report: Report,
+    results: list[SuiteResult],
+) -> None:
     for threads in options.threads:
         stridewise.set_num_threads(threads)
-        conditions = Conditions(threads, options.peers, options.tune, options.plans)
+        if other:
+            other.set_num_threads(threads)
+        conditions = Conditions(threads, options.peers, options.tune, options.plans, other)
         for suite in suites:
             results.append(result := SuiteResult(suite.name, threads, *_goals(suite, conditions)))
             report.start(result)
@@ -144,7 +166,12 @@ def _run_job(job: Job, conditions: Conditions, seconds: float) -> CaseResult:
     except (WrongResult, dnnl.error, MemoryError) as error:
         return CaseResult(job.name, job.settings, error=str(error))
     limit = trial.limit()
-    ours, *rivals = race(
-        trial.ours, trial.rivals, seconds, threaded=conditions.threads > 1, drop=not conditions.plans
+    ours, rivals, other = race(
+        trial.ours,
+        trial.rivals,
+        seconds,
+        threaded=conditions.threads > 1,
+        drop=not conditions.plans,
+        against=trial.against,
     )
-    return CaseResult(job.name, job.settings, ours, rivals, limit)
+    return CaseResult(job.name, job.settings, ours, rivals, limit, against=other, rejected=trial.rejected)

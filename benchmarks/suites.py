@@ -5,8 +5,9 @@ not in workloads.txt, write a module with a function `suites() -> list[Suite]` a
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from .timing import Contender
@@ -25,6 +26,8 @@ class Conditions:
     tune: float | None = None
     #: Time the default plan against every other candidate.
     plans: bool = False
+    #: The package of another build, to time as well.
+    against: ModuleType | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Trial:
     ours: Contender
     rivals: Sequence[Contender]
     limit: Callable[[], "Limit | None"] = lambda: None
+    #: The same work on the other build.
+    against: Contender | None = None
+    #: Why each contender that gave a wrong result, or none, is left out.
+    rejected: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -44,14 +44,25 @@ class Timing:
 
 
 def race(
-    ours: Contender, rivals: Sequence[Contender], seconds: float, threaded: bool, drop: bool = True
-) -> list[Timing]:
-    """Our timing, then the rivals', fastest first. With `drop`, a clearly slower rival leaves early."""
-    everyone = [ours, *rivals]
+    ours: Contender,
+    rivals: Sequence[Contender],
+    seconds: float,
+    threaded: bool,
+    drop: bool = True,
+    against: Contender | None = None,
+) -> tuple[Timing, list[Timing], Timing | None]:
+    """The timings of ours, of the rivals, fastest first, and of `against`.
+
+    With `drop`, a clearly slower rival leaves early. `against` neither leaves nor makes a rival leave.
+    """
+    staying = [ours, against] if against else [ours]
+    everyone, first = [*staying, *rivals], len(staying)
     times = [[_turn(who.run, 0, LONG_CALL, threaded)] for who in everyone]
     # A first call may compile and allocate, so its time is kept only when that cannot explain the gap.
-    cutoff = max(HOPELESS_CALL, COLD_MARGIN * min(times[1:] or times)[0])
-    running = [index for index, (cold,) in enumerate(times) if not (drop and index and cold > cutoff)]
+    cutoff = max(HOPELESS_CALL, COLD_MARGIN * min(times[first:] or times)[0])
+    running = [
+        index for index, (cold,) in enumerate(times) if not (drop and index >= first and cold > cutoff)
+    ]
     latest = {index: times[index].pop() for index in running}
     gc.disable()
     try:
@@ -63,8 +74,8 @@ def race(
                 latest[index] = _turn(everyone[index].run, seconds / PLANNED_TURNS, latest[index], threaded)
                 times[index].append(latest[index])
             if drop and rivals:
-                cutoff = min(map(min, times[1:])) * (LATER_MARGIN if rounds else FIRST_MARGIN)
-                running = [index for index in running if index == 0 or min(times[index]) <= cutoff]
+                cutoff = min(map(min, times[first:])) * (LATER_MARGIN if rounds else FIRST_MARGIN)
+                running = [index for index in running if index < first or min(times[index]) <= cutoff]
             rounds += 1
     finally:
         gc.enable()
@@ -78,8 +89,9 @@ def race(
         )
         for who, own in zip(everyone, times, strict=True)
     ]
-    # One that left early has too few rounds to be named the fastest.
-    return [timings[0], *sorted(timings[1:], key=lambda timing: (timing.rounds < rounds, timing.ratio))]
+    # One that left early counts too, so that a doubt never goes in our favour.
+    ranked = sorted(timings[first:], key=lambda timing: timing.ratio)
+    return timings[0], ranked, timings[1] if against else None
 
 
 def _turn(run: Callable[[], object], seconds: float, expected: float, threaded: bool) -> float:

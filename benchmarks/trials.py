@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .ours import Stridewise
 from .primitives import Handle, Setup
 from .reference import Reference, WrongResult
 from .suites import Conditions, Job, Suite, Trial
-from .tensors import make_tensors
+from .tensors import Array, make_tensors
 from .timing import Contender
 
 TARGETS = {
@@ -33,7 +34,7 @@ TARGETS = {
     "conv-f16": 0.85,
     "creation": 5.0,
 }
-LIBRARY = Stridewise()
+LIBRARY = Stridewise(stridewise)
 
 
 def make_suite(name: str, cases: list[Case]) -> Suite:
@@ -42,44 +43,65 @@ def make_suite(name: str, cases: list[Case]) -> Suite:
     )
 
 
-class _Plans:
-    """Makes contenders of our plans for one case, and checks each one's result."""
+class _Bench:
+    """One case's arrays, on which each contender's result is checked."""
 
     def __init__(self, case: Case) -> None:
-        self.setup = Setup(LIBRARY, case, make_tensors(case))
+        self.case, self.tensors = case, make_tensors(case)
+        self.setup = Setup(LIBRARY, case, self.tensors)
         self.descriptor = self.setup.describer()()
-        self._reference = Reference(case, self.setup.tensors)
+        self.rejected: dict[str, str] = {}
+        self._reference = Reference(case, self.tensors)
 
-    def checked(self, name: str, descriptor: Handle) -> Contender:
-        contender, result = self.setup.contender(name, descriptor), self.setup.tensors.result
-        result[...] = 0x55 if result.dtype == np.uint8 else np.nan
-        contender.run()
-        contender.collect()
+    def plan(self, name: str, descriptor: Handle) -> Contender:
+        """One of ours, whose wrong result fails the case."""
+        contender = self.setup.contender(name, descriptor)
         try:
-            self._reference.check(result)
+            self._reference.check(self._result(contender))
         except WrongResult as error:
             raise WrongResult(f"{name} plan {contender.kernel}: {error}") from None
         return contender
 
+    def other_build(self, package: ModuleType, is_creation: bool) -> Contender | None:
+        setup = Setup(Stridewise(package), self.case, self.tensors)
+        try:
+            if is_creation:
+                return setup.creation("against")
+            contender = setup.contender("against", setup.describer()())
+            self._reference.check(self._result(contender))
+        except (WrongResult, MemoryError, package.dnnl.error) as error:
+            self.rejected["against"] = str(error)
+            return None
+        return contender
+
+    def _result(self, contender: Contender) -> Array:
+        result = self.tensors.result
+        result[...] = 0x55 if result.dtype == np.uint8 else np.nan
+        contender.run()
+        contender.collect()
+        return result
+
 
 def _prepare(case: Case, conditions: Conditions) -> Trial:
-    plans = _Plans(case)
-    tensors, descriptor = plans.setup.tensors, plans.descriptor
-    ours = plans.checked("default", descriptor)
+    bench = _Bench(case)
+    tensors, descriptor = bench.tensors, bench.descriptor
+    ours = bench.plan("default", descriptor)
+    is_creation = case.measure == "creation" and not (conditions.plans or conditions.tune)
+    other = bench.other_build(conditions.against, is_creation) if conditions.against else None
     rivals: list[Contender] = []
     if conditions.plans:
         while descriptor.next_impl():
-            rivals.append(plans.checked(f"#{len(rivals) + 1}", descriptor))
+            rivals.append(bench.plan(f"#{len(rivals) + 1}", descriptor))
     elif conditions.tune is not None:
-        ours, rivals = plans.checked("tuned", descriptor.tune(conditions.tune, layouts=True)), [ours]
-    elif case.measure == "creation":
+        ours, rivals = bench.plan("tuned", descriptor.tune(conditions.tune, layouts=True)), [ours]
+    elif is_creation:
         only_onednn = [name for name in conditions.peers if name == "onednn"]
-        return Trial(
-            plans.setup.creation("default"), peers.contenders(only_onednn, case, tensors, conditions.threads)
-        )
+        rivals = peers.contenders(only_onednn, case, tensors, conditions.threads)
+        return Trial(bench.setup.creation("default"), rivals, against=other, rejected=bench.rejected)
     elif case.measure == "f32":
-        single = _Plans(replace(case, dtype="f32"))
-        rivals = [single.checked("f32", single.descriptor)]
+        single = _Bench(replace(case, dtype="f32"))
+        rivals = [single.plan("f32", single.descriptor)]
     else:
         rivals = peers.contenders(conditions.peers, case, tensors, conditions.threads)
-    return Trial(ours, rivals, partial(limit, case, tensors, stridewise.isa(), conditions.threads))
+    bound = partial(limit, case, tensors, stridewise.isa(), conditions.threads)
+    return Trial(ours, rivals, bound, other, bench.rejected)
