@@ -13,7 +13,7 @@ LEVELS = [
     ["simd"],
     ["tensor"],
     ["eltwise"],
-    ["separable"],
+    ["window"],
     ["reorder", "resampling", "pooling", "convolution"],
     ["api"],
     ["c_api", "bindings"],

@@ -5,6 +5,7 @@
 
 #include "api/fields.hpp"
 #include "base/error.hpp"
+#include "window/catalogue.hpp"
 
 namespace stridewise::impl {
 namespace {
@@ -16,6 +17,10 @@ std::string name_of(PostOp::Kind value) {
 }
 std::string name_of(pooling::Record value) {
   return name_among(static_cast<int>(value), {"nothing", "tap", "index"});
+}
+std::string name_of(window::KernelId value) {
+  using enum window::KernelId;
+  return value == none ? "none" : value == scatter ? "scatter" : window::kernel_with(value).name;
 }
 std::string name_of(convolution::Method value) {
   return name_among(static_cast<int>(value), {"direct", "winograd", "auto"});

@@ -181,7 +181,7 @@ Isa isa_of(const AnyPlan& plan) {
 
 Cpu limited(Cpu cpu, Isa isa) {
   cpu.isa = isa;
-  if (isa != Isa::avx512) cpu.vnni = cpu.bf16 = cpu.fast_bf16 = false;
+  if (!traits(isa).may_have_extras) cpu.vnni = cpu.bf16 = cpu.fast_bf16 = false;
   return cpu;
 }
 

@@ -19,7 +19,7 @@ namespace stridewise::impl {
 /// A family's place here, plus 1, is its number in cache blobs.
 using AnyProblem = std::variant<reorder::Problem, eltwise::Problem, resampling::Problem, pooling::Problem,
                                 convolution::Problem>;
-using AnyPlan = std::variant<eltwise::Plan, separable::Plan, convolution::Plan>;
+using AnyPlan = std::variant<eltwise::Plan, window::Plan, convolution::Plan>;
 
 template <class Problem>
 using PlanOf = typename decltype(candidates(std::declval<Problem>(), Cpu{}))::value_type;

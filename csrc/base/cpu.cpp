@@ -57,7 +57,6 @@ void read_caches(Cpu& cpu, unsigned leaf_number) {
     const int64_t ways = (leaf.ebx >> 22) + 1, partitions = (leaf.ebx >> 12 & 0x3ff) + 1;
     const int64_t line = (leaf.ebx & 0xfff) + 1, sets = int64_t{leaf.ecx} + 1;
     const int64_t bytes = ways * partitions * line * sets;
-    if (level == 1) cpu.l1_bytes = bytes;
     if (level == 2) cpu.l2_bytes = bytes;
     if (level == 3) cpu.l3_bytes = bytes;
   }
@@ -124,10 +123,6 @@ Cpu host_cpu() {
     cpu.vnni = cpu.bf16 = cpu.fast_bf16 = false;
   }
   return cpu;
-}
-
-const char* isa_name(Isa isa) {
-  return isa == Isa::avx512 ? "avx512" : isa == Isa::avx2 ? "avx2" : "portable";
 }
 
 }  // namespace impl

@@ -14,15 +14,11 @@ struct Cpu {
   bool bf16 = false;
   /// Whether vdpbf16ps beats widening to f32. It ranks plans and excludes none.
   bool fast_bf16 = false;
-  int64_t l1_bytes = int64_t{32} << 10;
   int64_t l2_bytes = int64_t{1} << 20;
   int64_t l3_bytes = int64_t{32} << 20;
 };
 
 /// This machine, under the current ISA cap.
 Cpu host_cpu();
-
-/// "portable", "avx2" or "avx512".
-const char* isa_name(Isa isa);
 
 }  // namespace stridewise::impl

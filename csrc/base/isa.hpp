@@ -6,7 +6,30 @@ namespace stridewise::impl {
 /// Stored in cache blobs: the values never change.
 enum class Isa { portable = 0, avx2 = 1, avx512 = 2 };
 
-constexpr int vector_bytes(Isa isa) { return 16 << static_cast<int>(isa); }
+/// What kernels and planners may ask of an instruction set. Nothing else tells one from another.
+struct IsaTraits {
+  const char* name;
+  int vector_bytes, registers;
+  /// The vectors of output channels in convolution's dense tile.
+  int tile_vectors;
+  bool has_fma;
+  /// Whether mask registers make a part of a vector as cheap as the whole.
+  bool has_masks;
+  /// The size of the narrowest lanes that a load can skip without touching their memory.
+  int narrowest_masked_load;
+  /// Whether one instruction picks lanes from two vectors.
+  bool permutes_two_vectors;
+  /// Whether some CPUs that have it also have VNNI and BF16 at its width.
+  bool may_have_extras;
+};
+
+inline constexpr IsaTraits kIsaTraits[] = {
+    {"portable", 16, 16, 2, false, false, 16, false, false},
+    {"avx2", 32, 16, 2, true, false, 4, false, false},
+    {"avx512", 64, 32, 4, true, true, 1, true, true},
+};
+
+[[gnu::always_inline]] constexpr IsaTraits traits(Isa isa) { return kIsaTraits[static_cast<int>(isa)]; }
 
 }  // namespace stridewise::impl
 

@@ -83,14 +83,16 @@ class Model {
                    vectors * kOutputTransform;
     }
     const double work = rows * planes * (slowed * depth + vectors * kStore + calls + transforms);
-    const double weight_vectors = planes * depth * vectors, bytes = weight_vectors * vector_bytes(plan_.isa);
+    const double weight_vectors = planes * depth * vectors,
+                 bytes = weight_vectors * traits(plan_.isa).vector_bytes;
     const Index box = job_box(c_, plan_, of_weights_);
     const double jobs = std::ceil(pixels_ * real(box[kChannel]) / real(volume(box)));
     const double speed = bytes < real(cpu_.l2_bytes) * 0.6   ? 0
                          : bytes < real(cpu_.l3_bytes) * 0.6 ? kFromCache
                                                              : kFromMemory;
     // Narrower vectors take less time each, so a byte costs more of them.
-    const double fetching = jobs * bytes * speed * (of_weights_ ? 2 : 1) * (plan_.isa == Isa::avx512 ? 1 : 2);
+    const double fetching =
+        jobs * bytes * speed * (of_weights_ ? 2 : 1) * (traits(plan_.isa).vector_bytes >= 64 ? 1 : 2);
     const double packing = problem_.weights.format == Format::strided
                                ? weight_vectors * (side == 0 ? kTranspose : 1.5 * kTranspose)
                                : 0;

@@ -7,8 +7,8 @@
 #include "base/threads.hpp"
 #include "convolution/packing.hpp"
 #include "convolution/schemes.hpp"
-#include "separable/filter.hpp"
 #include "tensor/copy.hpp"
+#include "window/operation.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -32,20 +32,24 @@ class BiasGradient {
         bias_(problem.bias),
         batch_(problem.dst.dims[0]),
         type_(problem.dst.type == data_type::f64 ? data_type::f64 : data_type::f32) {
-    separable::Ends ends{problem.dst, problem.dst, false, {}};
-    separable::Tables tables;
-    for (int axis = 0; axis < 3; ++axis) {
-      tables[axis].inputs = sizes_of(problem.dst)[kDepth + axis];
-      tables[axis].first = {0};
-      tables[axis].count = {static_cast<int32_t>(tables[axis].inputs)};
-    }
-    ends.to.type = type_;
-    ends.to.strides.fill(1);
-    ends.to.strides[0] = bias_.dims[0];
-    std::fill(ends.to.dims.begin() + 2, ends.to.dims.begin() + ends.to.rank, 1);
-    const auto precision = type_ == data_type::f64 ? separable::Precision::f64 : separable::Precision::f32;
-    sum_pixels_ = make_filter(std::move(ends), std::move(tables), separable::Fold::weigh, precision,
-                              {isa, false, false, 96 << 10});
+    window::Problem sums;
+    sums.from = sums.to = problem.dst;
+    for (int axis = 0; axis < 3; ++axis)
+      sums.axes[axis] = window::whole_sum(sizes_of(problem.dst)[kDepth + axis]);
+    sums.to.type = type_;
+    sums.to.strides.fill(1);
+    sums.to.strides[0] = bias_.dims[0];
+    std::fill(sums.to.dims.begin() + 2, sums.to.dims.begin() + sums.to.rank, 1);
+    drop_unit_axes(sums);
+    // Not the cheapest plan, which new costs could change under a stored one.
+    std::vector<window::Plan> plans = window::candidates(rank_kernels(sums, {.isa = isa}));
+    const auto preference = [is_planar =
+                                 order_of(problem.dst) == Order::channels_first](const window::Plan& plan) {
+      const window::KernelId wanted = is_planar ? window::KernelId::dot : window::KernelId::rows;
+      return std::tuple{plan.transposes, plan.row_kernel != wanted, plan.row_kernel,
+                        plan.order,      plan.line_kernel,          -plan.job_bytes};
+    };
+    sum_pixels_ = window::make_operation(std::move(sums), std::ranges::min(plans, {}, preference));
   }
 
   void run(const Arguments& arguments) const {

@@ -24,7 +24,7 @@ constexpr Operands operands_of(Arithmetic arithmetic) {
 }
 
 constexpr int64_t lanes_of(Isa isa, Arithmetic arithmetic) {
-  return vector_bytes(isa) / size_of(operands_of(arithmetic).sum);
+  return traits(isa).vector_bytes / size_of(operands_of(arithmetic).sum);
 }
 
 /// Outputs along each side of a Winograd tile, or 0.

@@ -6,13 +6,13 @@
 
 #include "base/cpu.hpp"
 #include "pooling/problem.hpp"
-#include "separable/plan.hpp"
+#include "window/plan.hpp"
 
 namespace stridewise::impl::pooling {
 
-using Plan = separable::Plan;
+using Plan = window::Plan;
 
-/// Every plan for `cpu.isa`, the most promising first. Cache sizes change only the order.
+/// Every plan for `cpu.isa`, the most promising first.
 std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu);
 
 /// A short name for the kernels that the plan runs, without the ISA.

@@ -31,18 +31,6 @@ bool has_empty_window(const WindowAxis& axis) {
          sum_of_floors(early, axis.stride, first, axis.step);
 }
 
-WindowAxis window_axis(const Problem& problem, int i) {
-  const int rank = problem.src.rank - 2;
-  return {spatial_sizes(problem.src, rank)[i],
-          spatial_sizes(problem.dst, rank)[i],
-          problem.kernel[i],
-          problem.stride[i],
-          problem.tap_step[i],
-          problem.pad_before[i],
-          problem.pad_after[i],
-          problem.ceil_mode};
-}
-
 void check_window(const Problem& problem) {
   const TensorNames names(problem.propagation);
   const int spatial_rank = problem.src.rank - 2;
@@ -98,6 +86,18 @@ void validate_workspace(Problem& problem) {
 }
 
 }  // namespace
+
+WindowAxis window_axis(const Problem& problem, int i) {
+  const int rank = problem.src.rank - 2;
+  return {spatial_sizes(problem.src, rank)[i],
+          spatial_sizes(problem.dst, rank)[i],
+          problem.kernel[i],
+          problem.stride[i],
+          problem.tap_step[i],
+          problem.pad_before[i],
+          problem.pad_after[i],
+          problem.ceil_mode};
+}
 
 bool sees_only_padding(const Problem& problem) {
   return std::ranges::any_of(std::array{0, 1, 2},

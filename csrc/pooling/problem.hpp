@@ -3,7 +3,7 @@
 
 #include "eltwise/attributes.hpp"
 #include "stridewise/options.hpp"
-#include "tensor/desc.hpp"
+#include "tensor/spatial.hpp"
 
 namespace stridewise::impl::pooling {
 
@@ -61,6 +61,9 @@ void follow(Problem& problem, const Problem& forward);
 
 /// Checks every field, and settles `any` layouts and the workspace. Validating twice changes nothing.
 void validate(Problem& problem);
+
+/// For depth (0), height (1) or width (2).
+WindowAxis window_axis(const Problem& problem, int axis);
 
 /// Whether some window of a valid problem, not adaptive, holds no real element.
 bool sees_only_padding(const Problem& problem);

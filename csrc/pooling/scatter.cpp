@@ -1,169 +1,188 @@
 #include "pooling/scatter.hpp"
 
-#include <cmath>
+#include <utility>
 
+#include "base/threads.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::pooling {
 namespace {
 
-using namespace separable;
+/// A sum waits for the one before if both go to one place, as neighbours' often do. Planes take turns to hide
+/// that.
+constexpr int64_t kPlanesAtOnce = 4;
+/// An offset that stays outside any tile.
+constexpr int64_t kNowhere = INT64_MIN / 2;
 
-constexpr double kMostListedTaps = 1 << 16;
-/// The offset of a label that names no tap.
-constexpr int64_t kNowhere = -1;
-
-/// Neighbouring gradients often share a place, so they are added one by one, in order. The sums lie in a box
-/// that holds every window whole, padding included, so that no place needs checking.
-class Scatter : public Stage {
+/// Each tile of the result is a stretch of flat spatial indices, so one comparison tells whether a place is
+/// in it, whatever nonsense a label holds. Gradients often share a place, so they are added one by one, in
+/// order.
+class Scatter : public Operation {
  public:
-  Scatter(const Problem& problem, const Frame& frame)
-      : Stage(kAllAxes, data_type::f32, data_type::f32),
-        problem_(problem),
-        frame_(frame),
-        taps_(static_cast<uint32_t>(problem.kernel[0] * problem.kernel[1] * problem.kernel[2])) {}
-
-  void run(const Region& from, const Region& to, const Arguments& arguments) const override {
-    if (volume(from.box.size) == 0) return clear(frame_.isa, to.view, to.box.size);
-    Box whole = to.box;
-    Index steps{1, 1}, first_window{}, wanted{};
+  Scatter(const Problem& problem, const Plan& plan)
+      : problem_(problem),
+        isa_(plan.isa),
+        order_(order_of(problem.src)),
+        sum_(needs_f64(problem.src.type) || needs_f64(problem.dst.type) ? data_type::f64 : data_type::f32),
+        size_(sizes_of(problem.src)),
+        tile_(size_),
+        flat_{0, 0, size_[kHeight] * size_[kWidth], size_[kWidth], 1} {
+    const int64_t budget = 2 * plan.job_bytes;
+    const auto bytes = [&](const Index& tile) { return volume(tile) * size_of(sum_); };
+    shrink(tile_, kBatch, 1, 1, budget, bytes);
+    if (order_ == Order::channels_first)
+      shrink(tile_, kChannel, 1, overlaps(problem) ? kPlanesAtOnce : 1, budget, bytes);
     for (int axis = kDepth; axis < kAxes; ++axis) {
-      const int i = axis - kDepth;
-      steps[axis] = problem_.stride[i];
-      const int64_t begin = from.box.begin[axis] * steps[axis] - problem_.pad_before[i];
-      const int64_t end = begin + (from.box.size[axis] - 1) * steps[axis] +
-                          (problem_.kernel[i] - 1) * problem_.tap_step[i] + 1;
-      whole.begin[axis] = std::min(begin, to.box.begin[axis]);
-      whole.size[axis] = std::max(end, to.box.begin[axis] + to.box.size[axis]) - whole.begin[axis];
-      first_window[axis] = begin - whole.begin[axis];
-      wanted[axis] = to.box.begin[axis] - whole.begin[axis];
+      // Windows that reach into two tiles are visited by both.
+      const WindowAxis window = window_axis(problem, axis - kDepth);
+      const int64_t extent = problem.adaptive ? ceil_div(window.inputs, window.outputs) : window.extent();
+      const int64_t stride = problem.adaptive ? extent : window.stride;
+      shrink(tile_, axis, std::max<int64_t>(8 * (extent - stride), 1), stride, budget, bytes);
+      tile_[axis] = std::min(tile_[axis], size_[axis]);
+      if (tile_[axis] > 1) break;
     }
-    Scratch scratch;
-    const bool in_place = whole.size == to.box.size;
-    const View sums = in_place ? to.view : take_view(scratch, data_type::f32, whole.size, frame_.order);
-    clear(frame_.isa, sums, whole.size);
-    auto* offsets = scratch.take<int64_t>(std::max(taps_ + 1, 256U));
-    int64_t* offset = offsets;
-    for_each_corner({1, 1, problem_.kernel[0], problem_.kernel[1], problem_.kernel[2]}, {1, 1, 1, 1, 1},
-                    frame_.order, [&](const Index& tap) {
-                      *offset++ = dot({0, 0, tap[2] * problem_.tap_step[0], tap[3] * problem_.tap_step[1],
-                                       tap[4] * problem_.tap_step[2]},
-                                      sums.strides);
-                    });
-    std::fill(offset, offsets + std::max(taps_ + 1, 256U), kNowhere);
+    tap_offsets_.fill(kNowhere);
+    const int64_t taps = problem.kernel[0] * problem.kernel[1] * problem.kernel[2];
+    for (int64_t tap = 0; problem.workspace.type == data_type::u8 && tap < taps; ++tap)
+      tap_offsets_[tap] = offset_of(tap);
+  }
 
-    const View labels = view_of(problem_.workspace, arguments.workspace).from(from.box.begin);
-    const View windows = sums.subsampled(first_window, steps);
-    if (labels.type == data_type::u8) {
-      add_all<uint8_t>(from, labels, windows, [offsets](uint8_t tap, const Index&) { return offsets[tap]; });
-    } else if (labels.type == data_type::s32) {
-      add_all<uint32_t>(from, labels, windows, [offsets, last = taps_](uint32_t tap, const Index&) {
-        return offsets[std::min(tap, last)];
-      });
-    } else {
-      add_all<uint64_t>(from, labels, windows,
-                        [&](uint64_t index, const Index& output) { return offsets[tap_of(index, output)]; });
-    }
-    if (!in_place) copy(frame_.isa, to.view, sums.from(wanted), to.box.size);
+  static bool overlaps(const Problem& problem) { return problem.kernel[2] > problem.stride[2]; }
+
+  void run(const Arguments& arguments) const override {
+    const Grid grid(size_, tile_, order_);
+    parallel_for(grid.count(), scatter_work(problem_, isa_).times(kScatterCost),
+                 [&](int64_t job) { run_tile(grid[job], arguments); });
   }
 
  private:
-  /// The number of the tap at a flat index, or the number of taps.
-  [[nodiscard]] int64_t tap_of(uint64_t index, const Index& output) const {
-    if (index > INT32_MAX) return taps_;
-    const auto columns = static_cast<uint32_t>(frame_.out[kWidth]),
-               rows = static_cast<uint32_t>(frame_.out[kHeight]);
-    const uint32_t line = static_cast<uint32_t>(index) / columns, plane = line < rows ? 0 : line / rows;
-    const Spatial place{plane, line - plane * rows, static_cast<uint32_t>(index) - line * columns};
-    int64_t number = 0;
-    for (int i = 0; i < 3; ++i) {
-      const int64_t tap = place[i] - (output[kDepth + i] * problem_.stride[i] - problem_.pad_before[i]);
-      if (tap < 0 || tap >= problem_.kernel[i]) return taps_;
-      number = number * problem_.kernel[i] + tap;
-    }
-    return number;
+  /// From a window's first tap to another, in flat indices.
+  [[nodiscard]] int64_t offset_of(int64_t tap) const {
+    int64_t offset = 0;
+    for (int axis = 2; axis >= 0; tap /= problem_.kernel[axis--])
+      offset += tap % problem_.kernel[axis] * problem_.tap_step[axis] * flat_[kDepth + axis];
+    return offset;
   }
 
-  /// `windows` has each output's first tap, from which offset_of(label, output) leads to its place.
-  template <class Label, class Offset>
-  void add_all(const Region& from, const View& labels, const View& windows, const Offset offset_of) const {
-    const bool by_pixel = frame_.inner() >= 4;
-    // Two axes go in the inner loops, since rows and pixels may be short.
-    const int inner = by_pixel ? kChannel : kWidth, outer = by_pixel ? kWidth : kHeight;
-    Index sheet{1, 1, 1, 1, 1};
-    for (const int axis : {inner, outer}) sheet[axis] = from.box.size[axis];
-    const auto steps = [&](int axis) {
-      return std::array{from.view.strides[axis], labels.strides[axis], windows.strides[axis]};
-    };
-    for_each_corner(from.box.size, sheet, frame_.order, [&](const Index& corner) {
-      const auto [gradient_step, label_step, window_step] = steps(inner);
-      const auto [gradient_row, label_row, window_row] = steps(outer);
-      const auto* gradients = reinterpret_cast<const float*>(from.view.data) + dot(corner, from.view.strides);
-      const auto* recorded = reinterpret_cast<const Label*>(labels.data) + dot(corner, labels.strides);
-      float* first_taps = reinterpret_cast<float*>(windows.data) + dot(corner, windows.strides);
-      const int64_t depth = from.box.begin[kDepth] + corner[kDepth],
-                    top = from.box.begin[kHeight] + corner[kHeight], left = from.box.begin[kWidth];
-      for (int64_t j = 0, rows = sheet[outer], length = sheet[inner]; j < rows; ++j) {
-        const float* gradient = gradients + j * gradient_row;
-        const Label* label = recorded + j * label_row;
-        float* window = first_taps + j * window_row;
-        for (int64_t i = 0; i < length;
-             ++i, gradient += gradient_step, label += label_step, window += window_step) {
-          const int64_t offset =
-              offset_of(*label, {0, 0, depth, by_pixel ? top : top + j, left + (by_pixel ? j : i)});
-          if (offset != kNowhere) [[likely]]
-            window[offset] += *gradient;
+  /// The outputs whose windows may reach a tile.
+  [[nodiscard]] Box outputs_over(const Box& tile) const {
+    Box box = tile;
+    for (int axis = kDepth; axis < kAxes; ++axis) {
+      const WindowAxis w = window_axis(problem_, axis - kDepth);
+      const int64_t begin = tile.begin[axis], end = begin + tile.size[axis];
+      const int64_t first = problem_.adaptive ? begin * w.outputs / w.inputs
+                                              : ceil_div(begin + w.before - w.extent() + 1, w.stride);
+      const int64_t last =
+          problem_.adaptive ? ceil_div(end * w.outputs, w.inputs) : ceil_div(end + w.before, w.stride);
+      box.begin[axis] = std::clamp<int64_t>(first, 0, w.outputs);
+      box.size[axis] = std::max<int64_t>(std::min(last, w.outputs) - box.begin[axis], 0);
+    }
+    return box;
+  }
+
+  void run_tile(const Box& tile, const Arguments& arguments) const {
+    Scratch scratch;
+    const Box outputs = outputs_over(tile);
+    const View result = view_of(problem_.src, arguments.src).from(tile.begin);
+    const int64_t pixel = order_ == Order::channels_last ? tile.size[kChannel] : 1;
+    bool in_place = result.type == sum_;
+    for (int axis = kDepth; axis < kAxes; ++axis)
+      in_place &= tile.size[axis] == 1 || result.strides[axis] == flat_[axis] * pixel;
+    const View sums = in_place ? result : take_view(scratch, sum_, tile.size, order_);
+    clear(isa_, sums, tile.size);
+    View gradients = view_of(problem_.dst, arguments.dst).from(outputs.begin);
+    if (gradients.type != sum_) {
+      const View converted = take_view(scratch, sum_, outputs.size, order_);
+      copy(isa_, converted, std::exchange(gradients, converted), outputs.size);
+    }
+    const Sides sides{
+        tile, outputs, sums, gradients, view_of(problem_.workspace, arguments.workspace).from(outputs.begin),
+        pixel};
+    sum_ == data_type::f64 ? add_all<double>(sides) : add_all<float>(sides);
+    if (!in_place) copy(isa_, result, sums, tile.size);
+  }
+
+  struct Sides {
+    Box tile, outputs;
+    View sums, gradients, labels;
+    /// In `sums`, from one flat index to the next.
+    int64_t pixel;
+  };
+
+  template <class T>
+  void add_all(const Sides& sides) const {
+    if (sides.labels.type == data_type::u8) {
+      add_all<T, uint8_t>(sides, [offsets = tap_offsets_.data()](uint8_t tap) { return offsets[tap]; });
+    } else if (sides.labels.type == data_type::s32) {
+      add_all<T, uint32_t>(sides, [this](uint32_t tap) { return offset_of(tap); });
+    } else {
+      add_all<T, uint64_t>(sides, [](uint64_t index) { return index; });
+    }
+  }
+
+  template <class T, class Label, class Offset>
+  void add_all(const Sides& sides, const Offset offset_of) const {
+    const auto& [tile, outputs, sums, gradients, labels, pixel] = sides;
+    const auto places = static_cast<uint64_t>(tile.size[kDepth] * tile.size[kHeight] * tile.size[kWidth]);
+    // The way from the tile's start to what a label counts from, and how that moves with the output.
+    Index moves{};
+    int64_t origin = -dot(tile.begin, flat_);
+    for (int axis = kDepth; axis < kAxes && problem_.record == Record::tap; ++axis) {
+      moves[axis] = problem_.stride[axis - kDepth] * flat_[axis];
+      origin += outputs.begin[axis] * moves[axis] - problem_.pad_before[axis - kDepth] * flat_[axis];
+    }
+    const bool by_pixel =
+        tile.size[kChannel] >= kPlanesAtOnce && (order_ == Order::channels_last || overlaps(problem_));
+    const int inner = by_pixel ? kChannel : kWidth, outer = by_pixel ? kWidth : kChannel;
+    Index sum_steps{sums.strides[kBatch], sums.strides[kChannel]};
+    const int64_t count = outputs.size[inner], stride = pixel, move = moves[inner],
+                  sum_step = sum_steps[inner];
+    const int64_t gradient_step = gradients.strides[inner], label_step = labels.strides[inner];
+    for (Index at{}; at[kBatch] < outputs.size[kBatch]; ++at[kBatch]) {
+      for (at[kDepth] = 0; at[kDepth] < outputs.size[kDepth]; ++at[kDepth]) {
+        for (at[kHeight] = 0; at[kHeight] < outputs.size[kHeight]; ++at[kHeight]) {
+          const T* gradient_row = reinterpret_cast<const T*>(gradients.data) + dot(at, gradients.strides);
+          const Label* label_row = reinterpret_cast<const Label*>(labels.data) + dot(at, labels.strides);
+          T* const sum_row = reinterpret_cast<T*>(sums.data) + dot(at, sum_steps);
+          const int64_t row_start = origin + dot(at, moves);
+          for (int64_t j = 0; j < outputs.size[outer]; ++j) {
+            const T* gradient = gradient_row + j * gradients.strides[outer];
+            const Label* label = label_row + j * labels.strides[outer];
+            T* sum = sum_row + j * sum_steps[outer];
+            uint64_t start = row_start + j * moves[outer];
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; ++i, start += move) {
+              const uint64_t place = start + offset_of(label[i * label_step]);
+              if (place < places) [[likely]]
+                sum[i * sum_step + place * stride] += gradient[i * gradient_step];
+            }
+          }
         }
       }
-    });
+    }
   }
 
   Problem problem_;
-  Frame frame_;
-  uint32_t taps_;
+  Isa isa_;
+  Order order_;
+  data_type sum_;
+  Index size_, tile_, flat_;
+  std::array<int64_t, 256> tap_offsets_;
 };
 
 }  // namespace
 
-bool prefers_scatter(const Problem& problem, Isa isa) {
-  if (problem.adaptive || needs_f64(problem.src.type) || needs_f64(problem.dst.type)) return false;
-  const Frame frame(problem.dst, problem.src, isa);
-  double windows = 1, taps = 1;
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto kernel = static_cast<double>(problem.kernel[axis]);
-    const int64_t span = (problem.kernel[axis] - 1) * problem.tap_step[axis] + problem.stride[axis];
-    if (span > 2 * frame.out[kDepth + axis] + 8) return false;
-    const double over = std::min(kernel / static_cast<double>(problem.stride[axis]),
-                                 static_cast<double>(frame.in[kDepth + axis]));
-    windows *= axis == 2 && frame.inner() == 1 ? std::ceil(over) : over;
-    taps *= kernel;
-  }
-  if (taps > kMostListedTaps || (problem.record == Record::index && problem.tap_step != Spatial{1, 1, 1}))
-    return false;
-  // Cycles on Zen 4. Gathering pays for each row or pixel, and for each window over each of its vectors.
-  const int64_t lanes = vector_bytes(isa) / 4;
+window::Work scatter_work(const Problem& problem, Isa isa) {
+  const auto outputs = static_cast<double>(element_count(problem.dst));
+  const Index size = sizes_of(problem.dst);
   const int64_t run =
-      frame.inner() >= lanes * 3 / 4 ? frame.inner() : frame.inner() * frame.out[frame.row_axis];
-  const double per_run =
-      static_cast<double>(ceil_div(run, lanes)) * (windows * (run == frame.inner() ? 2.5 : 5) + 4) +
-      6 * windows + 20;
-  const auto inputs = static_cast<double>(volume(frame.out)), outputs = static_cast<double>(volume(frame.in));
-  return outputs * (problem.record == Record::index ? 16
-                    : frame.inner() == 1            ? 5
-                                                    : 6.5) +
-             inputs * 0.4 <
-         inputs / static_cast<double>(run) * per_run;
+      size[size[kChannel] >= kPlanesAtOnce && order_of(problem.src) == Order::channels_last ? kChannel
+                                                                                            : kWidth];
+  return {outputs / static_cast<double>(run), 0, outputs,
+          static_cast<double>(element_count(problem.src)) * 4 / traits(isa).vector_bytes};
 }
 
-std::unique_ptr<Operation> make_scatter(const Problem& problem, Ends ends, Tables tables, const Plan& plan) {
-  Frame frame(ends.from, ends.to, plan.isa);
-  // Windows that reach into two jobs are visited by both, and sums are read back, as if there were two
-  // passes.
-  frame.choose_box(tables, std::array{kNoAxis, kAllAxes}, 4, plan.job_bytes);
-  return make_pipeline(std::move(ends), frame, std::move(tables),
-                       [&](const Tables& /*kept*/, Stages& stages) {
-                         stages.push_back(std::make_unique<Scatter>(problem, frame));
-                       });
+std::unique_ptr<Operation> make_scatter(const Problem& problem, const Plan& plan) {
+  return std::make_unique<Scatter>(problem, plan);
 }
 
 }  // namespace stridewise::impl::pooling

@@ -1,16 +1,20 @@
-// Backward max pooling that adds each gradient at its recorded place, at a cost that does not grow with the
-// window.
+// The gradient of max pooling from the side of the outputs, in a time that does not depend on the window.
 #pragma once
 
+#include <memory>
+
 #include "pooling/plan.hpp"
-#include "separable/pipeline.hpp"
+#include "tensor/operation.hpp"
+#include "window/catalogue.hpp"
 
 namespace stridewise::impl::pooling {
 
-/// Whether that beats gathering, which takes a vector at a time but visits every window over each input.
-bool prefers_scatter(const Problem& problem, Isa isa);
+/// Its taps are the gradients that it adds, and it stores zeros first.
+window::Work scatter_work(const Problem& problem, Isa isa);
 
-std::unique_ptr<Operation> make_scatter(const Problem& problem, separable::Ends ends,
-                                        separable::Tables tables, const Plan& plan);
+/// From tools/fit_costs.py, on Zen 5.
+inline constexpr window::Work kScatterCost{10, 0, 2.5, 2};
+
+std::unique_ptr<Operation> make_scatter(const Problem& problem, const Plan& plan);
 
 }  // namespace stridewise::impl::pooling

@@ -3,116 +3,188 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tensor/spatial.hpp"
 #include "tensor/view.hpp"
 
 namespace stridewise::impl::pooling {
 namespace {
 
-using separable::Table;
+using window::Range;
+using window::Table;
 
-struct Axis {
-  Axis(const Problem& problem, int axis)
-      : inputs(sizes_of(problem.src)[kDepth + axis]),
-        outputs(sizes_of(problem.dst)[kDepth + axis]),
-        kernel(problem.kernel[axis]),
-        stride(problem.stride[axis]),
-        step(problem.tap_step[axis]),
-        before(problem.pad_before[axis]),
-        after(problem.pad_after[axis]) {}
+/// The windows along one axis.
+struct Windows : WindowAxis {
+  Windows(const Problem& problem, int axis)
+      : WindowAxis(window_axis(problem, axis)),
+        reduction(problem.reduction),
+        record(problem.record),
+        adaptive(problem.adaptive) {
+    for (int faster = axis + 1; faster < 3 && record != Record::nothing; ++faster) {
+      unit *= record == Record::index ? sizes_of(problem.src)[kDepth + faster] : problem.kernel[faster];
+    }
+  }
 
   /// Where tap 0 of a window lies.
   [[nodiscard]] int64_t start(int64_t o) const { return o * stride - before; }
+
   [[nodiscard]] int64_t taps_before(int64_t o, int64_t end) const {
     return std::clamp<int64_t>(step == 1 ? end - start(o) : ceil_div(end - start(o), step), 0, kernel);
   }
 
-  int64_t inputs, outputs, kernel, stride, step, before, after;
+  /// The first input that an output reads, and how many.
+  [[nodiscard]] Range taps(int64_t o) const {
+    if (adaptive) return {o * inputs / outputs, ceil_div((o + 1) * inputs, outputs) - o * inputs / outputs};
+    const int64_t skipped = taps_before(o, 0), count = taps_before(o, inputs) - skipped;
+    return {count > 0 ? start(o) + skipped * step : 0, count};
+  }
+
+  /// The first output that reads an input, and how many do. They lie `cover_step` apart.
+  [[nodiscard]] Range covers(int64_t i, int64_t cover_step) const {
+    if (adaptive) return {i * outputs / inputs, ceil_div((i + 1) * outputs, inputs) - i * outputs / inputs};
+    int64_t first = std::max<int64_t>(ceil_div(i + before - (kernel - 1) * step, stride), 0);
+    const int64_t last = std::min((i + before) / stride, outputs - 1),
+                  tried = std::min(last + 1, first + cover_step);
+    while (step > 1 && first < tried && (i - start(first)) % step != 0) ++first;
+    return first < tried ? Range{first, (last - first) / cover_step + 1} : Range{};
+  }
+
+  [[nodiscard]] double divisor(int64_t o) const {
+    const bool counts_padding = reduction == algorithm::pooling_avg_include_padding && !adaptive;
+    return static_cast<double>(
+        std::max<int64_t>(counts_padding ? taps_before(o, inputs + after) : taps(o).size, 1));
+  }
+
+  /// This axis' share of the label of an input within a window.
+  [[nodiscard]] int64_t label(int64_t input, int64_t output) const {
+    return (record == Record::index ? input : (input - start(output)) / step) * unit;
+  }
+
+  algorithm reduction;
+  Record record;
+  bool adaptive;
+  int64_t unit = 1;
 };
 
-Table forward_table(const Problem& problem, const Axis& axis) {
-  Table table;
-  table.inputs = axis.inputs;
-  table.step = axis.step;
-  table.first.resize(axis.outputs);
-  table.count.resize(axis.outputs);
-  if (problem.reduction != algorithm::pooling_max) table.divisors.resize(axis.outputs);
-  for (int64_t o = 0; o < axis.outputs; ++o) {
-    int64_t first = 0, count = 0, divisor = 0;
-    if (problem.adaptive) {
-      first = o * axis.inputs / axis.outputs;
-      count = divisor = ceil_div((o + 1) * axis.inputs, axis.outputs) - first;
-    } else {
-      const int64_t skipped = axis.taps_before(o, 0);
-      count = axis.taps_before(o, axis.inputs) - skipped;
-      first = count > 0 ? axis.start(o) + skipped * axis.step : 0;
-      const bool with_padding = problem.reduction == algorithm::pooling_avg_include_padding;
-      divisor = with_padding ? axis.taps_before(o, axis.inputs + axis.after) : count;
-    }
+/// taps_of(o) gives an output's first tap and their count; label_of(tap, o) the label of one.
+template <class Taps, class Label>
+Table list_taps(const Windows& windows, Range range, int64_t step, const Taps& taps_of,
+                const Label& label_of) {
+  Table table = Table::unweighted(range.size);
+  for (int64_t o = 0; o < range.size; ++o) {
+    const auto [first, count] = taps_of(range.begin + o);
     table.first[o] = static_cast<int32_t>(first);
     table.count[o] = static_cast<int32_t>(count);
-    if (!table.divisors.empty()) table.divisors[o] = static_cast<int32_t>(std::max<int64_t>(divisor, 1));
+    if (windows.record == Record::nothing || count == 0) continue;
+    table.weights_at[o] = static_cast<int32_t>(label_of(first, range.begin + o));
+    if (count > 1) table.weight_step = label_of(first + step, range.begin + o) - table.weights_at[o];
   }
   return table;
 }
 
-/// The windows over one input lie step / gcd(stride, step) apart. Takes time in proportion to the sizes
-/// alone.
-Table backward_table(const Problem& problem, const Axis& axis) {
-  Table table;
-  table.inputs = axis.outputs;
-  table.step = axis.step / std::gcd(axis.stride, axis.step);
-  table.first.resize(axis.inputs);
-  table.count.resize(axis.inputs);
-  for (int64_t i = 0; i < axis.inputs; ++i) {
-    int64_t first = 0, last = 0;
-    if (problem.adaptive) {
-      first = i * axis.outputs / axis.inputs;
-      last = ceil_div((i + 1) * axis.outputs, axis.inputs) - 1;
-    } else {
-      first = std::max<int64_t>(ceil_div(i + axis.before - (axis.kernel - 1) * axis.step, axis.stride), 0);
-      last = std::min((i + axis.before) / axis.stride, axis.outputs - 1);
-      const int64_t tried = std::min(last + 1, first + table.step);
-      while (first < tried && (i - axis.start(first)) % axis.step != 0) ++first;
-      if (first >= tried) continue;
-    }
-    table.first[i] = static_cast<int32_t>(first);
-    table.count[i] = static_cast<int32_t>((last - first) / table.step + 1);
-  }
-  if (problem.reduction == algorithm::pooling_max) return table;
-  // A window's weight is the same for all its inputs. Sorted by remainder, an input's weights are contiguous.
-  const Table forward = forward_table(problem, axis);
-  const int64_t remainders = std::min(table.step, axis.outputs),
-                per_remainder = ceil_div(axis.outputs, remainders);
-  const auto place = [&](int64_t o) { return o % remainders * per_remainder + o / remainders; };
-  table.weights.resize(remainders * per_remainder);
-  for (int64_t o = 0; o < axis.outputs; ++o) table.weights[place(o)] = 1.0 / forward.divisors[o];
-  for (const int32_t first : table.first) table.weights_at.push_back(place(first));
+Table forward_table(const Windows& windows, Range outputs) {
+  Table table = list_taps(
+      windows, outputs, windows.step, [&](int64_t o) { return windows.taps(o); },
+      [&](int64_t input, int64_t o) { return windows.label(input, o); });
+  if (windows.reduction == algorithm::pooling_max) return table;
+  table.divisors.resize(outputs.size);
+  for (int64_t o = 0; o < outputs.size; ++o) table.divisors[o] = windows.divisor(outputs.begin + o);
   return table;
+}
+
+Table backward_table(const Windows& windows, Range inputs, int64_t step) {
+  Table table = list_taps(
+      windows, inputs, step, [&](int64_t i) { return windows.covers(i, step); },
+      [&](int64_t o, int64_t input) { return windows.label(input, o); });
+  if (windows.reduction == algorithm::pooling_max) return table;
+  // A window's weight is the same for all its inputs.
+  const Range covering = inputs_of(table, {0, inputs.size}, step);
+  table.weight_step = step;
+  table.weights.resize(std::max<int64_t>(covering.size, 1));
+  for (int64_t o = 0; o < covering.size; ++o) table.weights[o] = 1 / windows.divisor(covering.begin + o);
+  for (int64_t i = 0; i < inputs.size; ++i)
+    table.weights_at[i] = static_cast<int32_t>(std::max<int64_t>(table.first[i] - covering.begin, 0));
+  return table;
+}
+
+/// One window over a whole dense plane is one window over a long row, which fills vectors far better.
+Problem with_whole_axes_merged(Problem problem) {
+  const auto is_whole = [&](int axis) {
+    const Windows windows(problem, axis);
+    return windows.outputs == 1 && (problem.adaptive || (windows.kernel == windows.inputs &&
+                                                         windows.before == 0 && windows.step == 1));
+  };
+  TensorDesc& src = problem.src;
+  const int width = src.rank - 1;
+  for (int axis = 1, stored = width - 1; stored >= 2 && is_whole(2) && is_whole(axis); --axis, --stored) {
+    const int64_t merged = src.dims[width] * src.dims[stored];
+    if (src.dims[width] == 1 || merged > kMaxExtent ||
+        (src.dims[stored] > 1 && src.strides[stored] != src.dims[width] * src.strides[width]))
+      break;
+    src.dims[width] = merged;
+    src.dims[stored] = 1;
+    if (!problem.adaptive) problem.kernel[2] = merged, problem.kernel[axis] = 1;
+  }
+  return problem;
+}
+
+window::Axis make_axis(const Problem& problem, int axis_number) {
+  const Windows w(problem, axis_number);
+  const bool is_mean = problem.reduction != algorithm::pooling_max;
+  const int64_t common = std::gcd(w.inputs, w.outputs);
+  window::Axis axis;
+  axis.inputs = w.inputs;
+  axis.outputs = w.outputs;
+  axis.step = w.step;
+  axis.taps = w.adaptive ? ceil_div(w.inputs, w.outputs) + (common == w.outputs ? 0 : 1)
+                         : std::min(w.kernel, ceil_div(w.inputs, w.step));
+  axis.is_box = w.adaptive || !sees_only_padding(problem);
+  // An index counts the position along an axis that is not pooled, too.
+  axis.is_identity = w.inputs == w.outputs && w.kernel == 1 && w.before == 0 &&
+                     (w.inputs == 1 || (w.stride == 1 && w.record != Record::index));
+  if (w.stride == 1 && !w.adaptive) axis.unit_stride = {w.kernel, w.before};
+  axis.period = {1, w.stride, ceil_div(std::max(w.before, w.after), w.stride) + 2};
+  if (w.adaptive) axis.period = {w.outputs / common, w.inputs / common, 0};
+  axis.table = [w](Range outputs) { return forward_table(w, outputs); };
+  if (problem.propagation == prop_kind::backward_data) {
+    std::swap(axis.inputs, axis.outputs);
+    axis.step = w.step / std::gcd(w.stride, w.step);
+    axis.taps = w.adaptive ? ceil_div(w.outputs, w.inputs) + (common == w.outputs ? 0 : 1)
+                           : ceil_div(w.extent(), w.stride * axis.step);
+    axis.taps = std::min(axis.taps, w.outputs);
+    axis.is_weighted = is_mean;
+    axis.is_box = w.stride == 1 && is_mean;
+    axis.unit_stride.padding = w.extent() - 1 - w.before;
+    axis.period = {axis.period.inputs, axis.period.outputs,
+                   w.adaptive ? 0 : axis.period.margin * w.stride + w.extent()};
+    axis.table = [w, step = axis.step](Range inputs) { return backward_table(w, inputs, step); };
+  }
+  if (w.record == Record::index) axis.period = {};
+  return axis;
 }
 
 }  // namespace
 
-Windows make_windows(const Problem& problem, int axis_number) {
-  const Axis axis(problem, axis_number);
-  const bool backward = problem.propagation == prop_kind::backward_data;
-  Windows windows{backward ? backward_table(problem, axis) : forward_table(problem, axis), {}};
-  if (problem.record == Record::nothing) return windows;
-
-  const Table& table = windows.table;
-  const bool by_index = problem.record == Record::index;
-  int64_t unit = 1;
-  for (int faster = axis_number + 1; faster < 3; ++faster) {
-    unit *= by_index ? sizes_of(problem.src)[kDepth + faster] : problem.kernel[faster];
+window::Problem as_windows(const Problem& given) {
+  using enum window::Reduction;
+  const bool backward = given.propagation == prop_kind::backward_data,
+             is_mean = given.reduction != algorithm::pooling_max;
+  const Problem problem = backward ? given : with_whole_axes_merged(given);
+  window::Problem windows;
+  windows.reduction = is_mean                             ? sum
+                      : backward                          ? argmax_gradient
+                      : problem.record == Record::nothing ? max
+                                                          : argmax;
+  windows.backward = backward;
+  windows.from = backward ? problem.dst : problem.src;
+  windows.to = backward ? problem.src : problem.dst;
+  windows.labels = problem.workspace;
+  windows.attributes = problem.attributes;
+  windows.largest_divisor = is_mean && !backward ? 1 : 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    windows.axes[axis] = make_axis(problem, axis);
+    windows.largest_divisor *= static_cast<double>(std::max(windows.axes[axis].taps, problem.kernel[axis]));
   }
-  const auto label = [&](int64_t row, int64_t tap) {
-    const int64_t column = table.first[row] + tap * table.step;
-    const int64_t input = backward ? row : column, output = backward ? column : row;
-    return (by_index ? input : (input - axis.start(output)) / axis.step) * unit;
-  };
-  for (int64_t row = 0; row < table.outputs(); ++row) {
-    windows.labels.first.push_back(table.count[row] > 0 ? static_cast<int32_t>(label(row, 0)) : 0);
-    if (table.count[row] > 1) windows.labels.step = static_cast<int32_t>(label(row, 1) - label(row, 0));
-  }
+  drop_unit_axes(windows);
   return windows;
 }
 

@@ -1,63 +1,63 @@
 #include "resampling/plan.hpp"
 
-#include "resampling/tables.hpp"
+#include "resampling/filters.hpp"
+#include "window/fixed_point.hpp"
 
 namespace stridewise::impl::resampling {
 namespace {
 
-bool only_picks(const Problem& problem) {
-  return problem.filter == algorithm::resampling_nearest && problem.propagation != prop_kind::backward_data;
+/// Bytes to bytes are the same under every plan and ISA, so the problem decides their arithmetic and order.
+void settle_bytes(const Problem& problem, window::Problem& windows) {
+  const auto& [depth, height, width] = windows.axes;
+  const bool are_unsigned = problem.src.type == data_type::u8 && problem.dst.type == data_type::u8;
+  // PyTorch's bytes differ from the exact ones only where a filter overshoots.
+  const bool overshoots =
+      problem.filter == algorithm::resampling_cubic || problem.filter == algorithm::resampling_lanczos;
+  windows.width_first = height.outputs > height.inputs;
+  if (are_unsigned && problem.match == match_mode::pillow) {
+    windows.rounding = window::ByteRounding::pillow;
+    windows.width_first =
+        height.inputs - height.outputs <= std::max<int64_t>(0, 2 * (width.inputs - width.outputs));
+  } else if (are_unsigned && problem.match == match_mode::torch && overshoots) {
+    windows.rounding = window::ByteRounding::torch;
+    windows.width_first = true;
+  } else {
+    // A post-op could magnify the error of fixed point, and other cubics could overflow it.
+    const bool is_tame =
+        problem.filter != algorithm::resampling_cubic || (problem.cubic_a >= -1 && problem.cubic_a <= 0);
+    if (!is_tame || !problem.attributes.post_ops.empty() ||
+        std::max({depth.taps, height.taps, width.taps}) > window::kMostFixedPointTaps)
+      return;
+  }
+  windows.reduction = window::Reduction::fixed_sum;
 }
 
 }  // namespace
 
-using separable::Precision;
-
-Precision precision_of(const Problem& problem) {
-  const data_type src = problem.src.type, dst = problem.dst.type;
-  if (src == data_type::u8 && dst == data_type::u8) {
-    if (problem.match == match_mode::pillow) return Precision::pillow;
-    // PyTorch's bytes differ from the exact ones only where a filter overshoots.
-    const bool overshoots =
-        problem.filter == algorithm::resampling_cubic || problem.filter == algorithm::resampling_lanczos;
-    if (problem.match == match_mode::torch && overshoots) return Precision::torch;
+window::Problem as_windows(const Problem& problem) {
+  window::Problem windows;
+  windows.backward = problem.propagation == prop_kind::backward_data;
+  windows.from = windows.backward ? problem.dst : problem.src;
+  windows.to = windows.backward ? problem.src : problem.dst;
+  windows.attributes = problem.attributes;
+  for (int axis = 0; axis < 3; ++axis) {
+    windows.axes[axis] = windows.backward ? transposed(make_axis(problem, axis)) : make_axis(problem, axis);
   }
-  // A post-op could magnify the error of fixed point.
-  if (size_of(src) == 1 && size_of(dst) == 1 && problem.attributes.post_ops.empty())
-    return Precision::fixed_point;
-  return needs_f64(src) || needs_f64(dst) ? Precision::f64 : Precision::f32;
+  if (problem.filter == algorithm::resampling_nearest && !windows.backward) {
+    windows.reduction = window::Reduction::copy;
+  } else if (size_of(problem.src.type) == 1 && size_of(problem.dst.type) == 1) {
+    settle_bytes(problem, windows);
+  }
+  drop_unit_axes(windows);
+  return windows;
 }
 
 std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
-  const bool backward = problem.propagation == prop_kind::backward_data;
-  separable::Outline outline{backward ? problem.dst : problem.src, backward ? problem.src : problem.dst};
-  const Index in = sizes_of(problem.src), out = sizes_of(problem.dst);
-  for (int axis = 0; axis < 3; ++axis) {
-    const double growth = static_cast<double>(out[kDepth + axis]) / static_cast<double>(in[kDepth + axis]);
-    outline.taps[axis] = estimate_taps(problem, axis) * (backward ? growth : 1);
-  }
-  const auto [from, to] = backward ? std::pair{out, in} : std::pair{in, out};
-  outline.regular = from[kHeight] % to[kHeight] == 0;
-  outline.must_fuse = only_picks(problem);
-  const Precision precision = precision_of(problem);
-  if (precision == Precision::pillow) {
-    outline.width_first = in[kHeight] - out[kHeight] <= std::max<int64_t>(0, 2 * (in[kWidth] - out[kWidth]));
-  } else if (precision == Precision::torch) {
-    outline.width_first = true;
-  } else if (precision == Precision::fixed_point) {
-    // No plan may round differently from another.
-    outline.width_first =
-        estimate(outline, {.width_first = true}) < estimate(outline, {.width_first = false});
-  }
-  outline.may_fuse = precision == Precision::f32;
-  return separable::candidates(outline, cpu);
+  return window::candidates(rank_kernels(as_windows(problem), cpu));
 }
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {
-  if (only_picks(problem)) return "pick";
-  const Precision precision = precision_of(problem);
-  const bool fixed = precision != Precision::f32 && precision != Precision::f64;
-  return std::string(separable::order_name(plan)) + (fixed ? "_fixed_point" : "");
+  return kernel_name(as_windows(problem), plan);
 }
 
 }  // namespace stridewise::impl::resampling

@@ -6,15 +6,15 @@
 
 #include "base/cpu.hpp"
 #include "resampling/problem.hpp"
-#include "separable/filter.hpp"
+#include "window/plan.hpp"
 
 namespace stridewise::impl::resampling {
 
-using Plan = separable::Plan;
+using Plan = window::Plan;
 
-separable::Precision precision_of(const Problem& problem);
+window::Problem as_windows(const Problem& problem);
 
-/// Every plan for `cpu.isa`, the most promising first. Cache sizes change only the order.
+/// Every plan for `cpu.isa`, the most promising first.
 std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu);
 
 /// A short name for the kernels that the plan runs, without the ISA.

@@ -8,12 +8,6 @@
 namespace stridewise::impl::simd {
 inline namespace SW_SIMD {
 
-struct Part {
-  int count;
-};
-
-SW_INLINE Part first_lanes(int count) { return {count}; }
-
 template <class T>
 SW_INLINE Vec<T> load(const T* from, Part part) {
   if constexpr (sizeof(T) < 4) {
@@ -27,6 +21,7 @@ SW_INLINE Vec<T> load(const T* from, Part part) {
 template <class T>
 SW_INLINE void store(T* to, Vec<T> value, Part part) {
   if constexpr (sizeof(T) < 4) {
+    if (part.count == kLanes<T>) return store(to, value);
     store_piece(to, value, part.count);
   } else {
     // Masked stores are microcoded on AMD.
@@ -107,21 +102,60 @@ SW_INLINE V permute(V low, V high, Ints index) {
                                      bits_as<__m256>(bits_as<Vec<uint32_t>>(index) << 28)));
 }
 
-SW_INLINE Vec<uint8_t, 16> permute_bytes(Vec<uint8_t, 16> value, Vec<uint8_t, 16> index) {
-  return bits_as<Vec<uint8_t, 16>>(_mm_shuffle_epi8(bits_as<__m128i>(value), bits_as<__m128i>(index)));
+SW_INLINE Vec<uint8_t> permute_in_quarters(Vec<uint8_t> value, Vec<uint8_t> index) {
+  return bits_as<Vec<uint8_t>>(_mm256_shuffle_epi8(bits_as<__m256i>(value), bits_as<__m256i>(index)));
+}
+
+SW_INLINE Ints shift_right(Ints x, Ints count) {
+  return bits_as<Ints>(_mm256_srav_epi32(bits_as<__m256i>(x), bits_as<__m256i>(count)));
+}
+
+SW_INLINE Vec<int16_t> pack_to_shorts(Ints a, Ints b) {
+  return bits_as<Vec<int16_t>>(_mm256_packs_epi32(bits_as<__m256i>(a), bits_as<__m256i>(b)));
+}
+
+SW_INLINE Vec<uint8_t> pack_to_bytes(Vec<int16_t> a, Vec<int16_t> b) {
+  return bits_as<Vec<uint8_t>>(_mm256_packus_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
+}
+
+SW_INLINE Vec<int16_t> permute_shorts(Vec<int16_t> value, Vec<int16_t> index) {
+  const auto bytes = bits_as<Vec<uint8_t>>(value),
+             picks = bits_as<Vec<uint8_t>>(static_cast<Vec<int16_t>>((index & 7) * 0x202 + 0x100));
+  const auto crosses = bits_as<Vec<uint8_t>>(((index ^ lane_numbers<int16_t>()) & 8) != 0);
+  // A pick with its top bit set gives 0.
+  return bits_as<Vec<int16_t>>(
+      permute_in_quarters(bytes, picks | crosses) |
+      permute_in_quarters(shuffle(bytes, bytes, [](int l) { return l ^ 16; }), picks | ~crosses));
+}
+
+template <class T>
+SW_INLINE Vec<int16_t> load_shorts(const T* from, auto part) {
+  if constexpr (sizeof(T) == 2) {
+    return load(from, part);
+  } else {
+    __m128i raw;
+    if constexpr (std::is_same_v<decltype(part), Whole>) raw = bits_as<__m128i>(load<T, 16>(from));
+    if constexpr (std::is_same_v<decltype(part), Part>)
+      raw = bits_as<__m128i>(load_piece<T, 16>(from, part.count));
+    return bits_as<Vec<int16_t>>(std::is_signed_v<T> ? _mm256_cvtepi8_epi16(raw) : _mm256_cvtepu8_epi16(raw));
+  }
+}
+
+template <class T>
+SW_INLINE Vec<T> load_or(const T* from, Mask<T> mask, Vec<T> otherwise) {
+  if constexpr (sizeof(T) < 4) return select(mask, load(from), otherwise);
+  const __m256 inside =
+      _mm256_maskload_ps(reinterpret_cast<const float*>(from), bits_as<__m256i>(mask.lanes));
+  return bits_as<Vec<T>>(bits_as<Ints>(inside) | (bits_as<Ints>(otherwise) & ~bits_as<Ints>(mask.lanes)));
 }
 
 SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
   return bits_as<Ints>(_mm256_madd_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
 }
 
-SW_INLINE Vec<uint8_t> saturate_to_bytes(const Ints (&values)[4]) {
-  const auto pack = [&](int v) {
-    return _mm256_packs_epi32(bits_as<__m256i>(values[v]), bits_as<__m256i>(values[v + 1]));
-  };
-  const Ints lane = lane_numbers<int32_t>();
-  return bits_as<Vec<uint8_t>>(
-      permute(bits_as<Ints>(_mm256_packus_epi16(pack(0), pack(2))), lane % 2 * 4 + lane / 2));
+template <bool Vnni>
+SW_INLINE Ints add_short_pairs(Ints sum, Ints a, Ints b) {
+  return sum + multiply_pairs(a, b);
 }
 
 struct Span {

@@ -1,4 +1,4 @@
-// AVX-512 F, BW, DQ and VL. portable.hpp says what each function means.
+// AVX-512 F, BW, DQ and VL. portable.hpp and pieces.hpp say what each function means.
 #pragma once
 
 #include <immintrin.h>
@@ -28,6 +28,68 @@ SW_INLINE void store(T* to, Vec<T> value, Part part) {
   if constexpr (sizeof(T) == 2) _mm512_mask_storeu_epi16(to, part.mask, bits_as<__m512i>(value));
   if constexpr (sizeof(T) == 4) _mm512_mask_storeu_ps(to, part.mask, bits_as<__m512>(value));
   if constexpr (sizeof(T) == 8) _mm512_mask_storeu_pd(to, part.mask, bits_as<__m512d>(value));
+}
+
+template <class T>
+SW_INLINE Part half_of(Part part, int which) {
+  return {part.mask >> which * kLanes<T>};
+}
+
+template <class T, class Body>
+SW_INLINE void with_lanes(Part part, Body&& body) {
+  body(part);
+}
+
+template <class T>
+struct Mask {
+  std::conditional_t<sizeof(T) <= 2, std::conditional_t<sizeof(T) == 1, __mmask64, __mmask32>,
+                     std::conditional_t<sizeof(T) == 4, __mmask16, __mmask8>>
+      bits;
+};
+
+template <class T>
+SW_INLINE Mask<T> lanes_in(uint64_t bits) {
+  return {static_cast<decltype(Mask<T>::bits)>(bits)};
+}
+
+template <class T, class Body>
+SW_INLINE void with_mask(uint64_t bits, Body&& body) {
+  body(lanes_in<T>(bits));
+}
+
+template <class T, class V>
+SW_INLINE V select(Mask<T> mask, V a, V b) {
+  static_assert(sizeof(T) >= 4);
+  if constexpr (std::is_same_v<V, Floats>) return _mm512_mask_mov_ps(b, mask.bits, a);
+  const auto x = bits_as<__m512i>(a), y = bits_as<__m512i>(b);
+  return bits_as<V>(sizeof(T) == 4 ? _mm512_mask_mov_epi32(y, mask.bits, x)
+                                   : _mm512_mask_mov_epi64(y, mask.bits, x));
+}
+
+template <class T>
+SW_INLINE Vec<T> load_or(const T* from, Mask<T> mask, Vec<T> otherwise) {
+  const auto rest = bits_as<__m512i>(otherwise);
+  if constexpr (sizeof(T) == 1) return bits_as<Vec<T>>(_mm512_mask_loadu_epi8(rest, mask.bits, from));
+  if constexpr (sizeof(T) == 2) return bits_as<Vec<T>>(_mm512_mask_loadu_epi16(rest, mask.bits, from));
+  if constexpr (sizeof(T) == 4) return bits_as<Vec<T>>(_mm512_mask_loadu_epi32(rest, mask.bits, from));
+  if constexpr (sizeof(T) == 8) return bits_as<Vec<T>>(_mm512_mask_loadu_epi64(rest, mask.bits, from));
+}
+
+SW_INLINE Mask<float> greater_or_nan(Floats x, Floats y) {
+  return {_kor_mask16(_mm512_cmp_ps_mask(x, y, _CMP_GT_OQ), _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q))};
+}
+
+SW_INLINE Mask<double> greater_or_nan(Doubles x, Doubles y) {
+  return {_kor_mask8(_mm512_cmp_pd_mask(x, y, _CMP_GT_OQ), _mm512_cmp_pd_mask(x, x, _CMP_UNORD_Q))};
+}
+
+template <class V>
+SW_INLINE V max_keeping_nan(V a, V b) {
+  if constexpr (std::is_same_v<V, Floats>)
+    return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+  if constexpr (std::is_same_v<V, Doubles>)
+    return _mm512_mask_max_pd(b, _mm512_cmp_pd_mask(b, b, _CMP_ORD_Q), b, a);
+  return max(b, a);
 }
 
 template <class T, class Lanes = Whole>
@@ -90,34 +152,50 @@ SW_INLINE V permute(V low, V high, Ints index) {
       _mm512_permutex2var_ps(bits_as<__m512>(low), bits_as<__m512i>(index), bits_as<__m512>(high)));
 }
 
-SW_INLINE Vec<uint8_t, 16> permute_bytes(Vec<uint8_t, 16> value, Vec<uint8_t, 16> index) {
-  return bits_as<Vec<uint8_t, 16>>(_mm_shuffle_epi8(bits_as<__m128i>(value), bits_as<__m128i>(index)));
+SW_INLINE Vec<uint8_t> permute_in_quarters(Vec<uint8_t> value, Vec<uint8_t> index) {
+  return bits_as<Vec<uint8_t>>(_mm512_shuffle_epi8(bits_as<__m512i>(value), bits_as<__m512i>(index)));
+}
+
+SW_INLINE Ints shift_right(Ints x, Ints count) {
+  return bits_as<Ints>(_mm512_srav_epi32(bits_as<__m512i>(x), bits_as<__m512i>(count)));
+}
+
+SW_INLINE Vec<int16_t> pack_to_shorts(Ints a, Ints b) {
+  return bits_as<Vec<int16_t>>(_mm512_packs_epi32(bits_as<__m512i>(a), bits_as<__m512i>(b)));
+}
+
+SW_INLINE Vec<uint8_t> pack_to_bytes(Vec<int16_t> a, Vec<int16_t> b) {
+  return bits_as<Vec<uint8_t>>(_mm512_packus_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
+}
+
+SW_INLINE Vec<int16_t> permute_shorts(Vec<int16_t> value, Vec<int16_t> index) {
+  return bits_as<Vec<int16_t>>(_mm512_permutexvar_epi16(bits_as<__m512i>(index), bits_as<__m512i>(value)));
+}
+
+template <class T>
+SW_INLINE Vec<int16_t> load_shorts(const T* from, auto part) {
+  if constexpr (sizeof(T) == 2) {
+    return load(from, part);
+  } else {
+    __m256i raw;
+    if constexpr (std::is_same_v<decltype(part), Whole>) raw = bits_as<__m256i>(load<T, 32>(from));
+    if constexpr (std::is_same_v<decltype(part), Part>) raw = _mm256_maskz_loadu_epi8(part.mask, from);
+    return bits_as<Vec<int16_t>>(std::is_signed_v<T> ? _mm512_cvtepi8_epi16(raw) : _mm512_cvtepu8_epi16(raw));
+  }
 }
 
 SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
   return bits_as<Ints>(_mm512_madd_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
 }
 
-/// Saturates to bytes, leaving in each quarter that quarter of the four vectors.
-SW_INLINE Ints pack_quarters(const Ints (&values)[4]) {
-  const auto pack = [&](int v) {
-    return _mm512_packs_epi32(bits_as<__m512i>(values[v]), bits_as<__m512i>(values[v + 1]));
-  };
-  return bits_as<Ints>(_mm512_packus_epi16(pack(0), pack(2)));
-}
-
-SW_INLINE Vec<uint8_t> saturate_to_bytes(const Ints (&values)[4]) {
-  const Ints lane = lane_numbers<int32_t>();
-  return bits_as<Vec<uint8_t>>(permute(pack_quarters(values), lane % 4 * 4 + lane / 4));
-}
-
-/// Each lane gets its four values as its bytes.
-SW_INLINE Ints saturate_to_pixels(const Ints (&values)[4]) {
-  const auto bytes = bits_as<Vec<uint8_t>>(pack_quarters(values));
-  return bits_as<Ints>(shuffle(bytes, bytes, [](int l) { return l / 16 * 16 + l % 4 * 4 + l % 16 / 4; }));
-}
-
 // The extras are written as assembly, so that no file needs a second build with them switched on.
+
+template <bool Vnni>
+SW_INLINE Ints add_short_pairs(Ints sum, Ints a, Ints b) {
+  if constexpr (!Vnni) return sum + multiply_pairs(a, b);
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+}
 
 /// VNNI: adds the four products of each lane's unsigned and signed bytes.
 SW_INLINE Ints add_byte_quads(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {

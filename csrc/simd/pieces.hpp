@@ -1,10 +1,75 @@
-// Partial loads and stores for ISAs without masks: a few moves of halving size.
+// What ISAs without mask registers share. A partial load or store is a few moves of halving size, and a mask
+// is a vector. These are also the reference for avx512.hpp's versions.
 #pragma once
 
 #include "simd/vector.hpp"
 
 namespace stridewise::impl::simd {
 inline namespace SW_SIMD {
+
+/// The first lanes of a vector: none, some or all. Memory under the others is not touched, and loads as zero.
+struct Part {
+  int count;
+};
+
+SW_INLINE Part first_lanes(int count) { return {count}; }
+
+template <class T>
+SW_INLINE Part half_of(Part part, int which) {
+  return {min(max(part.count - which * kLanes<T>, 0), kLanes<T>)};
+}
+
+/// Calls body(part), with Whole where that is quicker and right.
+template <class T, class Body>
+SW_INLINE void with_lanes(Part part, Body&& body) {
+  if (part.count == kLanes<T>) return body(Whole{});
+  body(part);
+}
+
+/// Any of the lanes of a vector of T.
+template <class T>
+struct Mask {
+  Vec<IntegerOf<T>> lanes;
+};
+
+/// From a bit for each lane.
+template <class T>
+SW_INLINE Mask<T> lanes_in(uint64_t bits) {
+  using Lane = IntegerOf<T>;
+  constexpr int kBits = 8 * sizeof(T);
+  const Vec<Lane> own_bit = splat<Lane>(1) << (lane_numbers<Lane>() & (kBits - 1));
+  auto spread = splat(static_cast<Lane>(bits));
+  if constexpr (kLanes<T> > kBits) {
+    spread = bits_as<Vec<Lane>>(splat(static_cast<uint32_t>(bits)));
+    spread = shuffle(spread, spread, [](int l) { return l / 16 * 16 + l / 8; });
+  }
+  return {(spread & own_bit) == own_bit};
+}
+
+/// Calls body(mask), with Whole where that is quicker and right.
+template <class T, class Body>
+SW_INLINE void with_mask(uint64_t bits, Body&& body) {
+  if (bits == (uint64_t{1} << kLanes<T>)-1) return body(Whole{});
+  body(lanes_in<T>(bits));
+}
+
+template <class T, class V>
+SW_INLINE V select(Mask<T> mask, V a, V b) {
+  // A blend looks at the sign alone.
+  return mask.lanes < 0 ? a : b;
+}
+
+/// The lanes where x > y, or x is NaN.
+template <class V>
+SW_INLINE auto greater_or_nan(V x, V y) {
+  return Mask<std::remove_cvref_t<decltype(x[0])>>{(x > y) | (x != x)};
+}
+
+/// NaN if either is, and `a` if they are equal.
+template <class V>
+SW_INLINE V max_keeping_nan(V a, V b) {
+  return bits_as<V>(bits_as<decltype(b != b)>(max(b, a)) | (b != b));
+}
 
 /// Copies `bytes` bytes, at most Most.
 template <int Most>
@@ -22,9 +87,18 @@ SW_INLINE void copy_piece(void* to, const void* from, int bytes) {
 
 // Out of line: these sit at the end of every unrolled loop, and would otherwise dwarf it.
 template <class T, int Lanes>
-[[gnu::noinline]] Vec<T, Lanes> load_piece(const T* from, int count) {
+[[gnu::noinline]] Vec<T, Lanes> load_any_piece(const T* from, int count) {
   Vec<T, Lanes> value{};
   copy_piece<sizeof value>(&value, from, count * static_cast<int>(sizeof(T)));
+  return value;
+}
+
+template <class T, int Lanes>
+SW_INLINE Vec<T, Lanes> load_piece(const T* from, int count) {
+  if (count == Lanes) return load<T, Lanes>(from);
+  if (!__builtin_constant_p(count)) return load_any_piece<T, Lanes>(from, count);
+  Vec<T, Lanes> value{};
+  __builtin_memcpy(&value, from, count * sizeof(T));
   return value;
 }
 

@@ -6,16 +6,9 @@
 namespace stridewise::impl::simd {
 inline namespace SW_SIMD {
 
-/// The first lanes of a vector: none, some or all. Memory under the others is not touched, and loads as zero.
-struct Part {
-  int count;
-};
-
-SW_INLINE Part first_lanes(int count) { return {count}; }
-
 template <class T>
 SW_INLINE Vec<T> load(const T* from, Part part) {
-  return part.count == kLanes<T> ? load(from) : load_piece<T, kLanes<T>>(from, part.count);
+  return load_piece<T, kLanes<T>>(from, part.count);
 }
 
 template <class T>
@@ -84,34 +77,79 @@ SW_INLINE Ints to_half_bits(Floats x) {
 template <class V>
 SW_INLINE V permute(V value, Ints index) {
   index &= 3;
-  return V{value[index[0]], value[index[1]], value[index[2]], value[index[3]]};
+  const auto words = bits_as<Ints>(value);
+  return bits_as<V>(Ints{words[index[0]], words[index[1]], words[index[2]], words[index[3]]});
 }
 
 /// The same, from two vectors laid end to end.
 template <class V>
 SW_INLINE V permute(V low, V high, Ints index) {
-  return (index & 4) != 0 ? permute(high, index) : permute(low, index);
+  return bits_as<V>((index & 4) != 0 ? permute(bits_as<Ints>(high), index)
+                                     : permute(bits_as<Ints>(low), index));
 }
 
-/// The same for 16 bytes, with indices below 16.
-SW_INLINE Vec<uint8_t, 16> permute_bytes(Vec<uint8_t, 16> value, Vec<uint8_t, 16> index) {
-  Vec<uint8_t, 16> result{};
-  SW_UNROLL for (int l = 0; l < 16; ++l) result[l] = value[index[l]];
+/// The same for bytes, each from its own 16-byte quarter.
+SW_INLINE Vec<uint8_t> permute_in_quarters(Vec<uint8_t> value, Vec<uint8_t> index) {
+  Vec<uint8_t> result{};
+  SW_UNROLL for (int l = 0; l < kBytes; ++l) result[l] = value[index[l]];
   return result;
 }
 
-/// Each lane holds two int16; the result is the sum of their two products.
-SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
-  const auto low = [](Ints x) { return bits_as<Ints>(bits_as<Vec<uint32_t>>(x) << 16) >> 16; };
-  return low(a) * low(b) + (a >> 16) * (b >> 16);
+/// The same for 16-bit lanes, from the whole vector.
+SW_INLINE Vec<int16_t> permute_shorts(Vec<int16_t> value, Vec<int16_t> index) {
+  Vec<int16_t> result{};
+  SW_UNROLL for (int l = 0; l < kLanes<int16_t>; ++l) result[l] = value[index[l]];
+  return result;
 }
 
-/// All the values in order, each limited to [0, 255].
-SW_INLINE Vec<uint8_t> saturate_to_bytes(const Ints (&values)[4]) {
-  uint8_t bytes[kBytes];
-  SW_UNROLL for (int v = 0; v < 4; ++v)
-      store_narrowed(bytes + 4 * v, min(max(values[v], Ints{}), splat(255)));
-  return load(bytes);
+/// Loads a vector of shorts, from shorts or bytes.
+template <class T>
+SW_INLINE Vec<int16_t> load_shorts(const T* from, auto part) {
+  if constexpr (std::is_same_v<decltype(part), Whole>) {
+    return __builtin_convertvector(load<T, kLanes<int16_t>>(from), Vec<int16_t>);
+  } else {
+    return __builtin_convertvector(load_piece<T, kLanes<int16_t>>(from, part.count), Vec<int16_t>);
+  }
+}
+
+/// With `otherwise` outside the mask. Lanes narrower than the ISA's `narrowest_masked_load` are all read.
+template <class T>
+SW_INLINE Vec<T> load_or(const T* from, Mask<T> mask, Vec<T> otherwise) {
+  return select(mask, load(from), otherwise);
+}
+
+/// All lanes of `count` are equal.
+SW_INLINE Ints shift_right(Ints x, Ints count) { return x >> count[0]; }
+
+/// Each lane holds two int16; the result is the sum of their two products.
+SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
+#if defined(__SSE2__)
+  return __builtin_ia32_pmaddwd128(bits_as<Vec<int16_t>>(a), bits_as<Vec<int16_t>>(b));
+#else
+  const auto low = [](Ints x) { return bits_as<Ints>(bits_as<Vec<uint32_t>>(x) << 16) >> 16; };
+  return low(a) * low(b) + (a >> 16) * (b >> 16);
+#endif
+}
+
+/// The same, added to a sum. VNNI has it as one instruction.
+template <bool Vnni>
+SW_INLINE Ints add_short_pairs(Ints sum, Ints a, Ints b) {
+  return sum + multiply_pairs(a, b);
+}
+
+/// Saturates. Each 16-byte quarter of the result holds that quarter of a, and then of b.
+SW_INLINE Vec<int16_t> pack_to_shorts(Ints a, Ints b) {
+  const auto shorts = [](Ints x) {
+    return __builtin_convertvector(min(max(x, splat(-32768)), splat(32767)), Vec<int16_t, 4>);
+  };
+  return __builtin_shufflevector(shorts(a), shorts(b), 0, 1, 2, 3, 4, 5, 6, 7);
+}
+
+SW_INLINE Vec<uint8_t> pack_to_bytes(Vec<int16_t> a, Vec<int16_t> b) {
+  const auto bytes = [](Vec<int16_t> x) {
+    return __builtin_convertvector(min(max(x, Vec<int16_t>{}), splat<int16_t>(255)), Vec<uint8_t, 8>);
+  };
+  return __builtin_shufflevector(bytes(a), bytes(b), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
 }
 
 /// Like a Part, for loads of 32- or 64-bit lanes from `begin` up to `end`.

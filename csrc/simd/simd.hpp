@@ -26,19 +26,17 @@ SW_INLINE void for_each_vector(int64_t count, Body&& body) {
   if (i < count) body(i, first_lanes(static_cast<int>(count - i)));
 }
 
-/// Vectors in flight at once: enough to hide the latency of an addition.
-inline constexpr int kUnroll = 4;
-
 /// Calls body(offset, vectors, last) over `count` elements, where `last` is the part of the last vector.
-template <int Step, class Body>
+template <int Step, int Group, class Body>
 SW_INLINE void for_each_group(int64_t count, Body&& body) {
+  const auto part = [](int64_t left)
+                        SW_LAMBDA { return first_lanes(static_cast<int>(min<int64_t>(left, Step))); };
   int64_t x = 0;
-  for (; x + kUnroll * Step <= count; x += kUnroll * Step)
-    body(x, std::integral_constant<int, kUnroll>{}, Whole{});
-  if (x == count) return;
-  with_constant<kUnroll>((count - x + Step - 1) / Step, [&](auto vectors) SW_LAMBDA {
-    body(x, vectors, first_lanes(static_cast<int>(count - x) - (vectors - 1) * Step));
-  });
+  for (; x + Group * Step <= count; x += Group * Step) body(x, std::integral_constant<int, Group>{}, Whole{});
+  if constexpr (Group > 2) {
+    for (; x + Step < count; x += 2 * Step) body(x, std::integral_constant<int, 2>{}, part(count - x - Step));
+  }
+  for (; x < count; x += Step) body(x, std::integral_constant<int, 1>{}, part(count - x));
 }
 
 /// Calls body(v, part) for each vector of a group.
@@ -54,6 +52,17 @@ SW_INLINE Part lanes_of(int64_t count) {
   return first_lanes(static_cast<int>(min<int64_t>(max<int64_t>(count, 0), kLanes<T>)));
 }
 
+/// Of a part that spans two vectors of T, what lies in the first (0) or the second (1).
+template <class T>
+SW_INLINE Whole half_of(Whole /*part*/, int /*which*/) {
+  return {};
+}
+
+template <class T>
+SW_INLINE Vec<T> load_or(const T* from, Whole /*lanes*/, Vec<T> /*otherwise*/) {
+  return load(from);
+}
+
 SW_INLINE void copy_bytes(uint8_t* to, const uint8_t* from, int64_t count) {
   if (count < kBytes) {
     const Part part = first_lanes(static_cast<int>(count));
@@ -61,6 +70,14 @@ SW_INLINE void copy_bytes(uint8_t* to, const uint8_t* from, int64_t count) {
   }
   for (int64_t i = 0; i < count - kBytes; i += kBytes) store(to + i, load(from + i));
   store(to + count - kBytes, load(from + count - kBytes));
+}
+
+/// All the values in order, each limited to [0, 255].
+SW_INLINE Vec<uint8_t> saturate_to_bytes(const Ints (&values)[4]) {
+  const auto words = bits_as<Ints>(
+      pack_to_bytes(pack_to_shorts(values[0], values[1]), pack_to_shorts(values[2], values[3])));
+  return bits_as<Vec<uint8_t>>(
+      shuffle(words, words, [](int l) { return l % (kBytes / 16) * 4 + l / (kBytes / 16); }));
 }
 
 /// Limits x to [low, high]. NaN stays NaN.

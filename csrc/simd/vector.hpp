@@ -18,8 +18,8 @@
 namespace stridewise::impl::simd {
 inline namespace SW_SIMD {
 
-inline constexpr int kBytes = vector_bytes(Isa::SW_ISA);
-inline constexpr int kRegisters = kBytes == 64 ? 32 : 16;
+inline constexpr IsaTraits kIsa = traits(Isa::SW_ISA);
+inline constexpr int kBytes = kIsa.vector_bytes, kRegisters = kIsa.registers;
 
 template <class T>
 inline constexpr int kLanes = kBytes / sizeof(T);
@@ -35,6 +35,11 @@ using Vec = typename VectorOf<T, Lanes>::type;
 using Floats = Vec<float>;
 using Doubles = Vec<double>;
 using Ints = Vec<int32_t>;
+
+/// The signed integer of the same size.
+template <class T>
+using IntegerOf = std::conditional_t<sizeof(T) <= 2, std::conditional_t<sizeof(T) == 1, int8_t, int16_t>,
+                                     std::conditional_t<sizeof(T) == 4, int32_t, int64_t>>;
 
 template <class To, class From>
 SW_INLINE To bits_as(From value) {

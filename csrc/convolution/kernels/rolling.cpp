@@ -111,6 +111,6 @@ void roll_lines(const Slide& slide) {
 
 }  // namespace
 
-constinit const RollingKernels SW_ISA::rolling_kernels{kBytes == 32 ? roll : nullptr};
+constinit const RollingKernels SW_ISA::rolling_kernels{kIsa.has_fma && kRegisters == 16 ? roll : nullptr};
 
 }  // namespace stridewise::impl::convolution

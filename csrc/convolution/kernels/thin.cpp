@@ -8,8 +8,7 @@ namespace {
 
 using namespace simd;
 
-constexpr Isa kIsa = Isa::SW_ISA;
-constexpr int kOutputs = slide_outputs(kIsa);
+constexpr int kOutputs = slide_outputs(Isa::SW_ISA);
 
 /// The sums of stored type In.
 template <class In>
@@ -46,8 +45,8 @@ SW_INLINE auto lanes_for(const ThinLine& line, Which part) {
 
 /// Calls body(part), with Whole where that is cheaper and right.
 template <class T, class Body>
-SW_INLINE void with_lanes(int count, Body&& body) {
-  if constexpr (kIsa != Isa::avx512) {
+SW_INLINE void with_count(int count, Body&& body) {
+  if constexpr (!kIsa.has_masks) {
     if (count == kLanes<T>) return body(Whole{});
   }
   body(first_lanes(count));
@@ -191,7 +190,7 @@ void slide_rows(const Slide& slide) {
       const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
       const bool is_inside =
           L != Lanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
-      if (kIsa != Isa::avx512 && is_inside && src_lanes == kStep && dst_lanes == kStep) {
+      if (!kIsa.has_masks && is_inside && src_lanes == kStep && dst_lanes == kStep) {
         slide_vector<In, L, Stride>(slide, first, count, vector, Whole{}, Whole{});
       } else if constexpr (L == Lanes::pixels) {
         slide_vector<In, L, Stride>(slide, first, count, vector, edges, first_lanes(dst_lanes));
@@ -217,7 +216,7 @@ SW_INLINE void with_kind(Lanes lanes, Body&& body) {
 template <class T>
 void slide(const Slide& arguments) {
   with_constant<2>(arguments.stride, [&](auto stride) SW_LAMBDA {
-    if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(kIsa)) {
+    if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(Isa::SW_ISA)) {
       if (arguments.stored == data_type::u8) return slide_rows<uint8_t, Lanes::channels, stride>(arguments);
       if (arguments.stored == data_type::bf16) return slide_rows<BFloat, Lanes::channels, stride>(arguments);
       if (arguments.stored == data_type::f16) return slide_rows<Half, Lanes::channels, stride>(arguments);
@@ -265,7 +264,7 @@ void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) 
 template <class T>
 void correlate(const Correlate& c) {
   with_kind<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
-    with_lanes<T>(c.src_lanes, [&](auto part) SW_LAMBDA {
+    with_count<T>(c.src_lanes, [&](auto part) SW_LAMBDA {
       for (int64_t done = 0; done < c.line_count;) {
         const auto take = [&](auto count) SW_LAMBDA {
           for (; done + count <= c.line_count; done += count)

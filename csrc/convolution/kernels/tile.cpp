@@ -13,7 +13,7 @@ struct Fma {
   using Sum = T;
   static constexpr bool kStoresBFloat = false;
   SW_INLINE static Vec<T> add(Vec<T> sum, Vec<T> x, Vec<T> weights) {
-    if constexpr (kBytes == 32 && std::is_same_v<T, float>) {
+    if constexpr (kIsa.has_fma && kRegisters == 16 && std::is_same_v<T, float>) {
       // Given the choice, GCC overwrites another operand in the unrolled loop, and has to move the sums back.
       asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
       return sum;
@@ -93,7 +93,7 @@ template <class Math, int Rows, int Vectors>
       }
     };
     // A word is only six cycles on AVX2, too few to hide the loop when two threads share a core's decoders.
-    if constexpr (kBytes == 32 && Rows >= 4 && Vectors == 2 && sizeof(Word) == 4) {
+    if constexpr (kIsa.has_fma && kRegisters == 16 && Rows >= 4 && Vectors == 2 && sizeof(Word) == 4) {
       for (int64_t left = src_step == sizeof(Word) ? run->length / 4 : 0; left > 0; --left) {
         simd::prefetch(upcoming);
         simd::prefetch(upcoming + 2 * prefetch_step);
@@ -134,7 +134,7 @@ template <class Math, int Rows, int Vectors>
   const auto each = each_with(last);
   if (finish.narrow == data_type::undef) {
     // Only AVX-512's masks are free.
-    if (kBytes == 32 && product.columns == Vectors * kStep)
+    if (!kIsa.has_masks && product.columns == Vectors * kStep)
       return finish_and_store(finish, static_cast<Sum*>(product.dst), each_with(Whole{}));
     return finish_and_store(finish, static_cast<Sum*>(product.dst), each);
   }

@@ -10,7 +10,7 @@ namespace stridewise::impl::convolution {
 
 /// Rows that the tile holds in registers, and the most vectors of columns beside them.
 inline constexpr int kTileRows = 6;
-constexpr int tile_vectors(Isa isa) { return isa == Isa::avx512 ? 4 : 2; }
+constexpr int tile_vectors(Isa isa) { return traits(isa).tile_vectors; }
 
 /// A stretch of the sum. A word is one f32 or f64, two 16-bit values or four bytes.
 struct Run {

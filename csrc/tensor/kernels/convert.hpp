@@ -45,6 +45,48 @@ SW_INLINE void store_floats(T* to, Floats x, Lanes part = {}) {
   }
 }
 
+/// The low (0) or high (1) half of a vector, in lanes twice as wide.
+template <class T, int Which, class V>
+SW_INLINE Vec<T> widen_half(V x) {
+  return [&]<int... L>(std::integer_sequence<int, L...>) SW_LAMBDA {
+    return __builtin_convertvector(__builtin_shufflevector(x, x, (L + Which * kLanes<T>)...), Vec<T>);
+  }(std::make_integer_sequence<int, kLanes<T>>{});
+}
+
+/// Loads a vector of T from elements of another type. 64-bit integers lose their high halves.
+template <class T, class From>
+SW_INLINE Vec<T> load_as(const From* from, auto part) {
+  if constexpr (std::is_same_v<T, From>) {
+    return load(from, part);
+  } else if constexpr (std::is_same_v<T, float>) {
+    return load_floats(from, part);
+  } else if constexpr (sizeof(T) == 8) {
+    using Narrow = std::conditional_t<std::is_integral_v<From>, int32_t, float>;
+    if constexpr (std::is_same_v<decltype(part), Whole>) return load_as<T>(from, first_lanes(kLanes<T>));
+    return widen_half<T, 0>(load_as<Narrow>(from, part));
+  } else if constexpr (sizeof(From) == 8) {
+    const auto half = [&](int which) SW_LAMBDA {
+      return bits_as<Ints>(load(from + which * kLanes<From>, half_of<From>(part, which)));
+    };
+    return shuffle(half(0), half(1), [](int l) { return 2 * l; });
+  } else {
+    return load_widened(from, part);
+  }
+}
+
+/// Stores floats as any narrower type, 32-bit integers as 64-bit ones, or a type as itself.
+template <class T, class To>
+SW_INLINE void store_as(To* to, Vec<T> value, auto part) {
+  if constexpr (std::is_same_v<T, To>) {
+    store(to, value, part);
+  } else if constexpr (std::is_same_v<T, float>) {
+    store_floats(to, value, part);
+  } else {
+    store(to, widen_half<To, 0>(value), half_of<To>(part, 0));
+    store(to + kLanes<To>, widen_half<To, 1>(value), half_of<To>(part, 1));
+  }
+}
+
 /// Calls body(T{}) with the element type, which has at most 32 bits.
 template <class Body>
 SW_INLINE void with_narrow_type(data_type type, Body&& body) {

@@ -1,0 +1,290 @@
+#include "resampling/filters.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include "tensor/view.hpp"
+
+namespace stridewise::impl::resampling {
+namespace {
+
+using window::Range;
+using window::Table;
+
+/// A place in the source: whole + fraction, with the fraction in [0, 1).
+struct Position {
+  int64_t whole;
+  double fraction;
+};
+
+/// PyTorch finds the step of a contiguous float64 tensor in float64, but not on the way to a small picture,
+/// for which it has another response.
+bool torch_steps_in_f64(const Problem& problem) {
+  constexpr int64_t kLargestSmallSides = 128;
+  const TensorDesc& dst = problem.dst;
+  const bool small_picture = dst.rank == 4 && dst.dims[2] + dst.dims[3] <= kLargestSmallSides;
+  return problem.src.type == data_type::f64 && !small_picture;
+}
+
+/// Where the outputs along one axis of a problem lie in its source.
+class Mapping {
+ public:
+  Mapping(const Problem& problem, int axis)
+      : inputs(sizes_of(problem.src)[kDepth + axis]),
+        outputs(sizes_of(problem.dst)[kDepth + axis]),
+        scale(problem.match == match_mode::pillow ? 0 : problem.scales[axis]),
+        ratio(scale != 0 ? 1 / scale : static_cast<double>(inputs) / static_cast<double>(outputs)),
+        match(problem.match),
+        filter(problem.filter),
+        rounding(problem.rounding),
+        edge(problem.edge),
+        steps_in_f64(torch_steps_in_f64(problem)),
+        mode_(problem.coordinates) {}
+
+  [[nodiscard]] Position position(int64_t o) const {
+    if (outputs == 1 &&
+        (mode_ == coordinate_mode::align_corners || mode_ == coordinate_mode::pytorch_half_pixel)) {
+      return {0, 0};
+    }
+    if (mode_ == coordinate_mode::align_corners) return exactly(o * (inputs - 1), outputs - 1);
+    if (scale == 0) {
+      if (mode_ == coordinate_mode::asymmetric) return exactly(o * inputs, outputs);
+      return exactly((2 * o + 1) * inputs - outputs, 2 * outputs);
+    }
+    const auto at = static_cast<double>(o), size = static_cast<double>(inputs);
+    const double offset = mode_ == coordinate_mode::half_pixel_symmetric
+                              ? size / 2 * (1 - static_cast<double>(outputs) / (scale * size))
+                              : 0;
+    const double x = mode_ == coordinate_mode::asymmetric ? at / scale : offset + (at + 0.5) / scale - 0.5;
+    return {static_cast<int64_t>(std::floor(x)), x - std::floor(x)};
+  }
+
+  [[nodiscard]] int64_t clamped(int64_t index) const { return std::clamp<int64_t>(index, 0, inputs - 1); }
+
+  const int64_t inputs, outputs;
+  const double scale;
+  /// Source pixels per output.
+  const double ratio;
+  const match_mode match;
+  const algorithm filter;
+  const rounding_mode rounding;
+  const edge_mode edge;
+  const bool steps_in_f64;
+
+ private:
+  static Position exactly(int64_t numerator, int64_t denominator) {
+    const int64_t whole = floor_div(numerator, denominator);
+    return {whole, static_cast<double>(numerator - whole * denominator) / static_cast<double>(denominator)};
+  }
+
+  coordinate_mode mode_;
+};
+
+/// What adding `step` so many times makes of x. Between powers of two, all additions but the first round
+/// alike.
+double after_additions(double x, double step, int64_t count) {
+  while (count > 0) {
+    const double once = x + step, twice = once + step, thrice = twice + step;
+    const double limit = std::ldexp(2, std::ilogb(x)),
+                 room = thrice > twice ? (limit - thrice) / (thrice - twice) : 0;
+    const int64_t leap = room > 2 ? std::min(count, static_cast<int64_t>(room)) : 1;
+    x = leap == 1 ? once : twice + static_cast<double>(leap - 2) * (thrice - twice);
+    count -= leap;
+  }
+  return x;
+}
+
+Table nearest_table(const Mapping& axis, Range range) {
+  Table table = Table::unweighted(range.size);
+  std::ranges::fill(table.count, 1);
+  const auto fill = [&](auto index_of) {
+    for (int64_t o = 0; o < range.size; ++o) {
+      table.first[o] = static_cast<int32_t>(axis.clamped(static_cast<int64_t>(index_of(range.begin + o))));
+    }
+  };
+  const auto inputs = static_cast<double>(axis.inputs), outputs = static_cast<double>(axis.outputs);
+  switch (axis.match) {
+    case match_mode::pillow:
+      fill([x = after_additions(axis.ratio / 2, axis.ratio, range.begin), &axis](int64_t) mutable {
+        return std::exchange(x, x + axis.ratio);
+      });
+      break;
+    case match_mode::torch: {
+      if (axis.steps_in_f64) {
+        fill([&axis](int64_t o) { return static_cast<float>(static_cast<double>(o) * axis.ratio); });
+        break;
+      }
+      const float step = axis.scale != 0 ? static_cast<float>(axis.ratio)
+                                         : static_cast<float>(inputs) / static_cast<float>(outputs);
+      fill([step](int64_t o) { return static_cast<float>(o) * step; });
+      break;
+    }
+    case match_mode::opencv:
+      fill([step = 1 / (axis.scale != 0 ? axis.scale : outputs / inputs)](int64_t o) {
+        return static_cast<double>(o) * step;
+      });
+      break;
+    case match_mode::none:
+      fill([&](int64_t o) {
+        const auto [whole, fraction] = axis.position(o);
+        const bool up = axis.rounding == rounding_mode::half_up ? fraction >= 0.5
+                        : axis.rounding == rounding_mode::half_down
+                            ? fraction > 0.5
+                            : axis.rounding == rounding_mode::ceil && fraction > 0;
+        return whole + (up ? 1 : 0);
+      });
+  }
+  return table;
+}
+
+/// A filter's response to a tap at a distance from the centre, both in units of the filter's width.
+class Response {
+ public:
+  Response(const Problem& problem, const Mapping& axis)
+      : filter_(problem.filter),
+        cubic_a_(problem.cubic_a),
+        lobes_(problem.match == match_mode::opencv ? 4 : 3),
+        as_pillow_(problem.match == match_mode::pillow) {
+    if (problem.antialias) width = std::max(axis.ratio, 1.0);
+    if (filter_ == algorithm::resampling_area && !as_pillow_) width = axis.ratio;
+  }
+
+  /// In source pixels.
+  [[nodiscard]] double support() const {
+    switch (filter_) {
+      case algorithm::resampling_linear: return width;
+      case algorithm::resampling_cubic: return 2 * width;
+      case algorithm::resampling_lanczos: return lobes_ * width;
+      default: return width / 2 + (as_pillow_ ? 0 : 0.5);
+    }
+  }
+
+  double operator()(double signed_distance) const {
+    const double x = std::abs(signed_distance), a = cubic_a_;
+    switch (filter_) {
+      case algorithm::resampling_linear: return std::max(1 - x, 0.0);
+      case algorithm::resampling_cubic:
+        if (x == 1 || x >= 2) return 0;
+        return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * a;
+      case algorithm::resampling_lanczos: return x < lobes_ ? sinc(x) * sinc(x / lobes_) : 0;
+      default: break;
+    }
+    if (as_pillow_) return signed_distance > -0.5 && signed_distance <= 0.5 ? 1 : 0;
+    // The part of the tap's pixel under the footprint. Rounding must not turn a touch into an overlap.
+    const double overlap = std::min(x + 0.5 / width, 0.5) - std::max(x - 0.5 / width, -0.5);
+    return overlap > 1e-13 ? overlap : 0;
+  }
+
+  double width = 1;
+
+ private:
+  static double sinc(double x) {
+    if (x == std::floor(x)) return x == 0 ? 1 : 0;
+    return std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
+  }
+
+  algorithm filter_;
+  double cubic_a_, lobes_;
+  bool as_pillow_;
+};
+
+/// Fills `weights` for one output, and returns the first input.
+int64_t sample(const Mapping& axis, const Response& response, int64_t o, std::vector<double>& weights) {
+  const double support = response.support(), per_pixel = 1 / response.width;
+  if (axis.match == match_mode::torch && axis.filter == algorithm::resampling_area) {
+    const int64_t first = o * axis.inputs / axis.outputs;
+    weights.assign(ceil_div((o + 1) * axis.inputs, axis.outputs) - first, 1);
+    return first;
+  }
+  if (axis.match == match_mode::pillow) {
+    // Which side of a box's edge a tap falls on depends on these very roundings.
+    const double centre = (static_cast<double>(o) + 0.5) * axis.ratio;
+    const int64_t first = std::max<int64_t>(static_cast<int64_t>(std::floor(centre - support + 0.5)), 0);
+    const int64_t end = std::min(static_cast<int64_t>(std::floor(centre + support + 0.5)), axis.inputs);
+    weights.clear();
+    for (int64_t i = first; i < end; ++i)
+      weights.push_back(response((static_cast<double>(i) - centre + 0.5) * per_pixel));
+    return first;
+  }
+  const auto [whole, fraction] = axis.position(o);
+  const auto low = static_cast<int64_t>(std::floor(fraction - support)) + 1;
+  const auto high = static_cast<int64_t>(std::ceil(fraction + support)) - 1;
+  const int64_t first = axis.clamped(whole + low);
+  weights.assign(axis.clamped(whole + high) - first + 1, 0);
+  for (int64_t tap = low; tap <= high; ++tap) {
+    const int64_t input = axis.clamped(whole + tap);
+    if (input != whole + tap && axis.edge == edge_mode::renormalize) continue;
+    weights[input - first] += response((static_cast<double>(tap) - fraction) * per_pixel);
+  }
+  return first;
+}
+
+/// The commonest filter, without the general one's cost per output.
+Table plain_linear_table(const Mapping& axis, Range range) {
+  Table table = Table::unweighted(range.size);
+  table.weight_step = 1;
+  table.weights.resize(2 * range.size);
+  for (int32_t o = 0; o < range.size; ++o) {
+    auto [whole, fraction] = axis.position(range.begin + o);
+    if (whole < 0 || whole >= axis.inputs - 1) fraction = 0;
+    table.first[o] = static_cast<int32_t>(axis.clamped(whole));
+    table.count[o] = fraction == 0 ? 1 : 2;
+    table.weights_at[o] = 2 * o;
+    table.weights[2 * o] = 1 - fraction;
+    table.weights[2 * o + 1] = fraction;
+  }
+  return table;
+}
+
+Table make_table(const Mapping& axis, const Response& response, Range range) {
+  if (axis.filter == algorithm::resampling_nearest) return nearest_table(axis, range);
+  if (axis.filter == algorithm::resampling_linear && response.width == 1 &&
+      axis.match != match_mode::pillow) {
+    return plain_linear_table(axis, range);
+  }
+  Table table;
+  std::vector<double> weights;
+  for (int64_t o = range.begin; o < range.end(); ++o) {
+    const int64_t first = sample(axis, response, o, weights);
+    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+    if (sum == 0) {
+      // Nothing of the footprint lies inside, so the nearest pixel stands in.
+      table.append(axis.clamped(axis.position(o).whole), std::array{1.0});
+      continue;
+    }
+    for (double& weight : weights) weight /= sum;
+    table.append(first, weights);
+  }
+  return table;
+}
+
+}  // namespace
+
+window::Axis make_axis(const Problem& problem, int axis) {
+  const Mapping mapping(problem, axis);
+  const Response response(problem, mapping);
+  const bool is_nearest = problem.filter == algorithm::resampling_nearest;
+  window::Axis window;
+  window.inputs = mapping.inputs;
+  window.outputs = mapping.outputs;
+  window.is_identity = mapping.inputs == mapping.outputs && mapping.scale == 0;
+  window.is_weighted = !is_nearest;
+  if (!is_nearest && !window.is_identity)
+    window.taps = std::min(static_cast<int64_t>(std::ceil(2 * response.support())), mapping.inputs);
+  // Positions repeat exactly only where they are found in integers.
+  const bool is_exact =
+      mapping.scale == 0 && problem.coordinates != coordinate_mode::align_corners &&
+      (problem.match == match_mode::none || (!is_nearest && problem.match != match_mode::pillow));
+  if (is_exact) {
+    const int64_t common = std::gcd(mapping.inputs, mapping.outputs);
+    window.period = {mapping.outputs / common, mapping.inputs / common,
+                     static_cast<int64_t>((response.support() + 2) / mapping.ratio) + 1};
+  }
+  window.table = [mapping, response](Range outputs) { return make_table(mapping, response, outputs); };
+  return window;
+}
+
+}  // namespace stridewise::impl::resampling

@@ -1,0 +1,97 @@
+#include "window/axis.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+
+namespace stridewise::impl::window {
+namespace {
+
+/// The first output whose window starts at `input` or later. Dropping zero weights moves a start by less than
+/// a window, which callers allow for.
+int64_t first_output_from(const Axis& axis, int64_t input) {
+  if (input <= 0 || input >= axis.inputs) return input <= 0 ? 0 : axis.outputs;
+  int64_t low = 0, high = axis.outputs;
+  while (low < high) {
+    const int64_t middle = std::midpoint(low, high);
+    axis.table({middle, 1}).first[0] < input ? low = middle + 1 : high = middle;
+  }
+  return low;
+}
+
+Table transposed_table(const Axis& forward, Range inputs) {
+  const int64_t begin = first_output_from(forward, inputs.begin - 2 * forward.taps);
+  const Table table = forward.table({begin, first_output_from(forward, inputs.end() + forward.taps) - begin});
+  const auto for_each_tap = [&](const auto& visit) {
+    for (int32_t o = 0; o < table.outputs(); ++o) {
+      const int64_t first = table.first[o] - inputs.begin;
+      for (int64_t i = std::max<int64_t>(first, 0); i < std::min(first + table.count[o], inputs.size); ++i)
+        visit(static_cast<int32_t>(begin + o), i, table.weight(o, i - first));
+    }
+  };
+  Table result = Table::unweighted(inputs.size);
+  for_each_tap([&](int32_t o, int64_t i, double /*weight*/) {
+    if (result.count[i] == 0) result.first[i] = o;
+    result.count[i] = o - result.first[i] + 1;
+  });
+  if (!forward.is_weighted) return result;
+  std::exclusive_scan(result.count.begin(), result.count.end(), result.weights_at.begin(), 0);
+  result.weights.assign(result.weights_at.back() + result.count.back(), 0);
+  result.weight_step = 1;
+  for_each_tap([&](int32_t o, int64_t i, double weight) {
+    result.weights[result.weights_at[i] + o - result.first[i]] = weight;
+  });
+  return result;
+}
+
+}  // namespace
+
+Table Table::unweighted(int64_t outputs) {
+  const std::vector<int32_t> zeros(outputs);
+  return {zeros, zeros, zeros, 0, {1}, {}};
+}
+
+void Table::append(int64_t from, std::span<const double> tap_weights) {
+  size_t begin = 0, end = tap_weights.size();
+  while (begin < end && tap_weights[end - 1] == 0) --end;
+  while (begin < end && tap_weights[begin] == 0) ++begin;
+  if (weights.size() + end > INT32_MAX) raise(status::out_of_memory, "a filter has more than 2^31 weights");
+  first.push_back(static_cast<int32_t>(from + static_cast<int64_t>(begin)));
+  count.push_back(static_cast<int32_t>(end - begin));
+  weights_at.push_back(static_cast<int32_t>(weights.size()));
+  weights.insert(weights.end(), tap_weights.data() + begin, tap_weights.data() + end);
+}
+
+Axis whole_sum(int64_t inputs) {
+  Axis axis;
+  axis.inputs = axis.taps = inputs;
+  axis.is_identity = inputs == 1;
+  axis.table = [inputs](Range /*outputs*/) {
+    Table table = Table::unweighted(1);
+    table.count[0] = static_cast<int32_t>(inputs);
+    return table;
+  };
+  return axis;
+}
+
+Axis transposed(const Axis& forward) {
+  Axis axis = forward;
+  std::swap(axis.inputs, axis.outputs);
+  axis.taps = std::min(ceil_div(forward.taps * forward.outputs, forward.inputs), forward.outputs);
+  axis.period = {forward.period.inputs, forward.period.outputs,
+                 ceil_div(forward.period.margin * forward.inputs, forward.outputs) + 2 * forward.taps};
+  axis.table = [forward](Range inputs) { return transposed_table(forward, inputs); };
+  return axis;
+}
+
+Range inputs_of(const Table& table, Range outputs, int64_t step) {
+  int64_t begin = INT64_MAX, end = 0;
+  for (int64_t o = outputs.begin; o < outputs.end(); ++o) {
+    if (table.count[o] == 0) continue;
+    begin = std::min<int64_t>(begin, table.first[o]);
+    end = std::max(end, table.first[o] + (table.count[o] - 1) * step + 1);
+  }
+  return begin < end ? Range{begin, end - begin} : Range{};
+}
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,119 @@
+#include "window/call.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+constexpr int32_t kZero = 0, kOne = 1;
+constexpr double kUnit = 1;
+constexpr float kUnitWeight = 1;
+
+/// An axis that the kernel does not filter.
+struct Loop {
+  int64_t size = 1, src_stride = 0, dst_stride = 0;
+  const double* divisors = nullptr;
+};
+
+const double* divisors_of(const TileTable& table) {
+  const bool has_some = table.piece && !table.piece->table.divisors.empty();
+  return has_some ? &table.piece->table.divisors[table.first_output] : nullptr;
+}
+
+Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& from, const Region& to) {
+  const Table& table = tile.piece->table;
+  return {to.size[axis],
+          &table.first[tile.first_output],
+          &table.count[tile.first_output],
+          tile.origin,
+          from.values.strides[axis],
+          from.values.strides[axis] * window.step,
+          to.values.strides[axis],
+          &table.weights_at[tile.first_output],
+          table.weight_step,
+          tile.piece->weights.data(),
+          tile.piece->digit_stride,
+          divisors_of(tile)};
+}
+
+/// One row that stays as it is.
+Taps one_line(data_type lanes) {
+  const void* weight = lanes == data_type::f64 ? static_cast<const void*>(&kUnit) : &kUnitWeight;
+  return {1, &kZero, &kOne, 0, 0, 0, 0, &kZero, 0, weight, 0, &kUnit};
+}
+
+/// Calls the kernel for each position of the outer loops.
+void call_within(std::span<const Loop> loops, KernelFunction kernel, PassArgs& args, const Region& from,
+                 const Region& to, int64_t src, int64_t dst, double divisor) {
+  if (loops.empty()) {
+    const auto at = [](const View& view, int64_t offset) { return view.data + offset * size_of(view.type); };
+    args.planes.src = at(from.values, src), args.planes.src_labels = at(from.labels, src);
+    args.planes.dst = at(to.values, dst), args.planes.dst_labels = at(to.labels, dst);
+    args.division.divisor = divisor;
+    return kernel(args);
+  }
+  const Loop& loop = loops.back();
+  for (int64_t i = 0; i < loop.size; ++i) {
+    call_within(loops.first(loops.size() - 1), kernel, args, from, to, src + i * loop.src_stride,
+                dst + i * loop.dst_stride, loop.divisors ? divisor * loop.divisors[i] : divisor);
+  }
+}
+
+}  // namespace
+
+void call(const Pass& pass, Order order, const Rounding& rounding, const TileTables& tables,
+          const Region& from, const Region& to) {
+  const bool is_flat = pass.kernel->id == KernelId::flat;
+  std::array<Loop, kAxes> loops;
+  size_t count = 0;
+  int64_t length = 1;
+  double divisor = pass.divides ? 1 : 0;
+  bool is_inside = true;
+  // What lies inside a position and is dense joins the lanes. Other axes become loops, merged where they can
+  // be.
+  for (const int axis : fastest_first(order)) {
+    if (axis == pass.axis || (axis == kHeight && (pass.lines || is_flat))) {
+      is_inside = false;
+      continue;
+    }
+    const Loop loop{to.size[axis], from.values.strides[axis], to.values.strides[axis],
+                    pass.divides ? divisors_of(tables[axis]) : nullptr};
+    Loop& last = loops[count == 0 ? 0 : count - 1];
+    if (loop.size == 1) {
+      if (loop.divisors) divisor *= *loop.divisors;
+    } else if (is_inside && count == 0 && (loop.src_stride == length || volume(from.size) == 0) &&
+               loop.dst_stride == length) {
+      length *= loop.size;
+    } else if (count > 0 && !loop.divisors && !last.divisors &&
+               loop.src_stride == last.size * last.src_stride &&
+               loop.dst_stride == last.size * last.dst_stride) {
+      last.size *= loop.size;
+    } else {
+      loops[count++] = loop;
+    }
+  }
+
+  const Piece& piece = *tables[pass.axis].piece;
+  const Loop& planes = loops[0];
+  Scratch scratch;
+  const int64_t scratch_bytes = pass.kernel->scratch_bytes(pass, piece);
+  PassArgs args{
+      {nullptr, nullptr, nullptr, nullptr, planes.size, planes.src_stride, planes.dst_stride},
+      pass.lines ? taps_of(tables[kHeight], *pass.lines, kHeight, from, to) : one_line(pass.signature.lanes),
+      taps_of(tables[pass.axis], *pass.window, pass.axis, from, to),
+      piece.chunks,
+      length,
+      to.values.type,
+      to.labels.type,
+      {0, planes.divisors ? planes.divisors : &kUnit, planes.divisors ? 1 : 0},
+      rounding,
+      scratch_bytes > 0 ? scratch.take_bytes(scratch_bytes) : nullptr};
+  if (pass.kernel->lanes == Lanes::along) args.taps.src_stride = args.taps.dst_stride = length;
+  args.chunks.list = piece.chunk_list.data();
+  args.chunks.index = piece.index.data();
+  args.chunks.masks = piece.masks.data();
+  args.chunks.weights = piece.weights.data();
+  args.chunks.divisors = piece.lane_divisors.data();
+  call_within(std::span(loops).subspan(1, count == 0 ? 0 : count - 1), pass.function, args, from, to, 0, 0,
+              divisor);
+}
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,107 @@
+// The table of window kernels. Planning, descriptions and operations know them only through it.
+#pragma once
+
+#include <span>
+
+#include "tensor/view.hpp"
+#include "window/axis.hpp"
+#include "window/kernels/pass.hpp"
+
+namespace stridewise::impl::window {
+
+struct Kernel;
+struct Piece;
+
+/// Whether a tile is copied, to change its type or its layout.
+struct Staging {
+  bool copies = false, transposes = false;
+};
+
+/// One kernel at work on one axis of a problem.
+struct Pass {
+  const Kernel* kernel;
+  Isa isa;
+  /// kDepth, kHeight or kWidth, and its window.
+  int axis;
+  const Axis* window;
+  /// The height's window, if this pass along the width filters that too.
+  const Axis* lines;
+  /// The sizes of the whole tensor before and after.
+  Index in, out;
+  /// The elements that share a position along the axis.
+  int64_t inner;
+  Signature signature;
+  KernelFunction function;
+  /// On the way in.
+  Staging staging;
+  bool divides;
+
+  [[nodiscard]] int64_t lanes() const { return traits(isa).vector_bytes / size_of(signature.lanes); }
+  [[nodiscard]] bool is_fixed_point() const { return signature.reduction == Reduction::fixed_sum; }
+};
+
+/// That of the labels beside values of a type, in scratch.
+constexpr data_type label_type(data_type values) {
+  return size_of(values) == 8 ? data_type::s64 : data_type::s32;
+}
+
+/// What the cost model counts, or the cycles that one of each takes.
+struct Work {
+  /// Rows, pixels or chunks: whatever the kernel has to set up for.
+  double visits;
+  /// These three are in vectors.
+  double loads, taps, stores;
+
+  [[nodiscard]] double times(const Work& cost) const {
+    return visits * cost.visits + loads * cost.loads + taps * cost.taps + stores * cost.stores;
+  }
+};
+
+/// Whether a vector lies across the axis being filtered, or along it. The latter needs dense rows.
+enum class Lanes { across, along };
+
+/// Whether a pass along the width may filter the height too.
+enum class Fusing { never, optional, always };
+
+struct Kernel {
+  KernelId id;
+  const char* name;
+  Lanes lanes;
+  Fusing fusing;
+  /// Whether it serves the height and depth as well as the width.
+  bool filters_lines;
+  /// Whether it suits such an axis, with so many elements in a pixel; and then, whether it can do a pass.
+  bool (*suits)(const Axis&, int64_t inner);
+  bool (*applies)(const Pass&);
+  Work (*work)(const Pass&);
+  /// From tools/fit_costs.py, on Zen 5.
+  Work cost;
+  /// Turns a piece's table into what the kernel reads.
+  void (*prepare)(const Pass&, Piece&);
+  int64_t (*scratch_bytes)(const Pass&, const Piece&);
+};
+
+std::span<const Kernel> catalogue();
+const Kernel& kernel_with(KernelId id);
+
+/// Copies between types and layouts, whose taps are transposed vectors.
+extern const Work kCopyCost;
+
+/// How a permuting kernel covers a row with windows of `taps`.
+struct ChunkShape {
+  int64_t taps_per_load;
+  /// Roughly how many outputs a chunk has.
+  double lanes;
+};
+
+ChunkShape chunk_shape(const Pass& pass, int64_t taps);
+
+/// The elements that one load of a permuting kernel brings in.
+inline int64_t loaded_lanes(const Pass& pass) {
+  return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1);
+}
+
+/// How far outside its source the pass reads, in bytes. Such a source has to be scratch.
+int64_t overread(const Pass& pass);
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,90 @@
+#include "window/fixed_point.hpp"
+
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace stridewise::impl::window {
+namespace {
+
+/// A weight is below 2, and a value between passes within 512 of zero; both have 16 bits.
+constexpr int kDigitBits = 14, kFractionBits = 6;
+constexpr int kPillowBits = 22;
+
+/// The most bits, up to Pillow's, with which every weight of the axis fits in 16.
+int torch_bits(const Axis& axis) {
+  constexpr int64_t kAtOnce = 4096;
+  double largest = 0;
+  for (int64_t o = 0; o < axis.outputs; o += kAtOnce) {
+    for (const double weight : axis.table({o, std::min(kAtOnce, axis.outputs - o)}).weights)
+      largest = std::max(largest, std::abs(weight));
+  }
+  int bits = kPillowBits;
+  while (bits > 0 && std::ldexp(largest, bits) + 0.5 >= 1 << 15) --bits;
+  return bits;
+}
+
+/// As std::lround, which is a call.
+int32_t nearest(double x) { return static_cast<int32_t>(x + std::copysign(0.5, x)); }
+
+}  // namespace
+
+int digits_for(const Problem& problem, const Axis& axis) {
+  if (problem.rounding != ByteRounding::nearest) return problem.rounding == ByteRounding::pillow ? 2 : 1;
+  // With one digit, each tap can add 2^-15 of the values' range to the error, which later passes magnify.
+  // These limits keep the worst case of all passes together under 0.85.
+  return axis.taps <= (problem.axes[0].is_identity ? 32 : 12) ? 1 : 2;
+}
+
+FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_last) {
+  const Signature& signature = pass.signature;
+  const auto fraction = [](data_type type) { return type == data_type::s16 ? kFractionBits : 0; };
+  const auto lift = [](data_type type) { return type == data_type::s8 ? 128 : 0; };
+  const bool is_ours = problem.rounding == ByteRounding::nearest;
+  const int high_bits = problem.rounding == ByteRounding::torch ? torch_bits(*pass.window) : kDigitBits;
+  Rounding rounding{};
+  if (signature.digits == 2) {
+    // The sum for the low digits must fit too.
+    const int tap_bits = std::bit_width(static_cast<uint64_t>(pass.window->taps));
+    rounding.low_bits =
+        std::min(kPillowBits - kDigitBits, signature.reads == data_type::s16 ? 17 - tap_bits : 8);
+  }
+  rounding.shift = fraction(signature.reads) + high_bits - fraction(signature.writes);
+  rounding.to_even = is_last && is_ours ? 1 : 0;
+  rounding.bias = (1 << rounding.shift >> 1) - rounding.to_even;
+  if (is_last) rounding.bias += (lift(problem.to.type) - lift(problem.from.type)) * (1 << rounding.shift);
+  return {signature.digits, high_bits + rounding.low_bits, is_ours, rounding};
+}
+
+void pair_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin) {
+  const double scale = std::ldexp(1, format.weight_bits);
+  const int low_bits = format.rounding.low_bits;
+  const auto skew = [&](int64_t o) {
+    return origin ? static_cast<int32_t>((table.first[o] - *origin) & 1) : 0;
+  };
+  int32_t total = 0;
+  for (int64_t o = 0; o < table.outputs(); ++o) total += (skew(o) + table.count[o] + 1) / 2;
+  std::vector<std::array<int16_t, 2>> pairs(static_cast<size_t>(total) * format.digits);
+  for (int32_t o = 0, at = 0; o < table.outputs(); ++o) {
+    double sum = 0;
+    for (int32_t t = 0, given = 0, place = skew(o); t < table.count[o]; ++t, ++place) {
+      const double weight = table.weight(o, t) * scale;
+      const int32_t whole = format.carries_error ? nearest(sum += weight) - given : nearest(weight);
+      given += whole;
+      const int32_t high = (whole + (1 << low_bits >> 1)) >> low_bits;
+      pairs[at + place / 2][place % 2] = static_cast<int16_t>(high);
+      if (format.digits == 2)
+        pairs[total + at + place / 2][place % 2] = static_cast<int16_t>(whole - high * (1 << low_bits));
+    }
+    const int32_t count = (skew(o) + table.count[o] + 1) / 2;
+    table.weights_at[o] = std::exchange(at, at + count);
+    if (!origin) continue;
+    table.first[o] = static_cast<int32_t>((table.first[o] - *origin) / 2);
+    table.count[o] = count;
+  }
+  table.weight_step = 1;
+  table.weights.resize(pairs.size());
+  std::ranges::transform(pairs, table.weights.begin(), std::bit_cast<int32_t, std::array<int16_t, 2>>);
+}
+
+}  // namespace stridewise::impl::window

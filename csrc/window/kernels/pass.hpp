@@ -1,0 +1,149 @@
+// What the window kernels take. Distances are in elements.
+#pragma once
+
+#include "base/isa.hpp"
+#include "tensor/types.hpp"
+
+namespace stridewise::impl::window {
+
+/// How an output comes from its taps.
+enum class Reduction {
+  /// The weighted sum, which a mean then divides.
+  sum,
+  /// The same for bytes, in integers, so that every kernel and ISA gives the same result.
+  fixed_sum,
+  max,
+  /// The maximum and its label, which is a sum over the axes.
+  argmax,
+  /// The sum of the taps whose recorded label names this output.
+  argmax_gradient,
+  /// The bits of the only tap.
+  copy,
+};
+
+/// The same rows in each of `count` planes. A label lies at the same distance as its value.
+struct Planes {
+  const void* src;
+  void* dst;
+  const void* src_labels;
+  void* dst_labels;
+  int64_t count, src_stride, dst_stride;
+};
+
+/// One axis, an output at a time: output o reads count[o] taps from position first[o] on.
+struct Taps {
+  int64_t outputs;
+  const int32_t *first, *count;
+  /// The position at which the source starts.
+  int64_t origin;
+  int64_t src_stride, tap_stride, dst_stride;
+  /// Tap t has the weight number weights_at[o] + t * weight_step. Where taps have labels, that is the label.
+  const int32_t* weights_at;
+  int64_t weight_step;
+  const void* weights;
+  /// The way from the high digit of a fixed-point weight to its low one.
+  int64_t digit_stride;
+  const double* divisors;
+};
+
+/// Up to a vector of neighbouring outputs in a row. `stored` may go on into the next chunk.
+struct Chunk {
+  int32_t src, dst, stored;
+};
+
+/// The axis along a dense row, a vector at a time. All chunks have the same number of taps.
+struct Chunks {
+  int64_t count;
+  const Chunk* list;
+  int64_t src_length, taps, tap_stride;
+  /// How many taps one load of the source serves.
+  int64_t taps_per_load;
+  /// For each chunk: where each lane's first tap lies, in 32-bit words from `Chunk::src`.
+  const int32_t* index;
+  /// For each chunk and tap: a bit for each lane that has it.
+  const uint64_t* masks;
+  /// For each chunk and tap, `weight_step` apart: a vector of weights. Labels have a vector for each chunk,
+  /// and rise by `weight_step` with each tap.
+  const void* weights;
+  int64_t weight_step, digit_stride;
+  /// A vector for each chunk.
+  const void* divisors;
+};
+
+/// A mean divides by this, times its plane's share and those in the tables.
+struct Division {
+  /// 0 where nothing is divided.
+  double divisor;
+  const double* by_plane;
+  int64_t plane_step;
+};
+
+/// How a fixed-point sum becomes a result: (bias + high + (low >> low_bits)) >> shift.
+struct Rounding {
+  int32_t bias, low_bits, shift;
+  /// 1 sends ties to even, given a bias of just under a half.
+  int32_t to_even;
+};
+
+/// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
+/// from row to row.
+struct PassArgs {
+  Planes planes;
+  Taps lines, taps;
+  Chunks chunks;
+  /// The contiguous elements that share a position along the axis.
+  int64_t length;
+  data_type dst_type, label_type;
+  Division division;
+  Rounding rounding;
+  /// As many bytes as the kernel's entry in the catalogue asks for.
+  void* scratch;
+};
+
+/// Stored in cache blobs: the values never change.
+enum class KernelId {
+  none = 0,
+  rows = 1,
+  pixels = 2,
+  van_herk = 3,
+  permute1 = 4,
+  permute2 = 5,
+  shift = 6,
+  flat = 7,
+  ladder = 8,
+  dot = 9,
+  shuffle = 10,
+  scatter = 11,
+};
+
+/// Which instance of a kernel is wanted.
+struct Signature {
+  KernelId kernel = KernelId::none;
+  Reduction reduction = Reduction::sum;
+  /// `lanes` is the type that it computes in.
+  data_type reads{}, lanes{}, writes{};
+  /// Of the labels that it reads, if any.
+  data_type labels{};
+  /// Fixed-point weights have one or two 16-bit digits.
+  int digits = 1;
+  bool vnni = false;
+};
+
+using KernelFunction = void (*)(const PassArgs&);
+
+struct KernelFinder {
+  /// Null if there is no such instance.
+  KernelFunction (*find)(const Signature&);
+};
+
+SW_DECLARE_KERNELS(KernelFinder, across_kernels)
+SW_DECLARE_KERNELS(KernelFinder, along_kernels)
+
+/// `rows` reads at most this many rows at once, and keeps the sums of this many bytes in between.
+inline constexpr int64_t kMostStreams = 8, kPartialSumBytes = 16 << 10;
+/// Kernels along a row work on up to this many planes at once, which share the loads of the tables.
+inline constexpr int kPlanesAtOnce = 4;
+/// Kernels across channels work on this many vectors at once, enough to hide the latency of an addition.
+inline constexpr int kVectorsAtOnce = 4;
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,176 @@
+// The result is computed a tile at a time, and each tile goes through all the passes while it is in cache.
+#include "window/operation.hpp"
+
+#include "base/threads.hpp"
+#include "eltwise/epilogue.hpp"
+#include "tensor/copy.hpp"
+#include "window/call.hpp"
+#include "window/fixed_point.hpp"
+#include "window/pieces.hpp"
+#include "window/tiling.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// Runs of tiles for each thread, so that one that starts late holds up little.
+constexpr int64_t kJobsPerThread = 16;
+/// What moving an element to or from the last cache adds to the kernels' own time.
+constexpr double kCyclesPerByte = 0.04;
+
+class TiledOperation : public Operation {
+ public:
+  TiledOperation(Problem problem, const Plan& plan)
+      : problem_(std::move(problem)),
+        schedule_(problem_, plan),
+        isa_(plan.isa),
+        size_(sizes_of(problem_.to)) {
+    const Tiling tiling = choose_tiling(problem_, schedule_, plan.job_bytes);
+    tile_ = tiling.tile;
+    for (int axis = 0; axis < kAxes; ++axis) tiles_[axis] = ceil_div(size_[axis], tile_[axis]);
+    for (size_t number = 0; const Pass& pass : schedule_.passes()) {
+      FixedPointFormat& format = formats_[number++];
+      if (pass.is_fixed_point()) format = format_for(problem_, pass, number == schedule_.passes().size());
+      slack_ = std::max(slack_, overread(pass));
+      is_flat_ |= pass.kernel->id == KernelId::flat;
+      add_pieces(pass, pass.axis, tiling.piece[pass.axis], format);
+      if (pass.lines) add_pieces(pass, kHeight, tiling.piece[kHeight], format);
+    }
+    const int64_t bytes = element_count(problem_.from) * size_of(problem_.from.type) +
+                          volume(size_) * size_of(problem_.to.type);
+    cycles_ = schedule_.cycles() + kCyclesPerByte * static_cast<double>(bytes);
+  }
+
+  void run(const Arguments& arguments) const override {
+    const View labels = problem_.labels.present() ? view_of(problem_.labels, arguments.workspace) : View{};
+    const Region source{view_of(problem_.from, problem_.backward ? arguments.dst : arguments.src),
+                        problem_.backward ? labels : View{},
+                        {}};
+    const Epilogue epilogue = bind_epilogue(isa_, problem_.attributes, problem_.to,
+                                            problem_.backward ? arguments.src : arguments.dst, arguments);
+    const int64_t tiles = volume(tiles_), threads = threads_for(cycles_);
+    const int64_t per_job = threads == 1 ? tiles : ceil_div(tiles, threads * kJobsPerThread);
+    parallel_for(ceil_div(tiles, per_job), cycles_, [&](int64_t job) {
+      std::array<Piece, 3> spares;
+      // The width changes last, since its tables are the largest.
+      const auto order = schedule_.order == Order::channels_first
+                             ? std::array{kHeight, kDepth, kChannel, kBatch, kWidth}
+                             : std::array{kChannel, kHeight, kDepth, kBatch, kWidth};
+      Box box;
+      for (int64_t rest = job * per_job; const int axis : order)
+        box.begin[axis] = rest % tiles_[axis] * tile_[axis], rest /= tiles_[axis];
+      for (int64_t left = std::min(per_job, tiles - job * per_job); left > 0; --left) {
+        for (int axis = 0; axis < kAxes; ++axis)
+          box.size[axis] = std::min(tile_[axis], size_[axis] - box.begin[axis]);
+        run_tile(box, source, epilogue, problem_.backward ? View{} : labels, spares);
+        for (const int axis : order) {
+          if ((box.begin[axis] += tile_[axis]) < size_[axis]) break;
+          box.begin[axis] = 0;
+        }
+      }
+    });
+  }
+
+ private:
+  void add_pieces(const Pass& pass, int axis, int64_t size, const FixedPointFormat& format) {
+    const Axis& window = problem_.axes[axis - kDepth];
+    pieces_[axis - kDepth].emplace(window, size, [this, &pass, &window, &format, axis](Range outputs) {
+      Piece piece;
+      piece.outputs = outputs;
+      piece.table = window.table(outputs);
+      piece.inputs = is_flat_ && axis != kDepth ? Range{0, window.inputs}
+                                                : inputs_of(piece.table, {0, outputs.size}, window.step);
+      const bool pairs_pixels = pass.is_fixed_point() && pass.kernel->lanes == Lanes::along;
+      piece.origin = pairs_pixels ? 0 : piece.inputs.begin;
+      if (pass.is_fixed_point())
+        pair_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt);
+      if (is_flat_ && pass.divides) piece.row_divisors = problem_.axes[1].table({0, size_[kHeight]}).divisors;
+      (axis == pass.axis ? pass.kernel->prepare : prepare_taps)(pass, piece);
+      piece.table.weights = {};
+      return piece;
+    });
+  }
+
+  void run_tile(const Box& box, const Region& source, const Epilogue& epilogue, const View& labels,
+                std::array<Piece, 3>& spares) const {
+    TileTables tables;
+    Box inputs = box;
+    for (int axis = kDepth; axis < kAxes; ++axis) {
+      if (!pieces_[axis - kDepth]) continue;
+      const auto [piece, output_shift, input_shift] =
+          pieces_[axis - kDepth]->find(box.begin[axis], spares[axis - kDepth]);
+      const Range outputs{box.begin[axis] - output_shift - piece->outputs.begin, box.size[axis]};
+      const bool is_whole = outputs.size == piece->outputs.size;
+      const Range read =
+          is_whole ? piece->inputs : inputs_of(piece->table, outputs, problem_.axes[axis - kDepth].step);
+      tables[axis] = {piece, outputs.begin, is_whole ? piece->origin : read.begin};
+      inputs.begin[axis] = read.begin + input_shift;
+      inputs.size[axis] = read.size;
+    }
+    Scratch scratch;
+    Region from{source.values.from(inputs.begin), source.labels.from(inputs.begin), inputs.size};
+    const Region destination{epilogue.dst.from(box.begin), labels.from(box.begin), box.size};
+    for (size_t number = 0; const Pass& pass : schedule_.passes()) {
+      const Signature& signature = pass.signature;
+      if (pass.staging.copies)
+        from = copied(from, take(scratch, signature.reads, signature.labels, from.size));
+      Index size = from.size;
+      size[pass.axis] = box.size[pass.axis];
+      if (pass.lines) size[kHeight] = box.size[kHeight];
+      const bool is_final = &pass == &schedule_.passes().back() && !schedule_.result.copies;
+      const Region to = is_final ? destination
+                                 : take(scratch, signature.writes,
+                                        labels.data ? label_type(signature.writes) : data_type::undef, size);
+      call(pass, schedule_.order, formats_[number++].rounding, tables, from, to);
+      from = to;
+    }
+    if (!schedule_.result.copies) return;
+    if (labels.data) copy(isa_, destination.labels, from.labels, box.size);
+    if (epilogue.steps.empty()) return copy(isa_, destination.values, from.values, box.size);
+    const data_type type =
+        needs_f64(from.values.type) || needs_f64(problem_.to.type) ? data_type::f64 : data_type::f32;
+    if (from.values.type != type) from = copied(from, take(scratch, type, data_type::undef, box.size));
+    epilogue.write(box, from.values);
+  }
+
+  [[nodiscard]] Region copied(const Region& from, const Region& to) const {
+    copy(isa_, to.values, from.values, from.size);
+    if (to.labels.data) copy(isa_, to.labels, from.labels, from.size);
+    return to;
+  }
+
+  /// Long rows, or flat planes, start on cache lines, so that a pass across them has aligned loads.
+  Region take(Scratch& scratch, data_type type, data_type labels, const Index& size) const {
+    Index strides{};
+    int64_t stride = 1;
+    for (const int axis : fastest_first(schedule_.order)) {
+      strides[axis] = stride;
+      stride *= size[axis];
+      if (axis == (is_flat_ ? kHeight : kWidth) && stride * size_of(type) > 128)
+        stride = round_up(stride, 64 / size_of(type));
+    }
+    std::byte* values = scratch.take_bytes(stride * size_of(type) + 2 * slack_) + slack_;
+    return {{values, type, strides},
+            {labels == data_type::undef ? nullptr : scratch.take_bytes(stride * size_of(labels)), labels,
+             strides},
+            size};
+  }
+
+  Problem problem_;
+  Schedule schedule_;
+  Isa isa_;
+  Index size_, tile_{}, tiles_{};
+  std::array<FixedPointFormat, 3> formats_{};
+  std::array<std::optional<Pieces>, 3> pieces_;
+  /// Room at both ends of a buffer, for kernels that read past them.
+  int64_t slack_ = 0;
+  bool is_flat_ = false;
+  double cycles_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> make_operation(Problem problem, const Plan& plan) {
+  return std::make_unique<TiledOperation>(std::move(problem), plan);
+}
+
+}  // namespace stridewise::impl::window

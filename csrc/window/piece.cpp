@@ -1,0 +1,242 @@
+#include "window/piece.hpp"
+
+#include <cstring>
+
+namespace stridewise::impl::window {
+namespace {
+
+bool has_labels(const Pass& pass) {
+  return pass.signature.reduction == Reduction::argmax ||
+         pass.signature.reduction == Reduction::argmax_gradient;
+}
+
+bool has_weights(const Pass& pass) {
+  return pass.signature.reduction == Reduction::sum || pass.is_fixed_point();
+}
+
+/// Calls body(W{}) with the type of the pass's weights, or of its labels.
+template <class Body>
+void with_weight_type(const Pass& pass, const Body& body) {
+  const bool is_wide = size_of(pass.signature.lanes) == 8;
+  if (pass.signature.reduction == Reduction::sum) return is_wide ? body(double{}) : body(float{});
+  return is_wide ? body(int64_t{}) : body(int32_t{});
+}
+
+/// Zeros, with a vector to spare.
+template <class T>
+T* resized(AlignedVector<std::byte>& bytes, int64_t count) {
+  bytes.resize(count * sizeof(T) + 64);
+  return reinterpret_cast<T*>(bytes.data());
+}
+
+/// Each weight `repeats` times over.
+void repeat_weights(const Pass& pass, Piece& piece, int64_t repeats) {
+  if (!has_weights(pass)) return;
+  const std::vector<double>& weights = piece.table.weights;
+  piece.digit_stride = std::ssize(weights) / pass.signature.digits * repeats;
+  with_weight_type(pass, [&]<class W>(W) {
+    W* to = resized<W>(piece.weights, std::ssize(weights) * repeats);
+    for (const double weight : weights) to = std::fill_n(to, repeats, static_cast<W>(weight));
+  });
+}
+
+/// Walks along a row's elements, or those of several rows that follow each other.
+struct Cursor {
+  int64_t inner, outputs;
+  int64_t output = 0, channel = 0, row = 0;
+
+  void advance() {
+    if (++channel < inner) return;
+    channel = 0;
+    if (++output == outputs) output = 0, ++row;
+  }
+};
+
+/// Calls visit(chunk, lane, cursor) for each element, in order.
+template <class Visit>
+void for_each_lane(const Pass& pass, const Piece& piece, int64_t elements, const Visit& visit) {
+  Cursor cursor{pass.inner, piece.table.outputs()};
+  const std::vector<Chunk>& list = piece.chunk_list;
+  for (int64_t c = 0; c < std::ssize(list); ++c) {
+    const int64_t lanes = (c + 1 < std::ssize(list) ? list[c + 1].dst : elements) - list[c].dst;
+    for (int64_t lane = 0; lane < lanes; ++lane, cursor.advance()) visit(c, lane, cursor);
+  }
+}
+
+/// The weights, labels and divisors of every lane. An output's first tap is number skipped(output) of its
+/// chunk's.
+template <class Skipped>
+void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped& skipped) {
+  const Table& table = piece.table;
+  Chunks& chunks = piece.chunks;
+  chunks.count = std::ssize(piece.chunk_list);
+  const int64_t lanes = pass.lanes(), taps = chunks.taps;
+  with_weight_type(pass, [&]<class W>(W) {
+    if (has_labels(pass)) {
+      W* labels = resized<W>(piece.weights, chunks.count * lanes);
+      chunks.weight_step = table.weight_step;
+      for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& at) {
+        labels[c * lanes + lane] = static_cast<W>(table.weights_at[at.output]);
+      });
+    } else if (has_weights(pass) && table.weight_step == 0) {
+      std::fill_n(resized<W>(piece.weights, lanes), lanes, 1);
+    } else if (has_weights(pass)) {
+      chunks.weight_step = lanes;
+      chunks.digit_stride = chunks.count * taps * lanes;
+      W* weights = resized<W>(piece.weights, chunks.digit_stride * pass.signature.digits);
+      for (int digit = 0; digit < pass.signature.digits; ++digit, weights += chunks.digit_stride) {
+        const double* own = table.weights.data() + digit * table.weights.size() / 2;
+        for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& at) {
+          W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
+          const double* from = own + table.weights_at[at.output];
+          for (int64_t t = 0, count = table.count[at.output]; t < count; ++t)
+            to[t * lanes] = static_cast<W>(from[t * table.weight_step]);
+        });
+      }
+    }
+    if (!pass.divides) return;
+    W* divisors = resized<W>(piece.lane_divisors, chunks.count * lanes);
+    std::fill_n(divisors, chunks.count * lanes, 1);
+    for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& at) {
+      const double of_row = piece.row_divisors.empty() ? 1 : piece.row_divisors[at.row];
+      divisors[c * lanes + lane] = static_cast<W>(table.divisors[at.output] * of_row);
+    });
+  });
+}
+
+/// Whole vectors at a stride of 1, over `rows` rows.
+int64_t list_whole_vectors(const Pass& pass, Piece& piece, int64_t rows) {
+  const int64_t elements = rows * piece.outputs.size * pass.inner, lanes = pass.lanes();
+  const int64_t shift =
+      (piece.outputs.begin - pass.window->unit_stride.padding - piece.inputs.begin) * pass.inner;
+  for (int64_t i = 0; i < elements; i += lanes) {
+    piece.chunk_list.push_back({static_cast<int32_t>(i + shift), static_cast<int32_t>(i),
+                                static_cast<int32_t>(std::min(lanes, elements - i))});
+  }
+  piece.chunks.src_length = piece.inputs.size * pass.inner;
+  piece.chunks.taps = pass.window->unit_stride.kernel;
+  piece.chunks.tap_stride = pass.window->step * pass.inner;
+  return elements;
+}
+
+/// `count` bits, from bit `first` on.
+uint64_t bit_range(int64_t first, int64_t count) { return ~uint64_t{0} >> (64 - count) << first; }
+
+}  // namespace
+
+int64_t Piece::bytes() const {
+  return 20 * table.outputs() + std::ssize(weights) + std::ssize(lane_divisors) + 4 * std::ssize(index) +
+         8 * std::ssize(masks) + 12 * std::ssize(chunk_list);
+}
+
+void prepare_taps(const Pass& pass, Piece& piece) { repeat_weights(pass, piece, 1); }
+
+void prepare_dot(const Pass& pass, Piece& piece) {
+  repeat_weights(pass, piece, piece.table.weight_step == 0 ? pass.lanes() : pass.inner);
+  piece.chunks.src_length = piece.inputs.size * pass.inner;
+}
+
+void prepare_permutes(const Pass& pass, Piece& piece) {
+  const Table& table = piece.table;
+  Chunks& chunks = piece.chunks;
+  const int64_t inner = pass.inner, lanes = pass.lanes(), elements = table.outputs() * inner;
+  chunks.src_length = piece.inputs.size * inner;
+  chunks.taps = std::max(std::ranges::max(table.count), 1);
+  chunks.tap_stride = chunks.taps > 1 ? pass.window->step * inner : 0;
+  chunks.taps_per_load = chunk_shape(pass, chunks.taps).taps_per_load;
+  const int64_t room = loaded_lanes(pass) - (chunks.taps_per_load - 1) * chunks.tap_stride;
+  const auto source = [&](const Cursor& at) {
+    return (table.first[at.output] - piece.origin) * inner + at.channel;
+  };
+
+  // A chunk takes outputs for as long as one load reaches their first taps and the next few.
+  Cursor at{inner, table.outputs()};
+  for (int64_t begin = 0, end = 0; begin < elements; begin = end) {
+    int64_t low = INT32_MAX, high = 0;
+    for (; end < std::min(begin + lanes, elements); ++end, at.advance()) {
+      if (table.count[at.output] == 0) continue;
+      const int64_t next = source(at);
+      if (std::max(high, next) - std::min(low, next) >= room && low != INT32_MAX) break;
+      low = std::min(low, next), high = std::max(high, next);
+    }
+    piece.chunk_list.push_back({static_cast<int32_t>(std::min(low, high)), static_cast<int32_t>(begin),
+                                static_cast<int32_t>(std::min(lanes, elements - begin))});
+  }
+  const int64_t words = size_of(pass.signature.lanes) / 4, count = std::ssize(piece.chunk_list);
+  piece.index.resize(count * lanes * words);
+  piece.masks.resize(count * chunks.taps);
+  for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& each) {
+    const int64_t taps = table.count[each.output],
+                  offset = taps > 0 ? source(each) - piece.chunk_list[c].src : 0;
+    for (int64_t word = 0; word < words; ++word)
+      piece.index[(c * lanes + lane) * words + word] = static_cast<int32_t>(offset * words + word);
+    if (taps > 0) piece.masks[c * chunks.taps + taps - 1] |= uint64_t{1} << lane;
+  });
+  // A lane has every tap before its last.
+  for (int64_t c = 0; c < count; ++c) {
+    for (int64_t t = chunks.taps - 1; t > 0; --t)
+      piece.masks[c * chunks.taps + t - 1] |= piece.masks[c * chunks.taps + t];
+  }
+  fill_lanes(pass, piece, elements, [](int64_t /*output*/) { return 0; });
+}
+
+void prepare_shifts(const Pass& pass, Piece& piece) {
+  const Axis& window = *pass.window;
+  const int64_t rows = pass.kernel->id == KernelId::flat && pass.axis == kWidth ? pass.out[kHeight] : 1;
+  const int64_t elements = list_whole_vectors(pass, piece, rows), lanes = pass.lanes(),
+                taps = piece.chunks.taps;
+  const int64_t start = piece.outputs.begin - window.unit_stride.padding;
+  piece.masks.resize(piece.chunk_list.size() * taps);
+  for (int64_t t = 0; t < taps; ++t) {
+    // The outputs that have this tap are neighbours.
+    const auto output_at = [&](int64_t input) {
+      return std::clamp<int64_t>(input - start - t * window.step, 0, piece.outputs.size);
+    };
+    for (int64_t row = 0; row < rows; ++row) {
+      const int64_t end = (row * piece.outputs.size + output_at(window.inputs)) * pass.inner;
+      for (int64_t i = (row * piece.outputs.size + output_at(0)) * pass.inner, count = 0; i < end;
+           i += count) {
+        count = std::min(end - i, lanes - i % lanes);
+        piece.masks[i / lanes * taps + t] |= bit_range(i % lanes, count);
+      }
+    }
+  }
+  fill_lanes(pass, piece, elements, [&](int64_t o) {
+    const int64_t skipped = piece.table.count[o] > 0 ? piece.table.first[o] - start - o : 0;
+    return skipped == 0 ? 0 : skipped / window.step;
+  });
+}
+
+void prepare_ladder(const Pass& pass, Piece& piece) {
+  fill_lanes(pass, piece, list_whole_vectors(pass, piece, 1), [](int64_t /*output*/) { return 0; });
+}
+
+void prepare_shuffles(const Pass& pass, Piece& piece) {
+  const int64_t width = traits(pass.isa).vector_bytes, pixel = pass.inner * size_of(pass.signature.lanes);
+  const int64_t bytes = piece.outputs.size * pixel,
+                length = piece.chunks.src_length = piece.inputs.size * pixel;
+  Cursor at{pixel, piece.outputs.size};
+  for (int64_t begin = 0, end = 0; begin < bytes; begin = end) {
+    const auto pixel_start = [&] { return (piece.table.first[at.output] - piece.origin) * pixel; };
+    const int64_t start = std::min(pixel_start(), std::max<int64_t>(length - 2 * width, 0));
+    piece.index.resize(piece.index.size() + width / 4);
+    piece.weights.resize(piece.weights.size() + width);
+    int32_t* const index = &piece.index[piece.index.size() - width / 4];
+    std::byte* const picks = &piece.weights[piece.weights.size() - width];
+    for (int64_t used = 0; end < std::min(begin + width, bytes); ++end, at.advance()) {
+      const int64_t lane = end - begin, source = pixel_start() + at.channel - start;
+      int32_t* const words = index + lane / 16 * 4;
+      if (lane % 16 == 0) used = 0;
+      const int64_t slot = std::find(words, words + used, source / 4) - words;
+      if (slot == 4 || source >= 2 * width) break;
+      used = std::max(used, slot + 1);
+      words[slot] = static_cast<int32_t>(source / 4);
+      picks[lane] = static_cast<std::byte>(slot * 4 + source % 4);
+    }
+    piece.chunk_list.push_back({static_cast<int32_t>(start), static_cast<int32_t>(begin),
+                                static_cast<int32_t>(std::min(width, bytes - begin))});
+  }
+  piece.chunks.count = std::ssize(piece.chunk_list);
+}
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,40 @@
+// The tables that a kernel reads for one stretch of an axis.
+#pragma once
+
+#include "base/aligned.hpp"
+#include "window/catalogue.hpp"
+
+namespace stridewise::impl::window {
+
+/// In outputs. It bounds the tables that one tile needs.
+inline constexpr int64_t kLongestPiece = 8192;
+
+struct Piece {
+  Range outputs, inputs;
+  /// For fixed point along a row, it counts in pairs from the start of `inputs`. Its weights move below.
+  Table table;
+  /// Where `table` has its position 0.
+  int64_t origin = 0;
+  /// For `flat`: the divisors of the rows, of which there are as many as the plane has.
+  std::vector<double> row_divisors;
+
+  /// What `Taps` or `Chunks` point to.
+  AlignedVector<std::byte> weights, lane_divisors;
+  AlignedVector<int32_t> index;
+  std::vector<uint64_t> masks;
+  std::vector<Chunk> chunk_list;
+  Chunks chunks{};
+  int64_t digit_stride = 0;
+
+  [[nodiscard]] int64_t bytes() const;
+};
+
+// Each fills in what its kernels read from `outputs`, `inputs` and `table`.
+void prepare_taps(const Pass& pass, Piece& piece);
+void prepare_dot(const Pass& pass, Piece& piece);
+void prepare_permutes(const Pass& pass, Piece& piece);
+void prepare_shifts(const Pass& pass, Piece& piece);
+void prepare_ladder(const Pass& pass, Piece& piece);
+void prepare_shuffles(const Pass& pass, Piece& piece);
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,39 @@
+// An axis cut into pieces, of which only so many keep their tables.
+#pragma once
+
+#include "window/piece.hpp"
+
+namespace stridewise::impl::window {
+
+/// Pieces of a periodic axis share one table, but for those at the ends. The others keep theirs up to a
+/// budget, and past that are made again by whoever needs them.
+class Pieces {
+ public:
+  using Make = std::function<Piece(Range outputs)>;
+
+  /// A piece, whose outputs and inputs stand for those that lie so much further on.
+  struct Found {
+    const Piece* piece = nullptr;
+    int64_t output_shift = 0, input_shift = 0;
+  };
+
+  Pieces() = default;
+  Pieces(const Axis& axis, int64_t size, Make make);
+
+  /// The one that holds `output`. If it has to be made, it goes to `spare`, unless it is there already.
+  Found find(int64_t output, Piece& spare) const;
+
+ private:
+  [[nodiscard]] Range range_of(int64_t number) const {
+    return {number * size_, std::min(size_, outputs_ - number * size_)};
+  }
+
+  int64_t outputs_ = 0, size_ = 1;
+  /// The numbers of the pieces that are alike, and the inputs from one to the next.
+  Range alike_;
+  int64_t input_step_ = 0;
+  std::vector<Piece> kept_;
+  Make make_;
+};
+
+}  // namespace stridewise::impl::window

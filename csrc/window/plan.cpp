@@ -1,0 +1,87 @@
+#include "window/plan.hpp"
+
+#include <algorithm>
+
+#include "tensor/names.hpp"
+#include "window/schedule.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// The first fits L1 beside the rows that stream through it; tuning tries the others.
+constexpr std::array<int64_t, 3> kJobBytes{32 << 10, 128 << 10, 12 << 10};
+
+/// Transposing costs about as much as half-empty vectors do, so it can pay only for many planes of short
+/// rows.
+constexpr int64_t kFewestTransposed = 8, kLongestTransposed = 12;
+
+}  // namespace
+
+std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
+  std::vector<Ranked> ranked;
+  const Order own = order_of(larger_tensor(problem));
+  const Index in = sizes_of(problem.from), out = sizes_of(problem.to);
+  const bool has_short_rows = own == Order::channels_first && in[kChannel] >= kFewestTransposed &&
+                              std::min(in[kWidth], out[kWidth]) <= kLongestTransposed;
+  Plan plan{.isa = cpu.isa, .vnni = cpu.vnni && problem.reduction == Reduction::fixed_sum};
+  const auto try_kernels = [&](const auto& for_rows, const auto& for_lines) {
+    for (const KernelId row_kernel : for_rows) {
+      for (const KernelId line_kernel : for_lines) {
+        plan.row_kernel = row_kernel;
+        plan.line_kernel = line_kernel;
+        if (const Schedule schedule(problem, plan); schedule.is_possible())
+          ranked.push_back({plan, schedule.cycles()});
+      }
+    }
+  };
+  for (const bool transposes : {false, true}) {
+    if (transposes && !has_short_rows) break;
+    plan.transposes = transposes;
+    const int64_t inner = transposes || own == Order::channels_last ? in[kChannel] : 1;
+    // A first sieve, which saves most schedules.
+    std::vector<KernelId> for_rows{KernelId::none}, for_lines{KernelId::none};
+    for (const Kernel& kernel : catalogue()) {
+      if (kernel.suits(problem.axes[2], inner) && !(transposes && kernel.lanes == Lanes::along))
+        for_rows.push_back(kernel.id);
+      if (kernel.filters_lines && (kernel.suits(problem.axes[1], 1) || kernel.suits(problem.axes[0], 1)))
+        for_lines.push_back(kernel.id);
+    }
+    for (const PassOrder order : {PassOrder::fused, PassOrder::width_last, PassOrder::width_first}) {
+      plan.order = order;
+      try_kernels(for_rows, for_lines);
+    }
+  }
+  return ranked;
+}
+
+std::vector<Plan> candidates(std::vector<Ranked> ranked) {
+  std::ranges::stable_sort(ranked, {}, &Ranked::cycles);
+  std::vector<Plan> plans;
+  plans.reserve(ranked.size() * kJobBytes.size());
+  for (const int64_t bytes : kJobBytes) {
+    for (const Ranked& each : ranked) plans.emplace_back(each.plan).job_bytes = bytes;
+  }
+  return plans;
+}
+
+std::string name_of(PassOrder order) {
+  return name_among(static_cast<int>(order), {"width_last", "width_first", "fused"});
+}
+
+std::string kernel_name(const Problem& problem, const Plan& plan) {
+  const Schedule schedule(problem, plan);
+  std::string name = plan.transposes ? "transpose" : "";
+  for (const Pass& pass : schedule.passes())
+    name += concat(name.empty() ? "" : "+", pass.kernel->name, pass.lines ? "_2d" : "");
+  return name + (problem.reduction == Reduction::fixed_sum ? "_fixed_point" : "");
+}
+
+std::string describe_work(const Problem& problem, const Plan& plan) {
+  std::string text;
+  Schedule(problem, plan).for_each_work([&](const char* name, const Work& work, const Work&) {
+    text += concat(name, ' ', work.visits, ' ', work.loads, ' ', work.taps, ' ', work.stores, '\n');
+  });
+  return text;
+}
+
+}  // namespace stridewise::impl::window

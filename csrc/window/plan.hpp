@@ -1,0 +1,64 @@
+// The choices behind one way to run a resizing or a pooling.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/cpu.hpp"
+#include "window/problem.hpp"
+
+namespace stridewise::impl::window {
+
+/// Of the passes along the height and the width. Stored in cache blobs: the values never change.
+enum class PassOrder { width_last = 0, width_first = 1, fused = 2 };
+
+struct Plan {
+  /// Raised whenever a field's meaning, or the bits that a plan gives, change.
+  static constexpr int kVersion = 3;
+
+  Isa isa = Isa::portable;
+  /// The intermediate results of one tile take about this much memory.
+  int64_t job_bytes = 0;
+  PassOrder order = PassOrder::width_last;
+  /// For the width, and for the other axes.
+  KernelId row_kernel = KernelId::none, line_kernel = KernelId::none;
+  /// Whether small planes are transposed, a tile at a time, to put their channels in the lanes.
+  bool transposes = false;
+  bool vnni = false;
+
+  /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
+  template <class Self, class Visit>
+  static void fields(Self& self, Visit&& visit) {
+    visit(1, "isa", self.isa);
+    visit(4, "job_bytes", self.job_bytes);
+    visit(6, "order", self.order);
+    visit(7, "row_kernel", self.row_kernel);
+    visit(8, "line_kernel", self.line_kernel);
+    visit(9, "transposes", self.transposes);
+    visit(10, "vnni", self.vnni);
+  }
+
+  bool operator==(const Plan&) const = default;
+};
+
+/// A plan and the cycles that it is expected to take.
+struct Ranked {
+  Plan plan;
+  double cycles;
+};
+
+/// One plan for each choice of kernels that can do the problem.
+std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu);
+
+/// Those, the most promising first, and again with other sizes of tile.
+std::vector<Plan> candidates(std::vector<Ranked> ranked);
+
+std::string name_of(PassOrder order);
+
+/// The kernels in the order of their passes, such as "rows+permute2".
+std::string kernel_name(const Problem& problem, const Plan& plan);
+
+/// What the cost model counts, a line for each pass. tools/fit_costs.py reads it.
+std::string describe_work(const Problem& problem, const Plan& plan);
+
+}  // namespace stridewise::impl::window

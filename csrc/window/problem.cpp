@@ -1,0 +1,20 @@
+#include "window/problem.hpp"
+
+#include <algorithm>
+
+namespace stridewise::impl::window {
+
+const TensorDesc& larger_tensor(const Problem& problem) {
+  return element_count(problem.to) > element_count(problem.from) ? problem.to : problem.from;
+}
+
+void drop_unit_axes(Problem& problem) {
+  while (problem.from.rank > 3 && problem.axes[2].is_identity && problem.axes[2].inputs == 1) {
+    std::ranges::rotate(problem.axes, problem.axes.begin() + 2);
+    const auto drop = [](TensorDesc& desc) { desc.rank -= desc.present() ? 1 : 0; };
+    for (TensorDesc* desc : {&problem.from, &problem.to, &problem.labels}) drop(*desc);
+    for (PostOp& op : problem.attributes.post_ops) drop(op.operand);
+  }
+}
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,197 @@
+#include "window/schedule.hpp"
+
+#include <bit>
+
+#include "window/fixed_point.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// An f32 sum of this many like terms has lost about half of its digits in the worst case.
+constexpr int64_t kMostFloatTaps = 4096;
+
+KernelFunction find(const Pass& pass, const Signature& signature) {
+  return (pass.kernel->lanes == Lanes::across ? across_kernels : along_kernels)(pass.isa).find(signature);
+}
+
+/// The type in which a pass computes, given what it reads.
+data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, bool is_last) {
+  using enum data_type;
+  const data_type from = problem.from.type, to = problem.to.type;
+  if (problem.reduction == Reduction::fixed_sum) return s32;
+  if (needs_f64(from) || reads == f64) return f64;
+  if (problem.reduction == Reduction::max) return is_float(reads) ? f32 : reads;
+  if (problem.reduction == Reduction::argmax) return f32;
+  if (needs_f64(to) || problem.width_first) return f64;
+  if (problem.largest_divisor == 0 || is_float(from) || is_float(to)) {
+    return pass.window->taps * (pass.lines ? pass.lines->taps : 1) > kMostFloatTaps ? f64 : f32;
+  }
+  // An integer mean is exact while f32 holds its sums, and can tell the quotient from the nearest tie.
+  double largest = 1 << 8 * size_of(from);
+  for (int axis = kDepth; axis <= pass.axis; ++axis)
+    largest *= static_cast<double>(problem.axes[axis - kDepth].taps);
+  if (is_last) largest = problem.largest_divisor * (2 << 8 * size_of(from));
+  return largest < 0x1p24 ? f32 : f64;
+}
+
+/// A copy moves any type as the one of its size that kernels know.
+data_type carrier_of(data_type type) {
+  constexpr std::array kBySize{data_type::u8, data_type::u16, data_type::f32, data_type::f64};
+  return kBySize[std::countr_zero(static_cast<unsigned>(size_of(type)))];
+}
+
+/// Takes the instance that leaves the least to be converted apart.
+bool choose_instance(Pass& pass, data_type lanes, data_type reads, data_type writes) {
+  Signature& signature = pass.signature;
+  signature.lanes = lanes;
+  for (const auto& [in, out] : {std::pair{reads, writes}, {reads, lanes}, {lanes, writes}, {lanes, lanes}}) {
+    signature.reads = in;
+    signature.writes = out;
+    if ((pass.function = find(pass, signature))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Schedule::Schedule(const Problem& problem, const Plan& plan)
+    : order(plan.transposes ? Order::channels_last : order_of(larger_tensor(problem))) {
+  if (!list_passes(problem, plan) || !choose_instances(problem, plan)) count_ = 0;
+}
+
+bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
+  const auto& [depth, height, width] = problem.axes;
+  const bool fused = plan.order == PassOrder::fused, width_first = plan.order == PassOrder::width_first;
+  const bool records = problem.reduction == Reduction::argmax, divides = problem.largest_divisor != 0;
+  const bool is_gradient = problem.reduction == Reduction::argmax_gradient;
+  const bool does_width = fused || !width.is_identity;
+  const bool does_height = !fused && (!height.is_identity || (width.is_identity && depth.is_identity));
+  const bool is_flat = plan.line_kernel == KernelId::flat;
+  if (does_width == (plan.row_kernel == KernelId::none) ||
+      (does_height || !depth.is_identity) == (plan.line_kernel == KernelId::none) ||
+      is_flat != (plan.row_kernel == KernelId::flat) || (is_flat && (!does_height || width_first))) {
+    return false;
+  }
+  if (does_width) {
+    const Fusing fusing = kernel_with(plan.row_kernel).fusing;
+    const bool is_needless = height.is_identity && !is_gradient;
+    if (fused ? fusing == Fusing::never || (fusing == Fusing::optional && is_needless)
+              : fusing == Fusing::always)
+      return false;
+  }
+  if (is_gradient ? !fused || !depth.is_identity : fused && problem.width_first) return false;
+  if (does_width && does_height) {
+    // The first of equal maxima is the first in the first row. Only a pass along the width can divide by its
+    // divisors.
+    if (width_first != (records || (!divides && problem.width_first.value_or(width_first)))) return false;
+  } else if (width_first) {
+    return false;
+  }
+
+  Index size = sizes_of(problem.from);
+  const auto add = [&](int axis, KernelId id) {
+    Pass& pass = passes_[count_++];
+    pass = {&kernel_with(id),
+            plan.isa,
+            axis,
+            &problem.axes[axis - kDepth],
+            fused && axis == kWidth ? &height : nullptr,
+            size,
+            {},
+            1,
+            {},
+            {},
+            {},
+            false};
+    size[axis] = pass.window->outputs;
+    if (pass.lines) size[kHeight] = height.outputs;
+    pass.out = size;
+    for (int faster = axis + 1; faster < kAxes; ++faster) pass.inner *= size[faster];
+    if (order == Order::channels_last) pass.inner *= size[kChannel];
+  };
+  const bool depth_is_first = !records && (divides || depth.outputs <= depth.inputs);
+  const auto add_depth = [&] {
+    const bool suits = !is_flat && (kernel_with(plan.line_kernel).suits(depth, 1) || !does_height);
+    add(kDepth, suits ? plan.line_kernel : KernelId::rows);
+  };
+  if (!depth.is_identity && depth_is_first) add_depth();
+  if (does_width && width_first) add(kWidth, plan.row_kernel);
+  if (does_height) add(kHeight, plan.line_kernel);
+  if (does_width && !width_first) add(kWidth, plan.row_kernel);
+  if (!depth.is_identity && !depth_is_first) add_depth();
+  passes_[count_ - 1].divides = divides;
+  return true;
+}
+
+bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
+  data_type type = problem.from.type;
+  for (Pass& pass : std::span(passes_.data(), count_)) {
+    const bool is_first = &pass == passes_.data(), is_last = &pass == &passes_[count_ - 1];
+    Signature& signature = pass.signature;
+    signature = {.kernel = pass.kernel->id, .reduction = problem.reduction, .vnni = plan.vnni};
+    const data_type lanes = lanes_for(problem, pass, type, is_last);
+    data_type writes = is_last && problem.attributes.post_ops.empty() ? problem.to.type : lanes;
+    if (problem.reduction == Reduction::argmax_gradient) {
+      signature.labels = problem.labels.type == data_type::u8 ? data_type::u8 : data_type::s64;
+    } else if (problem.reduction == Reduction::argmax && !is_first) {
+      signature.labels = label_type(lanes);
+    } else if (pass.is_fixed_point()) {
+      signature.digits = digits_for(problem, *pass.window);
+      writes = is_last                                     ? problem.to.type
+               : problem.rounding == ByteRounding::nearest ? data_type::s16
+                                                           : data_type::u8;
+    } else if (problem.width_first && pass.kernel->id == KernelId::dot) {
+      return false;  // The order of its sums depends on the number of lanes.
+    }
+    if (problem.reduction == Reduction::copy) {
+      if (!choose_instance(pass, carrier_of(type), carrier_of(type), carrier_of(type))) return false;
+      signature.reads = signature.writes = type;
+    } else if (!choose_instance(pass, lanes, type, writes)) {
+      // Not every kernel has narrow lanes.
+      if (size_of(lanes) >= 4 || !choose_instance(pass, data_type::f32, type, data_type::f32)) return false;
+    }
+    if (!pass.kernel->applies(pass)) return false;
+    if (is_first) pass.staging = staging_for(pass, problem.from);
+    pass.staging.copies |= signature.reads != type || (is_first && overread(pass) > 0);
+    type = signature.writes;
+  }
+  const Pass& last = passes().back();
+  result = staging_for(last, problem.to);
+  result.copies |= type != problem.to.type || !problem.attributes.post_ops.empty();
+  if (!problem.labels.present()) return true;
+  const TensorDesc& values = problem.backward ? problem.from : problem.to;
+  const data_type labels = problem.labels.type;
+  const bool is_known =
+      problem.backward ? labels == last.signature.labels : labels == data_type::s64 || type == data_type::f32;
+  bool& copies = problem.backward ? passes_[0].staging.copies : result.copies;
+  for (int axis = 0; axis < values.rank; ++axis)
+    copies |= values.dims[axis] > 1 && values.strides[axis] != problem.labels.strides[axis];
+  copies |= !is_known;
+  return true;
+}
+
+Staging Schedule::staging_for(const Pass& pass, const TensorDesc& tensor) const {
+  const Index size = sizes_of(tensor), strides = view_of(tensor, nullptr).strides;
+  const int64_t inner = order == Order::channels_last ? size[kChannel] : 1;
+  const auto is_dense = [&](int axis, int64_t stride) { return size[axis] == 1 || strides[axis] == stride; };
+  const bool needs_dense_rows = pass.kernel->lanes == Lanes::along || inner < kWidePixel;
+  const bool suits = (inner == 1 || strides[kChannel] == 1) &&
+                     (!needs_dense_rows || is_dense(kWidth, inner)) &&
+                     (pass.kernel->id != KernelId::flat || is_dense(kHeight, inner * size[kWidth]));
+  return {!suits, !suits && order_of(tensor) != order};
+}
+
+Work Schedule::copy_work(const Staging& staging, const Index& size) const {
+  const auto elements = static_cast<double>(volume(size));
+  const double vectors = elements * 4 / traits(passes_[0].isa).vector_bytes;
+  return {elements / static_cast<double>(size[kWidth] * (order == Order::channels_last ? size[kChannel] : 1)),
+          vectors, staging.transposes ? vectors : 0, 0};
+}
+
+double Schedule::cycles() const {
+  double total = 0;
+  for_each_work([&](const char* /*name*/, const Work& work, const Work& cost) { total += work.times(cost); });
+  return total;
+}
+
+}  // namespace stridewise::impl::window

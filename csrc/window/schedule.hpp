@@ -1,0 +1,49 @@
+// What a plan comes to: the passes in order, with their kernels and the types between them.
+#pragma once
+
+#include "window/catalogue.hpp"
+#include "window/plan.hpp"
+
+namespace stridewise::impl::window {
+
+/// With this many channels a pixel is wide: kernels need no dense row, and a tile may take some channels
+/// only.
+inline constexpr int64_t kWidePixel = 64;
+
+/// It refers to the problem's axes.
+class Schedule {
+ public:
+  Schedule(const Problem& problem, const Plan& plan);
+
+  /// False if a kernel cannot do its pass, or if the plan only says in other words what another does.
+  [[nodiscard]] bool is_possible() const { return count_ > 0; }
+  [[nodiscard]] std::span<const Pass> passes() const { return {passes_.data(), count_}; }
+
+  /// Calls visit(name, work, cost) for each pass, and for each copy.
+  template <class Visit>
+  void for_each_work(const Visit& visit) const {
+    for (const Pass& pass : passes()) {
+      if (pass.staging.copies) visit("copy", copy_work(pass.staging, pass.in), kCopyCost);
+      visit(pass.kernel->name, pass.kernel->work(pass), pass.kernel->cost);
+    }
+    if (result.copies) visit("copy", copy_work(result, passes().back().out), kCopyCost);
+  }
+
+  [[nodiscard]] double cycles() const;
+
+  /// Of every buffer.
+  Order order;
+  /// On the way from the last pass to the destination.
+  Staging result;
+
+ private:
+  bool list_passes(const Problem& problem, const Plan& plan);
+  bool choose_instances(const Problem& problem, const Plan& plan);
+  [[nodiscard]] Staging staging_for(const Pass& pass, const TensorDesc& tensor) const;
+  [[nodiscard]] Work copy_work(const Staging& staging, const Index& size) const;
+
+  std::array<Pass, 3> passes_;
+  size_t count_ = 0;
+};
+
+}  // namespace stridewise::impl::window

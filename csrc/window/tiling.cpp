@@ -1,0 +1,122 @@
+#include "window/tiling.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "window/piece.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// Neighbouring tiles both compute the inputs that they share. A tile spans this many times that overlap.
+constexpr double kOverlaps = 10;
+/// Shorter rows leave memory's prefetchers no time to start.
+constexpr int64_t kShortestRow = 1024;
+/// Past this multiple of the plan's size, cache misses cost more than overlap and short rows.
+constexpr int64_t kMostExcess = 16;
+/// The tables of one piece stay in L2.
+constexpr int64_t kMostPieceWeights = 1 << 16;
+
+}  // namespace
+
+Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t job_bytes) {
+  const std::span<const Pass> passes = schedule.passes();
+  const Index in = sizes_of(problem.from), out = sizes_of(problem.to);
+  const auto window = [&](int axis) -> const Axis& { return problem.axes[axis - kDepth]; };
+  const auto overlap = [&](int axis) {
+    return std::max(0.0, static_cast<double>(window(axis).extent()) - window(axis).ratio());
+  };
+  // The buffers, and a share of the source and destination, which only stream through.
+  const auto bytes = [&](const Index& outputs) {
+    Index size = outputs;
+    for (int axis = kDepth; axis < kAxes; ++axis) {
+      const double span = static_cast<double>(outputs[axis]) * window(axis).ratio() + overlap(axis);
+      size[axis] = std::clamp<int64_t>(std::llround(span), 1, in[axis]);
+    }
+    int64_t total =
+        (volume(size) * size_of(problem.from.type) + volume(outputs) * size_of(problem.to.type)) / 8;
+    const int copies = problem.labels.present() ? 2 : 1;
+    for (const Pass& pass : passes) {
+      if (pass.staging.copies) total += volume(size) * size_of(pass.signature.reads) * copies;
+      size[pass.axis] = outputs[pass.axis];
+      if (pass.lines) size[kHeight] = outputs[kHeight];
+      if (&pass != &passes.back() || schedule.result.copies)
+        total += volume(size) * size_of(pass.signature.writes) * copies;
+    }
+    return total;
+  };
+  const auto least = [&](int axis) {
+    // A first pass that reads the source itself repeats nothing, unless it shares work between windows.
+    const Pass& first = passes.front();
+    const bool shares = first.kernel->id == KernelId::van_herk || first.kernel->id == KernelId::ladder;
+    const bool is_first =
+        (axis == first.axis || (axis == kHeight && first.lines)) && !first.staging.copies && !shares;
+    return std::clamp<int64_t>(std::llround(is_first ? 1 : kOverlaps * overlap(axis) / window(axis).ratio()),
+                               1, out[axis]);
+  };
+
+  const auto along =
+      std::ranges::find(passes, Lanes::along, [](const Pass& pass) { return pass.kernel->lanes; });
+  const bool is_along = along != passes.end(), is_flat = is_along && along->kernel->id == KernelId::flat;
+  const bool planar = schedule.order == Order::channels_first;
+  const int64_t inner = planar ? 1 : out[kChannel];
+  // The innermost axis that a kernel along the rows does not filter comes in groups.
+  Index unit{1, 1, 1, 1, is_along ? 16 : 1};
+  for (const int axis : {kHeight, kDepth, kChannel, kBatch}) {
+    const bool is_filtered = axis == kHeight && is_along && (along->lines || is_flat);
+    if (!is_along || is_filtered || out[axis] == 1 || (axis == kChannel && !planar)) continue;
+    unit[axis] = kPlanesAtOnce;
+    break;
+  }
+  const bool transposes = passes.front().staging.transposes || schedule.result.transposes;
+  if (transposes) unit[kChannel] = 16;
+
+  Index tile = out;
+  const auto weights = [&](int axis) {
+    const bool has_lane_tables = axis == kWidth && is_along && along->kernel->id != KernelId::ladder &&
+                                 along->kernel->id != KernelId::dot;
+    const int64_t per_tap = has_lane_tables || (axis == kWidth && is_along) ? inner : 1;
+    return per_tap * (has_lane_tables || window(axis).is_weighted ? window(axis).taps : 1);
+  };
+  const auto longest_piece = [&](int axis) {
+    return std::clamp<int64_t>(kMostPieceWeights / weights(axis), 1, kLongestPiece);
+  };
+  const auto cut = [&](int axis, int64_t fewest, int64_t budget) {
+    shrink(tile, axis, fewest, unit[axis], budget, bytes);
+  };
+  for (int axis = kDepth; axis < kAxes && !is_flat; ++axis) {
+    const int64_t most =
+        window(axis).is_weighted
+            ? longest_piece(axis)
+            : std::max(longest_piece(axis), std::min(least(axis), 4 * window(axis).extent()));
+    if (out[axis] > most)
+      tile[axis] =
+          std::min(out[axis], round_up(balanced(out[axis], most), most >= unit[axis] ? unit[axis] : 1));
+  }
+  cut(kBatch, 1, job_bytes);
+  if (planar || (transposes && inner >= kWidePixel)) cut(kChannel, 1, job_bytes);
+  cut(kDepth, least(kDepth), job_bytes);
+  const int64_t most = kMostExcess * job_bytes;
+  if (!is_flat) {
+    cut(kHeight, least(kHeight), job_bytes);
+    // Whole rows keep memory's prefetchers going, which is worth leaving L1 for.
+    cut(kWidth, std::max(least(kWidth), kShortestRow / inner), most / 4);
+    if (inner >= kWidePixel) unit[kChannel] = kWidePixel, cut(kChannel, 1, most / 4);
+    for (const int axis : {kDepth, kHeight, kWidth}) cut(axis, std::max<int64_t>(least(axis) / 4, 1), most);
+  }
+
+  Tiling tiling{tile, tile};
+  for (int axis = kDepth; axis < kAxes; ++axis) {
+    int64_t &size = tiling.tile[axis], &piece = tiling.piece[axis];
+    const int64_t period = std::lcm(window(axis).period.outputs, unit[axis]);
+    // On a long axis, tiles that are whole periods can share their tables.
+    if (period != 0 && period <= size && out[axis] > 4 * size &&
+        (axis == kWidth || out[axis] > kLongestPiece))
+      size -= size % period;
+    size = std::min(size, out[axis]);
+    piece = axis == kWidth ? size : size * std::max<int64_t>(longest_piece(axis) / size, 1);
+  }
+  return tiling;
+}
+
+}  // namespace stridewise::impl::window
