@@ -5,7 +5,7 @@ import sys
 
 from . import peers, workloads
 from .options import make_parser
-from .random_cases import random_cases
+from .random_cases import WIDE_SUITES, random_cases
 
 
 def main() -> int:
@@ -17,7 +17,7 @@ def main() -> int:
         parser.exit(2, f"{error}\n")
     if options.random:
         cases = {
-            name: random_cases(listed, options.random, f"{name} {options.seed}")
+            name: random_cases(listed, options.random, f"{name} {options.seed}", wide=name in WIDE_SUITES)
             for name, listed in cases.items()
         }
 

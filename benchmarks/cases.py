@@ -25,6 +25,7 @@ class Case:
     dilation: Sizes = ()
     to: Sizes = ()
     filter: str = "plain"
+    post: str = "none"
 
     @property
     def rank(self) -> int:
@@ -47,10 +48,19 @@ class Case:
         """Whether this convolution applies one kernel to each channel of a picture."""
         return self.groups == self.src[1] == self.out_channels <= 4
 
+    @property
+    def is_integer(self) -> bool:
+        return self.dtype in ("u8", "u16", "s16")
+
+    @property
+    def is_sliding(self) -> bool:
+        """Whether a dense window is centred on every pixel in turn."""
+        return self.dst[2:] == self.src[2:] and {*self.stride, *self.dilation} == {1}
+
     def settings(self) -> str:
         """The settings of a workload line that gives this case."""
         default = Case(self.name, "", "", ())
-        names = ("op", "alg", "layout", "dtype", "prop", "filter", "measure")
+        names = ("op", "alg", "layout", "dtype", "prop", "filter", "post", "measure")
         words = [
             f"{name}={getattr(self, name)}" for name in names if getattr(self, name) != getattr(default, name)
         ]

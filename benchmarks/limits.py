@@ -73,8 +73,10 @@ def multiply_adds(case: Case) -> int:
 @cache
 def peak(dtype: str, isa: str, threads: int) -> float:
     """Multiply-adds a second."""
-    if dtype == "f16":
+    if dtype in ("f16", "u16", "s16"):
         return peak("f32", isa, threads)
+    if dtype == "f64":
+        return peak("f32", isa, threads) / 2
     function = getattr(_library(isa), f"peak_{dtype}")
     rate = sum(_on_threads(lambda _: function(PEAK_SECONDS), threads))
     return max(rate, peak("f32", isa, threads)) if dtype == "bf16" else rate

@@ -13,6 +13,7 @@ DESCRIPTION = """\
 Times stridewise beside other libraries. A ratio is the fastest rival's time over ours: above 1 we are ahead.
 The limit is the longer of a case's multiply-adds at this machine's peak (fma) and of reading its inputs and
 filling its output (mem). The percentage is the limit over our time.
+Every result is checked first. A peer whose result is wrong is reported and not counted.
 With --against, a further column has that build's time over ours. It is no rival, and counts in no target.
 The exit status is 1 if a case failed or gave a wrong result."""
 EXAMPLES = """\
@@ -113,7 +114,14 @@ def make_parser() -> ArgumentParser:
         metavar="FILE",
         help="default: benchmarks/workloads.txt, which explains the format",
     )
-    add("--random", type=_count, metavar="N", help="N random cases of each suite's kind, in place of its own")
+    add(
+        "--random",
+        type=_count,
+        metavar="N",
+        help="N random cases of each suite's kind, in place of its own. In conv-thin and the pooling, "
+        "resizing and photo suites, a third have float64, 16-bit integers, a long signal or window, "
+        "strong shrinking or a post-op",
+    )
     add("--seed", type=int, default=0, help="for --random (default: 0)")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode(

@@ -24,10 +24,17 @@ class Stridewise:
         layout: Any = self._dnnl.memory.format_tag.any if strides is None else list(strides)
         return self._dnnl.memory.desc(list(dims), getattr(self._dnnl.memory.data_type, dtype), layout)
 
-    def attributes(self, scales_mask: int | None) -> Handle:
+    def attributes(self, scales_mask: int | None = None, post: str = "none", addend: Handle = None) -> Handle:
         attributes = self._dnnl.primitive_attr()
         if scales_mask is not None:
             attributes.set_scales_mask(ARGUMENTS["weights"], scales_mask)
+        if post != "none":
+            steps = self._dnnl.post_ops()
+            if post == "relu":
+                steps.append_eltwise(self._dnnl.algorithm.eltwise_relu)
+            else:
+                steps.append_binary(self._dnnl.algorithm.binary_add, addend)
+            attributes.set_post_ops(steps)
         return attributes
 
     def describer(self, case: Case, primitive: str, *arguments: Handle) -> Callable[[], Handle]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from .cases import Case, Sizes
-from .tensors import RESULTS, UNREAD, Array, Tensors, aligned
+from .tensors import NUMPY_NAMES, RESULTS, UNREAD, Array, Tensors, aligned
 from .timing import Contender
 
 Call = Callable[[], object]
@@ -22,15 +22,22 @@ ARGUMENTS = {
     "diff_dst": 145,
     "diff_weights": 161,
     "scales": 4096 | 33,
+    "addend": 32768 | 2,  # The second source of the first post-op.
 }
-TYPE_NAMES = {"float32": "f32", "bfloat16": "bf16", "float16": "f16", "uint8": "u8", "int8": "s8"}
+TYPE_NAMES = {numpy_name: name for name, numpy_name in NUMPY_NAMES.items()}
+
+
+def in_turn(calls: list[Call]) -> Call:
+    return calls[0] if len(calls) == 1 else lambda: [call() for call in calls]
 
 
 class Library(Protocol):
     def desc(self, dims: Sizes, dtype: str, strides: Sizes | None) -> Handle:
         """Without strides, the library chooses the layout."""
 
-    def attributes(self, scales_mask: int | None) -> Handle: ...
+    def attributes(
+        self, scales_mask: int | None = None, post: str = "none", addend: Handle = None
+    ) -> Handle: ...
 
     def describer(self, case: Case, primitive: str, *arguments: Handle) -> Callable[[], Handle]:
         """A call that makes a primitive descriptor. Strings among the arguments name enumerators."""
@@ -80,7 +87,7 @@ class Setup:
         arguments, steps = {}, {}
         for role in self._arrays().keys() - {UNREAD[case.prop]}:
             memory = self._plain_memory(role)
-            if role not in ("bias", "scales") and not library.same(
+            if role not in ("bias", "scales", "addend") and not library.same(
                 wanted := library.query(descriptor, role), self._plain(role)
             ):
                 plain, memory = memory, self._new_memory(wanted)
@@ -95,8 +102,7 @@ class Setup:
         collect = steps.pop("diff_weights", lambda: None)
         last = [steps.pop(result)] if result in steps else []
         calls = [*steps.values(), library.bind(library.create(self.primitive, descriptor), arguments), *last]
-        run = calls[0] if len(calls) == 1 else lambda: [call() for call in calls]
-        return Contender(name, run, collect, library.kernel(descriptor))
+        return Contender(name, in_turn(calls), collect, library.kernel(descriptor))
 
     def creation(self, name: str) -> Contender:
         """Makes a descriptor and its primitive in every call."""
@@ -154,14 +160,16 @@ class Setup:
             before.append(self._plain("bias") if case.prop == "fwd" else self.library.desc((), "f32", None))
         scales_mask = (3 if case.groups > 1 else 1) if "scales" in self.tensors.inputs else None
         prop = "forward_inference" if case.prop == "fwd" else "forward_training"
-        arguments = [prop, self._algorithm(), *before, *after, *window, self.library.attributes(scales_mask)]
+        addend = self._plain("addend") if case.post == "add" else None
+        attributes = self.library.attributes(scales_mask, case.post, addend)
+        arguments = [prop, self._algorithm(), *before, *after, *window, attributes]
         return self.library.describer(case, f"{self.primitive.partition('_')[0]}_forward", *arguments)
 
     def _backward(self, hint: Handle) -> Callable[[], Handle]:
         before, after, window = self._operands()
         if self.case.prop == "bwd_w":
             before.append(self.library.desc((), "f32", None))
-        arguments = [self._algorithm(), *before, *after, *window, hint, self.library.attributes(None)]
+        arguments = [self._algorithm(), *before, *after, *window, hint, self.library.attributes()]
         return self.library.describer(self.case, self.primitive, *arguments)
 
     def _run_forward(self) -> Handle:

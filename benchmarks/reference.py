@@ -1,15 +1,25 @@
 """A quick check of a result: a few of its planes, border included, against float64."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from itertools import product
+from math import prod
 
 import numpy as np
 
-from .cases import Case
+from .cases import Case, Sizes
 from .tensors import Array, Tensors
 
 # The largest error of an element, as a share of the largest expected value.
-TOLERANCES = {"f32": 5e-5, "f16": 2e-3, "bf16": 1e-2}
+TOLERANCES = {"f32": 5e-5, "f16": 2e-3, "bf16": 1e-2, "f64": 1e-12}
+# A peer's, as a share of the range of the expected values. Peers may hold weights and sums in fewer bits.
+PEER_TOLERANCES = {"f32": 1e-3, "f16": 1e-2, "bf16": 5e-2, "f64": 1e-3, "u8": 1e-2, "u16": 1e-3, "s16": 1e-3}
+# For a peer that has another cubic, clips between passes, or saturates the products of bytes.
+LOOSE_TOLERANCE = 0.25
+# A peer may truncate integers after each of three passes.
+PEER_STEPS = 3
+# Peers compute positions in float32, so these are off by up to this share of an axis.
+POSITION_ERROR = 2**-22
 RADII = {"linear": 1, "cubic": 2, "lanczos": 3}
 MAX_RESIZED_ROWS = 24
 
@@ -27,30 +37,78 @@ class Reference:
         compute = {"conv": self._convolve, "pool": self._pool, "resize": self._resize}[case.op]
         pairs = zip(np.resize(_spread(shape[0], 3), 3), np.resize(_spread(shape[1], 3), 3), strict=True)
         self._planes = sorted({(int(i), int(j)) for i, j in pairs})
-        self._expected = np.stack([compute(i, j) for i, j in self._planes])
-        if case.dtype == "u8":
-            self._expected = np.clip(np.rint(self._expected), 0, 255)
+        self._expected = self._finished(compute)
 
     def check(self, result: Array) -> None:
         """Raises WrongResult unless `result` is right."""
         case = self._case
-        if case.dtype != "u8" and (missing := np.isnan(result)).any():
+        is_picked = case.alg in ("max", "nearest") and case.prop == "fwd" and case.post != "add"
+        if is_picked or case.filter == "pillow":
+            tolerance = 0.0
+        else:
+            tolerance = 1.0 if case.is_integer else TOLERANCES[case.dtype] * np.abs(self._expected).max()
+        self._compare(self._sample(result), [self._expected], tolerance)
+
+    def check_peer(self, result: Array) -> None:
+        """Raises WrongResult unless `result` is the same work, by a peer's own rounding and conventions."""
+        case, actual, expected = self._case, self._sample(result), self._expected
+        share = PEER_TOLERANCES[case.dtype]
+        if case.alg == "nearest" and case.prop != "fwd":
+            # Whichever pixels were picked, each gradient lands in its plane once.
+            for plane, found, wanted in zip(self._planes, actual, expected, strict=True):
+                if not abs(found.sum() - wanted.sum()) <= share * np.linalg.norm(wanted):
+                    sums = f"sums to {found.sum():.6g}, expected {wanted.sum():.6g}"
+                    raise WrongResult(f"wrong result: plane {list(plane)} {sums}")
+            return
+        if (case.filter != "plain" and case.alg != "linear") or (case.op, case.dtype) == ("conv", "u8"):
+            share = LOOSE_TOLERANCE
+        elif case.op == "resize" and case.alg != "nearest":
+            share += min(POSITION_ERROR * max(case.src[2:]), LOOSE_TOLERANCE)
+        # Few values have too small a range to go by.
+        spread = np.ptp(expected) if case.is_integer else max(np.ptp(expected), np.abs(expected).max())
+        self._compare(actual, self._conventions(), share * spread + PEER_STEPS * case.is_integer)
+
+    def _conventions(self) -> list[Array]:
+        """The expected planes, and what a peer's other rules make of them."""
+        case, others = self._case, []
+        if case.alg == "nearest":
+            others = [
+                partial(self._resize, shifts=shifts) for shifts in product((-1, 0, 1), repeat=case.rank)
+            ]
+        elif case.alg == "avg" and any(case.padding):
+            others = [partial(self._pool, counts_padding=True)]
+        return [self._expected, *map(self._finished, others)]
+
+    def _finished(self, compute: Callable[[int, int], Array]) -> Array:
+        """The planes after the post-op and rounding."""
+        planes = np.stack([compute(i, j) for i, j in self._planes])
+        if self._case.post == "relu":
+            planes = np.maximum(planes, 0)
+        elif self._case.post == "add":
+            planes = planes + self._sample(self._inputs["addend"])
+        if self._case.is_integer:
+            bounds = np.iinfo(self._inputs["src"].dtype)
+            planes = np.clip(np.rint(planes), bounds.min, bounds.max)
+        return planes
+
+    def _sample(self, result: Array) -> Array:
+        """The part that is compared, of an array that has no NaN anywhere."""
+        if not self._case.is_integer and (missing := np.isnan(result)).any():
             raise WrongResult(
                 f"wrong result: element {np.argwhere(missing)[0].tolist()} is NaN or was not written"
             )
-        if case.prop == "fwd" and (case.alg in ("max", "nearest") or case.filter == "pillow"):
-            tolerance = 0.0
-        else:
-            tolerance = 1.0 if case.dtype == "u8" else TOLERANCES[case.dtype] * np.abs(self._expected).max()
-        for plane, expected in zip(self._planes, self._expected, strict=True):
-            actual = result[plane][self._rows].astype(np.float64)
-            worst = np.unravel_index(np.abs(actual - expected).argmax(), actual.shape)
-            if abs(actual[worst] - expected[worst]) > tolerance:
-                row = np.arange(result.shape[2])[self._rows][worst[0]]
-                where = [*plane, int(row), *map(int, worst[1:])]
-                raise WrongResult(
-                    f"wrong result: element {where} is {actual[worst]:.6g}, expected {expected[worst]:.6g}"
-                )
+        return np.stack([result[plane][self._rows] for plane in self._planes]).astype(np.float64)
+
+    def _compare(self, actual: Array, allowed: list[Array], tolerance: float) -> None:
+        """Each element must be near its place in one of `allowed`."""
+        errors = reduce(np.minimum, (np.abs(actual - planes) for planes in allowed))
+        worst = np.unravel_index(errors.argmax(), errors.shape)
+        if errors[worst] > tolerance:
+            row = worst[1] if isinstance(self._rows, slice) else self._rows[worst[1]]
+            where = [*self._planes[worst[0]], int(row), *map(int, worst[2:])]
+            raise WrongResult(
+                f"wrong result: element {where} is {actual[worst]:.6g}, expected {allowed[0][worst]:.6g}"
+            )
 
     def _input(self, role: str, *index: int | slice) -> Array:
         return self._inputs[role][index].astype(np.float64)
@@ -99,14 +157,18 @@ class Reference:
             total * (self._inputs["scales"][j] if case.dtype == "u8" else 1) + self._inputs["bias"][j]
         )
 
-    def _pool(self, i: int, j: int) -> Array:
+    def _pool(self, i: int, j: int, counts_padding: bool = False) -> Array:
         case = self._case
         source = self._pad(self._input("src", i, j), -np.inf if case.alg == "max" else 0)
         combine = np.maximum if case.alg == "max" else np.add
         pooled = np.full(case.dst[2:], -np.inf if case.alg == "max" else 0.0)
         for tap in self._taps(source):
             combine(pooled, tap, out=pooled)
-        counts = sum(self._taps(self._pad(np.ones(case.src[2:])))) if case.alg == "avg" else 1
+        counts: Array | int = 1
+        if case.alg == "avg":
+            counts = (
+                prod(case.kernel) if counts_padding else sum(self._taps(self._pad(np.ones(case.src[2:]))))
+            )
         if case.prop == "fwd":
             return np.asarray(pooled / counts)
         gradient, total = self._input("diff_dst", i, j) / counts, np.zeros_like(source)
@@ -117,7 +179,8 @@ class Reference:
                 gradient = gradient - share
         return self._crop(total)
 
-    def _resize(self, i: int, j: int) -> Array:
+    def _resize(self, i: int, j: int, shifts: Sizes = ()) -> Array:
+        """`shifts` moves the taps along each axis."""
         case = self._case
         if case.filter == "pillow" and case.prop == "fwd":
             from PIL import Image
@@ -130,6 +193,8 @@ class Reference:
         plane = self._inputs["src" if case.prop == "fwd" else "diff_dst"][i, j]
         for axis, (old, new) in enumerate(zip(case.src[2:], case.to, strict=True)):
             indices, weights = _resize_taps(case, old, new)
+            if shifts:
+                indices = (indices + shifts[axis]).clip(0, old - 1)
             if case.prop == "fwd":
                 rows = self._rows if axis == 0 else slice(None)
                 plane = np.einsum("ot,ot...->o...", weights[rows], plane[indices[rows]].astype(np.float64))

@@ -36,7 +36,7 @@ class SelectionError(ValueError):
 
 def run(options: Namespace, cases: dict[str, list[Case]], notes: list[str]) -> int:
     """Returns the exit status."""
-    suites = [make_suite(name, listed) for name, listed in cases.items()]
+    suites = [make_suite(name, listed, bool(options.random)) for name, listed in cases.items()]
     if options.workloads == DEFAULT_FILE and not (
         options.random or options.plans or options.tune or options.list
     ):

@@ -16,6 +16,16 @@ ALIGNMENT = 64
 # Inputs repeat one run of noise, which is far quicker than drawing them.
 # A prime length lines up with no row or plane.
 NOISE_LENGTH = 262_139
+NUMPY_NAMES = {
+    "f32": "float32",
+    "bf16": "bfloat16",
+    "f16": "float16",
+    "f64": "float64",
+    "u8": "uint8",
+    "s8": "int8",
+    "u16": "uint16",
+    "s16": "int16",
+}
 RESULTS = {"fwd": "dst", "bwd_d": "diff_src", "bwd_w": "diff_weights"}
 # The input that only the forward pass before it reads.
 UNREAD = {"fwd": None, "bwd_d": "src", "bwd_w": "weights"}
@@ -35,7 +45,7 @@ def numpy_type(name: str) -> DTypeLike:
 
         bfloat16: DTypeLike = ml_dtypes.bfloat16
         return bfloat16
-    return {"f32": "float32", "f16": "float16", "u8": "uint8", "s8": "int8"}[name]
+    return NUMPY_NAMES[name]
 
 
 def aligned(shape: Sizes, dtype: DTypeLike, layout: str = "first") -> Array:
@@ -57,6 +67,8 @@ def _noise(dtype: str, seed: int) -> Array:
     random = np.random.default_rng(seed)
     if dtype in ("u8", "s8"):
         return random.integers(0, 256, NOISE_LENGTH, np.uint8).view(numpy_type(dtype))
+    if dtype in ("u16", "s16"):
+        return random.integers(0, 65536, NOISE_LENGTH, np.uint16).view(numpy_type(dtype))
     return random.standard_normal(NOISE_LENGTH, np.float32).astype(numpy_type(dtype))
 
 
@@ -72,10 +84,12 @@ def make_tensors(case: Case) -> Tensors:
     inputs = {"src": _random(case.src, case.dtype, 0, case.layout)}
     if case.prop != "fwd":
         inputs["diff_dst"] = _random(case.dst, case.dtype, 1, case.layout)
+    if case.post == "add":
+        inputs["addend"] = _random(case.dst, case.dtype, 4, case.layout)
     if case.op == "conv":
         inputs["weights"] = _random(case.weights, "s8" if case.dtype == "u8" else case.dtype, 2)
         if case.prop == "fwd":
-            inputs["bias"] = _random((case.out_channels,), "f32", 3)
+            inputs["bias"] = _random((case.out_channels,), "f64" if case.dtype == "f64" else "f32", 3)
         if case.dtype == "u8":
             # These put most results inside the range of a byte.
             inputs["scales"] = aligned((case.out_channels,), np.float32)

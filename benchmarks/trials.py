@@ -1,5 +1,7 @@
 """Turns the cases of a workload file into suites."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from types import ModuleType
@@ -21,26 +23,35 @@ from .timing import Contender
 TARGETS = {
     "conv-3x3": 2.2,
     "conv-direct": 1.0,
-    "conv-thin": 2.5,
+    "conv-thin": 1.9,
     "conv-nchw": 1.8,
     "conv-backward": 1.5,
     "conv-lowp": 1.05,
-    "pool": 2.2,
-    "pool-backward": 2.0,
-    "resize": 3.0,
-    "resize-backward": 12.0,
-    "photos": 1.5,
-    "photos/pillow": 1.0,
+    "pool": 2.6,
+    "pool-backward": 2.6,
+    "resize": 3.3,
+    "resize-backward": 8.5,
+    "photos": 2.1,
+    "photos/pillow": 1.6,
     "conv-f16": 0.85,
     "creation": 5.0,
+}
+# For random cases.
+FRESH_TARGETS = TARGETS | {
+    "conv-thin": 2.4,
+    "pool": 3.0,
+    "pool-backward": 2.0,
+    "resize": 2.6,
+    "resize-backward": 5.0,
+    "photos": 2.8,
+    "photos/pillow": 2.8,
 }
 LIBRARY = Stridewise(stridewise)
 
 
-def make_suite(name: str, cases: list[Case]) -> Suite:
-    return Suite(
-        name, [Job(case.name, partial(_prepare, case), case.settings()) for case in cases], TARGETS.get(name)
-    )
+def make_suite(name: str, cases: list[Case], is_random: bool) -> Suite:
+    target = (FRESH_TARGETS if is_random else TARGETS).get(name)
+    return Suite(name, [Job(case.name, partial(_prepare, case), case.settings()) for case in cases], target)
 
 
 class _Bench:
@@ -64,19 +75,32 @@ class _Bench:
 
     def other_build(self, package: ModuleType, is_creation: bool) -> Contender | None:
         setup = Setup(Stridewise(package), self.case, self.tensors)
-        try:
+        with self._rejecting("against"):
             if is_creation:
                 return setup.creation("against")
             contender = setup.contender("against", setup.describer()())
             self._reference.check(self._result(contender))
-        except (WrongResult, MemoryError, package.dnnl.error) as error:
-            self.rejected["against"] = str(error)
-            return None
-        return contender
+            return contender
+        return None
+
+    def peer(self, name: str, threads: int) -> Iterator[Contender]:
+        """Its ways that do the work."""
+        with self._rejecting(name):
+            for way in peers.contenders([name], self.case, self.tensors, threads):
+                with self._rejecting(way.name):
+                    self._reference.check_peer(self._result(way))
+                    yield way
+
+    @contextmanager
+    def _rejecting(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Each library raises its own kinds.
+            self.rejected[name] = " ".join(str(error).split())
 
     def _result(self, contender: Contender) -> Array:
         result = self.tensors.result
-        result[...] = 0x55 if result.dtype == np.uint8 else np.nan
+        result[...] = 0x55 if self.case.is_integer else np.nan
         contender.run()
         contender.collect()
         return result
@@ -102,6 +126,6 @@ def _prepare(case: Case, conditions: Conditions) -> Trial:
         single = _Bench(replace(case, dtype="f32"))
         rivals = [single.plan("f32", single.descriptor)]
     else:
-        rivals = peers.contenders(conditions.peers, case, tensors, conditions.threads)
+        rivals = [way for name in conditions.peers for way in bench.peer(name, conditions.threads)]
     bound = partial(limit, case, tensors, stridewise.isa(), conditions.threads)
     return Trial(ours, rivals, bound, other, bench.rejected)

@@ -18,12 +18,13 @@ ALGORITHMS = {
 # The first of each is the default.
 CHOICES = {
     "layout": ("first", "last"),
-    "dtype": ("f32", "bf16", "f16", "u8"),
+    "dtype": ("f32", "bf16", "f16", "f64", "u8", "u16", "s16"),
     "prop": ("fwd", "bwd_d", "bwd_w"),
     "filter": ("plain", "antialias", "pillow"),
+    "post": ("none", "relu", "add"),
     "measure": ("peers", "f32", "creation"),
 }
-COMMON_KEYS = ("op", "alg", "src", "layout", "dtype", "prop", "measure")
+COMMON_KEYS = ("op", "alg", "src", "layout", "dtype", "prop", "post", "measure")
 OWN_KEYS = {"conv": ("oc", "g", "k", "s", "p", "d"), "pool": ("k", "s", "p", "d"), "resize": ("to", "filter")}
 ALL_KEYS = tuple(dict.fromkeys(sum(OWN_KEYS.values(), COMMON_KEYS)))
 
@@ -128,9 +129,11 @@ def _case(name: str, settings: dict[str, str]) -> Case:
     for key in settings:
         if key not in COMMON_KEYS + OWN_KEYS[op]:
             raise WorkloadError(f"{key} does not apply to op={op}, which takes {', '.join(OWN_KEYS[op])}")
-    layout, dtype, prop, filter, measure = (text(key, allowed[0]) for key, allowed in CHOICES.items())
+    layout, dtype, prop, filter, post, measure = (text(key, allowed[0]) for key, allowed in CHOICES.items())
     alg = _check_choice("alg", text("alg", "auto" if op == "conv" else None), ALGORITHMS[op])
-    case = Case(name, op, alg, numbers("src", {3, 4, 5}), layout, dtype, prop, measure, filter=filter)
+    case = Case(
+        name, op, alg, numbers("src", {3, 4, 5}), layout, dtype, prop, measure, filter=filter, post=post
+    )
     if op == "resize":
         case = replace(case, to=numbers("to", {case.rank}))
     else:
@@ -162,8 +165,14 @@ def _validate(case: Case) -> None:
         raise WorkloadError(f"p={spell(case.padding)} leaves a window with nothing but padding")
     if case.prop == "bwd_w" and case.op != "conv":
         raise WorkloadError(f"prop=bwd_w needs weights, and op={case.op} has none")
-    if case.prop != "fwd" and case.dtype == "u8":
-        raise WorkloadError(f"prop={case.prop} needs a floating-point dtype, got u8")
+    if case.prop != "fwd" and case.is_integer:
+        raise WorkloadError(f"prop={case.prop} needs a floating-point dtype, got {case.dtype}")
+    if case.op == "conv" and case.dtype in ("u16", "s16"):
+        raise WorkloadError(f"dtype={case.dtype} needs op=pool or resize, got conv")
+    if case.post != "none" and case.is_integer:
+        raise WorkloadError(f"post={case.post} needs a floating-point dtype, got {case.dtype}")
+    if case.post != "none" and case.prop != "fwd":
+        raise WorkloadError(f"post={case.post} needs prop=fwd, got {case.prop}")
     if case.filter != "plain" and case.alg == "nearest":
         raise WorkloadError(f"filter={case.filter} needs alg=linear, cubic or lanczos, got nearest")
     if case.filter == "pillow" and (case.dtype, case.rank) != ("u8", 2):

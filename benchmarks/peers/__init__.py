@@ -27,17 +27,25 @@ class Peer(NamedTuple):
     applies: Callable[[Case], bool]
 
 
+def _suits_onednn(case: Case) -> bool:
+    has_type = case.dtype in ("f32", "bf16", "f16", "u8")
+    return has_type and case.filter == "plain" and case.alg not in ("cubic", "lanczos")
+
+
 def _is_plain_forward(case: Case) -> bool:
-    return case.prop == "fwd" and case.filter == "plain" and case.dtype in ("f32", "u8")
+    return case.prop == "fwd" and case.filter == "plain" and case.dtype not in ("bf16", "f16")
 
 
 PEERS = {
-    "onednn": Peer(
-        "onednn", {}, lambda case: case.filter == "plain" and case.alg not in ("cubic", "lanczos")
-    ),
+    "onednn": Peer("onednn", {}, _suits_onednn),
     "torch": Peer("pytorch", {"torch": "torch"}, lambda case: True),
-    "ort": Peer("onnx_runtime", {"onnx": "onnx", "onnxruntime": "onnxruntime"}, _is_plain_forward),
+    "ort": Peer(
+        "onnx_runtime",
+        {"onnx": "onnx", "onnxruntime": "onnxruntime"},
+        lambda case: _is_plain_forward(case) and case.dtype not in ("u16", "s16"),
+    ),
     "opencv": Peer("opencv", {"cv2": "opencv-python-headless"}, _is_plain_forward),
+    "scipy": Peer("ndimage", {"scipy": "scipy"}, lambda case: _is_plain_forward(case) and case.is_sliding),
     "cykooz": Peer("cykooz", {"cykooz_resizer": "cykooz.resizer"}, lambda case: case.filter != "plain"),
 }
 ONEDNN_ISAS = {"portable": "SSE41", "avx2": "AVX2", "avx512_base": "AVX512_CORE"}

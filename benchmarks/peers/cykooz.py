@@ -1,4 +1,4 @@
-"""cykooz.resizer: antialiased resizing of interleaved bytes. It works on its own copy of the picture."""
+"""cykooz.resizer: antialiased resizing of interleaved pixels. It works on its own copy of the picture."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -13,13 +13,20 @@ from ..timing import Contender
 
 VERSION = version("cykooz.resizer")
 FILTERS = {"linear": "bilinear", "cubic": "catmull_rom", "lanczos": "lanczos3"}
-PIXELS = {1: "U8", 2: "U8x2", 3: "U8x3", 4: "U8x4"}
 
 
 def contenders(case: Case, tensors: Tensors, threads: int) -> Iterator[Contender]:
-    if (case.dtype, case.layout, case.rank, case.src[0]) != ("u8", "last", 2, 1) or case.src[1] not in PIXELS:
+    pixel = resizer.PixelType.__members__.get(case.dtype.upper() + f"x{case.src[1]}" * (case.src[1] > 1))
+    # A post-op would have to copy the result out of its buffer first.
+    if pixel is None or (case.prop, case.post, case.layout, case.rank, case.src[0]) != (
+        "fwd",
+        "none",
+        "last",
+        2,
+        1,
+    ):
         return
-    pixel, result = resizer.PixelType[PIXELS[case.src[1]]], stored(tensors.result, "last")
+    result = stored(tensors.result, "last")
     source = resizer.ImageData(
         case.src[3], case.src[2], pixel, stored(tensors.inputs["src"], "last").tobytes()
     )
@@ -30,6 +37,6 @@ def contenders(case: Case, tensors: Tensors, threads: int) -> Iterator[Contender
     )
 
     def collect() -> None:
-        result[:] = np.frombuffer(target.get_buffer(), np.uint8, result.size).reshape(result.shape)
+        result[:] = np.frombuffer(target.get_buffer(), result.dtype, result.size).reshape(result.shape)
 
     yield Contender("cykooz", partial(resizer.Resizer().resize, source, target, options), collect)

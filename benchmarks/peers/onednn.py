@@ -28,6 +28,8 @@ ffi.cdef("""
     int dnnl_memory_create(H*, H, H, void*), dnnl_memory_get_memory_desc(H, H*), dnnl_memory_destroy(H);
     int dnnl_primitive_attr_create(H*);
     int dnnl_primitive_attr_set_scales_mask(H, int, int), dnnl_primitive_attr_destroy(H);
+    int dnnl_post_ops_create(H*), dnnl_post_ops_destroy(H), dnnl_primitive_attr_set_post_ops(H, H);
+    int dnnl_post_ops_append_eltwise(H, int, float, float), dnnl_post_ops_append_binary(H, int, H);
     int dnnl_primitive_desc_query(H, int, int, void*), dnnl_primitive_desc_destroy(H);
     H dnnl_primitive_desc_query_md(H, int, int);
     int dnnl_primitive_create(H*, H), dnnl_primitive_execute(H, H, int, Argument*), dnnl_primitive_destroy(H);
@@ -63,6 +65,8 @@ ENUMERATORS = {
     "pooling_avg_exclude_padding": 0x3FF,
     "resampling_nearest": 0x2FFF0,
     "resampling_linear": 0x2FFF1,
+    "eltwise_relu": 0x20,
+    "binary_add": 0x1FFF0,
 }
 CPU_ENGINE, IN_ORDER, ANY_LAYOUT, UNIMPLEMENTED, QUERY_NAME = 1, 1, 1, 3, 8
 
@@ -97,10 +101,17 @@ class OneDnn:
             create, lib.dnnl_memory_desc_destroy, len(dims), dims, TYPES[dtype], strides or ANY_LAYOUT
         )
 
-    def attributes(self, scales_mask: int | None) -> Handle:
+    def attributes(self, scales_mask: int | None = None, post: str = "none", addend: Handle = None) -> Handle:
         attributes = _new(lib.dnnl_primitive_attr_create, lib.dnnl_primitive_attr_destroy)
         if scales_mask is not None:
             _check(lib.dnnl_primitive_attr_set_scales_mask(attributes, ARGUMENTS["weights"], scales_mask))
+        if post != "none":
+            steps = _new(lib.dnnl_post_ops_create, lib.dnnl_post_ops_destroy)
+            if post == "relu":
+                _check(lib.dnnl_post_ops_append_eltwise(steps, ENUMERATORS["eltwise_relu"], 0, 0))
+            else:
+                _check(lib.dnnl_post_ops_append_binary(steps, ENUMERATORS["binary_add"], addend))
+            _check(lib.dnnl_primitive_attr_set_post_ops(attributes, steps))
         return attributes
 
     def describer(self, case: Case, primitive: str, *arguments: Handle) -> Callable[[], Handle]:

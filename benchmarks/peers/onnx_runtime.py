@@ -1,4 +1,4 @@
-"""ONNX Runtime, on a graph of one operator with its input and output bound to the shared arrays."""
+"""ONNX Runtime, on a graph of one operator and its post-op, bound to the shared arrays."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -22,6 +22,8 @@ def contenders(case: Case, tensors: Tensors, threads: int) -> Iterator[Contender
     if case.alg == "lanczos" or (case.alg, case.dtype) == ("avg", "u8"):
         return
     arrays = {"x": stored(tensors.inputs["src"], case.layout), "y": stored(tensors.result, case.layout)}
+    if case.post == "add":
+        arrays["addend"] = stored(tensors.inputs["addend"], case.layout)
     model = _model(case, tensors, arrays)
     levels = {"ort": LEVELS.ORT_ENABLE_ALL}
     # The highest level moves f32 windows to a blocked layout, whose reorders may cost more than it saves.
@@ -33,40 +35,49 @@ def contenders(case: Case, tensors: Tensors, threads: int) -> Iterator[Contender
         try:
             session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
             binding = session.io_binding()
-            for bind, (port, array) in zip(
-                (binding.bind_input, binding.bind_output), arrays.items(), strict=True
-            ):
+            for port, array in arrays.items():
+                bind = binding.bind_output if port == "y" else binding.bind_input
                 bind(port, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
             if case.op == "resize":  # Only a run shows whether it takes these axes.
                 session.run_with_iobinding(binding)
-        except (errors.Fail, errors.NotImplemented, RuntimeError):
+        except (errors.Fail, errors.InvalidGraph, errors.NotImplemented, RuntimeError):
             continue
         yield Contender(name, partial(session.run_with_iobinding, binding))
 
 
 def _model(case: Case, tensors: Tensors, arrays: dict[str, Array]) -> bytes:
+    # The optimiser folds transposes into its own layout changes where it can, and fuses what it can.
+    is_turned = case.op != "resize" and case.layout == "last"
+    source, target = ("x_first", "y_first") if is_turned else ("x", "y")
+    middle = target if case.post == "none" else "middle"
     if case.op == "resize":
         constants = {"sizes": np.array(arrays["y"].shape, np.int64)}
         attributes: dict[str, Any] = {"mode": case.alg, "nearest_mode": "round_prefer_ceil"}
-        nodes = [helper.make_node("Resize", ["x", "", "", "sizes"], ["y"], **attributes)]
-    elif case.layout == "first":
-        node, constants = _window_node(case, tensors, "x", "y")
-        nodes = [node]
-    else:  # The optimiser folds these transposes into its own layout changes where it can.
-        node, constants = _window_node(case, tensors, "x_first", "y_first")
-        nodes = [
-            helper.make_node(
-                "Transpose", ["x"], ["x_first"], perm=[0, case.rank + 1, *range(1, case.rank + 1)]
-            ),
-            node,
-            helper.make_node("Transpose", ["y_first"], ["y"], perm=[0, *range(2, case.rank + 2), 1]),
+        node = helper.make_node("Resize", [source, "", "", "sizes"], [middle], **attributes)
+    else:
+        node, constants = _window_node(case, tensors, source, middle)
+    nodes = [node]
+    if case.post == "relu":
+        nodes.append(helper.make_node("Relu", [middle], [target]))
+    elif case.post == "add":
+        nodes.append(helper.make_node("Add", [middle, "addend_first" if is_turned else "addend"], [target]))
+    inputs = [port for port in arrays if port != "y"]
+    if is_turned:
+        to_first, to_last = [0, case.rank + 1, *range(1, case.rank + 1)], [0, *range(2, case.rank + 2), 1]
+        nodes[:0] = [
+            helper.make_node("Transpose", [port], [f"{port}_first"], perm=to_first) for port in inputs
         ]
-    x, y = (
-        helper.make_tensor_value_info(port, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
+        nodes.append(helper.make_node("Transpose", [target], ["y"], perm=to_last))
+    ports = {
+        port: helper.make_tensor_value_info(port, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
         for port, a in arrays.items()
-    )
+    }
     graph = helper.make_graph(
-        nodes, "case", [x], [y], [numpy_helper.from_array(a, name) for name, a in constants.items()]
+        nodes,
+        "case",
+        [ports[port] for port in inputs],
+        [ports["y"]],
+        [numpy_helper.from_array(a, name) for name, a in constants.items()],
     )
     return bytes(
         helper.make_model(
@@ -90,8 +101,8 @@ def _window_node(
         return helper.make_node(
             "MaxPool" if case.alg == "max" else "AveragePool", [source], [target], **window
         ), {}
-    constants = {role: array for role, array in tensors.inputs.items() if role != "src"}
-    if case.dtype == "f32":
+    constants = {role: array for role, array in tensors.inputs.items() if role not in ("src", "addend")}
+    if not case.is_integer:
         return helper.make_node(
             "Conv", [source, "weights", "bias"], [target], group=case.groups, **window
         ), constants

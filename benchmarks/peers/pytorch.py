@@ -30,20 +30,32 @@ def contenders(case: Case, tensors: Tensors, threads: int) -> Iterator[Contender
             run = partial(
                 torch.max_pool1d, given["src"], case.kernel, case.stride, case.padding, case.dilation
             )
+            run = _then_post(case, given, run)
             yield Contender("torch.1d", run, partial(_collect, run, given["out"]))
         case = _as_one_row(case)
         given = {role: tensor.unsqueeze(2) if tensor.ndim == 3 else tensor for role, tensor in given.items()}
     layout = _memory_format(case)
     # PyTorch tells layouts by their strides, even along an axis of one element.
-    for role in given.keys() & {"src", "diff_dst", "out"} - ({"out"} if case.prop == "bwd_w" else set()):
+    for role in given.keys() & {"src", "diff_dst", "addend", "out"} - (
+        {"out"} if case.prop == "bwd_w" else set()
+    ):
         strides = torch.empty(given[role].shape, memory_format=layout, device="meta").stride()
         given[role] = given[role].as_strided(given[role].shape, strides)
     for name, way in {"conv": _convolve, "pool": _pool, "resize": _resize}[case.op](case, given):
+        if name != "torch.packed":  # That one fuses it.
+            way = _then_post(case, given, way)
         try:
             way()
         except RuntimeError:  # It lacks this type or geometry.
             continue
         yield Contender(name, way, partial(_collect, way, given["out"]))
+
+
+def _then_post(case: Case, given: dict[str, Tensor], run: Callable[[], Any]) -> Callable[[], Any]:
+    if case.post == "add":
+        addend = given["addend"]
+        return lambda: run().add_(addend)
+    return (lambda: run().relu_()) if case.post == "relu" else run
 
 
 def _tensor(array: Array) -> Tensor:
@@ -104,24 +116,20 @@ def _convolve(case: Case, given: dict[str, Tensor]) -> Ways:
         yield "torch", lambda: backward()[wanted.index(True)]
         return
     bias = given["bias"].to(src.dtype)
-    if case.layout == "first":
+    if case.layout == "first" or case.dtype == "f64":
         yield "torch", partial(torch.convolution, src, weights, bias, *rest)
+    if case.dtype == "f64":  # Its oneDNN has none.
+        return
     geometry = case.padding, case.stride, case.dilation
     try:
         packed = torch.ops.mkldnn._reorder_convolution_weight(weights, *geometry, case.groups, case.src)
     except RuntimeError:  # This CPU lacks the type.
         return
-    fused = partial(
-        torch.ops.mkldnn._convolution_pointwise.default,
-        src,
-        packed,
-        bias,
-        *geometry,
-        case.groups,
-        "none",
-        [],
-        None,
-    )
+    pointwise, layer = torch.ops.mkldnn._convolution_pointwise, (packed, bias, *geometry, case.groups)
+    if case.post == "add":
+        fused = partial(pointwise.binary, src, given["addend"], *layer, "add", None, None, [], None)
+    else:
+        fused = partial(pointwise.default, src, *layer, case.post, [], None)
     yield "torch.packed", lambda: fused().contiguous(memory_format=layout)
 
 

@@ -32,3 +32,46 @@ def test_a_wrong_or_unwritten_element_is_found(settings, compute):
     result[0, 0, 2, 3] += 0.01
     with pytest.raises(WrongResult, match=r"\[0, 0, 2, 3\] is .* expected"):
         reference.check(result)
+
+
+def _prepared(settings):
+    (case,) = parse(f"[s]\nc src=2x3x12x16 {settings}")["s"]
+    tensors = make_tensors(case)
+    return Reference(case, tensors), tensors
+
+
+def _mean_with_padding(src):
+    padded = np.pad(src, [(0, 0), (0, 0), (1, 1), (1, 1)])
+    return np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (2, 3)).mean((4, 5))
+
+
+@pytest.mark.parametrize(
+    ("settings", "compute"),
+    [
+        ("op=resize alg=nearest to=6x8", lambda src: src[..., ::2, ::2]),
+        ("op=resize alg=nearest to=6x8 post=add", lambda src, addend: src[..., ::2, ::2] + addend),
+        ("op=pool alg=avg k=3 p=1 post=relu", lambda src: _mean_with_padding(src).clip(0)),
+        ("op=pool alg=avg k=3 p=1 dtype=u16", lambda src: _mean_with_padding(src).astype("uint16")),
+        (
+            "op=resize alg=nearest to=6x8 prop=bwd_d",
+            lambda src, diff_dst: np.kron(diff_dst, [[1, 0], [0, 0]]),
+        ),
+    ],
+)
+def test_a_peer_may_have_its_own_convention_but_must_do_the_work(settings, compute):
+    reference, tensors = _prepared(settings)
+    result = compute(**tensors.inputs)
+    reference.check_peer(result)
+    with pytest.raises(WrongResult):
+        reference.check(result)
+    for wrong in (np.zeros_like(result), np.full_like(result, 0x55), result[::-1]):
+        with pytest.raises(WrongResult):
+            reference.check_peer(wrong)
+
+
+def test_float64_is_held_to_more_than_float32s_precision():
+    reference, tensors = _prepared("op=pool alg=avg k=2 s=2 dtype=f64")
+    result = tensors.inputs["src"].reshape(2, 3, 6, 2, 8, 2).mean((3, 5))
+    reference.check(result)
+    with pytest.raises(WrongResult):
+        reference.check(result.astype(np.float32))

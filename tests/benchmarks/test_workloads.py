@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.random_cases import random_cases
+from benchmarks.random_cases import WIDE_SUITES, random_cases
 from benchmarks.workloads import DEFAULT_FILE, WorkloadError, load, parse
 
 CONV = "[s] op=conv\nc src=1x8x9x9 oc=8 k=3"
@@ -59,6 +59,9 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         (CONV + " g=3", "line 2: g=3 must divide 8 source channels"),
         (CONV + " d=5", "line 2: the window k=3x3 does not fit"),
         (CONV + " dtype=u8 prop=bwd_d", "line 2: prop=bwd_d needs a floating-point dtype"),
+        (CONV + " dtype=u16", "line 2: dtype=u16 needs op=pool or resize"),
+        (CONV + " dtype=u8 post=relu", "line 2: post=relu needs a floating-point dtype"),
+        (CONV + " prop=bwd_d post=add", "line 2: post=add needs prop=fwd"),
         (CONV + "\nc src=1x8x9 oc=8 k=1", "line 3: [s] already has a case called 'c'"),
         ("# nothing\n[s]", "expected at least one case"),
     ],
@@ -80,7 +83,7 @@ def test_an_unreadable_file_is_named(tmp_path, content):
 
 @pytest.mark.parametrize("suite", LISTED)
 def test_listed_and_random_cases_print_settings_that_read_back(suite):
-    for case in LISTED[suite] + random_cases(LISTED[suite], 30, "1"):
+    for case in LISTED[suite] + random_cases(LISTED[suite], 200, "1", wide=suite in WIDE_SUITES):
         assert parse(f"[s]\nc {case.settings()}")["s"] == [replace(case, name="c")]
 
 
@@ -89,3 +92,35 @@ def test_random_cases_follow_their_seed_and_their_suites_kind():
     assert cases == random_cases(LISTED["conv-3x3"], 20, "1") != random_cases(LISTED["conv-3x3"], 20, "2")
     assert {(case.kernel, case.stride, case.layout) for case in cases} == {((3, 3), (1, 1), "last")}
     assert len({case.src for case in cases}) == 20
+
+
+UNUSUAL = {
+    "f64": lambda case: case.dtype == "f64",
+    "16-bit": lambda case: case.dtype in ("u16", "s16"),
+    "post-op": lambda case: case.post != "none",
+    "signal": lambda case: case.src[2] >= 100_000,
+    "window": lambda case: max(case.kernel, default=0) > 15 and max(case.stride) == 1,
+    "shrinking": lambda case: case.src[2] >= 16 * case.dst[2],
+}
+
+
+@pytest.mark.parametrize(
+    ("suite", "kinds"),
+    [
+        ("conv-thin", "f64 post-op signal window"),
+        ("pool", "f64 16-bit post-op signal window shrinking"),
+        ("pool-backward", "f64 signal window shrinking"),
+        ("resize", "f64 16-bit post-op signal shrinking"),
+        ("resize-backward", "f64 signal shrinking"),
+        ("photos", "f64 16-bit post-op shrinking"),
+        ("photos/pillow", "shrinking"),
+    ],
+)
+def test_a_third_of_a_wide_suites_cases_are_unusual(suite, kinds):
+    usual, wide = (random_cases(LISTED[suite], 300, "1", wide) for wide in (False, suite in WIDE_SUITES))
+    changed = [new for old, new in zip(usual, wide, strict=True) if new != old]
+    assert 75 < len(changed) < 125
+    assert {kind for kind, holds in UNUSUAL.items() if any(map(holds, changed))} >= set(kinds.split())
+    assert {(case.op, case.prop, case.filter) for case in wide} == {
+        (case.op, case.prop, case.filter) for case in LISTED[suite]
+    }
