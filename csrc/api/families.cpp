@@ -236,6 +236,13 @@ std::string implementation_name(const AnyProblem& problem, const AnyPlan& plan) 
   });
 }
 
+std::string work_of(const AnyProblem& problem, const AnyPlan& plan) {
+  return unwrap(problem, plan, [](const auto& p, const auto& q) -> std::string {
+    if constexpr (kIs<decltype(q), window::Plan>) return describe_work(lowered(p), q);
+    return "";
+  });
+}
+
 std::unique_ptr<Operation> operation_for(const AnyProblem& problem, const AnyPlan& plan) {
   if (std::visit([](const auto& p) { return is_empty(p.dst); }, problem)) {
     return make_clear(isa_of(plan), slots_for(problem, plan));

@@ -70,6 +70,9 @@ std::vector<Slot> slots_for(const AnyProblem& problem, const AnyPlan& plan);
 /// "<kernel>:<isa>".
 std::string implementation_name(const AnyProblem& problem, const AnyPlan& plan);
 
+/// What the cost model counts in a resizing or a pooling; else empty.
+std::string work_of(const AnyProblem& problem, const AnyPlan& plan);
+
 /// Its arguments are the slots' first elements.
 std::unique_ptr<Operation> operation_for(const AnyProblem& problem, const AnyPlan& plan);
 

@@ -1,4 +1,5 @@
 // Groups too small for the tile, with channels in the lanes. Kernels slide along the width.
+#include "convolution/rolling.hpp"
 #include "convolution/thin.hpp"
 
 namespace stridewise::impl::convolution {
@@ -25,6 +26,7 @@ struct GroupLanes {
 };
 
 void forward(const Task& task, const Box& box, const Sink& sink) {
+  if (task.rolls()) return roll_channels(task, box, sink);
   const Correlation& c = task.correlation;
   Scratch scratch;
   const Box padded = c.reach(box), reach = c.real_reach(box);

@@ -5,6 +5,7 @@
 #include "convolution/cost.hpp"
 #include "convolution/kernels/tile.hpp"
 #include "convolution/layout.hpp"
+#include "convolution/rolling.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -82,15 +83,14 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       offer(plan, std::max(ratio, 1 / ratio));
     }
   };
-  if (plan.scheme == Scheme::depthwise) {
-    plan.block = lanes;
-    return sizes({32, 128, 512}, cpu.l2_bytes / 8);
-  }
-  if (has_plain_weights(plan.scheme)) {
-    const bool planes =
-        order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
-    plan.block = planes ? lanes : 2 * lanes;
-    return sizes({32, 128, 512}, cpu.l2_bytes / 8);
+  if (is_thin(plan.scheme)) {
+    const bool planes = order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
+    plan.block = planes || plan.scheme == Scheme::depthwise ? lanes : 2 * lanes;
+    sizes({32, 128, 512}, cpu.l2_bytes / 8);
+    if (is_weight_gradient(problem) || !can_roll(c, plan)) return;
+    plan.rolls = true;
+    plan.byte_quads = cpu.vnni && plan.scheme == Scheme::depthwise && problem.src.type == data_type::u8 && c.kernel == Spatial{1, 3, 3};
+    return sizes({32, 128, 512}, cpu.l2_bytes / 4);
   }
   const int64_t needed = ceil_div(c.outputs, lanes), most = std::min<int64_t>(tile_vectors(plan.isa), needed);
   for (int64_t vectors = most; vectors >= std::min<int64_t>(2, most); --vectors) {
@@ -149,7 +149,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
       // The model sees each block size once, at its best job size.
       for (auto begin = ranked.begin() + static_cast<std::ptrdiff_t>(first); begin != ranked.end();) {
         const auto end = std::find_if(begin, ranked.end(),
-                                      [&](const Ranked& r) { return r.plan.block != begin->plan.block; });
+                                      [&](const Ranked& r) { return r.plan.block != begin->plan.block || r.plan.rolls != begin->plan.rolls; });
         const double cost =
             estimate(problem, c, std::ranges::min_element(begin, end, {}, &Ranked::penalty)->plan, cpu);
         for (; begin != end; ++begin) begin->cost = cost;
@@ -176,7 +176,7 @@ std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kSchemes{"direct", "winograd2x2", "winograd4x4", "depthwise", "planar", "interleaved"};
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
-  return std::string(kSchemes[static_cast<int>(plan.scheme)]) +
+  return std::string(kSchemes[static_cast<int>(plan.scheme)]) + (plan.rolls ? "_rolling" : "") + (plan.byte_quads ? "_vnni" : "") +
          kArithmetics[static_cast<int>(plan.arithmetic)];
 }
 

@@ -29,7 +29,7 @@ enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, byte_qu
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
-  static constexpr int kVersion = 2;
+  static constexpr int kVersion = 3;
 
   Isa isa = Isa::portable;
   Scheme scheme = Scheme::direct;
@@ -40,6 +40,10 @@ struct Plan {
   int64_t depth = 0;
   /// The data of one job takes about this much memory.
   int64_t job_bytes = 0;
+  /// For the thin schemes: whether weights stay in registers, or else sums do.
+  bool rolls = false;
+  /// Whether rolling sums bytes in integers, by VNNI. The weights are packed as f32 all the same.
+  bool byte_quads = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -50,6 +54,8 @@ struct Plan {
     visit(4, "block", self.block);
     visit(5, "depth", self.depth);
     visit(6, "job_bytes", self.job_bytes);
+    visit(7, "rolls", self.rolls);
+    visit(8, "byte_quads", self.byte_quads);
   }
 
   bool operator==(const Plan&) const = default;

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <optional>
 
+#include "convolution/rolling.hpp"
 #include "convolution/staging.hpp"
 #include "convolution/thin.hpp"
 #include "tensor/copy.hpp"
@@ -107,7 +108,54 @@ const std::byte* repeat_channels(Scratch& scratch, const Layout& layout, const v
                                   : repeat(static_cast<const float*>(values));
 }
 
+/// Each vector of a row rolls down the box.
+void roll_rows(const Task& task, const Box& box, const Sink& sink) {
+  const Correlation& c = task.correlation;
+  const bool interleaved = task.plan.scheme == Scheme::interleaved;
+  const int64_t lanes = task.layout.lanes, together = interleaved ? c.groups : 1;
+  const int64_t length = box.size[kWidth] * together, period = together / std::gcd(together, lanes);
+  Scratch scratch;
+  const Rows rows(scratch, task, box, true);
+  const Sink::Target target = sink.open(scratch, box);
+  std::array<ThinLine, kMostRollLines> lines{};
+  const int64_t begin = -rows.start(kWidth) * together, end = begin + rows.held.size[kWidth] * together;
+  Roll roll{};
+  roll.position = rows.start(kHeight);
+  roll.inputs = rows.held.size[kHeight];
+  roll.outputs = box.size[kHeight];
+  roll.src_step = rows.view.strides[kHeight];
+  roll.dst_step = std::max<int64_t>(target.view.strides[kHeight], 1);
+  
+  roll.planes = {box.size[kChannel] / together / c.outputs, rows.view.strides[kChannel], c.outputs * target.view.strides[kChannel], c.outputs * c.taps(), c.outputs};
+  if (is_worth_prefetching(task)) roll.src_ahead = roll.dst_ahead = 4 * lanes * 4;
+  const std::byte* weights = interleaved ? repeat_channels(scratch, task.layout, task.weights, c.taps(), period) : weights_of(task, box.begin[kChannel]);
+  const void* bias = interleaved && target.finish.bias ? repeat_channels(scratch, task.layout, target.finish.bias, 1, period) : nullptr;
+  auto* const strips = scratch.take<Strip>(roll.strip_count = ceil_div(length, lanes));
+  roll.strips = strips;
+  for (int64_t depth = 0; depth < box.size[kDepth]; ++depth) {
+    if (rows.list_lines(lines.data(), c, depth, std::nullopt, together, 1) == 0) roll.inputs = 0;
+    for (int64_t l = 0; l < c.kernel[2]; ++l) roll.lines[l] = lines[l].src;
+    for (int64_t vector = 0, x = 0, turn = 0; x < length; ++vector, x += lanes, turn = turn + 1 == period ? 0 : turn + 1) {
+      Strip& strip = strips[vector] = {x, turn * c.taps() * lanes, turn * lanes, static_cast<int>(std::min(lanes, length - x)), {}};
+      const auto lanes_below = [&](int64_t edge) { return (1U << std::clamp<int64_t>(edge, 0, strip.lanes)) - 1; };
+      for (int64_t l = 0; l < c.kernel[2]; ++l) strip.masks[l] = static_cast<uint16_t>(lanes_below(end - x - lines[l].shift) & ~lanes_below(begin - x - lines[l].shift));
+    }
+    for_each_position({1, box.size[kBatch], c.outputs}, [&](const Spatial& at) {
+      const Index corner{at[1], at[2], depth};
+      roll.src = rows.view.at({at[1]});
+      roll.dst = target.view.at(corner);
+      roll.weights = reinterpret_cast<const float*>(weights) + at[2] * c.taps();
+      roll.finish = target.finish_at(corner);
+      if (bias) roll.finish.bias = bias;
+      roll_sets(task.plan.isa, roll_shape(c, task.plan.scheme), roll, c.step[1]);
+    });
+    roll.inputs = rows.held.size[kHeight];
+  }
+  sink.close(target);
+}
+
 void forward(const Task& task, const Box& box, const Sink& sink) {
+  if (task.rolls()) return roll_rows(task, box, sink);
   const Correlation& c = task.correlation;
   const bool interleaved = task.plan.scheme == Scheme::interleaved;
   const int64_t together = interleaved ? c.groups : 1;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "convolution/kernels/thin.hpp"
+#include "convolution/rolling.hpp"
 #include "convolution/staging.hpp"
 #include "tensor/copy.hpp"
 
@@ -34,11 +35,16 @@ bool Task::holds(const Box& box) const {
          is_centred && real_part(correlation, box).size == box.size;
 }
 
+bool Task::rolls() const { return plan.rolls && can_roll(correlation, plan); }
+
 bool Task::can_store(data_type type) const {
   if (plan.scheme == Scheme::depthwise) {
     const bool is_plain = layout.inputs == 1 && layout.outputs == 1 && !zero_points &&
                           correlation.padding == padding_mode::zeros;
-    return slides_on_narrow_types(plan.isa) && is_plain && source.type == type && type != data_type::s8 &&
+    RollShape shape = roll_shape(correlation, plan.scheme);
+    shape.type = type;
+    const bool has_instance = rolls() ? rolling_kernels(plan.isa).find(shape) != nullptr : slides_on_narrow_types(plan.isa);
+    return has_instance && is_plain && source.type == type && type != data_type::s8 &&
            source.strides[kChannel] == 1;
   }
   // The destination cannot hold partial sums.

@@ -20,6 +20,8 @@ struct Task {
 
   /// Whether the source itself holds all of a padded box, as the values that the kernels read.
   [[nodiscard]] bool holds(const Box& box) const;
+  /// Whether the rolling kernel runs. Some phases of a transposed correlation may not suit it.
+  [[nodiscard]] bool rolls() const;
   /// Whether the kernels can store a destination of this type, which is not their sums'.
   [[nodiscard]] bool can_store(data_type type) const;
   /// A padded box, channels-last and in the type that the kernels read.

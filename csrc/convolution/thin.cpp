@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "convolution/kernels/rolling.hpp"
+
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -29,16 +29,14 @@ Slider::Slider(Scratch& scratch, const Task& task, int axis, int64_t position)
     segments_[count_++] = {taps, tap, position + tap * c.step[axis], 0, 0};
     tap += taps;
   }
-  const bool is_short = count_ == 1 && segments_[0].taps == 3;
-  if (is_short && task.plan.arithmetic == Arithmetic::f32) roll_ = rolling_kernels(task.plan.isa).roll;
-}
+  }
 
 void Slider::operator()(Slide& slide) const {
   slide.segments = segments_;
   slide.segment_count = count_;
   slide.stride = stride_;
-  const auto kernel = roll_ && slide.lanes == Lanes::channels && slide.line_count > 0 ? roll_ : kernel_;
-  if (sets_ == 1) return kernel(slide);
+  
+  if (sets_ == 1) return kernel_(slide);
   const int64_t element = slide.stored != data_type::undef ? size_of(slide.stored) : element_bytes_;
   for (int64_t set = 0; set < std::min(sets_, slide.outputs); ++set) {
     const int64_t first_input = floor_mod(position_ + set, sets_), skipped = set * slide.dst_step * element;
@@ -58,7 +56,7 @@ void Slider::operator()(Slide& slide) const {
       part.upcoming_src += fetched;
       part.upcoming_dst += fetched;
     }
-    kernel(part);
+    kernel_(part);
   }
 }
 

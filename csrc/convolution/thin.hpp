@@ -10,7 +10,7 @@ const ThinKernels& thin_kernels_of(const Plan& plan);
 
 /// Sliding reads rows in an order that memory's prefetchers do not follow. Past a few megabytes that shows.
 inline bool is_worth_prefetching(const Task& task) {
-  return volume(task.correlation.out_size()) * size_of(task.source.type) > 4 << 20;
+  return volume(task.correlation.out_size()) * size_of(task.source.type) > 6 << 20;
 }
 
 /// Runs the sliding kernel along one axis of a correlation.
@@ -24,8 +24,6 @@ class Slider {
 
  private:
   void (*kernel_)(const Slide&);
-  /// A quicker kernel for three taps, or null.
-  void (*roll_)(const Slide&) = nullptr;
   Segment* segments_;
   int64_t count_ = 0;
   int64_t stride_, position_, element_bytes_;

@@ -29,4 +29,9 @@ std::string kernel_name(const Problem& problem, const Plan& plan) {
   return plan.row_kernel == window::KernelId::scatter ? "scatter" : kernel_name(as_windows(problem), plan);
 }
 
+std::string describe_work(const Problem& problem, const Plan& plan) {
+  if (plan.row_kernel == window::KernelId::scatter) return describe_work("scatter", scatter_work(problem, plan.isa));
+  return describe_work(as_windows(problem), plan);
+}
+
 }  // namespace stridewise::impl::pooling

@@ -18,4 +18,6 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu);
 /// A short name for the kernels that the plan runs, without the ISA.
 std::string kernel_name(const Problem& problem, const Plan& plan);
 
+std::string describe_work(const Problem& problem, const Plan& plan);
+
 }  // namespace stridewise::impl::pooling

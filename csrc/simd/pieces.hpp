@@ -65,11 +65,30 @@ SW_INLINE auto greater_or_nan(V x, V y) {
   return Mask<std::remove_cvref_t<decltype(x[0])>>{(x > y) | (x != x)};
 }
 
-/// NaN if either is, and `a` if they are equal.
+/// NaN if either is.
 template <class V>
 SW_INLINE V max_keeping_nan(V a, V b) {
   return bits_as<V>(bits_as<decltype(b != b)>(max(b, a)) | (b != b));
 }
+
+/// The same within a mask, and `a` outside.
+template <class V, class T>
+SW_INLINE V max_keeping_nan(V a, V b, Mask<T> mask) {
+  return max_keeping_nan(a, select(mask, b, a));
+}
+
+/// The sum and the maximum with what lies in memory, under a mask or Whole.
+template <class T>
+SW_INLINE Vec<T> add_from(auto mask, Vec<T> sum, const T* from) {
+  return sum + load_or(from, mask, Vec<T>{});
+}
+
+template <class T>
+SW_INLINE Vec<T> max_from(auto mask, Vec<T> best, const T* from) {
+  return max_keeping_nan(best, load_or(from, mask, best));
+}
+
+
 
 /// Copies `bytes` bytes, at most Most.
 template <int Most>

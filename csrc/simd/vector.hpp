@@ -82,6 +82,14 @@ SW_INLINE T opaque(T address) {
   return address;
 }
 
+/// Asks for what lies `ahead` bytes past so many elements.
+template <int Elements, class T>
+SW_INLINE void prefetch_past(const T* data, int64_t ahead) {
+  // Opaque, or the addresses would be kept up to date whether or not they are used.
+  const char* const from = reinterpret_cast<const char*>(opaque(data)) + ahead;
+  SW_UNROLL for (unsigned i = 0; i < Elements * sizeof(T); i += 64) prefetch(from + i);
+}
+
 template <class T, class V>
 SW_INLINE void store(T* to, V value, Whole = {}) {
   // Unlike memcpy, a store of this type does not make the compiler reload everything else.
@@ -129,12 +137,12 @@ SW_INLINE Vec<T> lane_numbers() {
 
 /// As on x86, both give b when the two are equal or either is NaN.
 template <class V>
-SW_INLINE V max(V a, V b) {
+SW_INLINE constexpr V max(V a, V b) {
   return a > b ? a : b;
 }
 
 template <class V>
-SW_INLINE V min(V a, V b) {
+SW_INLINE constexpr V min(V a, V b) {
   return a < b ? a : b;
 }
 

@@ -30,15 +30,11 @@ double effort(const Pass& pass) {
   }
 }
 
-/// Fixed point takes two taps at a time, from an even pixel on.
-int64_t listed_taps(const Pass& pass) {
-  return pass.is_fixed_point() ? pass.window->taps / 2 + 1 : pass.window->taps;
-}
+/// Fixed point takes several taps at a time, from a multiple of as many pixels on.
+int64_t listed_taps(const Pass& pass) { return ceil_div(pass.window->taps - 1, pass.taps_in_lane()) + 1; }
 
-/// Vectors for `on_pairs` to rearrange.
-double pairing(const Pass& pass) {
-  return pass.is_fixed_point() ? real(volume(pass.in)) / real(2 * pass.lanes()) : 0;
-}
+/// Vectors for `on_packed_rows` to rearrange.
+double pairing(const Pass& pass) { return pass.is_fixed_point() ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0; }
 
 Work across_work(const Pass& pass) {
   const int64_t step = pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
@@ -127,10 +123,7 @@ bool can_shift(const Axis& axis, int64_t inner) {
 
 bool any_axis(const Axis& /*axis*/, int64_t /*inner*/) { return true; }
 bool any_pass(const Pass& /*pass*/) { return true; }
-bool fits_permute(const Pass& pass) {
-  return pass.inner * (pass.is_fixed_point() ? 2 : 1) <=
-         std::min(loaded_lanes(pass) * (pass.is_fixed_point() ? 2 : 1), 2 * pass.lanes());
-}
+bool fits_permute(const Pass& pass) { return pass.inner <= (pass.is_fixed_point() ? pass.lanes() : loaded_lanes(pass)); }
 
 int64_t pair_bytes(const Pass& pass, const Piece& piece) {
   return pass.is_fixed_point() ? kPlanesAtOnce * (2 * piece.inputs.size * pass.inner + 256) +
@@ -277,12 +270,16 @@ constexpr std::array<Kernel, 10> kCatalogue{{
 
 constinit const Work kCopyCost{6, 1.5, 3, 0};
 
+std::string describe_work(const char* kernel, const Work& work) {
+  return concat("; work: ", kernel, ' ', work.visits, ' ', work.loads, ' ', work.taps, ' ', work.stores);
+}
+
 std::span<const Kernel> catalogue() { return kCatalogue; }
 
 const Kernel& kernel_with(KernelId id) { return *std::ranges::find(kCatalogue, id, &Kernel::id); }
 
 ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
-  const double ratio = pass.window->ratio() / (pass.is_fixed_point() ? 2 : 1);
+  const double ratio = pass.window->ratio() / pass.taps_in_lane();
   const int64_t pixels = loaded_lanes(pass) / pass.inner;
   const double load = real(loaded_lanes(pass) / pass.lanes()) * line_taps(pass);
   ChunkShape best{1, real(pass.inner)};

@@ -37,6 +37,8 @@ struct Pass {
   bool divides;
 
   [[nodiscard]] int64_t lanes() const { return traits(isa).vector_bytes / size_of(signature.lanes); }
+  /// How many taps a lane holds.
+  [[nodiscard]] int taps_in_lane() const { return !is_fixed_point() ? 1 : signature.digits == 3 ? 4 : 2; }
   [[nodiscard]] bool is_fixed_point() const { return signature.reduction == Reduction::fixed_sum; }
 };
 
@@ -56,6 +58,9 @@ struct Work {
     return visits * cost.visits + loads * cost.loads + taps * cost.taps + stores * cost.stores;
   }
 };
+
+/// For the verbose log, where tools/fit_costs.py reads it.
+std::string describe_work(const char* kernel, const Work& work);
 
 /// Whether a vector lies across the axis being filtered, or along it. The latter needs dense rows.
 enum class Lanes { across, along };

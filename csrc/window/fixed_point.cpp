@@ -29,11 +29,13 @@ int32_t nearest(double x) { return static_cast<int32_t>(x + std::copysign(0.5, x
 
 }  // namespace
 
-int digits_for(const Problem& problem, const Axis& axis) {
-  if (problem.rounding != ByteRounding::nearest) return problem.rounding == ByteRounding::pillow ? 2 : 1;
+int digits_for(const Problem& problem, const Pass& pass) {
+  if (problem.rounding == ByteRounding::torch) return 1;
+  const bool has_quads = pass.signature.vnni && pass.kernel->lanes == Lanes::along && pass.inner <= 4 && pass.window->taps > 4;
+  if (problem.rounding == ByteRounding::pillow) return has_quads ? 3 : 2;
   // With one digit, each tap can add 2^-15 of the values' range to the error, which later passes magnify.
   // These limits keep the worst case of all passes together under 0.85.
-  return axis.taps <= (problem.axes[0].is_identity ? 32 : 12) ? 1 : 2;
+  return pass.window->taps <= (problem.axes[0].is_identity ? 32 : 12) ? 1 : 2;
 }
 
 FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_last) {
@@ -41,8 +43,9 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
   const auto fraction = [](data_type type) { return type == data_type::s16 ? kFractionBits : 0; };
   const auto lift = [](data_type type) { return type == data_type::s8 ? 128 : 0; };
   const bool is_ours = problem.rounding == ByteRounding::nearest;
-  const int high_bits = problem.rounding == ByteRounding::torch ? torch_bits(*pass.window) : kDigitBits;
   Rounding rounding{};
+  if (signature.digits == 3) rounding.low_bits = 16;
+  const int high_bits = problem.rounding == ByteRounding::torch ? torch_bits(*pass.window) : signature.digits == 3 ? kPillowBits - 16 : kDigitBits;
   if (signature.digits == 2) {
     // The sum for the low digits must fit too.
     const int tap_bits = std::bit_width(static_cast<uint64_t>(pass.window->taps));
@@ -56,35 +59,36 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
   return {signature.digits, high_bits + rounding.low_bits, is_ours, rounding};
 }
 
-void pair_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin) {
+void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin) {
   const double scale = std::ldexp(1, format.weight_bits);
-  const int low_bits = format.rounding.low_bits;
-  const auto skew = [&](int64_t o) {
-    return origin ? static_cast<int32_t>((table.first[o] - *origin) & 1) : 0;
-  };
+  const int per_word = format.digits == 3 ? 4 : 2, word_shift = per_word / 2, width = 32 / per_word;
+  const int digit_bits = format.digits == 3 ? 8 : format.rounding.low_bits;
+  const auto skew = [&](int64_t o) { return origin ? static_cast<int32_t>((table.first[o] - *origin) & (per_word - 1)) : 0; };
+  const auto words_of = [&](int64_t o) { return (skew(o) + table.count[o] + per_word - 1) >> word_shift; };
   int32_t total = 0;
-  for (int64_t o = 0; o < table.outputs(); ++o) total += (skew(o) + table.count[o] + 1) / 2;
-  std::vector<std::array<int16_t, 2>> pairs(static_cast<size_t>(total) * format.digits);
+  for (int64_t o = 0; o < table.outputs(); ++o) total += words_of(o);
+  std::vector<uint32_t> words(static_cast<size_t>(total) * format.digits);
   for (int32_t o = 0, at = 0; o < table.outputs(); ++o) {
     double sum = 0;
     for (int32_t t = 0, given = 0, place = skew(o); t < table.count[o]; ++t, ++place) {
       const double weight = table.weight(o, t) * scale;
-      const int32_t whole = format.carries_error ? nearest(sum += weight) - given : nearest(weight);
-      given += whole;
-      const int32_t high = (whole + (1 << low_bits >> 1)) >> low_bits;
-      pairs[at + place / 2][place % 2] = static_cast<int16_t>(high);
-      if (format.digits == 2)
-        pairs[total + at + place / 2][place % 2] = static_cast<int16_t>(whole - high * (1 << low_bits));
+      int32_t rest = format.carries_error ? nearest(sum += weight) - given : nearest(weight);
+      given += rest;
+      for (int digit = format.digits - 1; digit >= 0; --digit) {
+        const int32_t higher = digit == 0 ? 0 : (rest + (1 << digit_bits >> 1)) >> digit_bits;
+        const auto own = static_cast<uint32_t>(std::exchange(rest, higher) - higher * (1 << digit_bits));
+        words[digit * total + at + (place >> word_shift)] |= (own & ((1U << width) - 1)) << (place & (per_word - 1)) * width;
+      }
     }
-    const int32_t count = (skew(o) + table.count[o] + 1) / 2;
+    const int32_t count = words_of(o);
     table.weights_at[o] = std::exchange(at, at + count);
     if (!origin) continue;
-    table.first[o] = static_cast<int32_t>((table.first[o] - *origin) / 2);
+    table.first[o] = static_cast<int32_t>((table.first[o] - *origin) >> word_shift);
     table.count[o] = count;
   }
   table.weight_step = 1;
-  table.weights.resize(pairs.size());
-  std::ranges::transform(pairs, table.weights.begin(), std::bit_cast<int32_t, std::array<int16_t, 2>>);
+  table.weights.resize(words.size());
+  std::ranges::transform(words, table.weights.begin(), [](uint32_t word) { return static_cast<int32_t>(word); });
 }
 
 }  // namespace stridewise::impl::window

@@ -28,6 +28,7 @@ class TiledOperation : public Operation {
     tile_ = tiling.tile;
     for (int axis = 0; axis < kAxes; ++axis) tiles_[axis] = ceil_div(size_[axis], tile_[axis]);
     for (size_t number = 0; const Pass& pass : schedule_.passes()) {
+      prefetches_[number] = choose_prefetch(problem_, schedule_, pass);
       FixedPointFormat& format = formats_[number++];
       if (pass.is_fixed_point()) format = format_for(problem_, pass, number == schedule_.passes().size());
       slack_ = std::max(slack_, overread(pass));
@@ -82,7 +83,8 @@ class TiledOperation : public Operation {
       const bool pairs_pixels = pass.is_fixed_point() && pass.kernel->lanes == Lanes::along;
       piece.origin = pairs_pixels ? 0 : piece.inputs.begin;
       if (pass.is_fixed_point())
-        pair_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt);
+        pack_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt);
+      piece.most_taps = std::ranges::max(piece.table.count);
       if (is_flat_ && pass.divides) piece.row_divisors = problem_.axes[1].table({0, size_[kHeight]}).divisors;
       (axis == pass.axis ? pass.kernel->prepare : prepare_taps)(pass, piece);
       piece.table.weights = {};
@@ -120,7 +122,8 @@ class TiledOperation : public Operation {
       const Region to = is_final ? destination
                                  : take(scratch, signature.writes,
                                         labels.data ? label_type(signature.writes) : data_type::undef, size);
-      call(pass, schedule_.order, formats_[number++].rounding, tables, from, to);
+      call(pass, schedule_.order, formats_[number].rounding, prefetches_[number], tables, from, to);
+      ++number;
       from = to;
     }
     if (!schedule_.result.copies) return;
@@ -160,6 +163,7 @@ class TiledOperation : public Operation {
   Isa isa_;
   Index size_, tile_{}, tiles_{};
   std::array<FixedPointFormat, 3> formats_{};
+  std::array<Prefetch, 3> prefetches_{};
   std::array<std::optional<Pieces>, 3> pieces_;
   /// Room at both ends of a buffer, for kernels that read past them.
   int64_t slack_ = 0;

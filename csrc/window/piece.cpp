@@ -85,7 +85,7 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
       chunks.digit_stride = chunks.count * taps * lanes;
       W* weights = resized<W>(piece.weights, chunks.digit_stride * pass.signature.digits);
       for (int digit = 0; digit < pass.signature.digits; ++digit, weights += chunks.digit_stride) {
-        const double* own = table.weights.data() + digit * table.weights.size() / 2;
+        const double* own = table.weights.data() + digit * table.weights.size() / pass.signature.digits;
         for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& at) {
           W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
           const double* from = own + table.weights_at[at.output];
@@ -141,13 +141,15 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
   Chunks& chunks = piece.chunks;
   const int64_t inner = pass.inner, lanes = pass.lanes(), elements = table.outputs() * inner;
   chunks.src_length = piece.inputs.size * inner;
-  chunks.taps = std::max(std::ranges::max(table.count), 1);
+  chunks.taps = std::max<int64_t>(piece.most_taps, 1);
   chunks.tap_stride = chunks.taps > 1 ? pass.window->step * inner : 0;
   chunks.taps_per_load = chunk_shape(pass, chunks.taps).taps_per_load;
   const int64_t room = loaded_lanes(pass) - (chunks.taps_per_load - 1) * chunks.tap_stride;
   const auto source = [&](const Cursor& at) {
     return (table.first[at.output] - piece.origin) * inner + at.channel;
   };
+
+  const int64_t last_start = pass.is_fixed_point() ? INT32_MAX : std::max<int64_t>(chunks.src_length - loaded_lanes(pass), 0);
 
   // A chunk takes outputs for as long as one load reaches their first taps and the next few.
   Cursor at{inner, table.outputs()};
@@ -159,7 +161,7 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
       if (std::max(high, next) - std::min(low, next) >= room && low != INT32_MAX) break;
       low = std::min(low, next), high = std::max(high, next);
     }
-    piece.chunk_list.push_back({static_cast<int32_t>(std::min(low, high)), static_cast<int32_t>(begin),
+    piece.chunk_list.push_back({static_cast<int32_t>(std::min({low, high, last_start})), static_cast<int32_t>(begin),
                                 static_cast<int32_t>(std::min(lanes, elements - begin))});
   }
   const int64_t words = size_of(pass.signature.lanes) / 4, count = std::ssize(piece.chunk_list);

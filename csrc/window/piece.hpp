@@ -13,6 +13,7 @@ struct Piece {
   Range outputs, inputs;
   /// For fixed point along a row, it counts in pairs from the start of `inputs`. Its weights move below.
   Table table;
+  int64_t most_taps = 0;
   /// Where `table` has its position 0.
   int64_t origin = 0;
   /// For `flat`: the divisors of the rows, of which there are as many as the plane has.

@@ -79,7 +79,7 @@ std::string kernel_name(const Problem& problem, const Plan& plan) {
 std::string describe_work(const Problem& problem, const Plan& plan) {
   std::string text;
   Schedule(problem, plan).for_each_work([&](const char* name, const Work& work, const Work&) {
-    text += concat(name, ' ', work.visits, ' ', work.loads, ' ', work.taps, ' ', work.stores, '\n');
+    text += describe_work(name, work);
   });
   return text;
 }

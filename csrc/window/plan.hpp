@@ -58,7 +58,7 @@ std::string name_of(PassOrder order);
 /// The kernels in the order of their passes, such as "rows+permute2".
 std::string kernel_name(const Problem& problem, const Plan& plan);
 
-/// What the cost model counts, a line for each pass. tools/fit_costs.py reads it.
+/// What the cost model counts in each pass.
 std::string describe_work(const Problem& problem, const Plan& plan);
 
 }  // namespace stridewise::impl::window

@@ -128,7 +128,7 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
   for (Pass& pass : std::span(passes_.data(), count_)) {
     const bool is_first = &pass == passes_.data(), is_last = &pass == &passes_[count_ - 1];
     Signature& signature = pass.signature;
-    signature = {.kernel = pass.kernel->id, .reduction = problem.reduction, .vnni = plan.vnni};
+    signature = {.kernel = pass.kernel->id, .reduction = problem.reduction, .is_weighted = std::ranges::any_of(problem.axes, &Axis::is_weighted), .vnni = plan.vnni};
     const data_type lanes = lanes_for(problem, pass, type, is_last);
     data_type writes = is_last && problem.attributes.post_ops.empty() ? problem.to.type : lanes;
     if (problem.reduction == Reduction::argmax_gradient) {
@@ -136,7 +136,7 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
     } else if (problem.reduction == Reduction::argmax && !is_first) {
       signature.labels = label_type(lanes);
     } else if (pass.is_fixed_point()) {
-      signature.digits = digits_for(problem, *pass.window);
+      signature.digits = digits_for(problem, pass);
       writes = is_last                                     ? problem.to.type
                : problem.rounding == ByteRounding::nearest ? data_type::s16
                                                            : data_type::u8;

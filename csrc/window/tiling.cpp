@@ -119,4 +119,35 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   return tiling;
 }
 
+Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass) {
+  const auto env = [](const char* name, int64_t usual) { return getenv(name) ? atol(getenv(name)) : usual; };
+  const int64_t kLargestCached = env("FAR", 8 << 20), kNearest = env("NEAR", 8 << 10), kFarthest = 128 << 10;
+  const Axis& height = problem.axes[1];
+  const bool groups_planes = pass.kernel->lanes == Lanes::along && (pass.lines || pass.kernel->id == KernelId::flat);
+  const auto distance = [&](const TensorDesc& tensor, double rows_per_output) -> int64_t {
+    if (element_count(tensor) * size_of(tensor.type) <= kLargestCached) return 0;
+    const Index size = sizes_of(tensor), strides = view_of(tensor, nullptr).strides;
+    for (const int axis : {kDepth, kChannel, kBatch}) {
+      if (size[axis] == 1 || !groups_planes || (axis == kChannel && schedule.order == Order::channels_last)) continue;
+      const int64_t group = kPlanesAtOnce * strides[axis] * size_of(tensor.type);
+      if (group <= kFarthest) return round_up(kNearest, group);
+      break;
+    }
+    for (const int axis : {kHeight, kDepth, kChannel, kBatch}) {
+      if (size[axis] == 1 || (axis == kChannel && schedule.order == Order::channels_last)) continue;
+      const int64_t row = strides[axis] * size_of(tensor.type), group = pass.kernel->lanes == Lanes::along && !groups_planes ? kPlanesAtOnce : 1;
+      const auto rows = static_cast<int64_t>(std::ceil(static_cast<double>(round_up(ceil_div(kNearest, row), group)) * (axis == kHeight ? rows_per_output : 1)));
+      return rows * row <= kFarthest * 2 ? rows * row : kNearest;
+    }
+    return kNearest;
+  };
+  const bool reads = &pass == schedule.passes().data() && !pass.staging.copies;
+  const bool writes = &pass == &schedule.passes().back() && !schedule.result.copies;
+  const bool filters_height = pass.lines || pass.axis == kHeight;
+  const auto fresh = static_cast<int64_t>(std::ceil((pass.lines ? height : *pass.window).ratio()));
+  const int64_t src = reads ? distance(problem.from, filters_height ? std::max(height.ratio(), 1.0) : 1) : 0;
+  const int64_t dst = writes ? distance(problem.to, 1) : 0;
+  return {src, dst, src != 0 || dst != 0 ? fresh : 0};
+}
+
 }  // namespace stridewise::impl::window

@@ -1,6 +1,13 @@
+// The kernel walks along one axis with a vector of channels, or of neighbouring pixels. Each source column is
+// loaded once and meets every tap: it ends one output's sum, continues some and starts another.
+//
+//   column:    x-1    x    x+1
+//   sums[0]    w0 + w1 + w2      -> stored
+//   sums[1]         w0 + w1
+//   sums[2]              w0
 #include "convolution/kernels/rolling.hpp"
 
-#include "convolution/kernels/upcoming.hpp"
+#include "convolution/kernels/store.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -8,109 +15,203 @@ namespace {
 using namespace simd;
 
 constexpr int kStep = kLanes<float>;
-constexpr int kMostLines = 3;
-/// Every vector of channels passes over this many outputs before the next, so that their pixels stay in L1.
-constexpr int64_t kOutputs = 28;
 
-/// Each source column ends one output's sum, and continues or starts the next ones.
-template <int Lines, int Stride, Clamp Limit, class Which>
-[[gnu::noinline]] void roll_vector(const Slide& slide, int64_t first, int64_t count, int64_t vector,
-                                   Which part) {
-  const Finish& finish = slide.finish;
-  const float* weights = static_cast<const float*>(slide.weights) + vector * slide.weights_per_vector;
-  Floats w[Lines][3];
-  int64_t lines[Lines];
-  SW_UNROLL for (int l = 0; l < Lines; ++l) {
-    lines[l] = slide.lines[l].src;
-    SW_UNROLL for (int k = 0; k < 3; ++k) w[l][k] = load(weights + slide.lines[l].weights + k * kStep);
+/// Products in f32, which are exact for bytes too.
+template <class In, int Taps, int Lines, int Rows>
+struct FloatColumn {
+  using Sum = Floats;
+
+  SW_INLINE explicit FloatColumn(auto&& weight) {
+    unroll<Lines * Taps>([&](auto i) SW_LAMBDA { weights[i / Taps][i % Taps] = weight(i); });
   }
-  const Floats bias =
-      finish.bias ? load(static_cast<const float*>(finish.bias) + vector * kStep, part) : Floats{};
+
+  /// for_each_tap(visit) calls visit(sum of a row, tap) for each sum that the column reaches.
+  SW_INLINE void add(auto&& read, auto&& for_each_tap) const {
+    unroll<Lines + Rows - 1>([&](auto line) SW_LAMBDA {
+      const Floats x = in_register(read(line, float{}));
+      for_each_tap([&](Floats& sum, int row, int tap) SW_LAMBDA {
+        if (line >= row && line - row < Lines) sum = fma(x, weights[line - row][tap], sum);
+      });
+    });
+  }
+
+  Floats weights[Lines][Taps];
+};
+
+/// A lane holds its channel's bytes from up to four source rows, and one instruction does a whole column.
+template <class In, int Taps, int Lines, int Rows>
+struct QuadColumn {
+  using Sum = Ints;
+  static_assert(Lines + Rows - 1 <= 4);
+
+  SW_INLINE explicit QuadColumn(auto&& weight) {
+    SW_UNROLL for (int k = 0; k < Taps; ++k) {
+      Vec<uint32_t> quad{};
+      SW_UNROLL for (int l = 0; l < Lines; ++l) quad |= bits_as<Vec<uint32_t>>(round_to_ints(weight(l * Taps + k)) & 255) << 8 * l;
+      SW_UNROLL for (int row = 0; row < Rows; ++row) weights[row][k] = bits_as<Ints>(quad << 8 * row);
+    }
+  }
+
+  SW_INLINE void add(auto&& read, auto&& for_each_tap) const {
+    Vec<uint32_t> quad{};
+    unroll<Lines + Rows - 1>([&](auto line) SW_LAMBDA { quad |= bits_as<Vec<uint32_t>>(read(line, int32_t{})) << 8 * line; });
+    for_each_tap([&](auto& sum, int row, int tap) SW_LAMBDA { sum = add_byte_quads(sum, bits_as<Ints>(quad), weights[row][tap]); });
+  }
+
+  Ints weights[Rows][Taps];
+};
+
+/// Stands where a Part would, for a mask in each line.
+struct ByLine {};
+
+template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows, class Edge, bool Broadcasts>
+SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
+  using Column = Math<In, Taps, Lines, Rows>;
+  using Sum = typename Column::Sum;
+  constexpr int kSums = (Taps + Stride - 1) / Stride, kSources = Lines + Rows - 1;
+  const Finish& finish = roll.finish;
+  const auto part = [&]() SW_LAMBDA {
+    if constexpr (std::is_same_v<Edge, Whole>) return Whole{};
+    else return first_lanes(strip.lanes);
+  }();
+  const float* const weights = roll.weights + strip.weights + plane * roll.planes.weights;
+  const Column column([&](int i) SW_LAMBDA { return Broadcasts ? splat(weights[i]) : load(weights + i * kStep); });
+  const int64_t channel = strip.channel + plane * roll.planes.channels;
+  Sum start{};
+  Quantiser quantise;
+  if constexpr (sizeof(In) == 1) {
+    quantise = {finish, channel, part};
+  } else if (const auto* bias = static_cast<const float*>(finish.bias)) {
+    start = Broadcasts ? splat(bias[channel]) : load(bias + channel, part);
+  }
   const Floats low = splat(finish.low), high = splat(finish.high);
-  const int64_t src_step = slide.src_step, dst_step = slide.dst_step;
-  const auto inputs = static_cast<uint64_t>(slide.inputs);
-  int64_t position = first * Stride + slide.segments[0].position;
-  const float* src = static_cast<const float*>(slide.src) + position * src_step + vector * kStep;
-  float* dst = static_cast<float*>(slide.dst) + first * dst_step + vector * kStep;
-  const float* addend =
-      finish.addend ? static_cast<const float*>(finish.addend) + first * dst_step + vector * kStep : nullptr;
-
-  // Calls add(x, weights) for each line of the next column, unless that is padding.
-  const auto column = [&](auto&& add) SW_LAMBDA {
-    if (__builtin_expect(static_cast<uint64_t>(position++) < inputs, 1)) {
-      SW_UNROLL for (int l = 0; l < Lines; ++l) add(in_register(load(src + lines[l], part)), w[l]);
-    }
-    src = opaque(src + src_step);
-  };
-  Floats ending = bias, next = bias;
-  column([&](Floats x, const Floats* k) SW_LAMBDA { ending = fma(x, k[0], ending); });
-  const auto middle = [&](Floats x, const Floats* k) SW_LAMBDA {
-    ending = fma(x, k[1], ending);
-    if (Stride == 1) next = fma(x, k[0], next);
-  };
-  if (Stride == 1) column(middle);
-  for (; count > 0; --count, dst += dst_step) {
-    Floats starting = bias;
-    if (Stride == 2) column(middle);
-    column([&](Floats x, const Floats* k) SW_LAMBDA {
-      ending = fma(x, k[2], ending);
-      if (Stride == 1) next = fma(x, k[1], next);
-      starting = fma(x, k[0], starting);
-    });
-    if (__builtin_expect(addend != nullptr, 0)) {
-      ending = fma(load(addend, part), splat(finish.addend_scale), ending);
-      addend += dst_step;
-    }
-    if (Limit == Clamp::keeping_nan) ending = clamp(ending, low, high);
-    if (Limit == Clamp::range) ending = min(max(ending, low), high);
-    store(dst, ending, part);
-    ending = Stride == 1 ? next : starting;
-    next = starting;
+  const In* lines[kSources];
+  Mask<float> masks[kSources];
+  SW_UNROLL for (int l = 0; l < kSources; ++l) {
+    lines[l] = opaque(static_cast<const In*>(roll.src) + plane * roll.planes.src + strip.offset + roll.lines[l]);
+    if constexpr (std::is_same_v<Edge, ByLine>) masks[l] = lanes_in<float>(strip.masks[l]);
   }
-}
+  const int64_t src_step = roll.src_step * int64_t{sizeof(In)}, dst_step = roll.dst_step, dst_row = roll.dst_row;
+  const auto inputs = static_cast<uint64_t>(roll.inputs);
+  
+  In* dst = static_cast<In*>(roll.dst) + plane * roll.planes.dst + strip.offset;
+  int64_t position = roll.position, at = position * src_step;
+  const auto source = [&](int line) SW_LAMBDA { return reinterpret_cast<const In*>(reinterpret_cast<const char*>(lines[line]) + at); };
+  const auto read = [&]<class T>(int line, T) SW_LAMBDA {
+    if constexpr (std::is_same_v<Edge, ByLine>) return load_or(source(line), masks[line], Floats{});
+    else return load_as<T>(source(line), part);
+  };
 
-template <int Lines, int Stride, Clamp Limit>
-void roll_row(const Slide& slide) {
-  const int64_t channels = slide.vectors.dst_length;
-  int64_t fetched = 0;
-  for (int64_t first = 0; first < slide.outputs; first += kOutputs) {
-    const int64_t count = min(kOutputs, slide.outputs - first);
-    for_each_vector<kStep>(channels, [&](int64_t channel, auto part) SW_LAMBDA {
-      if (slide.upcoming_src)
-        fetch_upcoming<Stride>(slide, fetched, count * min<int64_t>(channels - channel, kStep) * 4);
-      roll_vector<Lines, Stride, Limit>(slide, first, count, channel / kStep, part);
-    });
-  }
-}
-
-void roll_lines(const Slide& slide) {
-  with_constant<kMostLines>(slide.line_count, [&](auto lines) SW_LAMBDA {
-    with_constant<2>(slide.stride, [&](auto stride) SW_LAMBDA {
-      switch (slide.finish.clamp) {
-        case Clamp::none: return roll_row<lines, stride, Clamp::none>(slide);
-        case Clamp::keeping_nan: return roll_row<lines, stride, Clamp::keeping_nan>(slide);
-        case Clamp::range: return roll_row<lines, stride, Clamp::range>(slide);
+  Sum sums[Rows][kSums];
+  SW_UNROLL for (auto& row : sums) SW_UNROLL for (Sum& sum : row) sum = start;
+  // `is_plain` says that the columns exist, and that there is neither an addend nor anything to prefetch.
+  const auto advance = [&](bool is_plain) SW_LAMBDA {
+    SW_UNROLL for (auto& row : sums) SW_UNROLL for (int i = 0; i < kSums; ++i) row[i] = i + 1 < kSums ? row[i + 1] : start;
+    unroll<Stride>([&](auto phase) SW_LAMBDA {
+      if (is_plain || static_cast<uint64_t>(position++) < inputs) {
+        column.add(read, [&](auto&& visit) SW_LAMBDA {
+          SW_UNROLL for (int r = 0; r < Rows; ++r) {
+            SW_UNROLL for (int tap = phase; tap < Taps; tap += Stride) visit(sums[r][kSums - 1 - tap / Stride], r, tap);
+          }
+        });
       }
+      at = opaque(at + src_step);
     });
-  });
+  };
+  const auto emit = [&](bool is_plain, Clamp limits) SW_LAMBDA {
+    advance(is_plain);
+    SW_UNROLL for (int r = 0; r < Rows; ++r) {
+      Floats x = __builtin_convertvector(sums[r][0], Floats);
+      In* const to = dst + r * dst_row;
+      if (const auto* addend = static_cast<const float*>(finish.addend); !is_plain && addend) {
+        x = fma(load(addend + (to - static_cast<In*>(roll.dst)), part), splat(finish.addend_scale), x);
+      }
+      if (!is_plain && roll.src_ahead != 0) {
+        SW_UNROLL for (int s = 0; s < Stride * Stride; ++s) prefetch_past<1>(source(kSources - 1 - r - s % Stride), roll.src_ahead - s / Stride * src_step);
+        prefetch_past<1>(to, roll.dst_ahead);
+      }
+      if constexpr (sizeof(In) == 1) {
+        store_narrowed(to, quantise(x, low, high), part);
+      } else {
+        store_floats(to, limits == Clamp::none ? x : clamp(limits == Clamp::range ? max(x, low) : x, low, high), part);
+      }
+    }
+    dst = opaque(dst + dst_step);
+  };
+  _Pragma("GCC unroll 1") for (int i = 1; i < kSums; ++i) advance(false);
+  int64_t left = roll.outputs;
+  if (position >= 0 && !finish.addend && roll.src_ahead == 0 && (sizeof(In) == 1 || finish.clamp != Clamp::range)) {
+    const int64_t plain = clamp<int64_t>((roll.inputs - position) / Stride, 0, left);
+    position += plain * Stride, left -= plain;
+    if (sizeof(In) == 1 || finish.clamp == Clamp::none) {
+      for (const In* const end = dst + plain * dst_step; dst != end;) emit(true, Clamp::none);
+    } else {
+      for (const In* const end = dst + plain * dst_step; dst != end;) emit(true, Clamp::keeping_nan);
+    }
+  }
+  for (; left > 0; --left) emit(false, finish.clamp);
 }
 
-/// Lines beyond the registers' room are added to what the earlier ones stored.
-[[maybe_unused]] void roll(const Slide& whole) {
-  Slide slide = whole;
-  for (int64_t left = whole.line_count; left > 0; left -= kMostLines) {
-    slide.line_count = min<int64_t>(left, kMostLines);
-    slide.finish.clamp = left > kMostLines ? Clamp::none : whole.finish.clamp;
-    roll_lines(slide);
-    slide.lines += slide.line_count;
-    slide.finish.bias = slide.upcoming_src = nullptr;
-    slide.finish.addend = slide.dst;
-    slide.finish.addend_scale = 1;
+template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows, class Edge, bool Broadcasts>
+void roll(const Roll& given) {
+  const Roll args = given;
+  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+    for (const Strip* strip = args.strips; strip < args.strips + args.strip_count; ++strip) {
+      if constexpr (!kIsa.has_masks) {
+        constexpr unsigned kAll = (1U << kStep) - 1;
+        if (std::is_same_v<Edge, Part> ? strip->lanes == kStep : (strip->masks[0] & strip->masks[Lines - 1]) == kAll) {
+          roll_strip<Math, In, Taps, Lines, Stride, Rows, Whole, Broadcasts>(args, *strip, plane);
+          continue;
+        }
+      }
+      roll_strip<Math, In, Taps, Lines, Stride, Rows, Edge, Broadcasts>(args, *strip, plane);
+    }
   }
+}
+
+template <template <class, int, int, int> class Math, class In, class Edge, bool Broadcasts = false>
+RollFinder::Kernel find_shape(const RollShape& shape) {
+  const auto is = [&](int taps, int lines, int stride, int rows) SW_LAMBDA {
+    return shape.taps == taps && shape.lines == lines && shape.stride == stride && shape.rows == rows;
+  };
+  if (is(3, 3, 1, 1)) return roll<Math, In, 3, 3, 1, 1, Edge, Broadcasts>;
+  if (is(3, 3, 2, 1)) return roll<Math, In, 3, 3, 2, 1, Edge, Broadcasts>;
+  if constexpr (kRegisters >= 32 && std::is_same_v<Edge, Part>) {
+    if (is(3, 3, 1, 2)) return roll<Math, In, 3, 3, 1, 2, Edge, Broadcasts>;
+  }
+  if constexpr (std::is_same_v<In, float> && kRegisters >= 32) {
+    if (is(5, 5, 1, 1)) return roll<Math, In, 5, 5, 1, 1, Edge, Broadcasts>;
+    if constexpr (std::is_same_v<Edge, Part>) {
+      if (is(3, 9, 1, 1)) return roll<Math, In, 3, 9, 1, 1, Edge, Broadcasts>;
+    } else {
+      if (is(5, 5, 2, 1)) return roll<Math, In, 5, 5, 2, 1, Edge, Broadcasts>;
+      if (is(7, 7, 1, 1)) return roll<Math, In, 7, 7, 1, 1, Edge, Broadcasts>;
+    }
+  }
+  return nullptr;
+}
+
+/// Its loads at the edges need masks.
+template <bool Exists = kIsa.narrowest_masked_load <= 4, bool HasQuads = kIsa.may_have_extras>
+RollFinder::Kernel find(const RollShape& shape) {
+  if constexpr (Exists) {
+    if (shape.broadcasts) return find_shape<FloatColumn, float, ByLine, true>(shape);
+    if (shape.lanes_are_pixels) return find_shape<FloatColumn, float, ByLine>(shape);
+    if constexpr (HasQuads) {
+      if (shape.byte_quads) return find_shape<QuadColumn, uint8_t, Part>(shape);
+    }
+    switch (shape.type) {
+      case data_type::u8: return find_shape<FloatColumn, uint8_t, Part>(shape);
+      case data_type::f16: return find_shape<FloatColumn, Half, Part>(shape);
+      case data_type::bf16: return find_shape<FloatColumn, BFloat, Part>(shape);
+      default: return find_shape<FloatColumn, float, Part>(shape);
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace
 
-constinit const RollingKernels SW_ISA::rolling_kernels{kIsa.has_fma && kRegisters == 16 ? roll : nullptr};
+constinit const RollFinder SW_ISA::rolling_kernels{find<>};
 
 }  // namespace stridewise::impl::convolution

@@ -1,16 +1,65 @@
-// Depthwise convolution three taps wide, with all of a vector's weights in registers.
+// Depthwise convolution with a small square kernel, whose weights stay in registers along a whole row.
 #pragma once
 
-#include "convolution/kernels/thin.hpp"
+#include "base/isa.hpp"
+#include "convolution/kernels/finish.hpp"
+#include "tensor/types.hpp"
 
 namespace stridewise::impl::convolution {
 
-struct RollingKernels {
-  /// Does what `slide` does, for f32 channels, at least one line, and one segment of three taps. Null except
-  /// on AVX2, where `slide` holds too few outputs to pay for setting up each vector.
-  void (*roll)(const Slide&);
+/// What an instance of the kernel is made for.
+struct RollShape {
+  /// Along the axis that it rolls on: the width if the lanes are channels, and else the height.
+  int64_t taps, stride;
+  /// The taps along the other axes.
+  int64_t lines;
+  /// Neighbouring rows of outputs that it makes at once, from lines + rows - 1 source rows.
+  int64_t rows = 1;
+  bool lanes_are_pixels = false;
+  /// Whether all lanes share their weights and bias, which are then scalars.
+  bool broadcasts = false;
+  /// Of the source and the destination: f32, or for channels also bf16, f16 or u8.
+  data_type type = data_type::f32;
+  /// Whether bytes are summed in integers, by VNNI.
+  bool byte_quads = false;
 };
 
-SW_DECLARE_KERNELS(RollingKernels, rolling_kernels)
+inline constexpr int kMostRollLines = 9;
+
+/// One vector's way along the axis. Distances are in elements.
+struct Strip {
+  int64_t offset, weights, channel;
+  int lanes;
+  /// For pixels: the lanes whose tap in each line exists.
+  uint16_t masks[kMostRollLines];
+};
+
+struct Roll {
+  /// At position 0, where `position` is that of the first output's first tap. Those outside [0, inputs) are skipped.
+  const void* src;
+  void* dst;
+  int64_t position, inputs, outputs;
+  int64_t src_step, dst_step, dst_row;
+  int64_t lines[kMostRollLines];
+  /// Line by line.
+  const float* weights;
+  const Strip* strips;
+  int64_t strip_count;
+  /// All of that is done for each of some planes.
+  struct {
+    int64_t count, src, dst, weights, channels;
+  } planes;
+  Finish finish;
+  /// How far ahead of its loads and stores it asks for memory, in bytes, or 0.
+  int64_t src_ahead, dst_ahead;
+};
+
+struct RollFinder {
+  using Kernel = void (*)(const Roll&);
+  /// Null if there is no such instance.
+  Kernel (*find)(const RollShape&);
+};
+
+SW_DECLARE_KERNELS(RollFinder, rolling_kernels)
 
 }  // namespace stridewise::impl::convolution

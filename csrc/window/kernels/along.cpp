@@ -1,7 +1,7 @@
 // Window kernels whose lanes lie along the row that they filter: planes, and pixels of a few channels.
 // Lanes differ in their taps, so the tables are vectors. Edges were turned into masks beforehand, and several
 // planes are in flight to share the loads of the tables.
-#include "window/kernels/fixed_point.hpp"
+#include "window/kernels/loops.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -14,6 +14,12 @@ SW_INLINE void for_each_planes(int64_t count, auto&& body) {
   for (; plane < count; ++plane) body(plane, std::integral_constant<int, 1>{});
 }
 
+/// Calls body(p, address) for each of some planes, with one register for the addresses.
+template <int Count>
+SW_INLINE void in_planes(auto* at, int64_t stride, auto&& body) {
+  SW_UNROLL for (int p = 0; p < Count; ++p) body(p, at = opaque(p == 0 ? at : at + stride));
+}
+
 /// Divides and writes one vector in each of some neighbouring planes.
 template <class R, int Count>
 class Writer {
@@ -22,10 +28,12 @@ class Writer {
 
   SW_INLINE Writer(const PassArgs& args, int64_t plane, int64_t row)
       : divides_(R::kDivides && args.division.divisor != 0),
-        dst_(plane * args.planes.dst_stride + row * args.lines.dst_stride),
-        dst_stride_(args.planes.dst_stride) {
+        dst_(target_of<R>(args, plane) + row * args.lines.dst_stride),
+        dst_stride_(args.planes.dst_stride),
+        ahead_(args.prefetch.dst) {
+    if (!divides_) return;
     SW_UNROLL for (int p = 0; p < Count; ++p) divisors_[p] =
-        divides_ ? static_cast<T>(plane_divisor(args.division, plane + p) * args.lines.divisors[row]) : 0;
+        static_cast<T>(plane_divisor(args.division, plane + p) * args.lines.divisors[row]);
   }
 
   /// own_divisors() gives the vector's share of its divisors.
@@ -38,137 +46,222 @@ class Writer {
       }
     }
     with_lanes<T>(part, [&](auto lanes) SW_LAMBDA {
-      SW_UNROLL for (int p = 0; p < Count; ++p) reducer.write(dst_ + p * dst_stride_ + at, states[p], lanes);
+      in_planes<Count>(dst_ + at, dst_stride_, [&](int p, auto* to) SW_LAMBDA { reducer.write(to, states[p], lanes); });
     });
+    if (ahead_ != 0) [[unlikely]] {
+      in_planes<Count>(reinterpret_cast<const char*>(dst_ + at) + ahead_, dst_stride_ * sizeof *dst_, [](int, auto* to) SW_LAMBDA { prefetch(to); });
+    }
   }
 
-  SW_INLINE void chunk(const R& reducer, typename R::State (&states)[Count], const Chunks& chunks,
-                       int64_t c) const {
+  SW_INLINE void chunk(const R& reducer, typename R::State (&states)[Count], const Chunks& chunks, int64_t c) const {
     (*this)(reducer, states, chunks.list[c].dst, first_lanes(chunks.list[c].stored),
             [&]() SW_LAMBDA { return load(static_cast<const T*>(chunks.divisors) + c * R::kStep); });
   }
 
  private:
   bool divides_;
-  int64_t dst_, dst_stride_;
-  T divisors_[Count];
+  typename R::Target dst_;
+  int64_t dst_stride_, ahead_;
+  T divisors_[Count] = {};
 };
 
-/// One output row of `Count` planes. The source under a chunk is loaded into one or two registers, where the
-/// rows above each other are reduced first; each tap is then a permute.
-template <class R, int Vectors, int Count>
-SW_INLINE void permute_row(const R& reducer, const PassArgs& args, const Chunks& chunks, int64_t plane,
-                           int64_t y) {
+/// Chunk c of a row in `Count` planes. The source under it is loaded into one or two registers, where the rows
+/// above each other are reduced first; each tap is then a permute. `Lines` and `Width` are the numbers of source
+/// rows and of taps, or 0 for any. With a `Width`, one load serves all taps.
+template <int Vectors, int Lines, int Width, class R, int Count>
+SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count], const PassArgs& args, int64_t c,
+                             typename R::Source src, int64_t line_count, auto&& line_weight) {
   using T = typename R::Lane;
   constexpr int32_t kWords = sizeof(T) / 4;
+  constexpr bool kUnrolled = Width > 0;
   const Taps& lines = args.lines;
-  const Writer<R, Count> write(args, plane, y);
-  const int64_t plane_stride = args.planes.src_stride, line_stride = lines.tap_stride;
-  const int64_t src = plane * plane_stride + first_tap(lines, y);
-  const int64_t line_count = R::kFixedPoint ? 1 : count_of<R>(lines, y), line_weights = lines.weights_at[y];
-  const int64_t taps = R::kOneTap ? 1 : chunks.taps, per_load = R::kOneTap ? 1 : chunks.taps_per_load;
-  const int64_t last_start =
-      R::kFixedPoint ? INT32_MAX : max<int64_t>(chunks.src_length - Vectors * R::kStep, 0);
+  const Chunks& chunks = args.chunks;
+  const int64_t plane_stride = args.planes.src_stride;
+  const int64_t taps = kUnrolled ? Width : chunks.taps, last_start = max<int64_t>(chunks.src_length - Vectors * R::kStep, 0);
   const Ints index_step = splat(static_cast<int32_t>(chunks.tap_stride * kWords));
-  Part parts[Vectors];
-  SW_UNROLL for (int v = 0; v < Vectors; ++v) parts[v] = lanes_of<T>(chunks.src_length - v * R::kStep);
-
-  for (int64_t c = 0; c < chunks.count; ++c) {
-    typename R::State states[Count];
-    SW_UNROLL for (auto& state : states) state = R::identity();
-    decltype(reducer.read(0, Whole{})) loaded[Count][Vectors];
-    const auto each_load = [&](int64_t at, auto&& body) SW_LAMBDA {
-      SW_UNROLL for (int p = 0; p < Count; ++p) {
-        SW_UNROLL for (int v = 0; v < Vectors; ++v)
-            body(loaded[p][v], reducer.read(at + p * plane_stride + v * R::kStep, parts[v]));
-      }
+  const auto part = [&](int v) SW_LAMBDA {
+    if constexpr (kUnrolled && (Vectors == 2 || !kIsa.has_masks)) return Whole{};
+    else return lanes_of<T>(chunks.src_length - v * R::kStep);
+  };
+    decltype(reducer.read(src, Whole{})) loaded[Count][Vectors];
+    const auto load_line = [&](auto* line, auto&& body) SW_LAMBDA {
+      in_planes<Count>(line, plane_stride, [&](int p, auto* from) SW_LAMBDA {
+        SW_UNROLL for (int v = 0; v < Vectors; ++v) body(loaded[p][v], reducer.read(from + v * R::kStep, part(v)));
+      });
     };
-    // fill(at) loads what lies from `at` on, and adjust(weights) gives a tap's weights on that.
-    const auto add_taps = [&](int64_t row, auto&& fill, auto&& adjust) SW_LAMBDA {
-      for (int64_t t = 0, wanted = chunks.list[c].src; t < taps; wanted += per_load * chunks.tap_stride) {
-        // The loads stay inside the row, and the index makes up for it.
-        const int64_t start = min(wanted, last_start);
-        Ints index = load(chunks.index + c * kLanes<int32_t>);
-        if (start != wanted) index += static_cast<int32_t>((wanted - start) * kWords);
-        fill(row + start);
-        for (const int64_t end = min(t + per_load, taps); t < end; ++t, index += index_step) {
-          const Mask<T> lanes = lanes_in<T>(chunks.masks[c * taps + t]);
-          const auto weights = adjust(R::weights(chunks, c, t));
-          SW_UNROLL for (int p = 0; p < Count; ++p) {
-            const auto x = Vectors == 1 ? permute(loaded[p][0], index)
-                                        : permute(loaded[p][0], loaded[p][Vectors - 1], index);
-            states[p] = R::join(states[p], R::only(lanes, x), weights);
-          }
-        }
-      }
-    };
-    const auto one_line = [&](int64_t at)
-                              SW_LAMBDA { each_load(at, [](auto& to, auto x) SW_LAMBDA { to = x; }); };
-    const auto unchanged = [](auto weights) SW_LAMBDA { return weights; };
-    if constexpr (R::kFixedPoint) {
-      add_taps(src, one_line, unchanged);
-    } else {
-      const auto weight = [&](int64_t l)
-                              SW_LAMBDA { return R::weight(lines, line_weights + l * lines.weight_step); };
-      if constexpr (R::kSeparable) {
-        const auto all_lines = [&](int64_t at) SW_LAMBDA {
-          each_load(at, [w = splat(weight(0))](auto& to, auto x) SW_LAMBDA { to = R::term(x, w); });
-          for (int64_t l = 1; l < line_count; ++l) {
-            each_load(at += line_stride,
-                      [w = splat(weight(l))](auto& to, auto x) SW_LAMBDA { to = R::join(to, x, w); });
-          }
-        };
-        if (line_count > 0) add_taps(src, all_lines, unchanged);
+    const auto fill = [&](auto* line) SW_LAMBDA {
+      if constexpr (R::kSeparable && !R::kFixedPoint) {
+        load_line(line, [w = line_weight(0)](auto& to, auto x) SW_LAMBDA { to = R::term(x, w); });
+        counting<Lines>(1, line_count, [&](int64_t l) SW_LAMBDA {
+          load_line(line += lines.tap_stride, [w = line_weight(l)](auto& to, auto x) SW_LAMBDA { to = R::join(to, x, w); });
+        });
       } else {
-        if constexpr (R::kRecords) {
-          SW_UNROLL for (auto& state : states) state.label = R::weights(chunks, c, 0) + weight(0);
+        load_line(line, [](auto& to, auto x) SW_LAMBDA { to = x; });
+      }
+    };
+    const auto add_tap = [&](int64_t l, int64_t t, Ints index) SW_LAMBDA {
+      const Mask<T> lanes = lanes_in<T>(chunks.masks[c * taps + t]);
+      auto weights = R::weights(chunks, c, c * taps + t, t);
+      if constexpr (!R::kSeparable) weights += line_weight(l);
+      SW_UNROLL for (int p = 0; p < Count; ++p) {
+        auto x = Vectors == 1 ? permute(loaded[p][0], index) : permute(loaded[p][0], loaded[p][Vectors - 1], index);
+        if (!kUnrolled || l > 0 || t > 0) {
+          states[p] = R::join_where(lanes, states[p], x, weights);
+          continue;
         }
-        for (int64_t l = 0; l < line_count; ++l) {
-          add_taps(src + l * line_stride, one_line,
-                   [w = splat(weight(l))](auto labels) SW_LAMBDA { return labels + w; });
+        if constexpr (R::kMayBeEmpty) x = R::only(lanes, x);
+        states[p] = R::term(x, weights);
+      }
+    };
+    if constexpr (!kUnrolled) {
+      SW_UNROLL for (auto& state : states) {
+        state = R::identity();
+        if constexpr (R::kRecords) state.label = R::weights(chunks, c, 0, 0) + line_weight(0);
+      }
+    }
+    const int64_t first = chunks.list[c].src;
+    counting<R::kSeparable ? min(Lines, 1) : Lines>(0, R::kSeparable ? min<int64_t>(line_count, 1) : line_count, [&](int64_t l) SW_LAMBDA {
+      const Ints first_index = load(chunks.index + c * kLanes<int32_t>);
+      for (int64_t t = 0, wanted = first; t < taps; wanted += chunks.taps_per_load * chunks.tap_stride) {
+        // The loads stay inside the row, and the index makes up for it. The table has done that for the first.
+        const int64_t start = kUnrolled || R::kFixedPoint ? wanted : min(wanted, last_start);
+        Ints index = first_index;
+        if (start != wanted) [[unlikely]] index += static_cast<int32_t>((wanted - start) * kWords);
+        fill(src + l * lines.tap_stride + start);
+        const int64_t end = kUnrolled ? taps : min(t + chunks.taps_per_load, taps);
+        counting<Width>(t, end, [&](int64_t tap) SW_LAMBDA { add_tap(l, tap, index), index += index_step; });
+        t = end;
+      }
+    });
+    if (args.prefetch.src != 0) [[unlikely]] {
+      for (int64_t l = max<int64_t>(line_count - args.prefetch.fresh_taps, 0); l < line_count; ++l) {
+        in_planes<Count>(src + l * lines.tap_stride + first, plane_stride,
+                         [&](int, auto* from) SW_LAMBDA { prefetch_past<Vectors * R::kStep>(from, args.prefetch.src); });
+      }
+    }
+}
+
+template <class R, int Vectors, int Count, int Lines, int Width>
+SW_INLINE void permute_row(const R& reducer, const PassArgs& args, int64_t plane, int64_t y) {
+  const Writer<R, Count> write(args, plane, y);
+  const Taps& lines = args.lines;
+  const auto src = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
+  const auto read_weight = [&](int64_t l) SW_LAMBDA { return R::weight(lines, lines.weights_at[y] + l * lines.weight_step); };
+  decltype(read_weight(0)) held_weights[Lines + 1];
+  SW_UNROLL for (int l = 0; l < Lines; ++l) held_weights[l] = read_weight(l);
+  for (int64_t c = 0, line_count = Lines > 0 ? Lines : lines.count[y]; c < args.chunks.count; ++c) {
+    typename R::State states[Count];
+    permute_chunk<Vectors, Lines, Width>(reducer, states, args, c, src, line_count,
+                                         [&](int64_t l) SW_LAMBDA { return Lines > 0 ? held_weights[l] : read_weight(l); });
+    write.chunk(reducer, states, args.chunks, c);
+  }
+}
+
+/// Rows [y, end) of a picture that grows, which read the same `Width` source rows. Those are filtered once.
+template <class R, int Count, int Width>
+SW_INLINE void grow_rows(const R& reducer, const PassArgs& args, int64_t plane, int64_t y, int64_t end) {
+  const Taps& lines = args.lines;
+  const auto src = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
+  for (int64_t c = 0; c < args.chunks.count; ++c) {
+    typename R::State filtered[Width][Count], states[Count];
+    unroll<Width>([&](auto l) SW_LAMBDA {
+      permute_chunk<1, 1, Width>(reducer, filtered[l], args, c, src + l * lines.tap_stride, 1,
+                                 [&](int64_t) SW_LAMBDA { return decltype(R::weight(lines, 0)){} + 1; });
+    });
+    for (int64_t row = y; row < end; ++row) {
+      unroll<Width>([&](auto l) SW_LAMBDA {
+        const auto weight = R::weight(lines, lines.weights_at[row] + l * lines.weight_step);
+        SW_UNROLL for (int p = 0; p < Count; ++p) states[p] = l == 0 ? R::term(filtered[l][p], weight) : R::join(states[p], filtered[l][p], weight);
+      });
+      Writer<R, Count>(args, plane, row).chunk(reducer, states, args.chunks, c);
+    }
+  }
+}
+
+/// Rows of the planes from `begin` up to `end`, which come in whole groups. Without a `Width`, only some rows.
+template <class R, int Vectors, int Count, int Width>
+[[gnu::noinline]] void permute_planes(const PassArgs& given, int64_t begin, int64_t end, int64_t first_row, int64_t end_row) {
+  constexpr bool kOneLine = R::kFixedPoint || R::kOneTap;
+  const PassArgs args = given;
+  const R reducer(args);
+  for (int64_t plane = begin; plane < end; plane += Count) {
+    for (int64_t y = first_row; y < end_row; ++y) {
+      const int64_t lines = kOneLine ? 1 : args.lines.count[y];
+      if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kMayGrow<R>) {
+        if (const int64_t end = end_of_run(args.lines, y, end_row); lines == Width && end > y + 1) {
+          grow_rows<R, Count, Width>(reducer, args, plane, y, end);
+          y = end - 1;
+          continue;
+        }
+      }
+      if constexpr (Width == 0) {
+        permute_row<R, Vectors, Count, kOneLine, 0>(reducer, args, plane, y);
+      } else if (lines == 1) {
+        permute_row<R, Vectors, Count, 1, Width>(reducer, args, plane, y);
+      } else if constexpr (!kOneLine) {
+        if (Width > 1 && lines == Width) {
+          permute_row<R, Vectors, Count, Width, Width>(reducer, args, plane, y);
+        } else {
+          permute_planes<R, Vectors, Count, 0>(given, plane, plane + Count, y, y + 1);
         }
       }
     }
-    write.chunk(reducer, states, chunks, c);
   }
 }
 
 template <class R, int Vectors>
 void permute_rows(const PassArgs& args) {
-  const R reducer(args);
-  const Chunks chunks = args.chunks;
-  constexpr int kMost =
-      kRegisters >= 32 || (Vectors == 1 && R::kSeparable) ? kPlanesAtOnce : kPlanesAtOnce / 2;
-  for_each_planes<kMost>(args.planes.count, [&](int64_t plane, auto count) SW_LAMBDA {
-    for (int64_t y = 0; y < args.lines.outputs; ++y)
-      permute_row<R, Vectors, count>(reducer, args, chunks, plane, y);
-  });
+  constexpr int kCount = kRegisters >= 32 || (Vectors == 1 && R::kSeparable) ? kPlanesAtOnce : kPlanesAtOnce / 2;
+  const Chunks& chunks = args.chunks;
+  const int64_t grouped =  args.planes.count / kCount * kCount, rows = args.lines.outputs;
+  const bool loads_fit = R::kFixedPoint || (Vectors == 1 && kIsa.has_masks) || chunks.src_length >= Vectors * R::kStep;
+  const int64_t width = chunks.taps_per_load == chunks.taps && loads_fit ? chunks.taps : 0;
+  unrolled_or_looped<R::kMostUnrolled>(
+      width, [&](auto taps) SW_LAMBDA { permute_planes<R, Vectors, kCount, taps>(args, 0, grouped, 0, rows); },
+      [&]() SW_LAMBDA { permute_planes<R, Vectors, kCount, 0>(args, 0, grouped, 0, rows); });
+  if (grouped == args.planes.count) return;
+  unrolled_or_looped<R::kFixedPoint ? 0 : min(R::kMostUnrolled, 2)>(
+      width, [&](auto taps) SW_LAMBDA { permute_planes<R, Vectors, 1, taps>(args, grouped, args.planes.count, 0, rows); },
+      [&]() SW_LAMBDA { permute_planes<R, Vectors, 1, 0>(args, grouped, args.planes.count, 0, rows); });
 }
 
 /// For a stride of 1, where each tap is a plain load a little further on. The row may be a whole plane.
-template <class R>
-void shift(const PassArgs& args) {
+template <class R, int Count, int Width>
+[[gnu::noinline]] void shift_planes(const PassArgs& given, int64_t begin, int64_t end) {
   using T = typename R::Lane;
+  const PassArgs args = given;
+  const Chunks& chunks = args.chunks;
   const R reducer(args);
-  const Chunks chunks = args.chunks;
-  const int64_t plane_stride = args.planes.src_stride;
-  for_each_planes<kPlanesAtOnce>(args.planes.count, [&](int64_t plane, auto count) SW_LAMBDA {
-    const Writer<R, count> write(args, plane, 0);
-    const uint64_t* masks = chunks.masks;
-    for (int64_t c = 0; c < chunks.count; ++c) {
-      typename R::State states[count];
-      SW_UNROLL for (auto& state : states) state = R::identity();
-      int64_t at = plane * plane_stride + chunks.list[c].src;
-      for (int64_t t = 0; t < chunks.taps; ++t, at += chunks.tap_stride) {
-        const auto weights = R::weights(chunks, c, t);
-        with_mask<T>(*masks++, [&](auto lanes) SW_LAMBDA {
-          SW_UNROLL for (int p = 0; p < count.value; ++p) states[p] =
-              R::join(states[p], load_or(reducer.src + at + p * plane_stride, lanes, R::identity()), weights);
+  for (int64_t plane = begin; plane < end; plane += Count) {
+    const Writer<R, Count> write(args, plane, 0);
+    const T* rows[Count];
+    SW_UNROLL for (int p = 0; p < Count; ++p) rows[p] = opaque(source_of<R>(args, plane + p, args.lines));
+    for (int64_t c = 0, entry = 0; c < chunks.count; ++c) {
+      Vec<T> states[Count];
+      SW_UNROLL for (Vec<T>& state : states) state = R::identity();
+      // In bytes, so that an address is a sum of two registers.
+      int64_t at = chunks.list[c].src * int64_t{sizeof(T)};
+      counting<Width>(0, chunks.taps, [&](int64_t /*tap*/) SW_LAMBDA {
+        const auto weights = R::weights(chunks, c, entry, 0);
+        with_mask<T>(chunks.masks[entry++], [&](auto lanes) SW_LAMBDA {
+          SW_UNROLL for (int p = 0; p < Count; ++p) states[p] =
+              R::join_from(lanes, states[p], reinterpret_cast<const T*>(reinterpret_cast<const char*>(rows[p]) + at), weights);
         });
+        at = opaque(at + chunks.tap_stride * int64_t{sizeof(T)});
+      });
+      if (args.prefetch.src != 0) [[unlikely]] {
+        SW_UNROLL for (const T* row : rows) prefetch_past<1>(row + chunks.list[c].src, args.prefetch.src);
       }
       write.chunk(reducer, states, chunks, c);
     }
-  });
+  }
+}
+
+template <class R>
+void shift(const PassArgs& args) {
+  const int64_t grouped = args.planes.count / kPlanesAtOnce * kPlanesAtOnce;
+  (args.chunks.taps == 3 ? shift_planes<R, kPlanesAtOnce, R::kMostUnrolled >= 3 ? 3 : 0> : shift_planes<R, kPlanesAtOnce, 0>)(args, 0, grouped);
+  if (grouped < args.planes.count) shift_planes<R, 1, 0>(args, grouped, args.planes.count);
 }
 
 /// For a long window at a stride of 1, without weights. Each level holds windows four times as long as the
@@ -190,7 +283,7 @@ void ladder(const PassArgs& args) {
 
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     for_each_vector<R::kStep>(chunks.src_length, [&](int64_t i, auto part) SW_LAMBDA {
-      store(source + before + i, reducer.read(plane * args.planes.src_stride + i, part), part);
+      store(source + before + i, reducer.read(source_of<R>(args, plane, args.lines) + i, part), part);
     });
     for (int64_t shift = top, held = 0; shift >= 0; held = chunks.taps >> shift, shift -= 2) {
       const int64_t taps = chunks.taps >> shift;
@@ -222,22 +315,23 @@ void dot(const PassArgs& args) {
   const Taps taps = args.taps;
   const auto channels = static_cast<int32_t>(args.length), per_vector = R::kStep / channels,
              span = per_vector * channels;
-  const int64_t plane_stride = args.planes.src_stride;
+  const int64_t plane_stride = args.planes.src_stride, ahead = args.prefetch.src;
   const auto tap_in_lane = lane_numbers<IntegerOf<T>>() / channels;
   for_each_planes<kPlanesAtOnce>(args.planes.count, [&](int64_t plane, auto count) SW_LAMBDA {
     const Writer<R, count> write(args, plane, 0);
     for (int64_t o = 0; o < taps.outputs; ++o) {
-      const int64_t src = plane * plane_stride + first_tap(taps, o), weights_at = taps.weights_at[o];
+      const auto src = source_of<R>(args, plane, taps) + taps.first[o] * taps.src_stride;
+      const int64_t weights_at = taps.weights_at[o];
       const auto weights = [&](int64_t t) SW_LAMBDA {
         if constexpr (R::kRecords) {
           return (tap_in_lane + static_cast<IntegerOf<T>>(t)) * R::weight(taps, taps.weight_step) +
                  R::weight(taps, weights_at);
         } else if constexpr (R::kFixedPoint) {
           return R::weights_from(taps.weights, (weights_at + t) * channels, taps.digit_stride);
-        } else if constexpr (R::kDivides) {
+        } else if constexpr (R::kWeighs) {
           return load(static_cast<const T*>(taps.weights) + (weights_at + t * taps.weight_step) * channels);
         } else {
-          return Ints{};
+          return decltype(R::weight(taps, 0)){};
         }
       };
       State states[count];
@@ -248,9 +342,12 @@ void dot(const PassArgs& args) {
       const auto add = [&](int64_t t, auto part, auto&& keep) SW_LAMBDA {
         auto w = weights(t);
         if constexpr (R::kFixedPoint) w = keep(w);
-        SW_UNROLL for (int p = 0; p < count.value; ++p) {
-          states[p] = R::join(states[p], keep(reducer.read(src + p * plane_stride + t * channels, part)), w);
-        }
+        in_planes<count>(src + t * channels, plane_stride, [&](int p, auto* from) SW_LAMBDA {
+          auto x = reducer.read(from, part);
+          if constexpr (!R::kFixedPoint) x = keep(x);
+          states[p] = R::join(states[p], x, w);
+          if (ahead != 0) prefetch_past<1>(from, ahead);
+        });
       };
       const int64_t elements = int64_t{taps.count[o]} * channels;
       int64_t t = 0;
@@ -290,7 +387,7 @@ void shuffle_bytes(const PassArgs& args) {
     for (int64_t plane = 0; plane < planes.count; ++plane) {
       for (int64_t y = 0; y < lines.outputs; ++y) {
         const uint8_t* src = static_cast<const uint8_t*>(planes.src) +
-                             (plane * planes.src_stride + first_tap(lines, y)) * Bytes;
+                             (plane * planes.src_stride + (lines.first[y] - lines.origin) * lines.src_stride) * Bytes;
         uint8_t* dst =
             static_cast<uint8_t*>(planes.dst) + (plane * planes.dst_stride + y * lines.dst_stride) * Bytes;
         for (int64_t c = 0; c < chunks.count; ++c) {
@@ -310,24 +407,34 @@ void shuffle_bytes(const PassArgs& args) {
   run(lanes_of<uint8_t>(chunks.src_length), lanes_of<uint8_t>(chunks.src_length - kBytes));
 }
 
-/// Runs a fixed-point kernel on a few rows at a time, whose pixels were paired up in scratch.
-template <class In, class Out, KernelFunction Kernel>
-void on_pairs(const PassArgs& given) {
-  const PixelPairer pair_pixels(given.length);
-  const int64_t length = given.chunks.src_length, pitch = (length / kLanes<int16_t> + 4) * kLanes<int16_t>;
-  auto* const pairs = static_cast<int16_t*>(given.scratch);
+/// Runs a fixed-point kernel on a few rows at a time, whose pixels were packed in scratch.
+template <class In, class Out, int Pixels, KernelFunction Kernel>
+void on_packed_rows(const PassArgs& given) {
+  using Packed = typename PixelPacker<Pixels>::Packed;
+  const PixelPacker<Pixels> pack(static_cast<int32_t>(given.length));
+  const int64_t length = given.chunks.src_length, pitch = (length / kLanes<Packed> + 4) * kLanes<Packed>;
+  auto* const rows = static_cast<Packed*>(given.scratch);
   PassArgs args = given;
-  args.planes.src = pairs;
-  args.planes.src_stride = pitch / 2;
+  args.planes.src = rows;
+  args.planes.src_stride = pitch / Pixels;
+  args.prefetch.src = 0;
   for (int64_t plane = 0; plane < given.planes.count; plane += kPlanesAtOnce) {
     args.planes.count = min<int64_t>(given.planes.count - plane, kPlanesAtOnce);
     args.planes.dst = static_cast<Out*>(given.planes.dst) + plane * given.planes.dst_stride;
     for (int64_t p = 0; p < args.planes.count; ++p) {
-      pair_pixels(pairs + p * pitch,
-                  static_cast<const In*>(given.planes.src) + (plane + p) * given.planes.src_stride, length);
+      pack(rows + p * pitch, static_cast<const In*>(given.planes.src) + (plane + p) * given.planes.src_stride, length, given.prefetch.src);
     }
     Kernel(args);
   }
+}
+
+template <class In, class Out, int Count, bool Vnni>
+KernelFunction in_fixed_point(KernelId kernel) {
+  using R = FixedSumAlong<Out, Count, Vnni>;
+  constexpr int kPixels = Count == 3 ? 4 : 2;
+  if (kernel == KernelId::permute1) return on_packed_rows<In, Out, kPixels, permute_rows<R, 1>>;
+  if (kernel == KernelId::permute2) return on_packed_rows<In, Out, kPixels, permute_rows<R, 2>>;
+  return kernel == KernelId::dot ? on_packed_rows<In, Out, kPixels, dot<R>> : nullptr;
 }
 
 template <class R>
@@ -352,13 +459,9 @@ KernelFunction any_of(KernelId kernel) {
 
 KernelFunction find(const Signature& s) {
   if (s.reduction == Reduction::fixed_sum) {
+    if (s.digits == 3) return in_fixed_point<uint8_t, uint8_t, kIsa.may_have_extras ? 3 : 2, kIsa.may_have_extras>(s.kernel);
     return with_fixed_point(s, [&]<class Out>(Out, auto digits, auto vnni) {
-      using R = FixedSumAlong<Out, digits, vnni>;
-      return among<uint8_t, int8_t, int16_t>(s.reads, [&]<class In>(In) -> KernelFunction {
-        if (s.kernel == KernelId::permute1) return on_pairs<In, Out, permute_rows<R, 1>>;
-        if (s.kernel == KernelId::permute2) return on_pairs<In, Out, permute_rows<R, 2>>;
-        return s.kernel == KernelId::dot ? on_pairs<In, Out, dot<R>> : nullptr;
-      });
+      return among<uint8_t, int8_t, int16_t>(s.reads, [&]<class In>(In) { return in_fixed_point<In, Out, digits, vnni>(s.kernel); });
     });
   }
   if (s.writes != s.lanes) return nullptr;
@@ -367,9 +470,12 @@ KernelFunction find(const Signature& s) {
     if (s.kernel != KernelId::dot) return nullptr;
     return among<uint8_t, int8_t, uint16_t, int16_t, Half, BFloat, float>(
         s.reads, [&]<class In>(In) -> KernelFunction {
-          if (s.reduction == Reduction::max && s.lanes == data_type::f32) return dot<Max<In, float, float>>;
-          if (s.reduction != Reduction::sum) return nullptr;
-          return s.lanes == data_type::f32 ? dot<Sum<In, float, float>> : dot<Sum<In, double, double>>;
+          if (s.reduction == Reduction::sum && s.lanes == data_type::f64) return dot<Sum<In, double, double>>;
+      if constexpr (!std::is_same_v<In, float>) {
+        if (s.reduction == Reduction::sum) return dot<Sum<In, float, float>>;
+        if (s.reduction == Reduction::max && s.lanes == data_type::f32) return dot<Max<In, float, float>>;
+      }
+      return nullptr;
         });
   }
   if (size_of(s.lanes) < 4) {
@@ -380,7 +486,9 @@ KernelFunction find(const Signature& s) {
   }
   return among<float, double>(s.lanes, [&]<class T>(T) -> KernelFunction {
     switch (s.reduction) {
-      case Reduction::sum: return any_of<Sum<T, T, T>>(s.kernel);
+      case Reduction::sum:
+        if constexpr (sizeof(T) == 8) return any_of<Sum<T, T, T>>(s.kernel);
+        return with_float_sum(s, [&]<class R>(std::type_identity<R>) { return any_of<R>(s.kernel); });
       case Reduction::max: return any_of<Max<T, T, T>>(s.kernel);
       case Reduction::copy: return permuting<Copy<T>>(s.kernel);
       case Reduction::argmax:

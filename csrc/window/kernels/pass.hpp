@@ -28,12 +28,15 @@ struct Planes {
   const void* src_labels;
   void* dst_labels;
   int64_t count, src_stride, dst_stride;
+  
 };
 
 /// One axis, an output at a time: output o reads count[o] taps from position first[o] on.
 struct Taps {
   int64_t outputs;
   const int32_t *first, *count;
+  /// The largest count.
+  int64_t most;
   /// The position at which the source starts.
   int64_t origin;
   int64_t src_stride, tap_stride, dst_stride;
@@ -85,6 +88,14 @@ struct Rounding {
   int32_t to_even;
 };
 
+/// How far ahead of its loads and stores a kernel asks for memory, in bytes; 0 for what is in cache anyway.
+struct Prefetch {
+  int64_t src, dst;
+  /// How many of an output's last taps no output before it has read; 0 if both distances are.
+  int64_t fresh_taps;
+ 
+};
+
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
 /// from row to row.
 struct PassArgs {
@@ -96,6 +107,7 @@ struct PassArgs {
   data_type dst_type, label_type;
   Division division;
   Rounding rounding;
+  Prefetch prefetch;
   /// As many bytes as the kernel's entry in the catalogue asks for.
   void* scratch;
 };
@@ -124,7 +136,8 @@ struct Signature {
   data_type reads{}, lanes{}, writes{};
   /// Of the labels that it reads, if any.
   data_type labels{};
-  /// Fixed-point weights have one or two 16-bit digits.
+  bool is_weighted = false;
+  /// Fixed-point weights have one or two 16-bit digits, or three of 8 bits.
   int digits = 1;
   bool vnni = false;
 };

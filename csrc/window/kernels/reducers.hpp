@@ -1,7 +1,8 @@
 // The reductions, in the one form that every window kernel takes.
 //
 // A reducer reads a vector of the source, and makes a term of it with the tap's weight. It merges terms into
-// a state, earlier ones first, and writes the state. `join` is a term and a merge in one.
+// a state, earlier ones first, and writes the state. `join` is a term and a merge in one, and `join_where`
+// leaves out the lanes that lack the tap.
 #pragma once
 
 #include "tensor/kernels/convert.hpp"
@@ -12,56 +13,64 @@ namespace {
 
 using namespace simd;
 
-/// Converts from In to T on loading, and from T to Out on storing. As it stands, it takes no weights.
-template <class In, class T, class Out>
-struct Reducer {
-  using Lane = T;
-  using Weight = int32_t;
-  using State = Vec<T>;
-  static constexpr int kStep = kLanes<T>, kGroup = kVectorsAtOnce;
+/// What kernels ask of a reducer, unless it says otherwise.
+struct Defaults {
   /// Whether several rows can be reduced to one before the taps along it are.
   static constexpr bool kSeparable = true;
-  static constexpr bool kDivides = false, kRecords = false, kOneTap = false, kFixedPoint = false;
+  static constexpr bool kMayBeEmpty = false, kDivides = false, kWeighs = false, kRecords = false;
+  static constexpr bool kOneTap = false, kFixedPoint = false;
+  /// A loop of a few turns costs as much as its work, so tap counts up to this are constants. That takes
+  /// much code, which only the commonest types get.
+  static constexpr int kMostUnrolled = 0;
 
-  SW_INLINE explicit Reducer(const PassArgs& args)
-      : src(static_cast<const In*>(args.planes.src)), dst(static_cast<Out*>(args.planes.dst)) {}
-
-  SW_INLINE Vec<T> read(int64_t at, auto part) const { return load_as<T>(src + at, part); }
-  SW_INLINE void write(int64_t at, Vec<T> value, auto part) const { store_as<T>(dst + at, value, part); }
-
-  SW_INLINE static Weight weight(const Taps& /*taps*/, int64_t /*number*/) { return 0; }
-  SW_INLINE static Weight combine(Weight a, Weight b) { return a + b; }
-  SW_INLINE static Ints weights(const Chunks& /*chunks*/, int64_t /*chunk*/, int64_t /*tap*/) {
-    return Ints{};
-  }
-
-  const In* src;
-  Out* dst;
+  /// A weight as a vector, and one for a tap of a chunk. `entry` counts the taps of all chunks.
+  SW_INLINE static Ints weight(const Taps& /*taps*/, int64_t /*number*/) { return Ints{}; }
+  SW_INLINE static Ints weights(const Chunks& /*chunks*/, int64_t /*chunk*/, int64_t /*entry*/, int64_t /*tap*/) { return Ints{}; }
+  /// The weight of a tap, from those along two axes.
+  SW_INLINE static auto combine(auto a, auto b) { return a + b; }
 };
 
+constexpr int unrolled_if(bool is_common) { return is_common && kIsa.has_fma ? 4 : 0; }
+
+/// Converts from In to T on loading, and from T to Out on storing.
 template <class In, class T, class Out>
+struct Reducer : Defaults {
+  using Source = const In*;
+  using Target = Out*;
+  using Lane = T;
+  using State = Vec<T>;
+  static constexpr int kStep = kLanes<T>, kGroup = kVectorsAtOnce;
+  static constexpr int kMostUnrolled = unrolled_if(std::is_same_v<In, float> && std::is_same_v<Out, float>);
+
+  SW_INLINE explicit Reducer(const PassArgs& /*args*/) {}
+  SW_INLINE static Vec<T> read(Source from, auto part) { return load_as<T>(from, part); }
+  SW_INLINE static void write(Target to, Vec<T> value, auto part) { store_as<T>(to, value, part); }
+};
+
+/// A sum may be weighted, and may be divided. Rarer types have one instance for both.
+template <class In, class T, class Out, bool Weighs = true, bool Divides = true>
 struct Sum : Reducer<In, T, Out> {
   using Reducer<In, T, Out>::Reducer;
-  using Weight = T;
   using V = Vec<T>;
-  static constexpr bool kDivides = true;
+  static constexpr bool kMayBeEmpty = true, kWeighs = Weighs, kDivides = Divides;
 
-  SW_INLINE static T weight(const Taps& taps, int64_t number) {
-    return static_cast<const T*>(taps.weights)[number];
+  SW_INLINE static V weight(const Taps& taps, int64_t number) { return splat(static_cast<const T*>(taps.weights)[number]); }
+  SW_INLINE static V weights(const Chunks& chunks, int64_t /*chunk*/, int64_t entry, int64_t /*tap*/) {
+    return load(static_cast<const T*>(chunks.weights) + entry * (Divides ? chunks.weight_step : kLanes<T>));
   }
-  SW_INLINE static T combine(T a, T b) { return a * b; }
-  SW_INLINE static V weights(const Chunks& chunks, int64_t chunk, int64_t tap) {
-    return load(static_cast<const T*>(chunks.weights) + (chunk * chunks.taps + tap) * chunks.weight_step);
-  }
+  SW_INLINE static V combine(V a, V b) { return a * b; }
 
   SW_INLINE static V identity() { return V{}; }
   SW_INLINE static V only(Mask<T> lanes, V x) { return select(lanes, x, V{}); }
-  SW_INLINE static V term(V x, V weight) { return x * weight; }
+  SW_INLINE static V term(V x, V weight) { return Weighs ? x * weight : x; }
   SW_INLINE static V merge(V a, V b) { return a + b; }
   SW_INLINE static V join(V sum, V x, V weight) {
     // f64 also stands in for fixed point, so an ISA with FMA must not round it differently.
-    if constexpr (std::is_same_v<T, double>) return sum + x * weight;
-    return fma(x, weight, sum);
+    return Weighs && std::is_same_v<T, float> ? fma(x, weight, sum) : sum + term(x, weight);
+  }
+  SW_INLINE static V join_where(Mask<T> lanes, V sum, V x, V weight) { return join(sum, only(lanes, x), weight); }
+  SW_INLINE static V join_from(auto lanes, V sum, const T* from, V weight) {
+    return Weighs ? join(sum, load_or(from, lanes, V{}), weight) : add_from(lanes, sum, from);
   }
 };
 
@@ -81,6 +90,8 @@ struct Max : Reducer<In, T, Out> {
   SW_INLINE static V term(V x, Ints /*weight*/) { return x; }
   SW_INLINE static V merge(V a, V b) { return max_keeping_nan(a, b); }
   SW_INLINE static V join(V best, V x, Ints /*weight*/) { return merge(best, x); }
+  SW_INLINE static V join_where(Mask<T> lanes, V best, V x, Ints /*weight*/) { return max_keeping_nan(best, x, lanes); }
+  SW_INLINE static V join_from(auto lanes, V best, const T* from, Ints /*weight*/) { return max_from(lanes, best, from); }
 };
 
 template <class T>
@@ -88,11 +99,12 @@ struct Copy : Reducer<T, T, T> {
   using Reducer<T, T, T>::Reducer;
   using V = Vec<T>;
   static constexpr bool kOneTap = true;
+  static constexpr int kMostUnrolled = 1;
 
   SW_INLINE static V identity() { return V{}; }
-  SW_INLINE static V only(Mask<T> /*lanes*/, V x) { return x; }
   SW_INLINE static V term(V x, Ints /*weight*/) { return x; }
   SW_INLINE static V join(V /*old*/, V x, Ints /*weight*/) { return x; }
+  SW_INLINE static V join_where(Mask<T> /*lanes*/, V /*old*/, V x, Ints /*weight*/) { return x; }
 };
 
 template <class T>
@@ -104,28 +116,27 @@ struct Labelled {
 /// A tap's weight is its label. `Stored` is the type of the labels that come with the source, or void.
 template <class T, class Stored>
 struct Labelling : Reducer<T, T, T> {
-  using Weight = IntegerOf<T>;
-  using Labels = Vec<Weight>;
+  using Label = IntegerOf<T>;
+  using Labels = Vec<Label>;
   static constexpr bool kSeparable = false;
 
   SW_INLINE explicit Labelling(const PassArgs& args)
-      : Reducer<T, T, T>(args), src_labels(static_cast<const Stored*>(args.planes.src_labels)) {}
+      : Reducer<T, T, T>(args), src(static_cast<const T*>(args.planes.src)), src_labels(static_cast<const Stored*>(args.planes.src_labels)) {}
 
-  SW_INLINE Labelled<T> read(int64_t at, auto part) const {
+  SW_INLINE Labelled<T> read(const T* from, auto part) const {
     if constexpr (std::is_void_v<Stored>) {
-      return {load(this->src + at, part), Labels{}};
+      return {load(from, part), Labels{}};
     } else {
-      return {load(this->src + at, part), load_as<Weight>(src_labels + at, part)};
+      return {load(from, part), load_as<Label>(src_labels + (from - src), part)};
     }
   }
 
-  SW_INLINE static Weight weight(const Taps& /*taps*/, int64_t number) { return static_cast<Weight>(number); }
-  SW_INLINE static Weight combine(Weight a, Weight b) { return a + b; }
-  SW_INLINE static Labels weights(const Chunks& chunks, int64_t chunk, int64_t tap) {
-    return load(static_cast<const Weight*>(chunks.weights) + chunk * kLanes<T>) +
-           static_cast<Weight>(tap * chunks.weight_step);
+  SW_INLINE static Labels weight(const Taps& /*taps*/, int64_t number) { return splat(static_cast<Label>(number)); }
+  SW_INLINE static Labels weights(const Chunks& chunks, int64_t chunk, int64_t /*entry*/, int64_t tap) {
+    return load(static_cast<const Label*>(chunks.weights) + chunk * kLanes<T>) + static_cast<Label>(tap * chunks.weight_step);
   }
 
+  const T* src;
   const Stored* src_labels;
 };
 
@@ -134,34 +145,32 @@ template <class T, class Stored>
 struct ArgMax : Labelling<T, Stored> {
   using State = Labelled<T>;
   using typename Labelling<T, Stored>::Labels;
-  using typename Labelling<T, Stored>::Weight;
+  using typename Labelling<T, Stored>::Label;
   static constexpr bool kRecords = true;
-  static constexpr int kGroup = kRegisters / 8;
+  static constexpr int kGroup = kRegisters / 8, kMostUnrolled = 0;
 
   SW_INLINE explicit ArgMax(const PassArgs& args)
-      : Labelling<T, Stored>(args), dst_labels(args.planes.dst_labels), label_type(args.label_type) {}
+      : Labelling<T, Stored>(args), dst(static_cast<T*>(args.planes.dst)), dst_labels(args.planes.dst_labels), label_type(args.label_type) {}
 
-  SW_INLINE void write(int64_t at, State best, auto part) const {
-    store(this->dst + at, best.value, part);
+  SW_INLINE void write(T* to, State best, auto part) const {
+    store(to, best.value, part);
     if (sizeof(T) == 8 || label_type == data_type::s64) {
-      store_as<Weight>(static_cast<int64_t*>(dst_labels) + at, best.label, part);
+      store_as<Label>(static_cast<int64_t*>(dst_labels) + (to - dst), best.label, part);
     } else if constexpr (sizeof(T) == 4) {
-      if (label_type == data_type::u8)
-        return store_narrowed(static_cast<uint8_t*>(dst_labels) + at, best.label, part);
-      store(static_cast<int32_t*>(dst_labels) + at, best.label, part);
+      if (label_type == data_type::u8) return store_narrowed(static_cast<uint8_t*>(dst_labels) + (to - dst), best.label, part);
+      store(static_cast<int32_t*>(dst_labels) + (to - dst), best.label, part);
     }
   }
 
   SW_INLINE static State identity() { return {Max<T, T, T>::identity(), Labels{}}; }
-  SW_INLINE static State only(Mask<T> lanes, State x) {
-    return {Max<T, T, T>::only(lanes, x.value), x.label};
-  }
+  SW_INLINE static State only(Mask<T> lanes, State x) { return {Max<T, T, T>::only(lanes, x.value), x.label}; }
   SW_INLINE static State term(State x, Labels label) { return {x.value, x.label + label}; }
   SW_INLINE static State merge(State a, State b) {
     const Mask<T> wins = greater_or_nan(b.value, a.value);
     return {select(wins, b.value, a.value), select(wins, b.label, a.label)};
   }
   SW_INLINE static State join(State best, State x, Labels label) { return merge(best, term(x, label)); }
+  SW_INLINE static State join_where(Mask<T> lanes, State best, State x, Labels label) { return join(best, only(lanes, x), label); }
 
   /// A merge of two states whose taps are interleaved, so that only their labels tell which is first.
   SW_INLINE static State merge_interleaved(State a, State b) {
@@ -170,6 +179,7 @@ struct ArgMax : Labelling<T, Stored> {
                  {in_order ? b.value : a.value, in_order ? b.label : a.label});
   }
 
+  T* dst;
   void* dst_labels;
   data_type label_type;
 };
@@ -180,14 +190,14 @@ struct ArgMaxGradient : Labelling<T, Stored> {
   using Labelling<T, Stored>::Labelling;
   using typename Labelling<T, Stored>::Labels;
   using V = Vec<T>;
+  static constexpr bool kMayBeEmpty = true;
+  static constexpr int kMostUnrolled = unrolled_if(sizeof(T) == 4) / 2;
 
   SW_INLINE static V identity() { return V{}; }
-  SW_INLINE static Labelled<T> only(Mask<T> lanes, Labelled<T> x) {
-    return {select(lanes, x.value, V{}), x.label};
-  }
-  SW_INLINE static V join(V sum, Labelled<T> x, Labels label) {
-    return x.label == label ? sum + x.value : sum;
-  }
+  SW_INLINE static Labelled<T> only(Mask<T> lanes, Labelled<T> x) { return {select(lanes, x.value, V{}), x.label}; }
+  SW_INLINE static V term(Labelled<T> x, Labels label) { return x.label == label ? x.value : V{}; }
+  SW_INLINE static V join(V sum, Labelled<T> x, Labels label) { return x.label == label ? sum + x.value : sum; }
+  SW_INLINE static V join_where(Mask<T> lanes, V sum, Labelled<T> x, Labels label) { return join(sum, only(lanes, x), label); }
 };
 
 template <class T>
@@ -202,17 +212,10 @@ SW_INLINE Labelled<T> permute(Labelled<T> low, Labelled<T> high, Ints index) {
 
 using simd::permute;
 
-template <class R>
-SW_INLINE int64_t count_of(const Taps& taps, int64_t output) {
-  return R::kOneTap ? 1 : taps.count[output];
-}
-
-SW_INLINE int64_t first_tap(const Taps& taps, int64_t output) {
-  return (taps.first[output] - taps.origin) * taps.src_stride;
-}
-
-SW_INLINE double plane_divisor(const Division& division, int64_t plane) {
-  return division.divisor * division.by_plane[plane * division.plane_step];
+/// Returns body(reducer type) for a sum in f32 throughout.
+SW_INLINE KernelFunction with_float_sum(const Signature& signature, auto&& body) {
+  if (signature.is_weighted) return body(std::type_identity<Sum<float, float, float, true, false>>{});
+  return body(std::type_identity<Sum<float, float, float, false, true>>{});
 }
 
 template <class T>

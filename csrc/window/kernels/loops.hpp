@@ -1,0 +1,58 @@
+// What the loops of the window kernels share.
+#pragma once
+
+#include "window/kernels/fixed_point.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+template <int Value>
+inline constexpr std::integral_constant<int, Value> kConstant;
+
+/// Position 0 of an axis in one plane. It may lie before the source, which starts at the axis' origin.
+template <class R>
+SW_INLINE typename R::Source source_of(const PassArgs& args, int64_t plane, const Taps& taps) {
+  return static_cast<typename R::Source>(args.planes.src) + (plane * args.planes.src_stride - taps.origin * taps.src_stride);
+}
+
+template <class R>
+SW_INLINE typename R::Target target_of(const PassArgs& args, int64_t plane) {
+  return static_cast<typename R::Target>(args.planes.dst) + plane * args.planes.dst_stride;
+}
+
+SW_INLINE double plane_divisor(const Division& division, int64_t plane) {
+  return division.divisor * division.by_plane[plane * division.plane_step];
+}
+
+/// Whether neighbouring outputs often have the very same taps.
+template <class R>
+inline constexpr bool kMayGrow = R::kOneTap || (R::kWeighs && !R::kDivides);
+
+/// The first output after `o` that has other taps, or `end`.
+SW_INLINE int64_t end_of_run(const Taps& taps, int64_t o, int64_t end) {
+  int64_t next = o + 1;
+  while (next < end && taps.first[next] == taps.first[o] && taps.count[next] == taps.count[o]) ++next;
+  return next;
+}
+
+/// Calls unrolled(count) with a constant expression if the count is 1 to Most, and else looped().
+template <int Most>
+SW_INLINE void unrolled_or_looped(int64_t count, auto&& unrolled, auto&& looped) {
+  if constexpr (Most > 0) {
+    if (count >= 1 && count <= Most) [[likely]] return with_constant<Most>(count, unrolled);
+  }
+  looped();
+}
+
+/// Calls body(i) from `begin` up to `end`, unrolled if that is known to be `End`.
+template <int End>
+SW_INLINE void counting(int64_t begin, int64_t end, auto&& body) {
+  if constexpr (End > 0) {
+    SW_UNROLL for (int64_t i = begin; i < End; ++i) body(i);
+  } else {
+    for (int64_t i = begin; i < end; ++i) body(i);
+  }
+}
+
+}  // namespace
+}  // namespace stridewise::impl::window
