@@ -32,6 +32,7 @@ CYCLES_PER_SECOND = 3.3e9
 #: Plans this many times slower than the best are timed once, and left out of the fit.
 HOPELESS = 3
 ROUNDS = 5
+FLOOR_PENALTY = 0.7
 
 #: Visits, loads, taps and stores, for each kernel that a plan runs.
 Work = list[tuple[str, list[float]]]
@@ -71,7 +72,11 @@ def measure(case: Case) -> list[tuple[Work, float]]:
         plans.append(logged_work(lambda: setup.contender("", descriptor).run))
         descriptor.next_impl()
     first = [cycles(run) for run, _ in plans]
-    plans = [plan for plan, time in zip(plans, first, strict=True) if time < HOPELESS * min(first) or plan is plans[0]]
+    plans = [
+        plan
+        for plan, time in zip(plans, first, strict=True)
+        if time < HOPELESS * min(first) or plan is plans[0]
+    ]
     rounds = [[cycles(run) for run, _ in plans] for _ in range(ROUNDS)]
     return [(work, median(times)) for (_, work), times in zip(plans, zip(*rounds, strict=True), strict=True)]
 
@@ -86,20 +91,41 @@ def fit(problems: list[list[tuple[Work, float]]]) -> None:
                 row[4 * names.index(name) :][:4] += counts
             row[4 * len(names) + number] = min(time for _, time in plans)
             rows.append(row / time)
-    matrix = np.array(rows)
-    costs = dict(zip(names, nnls(matrix, np.ones(len(rows)), maxiter=100_000)[0][: 4 * len(names)].reshape(-1, 4), strict=True))
+    # A floor is no excuse for leaving the kernels' own work out.
+    floors = FLOOR_PENALTY * np.eye(len(problems), len(rows[0]), 4 * len(names))
+    matrix, scale = np.array(rows), np.ones(len(rows))
+    for _ in range(4):
+        # Reweighted, so that a guess of half the time is as bad as one of double.
+        weighted, wanted = (
+            np.vstack([matrix * scale[:, None], floors]),
+            np.append(scale, np.zeros(len(floors))),
+        )
+        solution = nnls(weighted, wanted, maxiter=100_000)[0]
+        scale = 1 / np.sqrt(np.maximum(matrix @ solution, 0.05))
+    costs = dict(zip(names, solution[: 4 * len(names)].reshape(-1, 4), strict=True))
     for name, cost in costs.items():
         print(f"{name:10} {{{', '.join(f'{each:.2g}' for each in cost)}}}")
 
     def predicted(plan: tuple[Work, float]) -> float:
         return float(sum(costs[name] @ counts for name, counts in plan[0]))
 
-    for title, choose in ("today's", lambda plans: plans[0]), ("these", lambda plans: min(plans, key=predicted)):
+    for title, choose in (
+        ("today's", lambda plans: plans[0]),
+        ("these", lambda plans: min(plans, key=predicted)),
+    ):
         losses = [choose(plans)[1] / min(time for _, time in plans) for plans in problems]
-        print(f"With {title} costs the chosen plan takes {geometric_mean(losses):.3f} of the best's time, at worst {max(losses):.2f}")
+        print(
+            f"With {title} costs the chosen plan takes {geometric_mean(losses):.3f} of the best's time, at worst {max(losses):.2f}"
+        )
 
 
 if __name__ == "__main__":
     stridewise.set_num_threads(1)
     listed, count = workloads.load(workloads.DEFAULT_FILE), int(sys.argv[1]) if sys.argv[1:] else 60
-    fit([measure(case) for suite in SUITES for case in random_cases(listed[suite], count, f"{suite} costs", wide=True)])
+    fit(
+        [
+            measure(case)
+            for suite in SUITES
+            for case in random_cases(listed[suite], count, f"{suite} costs", wide=True)
+        ]
+    )

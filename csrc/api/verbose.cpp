@@ -30,7 +30,8 @@ bool impl::is_verbose() { return verbose().load(std::memory_order_relaxed); }
 
 void impl::log_plan(const PrimitiveDesc& pd) {
   std::fprintf(stderr, "stridewise: plan %s (%s); %s%s\n", pd.implementation(), pd.origin_name(),
-               describe(pd.problem, pd.choice.plan, "; ").c_str(), work_of(pd.problem, pd.choice.plan).c_str());
+               describe(pd.problem, pd.choice.plan, "; ").c_str(),
+               work_of(pd.problem, pd.choice.plan).c_str());
 }
 
 void impl::log_call(const PrimitiveDesc& pd, double seconds) {

@@ -32,7 +32,8 @@ Index shared_box(const Task& task, int threads) {
   if (weights_dominate)
     cut(kChannel, channel_unit(task.layout), jobs() % threads == 0 ? threads : jobs() * threads);
   const int64_t wanted = weights_dominate ? threads : threads * kJobsPerThread;
-  for (const int axis : {kBatch, kDepth, kHeight}) cut(axis, axis == kHeight ? side : 1, wanted);
+  for (const int axis : {kBatch, kDepth, kHeight})
+    cut(axis, axis != kHeight ? 1 : task.plan.rolls ? 2 : side, wanted);
   cut(kWidth, 16, c.out[1] == 1 ? wanted : threads);
   cut(kChannel, channel_unit(task.layout), threads);
   return box;

@@ -84,12 +84,14 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     }
   };
   if (is_thin(plan.scheme)) {
-    const bool planes = order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
+    const bool planes =
+        order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
     plan.block = planes || plan.scheme == Scheme::depthwise ? lanes : 2 * lanes;
     sizes({32, 128, 512}, cpu.l2_bytes / 8);
     if (is_weight_gradient(problem) || !can_roll(c, plan)) return;
     plan.rolls = true;
-    plan.byte_quads = cpu.vnni && plan.scheme == Scheme::depthwise && problem.src.type == data_type::u8 && c.kernel == Spatial{1, 3, 3};
+    plan.byte_quads = cpu.vnni && plan.scheme == Scheme::depthwise && problem.src.type == data_type::u8 &&
+                      c.kernel == Spatial{1, 3, 3};
     return sizes({32, 128, 512}, cpu.l2_bytes / 4);
   }
   const int64_t needed = ceil_div(c.outputs, lanes), most = std::min<int64_t>(tile_vectors(plan.isa), needed);
@@ -148,8 +150,9 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
       });
       // The model sees each block size once, at its best job size.
       for (auto begin = ranked.begin() + static_cast<std::ptrdiff_t>(first); begin != ranked.end();) {
-        const auto end = std::find_if(begin, ranked.end(),
-                                      [&](const Ranked& r) { return r.plan.block != begin->plan.block || r.plan.rolls != begin->plan.rolls; });
+        const auto end = std::find_if(begin, ranked.end(), [&](const Ranked& r) {
+          return r.plan.block != begin->plan.block || r.plan.rolls != begin->plan.rolls;
+        });
         const double cost =
             estimate(problem, c, std::ranges::min_element(begin, end, {}, &Ranked::penalty)->plan, cpu);
         for (; begin != end; ++begin) begin->cost = cost;
@@ -176,8 +179,8 @@ std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kSchemes{"direct", "winograd2x2", "winograd4x4", "depthwise", "planar", "interleaved"};
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
-  return std::string(kSchemes[static_cast<int>(plan.scheme)]) + (plan.rolls ? "_rolling" : "") + (plan.byte_quads ? "_vnni" : "") +
-         kArithmetics[static_cast<int>(plan.arithmetic)];
+  return std::string(kSchemes[static_cast<int>(plan.scheme)]) + (plan.rolls ? "_rolling" : "") +
+         (plan.byte_quads ? "_vnni" : "") + kArithmetics[static_cast<int>(plan.arithmetic)];
 }
 
 }  // namespace stridewise::impl::convolution

@@ -125,20 +125,31 @@ void roll_rows(const Task& task, const Box& box, const Sink& sink) {
   roll.outputs = box.size[kHeight];
   roll.src_step = rows.view.strides[kHeight];
   roll.dst_step = std::max<int64_t>(target.view.strides[kHeight], 1);
-  
-  roll.planes = {box.size[kChannel] / together / c.outputs, rows.view.strides[kChannel], c.outputs * target.view.strides[kChannel], c.outputs * c.taps(), c.outputs};
+
+  roll.planes = {box.size[kChannel] / together / c.outputs, rows.view.strides[kChannel],
+                 c.outputs * target.view.strides[kChannel], c.outputs * c.taps(), c.outputs};
   if (is_worth_prefetching(task)) roll.src_ahead = roll.dst_ahead = 4 * lanes * 4;
-  const std::byte* weights = interleaved ? repeat_channels(scratch, task.layout, task.weights, c.taps(), period) : weights_of(task, box.begin[kChannel]);
-  const void* bias = interleaved && target.finish.bias ? repeat_channels(scratch, task.layout, target.finish.bias, 1, period) : nullptr;
+  const std::byte* weights = interleaved
+                                 ? repeat_channels(scratch, task.layout, task.weights, c.taps(), period)
+                                 : weights_of(task, box.begin[kChannel]);
+  const void* bias = interleaved && target.finish.bias
+                         ? repeat_channels(scratch, task.layout, target.finish.bias, 1, period)
+                         : nullptr;
   auto* const strips = scratch.take<Strip>(roll.strip_count = ceil_div(length, lanes));
   roll.strips = strips;
   for (int64_t depth = 0; depth < box.size[kDepth]; ++depth) {
     if (rows.list_lines(lines.data(), c, depth, std::nullopt, together, 1) == 0) roll.inputs = 0;
     for (int64_t l = 0; l < c.kernel[2]; ++l) roll.lines[l] = lines[l].src;
-    for (int64_t vector = 0, x = 0, turn = 0; x < length; ++vector, x += lanes, turn = turn + 1 == period ? 0 : turn + 1) {
-      Strip& strip = strips[vector] = {x, turn * c.taps() * lanes, turn * lanes, static_cast<int>(std::min(lanes, length - x)), {}};
-      const auto lanes_below = [&](int64_t edge) { return (1U << std::clamp<int64_t>(edge, 0, strip.lanes)) - 1; };
-      for (int64_t l = 0; l < c.kernel[2]; ++l) strip.masks[l] = static_cast<uint16_t>(lanes_below(end - x - lines[l].shift) & ~lanes_below(begin - x - lines[l].shift));
+    for (int64_t vector = 0, x = 0, turn = 0; x < length;
+         ++vector, x += lanes, turn = turn + 1 == period ? 0 : turn + 1) {
+      Strip& strip = strips[vector] = {
+          x, turn * c.taps() * lanes, turn * lanes, static_cast<int>(std::min(lanes, length - x)), {}};
+      const auto lanes_below = [&](int64_t edge) {
+        return (1U << std::clamp<int64_t>(edge, 0, strip.lanes)) - 1;
+      };
+      for (int64_t l = 0; l < c.kernel[2]; ++l)
+        strip.masks[l] = static_cast<uint16_t>(lanes_below(end - x - lines[l].shift) &
+                                               ~lanes_below(begin - x - lines[l].shift));
     }
     for_each_position({1, box.size[kBatch], c.outputs}, [&](const Spatial& at) {
       const Index corner{at[1], at[2], depth};

@@ -43,7 +43,8 @@ bool Task::can_store(data_type type) const {
                           correlation.padding == padding_mode::zeros;
     RollShape shape = roll_shape(correlation, plan.scheme);
     shape.type = type;
-    const bool has_instance = rolls() ? rolling_kernels(plan.isa).find(shape) != nullptr : slides_on_narrow_types(plan.isa);
+    const bool has_instance =
+        rolls() ? rolling_kernels(plan.isa).find(shape) != nullptr : slides_on_narrow_types(plan.isa);
     return has_instance && is_plain && source.type == type && type != data_type::s8 &&
            source.strides[kChannel] == 1;
   }
@@ -146,7 +147,9 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
   // that.
   const int64_t fewest = (thin ? 1 : for_gradient ? 96 : side > 1 ? 12 : 48) * side * side;
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
-    const int64_t others = pixels(box) / box[axis], unit = axis >= kHeight ? side : 1;
+    const int64_t others = pixels(box) / box[axis], unit = axis == kHeight && plan.rolls ? 2
+                                                           : axis >= kHeight             ? side
+                                                                                         : 1;
     int64_t least = ceil_div(fewest, others);
     if (thin && axis > kBatch) least = 4 * (c.extent(axis - kDepth) - 1) / c.stride[axis - kDepth] + 1;
     if (thin && axis == kWidth) least = std::max<int64_t>(least, 8 * slide_outputs(plan.isa));

@@ -11,14 +11,6 @@ const void* advanced(const void* data, int64_t bytes) {
   return data ? static_cast<const std::byte*>(data) + bytes : nullptr;
 }
 
-/// Whether every element is at the same offset in both. The stride of an axis of size 1 is never used.
-bool same_offsets(const View& a, const View& b, const Index& size) {
-  for (int axis = 0; axis < kAxes; ++axis) {
-    if (size[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 Sink::Sink(Epilogue epilogue, const Index& size, data_type sum, int lane_axis, const std::byte* bias,

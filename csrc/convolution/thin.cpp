@@ -2,7 +2,6 @@
 
 #include <span>
 
-
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -29,13 +28,13 @@ Slider::Slider(Scratch& scratch, const Task& task, int axis, int64_t position)
     segments_[count_++] = {taps, tap, position + tap * c.step[axis], 0, 0};
     tap += taps;
   }
-  }
+}
 
 void Slider::operator()(Slide& slide) const {
   slide.segments = segments_;
   slide.segment_count = count_;
   slide.stride = stride_;
-  
+
   if (sets_ == 1) return kernel_(slide);
   const int64_t element = slide.stored != data_type::undef ? size_of(slide.stored) : element_bytes_;
   for (int64_t set = 0; set < std::min(sets_, slide.outputs); ++set) {

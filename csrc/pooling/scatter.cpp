@@ -1,5 +1,6 @@
 #include "pooling/scatter.hpp"
 
+#include <cstring>
 #include <utility>
 
 #include "base/threads.hpp"
@@ -89,7 +90,12 @@ class Scatter : public Operation {
     for (int axis = kDepth; axis < kAxes; ++axis)
       in_place &= tile.size[axis] == 1 || result.strides[axis] == flat_[axis] * pixel;
     const View sums = in_place ? result : take_view(scratch, sum_, tile.size, order_);
-    clear(isa_, sums, tile.size);
+    if (const Index dense = dense_strides(tile.size, order_);
+        same_offsets(sums, {nullptr, sum_, dense}, tile.size)) {
+      std::memset(sums.data, 0, volume(tile.size) * size_of(sum_));
+    } else {
+      clear(isa_, sums, tile.size);
+    }
     View gradients = view_of(problem_.dst, arguments.dst).from(outputs.begin);
     if (gradients.type != sum_) {
       const View converted = take_view(scratch, sum_, outputs.size, order_);
@@ -150,10 +156,22 @@ class Scatter : public Operation {
             const Label* label = label_row + j * labels.strides[outer];
             T* sum = sum_row + j * sum_steps[outer];
             uint64_t start = row_start + j * moves[outer];
-            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; ++i, start += move) {
-              const uint64_t place = start + offset_of(label[i * label_step]);
-              if (place < places) [[likely]]
-                sum[i * sum_step + place * stride] += gradient[i * gradient_step];
+            const auto add = [&](auto label_stride, auto gradient_stride, auto sum_stride, auto place_stride,
+                                 auto moved) {
+              _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; ++i, start += moved) {
+                const uint64_t place = start + offset_of(label[i * label_stride]);
+                if (place < places) [[likely]]
+                  sum[i * sum_stride + place * place_stride] += gradient[i * gradient_stride];
+              }
+            };
+            constexpr std::integral_constant<int, 0> kZero;
+            constexpr std::integral_constant<int, 1> kOne;
+            if (label_step != 1 || gradient_step != 1) {
+              add(label_step, gradient_step, sum_step, stride, move);
+            } else if (by_pixel && sum_step == 1) {
+              add(kOne, kOne, kOne, stride, kZero);
+            } else {
+              add(kOne, kOne, sum_step, stride, move);
             }
           }
         }

@@ -137,6 +137,7 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
   axis.step = w.step;
   axis.taps = w.adaptive ? ceil_div(w.inputs, w.outputs) + (common == w.outputs ? 0 : 1)
                          : std::min(w.kernel, ceil_div(w.inputs, w.step));
+  axis.mean_taps = static_cast<double>(axis.taps);
   axis.is_box = w.adaptive || !sees_only_padding(problem);
   // An index counts the position along an axis that is not pooled, too.
   axis.is_identity = w.inputs == w.outputs && w.kernel == 1 && w.before == 0 &&
@@ -151,6 +152,7 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
     axis.taps = w.adaptive ? ceil_div(w.outputs, w.inputs) + (common == w.outputs ? 0 : 1)
                            : ceil_div(w.extent(), w.stride * axis.step);
     axis.taps = std::min(axis.taps, w.outputs);
+    axis.mean_taps *= axis.ratio();
     axis.is_weighted = is_mean;
     axis.is_box = w.stride == 1 && is_mean;
     axis.unit_stride.padding = w.extent() - 1 - w.before;

@@ -62,6 +62,25 @@ class Mapping {
     return {static_cast<int64_t>(std::floor(x)), x - std::floor(x)};
   }
 
+  /// Calls visit(number in the range, whole, fraction). Where it can, it steps on and saves the divisions.
+  template <class Visit>
+  void for_each_position(Range range, const Visit& visit) const {
+    if (scale != 0 || mode_ != coordinate_mode::half_pixel) {
+      for (int32_t o = 0; o < range.size; ++o) {
+        const auto [whole, fraction] = position(range.begin + o);
+        visit(o, whole, fraction);
+      }
+      return;
+    }
+    const int64_t denominator = 2 * outputs, first = (2 * range.begin + 1) * inputs - outputs;
+    const int64_t whole_step = inputs / outputs, rest_step = 2 * (inputs % outputs);
+    int64_t whole = floor_div(first, denominator), rest = first - whole * denominator;
+    for (int32_t o = 0; o < range.size; ++o, whole += whole_step, rest += rest_step) {
+      if (rest >= denominator) rest -= denominator, ++whole;
+      visit(o, whole, static_cast<double>(rest) / static_cast<double>(denominator));
+    }
+  }
+
   [[nodiscard]] int64_t clamped(int64_t index) const { return std::clamp<int64_t>(index, 0, inputs - 1); }
 
   const int64_t inputs, outputs;
@@ -128,13 +147,12 @@ Table nearest_table(const Mapping& axis, Range range) {
       });
       break;
     case match_mode::none:
-      fill([&](int64_t o) {
-        const auto [whole, fraction] = axis.position(o);
+      axis.for_each_position(range, [&](int32_t o, int64_t whole, double fraction) {
         const bool up = axis.rounding == rounding_mode::half_up ? fraction >= 0.5
                         : axis.rounding == rounding_mode::half_down
                             ? fraction > 0.5
                             : axis.rounding == rounding_mode::ceil && fraction > 0;
-        return whole + (up ? 1 : 0);
+        table.first[o] = static_cast<int32_t>(axis.clamped(whole + (up ? 1 : 0)));
       });
   }
   return table;
@@ -227,15 +245,14 @@ Table plain_linear_table(const Mapping& axis, Range range) {
   Table table = Table::unweighted(range.size);
   table.weight_step = 1;
   table.weights.resize(2 * range.size);
-  for (int32_t o = 0; o < range.size; ++o) {
-    auto [whole, fraction] = axis.position(range.begin + o);
+  axis.for_each_position(range, [&](int32_t o, int64_t whole, double fraction) {
     if (whole < 0 || whole >= axis.inputs - 1) fraction = 0;
     table.first[o] = static_cast<int32_t>(axis.clamped(whole));
     table.count[o] = fraction == 0 ? 1 : 2;
     table.weights_at[o] = 2 * o;
     table.weights[2 * o] = 1 - fraction;
     table.weights[2 * o + 1] = fraction;
-  }
+  });
   return table;
 }
 
@@ -274,6 +291,7 @@ window::Axis make_axis(const Problem& problem, int axis) {
   window.is_weighted = !is_nearest;
   if (!is_nearest && !window.is_identity)
     window.taps = std::min(static_cast<int64_t>(std::ceil(2 * response.support())), mapping.inputs);
+  if (window.taps > 1) window.mean_taps = std::min(2 * response.support(), static_cast<double>(window.taps));
   // Positions repeat exactly only where they are found in integers.
   const bool is_exact =
       mapping.scale == 0 && problem.coordinates != coordinate_mode::align_corners &&

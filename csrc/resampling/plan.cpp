@@ -60,6 +60,8 @@ std::string kernel_name(const Problem& problem, const Plan& plan) {
   return kernel_name(as_windows(problem), plan);
 }
 
-std::string describe_work(const Problem& problem, const Plan& plan) { return describe_work(as_windows(problem), plan); }
+std::string describe_work(const Problem& problem, const Plan& plan) {
+  return describe_work(as_windows(problem), plan);
+}
 
 }  // namespace stridewise::impl::resampling

@@ -83,12 +83,25 @@ SW_INLINE Mask<double> greater_or_nan(Doubles x, Doubles y) {
   return {_kor_mask8(_mm512_cmp_pd_mask(x, y, _CMP_GT_OQ), _mm512_cmp_pd_mask(x, x, _CMP_UNORD_Q))};
 }
 
-/// The instruction gives its second operand if either is NaN, so only a NaN in the first needs guarding.
-template <class V, class T = std::remove_cvref_t<decltype(V{}[0])>>
-SW_INLINE V max_keeping_nan(V a, V b, Mask<T> mask = lanes_in<T>(~uint64_t{0})) {
-  if constexpr (std::is_same_v<T, float>) return _mm512_mask_max_ps(a, _mm512_mask_cmp_ps_mask(mask.bits, a, a, _CMP_ORD_Q), a, b);
-  if constexpr (std::is_same_v<T, double>) return _mm512_mask_max_pd(a, _mm512_mask_cmp_pd_mask(mask.bits, a, a, _CMP_ORD_Q), a, b);
+// The instruction gives its second operand if either is NaN, so only a NaN in the first needs guarding.
+
+/// The comparison does not wait for `a`, which suits a long chain.
+template <class V>
+SW_INLINE V max_keeping_nan(V a, V b) {
+  if constexpr (std::is_same_v<V, Floats>)
+    return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+  if constexpr (std::is_same_v<V, Doubles>)
+    return _mm512_mask_max_pd(b, _mm512_cmp_pd_mask(b, b, _CMP_ORD_Q), b, a);
   return max(a, b);
+}
+
+/// This one waits, but gets the mask, and a load of `b`, for nothing.
+template <class V, class T>
+SW_INLINE V max_keeping_nan(V a, V b, Mask<T> mask) {
+  if constexpr (std::is_same_v<T, float>)
+    return _mm512_mask_max_ps(a, _mm512_mask_cmp_ps_mask(mask.bits, a, a, _CMP_ORD_Q), a, b);
+  if constexpr (std::is_same_v<T, double>)
+    return _mm512_mask_max_pd(a, _mm512_mask_cmp_pd_mask(mask.bits, a, a, _CMP_ORD_Q), a, b);
 }
 
 // The compiler does not fold a masked load into the instruction that uses it.
@@ -96,7 +109,9 @@ SW_INLINE V max_keeping_nan(V a, V b, Mask<T> mask = lanes_in<T>(~uint64_t{0})) 
 template <class T>
 SW_INLINE Vec<T> add_from(Mask<T> mask, Vec<T> sum, const T* from) {
   if constexpr (sizeof(T) != 4) return sum + load_or(from, mask, Vec<T>{});
-  asm("vaddps %1, %0, %0%{%2%}" : "+v"(sum) : "m"(*reinterpret_cast<const T(*)[kLanes<T>]>(from)), "Yk"(mask.bits));
+  asm("vaddps %1, %0, %0%{%2%}"
+      : "+v"(sum)
+      : "m"(*reinterpret_cast<const T(*)[kLanes<T>]>(from)), "Yk"(mask.bits));
   return sum;
 }
 
@@ -105,7 +120,8 @@ SW_INLINE Vec<T> max_from(Mask<T> mask, Vec<T> best, const T* from) {
   if constexpr (std::is_same_v<T, float>) {
     asm("vmaxps %1, %0, %0%{%2%}"
         : "+v"(best)
-        : "m"(*reinterpret_cast<const T(*)[kLanes<T>]>(from)), "Yk"(_mm512_mask_cmp_ps_mask(mask.bits, best, best, _CMP_ORD_Q)));
+        : "m"(*reinterpret_cast<const T(*)[kLanes<T>]>(from)),
+          "Yk"(_mm512_mask_cmp_ps_mask(mask.bits, best, best, _CMP_ORD_Q)));
     return best;
   }
   return max_keeping_nan(best, load_or(from, mask, best));

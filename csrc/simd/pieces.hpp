@@ -88,8 +88,6 @@ SW_INLINE Vec<T> max_from(auto mask, Vec<T> best, const T* from) {
   return max_keeping_nan(best, load_or(from, mask, best));
 }
 
-
-
 /// Copies `bytes` bytes, at most Most.
 template <int Most>
 SW_INLINE void copy_piece(void* to, const void* from, int bytes) {

@@ -88,10 +88,10 @@ SW_INLINE V permute(V low, V high, Ints index) {
                                      : permute(bits_as<Ints>(low), index));
 }
 
-/// The same for bytes, each from its own 16-byte quarter.
+/// The same for bytes, each from its own 16-byte quarter. An index with its top bit set gives 0.
 SW_INLINE Vec<uint8_t> permute_in_quarters(Vec<uint8_t> value, Vec<uint8_t> index) {
   Vec<uint8_t> result{};
-  SW_UNROLL for (int l = 0; l < kBytes; ++l) result[l] = value[index[l]];
+  SW_UNROLL for (int l = 0; l < kBytes; ++l) result[l] = index[l] < 16 ? value[index[l]] : 0;
   return result;
 }
 

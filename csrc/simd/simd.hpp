@@ -29,14 +29,12 @@ SW_INLINE void for_each_vector(int64_t count, Body&& body) {
 /// Calls body(offset, vectors, last) over `count` elements, where `last` is the part of the last vector.
 template <int Step, int Group, class Body>
 SW_INLINE void for_each_group(int64_t count, Body&& body) {
-  const auto part = [](int64_t left)
-                        SW_LAMBDA { return first_lanes(static_cast<int>(min<int64_t>(left, Step))); };
   int64_t x = 0;
   for (; x + Group * Step <= count; x += Group * Step) body(x, std::integral_constant<int, Group>{}, Whole{});
-  if constexpr (Group > 2) {
-    for (; x + Step < count; x += 2 * Step) body(x, std::integral_constant<int, 2>{}, part(count - x - Step));
-  }
-  for (; x < count; x += Step) body(x, std::integral_constant<int, 1>{}, part(count - x));
+  if (x == count) return;
+  with_constant<Group>((count - x + Step - 1) / Step, [&](auto vectors) SW_LAMBDA {
+    body(x, vectors, first_lanes(static_cast<int>(count - x) - (vectors - 1) * Step));
+  });
 }
 
 /// Calls body(v, part) for each vector of a group.

@@ -20,6 +20,13 @@ Index five_of(const Dims& values, int rank, int64_t missing) {
 
 }  // namespace
 
+bool same_offsets(const View& a, const View& b, const Index& size) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (size[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
+  }
+  return true;
+}
+
 Index sizes_of(const TensorDesc& desc) { return five_of(desc.dims, desc.rank, 1); }
 
 View view_of(const TensorDesc& desc, void* data) {

@@ -42,6 +42,9 @@ struct View {
   [[nodiscard]] View subsampled(const Index& first, const Index& step) const;
 };
 
+/// Whether every element is at the same offset in both. The stride of an axis of size 1 is never used.
+bool same_offsets(const View& a, const View& b, const Index& size);
+
 /// The sizes of an N, C, spatial tensor of rank 3 to 5, with missing spatial axes as leading ones.
 Index sizes_of(const TensorDesc& desc);
 

@@ -65,6 +65,7 @@ void Table::append(int64_t from, std::span<const double> tap_weights) {
 Axis whole_sum(int64_t inputs) {
   Axis axis;
   axis.inputs = axis.taps = inputs;
+  axis.mean_taps = static_cast<double>(inputs);
   axis.is_identity = inputs == 1;
   axis.table = [inputs](Range /*outputs*/) {
     Table table = Table::unweighted(1);
@@ -78,6 +79,7 @@ Axis transposed(const Axis& forward) {
   Axis axis = forward;
   std::swap(axis.inputs, axis.outputs);
   axis.taps = std::min(ceil_div(forward.taps * forward.outputs, forward.inputs), forward.outputs);
+  axis.mean_taps = forward.mean_taps / forward.ratio();
   axis.period = {forward.period.inputs, forward.period.outputs,
                  ceil_div(forward.period.margin * forward.inputs, forward.outputs) + 2 * forward.taps};
   axis.table = [forward](Range inputs) { return transposed_table(forward, inputs); };

@@ -44,6 +44,7 @@ struct Axis {
   int64_t inputs = 1, outputs = 1;
   /// The most that an output has, or a little more, and the distance between them.
   int64_t taps = 1, step = 1;
+  double mean_taps = 1;
   /// Whether output o is input o, undivided.
   bool is_identity = true;
   /// Whether weights other than 1 occur.

@@ -22,7 +22,9 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
   const Table& table = tile.piece->table;
   return {to.size[axis],
           &table.first[tile.first_output],
-          &table.count[tile.first_output], tile.piece->most_taps,
+          &table.count[tile.first_output],
+          tile.piece->most_taps,
+          tile.piece->are_mostly_full,
           tile.origin,
           from.values.strides[axis],
           from.values.strides[axis] * window.step,
@@ -37,7 +39,7 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
 /// One row that stays as it is.
 Taps one_line(data_type lanes) {
   const void* weight = lanes == data_type::f64 ? static_cast<const void*>(&kUnit) : &kUnitWeight;
-  return {1, &kZero, &kOne, 1, 0, 0, 0, 0, &kZero, 0, weight, 0, &kUnit};
+  return {1, &kZero, &kOne, 1, true, 0, 0, 0, 0, &kZero, 0, weight, 0, &kUnit};
 }
 
 /// Calls the kernel for each position of the outer loops.
@@ -59,8 +61,8 @@ void call_within(std::span<const Loop> loops, KernelFunction kernel, PassArgs& a
 
 }  // namespace
 
-void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetch& prefetch, const TileTables& tables,
-          const Region& from, const Region& to) {
+void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetch& prefetch,
+          const TileTables& tables, const Region& from, const Region& to) {
   const bool is_flat = pass.kernel->id == KernelId::flat;
   std::array<Loop, kAxes> loops;
   size_t count = 0;
@@ -104,8 +106,9 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       to.values.type,
       to.labels.type,
       {0, planes.divisors ? planes.divisors : &kUnit, planes.divisors ? 1 : 0},
-      rounding, prefetch,
- scratch_bytes > 0 ? scratch.take_bytes(scratch_bytes) : nullptr};
+      rounding,
+      prefetch,
+      scratch_bytes > 0 ? scratch.take_bytes(scratch_bytes) : nullptr};
   if (pass.kernel->lanes == Lanes::along) args.taps.src_stride = args.taps.dst_stride = length;
   args.chunks.list = piece.chunk_list.data();
   args.chunks.index = piece.index.data();

@@ -8,14 +8,14 @@ namespace stridewise::impl::window {
 namespace {
 
 /// Kernels along a row have tables for every element, and for every tap. Past these, they gain nothing.
-constexpr int64_t kWidestPixel = 48, kMostListedTaps = 256, kLargestFlatPlane = 6000;
+constexpr int64_t kWidestPixel = 48, kMostListedTaps = 256, kLargestFlatPlane = 13000;
 
 double real(int64_t value) { return static_cast<double>(value); }
 
 /// How many times the pass goes along its axis.
 double rows_of(const Pass& pass) { return real(volume(pass.out)) / real(pass.window->outputs * pass.inner); }
 
-double line_taps(const Pass& pass) { return pass.lines ? real(pass.lines->taps) : 1; }
+double line_taps(const Pass& pass) { return pass.lines ? pass.lines->mean_taps : 1; }
 
 /// The instructions for a tap, beside those of a weighted sum.
 double effort(const Pass& pass) {
@@ -33,15 +33,17 @@ double effort(const Pass& pass) {
 /// Fixed point takes several taps at a time, from a multiple of as many pixels on.
 int64_t listed_taps(const Pass& pass) { return ceil_div(pass.window->taps - 1, pass.taps_in_lane()) + 1; }
 
-/// Vectors for `on_packed_rows` to rearrange.
-double pairing(const Pass& pass) { return pass.is_fixed_point() ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0; }
+/// Vectors for `on_pairs` to rearrange.
+double pairing(const Pass& pass) {
+  return pass.is_fixed_point() ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0;
+}
 
 Work across_work(const Pass& pass) {
   const int64_t step = pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
   const double pixels = rows_of(pass) * real(pass.window->outputs),
                vectors = pixels * real(ceil_div(pass.inner, step));
   const double taps = pass.kernel->id == KernelId::van_herk ? 2 * pass.window->ratio() + 1
-                                                            : real(pass.window->taps) * line_taps(pass);
+                                                            : pass.window->mean_taps * line_taps(pass);
   // A vector of bytes has four of sums, each with half as many taps. A lone vector waits for every tap.
   const double width = pass.is_fixed_point() ? 4 : 1,
                groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
@@ -56,13 +58,14 @@ Work permute_work(const Pass& pass) {
   const double loads = real(ceil_div(taps, shape.taps_per_load) * vectors) * line_taps(pass);
   const bool by_line =
       pass.signature.reduction == Reduction::argmax || pass.signature.reduction == Reduction::argmax_gradient;
-  const double permutes = real(taps) * (by_line ? line_taps(pass) : 1);
+  const double permutes = real(taps) * (by_line ? line_taps(pass) : std::min(line_taps(pass), 1.0));
   const double per_permute = vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
   // Rows that are filtered together come in groups only if there are planes enough.
   const double planes = rows_of(pass) / (pass.lines ? real(pass.lines->outputs) : 1);
   return {chunks * (2 + loads / real(vectors) + permutes) / (planes < kPlanesAtOnce ? 1 : kPlanesAtOnce),
           chunks * loads + pairing(pass),
-          chunks * (permutes * (effort(pass) + per_permute) + (by_line ? 0 : (loads - 1) * effort(pass))),
+          chunks * (permutes * (effort(pass) + per_permute) +
+                    (by_line ? 0 : std::max(loads - 1, 0.0) * effort(pass))),
           chunks + pairing(pass)};
 }
 
@@ -94,11 +97,17 @@ Work dot_work(const Pass& pass) {
           pixels + pairing(pass)};
 }
 
+Work across_rows_work(const Pass& pass) {
+  const double groups = std::ceil(rows_of(pass) / 16), pixels = groups * real(pass.window->outputs);
+  return {pixels, groups * real(pass.window->inputs) / (pass.inner == 1 ? 4 : 1),
+          pixels * real(listed_taps(pass) * pass.inner * 3), pixels * real(pass.inner)};
+}
+
 Work shuffle_work(const Pass& pass) {
   const double pixel = real(pass.inner * size_of(pass.signature.lanes)), ratio = pass.window->ratio();
-  const double bytes = ratio <= 1 ? real(traits(pass.isa).vector_bytes) : std::max(pixel, 14 / ratio);
+  const double width = traits(pass.isa).vector_bytes, bytes = std::clamp(2 * width / ratio, pixel, width);
   const double chunks = rows_of(pass) * std::ceil(real(pass.window->outputs) * pixel / bytes);
-  return {rows_of(pass), 2 * chunks, 0, chunks};
+  return {rows_of(pass), 2 * chunks, chunks * real(shuffle_rounds(pass)), chunks};
 }
 
 bool is_narrow(const Axis& axis, int64_t inner) {
@@ -123,7 +132,9 @@ bool can_shift(const Axis& axis, int64_t inner) {
 
 bool any_axis(const Axis& /*axis*/, int64_t /*inner*/) { return true; }
 bool any_pass(const Pass& /*pass*/) { return true; }
-bool fits_permute(const Pass& pass) { return pass.inner <= (pass.is_fixed_point() ? pass.lanes() : loaded_lanes(pass)); }
+bool fits_permute(const Pass& pass) {
+  return pass.inner <= (pass.is_fixed_point() ? pass.lanes() : loaded_lanes(pass));
+}
 
 int64_t pair_bytes(const Pass& pass, const Piece& piece) {
   return pass.is_fixed_point() ? kPlanesAtOnce * (2 * piece.inputs.size * pass.inner + 256) +
@@ -133,7 +144,7 @@ int64_t pair_bytes(const Pass& pass, const Piece& piece) {
 
 int64_t no_scratch(const Pass& /*pass*/, const Piece& /*piece*/) { return 0; }
 
-constexpr std::array<Kernel, 10> kCatalogue{{
+constexpr std::array<Kernel, 11> kCatalogue{{
     {KernelId::rows,
      "rows",
      Lanes::across,
@@ -142,11 +153,9 @@ constexpr std::array<Kernel, 10> kCatalogue{{
      any_axis,
      any_pass,
      across_work,
-     {3, 0.5, 0.2, 1},
+     {6.5, 0.55, 0.23, 1.5},
      prepare_taps,
-     [](const Pass& pass, const Piece&) {
-       return pass.window->taps > kMostStreams / 2 ? kPartialSumBytes : 0;
-     }},
+     [](const Pass&, const Piece& piece) { return piece.most_taps > kMostStreams ? kPartialSumBytes : 0; }},
     {KernelId::pixels,
      "pixels",
      Lanes::across,
@@ -155,7 +164,7 @@ constexpr std::array<Kernel, 10> kCatalogue{{
      any_axis,
      any_pass,
      across_work,
-     {4, 0.5, 0.2, 1},
+     {4, 1, 0.2, 1.8},
      prepare_taps,
      no_scratch},
     {KernelId::van_herk,
@@ -168,7 +177,7 @@ constexpr std::array<Kernel, 10> kCatalogue{{
      },
      [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
      across_work,
-     {6, 0.8, 0.2, 2},
+     {6.3, 0.7, 0.1, 2.6},
      prepare_taps,
      [](const Pass& pass, const Piece&) {
        return (pass.window->taps + 1) *
@@ -182,7 +191,7 @@ constexpr std::array<Kernel, 10> kCatalogue{{
      can_permute,
      fits_permute,
      permute_work,
-     {2, 0.8, 0.25, 1},
+     {1.2, 1.2, 0.3, 2.4},
      prepare_permutes,
      pair_bytes},
     {KernelId::permute2,
@@ -193,7 +202,7 @@ constexpr std::array<Kernel, 10> kCatalogue{{
      can_permute,
      fits_permute,
      permute_work,
-     {2, 0.8, 0.25, 1},
+     {1, 1, 0.42, 2.8},
      prepare_permutes,
      pair_bytes},
     {KernelId::shift,
@@ -204,7 +213,7 @@ constexpr std::array<Kernel, 10> kCatalogue{{
      can_shift,
      any_pass,
      shift_work,
-     {1, 0.9, 0.2, 1},
+     {1.5, 0.6, 0.4, 2.4},
      prepare_shifts,
      no_scratch},
     {KernelId::flat,
@@ -218,7 +227,7 @@ constexpr std::array<Kernel, 10> kCatalogue{{
        return pass.kernel->suits(*pass.window, 1) && pass.out[kHeight] > 1 && plane <= kLargestFlatPlane;
      },
      shift_work,
-     {1, 0.9, 0.2, 1},
+     {1, 0.9, 0.35, 2.4},
      prepare_shifts,
      no_scratch},
     {KernelId::ladder,
@@ -231,7 +240,7 @@ constexpr std::array<Kernel, 10> kCatalogue{{
      },
      any_pass,
      ladder_work,
-     {30, 0.9, 0.2, 1},
+     {20, 1.2, 0.2, 1},
      prepare_ladder,
      [](const Pass& pass, const Piece& piece) {
        const int64_t padded =
@@ -248,9 +257,20 @@ constexpr std::array<Kernel, 10> kCatalogue{{
      },
      [](const Pass& pass) { return 2 * pass.inner <= pass.lanes(); },
      dot_work,
-     {3, 0.9, 0.25, 2},
+     {1.7, 0.3, 0.37, 6},
      prepare_dot,
      pair_bytes},
+    {KernelId::across_rows,
+     "across_rows",
+     Lanes::along,
+     Fusing::never,
+     false,
+     [](const Axis& axis, int64_t inner) { return axis.is_weighted && inner <= 4; },
+     any_pass,
+     across_rows_work,
+     {2, 4.7, 0.39, 3.9},
+     prepare_across_rows,
+     [](const Pass&, const Piece& piece) { return (piece.inputs.size + 128) * 64; }},
     {KernelId::shuffle,
      "shuffle",
      Lanes::along,
@@ -261,14 +281,14 @@ constexpr std::array<Kernel, 10> kCatalogue{{
        return pass.signature.reduction == Reduction::copy && pass.inner < pass.lanes();
      },
      shuffle_work,
-     {8, 0.9, 0, 1.5},
+     {18, 1.2, 2, 1.5},
      prepare_shuffles,
      no_scratch},
 }};
 
 }  // namespace
 
-constinit const Work kCopyCost{6, 1.5, 3, 0};
+constinit const Work kCopyCost{2, 3, 5.7, 0};
 
 std::string describe_work(const char* kernel, const Work& work) {
   return concat("; work: ", kernel, ' ', work.visits, ' ', work.loads, ' ', work.taps, ' ', work.stores);

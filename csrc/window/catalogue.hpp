@@ -106,6 +106,12 @@ inline int64_t loaded_lanes(const Pass& pass) {
   return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1);
 }
 
+/// Enough to fill each 16 bytes of the result, which come from ever more words as the ratio rises.
+inline int64_t shuffle_rounds(const Pass& pass) {
+  const double ratio = pass.window->ratio();
+  return ratio < 0.7 ? 1 : ratio < 1.7 ? 2 : ratio < 2.7 ? 3 : ratio < 12 ? 4 : 1;
+}
+
 /// How far outside its source the pass reads, in bytes. Such a source has to be scratch.
 int64_t overread(const Pass& pass);
 

@@ -31,7 +31,7 @@ int32_t nearest(double x) { return static_cast<int32_t>(x + std::copysign(0.5, x
 
 int digits_for(const Problem& problem, const Pass& pass) {
   if (problem.rounding == ByteRounding::torch) return 1;
-  const bool has_quads = pass.signature.vnni && pass.kernel->lanes == Lanes::along && pass.inner <= 4 && pass.window->taps > 4;
+  const bool has_quads = pass.signature.vnni && pass.kernel->id == KernelId::across_rows;
   if (problem.rounding == ByteRounding::pillow) return has_quads ? 3 : 2;
   // With one digit, each tap can add 2^-15 of the values' range to the error, which later passes magnify.
   // These limits keep the worst case of all passes together under 0.85.
@@ -44,8 +44,9 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
   const auto lift = [](data_type type) { return type == data_type::s8 ? 128 : 0; };
   const bool is_ours = problem.rounding == ByteRounding::nearest;
   Rounding rounding{};
-  if (signature.digits == 3) rounding.low_bits = 16;
-  const int high_bits = problem.rounding == ByteRounding::torch ? torch_bits(*pass.window) : signature.digits == 3 ? kPillowBits - 16 : kDigitBits;
+  const int high_bits = problem.rounding == ByteRounding::torch ? torch_bits(*pass.window)
+                        : signature.digits == 3                 ? kPillowBits
+                                                                : kDigitBits;
   if (signature.digits == 2) {
     // The sum for the low digits must fit too.
     const int tap_bits = std::bit_width(static_cast<uint64_t>(pass.window->taps));
@@ -63,7 +64,9 @@ void pack_weights(Table& table, const FixedPointFormat& format, std::optional<in
   const double scale = std::ldexp(1, format.weight_bits);
   const int per_word = format.digits == 3 ? 4 : 2, word_shift = per_word / 2, width = 32 / per_word;
   const int digit_bits = format.digits == 3 ? 8 : format.rounding.low_bits;
-  const auto skew = [&](int64_t o) { return origin ? static_cast<int32_t>((table.first[o] - *origin) & (per_word - 1)) : 0; };
+  const auto skew = [&](int64_t o) {
+    return origin ? static_cast<int32_t>((table.first[o] - *origin) & (per_word - 1)) : 0;
+  };
   const auto words_of = [&](int64_t o) { return (skew(o) + table.count[o] + per_word - 1) >> word_shift; };
   int32_t total = 0;
   for (int64_t o = 0; o < table.outputs(); ++o) total += words_of(o);
@@ -77,7 +80,8 @@ void pack_weights(Table& table, const FixedPointFormat& format, std::optional<in
       for (int digit = format.digits - 1; digit >= 0; --digit) {
         const int32_t higher = digit == 0 ? 0 : (rest + (1 << digit_bits >> 1)) >> digit_bits;
         const auto own = static_cast<uint32_t>(std::exchange(rest, higher) - higher * (1 << digit_bits));
-        words[digit * total + at + (place >> word_shift)] |= (own & ((1U << width) - 1)) << (place & (per_word - 1)) * width;
+        words[digit * total + at + (place >> word_shift)] |= (own & ((1U << width) - 1))
+                                                             << (place & (per_word - 1)) * width;
       }
     }
     const int32_t count = words_of(o);
@@ -88,7 +92,8 @@ void pack_weights(Table& table, const FixedPointFormat& format, std::optional<in
   }
   table.weight_step = 1;
   table.weights.resize(words.size());
-  std::ranges::transform(words, table.weights.begin(), [](uint32_t word) { return static_cast<int32_t>(word); });
+  std::ranges::transform(words, table.weights.begin(),
+                         [](uint32_t word) { return static_cast<int32_t>(word); });
 }
 
 }  // namespace stridewise::impl::window

@@ -22,8 +22,9 @@ struct FixedPointFormat {
 /// For a pass in fixed point. Every absolute sum of an output's weights must be below 1.75.
 FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_last);
 
-/// Replaces a table's weights with words that hold those of neighbouring taps, all the high digits first. With an
-/// `origin`, words cover fixed groups of inputs from there on, and positions and counts become those of groups.
+/// Replaces a table's weights with words that hold those of neighbouring taps, all the high digits first.
+/// With an `origin`, words cover fixed groups of inputs from there on, and positions and counts become those
+/// of groups.
 void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin);
 
 }  // namespace stridewise::impl::window

@@ -85,6 +85,8 @@ class TiledOperation : public Operation {
       if (pass.is_fixed_point())
         pack_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt);
       piece.most_taps = std::ranges::max(piece.table.count);
+      piece.are_mostly_full =
+          8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16;
       if (is_flat_ && pass.divides) piece.row_divisors = problem_.axes[1].table({0, size_[kHeight]}).divisors;
       (axis == pass.axis ? pass.kernel->prepare : prepare_taps)(pass, piece);
       piece.table.weights = {};

@@ -131,6 +131,11 @@ int64_t Piece::bytes() const {
 
 void prepare_taps(const Pass& pass, Piece& piece) { repeat_weights(pass, piece, 1); }
 
+void prepare_across_rows(const Pass& pass, Piece& piece) {
+  repeat_weights(pass, piece, 1);
+  piece.chunks.src_length = piece.inputs.size * pass.inner;
+}
+
 void prepare_dot(const Pass& pass, Piece& piece) {
   repeat_weights(pass, piece, piece.table.weight_step == 0 ? pass.lanes() : pass.inner);
   piece.chunks.src_length = piece.inputs.size * pass.inner;
@@ -149,7 +154,8 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
     return (table.first[at.output] - piece.origin) * inner + at.channel;
   };
 
-  const int64_t last_start = pass.is_fixed_point() ? INT32_MAX : std::max<int64_t>(chunks.src_length - loaded_lanes(pass), 0);
+  const int64_t last_start =
+      pass.is_fixed_point() ? INT32_MAX : std::max<int64_t>(chunks.src_length - loaded_lanes(pass), 0);
 
   // A chunk takes outputs for as long as one load reaches their first taps and the next few.
   Cursor at{inner, table.outputs()};
@@ -161,7 +167,8 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
       if (std::max(high, next) - std::min(low, next) >= room && low != INT32_MAX) break;
       low = std::min(low, next), high = std::max(high, next);
     }
-    piece.chunk_list.push_back({static_cast<int32_t>(std::min({low, high, last_start})), static_cast<int32_t>(begin),
+    piece.chunk_list.push_back({static_cast<int32_t>(std::min({low, high, last_start})),
+                                static_cast<int32_t>(begin),
                                 static_cast<int32_t>(std::min(lanes, elements - begin))});
   }
   const int64_t words = size_of(pass.signature.lanes) / 4, count = std::ssize(piece.chunk_list);
@@ -217,23 +224,25 @@ void prepare_shuffles(const Pass& pass, Piece& piece) {
   const int64_t width = traits(pass.isa).vector_bytes, pixel = pass.inner * size_of(pass.signature.lanes);
   const int64_t bytes = piece.outputs.size * pixel,
                 length = piece.chunks.src_length = piece.inputs.size * pixel;
+  const int64_t rounds = piece.chunks.taps = shuffle_rounds(pass);
   Cursor at{pixel, piece.outputs.size};
   for (int64_t begin = 0, end = 0; begin < bytes; begin = end) {
     const auto pixel_start = [&] { return (piece.table.first[at.output] - piece.origin) * pixel; };
     const int64_t start = std::min(pixel_start(), std::max<int64_t>(length - 2 * width, 0));
-    piece.index.resize(piece.index.size() + width / 4);
-    piece.weights.resize(piece.weights.size() + width);
-    int32_t* const index = &piece.index[piece.index.size() - width / 4];
-    std::byte* const picks = &piece.weights[piece.weights.size() - width];
+    const size_t first_word = piece.index.size(), first_pick = piece.weights.size();
+    piece.index.resize(first_word + rounds * width / 4);
+    piece.weights.resize(first_pick + rounds * width, std::byte{0x80});
+    std::array<int64_t, 16> words{};
     for (int64_t used = 0; end < std::min(begin + width, bytes); ++end, at.advance()) {
       const int64_t lane = end - begin, source = pixel_start() + at.channel - start;
-      int32_t* const words = index + lane / 16 * 4;
       if (lane % 16 == 0) used = 0;
-      const int64_t slot = std::find(words, words + used, source / 4) - words;
-      if (slot == 4 || source >= 2 * width) break;
+      const int64_t slot = std::find(words.begin(), words.begin() + used, source / 4) - words.begin();
+      if (slot == 4 * rounds || source >= 2 * width) break;
       used = std::max(used, slot + 1);
-      words[slot] = static_cast<int32_t>(source / 4);
-      picks[lane] = static_cast<std::byte>(slot * 4 + source % 4);
+      words[slot] = source / 4;
+      piece.index[first_word + slot / 4 * width / 4 + lane / 16 * 4 + slot % 4] =
+          static_cast<int32_t>(source / 4);
+      piece.weights[first_pick + slot / 4 * width + lane] = static_cast<std::byte>(slot % 4 * 4 + source % 4);
     }
     piece.chunk_list.push_back({static_cast<int32_t>(start), static_cast<int32_t>(begin),
                                 static_cast<int32_t>(std::min(width, bytes - begin))});

@@ -9,11 +9,15 @@ namespace stridewise::impl::window {
 /// In outputs. It bounds the tables that one tile needs.
 inline constexpr int64_t kLongestPiece = 8192;
 
+/// What one axis keeps of its tables: those of about a million outputs. Longer axes with no period are rare.
+inline constexpr int64_t kMostKeptBytes = 32 << 20;
+
 struct Piece {
   Range outputs, inputs;
   /// For fixed point along a row, it counts in pairs from the start of `inputs`. Its weights move below.
   Table table;
   int64_t most_taps = 0;
+  bool are_mostly_full = false;
   /// Where `table` has its position 0.
   int64_t origin = 0;
   /// For `flat`: the divisors of the rows, of which there are as many as the plane has.
@@ -32,6 +36,7 @@ struct Piece {
 
 // Each fills in what its kernels read from `outputs`, `inputs` and `table`.
 void prepare_taps(const Pass& pass, Piece& piece);
+void prepare_across_rows(const Pass& pass, Piece& piece);
 void prepare_dot(const Pass& pass, Piece& piece);
 void prepare_permutes(const Pass& pass, Piece& piece);
 void prepare_shifts(const Pass& pass, Piece& piece);

@@ -1,13 +1,6 @@
 #include "window/pieces.hpp"
 
 namespace stridewise::impl::window {
-namespace {
-
-/// The tables of a few hundred thousand outputs. Longer axes with no period are rare.
-constexpr int64_t kMostKeptBytes = 8 << 20;
-
-}  // namespace
-
 Pieces::Pieces(const Axis& axis, int64_t size, Make make)
     : outputs_(axis.outputs), size_(size), make_(std::move(make)) {
   const int64_t count = ceil_div(outputs_, size);

@@ -13,7 +13,7 @@ constexpr std::array<int64_t, 3> kJobBytes{32 << 10, 128 << 10, 12 << 10};
 
 /// Transposing costs about as much as half-empty vectors do, so it can pay only for many planes of short
 /// rows.
-constexpr int64_t kFewestTransposed = 8, kLongestTransposed = 12;
+constexpr int64_t kFewestTransposed = 8, kLongestTransposed = 16;
 
 }  // namespace
 
@@ -22,7 +22,7 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
   const Order own = order_of(larger_tensor(problem));
   const Index in = sizes_of(problem.from), out = sizes_of(problem.to);
   const bool has_short_rows = own == Order::channels_first && in[kChannel] >= kFewestTransposed &&
-                              std::min(in[kWidth], out[kWidth]) <= kLongestTransposed;
+                              std::max(in[kWidth], out[kWidth]) <= kLongestTransposed;
   Plan plan{.isa = cpu.isa, .vnni = cpu.vnni && problem.reduction == Reduction::fixed_sum};
   const auto try_kernels = [&](const auto& for_rows, const auto& for_lines) {
     for (const KernelId row_kernel : for_rows) {

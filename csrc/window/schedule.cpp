@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "window/fixed_point.hpp"
+#include "window/piece.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 constexpr int64_t kMostFloatTaps = 4096;
 
 KernelFunction find(const Pass& pass, const Signature& signature) {
+  if (pass.kernel->id == KernelId::across_rows) return across_rows_kernels(pass.isa).find(signature);
   return (pass.kernel->lanes == Lanes::across ? across_kernels : along_kernels)(pass.isa).find(signature);
 }
 
@@ -128,7 +130,10 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
   for (Pass& pass : std::span(passes_.data(), count_)) {
     const bool is_first = &pass == passes_.data(), is_last = &pass == &passes_[count_ - 1];
     Signature& signature = pass.signature;
-    signature = {.kernel = pass.kernel->id, .reduction = problem.reduction, .is_weighted = std::ranges::any_of(problem.axes, &Axis::is_weighted), .vnni = plan.vnni};
+    signature = {.kernel = pass.kernel->id,
+                 .reduction = problem.reduction,
+                 .is_weighted = std::ranges::any_of(problem.axes, &Axis::is_weighted),
+                 .vnni = plan.vnni};
     const data_type lanes = lanes_for(problem, pass, type, is_last);
     data_type writes = is_last && problem.attributes.post_ops.empty() ? problem.to.type : lanes;
     if (problem.reduction == Reduction::argmax_gradient) {
@@ -164,9 +169,8 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
   const bool is_known =
       problem.backward ? labels == last.signature.labels : labels == data_type::s64 || type == data_type::f32;
   bool& copies = problem.backward ? passes_[0].staging.copies : result.copies;
-  for (int axis = 0; axis < values.rank; ++axis)
-    copies |= values.dims[axis] > 1 && values.strides[axis] != problem.labels.strides[axis];
-  copies |= !is_known;
+  copies |= !is_known ||
+            !same_offsets(view_of(values, nullptr), view_of(problem.labels, nullptr), sizes_of(values));
   return true;
 }
 
@@ -191,6 +195,14 @@ Work Schedule::copy_work(const Staging& staging, const Index& size) const {
 double Schedule::cycles() const {
   double total = 0;
   for_each_work([&](const char* /*name*/, const Work& work, const Work& cost) { total += work.times(cost); });
+  for (const Pass& pass : passes()) {
+    // Tables that are too large to keep are made in every call, at about five cycles an entry.
+    const Axis& axis = *pass.window;
+    const double entries = static_cast<double>(
+        axis.outputs * (pass.kernel->lanes == Lanes::along ? pass.inner * (axis.taps + 1) : 0));
+    if (axis.period.outputs == 0 || axis.period.outputs > kLongestPiece)
+      total += 5 * std::max(entries - kMostKeptBytes / 6.0, 0.0);
+  }
   return total;
 }
 

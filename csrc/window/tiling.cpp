@@ -17,6 +17,12 @@ constexpr int64_t kMostExcess = 16;
 /// The tables of one piece stay in L2.
 constexpr int64_t kMostPieceWeights = 1 << 16;
 
+/// Prefetching gains up to 2.5 times on data from memory, and costs up to a fifth on data in L3, of which a
+/// core on a shared Zen 5 could count on about this much.
+constexpr int64_t kLargestCached = 10 << 20;
+/// How far ahead it reaches: a whole number of rows, unless those would not stay in L2.
+constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
+
 }  // namespace
 
 Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t job_bytes) {
@@ -65,7 +71,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   for (const int axis : {kHeight, kDepth, kChannel, kBatch}) {
     const bool is_filtered = axis == kHeight && is_along && (along->lines || is_flat);
     if (!is_along || is_filtered || out[axis] == 1 || (axis == kChannel && !planar)) continue;
-    unit[axis] = kPlanesAtOnce;
+    unit[axis] = along->kernel->id == KernelId::across_rows && along != passes.begin() ? 16 : kPlanesAtOnce;
     break;
   }
   const bool transposes = passes.front().staging.transposes || schedule.result.transposes;
@@ -74,7 +80,8 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   Index tile = out;
   const auto weights = [&](int axis) {
     const bool has_lane_tables = axis == kWidth && is_along && along->kernel->id != KernelId::ladder &&
-                                 along->kernel->id != KernelId::dot;
+                                 along->kernel->id != KernelId::dot &&
+                                 along->kernel->id != KernelId::across_rows;
     const int64_t per_tap = has_lane_tables || (axis == kWidth && is_along) ? inner : 1;
     return per_tap * (has_lane_tables || window(axis).is_weighted ? window(axis).taps : 1);
   };
@@ -98,7 +105,10 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   cut(kDepth, least(kDepth), job_bytes);
   const int64_t most = kMostExcess * job_bytes;
   if (!is_flat) {
-    cut(kHeight, least(kHeight), job_bytes);
+    // A first pass that takes 16 source rows at a time leaves some over in each tile.
+    const double source_rows = passes.front().kernel->id == KernelId::across_rows ? 96 : 0;
+    cut(kHeight, std::max(least(kHeight), static_cast<int64_t>(source_rows / window(kHeight).ratio())),
+        job_bytes);
     // Whole rows keep memory's prefetchers going, which is worth leaving L1 for.
     cut(kWidth, std::max(least(kWidth), kShortestRow / inner), most / 4);
     if (inner >= kWidePixel) unit[kChannel] = kWidePixel, cut(kChannel, 1, most / 4);
@@ -120,33 +130,28 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
 }
 
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass) {
-  const auto env = [](const char* name, int64_t usual) { return getenv(name) ? atol(getenv(name)) : usual; };
-  const int64_t kLargestCached = env("FAR", 8 << 20), kNearest = env("NEAR", 8 << 10), kFarthest = 128 << 10;
+  const auto bytes_of = [](const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); };
+  if (bytes_of(problem.from) + bytes_of(problem.to) <= kLargestCached) return {};
   const Axis& height = problem.axes[1];
-  const bool groups_planes = pass.kernel->lanes == Lanes::along && (pass.lines || pass.kernel->id == KernelId::flat);
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output) -> int64_t {
-    if (element_count(tensor) * size_of(tensor.type) <= kLargestCached) return 0;
-    const Index size = sizes_of(tensor), strides = view_of(tensor, nullptr).strides;
-    for (const int axis : {kDepth, kChannel, kBatch}) {
-      if (size[axis] == 1 || !groups_planes || (axis == kChannel && schedule.order == Order::channels_last)) continue;
-      const int64_t group = kPlanesAtOnce * strides[axis] * size_of(tensor.type);
-      if (group <= kFarthest) return round_up(kNearest, group);
-      break;
-    }
-    for (const int axis : {kHeight, kDepth, kChannel, kBatch}) {
-      if (size[axis] == 1 || (axis == kChannel && schedule.order == Order::channels_last)) continue;
-      const int64_t row = strides[axis] * size_of(tensor.type), group = pass.kernel->lanes == Lanes::along && !groups_planes ? kPlanesAtOnce : 1;
-      const auto rows = static_cast<int64_t>(std::ceil(static_cast<double>(round_up(ceil_div(kNearest, row), group)) * (axis == kHeight ? rows_per_output : 1)));
-      return rows * row <= kFarthest * 2 ? rows * row : kNearest;
-    }
-    return kNearest;
+    if (bytes_of(tensor) <= kLargestCached / 8) return 0;
+    const int64_t row = view_of(tensor, nullptr).strides[kHeight] * size_of(tensor.type);
+    if (sizes_of(tensor)[kHeight] == 1) return kNearest;
+    const auto rows =
+        static_cast<int64_t>(std::ceil(static_cast<double>(ceil_div(kNearest, row)) * rows_per_output));
+    return rows * row <= kFarthest ? rows * row : kNearest;
   };
   const bool reads = &pass == schedule.passes().data() && !pass.staging.copies;
   const bool writes = &pass == &schedule.passes().back() && !schedule.result.copies;
   const bool filters_height = pass.lines || pass.axis == kHeight;
   const auto fresh = static_cast<int64_t>(std::ceil((pass.lines ? height : *pass.window).ratio()));
-  const int64_t src = reads ? distance(problem.from, filters_height ? std::max(height.ratio(), 1.0) : 1) : 0;
-  const int64_t dst = writes ? distance(problem.to, 1) : 0;
+  // Rows that are read a group at a time.
+  const double group = pass.kernel->lanes == Lanes::along && !pass.lines && pass.kernel->id != KernelId::flat
+                           ? kPlanesAtOnce
+                           : 1;
+  const int64_t src =
+      reads ? distance(problem.from, filters_height ? std::max(height.ratio(), 1.0) : group) : 0;
+  const int64_t dst = writes ? distance(problem.to, group) : 0;
   return {src, dst, src != 0 || dst != 0 ? fresh : 0};
 }
 

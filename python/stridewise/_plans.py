@@ -20,6 +20,8 @@ MOST_PLANS = 1024
 MOST_BYTES = 64 << 20
 #: A primitive's tables grow with its spatial sizes. This is above what any filter takes for one position.
 _BYTES_PER_POSITION = 128
+#: What a primitive keeps of the tables for a long axis.
+_MOST_TABLE_BYTES = 32 << 20
 
 _serials = itertools.count()
 
@@ -63,7 +65,8 @@ class Plan:
         self._allocate = functools.partial(np.empty, first.shape, first.dtype) if simple else None
         self._serial = next(_serials)
         tensors = desc.src_desc(), desc.dst_desc(), desc.diff_src_desc(), desc.diff_dst_desc()
-        self.nbytes = _BYTES_PER_POSITION * sum(sum(tensor.get_dims()[2:]) for tensor in tensors)
+        positions = sum(sum(tensor.get_dims()[2:]) for tensor in tensors)
+        self.nbytes = min(_BYTES_PER_POSITION * positions, _MOST_TABLE_BYTES)
 
     def __repr__(self) -> str:
         """Unique, so that a plan can be part of its gradient's key."""

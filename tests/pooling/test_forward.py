@@ -95,9 +95,7 @@ def test_the_first_of_equal_maxima_is_recorded(problem, dtype, record, layout, g
     record=pick(None, "workspace", "indices"),
     layout=layouts,
 )
-def test_max_keeps_the_last_nan_and_windows_of_minus_infinity(
-    problem, dtype, special, share, record, layout
-):
+def test_max_keeps_the_last_nan_and_windows_of_minus_infinity(problem, dtype, special, share, record, layout):
     x = sprinkled(noise(problem.shape, dtype), [special, -np.inf], share)
     check(problem, x, record=record, layout=layout, every_plan=True)
 

@@ -47,15 +47,18 @@ struct QuadColumn {
   SW_INLINE explicit QuadColumn(auto&& weight) {
     SW_UNROLL for (int k = 0; k < Taps; ++k) {
       Vec<uint32_t> quad{};
-      SW_UNROLL for (int l = 0; l < Lines; ++l) quad |= bits_as<Vec<uint32_t>>(round_to_ints(weight(l * Taps + k)) & 255) << 8 * l;
+      SW_UNROLL for (int l = 0; l < Lines; ++l) quad |=
+          bits_as<Vec<uint32_t>>(round_to_ints(weight(l * Taps + k)) & 255) << 8 * l;
       SW_UNROLL for (int row = 0; row < Rows; ++row) weights[row][k] = bits_as<Ints>(quad << 8 * row);
     }
   }
 
   SW_INLINE void add(auto&& read, auto&& for_each_tap) const {
     Vec<uint32_t> quad{};
-    unroll<Lines + Rows - 1>([&](auto line) SW_LAMBDA { quad |= bits_as<Vec<uint32_t>>(read(line, int32_t{})) << 8 * line; });
-    for_each_tap([&](auto& sum, int row, int tap) SW_LAMBDA { sum = add_byte_quads(sum, bits_as<Ints>(quad), weights[row][tap]); });
+    unroll<Lines + Rows - 1>(
+        [&](auto line) SW_LAMBDA { quad |= bits_as<Vec<uint32_t>>(read(line, int32_t{})) << 8 * line; });
+    for_each_tap([&](auto& sum, int row, int tap)
+                     SW_LAMBDA { sum = add_byte_quads(sum, bits_as<Ints>(quad), weights[row][tap]); });
   }
 
   Ints weights[Rows][Taps];
@@ -64,18 +67,22 @@ struct QuadColumn {
 /// Stands where a Part would, for a mask in each line.
 struct ByLine {};
 
-template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows, class Edge, bool Broadcasts>
+template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,
+          class Edge, bool Broadcasts>
 SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   using Column = Math<In, Taps, Lines, Rows>;
   using Sum = typename Column::Sum;
   constexpr int kSums = (Taps + Stride - 1) / Stride, kSources = Lines + Rows - 1;
   const Finish& finish = roll.finish;
   const auto part = [&]() SW_LAMBDA {
-    if constexpr (std::is_same_v<Edge, Whole>) return Whole{};
-    else return first_lanes(strip.lanes);
+    if constexpr (std::is_same_v<Edge, Whole>)
+      return Whole{};
+    else
+      return first_lanes(strip.lanes);
   }();
   const float* const weights = roll.weights + strip.weights + plane * roll.planes.weights;
-  const Column column([&](int i) SW_LAMBDA { return Broadcasts ? splat(weights[i]) : load(weights + i * kStep); });
+  const Column column([&](int i)
+                          SW_LAMBDA { return Broadcasts ? splat(weights[i]) : load(weights + i * kStep); });
   const int64_t channel = strip.channel + plane * roll.planes.channels;
   Sum start{};
   Quantiser quantise;
@@ -87,31 +94,43 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   const Floats low = splat(finish.low), high = splat(finish.high);
   const In* lines[kSources];
   Mask<float> masks[kSources];
+  Part parts[kSources];
   SW_UNROLL for (int l = 0; l < kSources; ++l) {
-    lines[l] = opaque(static_cast<const In*>(roll.src) + plane * roll.planes.src + strip.offset + roll.lines[l]);
+    lines[l] =
+        opaque(static_cast<const In*>(roll.src) + plane * roll.planes.src + strip.offset + roll.lines[l]);
     if constexpr (std::is_same_v<Edge, ByLine>) masks[l] = lanes_in<float>(strip.masks[l]);
+    parts[l] = first_lanes(roll.missing_lines >> l & 1 ? 0 : strip.lanes);
   }
-  const int64_t src_step = roll.src_step * int64_t{sizeof(In)}, dst_step = roll.dst_step, dst_row = roll.dst_row;
+  const int64_t src_step = roll.src_step * int64_t{sizeof(In)}, dst_step = roll.dst_step,
+                dst_row = roll.dst_row;
   const auto inputs = static_cast<uint64_t>(roll.inputs);
-  
+
   In* dst = static_cast<In*>(roll.dst) + plane * roll.planes.dst + strip.offset;
   int64_t position = roll.position, at = position * src_step;
-  const auto source = [&](int line) SW_LAMBDA { return reinterpret_cast<const In*>(reinterpret_cast<const char*>(lines[line]) + at); };
+  const auto source = [&](int line) SW_LAMBDA {
+    return reinterpret_cast<const In*>(reinterpret_cast<const char*>(lines[line]) + at);
+  };
   const auto read = [&]<class T>(int line, T) SW_LAMBDA {
-    if constexpr (std::is_same_v<Edge, ByLine>) return load_or(source(line), masks[line], Floats{});
-    else return load_as<T>(source(line), part);
+    if constexpr (std::is_same_v<Edge, ByLine>)
+      return load_or(source(line), masks[line], Floats{});
+    else if constexpr (std::is_same_v<Edge, Part>)
+      return load_as<T>(source(line), parts[line]);
+    else
+      return load_as<T>(source(line), part);
   };
 
   Sum sums[Rows][kSums];
   SW_UNROLL for (auto& row : sums) SW_UNROLL for (Sum& sum : row) sum = start;
   // `is_plain` says that the columns exist, and that there is neither an addend nor anything to prefetch.
   const auto advance = [&](bool is_plain) SW_LAMBDA {
-    SW_UNROLL for (auto& row : sums) SW_UNROLL for (int i = 0; i < kSums; ++i) row[i] = i + 1 < kSums ? row[i + 1] : start;
+    SW_UNROLL for (auto& row : sums) SW_UNROLL for (int i = 0; i < kSums; ++i) row[i] =
+        i + 1 < kSums ? row[i + 1] : start;
     unroll<Stride>([&](auto phase) SW_LAMBDA {
       if (is_plain || static_cast<uint64_t>(position++) < inputs) {
         column.add(read, [&](auto&& visit) SW_LAMBDA {
           SW_UNROLL for (int r = 0; r < Rows; ++r) {
-            SW_UNROLL for (int tap = phase; tap < Taps; tap += Stride) visit(sums[r][kSums - 1 - tap / Stride], r, tap);
+            SW_UNROLL for (int tap = phase; tap < Taps; tap += Stride)
+                visit(sums[r][kSums - 1 - tap / Stride], r, tap);
           }
         });
       }
@@ -127,20 +146,23 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
         x = fma(load(addend + (to - static_cast<In*>(roll.dst)), part), splat(finish.addend_scale), x);
       }
       if (!is_plain && roll.src_ahead != 0) {
-        SW_UNROLL for (int s = 0; s < Stride * Stride; ++s) prefetch_past<1>(source(kSources - 1 - r - s % Stride), roll.src_ahead - s / Stride * src_step);
+        SW_UNROLL for (int s = 0; s < Stride * Stride; ++s)
+            prefetch_past<1>(source(kSources - 1 - r - s % Stride), roll.src_ahead - s / Stride * src_step);
         prefetch_past<1>(to, roll.dst_ahead);
       }
       if constexpr (sizeof(In) == 1) {
         store_narrowed(to, quantise(x, low, high), part);
       } else {
-        store_floats(to, limits == Clamp::none ? x : clamp(limits == Clamp::range ? max(x, low) : x, low, high), part);
+        store_floats(
+            to, limits == Clamp::none ? x : clamp(limits == Clamp::range ? max(x, low) : x, low, high), part);
       }
     }
     dst = opaque(dst + dst_step);
   };
   _Pragma("GCC unroll 1") for (int i = 1; i < kSums; ++i) advance(false);
   int64_t left = roll.outputs;
-  if (position >= 0 && !finish.addend && roll.src_ahead == 0 && (sizeof(In) == 1 || finish.clamp != Clamp::range)) {
+  if (position >= 0 && !finish.addend && roll.src_ahead == 0 &&
+      (sizeof(In) == 1 || finish.clamp != Clamp::range)) {
     const int64_t plain = clamp<int64_t>((roll.inputs - position) / Stride, 0, left);
     position += plain * Stride, left -= plain;
     if (sizeof(In) == 1 || finish.clamp == Clamp::none) {
@@ -152,14 +174,16 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   for (; left > 0; --left) emit(false, finish.clamp);
 }
 
-template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows, class Edge, bool Broadcasts>
+template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,
+          class Edge, bool Broadcasts>
 void roll(const Roll& given) {
   const Roll args = given;
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     for (const Strip* strip = args.strips; strip < args.strips + args.strip_count; ++strip) {
       if constexpr (!kIsa.has_masks) {
         constexpr unsigned kAll = (1U << kStep) - 1;
-        if (std::is_same_v<Edge, Part> ? strip->lanes == kStep : (strip->masks[0] & strip->masks[Lines - 1]) == kAll) {
+        if (std::is_same_v<Edge, Part> ? strip->lanes == kStep && args.missing_lines == 0
+                                       : (strip->masks[0] & strip->masks[Lines - 1]) == kAll) {
           roll_strip<Math, In, Taps, Lines, Stride, Rows, Whole, Broadcasts>(args, *strip, plane);
           continue;
         }
@@ -179,14 +203,10 @@ RollFinder::Kernel find_shape(const RollShape& shape) {
   if constexpr (kRegisters >= 32 && std::is_same_v<Edge, Part>) {
     if (is(3, 3, 1, 2)) return roll<Math, In, 3, 3, 1, 2, Edge, Broadcasts>;
   }
-  if constexpr (std::is_same_v<In, float> && kRegisters >= 32) {
+  if constexpr (std::is_same_v<Edge, ByLine> && kRegisters >= 32) {
     if (is(5, 5, 1, 1)) return roll<Math, In, 5, 5, 1, 1, Edge, Broadcasts>;
-    if constexpr (std::is_same_v<Edge, Part>) {
-      if (is(3, 9, 1, 1)) return roll<Math, In, 3, 9, 1, 1, Edge, Broadcasts>;
-    } else {
-      if (is(5, 5, 2, 1)) return roll<Math, In, 5, 5, 2, 1, Edge, Broadcasts>;
-      if (is(7, 7, 1, 1)) return roll<Math, In, 7, 7, 1, 1, Edge, Broadcasts>;
-    }
+    if (is(5, 5, 2, 1)) return roll<Math, In, 5, 5, 2, 1, Edge, Broadcasts>;
+    if (is(7, 7, 1, 1)) return roll<Math, In, 7, 7, 1, 1, Edge, Broadcasts>;
   }
   return nullptr;
 }

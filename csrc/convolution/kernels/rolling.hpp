@@ -24,7 +24,7 @@ struct RollShape {
   bool byte_quads = false;
 };
 
-inline constexpr int kMostRollLines = 9;
+inline constexpr int kMostRollLines = 7;
 
 /// One vector's way along the axis. Distances are in elements.
 struct Strip {
@@ -35,12 +35,15 @@ struct Strip {
 };
 
 struct Roll {
-  /// At position 0, where `position` is that of the first output's first tap. Those outside [0, inputs) are skipped.
+  /// At position 0, where `position` is that of the first output's first tap. Those outside [0, inputs) are
+  /// skipped.
   const void* src;
   void* dst;
   int64_t position, inputs, outputs;
   int64_t src_step, dst_step, dst_row;
   int64_t lines[kMostRollLines];
+  /// For channels: a bit for each line that lies in the padding.
+  unsigned missing_lines;
   /// Line by line.
   const float* weights;
   const Strip* strips;

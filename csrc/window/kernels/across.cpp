@@ -20,13 +20,15 @@ class Finisher {
   }
 
   template <int Vectors>
-  SW_INLINE void operator()(const R& reducer, typename R::State (&states)[Vectors], typename R::Target to, auto last) const {
+  SW_INLINE void operator()(const R& reducer, typename R::State (&states)[Vectors], typename R::Target to,
+                            auto last) const {
     if constexpr (R::kDivides) {
       if (divides_) {
         SW_UNROLL for (auto& state : states) state /= divisor_;
       }
     }
-    in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA { reducer.write(to + v * R::kStep, states[v], part); });
+    in_group<Vectors>(last,
+                      [&](int v, auto part) SW_LAMBDA { reducer.write(to + v * R::kStep, states[v], part); });
   }
 
  private:
@@ -37,8 +39,8 @@ class Finisher {
 
 /// Joins one tap to a group of states, or starts them with it. Fixed point takes `next` too.
 template <bool Starts, class R, int Vectors>
-SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], typename R::Source from, auto weight,
-                       auto last, typename R::Source next = nullptr) {
+SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], typename R::Source from,
+                       auto weight, auto last, typename R::Source next = nullptr) {
   in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
     if constexpr (R::kFixedPoint) {
       if (Starts) states[v] = reducer.start();
@@ -52,48 +54,58 @@ SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], t
 
 /// One output pixel, or row, of a window with Lines x Width taps, whose weights stay in registers.
 template <int Lines, int Width, class R>
-SW_INLINE void reduce_few(const R& reducer, const Finisher<R>& finish, const PassArgs& args, typename R::Source src,
-                          typename R::Target dst, auto&& weight_of) {
+SW_INLINE void reduce_few(const R& reducer, const Finisher<R>& finish, const PassArgs& args,
+                          typename R::Source src, typename R::Target dst, auto&& weight_of) {
   constexpr int kTaps = Lines * Width;
   decltype(weight_of(0, 0)) weights[kTaps];
   SW_UNROLL for (int n = 0; n < kTaps; ++n) weights[n] = weight_of(n / Width, n % Width);
   const int64_t line_stride = args.lines.tap_stride, tap_stride = args.taps.tap_stride;
   const auto reduce = [&](auto vectors, auto last) SW_LAMBDA {
-    const auto tap = [&](int n) SW_LAMBDA { return opaque(src + n / Width * line_stride + n % Width * tap_stride); };
+    const auto tap = [&](int n)
+                         SW_LAMBDA { return opaque(src + n / Width * line_stride + n % Width * tap_stride); };
     typename R::State states[vectors];
     unroll<kTaps>([&](auto n) SW_LAMBDA {
-      if (!R::kFixedPoint || n % 2 == 0) add_tap<n == 0>(reducer, states, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
+      if (!R::kFixedPoint || n % 2 == 0)
+        add_tap<n == 0>(reducer, states, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
     });
     finish(reducer, states, dst, last);
     if (args.prefetch.fresh_taps > 0) [[unlikely]] {
       constexpr int kElements = vectors * R::kStep;
       prefetch_past<kElements>(dst, args.prefetch.dst);
       SW_UNROLL for (int n = 0; n < kTaps; ++n) {
-        if (args.prefetch.src != 0 && (n == kTaps - 1 || args.prefetch.fresh_taps > 1)) prefetch_past<kElements>(tap(n), args.prefetch.src);
+        if (args.prefetch.src != 0 && (n == kTaps - 1 || args.prefetch.fresh_taps > 1))
+          prefetch_past<kElements>(tap(n), args.prefetch.src);
       }
     }
     src += vectors * R::kStep, dst += vectors * R::kStep;
   };
-  int64_t left = args.length;
-  for (; left >= R::kGroup * R::kStep; left -= R::kGroup * R::kStep) reduce(kConstant<R::kGroup>, Whole{});
-  for (; left > 0; left -= R::kStep) reduce(kConstant<1>, lanes_of<int8_t>(min<int64_t>(left, R::kStep)));
+  const auto length = static_cast<uint64_t>(args.length);
+  for (uint64_t left = length / (R::kGroup * R::kStep); left > 0; --left)
+    reduce(kConstant<R::kGroup>, Whole{});
+  if (length % (R::kGroup * R::kStep) == 0) return;
+  for (uint64_t left = length / R::kStep % R::kGroup; left > 0; --left) reduce(kConstant<1>, Whole{});
+  if (length % R::kStep != 0) reduce(kConstant<1>, first_lanes(static_cast<int>(length % R::kStep)));
 }
 
 /// Adds taps [begin, end) of an output whose first tap is at `src` and whose weights start at `weights`.
 template <class R, int Vectors>
-SW_INLINE void add_taps(const R& reducer, typename R::State (&states)[Vectors], const Taps& taps, typename R::Source src,
-                        int64_t weights, int64_t begin, int64_t end, auto last, auto&& with_line) {
+SW_INLINE void add_taps(const R& reducer, typename R::State (&states)[Vectors], const Taps& taps,
+                        typename R::Source src, int64_t weights, int64_t begin, int64_t end, auto last,
+                        auto&& with_line) {
   constexpr int kAtOnce = R::kFixedPoint ? 2 : 1;
   src += begin * taps.tap_stride;
   weights += begin / kAtOnce * taps.weight_step;
-  for (int64_t t = begin; t < end; t += kAtOnce, weights += taps.weight_step, src = opaque(src + kAtOnce * taps.tap_stride)) {
-    add_tap<false>(reducer, states, src, with_line(R::weight(taps, weights)), last, t + 1 < end ? src + taps.tap_stride : src);
+  for (int64_t t = begin; t < end;
+       t += kAtOnce, weights += taps.weight_step, src = opaque(src + kAtOnce * taps.tap_stride)) {
+    add_tap<false>(reducer, states, src, with_line(R::weight(taps, weights)), last,
+                   t + 1 < end ? src + taps.tap_stride : src);
   }
 }
 
 /// An arg-max starts from its first tap, whose label stands if all are -inf.
 template <class R, int Vectors>
-SW_INLINE void start_group(const R& reducer, typename R::State (&states)[Vectors], typename R::Source src, auto&& first_weight, auto last) {
+SW_INLINE void start_group(const R& reducer, typename R::State (&states)[Vectors], typename R::Source src,
+                           auto&& first_weight, auto last) {
   if constexpr (R::kRecords) {
     add_tap<true>(reducer, states, src, first_weight(), last);
   } else if constexpr (R::kFixedPoint) {
@@ -103,22 +115,27 @@ SW_INLINE void start_group(const R& reducer, typename R::State (&states)[Vectors
   }
 }
 
-/// Outputs from x on in row y of `pixels`, with any number of taps; or just one of them.
+/// Outputs [x, end) in row y of `pixels`, with any number of taps.
 template <class R>
-[[gnu::noinline]] void any_pixels(const PassArgs& given, int64_t plane, int64_t y, int64_t x, int64_t end) {
-  const PassArgs args = given;
-  const Taps &lines = args.lines, &taps = args.taps;
+[[gnu::noinline]] void any_pixels(const PassArgs& args, int64_t plane, int64_t y, int64_t x, int64_t end) {
+  const Taps lines = args.lines, taps = args.taps;
+  const int64_t length = args.length, ahead = args.prefetch.dst;
   const R reducer(args);
   Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const int64_t line_count = lines.count[y], line_weights = lines.weights_at[y];
-  for (auto dst = target_of<R>(args, plane) + y * lines.dst_stride + x * taps.dst_stride; x < end; ++x, dst += taps.dst_stride) {
+  for (auto dst = target_of<R>(args, plane) + y * lines.dst_stride + x * taps.dst_stride; x < end;
+       ++x, dst += taps.dst_stride) {
     const int64_t count = taps.count[x], weights = taps.weights_at[x];
     const auto src = row + taps.first[x] * taps.src_stride;
     finish.start(taps, x);
-    for_each_group<R::kStep, R::kGroup>(args.length, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+    for_each_group<R::kStep, R::kGroup>(length, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       typename R::State states[vectors];
-      start_group(reducer, states, src + i, [&]() SW_LAMBDA { return R::combine(R::weight(lines, line_weights), R::weight(taps, weights)); }, last);
+      if (ahead != 0) prefetch_past<vectors * R::kStep>(dst + i, ahead);
+      start_group(
+          reducer, states, src + i,
+          [&]() SW_LAMBDA { return R::combine(R::weight(lines, line_weights), R::weight(taps, weights)); },
+          last);
       for (int64_t l = 0; l < line_count; ++l) {
         const auto of_line = R::weight(lines, line_weights + l * lines.weight_step);
         add_taps(reducer, states, taps, src + i + l * lines.tap_stride, weights, 0, count, last,
@@ -137,28 +154,33 @@ template <class R, int Lines>
   const R reducer(args);
   Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
   decltype(R::weight(lines, 0)) line_weights[Lines];
-  SW_UNROLL for (int l = 0; l < Lines; ++l) line_weights[l] = R::weight(lines, lines.weights_at[y] + l * lines.weight_step);
+  SW_UNROLL for (int l = 0; l < Lines; ++l) line_weights[l] =
+      R::weight(lines, lines.weights_at[y] + l * lines.weight_step);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
   for (int64_t x = 0; x < taps.outputs; ++x, dst += taps.dst_stride) {
     const auto few = [&](auto width) SW_LAMBDA {
       finish.start(taps, x);
-      reduce_few<Lines, width>(reducer, finish, args, row + taps.first[x] * taps.src_stride, dst, [&](int l, int t) SW_LAMBDA {
-        return R::combine(line_weights[l], R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
-      });
+      reduce_few<Lines, width>(
+          reducer, finish, args, row + taps.first[x] * taps.src_stride, dst, [&](int l, int t) SW_LAMBDA {
+            return R::combine(line_weights[l], R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
+          });
     };
     constexpr int kOther = R::kMayBeEmpty && Lines <= 2 ? 3 - Lines : Lines;
     if (R::kOneTap || taps.count[x] == Lines) [[likely]] {
       few(kConstant<Lines>);
     } else if (kOther != Lines && taps.count[x] == kOther) {
       few(kConstant<kOther>);
+    } else if (R::kMayBeEmpty && taps.count[x] == 0) {
+      clear_row<R>(dst, args.length, args.prefetch.dst);
     } else {
       any_pixels<R>(given, plane, y, x, x + 1);
     }
   }
 }
 
-/// A row of `pixels` in a picture that grows. Source pixels stay in registers while the outputs between them are made.
+/// A row of `pixels` in a picture that grows. Source pixels stay in registers while the outputs between them
+/// are made.
 template <class R, int Lines, int Width>
 [[gnu::noinline]] void grow_pixels(const PassArgs& given, int64_t plane, int64_t y) {
   using State = typename R::State;
@@ -166,7 +188,8 @@ template <class R, int Lines, int Width>
   const Taps &lines = args.lines, &taps = args.taps;
   const R reducer(args);
   decltype(R::weight(lines, 0)) line_weights[Lines];
-  SW_UNROLL for (int l = 0; l < Lines; ++l) line_weights[l] = R::weight(lines, lines.weights_at[y] + l * lines.weight_step);
+  SW_UNROLL for (int l = 0; l < Lines; ++l) line_weights[l] =
+      R::weight(lines, lines.weights_at[y] + l * lines.weight_step);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
   for (int64_t x = 0, end = 0; x < taps.outputs; x = end) {
@@ -176,22 +199,27 @@ template <class R, int Lines, int Width>
       continue;
     }
     const auto src = row + taps.first[x] * taps.src_stride;
-    for_each_group<R::kStep, kRegisters / 4 / max(Width, 2)>(args.length, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+    for_each_group<R::kStep, kRegisters / 4 / max(Width, 2)>(args.length, [&](int64_t i, auto vectors,
+                                                                              auto last) SW_LAMBDA {
       State columns[Width][vectors];
       unroll<Width * Lines>([&](auto n) SW_LAMBDA {
-        add_tap<n % Lines == 0>(reducer, columns[n / Lines], opaque(src + i + n / Lines * taps.tap_stride + n % Lines * lines.tap_stride), line_weights[n % Lines], last);
+        add_tap<n % Lines == 0>(reducer, columns[n / Lines],
+                                opaque(src + i + n / Lines * taps.tap_stride + n % Lines * lines.tap_stride),
+                                line_weights[n % Lines], last);
       });
       auto dst = dst_row + x * taps.dst_stride + i;
       int64_t o = x;
       do {
         decltype(R::weight(taps, 0)) weights[Width];
-        SW_UNROLL for (int t = 0; t < Width; ++t) weights[t] = R::weight(taps, taps.weights_at[o] + t * taps.weight_step);
+        SW_UNROLL for (int t = 0; t < Width; ++t) weights[t] =
+            R::weight(taps, taps.weights_at[o] + t * taps.weight_step);
         in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA {
           State state = R::term(columns[0][v], weights[0]);
           SW_UNROLL for (int t = 1; t < Width; ++t) state = R::join(state, columns[t][v], weights[t]);
           reducer.write(dst + v * R::kStep, state, part);
         });
-        if (args.prefetch.dst != 0) [[unlikely]] prefetch_past<vectors * R::kStep>(dst, args.prefetch.dst);
+        if (args.prefetch.dst != 0) [[unlikely]]
+          prefetch_past<vectors * R::kStep>(dst, args.prefetch.dst);
         dst += taps.dst_stride;
       } while (++o < end);
     });
@@ -204,7 +232,8 @@ SW_INLINE auto find_growth(int64_t lines, int64_t width) -> void (*)(const PassA
   if constexpr (R::kOneTap) {
     return grow_pixels<R, 1, 1>;
   } else {
-    if (width == 2 && (lines == 1 || lines == 2)) return lines == 1 ? grow_pixels<R, 1, 2> : grow_pixels<R, 2, 2>;
+    if (width == 2 && (lines == 1 || lines == 2))
+      return lines == 1 ? grow_pixels<R, 1, 2> : grow_pixels<R, 2, 2>;
     return width == 4 && lines == 4 ? grow_pixels<R, 4, 4> : nullptr;
   }
 }
@@ -215,64 +244,99 @@ void pixels(const PassArgs& args) {
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     for (int64_t y = 0; y < args.lines.outputs; ++y) {
       const int64_t lines = args.lines.count[y], width = args.taps.most;
+      if (R::kMayBeEmpty && lines == 0 && args.taps.dst_stride == args.length) {
+        clear_row<R>(target_of<R>(args, plane) + y * args.lines.dst_stride, args.taps.outputs * args.length,
+                     args.prefetch.dst);
+        continue;
+      }
       if constexpr (kMayGrow<R> && R::kMostUnrolled > 0) {
-        if (const auto grow = find_growth<R>(lines, width); grow && args.taps.outputs > args.taps.first[args.taps.outputs - 1] - args.taps.first[0] + width + 2) {
+        if (const auto grow = find_growth<R>(lines, width);
+            grow && (R::kOneTap || args.taps.are_mostly_full) &&
+            args.taps.outputs > args.taps.first[args.taps.outputs - 1] - args.taps.first[0] + width + 2) {
           grow(args, plane, y);
           continue;
         }
       }
       unrolled_or_looped<min(R::kMostUnrolled, 3)>(
-          width == lines || (R::kMayBeEmpty && width + lines == 3) ? lines : 0, [&](auto count) SW_LAMBDA { square_pixels<R, count>(args, plane, y); },
+          (width == lines && args.taps.are_mostly_full) || (R::kMayBeEmpty && width == 2 && lines <= 2)
+              ? lines
+              : 0,
+          [&](auto count) SW_LAMBDA { square_pixels<R, count>(args, plane, y); },
           [&]() SW_LAMBDA { any_pixels<R>(args, plane, y, 0, args.taps.outputs); });
     }
   }
 }
 
-/// Outputs from o on of `rows`, for as long as they have more taps than are unrolled. Returns the next.
-/// Memory's prefetchers follow only a few streams, so a long window over long rows is taken a few rows at a time.
+/// One output of `rows`. Memory's prefetchers follow only so many streams, so a long window over rows that
+/// are not in cache is taken a few rows at a time.
 template <class R>
-[[gnu::noinline]] int64_t any_rows(const PassArgs& given, int64_t plane, int64_t o) {
+[[gnu::noinline]] void in_blocks(const PassArgs& args, const Finisher<R>& finish, int64_t o,
+                                 typename R::Source src, typename R::Target dst) {
   using State = typename R::State;
   constexpr int64_t kSegment = kPartialSumBytes / sizeof(State) * R::kStep;
-  const PassArgs args = given;
-  const Taps& taps = args.taps;
+  const Taps taps = args.taps;
   const R reducer(args);
-  Finisher<R> finish(args, plane);
-  const int64_t streams = args.length > 2 * R::kGroup * R::kStep ? kMostStreams : INT32_MAX;
-  do {
-    const int64_t count = taps.count[o], weights = taps.weights_at[o];
-    auto src = source_of<R>(args, plane, taps) + taps.first[o] * taps.src_stride;
-    auto dst = target_of<R>(args, plane) + o * taps.dst_stride;
-    finish.start(taps, o);
-    for (int64_t left = args.length, begin = 0; left > 0;) {
-      const int64_t end = min(begin + streams, count);
-      // The next block, or else the next output, will read these.
-      const int64_t ahead = count > streams ? streams * taps.tap_stride * static_cast<int64_t>(sizeof *src) : args.prefetch.src;
-      const int64_t fresh = args.prefetch.src == 0 ? end : max(begin, count - args.prefetch.fresh_taps - (count > streams ? streams : 0));
-      for_each_group<R::kStep, R::kGroup>(min(left, kSegment), [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+  const int64_t count = taps.count[o], weights = taps.weights_at[o],
+                ahead = kRowsInBlock * taps.tap_stride * static_cast<int64_t>(sizeof *src);
+  for (int64_t at = 0; at < args.length; at += kSegment) {
+    for (int64_t begin = 0; begin < count; begin += kRowsInBlock) {
+      const int64_t end = min(begin + kRowsInBlock, count), length = min(args.length - at, kSegment);
+      const auto add = [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
         State states[vectors];
         State* const kept = static_cast<State*>(args.scratch) + static_cast<uint64_t>(i) / R::kStep;
-        start_group(reducer, states, src + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
-        if (begin > 0) {
-          SW_UNROLL for (int v = 0; v < vectors.value; ++v) states[v] = kept[v];
-        }
-        for (int64_t t = fresh; t < end; ++t) prefetch_past<vectors * R::kStep>(src + i + t * taps.tap_stride, ahead);
-        add_taps(reducer, states, taps, src + i, weights, begin, end, last, [](auto weight) SW_LAMBDA { return weight; });
-        if (end < count) {
-          SW_UNROLL for (int v = 0; v < vectors.value; ++v) kept[v] = states[v];
-          return;
-        }
-        if (args.prefetch.dst != 0) prefetch_past<vectors * R::kStep>(dst + i, args.prefetch.dst);
-        finish(reducer, states, dst + i, last);
-      });
-      begin = end < count ? end : 0;
-      if (begin == 0 && (left -= kSegment) > 0) src += kSegment, dst += kSegment;
+        start_group(
+            reducer, states, src + at + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
+        SW_UNROLL for (int v = 0; v < vectors.value; ++v) states[v] = begin > 0 ? kept[v] : states[v];
+        for (int64_t t = begin; t < end; ++t)
+          prefetch_past<vectors * R::kStep>(src + at + i + t * taps.tap_stride, ahead);
+        add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
+                 [](auto weight) SW_LAMBDA { return weight; });
+        if (end == count) return finish(reducer, states, dst + at + i, last);
+        SW_UNROLL for (int v = 0; v < vectors.value; ++v) kept[v] = states[v];
+      };
+      int64_t i = 0;
+      for (; i + R::kGroup * R::kStep <= length; i += R::kGroup * R::kStep)
+        add(i, kConstant<R::kGroup>, Whole{});
+      for (; i < length; i += R::kStep)
+        add(i, kConstant<1>, first_lanes(static_cast<int>(min<int64_t>(length - i, R::kStep))));
     }
-  } while (++o < taps.outputs && (taps.count[o] > R::kMostUnrolled || taps.count[o] == 0));
-  return o;
+  }
 }
 
-/// The same, for as long as they have `Width` taps.
+/// Outputs [o, end) of `rows`, with any number of taps.
+template <class R>
+[[gnu::noinline]] void any_rows(const PassArgs& args, int64_t plane, int64_t o, int64_t end) {
+  const Taps taps = args.taps;
+  const Prefetch ahead = args.prefetch;
+  const int64_t length = args.length;
+  const R reducer(args);
+  Finisher<R> finish(args, plane);
+  const auto source = source_of<R>(args, plane, taps);
+  for (auto dst = target_of<R>(args, plane) + o * taps.dst_stride; o < end; ++o, dst += taps.dst_stride) {
+    const int64_t count = taps.count[o], weights = taps.weights_at[o];
+    const auto src = source + taps.first[o] * taps.src_stride;
+    finish.start(taps, o);
+    if (count > kMostStreams && ahead.src != 0 && length > 4 * R::kGroup * R::kStep) [[unlikely]] {
+      in_blocks<R>(args, Finisher<R>(finish), o, src, dst);
+      continue;
+    }
+    for_each_group<R::kStep, R::kGroup>(length, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+      typename R::State states[vectors];
+      start_group(reducer, states, src + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
+      add_taps(reducer, states, taps, src + i, weights, 0, count, last,
+               [](auto weight) SW_LAMBDA { return weight; });
+      finish(reducer, states, dst + i, last);
+      if (ahead.fresh_taps == 0) [[likely]]
+        return;
+      prefetch_past<vectors * R::kStep>(dst + i, ahead.dst);
+      for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count && ahead.src != 0; ++t) {
+        prefetch_past<vectors * R::kStep>(src + i + t * taps.tap_stride, ahead.src);
+      }
+    });
+  }
+}
+
+/// Outputs from o on, for as long as they have `Width` taps. Returns the next.
 template <class R, int Width>
 [[gnu::noinline]] int64_t short_rows(const PassArgs& given, int64_t plane, int64_t o) {
   const PassArgs args = given;
@@ -283,29 +347,39 @@ template <class R, int Width>
   auto dst = target_of<R>(args, plane) + o * taps.dst_stride;
   do {
     finish.start(taps, o);
-    reduce_few<1, Width>(reducer, finish, args, src + taps.first[o] * taps.src_stride, dst, [&](int /*line*/, int t) SW_LAMBDA {
-      return R::weight(taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
-    });
+    reduce_few<1, Width>(reducer, finish, args, src + taps.first[o] * taps.src_stride, dst,
+                         [&](int /*line*/, int t) SW_LAMBDA {
+                           return R::weight(
+                               taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
+                         });
     dst += taps.dst_stride;
   } while (++o < taps.outputs && (R::kOneTap || taps.count[o] == Width));
   return o;
 }
 
-/// One axis.
+/// One axis. Where counts vary, only long rows repay a call for each run of outputs.
 template <class R>
 void rows(const PassArgs& args) {
+  const Taps& taps = args.taps;
+  const bool unrolls =
+      taps.most <= R::kMostUnrolled && (taps.are_mostly_full || args.length >= 16 * R::kStep);
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
-    for (int64_t o = 0; o < args.taps.outputs;) {
+    for (int64_t o = 0; o < taps.outputs;) {
       unrolled_or_looped<R::kMostUnrolled>(
-          args.taps.count[o], [&](auto count) SW_LAMBDA { o = short_rows<R, count>(args, plane, o); },
-          [&]() SW_LAMBDA { o = any_rows<R>(args, plane, o); });
+          unrolls ? taps.count[o] : 0,
+          [&](auto count) SW_LAMBDA { o = short_rows<R, count>(args, plane, o); },
+          [&]() SW_LAMBDA {
+            const int64_t end = unrolls ? o + 1 : taps.outputs;
+            any_rows<R>(args, plane, o, end);
+            o = end;
+          });
     }
   }
 }
 
-/// One axis, in a time that does not depend on the window's length (van Herk; Gil and Werman). A window is cut
-/// at `split`: what lies before comes from a table of suffixes, and what lies after from a running prefix. When
-/// a window starts past the split, its end becomes the next. Nothing is ever taken out of a sum.
+/// One axis, in a time that does not depend on the window's length (van Herk; Gil and Werman). A window is
+/// cut at `split`: what lies before comes from a table of suffixes, and what lies after from a running
+/// prefix. When a window starts past the split, its end becomes the next. Nothing is ever taken out of a sum.
 template <class R>
 void van_herk(const PassArgs& given) {
   using State = typename R::State;
@@ -326,14 +400,19 @@ void van_herk(const PassArgs& given) {
         const auto for_each_term = [&](int64_t position, auto&& body) SW_LAMBDA {
           const auto from = opaque(src + position * taps.src_stride);
           const auto weight = R::weight(taps, (R::kRecords ? 0 : origin) + position * taps.weight_step);
-          in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA { body(v, R::term(reducer.read(from + v * R::kStep, part), weight)); });
+          in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA {
+            body(v, R::term(reducer.read(from + v * R::kStep, part), weight));
+          });
           // The walk is against the grain of memory, so it asks for what a later walk will read.
           if (args.prefetch.src != 0) prefetch_past<vectors * R::kStep>(from, 2 * vectors * kBytes);
         };
         if (first >= split) {
-          SW_UNROLL for (int v = 0; v < vectors.value; ++v) suffixes[0][v] = prefix[v] = states[v] = R::identity();
+          SW_UNROLL for (int v = 0; v < vectors.value; ++v) suffixes[0][v] = prefix[v] = states[v] =
+              R::identity();
           for (int64_t position = reached = split = end; position-- > first;) {
-            for_each_term(position, [&](int v, State term) SW_LAMBDA { suffixes[end - position][v] = states[v] = R::merge(term, states[v]); });
+            for_each_term(position, [&](int v, State term) SW_LAMBDA {
+              suffixes[end - position][v] = states[v] = R::merge(term, states[v]);
+            });
           }
         }
         for (; reached < end; ++reached) {
@@ -361,7 +440,6 @@ using AnySum = Sum<In, T, Out>;
 /// In f32, `pixels` converts at both ends, and the kernels for one axis at either.
 template <template <class, class, class> class R, class... Narrow>
 KernelFunction in_floats(const Signature& s) {
-  
   return among<Narrow...>(s.reads == s.lanes ? s.writes : s.reads, [&]<class T>(T) -> KernelFunction {
     if (s.kernel == KernelId::pixels) return s.reads == s.writes ? pixels<R<T, float, T>> : nullptr;
     if (s.reads == s.lanes) return s.kernel == KernelId::rows ? rows<R<float, float, T>> : nullptr;
@@ -374,8 +452,10 @@ KernelFunction find(const Signature& s) {
   const bool converts = s.reads != s.lanes || s.writes != s.lanes;
   switch (s.reduction) {
     case Reduction::sum:
-      if (s.lanes == data_type::f32 && !converts) return with_float_sum(s, [&]<class R>(std::type_identity<R>) { return any_of<R>(s.kernel); });
-      if (s.lanes == data_type::f32) return in_floats<AnySum, uint8_t, int8_t, uint16_t, int16_t, Half, BFloat>(s);
+      if (s.lanes == data_type::f32 && !converts)
+        return with_float_sum(s, [&]<class R>(std::type_identity<R>) { return any_of<R>(s.kernel); });
+      if (s.lanes == data_type::f32)
+        return in_floats<AnySum, uint8_t, int8_t, uint16_t, int16_t, Half, BFloat>(s);
       if (!converts) return any_of<Sum<double, double, double>>(s.kernel);
       if (s.kernel != KernelId::rows || s.writes != s.lanes) return nullptr;
       return among<uint8_t, int8_t, uint16_t, int16_t, int32_t, Half, BFloat, float>(

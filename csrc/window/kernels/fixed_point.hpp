@@ -1,9 +1,7 @@
 // Weighted sums of bytes. A 32-bit lane holds two neighbouring taps as 16-bit halves, and one instruction
 // multiplies both by their weights and adds the products. Between passes a value is 16 bits with a fraction.
 // Signed bytes are read and written as unsigned ones, 128 higher.
-//
-// Weights too long for 16 bits have two digits. With VNNI they may instead have three of 8 bits, and a lane
-// then holds four taps.
+// Weights too long for 16 bits have two digits.
 #pragma once
 
 #include "window/kernels/reducers.hpp"
@@ -42,25 +40,24 @@ struct FixedPoint : Defaults {
       : bias(splat(args.rounding.bias)),
         low_bits(splat(args.rounding.low_bits)),
         shift(splat(args.rounding.shift)),
-        to_even(splat(args.rounding.to_even)),
+        to_even(args.rounding.to_even != 0),
         sign(args.dst_type == data_type::s8 ? 0x80 : 0) {}
 
   SW_INLINE static Sums join(Sums sums, Ints taps, Sums weights) {
-    return Sums::from([&](int d) SW_LAMBDA {
-      if constexpr (Count == 3) return add_byte_quads(sums.of[d], taps, weights.of[d]);
-      return add_short_pairs<Vnni>(sums.of[d], taps, weights.of[d]);
-    });
+    return Sums::from([&](int d)
+                          SW_LAMBDA { return add_short_pairs<Vnni>(sums.of[d], taps, weights.of[d]); });
   }
 
   /// For sums that have the bias.
   SW_INLINE Ints rounded(Sums sums) const {
     Ints sum = sums.of[0];
     if constexpr (Count == 2) sum += shift_right(sums.of[1], low_bits);
-    if constexpr (sizeof(Out) == 1) sum += shift_right(sum, shift) & to_even;
+    if (sizeof(Out) == 1 && to_even) sum += shift_right(sum, shift) & 1;
     return shift_right(sum, shift);
   }
 
-  Ints bias, low_bits, shift, to_even;
+  Ints bias, low_bits, shift;
+  bool to_even;
   uint8_t sign;
 };
 
@@ -71,7 +68,9 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
   using Base::Base;
   using Source = const In*;
   static constexpr int kStep = kBytes, kGroup = max(kRegisters / 16 / Count, 1);
-  static constexpr int kMostUnrolled = unrolled_if(Count == 1 && sizeof(In) != sizeof(Out) && !std::is_same_v<In, int8_t>);
+  static constexpr int kMostUnrolled =
+      unrolled_if(Vnni == kIsa.may_have_extras && Count == 1 + (sizeof(In) == sizeof(Out)) &&
+                  sizeof(In) + sizeof(Out) < 4 && !std::is_same_v<In, int8_t>);
 
   struct State {
     Digits<Count> quarters[4];
@@ -81,21 +80,29 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
 
   /// Of a pair of taps.
   SW_INLINE static Digits<Count> weight(const Taps& taps, int64_t number) {
-    return Digits<Count>::from([&](int d) SW_LAMBDA { return splat(static_cast<const int32_t*>(taps.weights)[number + d * taps.digit_stride]); });
+    return Digits<Count>::from([&](int d) SW_LAMBDA {
+      return splat(static_cast<const int32_t*>(taps.weights)[number + d * taps.digit_stride]);
+    });
   }
 
   /// Zips stay within 16-byte quarters, and the packs of `write` undo them.
-  SW_INLINE static void add_pair(State& state, Source first, Source second, Digits<Count> weights, auto part) {
+  SW_INLINE static void add_pair(State& state, Source first, Source second, Digits<Count> weights,
+                                 auto part) {
     const auto add = [&](int quarter, auto pairs) SW_LAMBDA {
       state.quarters[quarter] = Base::join(state.quarters[quarter], bits_as<Ints>(pairs), weights);
     };
     if constexpr (sizeof(In) == 1) {
-      const auto read = [&](Source from) SW_LAMBDA { return bits_as<Bytes>(load(from, part)) ^ uint8_t{std::is_signed_v<In> ? 0x80 : 0}; };
-      const Bytes a = read(first), b = in_register(read(second)), both[] = {zip<false>(a, b), zip<true>(a, b)};
-      SW_UNROLL for (int h = 0; h < 2; ++h) add(2 * h, zip<false>(both[h], Bytes{})), add(2 * h + 1, zip<true>(both[h], Bytes{}));
+      const auto read = [&](Source from) SW_LAMBDA {
+        return bits_as<Bytes>(load(from, part)) ^ uint8_t { std::is_signed_v<In> ? 0x80 : 0 };
+      };
+      const Bytes a = read(first), b = in_register(read(second)),
+                  both[] = {zip<false>(a, b), zip<true>(a, b)};
+      SW_UNROLL for (int h = 0; h < 2; ++h) add(2 * h, zip<false>(both[h], Bytes{})),
+          add(2 * h + 1, zip<true>(both[h], Bytes{}));
     } else {
       SW_UNROLL for (int h = 0; h < 2; ++h) {
-        const Shorts a = load(first + h * kLanes<In>, half_of<In>(part, h)), b = in_register(load(second + h * kLanes<In>, half_of<In>(part, h)));
+        const Shorts a = load(first + h * kLanes<In>, half_of<In>(part, h)),
+                     b = in_register(load(second + h * kLanes<In>, half_of<In>(part, h)));
         add(2 * h, zip<false>(a, b)), add(2 * h + 1, zip<true>(a, b));
       }
     }
@@ -108,7 +115,8 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
     constexpr int kWords = kLanes<int64_t>;
     if constexpr (sizeof(Out) == 1) {
       auto bytes = bits_as<Vec<int64_t>>(pack_to_bytes(halves[0], halves[1]) ^ this->sign);
-      if constexpr (sizeof(In) == 2) bytes = shuffle(bytes, bytes, [](int l) { return 2 * l % kWords + 2 * l / kWords; });
+      if constexpr (sizeof(In) == 2)
+        bytes = shuffle(bytes, bytes, [](int l) { return 2 * l % kWords + 2 * l / kWords; });
       store(to, bits_as<Bytes>(bytes), part);
     } else {
       if constexpr (sizeof(In) == 1) {
@@ -122,7 +130,7 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
   }
 };
 
-/// For taps along a row that a `PixelPacker` has prepared. Taps that a lane lacks have a weight of 0.
+/// For taps along a row that a `PixelPairer` has prepared. Taps that a lane lacks have a weight of 0.
 template <class Out, int Count, bool Vnni>
 struct FixedSumAlong : FixedPoint<Out, Count, Vnni> {
   using Base = FixedPoint<Out, Count, Vnni>;
@@ -130,25 +138,22 @@ struct FixedSumAlong : FixedPoint<Out, Count, Vnni> {
   using Source = const int32_t*;
   using State = Digits<Count>;
   static constexpr int kStep = kLanes<int32_t>;
-  static constexpr int kMostUnrolled = unrolled_if(Vnni == kIsa.may_have_extras && (Count == 1 || sizeof(Out) == 1) && (Count != 2 || !Vnni));
+  static constexpr int kMostUnrolled =
+      unrolled_if(Vnni == kIsa.may_have_extras && (Count == 1 || sizeof(Out) == 1));
 
   /// The rows end with room for the widest load.
   SW_INLINE static Ints read(Source from, auto /*part*/) { return load(from); }
 
   SW_INLINE void write(Out* to, State sums, auto part) const {
-    Ints value;
-    if constexpr (Count == 3) {
-      value = shift_right(sums.of[0] + ((sums.of[1] + (sums.of[2] >> 8)) >> 8) + this->bias, this->shift);
-    } else {
-      sums.of[0] += this->bias;
-      value = this->rounded(sums);
-    }
+    sums.of[0] += this->bias;
+    Ints value = this->rounded(sums);
     if constexpr (sizeof(Out) == 1) value = clamp(value, Ints{}, splat(255)) ^ this->sign;
     store_narrowed(to, value, part);
   }
 
   SW_INLINE static State weights_from(const void* weights, int64_t at, int64_t digit_stride) {
-    return State::from([&](int d) SW_LAMBDA { return load(static_cast<const int32_t*>(weights) + at + d * digit_stride); });
+    return State::from(
+        [&](int d) SW_LAMBDA { return load(static_cast<const int32_t*>(weights) + at + d * digit_stride); });
   }
   SW_INLINE static State weights(const Chunks& chunks, int64_t /*chunk*/, int64_t entry, int64_t /*tap*/) {
     return weights_from(chunks.weights, entry * kStep, chunks.digit_stride);
@@ -159,56 +164,42 @@ struct FixedSumAlong : FixedPoint<Out, Count, Vnni> {
     return State::from([&](int d) SW_LAMBDA { return select(lanes, x.of[d], Ints{}); });
   }
   SW_INLINE static State term(Ints taps, State weights) {
-    if constexpr (Count == 3) return Base::join({}, taps, weights);
     return State::from([&](int d) SW_LAMBDA { return multiply_pairs(taps, weights.of[d]); });
   }
   SW_INLINE static State merge(State a, State b) {
     return State::from([&](int d) SW_LAMBDA { return a.of[d] + b.of[d]; });
   }
-  SW_INLINE static State join_where(Mask<int32_t> /*lanes*/, State sums, Ints taps, State weights) { return Base::join(sums, taps, weights); }
+  SW_INLINE static State join_where(Mask<int32_t> /*lanes*/, State sums, Ints taps, State weights) {
+    return Base::join(sums, taps, weights);
+  }
 };
 
-/// Rearranges rows so that each 32-bit word holds one channel of two neighbouring pixels, or of four.
-template <int Pixels>
-class PixelPacker {
+/// Rearranges rows so that each 32-bit word holds one channel of an even pixel and of the next.
+class PixelPairer {
  public:
-  using Packed = std::conditional_t<Pixels == 2, int16_t, uint8_t>;
-
-  SW_INLINE explicit PixelPacker(int32_t channels) {
-    // Bytes move only within 16-byte quarters, so words take them there and back.
-    const int32_t group = Pixels * channels, room = Pixels == 2 ? kLanes<Packed> : 16, used = room / group * group;
-    step_ = kLanes<Packed> / room * used;
-    for (int32_t base = 0; base < used; base += group) {
-      for (int32_t i = 0; i < group; ++i) index_[base + i] = static_cast<Packed>(base + i / Pixels + i % Pixels * channels);
-    }
-    if constexpr (Pixels == 4) {
-      const Ints lane = lane_numbers<int32_t>();
-      index_ = shuffle(index_, index_, [](int l) { return l % 16; });
-      spread_ = lane / 4 * (used / 4) + lane % 4;
-      close_up_ = used == 12 ? lane / 3 * 4 + lane % 3 : lane;
+  SW_INLINE explicit PixelPairer(int32_t channels) : step_(kLanes<int16_t> / (2 * channels) * 2 * channels) {
+    for (int32_t base = 0; base < step_; base += 2 * channels) {
+      for (int32_t i = 0; i < 2 * channels; ++i)
+        index_[base + i] = static_cast<int16_t>(base + i / 2 + i % 2 * channels);
     }
   }
 
   /// Writes up to two vectors past the end.
   template <class In>
-  SW_INLINE void operator()(Packed* to, const In* row, int64_t length, int64_t ahead) const {
-    const auto pack = [&](int64_t i, auto part) SW_LAMBDA {
-      if (ahead != 0) prefetch_past<1>(row + i, ahead);
-      if constexpr (Pixels == 2) {
-        store(to + i, permute_shorts(load_shorts(row + i, part) + int16_t{std::is_same_v<In, int8_t> ? 128 : 0}, index_));
-      } else {
-        store(to + i, simd::permute(permute_in_quarters(simd::permute(load(row + i, part), spread_), index_), close_up_));
-      }
+  SW_INLINE void operator()(int16_t* to, const In* row, int64_t length, int64_t ahead) const {
+    const auto pair = [&](int64_t i, auto part) SW_LAMBDA {
+      if (sizeof(In) == 1 && ahead != 0) prefetch_past<1>(row + i, ahead);
+      store(to + i, permute_shorts(load_shorts(row + i, part) + int16_t{std::is_same_v<In, int8_t> ? 128 : 0},
+                                   index_));
     };
     int64_t i = 0;
-    _Pragma("GCC unroll 2") for (; i + kLanes<Packed> <= length; i += step_) pack(i, Whole{});
-    for (; i < length; i += step_) pack(i, lanes_of<Packed>(length - i));
+    _Pragma("GCC unroll 4") for (; i + kLanes<int16_t> <= length; i += step_) pair(i, Whole{});
+    for (; i < length; i += step_) pair(i, lanes_of<int16_t>(length - i));
   }
 
  private:
   int64_t step_;
-  Vec<Packed> index_{};
-  Ints spread_{}, close_up_{};
+  Shorts index_{};
 };
 
 /// Returns body(Out{}, digits, vnni), with the last two as constant expressions.

@@ -12,7 +12,8 @@ inline constexpr std::integral_constant<int, Value> kConstant;
 /// Position 0 of an axis in one plane. It may lie before the source, which starts at the axis' origin.
 template <class R>
 SW_INLINE typename R::Source source_of(const PassArgs& args, int64_t plane, const Taps& taps) {
-  return static_cast<typename R::Source>(args.planes.src) + (plane * args.planes.src_stride - taps.origin * taps.src_stride);
+  return static_cast<typename R::Source>(args.planes.src) +
+         (plane * args.planes.src_stride - taps.origin * taps.src_stride);
 }
 
 template <class R>
@@ -22,6 +23,15 @@ SW_INLINE typename R::Target target_of(const PassArgs& args, int64_t plane) {
 
 SW_INLINE double plane_divisor(const Division& division, int64_t plane) {
   return division.divisor * division.by_plane[plane * division.plane_step];
+}
+
+/// Outputs without taps, as most are in the gradient of a strong shrinking.
+template <class R>
+SW_INLINE void clear_row(typename R::Target dst, int64_t length, int64_t ahead) {
+  for_each_vector<kBytes>(length * static_cast<int64_t>(sizeof *dst), [&](int64_t i, auto part) SW_LAMBDA {
+    if (ahead != 0) prefetch(reinterpret_cast<uint8_t*>(dst) + i + ahead);
+    store(reinterpret_cast<uint8_t*>(dst) + i, Vec<uint8_t>{}, part);
+  });
 }
 
 /// Whether neighbouring outputs often have the very same taps.
@@ -39,7 +49,8 @@ SW_INLINE int64_t end_of_run(const Taps& taps, int64_t o, int64_t end) {
 template <int Most>
 SW_INLINE void unrolled_or_looped(int64_t count, auto&& unrolled, auto&& looped) {
   if constexpr (Most > 0) {
-    if (count >= 1 && count <= Most) [[likely]] return with_constant<Most>(count, unrolled);
+    if (count >= 1 && count <= Most) [[likely]]
+      return with_constant<Most>(count, unrolled);
   }
   looped();
 }

@@ -28,15 +28,15 @@ struct Planes {
   const void* src_labels;
   void* dst_labels;
   int64_t count, src_stride, dst_stride;
-  
 };
 
 /// One axis, an output at a time: output o reads count[o] taps from position first[o] on.
 struct Taps {
   int64_t outputs;
   const int32_t *first, *count;
-  /// The largest count.
+  /// The largest count, and whether it is that of nearly all outputs.
   int64_t most;
+  bool are_mostly_full;
   /// The position at which the source starts.
   int64_t origin;
   int64_t src_stride, tap_stride, dst_stride;
@@ -93,7 +93,6 @@ struct Prefetch {
   int64_t src, dst;
   /// How many of an output's last taps no output before it has read; 0 if both distances are.
   int64_t fresh_taps;
- 
 };
 
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
@@ -126,6 +125,7 @@ enum class KernelId {
   dot = 9,
   shuffle = 10,
   scatter = 11,
+  across_rows = 12,
 };
 
 /// Which instance of a kernel is wanted.
@@ -137,7 +137,7 @@ struct Signature {
   /// Of the labels that it reads, if any.
   data_type labels{};
   bool is_weighted = false;
-  /// Fixed-point weights have one or two 16-bit digits, or three of 8 bits.
+  /// Fixed-point weights have one or two 16-bit digits, or for `across_rows` three of 8 bits.
   int digits = 1;
   bool vnni = false;
 };
@@ -151,9 +151,10 @@ struct KernelFinder {
 
 SW_DECLARE_KERNELS(KernelFinder, across_kernels)
 SW_DECLARE_KERNELS(KernelFinder, along_kernels)
+SW_DECLARE_KERNELS(KernelFinder, across_rows_kernels)
 
-/// `rows` reads at most this many rows at once, and keeps the sums of this many bytes in between.
-inline constexpr int64_t kMostStreams = 8, kPartialSumBytes = 16 << 10;
+/// Past so many taps, `rows` goes through them in blocks, and keeps the sums of so many bytes in between.
+inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes = 16 << 10;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.
 inline constexpr int kPlanesAtOnce = 4;
 /// Kernels across channels work on this many vectors at once, enough to hide the latency of an addition.

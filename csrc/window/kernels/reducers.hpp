@@ -25,7 +25,10 @@ struct Defaults {
 
   /// A weight as a vector, and one for a tap of a chunk. `entry` counts the taps of all chunks.
   SW_INLINE static Ints weight(const Taps& /*taps*/, int64_t /*number*/) { return Ints{}; }
-  SW_INLINE static Ints weights(const Chunks& /*chunks*/, int64_t /*chunk*/, int64_t /*entry*/, int64_t /*tap*/) { return Ints{}; }
+  SW_INLINE static Ints weights(const Chunks& /*chunks*/, int64_t /*chunk*/, int64_t /*entry*/,
+                                int64_t /*tap*/) {
+    return Ints{};
+  }
   /// The weight of a tap, from those along two axes.
   SW_INLINE static auto combine(auto a, auto b) { return a + b; }
 };
@@ -54,7 +57,9 @@ struct Sum : Reducer<In, T, Out> {
   using V = Vec<T>;
   static constexpr bool kMayBeEmpty = true, kWeighs = Weighs, kDivides = Divides;
 
-  SW_INLINE static V weight(const Taps& taps, int64_t number) { return splat(static_cast<const T*>(taps.weights)[number]); }
+  SW_INLINE static V weight(const Taps& taps, int64_t number) {
+    return splat(static_cast<const T*>(taps.weights)[number]);
+  }
   SW_INLINE static V weights(const Chunks& chunks, int64_t /*chunk*/, int64_t entry, int64_t /*tap*/) {
     return load(static_cast<const T*>(chunks.weights) + entry * (Divides ? chunks.weight_step : kLanes<T>));
   }
@@ -68,7 +73,9 @@ struct Sum : Reducer<In, T, Out> {
     // f64 also stands in for fixed point, so an ISA with FMA must not round it differently.
     return Weighs && std::is_same_v<T, float> ? fma(x, weight, sum) : sum + term(x, weight);
   }
-  SW_INLINE static V join_where(Mask<T> lanes, V sum, V x, V weight) { return join(sum, only(lanes, x), weight); }
+  SW_INLINE static V join_where(Mask<T> lanes, V sum, V x, V weight) {
+    return join(sum, only(lanes, x), weight);
+  }
   SW_INLINE static V join_from(auto lanes, V sum, const T* from, V weight) {
     return Weighs ? join(sum, load_or(from, lanes, V{}), weight) : add_from(lanes, sum, from);
   }
@@ -90,8 +97,12 @@ struct Max : Reducer<In, T, Out> {
   SW_INLINE static V term(V x, Ints /*weight*/) { return x; }
   SW_INLINE static V merge(V a, V b) { return max_keeping_nan(a, b); }
   SW_INLINE static V join(V best, V x, Ints /*weight*/) { return merge(best, x); }
-  SW_INLINE static V join_where(Mask<T> lanes, V best, V x, Ints /*weight*/) { return max_keeping_nan(best, x, lanes); }
-  SW_INLINE static V join_from(auto lanes, V best, const T* from, Ints /*weight*/) { return max_from(lanes, best, from); }
+  SW_INLINE static V join_where(Mask<T> lanes, V best, V x, Ints /*weight*/) {
+    return max_keeping_nan(best, x, lanes);
+  }
+  SW_INLINE static V join_from(auto lanes, V best, const T* from, Ints /*weight*/) {
+    return max_from(lanes, best, from);
+  }
 };
 
 template <class T>
@@ -121,7 +132,9 @@ struct Labelling : Reducer<T, T, T> {
   static constexpr bool kSeparable = false;
 
   SW_INLINE explicit Labelling(const PassArgs& args)
-      : Reducer<T, T, T>(args), src(static_cast<const T*>(args.planes.src)), src_labels(static_cast<const Stored*>(args.planes.src_labels)) {}
+      : Reducer<T, T, T>(args),
+        src(static_cast<const T*>(args.planes.src)),
+        src_labels(static_cast<const Stored*>(args.planes.src_labels)) {}
 
   SW_INLINE Labelled<T> read(const T* from, auto part) const {
     if constexpr (std::is_void_v<Stored>) {
@@ -131,9 +144,12 @@ struct Labelling : Reducer<T, T, T> {
     }
   }
 
-  SW_INLINE static Labels weight(const Taps& /*taps*/, int64_t number) { return splat(static_cast<Label>(number)); }
+  SW_INLINE static Labels weight(const Taps& /*taps*/, int64_t number) {
+    return splat(static_cast<Label>(number));
+  }
   SW_INLINE static Labels weights(const Chunks& chunks, int64_t chunk, int64_t /*entry*/, int64_t tap) {
-    return load(static_cast<const Label*>(chunks.weights) + chunk * kLanes<T>) + static_cast<Label>(tap * chunks.weight_step);
+    return load(static_cast<const Label*>(chunks.weights) + chunk * kLanes<T>) +
+           static_cast<Label>(tap * chunks.weight_step);
   }
 
   const T* src;
@@ -147,30 +163,39 @@ struct ArgMax : Labelling<T, Stored> {
   using typename Labelling<T, Stored>::Labels;
   using typename Labelling<T, Stored>::Label;
   static constexpr bool kRecords = true;
-  static constexpr int kGroup = kRegisters / 8, kMostUnrolled = 0;
+  static constexpr int kGroup = kRegisters / 8,
+                       kMostUnrolled = min(unrolled_if(sizeof(T) == 4 && std::is_void_v<Stored>), 3);
 
   SW_INLINE explicit ArgMax(const PassArgs& args)
-      : Labelling<T, Stored>(args), dst(static_cast<T*>(args.planes.dst)), dst_labels(args.planes.dst_labels), label_type(args.label_type) {}
+      : Labelling<T, Stored>(args),
+        dst(static_cast<T*>(args.planes.dst)),
+        dst_labels(args.planes.dst_labels),
+        label_type(args.label_type) {}
 
   SW_INLINE void write(T* to, State best, auto part) const {
     store(to, best.value, part);
     if (sizeof(T) == 8 || label_type == data_type::s64) {
       store_as<Label>(static_cast<int64_t*>(dst_labels) + (to - dst), best.label, part);
     } else if constexpr (sizeof(T) == 4) {
-      if (label_type == data_type::u8) return store_narrowed(static_cast<uint8_t*>(dst_labels) + (to - dst), best.label, part);
+      if (label_type == data_type::u8)
+        return store_narrowed(static_cast<uint8_t*>(dst_labels) + (to - dst), best.label, part);
       store(static_cast<int32_t*>(dst_labels) + (to - dst), best.label, part);
     }
   }
 
   SW_INLINE static State identity() { return {Max<T, T, T>::identity(), Labels{}}; }
-  SW_INLINE static State only(Mask<T> lanes, State x) { return {Max<T, T, T>::only(lanes, x.value), x.label}; }
+  SW_INLINE static State only(Mask<T> lanes, State x) {
+    return {Max<T, T, T>::only(lanes, x.value), x.label};
+  }
   SW_INLINE static State term(State x, Labels label) { return {x.value, x.label + label}; }
   SW_INLINE static State merge(State a, State b) {
     const Mask<T> wins = greater_or_nan(b.value, a.value);
     return {select(wins, b.value, a.value), select(wins, b.label, a.label)};
   }
   SW_INLINE static State join(State best, State x, Labels label) { return merge(best, term(x, label)); }
-  SW_INLINE static State join_where(Mask<T> lanes, State best, State x, Labels label) { return join(best, only(lanes, x), label); }
+  SW_INLINE static State join_where(Mask<T> lanes, State best, State x, Labels label) {
+    return join(best, only(lanes, x), label);
+  }
 
   /// A merge of two states whose taps are interleaved, so that only their labels tell which is first.
   SW_INLINE static State merge_interleaved(State a, State b) {
@@ -191,13 +216,19 @@ struct ArgMaxGradient : Labelling<T, Stored> {
   using typename Labelling<T, Stored>::Labels;
   using V = Vec<T>;
   static constexpr bool kMayBeEmpty = true;
-  static constexpr int kMostUnrolled = unrolled_if(sizeof(T) == 4) / 2;
+  static constexpr int kMostUnrolled = min(unrolled_if(sizeof(T) == 4), sizeof(Stored) == 1 ? 3 : 2);
 
   SW_INLINE static V identity() { return V{}; }
-  SW_INLINE static Labelled<T> only(Mask<T> lanes, Labelled<T> x) { return {select(lanes, x.value, V{}), x.label}; }
+  SW_INLINE static Labelled<T> only(Mask<T> lanes, Labelled<T> x) {
+    return {select(lanes, x.value, V{}), x.label};
+  }
   SW_INLINE static V term(Labelled<T> x, Labels label) { return x.label == label ? x.value : V{}; }
-  SW_INLINE static V join(V sum, Labelled<T> x, Labels label) { return x.label == label ? sum + x.value : sum; }
-  SW_INLINE static V join_where(Mask<T> lanes, V sum, Labelled<T> x, Labels label) { return join(sum, only(lanes, x), label); }
+  SW_INLINE static V join(V sum, Labelled<T> x, Labels label) {
+    return x.label == label ? sum + x.value : sum;
+  }
+  SW_INLINE static V join_where(Mask<T> lanes, V sum, Labelled<T> x, Labels label) {
+    return join(sum, only(lanes, x), label);
+  }
 };
 
 template <class T>
