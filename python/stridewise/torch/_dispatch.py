@@ -7,6 +7,7 @@ PyTorch's own operators and stay PyTorch's own code.
 import threading
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import torch
@@ -14,7 +15,7 @@ from torch import Tensor
 
 from stridewise import _core
 from stridewise._errors import error
-from stridewise.torch import _convolution, _pooling, _upsampling
+from stridewise.torch import _convolution, _lenient, _pooling, _upsampling
 from stridewise.torch._packing import forget_packed_weights
 from stridewise.torch._tensors import Kernel
 
@@ -29,6 +30,7 @@ KERNELS = {
 SUPPORTED = hasattr(torch.library, "get_kernel")
 _MOST_THREADS = 1024
 _MARK = "stridewise"
+_REFUSALS = RuntimeError, TypeError, ValueError
 
 
 class _Thread(threading.local):
@@ -160,10 +162,26 @@ def on_our_kernels(
     return result
 
 
-def call(function: Callable[..., Result], x: Any, *arguments: Any, drops_indices: bool = False) -> Result:
-    """As `on_our_kernels`, also under `torch.compile`. An exported program has only PyTorch's operators."""
+def call(
+    function: Callable[..., Result],
+    x: Any,
+    *arguments: Any,
+    drops_indices: bool = False,
+    layer: torch.nn.Module | None = None,
+) -> Result:
+    """As `on_our_kernels`, also under `torch.compile`. An exported program has only PyTorch's operators.
+
+    `function` is one of `torch.nn.functional`, or the forward pass of `layer`.
+    """
     if not torch.compiler.is_dynamo_compiling():
-        return on_our_kernels(function, x, *arguments, drops_indices=drops_indices)
+        try:
+            return on_our_kernels(function, x, *arguments, drops_indices=drops_indices)
+        except _REFUSALS:
+            if isinstance(x, Tensor) and x.is_cpu and x.is_floating_point():
+                with suppress(*_REFUSALS):  # If the rewritten call fails too, the error is PyTorch's.
+                    rewritten: Callable[..., Result] = _lenient.rewriting(layer or function)
+                    return on_our_kernels(rewritten, x, *arguments)
+            raise
     # In PyTorch 2.9, Dynamo takes `is_exporting()` to be true even when it only compiles.
     if not SUPPORTED or torch.compiler._is_exporting_flag:
         return function(x, *arguments)

@@ -20,10 +20,10 @@ class _Packed(dict[bytes, Any]):
 def _subclass(base: Any) -> type:
     def forward(self: nn.Module, input: Tensor) -> Any:
         drops_indices = not getattr(self, "return_indices", True)
-        return call(lambda x: base.forward(self, x), input, drops_indices=drops_indices)
+        return call(lambda x: base.forward(self, x), input, drops_indices=drops_indices, layer=self)
 
     def transposed(self: nn.Module, input: Tensor, output_size: list[int] | None = None) -> Any:
-        return call(lambda x: base.forward(self, x, output_size), input)
+        return call(lambda x, size: base.forward(self, x, size), input, output_size, layer=self)
 
     method = transposed if base.__name__.startswith("ConvTranspose") else forward
     return type(base.__name__, (base,), {"forward": method, "__module__": __name__})
