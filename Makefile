@@ -62,7 +62,8 @@ wheel: $(TOOLS)
 check-wheel: wheel
 	$(BIN)/python -m pytest -n auto -m 'wheel and not slow'
 
-# The function tests on the oldest Python and packages that pyproject.toml allows. PyTorch takes about 5 GB.
+# The function tests and the fallback to PyTorch's kernels, on the oldest Python and packages that pyproject.toml allows.
+# PyTorch takes about 5 GB.
 check-floors: export PATH := $(FLOOR_BIN):$(PATH)
 check-floors:
 	$(FLOOR_PYTHON) tools/floors.py > /dev/null
@@ -71,7 +72,7 @@ check-floors:
 	$(FLOOR_BIN)/python -m pip install --quiet $(BUILD_TOOLS)
 	$(FLOOR_BIN)/python -m pip install --quiet --no-build-isolation --config-settings build-dir=build/floors-cmake \
 	  --requirement build/floors/requirements.txt '.[test]'
-	$(FLOOR_BIN)/python -m pytest tests/functions $(ARGS)
+	$(FLOOR_BIN)/python -m pytest tests/functions tests/frameworks/test_torch_older.py $(ARGS)
 
 # The Clang trees of tests/native.
 build/address build/thread: $(TOOLS) FORCE
