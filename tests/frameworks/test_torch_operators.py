@@ -1,6 +1,7 @@
 """Every operator that we serve, on the samples and with the checks that PyTorch tests its own with."""
 
 import pytest
+from hypothesis import settings
 
 torch = pytest.importorskip("torch", minversion="2.9")
 
@@ -12,6 +13,9 @@ from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 import stridewise.torch as ours  # noqa: E402
 from stridewise.torch import _compile, _dispatch, _upsampling  # noqa: E402
 from support.pytorch import assert_same, channels_last, counting, with_gradients  # noqa: E402
+
+# PyTorch's test helpers load a profile of their own, which every test collected later would get.
+settings.load_profile("stridewise")
 
 _FAMILIES = "conv", "max_pool", "avg_pool", "adaptive_", "interpolate", "upsample", "_upsample"
 INFOS = [info for info in op_db if info.name.removeprefix("nn.functional.").startswith(_FAMILIES)]
