@@ -42,8 +42,11 @@ def capped_at(name):
 
 @pytest.fixture(params=["portable", "avx2", "avx512"])
 def isa(request):
-    """Runs a test once for each instruction set."""
-    yield from capped_at(request.param)
+    """Runs a test once for each instruction set, with as much of AVX-512 as the CPU has."""
+    import stridewise as sw
+
+    has_only_base = request.param == "avx512" and "avx512" not in sw.supported_isas()
+    yield from capped_at("avx512_base" if has_only_base else request.param)
 
 
 @pytest.fixture(params=["portable", "avx2", "avx512_base", "avx512"])

@@ -37,7 +37,7 @@ expected, cpu = sw.avg_pool(small, 3), dnnl.engine(dnnl.engine.kind.cpu, 0)
 resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") + (100 << 20), -1))
 for call in (
     lambda: dnnl.memory(dnnl.memory.desc([1 << 30], dnnl.memory.data_type.f32, [1]), cpu),
-    lambda: sw.resize(x, 50_000_000, method="lanczos"),  # Its tables.
+    lambda: sw.resize(x, 90_000_001, method="lanczos"),  # Its tables, beside its result.
     lambda: sw.resize(small, 9000),  # Its result.
     lambda: sw.conv(small, np.ones((8, 8, 2, 2), np.float32), padding=1 << 20),
 ):
@@ -66,3 +66,27 @@ worker = threading.Thread(target=lambda: print(extra_bytes(lambda: call(x, out=o
 worker.start()
 """
     assert int(script_output(PRELUDE + code, STRIDEWISE_NUM_THREADS=1)) < 8 << 20
+
+
+@pytest.mark.parametrize("order", ["(0, 1, 2, 3)", "(0, 3, 1, 2)"], ids=["channels_first", "channels_last"])
+def test_the_mean_colour_of_a_72_mb_picture_needs_under_8_mib(order):
+    code = f"""
+x = np.full(np.take((1, 3, 4000, 6000), np.argsort({order})), 7, np.uint8).transpose({order})
+means = []
+print(extra_bytes(lambda: means.append(sw.avg_pool(x, (4000, 6000)))))
+assert means[0].ravel().tolist() == [7, 7, 7]
+"""
+    assert int(script_output(PRELUDE + code, STRIDEWISE_NUM_THREADS=1)) < 8 << 20
+
+
+# An axis with no period keeps up to 32 MiB of its tables.
+@pytest.mark.parametrize(
+    ("size", "mebibytes"), [(15_000_000, 8), (15_000_017, 48)], ids=["period", "no_period"]
+)
+def test_the_tables_and_scratch_for_ten_million_samples_are_bounded(size, mebibytes):
+    code = f"""
+x, out = np.ones(10_000_000, np.float32), np.full({size}, 2, np.float32)
+print(extra_bytes(lambda: sw.resize(x, {size}, method="linear", out=out)))
+assert 0.999 < out.min() <= out.max() < 1.001
+"""
+    assert int(script_output(PRELUDE + code, STRIDEWISE_NUM_THREADS=1)) < mebibytes << 20

@@ -34,7 +34,8 @@ def python(*arguments, **options):
 
 def script_output(code, **variables):
     """What `code` prints in a new interpreter that can import `support`."""
-    return output_of(sys.executable, "-c", code, PYTHONPATH=ROOT / "tests", **variables).strip()
+    path = os.pathsep.join(filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")]))
+    return output_of(sys.executable, "-c", code, PYTHONPATH=path, **variables).strip()
 
 
 def linking(library):

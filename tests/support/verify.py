@@ -2,9 +2,10 @@
 are here.
 
 `every_plan=True` checks each candidate plan. `threads=True` also demands the same bits on 1, 2 and 3 threads,
-and from a cache blob.
+and from a cache blob. `sweep` takes a `support.sweep.Sweep`, which goes through instruction sets as well.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -22,10 +23,12 @@ POST_OP_GAIN = 4
 RUN_ONLY = {"layout", "weights_layout", "dtype", "algorithm", "record", "with_bias"}
 
 
-def _verify(name, compare, *arrays, every_plan=False, threads=False, guard=None, **options):
+def _verify(name, compare, *arrays, every_plan=False, threads=False, guard=None, sweep=None, **options):
     expected = getattr(reference, name)(*arrays, **{k: v for k, v in options.items() if k not in RUN_ONLY})
-    job = getattr(run, name).job(*arrays, **options)
-    if every_plan:
+    job = getattr(run, name).job(*(sweep.repeated(arrays) if sweep else arrays), **options)
+    if sweep:
+        sweep.check(job, lambda actual: compare(actual, expected))
+    elif every_plan:
         job.check_every_plan(lambda actual: compare(actual, expected), guard)
     else:
         compare(job.reproducible_result() if threads else job.run(guard=guard), expected)
@@ -66,15 +69,15 @@ def resample_gradient(x, gradient, method="linear", **options):
 
 
 def pool(x, method, kernel=None, **options):
+    geometry = {
+        k: v for k, v in options.items() if k in ("size", "stride", "padding", "dilation", "ceil_mode")
+    }
+    max_places = functools.cache(lambda: reference.max_places(x, kernel, **geometry))
+
     def compare(actual, expected):
         if options.get("record"):
             actual, places = actual
-            geometry = {
-                k: v
-                for k, v in options.items()
-                if k in ("size", "stride", "padding", "dilation", "ceil_mode")
-            }
-            taps, indices = reference.max_places(x, kernel, **geometry)
+            taps, indices = max_places()
             assert_close(places, indices if options["record"] == "indices" or kernel is None else taps)
         exact = actual.dtype == x.dtype if method == "max" else is_integer(x) and is_integer(actual)
         if exact and not options.get("post_ops"):

@@ -1,0 +1,161 @@
+"""The depthwise kernels that keep a window's inputs in registers as it rolls along an axis."""
+
+import numpy as np
+import pytest
+
+from support import verify
+from support.attributes import Eltwise, Quantization, Sum
+from support.problems import PADDING_MODES, Convolution
+from support.sweep import Sweep, every_plan, every_schedule, instruction_sets
+from support.values import noise
+
+# They load their edges under masks, which the portable kernels lack.
+WIDE = ["avx512_base", "avx512"]
+MASKED = ["avx2", *WIDE]
+pytestmark = pytest.mark.skipif("avx2" not in instruction_sets(), reason="this CPU lacks avx2")
+
+# A layout and a number of channels for each scheme.
+SCHEMES = {
+    "depthwise": ("channels_last", 37),
+    "planar": ("channels_first", 5),
+    "interleaved": ("channels_last", 3),
+}
+every_scheme = pytest.mark.parametrize("scheme", SCHEMES)
+every_type = pytest.mark.parametrize("dtype", ["f32", "bf16", "f16", "u8"])
+
+GEOMETRIES = {
+    "same": {"padding": 1},
+    "valid": {},
+    "uneven": {"padding": [(0, 2), (2, 0)]},
+    "wider_than_the_kernel": {"padding": [(5, 4), (4, 20)]},
+    "strided": {"stride": 2, "padding": 1},
+    "strided_and_wider_than_the_kernel": {"stride": 2, "padding": [(4, 7), (5, 6)]},
+    "dilated": {"dilation": 2, "padding": 2},
+    "unevenly_dilated": {"dilation": [3, 2], "padding": [(7, 1), (1, 5)]},
+}
+
+
+def rolling(plans=every_schedule, **options):
+    return Sweep(lambda desc: (p for p in plans(desc) if "_rolling" in p.impl_info_str()), **options)
+
+
+def layer(scheme, sizes=(13, 37), *, kernel=3, multiplier=1, batch=2, **geometry):
+    channels = SCHEMES[scheme][1]
+    if scheme == "interleaved" and "stride" in geometry:
+        geometry["stride"] = [geometry["stride"], 1]  # Its lanes lie along a dense row.
+    weights = (channels * multiplier, 1, kernel, kernel)
+    return Convolution((batch, channels, *sizes), weights, {"groups": channels, **geometry})
+
+
+def check(scheme, problem, dtype="f32", *, plans=every_schedule, on=MASKED, **options):
+    sweep = rolling(plans, extras=dtype == "u8")
+    if dtype == "u8":
+        # Powers of two and a whole bias leave nothing to round but the result.
+        x, weights, bias = problem.forward("u8", "f32", "s8")
+        arrays = x, weights, np.rint(20 * bias)
+        options = {"exact": True, "quantization": Quantization(src_scale=2.0**-8)} | options
+    else:
+        arrays = problem.forward(dtype)
+    verify.convolve(*arrays, layout=SCHEMES[scheme][0], sweep=sweep, **problem.options, **options)
+    has_quads = dtype == "u8" and scheme == "depthwise"
+    sweep.assert_ran({f"{scheme}_rolling"}, on=set(on) - {"avx512"} if has_quads else on)
+    if has_quads:
+        sweep.assert_ran({"depthwise_rolling_vnni"}, on=["avx512"])
+
+
+@every_scheme
+@every_type
+@pytest.mark.parametrize("geometry", GEOMETRIES)
+def test_strides_dilations_and_paddings(geometry, dtype, scheme):
+    check(scheme, layer(scheme, **GEOMETRIES[geometry]), dtype)
+
+
+@every_scheme
+@pytest.mark.parametrize("dtype", ["f32", "u8"])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_pictures_smaller_than_a_vector_or_the_kernel(stride, dtype, scheme):
+    for sizes in (3, 2), (4, 1), (3, 3), (5, 4), (6, 16), (3, 17):
+        check(scheme, layer(scheme, sizes, stride=stride, padding=1), dtype)
+
+
+@every_scheme
+@pytest.mark.parametrize("dtype", ["f32", "u8"])
+@pytest.mark.parametrize("mode", PADDING_MODES)
+def test_padding_modes(mode, dtype, scheme):
+    for geometry in {"padding": 1}, {"padding": [(4, 1), (2, 5)], "stride": 2}:
+        check(scheme, layer(scheme, padding_mode=mode, **geometry), dtype)
+
+
+@pytest.mark.parametrize("scheme", ["planar", "interleaved"])
+@pytest.mark.parametrize(("kernel", "stride"), [(5, 1), (5, 2), (7, 1)])
+def test_larger_kernels_roll_where_there_are_32_registers(kernel, stride, scheme):
+    for padding in 0, kernel // 2, kernel + 1:
+        check(scheme, layer(scheme, kernel=kernel, stride=stride, padding=padding), on=WIDE)
+
+
+@every_type
+@pytest.mark.parametrize("multiplier", [2, 3])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_planes_with_a_channel_multiplier(stride, multiplier, dtype):
+    check("planar", layer("planar", multiplier=multiplier, stride=stride, padding=1), dtype)
+
+
+@every_scheme
+@every_type
+@pytest.mark.parametrize("geometry", ["same", "strided", "dilated"])
+@pytest.mark.parametrize("chain", ["relu", "clamp", "clip", "residual", "residual_relu"])
+def test_fused_residuals_and_clamps(chain, geometry, dtype, scheme):
+    problem = layer(scheme, (7, 21), **GEOMETRIES[geometry])
+    low, high = (10, 90) if dtype == "u8" else (-0.5, 1.5)
+    links = {
+        "relu": Eltwise("relu"),
+        "clamp": Eltwise("clamp", low, high),
+        "clip": Eltwise("clip", low, high),
+        "residual": Sum(noise(problem.output_shape, dtype, 4)),
+    }
+    check(scheme, problem, dtype, post_ops=[links[name] for name in chain.split("_")])
+
+
+@every_scheme
+@pytest.mark.parametrize("result", ["u8", "s32", "f32"])
+def test_bytes_with_zero_points(result, scheme):
+    quantization = Quantization(src_scale=2.0**-8, src_zero_point=131, dst_zero_point=100)
+    problem = layer(scheme, padding=2)
+    sweep = rolling(extras=True)
+    options = {"dtype": result, "quantization": quantization, "layout": SCHEMES[scheme][0], **problem.options}
+    verify.convolve(*problem.forward("u8", None, "s8"), exact=True, sweep=sweep, **options)
+    sweep.assert_ran({f"{scheme}_rolling"}, on=["avx2", "avx512_base"])
+
+
+@every_scheme
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+@pytest.mark.parametrize("geometry", ["same", "valid", "uneven", "wider_than_the_kernel", "dilated"])
+def test_backward_data(geometry, dtype, scheme):
+    problem, sweep = layer(scheme, **GEOMETRIES[geometry]), rolling()
+    verify.source_gradient(
+        *problem.backward(dtype), layout=SCHEMES[scheme][0], sweep=sweep, **problem.options
+    )
+    sweep.assert_ran({f"{scheme}_rolling"}, on=MASKED)
+
+
+@pytest.mark.parametrize("scheme", ["depthwise", "planar"])
+@pytest.mark.parametrize("kernel", [5, 6])
+def test_backward_data_rolls_in_the_phases_of_a_stride_that_have_three_taps(kernel, scheme):
+    problem, sweep = layer(scheme, kernel=kernel, stride=2, padding=2), rolling()
+    verify.source_gradient(*problem.backward(), layout=SCHEMES[scheme][0], sweep=sweep, **problem.options)
+    sweep.assert_ran({f"{scheme}_rolling"}, on=MASKED)
+
+
+@every_scheme
+@pytest.mark.parametrize("dtype", ["f32", "u8"])
+@pytest.mark.parametrize("geometry", ["same", "strided", "dilated"])
+def test_jobs_of_every_size(geometry, dtype, scheme):
+    sizes = (41, 70) if scheme == "depthwise" else (131, 150)
+    check(scheme, layer(scheme, sizes, batch=1, **GEOMETRIES[geometry]), dtype, plans=every_plan)
+
+
+@every_scheme
+def test_a_result_above_6_mib_which_is_prefetched(scheme):
+    problem = layer(scheme, (201, 215) if scheme == "depthwise" else (701, 751), batch=1, padding=1)
+    assert np.prod(problem.output_shape) * 4 > 6 << 20
+    check(scheme, problem)

@@ -1,0 +1,178 @@
+"""Bytes resize to the same bytes under every plan and instruction set: ours, or Pillow's."""
+
+import numpy as np
+import pytest
+
+from support import run, verify
+from support.attributes import Binary, Eltwise, Sum
+from support.checks import assert_same_bits
+from support.reference.resampling import axis_matrix
+from support.sweep import PERMUTES, SHUFFLES, Sweep, every_kernel, every_plan, every_schedule
+from support.tensors import DENSE_LAYOUTS
+from support.values import noise
+
+FIRST, LAST = DENSE_LAYOUTS
+
+
+def alike(plans=every_schedule, **options):
+    return Sweep(plans, extras=True, same_bits=True, **options)
+
+
+@pytest.mark.parametrize(("source", "result"), [("u8", "u8"), ("s8", "s8"), ("u8", "s8"), ("s8", "u8")])
+@pytest.mark.parametrize(
+    ("shape", "size", "method"),
+    [
+        pytest.param((1, 2, 17, 70), [25, 22], "cubic", id="2d"),
+        pytest.param((1, 2, 7, 9, 40), [10, 5, 13], "lanczos", id="3d"),
+        pytest.param((1, 2, 30, 9, 40), [4, 12, 61], "cubic", id="3d_over_12_taps"),
+        pytest.param((1, 2, 90, 200), [7, 11], "lanczos", id="over_32_taps"),
+        pytest.param((1, 2, 5, 2000), [3, 4], "linear", id="1000_taps"),
+        pytest.param((1, 2, 6, 2400), [4, 4], "linear", id="over_1024_taps_in_a_row"),
+        pytest.param((1, 2, 2400, 6), [2, 3], "area", id="over_1024_rows"),
+    ],
+)
+def test_every_plan_gives_the_same_bytes(shape, size, method, source, result):
+    sweep, options = alike(), {} if method == "area" else {"antialias": True}
+    for layout in DENSE_LAYOUTS:
+        verify.resample(
+            noise(shape, source), size, method, dtype=result, layout=layout, sweep=sweep, **options
+        )
+    sweep.assert_ran({"rows"})
+
+
+@pytest.mark.parametrize("chain", ["relu", "linear", "sum", "per_channel"])
+@pytest.mark.parametrize(("size", "method"), [([30, 75], "linear"), ([6, 15], "area"), ([11, 19], "cubic")])
+def test_every_plan_gives_the_same_bytes_after_post_ops(size, method, chain):
+    post_ops = {
+        "relu": [Eltwise("relu")],
+        "linear": [Eltwise("linear", 0.7, 2.1)],
+        "sum": [Sum(noise((1, 3, *size), "s8", 1), 0.5)],
+        "per_channel": [
+            Binary("mul", np.float32([0.3, 1, 1.7]).reshape(1, 3, 1, 1)),
+            Eltwise("clip", -90, 90),
+        ],
+    }[chain]
+    sweep = alike()
+    for layout in DENSE_LAYOUTS:
+        verify.resample(
+            noise((1, 3, 18, 30), "s8"), size, method, post_ops=post_ops, layout=layout, sweep=sweep
+        )
+    sweep.assert_ran({"rows", *PERMUTES})
+
+
+@pytest.mark.parametrize(
+    ("sizes", "size", "method", "options"),
+    [
+        ((24, 30), [12, 5], "area", {}),
+        ((6, 4800), [2, 4], "area", {}),
+        ((4800, 6), [4, 2], "area", {}),
+        ((24, 60), [8, 10], "cubic", {"cubic_a": -1.3}),
+        ((24, 60), [8, 10], "linear", {"antialias": True, "post_ops": [Eltwise("relu")]}),
+    ],
+    ids=["fixed_point", "over_1024_taps_in_a_row", "over_1024_rows", "sharp_cubic", "post_op"],
+)
+def test_every_plan_rounds_a_tie_the_same_way(sizes, size, method, options):
+    # Stripes of n and n + 1 put the exact results half-way, where the last bit of a sum decides.
+    stripes = np.indices(sizes)[np.argmax(sizes)] % 2
+    x = (np.arange(0, 255, 11).reshape(1, -1, 1, 1) + stripes).astype(np.uint8)
+    sweep = alike()
+    for layout in DENSE_LAYOUTS:
+        verify.resample(x, size, method, layout=layout, sweep=sweep, **options)
+    sweep.assert_ran({"rows"})
+
+
+def worst_patterns(sizes, outputs, method, options):
+    """Black and white planes: those that overshoot most, those that add up the errors of 14-bit weights,
+    checkerboards and noise.
+    """
+    signs = []
+    for inputs, count in zip(sizes, outputs, strict=True):
+        weights = axis_matrix(inputs, count, method, **options)[[0, count // 2, count // 2 - 1]] * 2**14
+        errors = np.rint(weights) - weights, np.diff(np.rint(weights.cumsum(1)), prepend=0) - weights
+        stripes = [np.arange(inputs) // width % 2 for width in (1, 2, 3)]
+        signs.append(np.where(np.vstack([weights, *errors, *stripes]) > 0, 1, -1))
+    planes = signs[0]
+    for axis in signs[1:]:
+        planes = np.einsum("p...,pi->p...i", planes, axis)
+    planes = np.concatenate([planes, -planes, noise((4, *sizes))])
+    return np.where(planes > 0, 255, 0).astype(np.uint8)[None]
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("linear", {}), ("cubic", {}), ("cubic", {"cubic_a": -1.0}), ("lanczos", {})],
+    ids=["linear", "cubic", "sharpest_cubic", "lanczos"],
+)
+@pytest.mark.parametrize(
+    ("sizes", "outputs"),
+    [
+        ([9, 11], [23, 31]),
+        ([53, 58], [10, 11]),
+        ([63, 71], [8, 9]),
+        ([79, 95], [5, 6]),
+        ([13, 15, 17], [7, 8, 9]),
+        ([17, 20, 23], [6, 7, 8]),
+        ([7, 1021], [9, 6]),
+    ],
+    ids=str,
+)
+def test_black_and_white_patterns_are_within_one(sizes, outputs, method, options):
+    options = options | {"antialias": True}
+    sweep = alike(every_kernel)
+    verify.resample(worst_patterns(sizes, outputs, method, options), outputs, method, sweep=sweep, **options)
+    sweep.assert_ran({"rows"})
+
+
+def pillows(x, size, method):
+    pytest.importorskip("PIL", minversion="13")
+    from PIL import Image
+
+    name = {"linear": "BILINEAR", "cubic": "BICUBIC", "area": "BOX"}.get(method, method.upper())
+    planes = [Image.fromarray(plane).resize(size[::-1], Image.Resampling[name]) for plane in x[0]]
+    return np.stack(planes)[None]
+
+
+def check_against_pillow(sweep, x, size, method, layout):
+    expected = pillows(x, size, method)
+    job = run.resample.job(*sweep.repeated([x]), size, method, match="pillow", layout=layout)
+    sweep.check(job, lambda actual: assert_same_bits(actual, expected))
+
+
+@pytest.mark.parametrize(("channels", "layout"), [(1, FIRST), (5, FIRST), (2, LAST), (3, LAST), (4, LAST)])
+def test_every_plan_gives_pillows_bytes(channels, layout):
+    sweep = alike(every_plan)
+    for sizes, size, method in [
+        ((37, 150), [20, 33], "lanczos"),
+        ((90, 70), [9, 101], "cubic"),
+        ((17, 21), [40, 67], "linear"),
+        ((3, 2), [2, 3], "cubic"),
+        ((130, 260), [50, 97], "area"),
+        ((5, 2400), [3, 4], "linear"),
+    ]:
+        check_against_pillow(sweep, noise((1, channels, *sizes), "u8"), size, method, layout)
+    sweep.assert_ran({"rows", *PERMUTES})
+    sweep.assert_ran({"dot", "across_rows"}, on=["avx512"])
+
+
+def test_pictures_that_are_prefetched_have_pillows_bytes():
+    sweep = alike(every_kernel, copies=3)
+    check_against_pillow(sweep, noise((1, 3, 900, 1301), "u8"), [290, 401], "cubic", LAST)
+    sweep.assert_ran({"rows", *PERMUTES})
+    sweep.assert_ran({"dot", "across_rows"}, on=["avx512"])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "outputs"), [(30_011, 70_001), (70_001, 30_011), (10_000, 70_000), (60_000, 45_000)]
+)
+def test_pillows_nearest_adds_up_its_steps_across_the_pieces_of_an_axis(inputs, outputs):
+    sweep = alike(every_kernel)
+    check_against_pillow(sweep, noise((1, 1, 2, inputs), "u8"), [3, outputs], "nearest", FIRST)
+    check_against_pillow(sweep, noise((1, 1, inputs, 2), "u8"), [outputs, 3], "nearest", FIRST)
+    sweep.assert_ran({"rows", *SHUFFLES})
+
+
+def test_pillows_filters_hold_across_the_pieces_of_an_axis():
+    sweep = alike(every_kernel)
+    check_against_pillow(sweep, noise((1, 3, 2, 50_021), "u8"), [2, 20_011], "cubic", LAST)
+    sweep.assert_ran({"rows", *PERMUTES})
+    sweep.assert_ran({"dot", "across_rows"}, on=["avx512"])
