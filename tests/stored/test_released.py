@@ -40,9 +40,14 @@ def test_a_blob_and_its_pickles_compute_what_they_did(isa, name):
         np.testing.assert_allclose(values(each), RESULTS[name], 1e-5, 1e-5)
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*convolution*.blob")), ids=lambda path: path.stem)
-def test_a_plan_whose_bits_may_have_changed_says_that_it_was_replanned(path):
-    assert dnnl.primitive.from_cache_blob(ENGINE, path.read_bytes()).plan_origin == "replanned"
+@pytest.mark.parametrize("family", ["convolution", "pooling", "resampling"])
+def test_a_plan_whose_bits_may_have_changed_says_that_it_was_replanned(family):
+    paths = sorted(FOLDER.glob(f"*{family}*.blob"))
+    assert paths
+    for path in paths:
+        opened = dnnl.primitive.from_cache_blob(ENGINE, path.read_bytes())
+        unpickled, _, _ = pickle.loads(path.with_suffix(".pickle").read_bytes())
+        assert (opened.plan_origin, unpickled.plan_origin) == ("replanned", "replanned"), path.stem
 
 
 def test_a_layer():

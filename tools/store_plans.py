@@ -1,0 +1,124 @@
+"""Rewrites tests/stored/plans: blobs for every kernel and instruction set, and digests of their results.
+
+Run it after raising a plan version, on a CPU with AVX-512, VNNI and BF16:
+
+    python tools/store_plans.py
+
+It names the blobs whose digests change. Once a plan version is released, there must be none.
+"""
+
+import gzip
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+import stridewise as sw
+from stored.digests import FILE, ISAS, digest, load
+from support import run
+from support.attributes import Eltwise, Quantization, Sum
+from support.problems import Convolution, Pooling
+from support.sweep import every_kernel, kernels_of, max_isa
+from support.values import DTYPES
+
+FIRST, LAST = "channels_first", "channels_last"
+
+
+def blank(shape, dtype="f32"):
+    return np.zeros(shape, DTYPES[dtype])
+
+
+def pooling_jobs():
+    sliding, strided = {"kernel": [4, 7], "padding": [(1, 2), 3]}, {"kernel": [3, 9], "stride": [2, 4]}
+    for name, shape, layout, geometry, dtypes in [
+        ("sliding", (1, 5, 11, 37), FIRST, sliding, ["f32"]),
+        ("strided", (1, 2, 11, 70), LAST, strided, ["f32", "f64", "u8"]),
+        ("small planes", (1, 19, 6, 7), FIRST, {"kernel": 3, "padding": 1}, ["f32", "bf16"]),
+    ]:
+        options = {"layout": layout, **geometry}
+        for dtype in dtypes:
+            yield f"mean {name} {dtype}", run.pool.job(blank(shape, dtype), "avg_exclude_padding", **options)
+        x, gradient = blank(shape), blank(Pooling(shape, "max", geometry).output_shape)
+        yield (
+            f"max {name}",
+            run.pool.job(x, "max", record="indices" if name == "strided" else None, **options),
+        )
+        if name != "strided":
+            yield f"max gradient {name}", run.pool_gradient.job(x, gradient, "max", **options)
+            yield (
+                f"mean gradient {name}",
+                run.pool_gradient.job(x, gradient, "avg_include_padding", **options),
+            )
+
+
+def resampling_jobs():
+    # No Lanczos: its weights depend on the last bit of libm's sine.
+    small, large, smooth = (1, 3, 9, 21), (1, 2, 47, 150), {"antialias": True}
+    for name, shape, dtype, size, method, options in [
+        ("linear", small, "f32", [14, 47], "linear", {}),
+        ("cubic", large, "f32", [11, 17], "cubic", smooth),
+        ("cubic f64", small, "f64", [14, 13], "cubic", {"layout": LAST}),
+        ("area f16", large, "f16", [11, 17], "area", {}),
+        ("linear 3-D", (1, 2, 5, 6, 19), "f32", [3, 8, 25], "linear", {}),
+        ("nearest", small, "f32", [14, 47], "nearest", {}),
+        ("nearest u8", small, "u8", [14, 47], "nearest", {}),
+        ("linear u8", small, "u8", [14, 47], "linear", {"layout": LAST}),
+        ("cubic s8", large, "s8", [11, 17], "cubic", smooth),
+        ("as Pillow", large, "u8", [20, 33], "cubic", {"match": "pillow", "layout": LAST}),
+        ("as PyTorch", large, "u8", [20, 33], "cubic", {"match": "torch", **smooth}),
+    ]:
+        yield f"resize {name}", run.resample.job(blank(shape, dtype), size, method, **options)
+    yield "resize gradient", run.resample_gradient.job(blank(small), blank((1, 3, 14, 70)), "cubic")
+
+
+def convolution_jobs():
+    for name, channels, groups, layout, dtypes in [
+        ("dense", 20, 1, LAST, ["f32", "f64", "bf16", "u8"]),
+        ("depthwise", 19, 19, LAST, ["f32", "f16", "u8"]),
+        ("planes", 3, 3, FIRST, ["f32"]),
+        ("picture", 2, 2, LAST, ["f32"]),
+    ]:
+        weights = (channels, channels // groups, 3, 3)
+        problem = Convolution((2, channels, 9, 21), weights, {"groups": groups, "padding": 1})
+        options = {"layout": layout, "algorithm": "auto", **problem.options}
+        for dtype in dtypes:
+            if dtype == "u8":
+                arrays = problem.forward("u8", "f32", "s8")
+                more = {"dtype": "f32", "quantization": Quantization(src_scale=1.0)}
+            else:
+                arrays = problem.forward(dtype, "f64" if dtype == "f64" else "f32")
+                more = {"post_ops": [Sum(blank(problem.output_shape, dtype)), Eltwise("relu")]}
+            yield f"convolution {name} {dtype}", run.convolve.job(*arrays, **options, **more)
+        if name != "picture":
+            yield f"source gradient {name}", run.source_gradient.job(*problem.backward(), **options)
+            yield f"weight gradients {name}", run.weight_gradients.job(*problem.backward(), **options)
+
+
+def main():
+    if missing := [isa for isa in ISAS if isa not in sw.supported_isas()]:
+        sys.exit(f"this CPU lacks {', '.join(missing)}")
+    sw.set_convolution_policy("default")
+    before = {plan["blob"]: plan["sha256"] for plan in load()} if FILE.exists() else {}
+    plans = []
+    for problem, job in [*pooling_jobs(), *resampling_jobs(), *convolution_jobs()]:
+        for isa in ISAS:
+            with max_isa(isa):
+                for desc in every_kernel(job.describe()):
+                    primitive = job.kind(desc)
+                    blob, sha256 = primitive.get_cache_blob().hex(), digest(primitive)
+                    if before.get(blob, sha256) != sha256:
+                        print(f"other bits under the same version: {problem}, {desc.impl_info_str()}")
+                    kernels = sorted(kernels_of(desc))
+                    plans.append(
+                        {"problem": problem, "isa": isa, "kernels": kernels, "blob": blob, "sha256": sha256}
+                    )
+    FILE.parent.mkdir(exist_ok=True)
+    FILE.write_bytes(gzip.compress(json.dumps(plans, indent=0).encode(), mtime=0))
+    print(f"{len(plans)} plans in {FILE.stat().st_size} bytes")
+
+
+if __name__ == "__main__":
+    main()
