@@ -115,7 +115,8 @@ def fit(problems: list[list[tuple[Work, float]]]) -> None:
     ):
         losses = [choose(plans)[1] / min(time for _, time in plans) for plans in problems]
         print(
-            f"With {title} costs the chosen plan takes {geometric_mean(losses):.3f} of the best's time, at worst {max(losses):.2f}"
+            f"With {title} costs the chosen plan takes {geometric_mean(losses):.3f} of the best's time, "
+            f"at worst {max(losses):.2f}"
         )
 
 

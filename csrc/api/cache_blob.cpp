@@ -97,9 +97,15 @@ std::optional<Choice> stored_choice(const Contents& contents, const Cpu& host, P
   if (!contents.plan) return std::nullopt;
   const Isa isa = isa_of(*contents.plan);
   if (isa < Isa::portable || isa > host.isa) return std::nullopt;
-  const std::vector<AnyPlan> plans = possible_plans(contents.problem, limited(host, isa), policy);
-  if (std::ranges::find(plans, *contents.plan) == plans.end()) return std::nullopt;
-  return Choice{*contents.plan, Origin::restored, contents.tuned_layouts};
+  // A planner uses every extra that it can, so a plan that was made without them is on another list.
+  Cpu plain = limited(host, isa);
+  plain.vnni = plain.bf16 = plain.fast_bf16 = false;
+  for (const Cpu& cpu : {limited(host, isa), plain}) {
+    const std::vector<AnyPlan> plans = possible_plans(contents.problem, cpu, policy);
+    if (std::ranges::find(plans, *contents.plan) != plans.end())
+      return Choice{*contents.plan, Origin::restored, contents.tuned_layouts};
+  }
+  return std::nullopt;
 }
 
 std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const records::Bytes& blob) {

@@ -76,6 +76,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       is_inside = false;
       continue;
     }
+    if (axis == kDepth && pass.planes) continue;
     const Loop loop{to.size[axis], from.values.strides[axis], to.values.strides[axis],
                     pass.divides ? divisors_of(tables[axis]) : nullptr};
     Loop& last = loops[count == 0 ? 0 : count - 1];
@@ -115,8 +116,13 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   args.chunks.masks = piece.masks.data();
   args.chunks.weights = piece.weights.data();
   args.chunks.divisors = piece.lane_divisors.data();
-  call_within(std::span(loops).subspan(1, count == 0 ? 0 : count - 1), pass.function, args, from, to, 0, 0,
-              divisor);
+  const std::span<const Loop> outer = std::span(loops).subspan(1, count == 0 ? 0 : count - 1);
+  if (!pass.planes) return call_within(outer, pass.function, args, from, to, 0, 0, divisor);
+  const Taps depth = taps_of(tables[kDepth], *pass.planes, kDepth, from, to);
+  for (int64_t d = 0; d < depth.outputs; ++d) {
+    call_within(outer, pass.function, args, from, to, (depth.first[d] - depth.origin) * depth.src_stride,
+                d * depth.dst_stride, divisor);
+  }
 }
 
 }  // namespace stridewise::impl::window

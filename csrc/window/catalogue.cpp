@@ -42,8 +42,14 @@ Work across_work(const Pass& pass) {
   const int64_t step = pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
   const double pixels = rows_of(pass) * real(pass.window->outputs),
                vectors = pixels * real(ceil_div(pass.inner, step));
-  const double taps = pass.kernel->id == KernelId::van_herk ? 2 * pass.window->ratio() + 1
-                                                            : pass.window->mean_taps * line_taps(pass);
+  const double ratio = pass.window->ratio();
+  // Where a picture grows, `pixels` reads a source pixel once for all the outputs around it.
+  const bool shares = pass.lines && pass.window->is_weighted && ratio < 1 && pass.window->taps <= 4 &&
+                      pass.window->taps == pass.lines->taps;
+  const double taps =
+      pass.kernel->id == KernelId::van_herk
+          ? 2 * ratio + 1
+          : pass.window->mean_taps * (shares ? (1 + ratio * line_taps(pass)) / 2 : line_taps(pass));
   // A vector of bytes has four of sums, each with half as many taps. A lone vector waits for every tap.
   const double width = pass.is_fixed_point() ? 4 : 1,
                groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
@@ -164,7 +170,7 @@ constexpr std::array<Kernel, 11> kCatalogue{{
      any_axis,
      any_pass,
      across_work,
-     {4, 1, 0.2, 1.8},
+     {4, 0.85, 0.2, 1.8},
      prepare_taps,
      no_scratch},
     {KernelId::van_herk,

@@ -26,6 +26,8 @@ struct Pass {
   const Axis* window;
   /// The height's window, if this pass along the width filters that too.
   const Axis* lines;
+  /// The depth's window, if that only says which plane to read, and so needs no pass of its own.
+  const Axis* planes;
   /// The sizes of the whole tensor before and after.
   Index in, out;
   /// The elements that share a position along the axis.
@@ -36,6 +38,13 @@ struct Pass {
   Staging staging;
   bool divides;
 
+  /// What it makes of a block of `size`, on the way to one of `outputs`.
+  [[nodiscard]] Index result_size(Index size, const Index& outputs) const {
+    size[axis] = outputs[axis];
+    if (lines) size[kHeight] = outputs[kHeight];
+    if (planes) size[kDepth] = outputs[kDepth];
+    return size;
+  }
   [[nodiscard]] int64_t lanes() const { return traits(isa).vector_bytes / size_of(signature.lanes); }
   /// How many taps a lane holds.
   [[nodiscard]] int taps_in_lane() const { return !is_fixed_point() ? 1 : signature.digits == 3 ? 4 : 2; }
@@ -79,7 +88,7 @@ struct Kernel {
   bool (*suits)(const Axis&, int64_t inner);
   bool (*applies)(const Pass&);
   Work (*work)(const Pass&);
-  /// From tools/fit_costs.py, on Zen 5.
+  /// On Zen 5: what tools/fit_costs.py found, adjusted where it ranked plans wrongly.
   Work cost;
   /// Turns a piece's table into what the kernel reads.
   void (*prepare)(const Pass&, Piece&);

@@ -35,6 +35,7 @@ class TiledOperation : public Operation {
       is_flat_ |= pass.kernel->id == KernelId::flat;
       add_pieces(pass, pass.axis, tiling.piece[pass.axis], format);
       if (pass.lines) add_pieces(pass, kHeight, tiling.piece[kHeight], format);
+      if (pass.planes) add_pieces(pass, kDepth, tiling.piece[kDepth], format);
     }
     const int64_t bytes = element_count(problem_.from) * size_of(problem_.from.type) +
                           volume(size_) * size_of(problem_.to.type);
@@ -117,9 +118,7 @@ class TiledOperation : public Operation {
       const Signature& signature = pass.signature;
       if (pass.staging.copies)
         from = copied(from, take(scratch, signature.reads, signature.labels, from.size));
-      Index size = from.size;
-      size[pass.axis] = box.size[pass.axis];
-      if (pass.lines) size[kHeight] = box.size[kHeight];
+      const Index size = pass.result_size(from.size, box.size);
       const bool is_final = &pass == &schedule_.passes().back() && !schedule_.result.copies;
       const Region to = is_final ? destination
                                  : take(scratch, signature.writes,

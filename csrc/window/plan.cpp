@@ -8,8 +8,8 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// The first fits L1 beside the rows that stream through it; tuning tries the others.
-constexpr std::array<int64_t, 3> kJobBytes{32 << 10, 128 << 10, 12 << 10};
+/// The first weighs a tile's fixed costs against staying near L1; tuning tries the others.
+constexpr std::array<int64_t, 3> kJobBytes{64 << 10, 192 << 10, 16 << 10};
 
 /// Transposing costs about as much as half-empty vectors do, so it can pay only for many planes of short
 /// rows.

@@ -11,6 +11,10 @@ namespace {
 /// An f32 sum of this many like terms has lost about half of its digits in the worst case.
 constexpr int64_t kMostFloatTaps = 4096;
 
+/// A lone pass computes while it waits for memory. Several take turns, which adds this for each byte of the
+/// tensors.
+constexpr double kWaitPerByte = 0.015;
+
 KernelFunction find(const Pass& pass, const Signature& signature) {
   if (pass.kernel->id == KernelId::across_rows) return across_rows_kernels(pass.isa).find(signature);
   return (pass.kernel->lanes == Lanes::across ? across_kernels : along_kernels)(pass.isa).find(signature);
@@ -68,9 +72,12 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   const bool is_gradient = problem.reduction == Reduction::argmax_gradient;
   const bool does_width = fused || !width.is_identity;
   const bool does_height = !fused && (!height.is_identity || (width.is_identity && depth.is_identity));
+  const bool picks_planes =
+      problem.reduction == Reduction::copy && !depth.is_identity && (does_width || does_height);
+  const bool does_depth = !depth.is_identity && !picks_planes;
   const bool is_flat = plan.line_kernel == KernelId::flat;
   if (does_width == (plan.row_kernel == KernelId::none) ||
-      (does_height || !depth.is_identity) == (plan.line_kernel == KernelId::none) ||
+      (does_height || does_depth) == (plan.line_kernel == KernelId::none) ||
       is_flat != (plan.row_kernel == KernelId::flat) || (is_flat && (!does_height || width_first))) {
     return false;
   }
@@ -98,6 +105,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
             axis,
             &problem.axes[axis - kDepth],
             fused && axis == kWidth ? &height : nullptr,
+            picks_planes && &pass == passes_.data() ? &depth : nullptr,
             size,
             {},
             1,
@@ -105,9 +113,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
             {},
             {},
             false};
-    size[axis] = pass.window->outputs;
-    if (pass.lines) size[kHeight] = height.outputs;
-    pass.out = size;
+    pass.out = size = pass.result_size(size, sizes_of(problem.to));
     for (int faster = axis + 1; faster < kAxes; ++faster) pass.inner *= size[faster];
     if (order == Order::channels_last) pass.inner *= size[kChannel];
   };
@@ -116,11 +122,11 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     const bool suits = !is_flat && (kernel_with(plan.line_kernel).suits(depth, 1) || !does_height);
     add(kDepth, suits ? plan.line_kernel : KernelId::rows);
   };
-  if (!depth.is_identity && depth_is_first) add_depth();
+  if (does_depth && depth_is_first) add_depth();
   if (does_width && width_first) add(kWidth, plan.row_kernel);
   if (does_height) add(kHeight, plan.line_kernel);
   if (does_width && !width_first) add(kWidth, plan.row_kernel);
-  if (!depth.is_identity && !depth_is_first) add_depth();
+  if (does_depth && !depth_is_first) add_depth();
   passes_[count_ - 1].divides = divides;
   return true;
 }
@@ -195,6 +201,10 @@ Work Schedule::copy_work(const Staging& staging, const Index& size) const {
 double Schedule::cycles() const {
   double total = 0;
   for_each_work([&](const char* /*name*/, const Work& work, const Work& cost) { total += work.times(cost); });
+  if (const Pass &first = passes().front(), &last = passes().back(); count_ > 1) {
+    total += kWaitPerByte * static_cast<double>(volume(first.in) * size_of(first.signature.reads) +
+                                                volume(last.out) * size_of(last.signature.writes));
+  }
   for (const Pass& pass : passes()) {
     // Tables that are too large to keep are made in every call, at about five cycles an entry.
     const Axis& axis = *pass.window;

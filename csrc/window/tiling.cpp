@@ -44,8 +44,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     const int copies = problem.labels.present() ? 2 : 1;
     for (const Pass& pass : passes) {
       if (pass.staging.copies) total += volume(size) * size_of(pass.signature.reads) * copies;
-      size[pass.axis] = outputs[pass.axis];
-      if (pass.lines) size[kHeight] = outputs[kHeight];
+      size = pass.result_size(size, outputs);
       if (&pass != &passes.back() || schedule.result.copies)
         total += volume(size) * size_of(pass.signature.writes) * copies;
     }
@@ -69,7 +68,8 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   // The innermost axis that a kernel along the rows does not filter comes in groups.
   Index unit{1, 1, 1, 1, is_along ? 16 : 1};
   for (const int axis : {kHeight, kDepth, kChannel, kBatch}) {
-    const bool is_filtered = axis == kHeight && is_along && (along->lines || is_flat);
+    const bool is_filtered =
+        is_along && (axis == kHeight ? along->lines || is_flat : axis == kDepth && along->planes);
     if (!is_along || is_filtered || out[axis] == 1 || (axis == kChannel && !planar)) continue;
     unit[axis] = along->kernel->id == KernelId::across_rows && along != passes.begin() ? 16 : kPlanesAtOnce;
     break;

@@ -14,9 +14,9 @@ constexpr int kSide = kLanes<int32_t>, kDigits = 3;
 
 /// A vector's worth of a row has a quad of pixels in each quarter, or in each word if they have one channel.
 template <int Channels>
-constexpr int kWordsPerQuad = Channels == 1 ? 1 : 4;
+[[maybe_unused]] constexpr int kWordsPerQuad = Channels == 1 ? 1 : 4;
 template <int Channels>
-constexpr int kPixels = kBytes / kWordsPerQuad<Channels>;
+[[maybe_unused]] constexpr int kPixels = kBytes / kWordsPerQuad<Channels>;
 
 /// Makes each word hold one channel of a quad.
 template <int Channels>

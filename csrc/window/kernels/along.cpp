@@ -225,7 +225,9 @@ template <class R, int Vectors, int Count, int Width>
         continue;
       }
       if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kMayGrow<R>) {
-        if (const int64_t end = end_of_run(args.lines, y, end_row); lines == Width && end > y + 1) {
+        // Each row of each plane is a stream of stores, and L1 holds the open lines of only so many.
+        const int64_t end = end_of_run(args.lines, y, min<int64_t>(y + (Width == 1 ? 2 : 4), end_row));
+        if (lines == Width && end > y + 1) {
           grow_rows<R, Count, Width>(reducer, args, plane, groups.apart, y, end);
           y = end - 1;
           continue;
