@@ -106,7 +106,11 @@ Table backward_table(const Windows& windows, Range inputs, int64_t step) {
   return table;
 }
 
-/// One window over a whole dense plane is one window over a long row, which fills vectors far better.
+/// Rows of this many integers fill vectors as they are, and f32 holds their shorter sums exactly.
+constexpr int64_t kLongRow = 128;
+
+/// One window over a whole dense plane of short rows is one window over a long row, which fills vectors far
+/// better.
 Problem with_whole_axes_merged(Problem problem) {
   const auto is_whole = [&](int axis) {
     const Windows windows(problem, axis);
@@ -115,6 +119,7 @@ Problem with_whole_axes_merged(Problem problem) {
   };
   TensorDesc& src = problem.src;
   const int width = src.rank - 1;
+  if (!is_float(src.type) && src.dims[width] >= kLongRow) return problem;
   for (int axis = 1, stored = width - 1; stored >= 2 && is_whole(2) && is_whole(axis); --axis, --stored) {
     const int64_t merged = src.dims[width] * src.dims[stored];
     if (src.dims[width] == 1 || merged > kMaxExtent ||

@@ -113,7 +113,7 @@ Work shuffle_work(const Pass& pass) {
   const double pixel = real(pass.inner * size_of(pass.signature.lanes)), ratio = pass.window->ratio();
   const double width = traits(pass.isa).vector_bytes, bytes = std::clamp(2 * width / ratio, pixel, width);
   const double chunks = rows_of(pass) * std::ceil(real(pass.window->outputs) * pixel / bytes);
-  return {rows_of(pass), 2 * chunks, chunks * real(shuffle_rounds(pass)), chunks};
+  return {rows_of(pass), 2 * chunks, chunks * real(shuffle_rounds(pass) * pass.window->taps), chunks};
 }
 
 bool is_narrow(const Axis& axis, int64_t inner) {
@@ -282,9 +282,13 @@ constexpr std::array<Kernel, 11> kCatalogue{{
      Lanes::along,
      Fusing::optional,
      false,
-     [](const Axis& axis, int64_t inner) { return is_narrow(axis, inner) && axis.taps == 1; },
+     [](const Axis& axis, int64_t inner) {
+       return is_narrow(axis, inner) &&
+              (axis.taps == 1 || (axis.step == 1 && axis.taps <= kMostShuffledTaps));
+     },
      [](const Pass& pass) {
-       return pass.signature.reduction == Reduction::copy && pass.inner < pass.lanes();
+       const bool suits = pass.signature.reduction == Reduction::copy || (pass.window->is_box && !pass.lines);
+       return suits && pass.inner * pass.window->taps < pass.lanes();
      },
      shuffle_work,
      {18, 1.2, 2, 1.5},

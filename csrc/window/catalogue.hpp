@@ -115,7 +115,10 @@ inline int64_t loaded_lanes(const Pass& pass) {
   return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1);
 }
 
-/// Enough to fill each 16 bytes of the result, which come from ever more words as the ratio rises.
+inline constexpr int64_t kMostShuffledTaps = 8;
+
+/// For each tap. Enough to fill each 16 bytes of the result, which come from ever more words as the ratio
+/// rises.
 inline int64_t shuffle_rounds(const Pass& pass) {
   const double ratio = pass.window->ratio();
   return ratio < 0.7 ? 1 : ratio < 1.7 ? 2 : ratio < 2.7 ? 3 : ratio < 12 ? 4 : 1;

@@ -224,25 +224,36 @@ void prepare_shuffles(const Pass& pass, Piece& piece) {
   const int64_t width = traits(pass.isa).vector_bytes, pixel = pass.inner * size_of(pass.signature.lanes);
   const int64_t bytes = piece.outputs.size * pixel,
                 length = piece.chunks.src_length = piece.inputs.size * pixel;
-  const int64_t rounds = piece.chunks.taps = shuffle_rounds(pass);
+  const int64_t rounds = shuffle_rounds(pass);
+  piece.chunks.taps = rounds * piece.most_taps;
   Cursor at{pixel, piece.outputs.size};
   for (int64_t begin = 0, end = 0; begin < bytes; begin = end) {
     const auto pixel_start = [&] { return (piece.table.first[at.output] - piece.origin) * pixel; };
     const int64_t start = std::min(pixel_start(), std::max<int64_t>(length - 2 * width, 0));
     const size_t first_word = piece.index.size(), first_pick = piece.weights.size();
-    piece.index.resize(first_word + rounds * width / 4);
-    piece.weights.resize(first_pick + rounds * width, std::byte{0x80});
-    std::array<int64_t, 16> words{};
-    for (int64_t used = 0; end < std::min(begin + width, bytes); ++end, at.advance()) {
-      const int64_t lane = end - begin, source = pixel_start() + at.channel - start;
-      if (lane % 16 == 0) used = 0;
-      const int64_t slot = std::find(words.begin(), words.begin() + used, source / 4) - words.begin();
-      if (slot == 4 * rounds || source >= 2 * width) break;
-      used = std::max(used, slot + 1);
-      words[slot] = source / 4;
-      piece.index[first_word + slot / 4 * width / 4 + lane / 16 * 4 + slot % 4] =
+    piece.index.resize(first_word + piece.chunks.taps * width / 4);
+    piece.weights.resize(first_pick + piece.chunks.taps * width, std::byte{0x80});
+    // For each tap, the words that the current quarter takes.
+    std::array<std::array<int64_t, 16>, kMostShuffledTaps> words{};
+    std::array<int64_t, kMostShuffledTaps> used{};
+    const auto place = [&](int64_t lane, int64_t tap) {
+      const int64_t source = pixel_start() + tap * pixel + at.channel - start;
+      const int64_t slot =
+          std::find(words[tap].begin(), words[tap].begin() + used[tap], source / 4) - words[tap].begin();
+      if (slot == 4 * rounds || source >= 2 * width) return false;
+      used[tap] = std::max(used[tap], slot + 1);
+      words[tap][slot] = source / 4;
+      const int64_t round = tap * rounds + slot / 4;
+      piece.index[first_word + round * width / 4 + lane / 16 * 4 + slot % 4] =
           static_cast<int32_t>(source / 4);
-      piece.weights[first_pick + slot / 4 * width + lane] = static_cast<std::byte>(slot % 4 * 4 + source % 4);
+      piece.weights[first_pick + round * width + lane] = static_cast<std::byte>(slot % 4 * 4 + source % 4);
+      return true;
+    };
+    for (; end < std::min(begin + width, bytes); ++end, at.advance()) {
+      if ((end - begin) % 16 == 0) used = {};
+      int64_t tap = 0;
+      while (tap < piece.table.count[at.output] && place(end - begin, tap)) ++tap;
+      if (tap < piece.table.count[at.output]) break;
     }
     piece.chunk_list.push_back({static_cast<int32_t>(start), static_cast<int32_t>(begin),
                                 static_cast<int32_t>(std::min(width, bytes - begin))});

@@ -165,10 +165,11 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
       (sizeof(In) == 1 || finish.clamp != Clamp::range)) {
     const int64_t plain = clamp<int64_t>((roll.inputs - position) / Stride, 0, left);
     position += plain * Stride, left -= plain;
+    const auto is_done = [&dst, end = dst + plain * dst_step]() SW_LAMBDA { return dst == end; };
     if (sizeof(In) == 1 || finish.clamp == Clamp::none) {
-      for (const In* const end = dst + plain * dst_step; dst != end;) emit(true, Clamp::none);
+      while (!is_done()) emit(true, Clamp::none);
     } else {
-      for (const In* const end = dst + plain * dst_step; dst != end;) emit(true, Clamp::keeping_nan);
+      while (!is_done()) emit(true, Clamp::keeping_nan);
     }
   }
   for (; left > 0; --left) emit(false, finish.clamp);
