@@ -94,6 +94,16 @@ def test_pooling(method, dtype):
     sweep.assert_ran(POOLING | {"transpose"})
 
 
+@pytest.mark.parametrize("dtype", ["u8", "s8", "u16", "s16"])
+@pytest.mark.parametrize(("kernel", "stride"), [(1, 3), (2, 2), (3, 2), (5, 1), (7, 4), (2, 13)])
+def test_short_maxima_of_narrow_integers(kernel, stride, dtype):
+    sweep = Sweep()
+    geometry = {"kernel": [2, kernel], "stride": [2, stride], "padding": [0, kernel // 2]}
+    for shape, layout in [((1, 2, 4, 411), FIRST), ((1, 3, 4, 150), LAST), ((1, 1, 2, 15), FIRST)]:
+        pool(sweep, noise(shape, dtype), "max", layout, geometry)
+    sweep.assert_ran({"shuffle"})
+
+
 @pytest.mark.parametrize("dtype", ["f32", "f64", "bf16", "u8"])
 @pytest.mark.parametrize("record", ["workspace", "indices"])
 def test_arg_max(record, dtype):
