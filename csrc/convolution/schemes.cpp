@@ -22,9 +22,9 @@ Box real_part(const Correlation& correlation, Box box) {
 
 /// Adds 128 to signed bytes, which makes them unsigned.
 void flip_signs(std::byte* bytes, int64_t count) {
-  // Scratch comes in whole cache lines.
-  using Line = uint8_t __attribute__((vector_size(16)));
-  for (Line* line = reinterpret_cast<Line*>(bytes); count > 0; count -= 16) *line++ ^= 0x80;
+  using Sixteen = uint8_t __attribute__((vector_size(16)));
+  for (; count >= 16; count -= 16, bytes += 16) *reinterpret_cast<Sixteen*>(bytes) ^= 0x80;
+  for (; count > 0; --count) *bytes++ ^= std::byte{0x80};
 }
 
 }  // namespace
