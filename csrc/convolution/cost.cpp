@@ -111,8 +111,11 @@ class Model {
   /// For one vector of outputs, with `lines` lines that each slide along `axis`.
   [[nodiscard]] double sliding(double lines, int axis, double load) const {
     const auto taps = real(c_.kernel[axis]);
-    if (plan_.rolls)
-      return lines * taps * 0.9 + 2 + (kCall + lines * taps) * real(c_.step[axis]) / real(c_.out[axis]);
+    if (plan_.rolls) {
+      // Long rows leave room in cache for few of them, and a tall kernel then spends much on starting.
+      const double per_tap = axis == 1 && taps > 5 && c_.out[2] >= 256 ? 1.6 : 0.9;
+      return lines * taps * per_tap + 2 + (kCall + lines * taps) * real(c_.step[axis]) / real(c_.out[axis]);
+    }
     const bool slides = (c_.stride[axis] == 1 ? c_.out[axis] >= 4 * c_.step[axis] || c_.step[axis] == 1
                                               : c_.stride[axis] == 2 && c_.step[axis] == 1) &&
                         !of_weights_;

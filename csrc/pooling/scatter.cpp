@@ -1,6 +1,7 @@
 #include "pooling/scatter.hpp"
 
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "base/threads.hpp"
@@ -12,6 +13,8 @@ namespace {
 /// A sum waits for the one before if both go to one place, as neighbours' often do. Planes take turns to hide
 /// that.
 constexpr int64_t kPlanesAtOnce = 4;
+/// The offsets of later taps are found by division.
+constexpr int64_t kMostListedTaps = 1 << 14;
 /// An offset that stays outside any tile.
 constexpr int64_t kNowhere = INT64_MIN / 2;
 
@@ -42,10 +45,10 @@ class Scatter : public Operation {
       tile_[axis] = std::min(tile_[axis], size_[axis]);
       if (tile_[axis] > 1) break;
     }
-    tap_offsets_.fill(kNowhere);
-    const int64_t taps = problem.kernel[0] * problem.kernel[1] * problem.kernel[2];
-    for (int64_t tap = 0; problem.workspace.type == data_type::u8 && tap < taps; ++tap)
-      tap_offsets_[tap] = offset_of(tap);
+    if (problem.record != Record::tap) return;
+    const int64_t taps = std::min(problem.kernel[0] * problem.kernel[1] * problem.kernel[2], kMostListedTaps);
+    tap_offsets_.assign(std::max<int64_t>(taps, 256), kNowhere);
+    for (int64_t tap = 0; tap < taps; ++tap) tap_offsets_[tap] = offset_of(tap);
   }
 
   static bool overlaps(const Problem& problem) { return problem.kernel[2] > problem.stride[2]; }
@@ -101,10 +104,16 @@ class Scatter : public Operation {
       const View converted = take_view(scratch, sum_, outputs.size, order_);
       copy(isa_, converted, std::exchange(gradients, converted), outputs.size);
     }
-    const Sides sides{
-        tile, outputs, sums, gradients, view_of(problem_.workspace, arguments.workspace).from(outputs.begin),
-        pixel};
-    sum_ == data_type::f64 ? add_all<double>(sides) : add_all<float>(sides);
+    const View labels = view_of(problem_.workspace, arguments.workspace).from(outputs.begin);
+    // Planes that take turns are each a stream, of which memory's prefetchers follow only a few.
+    const int64_t channels = tile.size[kChannel],
+                  at_once =
+                      order_ == Order::channels_first && overlaps(problem_) ? 2 * kPlanesAtOnce : channels;
+    for (Index at{}; at[kChannel] < channels; at[kChannel] += at_once) {
+      Sides sides{tile, outputs, sums.from(at), gradients.from(at), labels.from(at), pixel};
+      sides.tile.size[kChannel] = sides.outputs.size[kChannel] = std::min(at_once, channels - at[kChannel]);
+      sum_ == data_type::f64 ? add_all<double>(sides) : add_all<float>(sides);
+    }
     if (!in_place) copy(isa_, result, sums, tile.size);
   }
 
@@ -120,7 +129,9 @@ class Scatter : public Operation {
     if (sides.labels.type == data_type::u8) {
       add_all<T, uint8_t>(sides, [offsets = tap_offsets_.data()](uint8_t tap) { return offsets[tap]; });
     } else if (sides.labels.type == data_type::s32) {
-      add_all<T, uint32_t>(sides, [this](uint32_t tap) { return offset_of(tap); });
+      add_all<T, uint32_t>(sides, [this, offsets = std::span(tap_offsets_)](uint32_t tap) {
+        return tap < offsets.size() ? offsets[tap] : offset_of(tap);
+      });
     } else {
       add_all<T, uint64_t>(sides, [](uint64_t index) { return index; });
     }
@@ -184,7 +195,7 @@ class Scatter : public Operation {
   Order order_;
   data_type sum_;
   Index size_, tile_, flat_;
-  std::array<int64_t, 256> tap_offsets_;
+  std::vector<int64_t> tap_offsets_;
 };
 
 }  // namespace

@@ -38,18 +38,24 @@ double pairing(const Pass& pass) {
   return pass.is_fixed_point() ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0;
 }
 
+/// For each output, as many as would take the same time in a plain loop.
+double across_taps(const Pass& pass) {
+  const Axis& axis = *pass.window;
+  if (pass.kernel->id == KernelId::van_herk) return 2 * axis.ratio() + 1;
+  if (!pass.lines) return axis.mean_taps;
+  const bool is_f32 = pass.signature.reads == data_type::f32;
+  // Where a picture grows, `pixels` reads a source pixel once for all the outputs around it.
+  if (is_f32 && axis.is_weighted && axis.ratio() < 1 && axis.taps <= 4 && axis.taps == pass.lines->taps)
+    return axis.mean_taps * (1 + axis.ratio() * line_taps(pass)) / 2;
+  const bool is_unrolled = is_f32 && axis.taps <= 3;
+  return axis.mean_taps * line_taps(pass) * (is_unrolled ? 1 : 1.3);
+}
+
 Work across_work(const Pass& pass) {
   const int64_t step = pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
   const double pixels = rows_of(pass) * real(pass.window->outputs),
                vectors = pixels * real(ceil_div(pass.inner, step));
-  const double ratio = pass.window->ratio();
-  // Where a picture grows, `pixels` reads a source pixel once for all the outputs around it.
-  const bool shares = pass.lines && pass.window->is_weighted && ratio < 1 && pass.window->taps <= 4 &&
-                      pass.window->taps == pass.lines->taps;
-  const double taps =
-      pass.kernel->id == KernelId::van_herk
-          ? 2 * ratio + 1
-          : pass.window->mean_taps * (shares ? (1 + ratio * line_taps(pass)) / 2 : line_taps(pass));
+  const double taps = across_taps(pass);
   // A vector of bytes has four of sums, each with half as many taps. A lone vector waits for every tap.
   const double width = pass.is_fixed_point() ? 4 : 1,
                groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
@@ -179,7 +185,7 @@ constexpr std::array<Kernel, 11> kCatalogue{{
      Fusing::never,
      true,
      [](const Axis& axis, int64_t) {
-       return axis.is_box && axis.step == 1 && real(axis.taps) > 2 * axis.ratio() + 1;
+       return axis.is_box && axis.step == 1 && real(axis.taps) > 2 * axis.ratio() + 2;
      },
      [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
      across_work,
