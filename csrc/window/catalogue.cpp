@@ -110,9 +110,12 @@ Work dot_work(const Pass& pass) {
 }
 
 Work across_rows_work(const Pass& pass) {
-  const double groups = std::ceil(rows_of(pass) / 16), pixels = groups * real(pass.window->outputs);
+  const double groups = std::ceil(rows_of(pass) / real(pass.lanes())),
+               pixels = groups * real(pass.window->outputs);
   return {pixels, groups * real(pass.window->inputs) / (pass.inner == 1 ? 4 : 1),
-          pixels * real(listed_taps(pass) * pass.inner * 3), pixels * real(pass.inner)};
+          pixels * real(listed_taps(pass) * pass.inner) *
+              (pass.signature.digits == 3 ? 3 : 1.5 * pass.signature.digits),
+          pixels * real(pass.inner)};
 }
 
 Work shuffle_work(const Pass& pass) {
@@ -282,7 +285,7 @@ constexpr std::array<Kernel, 11> kCatalogue{{
      across_rows_work,
      {2, 4.7, 0.39, 3.9},
      prepare_across_rows,
-     [](const Pass&, const Piece& piece) { return (piece.inputs.size + 128) * 64; }},
+     [](const Pass&, const Piece& piece) { return (piece.inputs.size + 128) * 128; }},
     {KernelId::shuffle,
      "shuffle",
      Lanes::along,

@@ -117,16 +117,21 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     for (int faster = axis + 1; faster < kAxes; ++faster) pass.inner *= size[faster];
     if (order == Order::channels_last) pass.inner *= size[kChannel];
   };
+  // Where each pass rounds and clips, the order shows in the bytes: the depth then goes just before the
+  // height.
+  const bool depth_is_inside = problem.rounding != ByteRounding::nearest;
+  const bool width_leads = depth_is_inside ? problem.width_first.value_or(false) : width_first;
   const bool depth_is_first = !records && (divides || depth.outputs <= depth.inputs);
   const auto add_depth = [&] {
     const bool suits = !is_flat && (kernel_with(plan.line_kernel).suits(depth, 1) || !does_height);
     add(kDepth, suits ? plan.line_kernel : KernelId::rows);
   };
-  if (does_depth && depth_is_first) add_depth();
-  if (does_width && width_first) add(kWidth, plan.row_kernel);
+  if (does_depth && !depth_is_inside && depth_is_first) add_depth();
+  if (does_width && width_leads) add(kWidth, plan.row_kernel);
+  if (does_depth && depth_is_inside) add_depth();
   if (does_height) add(kHeight, plan.line_kernel);
-  if (does_width && !width_first) add(kWidth, plan.row_kernel);
-  if (does_depth && !depth_is_first) add_depth();
+  if (does_width && !width_leads) add(kWidth, plan.row_kernel);
+  if (does_depth && !depth_is_inside && !depth_is_first) add_depth();
   passes_[count_ - 1].divides = divides;
   return true;
 }

@@ -78,12 +78,14 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   if (transposes) unit[kChannel] = 16;
 
   Index tile = out;
+  // The weights of a box belong to its inputs, so outputs share them.
+  const auto has_own_weights = [&](int axis) { return window(axis).is_weighted && !window(axis).is_box; };
   const auto weights = [&](int axis) {
     const bool has_lane_tables = axis == kWidth && is_along && along->kernel->id != KernelId::ladder &&
                                  along->kernel->id != KernelId::dot &&
                                  along->kernel->id != KernelId::across_rows;
     const int64_t per_tap = has_lane_tables || (axis == kWidth && is_along) ? inner : 1;
-    return per_tap * (has_lane_tables || window(axis).is_weighted ? window(axis).taps : 1);
+    return per_tap * (has_lane_tables || has_own_weights(axis) ? window(axis).taps : 1);
   };
   const auto longest_piece = [&](int axis) {
     return std::clamp<int64_t>(kMostPieceWeights / weights(axis), 1, kLongestPiece);
@@ -92,10 +94,9 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     shrink(tile, axis, fewest, unit[axis], budget, bytes);
   };
   for (int axis = kDepth; axis < kAxes && !is_flat; ++axis) {
-    const int64_t most =
-        window(axis).is_weighted
-            ? longest_piece(axis)
-            : std::max(longest_piece(axis), std::min(least(axis), 4 * window(axis).extent()));
+    const int64_t most = has_own_weights(axis) ? longest_piece(axis)
+                                               : std::max(longest_piece(axis),
+                                                          std::min(least(axis), 4 * window(axis).extent()));
     if (out[axis] > most)
       tile[axis] =
           std::min(out[axis], round_up(balanced(out[axis], most), most >= unit[axis] ? unit[axis] : 1));

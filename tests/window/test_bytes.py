@@ -151,14 +151,16 @@ def test_every_plan_gives_pillows_bytes(channels, layout):
     ]:
         check_against_pillow(sweep, noise((1, channels, *sizes), "u8"), size, method, layout)
     sweep.assert_ran({"rows", *PERMUTES})
-    sweep.assert_ran({"dot", "across_rows"}, on=["avx512"])
+    sweep.assert_ran({"dot"}, on=["avx512"])
+    sweep.assert_ran({"across_rows"}, on=["avx2", "avx512"])
 
 
 def test_pictures_that_are_prefetched_have_pillows_bytes():
     sweep = alike(every_kernel, copies=3)
     check_against_pillow(sweep, noise((1, 3, 900, 1301), "u8"), [290, 401], "cubic", LAST)
     sweep.assert_ran({"rows", *PERMUTES})
-    sweep.assert_ran({"dot", "across_rows"}, on=["avx512"])
+    sweep.assert_ran({"dot"}, on=["avx512"])
+    sweep.assert_ran({"across_rows"}, on=["avx2", "avx512"])
 
 
 @pytest.mark.parametrize(
@@ -171,8 +173,19 @@ def test_pillows_nearest_adds_up_its_steps_across_the_pieces_of_an_axis(inputs, 
     sweep.assert_ran({"rows", *SHUFFLES})
 
 
+@pytest.mark.parametrize("size", [(6, 51, 9), (2, 17, 9), (2, 20, 2)])
+def test_a_volume_with_pillows_rounding_goes_by_width_depth_and_height(size):
+    expected = x = noise((1, 4, 3, 17, 3), "u8")
+    for axis in (2, 0, 1):
+        step = list(expected.shape[2:])
+        step[axis] = size[axis]
+        expected = run.resample(expected, step, "cubic", match="pillow")
+    assert_same_bits(run.resample(x, list(size), "cubic", match="pillow"), expected)
+
+
 def test_pillows_filters_hold_across_the_pieces_of_an_axis():
     sweep = alike(every_kernel)
     check_against_pillow(sweep, noise((1, 3, 2, 50_021), "u8"), [2, 20_011], "cubic", LAST)
     sweep.assert_ran({"rows", *PERMUTES})
-    sweep.assert_ran({"dot", "across_rows"}, on=["avx512"])
+    sweep.assert_ran({"dot"}, on=["avx512"])
+    sweep.assert_ran({"across_rows"}, on=["avx2", "avx512"])

@@ -483,7 +483,9 @@ void on_pairs(const PassArgs& given) {
   args.planes.src_stride = pitch / 2;
   args.prefetch.src = 0;
   for (int64_t plane = 0; plane < given.planes.count; plane += kPlanesAtOnce) {
-    args.planes.count = min<int64_t>(given.planes.count - plane, kPlanesAtOnce);
+    // A whole group is quicker than a few lone rows, so the last repeats some.
+    args.planes.count = min<int64_t>(given.planes.count, kPlanesAtOnce);
+    plane = min(plane, given.planes.count - args.planes.count);
     args.planes.dst = static_cast<Out*>(given.planes.dst) + plane * given.planes.dst_stride;
     for (int64_t p = 0; p < args.planes.count; ++p) {
       pair_up(rows + p * pitch,

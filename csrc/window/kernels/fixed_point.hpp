@@ -76,7 +76,10 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
     Digits<Count> quarters[4];
   };
 
-  SW_INLINE State start() const { return {{{this->bias}, {this->bias}, {this->bias}, {this->bias}}}; }
+  SW_INLINE State start() const {
+    const auto sums = Digits<Count>::from([&](int d) SW_LAMBDA { return d == 0 ? this->bias : Ints{}; });
+    return {{sums, sums, sums, sums}};
+  }
 
   /// Of a pair of taps.
   SW_INLINE static Digits<Count> weight(const Taps& taps, int64_t number) {
