@@ -250,8 +250,10 @@ void pixels(const PassArgs& args) {
         continue;
       }
       if constexpr (kMayGrow<R> && R::kMostUnrolled > 0) {
+        // Memory takes stores best in order, and growth writes wide pixels a part at a time.
+        const bool is_in_order = args.prefetch.dst == 0 || args.length <= 4 * R::kStep;
         if (const auto grow = find_growth<R>(lines, width);
-            grow && (R::kOneTap || args.taps.are_mostly_full) &&
+            grow && is_in_order && (R::kOneTap || args.taps.are_mostly_full) &&
             args.taps.outputs > args.taps.first[args.taps.outputs - 1] - args.taps.first[0] + width + 2) {
           grow(args, plane, y);
           continue;
@@ -287,7 +289,7 @@ template <class R>
         start_group(
             reducer, states, src + at + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
         SW_UNROLL for (int v = 0; v < vectors.value; ++v) states[v] = begin > 0 ? kept[v] : states[v];
-        for (int64_t t = begin; t < end; ++t)
+        for (int64_t t = begin; t < end && args.prefetch.src != 0; ++t)
           prefetch_past<vectors * R::kStep>(src + at + i + t * taps.tap_stride, ahead);
         add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
                  [](auto weight) SW_LAMBDA { return weight; });
@@ -316,7 +318,8 @@ template <class R>
     const int64_t count = taps.count[o], weights = taps.weights_at[o];
     const auto src = source + taps.first[o] * taps.src_stride;
     finish.start(taps, o);
-    if (count > kMostStreams && ahead.src != 0 && length > 4 * R::kGroup * R::kStep) [[unlikely]] {
+    if (count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) && length > 4 * R::kGroup * R::kStep)
+        [[unlikely]] {
       in_blocks<R>(args, Finisher<R>(finish), o, src, dst);
       continue;
     }
