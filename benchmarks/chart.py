@@ -15,11 +15,9 @@ def draw(results: list[SuiteResult], title: str, path: Path) -> None:
     axes = figure.subplots()
     dots = [(ratio, row) for row, suite in enumerate(suites) for ratio in suite.ratios.values()]
     means = [(suite.mean, row) for row, suite in enumerate(suites) if suite.mean]
-    targets = [(suite.target, row) for row, suite in enumerate(suites) if suite.target]
     for label, points, marker, size, colour in (
         ("case", dots, "o", 22, "#1f77b470"),
         ("geometric mean", means, "D", 45, "#0b3c6d"),
-        ("target", targets, "|", 220, "#d95f02"),
     ):
         if points:
             axes.scatter(
@@ -40,5 +38,5 @@ def draw(results: list[SuiteResult], title: str, path: Path) -> None:
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
     if suites:
-        figure.legend(loc="outside lower center", ncols=3, frameon=False)
+        figure.legend(loc="outside lower center", ncols=2, frameon=False)
     figure.savefig(path)
