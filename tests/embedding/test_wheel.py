@@ -87,9 +87,9 @@ def test_it_works_in_a_clean_environment(environment):
 @pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="qemu-user is not installed")
 @pytest.mark.parametrize(("cpu", "isa"), [("Haswell", "avx2"), ("Nehalem", "portable")])
 def test_it_runs_on_an_older_cpu(environment, cpu, isa):
-    output = output_of(
-        "qemu-x86_64", "-cpu", cpu, environment / "bin/python", "-c", EVERY_PRIMITIVE, cwd=environment
-    )
+    command = "qemu-x86_64", "-cpu", cpu, environment / "bin/python", "-c", EVERY_PRIMITIVE
+    # An inherited setting could make NumPy's OpenBLAS use instructions that this CPU lacks.
+    output = output_of(*command, cwd=environment, OPENBLAS_CORETYPE=cpu)
     assert output.split()[-1] == isa
 
 
