@@ -57,6 +57,27 @@ def test_enable_holds_on_every_thread_and_a_function_only_on_its_own(is_on):
         assert elsewhere()
 
 
+@pytest.mark.parametrize("rank", [2, 3])
+@pytest.mark.parametrize("adaptive", [False, True])
+def test_a_gradient_follows_indices_that_no_pooling_gave(adaptive, rank):
+    x, gradient = torch.randn(1, 16, *[32] * rank), torch.randn(1, 16, *[16] * rank)
+    indices = torch.randperm(32**rank)[: 16**rank].view([16] * rank).expand_as(gradient).contiguous()
+    name = f"adaptive_max_pool{rank}d" if adaptive else f"max_pool{rank}d_with_indices"
+    window = [] if adaptive else [[2] * rank, [2] * rank, [0] * rank, [1] * rank, False]
+
+    def backward(gradient):
+        return getattr(torch.ops.aten, f"{name}_backward")(gradient, x, *window, indices)
+
+    class ShuffledMaxPool(torch.autograd.Function):
+        forward = staticmethod(lambda context, x: gradient.clone())
+        backward = staticmethod(lambda context, gradient: backward(gradient))
+
+    expected, leaf = backward(gradient), x.clone().requires_grad_()
+    with ours.enable():
+        assert torch.equal(backward(gradient), expected)
+        assert torch.equal(torch.autograd.grad(ShuffledMaxPool.apply(leaf), leaf, gradient)[0], expected)
+
+
 def test_a_function_takes_only_its_own_forward_and_backward_pass(served, is_on):
     x = torch.randn(1, 2, 16, 16, requires_grad=True)
     functional.avg_pool2d(ours.max_pool2d(functional.avg_pool2d(x, 2), 2), 2).sum().backward()

@@ -31,6 +31,11 @@ SUPPORTED = hasattr(torch.library, "get_kernel")
 _MOST_THREADS = 1024
 _MARK = "stridewise"
 _REFUSALS = RuntimeError, TypeError, ValueError
+_MAX_POOL_NODES = {
+    f"{family}Backward0"
+    for rank in (2, 3)
+    for family in (f"MaxPool{rank}DWithIndices", f"AdaptiveMaxPool{rank}D")
+}
 
 
 class _Thread(threading.local):
@@ -46,6 +51,12 @@ _libraries: list[torch.library.Library] = []
 def _backward_is_ours() -> bool:
     node: Any = torch._C._current_autograd_node()
     return node is not None and _MARK in node.metadata
+
+
+def _indices_are_a_poolings() -> bool:
+    """Our kernels look for an index only within its window. PyTorch's follow one that a caller made up."""
+    node: Any = torch._C._current_autograd_node()
+    return node is not None and node.name() in _MAX_POOL_NODES
 
 
 def _run(kernel: Kernel, arguments: tuple[Any, ...]) -> Any:
@@ -64,9 +75,11 @@ def _run(kernel: Kernel, arguments: tuple[Any, ...]) -> Any:
 def _replacement(name: str, kernel: Kernel) -> Callable[..., Any]:
     theirs: Any = torch.library.get_kernel(f"aten::{name}", "CPU")
     backward = name.endswith("_backward")
+    takes_indices = backward and "max_pool" in name
 
     def replacement(keys: torch.DispatchKeySet, *arguments: Any) -> Any:
-        ours = _enablings or _thread.chosen or (backward and _backward_is_ours())
+        enabled = _enablings and (not takes_indices or _indices_are_a_poolings())
+        ours = enabled or _thread.chosen or (backward and _backward_is_ours())
         result = _run(kernel, arguments) if ours else None
         return theirs.call_boxed(keys, *arguments) if result is None else result
 
