@@ -259,6 +259,14 @@ def test_indices_are_skipped_only_where_nothing_sees_them(served, monkeypatch):
     assert counts == [1, 1, 2, 2, 2]
 
 
+def test_avg_pool1d_takes_the_divisor_argument_of_the_other_ranks():
+    x = torch.randn(2, 3, 21)
+    assert_same(ours.avg_pool1d(x, 3, divisor_override=None), functional.avg_pool1d(x, 3))
+    assert_same(ours.avg_pool1d(x, 3, None, 0, False, True, None), functional.avg_pool1d(x, 3))
+    with pytest.raises(TypeError):
+        ours.avg_pool1d(x, 3, divisor_override=2)
+
+
 def test_the_functions_are_plain_ones_with_pytorchs_parameters():
     for name in set(ours.__all__) - {"accelerate", "disable", "enable"}:
         function = getattr(ours, name)

@@ -238,8 +238,11 @@ def avg_pool1d(
     padding: PerAxis = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
+    divisor_override: None = None,
 ) -> Tensor:
-    """As `torch.nn.functional.avg_pool1d`."""
+    """As `torch.nn.functional.avg_pool1d`, which has no `divisor_override`."""
+    if divisor_override is not None:
+        raise TypeError(f"divisor_override: got {divisor_override!r}; expected None for one axis")
     stride = kernel_size if stride is None else stride
     return call(functional.avg_pool1d, input, kernel_size, stride, padding, ceil_mode, count_include_pad)
 
