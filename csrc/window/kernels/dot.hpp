@@ -1,0 +1,86 @@
+// Long windows that lie far apart along a row.
+#pragma once
+
+#include "window/kernels/planes.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// For strong shrinking: the lanes hold the taps of one output pixel, and are reduced at the end.
+template <class R, int Count>
+void dot_planes(const PassArgs& args, const Groups groups) {
+  using T = typename R::Lane;
+  using State = typename R::State;
+  const R reducer(args);
+  const Taps taps = args.taps;
+  const auto channels = static_cast<int32_t>(args.length), per_vector = R::kStep / channels,
+             span = per_vector * channels;
+  const int64_t plane_stride = args.planes.src_stride * groups.apart, ahead = args.prefetch.src;
+  const auto tap_in_lane = lane_numbers<IntegerOf<T>>() / channels;
+  for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
+    const Writer<R, Count> write(args, plane, groups.apart, 0);
+    for (int64_t o = 0; o < taps.outputs; ++o) {
+      const auto src = source_of<R>(args, plane, taps) + taps.first[o] * taps.src_stride;
+      const int64_t weights_at = taps.weights_at[o];
+      const auto weights = [&](int64_t t) SW_LAMBDA {
+        if constexpr (R::kRecords) {
+          return (tap_in_lane + static_cast<IntegerOf<T>>(t)) * R::weight(taps, taps.weight_step) +
+                 R::weight(taps, weights_at);
+        } else if constexpr (R::kFixedPoint) {
+          return R::weights_from(taps.weights, (weights_at + t) * channels, taps.digit_stride);
+        } else if constexpr (R::kWeighs) {
+          return load(static_cast<const T*>(taps.weights) + (weights_at + t * taps.weight_step) * channels);
+        } else {
+          return decltype(R::weight(taps, 0)){};
+        }
+      };
+      State states[Count];
+      SW_UNROLL for (State& state : states) {
+        state = R::identity();
+        if constexpr (R::kRecords) state.label = weights(0);
+      }
+      const auto add = [&](int64_t t, auto part, auto&& keep) SW_LAMBDA {
+        auto w = weights(t);
+        if constexpr (R::kFixedPoint) w = keep(w);
+        in_planes<Count>(src + t * channels, plane_stride, [&](int p, auto* from) SW_LAMBDA {
+          auto x = reducer.read(from, part);
+          if constexpr (!R::kFixedPoint) x = keep(x);
+          states[p] = R::join(states[p], x, w);
+          if (ahead != 0) prefetch_past<1>(from, ahead);
+        });
+      };
+      const int64_t elements = int64_t{taps.count[o]} * channels;
+      int64_t t = 0;
+      // Lanes past `span` collect rubbish, which the reduction leaves out.
+      for (; t * channels + R::kStep <= elements; t += per_vector)
+        add(t, Whole{}, [](auto x) SW_LAMBDA { return x; });
+      if (const auto rest = static_cast<int>(elements - t * channels); rest > 0) {
+        add(t, first_lanes(rest),
+            [lanes = lanes_in<T>((1U << rest) - 1)](auto x) SW_LAMBDA { return R::only(lanes, x); });
+      }
+      for (int32_t apart = channels; apart < span; apart *= 2) {
+        const Ints index = lane_numbers<int32_t>() + apart * static_cast<int32_t>(sizeof(T) / 4);
+        const Mask<T> lanes = lanes_in<T>((1U << (span - apart)) - 1);
+        SW_UNROLL for (State& state : states) {
+          const State other = R::only(lanes, permute(state, index));
+          if constexpr (R::kRecords) {
+            state = R::merge_interleaved(state, other);
+          } else {
+            state = R::merge(state, other);
+          }
+        }
+      }
+      write(reducer, states, o * taps.dst_stride, first_lanes(channels),
+            [&]() SW_LAMBDA { return splat(static_cast<T>(taps.divisors[o])); });
+    }
+  }
+}
+
+template <class R>
+void dot(const PassArgs& args) {
+  in_groups<kPlanesAtOnce>(args.planes,
+                           [&](Groups groups, auto count) SW_LAMBDA { dot_planes<R, count>(args, groups); });
+}
+
+}  // namespace
+}  // namespace stridewise::impl::window

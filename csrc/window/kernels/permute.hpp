@@ -1,0 +1,201 @@
+// Any short window along a row: the source is loaded into registers, and each tap is a permute.
+#pragma once
+
+#include "window/kernels/planes.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// Chunk c of a row in `Count` planes. The source under it is loaded into one or two registers, where the
+/// rows above each other are reduced first; each tap is then a permute. `Lines` and `Width` are the numbers
+/// of source rows and of taps, or 0 for any. With a `Width`, one load serves all taps.
+template <int Vectors, int Lines, int Width, class R, int Count>
+SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count], const PassArgs& args,
+                             int64_t c, typename R::Source src, int64_t plane_stride, int64_t line_count,
+                             auto&& line_weight) {
+  using T = typename R::Lane;
+  constexpr int32_t kWords = sizeof(T) / 4;
+  constexpr bool kUnrolled = Width > 0;
+  const Taps& lines = args.lines;
+  const Chunks& chunks = args.chunks;
+  const int64_t taps = kUnrolled ? Width : chunks.taps,
+                last_start = max<int64_t>(chunks.src_length - Vectors * R::kStep, 0);
+  const Ints index_step = splat(static_cast<int32_t>(chunks.tap_stride * kWords));
+  const auto part = [&](int v) SW_LAMBDA {
+    if constexpr (kUnrolled && (Vectors == 2 || !kIsa.has_masks))
+      return Whole{};
+    else
+      return lanes_of<T>(chunks.src_length - v * R::kStep);
+  };
+  decltype(reducer.read(src, Whole{})) loaded[Count][Vectors];
+  const auto load_line = [&](auto* line, auto&& body) SW_LAMBDA {
+    in_planes<Count>(line, plane_stride, [&](int p, auto* from) SW_LAMBDA {
+      SW_UNROLL for (int v = 0; v < Vectors; ++v)
+          body(loaded[p][v], reducer.read(from + v * R::kStep, part(v)));
+    });
+  };
+  const auto fill = [&](auto* line) SW_LAMBDA {
+    if constexpr (R::kSeparable && !R::kFixedPoint) {
+      load_line(line, [w = line_weight(0)](auto& to, auto x) SW_LAMBDA { to = R::term(x, w); });
+      counting<Lines>(1, line_count, [&](int64_t l) SW_LAMBDA {
+        load_line(line += lines.tap_stride, [w = line_weight(l)](auto& to, auto x) SW_LAMBDA {
+          to = kUnrolled && kIsa.has_masks ? R::join_where(lanes_in<T>(~uint64_t{0}), to, x, w)
+                                           : R::join(to, x, w);
+        });
+      });
+    } else {
+      load_line(line, [](auto& to, auto x) SW_LAMBDA { to = x; });
+    }
+  };
+  const auto add_tap = [&](int64_t l, int64_t t, Ints index) SW_LAMBDA {
+    const Mask<T> lanes = lanes_in<T>(chunks.masks[c * taps + t]);
+    auto weights = R::weights(chunks, c, c * taps + t, t);
+    if constexpr (!R::kSeparable) weights += line_weight(l);
+    SW_UNROLL for (int p = 0; p < Count; ++p) {
+      auto x =
+          Vectors == 1 ? permute(loaded[p][0], index) : permute(loaded[p][0], loaded[p][Vectors - 1], index);
+      if (!kUnrolled || l > 0 || t > 0) {
+        states[p] = R::join_where(lanes, states[p], x, weights);
+        continue;
+      }
+      if constexpr (R::kMayBeEmpty) x = R::only(lanes, x);
+      states[p] = R::term(x, weights);
+    }
+  };
+  if constexpr (!kUnrolled) {
+    SW_UNROLL for (auto& state : states) {
+      state = R::identity();
+      if constexpr (R::kRecords) state.label = R::weights(chunks, c, 0, 0) + line_weight(0);
+    }
+  }
+  const int64_t first = chunks.list[c].src;
+  counting<R::kSeparable ? min(Lines, 1) : Lines>(
+      0, R::kSeparable ? min<int64_t>(line_count, 1) : line_count, [&](int64_t l) SW_LAMBDA {
+        const Ints first_index = load(chunks.index + c * kLanes<int32_t>);
+        for (int64_t t = 0, wanted = first; t < taps; wanted += chunks.taps_per_load * chunks.tap_stride) {
+          // The loads stay inside the row, and the index makes up for it. The table has done that for the
+          // first.
+          const int64_t start = kUnrolled || R::kFixedPoint ? wanted : min(wanted, last_start);
+          Ints index = first_index;
+          if (start != wanted) [[unlikely]]
+            index += static_cast<int32_t>((wanted - start) * kWords);
+          fill(src + l * lines.tap_stride + start);
+          const int64_t end = kUnrolled ? taps : min(t + chunks.taps_per_load, taps);
+          counting<Width>(t, end,
+                          [&](int64_t tap) SW_LAMBDA { add_tap(l, tap, index), index += index_step; });
+          t = end;
+        }
+      });
+  if (args.prefetch.src != 0) [[unlikely]] {
+    for (int64_t l = max<int64_t>(line_count - args.prefetch.fresh_taps, 0); l < line_count; ++l) {
+      in_planes<Count>(src + l * lines.tap_stride + first, plane_stride, [&](int, auto* from) SW_LAMBDA {
+        prefetch_past<Vectors * R::kStep>(from, args.prefetch.src);
+      });
+    }
+  }
+}
+
+template <class R, int Vectors, int Count, int Lines, int Width>
+SW_INLINE void permute_row(const R& reducer, const PassArgs& args, int64_t plane, int64_t apart, int64_t y) {
+  const Writer<R, Count> write(args, plane, apart, y);
+  const Taps& lines = args.lines;
+  const auto src = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
+  const auto read_weight = [&](int64_t l) SW_LAMBDA {
+    return R::weight(lines, lines.weights_at[y] + l * lines.weight_step);
+  };
+  decltype(read_weight(0)) held_weights[Lines + 1];
+  SW_UNROLL for (int l = 0; l < Lines; ++l) held_weights[l] = read_weight(l);
+  for (int64_t c = 0, line_count = Lines > 0 ? Lines : lines.count[y]; c < args.chunks.count; ++c) {
+    typename R::State states[Count];
+    permute_chunk<Vectors, Lines, Width>(
+        reducer, states, args, c, src, args.planes.src_stride * apart, line_count,
+        [&](int64_t l) SW_LAMBDA { return Lines > 0 ? held_weights[l] : read_weight(l); });
+    write.chunk(reducer, states, args.chunks, c);
+  }
+}
+
+/// Rows [y, end) of a picture that grows, which read the same `Width` source rows. Those are filtered once.
+template <class R, int Count, int Width>
+SW_INLINE void grow_rows(const R& reducer, const PassArgs& args, int64_t plane, int64_t apart, int64_t y,
+                         int64_t end) {
+  const Taps& lines = args.lines;
+  const auto src = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
+  for (int64_t c = 0; c < args.chunks.count; ++c) {
+    typename R::State filtered[Width][Count], states[Count];
+    unroll<Width>([&](auto l) SW_LAMBDA {
+      permute_chunk<1, 1, Width>(reducer, filtered[l], args, c, src + l * lines.tap_stride,
+                                 args.planes.src_stride * apart, 1,
+                                 [&](int64_t) SW_LAMBDA { return decltype(R::weight(lines, 0)){} + 1; });
+    });
+    for (int64_t row = y; row < end; ++row) {
+      unroll<Width>([&](auto l) SW_LAMBDA {
+        const auto weight = R::weight(lines, lines.weights_at[row] + l * lines.weight_step);
+        SW_UNROLL for (int p = 0; p < Count; ++p) states[p] =
+            l == 0 ? R::term(filtered[l][p], weight) : R::join(states[p], filtered[l][p], weight);
+      });
+      Writer<R, Count>(args, plane, apart, row).chunk(reducer, states, args.chunks, c);
+    }
+  }
+}
+
+/// Some rows of each group.
+template <class R, int Vectors, int Count, int Width>
+[[gnu::noinline]] void permute_planes(const PassArgs& given, const Groups groups, int64_t first_row,
+                                      int64_t end_row) {
+  constexpr bool kOneLine = R::kFixedPoint || R::kOneTap;
+  const PassArgs args = given;
+  const R reducer(args);
+  for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
+    for (int64_t y = first_row; y < end_row; ++y) {
+      const int64_t lines = kOneLine ? 1 : args.lines.count[y];
+      if (R::kMayBeEmpty && lines == 0) {
+        const Chunk last = args.chunks.list[args.chunks.count - 1];
+        for (int p = 0; p < Count; ++p)
+          clear_row<R>(target_of<R>(args, plane + p * groups.apart) + y * args.lines.dst_stride,
+                       last.dst + last.stored, args.prefetch.dst);
+        continue;
+      }
+      if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kMayGrow<R>) {
+        // Each row of each plane is a stream of stores, and L1 holds the open lines of only so many.
+        const int64_t end = end_of_run(args.lines, y, min<int64_t>(y + (Width == 1 ? 2 : 4), end_row));
+        if (lines == Width && end > y + 1) {
+          grow_rows<R, Count, Width>(reducer, args, plane, groups.apart, y, end);
+          y = end - 1;
+          continue;
+        }
+      }
+      if constexpr (Width == 0) {
+        permute_row<R, Vectors, Count, kOneLine, 0>(reducer, args, plane, groups.apart, y);
+      } else if (lines == 1) {
+        permute_row<R, Vectors, Count, 1, Width>(reducer, args, plane, groups.apart, y);
+      } else if constexpr (!kOneLine) {
+        if (Width > 1 && lines == Width) {
+          permute_row<R, Vectors, Count, Width, Width>(reducer, args, plane, groups.apart, y);
+        } else {
+          permute_planes<R, Vectors, Count, 0>(given, {plane, plane + 1, groups.apart}, y, y + 1);
+        }
+      }
+    }
+  }
+}
+
+template <class R, int Vectors>
+void permute_rows(const PassArgs& args) {
+  constexpr int kCount =
+      kRegisters >= 32 || (Vectors == 1 && R::kSeparable) ? kPlanesAtOnce : kPlanesAtOnce / 2;
+  const Chunks& chunks = args.chunks;
+  const int64_t rows = args.lines.outputs;
+  const bool loads_fit =
+      R::kFixedPoint || (Vectors == 1 && kIsa.has_masks) || chunks.src_length >= Vectors * R::kStep;
+  const int64_t width = chunks.taps_per_load == chunks.taps && loads_fit ? chunks.taps : 0;
+  in_groups<kCount>(args.planes, [&](Groups groups, auto count) SW_LAMBDA {
+    unrolled_or_looped<count == kCount  ? R::kMostUnrolled
+                       : R::kFixedPoint ? 0
+                                        : min(R::kMostUnrolled, 2)>(
+        width, [&](auto taps) SW_LAMBDA { permute_planes<R, Vectors, count, taps>(args, groups, 0, rows); },
+        [&]() SW_LAMBDA { permute_planes<R, Vectors, count, 0>(args, groups, 0, rows); });
+  });
+}
+
+}  // namespace
+}  // namespace stridewise::impl::window

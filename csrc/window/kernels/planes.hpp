@@ -1,0 +1,79 @@
+// How kernels along a row take several planes at once, and write their results.
+#pragma once
+
+#include "window/kernels/loops.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// Groups of planes, by the number of their first. The others follow `apart` by `apart`.
+struct Groups {
+  int64_t begin, end, apart;
+};
+
+/// Calls body(groups, count) for planes that come in groups of `Most`, and then for those left over, with
+/// `count` a constant expression. A group's planes lie as far apart as they can, so that each is part of a
+/// long stream.
+template <int Most>
+SW_INLINE void in_groups(const Planes& planes, auto&& body) {
+  const int64_t groups = planes.count / Most;
+  if (groups > 0) body(Groups{0, groups, groups}, kConstant<Most>);
+  if (groups * Most < planes.count) body(Groups{groups * Most, planes.count, 0}, kConstant<1>);
+}
+
+/// Calls body(p, address) for each of some planes, with one register for the addresses.
+template <int Count>
+SW_INLINE void in_planes(auto* at, int64_t stride, auto&& body) {
+  SW_UNROLL for (int p = 0; p < Count; ++p) body(p, at = opaque(p == 0 ? at : at + stride));
+}
+
+/// Divides and writes one vector in each of some neighbouring planes.
+template <class R, int Count>
+class Writer {
+ public:
+  using T = typename R::Lane;
+
+  SW_INLINE Writer(const PassArgs& args, int64_t plane, int64_t apart, int64_t row)
+      : divides_(R::kDivides && args.division.divisor != 0),
+        dst_(target_of<R>(args, plane) + row * args.lines.dst_stride),
+        dst_stride_(args.planes.dst_stride * apart),
+        ahead_(args.prefetch.dst) {
+    if (!divides_) return;
+    SW_UNROLL for (int p = 0; p < Count; ++p) divisors_[p] =
+        static_cast<T>(plane_divisor(args.division, plane + p * apart) * args.lines.divisors[row]);
+  }
+
+  /// own_divisors() gives the vector's share of its divisors.
+  SW_INLINE void operator()(const R& reducer, typename R::State (&states)[Count], int64_t at, auto part,
+                            auto&& own_divisors) const {
+    if constexpr (R::kDivides) {
+      if (divides_) {
+        const Vec<T> own = own_divisors();
+        SW_UNROLL for (int p = 0; p < Count; ++p) states[p] /= own * divisors_[p];
+      }
+    }
+    with_lanes<T>(part, [&](auto lanes) SW_LAMBDA {
+      in_planes<Count>(dst_ + at, dst_stride_,
+                       [&](int p, auto* to) SW_LAMBDA { reducer.write(to, states[p], lanes); });
+    });
+    if (ahead_ != 0) [[unlikely]] {
+      in_planes<Count>(reinterpret_cast<const char*>(dst_ + at) + ahead_, dst_stride_ * sizeof *dst_,
+                       [](int, auto* to) SW_LAMBDA { prefetch(to); });
+    }
+  }
+
+  SW_INLINE void chunk(const R& reducer, typename R::State (&states)[Count], const Chunks& chunks,
+                       int64_t c) const {
+    (*this)(reducer, states, chunks.list[c].dst, first_lanes(chunks.list[c].stored),
+            [&]() SW_LAMBDA { return load(static_cast<const T*>(chunks.divisors) + c * R::kStep); });
+  }
+
+ private:
+  bool divides_;
+  typename R::Target dst_;
+  int64_t dst_stride_, ahead_;
+  T divisors_[Count] = {};
+};
+
+}  // namespace
+}  // namespace stridewise::impl::window
