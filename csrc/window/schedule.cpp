@@ -40,6 +40,21 @@ data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, b
   return largest < 0x1p24 ? f32 : f64;
 }
 
+/// The order in which the axes are filtered.
+std::array<int, 3> axes_in_order(const Problem& problem, bool width_first) {
+  // Where each pass rounds and clips, the order shows in the bytes, so the problem alone sets it.
+  if (problem.rounding != ByteRounding::nearest) {
+    if (problem.width_first.value_or(false)) return {kWidth, kDepth, kHeight};
+    return {kDepth, kHeight, kWidth};
+  }
+  const int first = width_first ? kWidth : kHeight, second = width_first ? kHeight : kWidth;
+  const Axis& depth = problem.axes[0];
+  if (problem.reduction != Reduction::argmax &&
+      (problem.largest_divisor != 0 || depth.outputs <= depth.inputs))
+    return {kDepth, first, second};
+  return {first, second, kDepth};
+}
+
 /// A copy moves any type as the one of its size that kernels know.
 data_type carrier_of(data_type type) {
   constexpr std::array kBySize{data_type::u8, data_type::u16, data_type::f32, data_type::f64};
@@ -117,21 +132,14 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     for (int faster = axis + 1; faster < kAxes; ++faster) pass.inner *= size[faster];
     if (order == Order::channels_last) pass.inner *= size[kChannel];
   };
-  // Where each pass rounds and clips, the order shows in the bytes: the depth then goes just before the
-  // height.
-  const bool depth_is_inside = problem.rounding != ByteRounding::nearest;
-  const bool width_leads = depth_is_inside ? problem.width_first.value_or(false) : width_first;
-  const bool depth_is_first = !records && (divides || depth.outputs <= depth.inputs);
-  const auto add_depth = [&] {
-    const bool suits = !is_flat && (kernel_with(plan.line_kernel).suits(depth, 1) || !does_height);
-    add(kDepth, suits ? plan.line_kernel : KernelId::rows);
-  };
-  if (does_depth && !depth_is_inside && depth_is_first) add_depth();
-  if (does_width && width_leads) add(kWidth, plan.row_kernel);
-  if (does_depth && depth_is_inside) add_depth();
-  if (does_height) add(kHeight, plan.line_kernel);
-  if (does_width && !width_leads) add(kWidth, plan.row_kernel);
-  if (does_depth && !depth_is_inside && !depth_is_first) add_depth();
+  for (const int axis : axes_in_order(problem, width_first)) {
+    if (axis == kWidth && does_width) add(kWidth, plan.row_kernel);
+    if (axis == kHeight && does_height) add(kHeight, plan.line_kernel);
+    if (axis == kDepth && does_depth) {
+      const bool suits = !is_flat && (kernel_with(plan.line_kernel).suits(depth, 1) || !does_height);
+      add(kDepth, suits ? plan.line_kernel : KernelId::rows);
+    }
+  }
   passes_[count_ - 1].divides = divides;
   return true;
 }
