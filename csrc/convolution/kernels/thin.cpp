@@ -43,15 +43,6 @@ SW_INLINE auto lanes_for(const ThinLine& line, Which part) {
   }
 }
 
-/// Calls body(part), with Whole where that is cheaper and right.
-template <class T, class Body>
-SW_INLINE void with_count(int count, Body&& body) {
-  if constexpr (!kIsa.has_masks) {
-    if (count == kLanes<T>) return body(Whole{});
-  }
-  body(first_lanes(count));
-}
-
 /// Bit i says whether position first + i * step lies in [0, size), for i below `count`.
 SW_INLINE uint64_t inside(int64_t first, int64_t step, int64_t count, int64_t size) {
   int64_t begin = 0, end = count;
@@ -264,7 +255,7 @@ void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) 
 template <class T>
 void correlate(const Correlate& c) {
   with_kind<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
-    with_count<T>(c.src_lanes, [&](auto part) SW_LAMBDA {
+    with_lanes<T>(first_lanes(c.src_lanes), [&](auto part) SW_LAMBDA {
       for (int64_t done = 0; done < c.line_count;) {
         const auto take = [&](auto count) SW_LAMBDA {
           for (; done + count <= c.line_count; done += count)
