@@ -37,6 +37,10 @@ class _Import:
     def __dlpack_device__(self) -> Any:
         return self.producer.__dlpack_device__()
 
+    def retyped(self, array: NDArray[Any]) -> NDArray[Any]:
+        """What NumPy made of this, in the producer's type."""
+        return array.view(dtype_of(memory.data_type.bf16)) if self.bfloat else array
+
 
 class _SharedImport(_Import):
     """Also notes whether the producer lets its memory be written."""
@@ -66,8 +70,7 @@ def _is_negated(producer: Any) -> bool:
 def values_of(producer: Any) -> NDArray[Any]:
     """A DLPack tensor as an array to read, which is a view wherever that has the right values."""
     source = _Import(producer.resolve_neg() if _is_negated(producer) else producer)
-    array: NDArray[Any] = np.from_dlpack(source)
-    return array.view(dtype_of(memory.data_type.bf16)) if source.bfloat else array
+    return source.retyped(np.from_dlpack(source))
 
 
 def memory_of(producer: Any, name: str) -> NDArray[Any]:
@@ -83,7 +86,7 @@ def memory_of(producer: Any, name: str) -> NDArray[Any]:
         array.flags.writeable = False
     elif not array.flags.writeable:  # NumPy locks unversioned tensors, and before 2.2.5 all of them.
         array = np.asarray(_Writable(array))
-    return array.view(dtype_of(memory.data_type.bf16)) if source.bfloat else array
+    return source.retyped(array)
 
 
 def to_dlpack(array: NDArray[Any], options: dict[str, Any]) -> Any:

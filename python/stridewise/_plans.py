@@ -4,7 +4,7 @@ import functools
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -72,6 +72,14 @@ class Plan:
         """Unique, so that a plan can be part of its gradient's key."""
         return f"<plan {self._serial}, {self.desc.impl_info_str()}>"
 
+    def fill(self, arrays: Sequence[Any], outputs: Sequence[Array]) -> None:
+        """As `run`, into arrays that have the layouts of all of its outputs."""
+        if self._copies:
+            arrays = list(arrays)
+            for place, how in self._copies:
+                arrays[place] = how.take(arrays[place])
+        self._execute(*arrays, *outputs)
+
     def run(self, arrays: Any, out: Array | None = None) -> Any:
         """The result, or a tuple if there are several. The first goes to `out`."""
         if out is None and self._allocate is not None:
@@ -80,14 +88,10 @@ class Plan:
             return result
         if self.layout.doubt:
             warn(self.layout.doubt)
-        if self._copies:
-            arrays = list(arrays)
-            for place, how in self._copies:
-                arrays[place] = how.take(arrays[place])
         first = self.outputs[0]
         result = first.empty() if out is None or first.copied else out
         others = [operand.empty() for operand in self.outputs[1:]]
-        self._execute(*arrays, result, *others)
+        self.fill(arrays, (result, *others))
         if out is not None and out is not result:
             np.copyto(out, result)
             result = out

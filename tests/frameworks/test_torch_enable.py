@@ -109,10 +109,10 @@ def test_autocast_runs_on_our_kernels(served):
 
 THREADS = """
 import warnings, torch, stridewise as sw, stridewise.torch as ours
-from stridewise.torch import _tensors
+from stridewise._plans import Plan
 warnings.simplefilter("error")
-fill, seen = _tensors.fill, []
-_tensors.fill = lambda *arguments: (seen.append(sw.get_num_threads()), fill(*arguments))
+fill, seen = Plan.fill, []
+Plan.fill = lambda *arguments: (seen.append(sw.get_num_threads()), fill(*arguments))
 
 def threads(batch=None):
     ours.avg_pool2d(torch.ones(1, 8, 64, 64), 2)

@@ -19,7 +19,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from stridewise.torch._dispatch import KERNELS, nodes_between, on_our_kernels
-from stridewise.torch._tensors import format_of
+from stridewise.torch._tensors import CHANNELS_LAST, format_of
 from stridewise.torch._upsampling import OPERATORS, Filter
 
 Result = TypeVar("Result")
@@ -55,8 +55,8 @@ def _define_twin(name: str) -> Any:
         tensors = []
         for tensor, last in zip(_results(result), channels_last, strict=True):
             if tensor is not None:
-                order = torch.channels_last if tensor.dim() == 4 else torch.channels_last_3d
-                tensor = tensor.contiguous(memory_format=order if last else torch.contiguous_format)
+                order = CHANNELS_LAST[tensor.dim()] if last else torch.contiguous_format
+                tensor = tensor.contiguous(memory_format=order)
             tensors.append(tensor)
         return tuple(tensors) if isinstance(result, tuple) else tensors[0]
 

@@ -15,7 +15,7 @@ from stridewise._operands import Array
 from stridewise._plans import Plan, plan_for
 from stridewise._window import window_of
 from stridewise.torch._packing import packed
-from stridewise.torch._tensors import Kernel, are_floats, array_of, compute, empty, fill, format_of
+from stridewise.torch._tensors import Kernel, are_floats, array_of, compute, empty, format_of
 
 #: Multiplications below which PyTorch's kernel is done before a call has passed through Python to ours.
 LEAST_PRODUCTS = 1 << 18
@@ -75,7 +75,7 @@ def _convolution(x: Tensor, weight: Tensor, bias: Tensor | None, *arguments: Any
     row = None if bias is None else array_of(bias)
     plan = plan_for(ConvolutionPlan, (source, plain, row, None, target), (settings, lasting, False))
     inputs = [source, packed(plan, weight, plain) if lasting else plain]
-    fill(plan, inputs if row is None else [*inputs, row], [target])
+    plan.fill(inputs if row is None else [*inputs, row], [target])
     return result
 
 

@@ -16,7 +16,7 @@ Kernel = Callable[..., Any]
 
 _TYPES = {torch.float32: "<f4", torch.float64: "<f8", torch.float16: "<f2", torch.bfloat16: "<u2"}
 _TYPES_AND_INDEX = _TYPES | {torch.int64: "<i8"}
-_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
 def are_floats(x: Tensor, *others: Tensor | None) -> bool:
@@ -29,14 +29,14 @@ def are_floats(x: Tensor, *others: Tensor | None) -> bool:
 def format_of(x: Tensor) -> torch.memory_format:
     """What C++ calls `suggest_memory_format`: channels-last if the strides rise in that order."""
     shape, strides = x.shape, x.stride()
-    if len(shape) not in _CHANNELS_LAST or strides[1] == 0:
+    if len(shape) not in CHANNELS_LAST or strides[1] == 0:
         return torch.contiguous_format
     least = strides[1]
     for axis in 1, *range(len(shape) - 1, 1, -1), 0:
         if strides[axis] < least or (axis == 0 and least == strides[1]):
             return torch.contiguous_format
         least = strides[axis] * shape[axis]
-    return _CHANNELS_LAST[len(shape)]
+    return CHANNELS_LAST[len(shape)]
 
 
 def empty(shape: Sequence[int], dtype: torch.dtype, order: torch.memory_format) -> Tensor:
@@ -63,15 +63,9 @@ def array_of(tensor: Tensor) -> Array:
     return array.view(native("bfloat16", None, "dtype")) if tensor.dtype is torch.bfloat16 else array
 
 
-def fill(plan: Plan, inputs: Sequence[Any], outputs: Sequence[Array]) -> None:
-    """As `plan.run`, into arrays that have the layouts of all of its outputs."""
-    taken = [how.take(each) if how else each for how, each in zip(plan.inputs, inputs, strict=True)]
-    plan._execute(*taken, *outputs)
-
-
 def compute(
     build: Callable[..., Plan], inputs: Sequence[Tensor], outputs: Sequence[Tensor], *options: Any
 ) -> None:
     """Fills new, dense `outputs` by the plan that `build(*inputs, *outputs, *options)` makes of arrays."""
     arrays = tuple(map(array_of, (*inputs, *outputs)))
-    fill(plan_for(build, arrays, options), arrays[: len(inputs)], arrays[len(inputs) :])
+    plan_for(build, arrays, options).fill(arrays[: len(inputs)], arrays[len(inputs) :])
