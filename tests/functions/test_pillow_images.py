@@ -4,17 +4,11 @@ import numpy as np
 import pytest
 
 import stridewise as sw
+from support.problems import FILTERS, PILLOW_FILTERS
 from support.values import noise
 
 Image = pytest.importorskip("PIL.Image")
 
-FILTERS = {
-    "nearest": "NEAREST",
-    "linear": "BILINEAR",
-    "cubic": "BICUBIC",
-    "lanczos": "LANCZOS",
-    "area": "BOX",
-}
 NEAREST_ONLY = {"RGBA", "LA", "LAB", "I", "I;16", "I;16B", "I;16L", "I;16N"}
 
 
@@ -30,7 +24,7 @@ def matched(image, size, method):
 
 
 def assert_pillows(image, size, method):
-    expected = np.asarray(image.resize(size, Image.Resampling[FILTERS[method]]))
+    expected = np.asarray(image.resize(size, Image.Resampling[PILLOW_FILTERS[method]]))
     if image.mode == "F":
         np.testing.assert_allclose(matched(image, size, method), expected, atol=4e-6)
     else:

@@ -6,7 +6,7 @@ from hypothesis import assume, given
 
 from support import run, verify
 from support.checks import assert_close, assert_same_bits, assert_within_one, magnitude
-from support.problems import FILTERS, layouts, pick, resamplings
+from support.problems import FILTERS, PILLOW_FILTERS, layouts, pick, resamplings
 from support.tensors import DENSE_LAYOUTS
 from support.values import noise
 
@@ -25,18 +25,12 @@ def grows(problem):
 def pillow():
     pytest.importorskip("PIL", minversion="13")
     image = pytest.importorskip("PIL.Image")
-    names = {
-        "nearest": "NEAREST",
-        "linear": "BILINEAR",
-        "cubic": "BICUBIC",
-        "lanczos": "LANCZOS",
-        "area": "BOX",
-    }
 
     def resize(x, size, method):
         pixels = [np.dstack(item) if len(item) > 1 else item[0] for item in x]
         resized = [
-            image.fromarray(item).resize(size[::-1], image.Resampling[names[method]]) for item in pixels
+            image.fromarray(item).resize(size[::-1], image.Resampling[PILLOW_FILTERS[method]])
+            for item in pixels
         ]
         return np.stack([np.atleast_3d(item).transpose(2, 0, 1) for item in resized])
 

@@ -20,6 +20,7 @@ from support.values import CHANNELS, noise
 from support.window import Axis, window
 
 FILTERS = ["linear", "nearest", "cubic", "lanczos", "area"]
+PILLOW_FILTERS = dict(zip(FILTERS, ["BILINEAR", "NEAREST", "BICUBIC", "LANCZOS", "BOX"], strict=True))
 AVERAGES = ["avg_include_padding", "avg_exclude_padding"]
 REDUCTIONS = ["max", *AVERAGES]
 PADDING_MODES = ["reflect", "replicate", "circular"]
