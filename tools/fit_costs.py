@@ -4,8 +4,8 @@ Run it from the repository's root on a quiet machine, and copy the rows into csr
 
     python -m tools.fit_costs [cases per suite]
 
-Only differences between the plans of one problem matter, so each problem gets a floor of its own, which
-stands for memory, and a plan's error counts in proportion to its time.
+Only the choice among the plans of one problem matters, so it starts from today's costs and moves them to where
+the chosen plans lose least. A third of the problems are kept out, to judge the result.
 """
 
 import os
@@ -13,11 +13,11 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable
-from statistics import geometric_mean, median
+from statistics import median
 from time import perf_counter
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import minimize
 
 import stridewise
 from benchmarks import workloads
@@ -32,9 +32,12 @@ CYCLES_PER_SECOND = 3.3e9
 #: Plans this many times slower than the best are timed once, and left out of the fit.
 HOPELESS = 3
 ROUNDS = 5
-FLOOR_PENALTY = 0.7
+#: Plans whose predicted times differ by this share are nearly as likely to be chosen.
+SOFTNESS = 0.06
+#: The price of moving a cost, which keeps the costs near true cycles.
+STIFFNESS = 4e-4
 
-#: Visits, loads, taps and stores, for each kernel that a plan runs.
+#: Visits, loads, taps and stores, and then their costs, for each kernel that a plan runs.
 Work = list[tuple[str, list[float]]]
 
 
@@ -82,47 +85,44 @@ def measure(case: Case) -> list[tuple[Work, float]]:
 
 
 def fit(problems: list[list[tuple[Work, float]]]) -> None:
-    names = sorted({name for plans in problems for work, _ in plans for name, _ in work})
-    rows = []
+    known = {name: numbers[4:] for plans in problems for work, _ in plans for name, numbers in work}
+    names, today = list(known), np.ravel(list(known.values()))
+    counts = np.zeros((len(problems), max(map(len, problems)), len(today)))
+    times = np.full(counts.shape[:2], np.nan)
     for number, plans in enumerate(problems):
-        for work, time in plans:
-            row = np.zeros(4 * len(names) + len(problems))
-            for name, counts in work:
-                row[4 * names.index(name) :][:4] += counts
-            row[4 * len(names) + number] = min(time for _, time in plans)
-            rows.append(row / time)
-    # A floor is no excuse for leaving the kernels' own work out.
-    floors = FLOOR_PENALTY * np.eye(len(problems), len(rows[0]), 4 * len(names))
-    matrix, scale = np.array(rows), np.ones(len(rows))
-    for _ in range(4):
-        # Reweighted, so that a guess of half the time is as bad as one of double.
-        weighted, wanted = (
-            np.vstack([matrix * scale[:, None], floors]),
-            np.append(scale, np.zeros(len(floors))),
-        )
-        solution = nnls(weighted, wanted, maxiter=100_000)[0]
-        scale = 1 / np.sqrt(np.maximum(matrix @ solution, 0.05))
-    costs = dict(zip(names, solution[: 4 * len(names)].reshape(-1, 4), strict=True))
-    for name, cost in costs.items():
-        print(f"{name:10} {{{', '.join(f'{each:.2g}' for each in cost)}}}")
+        for place, (work, time) in enumerate(plans):
+            times[number, place] = time
+            for name, numbers in work:
+                counts[number, place, 4 * names.index(name) :][:4] += numbers[:4]
+    losses, exists = np.nan_to_num(times / np.nanmin(times, 1, keepdims=True) - 1), ~np.isnan(times)
+    is_judge = np.arange(len(problems)) % 3 == 0
 
-    def predicted(plan: tuple[Work, float]) -> float:
-        return float(sum(costs[name] @ counts for name, counts in plan[0]))
+    def predicted(costs: np.ndarray) -> np.ndarray:
+        return np.where(exists, counts @ costs + 1, np.inf)
 
-    for title, choose in (
-        ("today's", lambda plans: plans[0]),
-        ("these", lambda plans: min(plans, key=predicted)),
-    ):
-        losses = [choose(plans)[1] / min(time for _, time in plans) for plans in problems]
+    def expected_loss(moves: np.ndarray) -> tuple[float, np.ndarray]:
+        costs = today * np.exp(moves)
+        cycles = predicted(costs)
+        odds = (cycles.min(1, keepdims=True) / cycles) ** (1 / SOFTNESS)
+        odds *= ~is_judge[:, None] / odds.sum(1, keepdims=True) / (~is_judge).sum()
+        each = (odds * losses).sum(1, keepdims=True)
+        slopes = odds * (each * (~is_judge).sum() - losses) / cycles / SOFTNESS
+        gradient = np.tensordot(slopes, counts, 2) * costs + 2 * STIFFNESS * moves
+        return each.sum() + STIFFNESS * moves @ moves, gradient
+
+    fitted = today * np.exp(minimize(expected_loss, np.zeros(len(today)), jac=True, method="L-BFGS-B").x)
+    for name, cost in zip(names, fitted.reshape(-1, 4), strict=True):
+        print(f"{name:12} {{{', '.join(f'{each:.3g}' for each in cost)}}}")
+    for title, costs in ("today's", today), ("these", fitted):
+        lost = 1 + losses[np.arange(len(problems)), predicted(costs).argmin(1)][is_judge]
         print(
-            f"With {title} costs the chosen plan takes {geometric_mean(losses):.3f} of the best's time, "
-            f"at worst {max(losses):.2f}"
+            f"With {title} costs the chosen plan takes {lost.mean():.3f} of the best's time, at worst {lost.max():.2f}"
         )
 
 
 if __name__ == "__main__":
     stridewise.set_num_threads(1)
-    listed, count = workloads.load(workloads.DEFAULT_FILE), int(sys.argv[1]) if sys.argv[1:] else 60
+    listed, count = workloads.load(workloads.DEFAULT_FILE), int(sys.argv[1]) if sys.argv[1:] else 200
     fit(
         [
             measure(case)

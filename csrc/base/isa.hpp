@@ -19,14 +19,16 @@ struct IsaTraits {
   int narrowest_masked_load;
   /// Whether one instruction picks lanes from two vectors.
   bool permutes_two_vectors;
+  /// Whether it does so for 16-bit lanes too.
+  bool permutes_shorts;
   /// Whether some CPUs that have it also have VNNI and BF16 at its width.
   bool may_have_extras;
 };
 
 inline constexpr IsaTraits kIsaTraits[] = {
-    {"portable", 16, 16, 2, false, false, 16, false, false},
-    {"avx2", 32, 16, 2, true, false, 4, false, false},
-    {"avx512", 64, 32, 4, true, true, 1, true, true},
+    {"portable", 16, 16, 2, false, false, 16, false, false, false},
+    {"avx2", 32, 16, 2, true, false, 4, false, false, false},
+    {"avx512", 64, 32, 4, true, true, 1, true, true, true},
 };
 
 [[gnu::always_inline]] constexpr IsaTraits traits(Isa isa) { return kIsaTraits[static_cast<int>(isa)]; }

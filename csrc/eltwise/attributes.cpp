@@ -1,6 +1,7 @@
 #include "eltwise/attributes.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "eltwise/kernels.hpp"
@@ -69,6 +70,12 @@ void validate_post_op(PostOp& op, const TensorDesc& dst, const Allowed& allowed,
 }  // namespace
 
 bool is_eltwise(algorithm function) { return has_kernel(PostOp::Kind::eltwise, function); }
+
+std::optional<Limits> limits_of(algorithm function, double alpha, double beta) {
+  if (function == algorithm::eltwise_relu && alpha == 0) return Limits{0, HUGE_VALF};
+  if (function != algorithm::eltwise_clamp) return std::nullopt;
+  return Limits{static_cast<float>(alpha), static_cast<float>(beta)};
+}
 
 bool is_binary(algorithm function) { return has_kernel(PostOp::Kind::binary, function); }
 

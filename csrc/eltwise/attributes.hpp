@@ -1,6 +1,7 @@
 // What a primitive does to its results before storing them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -90,6 +91,13 @@ TensorDesc masked_desc(const TensorDesc& tensor, int mask, data_type type);
 
 bool is_eltwise(algorithm function);
 bool is_binary(algorithm function);
+
+struct Limits {
+  float low, high;
+};
+
+/// Those of a function that only limits its values and keeps NaN, as ReLU does.
+std::optional<Limits> limits_of(algorithm function, double alpha, double beta);
 
 /// Refuses anything but an eltwise algorithm with parameters that it can use. Errors start with `name`.
 void check_eltwise(algorithm function, double alpha, double beta, const std::string& name);

@@ -31,7 +31,7 @@ std::string kernel_name(const Problem& problem, const Plan& plan) {
 
 std::string describe_work(const Problem& problem, const Plan& plan) {
   if (plan.row_kernel == window::KernelId::scatter)
-    return describe_work("scatter", scatter_work(problem, plan.isa));
+    return describe_work("scatter", scatter_work(problem, plan.isa), kScatterCost);
   return describe_work(as_windows(problem), plan);
 }
 

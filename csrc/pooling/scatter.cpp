@@ -18,6 +18,36 @@ constexpr int64_t kMostListedTaps = 1 << 14;
 /// An offset that stays outside any tile.
 constexpr int64_t kNowhere = INT64_MIN / 2;
 
+/// How four things move along an axis of the outputs. A place is counted from `sum`.
+struct Steps {
+  int64_t gradient, label, place, sum;
+};
+
+/// Lines of `count` outputs. Places from `places` on are outside the tile.
+struct Walk {
+  uint64_t places;
+  int64_t count;
+  Steps along, across;
+};
+
+/// `Together` lines take turns. If that is more than one, they are planes, and there are no others.
+template <int Together, bool IsDense, class T, class Label, class Offset>
+[[gnu::noinline]] void add_lines(const Walk& given, int64_t lines, const T* gradients, const Label* labels,
+                                 uint64_t start, T* sums, const Offset offset_of) {
+  const auto [places, count, along, across] = given;
+  for (; lines > 0;
+       lines -= Together, gradients += across.gradient, labels += across.label, start += across.place) {
+    uint64_t from = start;
+    _Pragma("GCC unroll 2") for (int64_t i = 0; i < count; ++i, from += along.place) {
+      _Pragma("GCC unroll 4") for (int p = 0; p < Together; ++p) {
+        const uint64_t place = from + offset_of(labels[p * across.label + i * (IsDense ? 1 : along.label)]);
+        if (place < places) [[likely]]
+          sums[p * across.sum + place] += gradients[p * across.gradient + i * (IsDense ? 1 : along.gradient)];
+      }
+    }
+  }
+}
+
 /// Each tile of the result is a stretch of flat spatial indices, so one comparison tells whether a place is
 /// in it, whatever nonsense a label holds. Gradients often share a place, so they are added one by one, in
 /// order.
@@ -30,7 +60,8 @@ class Scatter : public Operation {
         sum_(needs_f64(problem.src.type) || needs_f64(problem.dst.type) ? data_type::f64 : data_type::f32),
         size_(sizes_of(problem.src)),
         tile_(size_),
-        flat_{0, 0, size_[kHeight] * size_[kWidth], size_[kWidth], 1} {
+        places_(dense_strides(size_, order_)) {
+    places_[kBatch] = places_[kChannel] = 0;
     const int64_t budget = 2 * plan.job_bytes;
     const auto bytes = [&](const Index& tile) { return volume(tile) * size_of(sum_); };
     shrink(tile_, kBatch, 1, 1, budget, bytes);
@@ -60,11 +91,11 @@ class Scatter : public Operation {
   }
 
  private:
-  /// From a window's first tap to another, in flat indices.
+  /// From a window's first tap to another, in places.
   [[nodiscard]] int64_t offset_of(int64_t tap) const {
     int64_t offset = 0;
     for (int axis = 2; axis >= 0; tap /= problem_.kernel[axis--])
-      offset += tap % problem_.kernel[axis] * problem_.tap_step[axis] * flat_[kDepth + axis];
+      offset += tap % problem_.kernel[axis] * problem_.tap_step[axis] * places_[kDepth + axis];
     return offset;
   }
 
@@ -88,10 +119,9 @@ class Scatter : public Operation {
     Scratch scratch;
     const Box outputs = outputs_over(tile);
     const View result = view_of(problem_.src, arguments.src).from(tile.begin);
-    const int64_t pixel = order_ == Order::channels_last ? tile.size[kChannel] : 1;
-    bool in_place = result.type == sum_;
+    bool in_place = result.type == sum_ && (order_ == Order::channels_first || result.strides[kChannel] == 1);
     for (int axis = kDepth; axis < kAxes; ++axis)
-      in_place &= tile.size[axis] == 1 || result.strides[axis] == flat_[axis] * pixel;
+      in_place &= tile.size[axis] == 1 || result.strides[axis] == places_[axis];
     const View sums = in_place ? result : take_view(scratch, sum_, tile.size, order_);
     if (const Index dense = dense_strides(tile.size, order_);
         same_offsets(sums, {nullptr, sum_, dense}, tile.size)) {
@@ -105,23 +135,14 @@ class Scatter : public Operation {
       copy(isa_, converted, std::exchange(gradients, converted), outputs.size);
     }
     const View labels = view_of(problem_.workspace, arguments.workspace).from(outputs.begin);
-    // Planes that take turns are each a stream, of which memory's prefetchers follow only a few.
-    const int64_t channels = tile.size[kChannel],
-                  at_once =
-                      order_ == Order::channels_first && overlaps(problem_) ? 2 * kPlanesAtOnce : channels;
-    for (Index at{}; at[kChannel] < channels; at[kChannel] += at_once) {
-      Sides sides{tile, outputs, sums.from(at), gradients.from(at), labels.from(at), pixel};
-      sides.tile.size[kChannel] = sides.outputs.size[kChannel] = std::min(at_once, channels - at[kChannel]);
-      sum_ == data_type::f64 ? add_all<double>(sides) : add_all<float>(sides);
-    }
+    const Sides sides{tile, outputs, sums, gradients, labels};
+    sum_ == data_type::f64 ? add_all<double>(sides) : add_all<float>(sides);
     if (!in_place) copy(isa_, result, sums, tile.size);
   }
 
   struct Sides {
     Box tile, outputs;
     View sums, gradients, labels;
-    /// In `sums`, from one flat index to the next.
-    int64_t pixel;
   };
 
   template <class T>
@@ -133,58 +154,52 @@ class Scatter : public Operation {
         return tap < offsets.size() ? offsets[tap] : offset_of(tap);
       });
     } else {
-      add_all<T, uint64_t>(sides, [](uint64_t index) { return index; });
+      // An index beyond any plane must not wrap around into one.
+      add_all<T, uint64_t>(sides, [pixel = places_[kWidth]](uint64_t index) {
+        return std::min(index, uint64_t{INT32_MAX}) * pixel;
+      });
     }
   }
 
   template <class T, class Label, class Offset>
   void add_all(const Sides& sides, const Offset offset_of) const {
-    const auto& [tile, outputs, sums, gradients, labels, pixel] = sides;
-    const auto places = static_cast<uint64_t>(tile.size[kDepth] * tile.size[kHeight] * tile.size[kWidth]);
+    const auto& [tile, outputs, sums, gradients, labels] = sides;
     // The way from the tile's start to what a label counts from, and how that moves with the output.
-    Index moves{};
-    int64_t origin = -dot(tile.begin, flat_);
+    const bool is_planar = order_ == Order::channels_first;
+    Index moves{0, is_planar ? 0 : 1};
+    int64_t origin = -dot(tile.begin, places_);
     for (int axis = kDepth; axis < kAxes && problem_.record == Record::tap; ++axis) {
-      moves[axis] = problem_.stride[axis - kDepth] * flat_[axis];
-      origin += outputs.begin[axis] * moves[axis] - problem_.pad_before[axis - kDepth] * flat_[axis];
+      moves[axis] = problem_.stride[axis - kDepth] * places_[axis];
+      origin += outputs.begin[axis] * moves[axis] - problem_.pad_before[axis - kDepth] * places_[axis];
     }
-    const bool by_pixel =
-        tile.size[kChannel] >= kPlanesAtOnce && (order_ == Order::channels_last || overlaps(problem_));
-    const int inner = by_pixel ? kChannel : kWidth, outer = by_pixel ? kWidth : kChannel;
-    Index sum_steps{sums.strides[kBatch], sums.strides[kChannel]};
-    const int64_t count = outputs.size[inner], stride = pixel, move = moves[inner],
-                  sum_step = sum_steps[inner];
-    const int64_t gradient_step = gradients.strides[inner], label_step = labels.strides[inner];
+    const Index sum_steps{sums.strides[kBatch], is_planar ? sums.strides[kChannel] : 0};
+    const int inner = !is_planar && tile.size[kChannel] >= kPlanesAtOnce ? kChannel : kWidth,
+              outer = kChannel + kWidth - inner;
+    const auto steps = [&](int axis) {
+      return Steps{gradients.strides[axis], labels.strides[axis], moves[axis], sum_steps[axis]};
+    };
+    const Walk walk{
+        static_cast<uint64_t>(tile.size[kDepth] * tile.size[kHeight] * tile.size[kWidth] * places_[kWidth]),
+        outputs.size[inner], steps(inner), steps(outer)};
+    const bool is_dense = walk.along.gradient == 1 && walk.along.label == 1;
+    const bool takes_turns = is_planar && is_dense && overlaps(problem_);
+    const auto add_one =
+        is_dense ? add_lines<1, true, T, Label, Offset> : add_lines<1, false, T, Label, Offset>;
+    const auto add_row = [&](const Index& at, auto add, int64_t lines) {
+      add(walk, lines, reinterpret_cast<const T*>(gradients.at(at)),
+          reinterpret_cast<const Label*>(labels.at(at)), origin + dot(at, moves),
+          reinterpret_cast<T*>(sums.data) + dot(at, sum_steps), offset_of);
+    };
+    // A plane at a time, or a few, since memory's prefetchers follow only so many streams.
     for (Index at{}; at[kBatch] < outputs.size[kBatch]; ++at[kBatch]) {
-      for (at[kDepth] = 0; at[kDepth] < outputs.size[kDepth]; ++at[kDepth]) {
-        for (at[kHeight] = 0; at[kHeight] < outputs.size[kHeight]; ++at[kHeight]) {
-          const T* gradient_row = reinterpret_cast<const T*>(gradients.data) + dot(at, gradients.strides);
-          const Label* label_row = reinterpret_cast<const Label*>(labels.data) + dot(at, labels.strides);
-          T* const sum_row = reinterpret_cast<T*>(sums.data) + dot(at, sum_steps);
-          const int64_t row_start = origin + dot(at, moves);
-          for (int64_t j = 0; j < outputs.size[outer]; ++j) {
-            const T* gradient = gradient_row + j * gradients.strides[outer];
-            const Label* label = label_row + j * labels.strides[outer];
-            T* sum = sum_row + j * sum_steps[outer];
-            uint64_t start = row_start + j * moves[outer];
-            const auto add = [&](auto label_stride, auto gradient_stride, auto sum_stride, auto place_stride,
-                                 auto moved) {
-              _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; ++i, start += moved) {
-                const uint64_t place = start + offset_of(label[i * label_stride]);
-                if (place < places) [[likely]]
-                  sum[i * sum_stride + place * place_stride] += gradient[i * gradient_stride];
-              }
-            };
-            constexpr std::integral_constant<int, 0> kZero;
-            constexpr std::integral_constant<int, 1> kOne;
-            if (label_step != 1 || gradient_step != 1) {
-              add(label_step, gradient_step, sum_step, stride, move);
-            } else if (by_pixel && sum_step == 1) {
-              add(kOne, kOne, kOne, stride, kZero);
-            } else {
-              add(kOne, kOne, sum_step, stride, move);
-            }
-          }
+      for (int64_t channel = 0, lines = 0; channel < outputs.size[kChannel];
+           channel += is_planar ? lines : outputs.size[kChannel]) {
+        const bool is_group = takes_turns && channel + kPlanesAtOnce <= outputs.size[kChannel];
+        lines = is_group ? kPlanesAtOnce : is_planar ? 1 : outputs.size[outer];
+        at[kChannel] = channel;
+        for (at[kDepth] = 0; at[kDepth] < outputs.size[kDepth]; ++at[kDepth]) {
+          for (at[kHeight] = 0; at[kHeight] < outputs.size[kHeight]; ++at[kHeight])
+            add_row(at, is_group ? add_lines<kPlanesAtOnce, true, T, Label, Offset> : add_one, lines);
         }
       }
     }
@@ -194,7 +209,9 @@ class Scatter : public Operation {
   Isa isa_;
   Order order_;
   data_type sum_;
-  Index size_, tile_, flat_;
+  Index size_, tile_;
+  /// The strides of the spatial axes in a dense result.
+  Index places_;
   std::vector<int64_t> tap_offsets_;
 };
 

@@ -13,7 +13,7 @@ namespace stridewise::impl::pooling {
 window::Work scatter_work(const Problem& problem, Isa isa);
 
 /// From tools/fit_costs.py, on Zen 5.
-inline constexpr window::Work kScatterCost{2.4, 0, 3.5, 2.1};
+inline constexpr window::Work kScatterCost{2.5, 0, 2.9, 3.1};
 
 std::unique_ptr<Operation> make_scatter(const Problem& problem, const Plan& plan);
 

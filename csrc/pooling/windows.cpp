@@ -159,6 +159,7 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
     axis.taps = std::min(axis.taps, w.outputs);
     axis.mean_taps *= axis.ratio();
     axis.is_weighted = is_mean;
+    axis.doubles = !w.adaptive && w.stride == 2 && w.step == 1 && w.kernel <= 4;
     axis.is_box = w.stride == 1 && is_mean;
     axis.unit_stride.padding = w.extent() - 1 - w.before;
     axis.period = {axis.period.inputs, axis.period.outputs,

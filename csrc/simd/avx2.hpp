@@ -149,6 +149,16 @@ SW_INLINE Vec<T> load_or(const T* from, Mask<T> mask, Vec<T> otherwise) {
   return bits_as<Vec<T>>(bits_as<Ints>(inside) | (bits_as<Ints>(otherwise) & ~bits_as<Ints>(mask.lanes)));
 }
 
+SW_INLINE Vec<uint16_t> multiply_high(Vec<uint16_t> a, Vec<uint16_t> b) {
+  return bits_as<Vec<uint16_t>>(_mm256_mulhi_epu16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
+}
+
+template <class V>
+SW_INLINE bool same_bits(V a, V b) {
+  const __m256i difference = bits_as<__m256i>(a) ^ bits_as<__m256i>(b);
+  return _mm256_testz_si256(difference, difference) != 0;
+}
+
 SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
   return bits_as<Ints>(_mm256_madd_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
 }

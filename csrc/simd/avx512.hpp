@@ -54,6 +54,10 @@ SW_INLINE Mask<T> lanes_in(uint64_t bits) {
 
 template <class T, class Body>
 SW_INLINE void with_mask(uint64_t bits, Body&& body) {
+  // Masking narrow lanes takes an instruction more.
+  if constexpr (sizeof(T) < 4) {
+    if (bits == ~uint64_t{0} >> (64 - kLanes<T>)) return body(Whole{});
+  }
   body(lanes_in<T>(bits));
 }
 
@@ -83,9 +87,7 @@ SW_INLINE Mask<double> greater_or_nan(Doubles x, Doubles y) {
   return {_kor_mask8(_mm512_cmp_pd_mask(x, y, _CMP_GT_OQ), _mm512_cmp_pd_mask(x, x, _CMP_UNORD_Q))};
 }
 
-// The instruction gives its second operand if either is NaN, so only a NaN in the first needs guarding.
-
-/// The comparison does not wait for `a`, which suits a long chain.
+/// The instruction gives its second operand if either is NaN, so only a NaN in the first needs guarding.
 template <class V>
 SW_INLINE V max_keeping_nan(V a, V b) {
   if constexpr (std::is_same_v<V, Floats>)
@@ -95,13 +97,21 @@ SW_INLINE V max_keeping_nan(V a, V b) {
   return max(a, b);
 }
 
-/// This one waits, but gets the mask, and a load of `b`, for nothing.
-template <class V, class T>
-SW_INLINE V max_keeping_nan(V a, V b, Mask<T> mask) {
-  if constexpr (std::is_same_v<T, float>)
-    return _mm512_mask_max_ps(a, _mm512_mask_cmp_ps_mask(mask.bits, a, a, _CMP_ORD_Q), a, b);
-  if constexpr (std::is_same_v<T, double>)
-    return _mm512_mask_max_pd(a, _mm512_mask_cmp_pd_mask(mask.bits, a, a, _CMP_ORD_Q), a, b);
+SW_INLINE Floats max_where(Mask<float> mask, Floats a, Floats b) {
+  return _mm512_mask_max_ps(a, mask.bits, a, b);
+}
+
+template <class T>
+SW_INLINE Mask<T> equal_where(Mask<T> mask, Vec<IntegerOf<T>> a, Vec<IntegerOf<T>> b) {
+  const auto x = bits_as<__m512i>(a), y = bits_as<__m512i>(b);
+  if constexpr (sizeof(T) == 4) return {_mm512_mask_cmpeq_epi32_mask(mask.bits, x, y)};
+  if constexpr (sizeof(T) == 8) return {_mm512_mask_cmpeq_epi64_mask(mask.bits, x, y)};
+}
+
+template <class T>
+SW_INLINE Vec<T> add_where(Mask<T> mask, Vec<T> a, Vec<T> b) {
+  if constexpr (sizeof(T) == 4) return _mm512_mask_add_ps(a, mask.bits, a, b);
+  if constexpr (sizeof(T) == 8) return _mm512_mask_add_pd(a, mask.bits, a, b);
 }
 
 // The compiler does not fold a masked load into the instruction that uses it.
@@ -115,16 +125,11 @@ SW_INLINE Vec<T> add_from(Mask<T> mask, Vec<T> sum, const T* from) {
   return sum;
 }
 
-template <class T>
-SW_INLINE Vec<T> max_from(Mask<T> mask, Vec<T> best, const T* from) {
-  if constexpr (std::is_same_v<T, float>) {
-    asm("vmaxps %1, %0, %0%{%2%}"
-        : "+v"(best)
-        : "m"(*reinterpret_cast<const T(*)[kLanes<T>]>(from)),
-          "Yk"(_mm512_mask_cmp_ps_mask(mask.bits, best, best, _CMP_ORD_Q)));
-    return best;
-  }
-  return max_keeping_nan(best, load_or(from, mask, best));
+SW_INLINE Floats max_from(Mask<float> mask, Floats best, const float* from) {
+  asm("vmaxps %1, %0, %0%{%2%}"
+      : "+v"(best)
+      : "m"(*reinterpret_cast<const float (*)[kLanes<float>]>(from)), "Yk"(mask.bits));
+  return best;
 }
 
 template <class T, class Lanes = Whole>
@@ -207,6 +212,17 @@ SW_INLINE Vec<int16_t> permute_shorts(Vec<int16_t> value, Vec<int16_t> index) {
   return bits_as<Vec<int16_t>>(_mm512_permutexvar_epi16(bits_as<__m512i>(index), bits_as<__m512i>(value)));
 }
 
+SW_INLINE Vec<int16_t> permute_shorts(Vec<int16_t> low, Vec<int16_t> high, Vec<int16_t> index) {
+  return bits_as<Vec<int16_t>>(
+      _mm512_permutex2var_epi16(bits_as<__m512i>(low), bits_as<__m512i>(index), bits_as<__m512i>(high)));
+}
+
+SW_INLINE void store_bytes(uint8_t* to, Vec<uint16_t> value, auto part) {
+  const __m256i raw = _mm512_cvtepi16_epi8(bits_as<__m512i>(value));
+  if constexpr (std::is_same_v<decltype(part), Whole>) store(to, raw);
+  if constexpr (std::is_same_v<decltype(part), Part>) _mm256_mask_storeu_epi8(to, part.mask, raw);
+}
+
 template <class T>
 SW_INLINE Vec<int16_t> load_shorts(const T* from, auto part) {
   if constexpr (sizeof(T) == 2) {
@@ -217,6 +233,15 @@ SW_INLINE Vec<int16_t> load_shorts(const T* from, auto part) {
     if constexpr (std::is_same_v<decltype(part), Part>) raw = _mm256_maskz_loadu_epi8(part.mask, from);
     return bits_as<Vec<int16_t>>(std::is_signed_v<T> ? _mm512_cvtepi8_epi16(raw) : _mm512_cvtepu8_epi16(raw));
   }
+}
+
+SW_INLINE Vec<uint16_t> multiply_high(Vec<uint16_t> a, Vec<uint16_t> b) {
+  return bits_as<Vec<uint16_t>>(_mm512_mulhi_epu16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
+}
+
+template <class V>
+SW_INLINE bool same_bits(V a, V b) {
+  return _mm512_cmpneq_epi32_mask(bits_as<__m512i>(a), bits_as<__m512i>(b)) == 0;
 }
 
 SW_INLINE Ints multiply_pairs(Ints a, Ints b) {

@@ -71,10 +71,17 @@ SW_INLINE V max_keeping_nan(V a, V b) {
   return bits_as<V>(bits_as<decltype(b != b)>(max(b, a)) | (b != b));
 }
 
-/// The same within a mask, and `a` outside.
-template <class V, class T>
-SW_INLINE V max_keeping_nan(V a, V b, Mask<T> mask) {
-  return max_keeping_nan(a, select(mask, b, a));
+/// The maximum and the sum within a mask, and `a` outside.
+SW_INLINE Floats max_where(Mask<float> mask, Floats a, Floats b) { return max(a, select(mask, b, a)); }
+
+template <class T>
+SW_INLINE Vec<T> add_where(Mask<T> mask, Vec<T> a, Vec<T> b) {
+  return a + bits_as<Vec<T>>(bits_as<decltype(mask.lanes)>(b) & mask.lanes);
+}
+
+template <class T>
+SW_INLINE Mask<T> equal_where(Mask<T> mask, Vec<IntegerOf<T>> a, Vec<IntegerOf<T>> b) {
+  return {mask.lanes & (a == b)};
 }
 
 /// The sum and the maximum with what lies in memory, under a mask or Whole.
@@ -85,7 +92,7 @@ SW_INLINE Vec<T> add_from(auto mask, Vec<T> sum, const T* from) {
 
 template <class T>
 SW_INLINE Vec<T> max_from(auto mask, Vec<T> best, const T* from) {
-  return max_keeping_nan(best, load_or(from, mask, best));
+  return max(best, load_or(from, mask, best));
 }
 
 /// Copies `bytes` bytes, at most Most.
@@ -122,6 +129,15 @@ SW_INLINE Vec<T, Lanes> load_piece(const T* from, int count) {
 template <class T, class V>
 [[gnu::noinline]] void store_piece(T* to, V value, int count) {
   copy_piece<sizeof value>(to, &value, count * static_cast<int>(sizeof(T)));
+}
+
+/// Stores 16-bit lanes, for values that a byte can hold.
+SW_INLINE void store_bytes(uint8_t* to, Vec<uint16_t> value, auto part) {
+  const auto bytes = __builtin_convertvector(value, Vec<uint8_t, kLanes<uint16_t>>);
+  if constexpr (std::is_same_v<decltype(part), Part>) {
+    if (part.count != kLanes<uint16_t>) return store_piece(to, bytes, part.count);
+  }
+  store(to, bytes);
 }
 
 }  // namespace SW_SIMD

@@ -121,6 +121,18 @@ SW_INLINE Vec<T> load_or(const T* from, Mask<T> mask, Vec<T> otherwise) {
 /// All lanes of `count` are equal.
 SW_INLINE Ints shift_right(Ints x, Ints count) { return x >> count[0]; }
 
+/// The high halves of the products.
+SW_INLINE Vec<uint16_t> multiply_high(Vec<uint16_t> a, Vec<uint16_t> b) {
+  const auto x = bits_as<Vec<uint32_t>>(a), y = bits_as<Vec<uint32_t>>(b);
+  return bits_as<Vec<uint16_t>>((x & 0xffff) * (y & 0xffff) >> 16 | ((x >> 16) * (y >> 16) & 0xffff0000));
+}
+
+template <class V>
+SW_INLINE bool same_bits(V a, V b) {
+  const auto difference = bits_as<Vec<uint64_t>>(a) ^ bits_as<Vec<uint64_t>>(b);
+  return (difference[0] | difference[1]) == 0;
+}
+
 /// Each lane holds two int16; the result is the sum of their two products.
 SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
 #if defined(__SSE2__)

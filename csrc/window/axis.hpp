@@ -63,6 +63,9 @@ struct Axis {
     int64_t outputs = 0, inputs = 0, margin = 0;
   } period;
 
+  /// Whether it is the gradient of windows of up to 4 neighbouring taps at a stride of 2.
+  bool doubles = false;
+
   std::function<Table(Range outputs)> table;
 
   [[nodiscard]] double ratio() const { return static_cast<double>(inputs) / static_cast<double>(outputs); }

@@ -21,15 +21,15 @@ const double* divisors_of(const TileTable& table) {
 Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& from, const Region& to) {
   const Table& table = tile.piece->table;
   return {to.size[axis],
-          &table.first[tile.first_output],
-          &table.count[tile.first_output],
+          table.first.data() + tile.first_output,
+          table.count.data() + tile.first_output,
           tile.piece->most_taps,
           tile.piece->are_mostly_full,
           tile.origin,
           from.values.strides[axis],
           from.values.strides[axis] * window.step,
           to.values.strides[axis],
-          &table.weights_at[tile.first_output],
+          table.weights_at.data() + tile.first_output,
           table.weight_step,
           tile.piece->weights.data(),
           tile.piece->digit_stride,
@@ -59,6 +59,29 @@ void call_within(std::span<const Loop> loops, KernelFunction kernel, PassArgs& a
   }
 }
 
+/// For a few planes: bands of rows like `first` take their place, and the rows around those go alone.
+void call_in_bands(std::span<const Loop> loops, const Pass& pass, const PassArgs& whole, const Region& from,
+                   const Region& to, double divisor, Range first) {
+  const auto run = [&](Range rows, int64_t bands) {
+    if (rows.size == 0) return;
+    PassArgs args = whole;
+    Taps& lines = args.lines;
+    lines.outputs = rows.size;
+    lines.first += rows.begin, lines.count += rows.begin, lines.weights_at += rows.begin;
+    if (lines.divisors) lines.divisors += rows.begin;
+    const Axis::Period& period = pass.lines->period;
+    args.planes.count = bands;
+    args.planes.src_stride = rows.size / period.outputs * period.inputs * lines.src_stride;
+    args.planes.dst_stride = rows.size * lines.dst_stride;
+    args.division = {pass.divides(), 1, &kUnit, 0, pass.divisor};
+    call_within(loops, pass.function, args, from, to, 0, rows.begin * lines.dst_stride, divisor);
+  };
+  const int64_t rest = first.begin + kPlanesAtOnce * first.size;
+  run({0, first.begin}, 1);
+  run(first, kPlanesAtOnce);
+  run({rest, whole.lines.outputs - rest}, 1);
+}
+
 }  // namespace
 
 void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetch& prefetch,
@@ -67,7 +90,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   std::array<Loop, kAxes> loops;
   size_t count = 0;
   int64_t length = 1;
-  double divisor = pass.divides ? 1 : 0;
+  double divisor = 1;
   bool is_inside = true;
   // What lies inside a position and is dense joins the lanes. Other axes become loops, merged where they can
   // be.
@@ -78,7 +101,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
     }
     if (axis == kDepth && pass.planes) continue;
     const Loop loop{to.size[axis], from.values.strides[axis], to.values.strides[axis],
-                    pass.divides ? divisors_of(tables[axis]) : nullptr};
+                    pass.divides() ? divisors_of(tables[axis]) : nullptr};
     Loop& last = loops[count == 0 ? 0 : count - 1];
     if (loop.size == 1) {
       if (loop.divisors) divisor *= *loop.divisors;
@@ -99,6 +122,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   Scratch scratch;
   const int64_t scratch_bytes = pass.kernel->scratch_bytes(pass, piece);
   PassArgs args{
+      pass.kernel->id,
       {nullptr, nullptr, nullptr, nullptr, planes.size, planes.src_stride, planes.dst_stride},
       pass.lines ? taps_of(tables[kHeight], *pass.lines, kHeight, from, to) : one_line(pass.signature.lanes),
       taps_of(tables[pass.axis], *pass.window, pass.axis, from, to),
@@ -106,8 +130,9 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       length,
       to.values.type,
       to.labels.type,
-      {0, planes.divisors ? planes.divisors : &kUnit, planes.divisors ? 1 : 0},
+      {pass.divides(), 1, planes.divisors ? planes.divisors : &kUnit, planes.divisors ? 1 : 0, pass.divisor},
       rounding,
+      pass.clamp,
       prefetch,
       scratch_bytes > 0 ? scratch.take_bytes(scratch_bytes) : nullptr};
   if (pass.kernel->lanes == Lanes::along) args.taps.src_stride = args.taps.dst_stride = length;
@@ -116,6 +141,14 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   args.chunks.masks = piece.masks.data();
   args.chunks.weights = piece.weights.data();
   args.chunks.divisors = piece.lane_divisors.data();
+  if (pass.lines && planes.size < kPlanesAtOnce && !pass.planes) {
+    const TileTable& table = tables[kHeight];
+    const int64_t first = table.piece->outputs.begin + table.first_output, margin = pass.lines->period.margin;
+    const int64_t begin = std::max<int64_t>(margin - first, 0),
+                  end = std::min(args.lines.outputs, pass.lines->outputs - margin - first);
+    if (const int64_t band = band_rows(pass, end - begin); band > 0)
+      return call_in_bands(std::span(loops).first(count), pass, args, from, to, divisor, {begin, band});
+  }
   const std::span<const Loop> outer = std::span(loops).subspan(1, count == 0 ? 0 : count - 1);
   if (!pass.planes) return call_within(outer, pass.function, args, from, to, 0, 0, divisor);
   const Taps depth = taps_of(tables[kDepth], *pass.planes, kDepth, from, to);

@@ -17,10 +17,17 @@ double rows_of(const Pass& pass) { return real(volume(pass.out)) / real(pass.win
 
 double line_taps(const Pass& pass) { return pass.lines ? pass.lines->mean_taps : 1; }
 
+double planes_at_once(const Pass& pass) {
+  const double planes = rows_of(pass) / (pass.lines ? real(pass.lines->outputs) : 1);
+  return planes >= kPlanesAtOnce || band_rows(pass, pass.out[kHeight]) > 0 ? kPlanesAtOnce : 1;
+}
+
 /// The instructions for a tap, beside those of a weighted sum.
 double effort(const Pass& pass) {
   switch (pass.signature.reduction) {
-    case Reduction::max: return is_float(pass.signature.lanes) ? 1.5 : 0.7;
+    case Reduction::max:
+      return pass.signature.lanes == data_type::f64 || pass.signature.reads != pass.signature.lanes ? 1.5
+                                                                                                    : 0.8;
     case Reduction::argmax: return 4;
     case Reduction::argmax_gradient: return 3;
     case Reduction::copy: return 0.3;
@@ -30,12 +37,19 @@ double effort(const Pass& pass) {
   }
 }
 
-/// Fixed point takes several taps at a time, from a multiple of as many pixels on.
-int64_t listed_taps(const Pass& pass) { return ceil_div(pass.window->taps - 1, pass.taps_in_lane()) + 1; }
+/// Fixed point takes several taps at a time, and a window may start anywhere in a fixed group.
+int64_t listed_taps(const Pass& pass) {
+  if (pass.pairs_freely()) return ceil_div(pass.window->taps, 2);
+  return ceil_div(pass.window->taps - 1, pass.taps_in_lane()) + 1;
+}
 
-/// Vectors for `on_pairs` to rearrange.
+bool stages_rows(const Pass& pass) {
+  return pass.is_fixed_point() && !(pass.pairs_freely() && pass.signature.reads == data_type::s16);
+}
+
+/// Vectors for `on_shorts` to rearrange.
 double pairing(const Pass& pass) {
-  return pass.is_fixed_point() ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0;
+  return stages_rows(pass) ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0;
 }
 
 /// For each output, as many as would take the same time in a plain loop.
@@ -59,12 +73,15 @@ Work across_work(const Pass& pass) {
   // A vector of bytes has four of sums, each with half as many taps. A lone vector waits for every tap.
   const double width = pass.is_fixed_point() ? 4 : 1,
                groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
-  return {pixels * groups * (1 + taps / 4), vectors * taps, vectors * taps * effort(pass) * width,
+  // Pixels of up to two vectors have loops of their own.
+  const double setting_up =
+      pass.inner <= 2 * step ? 0.6 : 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
+  return {pixels * groups * (setting_up + taps / 4), vectors * taps, vectors * taps * effort(pass) * width,
           vectors * width};
 }
 
 Work permute_work(const Pass& pass) {
-  const int64_t taps = listed_taps(pass), vectors = loaded_lanes(pass) / pass.lanes();
+  const int64_t taps = listed_taps(pass), vectors = pass.kernel->id == KernelId::permute2 ? 2 : 1;
   const ChunkShape shape = chunk_shape(pass, taps);
   const double chunks = rows_of(pass) * std::ceil(real(pass.window->outputs * pass.inner) / shape.lanes);
   const double loads = real(ceil_div(taps, shape.taps_per_load) * vectors) * line_taps(pass);
@@ -72,9 +89,11 @@ Work permute_work(const Pass& pass) {
       pass.signature.reduction == Reduction::argmax || pass.signature.reduction == Reduction::argmax_gradient;
   const double permutes = real(taps) * (by_line ? line_taps(pass) : std::min(line_taps(pass), 1.0));
   const double per_permute = vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
-  // Rows that are filtered together come in groups only if there are planes enough.
-  const double planes = rows_of(pass) / (pass.lines ? real(pass.lines->outputs) : 1);
-  return {chunks * (2 + loads / real(vectors) + permutes) / (planes < kPlanesAtOnce ? 1 : kPlanesAtOnce),
+
+  const int64_t lines = pass.lines ? pass.lines->taps : 1;
+  const bool is_unrolled = pass.signature.lanes != data_type::f64 && shape.taps_per_load == taps &&
+                           (lines == 1 || lines == taps) && taps <= (planes_at_once(pass) > 1 ? 4 : 2);
+  return {chunks * (2 + loads / real(vectors) + permutes) * (is_unrolled ? 1 : 2) / planes_at_once(pass),
           chunks * loads + pairing(pass),
           chunks * (permutes * (effort(pass) + per_permute) +
                     (by_line ? 0 : std::max(loads - 1, 0.0) * effort(pass))),
@@ -90,6 +109,13 @@ Work shift_work(const Pass& pass) {
           taps * effort(pass), chunks};
 }
 
+Work spread_work(const Pass& pass) {
+  const double stores = rows_of(pass) * real(round_up(pass.window->outputs, 2 * pass.lanes()) / pass.lanes());
+  const double taps = stores * pass.window->mean_taps * line_taps(pass);
+  return {(stores * (2 + line_taps(pass)) + taps) / planes_at_once(pass),
+          taps * size_of(pass.signature.labels) / 8, taps, stores};
+}
+
 Work ladder_work(const Pass& pass) {
   const double levels = std::ceil(std::log2(real(pass.window->unit_stride.kernel) / 6) / 2) + 1;
   const double vectors =
@@ -99,12 +125,19 @@ Work ladder_work(const Pass& pass) {
           vectors * (levels + 2)};
 }
 
+Work scan_work(const Pass& pass) {
+  const double vectors =
+      rows_of(pass) *
+      (real((pass.window->outputs + pass.window->extent() / 2) * pass.inner) / real(pass.lanes()) + 1);
+  return {rows_of(pass) / planes_at_once(pass), 3 * vectors, vectors * (8 + 8 / planes_at_once(pass)),
+          vectors};
+}
+
 Work dot_work(const Pass& pass) {
   const int64_t per_vector = pass.lanes() / pass.inner;
   const double pixels = rows_of(pass) * real(pass.window->outputs),
                vectors = real(ceil_div(listed_taps(pass), per_vector));
-  return {pixels * (2 + vectors) / (rows_of(pass) < kPlanesAtOnce ? 1 : kPlanesAtOnce),
-          pixels * vectors + pairing(pass),
+  return {pixels * (2 + vectors) / planes_at_once(pass), pixels * vectors + pairing(pass),
           pixels * (vectors + 2 * std::ceil(std::log2(real(per_vector)))) * effort(pass),
           pixels + pairing(pass)};
 }
@@ -145,6 +178,17 @@ bool can_shift(const Axis& axis, int64_t inner) {
   return has_unit_stride(axis, inner) && axis.unit_stride.kernel <= kMostListedTaps;
 }
 
+bool is_long_box(const Axis& axis, int64_t inner) {
+  return has_unit_stride(axis, inner) && axis.unit_stride.kernel > 6 && !axis.is_weighted;
+}
+
+/// A row with its padding, and room for whole groups of vectors.
+int64_t padded_bytes(const Pass& pass, const Piece& piece) {
+  const int64_t padded =
+      (piece.outputs.size + (pass.window->unit_stride.kernel - 1) * pass.window->step) * pass.inner;
+  return (padded + 2 * kVectorsAtOnce * pass.lanes()) * size_of(pass.signature.lanes);
+}
+
 bool any_axis(const Axis& /*axis*/, int64_t /*inner*/) { return true; }
 bool any_pass(const Pass& /*pass*/) { return true; }
 bool fits_permute(const Pass& pass) {
@@ -152,47 +196,50 @@ bool fits_permute(const Pass& pass) {
 }
 
 int64_t pair_bytes(const Pass& pass, const Piece& piece) {
-  return pass.is_fixed_point() ? kPlanesAtOnce * (2 * piece.inputs.size * pass.inner + 256) +
-                                     4 * piece.chunks.taps * pass.inner + 256
-                               : 0;
+  return stages_rows(pass) ? kPlanesAtOnce * (2 * piece.inputs.size * pass.inner + 256) +
+                                 4 * piece.chunks.taps * pass.inner + 256
+                           : 0;
 }
 
 int64_t no_scratch(const Pass& /*pass*/, const Piece& /*piece*/) { return 0; }
 
-constexpr std::array<Kernel, 11> kCatalogue{{
+constexpr std::array<Kernel, 13> kCatalogue{{
     {KernelId::rows,
      "rows",
      Lanes::across,
      Fusing::never,
+     Tables::by_output,
      true,
      any_axis,
      any_pass,
      across_work,
-     {6.5, 0.55, 0.23, 1.5},
+     {8.6, 0.51, 0.18, 1.8},
      prepare_taps,
      [](const Pass&, const Piece& piece) { return piece.most_taps > kMostStreams ? kPartialSumBytes : 0; }},
     {KernelId::pixels,
      "pixels",
      Lanes::across,
      Fusing::always,
+     Tables::by_output,
      false,
      any_axis,
      any_pass,
      across_work,
-     {4, 0.85, 0.2, 1.8},
+     {8.2, 0.49, 0.16, 2.1},
      prepare_taps,
      no_scratch},
     {KernelId::van_herk,
      "van_herk",
      Lanes::across,
      Fusing::never,
+     Tables::shared,
      true,
      [](const Axis& axis, int64_t) {
        return axis.is_box && axis.step == 1 && real(axis.taps) > 2 * axis.ratio() + 2;
      },
      [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
      across_work,
-     {6.3, 0.7, 0.1, 2.6},
+     {5.5, 0.6, 0.097, 2.2},
      prepare_taps,
      [](const Pass& pass, const Piece&) {
        return (pass.window->taps + 1) *
@@ -202,39 +249,43 @@ constexpr std::array<Kernel, 11> kCatalogue{{
      "permute1",
      Lanes::along,
      Fusing::optional,
+     Tables::by_lane,
      false,
      can_permute,
      fits_permute,
      permute_work,
-     {1.2, 1.2, 0.3, 2.4},
+     {1.9, 1.1, 0.3, 1.6},
      prepare_permutes,
      pair_bytes},
     {KernelId::permute2,
      "permute2",
      Lanes::along,
      Fusing::optional,
+     Tables::by_lane,
      false,
      can_permute,
      fits_permute,
      permute_work,
-     {1, 1, 0.42, 2.8},
+     {0.91, 0.78, 0.56, 3.1},
      prepare_permutes,
      pair_bytes},
     {KernelId::shift,
      "shift",
      Lanes::along,
      Fusing::never,
+     Tables::by_lane,
      false,
      can_shift,
      any_pass,
      shift_work,
-     {1.5, 0.6, 0.4, 2.4},
+     {1.5, 0.56, 0.41, 2.8},
      prepare_shifts,
      no_scratch},
     {KernelId::flat,
      "flat",
      Lanes::along,
      Fusing::never,
+     Tables::by_lane,
      true,
      [](const Axis& axis, int64_t inner) { return can_shift(axis, inner) && axis.inputs == axis.outputs; },
      [](const Pass& pass) {
@@ -242,54 +293,52 @@ constexpr std::array<Kernel, 11> kCatalogue{{
        return pass.kernel->suits(*pass.window, 1) && pass.out[kHeight] > 1 && plane <= kLargestFlatPlane;
      },
      shift_work,
-     {1, 0.9, 0.35, 2.4},
+     {0.95, 0.81, 0.34, 2.1},
      prepare_shifts,
      no_scratch},
     {KernelId::ladder,
      "ladder",
      Lanes::along,
      Fusing::never,
+     Tables::shared,
      false,
-     [](const Axis& axis, int64_t inner) {
-       return has_unit_stride(axis, inner) && axis.unit_stride.kernel > 6 && !axis.is_weighted;
-     },
+     is_long_box,
      any_pass,
      ladder_work,
-     {20, 1.2, 0.2, 1},
+     {20, 1.1, 0.2, 0.98},
      prepare_ladder,
-     [](const Pass& pass, const Piece& piece) {
-       const int64_t padded =
-           (piece.table.outputs() + (pass.window->unit_stride.kernel - 1) * pass.window->step) * pass.inner;
-       return 2 * (padded + 2 * kVectorsAtOnce * pass.lanes()) * size_of(pass.signature.lanes);
-     }},
+     [](const Pass& pass, const Piece& piece) { return 2 * padded_bytes(pass, piece); }},
     {KernelId::dot,
      "dot",
      Lanes::along,
      Fusing::never,
+     Tables::by_output,
      false,
      [](const Axis& axis, int64_t inner) {
        return axis.step == 1 && axis.taps * inner >= 6 && axis.ratio() > 2;
      },
      [](const Pass& pass) { return 2 * pass.inner <= pass.lanes(); },
      dot_work,
-     {1.7, 0.3, 0.37, 6},
+     {1.6, 0.3, 0.34, 5.5},
      prepare_dot,
      pair_bytes},
     {KernelId::across_rows,
      "across_rows",
      Lanes::along,
      Fusing::never,
+     Tables::by_output,
      false,
      [](const Axis& axis, int64_t inner) { return axis.is_weighted && inner <= 4; },
      any_pass,
      across_rows_work,
-     {2, 4.7, 0.39, 3.9},
+     {2.1, 4.3, 0.43, 5},
      prepare_across_rows,
      [](const Pass&, const Piece& piece) { return (piece.inputs.size + 128) * 128; }},
     {KernelId::shuffle,
      "shuffle",
      Lanes::along,
      Fusing::optional,
+     Tables::by_lane,
      false,
      [](const Axis& axis, int64_t inner) {
        return is_narrow(axis, inner) &&
@@ -300,17 +349,45 @@ constexpr std::array<Kernel, 11> kCatalogue{{
        return suits && pass.inner * pass.window->taps < pass.lanes();
      },
      shuffle_work,
-     {18, 1.2, 2, 1.5},
+     {22, 2.3, 1.9, 2},
      prepare_shuffles,
      no_scratch},
+    {KernelId::spread,
+     "spread",
+     Lanes::along,
+     Fusing::always,
+     Tables::by_lane,
+     false,
+     [](const Axis& axis, int64_t inner) { return inner == 1 && axis.doubles; },
+     [](const Pass& pass) { return pass.inner == 1 && (pass.lines->doubles || pass.lines->is_identity); },
+     spread_work,
+     {2.7, 0.51, 0.63, 2},
+     prepare_spread,
+     no_scratch},
+    {KernelId::scan,
+     "scan",
+     Lanes::along,
+     Fusing::never,
+     Tables::shared,
+     false,
+     is_long_box,
+     [](const Pass& pass) { return pass.window->step * pass.inner <= pass.lanes() && pass.divides(); },
+     scan_work,
+     {20, 1, 0.5, 3},
+     prepare_ladder,
+     [](const Pass& pass, const Piece& piece) { return kPlanesAtOnce * padded_bytes(pass, piece); }},
 }};
 
 }  // namespace
 
-constinit const Work kCopyCost{2, 3, 5.7, 0};
+constinit const Work kCopyCost{1.4, 2.8, 4.8, 0}, kPickCost{8, 3.6, 1.3, 0},
+    kMemoryCost{0, 0.0087, 0.044, 1.2};
 
-std::string describe_work(const char* kernel, const Work& work) {
-  return concat("; work: ", kernel, ' ', work.visits, ' ', work.loads, ' ', work.taps, ' ', work.stores);
+std::string describe_work(const char* kernel, const Work& work, const Work& cost) {
+  const auto listed = [](const Work& w) {
+    return concat(' ', w.visits, ' ', w.loads, ' ', w.taps, ' ', w.stores);
+  };
+  return concat("; work: ", kernel, listed(work), listed(cost));
 }
 
 std::span<const Kernel> catalogue() { return kCatalogue; }
@@ -318,15 +395,17 @@ std::span<const Kernel> catalogue() { return kCatalogue; }
 const Kernel& kernel_with(KernelId id) { return *std::ranges::find(kCatalogue, id, &Kernel::id); }
 
 ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
-  const double ratio = pass.window->ratio() / pass.taps_in_lane();
+  // The positions that a tap covers.
+  const int64_t covered = pass.pairs_freely() ? 2 : 1;
+  const double ratio = pass.window->ratio() * real(covered) / pass.taps_in_lane();
   const int64_t pixels = loaded_lanes(pass) / pass.inner;
-  const double load = real(loaded_lanes(pass) / pass.lanes()) * line_taps(pass);
+  const double load = real(loaded_lanes(pass) / pass.lanes() / covered) * line_taps(pass);
   ChunkShape best{1, real(pass.inner)};
   double least = INFINITY;
   // More taps for a load leave less room for the outputs to spread.
   for (int64_t loads = 1, per_load = taps; per_load > 0;
        per_load = std::min(per_load - 1, ceil_div(taps, ++loads))) {
-    const int64_t room = pixels - 1 - (per_load - 1) * pass.window->step;
+    const int64_t room = pixels - covered - (per_load - 1) * covered * pass.window->step;
     if (room < 0) continue;
     const double lanes =
         std::min(real(pass.lanes()), (std::floor(real(room) / ratio) + 1) * real(pass.inner));
@@ -336,7 +415,25 @@ ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
   return best;
 }
 
+double table_bytes(const Pass& pass) {
+  const Axis& axis = *pass.window;
+  if (axis.period.outputs != 0 && axis.period.outputs <= kLongestPiece) return 0;
+  if (pass.kernel->tables != Tables::by_lane)
+    return real(axis.outputs) * (12 + (axis.is_weighted ? 4 * axis.mean_taps : 0));
+  const bool permutes = pass.kernel->work == permute_work;
+  return 4 * real(axis.outputs * pass.inner) * real(listed_taps(pass) + 1) *
+         (permutes ? real(pass.lanes()) / chunk_shape(pass, listed_taps(pass)).lanes : 1);
+}
+
+int64_t band_rows(const Pass& pass, int64_t rows) {
+  if (!pass.lines || pass.lines->period.outputs == 0 || pass.kernel->lanes != Lanes::along) return 0;
+  const int64_t period = pass.lines->period.outputs;
+  return std::max<int64_t>(rows, 0) / kPlanesAtOnce / period * period;
+}
+
 int64_t overread(const Pass& pass) {
+  if (pass.pairs_freely() && !stages_rows(pass))
+    return round_up(2 * (pass.window->taps + 1) * pass.inner, 64) + 128;
   const bool shifts = pass.kernel->id == KernelId::shift || pass.kernel->id == KernelId::flat;
   if (!shifts || size_of(pass.signature.lanes) >= traits(pass.isa).narrowest_masked_load) return 0;
   return round_up((pass.window->unit_stride.kernel * pass.window->step * pass.inner + pass.lanes()) *

@@ -36,7 +36,9 @@ struct Pass {
   KernelFunction function;
   /// On the way in.
   Staging staging;
-  bool divides;
+  /// For the last pass of a mean, the largest divisor; else 0.
+  double divisor;
+  Clamp clamp;
 
   /// What it makes of a block of `size`, on the way to one of `outputs`.
   [[nodiscard]] Index result_size(Index size, const Index& outputs) const {
@@ -45,9 +47,16 @@ struct Pass {
     if (planes) size[kDepth] = outputs[kDepth];
     return size;
   }
+  [[nodiscard]] bool divides() const { return divisor != 0; }
   [[nodiscard]] int64_t lanes() const { return traits(isa).vector_bytes / size_of(signature.lanes); }
   /// How many taps a lane holds.
   [[nodiscard]] int taps_in_lane() const { return !is_fixed_point() ? 1 : signature.digits == 3 ? 4 : 2; }
+  /// Whether a lane of a row in fixed point pairs any two neighbours, by a permute. Otherwise the row is cut
+  /// into fixed groups beforehand.
+  [[nodiscard]] bool pairs_freely() const {
+    return is_fixed_point() && traits(isa).permutes_shorts &&
+           (signature.kernel == KernelId::permute1 || signature.kernel == KernelId::permute2);
+  }
   [[nodiscard]] bool is_fixed_point() const { return signature.reduction == Reduction::fixed_sum; }
 };
 
@@ -69,7 +78,7 @@ struct Work {
 };
 
 /// For the verbose log, where tools/fit_costs.py reads it.
-std::string describe_work(const char* kernel, const Work& work);
+std::string describe_work(const char* kernel, const Work& work, const Work& cost);
 
 /// Whether a vector lies across the axis being filtered, or along it. The latter needs dense rows.
 enum class Lanes { across, along };
@@ -77,18 +86,22 @@ enum class Lanes { across, along };
 /// Whether a pass along the width may filter the height too.
 enum class Fusing { never, optional, always };
 
+/// What a kernel knows of the taps: each output's, each lane's, or nothing since windows share their work.
+enum class Tables { by_output, by_lane, shared };
+
 struct Kernel {
   KernelId id;
   const char* name;
   Lanes lanes;
   Fusing fusing;
+  Tables tables;
   /// Whether it serves the height and depth as well as the width.
   bool filters_lines;
   /// Whether it suits such an axis, with so many elements in a pixel; and then, whether it can do a pass.
   bool (*suits)(const Axis&, int64_t inner);
   bool (*applies)(const Pass&);
   Work (*work)(const Pass&);
-  /// On Zen 5: what tools/fit_costs.py found, adjusted where it ranked plans wrongly.
+  /// From tools/fit_costs.py, on Zen 5.
   Work cost;
   /// Turns a piece's table into what the kernel reads.
   void (*prepare)(const Pass&, Piece&);
@@ -100,6 +113,11 @@ const Kernel& kernel_with(KernelId id);
 
 /// Copies between types and layouts, whose taps are transposed vectors.
 extern const Work kCopyCost;
+/// Gathers a sparse source: rows, cache lines and runs.
+extern const Work kPickCost;
+/// For each byte: of the tensors where several passes take turns to wait for memory, of tables that come from
+/// past L2, and of tables that are too large to keep and so are made in every call.
+extern const Work kMemoryCost;
 
 /// How a permuting kernel covers a row with windows of `taps`.
 struct ChunkShape {
@@ -112,7 +130,7 @@ ChunkShape chunk_shape(const Pass& pass, int64_t taps);
 
 /// The elements that one load of a permuting kernel brings in.
 inline int64_t loaded_lanes(const Pass& pass) {
-  return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1);
+  return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1) * (pass.pairs_freely() ? 2 : 1);
 }
 
 inline constexpr int64_t kMostShuffledTaps = 8;
@@ -123,6 +141,13 @@ inline int64_t shuffle_rounds(const Pass& pass) {
   const double ratio = pass.window->ratio();
   return ratio < 0.7 ? 1 : ratio < 1.7 ? 2 : ratio < 2.7 ? 3 : ratio < 12 ? 4 : 1;
 }
+
+/// Roughly, of the tables for the whole axis; 0 if its pieces share one.
+double table_bytes(const Pass& pass);
+
+/// A kernel along the rows wants planes in groups. Of so many rows that are filtered together, bands of this
+/// many are alike and can stand in for those; or 0.
+int64_t band_rows(const Pass& pass, int64_t rows);
 
 /// How far outside its source the pass reads, in bytes. Such a source has to be scratch.
 int64_t overread(const Pass& pass);

@@ -6,6 +6,7 @@
 #include "tensor/copy.hpp"
 #include "window/call.hpp"
 #include "window/fixed_point.hpp"
+#include "window/picking.hpp"
 #include "window/pieces.hpp"
 #include "window/tiling.hpp"
 
@@ -20,12 +21,13 @@ constexpr double kCyclesPerByte = 0.04;
 class TiledOperation : public Operation {
  public:
   TiledOperation(Problem problem, const Plan& plan)
-      : problem_(std::move(problem)),
+      : problem_(as_planned(std::move(problem), plan)),
         schedule_(problem_, plan),
         isa_(plan.isa),
         size_(sizes_of(problem_.to)) {
     const Tiling tiling = choose_tiling(problem_, schedule_, plan.job_bytes);
     tile_ = tiling.tile;
+    if (problem_.whole) picker_.emplace(problem_);
     for (int axis = 0; axis < kAxes; ++axis) tiles_[axis] = ceil_div(size_[axis], tile_[axis]);
     for (size_t number = 0; const Pass& pass : schedule_.passes()) {
       prefetches_[number] = choose_prefetch(problem_, schedule_, pass);
@@ -47,8 +49,10 @@ class TiledOperation : public Operation {
     const Region source{view_of(problem_.from, problem_.backward ? arguments.dst : arguments.src),
                         problem_.backward ? labels : View{},
                         {}};
-    const Epilogue epilogue = bind_epilogue(isa_, problem_.attributes, problem_.to,
-                                            problem_.backward ? arguments.src : arguments.dst, arguments);
+    void* const dst = problem_.backward ? arguments.src : arguments.dst;
+    const Epilogue epilogue = schedule_.result.copies
+                                  ? bind_epilogue(isa_, problem_.attributes, problem_.to, dst, arguments)
+                                  : Epilogue{isa_, view_of(problem_.to, dst), {}};
     const int64_t tiles = volume(tiles_), threads = threads_for(cycles_);
     const int64_t per_job = threads == 1 ? tiles : ceil_div(tiles, threads * kJobsPerThread);
     parallel_for(ceil_div(tiles, per_job), cycles_, [&](int64_t job) {
@@ -81,16 +85,23 @@ class TiledOperation : public Operation {
       piece.table = window.table(outputs);
       piece.inputs = is_flat_ && axis != kDepth ? Range{0, window.inputs}
                                                 : inputs_of(piece.table, {0, outputs.size}, window.step);
-      const bool pairs_pixels = pass.is_fixed_point() && pass.kernel->lanes == Lanes::along;
+      const bool pairs_pixels =
+          pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_freely();
       piece.origin = pairs_pixels ? 0 : piece.inputs.begin;
       if (pass.is_fixed_point())
         pack_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt);
+      if (pass.pairs_freely()) {
+        for (int32_t& count : piece.table.count) count = (count + 1) / 2;
+      }
       piece.most_taps = std::ranges::max(piece.table.count);
       piece.are_mostly_full =
           8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16;
-      if (is_flat_ && pass.divides) piece.row_divisors = problem_.axes[1].table({0, size_[kHeight]}).divisors;
+      if (is_flat_ && pass.divides())
+        piece.row_divisors = problem_.axes[1].table({0, size_[kHeight]}).divisors;
       (axis == pass.axis ? pass.kernel->prepare : prepare_taps)(pass, piece);
-      piece.table.weights = {};
+      // Chunks say all that the table did. A tile is a whole piece along the width.
+      if (axis == kWidth && !piece.chunk_list.empty()) piece.table = {};
+      piece.table.weights = std::vector<double>();
       return piece;
     });
   }
@@ -113,6 +124,7 @@ class TiledOperation : public Operation {
     }
     Scratch scratch;
     Region from{source.values.from(inputs.begin), source.labels.from(inputs.begin), inputs.size};
+    if (picker_) from.values = (*picker_)(scratch, source.values.data, inputs);
     const Region destination{epilogue.dst.from(box.begin), labels.from(box.begin), box.size};
     for (size_t number = 0; const Pass& pass : schedule_.passes()) {
       const Signature& signature = pass.signature;
@@ -166,6 +178,7 @@ class TiledOperation : public Operation {
   std::array<FixedPointFormat, 3> formats_{};
   std::array<Prefetch, 3> prefetches_{};
   std::array<std::optional<Pieces>, 3> pieces_;
+  std::optional<Picker> picker_;
   /// Room at both ends of a buffer, for kernels that read past them.
   int64_t slack_ = 0;
   bool is_flat_ = false;

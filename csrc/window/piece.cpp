@@ -18,6 +18,7 @@ bool has_weights(const Pass& pass) {
 template <class Body>
 void with_weight_type(const Pass& pass, const Body& body) {
   const bool is_wide = size_of(pass.signature.lanes) == 8;
+  if (pass.signature.lanes == data_type::u16) return body(uint16_t{});
   if (pass.signature.reduction == Reduction::sum) return is_wide ? body(double{}) : body(float{});
   return is_wide ? body(int64_t{}) : body(int32_t{});
 }
@@ -94,7 +95,7 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
         });
       }
     }
-    if (!pass.divides) return;
+    if (!pass.divides()) return;
     W* divisors = resized<W>(piece.lane_divisors, chunks.count * lanes);
     std::fill_n(divisors, chunks.count * lanes, 1);
     for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& at) {
@@ -125,8 +126,9 @@ uint64_t bit_range(int64_t first, int64_t count) { return ~uint64_t{0} >> (64 - 
 }  // namespace
 
 int64_t Piece::bytes() const {
-  return 20 * table.outputs() + std::ssize(weights) + std::ssize(lane_divisors) + 4 * std::ssize(index) +
-         8 * std::ssize(masks) + 12 * std::ssize(chunk_list);
+  return 12 * table.outputs() + 8 * std::ssize(table.divisors) + std::ssize(weights) +
+         std::ssize(lane_divisors) + 4 * std::ssize(index) + 8 * std::ssize(masks) +
+         12 * std::ssize(chunk_list);
 }
 
 void prepare_taps(const Pass& pass, Piece& piece) { repeat_weights(pass, piece, 1); }
@@ -147,9 +149,11 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
   const int64_t inner = pass.inner, lanes = pass.lanes(), elements = table.outputs() * inner;
   chunks.src_length = piece.inputs.size * inner;
   chunks.taps = std::max<int64_t>(piece.most_taps, 1);
-  chunks.tap_stride = chunks.taps > 1 ? pass.window->step * inner : 0;
+  // From the first half of a lane to the second.
+  const int64_t partner = pass.pairs_freely() ? inner : 0;
+  chunks.tap_stride = chunks.taps > 1 ? pass.window->step * inner + partner : 0;
   chunks.taps_per_load = chunk_shape(pass, chunks.taps).taps_per_load;
-  const int64_t room = loaded_lanes(pass) - (chunks.taps_per_load - 1) * chunks.tap_stride;
+  const int64_t room = loaded_lanes(pass) - partner - (chunks.taps_per_load - 1) * chunks.tap_stride;
   const auto source = [&](const Cursor& at) {
     return (table.first[at.output] - piece.origin) * inner + at.channel;
   };
@@ -178,7 +182,8 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
     const int64_t taps = table.count[each.output],
                   offset = taps > 0 ? source(each) - piece.chunk_list[c].src : 0;
     for (int64_t word = 0; word < words; ++word)
-      piece.index[(c * lanes + lane) * words + word] = static_cast<int32_t>(offset * words + word);
+      piece.index[(c * lanes + lane) * words + word] =
+          static_cast<int32_t>(partner != 0 ? offset | (offset + partner) << 16 : offset * words + word);
     if (taps > 0) piece.masks[c * chunks.taps + taps - 1] |= uint64_t{1} << lane;
   });
   // A lane has every tap before its last.
@@ -218,6 +223,40 @@ void prepare_shifts(const Pass& pass, Piece& piece) {
 
 void prepare_ladder(const Pass& pass, Piece& piece) {
   fill_lanes(pass, piece, list_whole_vectors(pass, piece, 1), [](int64_t /*output*/) { return 0; });
+}
+
+void prepare_spread(const Pass& pass, Piece& piece) {
+  const Table& table = piece.table;
+  Chunks& chunks = piece.chunks;
+  const int64_t lanes = pass.lanes();
+  // From an output's lane to its first tap.
+  const auto offset = [&](int64_t o) { return table.first[o] - piece.origin - o / 2; };
+  std::array<int64_t, 2> begins{INT32_MAX, INT32_MAX}, ends{INT32_MIN, INT32_MIN};
+  for (int64_t o = 0; o < table.outputs(); ++o) {
+    if (table.count[o] == 0) continue;
+    begins[o % 2] = std::min(begins[o % 2], offset(o));
+    ends[o % 2] = std::max(ends[o % 2], offset(o) + table.count[o]);
+  }
+  const int64_t begin = piece.most_taps == 0 ? 0 : std::min(begins[0], begins[1]),
+                end = std::max({ends[0], ends[1], begin + 1});
+  piece.index = {ends[0] < end ? 1 : 0, begins[1] > begin ? 1 : 0};
+  chunks.taps = end - begin;
+  chunks.count = 2 * ceil_div(table.outputs(), 2 * lanes);
+  for (int64_t o = 0; o < chunks.count * lanes; o += lanes) {
+    piece.chunk_list.push_back({static_cast<int32_t>(o / 2 + begin), static_cast<int32_t>(o),
+                                static_cast<int32_t>(std::clamp<int64_t>(table.outputs() - o, 0, lanes))});
+  }
+  piece.masks.resize(chunks.count / 2 * chunks.taps);
+  auto* labels = resized<int32_t>(piece.weights, chunks.count * chunks.taps * lanes);
+  std::fill_n(labels, chunks.count * chunks.taps * lanes, INT32_MIN);
+  for (int64_t o = 0; o < table.outputs(); ++o) {
+    const int64_t lane = o / 2 % lanes, pair = o / 2 / lanes;
+    for (int64_t t = 0, place = offset(o) - begin; t < table.count[o]; ++t, ++place) {
+      piece.masks[pair * chunks.taps + place] |= uint64_t{1} << lane;
+      labels[((2 * pair + o % 2) * chunks.taps + place) * lanes + lane] =
+          static_cast<int32_t>(table.weights_at[o] + t * table.weight_step);
+    }
+  }
 }
 
 void prepare_shuffles(const Pass& pass, Piece& piece) {

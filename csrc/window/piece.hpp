@@ -14,7 +14,7 @@ inline constexpr int64_t kMostKeptBytes = 32 << 20;
 
 struct Piece {
   Range outputs, inputs;
-  /// For fixed point along a row, it counts in pairs from the start of `inputs`. Its weights move below.
+  /// For fixed point along a row, it counts as `pack_weights` says. Its weights move below.
   Table table;
   int64_t most_taps = 0;
   bool are_mostly_full = false;
@@ -41,6 +41,7 @@ void prepare_dot(const Pass& pass, Piece& piece);
 void prepare_permutes(const Pass& pass, Piece& piece);
 void prepare_shifts(const Pass& pass, Piece& piece);
 void prepare_ladder(const Pass& pass, Piece& piece);
+void prepare_spread(const Pass& pass, Piece& piece);
 void prepare_shuffles(const Pass& pass, Piece& piece);
 
 }  // namespace stridewise::impl::window

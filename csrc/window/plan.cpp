@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tensor/names.hpp"
+#include "window/picking.hpp"
 #include "window/schedule.hpp"
 
 namespace stridewise::impl::window {
@@ -12,7 +13,7 @@ namespace {
 constexpr std::array<int64_t, 3> kJobBytes{64 << 10, 192 << 10, 16 << 10};
 
 /// Transposing costs about as much as half-empty vectors do, so it can pay only for many planes of short
-/// rows.
+/// rows. Boxes have a quicker kernel across, which makes it pay for twice the length.
 constexpr int64_t kFewestTransposed = 8, kLongestTransposed = 16;
 
 }  // namespace
@@ -21,9 +22,12 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
   std::vector<Ranked> ranked;
   const Order own = order_of(larger_tensor(problem));
   const Index in = sizes_of(problem.from), out = sizes_of(problem.to);
-  const bool has_short_rows = own == Order::channels_first && in[kChannel] >= kFewestTransposed &&
-                              std::max(in[kWidth], out[kWidth]) <= kLongestTransposed;
-  Plan plan{.isa = cpu.isa, .vnni = cpu.vnni && problem.reduction == Reduction::fixed_sum};
+  const bool has_short_rows =
+      own == Order::channels_first && in[kChannel] >= kFewestTransposed &&
+      std::max(in[kWidth], out[kWidth]) <= kLongestTransposed * (problem.axes[2].is_box ? 2 : 1);
+  Plan plan{.isa = cpu.isa,
+            .vnni = cpu.vnni && problem.reduction == Reduction::fixed_sum,
+            .picks = problem.whole != nullptr};
   const auto try_kernels = [&](const auto& for_rows, const auto& for_lines) {
     for (const KernelId row_kernel : for_rows) {
       for (const KernelId line_kernel : for_lines) {
@@ -48,9 +52,14 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
     }
     for (const PassOrder order : {PassOrder::fused, PassOrder::width_last, PassOrder::width_first}) {
       plan.order = order;
-      try_kernels(for_rows, for_lines);
+      for (const bool depth_last : {false, true}) {
+        plan.depth_last = depth_last;
+        if (!depth_last || problem.axes[0].ratio() > 1) try_kernels(for_rows, for_lines);
+      }
     }
   }
+  if (const std::optional<Problem> dense = plan.picks ? std::nullopt : picked(problem))
+    std::ranges::copy(rank_kernels(*dense, cpu), std::back_inserter(ranked));
   return ranked;
 }
 
@@ -64,13 +73,20 @@ std::vector<Plan> candidates(std::vector<Ranked> ranked) {
   return plans;
 }
 
+Problem as_planned(Problem problem, const Plan& plan) {
+  std::optional<Problem> dense = plan.picks ? picked(problem) : std::nullopt;
+  return dense ? std::move(*dense) : std::move(problem);
+}
+
 std::string name_of(PassOrder order) {
   return name_among(static_cast<int>(order), {"width_last", "width_first", "fused"});
 }
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {
-  const Schedule schedule(problem, plan);
-  std::string name = plan.transposes ? "transpose" : "";
+  const Problem planned = as_planned(problem, plan);
+  const Schedule schedule(planned, plan);
+  std::string name = plan.picks ? "pick" : "";
+  if (plan.transposes) name += plan.picks ? "+transpose" : "transpose";
   for (const Pass& pass : schedule.passes())
     name += concat(name.empty() ? "" : "+", pass.kernel->name, pass.lines ? "_2d" : "");
   return name + (problem.reduction == Reduction::fixed_sum ? "_fixed_point" : "");
@@ -78,8 +94,9 @@ std::string kernel_name(const Problem& problem, const Plan& plan) {
 
 std::string describe_work(const Problem& problem, const Plan& plan) {
   std::string text;
-  Schedule(problem, plan).for_each_work([&](const char* name, const Work& work, const Work&) {
-    text += describe_work(name, work);
+  const Problem planned = as_planned(problem, plan);
+  Schedule(planned, plan).for_each_work([&](const char* name, const Work& work, const Work& cost) {
+    text += describe_work(name, work, cost);
   });
   return text;
 }

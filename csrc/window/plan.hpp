@@ -14,7 +14,7 @@ enum class PassOrder { width_last = 0, width_first = 1, fused = 2 };
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
-  static constexpr int kVersion = 3;
+  static constexpr int kVersion = 4;
 
   Isa isa = Isa::portable;
   /// The intermediate results of one tile take about this much memory.
@@ -25,6 +25,10 @@ struct Plan {
   /// Whether small planes are transposed, a tile at a time, to put their channels in the lanes.
   bool transposes = false;
   bool vnni = false;
+  /// Whether a depth that shrinks is filtered after the other axes.
+  bool depth_last = false;
+  /// Whether the inputs of sparse axes are gathered first.
+  bool picks = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -36,6 +40,8 @@ struct Plan {
     visit(8, "line_kernel", self.line_kernel);
     visit(9, "transposes", self.transposes);
     visit(10, "vnni", self.vnni);
+    visit(11, "depth_last", self.depth_last);
+    visit(12, "picks", self.picks);
   }
 
   bool operator==(const Plan&) const = default;
@@ -52,6 +58,9 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu);
 
 /// Those, the most promising first, and again with other sizes of tile.
 std::vector<Plan> candidates(std::vector<Ranked> ranked);
+
+/// The problem that the plan's passes solve.
+Problem as_planned(Problem problem, const Plan& plan);
 
 std::string name_of(PassOrder order);
 

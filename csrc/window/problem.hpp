@@ -1,6 +1,7 @@
 // The one form that resizing, pooling and their gradients take: a window along each axis, and a reduction.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "eltwise/attributes.hpp"
@@ -33,6 +34,8 @@ struct Problem {
   ByteRounding rounding = ByteRounding::nearest;
   /// Where every plan and ISA must give the same bits: whether the width goes before the height.
   std::optional<bool> width_first;
+  /// If the source is picked from that of another problem: that problem.
+  std::shared_ptr<const Problem> whole;
 };
 
 /// The tensor whose layout the kernels work in. The other is transposed on the way if it differs.

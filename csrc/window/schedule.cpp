@@ -11,10 +11,6 @@ namespace {
 /// An f32 sum of this many like terms has lost about half of its digits in the worst case.
 constexpr int64_t kMostFloatTaps = 4096;
 
-/// A lone pass computes while it waits for memory. Several take turns, which adds this for each byte of the
-/// tensors.
-constexpr double kWaitPerByte = 0.015;
-
 KernelFunction find(const Pass& pass, const Signature& signature) {
   if (pass.kernel->id == KernelId::across_rows) return across_rows_kernels(pass.isa).find(signature);
   return (pass.kernel->lanes == Lanes::across ? across_kernels : along_kernels)(pass.isa).find(signature);
@@ -36,12 +32,14 @@ data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, b
   double largest = 1 << 8 * size_of(from);
   for (int axis = kDepth; axis <= pass.axis; ++axis)
     largest *= static_cast<double>(problem.axes[axis - kDepth].taps);
+  const bool is_short = (is_last ? 256 * problem.largest_divisor : largest) <= 0x1p16;
+  if (from == u8 && to == u8 && reads != f32 && is_short && problem.attributes.post_ops.empty()) return u16;
   if (is_last) largest = problem.largest_divisor * (2 << 8 * size_of(from));
   return largest < 0x1p24 ? f32 : f64;
 }
 
 /// The order in which the axes are filtered.
-std::array<int, 3> axes_in_order(const Problem& problem, bool width_first) {
+std::array<int, 3> axes_in_order(const Problem& problem, bool width_first, bool depth_last) {
   // Where each pass rounds and clips, the order shows in the bytes, so the problem alone sets it.
   if (problem.rounding != ByteRounding::nearest) {
     if (problem.width_first.value_or(false)) return {kWidth, kDepth, kHeight};
@@ -49,7 +47,7 @@ std::array<int, 3> axes_in_order(const Problem& problem, bool width_first) {
   }
   const int first = width_first ? kWidth : kHeight, second = width_first ? kHeight : kWidth;
   const Axis& depth = problem.axes[0];
-  if (problem.reduction != Reduction::argmax &&
+  if (problem.reduction != Reduction::argmax && !depth_last &&
       (problem.largest_divisor != 0 || depth.outputs <= depth.inputs))
     return {kDepth, first, second};
   return {first, second, kDepth};
@@ -68,6 +66,8 @@ bool choose_instance(Pass& pass, data_type lanes, data_type reads, data_type wri
   for (const auto& [in, out] : {std::pair{reads, writes}, {reads, lanes}, {lanes, writes}, {lanes, lanes}}) {
     signature.reads = in;
     signature.writes = out;
+    // Integer lanes divide only on the way to bytes.
+    if (pass.divides() && !is_float(lanes) && out != writes) continue;
     if ((pass.function = find(pass, signature))) return true;
   }
   return false;
@@ -78,6 +78,16 @@ bool choose_instance(Pass& pass, data_type lanes, data_type reads, data_type wri
 Schedule::Schedule(const Problem& problem, const Plan& plan)
     : order(plan.transposes ? Order::channels_last : order_of(larger_tensor(problem))) {
   if (!list_passes(problem, plan) || !choose_instances(problem, plan)) count_ = 0;
+  if (!problem.whole) return;
+  const Index size = sizes_of(problem.from);
+  const Axis& width = problem.axes[2];
+  const auto elements = static_cast<double>(volume(size)),
+             rows = elements /
+                    static_cast<double>(
+                        size[kWidth] * (order_of(problem.from) == Order::channels_last ? size[kChannel] : 1));
+  picking_ = {rows, elements * size_of(problem.from.type) / 64,
+              width.inputs == problem.whole->axes[2].inputs ? 0 : rows * static_cast<double>(width.outputs),
+              0};
 }
 
 bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
@@ -103,6 +113,8 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
               : fusing == Fusing::always)
       return false;
   }
+  const bool has_fixed_order = records || divides || problem.width_first;
+  if (plan.depth_last && (has_fixed_order || !does_depth || !(does_width || does_height))) return false;
   if (is_gradient ? !fused || !depth.is_identity : fused && problem.width_first) return false;
   if (does_width && does_height) {
     // The first of equal maxima is the first in the first row. Only a pass along the width can divide by its
@@ -127,12 +139,13 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
             {},
             {},
             {},
-            false};
+            0,
+            {}};
     pass.out = size = pass.result_size(size, sizes_of(problem.to));
     for (int faster = axis + 1; faster < kAxes; ++faster) pass.inner *= size[faster];
     if (order == Order::channels_last) pass.inner *= size[kChannel];
   };
-  for (const int axis : axes_in_order(problem, width_first)) {
+  for (const int axis : axes_in_order(problem, width_first, plan.depth_last)) {
     if (axis == kWidth && does_width) add(kWidth, plan.row_kernel);
     if (axis == kHeight && does_height) add(kHeight, plan.line_kernel);
     if (axis == kDepth && does_depth) {
@@ -140,7 +153,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
       add(kDepth, suits ? plan.line_kernel : KernelId::rows);
     }
   }
-  passes_[count_ - 1].divides = divides;
+  passes_[count_ - 1].divisor = problem.largest_divisor;
   return true;
 }
 
@@ -172,7 +185,9 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
       signature.reads = signature.writes = type;
     } else if (!choose_instance(pass, lanes, type, writes)) {
       // Not every kernel has narrow lanes.
-      if (size_of(lanes) >= 4 || !choose_instance(pass, data_type::f32, type, data_type::f32)) return false;
+      if (size_of(lanes) >= 4 ||
+          !choose_instance(pass, data_type::f32, type, is_last ? writes : data_type::f32))
+        return false;
     }
     if (!pass.kernel->applies(pass)) return false;
     if (is_first) pass.staging = staging_for(pass, problem.from);
@@ -181,7 +196,14 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
   }
   const Pass& last = passes().back();
   result = staging_for(last, problem.to);
-  result.copies |= type != problem.to.type || !problem.attributes.post_ops.empty();
+  result.copies |= type != problem.to.type;
+  const std::vector<PostOp>& post_ops = problem.attributes.post_ops;
+  if (post_ops.size() == 1 && !result.copies && last.signature.reads == data_type::f32 &&
+      type == data_type::f32 && !problem.labels.present()) {
+    if (const auto limits = limits_of(post_ops[0].function, post_ops[0].alpha, post_ops[0].beta))
+      passes_[count_ - 1].clamp = {true, limits->low, limits->high};
+  }
+  result.copies |= !post_ops.empty() && !last.clamp.applies;
   if (!problem.labels.present()) return true;
   const TensorDesc& values = problem.backward ? problem.from : problem.to;
   const data_type labels = problem.labels.type;
@@ -214,19 +236,21 @@ Work Schedule::copy_work(const Staging& staging, const Index& size) const {
 double Schedule::cycles() const {
   double total = 0;
   for_each_work([&](const char* /*name*/, const Work& work, const Work& cost) { total += work.times(cost); });
+  return total;
+}
+
+Work Schedule::memory_work() const {
+  Work work{};
   if (const Pass &first = passes().front(), &last = passes().back(); count_ > 1) {
-    total += kWaitPerByte * static_cast<double>(volume(first.in) * size_of(first.signature.reads) +
-                                                volume(last.out) * size_of(last.signature.writes));
+    work.loads = static_cast<double>(volume(first.in) * size_of(first.signature.reads) +
+                                     volume(last.out) * size_of(last.signature.writes));
   }
   for (const Pass& pass : passes()) {
-    // Tables that are too large to keep are made in every call, at about five cycles an entry.
-    const Axis& axis = *pass.window;
-    const double entries = static_cast<double>(
-        axis.outputs * (pass.kernel->lanes == Lanes::along ? pass.inner * (axis.taps + 1) : 0));
-    if (axis.period.outputs == 0 || axis.period.outputs > kLongestPiece)
-      total += 5 * std::max(entries - kMostKeptBytes / 6.0, 0.0);
+    const double bytes = table_bytes(pass);
+    work.taps += std::max(bytes - (1 << 20), 0.0);
+    work.stores += std::max(bytes - kMostKeptBytes, 0.0);
   }
-  return total;
+  return work;
 }
 
 }  // namespace stridewise::impl::window

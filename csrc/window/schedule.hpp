@@ -22,11 +22,13 @@ class Schedule {
   /// Calls visit(name, work, cost) for each pass, and for each copy.
   template <class Visit>
   void for_each_work(const Visit& visit) const {
+    if (picking_.visits > 0) visit("pick", picking_, kPickCost);
     for (const Pass& pass : passes()) {
       if (pass.staging.copies) visit("copy", copy_work(pass.staging, pass.in), kCopyCost);
       visit(pass.kernel->name, pass.kernel->work(pass), pass.kernel->cost);
     }
     if (result.copies) visit("copy", copy_work(result, passes().back().out), kCopyCost);
+    visit("memory", memory_work(), kMemoryCost);
   }
 
   [[nodiscard]] double cycles() const;
@@ -40,10 +42,12 @@ class Schedule {
   bool list_passes(const Problem& problem, const Plan& plan);
   bool choose_instances(const Problem& problem, const Plan& plan);
   [[nodiscard]] Staging staging_for(const Pass& pass, const TensorDesc& tensor) const;
+  [[nodiscard]] Work memory_work() const;
   [[nodiscard]] Work copy_work(const Staging& staging, const Index& size) const;
 
   std::array<Pass, 3> passes_;
   size_t count_ = 0;
+  Work picking_{};
 };
 
 }  // namespace stridewise::impl::window

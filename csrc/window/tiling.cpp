@@ -41,6 +41,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     }
     int64_t total =
         (volume(size) * size_of(problem.from.type) + volume(outputs) * size_of(problem.to.type)) / 8;
+    if (problem.whole) total += volume(size) * size_of(problem.from.type);
     const int copies = problem.labels.present() ? 2 : 1;
     for (const Pass& pass : passes) {
       if (pass.staging.copies) total += volume(size) * size_of(pass.signature.reads) * copies;
@@ -53,9 +54,9 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   const auto least = [&](int axis) {
     // A first pass that reads the source itself repeats nothing, unless it shares work between windows.
     const Pass& first = passes.front();
-    const bool shares = first.kernel->id == KernelId::van_herk || first.kernel->id == KernelId::ladder;
-    const bool is_first =
-        (axis == first.axis || (axis == kHeight && first.lines)) && !first.staging.copies && !shares;
+
+    const bool is_first = (axis == first.axis || (axis == kHeight && first.lines)) && !first.staging.copies &&
+                          first.kernel->tables != Tables::shared && !problem.whole;
     return std::clamp<int64_t>(std::llround(is_first ? 1 : kOverlaps * overlap(axis) / window(axis).ratio()),
                                1, out[axis]);
   };
@@ -74,6 +75,10 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     unit[axis] = along->kernel->id == KernelId::across_rows && along != passes.begin() ? 16 : kPlanesAtOnce;
     break;
   }
+  // Bands of rows stand in for planes that are too few.
+  if (is_along && along->lines &&
+      volume(along->out) < kPlanesAtOnce * along->out[kHeight] * along->out[kWidth] * inner)
+    unit[kHeight] = std::clamp<int64_t>(kPlanesAtOnce * along->lines->period.outputs, 1, 16);
   const bool transposes = passes.front().staging.transposes || schedule.result.transposes;
   if (transposes) unit[kChannel] = 16;
 
@@ -81,9 +86,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   // The weights of a box belong to its inputs, so outputs share them.
   const auto has_own_weights = [&](int axis) { return window(axis).is_weighted && !window(axis).is_box; };
   const auto weights = [&](int axis) {
-    const bool has_lane_tables = axis == kWidth && is_along && along->kernel->id != KernelId::ladder &&
-                                 along->kernel->id != KernelId::dot &&
-                                 along->kernel->id != KernelId::across_rows;
+    const bool has_lane_tables = axis == kWidth && is_along && along->kernel->tables == Tables::by_lane;
     const int64_t per_tap = has_lane_tables || (axis == kWidth && is_along) ? inner : 1;
     return per_tap * (has_lane_tables || has_own_weights(axis) ? window(axis).taps : 1);
   };
@@ -142,10 +145,11 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
         static_cast<int64_t>(std::ceil(static_cast<double>(ceil_div(kNearest, row)) * rows_per_output));
     return rows * row <= kFarthest ? rows * row : kNearest;
   };
-  const bool reads = &pass == schedule.passes().data() && !pass.staging.copies;
+  const bool reads = &pass == schedule.passes().data() && !pass.staging.copies && !problem.whole;
   const bool writes = &pass == &schedule.passes().back() && !schedule.result.copies;
   const bool filters_height = pass.lines || pass.axis == kHeight;
-  const auto fresh = static_cast<int64_t>(std::ceil((pass.lines ? height : *pass.window).ratio()));
+  const auto fresh =
+      static_cast<int64_t>(std::ceil((pass.lines && !height.is_identity ? height : *pass.window).ratio()));
   // Rows that are read a group at a time.
   const double group = pass.kernel->lanes == Lanes::along && !pass.lines && pass.kernel->id != KernelId::flat
                            ? kPlanesAtOnce

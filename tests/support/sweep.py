@@ -15,7 +15,9 @@ PERMUTES = {"permute1", "permute2"}
 FUSED_PERMUTES = {"permute1_2d", "permute2_2d"}
 UNIT_STRIDE = {"shift", "flat", "ladder"}
 SHUFFLES = {"shuffle", "shuffle_2d"}
-CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | {"van_herk", "dot", "across_rows"}
+OTHERS = {"van_herk", "dot", "across_rows", "scan", "spread_2d"}
+CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | OTHERS
+MASKED_ISAS = "avx512", "avx512_base"
 
 
 def instruction_sets(extras=False):

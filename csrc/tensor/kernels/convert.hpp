@@ -60,6 +60,8 @@ SW_INLINE Vec<T> load_as(const From* from, auto part) {
     return load(from, part);
   } else if constexpr (std::is_same_v<T, float>) {
     return load_floats(from, part);
+  } else if constexpr (sizeof(T) == 2) {
+    return bits_as<Vec<T>>(load_shorts(from, part));
   } else if constexpr (sizeof(T) == 8) {
     using Narrow = std::conditional_t<std::is_integral_v<From>, int32_t, float>;
     if constexpr (std::is_same_v<decltype(part), Whole>) return load_as<T>(from, first_lanes(kLanes<T>));
@@ -74,13 +76,15 @@ SW_INLINE Vec<T> load_as(const From* from, auto part) {
   }
 }
 
-/// Stores floats as any narrower type, 32-bit integers as 64-bit ones, or a type as itself.
+/// Stores floats as any narrower type, shorts as bytes, 32-bit integers as 64-bit ones, or a type as itself.
 template <class T, class To>
 SW_INLINE void store_as(To* to, Vec<T> value, auto part) {
   if constexpr (std::is_same_v<T, To>) {
     store(to, value, part);
   } else if constexpr (std::is_same_v<T, float>) {
     store_floats(to, value, part);
+  } else if constexpr (sizeof(T) == 2) {
+    store_bytes(to, value, part);
   } else {
     store(to, widen_half<To, 0>(value), half_of<To>(part, 0));
     store(to + kLanes<To>, widen_half<To, 1>(value), half_of<To>(part, 1));

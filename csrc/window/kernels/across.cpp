@@ -10,8 +10,9 @@ template <class R>
 class Finisher {
  public:
   SW_INLINE Finisher(const PassArgs& args, int64_t plane, double line_divisor = 1)
-      : divides_(R::kDivides && args.division.divisor != 0),
-        shared_(divides_ ? plane_divisor(args.division, plane) * line_divisor : 0) {}
+      : divides_(R::kDivides && args.division.applies),
+        shared_(divides_ ? plane_divisor(args.division, plane) * line_divisor : 0),
+        clamp_(args.clamp) {}
 
   SW_INLINE void start(const Taps& taps, int64_t output) {
     if constexpr (R::kDivides) {
@@ -23,10 +24,9 @@ class Finisher {
   SW_INLINE void operator()(const R& reducer, typename R::State (&states)[Vectors], typename R::Target to,
                             auto last) const {
     if constexpr (R::kDivides) {
-      if (divides_) {
-        SW_UNROLL for (auto& state : states) state /= divisor_;
-      }
+      if (divides_) reducer.divide(states, divisor_);
     }
+    clamp_all<R>(clamp_, states);
     in_group<Vectors>(last,
                       [&](int v, auto part) SW_LAMBDA { reducer.write(to + v * R::kStep, states[v], part); });
   }
@@ -34,13 +34,14 @@ class Finisher {
  private:
   bool divides_;
   double shared_;
+  const Clamp& clamp_;
   Vec<typename R::Lane> divisor_{};
 };
 
 /// Joins one tap to a group of states, or starts them with it. Fixed point takes `next` too.
 template <bool Starts, class R, int Vectors>
 SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], typename R::Source from,
-                       auto weight, auto last, typename R::Source next = nullptr) {
+                       auto weight, auto last, typename R::Source next = {}) {
   in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
     if constexpr (R::kFixedPoint) {
       if (Starts) states[v] = reducer.start();
@@ -52,15 +53,42 @@ SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], t
   });
 }
 
+/// Calls body(pieces, is_narrow), where pieces(visit) calls visit(offset, vectors, last) for each group of
+/// vectors in `length` elements. A narrow pixel is one group, whose size is then known outside the loop over
+/// the pixels.
+template <class R, int Group = R::kGroup, int Narrow = R::kFixedPoint ? 0 : min(Group, 2)>
+SW_INLINE void with_pieces(int64_t length, auto&& body) {
+  if constexpr (Narrow > 0) {
+    if (length <= Narrow * R::kStep) {
+      return with_constant<Narrow>((length + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
+        const Part last = first_lanes(static_cast<int>(length) - (vectors - 1) * R::kStep);
+        body([&](auto&& visit) SW_LAMBDA { visit(int64_t{0}, vectors, last); }, true);
+      });
+    }
+  }
+  const int64_t grouped = length / (Group * R::kStep) * Group * R::kStep,
+                whole = length / R::kStep * R::kStep;
+  const Part last = first_lanes(static_cast<int>(length - whole));
+  body(
+      [&](auto&& visit) SW_LAMBDA {
+        int64_t i = 0;
+        for (; i < grouped; i += Group * R::kStep) visit(i, kConstant<Group>, Whole{});
+        if (grouped == length) return;
+        for (; Group > 1 && i < whole; i += R::kStep) visit(i, kConstant<1>, Whole{});
+        if (whole != length) visit(whole, kConstant<1>, last);
+      },
+      false);
+}
+
 /// One output pixel, or row, of a window with Lines x Width taps, whose weights stay in registers.
 template <int Lines, int Width, class R>
-SW_INLINE void reduce_few(const R& reducer, const Finisher<R>& finish, const PassArgs& args,
+SW_INLINE void reduce_few(const R& reducer, const Finisher<R>& finish, const PassArgs& args, auto&& pieces,
                           typename R::Source src, typename R::Target dst, auto&& weight_of) {
   constexpr int kTaps = Lines * Width;
   decltype(weight_of(0, 0)) weights[kTaps];
   SW_UNROLL for (int n = 0; n < kTaps; ++n) weights[n] = weight_of(n / Width, n % Width);
   const int64_t line_stride = args.lines.tap_stride, tap_stride = args.taps.tap_stride;
-  const auto reduce = [&](auto vectors, auto last) SW_LAMBDA {
+  pieces([&](int64_t /*offset*/, auto vectors, auto last) SW_LAMBDA {
     const auto tap = [&](int n)
                          SW_LAMBDA { return opaque(src + n / Width * line_stride + n % Width * tap_stride); };
     typename R::State states[vectors];
@@ -78,13 +106,7 @@ SW_INLINE void reduce_few(const R& reducer, const Finisher<R>& finish, const Pas
       }
     }
     src += vectors * R::kStep, dst += vectors * R::kStep;
-  };
-  const auto length = static_cast<uint64_t>(args.length);
-  for (uint64_t left = length / (R::kGroup * R::kStep); left > 0; --left)
-    reduce(kConstant<R::kGroup>, Whole{});
-  if (length % (R::kGroup * R::kStep) == 0) return;
-  for (uint64_t left = length / R::kStep % R::kGroup; left > 0; --left) reduce(kConstant<1>, Whole{});
-  if (length % R::kStep != 0) reduce(kConstant<1>, first_lanes(static_cast<int>(length % R::kStep)));
+  });
 }
 
 /// Adds taps [begin, end) of an output whose first tap is at `src` and whose weights start at `weights`.
@@ -119,7 +141,8 @@ SW_INLINE void start_group(const R& reducer, typename R::State (&states)[Vectors
 template <class R>
 [[gnu::noinline]] void any_pixels(const PassArgs& args, int64_t plane, int64_t y, int64_t x, int64_t end) {
   const Taps lines = args.lines, taps = args.taps;
-  const int64_t length = args.length, ahead = args.prefetch.dst;
+  const int64_t length = args.length;
+  const Prefetch ahead = args.prefetch;
   const R reducer(args);
   Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
@@ -131,13 +154,18 @@ template <class R>
     finish.start(taps, x);
     for_each_group<R::kStep, R::kGroup>(length, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       typename R::State states[vectors];
-      if (ahead != 0) prefetch_past<vectors * R::kStep>(dst + i, ahead);
+      if (ahead.dst != 0) prefetch_past<vectors * R::kStep>(dst + i, ahead.dst);
       start_group(
           reducer, states, src + i,
           [&]() SW_LAMBDA { return R::combine(R::weight(lines, line_weights), R::weight(taps, weights)); },
           last);
       for (int64_t l = 0; l < line_count; ++l) {
         const auto of_line = R::weight(lines, line_weights + l * lines.weight_step);
+        if (ahead.src != 0 && l >= line_count - ahead.fresh_taps) [[unlikely]] {
+          for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count; ++t)
+            prefetch_past<vectors * R::kStep>(src + i + l * lines.tap_stride + t * taps.tap_stride,
+                                              ahead.src);
+        }
         add_taps(reducer, states, taps, src + i + l * lines.tap_stride, weights, 0, count, last,
                  [&](auto weight) SW_LAMBDA { return R::combine(of_line, weight); });
       }
@@ -158,25 +186,28 @@ template <class R, int Lines>
       R::weight(lines, lines.weights_at[y] + l * lines.weight_step);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
-  for (int64_t x = 0; x < taps.outputs; ++x, dst += taps.dst_stride) {
-    const auto few = [&](auto width) SW_LAMBDA {
-      finish.start(taps, x);
-      reduce_few<Lines, width>(
-          reducer, finish, args, row + taps.first[x] * taps.src_stride, dst, [&](int l, int t) SW_LAMBDA {
-            return R::combine(line_weights[l], R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
-          });
-    };
-    constexpr int kOther = R::kMayBeEmpty && Lines <= 2 ? 3 - Lines : Lines;
-    if (R::kOneTap || taps.count[x] == Lines) [[likely]] {
-      few(kConstant<Lines>);
-    } else if (kOther != Lines && taps.count[x] == kOther) {
-      few(kConstant<kOther>);
-    } else if (R::kMayBeEmpty && taps.count[x] == 0) {
-      clear_row<R>(dst, args.length, args.prefetch.dst);
-    } else {
-      any_pixels<R>(given, plane, y, x, x + 1);
+  with_pieces<R>(args.length, [&](auto&& pieces, bool /*is_narrow*/) SW_LAMBDA {
+    for (int64_t x = 0; x < taps.outputs; ++x, dst += taps.dst_stride) {
+      const auto few = [&](auto width) SW_LAMBDA {
+        finish.start(taps, x);
+        reduce_few<Lines, width>(
+            reducer, finish, args, pieces, row + taps.first[x] * taps.src_stride, dst,
+            [&](int l, int t) SW_LAMBDA {
+              return R::combine(line_weights[l], R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
+            });
+      };
+      constexpr int kOther = R::kMayBeEmpty && Lines <= 2 ? 3 - Lines : Lines;
+      if (R::kOneTap || taps.count[x] == Lines) [[likely]] {
+        few(kConstant<Lines>);
+      } else if (kOther != Lines && taps.count[x] == kOther) {
+        few(kConstant<kOther>);
+      } else if (R::kMayBeEmpty && taps.count[x] == 0) {
+        clear_row<R>(dst, args.length, args.prefetch.dst);
+      } else {
+        any_pixels<R>(given, plane, y, x, x + 1);
+      }
     }
-  }
+  });
 }
 
 /// A row of `pixels` in a picture that grows. Source pixels stay in registers while the outputs between them
@@ -192,38 +223,56 @@ template <class R, int Lines, int Width>
       R::weight(lines, lines.weights_at[y] + l * lines.weight_step);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
-  for (int64_t x = 0, end = 0; x < taps.outputs; x = end) {
-    end = end_of_run(taps, x, taps.outputs);
-    if (!R::kOneTap && taps.count[x] != Width) [[unlikely]] {
-      any_pixels<R>(given, plane, y, x, end);
-      continue;
-    }
-    const auto src = row + taps.first[x] * taps.src_stride;
-    for_each_group<R::kStep, kRegisters / 4 / max(Width, 2)>(args.length, [&](int64_t i, auto vectors,
-                                                                              auto last) SW_LAMBDA {
-      State columns[Width][vectors];
-      unroll<Width * Lines>([&](auto n) SW_LAMBDA {
-        add_tap<n % Lines == 0>(reducer, columns[n / Lines],
-                                opaque(src + i + n / Lines * taps.tap_stride + n % Lines * lines.tap_stride),
-                                line_weights[n % Lines], last);
+  const Finisher<R> finish(args, plane);
+  constexpr int kGroup = kRegisters / 4 / max(Width, 2);
+  with_pieces<R, kGroup, kGroup>(args.length, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
+    State columns[Width][kGroup];
+    SW_UNROLL for (auto& column : columns) SW_UNROLL for (State& state : column) state = State{};
+    int64_t held = -2;
+    for (int64_t x = 0, end = 0; x < taps.outputs; x = end) {
+      end = end_of_run(taps, x, taps.outputs);
+      if (!R::kOneTap && taps.count[x] != Width) [[unlikely]] {
+        any_pixels<R>(given, plane, y, x, end);
+        continue;
+      }
+      const auto src = row + taps.first[x] * taps.src_stride;
+      pieces([&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+        const auto fill = [&](int t) SW_LAMBDA {
+          State column[vectors];
+          unroll<Lines>([&](auto l) SW_LAMBDA {
+            add_tap<l == 0>(reducer, column, opaque(src + i + t * taps.tap_stride + l * lines.tap_stride),
+                            line_weights[l], last);
+          });
+          SW_UNROLL for (int v = 0; v < vectors.value; ++v) columns[t][v] = column[v];
+        };
+        if (is_narrow && taps.first[x] == held + 1) {
+          SW_UNROLL for (int t = 1; t < Width; ++t) SW_UNROLL for (int v = 0; v < vectors.value; ++v)
+              columns[t - 1][v] = columns[t][v];
+        } else {
+          SW_UNROLL for (int t = 0; t < Width - 1; ++t) fill(t);
+        }
+        fill(Width - 1);
+        held = taps.first[x];
+        auto dst = dst_row + x * taps.dst_stride + i;
+        int64_t o = x;
+        do {
+          decltype(R::weight(taps, 0)) weights[Width];
+          SW_UNROLL for (int t = 0; t < Width; ++t) weights[t] =
+              R::weight(taps, taps.weights_at[o] + t * taps.weight_step);
+          State states[vectors];
+          SW_UNROLL for (int v = 0; v < vectors.value; ++v) {
+            states[v] = R::term(columns[0][v], weights[0]);
+            SW_UNROLL for (int t = 1; t < Width; ++t) states[v] =
+                R::join(states[v], columns[t][v], weights[t]);
+          }
+          finish(reducer, states, dst, last);
+          if (args.prefetch.dst != 0) [[unlikely]]
+            prefetch_past<vectors * R::kStep>(dst, args.prefetch.dst);
+          dst += taps.dst_stride;
+        } while (++o < end);
       });
-      auto dst = dst_row + x * taps.dst_stride + i;
-      int64_t o = x;
-      do {
-        decltype(R::weight(taps, 0)) weights[Width];
-        SW_UNROLL for (int t = 0; t < Width; ++t) weights[t] =
-            R::weight(taps, taps.weights_at[o] + t * taps.weight_step);
-        in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA {
-          State state = R::term(columns[0][v], weights[0]);
-          SW_UNROLL for (int t = 1; t < Width; ++t) state = R::join(state, columns[t][v], weights[t]);
-          reducer.write(dst + v * R::kStep, state, part);
-        });
-        if (args.prefetch.dst != 0) [[unlikely]]
-          prefetch_past<vectors * R::kStep>(dst, args.prefetch.dst);
-        dst += taps.dst_stride;
-      } while (++o < end);
-    });
-  }
+    }
+  });
 }
 
 /// For nearest, linear and cubic.
@@ -348,15 +397,17 @@ template <class R, int Width>
   Finisher<R> finish(args, plane);
   const auto src = source_of<R>(args, plane, taps);
   auto dst = target_of<R>(args, plane) + o * taps.dst_stride;
-  do {
-    finish.start(taps, o);
-    reduce_few<1, Width>(reducer, finish, args, src + taps.first[o] * taps.src_stride, dst,
-                         [&](int /*line*/, int t) SW_LAMBDA {
-                           return R::weight(
-                               taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
-                         });
-    dst += taps.dst_stride;
-  } while (++o < taps.outputs && (R::kOneTap || taps.count[o] == Width));
+  with_pieces<R>(args.length, [&](auto&& pieces, bool /*is_narrow*/) SW_LAMBDA {
+    do {
+      finish.start(taps, o);
+      reduce_few<1, Width>(reducer, finish, args, pieces, src + taps.first[o] * taps.src_stride, dst,
+                           [&](int /*line*/, int t) SW_LAMBDA {
+                             return R::weight(
+                                 taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
+                           });
+      dst += taps.dst_stride;
+    } while (++o < taps.outputs && (R::kOneTap || taps.count[o] == Width));
+  });
   return o;
 }
 
@@ -451,10 +502,21 @@ KernelFunction in_floats(const Signature& s) {
   });
 }
 
+KernelFunction in_shorts(const Signature& s) {
+  const bool reads_bytes = s.reads == data_type::u8, writes_bytes = s.writes == data_type::u8;
+  if (s.kernel == KernelId::van_herk)
+    return reads_bytes && !writes_bytes ? van_herk<ShortSum<uint8_t, uint16_t>> : nullptr;
+  if (s.kernel == KernelId::pixels)
+    return reads_bytes && writes_bytes ? pixels<ShortSum<uint8_t, uint8_t>> : nullptr;
+  if (reads_bytes) return writes_bytes ? nullptr : rows<ShortSum<uint8_t, uint16_t>>;
+  return writes_bytes ? rows<ShortSum<uint16_t, uint8_t>> : nullptr;
+}
+
 KernelFunction find(const Signature& s) {
   const bool converts = s.reads != s.lanes || s.writes != s.lanes;
   switch (s.reduction) {
     case Reduction::sum:
+      if (s.lanes == data_type::u16) return in_shorts(s);
       if (s.lanes == data_type::f32 && !converts)
         return with_float_sum(s, [&]<class R>(std::type_identity<R>) { return any_of<R>(s.kernel); });
       if (s.lanes == data_type::f32)
@@ -465,7 +527,9 @@ KernelFunction find(const Signature& s) {
           s.reads, []<class T>(T) { return rows<Sum<T, double, double>>; });
     case Reduction::max:
       if (converts) return s.lanes == data_type::f32 ? in_floats<Max, Half, BFloat>(s) : nullptr;
-      return among<uint8_t, int8_t, uint16_t, int16_t, float, double>(
+      if (s.lanes == data_type::f32)
+        return float_max<[]<class R>(std::type_identity<R>, KernelId id) { return any_of<R>(id); }>(s.kernel);
+      return among<uint8_t, int8_t, uint16_t, int16_t, double>(
           s.lanes, [&]<class T>(T) { return any_of<Max<T, T, T>>(s.kernel); });
     case Reduction::argmax:
       if (converts) return nullptr;

@@ -58,7 +58,14 @@ void dot_planes(const PassArgs& args, const Groups groups) {
         add(t, first_lanes(rest),
             [lanes = lanes_in<T>((1U << rest) - 1)](auto x) SW_LAMBDA { return R::only(lanes, x); });
       }
-      for (int32_t apart = channels; apart < span; apart *= 2) {
+      constexpr bool kIsPlain = std::is_same_v<State, Vec<T>>;
+      if constexpr (kIsPlain) {
+        if (channels == 1) {
+          SW_UNROLL for (State& state : states) state =
+              reduce(state, [](State a, State b) SW_LAMBDA { return R::merge(a, b); });
+        }
+      }
+      for (int32_t apart = kIsPlain && channels == 1 ? span : channels; apart < span; apart *= 2) {
         const Ints index = lane_numbers<int32_t>() + apart * static_cast<int32_t>(sizeof(T) / 4);
         const Mask<T> lanes = lanes_in<T>((1U << (span - apart)) - 1);
         SW_UNROLL for (State& state : states) {
@@ -78,8 +85,8 @@ void dot_planes(const PassArgs& args, const Groups groups) {
 
 template <class R>
 void dot(const PassArgs& args) {
-  in_groups<kPlanesAtOnce>(args.planes,
-                           [&](Groups groups, auto count) SW_LAMBDA { dot_planes<R, count>(args, groups); });
+  in_groups<kMostPlanes>(args.planes,
+                         [&](Groups groups, auto count) SW_LAMBDA { dot_planes<R, count>(args, groups); });
 }
 
 }  // namespace

@@ -133,25 +133,55 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
   }
 };
 
-/// For taps along a row that a `PixelPairer` has prepared. Taps that a lane lacks have a weight of 0.
-template <class Out, int Count, bool Vnni>
+/// Shorts as they lie in a row, which a permute pairs up.
+struct Unpaired {
+  Shorts values;
+};
+
+template <class V = Shorts>
+SW_INLINE Ints permute(Unpaired x, Ints index) {
+  return bits_as<Ints>(permute_shorts(V{x.values}, bits_as<Shorts>(index)));
+}
+
+template <class V = Shorts>
+SW_INLINE Ints permute(Unpaired low, Unpaired high, Ints index) {
+  return bits_as<Ints>(permute_shorts(V{low.values}, high.values, bits_as<Shorts>(index)));
+}
+
+/// For taps along a row of shorts, or if `Paired`, a row that a `PixelPairer` has prepared. Taps that a lane
+/// lacks have a weight of 0.
+template <class Out, int Count, bool Vnni, bool Paired>
 struct FixedSumAlong : FixedPoint<Out, Count, Vnni> {
   using Base = FixedPoint<Out, Count, Vnni>;
   using Base::Base;
-  using Source = const int32_t*;
+  using Source = std::conditional_t<Paired, const int32_t*, const int16_t*>;
   using State = Digits<Count>;
-  static constexpr int kStep = kLanes<int32_t>;
+  static constexpr int kStep = kLanes<int32_t>, kLoaded = Paired ? kStep : 2 * kStep;
   static constexpr int kMostUnrolled =
       unrolled_if(Vnni == kIsa.may_have_extras && (Count == 1 || sizeof(Out) == 1));
 
   /// The rows end with room for the widest load.
-  SW_INLINE static Ints read(Source from, auto /*part*/) { return load(from); }
+  SW_INLINE static auto read(Source from, auto /*part*/) {
+    return std::conditional_t<Paired, Ints, Unpaired>{load(from)};
+  }
 
   SW_INLINE void write(Out* to, State sums, auto part) const {
     sums.of[0] += this->bias;
     Ints value = this->rounded(sums);
     if constexpr (sizeof(Out) == 1) value = clamp(value, Ints{}, splat(255)) ^ this->sign;
     store_narrowed(to, value, part);
+  }
+
+  /// Whole vectors of bytes in four rows, which share their packing.
+  SW_INLINE void write_four(uint8_t* to, int64_t stride, State (&sums)[4]) const {
+    Ints values[4];
+    SW_UNROLL for (int p = 0; p < 4; ++p) sums[p].of[0] += this->bias, values[p] = this->rounded(sums[p]);
+    const Bytes bytes = saturate_to_bytes(values) ^ this->sign;
+    unroll<4>([&](auto p) SW_LAMBDA {
+      [&]<int... L>(std::integer_sequence<int, L...>) SW_LAMBDA {
+        store(to + p * stride, __builtin_shufflevector(bytes, bytes, (decltype(p)::value * kStep + L)...));
+      }(std::make_integer_sequence<int, kStep>{});
+    });
   }
 
   SW_INLINE static State weights_from(const void* weights, int64_t at, int64_t digit_stride) {
@@ -177,10 +207,12 @@ struct FixedSumAlong : FixedPoint<Out, Count, Vnni> {
   }
 };
 
-/// Rearranges rows so that each 32-bit word holds one channel of an even pixel and of the next.
+/// Rearranges rows so that each 32-bit word holds one channel of an even pixel and of the next. With one
+/// channel it only widens them.
 class PixelPairer {
  public:
   SW_INLINE explicit PixelPairer(int32_t channels) : step_(kLanes<int16_t> / (2 * channels) * 2 * channels) {
+    if (channels == 1) return;
     for (int32_t base = 0; base < step_; base += 2 * channels) {
       for (int32_t i = 0; i < 2 * channels; ++i)
         index_[base + i] = static_cast<int16_t>(base + i / 2 + i % 2 * channels);
@@ -202,7 +234,7 @@ class PixelPairer {
 
  private:
   int64_t step_;
-  Shorts index_{};
+  Shorts index_ = lane_numbers<int16_t>();
 };
 
 /// Returns body(Out{}, digits, vnni), with the last two as constant expressions.

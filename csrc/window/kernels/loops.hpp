@@ -12,8 +12,13 @@ inline constexpr std::integral_constant<int, Value> kConstant;
 /// Position 0 of an axis in one plane. It may lie before the source, which starts at the axis' origin.
 template <class R>
 SW_INLINE typename R::Source source_of(const PassArgs& args, int64_t plane, const Taps& taps) {
-  return static_cast<typename R::Source>(args.planes.src) +
-         (plane * args.planes.src_stride - taps.origin * taps.src_stride);
+  const int64_t offset = plane * args.planes.src_stride - taps.origin * taps.src_stride;
+  if constexpr (typename R::Source at{}; std::is_pointer_v<decltype(at)>) {
+    return static_cast<decltype(at)>(args.planes.src) + offset;
+  } else {
+    return {static_cast<decltype(at.value)>(args.planes.src) + offset,
+            static_cast<decltype(at.label)>(args.planes.src_labels) + offset};
+  }
 }
 
 template <class R>
@@ -23,6 +28,15 @@ SW_INLINE typename R::Target target_of(const PassArgs& args, int64_t plane) {
 
 SW_INLINE double plane_divisor(const Division& division, int64_t plane) {
   return division.divisor * division.by_plane[plane * division.plane_step];
+}
+
+template <class R, int Count>
+SW_INLINE void clamp_all(const Clamp& limits, typename R::State (&states)[Count]) {
+  if constexpr (R::kClamps) {
+    if (!limits.applies) [[likely]]
+      return;
+    SW_UNROLL for (auto& state : states) state = clamp(state, splat(limits.low), splat(limits.high));
+  }
 }
 
 /// Outputs without taps, as most are in the gradient of a strong shrinking.

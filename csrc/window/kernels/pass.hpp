@@ -75,10 +75,12 @@ struct Chunks {
 
 /// A mean divides by this, times its plane's share and those in the tables.
 struct Division {
-  /// 0 where nothing is divided.
+  bool applies;
   double divisor;
   const double* by_plane;
   int64_t plane_step;
+  /// The whole divisor of a window that no edge cuts.
+  double largest;
 };
 
 /// How a fixed-point sum becomes a result: (bias + high + (low >> low_bits)) >> shift.
@@ -95,20 +97,10 @@ struct Prefetch {
   int64_t fresh_taps;
 };
 
-/// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
-/// from row to row.
-struct PassArgs {
-  Planes planes;
-  Taps lines, taps;
-  Chunks chunks;
-  /// The contiguous elements that share a position along the axis.
-  int64_t length;
-  data_type dst_type, label_type;
-  Division division;
-  Rounding rounding;
-  Prefetch prefetch;
-  /// As many bytes as the kernel's entry in the catalogue asks for.
-  void* scratch;
+/// A post-op that kernels do in registers, from f32 to f32. NaN stays NaN.
+struct Clamp {
+  bool applies;
+  float low, high;
 };
 
 /// Stored in cache blobs: the values never change.
@@ -126,6 +118,26 @@ enum class KernelId {
   shuffle = 10,
   scatter = 11,
   across_rows = 12,
+  spread = 13,
+  scan = 14,
+};
+
+/// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
+/// from row to row.
+struct PassArgs {
+  KernelId kernel;
+  Planes planes;
+  Taps lines, taps;
+  Chunks chunks;
+  /// The contiguous elements that share a position along the axis.
+  int64_t length;
+  data_type dst_type, label_type;
+  Division division;
+  Rounding rounding;
+  Clamp clamp;
+  Prefetch prefetch;
+  /// As many bytes as the kernel's entry in the catalogue asks for.
+  void* scratch;
 };
 
 /// Which instance of a kernel is wanted.

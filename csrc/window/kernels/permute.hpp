@@ -14,7 +14,8 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
                              int64_t c, typename R::Source src, int64_t plane_stride, int64_t line_count,
                              auto&& line_weight) {
   using T = typename R::Lane;
-  constexpr int32_t kWords = sizeof(T) / 4;
+  // What an element adds to an index, which counts 32-bit words, or 16-bit ones in both its halves.
+  constexpr int32_t kWords = R::kLoaded > R::kStep ? 0x10001 : sizeof(T) / 4;
   constexpr bool kUnrolled = Width > 0;
   const Taps& lines = args.lines;
   const Chunks& chunks = args.chunks;
@@ -28,20 +29,18 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
       return lanes_of<T>(chunks.src_length - v * R::kStep);
   };
   decltype(reducer.read(src, Whole{})) loaded[Count][Vectors];
-  const auto load_line = [&](auto* line, auto&& body) SW_LAMBDA {
-    in_planes<Count>(line, plane_stride, [&](int p, auto* from) SW_LAMBDA {
+  const auto load_line = [&](auto line, auto&& body) SW_LAMBDA {
+    in_planes<Count>(line, plane_stride, [&](int p, auto from) SW_LAMBDA {
       SW_UNROLL for (int v = 0; v < Vectors; ++v)
-          body(loaded[p][v], reducer.read(from + v * R::kStep, part(v)));
+          body(loaded[p][v], reducer.read(from + v * R::kLoaded, part(v)));
     });
   };
-  const auto fill = [&](auto* line) SW_LAMBDA {
+  const auto fill = [&](auto line) SW_LAMBDA {
     if constexpr (R::kSeparable && !R::kFixedPoint) {
       load_line(line, [w = line_weight(0)](auto& to, auto x) SW_LAMBDA { to = R::term(x, w); });
       counting<Lines>(1, line_count, [&](int64_t l) SW_LAMBDA {
-        load_line(line += lines.tap_stride, [w = line_weight(l)](auto& to, auto x) SW_LAMBDA {
-          to = kUnrolled && kIsa.has_masks ? R::join_where(lanes_in<T>(~uint64_t{0}), to, x, w)
-                                           : R::join(to, x, w);
-        });
+        load_line(line += lines.tap_stride,
+                  [w = line_weight(l)](auto& to, auto x) SW_LAMBDA { to = R::join(to, x, w); });
       });
     } else {
       load_line(line, [](auto& to, auto x) SW_LAMBDA { to = x; });
@@ -54,12 +53,15 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
     SW_UNROLL for (int p = 0; p < Count; ++p) {
       auto x =
           Vectors == 1 ? permute(loaded[p][0], index) : permute(loaded[p][0], loaded[p][Vectors - 1], index);
-      if (!kUnrolled || l > 0 || t > 0) {
+      if constexpr (R::kMayBeEmpty && !R::kSeparable) {
+        states[p] =
+            R::join_where(lanes, kUnrolled && l == 0 && t == 0 ? R::identity() : states[p], x, weights);
+      } else if (!kUnrolled || l > 0 || t > 0) {
         states[p] = R::join_where(lanes, states[p], x, weights);
-        continue;
+      } else {
+        if constexpr (R::kMayBeEmpty) x = R::only(lanes, x);
+        states[p] = R::term(x, weights);
       }
-      if constexpr (R::kMayBeEmpty) x = R::only(lanes, x);
-      states[p] = R::term(x, weights);
     }
   };
   if constexpr (!kUnrolled) {
@@ -88,7 +90,7 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
       });
   if (args.prefetch.src != 0) [[unlikely]] {
     for (int64_t l = max<int64_t>(line_count - args.prefetch.fresh_taps, 0); l < line_count; ++l) {
-      in_planes<Count>(src + l * lines.tap_stride + first, plane_stride, [&](int, auto* from) SW_LAMBDA {
+      in_planes<Count>(src + l * lines.tap_stride + first, plane_stride, [&](int, auto from) SW_LAMBDA {
         prefetch_past<Vectors * R::kStep>(from, args.prefetch.src);
       });
     }
@@ -182,7 +184,7 @@ template <class R, int Vectors, int Count, int Width>
 template <class R, int Vectors>
 void permute_rows(const PassArgs& args) {
   constexpr int kCount =
-      kRegisters >= 32 || (Vectors == 1 && R::kSeparable) ? kPlanesAtOnce : kPlanesAtOnce / 2;
+      kRegisters >= 32 || (Vectors == 1 && R::kSeparable) ? kMostPlanes : max(kMostPlanes / 2, 1);
   const Chunks& chunks = args.chunks;
   const int64_t rows = args.lines.outputs;
   const bool loads_fit =

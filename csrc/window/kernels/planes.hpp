@@ -6,6 +6,9 @@
 namespace stridewise::impl::window {
 namespace {
 
+/// Without FMA the kernels are a fallback, which does not earn the code for groups.
+inline constexpr int kMostPlanes = kIsa.has_fma ? kPlanesAtOnce : 1;
+
 /// Groups of planes, by the number of their first. The others follow `apart` by `apart`.
 struct Groups {
   int64_t begin, end, apart;
@@ -18,12 +21,12 @@ template <int Most>
 SW_INLINE void in_groups(const Planes& planes, auto&& body) {
   const int64_t groups = planes.count / Most;
   if (groups > 0) body(Groups{0, groups, groups}, kConstant<Most>);
-  if (groups * Most < planes.count) body(Groups{groups * Most, planes.count, 0}, kConstant<1>);
+  if (Most > 1 && groups * Most < planes.count) body(Groups{groups * Most, planes.count, 0}, kConstant<1>);
 }
 
 /// Calls body(p, address) for each of some planes, with one register for the addresses.
 template <int Count>
-SW_INLINE void in_planes(auto* at, int64_t stride, auto&& body) {
+SW_INLINE void in_planes(auto at, int64_t stride, auto&& body) {
   SW_UNROLL for (int p = 0; p < Count; ++p) body(p, at = opaque(p == 0 ? at : at + stride));
 }
 
@@ -34,13 +37,18 @@ class Writer {
   using T = typename R::Lane;
 
   SW_INLINE Writer(const PassArgs& args, int64_t plane, int64_t apart, int64_t row)
-      : divides_(R::kDivides && args.division.divisor != 0),
+      : divides_(R::kDivides && args.division.applies),
         dst_(target_of<R>(args, plane) + row * args.lines.dst_stride),
         dst_stride_(args.planes.dst_stride * apart),
-        ahead_(args.prefetch.dst) {
+        ahead_(args.prefetch.dst),
+        clamp_(args.clamp) {
     if (!divides_) return;
-    SW_UNROLL for (int p = 0; p < Count; ++p) divisors_[p] =
-        static_cast<T>(plane_divisor(args.division, plane + p * apart) * args.lines.divisors[row]);
+    const auto divisor = [&](int p) SW_LAMBDA {
+      return static_cast<T>(plane_divisor(args.division, plane + p * apart) * args.lines.divisors[row]);
+    };
+    divisors_[0] = divisor(0);
+    if (args.division.plane_step == 0) return;
+    SW_UNROLL for (int p = 1; p < Count; ++p) are_alike_ &= (divisors_[p] = divisor(p)) == divisors_[0];
   }
 
   /// own_divisors() gives the vector's share of its divisors.
@@ -49,9 +57,18 @@ class Writer {
     if constexpr (R::kDivides) {
       if (divides_) {
         const Vec<T> own = own_divisors();
-        SW_UNROLL for (int p = 0; p < Count; ++p) states[p] /= own * divisors_[p];
+        if (are_alike_) [[likely]] {
+          reducer.divide(states, own * divisors_[0]);
+        } else {
+          SW_UNROLL for (int p = 0; p < Count; ++p) {
+            Vec<T> one[] = {states[p]};
+            reducer.divide(one, own * divisors_[p]);
+            states[p] = one[0];
+          }
+        }
       }
     }
+    clamp_all<R>(clamp_, states);
     with_lanes<T>(part, [&](auto lanes) SW_LAMBDA {
       in_planes<Count>(dst_ + at, dst_stride_,
                        [&](int p, auto* to) SW_LAMBDA { reducer.write(to, states[p], lanes); });
@@ -64,14 +81,19 @@ class Writer {
 
   SW_INLINE void chunk(const R& reducer, typename R::State (&states)[Count], const Chunks& chunks,
                        int64_t c) const {
+    if constexpr (R::kFixedPoint && Count == 4 && sizeof *dst_ == 1) {
+      if (chunks.list[c].stored == R::kStep && ahead_ == 0)
+        return reducer.write_four(dst_ + chunks.list[c].dst, dst_stride_, states);
+    }
     (*this)(reducer, states, chunks.list[c].dst, first_lanes(chunks.list[c].stored),
             [&]() SW_LAMBDA { return load(static_cast<const T*>(chunks.divisors) + c * R::kStep); });
   }
 
  private:
-  bool divides_;
+  bool divides_, are_alike_ = true;
   typename R::Target dst_;
   int64_t dst_stride_, ahead_;
+  const Clamp& clamp_;
   T divisors_[Count] = {};
 };
 

@@ -5,6 +5,7 @@
 // leaves out the lanes that lack the tap.
 #pragma once
 
+#include "simd/nan_watch.hpp"
 #include "tensor/kernels/convert.hpp"
 #include "window/kernels/pass.hpp"
 
@@ -18,7 +19,7 @@ struct Defaults {
   /// Whether several rows can be reduced to one before the taps along it are.
   static constexpr bool kSeparable = true;
   static constexpr bool kMayBeEmpty = false, kDivides = false, kWeighs = false, kRecords = false;
-  static constexpr bool kOneTap = false, kFixedPoint = false;
+  static constexpr bool kOneTap = false, kFixedPoint = false, kClamps = false;
   /// A loop of a few turns costs as much as its work, so tap counts up to this are constants. That takes
   /// much code, which only the commonest types get.
   static constexpr int kMostUnrolled = 0;
@@ -42,8 +43,9 @@ struct Reducer : Defaults {
   using Target = Out*;
   using Lane = T;
   using State = Vec<T>;
-  static constexpr int kStep = kLanes<T>, kGroup = kVectorsAtOnce;
-  static constexpr int kMostUnrolled = unrolled_if(std::is_same_v<In, float> && std::is_same_v<Out, float>);
+  static constexpr int kStep = kLanes<T>, kLoaded = kStep, kGroup = kVectorsAtOnce;
+  static constexpr bool kClamps = std::is_same_v<In, float> && std::is_same_v<Out, float>;
+  static constexpr int kMostUnrolled = unrolled_if(kClamps);
 
   SW_INLINE explicit Reducer(const PassArgs& /*args*/) {}
   SW_INLINE static Vec<T> read(Source from, auto part) { return load_as<T>(from, part); }
@@ -65,6 +67,11 @@ struct Sum : Reducer<In, T, Out> {
   }
   SW_INLINE static V combine(V a, V b) { return a * b; }
 
+  template <int Count>
+  SW_INLINE static void divide(V (&sums)[Count], V divisor) {
+    SW_UNROLL for (V& sum : sums) sum /= divisor;
+  }
+
   SW_INLINE static V identity() { return V{}; }
   SW_INLINE static V only(Mask<T> lanes, V x) { return select(lanes, x, V{}); }
   SW_INLINE static V term(V x, V weight) { return Weighs ? x * weight : x; }
@@ -74,17 +81,70 @@ struct Sum : Reducer<In, T, Out> {
     return Weighs && std::is_same_v<T, float> ? fma(x, weight, sum) : sum + term(x, weight);
   }
   SW_INLINE static V join_where(Mask<T> lanes, V sum, V x, V weight) {
-    return join(sum, only(lanes, x), weight);
+    return Weighs ? join(sum, only(lanes, x), weight) : add_where(lanes, sum, x);
   }
   SW_INLINE static V join_from(auto lanes, V sum, const T* from, V weight) {
-    return Weighs ? join(sum, load_or(from, lanes, V{}), weight) : add_from(lanes, sum, from);
+    if constexpr (!Weighs && sizeof(T) == 4) return add_from(lanes, sum, from);
+    return join(sum, load_or(from, lanes, V{}), weight);
   }
+};
+
+/// From a narrow type to the same. Halving such a picture is common enough to unroll.
+template <class T>
+struct NarrowSum : Sum<T, float, T> {
+  using Sum<T, float, T>::Sum;
+  static constexpr int kMostUnrolled = std::is_unsigned_v<T> ? 2 : 0;
+};
+
+/// Means of bytes, while 16 bits hold their sums.
+template <class In, class Out>
+struct ShortSum : Sum<In, uint16_t, Out, false> {
+  using V = Vec<uint16_t>;
+  static constexpr bool kDivides = sizeof(Out) == 1;
+  static constexpr int kMostUnrolled = min(unrolled_if(true), 3);
+
+  SW_INLINE explicit ShortSum(const PassArgs& args) : Sum<In, uint16_t, Out, false>(args) {
+    // Up to 128, a reciprocal of 16 bits gives the exact quotient of any such sum.
+    const auto divisor = static_cast<uint32_t>(args.division.largest);
+    if (!kDivides || divisor < 2 || divisor > 128) return;
+    shift = 31 - __builtin_clz(divisor - 1);
+    usual = splat(static_cast<uint16_t>(divisor));
+    reciprocal = splat(static_cast<uint16_t>(((0x10000U << shift) + divisor - 1) / divisor));
+  }
+
+  template <int Count>
+  SW_INLINE void divide(V (&sums)[Count], V divisor) const {
+    if (!same_bits(divisor, usual)) [[unlikely]] {
+      SW_UNROLL for (V& sum : sums) sum = quotients(sum, divisor);
+      return;
+    }
+    const bool has_ties = usual[0] % 2 == 0;
+    SW_UNROLL for (V& sum : sums) {
+      const V raised = sum + (usual >> 1);
+      sum = multiply_high(raised, reciprocal) >> shift;
+      if (has_ties) sum = sum * usual == raised ? sum & 0xfffe : sum;
+    }
+  }
+
+  SW_INLINE static V quotients(V sum, V divisor) {
+    const auto half = [&](int from) SW_LAMBDA {
+      const auto floats = [&](V x) SW_LAMBDA {
+        return to_floats(bits_as<Ints>(bits_as<Vec<uint32_t>>(x) >> from & 0xffff));
+      };
+      return round_to_ints(floats(sum) / floats(divisor)) << from;
+    };
+    return bits_as<V>(half(0) | half(16));
+  }
+
+  V usual{}, reciprocal{};
+  int shift = 0;
 };
 
 template <class In, class T, class Out>
 struct Max : Reducer<In, T, Out> {
   using Reducer<In, T, Out>::Reducer;
   using V = Vec<T>;
+  static constexpr int kMostUnrolled = 0;
 
   SW_INLINE static V identity() {
     if constexpr (std::is_floating_point_v<T>) {
@@ -98,9 +158,24 @@ struct Max : Reducer<In, T, Out> {
   SW_INLINE static V merge(V a, V b) { return max_keeping_nan(a, b); }
   SW_INLINE static V join(V best, V x, Ints /*weight*/) { return merge(best, x); }
   SW_INLINE static V join_where(Mask<T> lanes, V best, V x, Ints /*weight*/) {
-    return max_keeping_nan(best, x, lanes);
+    return merge(best, only(lanes, x));
   }
   SW_INLINE static V join_from(auto lanes, V best, const T* from, Ints /*weight*/) {
+    return merge(best, load_or(from, lanes, best));
+  }
+};
+
+/// Keeping NaN doubles the work of a maximum. This one drops it, and `float_max` makes up for that.
+struct PlainMax : Max<float, float, float> {
+  using Max::Max;
+  static constexpr int kMostUnrolled = unrolled_if(true);
+
+  SW_INLINE static V merge(V a, V b) { return max(a, b); }
+  SW_INLINE static V join(V best, V x, Ints /*weight*/) { return max(best, x); }
+  SW_INLINE static V join_where(Mask<float> lanes, V best, V x, Ints /*weight*/) {
+    return max_where(lanes, best, x);
+  }
+  SW_INLINE static V join_from(auto lanes, V best, const float* from, Ints /*weight*/) {
     return max_from(lanes, best, from);
   }
 };
@@ -124,23 +199,45 @@ struct Labelled {
   Vec<IntegerOf<T>> label;
 };
 
+/// The addresses of a value and of its label.
+template <class T, class Stored>
+struct Beside {
+  const T* value;
+  const Stored* label;
+
+  SW_INLINE Beside operator+(int64_t offset) const { return {value + offset, label + offset}; }
+  SW_INLINE Beside& operator+=(int64_t offset) { return *this = *this + offset; }
+  SW_INLINE T operator*() const { return *value; }
+};
+
+template <class T, class Stored>
+SW_INLINE Beside<T, Stored> opaque(Beside<T, Stored> at) {
+  return {simd::opaque(at.value), simd::opaque(at.label)};
+}
+
+template <int Elements, class T, class Stored>
+SW_INLINE void prefetch_past(Beside<T, Stored> at, int64_t ahead) {
+  simd::prefetch_past<Elements>(at.value, ahead);
+}
+
+using simd::opaque;
+using simd::prefetch_past;
+
 /// A tap's weight is its label. `Stored` is the type of the labels that come with the source, or void.
 template <class T, class Stored>
 struct Labelling : Reducer<T, T, T> {
   using Label = IntegerOf<T>;
   using Labels = Vec<Label>;
-  static constexpr bool kSeparable = false;
+  static constexpr bool kSeparable = false, kClamps = false;
 
-  SW_INLINE explicit Labelling(const PassArgs& args)
-      : Reducer<T, T, T>(args),
-        src(static_cast<const T*>(args.planes.src)),
-        src_labels(static_cast<const Stored*>(args.planes.src_labels)) {}
+  using Reducer<T, T, T>::Reducer;
+  using Source = std::conditional_t<std::is_void_v<Stored>, const T*, Beside<T, Stored>>;
 
-  SW_INLINE Labelled<T> read(const T* from, auto part) const {
+  SW_INLINE static Labelled<T> read(Source from, auto part) {
     if constexpr (std::is_void_v<Stored>) {
       return {load(from, part), Labels{}};
     } else {
-      return {load(from, part), load_as<Label>(src_labels + (from - src), part)};
+      return {load(from.value, part), load_as<Label>(from.label, part)};
     }
   }
 
@@ -151,9 +248,6 @@ struct Labelling : Reducer<T, T, T> {
     return load(static_cast<const Label*>(chunks.weights) + chunk * kLanes<T>) +
            static_cast<Label>(tap * chunks.weight_step);
   }
-
-  const T* src;
-  const Stored* src_labels;
 };
 
 /// The first of the largest values, or the last NaN.
@@ -219,15 +313,12 @@ struct ArgMaxGradient : Labelling<T, Stored> {
   static constexpr int kMostUnrolled = min(unrolled_if(sizeof(T) == 4), sizeof(Stored) == 1 ? 3 : 2);
 
   SW_INLINE static V identity() { return V{}; }
-  SW_INLINE static Labelled<T> only(Mask<T> lanes, Labelled<T> x) {
-    return {select(lanes, x.value, V{}), x.label};
-  }
   SW_INLINE static V term(Labelled<T> x, Labels label) { return x.label == label ? x.value : V{}; }
   SW_INLINE static V join(V sum, Labelled<T> x, Labels label) {
     return x.label == label ? sum + x.value : sum;
   }
   SW_INLINE static V join_where(Mask<T> lanes, V sum, Labelled<T> x, Labels label) {
-    return join(sum, only(lanes, x), label);
+    return add_where(equal_where(lanes, x.label, label), sum, x.value);
   }
 };
 
@@ -242,6 +333,22 @@ SW_INLINE Labelled<T> permute(Labelled<T> low, Labelled<T> high, Ints index) {
 }
 
 using simd::permute;
+
+/// A kernel for maxima in f32, where Of(reducer type, kernel) names instances. A call that meets a NaN is
+/// done again with care.
+template <auto Of>
+KernelFunction float_max(KernelId kernel) {
+  using Careful = std::type_identity<Max<float, float, float>>;
+  if constexpr (kIsa.has_fma) {
+    if (Of(Careful{}, kernel) && can_watch_nan()) {
+      return [](const PassArgs& args) {
+        if (meets_nan([&]() SW_LAMBDA { Of(std::type_identity<PlainMax>{}, args.kernel)(args); }))
+          Of(Careful{}, args.kernel)(args);
+      };
+    }
+  }
+  return Of(Careful{}, kernel);
+}
 
 /// Returns body(reducer type) for a sum in f32 throughout.
 SW_INLINE KernelFunction with_float_sum(const Signature& signature, auto&& body) {

@@ -1,0 +1,88 @@
+// The gradient of max pooling along a row, at a stride of 2. Lanes lie along the pooled row, so a tap is a
+// masked load. Even and odd outputs have sums of their own, which are interleaved on the way out.
+#pragma once
+
+#include "window/kernels/planes.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// A pair of outputs has taps at `Width` places. The even one may lack the last, and the odd one the first.
+/// Rows go in pairs too, and share the loads of the lines that both have.
+template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
+[[gnu::noinline]] void spread_planes(const PassArgs& given, const Groups groups) {
+  const PassArgs args = given;
+  const Taps& lines = args.lines;
+  const Chunks& chunks = args.chunks;
+  const R reducer(args);
+  const int64_t plane_stride = args.planes.src_stride * groups.apart;
+  for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
+    for (int64_t y = 0; y < lines.outputs; y += 2) {
+      const int64_t rows[] = {y, min(y + 1, lines.outputs - 1)};
+      const Writer<R, Count> write[] = {{args, plane, groups.apart, rows[0]},
+                                        {args, plane, groups.apart, rows[1]}};
+      const auto src = source_of<R>(args, plane, lines);
+      int64_t begin[2], end[2], label_at_0[2];
+      SW_UNROLL for (int r = 0; r < 2; ++r) {
+        begin[r] = lines.first[rows[r]], end[r] = begin[r] + lines.count[rows[r]];
+        label_at_0[r] = lines.weights_at[rows[r]] - begin[r] * lines.weight_step;
+      }
+      if (begin[0] == end[0]) begin[0] = end[0] = begin[1];
+      if (begin[1] == end[1]) begin[1] = end[1] = end[0];
+      for (int64_t c = 0; c < chunks.count; c += 2) {
+        Floats sums[2][2][Count];
+        SW_UNROLL for (auto& row : sums) SW_UNROLL for (int p = 0; p < Count; ++p) row[0][p] = row[1][p] =
+            Floats{};
+        const auto add_line = [&](int64_t line, int first_row, int last_row) SW_LAMBDA {
+          in_planes<Count>(
+              src + (chunks.list[c].src + line * lines.src_stride), plane_stride,
+              [&](int p, auto from) SW_LAMBDA {
+                SW_UNROLL for (int t = 0; t < Width; ++t) {
+                  const auto x = R::read(from + t, Part{chunks.masks[c / 2 * Width + t]});
+                  SW_UNROLL for (int r = first_row; r <= last_row; ++r) {
+                    const auto add = [&](int odd) SW_LAMBDA {
+                      const Ints label = R::weights(chunks, (c + odd) * Width + t, 0, 0) +
+                                         R::weight(lines, label_at_0[r] + line * lines.weight_step);
+                      sums[r][odd][p] = R::join_where(lanes_in<float>(0xffff), sums[r][odd][p], x, label);
+                    };
+                    if (!EvenLacks || t < Width - 1) add(0);
+                    if (!OddLacks || t > 0) add(1);
+                  }
+                }
+              });
+        };
+        for (int64_t line = begin[0]; line < min(begin[1], end[0]); ++line) add_line(line, 0, 0);
+        for (int64_t line = begin[1]; line < end[0]; ++line) add_line(line, 0, 1);
+        for (int64_t line = max(begin[1], end[0]); line < end[1]; ++line) add_line(line, 1, 1);
+        if (args.prefetch.src != 0) [[unlikely]] {
+          in_planes<Count>(src + (chunks.list[c].src + begin[1] * lines.src_stride), plane_stride,
+                           [&](int, auto from) SW_LAMBDA { prefetch_past<1>(from, args.prefetch.src); });
+        }
+        unroll<4>([&](auto n) SW_LAMBDA {
+          Floats results[Count];
+          SW_UNROLL for (int p = 0; p < Count; ++p) results[p] =
+              shuffle(sums[n / 2][0][p], sums[n / 2][1][p],
+                      [](int l) { return l % 2 * R::kStep + (decltype(n)::value % 2 * R::kStep + l) / 2; });
+          write[n / 2].chunk(reducer, results, chunks, c + n % 2);
+        });
+      }
+    }
+  }
+}
+
+/// Chunks come in pairs. `index` says whether even outputs lack a tap, and whether odd ones do.
+template <class R>
+void spread(const PassArgs& args) {
+  const int64_t width = args.chunks.taps;
+  const bool even = args.chunks.index[0] != 0, odd = args.chunks.index[1] != 0;
+  in_groups<kMostPlanes>(args.planes, [&](Groups groups, auto count) SW_LAMBDA {
+    if (width != 2)
+      return (width == 1 ? spread_planes<R, 1, false, false, count>
+                         : spread_planes<R, 3, true, true, count>)(args, groups);
+    if (even == odd) return spread_planes<R, 2, false, false, count>(args, groups);
+    (even ? spread_planes<R, 2, true, false, count> : spread_planes<R, 2, false, true, count>)(args, groups);
+  });
+}
+
+}  // namespace
+}  // namespace stridewise::impl::window

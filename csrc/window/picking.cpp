@@ -1,0 +1,137 @@
+#include "window/picking.hpp"
+
+#include <cstring>
+
+namespace stridewise::impl::window {
+namespace {
+
+/// It bounds the lists of starts.
+constexpr int64_t kMostOutputs = 1 << 20;
+constexpr int64_t kWidestMove = 64;
+
+bool is_sparse(const Axis& axis) {
+  return axis.step == 1 && axis.outputs > 1 && axis.outputs <= kMostOutputs &&
+         2 * axis.inputs >= 3 * axis.outputs * axis.taps;
+}
+
+int32_t start_of(const Axis& axis, const Table& table, int64_t output) {
+  return static_cast<int32_t>(std::min<int64_t>(table.first[output], axis.inputs - axis.taps));
+}
+
+Axis picked(const Axis& whole) {
+  Axis axis = whole;
+  axis.inputs = whole.outputs * whole.taps;
+  axis.unit_stride = {};
+  // The last output's inputs may have been moved back from the end.
+  axis.period = {whole.period.outputs, whole.period.outputs * whole.taps, whole.period.margin + 1};
+  axis.is_box = false;
+  axis.table = [whole](Range outputs) {
+    Table table = whole.table(outputs);
+    for (int64_t o = 0; o < outputs.size; ++o)
+      table.first[o] += static_cast<int32_t>((outputs.begin + o) * whole.taps) - start_of(whole, table, o);
+    return table;
+  };
+  return axis;
+}
+
+/// Moves `Bytes` for each start, of which `run` count.
+template <int Bytes>
+void move_runs(std::byte* to, const std::byte* row, std::span<const int32_t> starts, int64_t pixel,
+               int64_t run) {
+  _Pragma("GCC unroll 4") for (const int32_t start : starts) {
+    std::memcpy(to, row + start * pixel, Bytes > 0 ? Bytes : run);
+    to += run;
+  }
+}
+
+}  // namespace
+
+std::optional<Problem> picked(const Problem& whole) {
+  const Index size = sizes_of(whole.from), strides = view_of(whole.from, nullptr).strides;
+  const Order order = order_of(whole.from);
+  const bool has_dense_rows = order == Order::channels_first
+                                  ? strides[kWidth] == 1
+                                  : strides[kChannel] == 1 && strides[kWidth] == size[kChannel];
+  if (whole.backward || whole.labels.present() || !has_dense_rows ||
+      !(is_sparse(whole.axes[0]) || is_sparse(whole.axes[2])))
+    return std::nullopt;
+  Problem problem = whole;
+  problem.whole = std::make_shared<const Problem>(whole);
+  Index picks = size;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!is_sparse(whole.axes[axis])) continue;
+    Axis& window = problem.axes[axis] = picked(whole.axes[axis]);
+    window.is_identity = whole.reduction == Reduction::copy;
+    picks[kDepth + axis] = window.inputs;
+  }
+  const Index dense = dense_strides(picks, order);
+  for (int stored = 0; stored < problem.from.rank; ++stored) {
+    const int axis = stored < 2 ? stored : stored + kAxes - problem.from.rank;
+    problem.from.dims[stored] = picks[axis];
+    problem.from.strides[stored] = dense[axis];
+  }
+  return problem;
+}
+
+Picker::Picker(const Problem& problem) : whole_(problem.whole->from), order_(order_of(whole_)) {
+  for (int axis = kDepth; axis < kAxes; ++axis) {
+    const Axis& window = problem.whole->axes[axis - kDepth];
+    if (!is_sparse(window)) continue;
+    const Table table = window.table({0, window.outputs});
+    for (int64_t o = 0; o < window.outputs; ++o) starts_[axis].push_back(start_of(window, table, o));
+    taps_[axis] = window.taps;
+  }
+}
+
+int64_t Picker::input_at(int axis, int64_t position) const {
+  return taps_[axis] == 0 ? position : starts_[axis][position / taps_[axis]] + position % taps_[axis];
+}
+
+View Picker::operator()(Scratch& scratch, void* data, const Box& box) const {
+  const View source = view_of(whole_, data);
+  const bool is_planar = order_ == Order::channels_first;
+  const int64_t pixel = source.strides[kWidth] * size_of(source.type), width = sizes_of(whole_)[kWidth];
+  // Whole pixels, and whole runs of them.
+  Index size = box.size, skipped{};
+  if (!is_planar) size[kChannel] = source.strides[kWidth], skipped[kChannel] = box.begin[kChannel];
+  const auto first = static_cast<int32_t>(box.begin[kWidth]);
+  std::span<const int32_t> starts(&first, 1);
+  int64_t run = size[kWidth] * pixel;
+  if (const int64_t taps = taps_[kWidth]; taps != 0) {
+    skipped[kWidth] = first % taps;
+    starts = std::span(starts_[kWidth]).subspan(first / taps, ceil_div(skipped[kWidth] + size[kWidth], taps));
+    size[kWidth] = std::ssize(starts) * taps;
+    run = taps * pixel;
+  }
+  // Moves of a fixed size, but for those that would pass the row's end.
+  const int64_t move = run <= 8 ? 8 : run <= 16 ? 16 : run <= 32 ? 32 : kWidestMove;
+  const auto move_most = move == 8    ? move_runs<8>
+                         : move == 16 ? move_runs<16>
+                         : move == 32 ? move_runs<32>
+                                      : move_runs<kWidestMove>;
+  const auto fits = [&](int32_t start) { return run <= move && start * pixel + move <= width * pixel; };
+  const auto most = std::ranges::find_if_not(starts, fits) - starts.begin();
+
+  const View picks{scratch.take_bytes(volume(size) * size_of(source.type) + kWidestMove), source.type,
+                   dense_strides(size, order_)};
+  std::byte* to = picks.data;
+  auto* const rows = scratch.take<int64_t>(size[kHeight]);
+  for (int64_t h = 0; h < size[kHeight]; ++h)
+    rows[h] = input_at(kHeight, box.begin[kHeight] + h) * source.strides[kHeight] * size_of(source.type);
+  for (int64_t n = 0; n < size[kBatch]; ++n) {
+    for (int64_t c = 0; c < (is_planar ? size[kChannel] : 1); ++c) {
+      for (int64_t d = 0; d < size[kDepth]; ++d) {
+        const std::byte* plane = source.at({box.begin[kBatch] + n, is_planar ? box.begin[kChannel] + c : 0,
+                                            input_at(kDepth, box.begin[kDepth] + d)});
+        for (const int64_t row : std::span(rows, size[kHeight])) {
+          move_most(to, plane + row, starts.first(most), pixel, run);
+          move_runs<0>(to + most * run, plane + row, starts.subspan(most), pixel, run);
+          to += std::ssize(starts) * run;
+        }
+      }
+    }
+  }
+  return picks.from(skipped);
+}
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,31 @@
+// Strong shrinking without antialiasing reads few of its inputs. Those can be gathered first, which leaves a
+// small dense problem.
+#pragma once
+
+#include "tensor/view.hpp"
+#include "window/problem.hpp"
+
+namespace stridewise::impl::window {
+
+/// The problem whose source holds `taps` inputs for each output of the sparse axes, if there are such axes.
+std::optional<Problem> picked(const Problem& whole);
+
+/// Fills tiles of that source.
+class Picker {
+ public:
+  explicit Picker(const Problem& problem);
+
+  /// `box` is in the picked source, and `data` is the whole one.
+  View operator()(Scratch& scratch, void* data, const Box& box) const;
+
+ private:
+  [[nodiscard]] int64_t input_at(int axis, int64_t position) const;
+
+  TensorDesc whole_;
+  Order order_;
+  /// For each sparse axis: where each output's inputs start, and how many they are.
+  std::array<std::vector<int32_t>, kAxes> starts_;
+  Index taps_{};
+};
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,133 @@
+"""The ways in which window kernels save work give what the plain way gives."""
+
+import ctypes
+
+import numpy as np
+import pytest
+
+import stridewise as sw
+from support import verify
+from support.attributes import Eltwise
+from support.problems import AVERAGES, Pooling
+from support.sweep import ACROSS, FUSED_PERMUTES, MASKED_ISAS, UNIT_STRIDE, Sweep, every_plan
+from support.values import noise, sprinkled
+
+FIRST, LAST = "channels_first", "channels_last"
+
+
+@pytest.mark.parametrize("record", ["workspace", "indices"])
+@pytest.mark.parametrize(("kernel", "padding"), [(1, 0), (2, 0), (2, 1), (3, 0), (3, 1), (4, 1), (4, 2)])
+def test_gradients_of_maxima_at_a_stride_of_2(kernel, padding, record):
+    sweep = Sweep()
+    for shape in (1, 5, 11, 70), (1, 1, 40, 33), (2, 2, 4, 5), (1, 6, 97):
+        geometry = {"kernel": kernel, "stride": 2, "padding": padding, "ceil_mode": shape[1] == 1}
+        gradient = noise(Pooling(shape, "max", geometry).output_shape, "f32", 1)
+        verify.pool_gradient(
+            noise(shape), gradient, "max", layout=FIRST, record=record, sweep=sweep, **geometry
+        )
+    sweep.assert_ran({"spread_2d"}, on=MASKED_ISAS)
+
+
+@pytest.mark.parametrize(
+    "kernel", [2, 3, 4, [2, 3], [7, 9], [8, 16], [10, 13], 16, [1, 31], [17, 40]], ids=str
+)
+@pytest.mark.parametrize("method", AVERAGES)
+def test_means_of_bytes_are_exact_on_both_sides_of_16_bits(method, kernel):
+    padding = (np.broadcast_to(kernel, 2) // 2).tolist()
+    for number, (shape, layout) in enumerate(
+        [((1, 1, 21, 150), FIRST), ((1, 3, 18, 70), LAST), ((1, 70, 17, 40), LAST)]
+    ):
+        sweep = Sweep(same_bits=True)
+        x = noise(shape, "u8")
+        x[..., : shape[-1] // 3] = 255
+        verify.pool(x, method, kernel, padding=padding, layout=layout, sweep=sweep)
+        if number < 2 and padding[1] > 3 and np.prod(kernel) > 256:
+            sweep.assert_ran({"scan"}, on=MASKED_ISAS)
+
+
+@pytest.mark.parametrize("divisor", [2, 3, 6, 7, 49, 64, 100, 127, 128, 129])
+def test_every_sum_of_bytes_is_divided_exactly(divisor):
+    sums = np.arange(255 * divisor + 1)
+    # Column s holds the sum s, spread over its rows.
+    x = ((sums + np.arange(divisor)[:, None]) // divisor).astype(np.uint8)
+    assert (x.sum(0) == sums).all()
+    np.testing.assert_array_equal(sw.avg_pool(x[None], divisor, layout="nwc")[0, 0], np.rint(sums / divisor))
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64", "u8", "u16", "bf16"])
+@pytest.mark.parametrize(
+    ("shape", "layout", "size"),
+    [
+        ((2, 3, 70, 190), FIRST, [9, 23]),
+        ((1, 3, 50, 300), LAST, [40, 17]),
+        ((1, 21, 9, 61), LAST, [2, 5]),
+        ((1, 2, 30, 8, 9), FIRST, [3, 8, 12]),
+        ((1, 2, 20, 21, 22), LAST, [2, 3, 2]),
+        ((1, 1, 3000), FIRST, [500]),
+    ],
+)
+def test_sparse_axes_are_picked(shape, layout, size, dtype):
+    for method in "nearest", "linear", "cubic":
+        sweep = Sweep(extras=dtype == "u8", same_bits=dtype == "u8")
+        verify.resample(noise(shape, dtype), size, method, layout=layout, sweep=sweep)
+        assert method != "linear" or all("pick" in ran for ran in sweep.ran.values())
+
+
+@pytest.mark.parametrize("method", ["max", *AVERAGES])
+def test_pooling_at_a_long_stride_is_picked(method):
+    sweep = Sweep(every_plan)
+    verify.pool(
+        noise((1, 3, 41, 200)), method, 3, stride=7, padding=1, ceil_mode=True, layout=LAST, sweep=sweep
+    )
+    sweep.assert_ran({"pick"})
+
+
+@pytest.mark.parametrize("dtype", ["f32", "u16", "f16"])
+@pytest.mark.parametrize("shape", [(1, 1, 150, 70), (1, 3, 91, 40)])
+def test_bands_of_rows_stand_in_for_planes(shape, dtype):
+    sweep, x = Sweep(every_plan), noise(shape, dtype)
+    for size in [2 * shape[2], 50], [shape[2] // 2, 35], [shape[2] * 3 // 7, 33]:
+        verify.resample(x, size, "cubic", layout=FIRST, sweep=sweep)
+    verify.pool(x, "avg_exclude_padding", 4, stride=3, padding=2, layout=FIRST, sweep=sweep)
+    sweep.assert_ran(FUSED_PERMUTES)
+
+
+@pytest.mark.parametrize("limit", [Eltwise("relu"), Eltwise("clamp", -0.25, 0.5)], ids=["relu", "clamp"])
+@pytest.mark.parametrize(
+    ("shape", "layout"), [((1, 5, 9, 37), FIRST), ((1, 21, 9, 12), LAST), ((1, 70, 7, 9), LAST)]
+)
+def test_limits_in_registers_keep_nan(shape, layout, limit):
+    sweep, x = Sweep(), sprinkled(noise(shape), [np.nan], 0.005)
+    options = {"layout": layout, "post_ops": [limit], "sweep": sweep}
+    for method in "max", "avg_include_padding":
+        verify.pool(x, method, 7, padding=3, **options)
+    for method in "nearest", "linear":
+        verify.resample(x, [20, 80], method, **options)
+    sweep.assert_ran(ACROSS | {"van_herk"})
+
+
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+def test_one_nan_anywhere_reaches_the_maxima_that_see_it(layout):
+    sweep, plain = Sweep(), noise((1, 3, 8, 21))
+    for place in np.random.default_rng(0).choice(plain.size, 8, replace=False):
+        x = plain.copy()
+        x.flat[place] = np.nan
+        for geometry in (
+            {"kernel": 7, "padding": 3},
+            {"kernel": 3, "stride": 2},
+            {"kernel": [8, 10], "stride": 10},
+        ):
+            verify.pool(x, "max", layout=layout, sweep=sweep, **geometry)
+    sweep.assert_ran(ACROSS | UNIT_STRIDE)
+
+
+@pytest.mark.parametrize("has_nan", [False, True])
+def test_a_maximum_neither_trusts_nor_clears_the_callers_invalid_flag(has_nan):
+    libm, invalid = ctypes.CDLL("libm.so.6"), 1
+    x, out = np.ones((1, 1, 8, 64), np.float32), np.empty((1, 1, 4, 32), np.float32)
+    x[0, 0, 0, 0] = np.nan if has_nan else 1
+    sw.max_pool(x, 2, out=out)
+    assert float("inf") - float("inf") != 0  # Raises the flag.
+    sw.max_pool(x, 2, out=out)
+    assert libm.fetestexcept(invalid)
+    assert np.isnan(out).sum() == has_nan
