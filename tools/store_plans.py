@@ -35,6 +35,8 @@ def pooling_jobs():
     sliding, strided = {"kernel": [4, 7], "padding": [(1, 2), 3]}, {"kernel": [3, 9], "stride": [2, 4]}
     for name, shape, layout, geometry, dtypes in [
         ("sliding", (1, 5, 11, 37), FIRST, sliding, ["f32"]),
+        ("halving", (1, 5, 11, 37), FIRST, {"kernel": 3, "stride": 2}, ["u16"]),
+        ("long", (1, 1, 21, 70), FIRST, {"kernel": 19, "padding": 9}, ["u8"]),
         ("strided", (1, 2, 11, 70), LAST, strided, ["f32", "f64", "u8"]),
         ("small planes", (1, 19, 6, 7), FIRST, {"kernel": 3, "padding": 1}, ["f32", "bf16"]),
     ]:
@@ -63,6 +65,7 @@ def resampling_jobs():
         ("cubic f64", small, "f64", [14, 13], "cubic", {"layout": LAST}),
         ("area f16", large, "f16", [11, 17], "area", {}),
         ("linear 3-D", (1, 2, 5, 6, 19), "f32", [3, 8, 25], "linear", {}),
+        ("sparse", large, "f32", [11, 17], "linear", {}),
         ("nearest", small, "f32", [14, 47], "nearest", {}),
         ("nearest u8", small, "u8", [14, 47], "nearest", {}),
         ("linear u8", small, "u8", [14, 47], "linear", {"layout": LAST}),
@@ -95,6 +98,9 @@ def convolution_jobs():
         if name != "picture":
             yield f"source gradient {name}", run.source_gradient.job(*problem.backward(), **options)
             yield f"weight gradients {name}", run.weight_gradients.job(*problem.backward(), **options)
+    for shape, weights in ((1, 2, 900), (1, 2, 70)), ((1, 1, 20, 70), (2, 1, 5, 11)):
+        arrays = Convolution(shape, weights, {}).forward("f32")
+        yield f"long kernel {len(shape) - 2}-D", run.convolve.job(*arrays, algorithm="auto")
 
 
 def main():

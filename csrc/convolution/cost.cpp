@@ -12,6 +12,8 @@ namespace {
 constexpr double kStore = 3, kCopy = 4, kTranspose = 8;
 /// Winograd's transforms, for each plane.
 constexpr double kInputTransform = 5, kOutputTransform = 4;
+/// For each bin: a radix-4 level of a Fourier transform, and a complex product.
+constexpr double kFftLevel = 9, kFftTerm = 5;
 /// Fetching a byte of weights, beside the arithmetic, from the last cache and from memory.
 constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
 /// Entering and leaving a kernel.
@@ -47,7 +49,7 @@ class Model {
                      &out = from_dst ? problem_.src : problem_.dst;
     if (plan_.scheme == Scheme::interleaved)
       return planar_work(c_.groups) + kCopy * (in.type == operands_.source ? 0 : in_vectors_ + out_vectors_);
-    const bool planar = plan_.scheme == Scheme::planar;
+    const bool planar = has_plain_weights(plan_.scheme);
     const auto staging = [&](const TensorDesc& desc, data_type type, bool always) {
       const bool turned = desc.dims[1] > 1 && (order_of(desc) == Order::channels_first) != planar;
       return turned ? kTranspose : always || desc.type != type ? kCopy : 0;
@@ -55,7 +57,7 @@ class Model {
     const double moving =
         in_vectors_ * staging(in, operands_.source, planar && (of_weights_ || c_.stride[2] > 1)) +
         out_vectors_ * staging(out, operands_.sum, false);
-    if (planar) return moving + planar_work(1);
+    if (planar) return moving + (plan_.scheme == Scheme::fft ? fft_work() : planar_work(1));
     return moving + (plan_.scheme == Scheme::depthwise ? depthwise_work() : dense_work());
   }
 
@@ -114,7 +116,9 @@ class Model {
     if (plan_.rolls) {
       // Long rows leave room in cache for few of them, and a tall kernel then spends much on starting.
       const double per_tap = axis == 1 && taps > 5 && c_.out[2] >= 256 ? 1.6 : 0.9;
-      return lines * taps * per_tap + 2 + (kCall + lines * taps) * real(c_.step[axis]) / real(c_.out[axis]);
+      // Along the width, rows go in pairs.
+      const double start = (kCall + lines * taps) / (axis == 2 ? 3 : 1);
+      return lines * taps * per_tap + 2 + start * real(c_.step[axis]) / real(c_.out[axis]);
     }
     const bool slides = (c_.stride[axis] == 1 ? c_.out[axis] >= 4 * c_.step[axis] || c_.step[axis] == 1
                                               : c_.stride[axis] == 2 && c_.step[axis] == 1) &&
@@ -139,8 +143,29 @@ class Model {
         c_.stride[2] > 1 ? in_vectors_ * (c_.stride[2] <= 4 ? 2 * kCopy : real(lanes_)) : 0;
     // Loads are unaligned, and from L2 once a group has many planes.
     const double load = c_.inputs > 4 || c_.stride[1] > 1 ? 3.5 : 2;
-    if (c_.out[1] == 1) return splitting + vectors * (real(c_.inputs * c_.taps()) * 2 + kStore);
+    if (c_.out[1] == 1) return splitting + vectors * (real(c_.inputs * c_.taps()) * 3.5 + kStore);
     return splitting + vectors * 1.1 * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
+  }
+
+  [[nodiscard]] double fft_work() const {
+    const FftShape shape(c_, plan_);
+    const auto vectors = [&](int64_t rows) { return real(ceil_div(rows, lanes_)); };
+    // Past L1, the largest levels wait for their loads.
+    const double bins = real(plan_.depth), transform = bins *
+                                                       (kFftLevel * std::log2(bins) / 2 + 2 * kTranspose) *
+                                                       (bins > 1024  ? 1.5
+                                                        : bins > 256 ? 1.15
+                                                                     : 1);
+    const double planes = real(c_.inputs * c_.kernel[0]), terms = planes * real(shape.taps);
+    const double job =
+        planes * vectors(shape.source_rows(shape.rows)) * transform +
+        real(c_.outputs) * vectors(shape.rows) * (transform + bins * (kFftTerm * terms + 2 * kStore));
+    const double jobs = real(c_.batch * c_.groups * c_.out[0]) *
+                        real(ceil_div(c_.out[1], shape.box[kHeight])) *
+                        real(ceil_div(c_.out[2], shape.box[kWidth]));
+    return jobs * (job + 20 * kCall) +
+           std::ceil(real(c_.groups * c_.outputs) * terms / real(lanes_)) * transform +
+           4 * real(c_.groups * c_.outputs * c_.inputs * c_.taps());
   }
 
   const Problem& problem_;

@@ -26,7 +26,8 @@ Index shared_box(const Task& task, int threads) {
     const int64_t pieces = ceil_div(size[axis], box[axis]) * ceil_div(wanted, now);
     box[axis] = std::min(box[axis], round_up(ceil_div(size[axis], pieces), unit));
   };
-  if (threads == 1) return box;
+  // The blocks of a transform set its rounding.
+  if (threads == 1 || task.plan.scheme == Scheme::fft) return box;
   // Cutting channels makes every job read the source again; cutting pixels, the weights.
   const bool weights_dominate = c.groups == 1 && task.layout.bytes() > c.out_pixels() * c.inputs * 4;
   if (weights_dominate)
@@ -94,7 +95,8 @@ class DataOperation : public Operation {
     task.correlation.absorb_strides(task.source);
     const bool narrows = task.can_store(epilogue.dst.type);
     const Index size = correlation.out_size();
-    const Sink sink(std::move(epilogue), size, sum_, plan_.scheme == Scheme::planar ? kWidth : kChannel,
+    const Sink sink(std::move(epilogue), size, sum_,
+                    plan_.scheme == Scheme::planar || plan_.scheme == Scheme::fft ? kWidth : kChannel,
                     call.bias, narrows);
     if (correlation.taps() == 0) {
       Index box = size;
@@ -103,6 +105,9 @@ class DataOperation : public Operation {
       return parallel_for(grid.count(), static_cast<double>(volume(size)),
                           [&](int64_t job) { sink.write_bias(grid[job]); });
     }
+    Scratch scratch;
+    if (plan_.scheme == Scheme::fft && volume(size) > 0)
+      task.filters = transform_filters(scratch, correlation, plan_, task.weights);
     const double cycles = static_cast<double>(volume(size)) *
                           static_cast<double>(correlation.inputs * correlation.taps() + 8) / 16;
     const Grid grid(size, shared_box(task, threads_for(cycles)), Order::channels_first);

@@ -16,6 +16,7 @@ int64_t Layout::bytes() const {
     case Scheme::depthwise:
       return ceil_div(groups, groups_per_vector()) * weights_per_vector() * word_bytes();
     case Scheme::planar:
+    case Scheme::fft:
     case Scheme::interleaved: return round_up(groups * outputs * inputs * taps() * word_bytes(), 64);
     default: return planes_at(groups, 0);
   }
@@ -28,6 +29,7 @@ bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const Filter&
     case Scheme::direct: return true;
     case Scheme::depthwise: return floats && widest <= (arithmetic == Arithmetic::f32 ? lanes / 2 : 1);
     case Scheme::planar: return floats;
+    case Scheme::fft: return arithmetic == Arithmetic::f32;
     case Scheme::interleaved: return floats && widest == 1 && filter.groups > 1 && filter.groups <= lanes / 2;
     default: return arithmetic == Arithmetic::f32 && filter.kernel[1] == 3 && filter.kernel[2] == 3;
   }

@@ -34,7 +34,7 @@ constexpr int64_t winograd_side(Scheme scheme) {
 
 /// Whether weights are packed as single values, not as vectors.
 constexpr bool has_plain_weights(Scheme scheme) {
-  return scheme == Scheme::planar || scheme == Scheme::interleaved;
+  return scheme == Scheme::planar || scheme == Scheme::interleaved || scheme == Scheme::fft;
 }
 constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || has_plain_weights(scheme); }
 
@@ -42,7 +42,7 @@ constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || ha
 ///   direct     group, block of outputs, tap, word of inputs, output in the block, input in the word
 ///   Winograd   the same, followed by: group, block of outputs, plane, depth tap, input, output in the block
 ///   depthwise  vector of groups, depth tap, height tap, input, width tap, group in the vector, output
-///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved
+///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved and fft
 /// Blocks and vectors are filled up to whole vectors, and words to whole words, with zeros. Offsets are in
 /// bytes.
 struct Layout : Filter {

@@ -10,6 +10,9 @@
 namespace stridewise::impl::convolution {
 namespace {
 
+/// Shorter kernels gain nothing from a Fourier transform, and keep the exactness of direct sums.
+constexpr int64_t kFewestFftTaps = 9;
+
 /// The correlation that stands for a problem. A transposed one's phases are alike but for a tap.
 Correlation typical_correlation(const Problem& problem) {
   Correlation down = downward(problem);
@@ -61,6 +64,11 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   // Planes are staged with all their padding, and all that lies between the taps.
   const bool sparse =
       is_sparse(c, 0) || is_sparse(c, 1) || is_sparse(c, 2) || std::ranges::max(c.stride) > 1024;
+  if (scheme == Scheme::fft) {
+    return problem.method == Method::automatic && is_float(problem.weights.type) && !sparse &&
+           !is_weight_gradient(problem) && problem.stride == Spatial{1, 1, 1} &&
+           c.kernel[2] >= kFewestFftTaps;
+  }
   if (scheme == Scheme::interleaved) {
     const auto is_dense = [](const TensorDesc& desc) {
       return desc.strides[1] == 1 && desc.strides[desc.rank - 1] == desc.dims[1];
@@ -87,6 +95,14 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     const bool planes =
         order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
     plan.block = planes || plan.scheme == Scheme::depthwise ? lanes : 2 * lanes;
+    if (plan.scheme == Scheme::fft) {
+      plan.job_bytes = 256 << 10;
+      for (const int64_t size : kFftSizes) {
+        plan.depth = size;
+        if (suits_fft(c, plan)) offer(plan, 1);
+      }
+      return;
+    }
     sizes({32, 128, 512}, cpu.l2_bytes / 8);
     if (is_weight_gradient(problem) || !can_roll(c, plan)) return;
     plan.rolls = true;
@@ -141,7 +157,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   std::vector<Ranked> ranked;
   for (const Arithmetic arithmetic : arithmetics(problem, c, cpu)) {
     for (const Scheme scheme : {Scheme::direct, Scheme::winograd2, Scheme::winograd4, Scheme::depthwise,
-                                Scheme::planar, Scheme::interleaved}) {
+                                Scheme::planar, Scheme::interleaved, Scheme::fft}) {
       if (!applies(problem, c, scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;
       const size_t first = ranked.size();
       for_each_setting(problem, c, {cpu.isa, scheme, arithmetic}, cpu, [&](const Plan& plan, double penalty) {
@@ -151,7 +167,8 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
       // The model sees each block size once, at its best job size.
       for (auto begin = ranked.begin() + static_cast<std::ptrdiff_t>(first); begin != ranked.end();) {
         const auto end = std::find_if(begin, ranked.end(), [&](const Ranked& r) {
-          return r.plan.block != begin->plan.block || r.plan.rolls != begin->plan.rolls;
+          return r.plan.block != begin->plan.block || r.plan.depth != begin->plan.depth ||
+                 r.plan.rolls != begin->plan.rolls;
         });
         const double cost =
             estimate(problem, c, std::ranges::min_element(begin, end, {}, &Ranked::penalty)->plan, cpu);
@@ -177,7 +194,8 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
-  constexpr std::array kSchemes{"direct", "winograd2x2", "winograd4x4", "depthwise", "planar", "interleaved"};
+  constexpr std::array kSchemes{"direct", "winograd2x2", "winograd4x4", "depthwise",
+                                "planar", "interleaved", "fft"};
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return std::string(kSchemes[static_cast<int>(plan.scheme)]) + (plan.rolls ? "_rolling" : "") +
          (plan.byte_quads ? "_vnni" : "") + kArithmetics[static_cast<int>(plan.arithmetic)];

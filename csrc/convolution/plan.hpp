@@ -22,6 +22,8 @@ enum class Scheme {
   planar = 4,
   /// Neighbouring pixels of a few channels, each filtered on its own.
   interleaved = 5,
+  /// Rows, or blocks of a long one, in Fourier transforms.
+  fft = 6,
 };
 
 /// What the kernels multiply.
@@ -29,14 +31,15 @@ enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, byte_qu
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
-  static constexpr int kVersion = 3;
+  static constexpr int kVersion = 4;
 
   Isa isa = Isa::portable;
   Scheme scheme = Scheme::direct;
   Arithmetic arithmetic = Arithmetic::f32;
   /// Output channels that the kernels compute at once.
   int64_t block = 0;
-  /// A sum is taken in runs of about this many terms, so that their weights stay in cache.
+  /// A sum is taken in runs of about this many terms, so that their weights stay in cache. For `fft`, the
+  /// size of the transform.
   int64_t depth = 0;
   /// The data of one job takes about this much memory.
   int64_t job_bytes = 0;

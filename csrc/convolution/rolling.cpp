@@ -54,8 +54,7 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
   shape.type = source.type;
   shape.byte_quads = task.plan.byte_quads && source.type == data_type::u8;
   shape.rows = 2;
-  const bool pairs_rows =
-      c.kernel[0] == 1 && c.stride[1] == 1 && c.step[1] == 1 && rolling_kernels(task.plan.isa).find(shape);
+  const bool pairs_rows = c.kernel[0] == 1 && c.stride[1] == 1 && rolling_kernels(task.plan.isa).find(shape);
 
   Roll roll{};
   auto* const strips = scratch.take<Strip>(ceil_div(channels, lanes));
@@ -73,12 +72,14 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
   roll.outputs = box.size[kWidth];
   roll.src_step = source.strides[kWidth];
   roll.dst_step = std::max<int64_t>(target.view.strides[kWidth], 1);
-  roll.dst_row = target.view.strides[kHeight];
+  roll.dst_row = c.step[1] * target.view.strides[kHeight];
   roll.planes.count = 1;
   for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
     roll.src = source.at({at[1]});
-    for (int64_t y = 0; y < box.size[kHeight]; y += shape.rows) {
-      shape.rows = pairs_rows && y + 1 < box.size[kHeight] ? 2 : 1;
+    for (int64_t y = 0; y < box.size[kHeight]; ++y) {
+      // Rows that lie a step apart share their lines.
+      if (pairs_rows && y / c.step[1] % 2 == 1) continue;
+      shape.rows = pairs_rows && y + c.step[1] < box.size[kHeight] ? 2 : 1;
       int line = 0;
       roll.missing_lines = 0;
       for_each_position({1, c.kernel[0], c.kernel[1] + shape.rows - 1}, [&](const Spatial& tap) {
@@ -93,8 +94,9 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
       roll.dst = target.view.at(row);
       roll.finish = target.finish_at(row);
       if (is_worth_prefetching(task)) {
-        roll.src_ahead = shape.rows * c.stride[1] * source.strides[kHeight] * size_of(source.type);
-        roll.dst_ahead = shape.rows * roll.dst_row * size_of(source.type);
+        const int64_t next = (c.step[1] == 1 ? shape.rows : 1) * size_of(source.type);
+        roll.src_ahead = next * c.stride[1] * source.strides[kHeight];
+        roll.dst_ahead = next * target.view.strides[kHeight];
       }
       roll_sets(task.plan.isa, shape, roll, c.step[2]);
     }

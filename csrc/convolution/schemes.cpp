@@ -102,11 +102,13 @@ const SchemeJobs& jobs_of(Scheme scheme) {
     case Scheme::depthwise: return kDepthwiseJobs;
     case Scheme::planar: return kPlanarJobs;
     case Scheme::interleaved: return kInterleavedJobs;
+    case Scheme::fft: return kFftJobs;
     default: return kWinogradJobs;
   }
 }
 
 Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
+  if (plan.scheme == Scheme::fft) return FftShape(c, plan).box;
   const int64_t side = std::max<int64_t>(winograd_side(plan.scheme), 1);
   const Operands operands = operands_of(plan.arithmetic);
   const bool thin = is_thin(plan.scheme);

@@ -1,6 +1,7 @@
 // The work of one job under each scheme, forward and for the weight gradient.
 #pragma once
 
+#include "convolution/fft.hpp"
 #include "convolution/kernels/tile.hpp"
 #include "convolution/layout.hpp"
 #include "convolution/sink.hpp"
@@ -17,6 +18,7 @@ struct Task {
   std::byte* weights = nullptr;
   /// One for each source channel, or null.
   const int32_t* zero_points = nullptr;
+  FilterSpectra filters{};
 
   /// Whether the source itself holds all of a padded box, as the values that the kernels read.
   [[nodiscard]] bool holds(const Box& box) const;
@@ -49,7 +51,7 @@ struct SchemeJobs {
   void (*gradient)(const Task& task, const Box& box, const View& gradient);
 };
 
-extern const SchemeJobs kDirectJobs, kWinogradJobs, kDepthwiseJobs, kPlanarJobs, kInterleavedJobs;
+extern const SchemeJobs kDirectJobs, kWinogradJobs, kDepthwiseJobs, kPlanarJobs, kInterleavedJobs, kFftJobs;
 
 const SchemeJobs& jobs_of(Scheme scheme);
 

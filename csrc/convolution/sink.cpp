@@ -1,7 +1,5 @@
 #include "convolution/sink.hpp"
 
-#include <cmath>
-
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -49,11 +47,12 @@ bool Sink::fuse(const Index& size, bool narrows) {
   if (step != end && step->kind == PostOp::Kind::eltwise) {
     const bool is_clip =
         step->function == algorithm::eltwise_clip || step->function == algorithm::eltwise_clip_v2;
-    const bool is_relu = step->function == algorithm::eltwise_relu && step->alpha == 0;
-    if (!is_clip && !is_relu && step->function != algorithm::eltwise_clamp) return false;
+    const std::optional<Limits> limits =
+        limits_of(is_clip ? algorithm::eltwise_clamp : step->function, step->alpha, step->beta);
+    if (!limits) return false;
     finish_.clamp = is_clip ? Clamp::range : Clamp::keeping_nan;
-    finish_.low = is_relu ? 0 : step->alpha;
-    finish_.high = is_relu ? HUGE_VALF : step->beta;
+    finish_.low = limits->low;
+    finish_.high = limits->high;
     ++step;
   }
   if (size_of(dst.type) == 1) {

@@ -1,0 +1,167 @@
+#include "convolution/fft.hpp"
+
+#include <cfloat>
+#include <cmath>
+#include <numbers>
+
+#include "convolution/schemes.hpp"
+#include "convolution/staging.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+constexpr int64_t kLargestSize = kFftSizes.back();
+/// Of the filters, and of one job's source.
+constexpr double kMostSpectraBytes = 8 << 20;
+/// Rows come in multiples of the widest vector.
+constexpr int64_t kRowUnit = 16;
+
+/// The table of one size ends with that of the next smaller.
+const float* twiddles_for(int64_t bins) {
+  static const auto kTwiddles = [] {
+    std::array<float, 2 * kLargestSize> table{};
+    float* to = table.data();
+    for (int64_t size = kLargestSize; size > 4; size /= 4) {
+      for (int64_t i = 0; i < size / 4; ++i) {
+        for (int64_t k = 1; k < 4; ++k) {
+          const double angle = -2 * std::numbers::pi * static_cast<double>(i * k) / static_cast<double>(size);
+          *to++ = static_cast<float>(std::cos(angle));
+          *to++ = static_cast<float>(std::sin(angle));
+        }
+      }
+    }
+    return table;
+  }();
+  return &kTwiddles[2 * (kLargestSize - bins)];
+}
+
+/// Each part of a bin has `pitch` rows.
+Spectra take_spectra(Scratch& scratch, int64_t bins, int64_t pitch) {
+  // An odd number of cache lines lies between bins, so that they do not share cache sets.
+  const int64_t bin_step = 2 * pitch + (pitch > kRowUnit ? kRowUnit : 0);
+  return {scratch.take<float>(bins * bin_step + kRowUnit), bins, bin_step, pitch, twiddles_for(bins)};
+}
+
+int64_t filter_rows(const Correlation& c, const FftShape& shape) {
+  return c.groups * c.outputs * c.inputs * c.kernel[0] * shape.taps;
+}
+
+/// Returns false, having written nothing, if a value is too large or not finite.
+bool correlate_group(const Task& task, const FftShape& shape, const Box& box, const View& source,
+                     const Sink::Target& target, int64_t group) {
+  const Correlation& c = task.correlation;
+  const FftKernels& kernels = fft_kernels(task.plan.isa);
+  const int64_t bins = task.plan.depth, width = box.size[kWidth], planes = c.inputs * c.kernel[0];
+  const int64_t rows = shape.is_flat ? ceil_div(width, 2 * shape.hop) : box.size[kHeight];
+  const int64_t pitch = round_up(shape.source_rows(rows), kRowUnit);
+  const auto blocks = [&](const View& view, const Index& corner, int64_t count, int64_t length,
+                          int64_t limit) {
+    auto* const data = reinterpret_cast<float*>(view.at(corner));
+    return shape.is_flat ? Blocks{data, count, shape.hop, rows * shape.hop, length, limit, shape.hop}
+                         : Blocks{data, count, view.strides[kHeight], shape.hop, length, limit, 0};
+  };
+  Scratch scratch;
+  const Spectra sources = take_spectra(scratch, bins, planes * pitch),
+                sums = take_spectra(scratch, bins, round_up(rows, kRowUnit));
+  Term* const terms = scratch.take<Term>(planes * shape.taps);
+  for (int64_t plane = 0; plane < planes; ++plane) {
+    Spectra own = sources;
+    own.data += plane * pitch;
+    const Index corner{0, group * c.inputs + plane / c.kernel[0], plane % c.kernel[0] * c.step[0]};
+    const float largest = kernels.to_spectra(
+        blocks(source, corner, shape.source_rows(rows), bins, width + c.extent(2) - 1), own);
+    if (!(largest <= task.filters.safe_magnitude)) return false;
+    for (int64_t tap = 0; tap < shape.taps; ++tap)
+      terms[plane * shape.taps + tap] = {plane * pitch + tap * shape.step, plane * shape.taps + tap};
+  }
+  for (int64_t channel = group * c.outputs; channel < (group + 1) * c.outputs; ++channel) {
+    Spectra filters = task.filters.spectra;
+    filters.data += (box.begin[kChannel] + channel) * planes * shape.taps;
+    kernels.multiply(sources, filters, terms, planes * shape.taps, rows, sums);
+    kernels.from_spectra(sums, blocks(target.view, {0, channel}, rows, shape.hop, width),
+                         target.finish_at({0, channel}));
+  }
+  return true;
+}
+
+void forward(const Task& task, const Box& box, const Sink& sink) {
+  const Correlation& c = task.correlation;
+  const FftShape shape(c, task.plan);
+  Scratch scratch;
+  const Box reach = c.reach(box);
+  View source = task.source.from(reach.begin);
+  if (source.strides[kWidth] != 1 || !task.holds(reach)) {
+    source = take_view(scratch, data_type::f32, reach.size, Order::channels_first);
+    copy_padded(task.plan.isa, source, task.source, c, reach);
+  }
+  Sink::Target target = sink.open(scratch, box);
+  for (int64_t group = 0; group < box.size[kChannel] / c.outputs; ++group) {
+    if (correlate_group(task, shape, box, source, target, group)) continue;
+    // A transform would spread NaN and Inf over its blocks, so the rest is summed directly.
+    Box rest = box;
+    target.box.size[kChannel] = group * c.outputs;
+    rest.begin[kChannel] += target.box.size[kChannel];
+    rest.size[kChannel] -= target.box.size[kChannel];
+    kPlanarJobs.forward(task, rest, sink);
+    break;
+  }
+  if (volume(target.box.size) > 0) sink.close(target);
+}
+
+}  // namespace
+
+FftShape::FftShape(const Correlation& c, const Plan& plan)
+    : is_flat(c.kernel[1] == 1 && (c.out[1] == 1 || 2 * c.extent(2) > plan.depth)),
+      hop(plan.depth - c.extent(2) + 1),
+      taps(c.kernel[1]),
+      step(is_flat ? 1 : c.step[1]) {
+  if (is_flat && 2 * hop < plan.depth) hop = plan.depth / 2, taps = ceil_div(c.extent(2), hop);
+  // Rows that only feed others should be few beside them.
+  const int64_t shared = (taps - 1) * step,
+                fitting = plan.job_bytes / (8 * plan.depth * (c.inputs * c.kernel[0] + 1));
+  rows = round_up(std::max({fitting, 2 * shared, kRowUnit}) + shared, kRowUnit) - shared;
+  const int64_t needed = is_flat ? ceil_div(c.out[2], 2 * hop) : c.out[1];
+  rows = std::min(rows, needed);
+  const int64_t lanes = lanes_of(plan.isa, plan.arithmetic);
+  // Taking pixels apart or putting them together needs several channels at once.
+  const int64_t groups = std::min(c.groups, plan.block == lanes ? 1 : ceil_div(lanes, c.outputs));
+  box = {1, groups * c.outputs, 1, is_flat ? 1 : rows, std::min(c.out[2], 2 * hop * (is_flat ? rows : 1))};
+}
+
+bool suits_fft(const Correlation& c, const Plan& plan) {
+  if (c.kernel[1] > 1 && 4 * c.extent(2) > 3 * plan.depth) return false;
+  const FftShape shape(c, plan);
+  const double row_bytes = 8 * static_cast<double>(plan.depth);
+  const double planes = static_cast<double>(c.inputs) * static_cast<double>(c.kernel[0]);
+  return row_bytes * planes * static_cast<double>(c.groups * c.outputs) * static_cast<double>(shape.taps) <=
+             kMostSpectraBytes &&
+         row_bytes * planes * static_cast<double>(shape.source_rows(shape.rows)) <= kMostSpectraBytes;
+}
+
+FilterSpectra transform_filters(Scratch& scratch, const Correlation& c, const Plan& plan,
+                                const std::byte* weights) {
+  const FftShape shape(c, plan);
+  const int64_t rows = filter_rows(c, shape), bins = plan.depth;
+  const Spectra spectra = take_spectra(scratch, bins, round_up(rows, kRowUnit));
+  // Rows with their dilation, and with the inverse transform's division, which is exact.
+  Scratch staging;
+  const int64_t length = shape.is_flat && shape.taps > 1 ? shape.hop : c.extent(2);
+  auto* const plain = staging.take<float>(rows * length);
+  std::fill_n(plain, rows * length, 0.0F);
+  const auto* weight = reinterpret_cast<const float*>(weights);
+  const float scale = 1 / static_cast<float>(bins);
+  for (float* filter = plain; filter < plain + rows * length; filter += shape.taps * length) {
+    for (int64_t x = 0; x < c.kernel[2]; ++x) {
+      for (int64_t y = 0; y < c.kernel[1]; ++y) filter[y * length + x * c.step[2]] = *weight++ * scale;
+    }
+  }
+  const float largest =
+      fft_kernels(plan.isa).to_spectra({plain, rows, length, length, length, length, 0}, spectra);
+  const auto size = static_cast<double>(bins), terms = static_cast<double>(c.inputs * c.taps());
+  const double growth = 4 * size * std::max(size * terms * largest, 1.0);
+  return {spectra, static_cast<float>(std::isfinite(largest) ? FLT_MAX / growth : -1)};
+}
+
+const SchemeJobs kFftJobs{forward, nullptr};
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,156 @@
+#include "convolution/kernels/fft.hpp"
+
+#include "convolution/kernels/store.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+using namespace simd;
+
+constexpr int kStep = kLanes<float>;
+
+struct Complex {
+  Floats re, im;
+
+  SW_INLINE Complex operator+(Complex other) const { return {re + other.re, im + other.im}; }
+  SW_INLINE Complex operator-(Complex other) const { return {re - other.re, im - other.im}; }
+  /// Exchanging the parts before and after a transform turns it into its inverse.
+  [[nodiscard]] SW_INLINE Complex swapped(bool swaps) const { return swaps ? Complex{im, re} : *this; }
+  [[nodiscard]] SW_INLINE Complex times(const float* factor) const {
+    const Floats c = splat(factor[0]), s = splat(factor[1]);
+    return {fma(re, c, im * -s), fma(re, s, im * c)};
+  }
+};
+
+/// The transform of four points.
+SW_INLINE void butterfly(Complex (&x)[4]) {
+  const Complex a = x[0] + x[2], b = x[0] - x[2], c = x[1] + x[3], d = x[1] - x[3];
+  x[0] = a + c, x[1] = {b.re + d.im, b.im - d.re}, x[2] = a - c, x[3] = {b.re - d.im, b.im + d.re};
+}
+
+/// One vector of rows, in place. Depth first, so that the small transforms stay in L1.
+template <bool Inverse>
+void transform(float* data, int64_t bins, int64_t bin_step, int64_t imaginary, const float* twiddles) {
+  const auto combine = [&](float* at, int64_t step, bool turns, const float* factors = nullptr) SW_LAMBDA {
+    Complex x[4];
+    SW_UNROLL for (int k = 0; k < 4; ++k) {
+      x[k] = Complex{load(at + k * step), load(at + k * step + imaginary)}.swapped(Inverse);
+      if (Inverse && turns && k > 0) x[k] = x[k].times(factors + 2 * k - 2);
+    }
+    butterfly(x);
+    SW_UNROLL for (int k = 0; k < 4; ++k) {
+      if (!Inverse && turns && k > 0) x[k] = x[k].times(factors + 2 * k - 2);
+      store(at + k * step, x[k].swapped(Inverse).re);
+      store(at + k * step + imaginary, x[k].swapped(Inverse).im);
+    }
+  };
+  const int64_t quarter = bins / 4, step = quarter * bin_step;
+  const auto transform_quarters = [&]() SW_LAMBDA {
+    for (float* part = data; part != data + 4 * step; part += step) {
+      if (quarter == 4) {
+        combine(part, bin_step, false);
+      } else {
+        transform<Inverse>(part, quarter, bin_step, imaginary, twiddles + 6 * quarter);
+      }
+    }
+  };
+  if (Inverse) transform_quarters();
+  combine(data, step, false);
+  for (int64_t i = 1; i < quarter; ++i) combine(data + i * bin_step, step, true, twiddles + 6 * i);
+  if (!Inverse) transform_quarters();
+}
+
+/// Calls body(bins, offset, lanes) for each square of a vector of rows, over `columns` columns of both
+/// blocks. lanes(r) gives the part of a row that exists.
+SW_INLINE void for_each_square(const Blocks& blocks, const Spectra& spectra, int64_t row, int64_t columns,
+                               auto&& body) {
+  for (int block = 0; block < 2; ++block) {
+    const auto length = [&](int64_t r) SW_LAMBDA {
+      return r < blocks.rows
+                 ? min(blocks.length, blocks.limit - block * blocks.partner - r * blocks.row_shift)
+                 : 0;
+    };
+    const int64_t shortest = length(row + kStep - 1);
+    for (int64_t i = 0; i < columns; i += kStep) {
+      float* const bins = spectra.data + i * spectra.bin_step + block * spectra.imaginary + row;
+      const int64_t offset = row * blocks.row_step + block * blocks.partner + i;
+      if (i + kStep <= shortest) {
+        body(bins, offset, [](int /*r*/) SW_LAMBDA { return Whole{}; });
+      } else {
+        body(bins, offset, [&](int r) SW_LAMBDA { return lanes_of<float>(length(row + r) - i); });
+      }
+    }
+  }
+}
+
+float to_spectra(const Blocks& given, const Spectra& spectra) {
+  const Blocks from = given;
+  const Spectra to = spectra;
+  Ints largest{};
+  for (int64_t row = 0; row < from.rows; row += kStep) {
+    for_each_square(from, to, row, to.bins, [&](float* bins, int64_t offset, auto&& lanes) SW_LAMBDA {
+      Floats square[kStep];
+      SW_UNROLL for (int r = 0; r < kStep; ++r, offset = opaque(offset + from.row_step)) {
+        square[r] = load(from.data + offset, lanes(r));
+        // As integers, magnitudes keep their order and NaN is the largest.
+        largest = max(largest, bits_as<Ints>(square[r]) & INT32_MAX);
+      }
+      transpose(square);
+      SW_UNROLL for (int i = 0; i < kStep; ++i, bins = opaque(bins + to.bin_step)) store(bins, square[i]);
+    });
+    transform<false>(to.data + row, to.bins, to.bin_step, to.imaginary, to.twiddles);
+  }
+  return bits_as<float>(reduce(largest, [](Ints a, Ints b) SW_LAMBDA { return max(a, b); })[0]);
+}
+
+void multiply(const Spectra& given_sources, const Spectra& given_filters, const Term* terms,
+              int64_t term_count, int64_t rows, const Spectra& given_to) {
+  const Spectra sources = given_sources, filters = given_filters, to = given_to;
+  for (int64_t bin = 0; bin < to.bins; ++bin) {
+    const float* const filter = filters.data + bin * filters.bin_step;
+    for_each_group<kStep, 4>(rows, [&](int64_t row, auto vectors, auto /*last*/) SW_LAMBDA {
+      const float* const source = sources.data + bin * sources.bin_step + row;
+      Complex sums[vectors];
+      SW_UNROLL for (Complex& sum : sums) sum = {Floats{}, Floats{}};
+      for (const Term* term = terms; term < terms + term_count; ++term) {
+        const Floats c = splat(filter[term->filter]), s = splat(filter[term->filter + filters.imaginary]);
+        SW_UNROLL for (int v = 0; v < vectors.value; ++v) {
+          const float* from = source + term->source + v * kStep;
+          const Floats re = in_register(load(from)), im = in_register(load(from + sources.imaginary));
+          sums[v] = {fma(im, s, fma(re, c, sums[v].re)), fma(re, -s, fma(im, c, sums[v].im))};
+        }
+      }
+      SW_UNROLL for (int v = 0; v < vectors.value; ++v) {
+        float* const at = to.data + bin * to.bin_step + row + v * kStep;
+        store(at, sums[v].re), store(at + to.imaginary, sums[v].im);
+      }
+    });
+  }
+}
+
+void from_spectra(const Spectra& spectra, const Blocks& given, const Finish& given_finish) {
+  const Spectra from = spectra;
+  const Blocks to = given;
+  const Finish finish = given_finish;
+  const Floats bias = splat(finish.bias ? *static_cast<const float*>(finish.bias) : 0);
+  for (int64_t row = 0; row < to.rows; row += kStep) {
+    transform<true>(from.data + row, from.bins, from.bin_step, from.imaginary, from.twiddles);
+    for_each_square(to, from, row, to.length, [&](const float* bins, int64_t offset, auto&& lanes) SW_LAMBDA {
+      Floats square[kStep];
+      SW_UNROLL for (int i = 0; i < kStep; ++i, bins = opaque(bins + from.bin_step)) square[i] =
+          load(bins) + bias;
+      transpose(square);
+      finish_and_store(finish, to.data, [&](auto&& visit) SW_LAMBDA {
+        int64_t at = offset;
+        SW_UNROLL for (int r = 0; r < kStep; ++r, at = opaque(at + to.row_step))
+            visit(square[r], at, lanes(r));
+      });
+    });
+  }
+}
+
+}  // namespace
+
+constinit const FftKernels SW_ISA::fft_kernels{to_spectra, multiply, from_spectra};
+
+}  // namespace stridewise::impl::convolution
