@@ -101,6 +101,8 @@ def convolution_jobs():
     for shape, weights in ((1, 2, 900), (1, 2, 70)), ((1, 1, 20, 70), (2, 1, 5, 11)):
         arrays = Convolution(shape, weights, {}).forward("f32")
         yield f"long kernel {len(shape) - 2}-D", run.convolve.job(*arrays, algorithm="auto")
+    arrays = Convolution((1, 37, 6, 9), (3, 37, 3, 3), {}).forward("f32")
+    yield "few outputs", run.convolve.job(*arrays, layout=LAST, padding=1)
 
 
 def main():

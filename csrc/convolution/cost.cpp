@@ -16,8 +16,8 @@ constexpr double kInputTransform = 5, kOutputTransform = 4;
 constexpr double kFftLevel = 9, kFftTerm = 5;
 /// Fetching a byte of weights, beside the arithmetic, from the last cache and from memory.
 constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
-/// Entering and leaving a kernel.
-constexpr double kCall = 60;
+/// Entering and leaving a kernel; listing a tap, and starting on it.
+constexpr double kCall = 60, kListedTap = 30;
 
 double real(int64_t value) { return static_cast<double>(value); }
 
@@ -52,12 +52,18 @@ class Model {
     const bool planar = has_plain_weights(plan_.scheme);
     const auto staging = [&](const TensorDesc& desc, data_type type, bool always) {
       const bool turned = desc.dims[1] > 1 && (order_of(desc) == Order::channels_first) != planar;
-      return turned ? kTranspose : always || desc.type != type ? kCopy : 0;
+      // A vector of channels is transposed whole.
+      return turned ? kTranspose * (desc.dims[1] > 4
+                                        ? real(round_up(desc.dims[1], lanes_)) / real(desc.dims[1]) * 1.3
+                                        : 1)
+             : always || desc.type != type ? kCopy
+                                           : 0;
     };
     const double moving =
         in_vectors_ * staging(in, operands_.source, planar && (of_weights_ || c_.stride[2] > 1)) +
         out_vectors_ * staging(out, operands_.sum, false);
     if (planar) return moving + (plan_.scheme == Scheme::fft ? fft_work() : planar_work(1));
+    if (plan_.scheme == Scheme::narrow) return moving + narrow_work() + zone_work();
     return moving + (plan_.scheme == Scheme::depthwise ? depthwise_work() : dense_work());
   }
 
@@ -99,15 +105,46 @@ class Model {
                                ? weight_vectors * (side == 0 ? kTranspose : 1.5 * kTranspose)
                                : 0;
     // Fetching overlaps the arithmetic, but not perfectly.
-    return std::max(work, fetching) + 0.3 * std::min(work, fetching) + packing;
+    return std::max(work, fetching) + 0.3 * std::min(work, fetching) + packing +
+           (side == 0 && !of_weights_ ? zone_work() : 0);
+  }
+
+  [[nodiscard]] double narrow_work() const {
+    // Taps along the width make one run if nothing lies between them.
+    const int64_t joined = c_.groups == 1 && c_.step[2] == 1 ? c_.kernel[2] : 1;
+    double runs = real(c_.taps() / joined);
+    for (int axis = 0; axis < 3; ++axis) runs *= share_inside(axis);
+    const double vectors = runs * real(ceil_div(joined * c_.inputs, lanes_));
+    const double blocks = real(c_.groups * ceil_div(c_.outputs, plan_.block));
+    return pixels_ * blocks * (vectors * std::max(real(plan_.block) * 1.1, 2.5) + 3 * runs + 25);
   }
 
   /// About how many of an axis' taps fall inside the source.
   [[nodiscard]] double share_inside(int axis) const {
     if (c_.padding != padding_mode::zeros || c_.kernel[axis] == 1) return 1;
-    const double outside = std::max(real(c_.pad[axis]), 0.0) *
-                           (real(c_.pad[axis]) / real(c_.step[axis]) + 1) / real(c_.stride[axis]);
-    return std::max(1 - outside / real(c_.kernel[axis] * c_.out[axis]), 0.3);
+    constexpr int64_t kSamples = 16;
+    const int64_t taps = c_.kernel[axis], samples = std::min(taps, kSamples), stride = c_.stride[axis];
+    double inside = 0;
+    for (int64_t sample = 0; sample < samples; ++sample) {
+      const int64_t start = (2 * sample + 1) * taps / (2 * samples) * c_.step[axis] - c_.pad[axis];
+      const auto outputs_before = [&](int64_t input) {
+        return std::clamp<int64_t>(ceil_div(input - start, stride), 0, c_.out[axis]);
+      };
+      inside += real(outputs_before(c_.in[axis]) - outputs_before(0));
+    }
+    return std::max(inside / real(samples * c_.out[axis]), 0.02);
+  }
+
+  /// Pixels that the padding cuts differently have each their own list of taps, and tiles of few rows.
+  [[nodiscard]] double zone_work() const {
+    double zones = 1, taps = real(c_.taps());
+    for (int axis = 0; axis < 3 && c_.padding == padding_mode::zeros; ++axis) {
+      const int64_t cuts =
+          ceil_div(std::max<int64_t>(c_.pad[axis], 0), std::max(c_.stride[axis], c_.step[axis]));
+      zones *= real(std::min(c_.out[axis], 2 * cuts + 1));
+      taps *= share_inside(axis);
+    }
+    return zones * taps * real(c_.groups * ceil_div(c_.outputs, plan_.block)) * kListedTap;
   }
 
   /// For one vector of outputs, with `lines` lines that each slide along `axis`.
@@ -131,7 +168,8 @@ class Model {
   [[nodiscard]] double depthwise_work() const {
     const int64_t widest = std::max(c_.inputs, c_.outputs);
     const double vectors = pixels_ * real(ceil_div(c_.groups, lanes_ / widest));
-    return vectors * sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs), 2, widest > 1 ? 1.5 : 1);
+    const double inside = of_weights_ || plan_.rolls ? 1 : share_inside(0) * share_inside(1);
+    return vectors * sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs) * inside, 2, widest > 1 ? 1.5 : 1);
   }
 
   /// A pixel has `together` channels in neighbouring lanes.

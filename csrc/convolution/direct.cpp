@@ -126,8 +126,10 @@ class DirectJob {
     int64_t count = 0;
     for (int64_t d = depth.first_tap; d < depth.end_tap; ++d) {
       for (int64_t h = height.first_tap; h < height.end_tap; ++h) {
+        const int64_t line = (d * c_.kernel[1] + h) * c_.kernel[2] * layout_.words;
+        if (line >= end || line + c_.kernel[2] * layout_.words <= begin) continue;
         for (int64_t w = width.first_tap; w < width.end_tap; ++w) {
-          const int64_t tap_begin = ((d * c_.kernel[1] + h) * c_.kernel[2] + w) * layout_.words;
+          const int64_t tap_begin = line + w * layout_.words;
           const int64_t first = std::max(begin, tap_begin),
                         length = std::min(end, tap_begin + layout_.words) - first;
           if (length <= 0) continue;
@@ -151,8 +153,10 @@ class DirectJob {
 
   void multiply(int64_t output, const Sink::Target& target) {
     const int64_t words = c_.taps() * layout_.words, depth = balanced(words, task_.plan.depth);
-    const int64_t row_bytes = layout_.width(output) * layout_.word_bytes();
+    const int64_t row_bytes =
+        (layout_.scheme == Scheme::narrow ? 1 : layout_.width(output)) * layout_.word_bytes();
     Product product{};
+    product.column_step = words;
     product.src = source_.data;
     product.weights = task_.weights + layout_.block_at(group_, output);
     product.dst = target.view.data;

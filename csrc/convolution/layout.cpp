@@ -12,7 +12,8 @@ Layout::Layout(const Filter& filter, const Packing& packing)
 
 int64_t Layout::bytes() const {
   switch (scheme) {
-    case Scheme::direct: return block_at(groups, 0);
+    case Scheme::direct:
+    case Scheme::narrow: return block_at(groups, 0);
     case Scheme::depthwise:
       return ceil_div(groups, groups_per_vector()) * weights_per_vector() * word_bytes();
     case Scheme::planar:
@@ -29,6 +30,7 @@ bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const Filter&
     case Scheme::direct: return true;
     case Scheme::depthwise: return floats && widest <= (arithmetic == Arithmetic::f32 ? lanes / 2 : 1);
     case Scheme::planar: return floats;
+    case Scheme::narrow: return arithmetic == Arithmetic::f32 && filter.outputs < lanes;
     case Scheme::fft: return arithmetic == Arithmetic::f32;
     case Scheme::interleaved: return floats && widest == 1 && filter.groups > 1 && filter.groups <= lanes / 2;
     default: return arithmetic == Arithmetic::f32 && filter.kernel[1] == 3 && filter.kernel[2] == 3;

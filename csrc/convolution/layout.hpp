@@ -41,6 +41,7 @@ constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || ha
 /// One filter's packed weights, slowest axis first:
 ///   direct     group, block of outputs, tap, word of inputs, output in the block, input in the word
 ///   Winograd   the same, followed by: group, block of outputs, plane, depth tap, input, output in the block
+///   narrow     group, output, tap, input
 ///   depthwise  vector of groups, depth tap, height tap, input, width tap, group in the vector, output
 ///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved and fft
 /// Blocks and vectors are filled up to whole vectors, and words to whole words, with zeros. Offsets are in
@@ -57,7 +58,7 @@ struct Layout : Filter {
   [[nodiscard]] int64_t word_bytes() const { return size_of(operands.sum); }
   /// The columns of the block that starts at `output`, with and without those that fill it up.
   [[nodiscard]] int64_t columns(int64_t output) const { return std::min(block, outputs - output); }
-  [[nodiscard]] int64_t width(int64_t output) const { return round_up(columns(output), lanes); }
+  [[nodiscard]] int64_t width(int64_t output) const { return round_up(columns(output), column_unit()); }
   [[nodiscard]] int64_t block_at(int64_t group, int64_t output) const {
     return columns_before(group, output) * taps() * words * word_bytes();
   }
@@ -76,8 +77,9 @@ struct Layout : Filter {
   [[nodiscard]] int64_t bytes() const;
 
  private:
+  [[nodiscard]] int64_t column_unit() const { return scheme == Scheme::narrow ? 1 : lanes; }
   [[nodiscard]] int64_t columns_before(int64_t group, int64_t output) const {
-    return group * round_up(outputs, lanes) + output;
+    return group * round_up(outputs, column_unit()) + output;
   }
 };
 

@@ -78,6 +78,12 @@ void for_each_piece(const Layout& layout, const PlainWeights& plain, int64_t set
   } else {
     const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
                   output = set % blocks * layout.block;
+    if (const int64_t inputs = layout.inputs; layout.scheme == Scheme::narrow) {
+      return visit({layout.block_at(group, output),
+                    plain.offset + group * plain.group + output * plain.output,
+                    taps(height * width * inputs, width * inputs, inputs, {inputs, 1, plain.input},
+                         {layout.columns(output), layout.taps() * inputs, plain.output}, {1, 0, 0})});
+    }
     const int64_t per_word = layout.operands.per_word, row = layout.width(output) * per_word,
                   tap = layout.words * row;
     const auto words = [&](int64_t first, int64_t count, int64_t inputs) {
@@ -146,7 +152,7 @@ void unpack_weights(Isa isa, const TensorDesc& plain, void* plain_data, const Te
 bool is_sound_packing(const TensorDesc& packed) {
   const Packing& packing = packed.packing;
   const auto within = [](int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; };
-  if (!within(packing.scheme, 0, static_cast<int64_t>(Scheme::fft)) ||
+  if (!within(packing.scheme, 0, static_cast<int64_t>(Scheme::narrow)) ||
       !within(packing.arithmetic, 0, static_cast<int64_t>(Arithmetic::byte_quads)) ||
       !within(packing.spatial_rank, 1, 3) || !within(packed.rank - packing.spatial_rank, 2, 3) ||
       !within(packing.swapped, 0, 1) || !within(packing.flipped, 0, 1)) {
@@ -157,7 +163,8 @@ bool is_sound_packing(const TensorDesc& packed) {
   const bool known_lanes =
       std::ranges::any_of(std::array{Isa::portable, Isa::avx2, Isa::avx512},
                           [&](Isa isa) { return packing.lanes == lanes_of(isa, arithmetic); });
-  if (!known_lanes || !within(packing.block, 1, 4 * packing.lanes) || packing.block % packing.lanes != 0)
+  if (!known_lanes || !within(packing.block, 1, 4 * packing.lanes) ||
+      (scheme != Scheme::narrow && packing.block % packing.lanes != 0))
     return false;
   double weights = 1;
   for (int axis = 0; axis < packed.rank; ++axis)

@@ -61,6 +61,7 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
     return problem.stride == Spatial{1, 1, 1} && problem.tap_step[1] == 1 && problem.tap_step[2] == 1 &&
            !is_sparse(c, 0);
   }
+  if (scheme == Scheme::narrow) return is_float(problem.weights.type) && !is_weight_gradient(problem);
   // Planes are staged with all their padding, and all that lies between the taps.
   const bool sparse =
       is_sparse(c, 0) || is_sparse(c, 1) || is_sparse(c, 2) || std::ranges::max(c.stride) > 1024;
@@ -110,6 +111,11 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
                       c.kernel == Spatial{1, 3, 3};
     return sizes({32, 128, 512}, cpu.l2_bytes / 4);
   }
+  if (plan.scheme == Scheme::narrow) {
+    plan.block = balanced(c.outputs, narrow_columns(plan.isa));
+    plan.depth = 8192;
+    return sizes({128, 256, 512}, cpu.l2_bytes / 4);
+  }
   const int64_t needed = ceil_div(c.outputs, lanes), most = std::min<int64_t>(tile_vectors(plan.isa), needed);
   for (int64_t vectors = most; vectors >= std::min<int64_t>(2, most); --vectors) {
     plan.block = vectors * lanes;
@@ -157,7 +163,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   std::vector<Ranked> ranked;
   for (const Arithmetic arithmetic : arithmetics(problem, c, cpu)) {
     for (const Scheme scheme : {Scheme::direct, Scheme::winograd2, Scheme::winograd4, Scheme::depthwise,
-                                Scheme::planar, Scheme::interleaved, Scheme::fft}) {
+                                Scheme::planar, Scheme::interleaved, Scheme::fft, Scheme::narrow}) {
       if (!applies(problem, c, scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;
       const size_t first = ranked.size();
       for_each_setting(problem, c, {cpu.isa, scheme, arithmetic}, cpu, [&](const Plan& plan, double penalty) {
@@ -195,7 +201,7 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kSchemes{"direct", "winograd2x2", "winograd4x4", "depthwise",
-                                "planar", "interleaved", "fft"};
+                                "planar", "interleaved", "fft",         "narrow"};
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return std::string(kSchemes[static_cast<int>(plan.scheme)]) + (plan.rolls ? "_rolling" : "") +
          (plan.byte_quads ? "_vnni" : "") + kArithmetics[static_cast<int>(plan.arithmetic)];

@@ -24,6 +24,8 @@ enum class Scheme {
   interleaved = 5,
   /// Rows, or blocks of a long one, in Fourier transforms.
   fft = 6,
+  /// The terms of one sum, for a few outputs.
+  narrow = 7,
 };
 
 /// What the kernels multiply.

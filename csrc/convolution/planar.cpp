@@ -119,13 +119,10 @@ void roll_rows(const Task& task, const Box& box, const Sink& sink) {
   const Sink::Target target = sink.open(scratch, box);
   std::array<ThinLine, kMostRollLines> lines{};
   const int64_t begin = -rows.start(kWidth) * together, end = begin + rows.held.size[kWidth] * together;
-  Roll roll{};
-  roll.position = rows.start(kHeight);
-  roll.inputs = rows.held.size[kHeight];
-  roll.outputs = box.size[kHeight];
-  roll.src_step = rows.view.strides[kHeight];
-  roll.dst_step = std::max<int64_t>(target.view.strides[kHeight], 1);
-
+  Roll roll = roll_along(scratch, c.step[1], rows.start(kHeight),
+                         {rows.held.size[kHeight], rows.view.strides[kHeight]},
+                         {box.size[kHeight], target.view.strides[kHeight]});
+  const RollFinder::Kernel kernel = rolling_kernels(task.plan.isa).find(roll_shape(c, task.plan.scheme));
   roll.planes = {box.size[kChannel] / together / c.outputs, rows.view.strides[kChannel],
                  c.outputs * target.view.strides[kChannel], c.outputs * c.taps(), c.outputs};
   if (is_worth_prefetching(task)) roll.src_ahead = roll.dst_ahead = 4 * lanes * 4;
@@ -138,7 +135,8 @@ void roll_rows(const Task& task, const Box& box, const Sink& sink) {
   auto* const strips = scratch.take<Strip>(roll.strip_count = ceil_div(length, lanes));
   roll.strips = strips;
   for (int64_t depth = 0; depth < box.size[kDepth]; ++depth) {
-    if (rows.list_lines(lines.data(), c, depth, std::nullopt, together, 1) == 0) roll.inputs = 0;
+    // A plane in the padding has no lines, and its masks are empty.
+    const int64_t line_count = rows.list_lines(lines.data(), c, depth, std::nullopt, together, 1);
     for (int64_t l = 0; l < c.kernel[2]; ++l) roll.lines[l] = lines[l].src;
     for (int64_t vector = 0, x = 0, turn = 0; x < length;
          ++vector, x += lanes, turn = turn + 1 == period ? 0 : turn + 1) {
@@ -147,7 +145,7 @@ void roll_rows(const Task& task, const Box& box, const Sink& sink) {
       const auto lanes_below = [&](int64_t edge) {
         return (1U << std::clamp<int64_t>(edge, 0, strip.lanes)) - 1;
       };
-      for (int64_t l = 0; l < c.kernel[2]; ++l)
+      for (int64_t l = 0; l < line_count; ++l)
         strip.masks[l] = static_cast<uint16_t>(lanes_below(end - x - lines[l].shift) &
                                                ~lanes_below(begin - x - lines[l].shift));
     }
@@ -158,9 +156,8 @@ void roll_rows(const Task& task, const Box& box, const Sink& sink) {
       roll.weights = reinterpret_cast<const float*>(weights) + at[2] * c.taps();
       roll.finish = target.finish_at(corner);
       if (bias) roll.finish.bias = bias;
-      roll_sets(task.plan.isa, roll_shape(c, task.plan.scheme), roll, c.step[1]);
+      kernel(roll);
     });
-    roll.inputs = rows.held.size[kHeight];
   }
   sink.close(target);
 }

@@ -22,24 +22,18 @@ bool can_roll(const Correlation& c, const Plan& plan) {
          rolling_kernels(plan.isa).find(roll_shape(c, plan.scheme)) != nullptr;
 }
 
-void roll_sets(Isa isa, const RollShape& shape, Roll roll, int64_t step) {
-  const RollFinder::Kernel kernel = rolling_kernels(isa).find(shape);
-  if (step == 1) return kernel(roll);
-  const Roll whole = roll;
-  roll.src_step *= step;
-  roll.dst_step *= step;
-  for (int64_t set = 0; set < std::min(step, whole.outputs); ++set) {
-    const int64_t first_input = floor_mod(whole.position + set, step),
-                  skipped = set * whole.dst_step * size_of(shape.type);
-    roll.src = static_cast<const std::byte*>(whole.src) + first_input * whole.src_step * size_of(shape.type);
-    roll.dst = static_cast<std::byte*>(whole.dst) + skipped;
-    if (whole.finish.addend)
-      roll.finish.addend = static_cast<const std::byte*>(whole.finish.addend) + skipped;
-    roll.position = floor_div(whole.position + set, step);
-    roll.inputs = ceil_div(whole.inputs - first_input, step);
-    roll.outputs = ceil_div(whole.outputs - set, step);
-    kernel(roll);
+Roll roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result) {
+  Roll roll{};
+  auto* const sets = scratch.take<RollSet>(roll.set_count = std::min(step, result.size));
+  for (int64_t set = 0; set < roll.set_count; ++set) {
+    const int64_t first_input = floor_mod(position + set, step);
+    sets[set] = {first_input * source.stride, set * result.stride, floor_div(position + set, step),
+                 ceil_div(source.size - first_input, step), ceil_div(result.size - set, step)};
   }
+  roll.sets = sets;
+  roll.src_step = step * source.stride;
+  roll.dst_step = step * std::max<int64_t>(result.stride, 1);
+  return roll;
 }
 
 void roll_channels(const Task& task, const Box& box, const Sink& sink) {
@@ -53,10 +47,14 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
   RollShape shape = roll_shape(c, Scheme::depthwise);
   shape.type = source.type;
   shape.byte_quads = task.plan.byte_quads && source.type == data_type::u8;
+  const RollFinder::Kernel one_row = rolling_kernels(task.plan.isa).find(shape);
   shape.rows = 2;
-  const bool pairs_rows = c.kernel[0] == 1 && c.stride[1] == 1 && rolling_kernels(task.plan.isa).find(shape);
+  const RollFinder::Kernel two_rows = rolling_kernels(task.plan.isa).find(shape);
+  const bool pairs_rows = c.kernel[0] == 1 && c.stride[1] == 1 && two_rows;
 
-  Roll roll{};
+  Roll roll = roll_along(scratch, c.step[2], padded.begin[kWidth] - reach.begin[kWidth],
+                         {reach.size[kWidth], source.strides[kWidth]},
+                         {box.size[kWidth], target.view.strides[kWidth]});
   auto* const strips = scratch.take<Strip>(ceil_div(channels, lanes));
   for (int64_t channel = 0; channel < channels; channel += lanes) {
     strips[roll.strip_count++] = {channel,
@@ -67,11 +65,6 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
   }
   roll.strips = strips;
   roll.weights = reinterpret_cast<const float*>(task.weights);
-  roll.position = padded.begin[kWidth] - reach.begin[kWidth];
-  roll.inputs = reach.size[kWidth];
-  roll.outputs = box.size[kWidth];
-  roll.src_step = source.strides[kWidth];
-  roll.dst_step = std::max<int64_t>(target.view.strides[kWidth], 1);
   roll.dst_row = c.step[1] * target.view.strides[kHeight];
   roll.planes.count = 1;
   for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
@@ -98,7 +91,7 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
         roll.src_ahead = next * c.stride[1] * source.strides[kHeight];
         roll.dst_ahead = next * target.view.strides[kHeight];
       }
-      roll_sets(task.plan.isa, shape, roll, c.step[2]);
+      (shape.rows == 2 ? two_rows : one_row)(roll);
     }
   });
   sink.close(target);

@@ -12,9 +12,13 @@ bool can_roll(const Correlation& correlation, const Plan& plan);
 /// The instance for f32, one row at a time.
 RollShape roll_shape(const Correlation& correlation, Scheme scheme);
 
-/// Runs the kernel. With taps `step` apart, outputs that far apart share their inputs, and each such set
-/// rolls on its own.
-void roll_sets(Isa isa, const RollShape& shape, Roll roll, int64_t step);
+/// The axis that the kernel rolls on, in one tensor.
+struct RollSide {
+  int64_t size, stride;
+};
+
+/// With its sets and steps filled in. `position` is that of the first output's first tap.
+Roll roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result);
 
 /// One job of the depthwise scheme.
 void roll_channels(const Task& task, const Box& box, const Sink& sink);

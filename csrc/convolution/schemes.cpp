@@ -98,7 +98,8 @@ Upcoming following(const View& tensor, const Box& box) {
 
 const SchemeJobs& jobs_of(Scheme scheme) {
   switch (scheme) {
-    case Scheme::direct: return kDirectJobs;
+    case Scheme::direct:
+    case Scheme::narrow: return kDirectJobs;
     case Scheme::depthwise: return kDepthwiseJobs;
     case Scheme::planar: return kPlanarJobs;
     case Scheme::interleaved: return kInterleavedJobs;
@@ -167,6 +168,7 @@ int64_t channel_unit(const Layout& layout) {
 }
 
 ProductKernel product_kernel(const Plan& plan) {
+  if (plan.scheme == Scheme::narrow) return narrow_kernel(plan.isa);
   switch (plan.arithmetic) {
 #if defined(__x86_64__)
     case Arithmetic::bf16_pairs: return multiply_bf16_pairs;

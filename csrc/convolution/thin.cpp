@@ -21,10 +21,11 @@ Slider::Slider(Scratch& scratch, const Task& task, int axis, int64_t position)
   const bool slides = c.step[axis] == sets_ && stride_ <= 2;
   for (int64_t tap = 0; tap < c.kernel[axis];) {
     const int64_t left = c.kernel[axis] - tap;
-    const int taps = !slides                  ? 1
-                     : left == 4              ? 2
-                     : left == 6 || left == 8 ? 3
-                                              : static_cast<int>(std::min<int64_t>(left, 7));
+    const int taps = !slides     ? 1
+                     : left == 4 ? 2
+                     : left == 6 || left == 8
+                         ? 3
+                         : static_cast<int>(std::min<int64_t>(left, longest_segment(task.plan.isa, stride_)));
     segments_[count_++] = {taps, tap, position + tap * c.step[axis], 0, 0};
     tap += taps;
   }

@@ -32,6 +32,24 @@ void settle_bytes(const Problem& problem, window::Problem& windows) {
   windows.reduction = window::Reduction::fixed_sum;
 }
 
+/// A copy need not know what a pixel holds, so narrow channels move as 32-bit words where they fill some.
+void join_channels(window::Problem& windows) {
+  const int64_t per_word = 4 / size_of(windows.from.type);
+  const auto has_words = [&](const TensorDesc& desc) {
+    bool fits = desc.strides[1] == 1 && desc.dims[1] % per_word == 0 && desc.offset % per_word == 0;
+    for (int axis = 0; axis < desc.rank; ++axis) fits &= axis == 1 || desc.strides[axis] % per_word == 0;
+    return fits;
+  };
+  if (per_word < 2 || windows.from.type != windows.to.type || !windows.attributes.post_ops.empty() ||
+      !has_words(windows.from) || !has_words(windows.to))
+    return;
+  for (TensorDesc* desc : {&windows.from, &windows.to}) {
+    desc->type = data_type::s32;
+    desc->offset /= per_word;
+    for (int axis = 0; axis < desc->rank; ++axis) (axis == 1 ? desc->dims : desc->strides)[axis] /= per_word;
+  }
+}
+
 }  // namespace
 
 window::Problem as_windows(const Problem& problem) {
@@ -43,8 +61,10 @@ window::Problem as_windows(const Problem& problem) {
   for (int axis = 0; axis < 3; ++axis) {
     windows.axes[axis] = windows.backward ? transposed(make_axis(problem, axis)) : make_axis(problem, axis);
   }
-  if (problem.filter == algorithm::resampling_nearest && !windows.backward) {
+  const bool keeps_size = std::ranges::all_of(windows.axes, &window::Axis::is_identity);
+  if (keeps_size || (problem.filter == algorithm::resampling_nearest && !windows.backward)) {
     windows.reduction = window::Reduction::copy;
+    join_channels(windows);
   } else if (size_of(problem.src.type) == 1 && size_of(problem.dst.type) == 1) {
     settle_bytes(problem, windows);
   }

@@ -20,6 +20,9 @@ const double* divisors_of(const TileTable& table) {
 
 Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& from, const Region& to) {
   const Table& table = tile.piece->table;
+  const int64_t begin = std::max<int64_t>(tile.piece->regular.begin - tile.first_output, 0),
+                end = std::min(tile.piece->regular.end() - tile.first_output, to.size[axis]);
+  const int64_t period = tile.piece->regular_period, repeats = (end - begin) >> (period - 1);
   return {to.size[axis],
           table.first.data() + tile.first_output,
           table.count.data() + tile.first_output,
@@ -33,13 +36,15 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
           table.weight_step,
           tile.piece->weights.data(),
           tile.piece->digit_stride,
-          divisors_of(tile)};
+          divisors_of(tile),
+          {repeats > 0 ? begin : -period, period, std::max<int64_t>(repeats, 1),
+           tile.piece->regular_step * from.values.strides[axis]}};
 }
 
 /// One row that stays as it is.
 Taps one_line(data_type lanes) {
   const void* weight = lanes == data_type::f64 ? static_cast<const void*>(&kUnit) : &kUnitWeight;
-  return {1, &kZero, &kOne, 1, true, 0, 0, 0, 0, &kZero, 0, weight, 0, &kUnit};
+  return {1, &kZero, &kOne, 1, true, 0, 0, 0, 0, &kZero, 0, weight, 0, &kUnit, {}};
 }
 
 /// Calls the kernel for each position of the outer loops.
@@ -124,6 +129,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   PassArgs args{
       pass.kernel->id,
       {nullptr, nullptr, nullptr, nullptr, planes.size, planes.src_stride, planes.dst_stride},
+      one_line(pass.signature.lanes),
       pass.lines ? taps_of(tables[kHeight], *pass.lines, kHeight, from, to) : one_line(pass.signature.lanes),
       taps_of(tables[pass.axis], *pass.window, pass.axis, from, to),
       piece.chunks,
@@ -151,10 +157,12 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   }
   const std::span<const Loop> outer = std::span(loops).subspan(1, count == 0 ? 0 : count - 1);
   if (!pass.planes) return call_within(outer, pass.function, args, from, to, 0, 0, divisor);
-  const Taps depth = taps_of(tables[kDepth], *pass.planes, kDepth, from, to);
+  const Taps depth = args.layers = taps_of(tables[kDepth], *pass.planes, kDepth, from, to);
   for (int64_t d = 0; d < depth.outputs; ++d) {
+    args.layers.count = depth.count + d, args.layers.weights_at = depth.weights_at + d;
     call_within(outer, pass.function, args, from, to, (depth.first[d] - depth.origin) * depth.src_stride,
-                d * depth.dst_stride, divisor);
+                d * depth.dst_stride,
+                pass.divides() && depth.divisors ? divisor * depth.divisors[d] : divisor);
   }
 }
 

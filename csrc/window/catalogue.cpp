@@ -15,7 +15,9 @@ double real(int64_t value) { return static_cast<double>(value); }
 /// How many times the pass goes along its axis.
 double rows_of(const Pass& pass) { return real(volume(pass.out)) / real(pass.window->outputs * pass.inner); }
 
-double line_taps(const Pass& pass) { return pass.lines ? pass.lines->mean_taps : 1; }
+double line_taps(const Pass& pass) {
+  return (pass.lines ? pass.lines->mean_taps : 1) * (pass.planes ? pass.planes->mean_taps : 1);
+}
 
 double planes_at_once(const Pass& pass) {
   const double planes = rows_of(pass) / (pass.lines ? real(pass.lines->outputs) : 1);
@@ -59,9 +61,11 @@ double across_taps(const Pass& pass) {
   if (!pass.lines) return axis.mean_taps;
   const bool is_f32 = pass.signature.reads == data_type::f32;
   // Where a picture grows, `pixels` reads a source pixel once for all the outputs around it.
-  if (is_f32 && axis.is_weighted && axis.ratio() < 1 && axis.taps <= 4 && axis.taps == pass.lines->taps)
+  const int64_t layers = pass.planes ? pass.planes->taps : 1;
+  if (is_f32 && layers == 1 && axis.is_weighted && axis.ratio() < 1 && axis.taps <= 4 &&
+      axis.taps == pass.lines->taps)
     return axis.mean_taps * (1 + axis.ratio() * line_taps(pass)) / 2;
-  const bool is_unrolled = is_f32 && axis.taps <= 3;
+  const bool is_unrolled = is_f32 && axis.taps <= (layers == 1 ? 3 : layers == 2 ? 2 : 0);
   return axis.mean_taps * line_taps(pass) * (is_unrolled ? 1 : 1.3);
 }
 
@@ -74,8 +78,9 @@ Work across_work(const Pass& pass) {
   const double width = pass.is_fixed_point() ? 4 : 1,
                groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
   // Pixels of up to two vectors have loops of their own.
-  const double setting_up =
-      pass.inner <= 2 * step ? 0.6 : 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
+  const double setting_up = pass.inner <= 2 * step
+                                ? (pass.window->period.outputs == 1 || pass.window->doubles ? 0.3 : 0.6)
+                                : 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
   return {pixels * groups * (setting_up + taps / 4), vectors * taps, vectors * taps * effort(pass) * width,
           vectors * width};
 }
@@ -92,7 +97,8 @@ Work permute_work(const Pass& pass) {
 
   const int64_t lines = pass.lines ? pass.lines->taps : 1;
   const bool is_unrolled = pass.signature.lanes != data_type::f64 && shape.taps_per_load == taps &&
-                           (lines == 1 || lines == taps) && taps <= (planes_at_once(pass) > 1 ? 4 : 2);
+                           (lines == 1 || lines == taps) &&
+                           taps <= (planes_at_once(pass) > 1 ? kMostUnrolledTaps : 2);
   return {chunks * (2 + loads / real(vectors) + permutes) * (is_unrolled ? 1 : 2) / planes_at_once(pass),
           chunks * loads + pairing(pass),
           chunks * (permutes * (effort(pass) + per_permute) +
@@ -381,7 +387,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
 }  // namespace
 
 constinit const Work kCopyCost{1.4, 2.8, 4.8, 0}, kPickCost{8, 3.6, 1.3, 0},
-    kMemoryCost{0, 0.0087, 0.044, 1.2};
+    kMemoryCost{150, 0.0087, 0.044, 1.2};
 
 std::string describe_work(const char* kernel, const Work& work, const Work& cost) {
   const auto listed = [](const Work& w) {

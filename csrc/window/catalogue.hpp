@@ -26,7 +26,8 @@ struct Pass {
   const Axis* window;
   /// The height's window, if this pass along the width filters that too.
   const Axis* lines;
-  /// The depth's window, if that only says which plane to read, and so needs no pass of its own.
+  /// The depth's window, if that has no pass of its own: `pixels` filters it, or a copy just reads other
+  /// planes.
   const Axis* planes;
   /// The sizes of the whole tensor before and after.
   Index in, out;
@@ -115,8 +116,9 @@ const Kernel& kernel_with(KernelId id);
 extern const Work kCopyCost;
 /// Gathers a sparse source: rows, cache lines and runs.
 extern const Work kPickCost;
-/// For each byte: of the tensors where several passes take turns to wait for memory, of tables that come from
-/// past L2, and of tables that are too large to keep and so are made in every call.
+/// For each call of a kernel on one plane of a volume, and for each byte: of the tensors where several passes
+/// take turns to wait for memory, of tables that come from past L2, and of tables that are too large to keep
+/// and so are made in every call.
 extern const Work kMemoryCost;
 
 /// How a permuting kernel covers a row with windows of `taps`.

@@ -131,7 +131,35 @@ int64_t Piece::bytes() const {
          12 * std::ssize(chunk_list);
 }
 
-void prepare_taps(const Pass& pass, Piece& piece) { repeat_weights(pass, piece, 1); }
+void prepare_taps(const Pass& pass, Piece& piece) {
+  repeat_weights(pass, piece, 1);
+  const Table& table = piece.table;
+  // Two phases take a sweep each, which suits only narrow pixels.
+  const bool doubles = pass.window->doubles || pass.window->outputs == 2 * pass.window->inputs;
+  const int64_t period =
+      doubles && pass.kernel->id == KernelId::pixels && pass.inner <= 2 * pass.lanes() ? 2 : 1;
+  if (table.outputs() < 2 * period || piece.most_taps > kMostUnrolledTaps) return;
+  const int64_t middle = table.outputs() / 2 - period,
+                step = table.first[middle + period] - table.first[middle];
+  const auto is_repeated = [&](int64_t o) {
+    const int64_t next = o + period, words = ceil_div(table.count[o], pass.taps_in_lane());
+    bool is = table.count[next] == table.count[o] &&
+              (table.count[o] == 0 || table.first[next] == table.first[o] + step) &&
+              (table.divisors.empty() || table.divisors[next] == table.divisors[o]) &&
+              (!has_labels(pass) || table.weights_at[next] == table.weights_at[o]);
+    for (int64_t n = 0; is && has_weights(pass) && n < pass.signature.digits * words; ++n) {
+      const int64_t at = n / words * piece.digit_stride + n % words * table.weight_step;
+      is = table.weights[table.weights_at[next] + at] == table.weights[table.weights_at[o] + at];
+    }
+    return is;
+  };
+  int64_t begin = middle, end = middle;
+  while (begin > 0 && is_repeated(begin - 1)) --begin;
+  while (end + period < table.outputs() && is_repeated(end)) ++end;
+  piece.regular = {begin, end + period - begin};
+  piece.regular_period = period;
+  piece.regular_step = step;
+}
 
 void prepare_across_rows(const Pass& pass, Piece& piece) {
   repeat_weights(pass, piece, 1);

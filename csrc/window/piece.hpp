@@ -18,6 +18,9 @@ struct Piece {
   Table table;
   int64_t most_taps = 0;
   bool are_mostly_full = false;
+  /// Outputs that are like those a period before, but for their first tap, which moves by `regular_step`.
+  Range regular;
+  int64_t regular_period = 1, regular_step = 0;
   /// Where `table` has its position 0.
   int64_t origin = 0;
   /// For `flat`: the divisors of the rows, of which there are as many as the plane has.

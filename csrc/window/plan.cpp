@@ -52,9 +52,10 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
     }
     for (const PassOrder order : {PassOrder::fused, PassOrder::width_last, PassOrder::width_first}) {
       plan.order = order;
-      for (const bool depth_last : {false, true}) {
-        plan.depth_last = depth_last;
-        if (!depth_last || problem.axes[0].ratio() > 1) try_kernels(for_rows, for_lines);
+      for (const DepthOrder depth_order : {DepthOrder::usual, DepthOrder::last, DepthOrder::fused}) {
+        plan.depth_order = depth_order;
+        if (depth_order == DepthOrder::usual || !problem.axes[0].is_identity)
+          try_kernels(for_rows, for_lines);
       }
     }
   }
@@ -82,13 +83,20 @@ std::string name_of(PassOrder order) {
   return name_among(static_cast<int>(order), {"width_last", "width_first", "fused"});
 }
 
+std::string name_of(DepthOrder order) {
+  return name_among(static_cast<int>(order), {"usual", "last", "fused"});
+}
+
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   const Problem planned = as_planned(problem, plan);
   const Schedule schedule(planned, plan);
   std::string name = plan.picks ? "pick" : "";
   if (plan.transposes) name += plan.picks ? "+transpose" : "transpose";
   for (const Pass& pass : schedule.passes())
-    name += concat(name.empty() ? "" : "+", pass.kernel->name, pass.lines ? "_2d" : "");
+    name += concat(name.empty() ? "" : "+", pass.kernel->name,
+                   !pass.lines                             ? ""
+                   : plan.depth_order == DepthOrder::fused ? "_3d"
+                                                           : "_2d");
   return name + (problem.reduction == Reduction::fixed_sum ? "_fixed_point" : "");
 }
 

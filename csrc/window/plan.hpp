@@ -12,6 +12,9 @@ namespace stridewise::impl::window {
 /// Of the passes along the height and the width. Stored in cache blobs: the values never change.
 enum class PassOrder { width_last = 0, width_first = 1, fused = 2 };
 
+/// Of the depth. Usually it goes first if it shrinks, and else last. Stored in cache blobs.
+enum class DepthOrder { usual = 0, last = 1, fused = 2 };
+
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
   static constexpr int kVersion = 4;
@@ -25,8 +28,7 @@ struct Plan {
   /// Whether small planes are transposed, a tile at a time, to put their channels in the lanes.
   bool transposes = false;
   bool vnni = false;
-  /// Whether a depth that shrinks is filtered after the other axes.
-  bool depth_last = false;
+  DepthOrder depth_order = DepthOrder::usual;
   /// Whether the inputs of sparse axes are gathered first.
   bool picks = false;
 
@@ -40,7 +42,7 @@ struct Plan {
     visit(8, "line_kernel", self.line_kernel);
     visit(9, "transposes", self.transposes);
     visit(10, "vnni", self.vnni);
-    visit(11, "depth_last", self.depth_last);
+    visit(11, "depth_order", self.depth_order);
     visit(12, "picks", self.picks);
   }
 
@@ -63,6 +65,7 @@ std::vector<Plan> candidates(std::vector<Ranked> ranked);
 Problem as_planned(Problem problem, const Plan& plan);
 
 std::string name_of(PassOrder order);
+std::string name_of(DepthOrder order);
 
 /// The kernels in the order of their passes, such as "rows+permute2".
 std::string kernel_name(const Problem& problem, const Plan& plan);

@@ -26,7 +26,10 @@ data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, b
   if (problem.reduction == Reduction::argmax) return f32;
   if (needs_f64(to) || problem.width_first) return f64;
   if (problem.largest_divisor == 0 || is_float(from) || is_float(to)) {
-    return pass.window->taps * (pass.lines ? pass.lines->taps : 1) > kMostFloatTaps ? f64 : f32;
+    return pass.window->taps * (pass.lines ? pass.lines->taps : 1) * (pass.planes ? pass.planes->taps : 1) >
+                   kMostFloatTaps
+               ? f64
+               : f32;
   }
   // An integer mean is exact while f32 holds its sums, and can tell the quotient from the nearest tie.
   double largest = 1 << 8 * size_of(from);
@@ -97,9 +100,12 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   const bool is_gradient = problem.reduction == Reduction::argmax_gradient;
   const bool does_width = fused || !width.is_identity;
   const bool does_height = !fused && (!height.is_identity || (width.is_identity && depth.is_identity));
-  const bool picks_planes =
-      problem.reduction == Reduction::copy && !depth.is_identity && (does_width || does_height);
-  const bool does_depth = !depth.is_identity && !picks_planes;
+  const bool is_copy = problem.reduction == Reduction::copy,
+             depth_last = plan.depth_order == DepthOrder::last;
+  if (plan.depth_order == DepthOrder::fused && (plan.row_kernel != KernelId::pixels || is_copy)) return false;
+  const bool fuses_depth =
+      plan.depth_order == DepthOrder::fused || (is_copy && !depth.is_identity && (does_width || does_height));
+  const bool does_depth = !depth.is_identity && !fuses_depth;
   const bool is_flat = plan.line_kernel == KernelId::flat;
   if (does_width == (plan.row_kernel == KernelId::none) ||
       (does_height || does_depth) == (plan.line_kernel == KernelId::none) ||
@@ -114,8 +120,9 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
       return false;
   }
   const bool has_fixed_order = records || divides || problem.width_first;
-  if (plan.depth_last && (has_fixed_order || !does_depth || !(does_width || does_height))) return false;
-  if (is_gradient ? !fused || !depth.is_identity : fused && problem.width_first) return false;
+  if (depth_last && (has_fixed_order || depth.ratio() <= 1 || !does_depth || !(does_width || does_height)))
+    return false;
+  if (is_gradient ? !fused || does_depth : fused && problem.width_first) return false;
   if (does_width && does_height) {
     // The first of equal maxima is the first in the first row. Only a pass along the width can divide by its
     // divisors.
@@ -132,7 +139,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
             axis,
             &problem.axes[axis - kDepth],
             fused && axis == kWidth ? &height : nullptr,
-            picks_planes && &pass == passes_.data() ? &depth : nullptr,
+            fuses_depth && &pass == passes_.data() ? &depth : nullptr,
             size,
             {},
             1,
@@ -145,7 +152,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     for (int faster = axis + 1; faster < kAxes; ++faster) pass.inner *= size[faster];
     if (order == Order::channels_last) pass.inner *= size[kChannel];
   };
-  for (const int axis : axes_in_order(problem, width_first, plan.depth_last)) {
+  for (const int axis : axes_in_order(problem, width_first, depth_last)) {
     if (axis == kWidth && does_width) add(kWidth, plan.row_kernel);
     if (axis == kHeight && does_height) add(kHeight, plan.line_kernel);
     if (axis == kDepth && does_depth) {
@@ -246,6 +253,7 @@ Work Schedule::memory_work() const {
                                      volume(last.out) * size_of(last.signature.writes));
   }
   for (const Pass& pass : passes()) {
+    if (pass.planes) work.visits += static_cast<double>(pass.out[kBatch] * pass.out[kDepth]);
     const double bytes = table_bytes(pass);
     work.taps += std::max(bytes - (1 << 20), 0.0);
     work.stores += std::max(bytes - kMostKeptBytes, 0.0);

@@ -55,8 +55,9 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     // A first pass that reads the source itself repeats nothing, unless it shares work between windows.
     const Pass& first = passes.front();
 
-    const bool is_first = (axis == first.axis || (axis == kHeight && first.lines)) && !first.staging.copies &&
-                          first.kernel->tables != Tables::shared && !problem.whole;
+    const bool is_first =
+        (axis == first.axis || (axis == kHeight && first.lines) || (axis == kDepth && first.planes)) &&
+        !first.staging.copies && first.kernel->tables != Tables::shared && !problem.whole;
     return std::clamp<int64_t>(std::llround(is_first ? 1 : kOverlaps * overlap(axis) / window(axis).ratio()),
                                1, out[axis]);
   };
@@ -135,8 +136,13 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
 
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass) {
   const auto bytes_of = [](const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); };
-  if (bytes_of(problem.from) + bytes_of(problem.to) <= kLargestCached) return {};
   const Axis& height = problem.axes[1];
+  const auto share_read = [](const Axis& axis) {
+    return std::min(static_cast<double>(axis.taps) / axis.ratio(), 1.0);
+  };
+  const double read =
+      static_cast<double>(bytes_of(problem.from)) * share_read(problem.axes[0]) * share_read(height);
+  if (read + static_cast<double>(bytes_of(problem.to)) <= kLargestCached) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output) -> int64_t {
     if (bytes_of(tensor) <= kLargestCached / 8) return 0;
     const int64_t row = view_of(tensor, nullptr).strides[kHeight] * size_of(tensor.type);

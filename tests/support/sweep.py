@@ -9,13 +9,13 @@ import stridewise as sw
 from support.checks import assert_same_bits
 from support.tensors import STREAM, Tensor
 
-# The kernels of csrc/window/catalogue.cpp, as plans name them: "_2d" filters the height in the same pass.
+# The kernels of csrc/window/catalogue.cpp, as plans name them: "_2d" and "_3d" filter further axes too.
 ACROSS = {"rows", "pixels_2d"}
 PERMUTES = {"permute1", "permute2"}
 FUSED_PERMUTES = {"permute1_2d", "permute2_2d"}
 UNIT_STRIDE = {"shift", "flat", "ladder"}
 SHUFFLES = {"shuffle", "shuffle_2d"}
-OTHERS = {"van_herk", "dot", "across_rows", "scan", "spread_2d"}
+OTHERS = {"van_herk", "dot", "across_rows", "scan", "spread_2d", "pixels_3d"}
 CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | OTHERS
 MASKED_ISAS = "avx512", "avx512_base"
 

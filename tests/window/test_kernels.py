@@ -80,7 +80,7 @@ def copiers(dtype):
 
 def test_these_tests_know_every_kernel_of_the_catalogue():
     listed = re.findall(r'\{\s*KernelId::\w+,\s*"(\w+)"', (ROOT / "csrc/window/catalogue.cpp").read_text())
-    assert set(listed) == {name.removesuffix("_2d") for name in CATALOGUE}
+    assert set(listed) == {re.sub("_[23]d$", "", name) for name in CATALOGUE}
 
 
 @pytest.mark.parametrize("dtype", FLOATS + INTEGERS)

@@ -131,3 +131,50 @@ def test_a_maximum_neither_trusts_nor_clears_the_callers_invalid_flag(has_nan):
     sw.max_pool(x, 2, out=out)
     assert libm.fetestexcept(invalid)
     assert np.isnan(out).sum() == has_nan
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64", "u8", "bf16"])
+@pytest.mark.parametrize("channels", [5, 16, 70])
+def test_a_volume_is_filtered_in_one_pass(channels, dtype):
+    sweep, x = Sweep(), noise((2, channels, 5, 6, 9), dtype)
+    for geometry in (
+        {"kernel": 2, "stride": 2, "ceil_mode": True},
+        {"kernel": 3, "stride": [2, 1, 2], "padding": 1},
+        {"kernel": [2, 1, 3], "dilation": 2},
+        {"size": [2, 4, 4]},
+    ):
+        for method in "max", "avg_exclude_padding":
+            verify.pool(x, method, layout=LAST, sweep=sweep, **geometry)
+        verify.pool(x, "max", layout=LAST, record="indices", sweep=sweep, **geometry)
+    for size in [10, 12, 18], [3, 9, 4], [1, 6, 9]:
+        verify.resample(x, size, "linear", layout=LAST, sweep=sweep)
+    sweep.assert_ran({"pixels_3d"})
+
+
+@pytest.mark.parametrize("record", ["workspace", "indices"])
+def test_the_gradients_of_a_volume_take_one_pass(record):
+    sweep, x = Sweep(), noise((1, 21, 7, 6, 9))
+    for geometry in {"kernel": 2, "stride": 3}, {"kernel": 3, "stride": 2, "padding": 1}:
+        gradient = noise(Pooling(x.shape, "max", geometry).output_shape, "f32", 1)
+        verify.pool_gradient(x, gradient, "max", layout=LAST, record=record, sweep=sweep, **geometry)
+        verify.pool_gradient(x, gradient, "avg_include_padding", layout=LAST, sweep=sweep, **geometry)
+    for size in (2, 3, 4), (14, 12, 18):
+        verify.resample_gradient(x, noise((1, 21, *size)), "linear", layout=LAST, sweep=sweep)
+    sweep.assert_ran({"pixels_3d"})
+
+
+@pytest.mark.parametrize("dtype", ["u8", "s16", "bf16"])
+@pytest.mark.parametrize("channels", [2, 4, 6, 36])
+def test_narrow_channels_that_fill_words_are_copied_whole(channels, dtype):
+    for size in [5, 47], [20, 9]:
+        verify.resample(noise((2, channels, 9, 21), dtype), size, "nearest", layout=LAST, sweep=Sweep())
+
+
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+@pytest.mark.parametrize(("source", "result"), [("u8", "u8"), ("u8", "s8"), ("f32", "u8"), ("f16", "f32")])
+def test_resizing_to_the_same_size_only_converts(source, result, layout):
+    x = noise((2, 4, 5, 19), source)
+    for method in "linear", "cubic", "area":
+        verify.resample(x, [5, 19], method, layout=layout, dtype=result, sweep=Sweep())
+    if source in ("f32", "f16"):
+        verify.resample_gradient(x, noise(x.shape, source, 1), "cubic", layout=layout, sweep=Sweep())

@@ -103,10 +103,9 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   }
   const int64_t src_step = roll.src_step * int64_t{sizeof(In)}, dst_step = roll.dst_step,
                 dst_row = roll.dst_row;
-  const auto inputs = static_cast<uint64_t>(roll.inputs);
-
-  In* dst = static_cast<In*>(roll.dst) + plane * roll.planes.dst + strip.offset;
-  int64_t position = roll.position, at = position * src_step;
+  uint64_t inputs = 0;
+  In* dst = nullptr;
+  int64_t position = 0, at = 0;
   const auto source = [&](int line) SW_LAMBDA {
     return reinterpret_cast<const In*>(reinterpret_cast<const char*>(lines[line]) + at);
   };
@@ -120,7 +119,6 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   };
 
   Sum sums[Rows][kSums];
-  SW_UNROLL for (auto& row : sums) SW_UNROLL for (Sum& sum : row) sum = start;
   // `is_plain` says that the columns exist, and that there is neither an addend nor anything to prefetch.
   const auto advance = [&](bool is_plain) SW_LAMBDA {
     SW_UNROLL for (auto& row : sums) SW_UNROLL for (int i = 0; i < kSums; ++i) row[i] =
@@ -159,20 +157,26 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
     }
     dst = opaque(dst + dst_step);
   };
-  _Pragma("GCC unroll 1") for (int i = 1; i < kSums; ++i) advance(false);
-  int64_t left = roll.outputs;
-  if (position >= 0 && !finish.addend && roll.src_ahead == 0 &&
-      (sizeof(In) == 1 || finish.clamp != Clamp::range)) {
-    const int64_t plain = clamp<int64_t>((roll.inputs - position) / Stride, 0, left);
-    position += plain * Stride, left -= plain;
-    const auto is_done = [&dst, end = dst + plain * dst_step]() SW_LAMBDA { return dst == end; };
-    if (sizeof(In) == 1 || finish.clamp == Clamp::none) {
-      while (!is_done()) emit(true, Clamp::none);
-    } else {
-      while (!is_done()) emit(true, Clamp::keeping_nan);
+  const bool may_be_plain =
+      !finish.addend && roll.src_ahead == 0 && (sizeof(In) == 1 || finish.clamp != Clamp::range);
+  for (const RollSet* set = roll.sets; set < roll.sets + roll.set_count; ++set) {
+    inputs = set->inputs, position = set->position, at = position * src_step + set->src * int64_t{sizeof(In)};
+    dst = static_cast<In*>(roll.dst) + plane * roll.planes.dst + strip.offset + set->dst;
+    SW_UNROLL for (auto& row : sums) SW_UNROLL for (Sum& sum : row) sum = start;
+    _Pragma("GCC unroll 1") for (int i = 1; i < kSums; ++i) advance(false);
+    int64_t left = set->outputs;
+    if (position >= 0 && may_be_plain) {
+      const int64_t plain = clamp<int64_t>((set->inputs - position) / Stride, 0, left);
+      position += plain * Stride, left -= plain;
+      const auto is_done = [&dst, end = dst + plain * dst_step]() SW_LAMBDA { return dst == end; };
+      if (sizeof(In) == 1 || finish.clamp == Clamp::none) {
+        while (!is_done()) emit(true, Clamp::none);
+      } else {
+        while (!is_done()) emit(true, Clamp::keeping_nan);
+      }
     }
+    for (; left > 0; --left) emit(false, finish.clamp);
   }
-  for (; left > 0; --left) emit(false, finish.clamp);
 }
 
 template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,

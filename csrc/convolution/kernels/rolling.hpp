@@ -34,12 +34,19 @@ struct Strip {
   uint16_t masks[kMostRollLines];
 };
 
+/// Outputs that lie a dilation apart share their inputs, and roll on their own.
+struct RollSet {
+  /// The way to its input 0 and its first output.
+  int64_t src, dst;
+  /// Of the first output's first tap. Positions outside [0, inputs) are skipped.
+  int64_t position, inputs, outputs;
+};
+
 struct Roll {
-  /// At position 0, where `position` is that of the first output's first tap. Those outside [0, inputs) are
-  /// skipped.
   const void* src;
   void* dst;
-  int64_t position, inputs, outputs;
+  const RollSet* sets;
+  int64_t set_count;
   int64_t src_step, dst_step, dst_row;
   int64_t lines[kMostRollLines];
   /// For channels: a bit for each line that lies in the padding.

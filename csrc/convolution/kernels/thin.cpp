@@ -122,6 +122,9 @@ template <class In, Lanes L, int Stride, class Source, class Which>
       case 3: add(std::integral_constant<int, 3>{}); break;
       case 5: add(std::integral_constant<int, 5>{}); break;
       case 7: add(std::integral_constant<int, 7>{}); break;
+      case 9:
+        if constexpr (longest_segment(Isa::SW_ISA, Stride) == 9) add(std::integral_constant<int, 9>{});
+        break;
       default:
         add_segment<L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights, present, src_part);
     }

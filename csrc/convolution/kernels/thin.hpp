@@ -21,6 +21,11 @@ enum class Lanes {
 /// Outputs that `slide` keeps in registers.
 constexpr int slide_outputs(Isa isa) { return isa == Isa::avx512 ? 14 : 8; }
 
+/// A stride of 2 doubles the loads for each segment, so it pays to have fewer.
+constexpr int longest_segment(Isa isa, int64_t stride) {
+  return traits(isa).registers >= 32 && stride == 2 ? 9 : 7;
+}
+
 /// Without masks, narrow types are better converted a row at a time.
 constexpr bool slides_on_narrow_types(Isa isa) { return isa == Isa::avx512; }
 
@@ -30,7 +35,7 @@ struct ThinLine {
   int32_t shift;
 };
 
-/// Neighbouring taps along the sliding axis: 1, 2, 3, 5 or 7 of them.
+/// Neighbouring taps along the sliding axis: 1, 2, 3, 5, 7 or 9 of them.
 struct Segment {
   int taps;
   /// The first one's number, and the source position that it reads for output 0.

@@ -68,6 +68,9 @@ template <class Math, int Rows, int Vectors>
   SW_UNROLL for (int r = 0; r < Rows; ++r) {
     SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Vec<Sum>{};
   }
+  // One vector of columns has too few sums to hide an addition's latency, so odd words get their own.
+  Vec<Sum> odd_sums[Rows];
+  SW_UNROLL for (auto& sum : odd_sums) sum = Vec<Sum>{};
   // Rows of results lie too far apart for the hardware to fetch them ahead.
   if (product.far_results) {
     SW_UNROLL for (int r = 0; r < Rows; ++r) {
@@ -83,6 +86,19 @@ template <class Math, int Rows, int Vectors>
     const std::byte* src = product.src + run->src;
     const auto* weights = reinterpret_cast<const Word*>(product.weights + run->weights);
     const Word* const end = weights + run->length * Vectors * kStep;
+    if constexpr (Vectors == 1 && std::is_same_v<Math, Fma<float>>) {
+      for (; end - weights >= 2 * kStep;
+           weights += 2 * kStep, src = opaque(src + 2 * src_step), upcoming += 2 * prefetch_step) {
+        simd::prefetch(upcoming);
+        const Floats even = load(weights), odd = load(weights + kStep);
+        const std::byte* const next = opaque(src + src_step);
+        SW_UNROLL for (int r = 0; r < Rows; ++r) {
+          sums[r][0] = fma(splat(load_one<float>(src + offsets[r])), even, sums[r][0]);
+          odd_sums[r] = fma(splat(load_one<float>(next + offsets[r])), odd, odd_sums[r]);
+        }
+      }
+      if (weights == end) continue;
+    }
     const auto add_word = [&](int word) SW_LAMBDA {
       Vec<Word> w[Vectors];
       SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] =
@@ -114,6 +130,9 @@ template <class Math, int Rows, int Vectors>
     } while (weights != end);
   }
   prefetch.next = upcoming;
+  if constexpr (Vectors == 1 && std::is_same_v<Math, Fma<float>>) {
+    SW_UNROLL for (int r = 0; r < Rows; ++r) sums[r][0] += odd_sums[r];
+  }
 
   const Finish& finish = product.finish;
   const Part last = first_lanes(static_cast<int>(product.columns) - (Vectors - 1) * kStep);

@@ -45,6 +45,8 @@ struct Product {
   int64_t upcoming_bytes;
   /// The destination or the addend, if its rows are worth fetching while their sums are computed.
   const void* far_results = nullptr;
+  /// For the narrow kernel, each column has its words side by side, and the next starts so many further on.
+  int64_t column_step = 0;
 };
 
 using ProductKernel = void (*)(const Product&);
@@ -56,6 +58,10 @@ struct TileKernels {
 };
 
 SW_DECLARE_KERNELS(TileKernels, tile_kernels)
+
+/// In f32, for up to so many columns.
+constexpr int narrow_columns(Isa isa) { return traits(isa).registers >= 32 ? 4 : 3; }
+SW_DECLARE_KERNELS(ProductKernel, narrow_kernel)
 
 #if defined(__x86_64__)
 /// These need AVX-512 BF16 and VNNI. The source's bytes are unsigned and the weights' signed.

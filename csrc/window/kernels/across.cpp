@@ -80,33 +80,52 @@ SW_INLINE void with_pieces(int64_t length, auto&& body) {
       false);
 }
 
-/// One output pixel, or row, of a window with Lines x Width taps, whose weights stay in registers.
-template <int Lines, int Width, class R>
-SW_INLINE void reduce_few(const R& reducer, const Finisher<R>& finish, const PassArgs& args, auto&& pieces,
-                          typename R::Source src, typename R::Target dst, auto&& weight_of) {
-  constexpr int kTaps = Lines * Width;
+/// How many outputs are made with number o: all of its phase if it is among the first regular ones.
+SW_INLINE int64_t repeats_of(const Taps& taps, int64_t o) {
+  return o >= taps.regular.begin && o < taps.regular.begin + taps.regular.period ? taps.regular.count : 1;
+}
+
+SW_INLINE int64_t next_output(const Taps& taps, int64_t o) {
+  const auto& [begin, period, count, src_stride] = taps.regular;
+  return o + 1 == begin + period ? begin + period * count : o + 1;
+}
+
+/// Output o and its repeats: pixels or rows, of Layers x Lines x Width taps, whose weights stay in registers.
+template <int Layers, int Lines, int Width, class R>
+SW_INLINE void reduce_few(const R& reducer, Finisher<R>& finish, const PassArgs& args, auto&& pieces,
+                          int64_t o, typename R::Source src, typename R::Target dst, auto&& weight_of) {
+  constexpr int kTaps = Layers * Lines * Width;
+  const Taps& taps = args.taps;
   decltype(weight_of(0, 0)) weights[kTaps];
   SW_UNROLL for (int n = 0; n < kTaps; ++n) weights[n] = weight_of(n / Width, n % Width);
-  const int64_t line_stride = args.lines.tap_stride, tap_stride = args.taps.tap_stride;
-  pieces([&](int64_t /*offset*/, auto vectors, auto last) SW_LAMBDA {
-    const auto tap = [&](int n)
-                         SW_LAMBDA { return opaque(src + n / Width * line_stride + n % Width * tap_stride); };
-    typename R::State states[vectors];
-    unroll<kTaps>([&](auto n) SW_LAMBDA {
-      if (!R::kFixedPoint || n % 2 == 0)
-        add_tap<n == 0>(reducer, states, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
-    });
-    finish(reducer, states, dst, last);
-    if (args.prefetch.fresh_taps > 0) [[unlikely]] {
-      constexpr int kElements = vectors * R::kStep;
-      prefetch_past<kElements>(dst, args.prefetch.dst);
-      SW_UNROLL for (int n = 0; n < kTaps; ++n) {
-        if (args.prefetch.src != 0 && (n == kTaps - 1 || args.prefetch.fresh_taps > 1))
-          prefetch_past<kElements>(tap(n), args.prefetch.src);
+  finish.start(taps, o);
+  const int64_t line_stride = args.lines.tap_stride, tap_stride = taps.tap_stride;
+  const int64_t layer_stride = args.layers.tap_stride, dst_stride = taps.regular.period * taps.dst_stride;
+  src += taps.first[o] * taps.src_stride, dst += o * taps.dst_stride;
+  int64_t left = repeats_of(taps, o);
+  do {
+    pieces([&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+      const auto tap = [&](int n) SW_LAMBDA {
+        const auto layer = opaque(src + i + n / Width / Lines * layer_stride);
+        return opaque(opaque(layer + n / Width % Lines * line_stride) + n % Width * tap_stride);
+      };
+      typename R::State states[vectors];
+      unroll<kTaps>([&](auto n) SW_LAMBDA {
+        if (!R::kFixedPoint || n % 2 == 0)
+          add_tap<n == 0>(reducer, states, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
+      });
+      finish(reducer, states, dst + i, last);
+      if (args.prefetch.fresh_taps > 0) [[unlikely]] {
+        constexpr int kElements = vectors * R::kStep;
+        prefetch_past<kElements>(dst + i, args.prefetch.dst);
+        SW_UNROLL for (int n = 0; n < kTaps; ++n) {
+          if (args.prefetch.src != 0 && (n == kTaps - 1 || args.prefetch.fresh_taps > 1))
+            prefetch_past<kElements>(tap(n), args.prefetch.src);
+        }
       }
-    }
-    src += vectors * R::kStep, dst += vectors * R::kStep;
-  });
+    });
+    src += taps.regular.src_stride, dst += dst_stride;
+  } while (--left > 0);
 }
 
 /// Adds taps [begin, end) of an output whose first tap is at `src` and whose weights start at `weights`.
@@ -137,6 +156,13 @@ SW_INLINE void start_group(const R& reducer, typename R::State (&states)[Vectors
   }
 }
 
+template <class R>
+SW_INLINE auto line_weight(const PassArgs& args, int64_t y, int64_t layer, int64_t line) {
+  const Taps &layers = args.layers, &lines = args.lines;
+  return R::combine(R::weight(layers, *layers.weights_at + layer * layers.weight_step),
+                    R::weight(lines, lines.weights_at[y] + line * lines.weight_step));
+}
+
 /// Outputs [x, end) in row y of `pixels`, with any number of taps.
 template <class R>
 [[gnu::noinline]] void any_pixels(const PassArgs& args, int64_t plane, int64_t y, int64_t x, int64_t end) {
@@ -146,7 +172,7 @@ template <class R>
   const R reducer(args);
   Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
-  const int64_t line_count = lines.count[y], line_weights = lines.weights_at[y];
+  const int64_t line_count = lines.count[y], layer_count = *args.layers.count;
   for (auto dst = target_of<R>(args, plane) + y * lines.dst_stride + x * taps.dst_stride; x < end;
        ++x, dst += taps.dst_stride) {
     const int64_t count = taps.count[x], weights = taps.weights_at[x];
@@ -157,57 +183,66 @@ template <class R>
       if (ahead.dst != 0) prefetch_past<vectors * R::kStep>(dst + i, ahead.dst);
       start_group(
           reducer, states, src + i,
-          [&]() SW_LAMBDA { return R::combine(R::weight(lines, line_weights), R::weight(taps, weights)); },
+          [&]() SW_LAMBDA { return R::combine(line_weight<R>(args, y, 0, 0), R::weight(taps, weights)); },
           last);
-      for (int64_t l = 0; l < line_count; ++l) {
-        const auto of_line = R::weight(lines, line_weights + l * lines.weight_step);
-        if (ahead.src != 0 && l >= line_count - ahead.fresh_taps) [[unlikely]] {
-          for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count; ++t)
-            prefetch_past<vectors * R::kStep>(src + i + l * lines.tap_stride + t * taps.tap_stride,
-                                              ahead.src);
+      for (int64_t layer = 0; layer < layer_count; ++layer) {
+        auto line = src + i + layer * args.layers.tap_stride;
+        for (int64_t l = 0; l < line_count; ++l, line += lines.tap_stride) {
+          const auto of_line = line_weight<R>(args, y, layer, l);
+          // Lines come in bursts, which memory's prefetchers do not follow.
+          for (int64_t t = 0; ahead.src != 0 && ahead.fresh_taps > kMostUnrolledTaps && t < count; ++t)
+            prefetch_past<vectors * R::kStep>(line + t * taps.tap_stride,
+                                              2 * count * taps.tap_stride * int64_t{sizeof *src});
+          add_taps(reducer, states, taps, line, weights, 0, count, last,
+                   [&](auto weight) SW_LAMBDA { return R::combine(of_line, weight); });
         }
-        add_taps(reducer, states, taps, src + i + l * lines.tap_stride, weights, 0, count, last,
-                 [&](auto weight) SW_LAMBDA { return R::combine(of_line, weight); });
       }
       finish(reducer, states, dst + i, last);
     });
   }
 }
 
-/// A row of `pixels` that has `Lines` source rows. Most windows are square, but for the gradient of halving.
-template <class R, int Lines>
-[[gnu::noinline]] void square_pixels(const PassArgs& given, int64_t plane, int64_t y) {
+/// Rows of `pixels` from y on, for as long as they have `Lines` source rows. Returns the next. Most windows
+/// are square, but for the gradient of halving.
+template <class R, int Lines, int Layers = 1>
+[[gnu::noinline]] int64_t square_pixels(const PassArgs& given, int64_t plane, int64_t y) {
   const PassArgs args = given;
   const Taps &lines = args.lines, &taps = args.taps;
   const R reducer(args);
-  Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
-  decltype(R::weight(lines, 0)) line_weights[Lines];
-  SW_UNROLL for (int l = 0; l < Lines; ++l) line_weights[l] =
-      R::weight(lines, lines.weights_at[y] + l * lines.weight_step);
-  const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
-  auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
   with_pieces<R>(args.length, [&](auto&& pieces, bool /*is_narrow*/) SW_LAMBDA {
-    for (int64_t x = 0; x < taps.outputs; ++x, dst += taps.dst_stride) {
-      const auto few = [&](auto width) SW_LAMBDA {
-        finish.start(taps, x);
-        reduce_few<Lines, width>(
-            reducer, finish, args, pieces, row + taps.first[x] * taps.src_stride, dst,
-            [&](int l, int t) SW_LAMBDA {
-              return R::combine(line_weights[l], R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
-            });
-      };
-      constexpr int kOther = R::kMayBeEmpty && Lines <= 2 ? 3 - Lines : Lines;
-      if (R::kOneTap || taps.count[x] == Lines) [[likely]] {
-        few(kConstant<Lines>);
-      } else if (kOther != Lines && taps.count[x] == kOther) {
-        few(kConstant<kOther>);
-      } else if (R::kMayBeEmpty && taps.count[x] == 0) {
-        clear_row<R>(dst, args.length, args.prefetch.dst);
-      } else {
-        any_pixels<R>(given, plane, y, x, x + 1);
+    do {
+      Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
+      decltype(R::weight(lines, 0)) line_weights[Layers * Lines];
+      SW_UNROLL for (int l = 0; l < Layers * Lines; ++l) line_weights[l] =
+          line_weight<R>(args, y, l / Lines, l % Lines);
+      const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
+      const auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
+      for (int64_t x = 0; x < taps.outputs; x = next_output(taps, x)) {
+        const auto few = [&](auto width) SW_LAMBDA {
+          reduce_few<Layers, Lines, width>(
+              reducer, finish, args, pieces, x, row, dst, [&](int l, int t) SW_LAMBDA {
+                return R::combine(line_weights[l],
+                                  R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
+              });
+        };
+        constexpr int kOther = R::kMayBeEmpty && Layers == 1 && Lines <= 2 ? 3 - Lines : Lines;
+        if (R::kOneTap || taps.count[x] == Lines) [[likely]] {
+          few(kConstant<Lines>);
+        } else if (kOther != Lines && taps.count[x] == kOther) {
+          few(kConstant<kOther>);
+        } else {
+          for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += taps.regular.period) {
+            if (R::kMayBeEmpty && taps.count[x] == 0) {
+              clear_row<R>(dst + o * taps.dst_stride, args.length, args.prefetch.dst);
+            } else {
+              any_pixels<R>(given, plane, y, o, o + 1);
+            }
+          }
+        }
       }
-    }
+    } while (++y < lines.outputs && lines.count[y] == Lines);
   });
+  return y;
 }
 
 /// A row of `pixels` in a picture that grows. Source pixels stay in registers while the outputs between them
@@ -219,8 +254,7 @@ template <class R, int Lines, int Width>
   const Taps &lines = args.lines, &taps = args.taps;
   const R reducer(args);
   decltype(R::weight(lines, 0)) line_weights[Lines];
-  SW_UNROLL for (int l = 0; l < Lines; ++l) line_weights[l] =
-      R::weight(lines, lines.weights_at[y] + l * lines.weight_step);
+  SW_UNROLL for (int l = 0; l < Lines; ++l) line_weights[l] = line_weight<R>(args, y, 0, l);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
   const Finisher<R> finish(args, plane);
@@ -287,7 +321,7 @@ SW_INLINE auto find_growth(int64_t lines, int64_t width) -> void (*)(const PassA
   }
 }
 
-/// Two axes in one pass, with a pixel's channels in the lanes.
+/// Two or three axes in one pass, with a pixel's channels in the lanes.
 template <class R>
 void pixels(const PassArgs& args) {
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
@@ -296,6 +330,16 @@ void pixels(const PassArgs& args) {
       if (R::kMayBeEmpty && lines == 0 && args.taps.dst_stride == args.length) {
         clear_row<R>(target_of<R>(args, plane) + y * args.lines.dst_stride, args.taps.outputs * args.length,
                      args.prefetch.dst);
+        continue;
+      }
+      if (!R::kOneTap && *args.layers.count != 1) {
+        if constexpr (R::kMostUnrolled == kMostUnrolledTaps) {
+          if (*args.layers.count == 2 && lines == 2 && width == 2) {
+            y = square_pixels<R, 2, 2>(args, plane, y) - 1;
+            continue;
+          }
+        }
+        any_pixels<R>(args, plane, y, 0, args.taps.outputs);
         continue;
       }
       if constexpr (kMayGrow<R> && R::kMostUnrolled > 0) {
@@ -312,7 +356,7 @@ void pixels(const PassArgs& args) {
           (width == lines && args.taps.are_mostly_full) || (R::kMayBeEmpty && width == 2 && lines <= 2)
               ? lines
               : 0,
-          [&](auto count) SW_LAMBDA { square_pixels<R, count>(args, plane, y); },
+          [&](auto count) SW_LAMBDA { y = square_pixels<R, count>(args, plane, y) - 1; },
           [&]() SW_LAMBDA { any_pixels<R>(args, plane, y, 0, args.taps.outputs); });
     }
   }
@@ -396,17 +440,13 @@ template <class R, int Width>
   const R reducer(args);
   Finisher<R> finish(args, plane);
   const auto src = source_of<R>(args, plane, taps);
-  auto dst = target_of<R>(args, plane) + o * taps.dst_stride;
+  const auto dst = target_of<R>(args, plane);
   with_pieces<R>(args.length, [&](auto&& pieces, bool /*is_narrow*/) SW_LAMBDA {
     do {
-      finish.start(taps, o);
-      reduce_few<1, Width>(reducer, finish, args, pieces, src + taps.first[o] * taps.src_stride, dst,
-                           [&](int /*line*/, int t) SW_LAMBDA {
-                             return R::weight(
-                                 taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
-                           });
-      dst += taps.dst_stride;
-    } while (++o < taps.outputs && (R::kOneTap || taps.count[o] == Width));
+      reduce_few<1, 1, Width>(reducer, finish, args, pieces, o, src, dst, [&](int /*line*/, int t) SW_LAMBDA {
+        return R::weight(taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
+      });
+    } while ((o = next_output(taps, o)) < taps.outputs && (R::kOneTap || taps.count[o] == Width));
   });
   return o;
 }

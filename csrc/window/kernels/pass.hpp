@@ -47,6 +47,11 @@ struct Taps {
   /// The way from the high digit of a fixed-point weight to its low one.
   int64_t digit_stride;
   const double* divisors;
+  /// From `begin` on, `count` periods of outputs differ only in that the taps of each lie `src_stride`
+  /// further on.
+  struct {
+    int64_t begin = -1, period = 1, count = 1, src_stride = 0;
+  } regular;
 };
 
 /// Up to a vector of neighbouring outputs in a row. `stored` may go on into the next chunk.
@@ -127,7 +132,8 @@ enum class KernelId {
 struct PassArgs {
   KernelId kernel;
   Planes planes;
-  Taps lines, taps;
+  /// `layers` is the one output along the depth that `pixels` makes, and the source starts at its first tap.
+  Taps layers, lines, taps;
   Chunks chunks;
   /// The contiguous elements that share a position along the axis.
   int64_t length;
@@ -167,6 +173,8 @@ SW_DECLARE_KERNELS(KernelFinder, across_rows_kernels)
 
 /// Past so many taps, `rows` goes through them in blocks, and keeps the sums of so many bytes in between.
 inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes = 16 << 10;
+/// Loops over up to so many taps are unrolled.
+inline constexpr int kMostUnrolledTaps = 4;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.
 inline constexpr int kPlanesAtOnce = 4;
 /// Kernels across channels work on this many vectors at once, enough to hide the latency of an addition.

@@ -34,7 +34,7 @@ struct Defaults {
   SW_INLINE static auto combine(auto a, auto b) { return a + b; }
 };
 
-constexpr int unrolled_if(bool is_common) { return is_common && kIsa.has_fma ? 4 : 0; }
+constexpr int unrolled_if(bool is_common) { return is_common && kIsa.has_fma ? kMostUnrolledTaps : 0; }
 
 /// Converts from In to T on loading, and from T to Out on storing.
 template <class In, class T, class Out>

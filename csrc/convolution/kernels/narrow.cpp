@@ -1,0 +1,68 @@
+// The product for a few outputs, which would leave most of the tile's lanes empty. Here the lanes lie along
+// the sum, and are added up at the end.
+#include "convolution/kernels/store.hpp"
+#include "convolution/kernels/tile.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+using namespace simd;
+
+constexpr int kStep = kLanes<float>, kRows = kRegisters >= 32 ? 6 : 4;
+
+/// The totals of up to four vectors, in the first lanes.
+template <int Count>
+SW_INLINE Floats totals(const Floats (&sums)[Count]) {
+  const auto fold = [](Floats a, Floats b) SW_LAMBDA { return zip<false>(a, b) + zip<true>(a, b); };
+  const Floats even = fold(sums[0], sums[Count > 2 ? 2 : 0]),
+               odd = Count == 1 ? even : fold(sums[min(1, Count - 1)], sums[Count - 1]);
+  return reduce<4>(fold(even, odd), [](Floats a, Floats b) SW_LAMBDA { return a + b; });
+}
+
+/// Rows past `count` repeat the last, and are not stored.
+template <int Columns>
+[[gnu::noinline]] void narrow_tile(const Product& product, const Row* rows, int64_t count) {
+  Floats sums[kRows][Columns];
+  int64_t offsets[kRows];
+  SW_UNROLL for (int r = 0; r < kRows; ++r) {
+    offsets[r] = rows[min<int64_t>(r, count - 1)].src;
+    SW_UNROLL for (Floats& sum : sums[r]) sum = Floats{};
+  }
+  const int64_t column_step = product.column_step;
+  for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
+    const std::byte* src = product.src + run->src;
+    const auto* weights = reinterpret_cast<const float*>(product.weights + run->weights);
+    for_each_vector<kStep>(run->length, [&](int64_t /*offset*/, auto part) SW_LAMBDA {
+      Floats w[Columns];
+      SW_UNROLL for (int c = 0; c < Columns; ++c) w[c] = in_register(load(weights + c * column_step, part));
+      SW_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Floats x = in_register(load(reinterpret_cast<const float*>(src + offsets[r]), part));
+        SW_UNROLL for (int c = 0; c < Columns; ++c) sums[r][c] = fma(x, w[c], sums[r][c]);
+      }
+      src = opaque(src + kBytes), weights = opaque(weights + kStep);
+    });
+  }
+  const Finish& finish = product.finish;
+  const Part columns = first_lanes(Columns);
+  const Floats bias = finish.bias ? load(static_cast<const float*>(finish.bias), columns) : Floats{};
+  Floats results[kRows];
+  SW_UNROLL for (int r = 0; r < kRows; ++r) results[r] = totals(sums[r]) + bias;
+  finish_and_store(finish, static_cast<float*>(product.dst), [&](auto&& visit) SW_LAMBDA {
+    SW_UNROLL for (int r = 0; r < kRows; ++r) {
+      if (r < count) visit(results[r], rows[r].dst, columns);
+    }
+  });
+}
+
+void multiply(const Product& product) {
+  with_constant<narrow_columns(Isa::SW_ISA)>(product.columns, [&](auto columns) SW_LAMBDA {
+    for (int64_t row = 0; row < product.row_count; row += kRows)
+      narrow_tile<columns>(product, product.rows + row, product.row_count - row);
+  });
+}
+
+}  // namespace
+
+constinit const ProductKernel SW_ISA::narrow_kernel = multiply;
+
+}  // namespace stridewise::impl::convolution
