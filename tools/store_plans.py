@@ -4,6 +4,7 @@ Run it after raising a plan version, on a CPU with AVX-512, VNNI and BF16:
 
     python tools/store_plans.py
 
+Any other CPU keeps what is stored for the instruction sets that it lacks.
 It names the blobs whose digests change. Once a plan version is released, there must be none.
 """
 
@@ -35,6 +36,7 @@ def pooling_jobs():
     sliding, strided = {"kernel": [4, 7], "padding": [(1, 2), 3]}, {"kernel": [3, 9], "stride": [2, 4]}
     for name, shape, layout, geometry, dtypes in [
         ("sliding", (1, 5, 11, 37), FIRST, sliding, ["f32"]),
+        ("small", (1, 5, 11, 13), FIRST, {"kernel": 3, "padding": 1}, ["f32"]),
         ("halving", (1, 5, 11, 37), FIRST, {"kernel": 3, "stride": 2}, ["u16"]),
         ("long", (1, 1, 21, 70), FIRST, {"kernel": 19, "padding": 9}, ["u8"]),
         ("strided", (1, 2, 11, 70), LAST, strided, ["f32", "f64", "u8"]),
@@ -106,13 +108,13 @@ def convolution_jobs():
 
 
 def main():
-    if missing := [isa for isa in ISAS if isa not in sw.supported_isas()]:
-        sys.exit(f"this CPU lacks {', '.join(missing)}")
     sw.set_convolution_policy("default")
-    before = {plan["blob"]: plan["sha256"] for plan in load()} if FILE.exists() else {}
-    plans = []
+    stored = load() if FILE.exists() else []
+    before = {plan["blob"]: plan["sha256"] for plan in stored}
+    # By blob, since most plans for "avx512" are those of "avx512_base".
+    plans, isas = {}, [isa for isa in ISAS if isa in sw.supported_isas()]
     for problem, job in [*pooling_jobs(), *resampling_jobs(), *convolution_jobs()]:
-        for isa in ISAS:
+        for isa in isas:
             with max_isa(isa):
                 for desc in every_kernel(job.describe()):
                     primitive = job.kind(desc)
@@ -120,11 +122,17 @@ def main():
                     if before.get(blob, sha256) != sha256:
                         print(f"other bits under the same version: {problem}, {desc.impl_info_str()}")
                     kernels = sorted(kernels_of(desc))
-                    plans.append(
-                        {"problem": problem, "isa": isa, "kernels": kernels, "blob": blob, "sha256": sha256}
-                    )
+                    plan = {
+                        "problem": problem,
+                        "isa": isa,
+                        "kernels": kernels,
+                        "blob": blob,
+                        "sha256": sha256,
+                    }
+                    plans.setdefault(blob, plan)
+    plans |= {plan["blob"]: plan for plan in stored if plan["isa"] not in isas and plan["blob"] not in plans}
     FILE.parent.mkdir(exist_ok=True)
-    FILE.write_bytes(gzip.compress(json.dumps(plans, indent=0).encode(), mtime=0))
+    FILE.write_bytes(gzip.compress(json.dumps(list(plans.values()), indent=0).encode(), mtime=0))
     print(f"{len(plans)} plans in {FILE.stat().st_size} bytes")
 
 

@@ -23,26 +23,30 @@ struct Steps {
   int64_t gradient, label, place, sum;
 };
 
-/// Lines of `count` outputs. Places from `places` on are outside the tile.
+/// Sheets of lines of `count` outputs. Places from `places` on are outside the tile.
 struct Walk {
   uint64_t places;
-  int64_t count;
-  Steps along, across;
+  int64_t count, lines;
+  Steps along, across, between_sheets;
 };
 
-/// `Together` lines take turns. If that is more than one, they are planes, and there are no others.
+/// `Together` sheets take turns. If that is more than one, they are planes.
 template <int Together, bool IsDense, class T, class Label, class Offset>
-[[gnu::noinline]] void add_lines(const Walk& given, int64_t lines, const T* gradients, const Label* labels,
-                                 uint64_t start, T* sums, const Offset offset_of) {
-  const auto [places, count, along, across] = given;
-  for (; lines > 0;
-       lines -= Together, gradients += across.gradient, labels += across.label, start += across.place) {
-    uint64_t from = start;
-    _Pragma("GCC unroll 2") for (int64_t i = 0; i < count; ++i, from += along.place) {
-      _Pragma("GCC unroll 4") for (int p = 0; p < Together; ++p) {
-        const uint64_t place = from + offset_of(labels[p * across.label + i * (IsDense ? 1 : along.label)]);
-        if (place < places) [[likely]]
-          sums[p * across.sum + place] += gradients[p * across.gradient + i * (IsDense ? 1 : along.gradient)];
+[[gnu::noinline]] void add_sheets(const Walk& given, int64_t sheets, const T* gradients, const Label* labels,
+                                  uint64_t start, T* sums, const Offset offset_of) {
+  const auto [places, count, lines, along, across, sheet] = given;
+  for (int64_t s = 0; s < sheets; s += Together) {
+    const T* gradient = gradients + s * sheet.gradient;
+    const Label* label = labels + s * sheet.label;
+    T* const sum = sums + s * sheet.sum;
+    for (int64_t line = 0; line < lines; ++line, gradient += across.gradient, label += across.label) {
+      uint64_t from = start + s * sheet.place + line * across.place;
+      _Pragma("GCC unroll 2") for (int64_t i = 0; i < count; ++i, from += along.place) {
+        _Pragma("GCC unroll 4") for (int p = 0; p < Together; ++p) {
+          const uint64_t place = from + offset_of(label[p * sheet.label + i * (IsDense ? 1 : along.label)]);
+          if (place < places) [[likely]]
+            sum[p * sheet.sum + place] += gradient[p * sheet.gradient + i * (IsDense ? 1 : along.gradient)];
+        }
       }
     }
   }
@@ -173,34 +177,34 @@ class Scatter : public Operation {
       origin += outputs.begin[axis] * moves[axis] - problem_.pad_before[axis - kDepth] * places_[axis];
     }
     const Index sum_steps{sums.strides[kBatch], is_planar ? sums.strides[kChannel] : 0};
-    const int inner = !is_planar && tile.size[kChannel] >= kPlanesAtOnce ? kChannel : kWidth,
-              outer = kChannel + kWidth - inner;
+    const bool has_channels = !is_planar && tile.size[kChannel] >= kPlanesAtOnce;
+    const auto [inner, middle, outer] = is_planar      ? std::array{kWidth, kHeight, kChannel}
+                                        : has_channels ? std::array{kChannel, kWidth, kHeight}
+                                                       : std::array{kWidth, kChannel, kHeight};
     const auto steps = [&](int axis) {
       return Steps{gradients.strides[axis], labels.strides[axis], moves[axis], sum_steps[axis]};
     };
     const Walk walk{
         static_cast<uint64_t>(tile.size[kDepth] * tile.size[kHeight] * tile.size[kWidth] * places_[kWidth]),
-        outputs.size[inner], steps(inner), steps(outer)};
+        outputs.size[inner],
+        outputs.size[middle],
+        steps(inner),
+        steps(middle),
+        steps(outer)};
     const bool is_dense = walk.along.gradient == 1 && walk.along.label == 1;
-    const bool takes_turns = is_planar && is_dense && overlaps(problem_);
-    const auto add_one =
-        is_dense ? add_lines<1, true, T, Label, Offset> : add_lines<1, false, T, Label, Offset>;
-    const auto add_row = [&](const Index& at, auto add, int64_t lines) {
-      add(walk, lines, reinterpret_cast<const T*>(gradients.at(at)),
-          reinterpret_cast<const Label*>(labels.at(at)), origin + dot(at, moves),
-          reinterpret_cast<T*>(sums.data) + dot(at, sum_steps), offset_of);
+    const int64_t sheets = outputs.size[outer],
+                  grouped = is_planar && is_dense && overlaps(problem_) ? sheets - sheets % kPlanesAtOnce : 0;
+    const auto add = [&](Index at, int64_t first, int64_t count, auto kernel) {
+      at[outer] = first;
+      kernel(walk, count, reinterpret_cast<const T*>(gradients.at(at)),
+             reinterpret_cast<const Label*>(labels.at(at)), origin + dot(at, moves),
+             reinterpret_cast<T*>(sums.data) + dot(at, sum_steps), offset_of);
     };
-    // A plane at a time, or a few, since memory's prefetchers follow only so many streams.
     for (Index at{}; at[kBatch] < outputs.size[kBatch]; ++at[kBatch]) {
-      for (int64_t channel = 0, lines = 0; channel < outputs.size[kChannel];
-           channel += is_planar ? lines : outputs.size[kChannel]) {
-        const bool is_group = takes_turns && channel + kPlanesAtOnce <= outputs.size[kChannel];
-        lines = is_group ? kPlanesAtOnce : is_planar ? 1 : outputs.size[outer];
-        at[kChannel] = channel;
-        for (at[kDepth] = 0; at[kDepth] < outputs.size[kDepth]; ++at[kDepth]) {
-          for (at[kHeight] = 0; at[kHeight] < outputs.size[kHeight]; ++at[kHeight])
-            add_row(at, is_group ? add_lines<kPlanesAtOnce, true, T, Label, Offset> : add_one, lines);
-        }
+      for (at[kDepth] = 0; at[kDepth] < outputs.size[kDepth]; ++at[kDepth]) {
+        add(at, 0, grouped, add_sheets<kPlanesAtOnce, true, T, Label, Offset>);
+        add(at, grouped, sheets - grouped,
+            is_dense ? add_sheets<1, true, T, Label, Offset> : add_sheets<1, false, T, Label, Offset>);
       }
     }
   }

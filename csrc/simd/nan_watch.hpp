@@ -7,14 +7,21 @@ namespace stridewise::impl::simd {
 inline namespace SW_SIMD {
 
 #if defined(__AVX2__)
+/// GCC takes `_mm_getcsr` for a pure function, and would reuse its result.
+SW_INLINE unsigned float_status() {
+  unsigned status = 0;
+  asm volatile("vstmxcsr %0" : "=m"(status) : : "memory");
+  return status;
+}
+
 /// Runs `body`, and tells whether `max` was given a NaN in it, or may have been. The instruction raises the
 /// invalid flag, so this costs nothing for each value. The caller's flags and traps stay as they were.
 SW_INLINE bool meets_nan(auto&& body) {
   constexpr unsigned kInvalid = _MM_EXCEPT_INVALID;
-  const unsigned before = _mm_getcsr(), watching = (before | _MM_MASK_INVALID) & ~kInvalid;
+  const unsigned before = float_status(), watching = (before | _MM_MASK_INVALID) & ~kInvalid;
   if (watching != before) _mm_setcsr(watching);
   body();
-  const unsigned after = _mm_getcsr();
+  const unsigned after = float_status();
   if (watching != before || (after & kInvalid) != 0) _mm_setcsr(before);
   return (after & kInvalid) != 0;
 }

@@ -22,7 +22,8 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
   const Table& table = tile.piece->table;
   const int64_t begin = std::max<int64_t>(tile.piece->regular.begin - tile.first_output, 0),
                 end = std::min(tile.piece->regular.end() - tile.first_output, to.size[axis]);
-  const int64_t period = tile.piece->regular_period, repeats = (end - begin) >> (period - 1);
+  const int64_t period = tile.piece->regular_period,
+                repeats = period == 1 ? end - begin : (end - begin) / period;
   return {to.size[axis],
           table.first.data() + tile.first_output,
           table.count.data() + tile.first_output,
@@ -91,7 +92,6 @@ void call_in_bands(std::span<const Loop> loops, const Pass& pass, const PassArgs
 
 void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetch& prefetch,
           const TileTables& tables, const Region& from, const Region& to) {
-  const bool is_flat = pass.kernel->id == KernelId::flat;
   std::array<Loop, kAxes> loops;
   size_t count = 0;
   int64_t length = 1;
@@ -100,7 +100,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   // What lies inside a position and is dense joins the lanes. Other axes become loops, merged where they can
   // be.
   for (const int axis : fastest_first(order)) {
-    if (axis == pass.axis || (axis == kHeight && (pass.lines || is_flat))) {
+    if (axis == pass.axis || (axis == kHeight && pass.lines)) {
       is_inside = false;
       continue;
     }
@@ -127,10 +127,10 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   Scratch scratch;
   const int64_t scratch_bytes = pass.kernel->scratch_bytes(pass, piece);
   PassArgs args{
-      pass.kernel->id,
       {nullptr, nullptr, nullptr, nullptr, planes.size, planes.src_stride, planes.dst_stride},
       one_line(pass.signature.lanes),
-      pass.lines ? taps_of(tables[kHeight], *pass.lines, kHeight, from, to) : one_line(pass.signature.lanes),
+      pass.lines && !is_flat(pass) ? taps_of(tables[kHeight], *pass.lines, kHeight, from, to)
+                                   : one_line(pass.signature.lanes),
       taps_of(tables[pass.axis], *pass.window, pass.axis, from, to),
       piece.chunks,
       length,

@@ -107,12 +107,19 @@ Work permute_work(const Pass& pass) {
 }
 
 Work shift_work(const Pass& pass) {
-  const int64_t rows = pass.kernel->id == KernelId::flat && pass.axis == kWidth ? pass.out[kHeight] : 1;
-  const double chunks =
-      rows_of(pass) / real(rows) * real(ceil_div(rows * pass.window->outputs * pass.inner, pass.lanes()));
+  const double chunks = rows_of(pass) * real(ceil_div(pass.window->outputs * pass.inner, pass.lanes()));
   const double taps = chunks * real(pass.window->unit_stride.kernel);
-  return {(2 * chunks + taps) / (rows_of(pass) < real(rows * kPlanesAtOnce) ? 1 : kPlanesAtOnce), taps,
-          taps * effort(pass), chunks};
+  return {(2 * chunks + taps) / planes_at_once(pass), taps, taps * effort(pass), chunks};
+}
+
+Work flat_work(const Pass& pass) {
+  const int64_t rows = pass.lines->outputs;
+  const double chunks =
+      rows_of(pass) / real(rows) * real(rows * pass.window->outputs * pass.inner / pass.lanes() + 2);
+  const double lines = real(pass.lines->unit_stride.kernel), taps = real(pass.window->unit_stride.kernel);
+  const double per_permute = traits(pass.isa).permutes_two_vectors ? 1 : 3;
+  return {chunks * (2 + lines + taps) / planes_at_once(pass), chunks * lines,
+          chunks * ((lines + taps) * effort(pass) + (taps - 1) * per_permute), chunks};
 }
 
 Work spread_work(const Pass& pass) {
@@ -201,6 +208,14 @@ bool fits_permute(const Pass& pass) {
   return pass.inner <= (pass.is_fixed_point() ? pass.lanes() : loaded_lanes(pass));
 }
 
+/// Two vectors of columns hold all the taps of a chunk.
+bool fits_flat(const Pass& pass) {
+  const auto [kernel, padding] = pass.window->unit_stride;
+  const int64_t reach = (kernel - 1) * pass.window->step, rows = pass.lines->outputs;
+  return can_shift(*pass.lines, 1) && reach * pass.inner <= pass.lanes() && padding >= 0 &&
+         padding <= reach && rows > 1 && rows * pass.window->outputs * pass.inner <= kLargestFlatPlane;
+}
+
 int64_t pair_bytes(const Pass& pass, const Piece& piece) {
   return stages_rows(pass) ? kPlanesAtOnce * (2 * piece.inputs.size * pass.inner + 256) +
                                  4 * piece.chunks.taps * pass.inner + 256
@@ -212,6 +227,7 @@ int64_t no_scratch(const Pass& /*pass*/, const Piece& /*piece*/) { return 0; }
 constexpr std::array<Kernel, 13> kCatalogue{{
     {KernelId::rows,
      "rows",
+     rows_kernels,
      Lanes::across,
      Fusing::never,
      Tables::by_output,
@@ -224,6 +240,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      [](const Pass&, const Piece& piece) { return piece.most_taps > kMostStreams ? kPartialSumBytes : 0; }},
     {KernelId::pixels,
      "pixels",
+     pixels_kernels,
      Lanes::across,
      Fusing::always,
      Tables::by_output,
@@ -236,6 +253,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      no_scratch},
     {KernelId::van_herk,
      "van_herk",
+     van_herk_kernels,
      Lanes::across,
      Fusing::never,
      Tables::shared,
@@ -253,6 +271,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      }},
     {KernelId::permute1,
      "permute1",
+     permute_kernels,
      Lanes::along,
      Fusing::optional,
      Tables::by_lane,
@@ -265,6 +284,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      pair_bytes},
     {KernelId::permute2,
      "permute2",
+     permute_kernels,
      Lanes::along,
      Fusing::optional,
      Tables::by_lane,
@@ -277,6 +297,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      pair_bytes},
     {KernelId::shift,
      "shift",
+     shift_kernels,
      Lanes::along,
      Fusing::never,
      Tables::by_lane,
@@ -289,21 +310,20 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      no_scratch},
     {KernelId::flat,
      "flat",
+     shift_kernels,
      Lanes::along,
-     Fusing::never,
+     Fusing::whole_planes,
      Tables::by_lane,
-     true,
+     false,
      [](const Axis& axis, int64_t inner) { return can_shift(axis, inner) && axis.inputs == axis.outputs; },
-     [](const Pass& pass) {
-       const int64_t plane = pass.out[kHeight] * (pass.axis == kWidth ? pass.out[kWidth] : 1) * pass.inner;
-       return pass.kernel->suits(*pass.window, 1) && pass.out[kHeight] > 1 && plane <= kLargestFlatPlane;
-     },
-     shift_work,
-     {0.95, 0.81, 0.34, 2.1},
-     prepare_shifts,
+     fits_flat,
+     flat_work,
+     {0.95, 0.81, 0.25, 2.1},
+     prepare_flat,
      no_scratch},
     {KernelId::ladder,
      "ladder",
+     ladder_kernels,
      Lanes::along,
      Fusing::never,
      Tables::shared,
@@ -316,6 +336,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      [](const Pass& pass, const Piece& piece) { return 2 * padded_bytes(pass, piece); }},
     {KernelId::dot,
      "dot",
+     dot_kernels,
      Lanes::along,
      Fusing::never,
      Tables::by_output,
@@ -330,6 +351,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      pair_bytes},
     {KernelId::across_rows,
      "across_rows",
+     across_rows_kernels,
      Lanes::along,
      Fusing::never,
      Tables::by_output,
@@ -338,10 +360,11 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      any_pass,
      across_rows_work,
      {2.1, 4.3, 0.43, 5},
-     prepare_across_rows,
+     prepare_taps,
      [](const Pass&, const Piece& piece) { return (piece.inputs.size + 128) * 128; }},
     {KernelId::shuffle,
      "shuffle",
+     shuffle_kernels,
      Lanes::along,
      Fusing::optional,
      Tables::by_lane,
@@ -360,6 +383,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      no_scratch},
     {KernelId::spread,
      "spread",
+     spread_kernels,
      Lanes::along,
      Fusing::always,
      Tables::by_lane,
@@ -372,6 +396,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      no_scratch},
     {KernelId::scan,
      "scan",
+     scan_kernels,
      Lanes::along,
      Fusing::never,
      Tables::shared,
@@ -432,7 +457,8 @@ double table_bytes(const Pass& pass) {
 }
 
 int64_t band_rows(const Pass& pass, int64_t rows) {
-  if (!pass.lines || pass.lines->period.outputs == 0 || pass.kernel->lanes != Lanes::along) return 0;
+  if (!pass.lines || pass.lines->period.outputs == 0 || pass.kernel->lanes != Lanes::along || is_flat(pass))
+    return 0;
   const int64_t period = pass.lines->period.outputs;
   return std::max<int64_t>(rows, 0) / kPlanesAtOnce / period * period;
 }
@@ -440,11 +466,14 @@ int64_t band_rows(const Pass& pass, int64_t rows) {
 int64_t overread(const Pass& pass) {
   if (pass.pairs_freely() && !stages_rows(pass))
     return round_up(2 * (pass.window->taps + 1) * pass.inner, 64) + 128;
-  const bool shifts = pass.kernel->id == KernelId::shift || pass.kernel->id == KernelId::flat;
-  if (!shifts || size_of(pass.signature.lanes) >= traits(pass.isa).narrowest_masked_load) return 0;
-  return round_up((pass.window->unit_stride.kernel * pass.window->step * pass.inner + pass.lanes()) *
-                      size_of(pass.signature.lanes),
-                  64);
+  if (pass.kernel->instances != shift_kernels ||
+      size_of(pass.signature.lanes) >= traits(pass.isa).narrowest_masked_load)
+    return 0;
+  const auto span = [](const Axis& axis) {
+    return axis.unit_stride.kernel * axis.step + std::abs(axis.unit_stride.padding);
+  };
+  const int64_t pixels = span(*pass.window) + (is_flat(pass) ? span(*pass.lines) * pass.window->inputs : 0);
+  return round_up((pixels * pass.inner + 2 * pass.lanes()) * size_of(pass.signature.lanes), 64);
 }
 
 }  // namespace stridewise::impl::window

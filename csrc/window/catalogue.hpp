@@ -84,8 +84,8 @@ std::string describe_work(const char* kernel, const Work& work, const Work& cost
 /// Whether a vector lies across the axis being filtered, or along it. The latter needs dense rows.
 enum class Lanes { across, along };
 
-/// Whether a pass along the width may filter the height too.
-enum class Fusing { never, optional, always };
+/// Whether a pass along the width may filter the height too. The last takes a plane as one row.
+enum class Fusing { never, optional, always, whole_planes };
 
 /// What a kernel knows of the taps: each output's, each lane's, or nothing since windows share their work.
 enum class Tables { by_output, by_lane, shared };
@@ -93,6 +93,7 @@ enum class Tables { by_output, by_lane, shared };
 struct Kernel {
   KernelId id;
   const char* name;
+  const KernelFinder& (*instances)(Isa);
   Lanes lanes;
   Fusing fusing;
   Tables tables;
@@ -108,6 +109,8 @@ struct Kernel {
   void (*prepare)(const Pass&, Piece&);
   int64_t (*scratch_bytes)(const Pass&, const Piece&);
 };
+
+inline bool is_flat(const Pass& pass) { return pass.kernel->fusing == Fusing::whole_planes; }
 
 std::span<const Kernel> catalogue();
 const Kernel& kernel_with(KernelId id);

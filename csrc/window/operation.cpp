@@ -27,6 +27,7 @@ class TiledOperation : public Operation {
         size_(sizes_of(problem_.to)) {
     const Tiling tiling = choose_tiling(problem_, schedule_, plan.job_bytes);
     tile_ = tiling.tile;
+    piece_ = tiling.piece;
     if (problem_.whole) picker_.emplace(problem_);
     for (int axis = 0; axis < kAxes; ++axis) tiles_[axis] = ceil_div(size_[axis], tile_[axis]);
     for (size_t number = 0; const Pass& pass : schedule_.passes()) {
@@ -34,11 +35,22 @@ class TiledOperation : public Operation {
       FixedPointFormat& format = formats_[number++];
       if (pass.is_fixed_point()) format = format_for(problem_, pass, number == schedule_.passes().size());
       slack_ = std::max(slack_, overread(pass));
-      is_flat_ |= pass.kernel->id == KernelId::flat;
+      is_flat_ |= is_flat(pass);
       add_pieces(pass, pass.axis, tiling.piece[pass.axis], format);
       if (pass.lines) add_pieces(pass, kHeight, tiling.piece[kHeight], format);
       if (pass.planes) add_pieces(pass, kDepth, tiling.piece[kDepth], format);
     }
+    // The width changes last, since its tables are the largest.
+    const bool is_planar = schedule_.order == Order::channels_first;
+    order_ = is_planar ? std::array{kHeight, kDepth, kChannel, kBatch, kWidth}
+                       : std::array{kChannel, kHeight, kDepth, kBatch, kWidth};
+    const Pass& first = schedule_.passes().front();
+    const bool has_buffers =
+        schedule_.passes().size() > 1 || first.staging.copies || schedule_.result.copies || picker_;
+    const auto* cut = std::ranges::find_if(order_, [&](int axis) { return tiles_[axis] > 1; });
+    if (!has_buffers && first.kernel->tables != Tables::shared && cut != order_.end() &&
+        (is_planar || *cut != kChannel))
+      joined_axis_ = *cut;
     const int64_t bytes = element_count(problem_.from) * size_of(problem_.from.type) +
                           volume(size_) * size_of(problem_.to.type);
     cycles_ = schedule_.cycles() + kCyclesPerByte * static_cast<double>(bytes);
@@ -57,19 +69,21 @@ class TiledOperation : public Operation {
     const int64_t per_job = threads == 1 ? tiles : ceil_div(tiles, threads * kJobsPerThread);
     parallel_for(ceil_div(tiles, per_job), cycles_, [&](int64_t job) {
       std::array<Piece, 3> spares;
-      // The width changes last, since its tables are the largest.
-      const auto order = schedule_.order == Order::channels_first
-                             ? std::array{kHeight, kDepth, kChannel, kBatch, kWidth}
-                             : std::array{kChannel, kHeight, kDepth, kBatch, kWidth};
       Box box;
-      for (int64_t rest = job * per_job; const int axis : order)
+      for (int64_t rest = job * per_job; const int axis : order_)
         box.begin[axis] = rest % tiles_[axis] * tile_[axis], rest /= tiles_[axis];
-      for (int64_t left = std::min(per_job, tiles - job * per_job); left > 0; --left) {
+      for (int64_t left = std::min(per_job, tiles - job * per_job), joined = 1; left > 0; left -= joined) {
         for (int axis = 0; axis < kAxes; ++axis)
           box.size[axis] = std::min(tile_[axis], size_[axis] - box.begin[axis]);
+        if (joined_axis_) {
+          const int axis = *joined_axis_;
+          const int64_t end = axis < kDepth ? size_[axis] : round_up(box.begin[axis] + 1, piece_[axis]);
+          box.size[axis] = std::min(left * tile_[axis], std::min(end, size_[axis]) - box.begin[axis]);
+          joined = ceil_div(box.size[axis], tile_[axis]);
+        }
         run_tile(box, source, epilogue, problem_.backward ? View{} : labels, spares);
-        for (const int axis : order) {
-          if ((box.begin[axis] += tile_[axis]) < size_[axis]) break;
+        for (const int axis : order_) {
+          if ((box.begin[axis] += box.size[axis]) < size_[axis]) break;
           box.begin[axis] = 0;
         }
       }
@@ -96,8 +110,6 @@ class TiledOperation : public Operation {
       piece.most_taps = std::ranges::max(piece.table.count);
       piece.are_mostly_full =
           8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16;
-      if (is_flat_ && pass.divides())
-        piece.row_divisors = problem_.axes[1].table({0, size_[kHeight]}).divisors;
       (axis == pass.axis ? pass.kernel->prepare : prepare_taps)(pass, piece);
       // Chunks say all that the table did. A tile is a whole piece along the width.
       if (axis == kWidth && !piece.chunk_list.empty()) piece.table = {};
@@ -174,7 +186,11 @@ class TiledOperation : public Operation {
   Problem problem_;
   Schedule schedule_;
   Isa isa_;
-  Index size_, tile_{}, tiles_{};
+  Index size_, tile_{}, piece_{}, tiles_{};
+  /// In which tiles follow each other, the fastest axis first.
+  std::array<int, kAxes> order_{};
+  /// Where there are no buffers, tiles only share out the work, and a thread joins its own along this axis.
+  std::optional<int> joined_axis_;
   std::array<FixedPointFormat, 3> formats_{};
   std::array<Prefetch, 3> prefetches_{};
   std::array<std::optional<Pieces>, 3> pieces_;

@@ -1,9 +1,13 @@
 #include "window/piece.hpp"
 
+#include <bit>
 #include <cstring>
 
 namespace stridewise::impl::window {
 namespace {
+
+/// Outputs that repeat are looked for up to these.
+constexpr int64_t kMostPhases = 4, kMostRegularTaps = 64;
 
 bool has_labels(const Pass& pass) {
   return pass.signature.reduction == Reduction::argmax ||
@@ -41,22 +45,20 @@ void repeat_weights(const Pass& pass, Piece& piece, int64_t repeats) {
   });
 }
 
-/// Walks along a row's elements, or those of several rows that follow each other.
+/// Walks along a row's elements.
 struct Cursor {
-  int64_t inner, outputs;
-  int64_t output = 0, channel = 0, row = 0;
+  int64_t inner;
+  int64_t output = 0, channel = 0;
 
   void advance() {
-    if (++channel < inner) return;
-    channel = 0;
-    if (++output == outputs) output = 0, ++row;
+    if (++channel == inner) channel = 0, ++output;
   }
 };
 
 /// Calls visit(chunk, lane, cursor) for each element, in order.
 template <class Visit>
 void for_each_lane(const Pass& pass, const Piece& piece, int64_t elements, const Visit& visit) {
-  Cursor cursor{pass.inner, piece.table.outputs()};
+  Cursor cursor{pass.inner};
   const std::vector<Chunk>& list = piece.chunk_list;
   for (int64_t c = 0; c < std::ssize(list); ++c) {
     const int64_t lanes = (c + 1 < std::ssize(list) ? list[c + 1].dst : elements) - list[c].dst;
@@ -99,8 +101,7 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
     W* divisors = resized<W>(piece.lane_divisors, chunks.count * lanes);
     std::fill_n(divisors, chunks.count * lanes, 1);
     for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& at) {
-      const double of_row = piece.row_divisors.empty() ? 1 : piece.row_divisors[at.row];
-      divisors[c * lanes + lane] = static_cast<W>(table.divisors[at.output] * of_row);
+      divisors[c * lanes + lane] = static_cast<W>(table.divisors[at.output]);
     });
   });
 }
@@ -120,8 +121,22 @@ int64_t list_whole_vectors(const Pass& pass, Piece& piece, int64_t rows) {
   return elements;
 }
 
-/// `count` bits, from bit `first` on.
-uint64_t bit_range(int64_t first, int64_t count) { return ~uint64_t{0} >> (64 - count) << first; }
+/// At a stride of 1, those of some outputs that have a tap. They are neighbours, and count from the first.
+Range outputs_with_tap(const Axis& axis, Range outputs, int64_t tap) {
+  const auto output_at = [&](int64_t input) {
+    return std::clamp<int64_t>(input + axis.unit_stride.padding - tap * axis.step - outputs.begin, 0,
+                               outputs.size);
+  };
+  return {output_at(0), output_at(axis.inputs) - output_at(0)};
+}
+
+/// Sets the bits of some elements, in masks that lie `stride` apart.
+void mark(uint64_t* masks, int64_t stride, int64_t lanes, Range elements) {
+  for (int64_t i = elements.begin, count = 0; i < elements.end(); i += count) {
+    count = std::min(elements.end() - i, lanes - i % lanes);
+    masks[i / lanes * stride] |= ~uint64_t{0} >> (64 - count) << i % lanes;
+  }
+}
 
 }  // namespace
 
@@ -134,11 +149,13 @@ int64_t Piece::bytes() const {
 void prepare_taps(const Pass& pass, Piece& piece) {
   repeat_weights(pass, piece, 1);
   const Table& table = piece.table;
-  // Two phases take a sweep each, which suits only narrow pixels.
-  const bool doubles = pass.window->doubles || pass.window->outputs == 2 * pass.window->inputs;
-  const int64_t period =
-      doubles && pass.kernel->id == KernelId::pixels && pass.inner <= 2 * pass.lanes() ? 2 : 1;
-  if (table.outputs() < 2 * period || piece.most_taps > kMostUnrolledTaps) return;
+  piece.chunks.src_length = piece.inputs.size * pass.inner;
+  // Each phase takes a sweep of its own, which suits only narrow pixels.
+  const int64_t phases = pass.window->period.outputs;
+  const bool sweeps = pass.kernel->id == KernelId::pixels && pass.inner <= 2 * pass.lanes() &&
+                      piece.most_taps <= kMostUnrolledTaps;
+  const int64_t period = sweeps && phases > 1 && phases <= kMostPhases ? phases : 1;
+  if (table.outputs() < 2 * period || piece.most_taps > kMostRegularTaps) return;
   const int64_t middle = table.outputs() / 2 - period,
                 step = table.first[middle + period] - table.first[middle];
   const auto is_repeated = [&](int64_t o) {
@@ -159,11 +176,6 @@ void prepare_taps(const Pass& pass, Piece& piece) {
   piece.regular = {begin, end + period - begin};
   piece.regular_period = period;
   piece.regular_step = step;
-}
-
-void prepare_across_rows(const Pass& pass, Piece& piece) {
-  repeat_weights(pass, piece, 1);
-  piece.chunks.src_length = piece.inputs.size * pass.inner;
 }
 
 void prepare_dot(const Pass& pass, Piece& piece) {
@@ -190,7 +202,7 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
       pass.is_fixed_point() ? INT32_MAX : std::max<int64_t>(chunks.src_length - loaded_lanes(pass), 0);
 
   // A chunk takes outputs for as long as one load reaches their first taps and the next few.
-  Cursor at{inner, table.outputs()};
+  Cursor at{inner};
   for (int64_t begin = 0, end = 0; begin < elements; begin = end) {
     int64_t low = INT32_MAX, high = 0;
     for (; end < std::min(begin + lanes, elements); ++end, at.advance()) {
@@ -224,28 +236,69 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
 
 void prepare_shifts(const Pass& pass, Piece& piece) {
   const Axis& window = *pass.window;
-  const int64_t rows = pass.kernel->id == KernelId::flat && pass.axis == kWidth ? pass.out[kHeight] : 1;
-  const int64_t elements = list_whole_vectors(pass, piece, rows), lanes = pass.lanes(),
-                taps = piece.chunks.taps;
+  const int64_t elements = list_whole_vectors(pass, piece, 1), taps = piece.chunks.taps;
   const int64_t start = piece.outputs.begin - window.unit_stride.padding;
   piece.masks.resize(piece.chunk_list.size() * taps);
   for (int64_t t = 0; t < taps; ++t) {
-    // The outputs that have this tap are neighbours.
-    const auto output_at = [&](int64_t input) {
-      return std::clamp<int64_t>(input - start - t * window.step, 0, piece.outputs.size);
-    };
-    for (int64_t row = 0; row < rows; ++row) {
-      const int64_t end = (row * piece.outputs.size + output_at(window.inputs)) * pass.inner;
-      for (int64_t i = (row * piece.outputs.size + output_at(0)) * pass.inner, count = 0; i < end;
-           i += count) {
-        count = std::min(end - i, lanes - i % lanes);
-        piece.masks[i / lanes * taps + t] |= bit_range(i % lanes, count);
-      }
-    }
+    const auto [begin, size] = outputs_with_tap(window, piece.outputs, t);
+    mark(&piece.masks[t], taps, pass.lanes(), {begin * pass.inner, size * pass.inner});
   }
   fill_lanes(pass, piece, elements, [&](int64_t o) {
     const int64_t skipped = piece.table.count[o] > 0 ? piece.table.first[o] - start - o : 0;
     return skipped == 0 ? 0 : skipped / window.step;
+  });
+}
+
+void prepare_flat(const Pass& pass, Piece& piece) {
+  const Axis &width = *pass.window, &height = *pass.lines;
+  const Table &columns = piece.table, rows = height.table({0, height.outputs});
+  Chunks& chunks = piece.chunks;
+  const int64_t inner = pass.inner, row = width.outputs * inner, lanes = pass.lanes();
+  const int64_t elements = list_whole_vectors(pass, piece, height.outputs);
+  // The vectors of columns start at the padding, and are one more than the chunks.
+  const int64_t lead = width.unit_stride.padding * inner;
+  chunks.count = std::ssize(piece.chunk_list);
+  chunks.lines = height.unit_stride.kernel;
+  chunks.line_stride = height.step * row;
+  piece.chunk_list[0].src -= static_cast<int32_t>(height.unit_stride.padding * row);
+  const int64_t per_chunk = chunks.lines + chunks.taps;
+  piece.masks.resize((chunks.count + 1) * per_chunk);
+  for (int64_t l = 0; l < chunks.lines; ++l) {
+    const auto [begin, size] = outputs_with_tap(height, {0, height.outputs}, l);
+    mark(&piece.masks[l], per_chunk, lanes, {lead + begin * row, size * row});
+  }
+  for (int64_t t = 0; t < chunks.taps; ++t) {
+    const auto [begin, size] = outputs_with_tap(width, piece.outputs, t);
+    for (int64_t at = begin * inner; at < elements; at += row)
+      mark(&piece.masks[chunks.lines + t], per_chunk, lanes, {at, size * inner});
+  }
+  with_weight_type(pass, [&]<class W>(W) {
+    if (pass.divides()) {
+      W* divisors = resized<W>(piece.lane_divisors, chunks.count * lanes);
+      std::fill_n(divisors, chunks.count * lanes, 1);
+      for (const double of_row : rows.divisors) {
+        for (const double of_column : columns.divisors)
+          divisors = std::fill_n(divisors, inner, static_cast<W>(of_row * of_column));
+      }
+    }
+    if (!pass.signature.is_weighted) return void(std::fill_n(resized<W>(piece.weights, lanes), lanes, 1));
+    // A weight belongs to its input, so the lines can carry those along the width too.
+    std::vector<double> of_input(row);
+    for (int64_t x = 0; x < width.outputs; ++x) {
+      for (int64_t t = 0; t < columns.count[x]; ++t)
+        std::fill_n(&of_input[(columns.first[x] + t * width.step) * inner], inner, columns.weight(x, t));
+    }
+    chunks.weight_step = lanes;
+    W* weights = resized<W>(piece.weights, (chunks.count + 1) * chunks.lines * lanes);
+    const int shift = std::countr_zero(static_cast<uint64_t>(lanes));
+    for (int64_t y = 0; y < height.outputs; ++y) {
+      for (int64_t t = 0; t < rows.count[y]; ++t) {
+        const int64_t l = (rows.first[y] - y + height.unit_stride.padding) / height.step + t;
+        for (int64_t i = 0, at = lead + y * row; i < row; ++i, ++at)
+          weights[((at >> shift) * chunks.lines + l) * lanes + (at & (lanes - 1))] =
+              static_cast<W>(rows.weight(y, t) * of_input[i]);
+      }
+    }
   });
 }
 
@@ -293,7 +346,7 @@ void prepare_shuffles(const Pass& pass, Piece& piece) {
                 length = piece.chunks.src_length = piece.inputs.size * pixel;
   const int64_t rounds = shuffle_rounds(pass);
   piece.chunks.taps = rounds * piece.most_taps;
-  Cursor at{pixel, piece.outputs.size};
+  Cursor at{pixel};
   for (int64_t begin = 0, end = 0; begin < bytes; begin = end) {
     const auto pixel_start = [&] { return (piece.table.first[at.output] - piece.origin) * pixel; };
     const int64_t start = std::min(pixel_start(), std::max<int64_t>(length - 2 * width, 0));

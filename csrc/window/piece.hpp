@@ -23,8 +23,6 @@ struct Piece {
   int64_t regular_period = 1, regular_step = 0;
   /// Where `table` has its position 0.
   int64_t origin = 0;
-  /// For `flat`: the divisors of the rows, of which there are as many as the plane has.
-  std::vector<double> row_divisors;
 
   /// What `Taps` or `Chunks` point to.
   AlignedVector<std::byte> weights, lane_divisors;
@@ -39,10 +37,10 @@ struct Piece {
 
 // Each fills in what its kernels read from `outputs`, `inputs` and `table`.
 void prepare_taps(const Pass& pass, Piece& piece);
-void prepare_across_rows(const Pass& pass, Piece& piece);
 void prepare_dot(const Pass& pass, Piece& piece);
 void prepare_permutes(const Pass& pass, Piece& piece);
 void prepare_shifts(const Pass& pass, Piece& piece);
+void prepare_flat(const Pass& pass, Piece& piece);
 void prepare_ladder(const Pass& pass, Piece& piece);
 void prepare_spread(const Pass& pass, Piece& piece);
 void prepare_shuffles(const Pass& pass, Piece& piece);

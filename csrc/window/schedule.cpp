@@ -11,11 +11,6 @@ namespace {
 /// An f32 sum of this many like terms has lost about half of its digits in the worst case.
 constexpr int64_t kMostFloatTaps = 4096;
 
-KernelFunction find(const Pass& pass, const Signature& signature) {
-  if (pass.kernel->id == KernelId::across_rows) return across_rows_kernels(pass.isa).find(signature);
-  return (pass.kernel->lanes == Lanes::across ? across_kernels : along_kernels)(pass.isa).find(signature);
-}
-
 /// The type in which a pass computes, given what it reads.
 data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, bool is_last) {
   using enum data_type;
@@ -71,7 +66,7 @@ bool choose_instance(Pass& pass, data_type lanes, data_type reads, data_type wri
     signature.writes = out;
     // Integer lanes divide only on the way to bytes.
     if (pass.divides() && !is_float(lanes) && out != writes) continue;
-    if ((pass.function = find(pass, signature))) return true;
+    if ((pass.function = pass.kernel->instances(pass.isa).find(signature))) return true;
   }
   return false;
 }
@@ -106,17 +101,15 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   const bool fuses_depth =
       plan.depth_order == DepthOrder::fused || (is_copy && !depth.is_identity && (does_width || does_height));
   const bool does_depth = !depth.is_identity && !fuses_depth;
-  const bool is_flat = plan.line_kernel == KernelId::flat;
   if (does_width == (plan.row_kernel == KernelId::none) ||
-      (does_height || does_depth) == (plan.line_kernel == KernelId::none) ||
-      is_flat != (plan.row_kernel == KernelId::flat) || (is_flat && (!does_height || width_first))) {
+      (does_height || does_depth) == (plan.line_kernel == KernelId::none)) {
     return false;
   }
   if (does_width) {
     const Fusing fusing = kernel_with(plan.row_kernel).fusing;
     const bool is_needless = height.is_identity && !is_gradient;
     if (fused ? fusing == Fusing::never || (fusing == Fusing::optional && is_needless)
-              : fusing == Fusing::always)
+              : fusing != Fusing::never && fusing != Fusing::optional)
       return false;
   }
   const bool has_fixed_order = records || divides || problem.width_first;
@@ -156,7 +149,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     if (axis == kWidth && does_width) add(kWidth, plan.row_kernel);
     if (axis == kHeight && does_height) add(kHeight, plan.line_kernel);
     if (axis == kDepth && does_depth) {
-      const bool suits = !is_flat && (kernel_with(plan.line_kernel).suits(depth, 1) || !does_height);
+      const bool suits = kernel_with(plan.line_kernel).suits(depth, 1) || !does_height;
       add(kDepth, suits ? plan.line_kernel : KernelId::rows);
     }
   }
@@ -229,7 +222,7 @@ Staging Schedule::staging_for(const Pass& pass, const TensorDesc& tensor) const 
   const bool needs_dense_rows = pass.kernel->lanes == Lanes::along || inner < kWidePixel;
   const bool suits = (inner == 1 || strides[kChannel] == 1) &&
                      (!needs_dense_rows || is_dense(kWidth, inner)) &&
-                     (pass.kernel->id != KernelId::flat || is_dense(kHeight, inner * size[kWidth]));
+                     (!is_flat(pass) || is_dense(kHeight, inner * size[kWidth]));
   return {!suits, !suits && order_of(tensor) != order};
 }
 

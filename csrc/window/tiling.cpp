@@ -64,20 +64,20 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
 
   const auto along =
       std::ranges::find(passes, Lanes::along, [](const Pass& pass) { return pass.kernel->lanes; });
-  const bool is_along = along != passes.end(), is_flat = is_along && along->kernel->id == KernelId::flat;
+  const bool is_along = along != passes.end(), is_flat = is_along && window::is_flat(*along);
   const bool planar = schedule.order == Order::channels_first;
   const int64_t inner = planar ? 1 : out[kChannel];
   // The innermost axis that a kernel along the rows does not filter comes in groups.
   Index unit{1, 1, 1, 1, is_along ? 16 : 1};
   for (const int axis : {kHeight, kDepth, kChannel, kBatch}) {
     const bool is_filtered =
-        is_along && (axis == kHeight ? along->lines || is_flat : axis == kDepth && along->planes);
+        is_along && (axis == kHeight ? along->lines != nullptr : axis == kDepth && along->planes);
     if (!is_along || is_filtered || out[axis] == 1 || (axis == kChannel && !planar)) continue;
     unit[axis] = along->kernel->id == KernelId::across_rows && along != passes.begin() ? 16 : kPlanesAtOnce;
     break;
   }
   // Bands of rows stand in for planes that are too few.
-  if (is_along && along->lines &&
+  if (is_along && along->lines && !is_flat &&
       volume(along->out) < kPlanesAtOnce * along->out[kHeight] * along->out[kWidth] * inner)
     unit[kHeight] = std::clamp<int64_t>(kPlanesAtOnce * along->lines->period.outputs, 1, 16);
   const bool transposes = passes.front().staging.transposes || schedule.result.transposes;
@@ -97,7 +97,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   const auto cut = [&](int axis, int64_t fewest, int64_t budget) {
     shrink(tile, axis, fewest, unit[axis], budget, bytes);
   };
-  for (int axis = kDepth; axis < kAxes && !is_flat; ++axis) {
+  for (int axis = kDepth; axis < (is_flat ? kHeight : kAxes); ++axis) {
     const int64_t most = has_own_weights(axis) ? longest_piece(axis)
                                                : std::max(longest_piece(axis),
                                                           std::min(least(axis), 4 * window(axis).extent()));
@@ -143,27 +143,26 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const double read =
       static_cast<double>(bytes_of(problem.from)) * share_read(problem.axes[0]) * share_read(height);
   if (read + static_cast<double>(bytes_of(problem.to)) <= kLargestCached) return {};
-  const auto distance = [&](const TensorDesc& tensor, double rows_per_output) -> int64_t {
+  const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
     if (bytes_of(tensor) <= kLargestCached / 8) return 0;
     const int64_t row = view_of(tensor, nullptr).strides[kHeight] * size_of(tensor.type);
     if (sizes_of(tensor)[kHeight] == 1) return kNearest;
     const auto rows =
         static_cast<int64_t>(std::ceil(static_cast<double>(ceil_div(kNearest, row)) * rows_per_output));
-    return rows * row <= kFarthest ? rows * row : kNearest;
+    if (rows * row <= kFarthest) return rows * row;
+    return std::clamp(static_cast<int64_t>(pixels) * pass.inner * size_of(tensor.type), kNearest, kFarthest);
   };
   const bool reads = &pass == schedule.passes().data() && !pass.staging.copies && !problem.whole;
   const bool writes = &pass == &schedule.passes().back() && !schedule.result.copies;
   const bool filters_height = pass.lines || pass.axis == kHeight;
-  const auto fresh =
-      static_cast<int64_t>(std::ceil((pass.lines && !height.is_identity ? height : *pass.window).ratio()));
+  const auto fresh = [](const Axis* axis) { return axis ? std::ceil(axis->ratio()) : 1; };
   // Rows that are read a group at a time.
-  const double group = pass.kernel->lanes == Lanes::along && !pass.lines && pass.kernel->id != KernelId::flat
-                           ? kPlanesAtOnce
-                           : 1;
-  const int64_t src =
-      reads ? distance(problem.from, filters_height ? std::max(height.ratio(), 1.0) : group) : 0;
-  const int64_t dst = writes ? distance(problem.to, group) : 0;
-  return {src, dst, src != 0 || dst != 0 ? fresh : 0};
+  const double group = pass.kernel->lanes == Lanes::along && !pass.lines ? kPlanesAtOnce : 1;
+  const double rows = filters_height ? std::max(height.ratio(), 1.0) : group;
+  const int64_t src = reads ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
+  const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
+  if (src == 0 && dst == 0) return {};
+  return {src, dst, static_cast<int64_t>(fresh(pass.lines)), static_cast<int64_t>(fresh(pass.window))};
 }
 
 }  // namespace stridewise::impl::window

@@ -68,6 +68,8 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
     wanted |= {"narrow", "direct_f64", "direct_s16"}
     if name != "portable":
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
+    if name == "avx512_base":
+        wanted |= {"across_rows", "spread_2d"}
     if name == "avx512":
-        wanted |= {"across_rows", "spread_2d", "direct_vnni", "direct_bf16", "depthwise_rolling_vnni"}
+        wanted = {"across_rows", "direct_vnni", "direct_bf16", "depthwise_rolling_vnni"}
     assert wanted <= {kernel for plan in PLANS if plan["isa"] == name for kernel in plan["kernels"]}

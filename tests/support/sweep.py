@@ -13,9 +13,9 @@ from support.tensors import STREAM, Tensor
 ACROSS = {"rows", "pixels_2d"}
 PERMUTES = {"permute1", "permute2"}
 FUSED_PERMUTES = {"permute1_2d", "permute2_2d"}
-UNIT_STRIDE = {"shift", "flat", "ladder"}
+UNIT_STRIDE = {"shift", "ladder"}
 SHUFFLES = {"shuffle", "shuffle_2d"}
-OTHERS = {"van_herk", "dot", "across_rows", "scan", "spread_2d", "pixels_3d"}
+OTHERS = {"van_herk", "dot", "across_rows", "scan", "flat_2d", "spread_2d", "pixels_3d"}
 CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | OTHERS
 MASKED_ISAS = "avx512", "avx512_base"
 

@@ -27,7 +27,7 @@ TABLES = ACROSS | PERMUTES | FUSED_PERMUTES
 ARG_MAX = TABLES | {"van_herk", "dot"}
 POOLING = ARG_MAX | UNIT_STRIDE
 MAX_GRADIENT = FUSED_PERMUTES | {"pixels_2d", "scatter"}
-MEAN_GRADIENT = TABLES | {"van_herk", "shift", "flat"}
+MEAN_GRADIENT = TABLES | {"van_herk", "shift"}
 FILTER = TABLES | {"dot"}
 FIXED_POINT = PERMUTES | {"rows", "dot"}
 
@@ -235,8 +235,8 @@ def test_pooling_in_tiles_of_every_size(task, shape, layout):
         else:
             pool(sweep, x, method, layout, geometry, record="indices" if task == "arg_max" else None)
     kernels = {"arg_max": ARG_MAX, "max_gradient": MAX_GRADIENT, "mean_gradient": MEAN_GRADIENT}
-    # Where a pixel has three channels, they leave too few lanes for some kernels.
-    sweep.assert_ran(kernels.get(task, POOLING) - ({"flat", "dot"} if layout == LAST else set()))
+    # Where a pixel has three channels, they leave too few lanes for `dot`.
+    sweep.assert_ran(kernels.get(task, POOLING) - ({"dot"} if layout == LAST else set()))
 
 
 @pytest.mark.parametrize("dtype", ["f32", "u8"])

@@ -82,6 +82,40 @@ def test_pooling_at_a_long_stride_is_picked(method):
     sweep.assert_ran({"pick"})
 
 
+@pytest.mark.parametrize("dtype", ["f32", "f64", "u8", "bf16"])
+@pytest.mark.parametrize("method", ["max", *AVERAGES])
+def test_a_small_plane_is_taken_as_one_row(method, dtype):
+    sweep = Sweep()
+    for shape, layout, geometry in [
+        ((1, 5, 9, 13), FIRST, {"kernel": 3, "padding": 1}),
+        ((1, 4, 7, 3), FIRST, {"kernel": [4, 2], "padding": [(1, 0), (0, 1)]}),
+        ((1, 7, 11, 20), FIRST, {"kernel": 5, "padding": 2}),
+        ((2, 1, 12, 17), FIRST, {"kernel": 3, "dilation": [3, 2], "padding": [1, 2]}),
+        ((1, 2, 6, 10), FIRST, {"kernel": [1, 3], "padding": [0, 1]}),
+        ((1, 2, 3, 5, 6), FIRST, {"kernel": [2, 3, 3], "padding": 1}),
+        ((5, 3, 8, 9), LAST, {"kernel": 3, "padding": 1}),
+    ]:
+        x = noise(shape, dtype)
+        verify.pool(x, method, layout=layout, sweep=sweep, **geometry)
+        if method != "max" and dtype != "u8":
+            gradient = noise(Pooling(shape, method, geometry).output_shape, dtype, 1)
+            verify.pool_gradient(x, gradient, method, layout=layout, sweep=sweep, **geometry)
+    sweep.assert_ran({"flat_2d"})
+
+
+@pytest.mark.parametrize("record", [None, "workspace"])
+@pytest.mark.parametrize("channels", [7, 16, 27, 32])
+def test_long_windows_over_narrow_pixels_go_abreast(channels, record):
+    sweep = Sweep()
+    for shape, geometry in [
+        ((2, channels, 83), {"kernel": 5, "stride": 5}),
+        ((1, channels, 9, 47), {"kernel": [4, 6], "stride": [3, 2], "padding": 2, "ceil_mode": True}),
+    ]:
+        verify.pool(noise(shape), "max", layout=LAST, record=record, sweep=sweep, **geometry)
+        verify.pool(noise(shape), "avg_exclude_padding", layout=LAST, sweep=sweep, **geometry)
+    sweep.assert_ran(ACROSS)
+
+
 @pytest.mark.parametrize("dtype", ["f32", "u16", "f16"])
 @pytest.mark.parametrize("shape", [(1, 1, 150, 70), (1, 3, 91, 40)])
 def test_bands_of_rows_stand_in_for_planes(shape, dtype):
@@ -114,11 +148,13 @@ def test_one_nan_anywhere_reaches_the_maxima_that_see_it(layout):
         x.flat[place] = np.nan
         for geometry in (
             {"kernel": 7, "padding": 3},
+            {"kernel": 3, "padding": 1},
             {"kernel": 3, "stride": 2},
             {"kernel": [8, 10], "stride": 10},
         ):
             verify.pool(x, "max", layout=layout, sweep=sweep, **geometry)
     sweep.assert_ran(ACROSS | UNIT_STRIDE)
+    sweep.assert_ran({"flat_2d"}, on=["avx2", *MASKED_ISAS])
 
 
 @pytest.mark.parametrize("has_nan", [False, True])

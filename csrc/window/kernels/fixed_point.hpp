@@ -4,7 +4,7 @@
 // Weights too long for 16 bits have two digits.
 #pragma once
 
-#include "window/kernels/reducers.hpp"
+#include "window/kernels/instances.hpp"
 
 namespace stridewise::impl::window {
 namespace {

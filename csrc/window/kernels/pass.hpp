@@ -64,6 +64,8 @@ struct Chunks {
   int64_t count;
   const Chunk* list;
   int64_t src_length, taps, tap_stride;
+  /// For a plane that is one row: the taps along its height.
+  int64_t lines, line_stride;
   /// How many taps one load of the source serves.
   int64_t taps_per_load;
   /// For each chunk: where each lane's first tap lies, in 32-bit words from `Chunk::src`.
@@ -98,8 +100,8 @@ struct Rounding {
 /// How far ahead of its loads and stores a kernel asks for memory, in bytes; 0 for what is in cache anyway.
 struct Prefetch {
   int64_t src, dst;
-  /// How many of an output's last taps no output before it has read; 0 if both distances are.
-  int64_t fresh_taps;
+  /// How many of an output's last lines and taps no output before it has read; 0 if both distances are.
+  int64_t fresh_lines, fresh_taps;
 };
 
 /// A post-op that kernels do in registers, from f32 to f32. NaN stays NaN.
@@ -130,7 +132,6 @@ enum class KernelId {
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
 /// from row to row.
 struct PassArgs {
-  KernelId kernel;
   Planes planes;
   /// `layers` is the one output along the depth that `pixels` makes, and the source starts at its first tap.
   Taps layers, lines, taps;
@@ -167,9 +168,17 @@ struct KernelFinder {
   KernelFunction (*find)(const Signature&);
 };
 
-SW_DECLARE_KERNELS(KernelFinder, across_kernels)
-SW_DECLARE_KERNELS(KernelFinder, along_kernels)
+SW_DECLARE_KERNELS(KernelFinder, rows_kernels)
+SW_DECLARE_KERNELS(KernelFinder, pixels_kernels)
+SW_DECLARE_KERNELS(KernelFinder, van_herk_kernels)
+SW_DECLARE_KERNELS(KernelFinder, permute_kernels)
+SW_DECLARE_KERNELS(KernelFinder, shift_kernels)
+SW_DECLARE_KERNELS(KernelFinder, ladder_kernels)
+SW_DECLARE_KERNELS(KernelFinder, dot_kernels)
 SW_DECLARE_KERNELS(KernelFinder, across_rows_kernels)
+SW_DECLARE_KERNELS(KernelFinder, shuffle_kernels)
+SW_DECLARE_KERNELS(KernelFinder, spread_kernels)
+SW_DECLARE_KERNELS(KernelFinder, scan_kernels)
 
 /// Past so many taps, `rows` goes through them in blocks, and keeps the sums of so many bytes in between.
 inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes = 16 << 10;

@@ -1,4 +1,6 @@
-// How kernels along a row take several planes at once, and write their results.
+// What kernels share whose lanes lie along the row that they filter: planes, and pixels of a few channels.
+// Lanes differ in their taps, so the tables are vectors. Edges were turned into masks beforehand, and several
+// planes are in flight to share the loads of the tables.
 #pragma once
 
 #include "window/kernels/loops.hpp"

@@ -5,7 +5,6 @@
 // leaves out the lanes that lack the tap.
 #pragma once
 
-#include "simd/nan_watch.hpp"
 #include "tensor/kernels/convert.hpp"
 #include "window/kernels/pass.hpp"
 
@@ -43,7 +42,7 @@ struct Reducer : Defaults {
   using Target = Out*;
   using Lane = T;
   using State = Vec<T>;
-  static constexpr int kStep = kLanes<T>, kLoaded = kStep, kGroup = kVectorsAtOnce;
+  static constexpr int kStep = kLanes<T>, kLoaded = kStep, kGroup = kIsa.has_fma ? kVectorsAtOnce : 2;
   static constexpr bool kClamps = std::is_same_v<In, float> && std::is_same_v<Out, float>;
   static constexpr int kMostUnrolled = unrolled_if(kClamps);
 
@@ -333,49 +332,6 @@ SW_INLINE Labelled<T> permute(Labelled<T> low, Labelled<T> high, Ints index) {
 }
 
 using simd::permute;
-
-/// A kernel for maxima in f32, where Of(reducer type, kernel) names instances. A call that meets a NaN is
-/// done again with care.
-template <auto Of>
-KernelFunction float_max(KernelId kernel) {
-  using Careful = std::type_identity<Max<float, float, float>>;
-  if constexpr (kIsa.has_fma) {
-    if (Of(Careful{}, kernel) && can_watch_nan()) {
-      return [](const PassArgs& args) {
-        if (meets_nan([&]() SW_LAMBDA { Of(std::type_identity<PlainMax>{}, args.kernel)(args); }))
-          Of(Careful{}, args.kernel)(args);
-      };
-    }
-  }
-  return Of(Careful{}, kernel);
-}
-
-/// Returns body(reducer type) for a sum in f32 throughout.
-SW_INLINE KernelFunction with_float_sum(const Signature& signature, auto&& body) {
-  if (signature.is_weighted) return body(std::type_identity<Sum<float, float, float, true, false>>{});
-  return body(std::type_identity<Sum<float, float, float, false, true>>{});
-}
-
-template <class T>
-inline constexpr data_type kTypeOf = std::is_same_v<T, float>      ? data_type::f32
-                                     : std::is_same_v<T, double>   ? data_type::f64
-                                     : std::is_same_v<T, Half>     ? data_type::f16
-                                     : std::is_same_v<T, BFloat>   ? data_type::bf16
-                                     : std::is_same_v<T, uint8_t>  ? data_type::u8
-                                     : std::is_same_v<T, int8_t>   ? data_type::s8
-                                     : std::is_same_v<T, uint16_t> ? data_type::u16
-                                     : std::is_same_v<T, int16_t>  ? data_type::s16
-                                     : std::is_same_v<T, int32_t>  ? data_type::s32
-                                     : std::is_same_v<T, int64_t>  ? data_type::s64
-                                                                   : data_type::undef;
-
-/// Returns body(T{}) for the one of Types that `type` names, or else null.
-template <class... Types>
-SW_INLINE KernelFunction among(data_type type, auto&& body) {
-  KernelFunction found = nullptr;
-  ((type == kTypeOf<Types> && (found = body(Types{}))) || ...);
-  return found;
-}
 
 }  // namespace
 }  // namespace stridewise::impl::window

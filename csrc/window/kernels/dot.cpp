@@ -1,7 +1,5 @@
 // Long windows that lie far apart along a row.
-#pragma once
-
-#include "window/kernels/planes.hpp"
+#include "window/kernels/shorts.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -89,5 +87,22 @@ void dot(const PassArgs& args) {
                          [&](Groups groups, auto count) SW_LAMBDA { dot_planes<R, count>(args, groups); });
 }
 
+constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return dot<R>; };
+
+KernelFunction find(const Signature& s) {
+  if (s.reduction == Reduction::fixed_sum) return in_fixed_point<kInstance, true>(s);
+  if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
+  if (!converts(s)) return sum_or_max<kInstance>(s);
+  // A window may be a whole tensor, which is too large to convert first.
+  if (s.reduction == Reduction::sum && s.lanes == data_type::f64 && s.writes == data_type::f64) {
+    return among<uint8_t, int8_t, uint16_t, int16_t, Half, BFloat, float>(
+        s.reads, []<class In>(In) { return dot<Sum<In, double, double>>; });
+  }
+  return in_floats<kInstance, true, false>(s);
+}
+
 }  // namespace
+
+constinit const KernelFinder SW_ISA::dot_kernels{find};
+
 }  // namespace stridewise::impl::window

@@ -1,7 +1,5 @@
 // The gradient of max pooling along a row, at a stride of 2. Lanes lie along the pooled row, so a tap is a
 // masked load. Even and odd outputs have sums of their own, which are interleaved on the way out.
-#pragma once
-
 #include "window/kernels/planes.hpp"
 
 namespace stridewise::impl::window {
@@ -84,5 +82,18 @@ void spread(const PassArgs& args) {
   });
 }
 
+template <bool Exists = kIsa.has_masks>
+KernelFunction find(const Signature& s) {
+  if constexpr (Exists) {
+    if (s.reduction == Reduction::argmax_gradient && s.lanes == data_type::f32 && !converts(s))
+      return among<uint8_t, int64_t>(s.labels,
+                                     []<class Label>(Label) { return spread<ArgMaxGradient<float, Label>>; });
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+constinit const KernelFinder SW_ISA::spread_kernels{find<>};
+
 }  // namespace stridewise::impl::window

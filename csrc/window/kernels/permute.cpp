@@ -1,7 +1,5 @@
 // Any short window along a row: the source is loaded into registers, and each tap is a permute.
-#pragma once
-
-#include "window/kernels/planes.hpp"
+#include "window/kernels/shorts.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -89,7 +87,7 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
         }
       });
   if (args.prefetch.src != 0) [[unlikely]] {
-    for (int64_t l = max<int64_t>(line_count - args.prefetch.fresh_taps, 0); l < line_count; ++l) {
+    for (int64_t l = max<int64_t>(line_count - args.prefetch.fresh_lines, 0); l < line_count; ++l) {
       in_planes<Count>(src + l * lines.tap_stride + first, plane_stride, [&](int, auto from) SW_LAMBDA {
         prefetch_past<Vectors * R::kStep>(from, args.prefetch.src);
       });
@@ -199,5 +197,30 @@ void permute_rows(const PassArgs& args) {
   });
 }
 
+template <int Vectors>
+KernelFunction find_for(const Signature& s) {
+  constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return permute_rows<R, Vectors>; };
+  if (s.reduction == Reduction::fixed_sum) return in_fixed_point<kInstance, !kIsa.permutes_shorts>(s);
+  if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
+  if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance>(s);
+  if (s.reduction == Reduction::copy)
+    return among<float, double>(s.lanes, []<class T>(T) { return permute_rows<Copy<T>, Vectors>; });
+  // Converting a narrow type apart would take as long as the kernel.
+  if constexpr (Vectors == 2 && kIsa.permutes_two_vectors) {
+    if (s.reduction == Reduction::sum && s.lanes == data_type::f32 && s.reads == s.writes && converts(s)) {
+      return among<uint8_t, uint16_t, int16_t, Half, BFloat>(
+          s.reads, []<class T>(T) { return permute_rows<NarrowSum<T>, 2>; });
+    }
+  }
+  return sum_or_max<kInstance>(s);
+}
+
+KernelFunction find(const Signature& s) {
+  return s.kernel == KernelId::permute1 ? find_for<1>(s) : find_for<2>(s);
+}
+
 }  // namespace
+
+constinit const KernelFinder SW_ISA::permute_kernels{find};
+
 }  // namespace stridewise::impl::window

@@ -1,6 +1,4 @@
 // Picking bytes along a row.
-#pragma once
-
 #include "window/kernels/loops.hpp"
 
 namespace stridewise::impl::window {
@@ -51,5 +49,13 @@ void shuffle_bytes(const PassArgs& args) {
   run(lanes_of<uint8_t>(chunks.src_length), lanes_of<uint8_t>(chunks.src_length - kBytes), chunks.taps);
 }
 
+KernelFunction find(const Signature& s) {
+  if (converts(s) || (s.reduction != Reduction::max && s.reduction != Reduction::copy)) return nullptr;
+  return among<uint8_t, int8_t, uint16_t, int16_t>(s.lanes, []<class T>(T) { return shuffle_bytes<T>; });
+}
+
 }  // namespace
+
+constinit const KernelFinder SW_ISA::shuffle_kernels{find};
+
 }  // namespace stridewise::impl::window

@@ -1,7 +1,5 @@
 // Long means of bytes at a stride of 1. Sums of integers are exact, so a window can be the difference of two
 // running sums, even if those wrap around.
-#pragma once
-
 #include "window/kernels/planes.hpp"
 
 namespace stridewise::impl::window {
@@ -60,5 +58,13 @@ void scan(const PassArgs& args) {
                          [&](Groups groups, auto count) SW_LAMBDA { scan_planes<In, count>(args, groups); });
 }
 
+KernelFunction find(const Signature& s) {
+  if (s.reduction != Reduction::sum || s.lanes != data_type::f32 || s.writes != data_type::u8) return nullptr;
+  return among<uint8_t, uint16_t>(s.reads, []<class T>(T) { return scan<T>; });
+}
+
 }  // namespace
+
+constinit const KernelFinder SW_ISA::scan_kernels{find};
+
 }  // namespace stridewise::impl::window

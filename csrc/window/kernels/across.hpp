@@ -1,0 +1,209 @@
+// What kernels share whose lanes lie across the axis that they filter: the channels of a pixel, or a whole
+// row. Every lane has the same taps, so the tables are scalars and the loads are plain.
+#pragma once
+
+#include "window/kernels/loops.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// Stands where the part of a group's last vector would, for a group that holds the same part of neighbouring
+/// outputs. That hides the latency of a long sum where a pixel has too few vectors to.
+struct Abreast {
+  Part part;
+  int64_t src_stride, dst_stride;
+};
+
+/// Calls body(v, source offset, target offset, part) for each vector of a group.
+template <class R, int Vectors, class Last>
+SW_INLINE void in_vectors(Last last, auto&& body) {
+  if constexpr (std::is_same_v<Last, Abreast>) {
+    SW_UNROLL for (int v = 0; v < Vectors; ++v) body(v, v * last.src_stride, v * last.dst_stride, last.part);
+  } else {
+    SW_UNROLL for (int v = 0; v < Vectors - 1; ++v) body(v, v * R::kStep, v * R::kStep, Whole{});
+    body(Vectors - 1, (Vectors - 1) * R::kStep, (Vectors - 1) * R::kStep, last);
+  }
+}
+
+/// Calls reduce(offset, vectors, last) for each group of vectors of output o, and maybe of the next few
+/// before `end`. Returns how many outputs that made.
+template <class R>
+SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int64_t end, auto&& reduce) {
+  if constexpr (R::kMostUnrolled >= 3 && !R::kFixedPoint && kIsa.has_masks) {
+    const auto& [begin, period, count, src_stride] = taps.regular;
+    if (length <= 2 * R::kStep && period == 1 && o >= begin && o + R::kGroup <= min(begin + count, end)) {
+      for (int64_t i = 0; i < length; i += R::kStep)
+        reduce(i, kConstant<R::kGroup>,
+               Abreast{lanes_of<typename R::Lane>(length - i), src_stride, taps.dst_stride});
+      return R::kGroup;
+    }
+  }
+  for_each_group<R::kStep, R::kGroup>(length, reduce);
+  return 1;
+}
+
+/// Asks for what lies `ahead` bytes past the source of a group, or with `Stores` past its target.
+template <class R, int Vectors, bool Stores = false>
+SW_INLINE void prefetch_group(auto at, auto last, int64_t ahead) {
+  if constexpr (std::is_same_v<decltype(last), Abreast>) {
+    SW_UNROLL for (int v = 0; v < Vectors; ++v)
+        prefetch_past<1>(at + v * (Stores ? last.dst_stride : last.src_stride), ahead);
+  } else {
+    prefetch_past<Vectors * R::kStep>(at, ahead);
+  }
+}
+
+/// What the kernels do to the states of one output.
+template <class R>
+class Finisher {
+ public:
+  SW_INLINE Finisher(const PassArgs& args, int64_t plane, double line_divisor = 1)
+      : divides_(R::kDivides && args.division.applies),
+        shared_(divides_ ? plane_divisor(args.division, plane) * line_divisor : 0),
+        clamp_(args.clamp) {}
+
+  SW_INLINE void start(const Taps& taps, int64_t output) {
+    if constexpr (R::kDivides) {
+      if (divides_) divisor_ = splat(static_cast<typename R::Lane>(shared_ * taps.divisors[output]));
+    }
+  }
+
+  template <int Vectors>
+  SW_INLINE void operator()(const R& reducer, typename R::State (&states)[Vectors], typename R::Target to,
+                            auto last) const {
+    if constexpr (R::kDivides) {
+      if (divides_) reducer.divide(states, divisor_);
+    }
+    clamp_all<R>(clamp_, states);
+    in_vectors<R, Vectors>(last, [&](int v, int64_t, int64_t at, auto part)
+                                     SW_LAMBDA { reducer.write(to + at, states[v], part); });
+  }
+
+ private:
+  bool divides_;
+  double shared_;
+  const Clamp& clamp_;
+  Vec<typename R::Lane> divisor_{};
+};
+
+/// Joins one tap to a group of states, or starts them with it. Fixed point takes `next` too.
+template <bool Starts, class R, int Vectors>
+SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], typename R::Source from,
+                       auto weight, auto last, typename R::Source next = {}) {
+  in_vectors<R, Vectors>(last, [&](int v, int64_t at, int64_t, auto part) SW_LAMBDA {
+    if constexpr (R::kFixedPoint) {
+      if (Starts) states[v] = reducer.start();
+      R::add_pair(states[v], from + at, next + at, weight, part);
+    } else {
+      const auto x = reducer.read(from + at, part);
+      states[v] = Starts ? R::term(x, weight) : R::join(states[v], x, weight);
+    }
+  });
+}
+
+/// Calls body(pieces, is_narrow), where pieces(visit) calls visit(offset, vectors, last) for each group of
+/// vectors in `length` elements. A narrow pixel is one group, whose size is then known outside the loop over
+/// the pixels.
+template <class R, int Group = R::kGroup, int Narrow = R::kFixedPoint ? 0 : min(Group, 2)>
+SW_INLINE void with_pieces(int64_t length, auto&& body) {
+  if constexpr (Narrow > 0) {
+    if (length <= Narrow * R::kStep) {
+      return with_constant<Narrow>((length + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
+        const Part last = first_lanes(static_cast<int>(length) - (vectors - 1) * R::kStep);
+        body([&](auto&& visit) SW_LAMBDA { visit(int64_t{0}, vectors, last); }, true);
+      });
+    }
+  }
+  const int64_t grouped = length / (Group * R::kStep) * Group * R::kStep,
+                whole = length / R::kStep * R::kStep;
+  const Part last = first_lanes(static_cast<int>(length - whole));
+  body(
+      [&](auto&& visit) SW_LAMBDA {
+        int64_t i = 0;
+        for (; i < grouped; i += Group * R::kStep) visit(i, kConstant<Group>, Whole{});
+        if (grouped == length) return;
+        for (; Group > 1 && i < whole; i += R::kStep) visit(i, kConstant<1>, Whole{});
+        if (whole != length) visit(whole, kConstant<1>, last);
+      },
+      false);
+}
+
+/// How many outputs are made with number o: all of its phase if it is among the first regular ones.
+SW_INLINE int64_t repeats_of(const Taps& taps, int64_t o) {
+  return o >= taps.regular.begin && o < taps.regular.begin + taps.regular.period ? taps.regular.count : 1;
+}
+
+SW_INLINE int64_t next_output(const Taps& taps, int64_t o) {
+  const auto& [begin, period, count, src_stride] = taps.regular;
+  return o + 1 == begin + period ? begin + period * count : o + 1;
+}
+
+/// Output o and its repeats: pixels or rows, of Layers x Lines x Width taps, whose weights stay in registers.
+template <int Layers, int Lines, int Width, class R>
+SW_INLINE void reduce_few(const R& reducer, Finisher<R>& finish, const PassArgs& args, auto&& pieces,
+                          int64_t o, typename R::Source src, typename R::Target dst, auto&& weight_of) {
+  constexpr int kTaps = Layers * Lines * Width;
+  const Taps& taps = args.taps;
+  decltype(weight_of(0, 0)) weights[kTaps];
+  SW_UNROLL for (int n = 0; n < kTaps; ++n) weights[n] = weight_of(n / Width, n % Width);
+  finish.start(taps, o);
+  const int64_t line_stride = args.lines.tap_stride, tap_stride = taps.tap_stride;
+  const int64_t layer_stride = args.layers.tap_stride, dst_stride = taps.regular.period * taps.dst_stride;
+  src += taps.first[o] * taps.src_stride, dst += o * taps.dst_stride;
+  int64_t left = repeats_of(taps, o);
+  do {
+    pieces([&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+      const auto tap = [&](int n) SW_LAMBDA {
+        const auto layer = opaque(src + i + n / Width / Lines * layer_stride);
+        return opaque(opaque(layer + n / Width % Lines * line_stride) + n % Width * tap_stride);
+      };
+      typename R::State states[vectors];
+      unroll<kTaps>([&](auto n) SW_LAMBDA {
+        if (!R::kFixedPoint || n % 2 == 0)
+          add_tap<n == 0>(reducer, states, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
+      });
+      finish(reducer, states, dst + i, last);
+      if (args.prefetch.fresh_taps > 0) [[unlikely]] {
+        constexpr int kElements = vectors * R::kStep;
+        prefetch_past<kElements>(dst + i, args.prefetch.dst);
+        SW_UNROLL for (int n = 0; n < kTaps; ++n) {
+          if (args.prefetch.src != 0 &&
+              (n == kTaps - 1 || args.prefetch.fresh_lines * args.prefetch.fresh_taps > 1))
+            prefetch_past<kElements>(tap(n), args.prefetch.src);
+        }
+      }
+    });
+    src += taps.regular.src_stride, dst += dst_stride;
+  } while (--left > 0);
+}
+
+/// Adds taps [begin, end) of an output whose first tap is at `src` and whose weights start at `weights`.
+template <class R, int Vectors>
+SW_INLINE void add_taps(const R& reducer, typename R::State (&states)[Vectors], const Taps& taps,
+                        typename R::Source src, int64_t weights, int64_t begin, int64_t end, auto last,
+                        auto&& with_line) {
+  constexpr int kAtOnce = R::kFixedPoint ? 2 : 1;
+  src += begin * taps.tap_stride;
+  weights += begin / kAtOnce * taps.weight_step;
+  for (int64_t t = begin; t < end;
+       t += kAtOnce, weights += taps.weight_step, src = opaque(src + kAtOnce * taps.tap_stride)) {
+    add_tap<false>(reducer, states, src, with_line(R::weight(taps, weights)), last,
+                   t + 1 < end ? src + taps.tap_stride : src);
+  }
+}
+
+/// An arg-max starts from its first tap, whose label stands if all are -inf.
+template <class R, int Vectors>
+SW_INLINE void start_group(const R& reducer, typename R::State (&states)[Vectors], typename R::Source src,
+                           auto&& first_weight, auto last) {
+  if constexpr (R::kRecords) {
+    add_tap<true>(reducer, states, src, first_weight(), last);
+  } else if constexpr (R::kFixedPoint) {
+    SW_UNROLL for (auto& state : states) state = reducer.start();
+  } else {
+    SW_UNROLL for (auto& state : states) state = R::identity();
+  }
+}
+
+}  // namespace
+}  // namespace stridewise::impl::window

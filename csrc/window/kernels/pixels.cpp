@@ -1,0 +1,229 @@
+// Two or three axes in one pass, with a pixel's channels in the lanes.
+#include "window/kernels/across.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+template <class R>
+SW_INLINE auto line_weight(const PassArgs& args, int64_t y, int64_t layer, int64_t line) {
+  const Taps &layers = args.layers, &lines = args.lines;
+  return R::combine(R::weight(layers, *layers.weights_at + layer * layers.weight_step),
+                    R::weight(lines, lines.weights_at[y] + line * lines.weight_step));
+}
+
+/// Outputs [x, end) in row y of `pixels`, with any number of taps.
+template <class R>
+[[gnu::noinline]] void any_pixels(const PassArgs& args, int64_t plane, int64_t y, int64_t x, int64_t end) {
+  const Taps lines = args.lines, taps = args.taps;
+  const int64_t length = args.length;
+  const Prefetch ahead = args.prefetch;
+  const R reducer(args);
+  Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
+  const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
+  const int64_t line_count = lines.count[y], layer_count = *args.layers.count;
+  while (x < end) {
+    const auto dst = target_of<R>(args, plane) + y * lines.dst_stride + x * taps.dst_stride;
+    const int64_t count = taps.count[x], weights = taps.weights_at[x];
+    const auto src = row + taps.first[x] * taps.src_stride;
+    finish.start(taps, x);
+    x += in_any_groups<R>(taps, length, x, end, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+      typename R::State states[vectors];
+      if (ahead.dst != 0) prefetch_group<R, vectors, true>(dst + i, last, ahead.dst);
+      start_group(
+          reducer, states, src + i,
+          [&]() SW_LAMBDA { return R::combine(line_weight<R>(args, y, 0, 0), R::weight(taps, weights)); },
+          last);
+      for (int64_t layer = 0; layer < layer_count; ++layer) {
+        auto line = src + i + layer * args.layers.tap_stride;
+        for (int64_t l = 0; l < line_count; ++l, line += lines.tap_stride) {
+          const auto of_line = line_weight<R>(args, y, layer, l);
+          if (ahead.src != 0 && l >= line_count - ahead.fresh_lines) {
+            for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count; ++t)
+              prefetch_group<R, vectors>(line + t * taps.tap_stride, last, ahead.src);
+          }
+          add_taps(reducer, states, taps, line, weights, 0, count, last,
+                   [&](auto weight) SW_LAMBDA { return R::combine(of_line, weight); });
+        }
+      }
+      finish(reducer, states, dst + i, last);
+    });
+  }
+}
+
+/// Rows of `pixels` from y on, for as long as they have `Lines` source rows. Returns the next. Most windows
+/// are square, but for the gradient of halving.
+template <class R, int Lines, int Layers = 1>
+[[gnu::noinline]] int64_t square_pixels(const PassArgs& given, int64_t plane, int64_t y) {
+  const PassArgs args = given;
+  const Taps &lines = args.lines, &taps = args.taps;
+  const R reducer(args);
+  with_pieces<R>(args.length, [&](auto&& pieces, bool /*is_narrow*/) SW_LAMBDA {
+    do {
+      Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
+      decltype(R::weight(lines, 0)) line_weights[Layers * Lines];
+      SW_UNROLL for (int l = 0; l < Layers * Lines; ++l) line_weights[l] =
+          line_weight<R>(args, y, l / Lines, l % Lines);
+      const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
+      const auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
+      for (int64_t x = 0; x < taps.outputs; x = next_output(taps, x)) {
+        const auto few = [&](auto width) SW_LAMBDA {
+          reduce_few<Layers, Lines, width>(
+              reducer, finish, args, pieces, x, row, dst, [&](int l, int t) SW_LAMBDA {
+                return R::combine(line_weights[l],
+                                  R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
+              });
+        };
+        constexpr int kOther = R::kMayBeEmpty && Layers == 1 && Lines <= 2 ? 3 - Lines : Lines;
+        if (R::kOneTap || taps.count[x] == Lines) [[likely]] {
+          few(kConstant<Lines>);
+        } else if (kOther != Lines && taps.count[x] == kOther) {
+          few(kConstant<kOther>);
+        } else {
+          for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += taps.regular.period) {
+            if (R::kMayBeEmpty && taps.count[x] == 0) {
+              clear_row<R>(dst + o * taps.dst_stride, args.length, args.prefetch.dst);
+            } else {
+              any_pixels<R>(given, plane, y, o, o + 1);
+            }
+          }
+        }
+      }
+    } while (++y < lines.outputs && lines.count[y] == Lines);
+  });
+  return y;
+}
+
+/// A row of `pixels` in a picture that grows. Source pixels stay in registers while the outputs between them
+/// are made.
+template <class R, int Lines, int Width>
+[[gnu::noinline]] void grow_pixels(const PassArgs& given, int64_t plane, int64_t y) {
+  using State = typename R::State;
+  const PassArgs args = given;
+  const Taps &lines = args.lines, &taps = args.taps;
+  const R reducer(args);
+  decltype(R::weight(lines, 0)) line_weights[Lines];
+  SW_UNROLL for (int l = 0; l < Lines; ++l) line_weights[l] = line_weight<R>(args, y, 0, l);
+  const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
+  const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
+  const Finisher<R> finish(args, plane);
+  constexpr int kGroup = kRegisters / 4 / max(Width, 2);
+  with_pieces<R, kGroup, kGroup>(args.length, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
+    State columns[Width][kGroup];
+    SW_UNROLL for (auto& column : columns) SW_UNROLL for (State& state : column) state = State{};
+    int64_t held = -2;
+    for (int64_t x = 0, end = 0; x < taps.outputs; x = end) {
+      end = end_of_run(taps, x, taps.outputs);
+      if (!R::kOneTap && taps.count[x] != Width) [[unlikely]] {
+        any_pixels<R>(given, plane, y, x, end);
+        continue;
+      }
+      const auto src = row + taps.first[x] * taps.src_stride;
+      pieces([&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+        const auto fill = [&](int t) SW_LAMBDA {
+          State column[vectors];
+          unroll<Lines>([&](auto l) SW_LAMBDA {
+            add_tap<l == 0>(reducer, column, opaque(src + i + t * taps.tap_stride + l * lines.tap_stride),
+                            line_weights[l], last);
+          });
+          SW_UNROLL for (int v = 0; v < vectors.value; ++v) columns[t][v] = column[v];
+        };
+        if (is_narrow && taps.first[x] == held + 1) {
+          SW_UNROLL for (int t = 1; t < Width; ++t) SW_UNROLL for (int v = 0; v < vectors.value; ++v)
+              columns[t - 1][v] = columns[t][v];
+        } else {
+          SW_UNROLL for (int t = 0; t < Width - 1; ++t) fill(t);
+        }
+        fill(Width - 1);
+        held = taps.first[x];
+        auto dst = dst_row + x * taps.dst_stride + i;
+        int64_t o = x;
+        do {
+          decltype(R::weight(taps, 0)) weights[Width];
+          SW_UNROLL for (int t = 0; t < Width; ++t) weights[t] =
+              R::weight(taps, taps.weights_at[o] + t * taps.weight_step);
+          State states[vectors];
+          SW_UNROLL for (int v = 0; v < vectors.value; ++v) {
+            states[v] = R::term(columns[0][v], weights[0]);
+            SW_UNROLL for (int t = 1; t < Width; ++t) states[v] =
+                R::join(states[v], columns[t][v], weights[t]);
+          }
+          finish(reducer, states, dst, last);
+          if (args.prefetch.dst != 0) [[unlikely]]
+            prefetch_past<vectors * R::kStep>(dst, args.prefetch.dst);
+          dst += taps.dst_stride;
+        } while (++o < end);
+      });
+    }
+  });
+}
+
+/// For nearest, linear and cubic.
+template <class R>
+SW_INLINE auto find_growth(int64_t lines, int64_t width) -> void (*)(const PassArgs&, int64_t, int64_t) {
+  if constexpr (R::kOneTap) {
+    return grow_pixels<R, 1, 1>;
+  } else {
+    if (width == 2 && (lines == 1 || lines == 2))
+      return lines == 1 ? grow_pixels<R, 1, 2> : grow_pixels<R, 2, 2>;
+    return width == 4 && lines == 4 ? grow_pixels<R, 4, 4> : nullptr;
+  }
+}
+
+template <class R>
+void pixels(const PassArgs& args) {
+  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+    for (int64_t y = 0; y < args.lines.outputs; ++y) {
+      const int64_t lines = args.lines.count[y], width = args.taps.most;
+      if (R::kMayBeEmpty && lines == 0 && args.taps.dst_stride == args.length) {
+        clear_row<R>(target_of<R>(args, plane) + y * args.lines.dst_stride, args.taps.outputs * args.length,
+                     args.prefetch.dst);
+        continue;
+      }
+      if (!R::kOneTap && *args.layers.count != 1) {
+        if constexpr (R::kMostUnrolled == kMostUnrolledTaps) {
+          if (*args.layers.count == 2 && lines == 2 && width == 2) {
+            y = square_pixels<R, 2, 2>(args, plane, y) - 1;
+            continue;
+          }
+        }
+        any_pixels<R>(args, plane, y, 0, args.taps.outputs);
+        continue;
+      }
+      if constexpr (kMayGrow<R> && R::kMostUnrolled > 0) {
+        // Memory takes stores best in order, and growth writes wide pixels a part at a time.
+        const bool is_in_order = args.prefetch.dst == 0 || args.length <= 4 * R::kStep;
+        if (const auto grow = find_growth<R>(lines, width);
+            grow && is_in_order && (R::kOneTap || args.taps.are_mostly_full) &&
+            args.taps.outputs > args.taps.first[args.taps.outputs - 1] - args.taps.first[0] + width + 2) {
+          grow(args, plane, y);
+          continue;
+        }
+      }
+      unrolled_or_looped<min(R::kMostUnrolled, 3)>(
+          (width == lines && args.taps.are_mostly_full) || (R::kMayBeEmpty && width == 2 && lines <= 2)
+              ? lines
+              : 0,
+          [&](auto count) SW_LAMBDA { y = square_pixels<R, count>(args, plane, y) - 1; },
+          [&]() SW_LAMBDA { any_pixels<R>(args, plane, y, 0, args.taps.outputs); });
+    }
+  }
+}
+
+constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return pixels<R>; };
+
+KernelFunction find(const Signature& s) {
+  if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
+  if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance>(s);
+  if (s.reduction == Reduction::copy)
+    return among<uint8_t, uint16_t, float, double>(s.lanes, []<class T>(T) { return pixels<Copy<T>>; });
+  if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t>(s);
+  if (s.lanes == data_type::u16 && s.reads == data_type::u8 && s.writes == data_type::u8)
+    return pixels<ShortSum<uint8_t, uint8_t>>;
+  return in_floats<kInstance, true, true>(s);
+}
+
+}  // namespace
+
+constinit const KernelFinder SW_ISA::pixels_kernels{find};
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,145 @@
+// One axis, with whatever lies inside a position in the lanes.
+#include "window/kernels/across.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// One output of `rows`. Memory's prefetchers follow only so many streams, so a long window over rows that
+/// are not in cache is taken a few rows at a time.
+template <class R>
+[[gnu::noinline]] void in_blocks(const PassArgs& args, const Finisher<R>& finish, int64_t o,
+                                 typename R::Source src, typename R::Target dst) {
+  using State = typename R::State;
+  constexpr int64_t kSegment = kPartialSumBytes / sizeof(State) * R::kStep;
+  const Taps taps = args.taps;
+  const R reducer(args);
+  const int64_t count = taps.count[o], weights = taps.weights_at[o],
+                ahead = kRowsInBlock * taps.tap_stride * static_cast<int64_t>(sizeof *src);
+  for (int64_t at = 0; at < args.length; at += kSegment) {
+    for (int64_t begin = 0; begin < count; begin += kRowsInBlock) {
+      const int64_t end = min(begin + kRowsInBlock, count), length = min(args.length - at, kSegment);
+      const auto add = [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+        State states[vectors];
+        State* const kept = static_cast<State*>(args.scratch) + static_cast<uint64_t>(i) / R::kStep;
+        start_group(
+            reducer, states, src + at + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
+        SW_UNROLL for (int v = 0; v < vectors.value; ++v) states[v] = begin > 0 ? kept[v] : states[v];
+        for (int64_t t = begin; t < end && args.prefetch.src != 0; ++t)
+          prefetch_past<vectors * R::kStep>(src + at + i + t * taps.tap_stride, ahead);
+        add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
+                 [](auto weight) SW_LAMBDA { return weight; });
+        if (end == count) return finish(reducer, states, dst + at + i, last);
+        SW_UNROLL for (int v = 0; v < vectors.value; ++v) kept[v] = states[v];
+      };
+      int64_t i = 0;
+      for (; i + R::kGroup * R::kStep <= length; i += R::kGroup * R::kStep)
+        add(i, kConstant<R::kGroup>, Whole{});
+      for (; i < length; i += R::kStep)
+        add(i, kConstant<1>, first_lanes(static_cast<int>(min<int64_t>(length - i, R::kStep))));
+    }
+  }
+}
+
+/// Outputs [o, end) of `rows`, with any number of taps.
+template <class R>
+[[gnu::noinline]] void any_rows(const PassArgs& args, int64_t plane, int64_t o, int64_t end) {
+  const Taps taps = args.taps;
+  const Prefetch ahead = args.prefetch;
+  const int64_t length = args.length;
+  const R reducer(args);
+  Finisher<R> finish(args, plane);
+  const auto source = source_of<R>(args, plane, taps);
+  while (o < end) {
+    const auto dst = target_of<R>(args, plane) + o * taps.dst_stride;
+    const int64_t count = taps.count[o], weights = taps.weights_at[o];
+    const auto src = source + taps.first[o] * taps.src_stride;
+    finish.start(taps, o);
+    if (count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) && length > 4 * R::kGroup * R::kStep)
+        [[unlikely]] {
+      in_blocks<R>(args, Finisher<R>(finish), o++, src, dst);
+      continue;
+    }
+    o += in_any_groups<R>(taps, length, o, end, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+      typename R::State states[vectors];
+      start_group(reducer, states, src + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
+      add_taps(reducer, states, taps, src + i, weights, 0, count, last,
+               [](auto weight) SW_LAMBDA { return weight; });
+      finish(reducer, states, dst + i, last);
+      if (ahead.fresh_taps == 0) [[likely]]
+        return;
+      prefetch_group<R, vectors, true>(dst + i, last, ahead.dst);
+      for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count && ahead.src != 0; ++t) {
+        prefetch_group<R, vectors>(src + i + t * taps.tap_stride, last, ahead.src);
+      }
+    });
+  }
+}
+
+/// Outputs from o on, for as long as they have `Width` taps. Returns the next.
+template <class R, int Width>
+[[gnu::noinline]] int64_t short_rows(const PassArgs& given, int64_t plane, int64_t o) {
+  const PassArgs args = given;
+  const Taps& taps = args.taps;
+  const R reducer(args);
+  Finisher<R> finish(args, plane);
+  const auto src = source_of<R>(args, plane, taps);
+  const auto dst = target_of<R>(args, plane);
+  with_pieces<R>(args.length, [&](auto&& pieces, bool /*is_narrow*/) SW_LAMBDA {
+    do {
+      reduce_few<1, 1, Width>(reducer, finish, args, pieces, o, src, dst, [&](int /*line*/, int t) SW_LAMBDA {
+        return R::weight(taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
+      });
+    } while ((o = next_output(taps, o)) < taps.outputs && (R::kOneTap || taps.count[o] == Width));
+  });
+  return o;
+}
+
+/// Where counts vary, only long rows repay a call for each run of outputs.
+template <class R>
+void rows(const PassArgs& args) {
+  const Taps& taps = args.taps;
+  const bool unrolls =
+      taps.most <= R::kMostUnrolled && (taps.are_mostly_full || args.length >= 16 * R::kStep);
+  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+    for (int64_t o = 0; o < taps.outputs;) {
+      unrolled_or_looped<R::kMostUnrolled>(
+          unrolls ? taps.count[o] : 0,
+          [&](auto count) SW_LAMBDA { o = short_rows<R, count>(args, plane, o); },
+          [&]() SW_LAMBDA {
+            const int64_t end = unrolls ? o + 1 : taps.outputs;
+            any_rows<R>(args, plane, o, end);
+            o = end;
+          });
+    }
+  }
+}
+
+constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return rows<R>; };
+
+KernelFunction find(const Signature& s) {
+  using enum data_type;
+  if (s.reduction == Reduction::argmax) return arg_max<kInstance, true>(s);
+  if (s.reduction == Reduction::copy)
+    return among<uint8_t, uint16_t, float, double>(s.lanes, []<class T>(T) { return rows<Copy<T>>; });
+  if (s.reduction == Reduction::fixed_sum) {
+    return with_fixed_point(s, [&]<class Out>(Out, auto digits, auto vnni) {
+      return among<uint8_t, int8_t, int16_t>(
+          s.reads, [&]<class In>(In) { return rows<FixedSumAcross<In, Out, digits, vnni>>; });
+    });
+  }
+  if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t>(s);
+  if (s.lanes == f32)
+    return s.reads == f32 ? in_floats<kInstance, false, true>(s) : in_floats<kInstance, true, false>(s);
+  if (s.reduction != Reduction::sum) return nullptr;
+  if (s.lanes == u16 && s.reads == u8 && s.writes == u16) return rows<ShortSum<uint8_t, uint16_t>>;
+  if (s.lanes == u16 && s.reads == u16 && s.writes == u8) return rows<ShortSum<uint16_t, uint8_t>>;
+  if (s.lanes != f64 || s.writes != f64) return nullptr;
+  return among<uint8_t, int8_t, uint16_t, int16_t, int32_t, Half, BFloat, float>(
+      s.reads, []<class T>(T) { return rows<Sum<T, double, double>>; });
+}
+
+}  // namespace
+
+constinit const KernelFinder SW_ISA::rows_kernels{find};
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,135 @@
+// Windows at a stride of 1, whose taps are plain loads: along a row, or in a whole plane taken as one row.
+#include "window/kernels/planes.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// The starts of a group's rows, or of its planes.
+template <class R, int Count>
+class Rows {
+ public:
+  using T = typename R::Lane;
+
+  SW_INLINE Rows(const PassArgs& args, int64_t plane, int64_t apart) : ahead_(args.prefetch.src) {
+    SW_UNROLL for (int p = 0; p < Count; ++p) rows_[p] =
+        opaque(source_of<R>(args, plane + p * apart, args.lines));
+  }
+
+  /// Reduces `count` loads that lie `stride` apart, for chunk c. `Taps` is their count, or 0 for any.
+  template <int Taps>
+  SW_INLINE void reduce(Vec<T> (&states)[Count], const Chunks& chunks, int64_t c, int64_t count,
+                        int64_t stride, const uint64_t* masks) const {
+    SW_UNROLL for (Vec<T>& state : states) state = R::identity();
+    // In bytes, so that an address is a sum of two registers.
+    int64_t at = (chunks.list[0].src + c * R::kStep) * int64_t{sizeof(T)};
+    counting<Taps>(0, count, [&](int64_t t) SW_LAMBDA {
+      const auto weights = R::weights(chunks, c, c * count + t, 0);
+      with_mask<T>(masks[t], [&](auto lanes) SW_LAMBDA {
+        SW_UNROLL for (int p = 0; p < Count; ++p) states[p] =
+            R::join_from(lanes, states[p], from(p, at), weights);
+      });
+      at = opaque(at + stride * int64_t{sizeof(T)});
+    });
+    if (ahead_ != 0) [[unlikely]] {
+      SW_UNROLL for (int p = 0; p < Count; ++p) prefetch_past<1>(from(p, at), ahead_);
+    }
+  }
+
+ private:
+  SW_INLINE const T* from(int p, int64_t bytes) const {
+    return reinterpret_cast<const T*>(reinterpret_cast<const char*>(rows_[p]) + bytes);
+  }
+
+  const T* rows_[Count];
+  int64_t ahead_;
+};
+
+template <class R, int Count, int Width>
+[[gnu::noinline]] void shift_rows(const PassArgs& given, const Groups groups) {
+  const PassArgs args = given;
+  const Chunks& chunks = args.chunks;
+  const R reducer(args);
+  const int64_t taps = Width > 0 ? Width : chunks.taps;
+  for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
+    const Writer<R, Count> write(args, plane, groups.apart, 0);
+    const Rows<R, Count> rows(args, plane, groups.apart);
+    for (int64_t c = 0; c < chunks.count; ++c) {
+      typename R::State states[Count];
+      rows.template reduce<Width>(states, chunks, c, taps, chunks.tap_stride, chunks.masks + c * taps);
+      write.chunk(reducer, states, chunks, c);
+    }
+  }
+}
+
+/// The rows above each other are reduced first, into vectors of columns. The taps of a chunk are permutes of
+/// two of those. A chunk has a mask for each line, and then one for each tap.
+template <class R, int Count, int Side>
+[[gnu::noinline]] void flat_planes(const PassArgs& given, const Groups groups) {
+  using T = typename R::Lane;
+  constexpr int32_t kWords = sizeof(T) / 4;
+  const PassArgs args = given;
+  const Chunks& chunks = args.chunks;
+  const R reducer(args);
+  const int64_t lines = Side > 0 ? Side : chunks.lines, taps = Side > 0 ? Side : chunks.taps;
+  const Ints index_step = splat(static_cast<int32_t>(chunks.tap_stride * kWords));
+  for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
+    const Writer<R, Count> write(args, plane, groups.apart, 0);
+    const Rows<R, Count> rows(args, plane, groups.apart);
+    const uint64_t* masks = chunks.masks;
+    Vec<T> low[Count], high[Count], states[Count];
+    rows.template reduce<Side>(low, chunks, 0, lines, chunks.line_stride, masks);
+    for (int64_t c = 0; c < chunks.count; ++c, masks += lines + taps) {
+      rows.template reduce<Side>(high, chunks, c + 1, lines, chunks.line_stride, masks + lines + taps);
+      SW_UNROLL for (int p = 0; p < Count; ++p) states[p] = R::only(lanes_in<T>(masks[lines]), low[p]);
+      Ints index = lane_numbers<int32_t>();
+      counting<Side>(1, taps, [&](int64_t t) SW_LAMBDA {
+        const Mask<T> lanes = lanes_in<T>(masks[lines + t]);
+        index += index_step;
+        SW_UNROLL for (int p = 0; p < Count; ++p) {
+          const Vec<T> x = permute(low[p], high[p], index);
+          // The columns have had their weights.
+          if constexpr (R::kWeighs)
+            states[p] = add_where(lanes, states[p], x);
+          else
+            states[p] = R::join_where(lanes, states[p], x, decltype(R::weights(chunks, c, 0, 0)){});
+        }
+      });
+      write.chunk(reducer, states, chunks, c);
+      SW_UNROLL for (int p = 0; p < Count; ++p) low[p] = high[p];
+    }
+  }
+}
+
+template <class R>
+void shift(const PassArgs& args) {
+  constexpr int kUnrolled = R::kMostUnrolled >= 3 ? 3 : 0;
+  in_groups<kMostPlanes>(args.planes, [&](Groups groups, auto count) SW_LAMBDA {
+    (args.chunks.taps == kUnrolled ? shift_rows<R, count, kUnrolled> : shift_rows<R, count, 0>)(args, groups);
+  });
+}
+
+template <class R>
+void flat(const PassArgs& args) {
+  constexpr int kUnrolled = R::kMostUnrolled >= 3 ? 3 : 0;
+  const bool unrolls = args.chunks.taps == kUnrolled && args.chunks.lines == kUnrolled;
+  in_groups<kRegisters >= 32 ? kMostPlanes : min(kMostPlanes, 2)>(
+      args.planes, [&](Groups groups, auto count) SW_LAMBDA {
+        (unrolls ? flat_planes<R, count, kUnrolled> : flat_planes<R, count, 0>)(args, groups);
+      });
+}
+
+KernelFunction find(const Signature& s) {
+  constexpr auto kShift = []<class R>(With<R>) -> KernelFunction { return shift<R>; };
+  constexpr auto kFlat = []<class R>(With<R>) -> KernelFunction { return flat<R>; };
+  if (s.kernel == KernelId::flat) return sum_or_max<kFlat>(s);
+  if (s.reduction == Reduction::sum && s.reads == data_type::u16 && s.lanes == s.reads &&
+      s.writes == data_type::u8)
+    return shift<ShortSum<uint16_t, uint8_t>>;
+  return sum_or_max<kShift, uint8_t, int8_t, uint16_t, int16_t>(s);
+}
+
+}  // namespace
+
+constinit const KernelFinder SW_ISA::shift_kernels{find};
+
+}  // namespace stridewise::impl::window
