@@ -37,6 +37,7 @@ class Model {
         operands_(operands_of(plan.arithmetic)),
         lanes_(lanes_of(plan.isa, plan.arithmetic)),
         of_weights_(is_weight_gradient(problem)),
+        pads_width_((plan.scheme == Scheme::direct || plan.scheme == Scheme::narrow) && pads_width(c, plan)),
         pixels_(real(c.out_pixels())),
         in_vectors_(real(c.batch * c.groups * c.inputs) * real(c.in[0]) * real(c.in[1]) * real(c.in[2]) /
                     real(lanes_)),
@@ -51,16 +52,15 @@ class Model {
       return planar_work(c_.groups) + kCopy * (in.type == operands_.source ? 0 : in_vectors_ + out_vectors_);
     const bool planar = has_plain_weights(plan_.scheme);
     const auto staging = [&](const TensorDesc& desc, data_type type, bool always) {
-      const bool turned = desc.dims[1] > 1 && (order_of(desc) == Order::channels_first) != planar;
+      const int64_t channels = desc.dims[1];
+      if (channels == 1 || (order_of(desc) == Order::channels_first) == planar)
+        return always || desc.type != type ? kCopy : 0;
       // A vector of channels is transposed whole.
-      return turned ? kTranspose * (desc.dims[1] > 4
-                                        ? real(round_up(desc.dims[1], lanes_)) / real(desc.dims[1]) * 1.3
-                                        : 1)
-             : always || desc.type != type ? kCopy
-                                           : 0;
+      return kTranspose * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1);
     };
     const double moving =
-        in_vectors_ * staging(in, operands_.source, planar && (of_weights_ || c_.stride[2] > 1)) +
+        in_vectors_ *
+            staging(in, operands_.source, pads_width_ || (planar && (of_weights_ || c_.stride[2] > 1))) +
         out_vectors_ * staging(out, operands_.sum, false);
     if (planar) return moving + (plan_.scheme == Scheme::fft ? fft_work() : planar_work(1));
     if (plan_.scheme == Scheme::narrow) return moving + narrow_work() + zone_work();
@@ -121,7 +121,7 @@ class Model {
 
   /// About how many of an axis' taps fall inside the source.
   [[nodiscard]] double share_inside(int axis) const {
-    if (c_.padding != padding_mode::zeros || c_.kernel[axis] == 1) return 1;
+    if (c_.padding != padding_mode::zeros || c_.kernel[axis] == 1 || (axis == 2 && pads_width_)) return 1;
     constexpr int64_t kSamples = 16;
     const int64_t taps = c_.kernel[axis], samples = std::min(taps, kSamples), stride = c_.stride[axis];
     double inside = 0;
@@ -141,7 +141,7 @@ class Model {
     for (int axis = 0; axis < 3 && c_.padding == padding_mode::zeros; ++axis) {
       const int64_t cuts =
           ceil_div(std::max<int64_t>(c_.pad[axis], 0), std::max(c_.stride[axis], c_.step[axis]));
-      zones *= real(std::min(c_.out[axis], 2 * cuts + 1));
+      if (axis != 2 || !pads_width_) zones *= real(std::min(c_.out[axis], 2 * cuts + 1));
       taps *= share_inside(axis);
     }
     return zones * taps * real(c_.groups * ceil_div(c_.outputs, plan_.block)) * kListedTap;
@@ -212,7 +212,7 @@ class Model {
   const Cpu& cpu_;
   Operands operands_;
   int64_t lanes_;
-  bool of_weights_;
+  bool of_weights_, pads_width_;
   double pixels_, in_vectors_, out_vectors_;
 };
 

@@ -1,4 +1,4 @@
-// Dense convolution straight on the tile. Rows are output pixels, and taps in the padding are never visited.
+// Dense convolution straight on the tile. Rows are output pixels, and taps in the padding are skipped.
 #include <cstring>
 #include <span>
 #include <utility>
@@ -51,9 +51,14 @@ class DirectJob {
         group_(group),
         box_(box),
         reach_(c_.real_reach(box)),
-        source_(task.fetch_pixels(scratch_, reach_)),
         kernel_(product_kernel(task.plan)),
         next_source_(following(task.source, reach_)) {
+    const bool pads = pads_width(c_, task.plan);
+    if (pads) {
+      const Box padded = c_.reach(box);
+      reach_.begin[kWidth] = padded.begin[kWidth], reach_.size[kWidth] = padded.size[kWidth];
+    }
+    source_ = pads ? task.stage_pixels(scratch_, reach_) : task.fetch_pixels(scratch_, reach_);
     for (int axis = 0; axis < 3; ++axis) bands_[axis] = list_bands(scratch_, c_, axis, box, reach_);
     zones_ = {
         scratch_.take<Zone>(static_cast<int64_t>(bands_[0].size() * bands_[1].size() * bands_[2].size())),

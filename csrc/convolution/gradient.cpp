@@ -35,7 +35,7 @@ class BiasGradient {
     window::Problem sums;
     sums.from = sums.to = problem.dst;
     for (int axis = 0; axis < 3; ++axis)
-      sums.axes[axis] = window::whole_sum(sizes_of(problem.dst)[kDepth + axis]);
+      sums.axes[axis] = window::blocks(sizes_of(problem.dst)[kDepth + axis], 1);
     sums.to.type = type_;
     sums.to.strides.fill(1);
     sums.to.strides[0] = bias_.dims[0];

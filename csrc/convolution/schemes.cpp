@@ -57,6 +57,10 @@ bool Task::can_store(data_type type) const {
 
 View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
   if (holds(box) && (source.strides[kChannel] == 1 || box.size[kChannel] == 1)) return source.from(box.begin);
+  return stage_pixels(scratch, box);
+}
+
+View Task::stage_pixels(Scratch& scratch, const Box& box) const {
   const int64_t pitch = round_up(box.size[kChannel], layout.operands.per_word);
   const bool flips = source.type == data_type::s8 && layout.operands.source == data_type::u8;
   const View staged = take_pixels(scratch, flips ? data_type::s8 : layout.operands.source, box.size, pitch);
@@ -106,6 +110,23 @@ const SchemeJobs& jobs_of(Scheme scheme) {
     case Scheme::fft: return kFftJobs;
     default: return kWinogradJobs;
   }
+}
+
+bool pads_width(const Correlation& c, const Plan& plan) {
+  if (c.padding != padding_mode::zeros || !is_float(operands_of(plan.arithmetic).source) ||
+      c.pad[2] <= c.step[2] || c.pad[2] > c.in[2])
+    return false;
+  // The share of pixels that the padding cuts along every axis, and how many of those it cuts alike.
+  double share = 1;
+  int64_t alike = c.batch;
+  for (int axis = 0; axis < 3; ++axis) {
+    const int64_t cut =
+        std::min(c.out[axis], 2 * ceil_div(std::max<int64_t>(c.pad[axis], 0), c.stride[axis]));
+    if (cut > 0) share *= static_cast<double>(cut) / static_cast<double>(c.out[axis]);
+    alike *= cut > 0 ? std::min(cut, ceil_div(c.step[axis], c.stride[axis])) : c.out[axis];
+  }
+  return alike < kTileRows &&
+         share * static_cast<double>(kTileRows - alike) > 0.3 * static_cast<double>(alike);
 }
 
 Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {

@@ -28,6 +28,8 @@ struct Task {
   [[nodiscard]] bool can_store(data_type type) const;
   /// A padded box, channels-last and in the type that the kernels read.
   View fetch_pixels(Scratch& scratch, const Box& box) const;
+  /// The same, always as a dense copy.
+  View stage_pixels(Scratch& scratch, const Box& box) const;
   /// Subtracts the zero points from the real pixels of a staged f32 or f64 box.
   void centre(const View& staged, const Box& box) const;
 };
@@ -54,6 +56,10 @@ struct SchemeJobs {
 extern const SchemeJobs kDirectJobs, kWinogradJobs, kDepthwiseJobs, kPlanarJobs, kInterleavedJobs, kFftJobs;
 
 const SchemeJobs& jobs_of(Scheme scheme);
+
+/// Whether the direct schemes multiply the zeros beside a row. A long kernel on a small picture has other
+/// taps for nearly every pixel, which would leave each a tile of its own.
+bool pads_width(const Correlation& correlation, const Plan& plan);
 
 /// The outputs of one job, as the plan has them: the same for any number of threads.
 Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient);

@@ -35,19 +35,28 @@ template <int Together, bool IsDense, class T, class Label, class Offset>
 [[gnu::noinline]] void add_sheets(const Walk& given, int64_t sheets, const T* gradients, const Label* labels,
                                   uint64_t start, T* sums, const Offset offset_of) {
   const auto [places, count, lines, along, across, sheet] = given;
+  const int64_t gradient_step = IsDense ? 1 : along.gradient, label_step = IsDense ? 1 : along.label;
   for (int64_t s = 0; s < sheets; s += Together) {
-    const T* gradient = gradients + s * sheet.gradient;
-    const Label* label = labels + s * sheet.label;
-    T* const sum = sums + s * sheet.sum;
-    for (int64_t line = 0; line < lines; ++line, gradient += across.gradient, label += across.label) {
+    for (int64_t line = 0; line < lines; ++line) {
+      const T* gradient = gradients + s * sheet.gradient + line * across.gradient;
+      const Label* label = labels + s * sheet.label + line * across.label;
       uint64_t from = start + s * sheet.place + line * across.place;
-      _Pragma("GCC unroll 2") for (int64_t i = 0; i < count; ++i, from += along.place) {
-        _Pragma("GCC unroll 4") for (int p = 0; p < Together; ++p) {
-          const uint64_t place = from + offset_of(label[p * sheet.label + i * (IsDense ? 1 : along.label)]);
-          if (place < places) [[likely]]
-            sum[p * sheet.sum + place] += gradient[p * sheet.gradient + i * (IsDense ? 1 : along.gradient)];
+      // A load may wait until the addresses of earlier stores are known, so several places are found at once.
+      const auto add = [&]<int Count>(std::integral_constant<int, Count>, Steps next, int64_t outputs) {
+        uint64_t found[Count];
+        _Pragma("GCC unroll 4") for (int n = 0; n < Count; ++n) found[n] =
+            from + n * next.place + offset_of(label[n * next.label]);
+        _Pragma("GCC unroll 4") for (int n = 0; n < Count; ++n) {
+          if (found[n] < places) [[likely]]
+            sums[s * sheet.sum + n * next.sum + found[n]] += gradient[n * next.gradient];
         }
-      }
+        gradient += outputs * gradient_step, label += outputs * label_step, from += outputs * along.place;
+      };
+      int64_t left = count;
+      for (; Together == 1 && left >= 4; left -= 4)
+        add(std::integral_constant<int, 4>{}, {gradient_step, label_step, along.place, 0}, 4);
+      for (; left > 0; --left)
+        add(std::integral_constant<int, Together>{}, {sheet.gradient, sheet.label, 0, sheet.sum}, 1);
     }
   }
 }

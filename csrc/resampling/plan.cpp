@@ -32,6 +32,30 @@ void settle_bytes(const Problem& problem, window::Problem& windows) {
   windows.reduction = window::Reduction::fixed_sum;
 }
 
+/// Whether each output is the mean of two inputs of its own.
+bool halves(const window::Axis& axis) {
+  if (axis.period.outputs != 1 || axis.period.inputs != 2) return false;
+  return std::ranges::all_of(std::array{int64_t{0}, axis.outputs / 2, axis.outputs - 1}, [&](int64_t o) {
+    const window::Table table = axis.table({o, 1});
+    return table.first[0] == 2 * o && table.count[0] == 2 && table.weight(0, 0) == 0.5;
+  });
+}
+
+/// Halving bytes is exact in fixed point and as a mean, whose lanes are half as wide.
+void halve_as_mean(window::Problem& windows) {
+  if (windows.rounding != window::ByteRounding::nearest || windows.from.type != data_type::u8 ||
+      windows.to.type != data_type::u8 ||
+      !std::ranges::all_of(windows.axes, [](const auto& axis) { return axis.is_identity || halves(axis); }))
+    return;
+  windows.reduction = window::Reduction::sum;
+  windows.width_first.reset();
+  windows.largest_divisor = 1;
+  for (window::Axis& axis : windows.axes) {
+    axis = window::blocks(axis.inputs / axis.outputs, axis.outputs);
+    windows.largest_divisor *= axis.ratio();
+  }
+}
+
 /// A copy need not know what a pixel holds, so narrow channels move as 32-bit words where they fill some.
 void join_channels(window::Problem& windows) {
   const int64_t per_word = 4 / size_of(windows.from.type);
@@ -52,7 +76,7 @@ void join_channels(window::Problem& windows) {
 
 }  // namespace
 
-window::Problem as_windows(const Problem& problem) {
+window::Problem as_windows(const Problem& problem, Isa isa) {
   window::Problem windows;
   windows.backward = problem.propagation == prop_kind::backward_data;
   windows.from = windows.backward ? problem.dst : problem.src;
@@ -67,21 +91,23 @@ window::Problem as_windows(const Problem& problem) {
     join_channels(windows);
   } else if (size_of(problem.src.type) == 1 && size_of(problem.dst.type) == 1) {
     settle_bytes(problem, windows);
+    if (windows.reduction == window::Reduction::fixed_sum && traits(isa).permutes_shorts)
+      halve_as_mean(windows);
   }
   drop_unit_axes(windows);
   return windows;
 }
 
 std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
-  return window::candidates(rank_kernels(as_windows(problem), cpu));
+  return window::candidates(rank_kernels(as_windows(problem, cpu.isa), cpu));
 }
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {
-  return kernel_name(as_windows(problem), plan);
+  return kernel_name(as_windows(problem, plan.isa), plan);
 }
 
 std::string describe_work(const Problem& problem, const Plan& plan) {
-  return describe_work(as_windows(problem), plan);
+  return describe_work(as_windows(problem, plan.isa), plan);
 }
 
 }  // namespace stridewise::impl::resampling

@@ -12,7 +12,7 @@ namespace stridewise::impl::resampling {
 
 using Plan = window::Plan;
 
-window::Problem as_windows(const Problem& problem);
+window::Problem as_windows(const Problem& problem, Isa isa);
 
 /// Every plan for `cpu.isa`, the most promising first.
 std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu);

@@ -63,9 +63,10 @@ SW_INLINE void with_mask(uint64_t bits, Body&& body) {
 
 template <class T, class V>
 SW_INLINE V select(Mask<T> mask, V a, V b) {
-  static_assert(sizeof(T) >= 4);
+  static_assert(sizeof(T) >= 2);
   if constexpr (std::is_same_v<V, Floats>) return _mm512_mask_mov_ps(b, mask.bits, a);
   const auto x = bits_as<__m512i>(a), y = bits_as<__m512i>(b);
+  if constexpr (sizeof(T) == 2) return bits_as<V>(_mm512_mask_mov_epi16(y, mask.bits, x));
   return bits_as<V>(sizeof(T) == 4 ? _mm512_mask_mov_epi32(y, mask.bits, x)
                                    : _mm512_mask_mov_epi64(y, mask.bits, x));
 }
@@ -110,6 +111,7 @@ SW_INLINE Mask<T> equal_where(Mask<T> mask, Vec<IntegerOf<T>> a, Vec<IntegerOf<T
 
 template <class T>
 SW_INLINE Vec<T> add_where(Mask<T> mask, Vec<T> a, Vec<T> b) {
+  if constexpr (sizeof(T) == 2) return select(mask, a + b, a);
   if constexpr (sizeof(T) == 4) return _mm512_mask_add_ps(a, mask.bits, a, b);
   if constexpr (sizeof(T) == 8) return _mm512_mask_add_pd(a, mask.bits, a, b);
 }
@@ -188,6 +190,10 @@ SW_INLINE V permute(V value, Ints index) {
 
 template <class V>
 SW_INLINE V permute(V low, V high, Ints index) {
+  // The index of a short is a short.
+  if constexpr (sizeof low[0] == 2)
+    return bits_as<V>(
+        _mm512_permutex2var_epi16(bits_as<__m512i>(low), bits_as<__m512i>(index), bits_as<__m512i>(high)));
   return bits_as<V>(
       _mm512_permutex2var_ps(bits_as<__m512>(low), bits_as<__m512i>(index), bits_as<__m512>(high)));
 }
@@ -210,11 +216,6 @@ SW_INLINE Vec<uint8_t> pack_to_bytes(Vec<int16_t> a, Vec<int16_t> b) {
 
 SW_INLINE Vec<int16_t> permute_shorts(Vec<int16_t> value, Vec<int16_t> index) {
   return bits_as<Vec<int16_t>>(_mm512_permutexvar_epi16(bits_as<__m512i>(index), bits_as<__m512i>(value)));
-}
-
-SW_INLINE Vec<int16_t> permute_shorts(Vec<int16_t> low, Vec<int16_t> high, Vec<int16_t> index) {
-  return bits_as<Vec<int16_t>>(
-      _mm512_permutex2var_epi16(bits_as<__m512i>(low), bits_as<__m512i>(index), bits_as<__m512i>(high)));
 }
 
 SW_INLINE void store_bytes(uint8_t* to, Vec<uint16_t> value, auto part) {

@@ -9,7 +9,7 @@
 
 #define SW_INLINE [[gnu::always_inline]] inline
 #define SW_LAMBDA __attribute__((always_inline))
-#define SW_UNROLL _Pragma("GCC unroll 32")
+#define SW_UNROLL _Pragma("GCC unroll 64")
 
 #define SW_JOIN_NAMES(a, b) a##b
 #define SW_JOIN(a, b) SW_JOIN_NAMES(a, b)
@@ -102,12 +102,18 @@ SW_INLINE Vec<T> splat(T value) {
   return value - Vec<T>{};  // Adding would turn -0 into +0, and cost an instruction.
 }
 
-/// Calls body(i) for i from 0 to Count - 1, with i a constant expression.
-template <int Count, class Body>
-SW_INLINE void unroll(Body&& body) {
-  [&]<int... I>(std::integer_sequence<int, I...>)
-      SW_LAMBDA { (body(std::integral_constant<int, I>{}), ...); }(std::make_integer_sequence<int, Count>{});
-}
+template <class Sequence>
+struct Unroll;
+
+template <int... I>
+struct Unroll<std::integer_sequence<int, I...>> {
+  SW_INLINE void operator()(auto&& body) const { (body(std::integral_constant<int, I>{}), ...); }
+};
+
+/// unroll<Count>(body) calls body(i) for i from 0 to Count - 1, with i a constant expression. It is one call
+/// deep, because GCC optimises every level of inlined calls anew.
+template <int Count>
+inline constexpr Unroll<std::make_integer_sequence<int, Count>> unroll;
 
 /// Calls body(value) with `value`, which lies in [1, Most], as a constant expression.
 template <int Most, class Body>

@@ -62,14 +62,19 @@ void Table::append(int64_t from, std::span<const double> tap_weights) {
   weights.insert(weights.end(), tap_weights.data() + begin, tap_weights.data() + end);
 }
 
-Axis whole_sum(int64_t inputs) {
+Axis blocks(int64_t size, int64_t count) {
   Axis axis;
-  axis.inputs = axis.taps = inputs;
-  axis.mean_taps = static_cast<double>(inputs);
-  axis.is_identity = inputs == 1;
-  axis.table = [inputs](Range /*outputs*/) {
-    Table table = Table::unweighted(1);
-    table.count[0] = static_cast<int32_t>(inputs);
+  axis.inputs = size * count, axis.outputs = count, axis.taps = size;
+  axis.mean_taps = static_cast<double>(size);
+  axis.is_identity = size == 1;
+  axis.is_box = true;
+  axis.period = {1, size, 0};
+  axis.table = [size](Range outputs) {
+    Table table = Table::unweighted(outputs.size);
+    for (int64_t o = 0; o < outputs.size; ++o)
+      table.first[o] = static_cast<int32_t>((outputs.begin + o) * size);
+    std::ranges::fill(table.count, static_cast<int32_t>(size));
+    table.divisors.assign(outputs.size, static_cast<double>(size));
     return table;
   };
   return axis;

@@ -72,8 +72,8 @@ struct Axis {
   [[nodiscard]] int64_t extent() const { return (taps - 1) * step + 1; }
 };
 
-/// One output, the sum of all the inputs.
-Axis whole_sum(int64_t inputs);
+/// `count` outputs, each with `size` inputs of its own, by which a mean divides.
+Axis blocks(int64_t size, int64_t count);
 
 /// The axis of the transposed matrix, for a step of 1.
 Axis transposed(const Axis& forward);

@@ -54,19 +54,31 @@ double pairing(const Pass& pass) {
   return stages_rows(pass) ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0;
 }
 
+/// Whether `pixels` has an instance for the number of its taps.
+bool is_unrolled(const Pass& pass) {
+  if (pass.signature.reduction == Reduction::copy) return true;
+  const int64_t layers = pass.planes ? pass.planes->taps : 1, taps = pass.window->taps;
+  const int64_t most = layers == 1   ? (pass.window->ratio() < 1 && pass.window->is_weighted ? 4 : 3)
+                       : layers == 2 ? 2
+                                     : 0;
+  return (pass.signature.reads == data_type::f32 || pass.signature.lanes == data_type::u16) && taps <= most &&
+         (taps == pass.lines->taps || (taps == 2 && pass.lines->taps == 1));
+}
+
+bool goes_abreast(const Pass& pass) {
+  return pass.signature.reads == data_type::f32 && pass.inner <= 2 * pass.lanes() &&
+         pass.window->period.outputs == 1;
+}
+
 /// For each output, as many as would take the same time in a plain loop.
 double across_taps(const Pass& pass) {
   const Axis& axis = *pass.window;
   if (pass.kernel->id == KernelId::van_herk) return 2 * axis.ratio() + 1;
   if (!pass.lines) return axis.mean_taps;
-  const bool is_f32 = pass.signature.reads == data_type::f32;
   // Where a picture grows, `pixels` reads a source pixel once for all the outputs around it.
-  const int64_t layers = pass.planes ? pass.planes->taps : 1;
-  if (is_f32 && layers == 1 && axis.is_weighted && axis.ratio() < 1 && axis.taps <= 4 &&
-      axis.taps == pass.lines->taps)
+  if (is_unrolled(pass) && !pass.planes && !axis.is_box && axis.ratio() < 1)
     return axis.mean_taps * (1 + axis.ratio() * line_taps(pass)) / 2;
-  const bool is_unrolled = is_f32 && axis.taps <= (layers == 1 ? 3 : layers == 2 ? 2 : 0);
-  return axis.mean_taps * line_taps(pass) * (is_unrolled ? 1 : 1.3);
+  return axis.mean_taps * line_taps(pass) * (is_unrolled(pass) ? 1 : 1.3);
 }
 
 Work across_work(const Pass& pass) {
@@ -77,10 +89,13 @@ Work across_work(const Pass& pass) {
   // A vector of bytes has four of sums, each with half as many taps. A lone vector waits for every tap.
   const double width = pass.is_fixed_point() ? 4 : 1,
                groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
-  // Pixels of up to two vectors have loops of their own.
-  const double setting_up = pass.inner <= 2 * step
-                                ? (pass.window->period.outputs == 1 || pass.window->doubles ? 0.3 : 0.6)
-                                : 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
+  double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
+  if (pass.lines && !is_unrolled(pass) && !goes_abreast(pass)) {
+    setting_up += 1;
+  } else if (pass.inner <= 2 * step) {
+    // Pixels of up to two vectors have loops of their own.
+    setting_up = pass.window->period.outputs == 1 || pass.window->doubles ? 0.3 : 0.6;
+  }
   return {pixels * groups * (setting_up + taps / 4), vectors * taps, vectors * taps * effort(pass) * width,
           vectors * width};
 }
@@ -96,10 +111,10 @@ Work permute_work(const Pass& pass) {
   const double per_permute = vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
 
   const int64_t lines = pass.lines ? pass.lines->taps : 1;
-  const bool is_unrolled = pass.signature.lanes != data_type::f64 && shape.taps_per_load == taps &&
-                           (lines == 1 || lines == taps) &&
-                           taps <= (planes_at_once(pass) > 1 ? kMostUnrolledTaps : 2);
-  return {chunks * (2 + loads / real(vectors) + permutes) * (is_unrolled ? 1 : 2) / planes_at_once(pass),
+  const bool unrolls = pass.signature.lanes != data_type::f64 && shape.taps_per_load == taps &&
+                       (lines == 1 || lines == taps) &&
+                       taps <= (planes_at_once(pass) > 1 ? kMostUnrolledTaps : 2);
+  return {chunks * (2 + loads / real(vectors) + permutes) * (unrolls ? 1 : 2) / planes_at_once(pass),
           chunks * loads + pairing(pass),
           chunks * (permutes * (effort(pass) + per_permute) +
                     (by_line ? 0 : std::max(loads - 1, 0.0) * effort(pass))),

@@ -120,8 +120,8 @@ extern const Work kCopyCost;
 /// Gathers a sparse source: rows, cache lines and runs.
 extern const Work kPickCost;
 /// For each call of a kernel on one plane of a volume, and for each byte: of the tensors where several passes
-/// take turns to wait for memory, of tables that come from past L2, and of tables that are too large to keep
-/// and so are made in every call.
+/// take turns to wait for memory, of tables and of tall windows that come from past L2, and of tables that
+/// are too large to keep and so are made in every call.
 extern const Work kMemoryCost;
 
 /// How a permuting kernel covers a row with windows of `taps`.

@@ -216,11 +216,12 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
                                 static_cast<int32_t>(std::min(lanes, elements - begin))});
   }
   const int64_t words = size_of(pass.signature.lanes) / 4, count = std::ssize(piece.chunk_list);
-  piece.index.resize(count * lanes * words);
+  piece.index.resize(count * lanes * size_of(pass.signature.lanes) / 4);
   piece.masks.resize(count * chunks.taps);
   for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& each) {
     const int64_t taps = table.count[each.output],
                   offset = taps > 0 ? source(each) - piece.chunk_list[c].src : 0;
+    if (words == 0) piece.index[(c * lanes + lane) / 2] |= static_cast<int32_t>(offset << lane % 2 * 16);
     for (int64_t word = 0; word < words; ++word)
       piece.index[(c * lanes + lane) * words + word] =
           static_cast<int32_t>(partner != 0 ? offset | (offset + partner) << 16 : offset * words + word);

@@ -10,6 +10,8 @@ namespace {
 
 /// An f32 sum of this many like terms has lost about half of its digits in the worst case.
 constexpr int64_t kMostFloatTaps = 4096;
+/// Memory's prefetchers lose track of a pass that walks along more new rows than this at once.
+constexpr double kMostFollowedLines = 4;
 
 /// The type in which a pass computes, given what it reads.
 data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, bool is_last) {
@@ -228,7 +230,8 @@ Staging Schedule::staging_for(const Pass& pass, const TensorDesc& tensor) const 
 
 Work Schedule::copy_work(const Staging& staging, const Index& size) const {
   const auto elements = static_cast<double>(volume(size));
-  const double vectors = elements * 4 / traits(passes_[0].isa).vector_bytes;
+  const double vectors = elements * std::max<double>(size_of(passes_[0].signature.lanes), 4) /
+                         traits(passes_[0].isa).vector_bytes;
   return {elements / static_cast<double>(size[kWidth] * (order == Order::channels_last ? size[kChannel] : 1)),
           vectors, staging.transposes ? vectors : 0, 0};
 }
@@ -245,6 +248,10 @@ Work Schedule::memory_work() const {
     work.loads = static_cast<double>(volume(first.in) * size_of(first.signature.reads) +
                                      volume(last.out) * size_of(last.signature.writes));
   }
+  if (const Pass& first = passes().front();
+      first.lines && std::min(first.lines->ratio(), first.lines->mean_taps) > kMostFollowedLines)
+    work.taps =
+        std::max(static_cast<double>(volume(first.in) * size_of(first.signature.reads)) - (1 << 20), 0.0);
   for (const Pass& pass : passes()) {
     if (pass.planes) work.visits += static_cast<double>(pass.out[kBatch] * pass.out[kDepth]);
     const double bytes = table_bytes(pass);

@@ -73,18 +73,17 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const I
     const In* from = src + line->src;
     uint64_t exists = ~uint64_t{0};
     if constexpr (!std::is_same_v<Present, Whole>) exists = opaque(present);
-    unroll<(kOutputs - 1) * Stride + Taps>([&](auto i) SW_LAMBDA {
-      if (__builtin_expect(exists >> i & 1, 1)) {
-        const Vec<T> x = load_source<L>(from, part, index);
-        unroll<Taps>([&](auto k) SW_LAMBDA {
-          constexpr int kStart = decltype(i)::value - decltype(k)::value;
-          if constexpr (kStart >= 0 && kStart % Stride == 0 && kStart / Stride < kOutputs) {
-            sums[kStart / Stride] = fma(x, w[k], sums[kStart / Stride]);
-          }
-        });
+    SW_UNROLL for (int i = 0; i < (kOutputs - 1) * Stride + Taps; ++i, from = opaque(from + step)) {
+      if (__builtin_expect(!(exists >> i & 1), 0)) {
+        if (exists >> i == 0) break;
+        continue;
       }
-      from = opaque(from + step);
-    });
+      const Vec<T> x = load_source<L>(from, part, index);
+      SW_UNROLL for (int k = 0; k < Taps; ++k) {
+        if (const int start = i - k; start >= 0 && start % Stride == 0 && start / Stride < kOutputs)
+          sums[start / Stride] = fma(x, w[k], sums[start / Stride]);
+      }
+    }
   }
 }
 

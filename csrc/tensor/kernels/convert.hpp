@@ -48,8 +48,10 @@ SW_INLINE void store_floats(T* to, Floats x, Lanes part = {}) {
 /// The low (0) or high (1) half of a vector, in lanes twice as wide.
 template <class T, int Which, class V>
 SW_INLINE Vec<T> widen_half(V x) {
+  // Given just a half, GCC converts it a quarter at a time.
+  const auto both = __builtin_convertvector(x, Vec<T, 2 * kLanes<T>>);
   return [&]<int... L>(std::integer_sequence<int, L...>) SW_LAMBDA {
-    return __builtin_convertvector(__builtin_shufflevector(x, x, (L + Which * kLanes<T>)...), Vec<T>);
+    return __builtin_shufflevector(both, both, (L + Which * kLanes<T>)...);
   }(std::make_integer_sequence<int, kLanes<T>>{});
 }
 

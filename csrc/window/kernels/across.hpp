@@ -87,16 +87,16 @@ class Finisher {
 };
 
 /// Joins one tap to a group of states, or starts them with it. Fixed point takes `next` too.
-template <bool Starts, class R, int Vectors>
-SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], typename R::Source from,
-                       auto weight, auto last, typename R::Source next = {}) {
+template <class R, int Vectors>
+SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], bool starts,
+                       typename R::Source from, auto weight, auto last, typename R::Source next = {}) {
   in_vectors<R, Vectors>(last, [&](int v, int64_t at, int64_t, auto part) SW_LAMBDA {
     if constexpr (R::kFixedPoint) {
-      if (Starts) states[v] = reducer.start();
+      if (starts) states[v] = reducer.start();
       R::add_pair(states[v], from + at, next + at, weight, part);
     } else {
       const auto x = reducer.read(from + at, part);
-      states[v] = Starts ? R::term(x, weight) : R::join(states[v], x, weight);
+      states[v] = starts ? R::term(x, weight) : R::join(states[v], x, weight);
     }
   });
 }
@@ -158,10 +158,8 @@ SW_INLINE void reduce_few(const R& reducer, Finisher<R>& finish, const PassArgs&
         return opaque(opaque(layer + n / Width % Lines * line_stride) + n % Width * tap_stride);
       };
       typename R::State states[vectors];
-      unroll<kTaps>([&](auto n) SW_LAMBDA {
-        if (!R::kFixedPoint || n % 2 == 0)
-          add_tap<n == 0>(reducer, states, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
-      });
+      SW_UNROLL for (int n = 0; n < kTaps; n += R::kFixedPoint ? 2 : 1)
+          add_tap(reducer, states, n == 0, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
       finish(reducer, states, dst + i, last);
       if (args.prefetch.fresh_taps > 0) [[unlikely]] {
         constexpr int kElements = vectors * R::kStep;
@@ -187,8 +185,8 @@ SW_INLINE void add_taps(const R& reducer, typename R::State (&states)[Vectors], 
   weights += begin / kAtOnce * taps.weight_step;
   for (int64_t t = begin; t < end;
        t += kAtOnce, weights += taps.weight_step, src = opaque(src + kAtOnce * taps.tap_stride)) {
-    add_tap<false>(reducer, states, src, with_line(R::weight(taps, weights)), last,
-                   t + 1 < end ? src + taps.tap_stride : src);
+    add_tap(reducer, states, false, src, with_line(R::weight(taps, weights)), last,
+            t + 1 < end ? src + taps.tap_stride : src);
   }
 }
 
@@ -197,7 +195,7 @@ template <class R, int Vectors>
 SW_INLINE void start_group(const R& reducer, typename R::State (&states)[Vectors], typename R::Source src,
                            auto&& first_weight, auto last) {
   if constexpr (R::kRecords) {
-    add_tap<true>(reducer, states, src, first_weight(), last);
+    add_tap(reducer, states, true, src, first_weight(), last);
   } else if constexpr (R::kFixedPoint) {
     SW_UNROLL for (auto& state : states) state = reducer.start();
   } else {

@@ -69,8 +69,8 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
   using Source = const In*;
   static constexpr int kStep = kBytes, kGroup = max(kRegisters / 16 / Count, 1);
   static constexpr int kMostUnrolled =
-      unrolled_if(Vnni == kIsa.may_have_extras && Count == 1 + (sizeof(In) == sizeof(Out)) &&
-                  sizeof(In) + sizeof(Out) < 4 && !std::is_same_v<In, int8_t>);
+      unrolled_if(Count == 1 + (sizeof(In) == sizeof(Out)) && sizeof(In) + sizeof(Out) < 4 &&
+                  !std::is_same_v<In, int8_t>);
 
   struct State {
     Digits<Count> quarters[4];
@@ -145,7 +145,7 @@ SW_INLINE Ints permute(Unpaired x, Ints index) {
 
 template <class V = Shorts>
 SW_INLINE Ints permute(Unpaired low, Unpaired high, Ints index) {
-  return bits_as<Ints>(permute_shorts(V{low.values}, high.values, bits_as<Shorts>(index)));
+  return bits_as<Ints>(simd::permute(V{low.values}, high.values, index));
 }
 
 /// For taps along a row of shorts, or if `Paired`, a row that a `PixelPairer` has prepared. Taps that a lane
@@ -157,8 +157,7 @@ struct FixedSumAlong : FixedPoint<Out, Count, Vnni> {
   using Source = std::conditional_t<Paired, const int32_t*, const int16_t*>;
   using State = Digits<Count>;
   static constexpr int kStep = kLanes<int32_t>, kLoaded = Paired ? kStep : 2 * kStep;
-  static constexpr int kMostUnrolled =
-      unrolled_if(Vnni == kIsa.may_have_extras && (Count == 1 || sizeof(Out) == 1));
+  static constexpr int kMostUnrolled = unrolled_if((Count == 1 || sizeof(Out) == 1));
 
   /// The rows end with room for the widest load.
   SW_INLINE static auto read(Source from, auto /*part*/) {

@@ -68,7 +68,8 @@ struct Chunks {
   int64_t lines, line_stride;
   /// How many taps one load of the source serves.
   int64_t taps_per_load;
-  /// For each chunk: where each lane's first tap lies, in 32-bit words from `Chunk::src`.
+  /// For each chunk: where each lane's first tap lies, from `Chunk::src`: in 32-bit words, or shorts in
+  /// shorts.
   const int32_t* index;
   /// For each chunk and tap: a bit for each lane that has it.
   const uint64_t* masks;

@@ -13,7 +13,7 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
                              auto&& line_weight) {
   using T = typename R::Lane;
   // What an element adds to an index, which counts 32-bit words, or 16-bit ones in both its halves.
-  constexpr int32_t kWords = R::kLoaded > R::kStep ? 0x10001 : sizeof(T) / 4;
+  constexpr int32_t kWords = R::kLoaded == kLanes<int16_t> ? 0x10001 : sizeof(T) / 4;
   constexpr bool kUnrolled = Width > 0;
   const Taps& lines = args.lines;
   const Chunks& chunks = args.chunks;
@@ -122,17 +122,17 @@ SW_INLINE void grow_rows(const R& reducer, const PassArgs& args, int64_t plane, 
   const auto src = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
   for (int64_t c = 0; c < args.chunks.count; ++c) {
     typename R::State filtered[Width][Count], states[Count];
-    unroll<Width>([&](auto l) SW_LAMBDA {
+    SW_UNROLL for (int l = 0; l < Width; ++l) {
       permute_chunk<1, 1, Width>(reducer, filtered[l], args, c, src + l * lines.tap_stride,
                                  args.planes.src_stride * apart, 1,
                                  [&](int64_t) SW_LAMBDA { return decltype(R::weight(lines, 0)){} + 1; });
-    });
+    }
     for (int64_t row = y; row < end; ++row) {
-      unroll<Width>([&](auto l) SW_LAMBDA {
+      SW_UNROLL for (int l = 0; l < Width; ++l) {
         const auto weight = R::weight(lines, lines.weights_at[row] + l * lines.weight_step);
         SW_UNROLL for (int p = 0; p < Count; ++p) states[p] =
             l == 0 ? R::term(filtered[l][p], weight) : R::join(states[p], filtered[l][p], weight);
-      });
+      }
       Writer<R, Count>(args, plane, apart, row).chunk(reducer, states, args.chunks, c);
     }
   }
@@ -205,6 +205,11 @@ KernelFunction find_for(const Signature& s) {
   if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance>(s);
   if (s.reduction == Reduction::copy)
     return among<float, double>(s.lanes, []<class T>(T) { return permute_rows<Copy<T>, Vectors>; });
+  if constexpr (Vectors == 2 && kIsa.permutes_shorts) {
+    if (s.reduction == Reduction::sum && s.lanes == data_type::u16 && s.reads == data_type::u8 &&
+        s.writes == s.reads)
+      return permute_rows<ShortSum<uint8_t, uint8_t>, 2>;
+  }
   // Converting a narrow type apart would take as long as the kernel.
   if constexpr (Vectors == 2 && kIsa.permutes_two_vectors) {
     if (s.reduction == Reduction::sum && s.lanes == data_type::f32 && s.reads == s.writes && converts(s)) {

@@ -121,10 +121,10 @@ template <class R, int Lines, int Width>
       pieces([&](int64_t i, auto vectors, auto last) SW_LAMBDA {
         const auto fill = [&](int t) SW_LAMBDA {
           State column[vectors];
-          unroll<Lines>([&](auto l) SW_LAMBDA {
-            add_tap<l == 0>(reducer, column, opaque(src + i + t * taps.tap_stride + l * lines.tap_stride),
-                            line_weights[l], last);
-          });
+          SW_UNROLL for (int l = 0; l < Lines; ++l) {
+            add_tap(reducer, column, l == 0, opaque(src + i + t * taps.tap_stride + l * lines.tap_stride),
+                    line_weights[l], last);
+          }
           SW_UNROLL for (int v = 0; v < vectors.value; ++v) columns[t][v] = column[v];
         };
         if (is_narrow && taps.first[x] == held + 1) {
