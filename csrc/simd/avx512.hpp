@@ -134,6 +134,19 @@ SW_INLINE Floats max_from(Mask<float> mask, Floats best, const float* from) {
   return best;
 }
 
+SW_INLINE Mask<float> equal_bytes_from(auto part, Vec<uint8_t, kLanes<float>> value, const uint8_t* from) {
+  const auto bytes = bits_as<__m128i>(value);
+  if constexpr (std::is_same_v<decltype(part), Whole>) {
+    return {_mm_cmpeq_epi8_mask(bytes, bits_as<__m128i>(load<uint8_t, 16>(from)))};
+  } else {
+    __mmask16 equal;
+    asm("vpcmpeqb %2, %1, %0%{%3%}"
+        : "=k"(equal)
+        : "v"(bytes), "m"(*reinterpret_cast<const uint8_t (*)[16]>(from)), "Yk"(static_cast<__mmask16>(part.mask)));
+    return {equal};
+  }
+}
+
 template <class T, class Lanes = Whole>
 SW_INLINE Ints load_widened(const T* from, Lanes part = {}) {
   constexpr bool kWhole = std::is_same_v<Lanes, Whole>;

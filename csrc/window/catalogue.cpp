@@ -31,7 +31,11 @@ double effort(const Pass& pass) {
       return pass.signature.lanes == data_type::f64 || pass.signature.reads != pass.signature.lanes ? 1.5
                                                                                                     : 0.8;
     case Reduction::argmax: return 4;
-    case Reduction::argmax_gradient: return 3;
+    case Reduction::argmax_gradient:
+      return pass.signature.labels == data_type::u8 && pass.signature.lanes == data_type::f32 &&
+                     pass.kernel->id == KernelId::pixels && traits(pass.isa).has_masks
+                 ? 1.5
+                 : 3;
     case Reduction::copy: return 0.3;
     default:
       return pass.signature.digits *
@@ -111,9 +115,10 @@ Work permute_work(const Pass& pass) {
   const double per_permute = vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
 
   const int64_t lines = pass.lines ? pass.lines->taps : 1;
+  const bool is_narrow_sum = pass.signature.lanes == data_type::f32 && pass.signature.reads != data_type::f32;
   const bool unrolls = pass.signature.lanes != data_type::f64 && shape.taps_per_load == taps &&
                        (lines == 1 || lines == taps) &&
-                       taps <= (planes_at_once(pass) > 1 ? kMostUnrolledTaps : 2);
+                       taps <= (planes_at_once(pass) > 1 && !is_narrow_sum ? kMostUnrolledTaps : 2);
   return {chunks * (2 + loads / real(vectors) + permutes) * (unrolls ? 1 : 2) / planes_at_once(pass),
           chunks * loads + pairing(pass),
           chunks * (permutes * (effort(pass) + per_permute) +

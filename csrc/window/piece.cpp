@@ -329,16 +329,20 @@ void prepare_spread(const Pass& pass, Piece& piece) {
                                 static_cast<int32_t>(std::clamp<int64_t>(table.outputs() - o, 0, lanes))});
   }
   piece.masks.resize(chunks.count / 2 * chunks.taps);
-  auto* labels = resized<int32_t>(piece.weights, chunks.count * chunks.taps * lanes);
-  std::fill_n(labels, chunks.count * chunks.taps * lanes, INT32_MIN);
-  for (int64_t o = 0; o < table.outputs(); ++o) {
-    const int64_t lane = o / 2 % lanes, pair = o / 2 / lanes;
-    for (int64_t t = 0, place = offset(o) - begin; t < table.count[o]; ++t, ++place) {
-      piece.masks[pair * chunks.taps + place] |= uint64_t{1} << lane;
-      labels[((2 * pair + o % 2) * chunks.taps + place) * lanes + lane] =
-          static_cast<int32_t>(table.weights_at[o] + t * table.weight_step);
+  const auto list_labels = [&]<class W>(W missing) {
+    W* labels = resized<W>(piece.weights, chunks.count * chunks.taps * lanes);
+    std::fill_n(labels, chunks.count * chunks.taps * lanes, missing);
+    for (int64_t o = 0; o < table.outputs(); ++o) {
+      const int64_t lane = o / 2 % lanes, pair = o / 2 / lanes;
+      for (int64_t t = 0, place = offset(o) - begin; t < table.count[o]; ++t, ++place) {
+        piece.masks[pair * chunks.taps + place] |= uint64_t{1} << lane;
+        labels[((2 * pair + o % 2) * chunks.taps + place) * lanes + lane] =
+            static_cast<W>(table.weights_at[o] + t * table.weight_step);
+      }
     }
-  }
+  };
+  // These windows have at most 16 taps, so no line's share can turn a missing tap's label into a real one.
+  pass.signature.labels == data_type::u8 ? list_labels(int8_t{INT8_MIN}) : list_labels(int32_t{INT32_MIN});
 }
 
 void prepare_shuffles(const Pass& pass, Piece& piece) {

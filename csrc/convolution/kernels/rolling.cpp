@@ -185,7 +185,8 @@ void roll(const Roll& given) {
   const Roll args = given;
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     for (const Strip* strip = args.strips; strip < args.strips + args.strip_count; ++strip) {
-      if constexpr (!kIsa.has_masks) {
+      // Even where masks exist, a masked load may take a turn of the multipliers.
+      if constexpr (!kIsa.has_masks || (std::is_same_v<Edge, Part> && std::is_same_v<In, float>)) {
         constexpr unsigned kAll = (1U << kStep) - 1;
         if (std::is_same_v<Edge, Part> ? strip->lanes == kStep && args.missing_lines == 0
                                        : (strip->masks[0] & strip->masks[Lines - 1]) == kAll) {

@@ -158,6 +158,8 @@ template <class In, Lanes L, int Stride>
 void slide_rows(const Slide& slide) {
   constexpr int kStep = kLanes<SumOf<In>>;
   const VectorSteps steps = slide.vectors;
+  // Even where masks exist, a masked load may take a turn of the multipliers.
+  constexpr bool kSparesMasks = !kIsa.has_masks || (L != Lanes::pixels && std::is_same_v<In, float>);
   int64_t least_shift = 0, most_shift = 0, fetched = 0;
   for (int64_t l = 0; L == Lanes::pixels && l < slide.line_count; ++l) {
     least_shift = min<int64_t>(least_shift, slide.lines[l].shift);
@@ -183,7 +185,7 @@ void slide_rows(const Slide& slide) {
       const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
       const bool is_inside =
           L != Lanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
-      if (!kIsa.has_masks && is_inside && src_lanes == kStep && dst_lanes == kStep) {
+      if (kSparesMasks && is_inside && src_lanes == kStep && dst_lanes == kStep) {
         slide_vector<In, L, Stride>(slide, first, count, vector, Whole{}, Whole{});
       } else if constexpr (L == Lanes::pixels) {
         slide_vector<In, L, Stride>(slide, first, count, vector, edges, first_lanes(dst_lanes));

@@ -69,6 +69,7 @@ template <class Math, int Rows, int Vectors>
     SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Vec<Sum>{};
   }
   // One vector of columns has too few sums to hide an addition's latency, so odd words get their own.
+  constexpr bool kSplits = Vectors == 1 && std::is_same_v<Math, Fma<float>>;
   Vec<Sum> odd_sums[Rows];
   SW_UNROLL for (auto& sum : odd_sums) sum = Vec<Sum>{};
   // Rows of results lie too far apart for the hardware to fetch them ahead.
@@ -81,56 +82,55 @@ template <class Math, int Rows, int Vectors>
   const int64_t src_step = product.src_step, prefetch_step = prefetch.step;
   const std::byte* upcoming = prefetch.next;
   for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
-    int64_t offsets[Rows];
-    SW_UNROLL for (int r = 0; r < Rows; ++r) offsets[r] = rows[r].src;
     const std::byte* src = product.src + run->src;
     const auto* weights = reinterpret_cast<const Word*>(product.weights + run->weights);
     const Word* const end = weights + run->length * Vectors * kStep;
-    if constexpr (Vectors == 1 && std::is_same_v<Math, Fma<float>>) {
-      for (; end - weights >= 2 * kStep;
-           weights += 2 * kStep, src = opaque(src + 2 * src_step), upcoming += 2 * prefetch_step) {
-        simd::prefetch(upcoming);
-        const Floats even = load(weights), odd = load(weights + kStep);
-        const std::byte* const next = opaque(src + src_step);
-        SW_UNROLL for (int r = 0; r < Rows; ++r) {
-          sums[r][0] = fma(splat(load_one<float>(src + offsets[r])), even, sums[r][0]);
-          odd_sums[r] = fma(splat(load_one<float>(next + offsets[r])), odd, odd_sums[r]);
-        }
-      }
-      if (weights == end) continue;
-    }
-    const auto add_word = [&](int word) SW_LAMBDA {
+    const auto add_word = [&](int word, auto&& address_in_row) SW_LAMBDA {
       Vec<Word> w[Vectors];
       SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] =
           in_register(load(weights + (word * Vectors + v) * kStep));
       SW_UNROLL for (int r = 0; r < Rows; ++r) {
-        const Vec<Word> x = splat(load_one<Word>(src + offsets[r] + word * sizeof(Word)));
-        SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Math::add(sums[r][v], x, w[v]);
+        const Vec<Word> x = splat(load_one<Word>(address_in_row(r)));
+        SW_UNROLL for (int v = 0; v < Vectors; ++v) {
+          Vec<Sum>& sum = kSplits && word % 2 == 1 ? odd_sums[r] : sums[r][v];
+          sum = Math::add(sum, x, w[v]);
+        }
       }
     };
-    // A word is only six cycles on AVX2, too few to hide the loop when two threads share a core's decoders.
-    if constexpr (kIsa.has_fma && kRegisters == 16 && Rows >= 4 && Vectors == 2 && sizeof(Word) == 4) {
-      for (int64_t left = src_step == sizeof(Word) ? run->length / 4 : 0; left > 0; --left) {
-        simd::prefetch(upcoming);
-        simd::prefetch(upcoming + 2 * prefetch_step);
-        SW_UNROLL for (int64_t& offset : offsets) offset = opaque(offset);
-        SW_UNROLL for (int word = 0; word < 4; ++word) add_word(word);
-        src = opaque(src + 4 * sizeof(Word));
-        upcoming += 4 * prefetch_step;
-        weights += 4 * Vectors * kStep;
+    // A word of a narrow tile is too short to hide the loop when two threads share a core's decoders.
+    if constexpr (kIsa.has_fma && Rows >= 4 && Vectors <= 2 && sizeof(Word) == 4) {
+      if (src_step == sizeof(Word)) {
+        const std::byte* from[Rows];
+        SW_UNROLL for (int r = 0; r < Rows; ++r) from[r] = src + rows[r].src;
+        for (int64_t left = run->length / 4; left > 0; --left) {
+          simd::prefetch(upcoming);
+          simd::prefetch(upcoming + 2 * prefetch_step);
+          SW_UNROLL for (int word = 0; word < 4; ++word)
+              add_word(word, [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
+          SW_UNROLL for (auto& row : from) row = opaque(row + 4 * sizeof(Word));
+          upcoming += 4 * prefetch_step;
+          weights += 4 * Vectors * kStep;
+        }
+        if (weights == end) continue;
+        src += run->length / 4 * 4 * sizeof(Word);
       }
-      if (weights == end) continue;
     }
-    do {
+    int64_t offsets[Rows];
+    SW_UNROLL for (int r = 0; r < Rows; ++r) offsets[r] = rows[r].src;
+    const auto add_words = [&](int count) SW_LAMBDA {
       simd::prefetch(upcoming);
-      add_word(0);
-      src += src_step;
-      upcoming += prefetch_step;
-      weights += Vectors * kStep;
-    } while (weights != end);
+      SW_UNROLL for (int word = 0; word < count; ++word, src = opaque(src + src_step))
+          add_word(word, [&](int r) SW_LAMBDA { return src + offsets[r]; });
+      upcoming += count * prefetch_step;
+      weights += count * Vectors * kStep;
+    };
+    while (kSplits && end - weights >= 2 * kStep) add_words(2);
+    if (kSplits && weights == end) continue;
+    do add_words(1);
+    while (weights != end);
   }
   prefetch.next = upcoming;
-  if constexpr (Vectors == 1 && std::is_same_v<Math, Fma<float>>) {
+  if constexpr (kSplits) {
     SW_UNROLL for (int r = 0; r < Rows; ++r) sums[r][0] += odd_sums[r];
   }
 

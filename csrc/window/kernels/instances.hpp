@@ -90,12 +90,13 @@ KernelFunction arg_max(const Signature& s) {
   });
 }
 
-template <auto Of>
+template <auto Of, bool Permutes, class... Types>
 KernelFunction arg_max_gradient(const Signature& s) {
   if (converts(s)) return nullptr;
-  return among<float, double>(s.lanes, [&]<class T>(T) {
-    return among<uint8_t, int64_t>(s.labels,
-                                   []<class Label>(Label) { return Of(With<ArgMaxGradient<T, Label>>{}); });
+  return among<Types...>(s.lanes, [&]<class T>(T) {
+    using OfTaps = std::conditional_t<kIsa.has_masks && !Permutes && std::is_same_v<T, float>, TapGradient,
+                                      ArgMaxGradient<T, uint8_t>>;
+    return s.labels == data_type::u8 ? Of(With<OfTaps>{}) : Of(With<ArgMaxGradient<T, int64_t>>{});
   });
 }
 

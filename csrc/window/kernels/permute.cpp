@@ -202,7 +202,7 @@ KernelFunction find_for(const Signature& s) {
   constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return permute_rows<R, Vectors>; };
   if (s.reduction == Reduction::fixed_sum) return in_fixed_point<kInstance, !kIsa.permutes_shorts>(s);
   if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
-  if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance>(s);
+  if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance, true, float, double>(s);
   if (s.reduction == Reduction::copy)
     return among<float, double>(s.lanes, []<class T>(T) { return permute_rows<Copy<T>, Vectors>; });
   if constexpr (Vectors == 2 && kIsa.permutes_shorts) {

@@ -213,7 +213,7 @@ constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return pixel
 
 KernelFunction find(const Signature& s) {
   if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
-  if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance>(s);
+  if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance, false, float, double>(s);
   if (s.reduction == Reduction::copy)
     return among<uint8_t, uint16_t, float, double>(s.lanes, []<class T>(T) { return pixels<Copy<T>>; });
   if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t>(s);

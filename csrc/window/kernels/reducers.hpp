@@ -88,11 +88,11 @@ struct Sum : Reducer<In, T, Out> {
   }
 };
 
-/// From a narrow type to the same. Halving such a picture is common enough to unroll.
+/// From a narrow type to the same. Linear resizing is common enough to unroll.
 template <class T>
 struct NarrowSum : Sum<T, float, T> {
   using Sum<T, float, T>::Sum;
-  static constexpr int kMostUnrolled = std::is_unsigned_v<T> ? 2 : 0;
+  static constexpr int kMostUnrolled = 2;
 };
 
 /// Means of bytes, while 16 bits hold their sums.
@@ -319,6 +319,31 @@ struct ArgMaxGradient : Labelling<T, Stored> {
   SW_INLINE static V join_where(Mask<T> lanes, V sum, Labelled<T> x, Labels label) {
     return add_where(equal_where(lanes, x.label, label), sum, x.value);
   }
+};
+
+/// The same where lanes have masks and need no permute: labels are compared as the bytes that they are, and
+/// `read` leaves the loads to the instructions that use them.
+struct TapGradient : ArgMaxGradient<float, uint8_t> {
+  using ArgMaxGradient::ArgMaxGradient;
+  using Labels = Vec<uint8_t, kStep>;
+
+  template <class Which>
+  struct Tap {
+    Source at;
+    Which part;
+
+    SW_INLINE auto wins(Labels label) const { return equal_bytes_from(part, label, at.label); }
+  };
+
+  SW_INLINE static auto read(Source from, auto part) { return Tap<decltype(part)>{from, part}; }
+  SW_INLINE static Labels weight(const Taps& /*taps*/, int64_t number) {
+    return Labels{} + static_cast<uint8_t>(number);
+  }
+  SW_INLINE static Labels weights(const Chunks& chunks, int64_t chunk, int64_t /*entry*/, int64_t /*tap*/) {
+    return load<uint8_t, kStep>(static_cast<const uint8_t*>(chunks.weights) + chunk * kStep);
+  }
+  SW_INLINE static V term(auto x, Labels label) { return load_or(x.at.value, x.wins(label), V{}); }
+  SW_INLINE static V join(V sum, auto x, Labels label) { return add_from(x.wins(label), sum, x.at.value); }
 };
 
 template <class T>

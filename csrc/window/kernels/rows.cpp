@@ -15,6 +15,8 @@ template <class R>
   const R reducer(args);
   const int64_t count = taps.count[o], weights = taps.weights_at[o],
                 ahead = kRowsInBlock * taps.tap_stride * static_cast<int64_t>(sizeof *src);
+  // The rows after the last window are never read.
+  const int64_t fetched = o + 1 < taps.outputs ? count : count - kRowsInBlock;
   for (int64_t at = 0; at < args.length; at += kSegment) {
     for (int64_t begin = 0; begin < count; begin += kRowsInBlock) {
       const int64_t end = min(begin + kRowsInBlock, count), length = min(args.length - at, kSegment);
@@ -24,7 +26,7 @@ template <class R>
         start_group(
             reducer, states, src + at + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
         SW_UNROLL for (int v = 0; v < vectors.value; ++v) states[v] = begin > 0 ? kept[v] : states[v];
-        for (int64_t t = begin; t < end && args.prefetch.src != 0; ++t)
+        for (int64_t t = begin; t < min(end, fetched) && args.prefetch.src != 0; ++t)
           prefetch_past<vectors * R::kStep>(src + at + i + t * taps.tap_stride, ahead);
         add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
                  [](auto weight) SW_LAMBDA { return weight; });

@@ -12,7 +12,7 @@ class Rows {
 
   SW_INLINE Rows(const PassArgs& args, int64_t plane, int64_t apart) : ahead_(args.prefetch.src) {
     SW_UNROLL for (int p = 0; p < Count; ++p) rows_[p] =
-        opaque(source_of<R>(args, plane + p * apart, args.lines));
+        opaque(source_of<R>(args, plane + p * apart, args.lines) + args.chunks.list[0].src);
   }
 
   /// Reduces `count` loads that lie `stride` apart, for chunk c. `Taps` is their count, or 0 for any.
@@ -21,7 +21,7 @@ class Rows {
                         int64_t stride, const uint64_t* masks) const {
     SW_UNROLL for (Vec<T>& state : states) state = R::identity();
     // In bytes, so that an address is a sum of two registers.
-    int64_t at = (chunks.list[0].src + c * R::kStep) * int64_t{sizeof(T)};
+    int64_t at = c * kBytes;
     counting<Taps>(0, count, [&](int64_t t) SW_LAMBDA {
       const auto weights = R::weights(chunks, c, c * count + t, 0);
       with_mask<T>(masks[t], [&](auto lanes) SW_LAMBDA {
@@ -110,12 +110,15 @@ void shift(const PassArgs& args) {
 
 template <class R>
 void flat(const PassArgs& args) {
-  constexpr int kUnrolled = R::kMostUnrolled >= 3 ? 3 : 0;
-  const bool unrolls = args.chunks.taps == kUnrolled && args.chunks.lines == kUnrolled;
-  in_groups<kRegisters >= 32 ? kMostPlanes : min(kMostPlanes, 2)>(
-      args.planes, [&](Groups groups, auto count) SW_LAMBDA {
-        (unrolls ? flat_planes<R, count, kUnrolled> : flat_planes<R, count, 0>)(args, groups);
-      });
+  const int64_t side = args.chunks.taps == args.chunks.lines ? args.chunks.taps : 0;
+  constexpr int kCount = kRegisters >= 32 ? kMostPlanes : min(kMostPlanes, 2);
+  in_groups<kCount>(args.planes, [&](Groups groups, auto count) SW_LAMBDA {
+    if constexpr (R::kMostUnrolled >= 3 && count == kCount) {
+      if (side == 3 || side == 5)
+        return (side == 3 ? flat_planes<R, count, 3> : flat_planes<R, count, 5>)(args, groups);
+    }
+    flat_planes<R, count, 0>(args, groups);
+  });
 }
 
 KernelFunction find(const Signature& s) {

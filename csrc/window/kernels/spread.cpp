@@ -39,9 +39,9 @@ template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
                   const auto x = R::read(from + t, Part{chunks.masks[c / 2 * Width + t]});
                   SW_UNROLL for (int r = first_row; r <= last_row; ++r) {
                     const auto add = [&](int odd) SW_LAMBDA {
-                      const Ints label = R::weights(chunks, (c + odd) * Width + t, 0, 0) +
+                      const auto label = R::weights(chunks, (c + odd) * Width + t, 0, 0) +
                                          R::weight(lines, label_at_0[r] + line * lines.weight_step);
-                      sums[r][odd][p] = R::join_where(lanes_in<float>(0xffff), sums[r][odd][p], x, label);
+                      sums[r][odd][p] = R::join(sums[r][odd][p], x, label);
                     };
                     if (!EvenLacks || t < Width - 1) add(0);
                     if (!OddLacks || t > 0) add(1);
@@ -85,9 +85,8 @@ void spread(const PassArgs& args) {
 template <bool Exists = kIsa.has_masks>
 KernelFunction find(const Signature& s) {
   if constexpr (Exists) {
-    if (s.reduction == Reduction::argmax_gradient && s.lanes == data_type::f32 && !converts(s))
-      return among<uint8_t, int64_t>(s.labels,
-                                     []<class Label>(Label) { return spread<ArgMaxGradient<float, Label>>; });
+    constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return spread<R>; };
+    if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance, false, float>(s);
   }
   return nullptr;
 }
