@@ -23,7 +23,7 @@ double real(int64_t value) { return static_cast<double>(value); }
 
 /// A tile of one or two vectors has fewer FMAs than loads, or too few to hide their latency.
 double tile_slowdown(int64_t vectors, Isa isa) {
-  if (vectors == 1) return 1.5;
+  if (vectors == 1) return 1.3;
   return 1 + 0.03 * real(tile_vectors(isa) - vectors);
 }
 
@@ -104,9 +104,10 @@ class Model {
     const double packing = problem_.weights.format == Format::strided
                                ? weight_vectors * (side == 0 ? kTranspose : 1.5 * kTranspose)
                                : 0;
+    // Each plane is a product of its own to set up.
+    const double starting = side != 0 ? planes * jobs * calls * kTileRows * 5 : of_weights_ ? 0 : zone_work();
     // Fetching overlaps the arithmetic, but not perfectly.
-    return std::max(work, fetching) + 0.3 * std::min(work, fetching) + packing +
-           (side == 0 && !of_weights_ ? zone_work() : 0);
+    return std::max(work, fetching) + 0.3 * std::min(work, fetching) + packing + starting;
   }
 
   [[nodiscard]] double narrow_work() const {
@@ -162,7 +163,8 @@ class Model {
                         !of_weights_;
     const double loads = slides ? std::ceil(taps / 7) * real(c_.stride[axis]) : taps;
     const double at_once = std::min<double>(real(c_.out[axis]), slide_outputs(plan_.isa));
-    return lines * (std::max(taps, loads * load) + 0.3 * loads + 12 / at_once) + kStore + kCall / at_once;
+    const double starts = (slides || of_weights_ ? 1 : taps) / at_once;
+    return lines * (std::max(taps, loads * load) + 0.3 * loads + 12 * starts) + kStore + kCall * starts;
   }
 
   [[nodiscard]] double depthwise_work() const {

@@ -42,34 +42,39 @@ struct Zone {
   int64_t row_count;
 };
 
+/// The pixels of one box, in any group.
 class DirectJob {
  public:
-  DirectJob(const Task& task, int64_t group, const Box& box)
+  DirectJob(const Task& task, const Box& box)
       : task_(task),
         c_(task.correlation),
         layout_(task.layout),
-        group_(group),
         box_(box),
+        pads_(pads_width(c_, task.plan)),
         reach_(c_.real_reach(box)),
-        kernel_(product_kernel(task.plan)),
-        next_source_(following(task.source, reach_)) {
-    const bool pads = pads_width(c_, task.plan);
-    if (pads) {
+        kernel_(product_kernel(task.plan)) {
+    if (pads_) {
       const Box padded = c_.reach(box);
       reach_.begin[kWidth] = padded.begin[kWidth], reach_.size[kWidth] = padded.size[kWidth];
     }
-    source_ = pads ? task.stage_pixels(scratch_, reach_) : task.fetch_pixels(scratch_, reach_);
     for (int axis = 0; axis < 3; ++axis) bands_[axis] = list_bands(scratch_, c_, axis, box, reach_);
-    zones_ = {
-        scratch_.take<Zone>(static_cast<int64_t>(bands_[0].size() * bands_[1].size() * bands_[2].size())),
-        bands_[0].size() * bands_[1].size() * bands_[2].size()};
+    const size_t zones = bands_[0].size() * bands_[1].size() * bands_[2].size();
+    zones_ = {scratch_.take<Zone>(static_cast<int64_t>(zones)), zones};
     rows_ = scratch_.take<Row>(volume(box.size) / box.size[kChannel]);
     runs_ = scratch_.take<Run>(c_.taps());
-    if (layout_.operands.sum == data_type::s32) make_zero_pixel();
   }
 
-  void run(const Sink& sink) {
-    for_each_block(layout_, box_, [&](int64_t output, const Box& part) {
+  /// `outputs` is the group's part of the box.
+  void run(int64_t group, const Box& outputs, const Sink& sink) {
+    Scratch of_group;
+    group_ = group;
+    reach_.begin[kChannel] = group * c_.inputs, reach_.size[kChannel] = c_.inputs;
+    next_source_ = following(task_.source, reach_);
+    // In a dense copy of one group, a line of taps is one run.
+    const bool stages = pads_ || (c_.groups > 1 && c_.kernel[2] > 1 && layout_.scheme == Scheme::direct);
+    source_ = stages ? task_.stage_pixels(of_group, reach_) : task_.fetch_pixels(of_group, reach_);
+    if (layout_.operands.sum == data_type::s32) make_zero_pixel(of_group);
+    for_each_block(layout_, outputs, [&](int64_t output, const Box& part) {
       Scratch scratch;
       const Sink::Target target = sink.open(scratch, part);
       if (target.view.strides != listed_for_) list_rows(target.view.strides);
@@ -80,16 +85,16 @@ class DirectJob {
 
  private:
   /// A pixel at the zero point. Its product with the weights is what the zero point adds to a sum.
-  void make_zero_pixel() {
+  void make_zero_pixel(Scratch& scratch) {
     const bool flipped = task_.source.type == data_type::s8 && layout_.operands.source == data_type::u8;
     if (!task_.zero_points && !flipped) return;
     const int64_t channels = layout_.words * layout_.operands.per_word;
-    auto* values = scratch_.take<int32_t>(channels);
+    auto* values = scratch.take<int32_t>(channels);
     for (int64_t i = 0; i < channels; ++i) {
       values[i] = (task_.zero_points && i < c_.inputs ? task_.zero_points[group_ * c_.inputs + i] : 0) +
                   (flipped ? 128 : 0);
     }
-    zero_pixel_ = scratch_.take_bytes(layout_.words * 4);
+    zero_pixel_ = scratch.take_bytes(layout_.words * 4);
     CopyAxis axis{channels, 1, 1};
     copy(task_.plan.isa, zero_pixel_, layout_.operands.source, values, data_type::s32, {&axis, 1});
   }
@@ -128,20 +133,19 @@ class DirectJob {
   int64_t list_runs(const Zone& zone, int64_t begin, int64_t end, int64_t row_bytes, bool of_zero_pixel) {
     const auto& [depth, height, width] = zone.bands;
     const int64_t word = layout_.word_bytes();
+    const int64_t tap_bytes = c_.step[2] * source_.strides[kWidth] * size_of(source_.type);
     int64_t count = 0;
     for (int64_t d = depth.first_tap; d < depth.end_tap; ++d) {
       for (int64_t h = height.first_tap; h < height.end_tap; ++h) {
         const int64_t line = (d * c_.kernel[1] + h) * c_.kernel[2] * layout_.words;
         if (line >= end || line + c_.kernel[2] * layout_.words <= begin) continue;
+        const int64_t row = source_.at({0, 0, d * c_.step[0], h * c_.step[1]}) - source_.data;
         for (int64_t w = width.first_tap; w < width.end_tap; ++w) {
           const int64_t tap_begin = line + w * layout_.words;
           const int64_t first = std::max(begin, tap_begin),
                         length = std::min(end, tap_begin + layout_.words) - first;
           if (length <= 0) continue;
-          const int64_t pixel =
-              of_zero_pixel
-                  ? 0
-                  : source_.at({0, 0, d * c_.step[0], h * c_.step[1], w * c_.step[2]}) - source_.data;
+          const int64_t pixel = of_zero_pixel ? 0 : row + w * tap_bytes;
           const Run run{pixel + (first - tap_begin) * word, first * row_bytes, length};
           Run& last = runs_[std::max<int64_t>(count - 1, 0)];
           if (count > 0 && run.src == last.src + last.length * word &&
@@ -217,11 +221,13 @@ class DirectJob {
   const Task& task_;
   const Correlation& c_;
   const Layout& layout_;
-  int64_t group_;
-  Box box_, reach_;
+  int64_t group_ = 0;
+  Box box_;
+  bool pads_;
+  Box reach_;
   View source_;
   ProductKernel kernel_;
-  Upcoming next_source_;
+  Upcoming next_source_{};
   std::array<std::span<Band>, 3> bands_;
   std::span<Zone> zones_;
   Row* rows_;
@@ -231,8 +237,8 @@ class DirectJob {
 };
 
 void forward(const Task& task, const Box& box, const Sink& sink) {
-  for_each_group(task.layout, box,
-                 [&](int64_t group, const Box& part) { DirectJob(task, group, part).run(sink); });
+  DirectJob job(task, box);
+  for_each_group(task.layout, box, [&](int64_t group, const Box& part) { job.run(group, part, sink); });
 }
 
 // The same product with other roles: a row is one input of one tap, and the sum runs over pixels.

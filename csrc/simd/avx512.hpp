@@ -142,7 +142,8 @@ SW_INLINE Mask<float> equal_bytes_from(auto part, Vec<uint8_t, kLanes<float>> va
     __mmask16 equal;
     asm("vpcmpeqb %2, %1, %0%{%3%}"
         : "=k"(equal)
-        : "v"(bytes), "m"(*reinterpret_cast<const uint8_t (*)[16]>(from)), "Yk"(static_cast<__mmask16>(part.mask)));
+        : "v"(bytes), "m"(*reinterpret_cast<const uint8_t (*)[16]>(from)),
+          "Yk"(static_cast<__mmask16>(part.mask)));
     return {equal};
   }
 }

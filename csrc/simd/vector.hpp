@@ -86,7 +86,7 @@ SW_INLINE T opaque(T address) {
 template <int Elements, class T>
 SW_INLINE void prefetch_past(const T* data, int64_t ahead) {
   // Opaque, or the addresses would be kept up to date whether or not they are used.
-  const char* const from = reinterpret_cast<const char*>(opaque(data)) + ahead;
+  const char* const from = opaque(reinterpret_cast<const char*>(opaque(data)) + ahead);
   SW_UNROLL for (unsigned i = 0; i < Elements * sizeof(T); i += 64) prefetch(from + i);
 }
 

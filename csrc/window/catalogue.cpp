@@ -85,23 +85,36 @@ double across_taps(const Pass& pass) {
   return axis.mean_taps * line_taps(pass) * (is_unrolled(pass) ? 1 : 1.3);
 }
 
+/// The share of the outputs that `rows` and `pixels` take as one long position.
+double share_in_run(const Pass& pass) {
+  const Axis& axis = *pass.window;
+  if (pass.axis != kWidth || pass.kernel->tables == Tables::shared || axis.unit_stride.kernel == 0 ||
+      axis.period.outputs != 1 || axis.taps > kMostRegularTaps)
+    return 0;
+  const int64_t edges = std::max<int64_t>(axis.unit_stride.padding, 0) * (axis.is_weighted ? 4 : 2);
+  return std::max(1 - real(edges) / real(axis.outputs), 0.0);
+}
+
 Work across_work(const Pass& pass) {
   const int64_t step = pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
-  const double pixels = rows_of(pass) * real(pass.window->outputs),
-               vectors = pixels * real(ceil_div(pass.inner, step));
-  const double taps = across_taps(pass);
+  const double all = rows_of(pass) * real(pass.window->outputs), pixels = all * (1 - share_in_run(pass));
+  const double runs = pixels < all ? rows_of(pass) : 0,
+               in_runs = (all - pixels) * real(pass.inner) / real(step) + runs / 2;
+  const double vectors = pixels * real(ceil_div(pass.inner, step)) + in_runs, taps = across_taps(pass);
   // A vector of bytes has four of sums, each with half as many taps. A lone vector waits for every tap.
   const double width = pass.is_fixed_point() ? 4 : 1,
                groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
+  const bool loops = pass.lines && !is_unrolled(pass);
   double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
-  if (pass.lines && !is_unrolled(pass) && !goes_abreast(pass)) {
-    setting_up += 1;
+  if (runs > 0 || (loops && !goes_abreast(pass))) {
+    setting_up += runs > 0 && pass.lines ? 3 : 1;
   } else if (pass.inner <= 2 * step) {
     // Pixels of up to two vectors have loops of their own.
     setting_up = pass.window->period.outputs == 1 || pass.window->doubles ? 0.3 : 0.6;
   }
-  return {pixels * groups * (setting_up + taps / 4), vectors * taps, vectors * taps * effort(pass) * width,
-          vectors * width};
+  return {(pixels * groups + runs) * (setting_up + taps / 4) +
+              in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps / 4),
+          vectors * taps, vectors * taps * effort(pass) * width, vectors * width};
 }
 
 Work permute_work(const Pass& pass) {

@@ -138,6 +138,9 @@ inline int64_t loaded_lanes(const Pass& pass) {
   return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1) * (pass.pairs_freely() ? 2 : 1);
 }
 
+/// Outputs that repeat are looked for up to so many taps.
+inline constexpr int64_t kMostRegularTaps = 64;
+
 inline constexpr int64_t kMostShuffledTaps = 8;
 
 /// For each tap. Enough to fill each 16 bytes of the result, which come from ever more words as the ratio

@@ -6,8 +6,8 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Outputs that repeat are looked for up to these.
-constexpr int64_t kMostPhases = 4, kMostRegularTaps = 64;
+/// The longest period in which outputs that repeat are looked for.
+constexpr int64_t kMostPhases = 4;
 
 bool has_labels(const Pass& pass) {
   return pass.signature.reduction == Reduction::argmax ||

@@ -116,7 +116,12 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
         job_bytes);
     // Whole rows keep memory's prefetchers going, which is worth leaving L1 for.
     cut(kWidth, std::max(least(kWidth), kShortestRow / inner), most / 4);
-    if (inner >= kWidePixel) unit[kChannel] = kWidePixel, cut(kChannel, 1, most / 4);
+    if (inner >= kWidePixel) {
+      // A source that is read only once need not stay in cache, and streams best in long stretches.
+      const bool rereads = overlap(kDepth) + overlap(kHeight) + overlap(kWidth) > 0;
+      unit[kChannel] = kWidePixel;
+      cut(kChannel, rereads ? 1 : kShortestRow / 4, rereads ? most / 4 : most);
+    }
     for (const int axis : {kDepth, kHeight, kWidth}) cut(axis, std::max<int64_t>(least(axis) / 4, 1), most);
   }
 

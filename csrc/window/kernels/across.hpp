@@ -25,21 +25,29 @@ SW_INLINE void in_vectors(Last last, auto&& body) {
   }
 }
 
+/// Whether the regular outputs touch in both the source and the target, as at a stride of 1. They are then
+/// one long position, which fills its vectors.
+SW_INLINE bool is_one_run(const Taps& taps, int64_t length) {
+  return taps.regular.period == 1 && taps.regular.src_stride == length && taps.dst_stride == length;
+}
+
 /// Calls reduce(offset, vectors, last) for each group of vectors of output o, and maybe of the next few
 /// before `end`. Returns how many outputs that made.
 template <class R>
 SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int64_t end, auto&& reduce) {
+  const auto& [begin, period, count, src_stride] = taps.regular;
+  const int64_t alike = period == 1 && o >= begin ? min(begin + count, end) - o : 0;
+  const int64_t outputs = alike > 1 && is_one_run(taps, length) ? alike : 1;
   if constexpr (R::kMostUnrolled >= 3 && !R::kFixedPoint && kIsa.has_masks) {
-    const auto& [begin, period, count, src_stride] = taps.regular;
-    if (length <= 2 * R::kStep && period == 1 && o >= begin && o + R::kGroup <= min(begin + count, end)) {
+    if (outputs == 1 && length <= 2 * R::kStep && alike >= R::kGroup) {
       for (int64_t i = 0; i < length; i += R::kStep)
         reduce(i, kConstant<R::kGroup>,
                Abreast{lanes_of<typename R::Lane>(length - i), src_stride, taps.dst_stride});
       return R::kGroup;
     }
   }
-  for_each_group<R::kStep, R::kGroup>(length, reduce);
-  return 1;
+  for_each_group<R::kStep, R::kGroup>(outputs * length, reduce);
+  return outputs;
 }
 
 /// Asks for what lies `ahead` bytes past the source of a group, or with `Stores` past its target.
@@ -101,29 +109,27 @@ SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], b
   });
 }
 
-/// Calls body(pieces, is_narrow), where pieces(visit) calls visit(offset, vectors, last) for each group of
-/// vectors in `length` elements. A narrow pixel is one group, whose size is then known outside the loop over
-/// the pixels.
+/// Calls body(pieces, is_narrow), where pieces(outputs, visit) calls visit(offset, vectors, last) for each
+/// group of vectors in the outputs, which are several only if they are one run. Otherwise a narrow pixel is
+/// one group, whose size is then known outside the loop over the pixels.
 template <class R, int Group = R::kGroup, int Narrow = R::kFixedPoint ? 0 : min(Group, 2)>
-SW_INLINE void with_pieces(int64_t length, auto&& body) {
+SW_INLINE void with_pieces(int64_t length, bool has_run, auto&& body) {
   if constexpr (Narrow > 0) {
-    if (length <= Narrow * R::kStep) {
+    if (length <= Narrow * R::kStep && !has_run) {
       return with_constant<Narrow>((length + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
         const Part last = first_lanes(static_cast<int>(length) - (vectors - 1) * R::kStep);
-        body([&](auto&& visit) SW_LAMBDA { visit(int64_t{0}, vectors, last); }, true);
+        body([&](int64_t /*outputs*/, auto&& visit) SW_LAMBDA { visit(int64_t{0}, vectors, last); }, true);
       });
     }
   }
-  const int64_t grouped = length / (Group * R::kStep) * Group * R::kStep,
-                whole = length / R::kStep * R::kStep;
-  const Part last = first_lanes(static_cast<int>(length - whole));
   body(
-      [&](auto&& visit) SW_LAMBDA {
+      [&](int64_t outputs, auto&& visit) SW_LAMBDA {
         int64_t i = 0;
-        for (; i < grouped; i += Group * R::kStep) visit(i, kConstant<Group>, Whole{});
-        if (grouped == length) return;
-        for (; Group > 1 && i < whole; i += R::kStep) visit(i, kConstant<1>, Whole{});
-        if (whole != length) visit(whole, kConstant<1>, last);
+        const int64_t end = outputs * length;
+        for (; i <= end - Group * R::kStep; i += Group * R::kStep) visit(i, kConstant<Group>, Whole{});
+        if (i == end) return;
+        for (; Group > 1 && i <= end - R::kStep; i += R::kStep) visit(i, kConstant<1>, Whole{});
+        if (i != end) visit(i, kConstant<1>, first_lanes(static_cast<int>(end - i)));
       },
       false);
 }
@@ -141,7 +147,8 @@ SW_INLINE int64_t next_output(const Taps& taps, int64_t o) {
 /// Output o and its repeats: pixels or rows, of Layers x Lines x Width taps, whose weights stay in registers.
 template <int Layers, int Lines, int Width, class R>
 SW_INLINE void reduce_few(const R& reducer, Finisher<R>& finish, const PassArgs& args, auto&& pieces,
-                          int64_t o, typename R::Source src, typename R::Target dst, auto&& weight_of) {
+                          bool has_run, int64_t o, typename R::Source src, typename R::Target dst,
+                          auto&& weight_of) {
   constexpr int kTaps = Layers * Lines * Width;
   const Taps& taps = args.taps;
   decltype(weight_of(0, 0)) weights[kTaps];
@@ -151,8 +158,9 @@ SW_INLINE void reduce_few(const R& reducer, Finisher<R>& finish, const PassArgs&
   const int64_t layer_stride = args.layers.tap_stride, dst_stride = taps.regular.period * taps.dst_stride;
   src += taps.first[o] * taps.src_stride, dst += o * taps.dst_stride;
   int64_t left = repeats_of(taps, o);
+  const int64_t together = has_run ? left : 1;
   do {
-    pieces([&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+    pieces(together, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       const auto tap = [&](int n) SW_LAMBDA {
         const auto layer = opaque(src + i + n / Width / Lines * layer_stride);
         return opaque(opaque(layer + n / Width % Lines * line_stride) + n % Width * tap_stride);
@@ -172,7 +180,7 @@ SW_INLINE void reduce_few(const R& reducer, Finisher<R>& finish, const PassArgs&
       }
     });
     src += taps.regular.src_stride, dst += dst_stride;
-  } while (--left > 0);
+  } while ((left -= together) > 0);
 }
 
 /// Adds taps [begin, end) of an output whose first tap is at `src` and whose weights start at `weights`.

@@ -57,7 +57,8 @@ template <class R, int Lines, int Layers = 1>
   const PassArgs args = given;
   const Taps &lines = args.lines, &taps = args.taps;
   const R reducer(args);
-  with_pieces<R>(args.length, [&](auto&& pieces, bool /*is_narrow*/) SW_LAMBDA {
+  const bool has_run = is_one_run(taps, args.length);
+  with_pieces<R>(args.length, has_run, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
     do {
       Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
       decltype(R::weight(lines, 0)) line_weights[Layers * Lines];
@@ -68,7 +69,7 @@ template <class R, int Lines, int Layers = 1>
       for (int64_t x = 0; x < taps.outputs; x = next_output(taps, x)) {
         const auto few = [&](auto width) SW_LAMBDA {
           reduce_few<Layers, Lines, width>(
-              reducer, finish, args, pieces, x, row, dst, [&](int l, int t) SW_LAMBDA {
+              reducer, finish, args, pieces, has_run && !is_narrow, x, row, dst, [&](int l, int t) SW_LAMBDA {
                 return R::combine(line_weights[l],
                                   R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
               });
@@ -107,7 +108,7 @@ template <class R, int Lines, int Width>
   const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
   const Finisher<R> finish(args, plane);
   constexpr int kGroup = kRegisters / 4 / max(Width, 2);
-  with_pieces<R, kGroup, kGroup>(args.length, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
+  with_pieces<R, kGroup, kGroup>(args.length, false, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
     State columns[Width][kGroup];
     SW_UNROLL for (auto& column : columns) SW_UNROLL for (State& state : column) state = State{};
     int64_t held = -2;
@@ -118,7 +119,7 @@ template <class R, int Lines, int Width>
         continue;
       }
       const auto src = row + taps.first[x] * taps.src_stride;
-      pieces([&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+      pieces(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
         const auto fill = [&](int t) SW_LAMBDA {
           State column[vectors];
           SW_UNROLL for (int l = 0; l < Lines; ++l) {

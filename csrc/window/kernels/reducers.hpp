@@ -321,29 +321,32 @@ struct ArgMaxGradient : Labelling<T, Stored> {
   }
 };
 
-/// The same where lanes have masks and need no permute: labels are compared as the bytes that they are, and
-/// `read` leaves the loads to the instructions that use them.
+/// The same where lanes have masks and need no permute: labels are compared in memory, as the bytes
+/// that they are.
 struct TapGradient : ArgMaxGradient<float, uint8_t> {
   using ArgMaxGradient::ArgMaxGradient;
   using Labels = Vec<uint8_t, kStep>;
 
   template <class Which>
   struct Tap {
-    Source at;
+    V value;
+    const uint8_t* labels;
     Which part;
 
-    SW_INLINE auto wins(Labels label) const { return equal_bytes_from(part, label, at.label); }
+    SW_INLINE auto wins(Labels label) const { return equal_bytes_from(part, label, labels); }
   };
 
-  SW_INLINE static auto read(Source from, auto part) { return Tap<decltype(part)>{from, part}; }
+  SW_INLINE static auto read(Source from, auto part) {
+    return Tap<decltype(part)>{load(from.value, part), from.label, part};
+  }
   SW_INLINE static Labels weight(const Taps& /*taps*/, int64_t number) {
     return Labels{} + static_cast<uint8_t>(number);
   }
   SW_INLINE static Labels weights(const Chunks& chunks, int64_t chunk, int64_t /*entry*/, int64_t /*tap*/) {
     return load<uint8_t, kStep>(static_cast<const uint8_t*>(chunks.weights) + chunk * kStep);
   }
-  SW_INLINE static V term(auto x, Labels label) { return load_or(x.at.value, x.wins(label), V{}); }
-  SW_INLINE static V join(V sum, auto x, Labels label) { return add_from(x.wins(label), sum, x.at.value); }
+  SW_INLINE static V term(auto x, Labels label) { return select(x.wins(label), x.value, V{}); }
+  SW_INLINE static V join(V sum, auto x, Labels label) { return add_where(x.wins(label), sum, x.value); }
 };
 
 template <class T>

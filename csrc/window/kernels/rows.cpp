@@ -86,11 +86,14 @@ template <class R, int Width>
   Finisher<R> finish(args, plane);
   const auto src = source_of<R>(args, plane, taps);
   const auto dst = target_of<R>(args, plane);
-  with_pieces<R>(args.length, [&](auto&& pieces, bool /*is_narrow*/) SW_LAMBDA {
+  const bool has_run = is_one_run(taps, args.length);
+  with_pieces<R>(args.length, has_run, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
     do {
-      reduce_few<1, 1, Width>(reducer, finish, args, pieces, o, src, dst, [&](int /*line*/, int t) SW_LAMBDA {
-        return R::weight(taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
-      });
+      reduce_few<1, 1, Width>(
+          reducer, finish, args, pieces, has_run && !is_narrow, o, src, dst,
+          [&](int /*line*/, int t) SW_LAMBDA {
+            return R::weight(taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
+          });
     } while ((o = next_output(taps, o)) < taps.outputs && (R::kOneTap || taps.count[o] == Width));
   });
   return o;

@@ -12,14 +12,12 @@ template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
   const PassArgs args = given;
   const Taps& lines = args.lines;
   const Chunks& chunks = args.chunks;
-  const R reducer(args);
-  const int64_t plane_stride = args.planes.src_stride * groups.apart;
+  const int64_t plane_stride = args.planes.src_stride * groups.apart,
+                target_stride = args.planes.dst_stride * groups.apart;
   for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
     for (int64_t y = 0; y < lines.outputs; y += 2) {
       const int64_t rows[] = {y, min(y + 1, lines.outputs - 1)};
-      const Writer<R, Count> write[] = {{args, plane, groups.apart, rows[0]},
-                                        {args, plane, groups.apart, rows[1]}};
-      const auto src = source_of<R>(args, plane, lines);
+      const auto src = source_of<R>(args, plane, lines) + chunks.list[0].src;
       int64_t begin[2], end[2], label_at_0[2];
       SW_UNROLL for (int r = 0; r < 2; ++r) {
         begin[r] = lines.first[rows[r]], end[r] = begin[r] + lines.count[rows[r]];
@@ -32,37 +30,46 @@ template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
         SW_UNROLL for (auto& row : sums) SW_UNROLL for (int p = 0; p < Count; ++p) row[0][p] = row[1][p] =
             Floats{};
         const auto add_line = [&](int64_t line, int first_row, int last_row) SW_LAMBDA {
-          in_planes<Count>(
-              src + (chunks.list[c].src + line * lines.src_stride), plane_stride,
-              [&](int p, auto from) SW_LAMBDA {
-                SW_UNROLL for (int t = 0; t < Width; ++t) {
-                  const auto x = R::read(from + t, Part{chunks.masks[c / 2 * Width + t]});
-                  SW_UNROLL for (int r = first_row; r <= last_row; ++r) {
-                    const auto add = [&](int odd) SW_LAMBDA {
-                      const auto label = R::weights(chunks, (c + odd) * Width + t, 0, 0) +
-                                         R::weight(lines, label_at_0[r] + line * lines.weight_step);
-                      sums[r][odd][p] = R::join(sums[r][odd][p], x, label);
-                    };
-                    if (!EvenLacks || t < Width - 1) add(0);
-                    if (!OddLacks || t > 0) add(1);
-                  }
-                }
-              });
+          in_planes<Count>(src + (c * (R::kStep / 2) + line * lines.src_stride), plane_stride,
+                           [&](int p, auto from) SW_LAMBDA {
+                             SW_UNROLL for (int t = 0; t < Width; ++t) {
+                               const auto x = R::read(from + t, Part{chunks.masks[c / 2 * Width + t]});
+                               SW_UNROLL for (int r = first_row; r <= last_row; ++r) {
+                                 const auto add = [&](int odd) SW_LAMBDA {
+                                   const auto label =
+                                       R::weights(chunks, (c + odd) * Width + t, 0, 0) +
+                                       R::weight(lines, label_at_0[r] + line * lines.weight_step);
+                                   sums[r][odd][p] = R::join(sums[r][odd][p], x, label);
+                                 };
+                                 if (!EvenLacks || t < Width - 1) add(0);
+                                 if (!OddLacks || t > 0) add(1);
+                               }
+                             }
+                           });
         };
         for (int64_t line = begin[0]; line < min(begin[1], end[0]); ++line) add_line(line, 0, 0);
         for (int64_t line = begin[1]; line < end[0]; ++line) add_line(line, 0, 1);
         for (int64_t line = max(begin[1], end[0]); line < end[1]; ++line) add_line(line, 1, 1);
-        if (args.prefetch.src != 0) [[unlikely]] {
-          in_planes<Count>(src + (chunks.list[c].src + begin[1] * lines.src_stride), plane_stride,
-                           [&](int, auto from) SW_LAMBDA { prefetch_past<1>(from, args.prefetch.src); });
-        }
-        unroll<4>([&](auto n) SW_LAMBDA {
-          Floats results[Count];
-          SW_UNROLL for (int p = 0; p < Count; ++p) results[p] =
-              shuffle(sums[n / 2][0][p], sums[n / 2][1][p],
-                      [](int l) { return l % 2 * R::kStep + (decltype(n)::value % 2 * R::kStep + l) / 2; });
-          write[n / 2].chunk(reducer, results, chunks, c + n % 2);
+        const Part parts[] = {first_lanes(chunks.list[c].stored), first_lanes(chunks.list[c + 1].stored)};
+        const auto in_targets = [&](auto&& body) SW_LAMBDA {
+          SW_UNROLL for (int r = 0; r < 2; ++r)
+              in_planes<Count>(target_of<R>(args, plane) + rows[r] * lines.dst_stride + c * R::kStep,
+                               target_stride, [&](int p, float* to) SW_LAMBDA { body(r, p, to); });
+        };
+        in_targets([&](int r, int p, float* to) SW_LAMBDA {
+          unroll<2>([&](auto half) SW_LAMBDA {
+            constexpr auto kPick = [](int l) {
+              return l % 2 * R::kStep + (decltype(half)::value * R::kStep + l) / 2;
+            };
+            store(to + half * R::kStep, shuffle(sums[r][0][p], sums[r][1][p], kPick), parts[half]);
+          });
         });
+        if (args.prefetch.fresh_taps == 0) [[likely]]
+          continue;
+        in_planes<Count>(src + (c * (R::kStep / 2) + begin[1] * lines.src_stride), plane_stride,
+                         [&](int, auto from) SW_LAMBDA { prefetch_past<1>(from, args.prefetch.src); });
+        in_targets([&](int, int, float* to)
+                       SW_LAMBDA { prefetch_past<2 * R::kStep>(to, args.prefetch.dst); });
       }
     }
   }
