@@ -237,7 +237,8 @@ window::Work scatter_work(const Problem& problem, Isa isa) {
       size[size[kChannel] >= kPlanesAtOnce && order_of(problem.src) == Order::channels_last ? kChannel
                                                                                             : kWidth];
   return {outputs / static_cast<double>(run), 0, outputs,
-          static_cast<double>(element_count(problem.src)) * 4 / traits(isa).vector_bytes};
+          static_cast<double>(element_count(problem.src)) * std::max(size_of(problem.src.type), 4) /
+              traits(isa).vector_bytes};
 }
 
 std::unique_ptr<Operation> make_scatter(const Problem& problem, const Plan& plan) {

@@ -1,6 +1,8 @@
 #include "window/axis.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <mutex>
 #include <numeric>
 #include <ranges>
 
@@ -19,14 +21,42 @@ int64_t first_output_from(const Axis& axis, int64_t input) {
   return low;
 }
 
-Table transposed_table(const Axis& forward, Range inputs) {
-  const int64_t begin = first_output_from(forward, inputs.begin - 2 * forward.taps);
-  const Table table = forward.table({begin, first_output_from(forward, inputs.end() + forward.taps) - begin});
+/// The outputs whose windows may reach some inputs.
+struct Reaching {
+  Reaching(const Axis& forward, Range of)
+      : inputs(of),
+        begin(first_output_from(forward, of.begin - 2 * forward.taps)),
+        table(forward.table({begin, first_output_from(forward, of.end() + forward.taps) - begin})) {}
+
+  Range inputs;
+  int64_t begin;
+  Table table;
+};
+
+/// Windows longer than a piece of the axis are kept for the next pieces, or making them would be quadratic.
+class LongWindows {
+ public:
+  std::shared_ptr<const Reaching> reaching(const Axis& forward, Range inputs) {
+    // Never waits: a forked child may inherit the lock.
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (forward.taps <= inputs.size || !lock) return std::make_shared<Reaching>(forward, inputs);
+    if (!last_ || inputs.begin < last_->inputs.begin || inputs.end() > last_->inputs.end())
+      last_ = std::make_shared<Reaching>(forward, Range{inputs.begin, forward.taps});
+    return last_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::shared_ptr<const Reaching> last_;
+};
+
+Table transposed_table(const Axis& forward, Range inputs, const Reaching& reaching) {
+  const Table& table = reaching.table;
   const auto for_each_tap = [&](const auto& visit) {
     for (int32_t o = 0; o < table.outputs(); ++o) {
       const int64_t first = table.first[o] - inputs.begin;
       for (int64_t i = std::max<int64_t>(first, 0); i < std::min(first + table.count[o], inputs.size); ++i)
-        visit(static_cast<int32_t>(begin + o), i, table.weight(o, i - first));
+        visit(static_cast<int32_t>(reaching.begin + o), i, table.weight(o, i - first));
     }
   };
   Table result = Table::unweighted(inputs.size);
@@ -87,7 +117,9 @@ Axis transposed(const Axis& forward) {
   axis.mean_taps = forward.mean_taps / forward.ratio();
   axis.period = {forward.period.inputs, forward.period.outputs,
                  ceil_div(forward.period.margin * forward.inputs, forward.outputs) + 2 * forward.taps};
-  axis.table = [forward](Range inputs) { return transposed_table(forward, inputs); };
+  axis.table = [forward, windows = std::make_shared<LongWindows>()](Range inputs) {
+    return transposed_table(forward, inputs, *windows->reaching(forward, inputs));
+  };
   return axis;
 }
 

@@ -10,6 +10,8 @@ namespace {
 /// Kernels along a row have tables for every element, and for every tap. Past these, they gain nothing.
 constexpr int64_t kWidestPixel = 48, kMostListedTaps = 256, kLargestFlatPlane = 13000;
 
+constexpr double kLargestNearSource = 1 << 20;
+
 double real(int64_t value) { return static_cast<double>(value); }
 
 /// How many times the pass goes along its axis.
@@ -66,7 +68,7 @@ bool is_unrolled(const Pass& pass) {
                        : layers == 2 ? 2
                                      : 0;
   return (pass.signature.reads == data_type::f32 || pass.signature.lanes == data_type::u16) && taps <= most &&
-         (taps == pass.lines->taps || (taps == 2 && pass.lines->taps == 1));
+         (taps == pass.lines->taps || std::max(taps, pass.lines->taps) == 2);
 }
 
 bool goes_abreast(const Pass& pass) {
@@ -115,6 +117,13 @@ Work across_work(const Pass& pass) {
   return {(pixels * groups + runs) * (setting_up + taps / 4) +
               in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps / 4),
           vectors * taps, vectors * taps * effort(pass) * width, vectors * width};
+}
+
+/// It takes a few vectors of one position after another, an order that memory's prefetchers do not follow.
+Work van_herk_work(const Pass& pass) {
+  Work work = across_work(pass);
+  if (real(volume(pass.in)) * size_of(pass.signature.reads) > kLargestNearSource) work.loads *= 5;
+  return work;
 }
 
 Work permute_work(const Pass& pass) {
@@ -268,7 +277,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      any_axis,
      any_pass,
      across_work,
-     {8.6, 0.51, 0.18, 1.8},
+     {9.5, 0.26, 0.11, 1.9},
      prepare_taps,
      [](const Pass&, const Piece& piece) { return piece.most_taps > kMostStreams ? kPartialSumBytes : 0; }},
     {KernelId::pixels,
@@ -281,7 +290,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      any_axis,
      any_pass,
      across_work,
-     {8.2, 0.49, 0.16, 2.1},
+     {9.5, 0.65, 0.19, 2.5},
      prepare_taps,
      no_scratch},
     {KernelId::van_herk,
@@ -295,8 +304,8 @@ constexpr std::array<Kernel, 13> kCatalogue{{
        return axis.is_box && axis.step == 1 && real(axis.taps) > 2 * axis.ratio() + 2;
      },
      [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
-     across_work,
-     {5.5, 0.6, 0.097, 2.2},
+     van_herk_work,
+     {6.9, 0.6, 0.096, 2.7},
      prepare_taps,
      [](const Pass& pass, const Piece&) {
        return (pass.window->taps + 1) *
@@ -312,7 +321,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      can_permute,
      fits_permute,
      permute_work,
-     {1.9, 1.1, 0.3, 1.6},
+     {1.4, 1.6, 0.37, 0.8},
      prepare_permutes,
      pair_bytes},
     {KernelId::permute2,
@@ -325,7 +334,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      can_permute,
      fits_permute,
      permute_work,
-     {0.91, 0.78, 0.56, 3.1},
+     {0.69, 0.56, 0.73, 2.3},
      prepare_permutes,
      pair_bytes},
     {KernelId::shift,
@@ -338,7 +347,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      can_shift,
      any_pass,
      shift_work,
-     {1.5, 0.56, 0.41, 2.8},
+     {1.2, 0.45, 0.36, 2.2},
      prepare_shifts,
      no_scratch},
     {KernelId::flat,
@@ -364,7 +373,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      is_long_box,
      any_pass,
      ladder_work,
-     {20, 1.1, 0.2, 0.98},
+     {20, 1.2, 0.2, 1},
      prepare_ladder,
      [](const Pass& pass, const Piece& piece) { return 2 * padded_bytes(pass, piece); }},
     {KernelId::dot,
@@ -379,7 +388,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      },
      [](const Pass& pass) { return 2 * pass.inner <= pass.lanes(); },
      dot_work,
-     {1.6, 0.3, 0.34, 5.5},
+     {1.6, 0.3, 0.4, 7.1},
      prepare_dot,
      pair_bytes},
     {KernelId::across_rows,
@@ -392,7 +401,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      [](const Axis& axis, int64_t inner) { return axis.is_weighted && inner <= 4; },
      any_pass,
      across_rows_work,
-     {2.1, 4.3, 0.43, 5},
+     {2.2, 3.9, 0.36, 6},
      prepare_taps,
      [](const Pass&, const Piece& piece) { return (piece.inputs.size + 128) * 128; }},
     {KernelId::shuffle,
@@ -411,7 +420,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
        return suits && pass.inner * pass.window->taps < pass.lanes();
      },
      shuffle_work,
-     {22, 2.3, 1.9, 2},
+     {19, 2.1, 1.7, 1.9},
      prepare_shuffles,
      no_scratch},
     {KernelId::spread,
@@ -424,7 +433,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      [](const Axis& axis, int64_t inner) { return inner == 1 && axis.doubles; },
      [](const Pass& pass) { return pass.inner == 1 && (pass.lines->doubles || pass.lines->is_identity); },
      spread_work,
-     {2.7, 0.51, 0.63, 2},
+     {2.4, 0.51, 0.61, 1.8},
      prepare_spread,
      no_scratch},
     {KernelId::scan,
@@ -444,8 +453,8 @@ constexpr std::array<Kernel, 13> kCatalogue{{
 
 }  // namespace
 
-constinit const Work kCopyCost{1.4, 2.8, 4.8, 0}, kPickCost{8, 3.6, 1.3, 0},
-    kMemoryCost{150, 0.0087, 0.044, 1.2};
+constinit const Work kCopyCost{1.7, 4.3, 9.5, 0}, kPickCost{8.6, 4.5, 1.6, 0},
+    kMemoryCost{130, 0.023, 0.023, 1.2};
 
 std::string describe_work(const char* kernel, const Work& work, const Work& cost) {
   const auto listed = [](const Work& w) {

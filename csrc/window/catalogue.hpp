@@ -103,7 +103,7 @@ struct Kernel {
   bool (*suits)(const Axis&, int64_t inner);
   bool (*applies)(const Pass&);
   Work (*work)(const Pass&);
-  /// From tools/fit_costs.py, on Zen 5.
+  /// From tools/fit_costs.py, on Zen 5 and then Skylake.
   Work cost;
   /// Turns a piece's table into what the kernel reads.
   void (*prepare)(const Pass&, Piece&);

@@ -12,6 +12,7 @@ from support.attributes import Eltwise
 from support.problems import (
     GROUPINGS,
     PADDING_MODES,
+    Convolution,
     any_layouts,
     convolutions,
     fewer,
@@ -145,3 +146,19 @@ def test_narrow_depthwise_layers_at_every_width_and_padding(stride, post_ops):
             every_plan=True,
             **options,
         )
+
+
+@pytest.mark.parametrize("layout", ["channels_first", "channels_last"])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Convolution((1, 19, 9, 11), (35, 19, 9, 9), {"padding": 4}),
+        Convolution((2, 51, 12, 14), (60, 17, 7, 13), {"padding": [3, 6], "groups": 3, "stride": [1, 2]}),
+        Convolution((2, 144, 10, 12), (144, 9, 3, 3), {"padding": 1, "groups": 16}),
+    ],
+    ids=["padded_width", "padded_groups", "many_groups"],
+)
+def test_sources_that_the_direct_scheme_stages(problem, layout):
+    options = problem.options | {"layout": layout, "algorithm": "direct"}
+    verify.convolve(*problem.forward(), **options, every_plan=True, guard="end")
+    verify.convolve(*problem.forward(), **options, threads=True)

@@ -214,3 +214,35 @@ def test_resizing_to_the_same_size_only_converts(source, result, layout):
         verify.resample(x, [5, 19], method, layout=layout, dtype=result, sweep=Sweep())
     if source in ("f32", "f16"):
         verify.resample_gradient(x, noise(x.shape, source, 1), "cubic", layout=layout, sweep=Sweep())
+
+
+@pytest.mark.parametrize("channels", [1, 3, 20])
+def test_bytes_are_halved_alike_on_every_instruction_set(channels):
+    for size in [11, 75], [22, 75], [11, 150]:
+        sweep = Sweep(extras=True, same_bits=True)
+        verify.resample(noise((1, channels, 22, 150), "u8"), size, "linear", layout=LAST, sweep=sweep)
+
+
+@pytest.mark.parametrize(("kernel", "stride"), [(2, 2), (3, 2), (3, 3), (4, 4)])
+@pytest.mark.parametrize(("channels", "layout"), [(2, FIRST), (3, LAST), (4, LAST)])
+def test_means_of_bytes_at_a_stride(channels, layout, kernel, stride):
+    x, sweep = noise((1, channels, 13, 151), "u8"), Sweep(same_bits=True)
+    verify.pool(x, "avg_exclude_padding", kernel, stride=stride, padding=1, layout=layout, sweep=sweep)
+
+
+@pytest.mark.parametrize("channels", [5, 16, 23, 70])
+@pytest.mark.parametrize(
+    "geometry", [{"kernel": 3, "padding": 1}, {"kernel": [2, 5], "dilation": 2}], ids=str
+)
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
+def test_pixels_at_a_stride_of_1_are_one_run(method, geometry, channels):
+    x, sweep = noise((2, channels, 6, 19)), Sweep()
+    gradient = noise(Pooling(x.shape, method, geometry).output_shape, "f32", 1)
+    verify.pool(x, method, layout=LAST, sweep=sweep, **geometry)
+    verify.pool_gradient(x, gradient, method, layout=LAST, sweep=sweep, **geometry)
+    sweep.assert_ran(ACROSS)
+
+
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+def test_windows_that_do_not_overlap_give_the_same_bits_on_any_threads(layout):
+    verify.pool(noise((3, 150, 40, 44)), "avg_include_padding", 2, stride=2, layout=layout, threads=True)

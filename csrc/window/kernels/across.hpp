@@ -128,6 +128,10 @@ SW_INLINE void with_pieces(int64_t length, bool has_run, auto&& body) {
         const int64_t end = outputs * length;
         for (; i <= end - Group * R::kStep; i += Group * R::kStep) visit(i, kConstant<Group>, Whole{});
         if (i == end) return;
+        if constexpr (kIsa.has_masks && R::kWeighs && R::kMostUnrolled >= 3 && !R::kFixedPoint) {
+          if (const int64_t rest = end - i - (Group - 1) * R::kStep; rest > 0)
+            return visit(i, kConstant<Group>, first_lanes(static_cast<int>(rest)));
+        }
         for (; Group > 1 && i <= end - R::kStep; i += R::kStep) visit(i, kConstant<1>, Whole{});
         if (i != end) visit(i, kConstant<1>, first_lanes(static_cast<int>(end - i)));
       },

@@ -201,7 +201,7 @@ void pixels(const PassArgs& args) {
         }
       }
       unrolled_or_looped<min(R::kMostUnrolled, 3)>(
-          (width == lines && args.taps.are_mostly_full) || (R::kMayBeEmpty && width == 2 && lines <= 2)
+          (width == lines && args.taps.are_mostly_full) || (R::kMayBeEmpty && width <= 2 && lines <= 2)
               ? lines
               : 0,
           [&](auto count) SW_LAMBDA { y = square_pixels<R, count>(args, plane, y) - 1; },
