@@ -26,6 +26,7 @@ class Case:
     to: Sizes = ()
     filter: str = "plain"
     post: str = "none"
+    zero_point: int = 0
 
     @property
     def rank(self) -> int:
@@ -69,6 +70,8 @@ class Case:
             return " ".join([*words, f"to={spell(self.to)}"])
         if self.op == "conv":
             words.append(f"oc={self.out_channels}" + (f" g={self.groups}" if self.groups > 1 else ""))
+        if self.zero_point:
+            words.append(f"zero={self.zero_point}")
         for key, sizes, usual in (
             ("k", self.kernel, 0),
             ("s", self.stride, 1),

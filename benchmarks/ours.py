@@ -24,10 +24,18 @@ class Stridewise:
         layout: Any = self._dnnl.memory.format_tag.any if strides is None else list(strides)
         return self._dnnl.memory.desc(list(dims), getattr(self._dnnl.memory.data_type, dtype), layout)
 
-    def attributes(self, scales_mask: int | None = None, post: str = "none", addend: Handle = None) -> Handle:
+    def attributes(
+        self,
+        scales_mask: int | None = None,
+        post: str = "none",
+        addend: Handle = None,
+        zero_point: bool = False,
+    ) -> Handle:
         attributes = self._dnnl.primitive_attr()
         if scales_mask is not None:
             attributes.set_scales_mask(ARGUMENTS["weights"], scales_mask)
+        if zero_point:
+            attributes.set_zero_points_mask(ARGUMENTS["src"], 0)
         if post != "none":
             steps = self._dnnl.post_ops()
             if post == "relu":

@@ -22,6 +22,7 @@ ARGUMENTS = {
     "diff_dst": 145,
     "diff_weights": 161,
     "scales": 4096 | 33,
+    "zero_point": 8192 | 1,
     "addend": 32768 | 2,  # The second source of the first post-op.
 }
 TYPE_NAMES = {numpy_name: name for name, numpy_name in NUMPY_NAMES.items()}
@@ -36,7 +37,11 @@ class Library(Protocol):
         """Without strides, the library chooses the layout."""
 
     def attributes(
-        self, scales_mask: int | None = None, post: str = "none", addend: Handle = None
+        self,
+        scales_mask: int | None = None,
+        post: str = "none",
+        addend: Handle = None,
+        zero_point: bool = False,
     ) -> Handle: ...
 
     def describer(self, case: Case, primitive: str, *arguments: Handle) -> Callable[[], Handle]:
@@ -87,7 +92,7 @@ class Setup:
         arguments, steps = {}, {}
         for role in self._arrays().keys() - {UNREAD[case.prop]}:
             memory = self._plain_memory(role)
-            if role not in ("bias", "scales", "addend") and not library.same(
+            if role not in ("bias", "scales", "zero_point", "addend") and not library.same(
                 wanted := library.query(descriptor, role), self._plain(role)
             ):
                 plain, memory = memory, self._new_memory(wanted)
@@ -161,7 +166,7 @@ class Setup:
         scales_mask = (3 if case.groups > 1 else 1) if "scales" in self.tensors.inputs else None
         prop = "forward_inference" if case.prop == "fwd" else "forward_training"
         addend = self._plain("addend") if case.post == "add" else None
-        attributes = self.library.attributes(scales_mask, case.post, addend)
+        attributes = self.library.attributes(scales_mask, case.post, addend, case.zero_point != 0)
         arguments = [prop, self._algorithm(), *before, *after, *window, attributes]
         return self.library.describer(case, f"{self.primitive.partition('_')[0]}_forward", *arguments)
 

@@ -145,9 +145,8 @@ class Reference:
             ):
                 tap += np.tensordot(weights, gradient, 1)
             return self._crop(total)
-        source = self._pad(self._inputs["src"][i, j // outs * ins : (j // outs + 1) * ins]).astype(
-            np.float64, order="C"
-        )
+        planes = self._inputs["src"][i, j // outs * ins : (j // outs + 1) * ins]
+        source = self._pad(planes, case.zero_point).astype(np.float64, order="C") - case.zero_point
         total = np.zeros(case.dst[2:])
         for tap, weights in zip(
             self._taps(source), self._input("weights", j).reshape(ins, -1).T, strict=True

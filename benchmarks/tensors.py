@@ -25,6 +25,7 @@ NUMPY_NAMES = {
     "s8": "int8",
     "u16": "uint16",
     "s16": "int16",
+    "s32": "int32",
 }
 RESULTS = {"fwd": "dst", "bwd_d": "diff_src", "bwd_w": "diff_weights"}
 # The input that only the forward pass before it reads.
@@ -95,6 +96,8 @@ def make_tensors(case: Case) -> Tensors:
             inputs["scales"] = aligned((case.out_channels,), np.float32)
             inputs["scales"][:] = np.linspace(0.003, 0.006, case.out_channels) / sqrt(prod(case.weights[1:]))
             inputs["bias"] += 128
+        if case.zero_point:
+            inputs["zero_point"] = np.array([case.zero_point], np.int32)
         if case.is_image_filter:  # OpenCV takes one kernel for all channels.
             for role in inputs.keys() & {"weights", "bias"}:
                 inputs[role][1:] = inputs[role][0]

@@ -21,12 +21,14 @@ from .tensors import Array, make_tensors
 from .timing import Contender
 
 TARGETS = {
-    "conv-3x3": 2.2,
+    "conv-3x3": 2.8,
+    "conv-3x3/ncnn": 1.6,
+    "conv-fast": 1.7,
     "conv-direct": 1.0,
     "conv-thin": 1.9,
-    "conv-nchw": 1.8,
-    "conv-backward": 1.5,
-    "conv-lowp": 1.05,
+    "conv-nchw": 1.75,
+    "conv-backward": 2.0,
+    "conv-lowp": 1.15,
     "pool": 2.6,
     "pool-backward": 2.6,
     "resize": 3.3,
@@ -38,6 +40,12 @@ TARGETS = {
 }
 # For random cases.
 FRESH_TARGETS = TARGETS | {
+    "conv-3x3": 2.4,
+    "conv-fast": 1.5,
+    "conv-direct": 1.03,
+    "conv-nchw": 1.5,
+    "conv-backward": 1.5,
+    "conv-lowp": 1.3,
     "conv-thin": 2.4,
     "pool": 3.0,
     "pool-backward": 2.0,
@@ -126,6 +134,7 @@ def _prepare(case: Case, conditions: Conditions) -> Trial:
         single = _Bench(replace(case, dtype="f32"))
         rivals = [single.plan("f32", single.descriptor)]
     else:
-        rivals = [way for name in conditions.peers for way in bench.peer(name, conditions.threads)]
+        names = [name for name in conditions.peers if (name == "ncnn") == (case.measure == "ncnn")]
+        rivals = [way for name in names for way in bench.peer(name, conditions.threads)]
     bound = partial(limit, case, tensors, stridewise.isa(), conditions.threads)
     return Trial(ours, rivals, bound, other, bench.rejected)

@@ -22,10 +22,14 @@ CHOICES = {
     "prop": ("fwd", "bwd_d", "bwd_w"),
     "filter": ("plain", "antialias", "pillow"),
     "post": ("none", "relu", "add"),
-    "measure": ("peers", "f32", "creation"),
+    "measure": ("peers", "f32", "creation", "ncnn"),
 }
 COMMON_KEYS = ("op", "alg", "src", "layout", "dtype", "prop", "post", "measure")
-OWN_KEYS = {"conv": ("oc", "g", "k", "s", "p", "d"), "pool": ("k", "s", "p", "d"), "resize": ("to", "filter")}
+OWN_KEYS = {
+    "conv": ("oc", "g", "k", "s", "p", "d", "zero"),
+    "pool": ("k", "s", "p", "d"),
+    "resize": ("to", "filter"),
+}
 ALL_KEYS = tuple(dict.fromkeys(sum(OWN_KEYS.values(), COMMON_KEYS)))
 
 
@@ -146,6 +150,7 @@ def _case(name: str, settings: dict[str, str]) -> Case:
         )
     if op == "conv":
         case = replace(case, out_channels=numbers("oc", {1})[0], groups=numbers("g", {1}, "1")[0])
+        case = replace(case, zero_point=numbers("zero", {1}, "0", 0)[0])
     _validate(case)
     return case
 
@@ -169,6 +174,15 @@ def _validate(case: Case) -> None:
         raise WorkloadError(f"prop={case.prop} needs a floating-point dtype, got {case.dtype}")
     if case.op == "conv" and case.dtype in ("u16", "s16"):
         raise WorkloadError(f"dtype={case.dtype} needs op=pool or resize, got conv")
+    if case.zero_point and (case.dtype != "u8" or case.zero_point > 255):
+        raise WorkloadError(
+            f"zero={case.zero_point} needs dtype=u8 and a value that it holds, got {case.dtype}"
+        )
+    plain = case.op, case.prop, case.dtype, case.post, case.rank, case.groups
+    if case.measure == "ncnn" and plain != ("conv", "fwd", "f32", "none", 2, 1):
+        raise WorkloadError(
+            "measure=ncnn needs a forward f32 convolution in 2-D, without groups or a post-op"
+        )
     if case.post != "none" and case.is_integer:
         raise WorkloadError(f"post={case.post} needs a floating-point dtype, got {case.dtype}")
     if case.post != "none" and case.prop != "fwd":

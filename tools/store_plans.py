@@ -105,6 +105,14 @@ def convolution_jobs():
         yield f"long kernel {len(shape) - 2}-D", run.convolve.job(*arrays, algorithm="auto")
     arrays = Convolution((1, 37, 6, 9), (3, 37, 3, 3), {}).forward("f32")
     yield "few outputs", run.convolve.job(*arrays, layout=LAST, padding=1)
+    for name, shape, weights, options in [
+        ("strided", (1, 17, 12, 13), (5, 17, 5, 5), {"stride": 2, "padding": 2}),
+        ("dilated signal", (1, 17, 70), (5, 17, 7), {"dilation": 2}),
+        ("volume", (1, 9, 7, 6, 7), (5, 9, 3, 3, 3), {}),
+        ("transposed", (1, 17, 6, 7), (17, 5, 4, 4), {"stride": 2, "transposed": True}),
+    ]:
+        problem = Convolution(shape, weights, options)
+        yield name, run.convolve.job(*problem.forward("f32"), algorithm="auto", **options)
 
 
 def main():

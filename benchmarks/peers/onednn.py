@@ -28,6 +28,7 @@ ffi.cdef("""
     int dnnl_memory_create(H*, H, H, void*), dnnl_memory_get_memory_desc(H, H*), dnnl_memory_destroy(H);
     int dnnl_primitive_attr_create(H*);
     int dnnl_primitive_attr_set_scales_mask(H, int, int), dnnl_primitive_attr_destroy(H);
+    int dnnl_primitive_attr_set_zero_points_mask(H, int, int);
     int dnnl_post_ops_create(H*), dnnl_post_ops_destroy(H), dnnl_primitive_attr_set_post_ops(H, H);
     int dnnl_post_ops_append_eltwise(H, int, float, float), dnnl_post_ops_append_binary(H, int, H);
     int dnnl_primitive_desc_query(H, int, int, void*), dnnl_primitive_desc_destroy(H);
@@ -45,7 +46,7 @@ ffi.cdef("""
 lib: Any = ffi.dlopen("libdnnl.so.3")
 
 VERSION = ".".join(str(lib.dnnl_version()[part]) for part in range(3))
-TYPES = {"f16": 1, "bf16": 2, "f32": 3, "s8": 5, "u8": 6}
+TYPES = {"f16": 1, "bf16": 2, "f32": 3, "s32": 4, "s8": 5, "u8": 6}
 QUERIES = {
     "src": 129,
     "diff_src": 130,
@@ -101,10 +102,18 @@ class OneDnn:
             create, lib.dnnl_memory_desc_destroy, len(dims), dims, TYPES[dtype], strides or ANY_LAYOUT
         )
 
-    def attributes(self, scales_mask: int | None = None, post: str = "none", addend: Handle = None) -> Handle:
+    def attributes(
+        self,
+        scales_mask: int | None = None,
+        post: str = "none",
+        addend: Handle = None,
+        zero_point: bool = False,
+    ) -> Handle:
         attributes = _new(lib.dnnl_primitive_attr_create, lib.dnnl_primitive_attr_destroy)
         if scales_mask is not None:
             _check(lib.dnnl_primitive_attr_set_scales_mask(attributes, ARGUMENTS["weights"], scales_mask))
+        if zero_point:
+            _check(lib.dnnl_primitive_attr_set_zero_points_mask(attributes, ARGUMENTS["src"], 0))
         if post != "none":
             steps = _new(lib.dnnl_post_ops_create, lib.dnnl_post_ops_destroy)
             if post == "relu":

@@ -101,7 +101,9 @@ def _window_node(
         return helper.make_node(
             "MaxPool" if case.alg == "max" else "AveragePool", [source], [target], **window
         ), {}
-    constants = {role: array for role, array in tensors.inputs.items() if role not in ("src", "addend")}
+    constants = {
+        role: array for role, array in tensors.inputs.items() if role not in ("src", "addend", "zero_point")
+    }
     if not case.is_integer:
         return helper.make_node(
             "Conv", [source, "weights", "bias"], [target], group=case.groups, **window
@@ -109,8 +111,9 @@ def _window_node(
     constants |= {
         "one": np.array(1, np.float32),
         "zero": np.array(0, np.uint8),
+        "source_zero": np.array(case.zero_point, np.uint8),
         "zeros": np.zeros(case.out_channels, np.int8),
         "bias": np.rint(constants["bias"] / constants["scales"]).astype(np.int32),
     }
-    inputs = [source, "one", "zero", "weights", "scales", "zeros", "one", "zero", "bias"]
+    inputs = [source, "one", "source_zero", "weights", "scales", "zeros", "one", "zero", "bias"]
     return helper.make_node("QLinearConv", inputs, [target], group=case.groups, **window), constants

@@ -98,10 +98,10 @@ def _convolve(case: Case, given: dict[str, Tensor]) -> Ways:
     if case.dtype == "u8":
         scales, zeros = given["scales"], torch.zeros(case.out_channels, dtype=torch.int64)
         packed = torch.ops.onednn.qconv_prepack(
-            given["weights"], scales, 1.0, 0, *geometry, case.groups, case.src
+            given["weights"], scales, 1.0, case.zero_point, *geometry, case.groups, case.src
         )
         # Source, weights and result each come with a scale and a zero point.
-        operands = src, 1.0, 0, packed, scales, zeros, given["bias"]
+        operands = src, 1.0, case.zero_point, packed, scales, zeros, given["bias"]
         operator = torch.ops.onednn.qconv_pointwise.default
         quantised = partial(operator, *operands, *geometry, case.groups, 1.0, 0, None, "none", [], None)
         yield "torch", lambda: quantised().contiguous(memory_format=layout)

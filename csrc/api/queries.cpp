@@ -63,10 +63,9 @@ algorithm primitive_desc_base::get_algorithm() const {
   if (const auto* problem = problem_in<impl::convolution::Problem>(*this)) {
     using impl::convolution::Method, impl::convolution::Scheme;
     const Scheme scheme = std::get<impl::convolution::Plan>(desc_of(*this).choice.plan).scheme;
-    const bool winograd = scheme == Scheme::winograd2 || scheme == Scheme::winograd4;
     // oneDNN has no name for an FFT.
     const Method otherwise = scheme == Scheme::fft ? Method::automatic : Method::direct;
-    return algorithm_of(winograd ? Method::winograd : otherwise, problem->deconvolution);
+    return algorithm_of(is_winograd(scheme) ? Method::winograd : otherwise, problem->deconvolution);
   }
   return algorithm::undef;
 }

@@ -29,6 +29,17 @@ Box Correlation::real_reach(const Box& box) const {
   return result;
 }
 
+Box Correlation::landing_in(const Box& box) const {
+  Box result = reach(box);
+  for (int axis = 0; axis < 3; ++axis) {
+    const int64_t first = box.begin[kDepth + axis] + pad[axis], last = first + box.size[kDepth + axis] - 1;
+    const int64_t begin = std::clamp<int64_t>(ceil_div(first - extent(axis) + 1, stride[axis]), 0, in[axis]);
+    result.begin[kDepth + axis] = begin;
+    result.size[kDepth + axis] = std::clamp(floor_div(last, stride[axis]) + 1, begin, in[axis]) - begin;
+  }
+  return result;
+}
+
 void Correlation::absorb_strides(View& source) {
   for (int axis = 0; axis < 3; ++axis) {
     if (kernel[axis] != 1 || stride[axis] == 1 || padding != padding_mode::zeros) continue;
@@ -69,6 +80,14 @@ Correlation downward(const Problem& problem) {
   return result;
 }
 
+Correlation spreading(const Correlation& down) {
+  Correlation up = down;
+  std::swap(up.inputs, up.outputs);
+  std::swap(up.in, up.out);
+  up.padding = padding_mode::zeros;
+  return up;
+}
+
 Spatial tap_period(const Correlation& down) {
   Spatial period{};
   for (int axis = 0; axis < 3; ++axis) {
@@ -79,11 +98,8 @@ Spatial tap_period(const Correlation& down) {
 }
 
 Phase phase_of(const Correlation& down, const Spatial& first) {
-  Phase phase{down, first};
+  Phase phase{spreading(down), first};
   Correlation& up = phase.correlation;
-  std::swap(up.inputs, up.outputs);
-  up.in = down.out;
-  up.padding = padding_mode::zeros;
   const Spatial period = tap_period(down);
   for (int axis = 0; axis < 3; ++axis) {
     // Tap k of the small side's pixel x lands on x * stride - pad + k * step.
@@ -98,6 +114,20 @@ Phase phase_of(const Correlation& down, const Spatial& first) {
     up.pad[axis] = (up.kernel[axis] - 1) * up.step[axis] - (target - tap * step) / stride;
   }
   return phase;
+}
+
+Correlation widest_phase(const Correlation& down) {
+  Spatial first{};
+  for (int axis = 0; axis < 3; ++axis) first[axis] = floor_mod(-down.pad[axis], down.stride[axis]);
+  Correlation widest = phase_of(down, first).correlation;
+  for (int axis = 0; axis < 3; ++axis) widest.out[axis] = ceil_div(down.in[axis], down.stride[axis]);
+  return widest;
+}
+
+Correlation typical_correlation(const Problem& problem) {
+  Correlation down = downward(problem);
+  down.batch = std::max<int64_t>(down.batch, 1);
+  return Orientation(problem).transposed ? widest_phase(down) : down;
 }
 
 }  // namespace stridewise::impl::convolution

@@ -31,6 +31,9 @@ struct Correlation : Filter {
   /// The same, without zero padding.
   [[nodiscard]] Box real_reach(const Box& box) const;
 
+  /// If it is a `spreading` one: the inputs that reach a box.
+  [[nodiscard]] Box landing_in(const Box& box) const;
+
   /// Moves the stride of each axis with one tap into the source's view, so that staging skips unused pixels.
   void absorb_strides(View& source);
 };
@@ -58,6 +61,9 @@ struct Orientation {
 /// The problem from its large side to its small one: what a forward convolution computes.
 Correlation downward(const Problem& problem);
 
+/// The way back, where tap k of input i lands on output i * stride - pad + k * step.
+Correlation spreading(const Correlation& down);
+
 /// The taps of a transposed correlation that reach one output lie this far apart.
 Spatial tap_period(const Correlation& down);
 
@@ -70,6 +76,12 @@ struct Phase {
 
 /// The phase that holds outputs `first`, which are below the strides.
 Phase phase_of(const Correlation& down, const Spatial& first);
+
+/// Phases are alike but for a tap and an output. This has the most of both.
+Correlation widest_phase(const Correlation& down);
+
+/// The correlation that stands for a problem.
+Correlation typical_correlation(const Problem& problem);
 
 /// Calls visit(position) for each position below `size`, the last axis fastest.
 template <class Visit>

@@ -12,6 +12,8 @@ namespace {
 constexpr double kStore = 3, kCopy = 4, kTranspose = 8;
 /// Winograd's transforms, for each plane.
 constexpr double kInputTransform = 5, kOutputTransform = 4;
+/// The same along one, two or three axes.
+constexpr std::array kTransformShare{0.8, 1.0, 1.8};
 /// For each bin: a radix-4 level of a Fourier transform, and a complex product.
 constexpr double kFftLevel = 9, kFftTerm = 5;
 /// Fetching a byte of weights, beside the arithmetic, from the last cache and from memory.
@@ -63,38 +65,36 @@ class Model {
             staging(in, operands_.source, pads_width_ || (planar && (of_weights_ || c_.stride[2] > 1))) +
         out_vectors_ * staging(out, operands_.sum, false);
     if (planar) return moving + (plan_.scheme == Scheme::fft ? fft_work() : planar_work(1));
+    if (plan_.scheme == Scheme::overlap_add) return moving + overlap_work();
     if (plan_.scheme == Scheme::narrow) return moving + narrow_work() + zone_work();
-    return moving + (plan_.scheme == Scheme::depthwise ? depthwise_work() : dense_work());
+    if (plan_.scheme == Scheme::depthwise) return moving + depthwise_work();
+    return moving + (is_winograd(plan_.scheme) ? winograd_work() : direct_work());
   }
 
  private:
-  [[nodiscard]] double dense_work() const {
-    const int64_t side = winograd_side(plan_.scheme), words = ceil_div(c_.inputs, operands_.per_word);
-    const int64_t whole_blocks = c_.outputs / plan_.block, rest = ceil_div(c_.outputs % plan_.block, lanes_);
-    const double vectors = real(c_.groups * ceil_div(c_.outputs, lanes_));
-    double slowed =
-        real(whole_blocks * plan_.block / lanes_) * tile_slowdown(plan_.block / lanes_, plan_.isa);
-    slowed = (slowed + real(rest) * tile_slowdown(rest, plan_.isa)) * real(c_.groups);
-    const bool slow_word = plan_.arithmetic == Arithmetic::s16_pairs ||
-                           (plan_.arithmetic == Arithmetic::bf16_pairs && !cpu_.fast_bf16);
-    if (slow_word) slowed *= plan_.arithmetic == Arithmetic::s16_pairs ? 1.5 : 2.5;
-    const double calls = real(c_.groups * ceil_div(c_.outputs, plan_.block)) * kCall / kTileRows;
+  /// One word of one row of a group's product.
+  [[nodiscard]] double word_work(int64_t columns) const {
+    const int64_t whole_blocks = columns / plan_.block, rest = ceil_div(columns % plan_.block, lanes_);
+    const double vectors =
+        real(whole_blocks * plan_.block / lanes_) * tile_slowdown(plan_.block / lanes_, plan_.isa) +
+        real(rest) * tile_slowdown(rest, plan_.isa);
+    if (plan_.arithmetic == Arithmetic::s16_pairs) return vectors * 1.5;
+    return vectors * (plan_.arithmetic == Arithmetic::bf16_pairs && !cpu_.fast_bf16 ? 2.5 : 1);
+  }
 
-    double rows = pixels_, depth = real(c_.taps() * words), planes = 1, transforms = 0;
-    if (side == 0 && !of_weights_) {
-      for (int axis = 0; axis < 3; ++axis) depth *= share_inside(axis);
-    } else if (side != 0) {
-      rows = real(c_.batch * c_.out[0] * ceil_div(c_.out[1], side) * ceil_div(c_.out[2], side));
-      depth = real(c_.kernel[0] * words);
-      planes = real((side + 2) * (side + 2));
-      transforms = real(c_.groups * c_.kernel[0] * ceil_div(c_.inputs, lanes_)) * kInputTransform +
-                   vectors * kOutputTransform;
-    }
-    const double work = rows * planes * (slowed * depth + vectors * kStore + calls + transforms);
-    const double weight_vectors = planes * depth * vectors,
-                 bytes = weight_vectors * traits(plan_.isa).vector_bytes;
-    const Index box = job_box(c_, plan_, of_weights_);
-    const double jobs = std::ceil(pixels_ * real(box[kChannel]) / real(volume(box)));
+  /// Storing a row of it, and its share of the calls.
+  [[nodiscard]] double row_work(int64_t columns) const {
+    return real(ceil_div(columns, lanes_)) * kStore +
+           real(ceil_div(columns, plan_.block)) * kCall / kTileRows;
+  }
+
+  [[nodiscard]] double jobs_of(const Correlation& c) const {
+    return real(Grid(c.out_size(), job_box(c, plan_, of_weights_), Order::channels_last).count());
+  }
+
+  /// Adds the packing of so many vectors of weights, and their fetching by each job.
+  [[nodiscard]] double with_weights(double work, double vectors, double jobs) const {
+    const double bytes = vectors * traits(plan_.isa).vector_bytes;
     const double speed = bytes < real(cpu_.l2_bytes) * 0.6   ? 0
                          : bytes < real(cpu_.l3_bytes) * 0.6 ? kFromCache
                                                              : kFromMemory;
@@ -102,12 +102,55 @@ class Model {
     const double fetching =
         jobs * bytes * speed * (of_weights_ ? 2 : 1) * (traits(plan_.isa).vector_bytes >= 64 ? 1 : 2);
     const double packing = problem_.weights.format == Format::strided
-                               ? weight_vectors * (side == 0 ? kTranspose : 1.5 * kTranspose)
+                               ? vectors * (is_winograd(plan_.scheme) ? 1.5 * kTranspose : kTranspose)
                                : 0;
-    // Each plane is a product of its own to set up.
-    const double starting = side != 0 ? planes * jobs * calls * kTileRows * 5 : of_weights_ ? 0 : zone_work();
     // Fetching overlaps the arithmetic, but not perfectly.
-    return std::max(work, fetching) + 0.3 * std::min(work, fetching) + packing + starting;
+    return std::max(work, fetching) + 0.3 * std::min(work, fetching) + packing;
+  }
+
+  [[nodiscard]] double direct_work() const {
+    double depth = real(c_.taps() * ceil_div(c_.inputs, operands_.per_word));
+    for (int axis = 0; axis < 3 && !of_weights_; ++axis) depth *= share_inside(axis);
+    const double work = pixels_ * real(c_.groups) * (word_work(c_.outputs) * depth + row_work(c_.outputs));
+    return with_weights(work, depth * real(c_.groups * ceil_div(c_.outputs, lanes_)), jobs_of(c_)) +
+           (of_weights_ ? 0 : zone_work());
+  }
+
+  [[nodiscard]] double winograd_work() const {
+    const Tiles tiles = tiles_of(c_, plan_);
+    const auto planes = real(tiles.planes()), vectors = real(ceil_div(c_.outputs, lanes_));
+    double words = real(c_.inputs);
+    for (const TileAxis& axis : tiles.axes) words *= real(axis.products());
+    const double transforms =
+        real(tiles.pieces() * ceil_div(c_.inputs, lanes_)) * kInputTransform + vectors * kOutputTransform;
+    const double per_tile =
+        word_work(c_.outputs) * words +
+        planes * (row_work(c_.outputs) + transforms * kTransformShare[tiles.transformed() - 1]);
+    const double jobs = jobs_of(c_), groups = real(c_.groups);
+    // Each plane is a product of its own to set up.
+    return with_weights(real(tiles.count(c_, c_.out_size())) * groups * per_tile, words * groups * vectors,
+                        jobs) +
+           jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())) * 5 *
+               kCall;
+  }
+
+  /// Like any other estimate of a transposed problem, this is the share of one phase.
+  [[nodiscard]] double overlap_work() const {
+    Correlation up = spreading(downward(problem_));
+    up.batch = c_.batch;
+    const Index box = job_box(up, plan_, false);
+    double rows = real(up.batch * up.groups), typical_share = real(c_.taps()) / real(up.taps());
+    for (int axis = 0; axis < 3; ++axis) {
+      const int64_t cuts = ceil_div(up.out[axis], box[kDepth + axis]) - 1;
+      rows *= real(up.in[axis] + cuts * ((up.extent(axis) - 1) / up.stride[axis]));
+    }
+    const int64_t columns = up.taps() * up.outputs,
+                  landing = up.step[2] == 1 ? up.kernel[2] * up.outputs : up.outputs;
+    const double adding = real(columns / landing) * (real(ceil_div(landing, lanes_)) * kCopy + 6);
+    const double work = rows * (word_work(columns) * real(up.inputs) + row_work(columns) + adding);
+    return typical_share *
+               with_weights(work, real(up.groups * up.inputs * ceil_div(columns, lanes_)), jobs_of(up)) +
+           2 * kCopy * out_vectors_;
   }
 
   [[nodiscard]] double narrow_work() const {

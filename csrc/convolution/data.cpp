@@ -13,31 +13,44 @@ namespace {
 /// Jobs for each thread, so that one that starts late or runs slowly holds up little.
 constexpr int64_t kJobsPerThread = 4;
 
-/// Cuts a job's box further until there are jobs enough. No sum depends on the cuts.
-Index shared_box(const Task& task, int threads) {
-  const Correlation& c = task.correlation;
-  Index box = job_box(c, task.plan, false);
+/// Up to so many phases are put together in cache.
+constexpr int64_t kMostGatheredPhases = 64;
+
+/// The jobs of a correlation. If it is transposed and has phases, a box stands for that part of each.
+struct Jobs {
+  Correlation correlation;
+  Index box, unit;
+  /// Of the weights, and roughly of all the work.
+  int64_t bytes;
+  double cycles;
+
+  /// Cuts the box further until there are jobs enough. No sum depends on the cuts.
+  [[nodiscard]] Grid share_out() const;
+};
+
+Grid Jobs::share_out() const {
+  const Correlation& c = correlation;
   const Index size = c.out_size();
-  const int64_t side = std::max<int64_t>(winograd_side(task.plan.scheme), 1);
-  const auto jobs = [&] { return Grid(size, box, Order::channels_last).count(); };
-  const auto cut = [&](int axis, int64_t unit, int64_t wanted) {
+  const int threads = threads_for(cycles);
+  Index part = box;
+  const auto jobs = [&] { return Grid(size, part, Order::channels_last).count(); };
+  const auto cut = [&](int axis, int64_t wanted) {
     const int64_t now = jobs();
     if (now >= wanted) return;
-    const int64_t pieces = ceil_div(size[axis], box[axis]) * ceil_div(wanted, now);
-    box[axis] = std::min(box[axis], round_up(ceil_div(size[axis], pieces), unit));
+    const int64_t pieces = ceil_div(size[axis], part[axis]) * ceil_div(wanted, now);
+    const int64_t length = std::max<int64_t>(ceil_div(size[axis], pieces), axis == kWidth ? 16 : 1);
+    part[axis] = std::min(part[axis], round_up(length, unit[axis]));
   };
-  // The blocks of a transform set its rounding.
-  if (threads == 1 || task.plan.scheme == Scheme::fft) return box;
-  // Cutting channels makes every job read the source again; cutting pixels, the weights.
-  const bool weights_dominate = c.groups == 1 && task.layout.bytes() > c.out_pixels() * c.inputs * 4;
-  if (weights_dominate)
-    cut(kChannel, channel_unit(task.layout), jobs() % threads == 0 ? threads : jobs() * threads);
-  const int64_t wanted = weights_dominate ? threads : threads * kJobsPerThread;
-  for (const int axis : {kBatch, kDepth, kHeight})
-    cut(axis, axis != kHeight ? 1 : task.plan.rolls ? 2 : side, wanted);
-  cut(kWidth, 16, c.out[1] == 1 ? wanted : threads);
-  cut(kChannel, channel_unit(task.layout), threads);
-  return box;
+  if (threads > 1) {
+    // Cutting channels makes every job read the source again; cutting pixels, the weights.
+    const bool weights_dominate = c.groups == 1 && bytes > c.out_pixels() * c.inputs * 4;
+    if (weights_dominate) cut(kChannel, jobs() % threads == 0 ? threads : jobs() * threads);
+    const int64_t wanted = weights_dominate ? threads : threads * kJobsPerThread;
+    for (const int axis : {kBatch, kDepth, kHeight}) cut(axis, wanted);
+    cut(kWidth, c.out[1] == 1 ? wanted : threads);
+    cut(kChannel, threads);
+  }
+  return {size, part, Order::channels_first};
 }
 
 class DataOperation : public Operation {
@@ -47,15 +60,21 @@ class DataOperation : public Operation {
         plan_(plan),
         down_(downward(problem)),
         packed_(problem.weights),
+        transposed_(Orientation(problem).transposed),
         backward_(problem.propagation == prop_kind::backward_data),
         sum_(operands_of(plan.arithmetic).sum) {
     packed_.format = Format::packed;
     packed_.packing = packing_of(problem, plan);
     if (packed_.packing.flipped != 0)
       offsets_ = phase_offsets(filter_of(packed_, packed_.packing), packed_.packing);
+    const TensorDesc& dst = backward_ ? problem.src : problem.dst;
+    gathers_ = has_phases() && !is_thin(plan.scheme) && is_float(problem.weights.type) && dst.dims[1] > 1 &&
+               order_of(dst) == Order::channels_first && phase_count(down_) <= kMostGatheredPhases;
+    if (down_.batch > 0) jobs_ = plan_jobs(down_);
   }
 
   void run(const Arguments& arguments) const override {
+    if (down_.batch == 0) return;
     Scratch scratch;
     Call call{view_of(backward_ ? problem_.dst : problem_.src, backward_ ? arguments.dst : arguments.src),
               static_cast<std::byte*>(arguments.weights)};
@@ -71,8 +90,8 @@ class DataOperation : public Operation {
     } else if (problem_.bias.rank != 0 && !backward_) {
       call.bias = dense_bias(scratch, plan_.isa, problem_.bias, arguments.bias, sum_);
     }
-    if (packed_.packing.flipped == 0) return correlate(call, down_, 0, epilogue);
-    if (down_.padding == padding_mode::zeros) return transpose(call, down_, epilogue);
+    if (!transposed_ || down_.padding == padding_mode::zeros)
+      return correlate(call, down_, jobs_, std::move(epilogue));
     transpose_padded(call, epilogue.dst);
   }
 
@@ -84,48 +103,95 @@ class DataOperation : public Operation {
     const int32_t* zero_points = nullptr;
   };
 
-  void correlate(const Call& call, const Correlation& correlation, int64_t weights_offset,
-                 Epilogue epilogue) const {
-    Task task{plan_,
-              correlation,
-              Layout(correlation, packed_.packing),
-              call.source,
-              call.weights + weights_offset,
-              call.zero_points};
-    task.correlation.absorb_strides(task.source);
-    const bool narrows = task.can_store(epilogue.dst.type);
-    const Index size = correlation.out_size();
-    const Sink sink(std::move(epilogue), size, sum_,
-                    plan_.scheme == Scheme::planar || plan_.scheme == Scheme::fft ? kWidth : kChannel,
-                    call.bias, narrows);
-    if (correlation.taps() == 0) {
-      Index box = size;
-      for (const int axis : {kBatch, kDepth, kHeight, kWidth}) shrink(box, axis, 1, 1, 8192, volume);
-      const Grid grid(size, box, Order::channels_last);
-      return parallel_for(grid.count(), static_cast<double>(volume(size)),
-                          [&](int64_t job) { sink.write_bias(grid[job]); });
-    }
-    Scratch scratch;
-    if (plan_.scheme == Scheme::fft && volume(size) > 0)
-      task.filters = transform_filters(scratch, correlation, plan_, task.weights);
-    const double cycles = static_cast<double>(volume(size)) *
-                          static_cast<double>(correlation.inputs * correlation.taps() + 8) / 16;
-    const Grid grid(size, shared_box(task, threads_for(cycles)), Order::channels_first);
-    const auto forward = jobs_of(plan_.scheme).forward;
-    parallel_for(grid.count(), cycles, [&](int64_t job) { forward(task, grid[job], sink); });
+  [[nodiscard]] bool has_phases() const {
+    return packed_.packing.flipped != 0 && down_.stride != Spatial{1, 1, 1};
   }
 
-  void transpose(const Call& call, const Correlation& down, const Epilogue& epilogue) const {
+  [[nodiscard]] static int64_t phase_count(const Correlation& down) {
+    int64_t count = 1;
+    for (int axis = 0; axis < 3; ++axis) count *= std::min(down.stride[axis], down.in[axis]);
+    return count;
+  }
+
+  [[nodiscard]] Jobs plan_jobs(const Correlation& down) const {
+    Correlation c = !transposed_                          ? down
+                    : plan_.scheme == Scheme::overlap_add ? spreading(down)
+                                                          : widest_phase(down);
+    View unused;
+    if (!transposed_) c.absorb_strides(unused);
+    const Index box = job_box(c, plan_, false, gathers_ ? phase_count(down) : 0);
+    const double products =
+        static_cast<double>(volume(down.out_size())) * static_cast<double>(down.inputs * down.taps());
+    const auto stored = static_cast<double>(volume(c.out_size()) * (has_phases() ? phase_count(down) : 1));
+    // The blocks of a Fourier transform set its rounding.
+    return {c, box, plan_.scheme == Scheme::fft ? box : job_unit(c, plan_), packed_.packing.bytes,
+            products / 16 + stored / 2};
+  }
+
+  [[nodiscard]] Task task_of(const Call& call, const Correlation& c, int64_t weights_offset) const {
+    return {plan_,           c, Layout(c, packed_.packing), call.source, call.weights + weights_offset,
+            call.zero_points};
+  }
+
+  [[nodiscard]] Sink sink_of(const Call& call, const Task& task, Epilogue epilogue) const {
+    const bool narrows = task.can_store(epilogue.dst.type);
+    const int lane_axis = plan_.scheme == Scheme::planar || plan_.scheme == Scheme::fft ? kWidth : kChannel;
+    return {std::move(epilogue), task.correlation.out_size(), sum_, lane_axis, call.bias, narrows};
+  }
+
+  void correlate(const Call& call, const Correlation& down, const Jobs& jobs, Epilogue epilogue) const {
+    const Grid grid = jobs.share_out();
+    if (has_phases())
+      return parallel_for(grid.count(), jobs.cycles,
+                          [&](int64_t job) { run_phases(call, down, grid[job], epilogue); });
+    Task task = task_of(call, transposed_ ? jobs.correlation : down, 0);
+    if (!transposed_) task.correlation.absorb_strides(task.source);
+    const Sink sink = sink_of(call, task, std::move(epilogue));
+    Scratch scratch;
+    if (plan_.scheme == Scheme::fft)
+      task.filters = transform_filters(scratch, task.correlation, plan_, task.weights);
+    const auto forward = jobs_of(plan_.scheme).forward;
+    parallel_for(grid.count(), jobs.cycles, [&](int64_t job) { forward(task, grid[job], sink); });
+  }
+
+  /// The phases of one box, while their source is in cache.
+  void run_phases(Call call, const Correlation& down, const Box& box, const Epilogue& epilogue) const {
+    Scratch scratch;
+    Box whole = box;
+    for (int axis = kDepth; axis < kAxes; ++axis) {
+      whole.begin[axis] *= down.stride[axis - kDepth];
+      whole.size[axis] =
+          std::min(box.size[axis] * down.stride[axis - kDepth], down.in[axis - kDepth] - whole.begin[axis]);
+    }
+    const data_type operand = operands_of(plan_.arithmetic).source;
+    if (!is_thin(plan_.scheme) && is_float(call.source.type) &&
+        (call.source.type != operand || call.source.strides[kChannel] != 1)) {
+      const Box sources = spreading(down).landing_in(whole);
+      const View staged = take_view(scratch, operand, sources.size, Order::channels_last);
+      copy(plan_.isa, staged, call.source.from(sources.begin), sources.size);
+      call.source = staged.placed_at(sources.begin);
+    }
+    const View sums = gathers_ ? take_view(scratch, sum_, whole.size, Order::channels_last) : View{};
+    const Epilogue gathered{plan_.isa, gathers_ ? sums.placed_at(whole.begin) : sums, {}};
     const Spatial& period = packed_.packing.tap_period;
     Spatial phases{};
-    for (int axis = 0; axis < 3; ++axis) phases[axis] = std::min(down.stride[axis], down.in[axis]);
+    for (int axis = 0; axis < 3; ++axis)
+      phases[axis] = std::min(down.stride[axis], whole.size[kDepth + axis]);
     for_each_position(phases, [&](const Spatial& first) {
       const Phase phase = phase_of(down, first);
       const auto& [d, h, w] = phase.first_tap;
-      correlate(call, phase.correlation,
-                phase.correlation.taps() == 0 ? 0 : offsets_[(d * period[1] + h) * period[2] + w],
-                epilogue.subsampled(index_of(0, 0, first), index_of(1, 1, down.stride)));
+      const bool has_taps = phase.correlation.taps() != 0;
+      const Task task =
+          task_of(call, phase.correlation, has_taps ? offsets_[(d * period[1] + h) * period[2] + w] : 0);
+      const Sink sink = sink_of(
+          call, task,
+          (gathers_ ? gathered : epilogue).subsampled(index_of(0, 0, first), index_of(1, 1, down.stride)));
+      Box part = box;
+      for (int axis = kDepth; axis < kAxes; ++axis)
+        part.size[axis] = std::min(box.size[axis], phase.correlation.out[axis - kDepth] - box.begin[axis]);
+      has_taps ? jobs_of(plan_.scheme).forward(task, part, sink) : sink.write_bias(part);
     });
+    if (gathers_) epilogue.write(whole, sums);
   }
 
   /// The gradient of padding that repeats the source is added to the pixels that it repeats. The inside is
@@ -136,7 +202,7 @@ class DataOperation : public Operation {
     const Order order = order_of(problem_.src);
     // Sums are rounded to a narrow type once, at the end.
     const View sums = dst.type == sum_ ? dst : take_view(whole, sum_, size, order);
-    transpose(call, down_, {plan_.isa, sums, {}});
+    correlate(call, down_, jobs_, {plan_.isa, sums, {}});
     const Box padded = down_.reach({{}, down_.out_size()});
     std::array<std::vector<Stretch>, 3> stretches;
     for (int axis = 0; axis < 3; ++axis) {
@@ -164,7 +230,7 @@ class DataOperation : public Operation {
       Scratch scratch;
       Index part = index_of(size[kBatch], size[kChannel], slab.in);
       const View values = take_view(scratch, sum_, part, order);
-      transpose(call, slab, {plan_.isa, values, {}});
+      correlate(call, slab, plan_jobs(slab), {plan_.isa, values, {}});
       for (int axis = 0; axis < 3; ++axis) part[kDepth + axis] /= repeats[axis];
       const Epilogue add{plan_.isa, onto, {{PostOp::Kind::sum, algorithm::undef, 1, 0, onto}}};
       for_each_position(repeats,
@@ -177,9 +243,12 @@ class DataOperation : public Operation {
   Plan plan_;
   Correlation down_;
   TensorDesc packed_;
-  bool backward_;
+  bool transposed_, backward_;
+  /// Whether a job puts its phases together in scratch, since each alone would be stored with gaps.
+  bool gathers_ = false;
   data_type sum_;
   std::vector<int64_t> offsets_;
+  Jobs jobs_{};
 };
 
 }  // namespace

@@ -248,9 +248,9 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
   const int64_t word = layout.word_bytes();
   for_each_group(layout, whole, [&](int64_t group, const Box& box) {
     Scratch scratch;
-    const Box reach = c.reach(box);
+    const Box reach = task.own_inputs(c.reach(box));
     const View source = take_pixels(scratch, layout.operands.sum, reach.size,
-                                    c.inputs < 16 ? c.inputs : spread_pitch(c.inputs));
+                                    task.inputs < 16 ? task.inputs : spread_pitch(task.inputs));
     copy_padded(task.plan.isa, source, task.source, c, reach);
     const Spatial lines{box.size[kBatch], box.size[kDepth], box.size[kHeight]};
     Row* rows = scratch.take<Row>(c.taps() * c.inputs);
@@ -279,11 +279,13 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
       copy(task.plan.isa, columns, gradient.from(part.begin), part.size);
       if (std::exchange(listed_width, width) != width) {
         product.row_count = product.run_count = 0;
+        int64_t first_word = task.first_input;
         for_each_position(c.kernel, [&](const Spatial& tap) {
           const int64_t pixel =
               source.at({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], tap[2] * c.step[2]}) - source.data;
-          for (int64_t i = 0; i < c.inputs; ++i, ++product.row_count)
-            rows[product.row_count] = {pixel + i * word, product.row_count * width};
+          for (int64_t i = 0; i < task.inputs; ++i)
+            rows[product.row_count++] = {pixel + i * word, (first_word + i) * width};
+          first_word += c.inputs;
         });
         for_each_position(lines, [&](const Spatial& at) {
           const Run run{source.at({at[0], 0, at[1] * c.stride[0], at[2] * c.stride[1]}) - source.data,

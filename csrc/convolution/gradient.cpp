@@ -1,12 +1,13 @@
 #include "convolution/gradient.hpp"
 
 #include <cstring>
+#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "base/threads.hpp"
 #include "convolution/packing.hpp"
-#include "convolution/schemes.hpp"
+#include "convolution/transforms.hpp"
 #include "tensor/copy.hpp"
 #include "window/operation.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 
 /// The pixels are shared out among at most this many partial sums, however many threads there are. Clearing
 /// and adding one more costs about as much as ten terms of every sum, so each gets a hundred times that.
-constexpr int64_t kMostShares = 16, kFewestTerms = 1000, kMostShareBytes = int64_t{16} << 20;
+constexpr int64_t kMostShares = 64, kFewestTerms = 1000, kMostShareBytes = int64_t{16} << 20;
 
 /// dst += src, where `src` may be clobbered.
 void add_into(Isa isa, data_type type, std::byte* dst, std::byte* src, int64_t count) {
@@ -112,24 +113,28 @@ class GradientOperation : public Operation {
     Task task{plan_, correlation, Layout(correlation, packed.packing), source};
     task.correlation.absorb_strides(task.source);
     const Layout& layout = task.layout;
-    const int64_t side = winograd_side(plan_.scheme), bytes = layout.bytes();
-    const int64_t first_summed = side != 0 ? layout.planes_at(0, 0) : 0;
+    const int64_t bytes = layout.bytes();
+    const int64_t first_summed = is_winograd(plan_.scheme) ? layout.planes_at(0, 0) : 0;
 
     // Boxes and shares decide the order of the sums, so they come from the plan. Cutting channels does not.
     const Index size = correlation.out_size();
     Index box = job_box(task.correlation, plan_, true);
     const int64_t channels_at_once = std::exchange(box[kChannel], size[kChannel]);
     const Grid grid(size, box, Order::channels_last);
-    const int64_t terms = correlation.out_pixels() / std::max<int64_t>(side * side, 1);
+    const int64_t terms = correlation.out_pixels() / layout.tiles.outputs();
     const int64_t shares = std::max<int64_t>(
         std::min({kMostShares, grid.count(), terms / kFewestTerms, kMostShareBytes / bytes}), 1);
     const double cycles = static_cast<double>(volume(size)) *
                           static_cast<double>(correlation.inputs * correlation.taps() + 8) / 16;
     const int threads = threads_for(cycles);
-    const int64_t cuts = shares % threads == 0 || shares > 4 * threads ? 1 : threads;
-    const int64_t channels =
-        std::min(channels_at_once, round_up(ceil_div(size[kChannel], cuts), channel_unit(layout)));
+    const int64_t cuts =
+        shares % threads == 0 || shares > 4 * threads ? 1 : threads / std::gcd<int64_t>(shares, threads);
+    const int64_t channels = std::min(
+        channels_at_once, round_up(ceil_div(size[kChannel], cuts), job_unit(correlation, plan_)[kChannel]));
     const int64_t slices = ceil_div(size[kChannel], channels);
+    const int64_t input_cuts = is_thin(plan_.scheme) ? 1 : ceil_div(cuts, slices);
+    const int64_t inputs = round_up(ceil_div(correlation.inputs, input_cuts), 16);
+    const int64_t parts = slices * ceil_div(correlation.inputs, inputs);
 
     Scratch scratch;
     std::byte* sums = scratch.take_bytes(shares * bytes);
@@ -145,9 +150,11 @@ class GradientOperation : public Operation {
     in_pieces([&](int64_t offset, int64_t length) {
       for (int64_t share = 0; share < shares; ++share) std::memset(sums + share * bytes + offset, 0, length);
     });
-    parallel_for(shares * slices, cycles, [&](int64_t job) {
-      const int64_t share = job / slices, first_channel = job % slices * channels;
+    parallel_for(shares * parts, cycles, [&](int64_t job) {
+      const int64_t share = job / parts, first_channel = job % slices * channels;
       Task mine = task;
+      mine.first_input = job % parts / slices * inputs;
+      mine.inputs = std::min(inputs, correlation.inputs - mine.first_input);
       mine.weights = sums + share * bytes;
       for (int64_t number = share * grid.count() / shares; number < (share + 1) * grid.count() / shares;
            ++number) {
@@ -163,7 +170,7 @@ class GradientOperation : public Operation {
                  length / layout.word_bytes());
       }
     });
-    if (side != 0) {
+    if (is_winograd(plan_.scheme)) {
       const int64_t blocks = ceil_div(layout.outputs, layout.block);
       parallel_for(layout.groups * blocks, static_cast<double>(bytes) / 16, [&](int64_t job) {
         transform_weights(plan_.isa, layout, sums, job / blocks, job % blocks * layout.block, false);

@@ -8,11 +8,23 @@ Layout::Layout(const Filter& filter, const Packing& packing)
       operands(operands_of(static_cast<Arithmetic>(packing.arithmetic))),
       block(packing.block),
       lanes(packing.lanes),
-      words(ceil_div(inputs, operands.per_word)) {}
+      words(ceil_div(inputs, operands.per_word)) {
+  if (is_winograd(scheme)) tiles = {kernel, packing.tile_phases, winograd_points(scheme), packing.tile_taps};
+  if (scheme != Scheme::overlap_add) return;
+  outputs *= taps();
+  std::swap(spread, kernel);
+}
+
+Tiles tiles_of(const Correlation& c, const Plan& plan) {
+  return is_winograd(plan.scheme)
+             ? Tiles(c.kernel, phases_of(c), winograd_points(plan.scheme), plan.tile_taps)
+             : Tiles();
+}
 
 int64_t Layout::bytes() const {
   switch (scheme) {
     case Scheme::direct:
+    case Scheme::overlap_add:
     case Scheme::narrow: return block_at(groups, 0);
     case Scheme::depthwise:
       return ceil_div(groups, groups_per_vector()) * weights_per_vector() * word_bytes();
@@ -29,11 +41,12 @@ bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const Filter&
   switch (scheme) {
     case Scheme::direct: return true;
     case Scheme::depthwise: return floats && widest <= (arithmetic == Arithmetic::f32 ? lanes / 2 : 1);
+    case Scheme::overlap_add:
     case Scheme::planar: return floats;
     case Scheme::narrow: return arithmetic == Arithmetic::f32 && filter.outputs < lanes;
     case Scheme::fft: return arithmetic == Arithmetic::f32;
     case Scheme::interleaved: return floats && widest == 1 && filter.groups > 1 && filter.groups <= lanes / 2;
-    default: return arithmetic == Arithmetic::f32 && filter.kernel[1] == 3 && filter.kernel[2] == 3;
+    default: return arithmetic == Arithmetic::f32;
   }
 }
 
@@ -45,8 +58,13 @@ Packing packing_of(const Problem& problem, const Plan& plan) {
                   .lanes = lanes_of(plan.isa, plan.arithmetic),
                   .spatial_rank = problem.src.rank - 2,
                   .swapped = orientation.swapped ? 1 : 0,
-                  .flipped = orientation.transposed ? 1 : 0};
-  if (orientation.transposed) packing.tap_period = tap_period(downward(problem));
+                  .flipped = orientation.transposed && plan.scheme != Scheme::overlap_add ? 1 : 0,
+                  .tile_taps = plan.tile_taps};
+  if (packing.flipped != 0) packing.tap_period = tap_period(downward(problem));
+  if (is_winograd(plan.scheme) && !orientation.transposed) {
+    const Tiles tiles = tiles_of(downward(problem), plan);
+    for (int axis = 0; axis < 3; ++axis) packing.tile_phases[axis] = tiles.axes[axis].phases;
+  }
   packing.bytes = phase_offsets(filter_of(problem.weights, packing), packing).back();
   return packing;
 }

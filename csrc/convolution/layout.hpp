@@ -1,8 +1,8 @@
 // Where each weight lies once packed.
 #pragma once
 
-#include "convolution/correlation.hpp"
 #include "convolution/plan.hpp"
+#include "convolution/tiles.hpp"
 
 namespace stridewise::impl::convolution {
 
@@ -27,10 +27,8 @@ constexpr int64_t lanes_of(Isa isa, Arithmetic arithmetic) {
   return traits(isa).vector_bytes / size_of(operands_of(arithmetic).sum);
 }
 
-/// Outputs along each side of a Winograd tile, or 0.
-constexpr int64_t winograd_side(Scheme scheme) {
-  return scheme == Scheme::winograd4 ? 4 : scheme == Scheme::winograd2 ? 2 : 0;
-}
+/// A correlation's tiles under a plan: single pixels unless that is Winograd's.
+Tiles tiles_of(const Correlation& c, const Plan& plan);
 
 /// Whether weights are packed as single values, not as vectors.
 constexpr bool has_plain_weights(Scheme scheme) {
@@ -40,7 +38,8 @@ constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || ha
 
 /// One filter's packed weights, slowest axis first:
 ///   direct     group, block of outputs, tap, word of inputs, output in the block, input in the word
-///   Winograd   the same, followed by: group, block of outputs, plane, depth tap, input, output in the block
+///   Winograd   the same, followed by: group, block of outputs, plane, piece, input, output in the block
+///   overlap    as direct with one tap, whose outputs are those of each of the `spread` taps in turn
 ///   narrow     group, output, tap, input
 ///   depthwise  vector of groups, depth tap, height tap, input, width tap, group in the vector, output
 ///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved and fft
@@ -54,6 +53,8 @@ struct Layout : Filter {
   int64_t block, lanes;
   /// Of the inputs of one tap.
   int64_t words;
+  Tiles tiles;
+  Spatial spread{1, 1, 1};
 
   [[nodiscard]] int64_t word_bytes() const { return size_of(operands.sum); }
   /// The columns of the block that starts at `output`, with and without those that fill it up.
@@ -63,11 +64,10 @@ struct Layout : Filter {
     return columns_before(group, output) * taps() * words * word_bytes();
   }
 
-  [[nodiscard]] int64_t planes() const { return (winograd_side(scheme) + 2) * (winograd_side(scheme) + 2); }
   /// A plane of a block has one row more than it needs, so that planes do not share cache sets.
-  [[nodiscard]] int64_t plane_rows() const { return (kernel[0] * inputs) | 1; }
+  [[nodiscard]] int64_t plane_rows() const { return (tiles.pieces() * inputs) | 1; }
   [[nodiscard]] int64_t planes_at(int64_t group, int64_t output) const {
-    return block_at(groups, 0) + columns_before(group, output) * planes() * plane_rows() * word_bytes();
+    return block_at(groups, 0) + columns_before(group, output) * tiles.planes() * plane_rows() * word_bytes();
   }
 
   [[nodiscard]] int64_t groups_per_vector() const { return lanes / std::max(inputs, outputs); }

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/threads.hpp"
-#include "convolution/schemes.hpp"
+#include "convolution/transforms.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -43,6 +43,30 @@ int64_t count_sets(const Layout& layout) {
   return is_thin(layout.scheme) ? 1 : layout.groups * ceil_div(layout.outputs, layout.block);
 }
 
+/// A block's columns run through the outputs of one tap after another. Whole taps of a line make one piece.
+template <class Visit>
+void for_each_spread_piece(const Layout& layout, const PlainWeights& plain, int64_t group, int64_t first,
+                           const Visit& visit) {
+  const auto [depth, height, width] = layout.spread;
+  const int64_t outputs = layout.outputs / (depth * height * width), end = first + layout.columns(first);
+  for (int64_t column = first; column < end;) {
+    const int64_t tap = column / outputs, output = column % outputs;
+    const int64_t count = std::min(outputs - output, end - column);
+    const int64_t taps = count < outputs ? 1 : std::min((end - column) / outputs, width - tap % width);
+    visit({layout.block_at(group, first) + (column - first) * layout.word_bytes(),
+           plain.offset + group * plain.group + output * plain.output + tap / width / height * plain.tap[0] +
+               tap / width % height * plain.tap[1] + tap % width * plain.tap[2],
+           {{{layout.inputs, layout.width(first), plain.input},
+             {taps, outputs, plain.tap[2]},
+             {count, 1, plain.output},
+             {1, 0, 0},
+             {1, 0, 0},
+             {1, 0, 0},
+             {1, 0, 0}}}});
+    column += taps * count;
+  }
+}
+
 template <class Visit>
 void for_each_piece(const Layout& layout, const PlainWeights& plain, int64_t set, const Visit& visit) {
   const auto [depth, height, width] = layout.kernel;
@@ -78,6 +102,8 @@ void for_each_piece(const Layout& layout, const PlainWeights& plain, int64_t set
   } else {
     const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
                   output = set % blocks * layout.block;
+    if (layout.scheme == Scheme::overlap_add)
+      return for_each_spread_piece(layout, plain, group, output, visit);
     if (const int64_t inputs = layout.inputs; layout.scheme == Scheme::narrow) {
       return visit({layout.block_at(group, output),
                     plain.offset + group * plain.group + output * plain.output,
@@ -132,7 +158,7 @@ void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const Te
                static_cast<const std::byte*>(plain_data) + piece.plain_elements * size_of(plain.type),
                plain.type, piece.axes);
         });
-        if (winograd_side(layout.scheme) != 0) transform_weights(isa, layout, base, group, output, true);
+        if (is_winograd(layout.scheme)) transform_weights(isa, layout, base, group, output, true);
       });
 }
 
@@ -152,7 +178,7 @@ void unpack_weights(Isa isa, const TensorDesc& plain, void* plain_data, const Te
 bool is_sound_packing(const TensorDesc& packed) {
   const Packing& packing = packed.packing;
   const auto within = [](int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; };
-  if (!within(packing.scheme, 0, static_cast<int64_t>(Scheme::narrow)) ||
+  if (!within(packing.scheme, 0, static_cast<int64_t>(Scheme::overlap_add)) ||
       !within(packing.arithmetic, 0, static_cast<int64_t>(Arithmetic::byte_quads)) ||
       !within(packing.spatial_rank, 1, 3) || !within(packed.rank - packing.spatial_rank, 2, 3) ||
       !within(packing.swapped, 0, 1) || !within(packing.flipped, 0, 1)) {
@@ -172,9 +198,14 @@ bool is_sound_packing(const TensorDesc& packed) {
   const Filter whole = filter_of(packed, packing);
   if (weights < 1 || weights > 0x1p48 || !can_hold(scheme, arithmetic, packing.lanes, whole)) return false;
   for (int axis = 0; axis < 3; ++axis) {
-    const bool has_phases = packing.flipped != 0 && winograd_side(scheme) == 0;
-    if (!within(packing.tap_period[axis], 1, has_phases ? whole.kernel[axis] : 1)) return false;
+    if (!within(packing.tap_period[axis], 1, packing.flipped != 0 ? whole.kernel[axis] : 1) ||
+        !within(packing.tile_phases[axis], 1, is_winograd(scheme) ? whole.kernel[axis] : 1))
+      return false;
   }
+  if (is_winograd(scheme) ? !are_known_tiles(winograd_points(scheme), packing.tile_taps)
+                          : packing.tile_taps != Packing{}.tile_taps)
+    return false;
+  if (scheme == Scheme::overlap_add && packing.flipped != 0) return false;
   const Spatial& period = packing.tap_period;
   return period[0] * period[1] * period[2] <= kMostPhases &&
          packing.bytes == phase_offsets(whole, packing).back();

@@ -13,19 +13,6 @@ namespace {
 /// Shorter kernels gain nothing from a Fourier transform, and keep the exactness of direct sums.
 constexpr int64_t kFewestFftTaps = 9;
 
-/// The correlation that stands for a problem. A transposed one's phases are alike but for a tap.
-Correlation typical_correlation(const Problem& problem) {
-  Correlation down = downward(problem);
-  down.batch = std::max<int64_t>(down.batch, 1);
-  if (!Orientation(problem).transposed) return down;
-  Spatial first{};
-  for (int axis = 0; axis < 3; ++axis) {
-    first[axis] = floor_mod(-down.pad[axis], down.stride[axis]);
-    down.in[axis] = std::max(down.in[axis], first[axis] + 1);
-  }
-  return phase_of(down, first).correlation;
-}
-
 /// Whether no sum of 8-bit products can leave s32, whatever the values and zero points.
 bool sums_fit_s32(const Problem& problem, const Correlation& c) {
   const bool centred = problem.src.type == data_type::s8 && problem.attributes.src_zero_points == kNoMask;
@@ -44,27 +31,28 @@ std::vector<Arithmetic> arithmetics(const Problem& problem, const Correlation& c
   return {f32};
 }
 
+/// Whether staging all that lies between the taps, and all the padding, would be mostly waste.
+bool has_gaps(const Correlation& c) {
+  return is_sparse(c, 0) || is_sparse(c, 1) || is_sparse(c, 2) || std::ranges::max(c.stride) > 1024;
+}
+
 bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithmetic arithmetic,
              int64_t lanes) {
-  const bool is_winograd = winograd_side(scheme) != 0;
-  if (problem.method == (is_winograd ? Method::direct : Method::winograd) ||
+  if (problem.method == (is_winograd(scheme) ? Method::direct : Method::winograd) ||
       !can_hold(scheme, arithmetic, lanes, c))
     return false;
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f32) {
     // Thin integer sums are short, and exact in f32 while they stay below 2^24.
-    if (is_winograd || scheme == Scheme::direct || c.inputs * c.taps() > (1 << 24) / (255 * 128))
-      return false;
+    if (!is_thin(scheme) || c.inputs * c.taps() > (1 << 24) / (255 * 128)) return false;
   }
   // The thin schemes read and write bytes only through f32.
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f64) return scheme == Scheme::direct;
-  if (is_winograd) {
-    return problem.stride == Spatial{1, 1, 1} && problem.tap_step[1] == 1 && problem.tap_step[2] == 1 &&
-           !is_sparse(c, 0);
+  if (scheme == Scheme::overlap_add) {
+    const Correlation down = downward(problem);
+    return Orientation(problem).transposed && down.taps() > 1 && !has_gaps(down);
   }
   if (scheme == Scheme::narrow) return is_float(problem.weights.type) && !is_weight_gradient(problem);
-  // Planes are staged with all their padding, and all that lies between the taps.
-  const bool sparse =
-      is_sparse(c, 0) || is_sparse(c, 1) || is_sparse(c, 2) || std::ranges::max(c.stride) > 1024;
+  const bool sparse = has_gaps(c);
   if (scheme == Scheme::fft) {
     return problem.method == Method::automatic && is_float(problem.weights.type) && !sparse &&
            !is_weight_gradient(problem) && problem.stride == Spatial{1, 1, 1} &&
@@ -77,7 +65,7 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
     return !sparse && problem.stride[2] == 1 && is_dense(problem.src) && is_dense(problem.dst) &&
            !is_weight_gradient(problem);
   }
-  return scheme != Scheme::planar || !sparse;
+  return (scheme != Scheme::planar && !is_winograd(scheme)) || !sparse;
 }
 
 /// Calls offer(plan, penalty) for each setting of a scheme. The penalty ranks them as timings on Zen 4 did.
@@ -116,7 +104,9 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     plan.depth = 8192;
     return sizes({128, 256, 512}, cpu.l2_bytes / 4);
   }
-  const int64_t needed = ceil_div(c.outputs, lanes), most = std::min<int64_t>(tile_vectors(plan.isa), needed);
+  const int64_t columns =
+      plan.scheme == Scheme::overlap_add ? c.outputs * downward(problem).taps() : c.outputs;
+  const int64_t needed = ceil_div(columns, lanes), most = std::min<int64_t>(tile_vectors(plan.isa), needed);
   for (int64_t vectors = most; vectors >= std::min<int64_t>(2, most); --vectors) {
     plan.block = vectors * lanes;
     if (plan.scheme == Scheme::direct) {
@@ -124,14 +114,52 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       // Every job reads all the weights, so those that do not stay in L2 call for fewer jobs.
       const bool streams = c.taps() * c.inputs > cpu.l2_bytes / 4 / c.outputs;
       sizes({128, 256, 512}, std::max<int64_t>(cpu.l2_bytes / 4, streams ? 256 << 10 : 0));
+    } else if (plan.scheme == Scheme::overlap_add) {
+      plan.depth = 1024;
+      sizes({128, 256, 512}, cpu.l2_bytes / 2);
     } else {
       plan.depth = 256;
-      const int64_t per_tile = (winograd_side(plan.scheme) + 2) * (winograd_side(plan.scheme) + 2) *
-                               (c.kernel[0] * c.inputs + plan.block) * 4;
+      const Tiles tiles = tiles_of(c, plan);
+      const int64_t per_tile = tiles.planes() * (tiles.pieces() * c.inputs + plan.block) * 4;
       sizes({256, 512, 1024, 2048, 4096},
             std::max(cpu.l2_bytes / 2, per_tile * (is_weight_gradient(problem) ? 64 : 24)));
     }
   }
+}
+
+struct Ranked {
+  double cost, penalty;
+  Plan plan;
+};
+
+/// Adds the settings of one scheme and tile. The model sees each block size once, at its best job size.
+void rank_settings(const Problem& problem, const Correlation& c, const Plan& scheme, const Cpu& cpu,
+                   std::vector<Ranked>& ranked) {
+  const auto first = std::ssize(ranked);
+  for_each_setting(problem, c, scheme, cpu, [&](const Plan& plan, double penalty) {
+    if (problem.weights.format != Format::packed || problem.weights.packing == packing_of(problem, plan))
+      ranked.push_back({0, penalty, plan});
+  });
+  for (auto begin = ranked.begin() + first; begin != ranked.end();) {
+    const auto end = std::find_if(begin, ranked.end(), [&](const Ranked& r) {
+      return r.plan.block != begin->plan.block || r.plan.depth != begin->plan.depth ||
+             r.plan.rolls != begin->plan.rolls;
+    });
+    const double cost =
+        estimate(problem, c, std::ranges::min_element(begin, end, {}, &Ranked::penalty)->plan, cpu);
+    for (; begin != end; ++begin) begin->cost = cost;
+  }
+}
+
+/// The outputs of a tile from its slowest transformed axis on, and its taps unless they are three.
+std::string tile_name(const Plan& plan) {
+  std::string name;
+  for (const int64_t taps : plan.tile_taps) {
+    if (taps > 1 || !name.empty())
+      name += concat(name.empty() ? "" : "x", taps > 1 ? winograd_points(plan.scheme) - taps + 1 : 1);
+  }
+  const int64_t taps = std::ranges::max(plan.tile_taps);
+  return taps == 3 ? name : concat(name, "_by", taps);
 }
 
 [[noreturn]] void explain_no_plan(const Problem& problem) {
@@ -140,10 +168,10 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
         "weights: their packed layout belongs to another problem, instruction set or convolution policy; ask "
         "for `any` and reorder to that");
   }
-  raise(
-      status::unimplemented,
-      "algorithm: Winograd needs f32, bf16 or f16 data, a 3 x 3 kernel in height and width, and no stride or "
-      "dilation; ask for the automatic algorithm to use it only where it applies");
+  raise(status::unimplemented,
+        "algorithm: Winograd needs f32, bf16 or f16 data, and a kernel that is longer than its stride in "
+        "height or "
+        "width; ask for the automatic algorithm to use it only where it applies");
 }
 
 }  // namespace
@@ -156,29 +184,18 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
     raise(status::unimplemented,
           concat("strides: a transposed convolution has at most ", kMostPhases, " phases with taps"));
   }
-  struct Ranked {
-    double cost, penalty;
-    Plan plan;
-  };
   std::vector<Ranked> ranked;
   for (const Arithmetic arithmetic : arithmetics(problem, c, cpu)) {
-    for (const Scheme scheme : {Scheme::direct, Scheme::winograd2, Scheme::winograd4, Scheme::depthwise,
-                                Scheme::planar, Scheme::interleaved, Scheme::fft, Scheme::narrow}) {
-      if (!applies(problem, c, scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;
-      const size_t first = ranked.size();
-      for_each_setting(problem, c, {cpu.isa, scheme, arithmetic}, cpu, [&](const Plan& plan, double penalty) {
-        if (problem.weights.format != Format::packed || problem.weights.packing == packing_of(problem, plan))
-          ranked.push_back({0, penalty, plan});
-      });
-      // The model sees each block size once, at its best job size.
-      for (auto begin = ranked.begin() + static_cast<std::ptrdiff_t>(first); begin != ranked.end();) {
-        const auto end = std::find_if(begin, ranked.end(), [&](const Ranked& r) {
-          return r.plan.block != begin->plan.block || r.plan.depth != begin->plan.depth ||
-                 r.plan.rolls != begin->plan.rolls;
-        });
-        const double cost =
-            estimate(problem, c, std::ranges::min_element(begin, end, {}, &Ranked::penalty)->plan, cpu);
-        for (; begin != end; ++begin) begin->cost = cost;
+    for (int number = 0; number <= static_cast<int>(Scheme::overlap_add); ++number) {
+      Plan plan{cpu.isa, static_cast<Scheme>(number), arithmetic};
+      if (!applies(problem, c, plan.scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;
+      if (!is_winograd(plan.scheme)) {
+        rank_settings(problem, c, plan, cpu, ranked);
+        continue;
+      }
+      for (const Spatial& taps : tile_choices(c, winograd_points(plan.scheme))) {
+        plan.tile_taps = taps;
+        rank_settings(problem, c, plan, cpu, ranked);
       }
     }
   }
@@ -200,8 +217,9 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
-  constexpr std::array kSchemes{"direct", "winograd2x2", "winograd4x4", "depthwise",
-                                "planar", "interleaved", "fft",         "narrow"};
+  if (is_winograd(plan.scheme)) return "winograd" + tile_name(plan);
+  constexpr std::array kSchemes{"direct",      "",    "",       "depthwise", "planar",
+                                "interleaved", "fft", "narrow", "",          "overlap_add"};
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return std::string(kSchemes[static_cast<int>(plan.scheme)]) + (plan.rolls ? "_rolling" : "") +
          (plan.byte_quads ? "_vnni" : "") + kArithmetics[static_cast<int>(plan.arithmetic)];

@@ -13,9 +13,10 @@ namespace stridewise::impl::convolution {
 enum class Scheme {
   /// Output channels of one group; source values are broadcast.
   direct = 0,
-  /// The same, on Winograd tiles of 2 x 2 or 4 x 4 outputs.
-  winograd2 = 1,
-  winograd4 = 2,
+  /// The same, on Winograd's tiles, with so many points along each axis that is transformed.
+  four_points = 1,
+  six_points = 2,
+  eight_points = 8,
   /// Output channels of several small groups.
   depthwise = 3,
   /// Neighbouring pixels of one channel.
@@ -26,7 +27,18 @@ enum class Scheme {
   fft = 6,
   /// The terms of one sum, for a few outputs.
   narrow = 7,
+  /// The outputs of all the taps of a transposed convolution, which are then added where they land.
+  overlap_add = 9,
 };
+
+/// 0 for a scheme that is not Winograd's.
+constexpr int64_t winograd_points(Scheme scheme) {
+  return scheme == Scheme::four_points    ? 4
+         : scheme == Scheme::six_points   ? 6
+         : scheme == Scheme::eight_points ? 8
+                                          : 0;
+}
+constexpr bool is_winograd(Scheme scheme) { return winograd_points(scheme) != 0; }
 
 /// What the kernels multiply.
 enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, byte_quads = 4 };
@@ -49,6 +61,8 @@ struct Plan {
   bool rolls = false;
   /// Whether rolling sums bytes in integers, by VNNI. The weights are packed as f32 all the same.
   bool byte_quads = false;
+  /// For Winograd, the taps of a tile along each axis: 1 where it is not transformed.
+  Spatial tile_taps = Packing{}.tile_taps;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -61,6 +75,7 @@ struct Plan {
     visit(6, "job_bytes", self.job_bytes);
     visit(7, "rolls", self.rolls);
     visit(8, "byte_quads", self.byte_quads);
+    visit(9, "tile_taps", self.tile_taps);
   }
 
   bool operator==(const Plan&) const = default;

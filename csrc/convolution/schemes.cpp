@@ -27,6 +27,27 @@ void flip_signs(std::byte* bytes, int64_t count) {
   for (; count > 0; --count) *bytes++ ^= std::byte{0x80};
 }
 
+/// The sources at a box's edges are multiplied by its neighbours too, so it is many kernels long.
+Index overlap_box(const Correlation& c, const Plan& plan) {
+  const auto sources = [&](const Index& box, int axis) {
+    return ceil_div(box[kDepth + axis], c.stride[axis]);
+  };
+  const auto pixels = [&](const Index& box) {
+    return box[kBatch] * sources(box, 0) * sources(box, 1) * sources(box, 2);
+  };
+  const auto bytes = [&](const Index& box) {
+    return (pixels(box) * c.inputs + volume(box) / c.groups) * size_of(operands_of(plan.arithmetic).sum);
+  };
+  Index box = c.out_size();
+  shrink(box, kBatch, ceil_div(48 * box[kBatch], pixels(box)), 1, plan.job_bytes, bytes);
+  for (int axis = 0; axis < 3; ++axis) {
+    const int64_t stride = c.stride[axis], fewest = ceil_div(48 * sources(box, axis), pixels(box));
+    shrink(box, kDepth + axis, std::max(fewest * stride, 12 * (c.extent(axis) - stride)), stride,
+           plan.job_bytes, bytes);
+  }
+  return box;
+}
+
 }  // namespace
 
 bool Task::holds(const Box& box) const {
@@ -108,6 +129,7 @@ const SchemeJobs& jobs_of(Scheme scheme) {
     case Scheme::planar: return kPlanarJobs;
     case Scheme::interleaved: return kInterleavedJobs;
     case Scheme::fft: return kFftJobs;
+    case Scheme::overlap_add: return kOverlapJobs;
     default: return kWinogradJobs;
   }
 }
@@ -129,28 +151,28 @@ bool pads_width(const Correlation& c, const Plan& plan) {
          share * static_cast<double>(kTileRows - alike) > 0.3 * static_cast<double>(alike);
 }
 
-Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
+Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t phases) {
   if (plan.scheme == Scheme::fft) return FftShape(c, plan).box;
-  const int64_t side = std::max<int64_t>(winograd_side(plan.scheme), 1);
+  if (plan.scheme == Scheme::overlap_add) return overlap_box(c, plan);
+  const Tiles tiles = tiles_of(c, plan);
+  const bool transforms = is_winograd(plan.scheme);
   const Operands operands = operands_of(plan.arithmetic);
   const bool thin = is_thin(plan.scheme);
   const auto pixels = [](const Index& size) { return volume(size) / size[kChannel]; };
-  const auto bytes = [&](const Index& box) {
+  const auto working = [&](const Index& box) {
     // Dense schemes take a group and a block at a time, so only that much counts.
+    if (transforms)
+      return tiles.count(c, box) * tiles.planes() * (tiles.pieces() * c.inputs + plan.block) * 4;
     const Index source = c.reach({{}, box}).size;
     int64_t source_pixels = box[kBatch];
     for (int axis = 0; axis < 3; ++axis) {
       source_pixels *=
           std::min(source[kDepth + axis], thin ? INT32_MAX : box[kDepth + axis] * c.kernel[axis]);
     }
-    if (side > 1) {
-      const int64_t tiles =
-          box[kBatch] * box[kDepth] * ceil_div(box[kHeight], side) * ceil_div(box[kWidth], side);
-      return tiles * (side + 2) * (side + 2) * (c.kernel[0] * c.inputs + plan.block) * 4;
-    }
     return source_pixels * (thin ? source[kChannel] : c.inputs) * size_of(operands.source) +
            pixels(box) * (thin ? box[kChannel] : plan.block) * size_of(operands.sum);
   };
+  const auto bytes = [&](const Index& box) { return std::max(working(box), phases * volume(box) * 4); };
   Index box = c.out_size();
   if (has_plain_weights(plan.scheme)) {
     const int64_t rows = c.out[1] == 1 ? 1 : slide_outputs(plan.isa) * (c.stride[1] == 1 ? c.step[1] : 1),
@@ -169,23 +191,30 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient) {
   }
   // Each job reads all its weights, or updates all their gradients, so it needs pixels enough to pay for
   // that.
-  const int64_t fewest = (thin ? 1 : for_gradient ? 96 : side > 1 ? 12 : 48) * side * side;
+  const int64_t fewest = (thin ? 1 : for_gradient ? 96 : transforms ? 12 : 48) * tiles.outputs();
+  const Index unit = job_unit(c, plan);
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
-    const int64_t others = pixels(box) / box[axis], unit = axis == kHeight && plan.rolls ? 2
-                                                           : axis >= kHeight             ? side
-                                                                                         : 1;
-    int64_t least = ceil_div(fewest, others);
+    int64_t least = ceil_div(fewest, pixels(box) / box[axis]);
     if (thin && axis > kBatch) least = 4 * (c.extent(axis - kDepth) - 1) / c.stride[axis - kDepth] + 1;
     if (thin && axis == kWidth) least = std::max<int64_t>(least, 8 * slide_outputs(plan.isa));
-    shrink(box, axis, std::min(least, thin ? 256 : least), unit, plan.job_bytes, bytes);
+    shrink(box, axis, std::min(least, thin ? 256 : least), thin && axis == kWidth ? 1 : unit[axis],
+           plan.job_bytes, bytes);
   }
   return box;
 }
 
-int64_t channel_unit(const Layout& layout) {
-  if (layout.scheme == Scheme::depthwise) return layout.groups_per_vector() * layout.outputs;
-  if (layout.scheme == Scheme::interleaved) return layout.groups;
-  return layout.groups > 1 || layout.scheme == Scheme::planar ? layout.outputs : layout.block;
+Index job_unit(const Correlation& c, const Plan& plan) {
+  const Tiles tiles = tiles_of(c, plan);
+  Index unit{1, c.outputs, tiles.span(c, 0), plan.rolls ? 2 : tiles.span(c, 1), tiles.span(c, 2)};
+  if (plan.scheme == Scheme::depthwise) {
+    unit[kChannel] *= lanes_of(plan.isa, plan.arithmetic) / std::max(c.inputs, c.outputs);
+  } else if (plan.scheme == Scheme::interleaved) {
+    unit[kChannel] = c.groups;
+  } else if (c.groups == 1 && !is_thin(plan.scheme) && plan.scheme != Scheme::overlap_add) {
+    unit[kChannel] = plan.block;
+  }
+  if (is_thin(plan.scheme)) unit[kWidth] = 16;
+  return unit;
 }
 
 ProductKernel product_kernel(const Plan& plan) {

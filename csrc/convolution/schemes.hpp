@@ -19,7 +19,14 @@ struct Task {
   /// One for each source channel, or null.
   const int32_t* zero_points = nullptr;
   FilterSpectra filters{};
+  /// For a dense weight gradient: the inputs of each group that a job takes.
+  int64_t first_input = 0, inputs = correlation.inputs;
 
+  /// Those of a box's reach.
+  [[nodiscard]] Box own_inputs(Box reach) const {
+    reach.begin[kChannel] += first_input, reach.size[kChannel] = inputs;
+    return reach;
+  }
   /// Whether the source itself holds all of a padded box, as the values that the kernels read.
   [[nodiscard]] bool holds(const Box& box) const;
   /// Whether the rolling kernel runs. Some phases of a transposed correlation may not suit it.
@@ -53,7 +60,8 @@ struct SchemeJobs {
   void (*gradient)(const Task& task, const Box& box, const View& gradient);
 };
 
-extern const SchemeJobs kDirectJobs, kWinogradJobs, kDepthwiseJobs, kPlanarJobs, kInterleavedJobs, kFftJobs;
+extern const SchemeJobs kDirectJobs, kWinogradJobs, kDepthwiseJobs, kPlanarJobs, kInterleavedJobs, kFftJobs,
+    kOverlapJobs;
 
 const SchemeJobs& jobs_of(Scheme scheme);
 
@@ -61,17 +69,14 @@ const SchemeJobs& jobs_of(Scheme scheme);
 /// taps for nearly every pixel, which would leave each a tile of its own.
 bool pads_width(const Correlation& correlation, const Plan& plan);
 
-/// The outputs of one job, as the plan has them: the same for any number of threads.
-Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient);
+/// The outputs of one job, as the plan has them: the same for any number of threads. It may have to keep the
+/// sums of so many `phases`.
+Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient, int64_t phases = 0);
 
-/// The fewest channels that a job may take.
-int64_t channel_unit(const Layout& layout);
+/// Jobs are cut at multiples of this.
+Index job_unit(const Correlation& correlation, const Plan& plan);
 
 ProductKernel product_kernel(const Plan& plan);
-
-/// Moves one block of Winograd weights from its taps to its planes, or back.
-void transform_weights(Isa isa, const Layout& layout, std::byte* weights, int64_t group, int64_t output,
-                       bool to_planes);
 
 /// Calls visit(group, part) for the part of a box in each group.
 template <class Visit>

@@ -90,13 +90,22 @@ void Sink::close(const Target& target) const {
   epilogue_.write(target.box, values);
 }
 
+void Sink::write(const Box& box, const View& sums) const {
+  if (!finish_.bias) return epilogue_.write(box, sums);
+  Epilogue with_bias = epilogue_;
+  with_bias.steps.insert(with_bias.steps.begin(),
+                         {PostOp::Kind::binary, algorithm::binary_add, 0, 0, bias()});
+  with_bias.write(box, sums);
+}
+
+View Sink::bias() const { return {static_cast<std::byte*>(const_cast<void*>(finish_.bias)), sum_, {0, 1}}; }
+
 void Sink::write_bias(const Box& box) const {
   Scratch scratch;
   const Order order = epilogue_.dst.strides[kChannel] == 1 ? Order::channels_last : Order::channels_first;
   const View values = take_view(scratch, needs_f64(sum_) ? data_type::f64 : data_type::f32, box.size, order);
   if (finish_.bias) {
-    const View bias{static_cast<std::byte*>(const_cast<void*>(finish_.bias)), sum_, {0, 1}};
-    copy(epilogue_.isa, values, bias.from(box.begin), box.size);
+    copy(epilogue_.isa, values, bias().from(box.begin), box.size);
   } else {
     clear(epilogue_.isa, values, box.size);
   }

@@ -30,11 +30,14 @@ class Sink {
   Target open(Scratch& scratch, const Box& box) const;
   void close(const Target& target) const;
 
+  /// For sums that no kernel finishes. They lack the bias, and may be clobbered.
+  void write(const Box& box, const View& sums) const;
   /// For outputs that no tap reaches.
   void write_bias(const Box& box) const;
 
  private:
   bool fuse(const Index& size, bool narrows);
+  [[nodiscard]] View bias() const;
 
   Epilogue epilogue_;
   data_type sum_;

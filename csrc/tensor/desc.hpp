@@ -29,6 +29,8 @@ struct Packing {
   int64_t flipped = 0;
   Spatial tap_period{1, 1, 1};
   int64_t bytes = 0;
+  Spatial tile_taps{1, 3, 3};
+  Spatial tile_phases{1, 1, 1};
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -42,6 +44,8 @@ struct Packing {
     visit(7, "flipped", self.flipped);
     visit(8, "tap_period", self.tap_period);
     visit(9, "bytes", self.bytes);
+    visit(10, "tile_taps", self.tile_taps);
+    visit(11, "tile_phases", self.tile_phases);
   }
 
   bool operator==(const Packing&) const = default;

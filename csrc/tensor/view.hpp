@@ -37,6 +37,10 @@ struct View {
     return data + dot(position, strides) * size_of(type);
   }
   [[nodiscard]] View from(const Index& position) const { return {at(position), type, strides}; }
+  /// The view in which this one's first element is at `position`.
+  [[nodiscard]] View placed_at(const Index& position) const {
+    return {data - dot(position, strides) * size_of(type), type, strides};
+  }
 
   /// Every step-th element, starting at `first`.
   [[nodiscard]] View subsampled(const Index& first, const Index& step) const;

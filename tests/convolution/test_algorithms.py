@@ -95,7 +95,7 @@ def test_a_large_three_by_three_layer_reports_its_algorithm(asked, chosen):
     assert ("winograd" in job.desc.impl_info_str()) == (chosen == "winograd")
 
 
-@pytest.mark.parametrize(("kernel", "stride"), [(1, 1), (3, 2)])
+@pytest.mark.parametrize(("kernel", "stride"), [(1, 1), (2, 2), (3, 4)])
 def test_winograd_is_refused_where_it_does_not_apply(kernel, stride):
     with pytest.raises(dnnl.error, match=r"(?i)winograd"):
         run.convolve(

@@ -1,7 +1,7 @@
-// Winograd's transforms for 3 x 3 kernels, on f32 with channels in the lanes.
+// Winograd's transforms, on f32 with channels in the lanes.
 //
-// A tile of m x m outputs needs n x n inputs, n = m + 2. Its outputs are A'((G g G') * (B' d B))A, where * is
-// element by element; so between the transforms there are n x n planes, each a plain matrix product.
+// Along one axis, m outputs of a kernel of r taps need n = m + r - 1 inputs. They are A'((G g) * (B' d)),
+// where * is element by element; so between the transforms there are n planes, each a plain matrix product.
 #pragma once
 
 #include "base/isa.hpp"
@@ -15,7 +15,8 @@ struct Patch {
   uint32_t rows, columns;
 };
 
-/// Between patches of an image and their values in the planes. Distances are in elements.
+/// Between patches of an image and their values in the planes. Distances are in elements. Along one axis a
+/// patch is a single row, and the planes may then overwrite it.
 struct Transform {
   float* image;
   int64_t image_row, image_pixel;
@@ -29,31 +30,28 @@ struct Transform {
   Finish finish;
 };
 
-/// Between the nine taps of `length` weights (whole vectors) and their planes.
-struct WeightTransform {
-  float* taps;
-  int64_t tap_step;
-  float* planes;
-  int64_t plane_step;
-  int64_t length;
-};
-
 struct WinogradKernels {
-  /// B' d B. What does not exist reads as zero.
-  void (*from_inputs)(const Transform&);
-  /// A' m A, finished.
-  void (*to_outputs)(const Transform&);
-  /// G g G'.
-  void (*from_weights)(const WeightTransform&);
-  /// The weight gradient runs the last two the other way: A y A', and G' m G.
-  void (*from_outputs)(const Transform&);
-  void (*to_weights)(const WeightTransform&);
+  using Kernel = void (*)(const Transform&);
+
+  /// B' d. What does not exist reads as zero.
+  Kernel from_inputs;
+  /// A' m, finished.
+  Kernel to_outputs;
+  /// G g.
+  Kernel from_weights;
+  /// The weight gradient runs the last two the other way: A y, and G' m.
+  Kernel from_outputs, to_weights;
 };
 
-struct WinogradTable {
-  WinogradKernels of_2x2, of_4x4;
-};
+/// Whether n points and r taps make a tile along so many axes. Any other loses too much, in speed or
+/// accuracy.
+constexpr bool is_winograd_tile(int64_t points, int64_t taps, int64_t axes) {
+  return points == 8 ? axes == 1 && taps >= 3 && taps <= 5 : taps >= 2 && taps < points;
+}
 
-SW_DECLARE_KERNELS(WinogradTable, winograd_kernels)
+/// For a tile along one axis, or two alike.
+using WinogradFinder = WinogradKernels (*)(int64_t points, int64_t taps, int64_t axes);
+
+SW_DECLARE_KERNELS(WinogradFinder, winograd_kernels)
 
 }  // namespace stridewise::impl::convolution

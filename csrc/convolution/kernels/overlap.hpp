@@ -1,0 +1,31 @@
+// Adding the rows of a product where they land.
+#pragma once
+
+#include "convolution/kernels/tile.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// Neighbouring columns that land side by side. Distances are in elements.
+struct Landing {
+  int64_t column, dst, length;
+};
+
+/// dst[rows[r].dst + landing.dst + i] += products[r * pitch + landing.column + i], a row at a time.
+struct Overlap {
+  const void* products;
+  int64_t pitch;
+  void* dst;
+  const Row* rows;
+  int64_t row_count;
+  const Landing* landings;
+  int64_t landing_count;
+};
+
+struct OverlapKernels {
+  void (*f32)(const Overlap&);
+  void (*f64)(const Overlap&);
+};
+
+SW_DECLARE_KERNELS(OverlapKernels, overlap_kernels)
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,56 @@
+// Moving a job's inputs, outputs and weights between their pixels and Winograd's planes.
+#pragma once
+
+#include "convolution/kernels/winograd.hpp"
+#include "convolution/schemes.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// Values of every tile in every plane. Distances are in elements.
+struct Planes {
+  float* data;
+  int64_t plane_step, pitch;
+
+  [[nodiscard]] std::byte* plane(int64_t number) const {
+    return reinterpret_cast<std::byte*>(data + number * plane_step);
+  }
+};
+
+/// The tiles of one group's box.
+class BoxTiles {
+ public:
+  BoxTiles(Scratch& scratch, const Task& task, const Box& box);
+
+  [[nodiscard]] int64_t count() const { return count_; }
+  [[nodiscard]] Planes take_planes(Scratch& scratch, int64_t pitch) const;
+
+  /// The inputs of each piece lie side by side in a tile's row.
+  void from_inputs(const Planes& planes) const;
+  /// `view` holds so many channels of the box. This uses up the planes.
+  void to_outputs(const Planes& planes, const View& view, int64_t channels, const Finish& finish) const;
+  void from_outputs(const Planes& planes, const View& view, int64_t channels) const;
+
+ private:
+  /// Where the tiles lie along one axis of an image: output o is at first + o * stride, with `reach` more
+  /// positions in its tile.
+  struct Placing {
+    int64_t first, stride, size, reach;
+  };
+
+  [[nodiscard]] Transform between(const View& image, const std::array<Placing, 3>& placings, int64_t slice,
+                                  const Planes& planes) const;
+  [[nodiscard]] Transform of_outputs(const View& view, int64_t channels, int64_t slice,
+                                     const Planes& planes) const;
+
+  const Task& task_;
+  const Tiles& tiles_;
+  Box box_;
+  int64_t count_;
+  Patch* patches_;
+};
+
+/// Moves one block of weights from its taps to its planes, or back, which uses up the planes.
+void transform_weights(Isa isa, const Layout& layout, std::byte* weights, int64_t group, int64_t output,
+                       bool to_planes);
+
+}  // namespace stridewise::impl::convolution
