@@ -1,11 +1,12 @@
-"""Fits the cycles that the window kernels' cost model gives each unit of work, by timing random plans.
+"""Fits the cycles that a cost model gives each unit of work, by timing random plans.
 
-Run it from the repository's root on a quiet machine, and copy the rows into csrc/window/catalogue.cpp:
+Run it from the repository's root on a quiet machine:
 
-    python -m tools.fit_costs [cases per suite]
+    python -m tools.fit_costs window [cases per suite]        # for the rows of csrc/window/catalogue.cpp
+    python -m tools.fit_costs convolution [cases per suite]   # for those of csrc/convolution/cost.cpp
 
-Only the choice among the plans of one problem matters, so it starts from today's costs and moves them to where
-the chosen plans lose least. A third of the problems are kept out, to judge the result.
+Only the choice among the plans of one problem matters, so it starts from today's costs and moves them to
+where the chosen plans lose least. A third of the problems are kept out, to judge the result.
 """
 
 import os
@@ -24,10 +25,13 @@ from benchmarks import workloads
 from benchmarks.cases import Case
 from benchmarks.ours import Stridewise
 from benchmarks.primitives import Setup
-from benchmarks.random_cases import random_cases
+from benchmarks.random_cases import WIDE_SUITES, random_cases
 from benchmarks.tensors import make_tensors
 
-SUITES = "pool", "pool-backward", "resize", "resize-backward", "photos", "photos/pillow"
+SUITES = {
+    "window": ("pool", "pool-backward", "resize", "resize-backward", "photos", "photos/pillow"),
+    "convolution": ("conv-3x3", "conv-fast", "conv-thin", "conv-nchw", "conv-backward"),
+}
 CYCLES_PER_SECOND = 3.3e9
 #: Plans this many times slower than the best are timed once, and left out of the fit.
 HOPELESS = 3
@@ -59,6 +63,10 @@ def logged_work(create: Callable[[], Callable[[], object]]) -> tuple[Callable[[]
     return run, [(name, list(map(float, numbers.split()))) for name, numbers in found]
 
 
+def predicted_cycles(work: Work) -> float:
+    return sum(float(np.dot(numbers[:4], numbers[4:])) for _, numbers in work)
+
+
 def cycles(run: Callable[[], object]) -> float:
     run()
     start = perf_counter()
@@ -70,10 +78,18 @@ def measure(case: Case) -> list[tuple[Work, float]]:
     """Each choice of kernels, the default first, with its time."""
     setup = Setup(Stridewise(stridewise), case, make_tensors(case))
     descriptor, plans = setup.describer()(), []
-    job_bytes = re.search(r"job_bytes: \d+", descriptor.describe())
-    while job_bytes and job_bytes[0] in descriptor.describe():
-        plans.append(logged_work(lambda: setup.contender("", descriptor).run))
-        descriptor.next_impl()
+    seen, job_bytes = set(), re.findall(r"job_bytes: \d+", descriptor.describe())
+    # Each comes first at its best job size, which is the same for all window kernels.
+    while case.op == "conv" or job_bytes[0] in descriptor.describe():
+        name = descriptor.impl_info_str() if case.op == "conv" else descriptor.describe()
+        if name not in seen:
+            seen.add(name)
+            plans.append(logged_work(lambda: setup.contender("", descriptor).run))
+            if predicted_cycles(plans[-1][1]) > 2 * HOPELESS * predicted_cycles(plans[0][1]):
+                plans.pop()
+                break
+        if not descriptor.next_impl():
+            break
     first = [cycles(run) for run, _ in plans]
     plans = [
         plan
@@ -115,18 +131,16 @@ def fit(problems: list[list[tuple[Work, float]]]) -> None:
         print(f"{name:12} {{{', '.join(f'{each:.3g}' for each in cost)}}}")
     for title, costs in ("today's", today), ("these", fitted):
         lost = 1 + losses[np.arange(len(problems)), predicted(costs).argmin(1)][is_judge]
-        print(
-            f"With {title} costs the chosen plan takes {lost.mean():.3f} of the best's time, at worst {lost.max():.2f}"
-        )
+        print(f"{title} costs: a choice takes {lost.mean():.3f} of the best, at worst {lost.max():.2f}")
 
 
 if __name__ == "__main__":
     stridewise.set_num_threads(1)
-    listed, count = workloads.load(workloads.DEFAULT_FILE), int(sys.argv[1]) if sys.argv[1:] else 200
+    listed, count = workloads.load(workloads.DEFAULT_FILE), int(sys.argv[2]) if sys.argv[2:] else 200
     fit(
         [
             measure(case)
-            for suite in SUITES
-            for case in random_cases(listed[suite], count, f"{suite} costs", wide=True)
+            for suite in SUITES[sys.argv[1]]
+            for case in random_cases(listed[suite], count, f"{suite} costs", wide=suite in WIDE_SUITES)
         ]
     )

@@ -46,7 +46,7 @@ def contenders(case: Case, tensors: Tensors, threads: int) -> Iterator[Contender
 
 
 def _load(network: Any, case: Case, tensors: Tensors) -> None:
-    """The ReLU before the layer changes no value. It stands for the layer before, which leaves its packing."""
+    """The ReLU changes no value. It stands for the layer before, which leaves its packing."""
     weights, bias = tensors.inputs["weights"], tensors.inputs["bias"]
     windows = {1: case.kernel, 2: case.dilation, 3: case.stride, 4: case.padding}
     settings = " ".join(f"{key}={width} {key + 10}={height}" for key, (height, width) in windows.items())

@@ -238,7 +238,8 @@ std::string implementation_name(const AnyProblem& problem, const AnyPlan& plan) 
 
 std::string work_of(const AnyProblem& problem, const AnyPlan& plan) {
   return unwrap(problem, plan, [](const auto& p, const auto& q) -> std::string {
-    if constexpr (kIs<decltype(q), window::Plan>) return describe_work(lowered(p), q);
+    if constexpr (kIs<decltype(q), window::Plan> || kIs<decltype(q), convolution::Plan>)
+      return describe_work(lowered(p), q);
     return "";
   });
 }

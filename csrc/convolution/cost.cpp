@@ -2,40 +2,61 @@
 
 #include <cmath>
 
+#include "base/work.hpp"
 #include "convolution/kernels/thin.hpp"
 #include "convolution/schemes.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
 
-// Costs for one vector, from profiles on Zen 4.
-constexpr double kStore = 3, kCopy = 4, kTranspose = 8;
-/// Winograd's transforms, for each plane.
-constexpr double kInputTransform = 5, kOutputTransform = 4;
-/// The same along one, two or three axes.
-constexpr std::array kTransformShare{0.8, 1.0, 1.8};
-/// For each bin: a radix-4 level of a Fourier transform, and a complex product.
-constexpr double kFftLevel = 9, kFftTerm = 5;
-/// Fetching a byte of weights, beside the arithmetic, from the last cache and from memory.
+enum Part { kTile, kWeights, kWinograd, kStaging, kNarrow, kThin, kFft, kOverlap, kParts };
+
+struct Price {
+  const char* name;
+  Work cycles;
+};
+
+/// From tools/fit_costs.py, on Skylake, starting from profiles on Zen 4. The comments name the four counts.
+constexpr std::array<Price, kParts> kPrices{{
+    // Tiles; taps listed for a zone; products; sums stored.
+    {"tile", {41, 36, 0.65, 2.3}},
+    // Vectors packed; cycles of fetching beside the arithmetic, and beyond it; products in tiles one vector
+    // wide.
+    {"weights", {7.9, 1, 1, 0.29}},
+    // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
+    {"winograd", {200, 7.8, 2, 2.9}},
+    // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
+    {"staging", {14, 4, 9.5, 16}},
+    // Sums; runs; products.
+    {"narrow", {24, 2.9, 0.92, 0}},
+    // Rough cycles: sliding and rolling across channels, then the same along rows.
+    {"thin", {0.96, 0.94, 1.2, 0.76}},
+    // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
+    {"fft", {1200, 4, 4.7, 8.4}},
+    // Landings; vectors added; vectors of sums.
+    {"overlap", {6.3, 4.1, 7.5, 0}},
+}};
+
+using Counts = std::array<Work, kParts>;
+
+/// Fetching a byte of weights from the last cache, and from memory.
 constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
-/// Entering and leaving a kernel; listing a tap, and starting on it.
-constexpr double kCall = 60, kListedTap = 30;
+/// For the thin kernels: storing a vector, and entering and leaving.
+constexpr double kStore = 3, kCall = 60;
 
 double real(int64_t value) { return static_cast<double>(value); }
 
-/// A tile of one or two vectors has fewer FMAs than loads, or too few to hide their latency.
-double tile_slowdown(int64_t vectors, Isa isa) {
-  if (vectors == 1) return 1.3;
-  return 1 + 0.03 * real(tile_vectors(isa) - vectors);
-}
-
+/// Counts the work of one correlation, or of `phases` alike.
 class Model {
  public:
-  Model(const Problem& problem, const Correlation& c, const Plan& plan, const Cpu& cpu)
+  Model(const Problem& problem, const Correlation& c, const Plan& plan, const Cpu& cpu, double phases,
+        Counts& counts)
       : problem_(problem),
         c_(c),
         plan_(plan),
         cpu_(cpu),
+        counts_(counts),
+        phases_(phases),
         operands_(operands_of(plan.arithmetic)),
         lanes_(lanes_of(plan.isa, plan.arithmetic)),
         of_weights_(is_weight_gradient(problem)),
@@ -45,122 +66,142 @@ class Model {
                     real(lanes_)),
         out_vectors_(pixels_ * real(c.groups * c.outputs) / real(lanes_)) {}
 
-  [[nodiscard]] double total() const {
+  /// The dense schemes stage a source once for all `sharing` phases.
+  void count(double sharing) const {
+    count_staging(sharing);
+    switch (plan_.scheme) {
+      case Scheme::direct: return count_direct();
+      case Scheme::narrow: return count_narrow();
+      case Scheme::overlap_add: return count_overlap();
+      case Scheme::fft: return count_fft();
+      case Scheme::depthwise:
+        return add(kThin, plan_.rolls ? Work{0, depthwise_work()} : Work{depthwise_work()});
+      case Scheme::planar:
+      case Scheme::interleaved: {
+        const double cycles = planar_work(plan_.scheme == Scheme::planar ? 1 : c_.groups);
+        return add(kThin, plan_.rolls ? Work{0, 0, 0, cycles} : Work{0, 0, cycles});
+      }
+      default: return count_winograd();
+    }
+  }
+
+ private:
+  void add(Part part, const Work& work) const {
+    Work& sum = counts_[part];
+    sum.visits += phases_ * work.visits, sum.loads += phases_ * work.loads;
+    sum.taps += phases_ * work.taps, sum.stores += phases_ * work.stores;
+  }
+
+  void count_staging(double sharing) const {
     const bool from_dst =
         problem_.propagation == prop_kind::backward_data || (of_weights_ && problem_.deconvolution);
     const TensorDesc &in = from_dst ? problem_.dst : problem_.src,
                      &out = from_dst ? problem_.src : problem_.dst;
-    if (plan_.scheme == Scheme::interleaved)
-      return planar_work(c_.groups) + kCopy * (in.type == operands_.source ? 0 : in_vectors_ + out_vectors_);
     const bool planar = has_plain_weights(plan_.scheme);
-    const auto staging = [&](const TensorDesc& desc, data_type type, bool always) {
+    const auto stage = [&](const TensorDesc& desc, data_type type, double vectors, bool always) {
       const int64_t channels = desc.dims[1];
-      if (channels == 1 || (order_of(desc) == Order::channels_first) == planar)
-        return always || desc.type != type ? kCopy : 0;
+      if (channels == 1 || plan_.scheme == Scheme::interleaved ||
+          (order_of(desc) == Order::channels_first) == planar)
+        return add(kStaging, {0, always || desc.type != type ? vectors : 0});
       // A vector of channels is transposed whole.
-      return kTranspose * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1);
+      add(kStaging,
+          {0, 0, vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
     };
-    const double moving =
-        in_vectors_ *
-            staging(in, operands_.source, pads_width_ || (planar && (of_weights_ || c_.stride[2] > 1))) +
-        out_vectors_ * staging(out, operands_.sum, false);
-    if (planar) return moving + (plan_.scheme == Scheme::fft ? fft_work() : planar_work(1));
-    if (plan_.scheme == Scheme::overlap_add) return moving + overlap_work();
-    if (plan_.scheme == Scheme::narrow) return moving + narrow_work() + zone_work();
-    if (plan_.scheme == Scheme::depthwise) return moving + depthwise_work();
-    return moving + (is_winograd(plan_.scheme) ? winograd_work() : direct_work());
+    stage(in, operands_.source, in_vectors_ / (is_thin(plan_.scheme) ? 1 : sharing),
+          pads_width_ || (planar && (of_weights_ || c_.stride[2] > 1)));
+    stage(out, operands_.sum, out_vectors_, false);
+    if (Orientation(problem_).transposed && problem_.stride[2] > 1 && planar)
+      add(kStaging, {0, 0, 0, out_vectors_});
   }
 
- private:
-  /// One word of one row of a group's product.
-  [[nodiscard]] double word_work(int64_t columns) const {
-    const int64_t whole_blocks = columns / plan_.block, rest = ceil_div(columns % plan_.block, lanes_);
-    const double vectors =
-        real(whole_blocks * plan_.block / lanes_) * tile_slowdown(plan_.block / lanes_, plan_.isa) +
-        real(rest) * tile_slowdown(rest, plan_.isa);
-    if (plan_.arithmetic == Arithmetic::s16_pairs) return vectors * 1.5;
-    return vectors * (plan_.arithmetic == Arithmetic::bf16_pairs && !cpu_.fast_bf16 ? 2.5 : 1);
-  }
+  /// Products of so many rows in all, each with `words` in `sums` sums, whose weights each job fetches.
+  void count_products(double rows, double words, double sums, int64_t columns, double jobs) const {
+    const double vectors = real(ceil_div(columns, lanes_)), blocks = real(ceil_div(columns, plan_.block));
+    const bool is_slow = plan_.arithmetic == Arithmetic::bf16_pairs && !cpu_.fast_bf16;
+    const double per_vector = rows * words *
+                              (is_slow                                     ? 2.5
+                               : plan_.arithmetic == Arithmetic::s16_pairs ? 1.5
+                                                                           : 1);
+    // A narrow tile has more loads for its products, and one vector too few to hide their latency.
+    const double products = per_vector * vectors * (1 + 0.03 * (tile_vectors(plan_.isa) - vectors / blocks));
+    const bool has_lone_vector = (columns - 1) % plan_.block < lanes_;
+    add(kTile, {rows * sums * blocks / kTileRows, 0, products, rows * sums * vectors});
 
-  /// Storing a row of it, and its share of the calls.
-  [[nodiscard]] double row_work(int64_t columns) const {
-    return real(ceil_div(columns, lanes_)) * kStore +
-           real(ceil_div(columns, plan_.block)) * kCall / kTileRows;
-  }
-
-  [[nodiscard]] double jobs_of(const Correlation& c) const {
-    return real(Grid(c.out_size(), job_box(c, plan_, of_weights_), Order::channels_last).count());
-  }
-
-  /// Adds the packing of so many vectors of weights, and their fetching by each job.
-  [[nodiscard]] double with_weights(double work, double vectors, double jobs) const {
-    const double bytes = vectors * traits(plan_.isa).vector_bytes;
+    const double weights = real(c_.groups) * words * vectors,
+                 bytes = weights * traits(plan_.isa).vector_bytes;
     const double speed = bytes < real(cpu_.l2_bytes) * 0.6   ? 0
                          : bytes < real(cpu_.l3_bytes) * 0.6 ? kFromCache
                                                              : kFromMemory;
     // Narrower vectors take less time each, so a byte costs more of them.
     const double fetching =
         jobs * bytes * speed * (of_weights_ ? 2 : 1) * (traits(plan_.isa).vector_bytes >= 64 ? 1 : 2);
-    const double packing = problem_.weights.format == Format::strided
-                               ? vectors * (is_winograd(plan_.scheme) ? 1.5 * kTranspose : kTranspose)
-                               : 0;
-    // Fetching overlaps the arithmetic, but not perfectly.
-    return std::max(work, fetching) + 0.3 * std::min(work, fetching) + packing;
+    const bool packs = of_weights_ || problem_.weights.format == Format::strided;
+    add(kWeights, {packs ? weights : 0, std::min(fetching, products), std::max(fetching - products, 0.0),
+                   has_lone_vector ? per_vector : 0});
   }
 
-  [[nodiscard]] double direct_work() const {
-    double depth = real(c_.taps() * ceil_div(c_.inputs, operands_.per_word));
-    for (int axis = 0; axis < 3 && !of_weights_; ++axis) depth *= share_inside(axis);
-    const double work = pixels_ * real(c_.groups) * (word_work(c_.outputs) * depth + row_work(c_.outputs));
-    return with_weights(work, depth * real(c_.groups * ceil_div(c_.outputs, lanes_)), jobs_of(c_)) +
-           (of_weights_ ? 0 : zone_work());
+  [[nodiscard]] static double count_jobs(const Correlation& c, const Index& box) {
+    double jobs = 1;
+    for (const int axis : {kBatch, kDepth, kHeight, kWidth})
+      jobs *= real(ceil_div(c.out_size()[axis], box[axis]));
+    return jobs;
   }
 
-  [[nodiscard]] double winograd_work() const {
+  void count_direct() const {
+    double words = real(c_.taps() * ceil_div(c_.inputs, operands_.per_word));
+    for (int axis = 0; axis < 3 && !of_weights_; ++axis) words *= share_inside(axis);
+    count_products(pixels_ * real(c_.groups), words, of_weights_ ? 0 : 1, c_.outputs,
+                   count_jobs(c_, job_box(c_, plan_, of_weights_)));
+    if (!of_weights_) count_zones();
+  }
+
+  void count_winograd() const {
     const Tiles tiles = tiles_of(c_, plan_);
-    const auto planes = real(tiles.planes()), vectors = real(ceil_div(c_.outputs, lanes_));
+    const Index box = job_box(c_, plan_, of_weights_);
+    const double jobs = count_jobs(c_, box), groups = real(c_.groups), planes = real(tiles.planes());
+    const double rows = real(tiles.count(c_, c_.out_size())) * groups;
     double words = real(c_.inputs);
     for (const TileAxis& axis : tiles.axes) words *= real(axis.products());
-    const double transforms =
-        real(tiles.pieces() * ceil_div(c_.inputs, lanes_)) * kInputTransform + vectors * kOutputTransform;
-    const double per_tile =
-        word_work(c_.outputs) * words +
-        planes * (row_work(c_.outputs) + transforms * kTransformShare[tiles.transformed() - 1]);
-    const double jobs = jobs_of(c_), groups = real(c_.groups);
-    // Each plane is a product of its own to set up.
-    return with_weights(real(tiles.count(c_, c_.out_size())) * groups * per_tile, words * groups * vectors,
-                        jobs) +
-           jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())) * 5 *
-               kCall;
+    count_products(rows, words, planes, c_.outputs, jobs);
+
+    // The depth is a pass of its own.
+    const double vectors = rows * planes *
+                           (tiles.axes[0].points > 1   ? 1.8
+                            : tiles.transformed() == 1 ? 0.8
+                                                       : 1);
+    const double inputs = vectors * real(tiles.pieces() * ceil_div(c_.inputs, lanes_));
+    const double outputs = vectors * real(ceil_div(c_.outputs, lanes_));
+    const double held = real(tiles.count(c_, box)) * planes *
+                        real(tiles.pieces() * round_up(c_.inputs, lanes_) + plan_.block) * 4;
+    add(kWinograd,
+        {jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())),
+         inputs, held > 0.7 * real(cpu_.l2_bytes) ? inputs + outputs : 0, outputs});
+    add(kStaging, {rows * real(tiles.pieces() + ceil_div(c_.outputs, plan_.block))});
   }
 
-  /// Like any other estimate of a transposed problem, this is the share of one phase.
-  [[nodiscard]] double overlap_work() const {
-    Correlation up = spreading(downward(problem_));
-    up.batch = c_.batch;
-    const Index box = job_box(up, plan_, false);
-    double rows = real(up.batch * up.groups), typical_share = real(c_.taps()) / real(up.taps());
+  void count_overlap() const {
+    const Index box = job_box(c_, plan_, false);
+    double rows = real(c_.batch * c_.groups);
     for (int axis = 0; axis < 3; ++axis) {
-      const int64_t cuts = ceil_div(up.out[axis], box[kDepth + axis]) - 1;
-      rows *= real(up.in[axis] + cuts * ((up.extent(axis) - 1) / up.stride[axis]));
+      const int64_t cuts = ceil_div(c_.out[axis], box[kDepth + axis]) - 1;
+      rows *= real(c_.in[axis] + cuts * ((c_.extent(axis) - 1) / c_.stride[axis]));
     }
-    const int64_t columns = up.taps() * up.outputs,
-                  landing = up.step[2] == 1 ? up.kernel[2] * up.outputs : up.outputs;
-    const double adding = real(columns / landing) * (real(ceil_div(landing, lanes_)) * kCopy + 6);
-    const double work = rows * (word_work(columns) * real(up.inputs) + row_work(columns) + adding);
-    return typical_share *
-               with_weights(work, real(up.groups * up.inputs * ceil_div(columns, lanes_)), jobs_of(up)) +
-           2 * kCopy * out_vectors_;
+    const int64_t columns = c_.taps() * c_.outputs,
+                  landing = c_.outputs * (c_.step[2] == 1 ? c_.kernel[2] : 1);
+    count_products(rows, real(c_.inputs), 1, columns, count_jobs(c_, box));
+    const double landings = rows * real(columns / landing);
+    add(kOverlap, {landings, landings * real(ceil_div(landing, lanes_)), out_vectors_});
   }
 
-  [[nodiscard]] double narrow_work() const {
+  void count_narrow() const {
     // Taps along the width make one run if nothing lies between them.
     const int64_t joined = c_.groups == 1 && c_.step[2] == 1 ? c_.kernel[2] : 1;
     double runs = real(c_.taps() / joined);
     for (int axis = 0; axis < 3; ++axis) runs *= share_inside(axis);
-    const double vectors = runs * real(ceil_div(joined * c_.inputs, lanes_));
-    const double blocks = real(c_.groups * ceil_div(c_.outputs, plan_.block));
-    return pixels_ * blocks * (vectors * std::max(real(plan_.block) * 1.1, 2.5) + 3 * runs + 25);
+    const double sums = pixels_ * real(c_.groups * ceil_div(c_.outputs, plan_.block));
+    const double vectors = sums * runs * real(ceil_div(joined * c_.inputs, lanes_));
+    add(kNarrow, {sums, sums * runs, vectors * std::max(real(plan_.block) * 1.1, 2.5)});
+    count_zones();
   }
 
   /// About how many of an axis' taps fall inside the source.
@@ -180,7 +221,7 @@ class Model {
   }
 
   /// Pixels that the padding cuts differently have each their own list of taps, and tiles of few rows.
-  [[nodiscard]] double zone_work() const {
+  void count_zones() const {
     double zones = 1, taps = real(c_.taps());
     for (int axis = 0; axis < 3 && c_.padding == padding_mode::zeros; ++axis) {
       const int64_t cuts =
@@ -188,7 +229,7 @@ class Model {
       if (axis != 2 || !pads_width_) zones *= real(std::min(c_.out[axis], 2 * cuts + 1));
       taps *= share_inside(axis);
     }
-    return zones * taps * real(c_.groups * ceil_div(c_.outputs, plan_.block)) * kListedTap;
+    add(kTile, {0, zones * taps * real(c_.groups * ceil_div(c_.outputs, plan_.block))});
   }
 
   /// For one vector of outputs, with `lines` lines that each slide along `axis`.
@@ -222,49 +263,91 @@ class Model {
     const int64_t per_row =
         c_.out[1] == 1 ? ceil_div(c_.out[2], lanes_ / together) : ceil_div(c_.out[2] * together, lanes_);
     const double vectors = pixels_ / real(c_.out[2]) * real(per_row * c_.groups / together * c_.outputs);
-    const double splitting =
-        c_.stride[2] > 1 ? in_vectors_ * (c_.stride[2] <= 4 ? 2 * kCopy : real(lanes_)) : 0;
+    const double splitting = c_.stride[2] > 1 ? in_vectors_ * (c_.stride[2] <= 4 ? 8 : real(lanes_)) : 0;
     // Loads are unaligned, and from L2 once a group has many planes.
     const double load = c_.inputs > 4 || c_.stride[1] > 1 ? 3.5 : 2;
     if (c_.out[1] == 1) return splitting + vectors * (real(c_.inputs * c_.taps()) * 3.5 + kStore);
     return splitting + vectors * 1.1 * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
   }
 
-  [[nodiscard]] double fft_work() const {
+  void count_fft() const {
     const FftShape shape(c_, plan_);
     const auto vectors = [&](int64_t rows) { return real(ceil_div(rows, lanes_)); };
-    // Past L1, the largest levels wait for their loads.
-    const double bins = real(plan_.depth), transform = bins *
-                                                       (kFftLevel * std::log2(bins) / 2 + 2 * kTranspose) *
-                                                       (bins > 1024  ? 1.5
-                                                        : bins > 256 ? 1.15
-                                                                     : 1);
-    const double planes = real(c_.inputs * c_.kernel[0]), terms = planes * real(shape.taps);
-    const double job =
-        planes * vectors(shape.source_rows(shape.rows)) * transform +
-        real(c_.outputs) * vectors(shape.rows) * (transform + bins * (kFftTerm * terms + 2 * kStore));
+    // Turning rows into lanes is worth two levels. Past L1, the largest levels wait for their loads.
+    const double bins = real(plan_.depth), levels = bins * (std::log2(bins) / 2 + 2) *
+                                                    (bins > 1024  ? 1.5
+                                                     : bins > 256 ? 1.15
+                                                                  : 1);
+    const double planes = real(c_.inputs * c_.kernel[0]),
+                 terms = real(c_.outputs) * planes * real(shape.taps);
+    const double transforms =
+        planes * vectors(shape.source_rows(shape.rows)) + real(c_.outputs) * vectors(shape.rows);
     const double jobs = real(c_.batch * c_.groups * c_.out[0]) *
                         real(ceil_div(c_.out[1], shape.box[kHeight])) *
                         real(ceil_div(c_.out[2], shape.box[kWidth]));
-    return jobs * (job + 20 * kCall) +
-           std::ceil(real(c_.groups * c_.outputs) * terms / real(lanes_)) * transform +
-           4 * real(c_.groups * c_.outputs * c_.inputs * c_.taps());
+    const double products = jobs * terms * vectors(shape.rows) * bins;
+    const double spectra = bins * 8 * (terms + planes * real(shape.source_rows(shape.rows)));
+    add(kFft, {jobs, spectra > real(cpu_.l2_bytes) ? products : 0, products,
+               (jobs * transforms + std::ceil(real(c_.groups) * terms / real(lanes_))) * levels});
+    add(kStaging, {0, real(c_.groups * c_.outputs * c_.inputs * c_.taps())});
   }
 
   const Problem& problem_;
   const Correlation& c_;
   const Plan& plan_;
   const Cpu& cpu_;
+  Counts& counts_;
+  double phases_;
   Operands operands_;
   int64_t lanes_;
   bool of_weights_, pads_width_;
   double pixels_, in_vectors_, out_vectors_;
 };
 
+Counts count_work(const Problem& problem, const Correlation& typical, const Plan& plan, const Cpu& cpu) {
+  Counts counts{};
+  if (!Orientation(problem).transposed) {
+    Model(problem, typical, plan, cpu, 1, counts).count(1);
+    return counts;
+  }
+  Correlation down = downward(problem);
+  down.batch = typical.batch;
+  if (plan.scheme == Scheme::overlap_add) {
+    Model(problem, spreading(down), plan, cpu, 1, counts).count(1);
+    return counts;
+  }
+  // Along each axis, some phases have one tap fewer than the others.
+  const Spatial period = tap_period(down);
+  for_each_position({2, 2, 2}, [&](const Spatial& fewer) {
+    Correlation phase = typical;
+    double phases = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      const int64_t shorter = typical.kernel[axis] * period[axis] - down.kernel[axis];
+      phases *= real(fewer[axis] == 1 ? shorter : period[axis] - shorter);
+      phase.kernel[axis] -= fewer[axis];
+    }
+    if (phases > 0)
+      Model(problem, phase, plan, cpu, phases, counts).count(real(period[0] * period[1] * period[2]));
+  });
+  return counts;
+}
+
 }  // namespace
 
 double estimate(const Problem& problem, const Correlation& typical, const Plan& plan, const Cpu& cpu) {
-  return Model(problem, typical, plan, cpu).total();
+  const Counts counts = count_work(problem, typical, plan, cpu);
+  double cycles = 0;
+  for (int part = 0; part < kParts; ++part) cycles += counts[part].times(kPrices[part].cycles);
+  return cycles;
+}
+
+std::string describe_work(const Problem& problem, const Plan& plan) {
+  if (problem.propagation == prop_kind::backward_bias) return "";
+  const Counts counts = count_work(problem, typical_correlation(problem), plan, host_cpu());
+  std::string text;
+  for (int part = 0; part < kParts; ++part)
+    text += impl::describe_work(kPrices[part].name, counts[part], kPrices[part].cycles);
+  return text;
 }
 
 }  // namespace stridewise::impl::convolution

@@ -121,8 +121,11 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       plan.depth = 256;
       const Tiles tiles = tiles_of(c, plan);
       const int64_t per_tile = tiles.planes() * (tiles.pieces() * c.inputs + plan.block) * 4;
+      // A job reads all the weights. With so many tiles, that costs about as much as their own planes do.
+      const int64_t words = tiles.pieces() * c.inputs, even = words * 3 / 4 * c.outputs / (words + c.outputs);
       sizes({256, 512, 1024, 2048, 4096},
-            std::max(cpu.l2_bytes / 2, per_tile * (is_weight_gradient(problem) ? 64 : 24)));
+            std::max(cpu.l2_bytes / 2,
+                     per_tile * std::clamp<int64_t>(even, is_weight_gradient(problem) ? 64 : 24, 96)));
     }
   }
 }

@@ -91,4 +91,7 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan);
 /// A short name for the kernels that the plan runs, without the ISA.
 std::string kernel_name(const Problem& problem, const Plan& plan);
 
+/// What the cost model counts for the plan.
+std::string describe_work(const Problem& problem, const Plan& plan);
+
 }  // namespace stridewise::impl::convolution

@@ -33,9 +33,18 @@ Spatial phases_of(const Correlation& c) {
 }
 
 Tiles::Tiles(const Spatial& kernel, const Spatial& phases, int64_t points, const Spatial& taps) {
-  for (int axis = 0; axis < 3; ++axis)
-    axes[axis] =
-        taps[axis] == 1 ? TileAxis{kernel[axis]} : TileAxis{kernel[axis], phases[axis], points, taps[axis]};
+  for (int axis = 0; axis < 3; ++axis) {
+    axes[axis] = {kernel[axis]};
+    if (taps[axis] == 1) continue;
+    const int64_t apart = phases[axis], round = apart * taps[axis];
+    const int64_t whole = kernel[axis] / round * apart, rest = kernel[axis] % round;
+    axes[axis] = {kernel[axis],
+                  apart,
+                  points,
+                  taps[axis],
+                  whole + std::min(rest, apart),
+                  whole + std::max<int64_t>(rest - (round - apart), 0)};
+  }
 }
 
 int64_t Tiles::spacing(const Correlation& c, int axis) const {

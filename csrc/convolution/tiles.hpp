@@ -10,11 +10,10 @@ namespace stridewise::impl::convolution {
 /// transformed has one point, and a piece for each tap.
 struct TileAxis {
   int64_t kernel = 1, phases = 1, points = 1, taps = 1;
+  /// Those that have all their taps come first.
+  int64_t pieces = kernel, whole_pieces = kernel;
 
   [[nodiscard]] int64_t outputs() const { return points - taps + 1; }
-  [[nodiscard]] int64_t pieces() const {
-    return kernel / (phases * taps) * phases + std::min(kernel % (phases * taps), phases);
-  }
   [[nodiscard]] int64_t first_tap(int64_t piece) const {
     return piece / phases * phases * taps + piece % phases;
   }
@@ -22,12 +21,7 @@ struct TileAxis {
     return std::min(taps, ceil_div(kernel - first_tap(piece), phases));
   }
   /// The products for one tile. At infinity only a piece's last tap counts, which a short piece lacks.
-  [[nodiscard]] int64_t products() const {
-    const int64_t rest = kernel % (phases * taps);
-    const int64_t whole =
-        kernel / (phases * taps) * phases + std::max<int64_t>(rest - phases * (taps - 1), 0);
-    return pieces() * (points - 1) + whole;
-  }
+  [[nodiscard]] int64_t products() const { return pieces * (points - 1) + whole_pieces; }
 };
 
 /// The phases of each axis of a correlation.
@@ -41,10 +35,8 @@ struct Tiles {
   std::array<TileAxis, 3> axes;
 
   [[nodiscard]] int64_t planes() const { return axes[0].points * axes[1].points * axes[2].points; }
-  [[nodiscard]] Spatial piece_counts() const {
-    return {axes[0].pieces(), axes[1].pieces(), axes[2].pieces()};
-  }
-  [[nodiscard]] int64_t pieces() const { return axes[0].pieces() * axes[1].pieces() * axes[2].pieces(); }
+  [[nodiscard]] Spatial piece_counts() const { return {axes[0].pieces, axes[1].pieces, axes[2].pieces}; }
+  [[nodiscard]] int64_t pieces() const { return axes[0].pieces * axes[1].pieces * axes[2].pieces; }
   [[nodiscard]] int64_t outputs() const { return axes[0].outputs() * axes[1].outputs() * axes[2].outputs(); }
   [[nodiscard]] int transformed() const {
     return (axes[0].points > 1) + (axes[1].points > 1) + (axes[2].points > 1);

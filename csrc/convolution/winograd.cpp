@@ -21,19 +21,14 @@ struct Words {
 class Terms {
  public:
   Terms(Scratch& scratch, const Task& task) : tiles_(task.layout.tiles) {
+    unsigned has_short = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      const TileAxis& tile = tiles_.axes[axis];
+      if (tile.whole_pieces < tile.pieces) has_short |= 1U << axis;
+    }
     for (unsigned infinite = 0; infinite < 8; ++infinite) {
-      Words *const begin = scratch.take<Words>(tiles_.pieces()), *end = begin;
-      int64_t word = 0;
-      for_each_position(tiles_.piece_counts(), [&](const Spatial& piece) {
-        word += task.inputs;
-        for (int axis = 0; axis < 3; ++axis) {
-          const TileAxis& tile = tiles_.axes[axis];
-          if ((infinite >> axis & 1) != 0 && tile.taps_of(piece[axis]) < tile.taps) return;
-        }
-        if (end == begin || end[-1].end != word - task.inputs) (end++)->begin = word - task.inputs;
-        end[-1].end = word;
-      });
-      words_[infinite] = {begin, end};
+      words_[infinite] =
+          (infinite & ~has_short) != 0 ? words_[infinite & has_short] : list(scratch, task.inputs, infinite);
     }
   }
 
@@ -50,6 +45,21 @@ class Terms {
   }
 
  private:
+  /// `infinite` has a bit for each axis.
+  std::span<const Words> list(Scratch& scratch, int64_t inputs, unsigned infinite) const {
+    Words *const begin = scratch.take<Words>(tiles_.pieces()), *end = begin;
+    int64_t word = 0;
+    for_each_position(tiles_.piece_counts(), [&](const Spatial& piece) {
+      word += inputs;
+      for (int axis = 0; axis < 3; ++axis) {
+        if ((infinite >> axis & 1) != 0 && piece[axis] >= tiles_.axes[axis].whole_pieces) return;
+      }
+      if (end == begin || end[-1].end != word - inputs) (end++)->begin = word - inputs;
+      end[-1].end = word;
+    });
+    return {begin, end};
+  }
+
   const Tiles& tiles_;
   std::array<std::span<const Words>, 8> words_;
 };
@@ -86,13 +96,16 @@ class WinogradJob {
     Row* rows = scratch.take<Row>(tiles_.count());
     Run* runs = scratch.take<Run>(layout_.tiles.pieces());
     for (int64_t t = 0; t < tiles_.count(); ++t) rows[t] = {t * inputs_.pitch * 4, t * sums.pitch};
+    const std::span panels(scratch.take<Panels>(ceil_div(last - first, layout_.block)),
+                           ceil_div(last - first, layout_.block));
+    for (int64_t output = first; Panels& each : panels)
+      each = panels_of(std::exchange(output, output + layout_.block));
     terms_.for_each_plane([&](int64_t plane, std::span<const Words> counted) {
-      for (int64_t output = first; output < last; output += layout_.block) {
-        const int64_t row_bytes = layout_.width(output) * 4;
-        const std::byte* weights = panel(plane, output);
-        const std::byte* next =
-            output + layout_.block < last ? panel(plane, output + layout_.block) : panel(plane + 1, first);
-        std::byte* dst = sums.plane(plane) + (output - first) * 4;
+      for (const Panels& block : panels) {
+        const int64_t row_bytes = block.width * 4;
+        const std::byte* weights = block[plane];
+        const std::byte* next = &block != &panels.back() ? (&block)[1][plane] : panels.front()[plane + 1];
+        std::byte* dst = sums.plane(plane) + (&block - panels.data()) * layout_.block * 4;
         for (int64_t begin = 0; begin < words_; begin += depth) {
           int64_t count = 0;
           for (const Words& each : counted) {
@@ -103,8 +116,8 @@ class WinogradJob {
           if (count == 0 && begin > 0) continue;
           const Finish finish{nullptr, begin > 0 ? dst : nullptr, 1, Clamp::none, 0, 0};
           const std::byte* upcoming = begin + depth < words_ ? weights + (begin + depth) * row_bytes : next;
-          kernel({inputs_.plane(plane), weights, dst, rows, tiles_.count(), runs, count, 4,
-                  layout_.width(output), finish, upcoming, depth * row_bytes});
+          kernel({inputs_.plane(plane), weights, dst, rows, tiles_.count(), runs, count, 4, block.width,
+                  finish, upcoming, depth * row_bytes});
         }
       }
     });
@@ -116,7 +129,8 @@ class WinogradJob {
   /// For one block of outputs.
   void add_gradient(int64_t output, const Box& box, const View& gradient) const {
     Scratch scratch;
-    const int64_t width = layout_.width(output), bytes = layout_.plane_rows() * width * 4;
+    const Panels panels = panels_of(output);
+    const int64_t width = panels.width, bytes = panels.bytes;
     View view = gradient.from(box.begin);
     if (view.type != data_type::f32 || view.strides[kChannel] != 1) {
       view = take_view(scratch, data_type::f32, box.size, Order::channels_last);
@@ -139,7 +153,7 @@ class WinogradJob {
         }
       }
       if (count == 0) return;
-      std::byte* sums = panel(plane, output);
+      std::byte* sums = panels[plane];
       product_kernel(task_.plan)({inputs_.plane(plane),
                                   columns.plane(plane),
                                   sums,
@@ -156,9 +170,17 @@ class WinogradJob {
   }
 
  private:
-  [[nodiscard]] std::byte* panel(int64_t plane, int64_t output) const {
-    return task_.weights + layout_.planes_at(group_, output) +
-           plane * layout_.plane_rows() * layout_.width(output) * 4;
+  /// The weights of one block of outputs, in each plane.
+  struct Panels {
+    std::byte* data;
+    int64_t width, bytes;
+
+    std::byte* operator[](int64_t plane) const { return data + plane * bytes; }
+  };
+
+  [[nodiscard]] Panels panels_of(int64_t output) const {
+    const int64_t width = layout_.width(output);
+    return {task_.weights + layout_.planes_at(group_, output), width, layout_.plane_rows() * width * 4};
   }
 
   Scratch scratch_;

@@ -6,6 +6,7 @@
 
 #include "base/threads.hpp"
 #include "tensor/copy.hpp"
+#include "tensor/view.hpp"
 
 namespace stridewise::impl::pooling {
 namespace {
@@ -230,7 +231,7 @@ class Scatter : public Operation {
 
 }  // namespace
 
-window::Work scatter_work(const Problem& problem, Isa isa) {
+Work scatter_work(const Problem& problem, Isa isa) {
   const auto outputs = static_cast<double>(element_count(problem.dst));
   const Index size = sizes_of(problem.dst);
   const int64_t run =

@@ -3,17 +3,17 @@
 
 #include <memory>
 
+#include "base/work.hpp"
 #include "pooling/plan.hpp"
 #include "tensor/operation.hpp"
-#include "window/catalogue.hpp"
 
 namespace stridewise::impl::pooling {
 
 /// Its taps are the gradients that it adds, and it stores zeros first.
-window::Work scatter_work(const Problem& problem, Isa isa);
+Work scatter_work(const Problem& problem, Isa isa);
 
 /// From tools/fit_costs.py, on Zen 5 and then Skylake.
-inline constexpr window::Work kScatterCost{2.3, 0, 3.3, 3.1};
+inline constexpr Work kScatterCost{2.3, 0, 3.3, 3.1};
 
 std::unique_ptr<Operation> make_scatter(const Problem& problem, const Plan& plan);
 

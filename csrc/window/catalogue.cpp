@@ -456,13 +456,6 @@ constexpr std::array<Kernel, 13> kCatalogue{{
 constinit const Work kCopyCost{1.7, 4.3, 9.5, 0}, kPickCost{8.6, 4.5, 1.6, 0},
     kMemoryCost{130, 0.023, 0.023, 1.2};
 
-std::string describe_work(const char* kernel, const Work& work, const Work& cost) {
-  const auto listed = [](const Work& w) {
-    return concat(' ', w.visits, ' ', w.loads, ' ', w.taps, ' ', w.stores);
-  };
-  return concat("; work: ", kernel, listed(work), listed(cost));
-}
-
 std::span<const Kernel> catalogue() { return kCatalogue; }
 
 const Kernel& kernel_with(KernelId id) { return *std::ranges::find(kCatalogue, id, &Kernel::id); }

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "base/work.hpp"
 #include "tensor/view.hpp"
 #include "window/axis.hpp"
 #include "window/kernels/pass.hpp"
@@ -65,21 +66,6 @@ struct Pass {
 constexpr data_type label_type(data_type values) {
   return size_of(values) == 8 ? data_type::s64 : data_type::s32;
 }
-
-/// What the cost model counts, or the cycles that one of each takes.
-struct Work {
-  /// Rows, pixels or chunks: whatever the kernel has to set up for.
-  double visits;
-  /// These three are in vectors.
-  double loads, taps, stores;
-
-  [[nodiscard]] double times(const Work& cost) const {
-    return visits * cost.visits + loads * cost.loads + taps * cost.taps + stores * cost.stores;
-  }
-};
-
-/// For the verbose log, where tools/fit_costs.py reads it.
-std::string describe_work(const char* kernel, const Work& work, const Work& cost);
 
 /// Whether a vector lies across the axis being filtered, or along it. The latter needs dense rows.
 enum class Lanes { across, along };

@@ -1,0 +1,30 @@
+// What the cost models count.
+#pragma once
+
+#include <string>
+
+#include "base/error.hpp"
+
+namespace stridewise::impl {
+
+/// Four kinds of work, or the cycles that one of each takes. tools/fit_costs.py finds the latter.
+struct Work {
+  /// Rows, pixels or chunks: whatever a kernel has to set up for.
+  double visits = 0;
+  /// These three are in vectors.
+  double loads = 0, taps = 0, stores = 0;
+
+  [[nodiscard]] double times(const Work& cost) const {
+    return visits * cost.visits + loads * cost.loads + taps * cost.taps + stores * cost.stores;
+  }
+};
+
+/// For the verbose log, where that tool reads it.
+inline std::string describe_work(const char* kernel, const Work& work, const Work& cost) {
+  const auto listed = [](const Work& w) {
+    return concat(' ', w.visits, ' ', w.loads, ' ', w.taps, ' ', w.stores);
+  };
+  return concat("; work: ", kernel, listed(work), listed(cost));
+}
+
+}  // namespace stridewise::impl
