@@ -34,7 +34,7 @@ constexpr std::array<Price, kParts> kPrices{{
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
     {"fft", {1200, 4, 4.7, 8.4}},
     // Landings; vectors added; vectors of sums.
-    {"overlap", {6.3, 4.1, 7.5, 0}},
+    {"overlap", {14, 9, 7.5, 0}},
 }};
 
 using Counts = std::array<Work, kParts>;
@@ -74,6 +74,7 @@ class Model {
       case Scheme::narrow: return count_narrow();
       case Scheme::overlap_add: return count_overlap();
       case Scheme::fft: return count_fft();
+      case Scheme::pointwise: return count_pointwise();
       case Scheme::depthwise:
         return add(kThin, plan_.rolls ? Work{0, depthwise_work()} : Work{depthwise_work()});
       case Scheme::planar:
@@ -108,7 +109,7 @@ class Model {
           {0, 0, vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
     };
     stage(in, operands_.source, in_vectors_ / (is_thin(plan_.scheme) ? 1 : sharing),
-          pads_width_ || (planar && (of_weights_ || c_.stride[2] > 1)));
+          pads_width_ || plan_.scheme == Scheme::pointwise || (planar && (of_weights_ || c_.stride[2] > 1)));
     stage(out, operands_.sum, out_vectors_, false);
     if (Orientation(problem_).transposed && problem_.stride[2] > 1 && planar)
       add(kStaging, {0, 0, 0, out_vectors_});
@@ -125,7 +126,8 @@ class Model {
     // A narrow tile has more loads for its products, and one vector too few to hide their latency.
     const double products = per_vector * vectors * (1 + 0.03 * (tile_vectors(plan_.isa) - vectors / blocks));
     const bool has_lone_vector = (columns - 1) % plan_.block < lanes_;
-    add(kTile, {rows * sums * blocks / kTileRows, 0, products, rows * sums * vectors});
+    const double stored = of_weights_ ? jobs * real(c_.groups) * words : rows * sums;
+    add(kTile, {stored * blocks / kTileRows, 0, products, stored * vectors});
 
     const double weights = real(c_.groups) * words * vectors,
                  bytes = weights * traits(plan_.isa).vector_bytes;
@@ -150,7 +152,7 @@ class Model {
   void count_direct() const {
     double words = real(c_.taps() * ceil_div(c_.inputs, operands_.per_word));
     for (int axis = 0; axis < 3 && !of_weights_; ++axis) words *= share_inside(axis);
-    count_products(pixels_ * real(c_.groups), words, of_weights_ ? 0 : 1, c_.outputs,
+    count_products(pixels_ * real(c_.groups), words, 1, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
     if (!of_weights_) count_zones();
   }
@@ -170,9 +172,10 @@ class Model {
                             : tiles.transformed() == 1 ? 0.8
                                                        : 1);
     const double inputs = vectors * real(tiles.pieces() * ceil_div(c_.inputs, lanes_));
-    const double outputs = vectors * real(ceil_div(c_.outputs, lanes_));
+    const int64_t slice = inputs_at_once(c_, plan_, of_weights_);
+    const double outputs = vectors * real(ceil_div(c_.outputs, lanes_) * ceil_div(c_.inputs, slice));
     const double held = real(tiles.count(c_, box)) * planes *
-                        real(tiles.pieces() * round_up(c_.inputs, lanes_) + plan_.block) * 4;
+                        real(tiles.pieces() * round_up(slice, lanes_) + plan_.block) * 4;
     add(kWinograd,
         {jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())),
          inputs, held > 0.7 * real(cpu_.l2_bytes) ? inputs + outputs : 0, outputs});
@@ -191,6 +194,20 @@ class Model {
     count_products(rows, real(c_.inputs), 1, columns, count_jobs(c_, box));
     const double landings = rows * real(columns / landing);
     add(kOverlap, {landings, landings * real(ceil_div(landing, lanes_)), out_vectors_});
+  }
+
+  void count_pointwise() const {
+    const Index box = job_box(c_, plan_, false);
+    const int64_t stretch = box[kWidth] * (c_.stride == Spatial{1, 1, 1} ? box[kHeight] * box[kDepth] : 1);
+    const double rows = pixels_ / real(stretch) * real(c_.groups * c_.outputs),
+                 parts = real(ceil_div(c_.inputs, plan_.depth));
+    const double vectors = rows * real(ceil_div(stretch, lanes_)),
+                 blocks = rows * real(ceil_div(stretch, plan_.block));
+    const double fill =
+        real(std::max<int64_t>(c_.outputs, 4)) / real(c_.outputs) * (stretch <= lanes_ ? 1.4 : 1);
+    add(kTile, {parts * blocks / real(std::min<int64_t>(c_.outputs, kTileRows)), 0,
+                vectors * real(c_.inputs) * fill, parts * vectors});
+    add(kStaging, {10 * parts * blocks / real(c_.outputs)});
   }
 
   void count_narrow() const {

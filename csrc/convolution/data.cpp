@@ -123,9 +123,10 @@ class DataOperation : public Operation {
     const double products =
         static_cast<double>(volume(down.out_size())) * static_cast<double>(down.inputs * down.taps());
     const auto stored = static_cast<double>(volume(c.out_size()) * (has_phases() ? phase_count(down) : 1));
-    // The blocks of a Fourier transform set its rounding.
-    return {c, box, plan_.scheme == Scheme::fft ? box : job_unit(c, plan_), packed_.packing.bytes,
-            products / 16 + stored / 2};
+    // Their boxes set the rounding of these two.
+    Index unit = plan_.scheme == Scheme::fft || plan_.scheme == Scheme::pointwise ? box : job_unit(c, plan_);
+    if (plan_.scheme == Scheme::pointwise) unit[kBatch] = 1, unit[kChannel] = kTileRows;
+    return {c, box, unit, packed_.packing.bytes, products / 16 + stored / 2};
   }
 
   [[nodiscard]] Task task_of(const Call& call, const Correlation& c, int64_t weights_offset) const {
@@ -135,7 +136,7 @@ class DataOperation : public Operation {
 
   [[nodiscard]] Sink sink_of(const Call& call, const Task& task, Epilogue epilogue) const {
     const bool narrows = task.can_store(epilogue.dst.type);
-    const int lane_axis = plan_.scheme == Scheme::planar || plan_.scheme == Scheme::fft ? kWidth : kChannel;
+    const int lane_axis = has_lanes_along_rows(plan_.scheme) ? kWidth : kChannel;
     return {std::move(epilogue), task.correlation.out_size(), sum_, lane_axis, call.bias, narrows};
   }
 

@@ -181,13 +181,9 @@ class DirectJob {
                                                   (c_.outputs - output) * words - product.columns * begin);
       int64_t rows_left = zones_.back().rows + zones_.back().row_count - rows_;
       for (const Zone& zone : zones_) {
-        product.finish = target.finish;
+        product.finish = finish_of_part(target.finish, product.dst, begin == 0, end == words);
         const void* results = target.finish.addend ? target.finish.addend : product.dst;
         product.far_results = begin == 0 && target.finish.narrow == data_type::undef ? results : nullptr;
-        if (begin > 0)
-          product.finish = {nullptr,           product.dst,       1, target.finish.clamp,
-                            target.finish.low, target.finish.high};
-        if (end < words) product.finish.clamp = Clamp::none;
         alignas(64) int32_t offsets[64];
         if (zero_pixel_ && begin == 0)
           product.finish.bias = offset_zero_point(product, zone, row_bytes, offsets);
@@ -303,7 +299,7 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
       const Upcoming share = next_source.take(part.size[kChannel], c.outputs - output);
       product.upcoming = share.data;
       product.upcoming_bytes = share.bytes;
-      product.finish = {nullptr, product.dst, 1, Clamp::none, 0, 0};
+      product.finish = finish_of_part({}, product.dst, false, false);
       product_kernel(task.plan)(product);
     });
   });

@@ -133,7 +133,8 @@ class GradientOperation : public Operation {
         channels_at_once, round_up(ceil_div(size[kChannel], cuts), job_unit(correlation, plan_)[kChannel]));
     const int64_t slices = ceil_div(size[kChannel], channels);
     const int64_t input_cuts = is_thin(plan_.scheme) ? 1 : ceil_div(cuts, slices);
-    const int64_t inputs = round_up(ceil_div(correlation.inputs, input_cuts), 16);
+    const int64_t inputs = std::min(inputs_at_once(correlation, plan_, true),
+                                    round_up(ceil_div(correlation.inputs, input_cuts), 16));
     const int64_t parts = slices * ceil_div(correlation.inputs, inputs);
 
     Scratch scratch;

@@ -30,6 +30,7 @@ int64_t Layout::bytes() const {
       return ceil_div(groups, groups_per_vector()) * weights_per_vector() * word_bytes();
     case Scheme::planar:
     case Scheme::fft:
+    case Scheme::pointwise:
     case Scheme::interleaved: return round_up(groups * outputs * inputs * taps() * word_bytes(), 64);
     default: return planes_at(groups, 0);
   }
@@ -44,6 +45,7 @@ bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const Filter&
     case Scheme::overlap_add:
     case Scheme::planar: return floats;
     case Scheme::narrow: return arithmetic == Arithmetic::f32 && filter.outputs < lanes;
+    case Scheme::pointwise: return arithmetic == Arithmetic::f32 && filter.taps() == 1;
     case Scheme::fft: return arithmetic == Arithmetic::f32;
     case Scheme::interleaved: return floats && widest == 1 && filter.groups > 1 && filter.groups <= lanes / 2;
     default: return arithmetic == Arithmetic::f32;

@@ -32,7 +32,12 @@ Tiles tiles_of(const Correlation& c, const Plan& plan);
 
 /// Whether weights are packed as single values, not as vectors.
 constexpr bool has_plain_weights(Scheme scheme) {
-  return scheme == Scheme::planar || scheme == Scheme::interleaved || scheme == Scheme::fft;
+  return scheme == Scheme::planar || scheme == Scheme::interleaved || scheme == Scheme::fft ||
+         scheme == Scheme::pointwise;
+}
+/// Whether a vector holds neighbouring pixels of one channel.
+constexpr bool has_lanes_along_rows(Scheme scheme) {
+  return has_plain_weights(scheme) && scheme != Scheme::interleaved;
 }
 constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || has_plain_weights(scheme); }
 
@@ -42,7 +47,7 @@ constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || ha
 ///   overlap    as direct with one tap, whose outputs are those of each of the `spread` taps in turn
 ///   narrow     group, output, tap, input
 ///   depthwise  vector of groups, depth tap, height tap, input, width tap, group in the vector, output
-///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved and fft
+///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved, fft, pointwise
 /// Blocks and vectors are filled up to whole vectors, and words to whole words, with zeros. Offsets are in
 /// bytes.
 struct Layout : Filter {

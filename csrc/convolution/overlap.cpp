@@ -97,17 +97,8 @@ class OverlapJob {
       for (int64_t begin = 0; begin < c_.inputs; begin += depth) {
         const Run run{begin * word, begin * width * word, std::min(depth, c_.inputs - begin)};
         const Upcoming share = next.take(count * run.length, (all - done) * c_.inputs - count * begin);
-        product_kernel(task_.plan)({source_.data,
-                                    weights,
-                                    products,
-                                    rows,
-                                    count,
-                                    &run,
-                                    1,
-                                    word,
-                                    width,
-                                    {nullptr, begin > 0 ? products : nullptr, 1, Clamp::none, 0, 0},
-                                    share.data,
+        product_kernel(task_.plan)({source_.data, weights, products, rows, count, &run, 1, word, width,
+                                    finish_of_part({}, products, begin == 0, false), share.data,
                                     share.bytes});
       }
       (word == 8 ? adders.f64

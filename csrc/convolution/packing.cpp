@@ -178,7 +178,7 @@ void unpack_weights(Isa isa, const TensorDesc& plain, void* plain_data, const Te
 bool is_sound_packing(const TensorDesc& packed) {
   const Packing& packing = packed.packing;
   const auto within = [](int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; };
-  if (!within(packing.scheme, 0, static_cast<int64_t>(Scheme::overlap_add)) ||
+  if (!within(packing.scheme, 0, kSchemeCount - 1) ||
       !within(packing.arithmetic, 0, static_cast<int64_t>(Arithmetic::byte_quads)) ||
       !within(packing.spatial_rank, 1, 3) || !within(packed.rank - packing.spatial_rank, 2, 3) ||
       !within(packing.swapped, 0, 1) || !within(packing.flipped, 0, 1)) {

@@ -6,6 +6,7 @@
 #include "convolution/kernels/tile.hpp"
 #include "convolution/layout.hpp"
 #include "convolution/rolling.hpp"
+#include "convolution/schemes.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -51,6 +52,13 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
     const Correlation down = downward(problem);
     return Orientation(problem).transposed && down.taps() > 1 && !has_gaps(down);
   }
+  if (scheme == Scheme::pointwise) {
+    const bool absorbs = !Orientation(problem).transposed && c.padding == padding_mode::zeros;
+    return is_float(problem.weights.type) && !is_weight_gradient(problem) && c.out_pixels() > c.batch &&
+           problem.pad_before == Spatial{} && problem.pad_after == Spatial{} &&
+           (absorbs || problem.stride == Spatial{1, 1, 1}) &&
+           order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
+  }
   if (scheme == Scheme::narrow) return is_float(problem.weights.type) && !is_weight_gradient(problem);
   const bool sparse = has_gaps(c);
   if (scheme == Scheme::fft) {
@@ -80,6 +88,11 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       offer(plan, std::max(ratio, 1 / ratio));
     }
   };
+  if (plan.scheme == Scheme::pointwise) {
+    plan.block = tile_vectors(plan.isa) * lanes;
+    plan.depth = 256;
+    return sizes({128, 256, 512}, cpu.l2_bytes / 4);
+  }
   if (is_thin(plan.scheme)) {
     const bool planes =
         order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
@@ -110,7 +123,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   for (int64_t vectors = most; vectors >= std::min<int64_t>(2, most); --vectors) {
     plan.block = vectors * lanes;
     if (plan.scheme == Scheme::direct) {
-      plan.depth = operands_of(plan.arithmetic).per_word > 1 ? 2048 : 1024;
+      plan.depth = operands_of(plan.arithmetic).per_word > 1 ? 2048 : vectors == 1 ? 320 : 1024;
       // Every job reads all the weights, so those that do not stay in L2 call for fewer jobs.
       const bool streams = c.taps() * c.inputs > cpu.l2_bytes / 4 / c.outputs;
       sizes({128, 256, 512}, std::max<int64_t>(cpu.l2_bytes / 4, streams ? 256 << 10 : 0));
@@ -120,9 +133,10 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     } else {
       plan.depth = 256;
       const Tiles tiles = tiles_of(c, plan);
-      const int64_t per_tile = tiles.planes() * (tiles.pieces() * c.inputs + plan.block) * 4;
+      const int64_t words = tiles.pieces() * inputs_at_once(c, plan, is_weight_gradient(problem));
+      const int64_t per_tile = tiles.planes() * (words + plan.block) * 4;
       // A job reads all the weights. With so many tiles, that costs about as much as their own planes do.
-      const int64_t words = tiles.pieces() * c.inputs, even = words * 3 / 4 * c.outputs / (words + c.outputs);
+      const int64_t even = words * 3 / 4 * c.outputs / (words + c.outputs);
       sizes({256, 512, 1024, 2048, 4096},
             std::max(cpu.l2_bytes / 2,
                      per_tile * std::clamp<int64_t>(even, is_weight_gradient(problem) ? 64 : 24, 96)));
@@ -189,7 +203,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   }
   std::vector<Ranked> ranked;
   for (const Arithmetic arithmetic : arithmetics(problem, c, cpu)) {
-    for (int number = 0; number <= static_cast<int>(Scheme::overlap_add); ++number) {
+    for (int number = 0; number < kSchemeCount; ++number) {
       Plan plan{cpu.isa, static_cast<Scheme>(number), arithmetic};
       if (!applies(problem, c, plan.scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;
       if (!is_winograd(plan.scheme)) {
@@ -221,8 +235,8 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   if (is_winograd(plan.scheme)) return "winograd" + tile_name(plan);
-  constexpr std::array kSchemes{"direct",      "",    "",       "depthwise", "planar",
-                                "interleaved", "fft", "narrow", "",          "overlap_add"};
+  constexpr std::array kSchemes{"direct", "",       "", "depthwise",   "planar",   "interleaved",
+                                "fft",    "narrow", "", "overlap_add", "pointwise"};
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return std::string(kSchemes[static_cast<int>(plan.scheme)]) + (plan.rolls ? "_rolling" : "") +
          (plan.byte_quads ? "_vnni" : "") + kArithmetics[static_cast<int>(plan.arithmetic)];

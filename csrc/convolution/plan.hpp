@@ -29,7 +29,11 @@ enum class Scheme {
   narrow = 7,
   /// The outputs of all the taps of a transposed convolution, which are then added where they land.
   overlap_add = 9,
+  /// Neighbouring pixels of one channel, for a kernel of one tap; weights are broadcast.
+  pointwise = 10,
 };
+
+inline constexpr int kSchemeCount = 11;
 
 /// 0 for a scheme that is not Winograd's.
 constexpr int64_t winograd_points(Scheme scheme) {

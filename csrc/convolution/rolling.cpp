@@ -1,8 +1,33 @@
 #include "convolution/rolling.hpp"
 
+#include "convolution/staging.hpp"
 #include "convolution/thin.hpp"
 
 namespace stridewise::impl::convolution {
+namespace {
+
+/// Bytes with a zero point stay bytes. They are padded with it, and a bias takes it out of every sum.
+View stage_offset_bytes(Scratch& scratch, const Task& task, const Box& reach, Finish& finish) {
+  const int64_t channels = reach.size[kChannel], lanes = task.layout.lanes, taps = task.layout.taps();
+  const auto* weights = reinterpret_cast<const float*>(task.weights) + reach.begin[kChannel] * taps;
+  auto* points = scratch.take<std::byte>(channels);
+  auto* bias = scratch.take<float>(channels);
+  for (int64_t first = 0; first < channels; first += lanes, weights += lanes * taps) {
+    for (int64_t c = first; c < std::min(first + lanes, channels); ++c) {
+      const int32_t point = task.zero_points[reach.begin[kChannel] + c];
+      points[c] = static_cast<std::byte>(point);
+      bias[c] = 0;
+      for (int64_t tap = 0; tap < taps; ++tap)
+        bias[c] -= static_cast<float>(point) * weights[tap * lanes + c - first];
+    }
+  }
+  finish.bias = bias;
+  const View staged = take_view(scratch, data_type::u8, reach.size, Order::channels_last);
+  copy_padded(task.plan.isa, staged, task.source, task.correlation, reach, {points, data_type::u8, {0, 1}});
+  return staged;
+}
+
+}  // namespace
 
 RollShape roll_shape(const Correlation& c, Scheme scheme) {
   const int axis = scheme == Scheme::depthwise ? 2 : 1;
@@ -40,10 +65,12 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
   const Correlation& c = task.correlation;
   const int64_t lanes = task.layout.lanes, channels = box.size[kChannel];
   Scratch scratch;
-  const Box padded = c.reach(box), reach = c.real_reach(box);
-  const bool is_narrow = sink.narrow() != data_type::undef;
-  const View source = is_narrow ? task.source.from(reach.begin) : task.fetch_pixels(scratch, reach);
-  const Sink::Target target = sink.open(scratch, box);
+  const bool is_narrow = sink.narrow() != data_type::undef, is_offset = is_narrow && task.zero_points;
+  const Box padded = c.reach(box), reach = is_offset ? padded : c.real_reach(box);
+  Sink::Target target = sink.open(scratch, box);
+  const View source = is_offset   ? stage_offset_bytes(scratch, task, reach, target.finish)
+                      : is_narrow ? task.source.from(reach.begin)
+                                  : task.fetch_pixels(scratch, reach);
   RollShape shape = roll_shape(c, Scheme::depthwise);
   shape.type = source.type;
   shape.byte_quads = task.plan.byte_quads && source.type == data_type::u8;

@@ -48,6 +48,25 @@ Index overlap_box(const Correlation& c, const Plan& plan) {
   return box;
 }
 
+/// Enough to pay for entering the kernel. Rolling comes back to a row for each vector of channels, so wide
+/// pixels call for a short one.
+int64_t fewest_thin_columns(const Correlation& c, const Plan& plan) {
+  const int64_t usual = 8 * slide_outputs(plan.isa);
+  return plan.rolls && c.groups >= 128 ? std::min<int64_t>(usual, 24) : usual;
+}
+
+/// Several tiles long, so that few lanes at its end are wasted.
+Index pointwise_box(const Correlation& c, const Plan& plan) {
+  const auto pixels = [](const Index& box) { return volume(box) / box[kChannel]; };
+  const auto bytes = [&](const Index& box) { return pixels(box) * c.outputs * 4; };
+  Index box = c.out_size();
+  shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
+  for (const int axis : {kDepth, kHeight, kWidth})
+    shrink(box, axis, ceil_div(4 * plan.block * box[axis], pixels(box)), axis == kWidth ? plan.block : 1,
+           plan.job_bytes, bytes);
+  return box;
+}
+
 }  // namespace
 
 bool Task::holds(const Box& box) const {
@@ -60,7 +79,7 @@ bool Task::rolls() const { return plan.rolls && can_roll(correlation, plan); }
 
 bool Task::can_store(data_type type) const {
   if (plan.scheme == Scheme::depthwise) {
-    const bool is_plain = layout.inputs == 1 && layout.outputs == 1 && !zero_points &&
+    const bool is_plain = layout.inputs == 1 && layout.outputs == 1 && (!zero_points || rolls()) &&
                           correlation.padding == padding_mode::zeros;
     RollShape shape = roll_shape(correlation, plan.scheme);
     shape.type = type;
@@ -130,6 +149,7 @@ const SchemeJobs& jobs_of(Scheme scheme) {
     case Scheme::interleaved: return kInterleavedJobs;
     case Scheme::fft: return kFftJobs;
     case Scheme::overlap_add: return kOverlapJobs;
+    case Scheme::pointwise: return kPointwiseJobs;
     default: return kWinogradJobs;
   }
 }
@@ -151,25 +171,33 @@ bool pads_width(const Correlation& c, const Plan& plan) {
          share * static_cast<double>(kTileRows - alike) > 0.3 * static_cast<double>(alike);
 }
 
+int64_t inputs_at_once(const Correlation& c, const Plan& plan, bool for_gradient) {
+  constexpr int64_t kMostWords = 256;
+  if (!for_gradient || is_thin(plan.scheme)) return c.inputs;
+  const int64_t most = std::max<int64_t>(kMostWords / tiles_of(c, plan).pieces(), 32);
+  return std::min(c.inputs, round_up(balanced(c.inputs, most), 16));
+}
+
 Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t phases) {
   if (plan.scheme == Scheme::fft) return FftShape(c, plan).box;
   if (plan.scheme == Scheme::overlap_add) return overlap_box(c, plan);
+  if (plan.scheme == Scheme::pointwise) return pointwise_box(c, plan);
   const Tiles tiles = tiles_of(c, plan);
+  const int64_t inputs = inputs_at_once(c, plan, for_gradient);
   const bool transforms = is_winograd(plan.scheme);
   const Operands operands = operands_of(plan.arithmetic);
   const bool thin = is_thin(plan.scheme);
   const auto pixels = [](const Index& size) { return volume(size) / size[kChannel]; };
   const auto working = [&](const Index& box) {
     // Dense schemes take a group and a block at a time, so only that much counts.
-    if (transforms)
-      return tiles.count(c, box) * tiles.planes() * (tiles.pieces() * c.inputs + plan.block) * 4;
+    if (transforms) return tiles.count(c, box) * tiles.planes() * (tiles.pieces() * inputs + plan.block) * 4;
     const Index source = c.reach({{}, box}).size;
     int64_t source_pixels = box[kBatch];
     for (int axis = 0; axis < 3; ++axis) {
       source_pixels *=
           std::min(source[kDepth + axis], thin ? INT32_MAX : box[kDepth + axis] * c.kernel[axis]);
     }
-    return source_pixels * (thin ? source[kChannel] : c.inputs) * size_of(operands.source) +
+    return source_pixels * (thin ? source[kChannel] : inputs) * size_of(operands.source) +
            pixels(box) * (thin ? box[kChannel] : plan.block) * size_of(operands.sum);
   };
   const auto bytes = [&](const Index& box) { return std::max(working(box), phases * volume(box) * 4); };
@@ -196,7 +224,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
     int64_t least = ceil_div(fewest, pixels(box) / box[axis]);
     if (thin && axis > kBatch) least = 4 * (c.extent(axis - kDepth) - 1) / c.stride[axis - kDepth] + 1;
-    if (thin && axis == kWidth) least = std::max<int64_t>(least, 8 * slide_outputs(plan.isa));
+    if (thin && axis == kWidth) least = std::max<int64_t>(least, fewest_thin_columns(c, plan));
     shrink(box, axis, std::min(least, thin ? 256 : least), thin && axis == kWidth ? 1 : unit[axis],
            plan.job_bytes, bytes);
   }

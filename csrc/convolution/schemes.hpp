@@ -61,7 +61,7 @@ struct SchemeJobs {
 };
 
 extern const SchemeJobs kDirectJobs, kWinogradJobs, kDepthwiseJobs, kPlanarJobs, kInterleavedJobs, kFftJobs,
-    kOverlapJobs;
+    kOverlapJobs, kPointwiseJobs;
 
 const SchemeJobs& jobs_of(Scheme scheme);
 
@@ -72,6 +72,9 @@ bool pads_width(const Correlation& correlation, const Plan& plan);
 /// The outputs of one job, as the plan has them: the same for any number of threads. It may have to keep the
 /// sums of so many `phases`.
 Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient, int64_t phases = 0);
+
+/// Of each group. A dense weight gradient takes them in slices, whose sums stay in cache from box to box.
+int64_t inputs_at_once(const Correlation& correlation, const Plan& plan, bool for_gradient);
 
 /// Jobs are cut at multiples of this.
 Index job_unit(const Correlation& correlation, const Plan& plan);

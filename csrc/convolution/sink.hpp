@@ -46,4 +46,11 @@ class Sink {
   bool fused_;
 };
 
+/// For one of the parts in which a long sum is taken. They meet in `dst`.
+inline Finish finish_of_part(Finish finish, const void* dst, bool is_first, bool is_last) {
+  if (!is_first) finish = {nullptr, dst, 1, finish.clamp, finish.low, finish.high};
+  if (!is_last) finish.clamp = Clamp::none;
+  return finish;
+}
+
 }  // namespace stridewise::impl::convolution

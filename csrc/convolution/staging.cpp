@@ -6,7 +6,7 @@ namespace stridewise::impl::convolution {
 namespace {
 
 void copy_from_axis(Isa isa, int axis, const View& dst, View source, Index size,
-                    const Correlation& correlation, const Box& box) {
+                    const Correlation& correlation, const Box& box, const View& zeros) {
   if (axis == kAxes) return copy(isa, dst, source, size);
   const int64_t end = box.begin[axis] + box.size[axis], stride = source.strides[axis];
   for (int64_t position = box.begin[axis]; position < end; position += size[axis]) {
@@ -15,13 +15,13 @@ void copy_from_axis(Isa isa, int axis, const View& dst, View source, Index size,
     at[axis] = position - box.begin[axis];
     size[axis] = stretch.size;
     if (stretch.is_zero) {
-      clear(isa, dst.from(at), size);
+      zeros.data ? copy(isa, dst.from(at), zeros, size) : clear(isa, dst.from(at), size);
       continue;
     }
     View from = source;
     from.data += stretch.source * stride * size_of(source.type);
     from.strides[axis] = stride * stretch.direction;
-    copy_from_axis(isa, axis + 1, dst.from(at), from, size, correlation, box);
+    copy_from_axis(isa, axis + 1, dst.from(at), from, size, correlation, box, zeros);
   }
 }
 
@@ -44,10 +44,10 @@ Stretch stretch_at(int64_t position, int64_t end, int64_t size, padding_mode mod
   return edge;
 }
 
-void copy_padded(Isa isa, const View& dst, const View& source, const Correlation& correlation,
-                 const Box& box) {
+void copy_padded(Isa isa, const View& dst, const View& source, const Correlation& correlation, const Box& box,
+                 const View& zeros) {
   copy_from_axis(isa, kDepth, dst, source.from({box.begin[kBatch], box.begin[kChannel]}), box.size,
-                 correlation, box);
+                 correlation, box, zeros);
 }
 
 View take_pixels(Scratch& scratch, data_type type, const Index& size, int64_t pitch) {

@@ -18,9 +18,9 @@ struct Stretch {
 /// The longest stretch from `position` on, up to `end`, on an axis of `size` pixels.
 Stretch stretch_at(int64_t position, int64_t end, int64_t size, padding_mode mode);
 
-/// Copies `box` of the padded source to `dst`.
-void copy_padded(Isa isa, const View& dst, const View& source, const Correlation& correlation,
-                 const Box& box);
+/// Copies `box` of the padded source to `dst`. `zeros` may hold what stands for zero in each of its channels.
+void copy_padded(Isa isa, const View& dst, const View& source, const Correlation& correlation, const Box& box,
+                 const View& zeros = {});
 
 /// A channels-last view whose pixels lie `pitch` elements apart.
 View take_pixels(Scratch& scratch, data_type type, const Index& size, int64_t pitch);

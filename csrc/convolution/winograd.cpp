@@ -114,7 +114,7 @@ class WinogradJob {
             if (length > 0) runs[count++] = {from * 4, from * row_bytes, length};
           }
           if (count == 0 && begin > 0) continue;
-          const Finish finish{nullptr, begin > 0 ? dst : nullptr, 1, Clamp::none, 0, 0};
+          const Finish finish = finish_of_part({}, dst, begin == 0, false);
           const std::byte* upcoming = begin + depth < words_ ? weights + (begin + depth) * row_bytes : next;
           kernel({inputs_.plane(plane), weights, dst, rows, tiles_.count(), runs, count, 4, block.width,
                   finish, upcoming, depth * row_bytes});
@@ -154,18 +154,9 @@ class WinogradJob {
       }
       if (count == 0) return;
       std::byte* sums = panels[plane];
-      product_kernel(task_.plan)({inputs_.plane(plane),
-                                  columns.plane(plane),
-                                  sums,
-                                  rows,
-                                  count,
-                                  &run,
-                                  1,
-                                  inputs_.pitch * 4,
-                                  width,
-                                  {nullptr, sums, 1, Clamp::none, 0, 0},
-                                  sums + bytes,
-                                  bytes});
+      product_kernel(task_.plan)({inputs_.plane(plane), columns.plane(plane), sums, rows, count, &run, 1,
+                                  inputs_.pitch * 4, width, finish_of_part({}, sums, false, false),
+                                  sums + bytes, bytes});
     });
   }
 

@@ -70,7 +70,8 @@ class PlaneCopier {
       block.length *= to_bytes;
       return kernels_.move(block);
     }
-    if (to == data_type::f32 || from == data_type::f32 || (needs_f64(to) && needs_f64(from))) {
+    if (to == data_type::f32 || from == data_type::f32 || (needs_f64(to) && needs_f64(from)) ||
+        (to == data_type::s16 && from_bytes == 1)) {
       return kernels_.convert(block, to, from);
     }
     // Going through s32, or by way of odd numbers, f64 is rounded only once.

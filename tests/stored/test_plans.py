@@ -65,7 +65,7 @@ def test_the_stored_plans_are_of_this_version():
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
     wanted = CATALOGUE - {"across_rows", "spread_2d"} | {"scatter", "transpose", "pick", "fft"}
     wanted |= {"direct", "winograd2x2", "winograd4x4", "depthwise", "planar", "interleaved"}
-    wanted |= {"winograd6", "winograd4x4x4", "overlap_add", "narrow", "direct_f64", "direct_s16"}
+    wanted |= {"winograd6", "winograd4x4x4", "overlap_add", "pointwise", "narrow", "direct_f64", "direct_s16"}
     if name != "portable":
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
     if name == "avx512_base":

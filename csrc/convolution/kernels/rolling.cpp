@@ -86,11 +86,9 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   const int64_t channel = strip.channel + plane * roll.planes.channels;
   Sum start{};
   Quantiser quantise;
-  if constexpr (sizeof(In) == 1) {
-    quantise = {finish, channel, part};
-  } else if (const auto* bias = static_cast<const float*>(finish.bias)) {
-    start = Broadcasts ? splat(bias[channel]) : load(bias + channel, part);
-  }
+  if constexpr (sizeof(In) == 1) quantise = {finish, channel, part};
+  if (const auto* bias = static_cast<const float*>(finish.bias))
+    start = __builtin_convertvector(Broadcasts ? splat(bias[channel]) : load(bias + channel, part), Sum);
   const Floats low = splat(finish.low), high = splat(finish.high);
   const In* lines[kSources];
   Mask<float> masks[kSources];

@@ -102,17 +102,25 @@ template <class Math, int Rows, int Vectors>
       if (src_step == sizeof(Word)) {
         const std::byte* from[Rows];
         SW_UNROLL for (int r = 0; r < Rows; ++r) from[r] = src + rows[r].src;
-        for (int64_t left = run->length / 4; left > 0; --left) {
-          simd::prefetch(upcoming);
-          simd::prefetch(upcoming + 2 * prefetch_step);
-          SW_UNROLL for (int word = 0; word < 4; ++word)
-              add_word(word, [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
-          SW_UNROLL for (auto& row : from) row = opaque(row + 4 * sizeof(Word));
-          upcoming += 4 * prefetch_step;
-          weights += 4 * Vectors * kStep;
+        constexpr int kWords = 16 / Vectors / Vectors;
+        const auto add = [&](int word) SW_LAMBDA {
+          add_word(word, [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
+        };
+        int64_t left = run->length;
+        for (; left >= kWords; left -= kWords) {
+          if (prefetch_step != 0) {
+            SW_UNROLL for (int i = 0; i < kWords / 2; ++i, upcoming += 2 * prefetch_step)
+                simd::prefetch(upcoming);
+          }
+          SW_UNROLL for (int word = 0; word < kWords; ++word) add(word);
+          SW_UNROLL for (auto& row : from) row = opaque(row + kWords * sizeof(Word));
+          weights += kWords * Vectors * kStep;
         }
-        if (weights == end) continue;
-        src += run->length / 4 * 4 * sizeof(Word);
+        SW_UNROLL for (int word = 0; word < kWords - 1; ++word) {
+          if (word == left) break;
+          add(word);
+        }
+        continue;
       }
     }
     int64_t offsets[Rows];
@@ -136,7 +144,12 @@ template <class Math, int Rows, int Vectors>
 
   const Finish& finish = product.finish;
   const Part last = first_lanes(static_cast<int>(product.columns) - (Vectors - 1) * kStep);
-  if (const Sum* bias = static_cast<const Sum*>(finish.bias)) {
+  const Sum* bias = static_cast<const Sum*>(finish.bias);
+  if (std::is_same_v<Math, Fma<float>> && bias && product.is_bias_by_row) {
+    SW_UNROLL for (int r = 0; r < Rows; ++r) {
+      SW_UNROLL for (auto& sum : sums[r]) sum += splat(bias[rows - product.rows + r]);
+    }
+  } else if (bias) {
     in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
       const Vec<Sum> offset = load(bias + v * kStep, part);
       SW_UNROLL for (int r = 0; r < Rows; ++r) sums[r][v] += offset;
@@ -174,7 +187,9 @@ void multiply(const Product& product) {
   if (product.upcoming_bytes > 0) {
     int64_t words = 1;
     for (int64_t i = 0; i < product.run_count; ++i) words += product.runs[i].length;
-    prefetch = {product.upcoming, min<int64_t>(product.upcoming_bytes / (words * tiles) + 1, 64)};
+    // A division of integers would take as long as a small tile.
+    const float step = static_cast<float>(product.upcoming_bytes) / static_cast<float>(words * tiles);
+    prefetch = {product.upcoming, static_cast<int64_t>(min(step + 1, 64.0F))};
   }
   with_constant<tile_vectors(Isa::SW_ISA)>(
       (product.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {

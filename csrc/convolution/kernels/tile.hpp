@@ -47,6 +47,8 @@ struct Product {
   const void* far_results = nullptr;
   /// For the narrow kernel, each column has its words side by side, and the next starts so many further on.
   int64_t column_step = 0;
+  /// In f32, the bias may belong to the rows.
+  bool is_bias_by_row = false;
 };
 
 using ProductKernel = void (*)(const Product&);

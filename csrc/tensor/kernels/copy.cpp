@@ -29,6 +29,15 @@ void convert_narrow(const Block& block) {
   });
 }
 
+template <class From>
+void widen_bytes(const Block& block) {
+  for_each_row<int16_t, From>(block, [](int16_t* to, const From* from, int64_t length) SW_LAMBDA {
+    for_each_vector<kLanes<int16_t>>(length, [&](int64_t i, auto part) SW_LAMBDA {
+      store(to + i, load_as<int16_t>(from + i, part), part);
+    });
+  });
+}
+
 template <class To, class From, int Lanes>
 SW_INLINE void convert_through_doubles(To* to, const From* from) {
   using Wide = Vec<double, Lanes>;
@@ -80,6 +89,8 @@ SW_INLINE void with_wide_type(data_type type, Body&& body) {
 }
 
 void convert(const Block& block, data_type to, data_type from) {
+  if (to == data_type::s16 && from == data_type::u8) return widen_bytes<uint8_t>(block);
+  if (to == data_type::s16 && from == data_type::s8) return widen_bytes<int8_t>(block);
   const auto is_wide = [](data_type type) { return type == data_type::f64 || type == data_type::s64; };
   if (is_wide(to) || is_wide(from)) {
     with_wide_type(to, [&]<class To>(To) SW_LAMBDA {

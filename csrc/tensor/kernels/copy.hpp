@@ -21,7 +21,7 @@ struct Block {
 struct CopyKernels {
   /// The elements are bytes.
   void (*move)(const Block&);
-  /// One of the two types is f32, or both are among f64, s64 and s32.
+  /// One of the two types is f32, or both are among f64, s64 and s32, or bytes become s16.
   void (*convert)(const Block&, data_type to, data_type from);
   /// From f64 to f32, setting the last bit where others are lost. Rounding that again is as good as rounding
   /// once.

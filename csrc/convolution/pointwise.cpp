@@ -1,0 +1,67 @@
+// Channels-first layers of one tap, on the tile with other roles: a row is an output channel, whose weights
+// are broadcast, and pixels fill the lanes. Nothing is transposed.
+#include <utility>
+
+#include "convolution/schemes.hpp"
+#include "tensor/copy.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+/// `length` neighbouring pixels of one group, from `source` to `at` of the target.
+void multiply_stretch(const Task& task, const View& source, const Sink::Target& target, Index at,
+                      int64_t length) {
+  const int64_t inputs = task.correlation.inputs, lanes = task.layout.lanes,
+                count = target.box.size[kChannel];
+  const int64_t depth = balanced(inputs, task.plan.depth);
+  Scratch scratch;
+  Row* rows = scratch.take<Row>(count);
+  for (int64_t r = 0; r < count; ++r)
+    rows[r] = {(target.box.begin[kChannel] + r) * inputs * 4, r * target.view.strides[kChannel]};
+  std::byte* panel = scratch.take_bytes(depth * task.plan.block * 4);
+  Run run{};
+  Product product{task.weights, panel, nullptr, rows, count, &run, 1, 4, 0, {}, nullptr, 0};
+  product.is_bias_by_row = true;
+  for (int64_t& x = at[kWidth]; x < length; x += product.columns) {
+    const int64_t width = lanes * balanced(ceil_div(length - x, lanes), task.plan.block / lanes);
+    const Finish finish = target.finish_at(at);
+    product.dst = target.view.at(at);
+    product.columns = std::min(width, length - x);
+    for (int64_t begin = 0; begin < inputs; begin += depth) {
+      run = {begin * 4, 0, std::min(depth, inputs - begin)};
+      copy(task.plan.isa, {panel, data_type::f32, {0, width, 0, 0, 1}}, source.from({0, begin, 0, 0, x}),
+           {1, run.length, 1, 1, product.columns});
+      product.finish = finish_of_part(finish, product.dst, begin == 0, begin + depth >= inputs);
+      product.far_results = begin > 0 ? nullptr : finish.addend ? finish.addend : product.dst;
+      product_kernel(task.plan)(product);
+    }
+  }
+}
+
+void forward(const Task& task, const Box& whole, const Sink& sink) {
+  for_each_group(task.layout, whole, [&](int64_t /*group*/, const Box& box) {
+    Scratch scratch;
+    const Sink::Target target = sink.open(scratch, box);
+    const View source = task.source.from(task.correlation.reach(box).begin);
+    // Rows and slices that follow each other on both sides are one stretch.
+    Index stretches = box.size;
+    int64_t length = 1;
+    for (const int axis : {kWidth, kHeight, kDepth}) {
+      if (axis != kWidth && box.size[axis] > 1 &&
+          (source.strides[axis] != length * source.strides[kWidth] || target.view.strides[axis] != length))
+        break;
+      length *= std::exchange(stretches[axis], 1);
+    }
+    for_each_position({stretches[kBatch], stretches[kDepth], stretches[kHeight]}, [&](const Spatial& line) {
+      const Index at{line[0], 0, line[1], line[2]};
+      multiply_stretch(task, source.from(at), target, at, length);
+    });
+    sink.close(target);
+  });
+}
+
+}  // namespace
+
+const SchemeJobs kPointwiseJobs{forward, nullptr};
+
+}  // namespace stridewise::impl::convolution
