@@ -26,7 +26,7 @@ constexpr std::array<Price, kParts> kPrices{{
     // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
     {"winograd", {200, 7.8, 2, 2.9}},
     // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
-    {"staging", {14, 4, 9.5, 16}},
+    {"staging", {40, 4, 9.5, 16}},
     // Sums; runs; products.
     {"narrow", {24, 2.9, 0.92, 0}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
@@ -207,7 +207,7 @@ class Model {
         real(std::max<int64_t>(c_.outputs, 4)) / real(c_.outputs) * (stretch <= lanes_ ? 1.4 : 1);
     add(kTile, {parts * blocks / real(std::min<int64_t>(c_.outputs, kTileRows)), 0,
                 vectors * real(c_.inputs) * fill, parts * vectors});
-    add(kStaging, {10 * parts * blocks / real(c_.outputs)});
+    add(kStaging, {4 * parts * blocks / real(c_.outputs)});
   }
 
   void count_narrow() const {

@@ -49,10 +49,10 @@ Index overlap_box(const Correlation& c, const Plan& plan) {
 }
 
 /// Enough to pay for entering the kernel. Rolling comes back to a row for each vector of channels, so wide
-/// pixels call for a short one.
+/// pixels that come from afar call for a short one.
 int64_t fewest_thin_columns(const Correlation& c, const Plan& plan) {
   const int64_t usual = 8 * slide_outputs(plan.isa);
-  return plan.rolls && c.groups >= 128 ? std::min<int64_t>(usual, 24) : usual;
+  return plan.rolls && c.groups >= 128 && volume(c.out_size()) * c.stride[1] * c.stride[2] > 1 << 20 ? std::min<int64_t>(usual, 24) : usual;
 }
 
 /// Several tiles long, so that few lanes at its end are wasted.

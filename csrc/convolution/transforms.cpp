@@ -104,9 +104,7 @@ void BoxTiles::from_inputs(const Planes& planes) const {
   const WinogradKernels kernels = slice_kernels(task_.plan.isa, tiles_);
   Scratch scratch;
   const Box padded = c.reach(box_), real = task_.own_inputs(c.real_reach(box_));
-  // A few channels of wide pixels share cache sets, and each is read several times.
-  const bool is_sliver = task_.inputs * 8 <= task_.source.strides[kWidth];
-  const View source = is_sliver ? task_.stage_pixels(scratch, real) : task_.fetch_pixels(scratch, real);
+  const View source = task_.fetch_pixels(scratch, real);
   // Each piece overwrites what the one before spilled into it.
   int64_t channel = 0;
   for_each_position(tiles_.piece_counts(), [&](const Spatial& piece) {

@@ -190,7 +190,8 @@ def _convolve(
         residual = as_array(residual, "residual")
     in_place = False
     if out is not None:
-        out = writable(out, x=x, weight=weight, bias=bias)
+        # A layer's weights are its own.
+        out = writable(out, x=x, weight=weight, bias=bias) if layer is None else writable(out, x=x)
         if residual is not None and (
             residual is out or residual.__array_interface__ == out.__array_interface__
         ):

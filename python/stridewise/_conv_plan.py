@@ -233,12 +233,12 @@ class ConvolutionPlan(Plan):
         #: Equal for plans that can share packed weights.
         self.packing = desc.weights_desc().get_blob()
 
-    @unscoped()
     def packed(self, weight: Array, copies: dict[bytes, dnnl.memory]) -> dnnl.memory:
         """The weights in this plan's layout, packed into `copies` on first use."""
         if self.packing in copies:
             return copies[self.packing]
-        packed = dnnl.memory(self.desc.weights_desc(), cpu())
-        reorder = dnnl.reorder(dnnl.reorder.primitive_desc(cpu(), self.plain, cpu(), packed.get_desc()))
-        _core._caller(reorder, [dnnl.DNNL_ARG_FROM, dnnl.DNNL_ARG_TO])(self.weights.take(weight), packed)
+        with unscoped():
+            packed = dnnl.memory(self.desc.weights_desc(), cpu())
+            reorder = dnnl.reorder(dnnl.reorder.primitive_desc(cpu(), self.plain, cpu(), packed.get_desc()))
+            _core._caller(reorder, [dnnl.DNNL_ARG_FROM, dnnl.DNNL_ARG_TO])(self.weights.take(weight), packed)
         return copies.setdefault(self.packing, packed)
