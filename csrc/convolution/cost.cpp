@@ -302,7 +302,7 @@ class Model {
     const double jobs = real(c_.batch * c_.groups * c_.out[0]) *
                         real(ceil_div(c_.out[1], shape.box[kHeight])) *
                         real(ceil_div(c_.out[2], shape.box[kWidth]));
-    const double products = jobs * terms * vectors(shape.rows) * bins;
+    const double products = shape.is_lone(c_) ? 0 : jobs * terms * vectors(shape.rows) * bins;
     const double spectra = bins * 8 * (terms + planes * real(shape.source_rows(shape.rows)));
     add(kFft, {jobs, spectra > real(cpu_.l2_bytes) ? products : 0, products,
                (jobs * transforms + std::ceil(real(c_.groups) * terms / real(lanes_))) * levels});

@@ -6,6 +6,7 @@
 
 #include "convolution/schemes.hpp"
 #include "convolution/staging.hpp"
+#include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -61,24 +62,27 @@ bool correlate_group(const Task& task, const FftShape& shape, const Box& box, co
                          : Blocks{data, count, view.strides[kHeight], shape.hop, length, limit, 0};
   };
   Scratch scratch;
+  const bool is_lone = shape.is_lone(c);
   const Spectra sources = take_spectra(scratch, bins, planes * pitch),
-                sums = take_spectra(scratch, bins, round_up(rows, kRowUnit));
+                sums = is_lone ? sources : take_spectra(scratch, bins, round_up(rows, kRowUnit));
+  Spectra filters = task.filters.spectra;
+  filters.data += (box.begin[kChannel] + group * c.outputs) * planes * shape.taps;
   Term* const terms = scratch.take<Term>(planes * shape.taps);
   for (int64_t plane = 0; plane < planes; ++plane) {
     Spectra own = sources;
     own.data += plane * pitch;
     const Index corner{0, group * c.inputs + plane / c.kernel[0], plane % c.kernel[0] * c.step[0]};
-    const float largest = kernels.to_spectra(
-        blocks(source, corner, shape.source_rows(rows), bins, width + c.extent(2) - 1), own);
+    const float largest =
+        kernels.to_spectra(blocks(source, corner, shape.source_rows(rows), bins, width + c.extent(2) - 1),
+                           own, is_lone ? &filters : nullptr);
     if (!(largest <= task.filters.safe_magnitude)) return false;
     for (int64_t tap = 0; tap < shape.taps; ++tap)
       terms[plane * shape.taps + tap] = {plane * pitch + tap * shape.step, plane * shape.taps + tap};
   }
   for (int64_t channel = group * c.outputs; channel < (group + 1) * c.outputs; ++channel) {
-    Spectra filters = task.filters.spectra;
-    filters.data += (box.begin[kChannel] + channel) * planes * shape.taps;
-    kernels.multiply(sources, filters, terms, planes * shape.taps, rows, sums);
-    kernels.from_spectra(sums, blocks(target.view, {0, channel}, rows, shape.hop, width),
+    if (!is_lone) kernels.multiply(sources, filters, terms, planes * shape.taps, rows, sums);
+    filters.data += planes * shape.taps;
+    kernels.from_spectra(sums, is_lone, blocks(target.view, {0, channel}, rows, shape.hop, width),
                          target.finish_at({0, channel}));
   }
   return true;
@@ -118,7 +122,7 @@ FftShape::FftShape(const Correlation& c, const Plan& plan)
   if (is_flat && 2 * hop < plan.depth) hop = plan.depth / 2, taps = ceil_div(c.extent(2), hop);
   // Rows that only feed others should be few beside them.
   const int64_t shared = (taps - 1) * step,
-                fitting = plan.job_bytes / (8 * plan.depth * (c.inputs * c.kernel[0] + 1));
+                fitting = plan.job_bytes / (8 * plan.depth * (is_lone(c) ? 1 : c.inputs * c.kernel[0] + 1));
   rows = round_up(std::max({fitting, 2 * shared, kRowUnit}) + shared, kRowUnit) - shared;
   const int64_t needed = is_flat ? ceil_div(c.out[2], 2 * hop) : c.out[1];
   rows = std::min(rows, needed);
@@ -142,7 +146,9 @@ FilterSpectra transform_filters(Scratch& scratch, const Correlation& c, const Pl
                                 const std::byte* weights) {
   const FftShape shape(c, plan);
   const int64_t rows = filter_rows(c, shape), bins = plan.depth;
-  const Spectra spectra = take_spectra(scratch, bins, round_up(rows, kRowUnit));
+  // A few filters would leave their bins mostly empty.
+  const bool are_few = rows < kRowUnit;
+  const Spectra spectra = take_spectra(scratch, bins, are_few ? rows : round_up(rows, kRowUnit));
   // Rows with their dilation, and with the inverse transform's division, which is exact.
   Scratch staging;
   const int64_t length = shape.is_flat && shape.taps > 1 ? shape.hop : c.extent(2);
@@ -155,8 +161,11 @@ FilterSpectra transform_filters(Scratch& scratch, const Correlation& c, const Pl
       for (int64_t y = 0; y < c.kernel[1]; ++y) filter[y * length + x * c.step[2]] = *weight++ * scale;
     }
   }
+  const Spectra wide = are_few ? take_spectra(staging, bins, kRowUnit) : spectra;
   const float largest =
-      fft_kernels(plan.isa).to_spectra({plain, rows, length, length, length, length, 0}, spectra);
+      fft_kernels(plan.isa).to_spectra({plain, rows, length, length, length, length, 0}, wide, nullptr);
+  std::array<CopyAxis, 2> axes{{{rows, 1, 1}, {2 * bins, rows, kRowUnit}}};
+  if (are_few) copy(plan.isa, spectra.data, data_type::f32, wide.data, data_type::f32, axes);
   const auto size = static_cast<double>(bins), terms = static_cast<double>(c.inputs * c.taps());
   const double growth = 4 * size * std::max(size * terms * largest, 1.0);
   return {spectra, static_cast<float>(std::isfinite(largest) ? FLT_MAX / growth : -1)};

@@ -6,7 +6,7 @@
 
 namespace stridewise::impl::convolution {
 
-inline constexpr std::array<int64_t, 4> kFftSizes{64, 256, 1024, 4096};
+inline constexpr std::array<int64_t, 5> kFftSizes{64, 256, 1024, 4096, 16384};
 
 /// How a correlation is cut into blocks of `plan.depth` inputs, and those into jobs.
 struct FftShape {
@@ -23,6 +23,10 @@ struct FftShape {
   Index box;
   int64_t rows;
 
+  /// Whether each row of a source meets one row of one filter, and nothing else.
+  [[nodiscard]] bool is_lone(const Correlation& c) const {
+    return c.inputs * c.kernel[0] * taps * c.outputs == 1;
+  }
   /// That so many rows of outputs read.
   [[nodiscard]] int64_t source_rows(int64_t outputs) const { return outputs + (taps - 1) * step; }
 };

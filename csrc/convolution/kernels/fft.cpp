@@ -16,8 +16,8 @@ struct Complex {
   SW_INLINE Complex operator-(Complex other) const { return {re - other.re, im - other.im}; }
   /// Exchanging the parts before and after a transform turns it into its inverse.
   [[nodiscard]] SW_INLINE Complex swapped(bool swaps) const { return swaps ? Complex{im, re} : *this; }
-  [[nodiscard]] SW_INLINE Complex times(const float* factor) const {
-    const Floats c = splat(factor[0]), s = splat(factor[1]);
+  [[nodiscard]] SW_INLINE Complex times(float real, float imaginary) const {
+    const Floats c = splat(real), s = splat(imaginary);
     return {fma(re, c, im * -s), fma(re, s, im * c)};
   }
 };
@@ -28,36 +28,56 @@ SW_INLINE void butterfly(Complex (&x)[4]) {
   x[0] = a + c, x[1] = {b.re + d.im, b.im - d.re}, x[2] = a - c, x[3] = {b.re - d.im, b.im + d.re};
 }
 
-/// One vector of rows, in place. Depth first, so that the small transforms stay in L1.
-template <bool Inverse>
-void transform(float* data, int64_t bins, int64_t bin_step, int64_t imaginary, const float* twiddles) {
-  const auto combine = [&](float* at, int64_t step, bool turns, const float* factors = nullptr) SW_LAMBDA {
-    Complex x[4];
-    SW_UNROLL for (int k = 0; k < 4; ++k) {
-      x[k] = Complex{load(at + k * step), load(at + k * step + imaginary)}.swapped(Inverse);
-      if (Inverse && turns && k > 0) x[k] = x[k].times(factors + 2 * k - 2);
-    }
+/// `through` goes forward, multiplies by a filter's conjugate, and comes back.
+enum class Way { forward, inverse, through };
+
+/// Where the bins of a vector of rows lie, or those of one filter.
+struct Steps {
+  int64_t bin, imaginary;
+};
+
+/// Four bins that lie `step` apart, turned by `factors` if there are any.
+template <Way way>
+SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool turns, const float* factors,
+                       Steps filter = {}) {
+  constexpr bool kInverse = way == Way::inverse;
+  Complex x[4];
+  SW_UNROLL for (int k = 0; k < 4; ++k) {
+    x[k] = Complex{load(at + k * step), load(at + k * step + imaginary)}.swapped(kInverse);
+    if (kInverse && turns && k > 0) x[k] = x[k].times(factors[2 * k - 2], factors[2 * k - 1]);
+  }
+  butterfly(x);
+  if constexpr (way == Way::through) {
+    SW_UNROLL for (int k = 0; k < 4; ++k) x[k] =
+        x[k].swapped(true).times(factors[k * filter.bin], factors[k * filter.bin + filter.imaginary]);
     butterfly(x);
-    SW_UNROLL for (int k = 0; k < 4; ++k) {
-      if (!Inverse && turns && k > 0) x[k] = x[k].times(factors + 2 * k - 2);
-      store(at + k * step, x[k].swapped(Inverse).re);
-      store(at + k * step + imaginary, x[k].swapped(Inverse).im);
-    }
+  }
+  SW_UNROLL for (int k = 0; k < 4; ++k) {
+    if (way == Way::forward && turns && k > 0) x[k] = x[k].times(factors[2 * k - 2], factors[2 * k - 1]);
+    store(at + k * step, x[k].swapped(way != Way::forward).re);
+    store(at + k * step + imaginary, x[k].swapped(way != Way::forward).im);
+  }
+}
+
+/// One vector of rows, in place. Depth first, so that the small transforms stay in L1.
+template <Way way>
+void transform(float* data, int64_t bins, const Steps steps, const float* twiddles,
+               const float* filter = nullptr, const Steps filter_steps = {}) {
+  const int64_t quarter = bins / 4, step = quarter * steps.bin;
+  const auto level = [&]<Way kWay>(std::integral_constant<Way, kWay>) SW_LAMBDA {
+    combine<kWay>(data, step, steps.imaginary, false, nullptr);
+    for (int64_t i = 1; i < quarter; ++i)
+      combine<kWay>(data + i * steps.bin, step, steps.imaginary, true, twiddles + 6 * i);
   };
-  const int64_t quarter = bins / 4, step = quarter * bin_step;
-  const auto transform_quarters = [&]() SW_LAMBDA {
-    for (float* part = data; part != data + 4 * step; part += step) {
-      if (quarter == 4) {
-        combine(part, bin_step, false);
-      } else {
-        transform<Inverse>(part, quarter, bin_step, imaginary, twiddles + 6 * quarter);
-      }
+  if constexpr (way != Way::inverse) level(std::integral_constant<Way, Way::forward>{});
+  for (float* part = data; part != data + 4 * step; part += step, filter += quarter * filter_steps.bin) {
+    if (quarter == 4) {
+      combine<way>(part, steps.bin, steps.imaginary, false, filter, filter_steps);
+    } else {
+      transform<way>(part, quarter, steps, twiddles + 6 * quarter, filter, filter_steps);
     }
-  };
-  if (Inverse) transform_quarters();
-  combine(data, step, false);
-  for (int64_t i = 1; i < quarter; ++i) combine(data + i * bin_step, step, true, twiddles + 6 * i);
-  if (!Inverse) transform_quarters();
+  }
+  if constexpr (way != Way::forward) level(std::integral_constant<Way, Way::inverse>{});
 }
 
 /// Calls body(bins, offset, lanes) for each square of a vector of rows, over `columns` columns of both
@@ -83,7 +103,7 @@ SW_INLINE void for_each_square(const Blocks& blocks, const Spectra& spectra, int
   }
 }
 
-float to_spectra(const Blocks& given, const Spectra& spectra) {
+float to_spectra(const Blocks& given, const Spectra& spectra, const Spectra* filter) {
   const Blocks from = given;
   const Spectra to = spectra;
   Ints largest{};
@@ -98,7 +118,13 @@ float to_spectra(const Blocks& given, const Spectra& spectra) {
       transpose(square);
       SW_UNROLL for (int i = 0; i < kStep; ++i, bins = opaque(bins + to.bin_step)) store(bins, square[i]);
     });
-    transform<false>(to.data + row, to.bins, to.bin_step, to.imaginary, to.twiddles);
+    const Steps steps{to.bin_step, to.imaginary};
+    if (filter) {
+      transform<Way::through>(to.data + row, to.bins, steps, to.twiddles, filter->data,
+                              {filter->bin_step, filter->imaginary});
+    } else {
+      transform<Way::forward>(to.data + row, to.bins, steps, to.twiddles);
+    }
   }
   return bits_as<float>(reduce(largest, [](Ints a, Ints b) SW_LAMBDA { return max(a, b); })[0]);
 }
@@ -128,13 +154,14 @@ void multiply(const Spectra& given_sources, const Spectra& given_filters, const 
   }
 }
 
-void from_spectra(const Spectra& spectra, const Blocks& given, const Finish& given_finish) {
+void from_spectra(const Spectra& spectra, bool is_filtered, const Blocks& given, const Finish& given_finish) {
   const Spectra from = spectra;
   const Blocks to = given;
   const Finish finish = given_finish;
   const Floats bias = splat(finish.bias ? *static_cast<const float*>(finish.bias) : 0);
   for (int64_t row = 0; row < to.rows; row += kStep) {
-    transform<true>(from.data + row, from.bins, from.bin_step, from.imaginary, from.twiddles);
+    if (!is_filtered)
+      transform<Way::inverse>(from.data + row, from.bins, {from.bin_step, from.imaginary}, from.twiddles);
     for_each_square(to, from, row, to.length, [&](const float* bins, int64_t offset, auto&& lanes) SW_LAMBDA {
       Floats square[kStep];
       SW_UNROLL for (int i = 0; i < kStep; ++i, bins = opaque(bins + from.bin_step)) square[i] =

@@ -31,13 +31,14 @@ struct Term {
 };
 
 struct FftKernels {
-  /// What a block lacks reads as zero. Returns the largest magnitude, or NaN.
-  float (*to_spectra)(const Blocks& from, const Spectra& to);
+  /// What a block lacks reads as zero. Returns the largest magnitude, or NaN. Given a filter, it goes on
+  /// to multiply by that and to transform back, while the bins are in L1.
+  float (*to_spectra)(const Blocks& from, const Spectra& to, const Spectra* filter);
   /// For so many rows: the sum over the terms of a source times its filter's conjugate.
   void (*multiply)(const Spectra& sources, const Spectra& filters, const Term* terms, int64_t term_count,
                    int64_t rows, const Spectra& to);
   /// Without the division by `bins`. The bias is one number. It uses up the spectra.
-  void (*from_spectra)(const Spectra& from, const Blocks& to, const Finish& finish);
+  void (*from_spectra)(const Spectra& from, bool is_filtered, const Blocks& to, const Finish& finish);
 };
 
 SW_DECLARE_KERNELS(FftKernels, fft_kernels)

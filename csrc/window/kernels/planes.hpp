@@ -91,6 +91,13 @@ class Writer {
             [&]() SW_LAMBDA { return load(static_cast<const T*>(chunks.divisors) + c * R::kStep); });
   }
 
+  /// Takes over the division if all planes share it. Returns their part of the divisor, or 0.
+  SW_INLINE T take_division() {
+    if (!divides_ || !are_alike_) return 0;
+    divides_ = false;
+    return divisors_[0];
+  }
+
  private:
   bool divides_, are_alike_ = true;
   typename R::Target dst_;

@@ -61,6 +61,20 @@ template <class R, int Count, int Width>
   }
 }
 
+/// In two positive parts. Multiplying by it rounds as a division by a whole number below 2^18 does, unless
+/// the sum is so tiny that the lesser product underflows.
+class Reciprocal {
+ public:
+  Reciprocal() = default;
+  SW_INLINE explicit Reciprocal(Floats divisor)
+      : high_((1 - 0x1p-23F) / divisor), low_(fma(-high_, divisor, splat(1.0F)) * high_) {}
+
+  SW_INLINE Floats operator*(Floats sum) const { return fma(sum, high_, sum * low_); }
+
+ private:
+  Floats high_{}, low_{};
+};
+
 /// The rows above each other are reduced first, into vectors of columns. The taps of a chunk are permutes of
 /// two of those. A chunk has a mask for each line, and then one for each tap.
 template <class R, int Count, int Side>
@@ -73,8 +87,17 @@ template <class R, int Count, int Side>
   const int64_t lines = Side > 0 ? Side : chunks.lines, taps = Side > 0 ? Side : chunks.taps;
   const Ints index_step = splat(static_cast<int32_t>(chunks.tap_stride * kWords));
   for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
-    const Writer<R, Count> write(args, plane, groups.apart, 0);
+    Writer<R, Count> write(args, plane, groups.apart, 0);
     const Rows<R, Count> rows(args, plane, groups.apart);
+    // The divider would set the pace, so planes share one division, which starts a chunk ahead.
+    constexpr bool kMultiplies = R::kDivides && kIsa.has_fma && std::is_same_v<T, float>;
+    const T divisor = kMultiplies ? write.take_division() : 0;
+    Reciprocal reciprocal;
+    const auto start_dividing = [&](int64_t c) SW_LAMBDA {
+      if constexpr (kMultiplies)
+        reciprocal = Reciprocal(load(static_cast<const T*>(chunks.divisors) + c * R::kStep) * divisor);
+    };
+    if (divisor != 0) start_dividing(0);
     const uint64_t* masks = chunks.masks;
     Vec<T> low[Count], high[Count], states[Count];
     rows.template reduce<Side>(low, chunks, 0, lines, chunks.line_stride, masks);
@@ -94,6 +117,12 @@ template <class R, int Count, int Side>
             states[p] = R::join_where(lanes, states[p], x, decltype(R::weights(chunks, c, 0, 0)){});
         }
       });
+      if constexpr (kMultiplies) {
+        if (divisor != 0) {
+          SW_UNROLL for (Floats& state : states) state = reciprocal * state;
+          start_dividing(min(c + 1, chunks.count - 1));
+        }
+      }
       write.chunk(reducer, states, chunks, c);
       SW_UNROLL for (int p = 0; p < Count; ++p) low[p] = high[p];
     }

@@ -25,6 +25,9 @@ template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
       }
       if (begin[0] == end[0]) begin[0] = end[0] = begin[1];
       if (begin[1] == end[1]) begin[1] = end[1] = end[0];
+      // Rows mostly have their taps as the columns do.
+      const bool is_square =
+          begin[1] == begin[0] + OddLacks && end[1] == begin[0] + Width && end[0] == end[1] - EvenLacks;
       for (int64_t c = 0; c < chunks.count; c += 2) {
         Floats sums[2][2][Count];
         SW_UNROLL for (auto& row : sums) SW_UNROLL for (int p = 0; p < Count; ++p) row[0][p] = row[1][p] =
@@ -47,9 +50,14 @@ template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
                              }
                            });
         };
-        for (int64_t line = begin[0]; line < min(begin[1], end[0]); ++line) add_line(line, 0, 0);
-        for (int64_t line = begin[1]; line < end[0]; ++line) add_line(line, 0, 1);
-        for (int64_t line = max(begin[1], end[0]); line < end[1]; ++line) add_line(line, 1, 1);
+        if (is_square) [[likely]] {
+          SW_UNROLL for (int l = 0; l < Width; ++l)
+              add_line(begin[0] + l, EvenLacks && l == Width - 1 ? 1 : 0, OddLacks && l == 0 ? 0 : 1);
+        } else {
+          for (int64_t line = begin[0]; line < min(begin[1], end[0]); ++line) add_line(line, 0, 0);
+          for (int64_t line = begin[1]; line < end[0]; ++line) add_line(line, 0, 1);
+          for (int64_t line = max(begin[1], end[0]); line < end[1]; ++line) add_line(line, 1, 1);
+        }
         const Part parts[] = {first_lanes(chunks.list[c].stored), first_lanes(chunks.list[c + 1].stored)};
         const auto in_targets = [&](auto&& body) SW_LAMBDA {
           SW_UNROLL for (int r = 0; r < 2; ++r)
