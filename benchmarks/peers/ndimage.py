@@ -1,18 +1,25 @@
-"""SciPy's ndimage: moving means and maxima, and filters of one channel at a time."""
+"""SciPy: moving means and maxima, and filters of one channel at a time, directly or by transforms."""
 
 from collections.abc import Iterator
 from functools import partial
+from math import prod
 
 import numpy as np
 import scipy  # type: ignore[import-untyped]
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from ..cases import Case
 from ..primitives import Call, in_turn
-from ..tensors import Tensors, stored
+from ..tensors import Array, Tensors, stored
 from ..timing import Contender
 
 VERSION = str(scipy.__version__)
+#: With more taps than this, direct sums have no chance against transforms, and take seconds.
+MOST_DIRECT_TAPS = 225
+
+
+def _by_transforms(source: Array, kernel: Array, output: Array, mode: str) -> None:
+    output[...] = signal.oaconvolve(source, np.flip(kernel), "same")
 
 
 def contenders(case: Case, tensors: Tensors, threads: int) -> Iterator[Contender]:
@@ -26,6 +33,8 @@ def contenders(case: Case, tensors: Tensors, threads: int) -> Iterator[Contender
         calls.append(partial(pool, stored(src, case.layout), size, output=stored(dst, case.layout)))
     elif case.weights[1] == 1 and not case.is_integer:
         correlate = ndimage.correlate1d if case.rank == 1 else ndimage.correlate
+        if prod(case.kernel) > MOST_DIRECT_TAPS:
+            correlate = _by_transforms
         for n, c in np.ndindex(dst.shape[:2]):
             source, kernel = src[n, c * case.groups // case.out_channels], tensors.inputs["weights"][c, 0]
             calls.append(partial(correlate, source, kernel, output=dst[n, c], mode="constant"))

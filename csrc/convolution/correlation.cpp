@@ -88,12 +88,15 @@ Correlation spreading(const Correlation& down) {
   return up;
 }
 
+Spatial phases_of(const Correlation& c) {
+  Spatial phases{};
+  for (int axis = 0; axis < 3; ++axis) phases[axis] = c.stride[axis] / std::gcd(c.stride[axis], c.step[axis]);
+  return phases;
+}
+
 Spatial tap_period(const Correlation& down) {
-  Spatial period{};
-  for (int axis = 0; axis < 3; ++axis) {
-    period[axis] =
-        std::min(down.stride[axis] / std::gcd(down.stride[axis], down.step[axis]), down.kernel[axis]);
-  }
+  Spatial period = phases_of(down);
+  for (int axis = 0; axis < 3; ++axis) period[axis] = std::min(period[axis], down.kernel[axis]);
   return period;
 }
 
@@ -104,7 +107,7 @@ Phase phase_of(const Correlation& down, const Spatial& first) {
   for (int axis = 0; axis < 3; ++axis) {
     // Tap k of the small side's pixel x lands on x * stride - pad + k * step.
     const int64_t stride = down.stride[axis], step = down.step[axis], target = first[axis] + down.pad[axis];
-    int64_t tap = 0;
+    int64_t tap = step == 1 ? std::min(floor_mod(target, stride), period[axis]) : 0;
     while (tap < period[axis] && (target - tap * step) % stride != 0) ++tap;
     phase.first_tap[axis] = tap;
     up.kernel[axis] = tap < period[axis] ? ceil_div(down.kernel[axis] - tap, period[axis]) : 0;

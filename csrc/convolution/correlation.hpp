@@ -64,6 +64,9 @@ Correlation downward(const Problem& problem);
 /// The way back, where tap k of input i lands on output i * stride - pad + k * step.
 Correlation spreading(const Correlation& down);
 
+/// At a stride, only taps that lie so far apart read the same inputs as the outputs move on.
+Spatial phases_of(const Correlation& c);
+
 /// The taps of a transposed correlation that reach one output lie this far apart.
 Spatial tap_period(const Correlation& down);
 

@@ -51,6 +51,10 @@ class DirectJob {
         layout_(task.layout),
         box_(box),
         pads_(pads_width(c_, task.plan)),
+        // In a dense copy of one group, a line of taps is one run.
+        stages_(pads_ || (c_.groups > 1 && c_.kernel[2] > 1 && layout_.scheme == Scheme::direct) ||
+                !task.reads_pixels_in_place()),
+        joins_taps_(stages_ || task.source.strides[kWidth] == c_.inputs),
         reach_(c_.real_reach(box)),
         kernel_(product_kernel(task.plan)) {
     if (pads_) {
@@ -70,9 +74,7 @@ class DirectJob {
     group_ = group;
     reach_.begin[kChannel] = group * c_.inputs, reach_.size[kChannel] = c_.inputs;
     next_source_ = following(task_.source, reach_);
-    // In a dense copy of one group, a line of taps is one run.
-    const bool stages = pads_ || (c_.groups > 1 && c_.kernel[2] > 1 && layout_.scheme == Scheme::direct);
-    source_ = stages ? task_.stage_pixels(of_group, reach_) : task_.fetch_pixels(of_group, reach_);
+    source_ = stages_ ? task_.stage_pixels(of_group, reach_) : task_.fetch_pixels(of_group, reach_);
     if (layout_.operands.sum == data_type::s32) make_zero_pixel(of_group);
     for_each_block(layout_, outputs, [&](int64_t output, const Box& part) {
       Scratch scratch;
@@ -128,8 +130,8 @@ class DirectJob {
     }
   }
 
-  /// The zone's share of words [begin, end) of the whole sum. Taps that follow each other in memory make one
-  /// run.
+  /// The zone's share of words [begin, end) of the whole sum. Taps of a line that follow each other in memory
+  /// make one run.
   int64_t list_runs(const Zone& zone, int64_t begin, int64_t end, int64_t row_bytes, bool of_zero_pixel) {
     const auto& [depth, height, width] = zone.bands;
     const int64_t word = layout_.word_bytes();
@@ -148,7 +150,7 @@ class DirectJob {
           const int64_t pixel = of_zero_pixel ? 0 : row + w * tap_bytes;
           const Run run{pixel + (first - tap_begin) * word, first * row_bytes, length};
           Run& last = runs_[std::max<int64_t>(count - 1, 0)];
-          if (count > 0 && run.src == last.src + last.length * word &&
+          if (joins_taps_ && w > width.first_tap && count > 0 && run.src == last.src + last.length * word &&
               run.weights == last.weights + last.length * row_bytes) {
             last.length += length;
           } else {
@@ -219,7 +221,9 @@ class DirectJob {
   const Layout& layout_;
   int64_t group_ = 0;
   Box box_;
-  bool pads_;
+  bool pads_, stages_;
+  /// Runs set a sum's rounding, so they are the same whether or not this box happens to be staged.
+  bool joins_taps_;
   Box reach_;
   View source_;
   ProductKernel kernel_;

@@ -62,6 +62,9 @@ Packing packing_of(const Problem& problem, const Plan& plan) {
                   .swapped = orientation.swapped ? 1 : 0,
                   .flipped = orientation.transposed && plan.scheme != Scheme::overlap_add ? 1 : 0,
                   .tile_taps = plan.tile_taps};
+  // They pack alike, and `planar` serves any padding.
+  if (plan.scheme == Scheme::pointwise)
+    packing.scheme = static_cast<int64_t>(Scheme::planar), packing.block = packing.lanes;
   if (packing.flipped != 0) packing.tap_period = tap_period(downward(problem));
   if (is_winograd(plan.scheme) && !orientation.transposed) {
     const Tiles tiles = tiles_of(downward(problem), plan);

@@ -13,6 +13,8 @@ namespace {
 
 /// Shorter kernels gain nothing from a Fourier transform, and keep the exactness of direct sums.
 constexpr int64_t kFewestFftTaps = 9;
+/// Overlap-add keeps sums for all that lies between the taps.
+constexpr int64_t kMostOverlapDilation = 64;
 
 /// Whether no sum of 8-bit products can leave s32, whatever the values and zero points.
 bool sums_fit_s32(const Problem& problem, const Correlation& c) {
@@ -50,14 +52,18 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f64) return scheme == Scheme::direct;
   if (scheme == Scheme::overlap_add) {
     const Correlation down = downward(problem);
-    return Orientation(problem).transposed && down.taps() > 1 && !has_gaps(down);
+    return Orientation(problem).transposed && down.taps() > 1 && !has_gaps(down) &&
+           down.extent(0) * down.extent(1) * down.extent(2) / kMostOverlapDilation <= down.taps();
   }
   if (scheme == Scheme::pointwise) {
     const bool absorbs = !Orientation(problem).transposed && c.padding == padding_mode::zeros;
-    return is_float(problem.weights.type) && !is_weight_gradient(problem) && c.out_pixels() > c.batch &&
+    const bool has_planes = c.out_pixels() > c.batch && order_of(problem.src) == Order::channels_first &&
+                            order_of(problem.dst) == Order::channels_first;
+    // Weights that were packed for planes still have to serve other pictures.
+    return is_float(problem.weights.type) && !is_weight_gradient(problem) &&
            problem.pad_before == Spatial{} && problem.pad_after == Spatial{} &&
            (absorbs || problem.stride == Spatial{1, 1, 1}) &&
-           order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
+           (has_planes || problem.weights.format == Format::packed);
   }
   if (scheme == Scheme::narrow) return is_float(problem.weights.type) && !is_weight_gradient(problem);
   const bool sparse = has_gaps(c);
@@ -179,6 +185,23 @@ std::string tile_name(const Plan& plan) {
   return taps == 3 ? name : concat(name, "_by", taps);
 }
 
+std::string scheme_name(const Plan& plan) {
+  switch (plan.scheme) {
+    case Scheme::direct: return "direct";
+    case Scheme::depthwise: return "depthwise";
+    case Scheme::planar: return "planar";
+    case Scheme::interleaved: return "interleaved";
+    case Scheme::fft: return "fft";
+    case Scheme::narrow: return "narrow";
+    case Scheme::overlap_add: return "overlap_add";
+    case Scheme::pointwise: return "pointwise";
+    case Scheme::four_points:
+    case Scheme::six_points:
+    case Scheme::eight_points: break;
+  }
+  return "winograd" + tile_name(plan);
+}
+
 [[noreturn]] void explain_no_plan(const Problem& problem) {
   if (problem.weights.format == Format::packed) {
     refuse(
@@ -187,8 +210,7 @@ std::string tile_name(const Plan& plan) {
   }
   raise(status::unimplemented,
         "algorithm: Winograd needs f32, bf16 or f16 data, and a kernel that is longer than its stride in "
-        "height or "
-        "width; ask for the automatic algorithm to use it only where it applies");
+        "height or width; ask for the automatic algorithm to use it only where it applies");
 }
 
 }  // namespace
@@ -210,7 +232,11 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
         rank_settings(problem, c, plan, cpu, ranked);
         continue;
       }
-      for (const Spatial& taps : tile_choices(c, winograd_points(plan.scheme))) {
+      // Packed weights keep their tiles, whichever would be chosen today.
+      const Packing& packing = problem.weights.packing;
+      const bool is_packed = problem.weights.format == Format::packed && packing.scheme == number;
+      for (const Spatial& taps :
+           is_packed ? std::vector{packing.tile_taps} : tile_choices(c, winograd_points(plan.scheme))) {
         plan.tile_taps = taps;
         rank_settings(problem, c, plan, cpu, ranked);
       }
@@ -234,12 +260,9 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
 
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
-  if (is_winograd(plan.scheme)) return "winograd" + tile_name(plan);
-  constexpr std::array kSchemes{"direct", "",       "", "depthwise",   "planar",   "interleaved",
-                                "fft",    "narrow", "", "overlap_add", "pointwise"};
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
-  return std::string(kSchemes[static_cast<int>(plan.scheme)]) + (plan.rolls ? "_rolling" : "") +
-         (plan.byte_quads ? "_vnni" : "") + kArithmetics[static_cast<int>(plan.arithmetic)];
+  return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.byte_quads ? "_vnni" : "") +
+         kArithmetics[static_cast<int>(plan.arithmetic)];
 }
 
 }  // namespace stridewise::impl::convolution

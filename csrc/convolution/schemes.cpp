@@ -52,7 +52,9 @@ Index overlap_box(const Correlation& c, const Plan& plan) {
 /// pixels that come from afar call for a short one.
 int64_t fewest_thin_columns(const Correlation& c, const Plan& plan) {
   const int64_t usual = 8 * slide_outputs(plan.isa);
-  return plan.rolls && c.groups >= 128 && volume(c.out_size()) * c.stride[1] * c.stride[2] > 1 << 20 ? std::min<int64_t>(usual, 24) : usual;
+  return plan.rolls && c.groups >= 128 && volume(c.out_size()) * c.stride[1] * c.stride[2] > 1 << 20
+             ? std::min<int64_t>(usual, 24)
+             : usual;
 }
 
 /// Several tiles long, so that few lanes at its end are wasted.
@@ -79,7 +81,10 @@ bool Task::rolls() const { return plan.rolls && can_roll(correlation, plan); }
 
 bool Task::can_store(data_type type) const {
   if (plan.scheme == Scheme::depthwise) {
-    const bool is_plain = layout.inputs == 1 && layout.outputs == 1 && (!zero_points || rolls()) &&
+    // Bytes with a zero point are staged with all that lies between the taps.
+    const bool takes_zero_points =
+        rolls() && std::ranges::max(correlation.step) <= 16 && std::ranges::max(correlation.stride) <= 4;
+    const bool is_plain = layout.inputs == 1 && layout.outputs == 1 && (!zero_points || takes_zero_points) &&
                           correlation.padding == padding_mode::zeros;
     RollShape shape = roll_shape(correlation, plan.scheme);
     shape.type = type;
@@ -150,8 +155,11 @@ const SchemeJobs& jobs_of(Scheme scheme) {
     case Scheme::fft: return kFftJobs;
     case Scheme::overlap_add: return kOverlapJobs;
     case Scheme::pointwise: return kPointwiseJobs;
-    default: return kWinogradJobs;
+    case Scheme::four_points:
+    case Scheme::six_points:
+    case Scheme::eight_points: break;
   }
+  return kWinogradJobs;
 }
 
 bool pads_width(const Correlation& c, const Plan& plan) {

@@ -29,6 +29,10 @@ struct Task {
   }
   /// Whether the source itself holds all of a padded box, as the values that the kernels read.
   [[nodiscard]] bool holds(const Box& box) const;
+  /// Whether the kernels can read the source's pixels, where they need no padding.
+  [[nodiscard]] bool reads_pixels_in_place() const {
+    return holds({}) && (source.strides[kChannel] == 1 || correlation.inputs == 1);
+  }
   /// Whether the rolling kernel runs. Some phases of a transposed correlation may not suit it.
   [[nodiscard]] bool rolls() const;
   /// Whether the kernels can store a destination of this type, which is not their sums'.

@@ -26,12 +26,6 @@ double effort(const Correlation& c, const Tiles& tiles) {
 
 }  // namespace
 
-Spatial phases_of(const Correlation& c) {
-  Spatial phases{};
-  for (int axis = 0; axis < 3; ++axis) phases[axis] = c.stride[axis] / std::gcd(c.stride[axis], c.step[axis]);
-  return phases;
-}
-
 Tiles::Tiles(const Spatial& kernel, const Spatial& phases, int64_t points, const Spatial& taps) {
   for (int axis = 0; axis < 3; ++axis) {
     axes[axis] = {kernel[axis]};

@@ -5,9 +5,8 @@
 
 namespace stridewise::impl::convolution {
 
-/// One axis. At a stride, only taps that lie `phases` apart read the same inputs as the outputs move on, so a
-/// piece is made of those. Pieces just lengthen the sum, as more input channels would. An axis that is not
-/// transformed has one point, and a piece for each tap.
+/// One axis. A piece is made of taps that lie `phases` apart. Pieces just lengthen the sum, as more input
+/// channels would. An axis that is not transformed has one point, and a piece for each tap.
 struct TileAxis {
   int64_t kernel = 1, phases = 1, points = 1, taps = 1;
   /// Those that have all their taps come first.
@@ -23,9 +22,6 @@ struct TileAxis {
   /// The products for one tile. At infinity only a piece's last tap counts, which a short piece lacks.
   [[nodiscard]] int64_t products() const { return pieces * (points - 1) + whole_pieces; }
 };
-
-/// The phases of each axis of a correlation.
-Spatial phases_of(const Correlation& c);
 
 struct Tiles {
   Tiles() = default;

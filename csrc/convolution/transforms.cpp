@@ -111,7 +111,8 @@ void BoxTiles::from_inputs(const Planes& planes) const {
     std::array<Placing, 3> placings{};
     for (int axis = 0; axis < 3; ++axis) {
       const TileAxis& tile = tiles_.axes[axis];
-      // A piece must not see inputs beyond its taps. But the last input only reaches the point at infinity.
+      // A piece must not see inputs beyond its taps. But the last input only reaches the point at infinity,
+      // whose product leaves out short pieces.
       const int64_t missing = tile.taps - tile.taps_of(piece[axis]);
       placings[axis] = {padded.begin[kDepth + axis] - real.begin[kDepth + axis] +
                             tile.first_tap(piece[axis]) * c.step[axis],
@@ -161,6 +162,9 @@ void transform_weights(Isa isa, const Layout& layout, std::byte* weights, int64_
                        bool to_planes) {
   const Tiles& tiles = layout.tiles;
   const TileAxis &height = tiles.axes[1], &width = tiles.axes[2];
+  // Weights may be packed for narrower vectors than ours, which would then not be whole.
+  if (layout.lanes < lanes_of(isa, Arithmetic::f32))
+    isa = layout.lanes == lanes_of(Isa::avx2, Arithmetic::f32) ? Isa::avx2 : Isa::portable;
   const WinogradKernels kernels = slice_kernels(isa, tiles);
   const int64_t columns = layout.width(output), length = layout.inputs * columns;
   const Spatial tap_step{height.kernel * width.kernel * length, width.kernel * length, length};

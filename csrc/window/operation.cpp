@@ -1,6 +1,7 @@
 // The result is computed a tile at a time, and each tile goes through all the passes while it is in cache.
 #include "window/operation.hpp"
 
+#include <cmath>
 #include "base/threads.hpp"
 #include "eltwise/epilogue.hpp"
 #include "tensor/copy.hpp"
@@ -15,6 +16,8 @@ namespace {
 
 /// Runs of tiles for each thread, so that one that starts late holds up little.
 constexpr int64_t kJobsPerThread = 16;
+/// In cycles: the first few jobs of a fixed size, and any further ones.
+constexpr double kShortRun = 4e4, kLongRun = 2.5e5;
 /// What moving an element to or from the last cache adds to the kernels' own time.
 constexpr double kCyclesPerByte = 0.04;
 
@@ -54,6 +57,11 @@ class TiledOperation : public Operation {
     const int64_t bytes = element_count(problem_.from) * size_of(problem_.from.type) +
                           volume(size_) * size_of(problem_.to.type);
     cycles_ = schedule_.cycles() + kCyclesPerByte * static_cast<double>(bytes);
+    // A kernel may order its sums by the box that it gets, so those must not follow the number of threads.
+    if (joined_axis_ && problem_.reduction == Reduction::sum && first.lines) {
+      const double runs = std::clamp(cycles_ / kShortRun, 1.0, 8.0) + cycles_ / kLongRun;
+      fixed_run_ = static_cast<int64_t>(std::ceil(static_cast<double>(volume(tiles_)) / runs));
+    }
   }
 
   void run(const Arguments& arguments) const override {
@@ -66,7 +74,9 @@ class TiledOperation : public Operation {
                                   ? bind_epilogue(isa_, problem_.attributes, problem_.to, dst, arguments)
                                   : Epilogue{isa_, view_of(problem_.to, dst), {}};
     const int64_t tiles = volume(tiles_), threads = threads_for(cycles_);
-    const int64_t per_job = threads == 1 ? tiles : ceil_div(tiles, threads * kJobsPerThread);
+    const int64_t per_job = fixed_run_ > 0 ? fixed_run_
+                            : threads == 1 ? tiles
+                                           : ceil_div(tiles, threads * kJobsPerThread);
     parallel_for(ceil_div(tiles, per_job), cycles_, [&](int64_t job) {
       std::array<Piece, 3> spares;
       Box box;
@@ -191,6 +201,8 @@ class TiledOperation : public Operation {
   std::array<int, kAxes> order_{};
   /// Where there are no buffers, tiles only share out the work, and a thread joins its own along this axis.
   std::optional<int> joined_axis_;
+  /// The tiles of a job, or 0 for as many as suit the threads.
+  int64_t fixed_run_ = 0;
   std::array<FixedPointFormat, 3> formats_{};
   std::array<Prefetch, 3> prefetches_{};
   std::array<std::optional<Pieces>, 3> pieces_;

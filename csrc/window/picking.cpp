@@ -61,6 +61,7 @@ std::optional<Problem> picked(const Problem& whole) {
   for (int axis = 0; axis < 3; ++axis) {
     if (!is_sparse(whole.axes[axis])) continue;
     Axis& window = problem.axes[axis] = picked(whole.axes[axis]);
+    // For a copy, picking is all that the axis needs.
     window.is_identity = whole.reduction == Reduction::copy;
     picks[kDepth + axis] = window.inputs;
   }

@@ -109,8 +109,11 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
 /// Whole vectors at a stride of 1, over `rows` rows.
 int64_t list_whole_vectors(const Pass& pass, Piece& piece, int64_t rows) {
   const int64_t elements = rows * piece.outputs.size * pass.inner, lanes = pass.lanes();
+  // A piece that lies wholly in the padding has no place in the source.
   const int64_t shift =
-      (piece.outputs.begin - pass.window->unit_stride.padding - piece.inputs.begin) * pass.inner;
+      piece.inputs.size == 0
+          ? 0
+          : (piece.outputs.begin - pass.window->unit_stride.padding - piece.inputs.begin) * pass.inner;
   for (int64_t i = 0; i < elements; i += lanes) {
     piece.chunk_list.push_back({static_cast<int32_t>(i + shift), static_cast<int32_t>(i),
                                 static_cast<int32_t>(std::min(lanes, elements - i))});

@@ -202,7 +202,9 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
   const std::vector<PostOp>& post_ops = problem.attributes.post_ops;
   if (post_ops.size() == 1 && !result.copies && last.signature.reads == data_type::f32 &&
       type == data_type::f32 && !problem.labels.present()) {
-    if (const auto limits = limits_of(post_ops[0].function, post_ops[0].alpha, post_ops[0].beta))
+    // Empty windows are just cleared.
+    const auto limits = limits_of(post_ops[0].function, post_ops[0].alpha, post_ops[0].beta);
+    if (limits && limits->low <= 0 && limits->high >= 0)
       passes_[count_ - 1].clamp = {true, limits->low, limits->high};
   }
   result.copies |= !post_ops.empty() && !last.clamp.applies;

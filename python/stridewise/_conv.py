@@ -45,10 +45,10 @@ def conv(
     them, and 32- and 64-bit integers are summed in float64. Both go direct, whatever `algorithm` says.
 
     Otherwise the default algorithm, "auto", may use Winograd's, which mixes the inputs of a tile of up to
-    4 x 4 outputs. An exact zero can become 1e-4, a huge value swamps outputs whose windows do not hold it,
-    and NaN and Inf spread over the tile. Long kernels may go by Fourier transforms, which mix long stretches
-    of a row in the same way, but keep NaN and Inf in their place. `algorithm="direct"` avoids both (but for
-    the "fast" policy), and so does `set_convolution_policy("exact")`.
+    6 outputs along each axis. An exact zero can become 1e-4, a huge value swamps outputs whose windows do not
+    hold it, and NaN and Inf spread over the tile. Long kernels may go by Fourier transforms, which mix long
+    stretches of a row in the same way, but keep NaN and Inf in their place. `algorithm="direct"` avoids both
+    (but for the "fast" policy), and so does `set_convolution_policy("exact")`.
 
     Args:
         weight: (outputs, inputs / groups, *kernel), or just the kernel to filter every channel alike.

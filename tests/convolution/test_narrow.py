@@ -67,3 +67,16 @@ def test_a_nan_reaches_only_the_outputs_that_see_it():
     x, weights, bias = problem.forward("f32")
     x[0, 21, 3, 4] = np.nan
     check(verify.convolve, (x, weights, bias), problem)
+
+
+@pytest.mark.parametrize(
+    ("shape", "weights", "options"),
+    [
+        ((1, 80, 6000), (4, 40, 5), {"groups": 2, "padding": 2, "padding_mode": "reflect"}),
+        ((1, 33, 6000), (16, 33, 3), {"padding": 1, "padding_mode": "reflect", "layout": "channel_slice"}),
+        ((1, 101, 41, 35), (16, 101, 41, 3), {"layout": FIRST}),
+        ((1, 201, 81, 35), (3, 201, 81, 3), {"layout": FIRST}),
+    ],
+)
+def test_bits_do_not_depend_on_which_boxes_are_staged(shape, weights, options):
+    verify.convolve(noise(shape), noise(weights, seed=1), **options, threads=True)

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from support import verify
+from support import reference, run, verify
 from support.attributes import Eltwise, Quantization, Sum
+from support.checks import assert_close
 from support.problems import PADDING_MODES, Convolution
 from support.sweep import Sweep, every_plan, every_schedule, instruction_sets
 from support.values import noise
@@ -159,3 +160,16 @@ def test_a_result_above_6_mib_which_is_prefetched(scheme):
     problem = layer(scheme, (201, 215) if scheme == "depthwise" else (701, 751), batch=1, padding=1)
     assert np.prod(problem.output_shape) * 4 > 6 << 20
     check(scheme, problem)
+
+
+@pytest.mark.parametrize("apart", [2, 2**29])
+def test_bytes_with_a_zero_point_and_taps_far_apart(apart):
+    x, weights = noise((1, 32, 8, 20), "u8"), noise((32, 1, 3, 3), "s8", 1)
+    options = {"groups": 32, "dtype": "u8", "layout": "channels_last"}
+    options["quantization"] = Quantization(src_scale=2.0**-8, src_zero_point=131)
+    # From 8 on, the outer rows of taps only ever meet padding.
+    near = [min(apart, 8), 1]
+    expected = reference.convolve(
+        x, weights, dilation=near, padding=near, groups=32, dtype="u8", quantization=options["quantization"]
+    )
+    assert_close(run.convolve(x, weights, dilation=[apart, 1], padding=[apart, 1], **options), expected)

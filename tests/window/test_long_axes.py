@@ -95,3 +95,12 @@ def test_a_signal_of_several_pieces_pools(geometry, kernels):
         verify.pool(x, "max", record=record, sweep=sweep, **geometry)
         verify.pool_gradient(x, gradient, "max", record=record, sweep=sweep, **geometry)
     sweep.assert_ran(ROW_KERNELS | kernels | {"scatter"})
+
+
+def test_the_gradient_of_windows_that_span_many_pieces():
+    size, gradient = 100_003, noise((1, 1, 4), "f64")
+    x = noise((1, 1, size), "f64", 1)
+    forward = run.resample(x, [4], "linear", antialias=True)
+    backward = run.resample_gradient(x, gradient, "linear", antialias=True)
+    # Each is the other's transpose.
+    assert np.vdot(backward, x) == pytest.approx(np.vdot(forward, gradient), rel=1e-9)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import stridewise as sw
-from support import verify
+from support import reference, run, verify
 from support.attributes import Eltwise
 from support.problems import AVERAGES, Pooling
 from support.sweep import ACROSS, FUSED_PERMUTES, MASKED_ISAS, UNIT_STRIDE, Sweep, every_plan
@@ -246,3 +246,45 @@ def test_pixels_at_a_stride_of_1_are_one_run(method, geometry, channels):
 @pytest.mark.parametrize("layout", [FIRST, LAST])
 def test_windows_that_do_not_overlap_give_the_same_bits_on_any_threads(layout):
     verify.pool(noise((3, 150, 40, 44)), "avg_include_padding", 2, stride=2, layout=layout, threads=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "side"), [((1, 3, 224, 224), 448), ((1, 3, 200, 200), 700), ((50, 1, 40, 40), 120)]
+)
+@pytest.mark.parametrize("method", ["linear", "cubic"])
+def test_growing_gives_the_same_bits_on_any_threads(method, shape, side):
+    verify.resample(noise(shape), [side, side], method, layout=FIRST, threads=True)
+
+
+@pytest.mark.parametrize("padding", [(0, 20000), (20000, 0)])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_a_long_mean_with_more_padding_than_a_piece_of_the_axis(dtype, padding):
+    x = np.full((1, 4, 1000), 200, dtype)
+    expected = np.convolve(np.pad(x[0, 0].astype(float), padding), np.ones(301), "valid") / 301
+    actual = sw.avg_pool(x, 301, 1, [padding])[0, 3]
+    np.testing.assert_allclose(actual, np.rint(expected) if dtype == "uint8" else expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("channels", "padding"), [(64, 0), (16, 2)])
+def test_the_gradient_of_a_dilated_mean_is_not_taken_for_growth(channels, padding):
+    x, geometry = noise((1, channels, 8, 70)), {"kernel": 2, "stride": 1, "dilation": 4, "padding": padding}
+    gradient = noise(Pooling(x.shape, "avg_include_padding", geometry).output_shape, "f32", 1)
+    verify.pool_gradient(x, gradient, "avg_include_padding", layout=LAST, sweep=Sweep(), **geometry)
+
+
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+def test_a_clamp_reaches_windows_that_hold_only_padding(layout):
+    options = {"stride": 2, "padding": 2, "post_ops": [Eltwise("clamp", 0.25, 0.5)], "layout": layout}
+    verify.pool(noise((1, 4, 8, 40)), "avg_include_padding", 2, sweep=Sweep(), **options)
+
+
+@pytest.mark.parametrize("kernel", [3, 5, [3, 7]], ids=str)
+def test_a_small_plane_s_mean_is_the_rounded_quotient(kernel):
+    x = np.rint(noise((1, 8, 19, 23)) * 1000)
+    x[0, 0, 9, 9] = np.inf
+    options = {"padding": (np.broadcast_to(kernel, 2) // 2).tolist(), "stride": 1}
+    expected = reference.pool(x, "avg_exclude_padding", kernel, **options).astype(np.float32)
+    sweep = Sweep()
+    job = run.pool.job(x, "avg_exclude_padding", kernel, layout=FIRST, **options)
+    sweep.check(job, lambda actual: np.testing.assert_array_equal(actual, expected))
+    sweep.assert_ran({"flat_2d"}, on=MASKED_ISAS)

@@ -130,6 +130,12 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
           }
         });
       }
+      // The next strip's part of the rows that are new.
+      if constexpr (std::is_same_v<In, float> && !std::is_same_v<Edge, ByLine>) {
+        SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; ++l) {
+          if (is_plain) __builtin_prefetch(source(l) + kStep);
+        }
+      }
       at = opaque(at + src_step);
     });
   };

@@ -194,7 +194,8 @@ void pixels(const PassArgs& args) {
         // Memory takes stores best in order, and growth writes wide pixels a part at a time.
         const bool is_in_order = args.prefetch.dst == 0 || args.length <= 4 * R::kStep;
         if (const auto grow = find_growth<R>(lines, width);
-            grow && is_in_order && (R::kOneTap || args.taps.are_mostly_full) &&
+            grow && is_in_order &&
+            (R::kOneTap || (args.taps.are_mostly_full && args.taps.tap_stride == args.taps.src_stride)) &&
             args.taps.outputs > args.taps.first[args.taps.outputs - 1] - args.taps.first[0] + width + 2) {
           grow(args, plane, y);
           continue;

@@ -25,10 +25,7 @@ template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
       }
       if (begin[0] == end[0]) begin[0] = end[0] = begin[1];
       if (begin[1] == end[1]) begin[1] = end[1] = end[0];
-      // Rows mostly have their taps as the columns do.
-      const bool is_square =
-          begin[1] == begin[0] + OddLacks && end[1] == begin[0] + Width && end[0] == end[1] - EvenLacks;
-      for (int64_t c = 0; c < chunks.count; c += 2) {
+      const auto make_chunk = [&](int64_t c, bool is_square) SW_LAMBDA {
         Floats sums[2][2][Count];
         SW_UNROLL for (auto& row : sums) SW_UNROLL for (int p = 0; p < Count; ++p) row[0][p] = row[1][p] =
             Floats{};
@@ -50,7 +47,7 @@ template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
                              }
                            });
         };
-        if (is_square) [[likely]] {
+        if (is_square) {
           SW_UNROLL for (int l = 0; l < Width; ++l)
               add_line(begin[0] + l, EvenLacks && l == Width - 1 ? 1 : 0, OddLacks && l == 0 ? 0 : 1);
         } else {
@@ -73,11 +70,17 @@ template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
           });
         });
         if (args.prefetch.fresh_taps == 0) [[likely]]
-          continue;
+          return;
         in_planes<Count>(src + (c * (R::kStep / 2) + begin[1] * lines.src_stride), plane_stride,
                          [&](int, auto from) SW_LAMBDA { prefetch_past<1>(from, args.prefetch.src); });
         in_targets([&](int, int, float* to)
                        SW_LAMBDA { prefetch_past<2 * R::kStep>(to, args.prefetch.dst); });
+      };
+      // Rows mostly have their taps as the columns do.
+      if (begin[1] == begin[0] + OddLacks && end[1] == begin[0] + Width && end[0] == end[1] - EvenLacks) {
+        for (int64_t c = 0; c < chunks.count; c += 2) make_chunk(c, true);
+      } else {
+        for (int64_t c = 0; c < chunks.count; c += 2) make_chunk(c, false);
       }
     }
   }
@@ -88,7 +91,7 @@ template <class R>
 void spread(const PassArgs& args) {
   const int64_t width = args.chunks.taps;
   const bool even = args.chunks.index[0] != 0, odd = args.chunks.index[1] != 0;
-  in_groups<kMostPlanes>(args.planes, [&](Groups groups, auto count) SW_LAMBDA {
+  in_groups<2>(args.planes, [&](Groups groups, auto count) SW_LAMBDA {
     if (width != 2)
       return (width == 1 ? spread_planes<R, 1, false, false, count>
                          : spread_planes<R, 3, true, true, count>)(args, groups);
