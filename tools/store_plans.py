@@ -108,11 +108,11 @@ def convolution_jobs():
     for name, shape, weights, options in [
         ("strided", (1, 17, 12, 13), (5, 17, 5, 5), {"stride": 2, "padding": 2}),
         ("dilated signal", (1, 17, 70), (5, 17, 7), {"dilation": 2}),
-        ("one tap", (1, 9, 6, 13), (7, 9, 1, 1), {}),
+        ("one tap", (1, 9, 6, 13), (7, 9, 1, 1), {"layout": FIRST}),
         ("volume", (1, 9, 7, 6, 7), (5, 9, 3, 3, 3), {}),
         ("transposed", (1, 17, 6, 7), (17, 5, 4, 4), {"stride": 2, "transposed": True}),
     ]:
-        problem = Convolution(shape, weights, options)
+        problem = Convolution(shape, weights, {key: options[key] for key in options.keys() - {"layout"}})
         yield name, run.convolve.job(*problem.forward("f32"), algorithm="auto", **options)
 
 

@@ -170,6 +170,6 @@ def test_bytes_with_a_zero_point_and_taps_far_apart(apart):
     # From 8 on, the outer rows of taps only ever meet padding.
     near = [min(apart, 8), 1]
     expected = reference.convolve(
-        x, weights, dilation=near, padding=near, groups=32, dtype="u8", quantization=options["quantization"]
+        x, weights, dilation=near, padding=near, groups=32, quantization=options["quantization"]
     )
     assert_close(run.convolve(x, weights, dilation=[apart, 1], padding=[apart, 1], **options), expected)

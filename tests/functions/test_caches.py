@@ -23,7 +23,7 @@ def test_a_plan_is_reused_until_the_cache_is_cleared(isa):
     size = [3]
     for seed in range(3):
         sw.resize(noise([9], seed=seed), size)
-    assert [plan.desc.impl_info_str().split(":")[1] for plan in plans()] == [isa]
+    assert [plan.desc.impl_info_str().split(":")[1] for plan in plans()] == [isa.removesuffix("_base")]
     size[0] = 4
     assert sw.resize(noise([9]), size).shape == (4,) and len(plans()) == 2
     sw.set_max_isa("portable")
