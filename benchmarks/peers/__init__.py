@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
+from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,9 +28,19 @@ class Peer(NamedTuple):
     applies: Callable[[Case], bool]
 
 
+def _suits_direct_sums(case: Case) -> bool:
+    """For the longest filters of pictures and signals, a library of layers takes minutes."""
+    return not (case.op == "conv" and case.is_image_filter and prod(case.kernel) > 256)
+
+
 def _suits_onednn(case: Case) -> bool:
     has_type = case.dtype in ("f32", "bf16", "f16", "u8")
-    return has_type and case.filter == "plain" and case.alg not in ("cubic", "lanczos")
+    return (
+        has_type
+        and case.filter == "plain"
+        and case.alg not in ("cubic", "lanczos")
+        and _suits_direct_sums(case)
+    )
 
 
 def _is_plain_forward(case: Case) -> bool:
@@ -38,11 +49,13 @@ def _is_plain_forward(case: Case) -> bool:
 
 PEERS = {
     "onednn": Peer("onednn", {}, _suits_onednn),
-    "torch": Peer("pytorch", {"torch": "torch"}, lambda case: True),
+    "torch": Peer("pytorch", {"torch": "torch"}, _suits_direct_sums),
     "ort": Peer(
         "onnx_runtime",
         {"onnx": "onnx", "onnxruntime": "onnxruntime"},
-        lambda case: _is_plain_forward(case) and case.dtype not in ("u16", "s16"),
+        lambda case: (
+            _is_plain_forward(case) and case.dtype not in ("u16", "s16") and _suits_direct_sums(case)
+        ),
     ),
     "opencv": Peer("opencv", {"cv2": "opencv-python-headless"}, _is_plain_forward),
     "scipy": Peer("ndimage", {"scipy": "scipy"}, lambda case: _is_plain_forward(case) and case.is_sliding),
