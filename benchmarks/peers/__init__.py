@@ -30,7 +30,8 @@ class Peer(NamedTuple):
 
 def _suits_direct_sums(case: Case) -> bool:
     """For the longest filters of pictures and signals, a library of layers takes minutes."""
-    return not (case.op == "conv" and case.is_image_filter and prod(case.kernel) > 256)
+    is_filter = case.op == "conv" and case.is_image_filter
+    return not (is_filter and (max(case.kernel) > 225 or prod(case.kernel) > 1024))
 
 
 def _suits_onednn(case: Case) -> bool:
