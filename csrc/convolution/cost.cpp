@@ -176,9 +176,12 @@ class Model {
     const double outputs = vectors * real(ceil_div(c_.outputs, lanes_) * ceil_div(c_.inputs, slice));
     const double held = real(tiles.count(c_, box)) * planes *
                         real(tiles.pieces() * round_up(slice, lanes_) + plan_.block) * 4;
+    // The further a job's planes outgrow L2, the longer each store waits.
+    const double excess = held / real(cpu_.l2_bytes),
+                 spill = excess > 0.7 ? std::min(excess * excess, 16.0) : 0;
     add(kWinograd,
         {jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())),
-         inputs, held > 0.7 * real(cpu_.l2_bytes) ? inputs + outputs : 0, outputs});
+         inputs, (inputs + outputs) * spill, outputs});
     add(kStaging, {rows * real(tiles.pieces() + ceil_div(c_.outputs, plan_.block))});
   }
 
