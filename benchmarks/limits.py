@@ -59,11 +59,14 @@ def multiply_adds(case: Case) -> int:
     if case.op != "conv":
         return 0
     axes = zip(case.src[2:], case.dst[2:], case.kernel, case.stride, case.padding, case.dilation, strict=True)
+
+    def outputs_before(position: int, outputs: int, stride: int) -> int:
+        return min(max(-(-position // stride), 0), outputs)
+
     taps = (
         sum(
-            0 <= position < size
-            for tap in range(k)
-            for position in range(tap * d - p, tap * d - p + outputs * s, s)
+            outputs_before(size + p - t * d, outputs, s) - outputs_before(p - t * d, outputs, s)
+            for t in range(k)
         )
         for size, outputs, k, s, p, d in axes
     )

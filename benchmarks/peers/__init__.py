@@ -29,7 +29,7 @@ class Peer(NamedTuple):
 
 
 def _suits_direct_sums(case: Case) -> bool:
-    """For the longest filters of pictures and signals, a library of layers takes minutes."""
+    """For the longest filters of pictures and signals, a library of layers takes many seconds."""
     is_filter = case.op == "conv" and case.is_image_filter
     return not (is_filter and (max(case.kernel) > 225 or prod(case.kernel) > 1024))
 
