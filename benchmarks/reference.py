@@ -22,6 +22,8 @@ PEER_STEPS = 3
 POSITION_ERROR = 2**-22
 RADII = {"linear": 1, "cubic": 2, "lanczos": 3}
 MAX_RESIZED_ROWS = 24
+# A loop over more taps of a large picture takes a minute.
+MOST_LOOPED_TAPS = 225
 
 
 class WrongResult(Exception):
@@ -148,10 +150,13 @@ class Reference:
         planes = self._inputs["src"][i, j // outs * ins : (j // outs + 1) * ins]
         source = self._pad(planes, case.zero_point).astype(np.float64, order="C") - case.zero_point
         total = np.zeros(case.dst[2:])
-        for tap, weights in zip(
-            self._taps(source), self._input("weights", j).reshape(ins, -1).T, strict=True
-        ):
-            total += np.einsum("c,c...->...", weights, tap)
+        if prod(case.kernel) > MOST_LOOPED_TAPS and case.is_sliding and ins == 1:
+            total = _correlate_by_fft(source[0], self._input("weights", j, 0))
+        else:
+            for tap, weights in zip(
+                self._taps(source), self._input("weights", j).reshape(ins, -1).T, strict=True
+            ):
+                total += np.einsum("c,c...->...", weights, tap)
         return np.asarray(
             total * (self._inputs["scales"][j] if case.dtype == "u8" else 1) + self._inputs["bias"][j]
         )
@@ -202,6 +207,14 @@ class Reference:
                 np.add.at(plane, indices, np.einsum("ot,o...->ot...", weights, gradient))
             plane = np.moveaxis(plane, 0, -1)
         return np.asarray(plane)
+
+
+def _correlate_by_fft(padded: Array, kernel: Array) -> Array:
+    axes = range(padded.ndim)
+    sizes = [1 << (size - 1).bit_length() for size in padded.shape]
+    product = np.fft.rfftn(padded, sizes, axes) * np.fft.rfftn(kernel, sizes, axes).conj()
+    inside = tuple(slice(size - taps + 1) for size, taps in zip(padded.shape, kernel.shape, strict=True))
+    return np.asarray(np.fft.irfftn(product, sizes, axes)[inside])
 
 
 def _spread(size: int, count: int) -> Array:

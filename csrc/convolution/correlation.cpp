@@ -2,7 +2,15 @@
 
 #include <numeric>
 
+#include "tensor/spatial.hpp"
+
 namespace stridewise::impl::convolution {
+namespace {
+
+/// They fill at most one of the widest vectors.
+constexpr int64_t kFewOutputs = 16;
+
+}  // namespace
 
 Box Correlation::reach(const Box& box) const {
   Box result = box;
@@ -56,7 +64,14 @@ void Correlation::absorb_strides(View& source) {
 Orientation::Orientation(const Problem& problem) {
   const bool backward_data = problem.propagation == prop_kind::backward_data;
   const bool of_weights = is_weight_gradient(problem);
-  swapped = backward_data || (of_weights && problem.deconvolution);
+  const TensorDesc &large = problem.deconvolution ? problem.dst : problem.src,
+                   &small = problem.deconvolution ? problem.src : problem.dst;
+  exchanged = of_weights && small.dims[1] <= kFewOutputs && large.dims[1] >= 2 * kFewOutputs &&
+              element_count(problem.weights) == large.dims[1] * small.dims[1] &&
+              spatial_sizes(problem.weights, large.rank - 2) == Spatial{1, 1, 1} &&
+              problem.pad_before == Spatial{} && std::ranges::max(problem.pad_after) <= 0 &&
+              order_of(large) == Order::channels_last;
+  swapped = backward_data || (of_weights && problem.deconvolution != exchanged);
   transposed = !of_weights && backward_data != problem.deconvolution;
 }
 
@@ -77,6 +92,11 @@ Correlation downward(const Problem& problem) {
   result.step = problem.tap_step;
   result.pad = problem.pad_before;
   result.padding = problem.padding;
+  if (Orientation(problem).exchanged) {
+    std::swap(result.inputs, result.outputs);
+    result.in = result.out;
+    result.stride = {1, 1, 1};
+  }
   return result;
 }
 

@@ -56,9 +56,13 @@ struct Orientation {
   bool swapped;
   /// It runs from the small side to the large one, as a dense correlation for each phase of the stride.
   bool transposed;
+  /// The weight gradient of one tap is a plain product, so either factor may fill the lanes. With few outputs
+  /// the inputs do: the small side is then the source, and every stride-th pixel of the large one the
+  /// gradient.
+  bool exchanged;
 };
 
-/// The problem from its large side to its small one: what a forward convolution computes.
+/// The problem from its large side to its small one, as in a forward convolution, unless they are exchanged.
 Correlation downward(const Problem& problem);
 
 /// The way back, where tap k of input i lands on output i * stride - pad + k * step.

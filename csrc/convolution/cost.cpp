@@ -94,8 +94,7 @@ class Model {
   }
 
   void count_staging(double sharing) const {
-    const bool from_dst =
-        problem_.propagation == prop_kind::backward_data || (of_weights_ && problem_.deconvolution);
+    const bool from_dst = Orientation(problem_).swapped;
     const TensorDesc &in = from_dst ? problem_.dst : problem_.src,
                      &out = from_dst ? problem_.src : problem_.dst;
     const bool planar = has_plain_weights(plan_.scheme);
@@ -119,9 +118,11 @@ class Model {
   void count_products(double rows, double words, double sums, int64_t columns, double jobs) const {
     const double vectors = real(ceil_div(columns, lanes_)), blocks = real(ceil_div(columns, plan_.block));
     const bool is_slow = plan_.arithmetic == Arithmetic::bf16_pairs && !cpu_.fast_bf16;
+    // Pairs take a product and a sum. CPUs with AVX-512 but no VNNI have no third port for the sum.
+    const double pair = traits(plan_.isa).may_have_extras ? 2 : 1.5;
     const double per_vector = rows * words *
                               (is_slow                                     ? 2.5
-                               : plan_.arithmetic == Arithmetic::s16_pairs ? 1.5
+                               : plan_.arithmetic == Arithmetic::s16_pairs ? pair
                                                                            : 1);
     // A narrow tile has more loads for its products, and one vector too few to hide their latency.
     const double products = per_vector * vectors * (1 + 0.03 * (tile_vectors(plan_.isa) - vectors / blocks));
@@ -220,7 +221,9 @@ class Model {
     for (int axis = 0; axis < 3; ++axis) runs *= share_inside(axis);
     const double sums = pixels_ * real(c_.groups * ceil_div(c_.outputs, plan_.block));
     const double vectors = sums * runs * real(ceil_div(joined * c_.inputs, lanes_));
-    add(kNarrow, {sums, sums * runs, vectors * std::max(real(plan_.block) * 1.1, 2.5)});
+    // Its loads straddle cache lines unless a pixel is whole vectors.
+    const double straddling = c_.inputs % lanes_ == 0 ? 1 : 1.25;
+    add(kNarrow, {sums, sums * runs, vectors * straddling * std::max(real(plan_.block) * 1.1, 2.5)});
     count_zones();
   }
 

@@ -25,12 +25,15 @@ std::span<Band> list_bands(Scratch& scratch, const Correlation& c, int axis, con
   Band* bands = scratch.take<Band>(std::min(outputs, 2 * c.kernel[axis] + 1));
   size_t count = 0;
   int64_t start = box.begin[kDepth + axis] * c.stride[axis] - c.pad[axis] - source.begin[kDepth + axis];
-  for (int64_t o = 0, first = c.kernel[axis], end = first; o < outputs; ++o, start += c.stride[axis]) {
+  for (int64_t o = 0, first = c.kernel[axis], end = first, alike = 1; o < outputs;
+       o += alike, start += alike * c.stride[axis]) {
     while (first > 0 && start + (first - 1) * c.step[axis] >= 0) --first;
     while (end > 0 && start + (end - 1) * c.step[axis] >= inputs) --end;
     if (count == 0 || bands[count - 1].first_tap != first || bands[count - 1].end_tap != end)
       bands[count++] = {o, 0, first, end};
-    ++bands[count - 1].size;
+    const bool is_whole = first == 0 && end == c.kernel[axis];
+    alike = is_whole ? std::min((inputs - c.extent(axis) - start) / c.stride[axis] + 1, outputs - o) : 1;
+    bands[count - 1].size += alike;
   }
   return {bands, count};
 }
@@ -241,11 +244,16 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
   for_each_group(task.layout, box, [&](int64_t group, const Box& part) { job.run(group, part, sink); });
 }
 
+/// A panel of the gradient costs a copy, which so many rows repay by finding it dense and in L1.
+constexpr int64_t kFewestRowsForPanel = 4 * kTileRows;
+
 // The same product with other roles: a row is one input of one tap, and the sum runs over pixels.
 void gradient(const Task& task, const Box& whole, const View& gradient) {
   const Correlation& c = task.correlation;
   const Layout& layout = task.layout;
   const int64_t word = layout.word_bytes();
+  const bool skips_panel = c.taps() * c.inputs < kFewestRowsForPanel && gradient.strides[kChannel] == 1 &&
+                           gradient.strides[kWidth] >= c.outputs && gradient.type == layout.operands.sum;
   for_each_group(layout, whole, [&](int64_t group, const Box& box) {
     Scratch scratch;
     const Box reach = task.own_inputs(c.reach(box));
@@ -256,28 +264,26 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
     Row* rows = scratch.take<Row>(c.taps() * c.inputs);
     Run* runs = scratch.take<Run>(lines[0] * lines[1] * lines[2]);
     std::byte* panel = scratch.take_bytes(volume(box.size) / box.size[kChannel] * layout.block * word);
-    Product product{.src = source.data,
-                    .weights = panel,
-                    .dst = nullptr,
-                    .rows = rows,
-                    .row_count = 0,
-                    .runs = runs,
-                    .run_count = 0,
-                    .src_step = c.stride[2] * source.strides[kWidth] * word,
-                    .columns = 0,
-                    .finish = {},
-                    .upcoming = nullptr,
-                    .upcoming_bytes = 0};
-    int64_t listed_width = 0;
+    Product product{};
+    product.src = source.data;
+    product.rows = rows;
+    product.runs = runs;
+    product.src_step = c.stride[2] * source.strides[kWidth] * word;
     Upcoming next_source = following(task.source, c.real_reach(box));
     for_each_block(layout, box, [&](int64_t output, const Box& part) {
       const int64_t width = layout.width(output);
-      Index padded = part.size;
-      padded[kChannel] = width;
-      const View columns{panel, layout.operands.sum, dense_strides(padded, Order::channels_last)};
-      if (width != part.size[kChannel]) std::memset(panel, 0, volume(padded) * word);
-      copy(task.plan.isa, columns, gradient.from(part.begin), part.size);
-      if (std::exchange(listed_width, width) != width) {
+      View columns = gradient.from(part.begin);
+      if (!skips_panel || width != part.size[kChannel]) {
+        Index padded = part.size;
+        padded[kChannel] = width;
+        const View given =
+            std::exchange(columns, {panel, layout.operands.sum, dense_strides(padded, Order::channels_last)});
+        if (width != part.size[kChannel]) std::memset(panel, 0, volume(padded) * word);
+        copy(task.plan.isa, columns, given, part.size);
+      }
+      if (product.columns != width || product.weights_pitch != columns.strides[kWidth]) {
+        product.columns = width;
+        product.weights_pitch = columns.strides[kWidth];
         product.row_count = product.run_count = 0;
         int64_t first_word = task.first_input;
         for_each_position(c.kernel, [&](const Spatial& tap) {
@@ -289,17 +295,18 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
         });
         for_each_position(lines, [&](const Spatial& at) {
           const Run run{source.at({at[0], 0, at[1] * c.stride[0], at[2] * c.stride[1]}) - source.data,
-                        columns.at({at[0], 0, at[1], at[2]}) - panel, box.size[kWidth]};
+                        columns.at({at[0], 0, at[1], at[2]}) - columns.data, box.size[kWidth]};
           Run& last = runs[std::max<int64_t>(product.run_count - 1, 0)];
-          if (product.run_count > 0 && run.src == last.src + last.length * product.src_step) {
+          if (product.run_count > 0 && run.src == last.src + last.length * product.src_step &&
+              run.weights == last.weights + last.length * product.weights_pitch * word) {
             last.length += run.length;
           } else {
             runs[product.run_count++] = run;
           }
         });
       }
+      product.weights = columns.data;
       product.dst = task.weights + layout.block_at(group, output);
-      product.columns = width;
       const Upcoming share = next_source.take(part.size[kChannel], c.outputs - output);
       product.upcoming = share.data;
       product.upcoming_bytes = share.bytes;

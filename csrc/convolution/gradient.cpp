@@ -84,6 +84,8 @@ class GradientOperation : public Operation {
     if (problem_.propagation == prop_kind::backward_bias) return;
     View source = view_of(problem_.src, arguments.src), gradient = view_of(problem_.dst, arguments.dst);
     if (problem_.deconvolution) std::swap(source, gradient);
+    if (Orientation(problem_).exchanged)
+      gradient = std::exchange(source, gradient).subsampled({}, index_of(1, 1, problem_.stride));
     // Padding is staged here. Taps so far apart that it would be mostly padding are taken one at a time.
     const Correlation whole = downward(problem_);
     Correlation part = whole;

@@ -45,8 +45,10 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
       !can_hold(scheme, arithmetic, lanes, c))
     return false;
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f32) {
-    // Thin integer sums are short, and exact in f32 while they stay below 2^24.
-    if (!is_thin(scheme) || c.inputs * c.taps() > (1 << 24) / (255 * 128)) return false;
+    // Short integer sums are exact in f32, while they stay below 2^24. The tile gains only where pairs would
+    // be padded.
+    const bool suits = is_thin(scheme) || (scheme == Scheme::direct && c.inputs % 2 == 1);
+    if (!suits || c.inputs * c.taps() > (1 << 24) / (255 * 128)) return false;
   }
   // The thin schemes read and write bytes only through f32.
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f64) return scheme == Scheme::direct;
@@ -111,7 +113,9 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       }
       return;
     }
-    sizes({32, 128, 512}, cpu.l2_bytes / 8);
+    // Each phase of a job pays its own way into the kernel.
+    const bool has_phases = Orientation(problem).transposed && problem.stride != Spatial{1, 1, 1};
+    sizes({32, 128, 512}, cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8));
     if (is_weight_gradient(problem) || !can_roll(c, plan)) return;
     plan.rolls = true;
     plan.byte_quads = cpu.vnni && plan.scheme == Scheme::depthwise && problem.src.type == data_type::u8 &&
@@ -129,7 +133,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   for (int64_t vectors = most; vectors >= std::min<int64_t>(2, most); --vectors) {
     plan.block = vectors * lanes;
     if (plan.scheme == Scheme::direct) {
-      plan.depth = operands_of(plan.arithmetic).per_word > 1 ? 2048 : vectors == 1 ? 320 : 1024;
+      plan.depth = operands_of(plan.arithmetic).per_word > 1 ? 2048 : vectors == 1 ? 192 : 1024;
       // Every job reads all the weights, so those that do not stay in L2 call for fewer jobs.
       const bool streams = c.taps() * c.inputs > cpu.l2_bytes / 4 / c.outputs;
       sizes({128, 256, 512}, std::max<int64_t>(cpu.l2_bytes / 4, streams ? 256 << 10 : 0));

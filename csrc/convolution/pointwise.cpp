@@ -1,5 +1,6 @@
 // Channels-first layers of one tap, on the tile with other roles: a row is an output channel, whose weights
 // are broadcast, and pixels fill the lanes. Nothing is transposed.
+#include <cstring>
 #include <utility>
 
 #include "convolution/schemes.hpp"
@@ -27,6 +28,8 @@ void multiply_stretch(const Task& task, const View& source, const Sink::Target& 
     const Finish finish = target.finish_at(at);
     product.dst = target.view.at(at);
     product.columns = std::min(width, length - x);
+    // Spare lanes are multiplied too, and whatever scratch held there could be subnormal, which is very slow.
+    if (product.columns < width) std::memset(panel, 0, depth * width * 4);
     for (int64_t begin = 0; begin < inputs; begin += depth) {
       run = {begin * 4, 0, std::min(depth, inputs - begin)};
       copy(task.plan.isa, {panel, data_type::f32, {0, width, 0, 0, 1}}, source.from({0, begin, 0, 0, x}),

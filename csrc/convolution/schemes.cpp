@@ -6,6 +6,7 @@
 #include "convolution/rolling.hpp"
 #include "convolution/staging.hpp"
 #include "tensor/copy.hpp"
+#include "tensor/kernels/copy.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -95,9 +96,8 @@ bool Task::can_store(data_type type) const {
   }
   // The destination cannot hold partial sums.
   if (plan.scheme != Scheme::direct || layout.taps() * layout.words > plan.depth) return false;
-  return layout.operands.sum == data_type::s32
-             ? size_of(type) == 1
-             : plan.arithmetic == Arithmetic::bf16_pairs && type == data_type::bf16;
+  if (plan.arithmetic == Arithmetic::bf16_pairs) return type == data_type::bf16;
+  return layout.operands.sum != data_type::f64 && size_of(type) == 1;
 }
 
 View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
@@ -110,8 +110,17 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
   const bool flips = source.type == data_type::s8 && layout.operands.source == data_type::u8;
   const View staged = take_pixels(scratch, flips ? data_type::s8 : layout.operands.source, box.size, pitch);
   const int64_t bytes = staged.strides[kBatch] * box.size[kBatch] * size_of(staged.type);
-  if (pitch != box.size[kChannel]) std::memset(staged.data, 0, bytes);
-  copy_padded(plan.isa, staged, source, correlation, box);
+  const int64_t pixel = box.size[kChannel] * size_of(staged.type);
+  if (pitch != box.size[kChannel] && pixel < kLongestPadded) {
+    // Copying such short rows one by one would take as long as their products.
+    const View dense = take_view(scratch, staged.type, box.size, Order::channels_last);
+    copy_padded(plan.isa, dense, source, correlation, box);
+    copy_kernels(plan.isa).pad_to_words(
+        {staged.data, dense.data, volume(box.size) / box.size[kChannel], pixel, round_up(pixel, 4), pixel});
+  } else {
+    if (pitch != box.size[kChannel]) std::memset(staged.data, 0, bytes);
+    copy_padded(plan.isa, staged, source, correlation, box);
+  }
   if (flips) flip_signs(staged.data, bytes);
   if (is_float(staged.type)) centre(staged, box);
   return staged;
@@ -227,7 +236,17 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   }
   // Each job reads all its weights, or updates all their gradients, so it needs pixels enough to pay for
   // that.
-  const int64_t fewest = (thin ? 1 : for_gradient ? 96 : transforms ? 12 : 48) * tiles.outputs();
+  // A tile of one vector also needs all its rows, which the small zones of a dilated kernel would not fill.
+  const bool needs_more = for_gradient || (c.outputs <= 16 && c.step[2] > 1 && !transforms);
+  // With one block of outputs no source is read again, so only the weights need stay in cache.
+  const bool streams = !for_gradient && !transforms && c.outputs <= plan.block &&
+                       c.taps() * c.inputs * c.outputs * size_of(operands.weights) > 4 * plan.job_bytes;
+  const int64_t fewest = (thin         ? 1
+                          : streams    ? 256
+                          : needs_more ? 96
+                          : transforms ? 12
+                                       : 48) *
+                         tiles.outputs();
   const Index unit = job_unit(c, plan);
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
     int64_t least = ceil_div(fewest, pixels(box) / box[axis]);

@@ -36,8 +36,8 @@ struct Prefetch {
   int64_t step;
 };
 
-template <int Rows, int Vectors>
-SW_INLINE void store_bytes(const Product& product, const Row* rows, const Ints (&sums)[Rows][Vectors],
+template <class Sums, int Rows, int Vectors>
+SW_INLINE void store_bytes(const Product& product, const Row* rows, const Sums (&sums)[Rows][Vectors],
                            Part last) {
   const Floats low = splat(product.finish.low), high = splat(product.finish.high);
   Quantiser quantisers[Vectors];
@@ -49,7 +49,7 @@ SW_INLINE void store_bytes(const Product& product, const Row* rows, const Ints (
     Ints values[4] = {};
     // Without its sign, a signed byte packs as an unsigned one does.
     SW_UNROLL for (int v = 0; v < Vectors; ++v) values[v] =
-        quantisers[v](to_floats(sums[r][v]), low, high) & 255;
+        quantisers[v](__builtin_convertvector(sums[r][v], Floats), low, high) & 255;
     const Vec<uint8_t> bytes = saturate_to_bytes(values);
     if (Vectors < 4 && product.columns == Vectors * kLanes<float>) {
       __builtin_memcpy(dst + rows[r].dst, &bytes, Vectors * kLanes<float>);
@@ -79,16 +79,22 @@ template <class Math, int Rows, int Vectors>
       SW_UNROLL for (int at = 0; at < Vectors * kBytes; at += 64) __builtin_prefetch(row + at / sizeof(Sum));
     }
   }
-  const int64_t src_step = product.src_step, prefetch_step = prefetch.step;
+  const int64_t src_step = product.src_step,
+                prefetch_step = prefetch.step * ((Rows + kTileRows - 1) / kTileRows);
+  const int64_t pitch = product.weights_pitch != 0 ? product.weights_pitch : Vectors * kStep;
   const std::byte* upcoming = prefetch.next;
+  // With one vector a row's cache line lasts one turn. Rows with gaps have no `upcoming` to fetch them by.
+  [[maybe_unused]] const int64_t to_next_tile =
+      Vectors == 1 && prefetch_step == 0 && rows + Rows < product.rows + product.row_count
+          ? rows[Rows].src - rows[0].src
+          : 0;
   for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
     const std::byte* src = product.src + run->src;
     const auto* weights = reinterpret_cast<const Word*>(product.weights + run->weights);
-    const Word* const end = weights + run->length * Vectors * kStep;
-    const auto add_word = [&](int word, auto&& address_in_row) SW_LAMBDA {
+    const Word* const end = weights + run->length * pitch;
+    const auto add_word = [&](int word, const Word* own_weights, auto&& address_in_row) SW_LAMBDA {
       Vec<Word> w[Vectors];
-      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] =
-          in_register(load(weights + (word * Vectors + v) * kStep));
+      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(own_weights + v * kStep));
       SW_UNROLL for (int r = 0; r < Rows; ++r) {
         const Vec<Word> x = splat(load_one<Word>(address_in_row(r)));
         SW_UNROLL for (int v = 0; v < Vectors; ++v) {
@@ -99,15 +105,19 @@ template <class Math, int Rows, int Vectors>
     };
     // A word of a narrow tile is too short to hide the loop when two threads share a core's decoders.
     if constexpr (kIsa.has_fma && Rows >= 4 && Vectors <= 2 && sizeof(Word) == 4) {
-      if (src_step == sizeof(Word)) {
+      if (src_step == sizeof(Word) && pitch == Vectors * kStep) {
         const std::byte* from[Rows];
         SW_UNROLL for (int r = 0; r < Rows; ++r) from[r] = src + rows[r].src;
         constexpr int kWords = 16 / Vectors / Vectors;
         const auto add = [&](int word) SW_LAMBDA {
-          add_word(word, [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
+          add_word(word, weights + word * Vectors * kStep,
+                   [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
         };
         int64_t left = run->length;
         for (; left >= kWords; left -= kWords) {
+          if (to_next_tile != 0) {
+            SW_UNROLL for (const std::byte* row : from) __builtin_prefetch(row + to_next_tile);
+          }
           if (prefetch_step != 0) {
             SW_UNROLL for (int i = 0; i < kWords / 2; ++i, upcoming += 2 * prefetch_step)
                 simd::prefetch(upcoming);
@@ -127,12 +137,11 @@ template <class Math, int Rows, int Vectors>
     SW_UNROLL for (int r = 0; r < Rows; ++r) offsets[r] = rows[r].src;
     const auto add_words = [&](int count) SW_LAMBDA {
       simd::prefetch(upcoming);
-      SW_UNROLL for (int word = 0; word < count; ++word, src = opaque(src + src_step))
-          add_word(word, [&](int r) SW_LAMBDA { return src + offsets[r]; });
+      SW_UNROLL for (int word = 0; word < count; ++word, src = opaque(src + src_step), weights += pitch)
+          add_word(word, weights, [&](int r) SW_LAMBDA { return src + offsets[r]; });
       upcoming += count * prefetch_step;
-      weights += count * Vectors * kStep;
     };
-    while (kSplits && end - weights >= 2 * kStep) add_words(2);
+    while (kSplits && end - weights >= 2 * pitch) add_words(2);
     if (kSplits && weights == end) continue;
     do add_words(1);
     while (weights != end);
@@ -170,7 +179,7 @@ template <class Math, int Rows, int Vectors>
       return finish_and_store(finish, static_cast<Sum*>(product.dst), each_with(Whole{}));
     return finish_and_store(finish, static_cast<Sum*>(product.dst), each);
   }
-  if constexpr (std::is_same_v<Sum, int32_t>) {
+  if constexpr (std::is_same_v<Sum, int32_t> || std::is_same_v<Math, Fma<float>>) {
     store_bytes(product, rows, sums, last);
   } else if constexpr (Math::kStoresBFloat) {
     apply_clamp(finish, each);
@@ -196,6 +205,16 @@ void multiply(const Product& product) {
         const Row* rows = product.rows;
         // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.
         for (int64_t left = product.row_count, more = tiles; more > 0; --more) {
+          // A narrow tile leaves registers for twice the rows, which halves what it spends on all but
+          // products.
+          if constexpr (kRegisters >= 32 && vectors <= 2) {
+            if ((more > 4 || left == more * kTileRows) && more >= 2 && product.src_step == 4 &&
+                (vectors == 2 || prefetch.step != 0)) {
+              tile<Math, 2 * kTileRows, vectors>(product, rows, prefetch);
+              rows += 2 * kTileRows, left -= 2 * kTileRows, --more;
+              continue;
+            }
+          }
           const int64_t count = more > 3    ? kTileRows
                                 : more == 3 ? (left + 2) / 3
                                 : more == 2 ? (left + 1) / 2

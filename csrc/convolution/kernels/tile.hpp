@@ -49,6 +49,8 @@ struct Product {
   int64_t column_step = 0;
   /// In f32, the bias may belong to the rows.
   bool is_bias_by_row = false;
+  /// Words from one row of the weights to the next, if there is a gap between them.
+  int64_t weights_pitch = 0;
 };
 
 using ProductKernel = void (*)(const Product&);

@@ -16,8 +16,13 @@ SW_INLINE void for_each_row(const Block block, Body&& body) {
 }
 
 void move(const Block& block) {
-  for_each_row<uint8_t, uint8_t>(block, [](uint8_t* to, const uint8_t* from, int64_t length)
-                                            SW_LAMBDA { copy_bytes(to, from, length); });
+  // Memory's prefetchers take several lines to find each new row, by when a short one is over.
+  const bool has_gaps = block.length >= 64 && block.length <= 1024 && block.src_pitch >= 2 * block.length;
+  const int64_t ahead = has_gaps ? (2048 / block.length + 1) * block.src_pitch : 0;
+  for_each_row<uint8_t, uint8_t>(block, [ahead](uint8_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
+    for (int64_t i = 0; ahead != 0 && i < length; i += 64) prefetch(from + ahead + i);
+    copy_bytes(to, from, length);
+  });
 }
 
 template <class To, class From>
@@ -231,8 +236,10 @@ void restride_as(const Block& block, int64_t dst_step, int64_t src_step) {
 
 template <int Step>
 void decimate(const Block& block) {
-  for_each_row<float, float>(block, [](float* to, const float* from, int64_t length) SW_LAMBDA {
+  const int64_t ahead = 4 * block.src_pitch;
+  for_each_row<float, float>(block, [ahead](float* to, const float* from, int64_t length) SW_LAMBDA {
     for_each_vector<kLanes<float>>(length, [&](int64_t i, auto part) SW_LAMBDA {
+      if (length <= 256) prefetch_past<Step * kLanes<float>>(from + i * Step, ahead);
       Floats run[Step];
       load_run(run, from + i * Step, (length - 1 - i) * Step + 1);
       store(to + i, pick(run, lane_numbers<int32_t>() * Step), part);
@@ -252,8 +259,31 @@ void restride(const Block& block, int element_bytes, int64_t dst_step, int64_t s
   }
 }
 
+void pad_to_words(const Block& given) {
+  using Words = Vec<uint32_t>;
+  const Block block = given;
+  const auto length = static_cast<int32_t>(block.length), words = (length + 3) / 4,
+             rows = kLanes<int32_t> / words;
+  // A lane takes the four bytes at `offset`, which straddle two words of the source.
+  const Ints within = lane_numbers<int32_t>() % words * 4,
+             offset = lane_numbers<int32_t>() / words * length + within;
+  const auto shift = bits_as<Words>(offset % 4 * 8),
+             kept = ~Words{} >> bits_as<Words>(max(within + 4 - length, Ints{}) * 8);
+  const auto pad = [&](int64_t row, auto read, auto written) SW_LAMBDA {
+    const auto x = bits_as<Words>(load(reinterpret_cast<const uint8_t*>(block.src) + row * length, read));
+    const Words padded =
+        (permute(x, offset / 4) >> shift | permute(x, offset / 4 + 1) << 8 << (24 - shift)) & kept;
+    store(reinterpret_cast<uint32_t*>(block.dst) + row * words, padded, written);
+  };
+  int64_t row = 0;
+  for (; (block.rows - row) * length >= kBytes; row += rows) pad(row, Whole{}, Whole{});
+  for (; row < block.rows; row += rows)
+    pad(row, lanes_of<uint8_t>((block.rows - row) * length), lanes_of<uint32_t>((block.rows - row) * words));
+}
+
 }  // namespace
 
-constinit const CopyKernels SW_ISA::copy_kernels{move, convert, round_to_odd, transpose_block, restride};
+constinit const CopyKernels SW_ISA::copy_kernels{move,     convert,     round_to_odd, transpose_block,
+                                                 restride, pad_to_words};
 
 }  // namespace stridewise::impl

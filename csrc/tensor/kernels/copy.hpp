@@ -30,7 +30,13 @@ struct CopyKernels {
   void (*transpose)(const Block&, int element_bytes);
   /// Elements within a row lie the given numbers of elements apart.
   void (*restride)(const Block&, int element_bytes, int64_t dst_step, int64_t src_step);
+  /// Fills up rows of bytes with zeros, to whole 32-bit words. Rows touch on both sides, and are shorter than
+  /// `kLongestPadded`.
+  void (*pad_to_words)(const Block&);
 };
+
+/// The narrowest vector.
+inline constexpr int64_t kLongestPadded = 16;
 
 SW_DECLARE_KERNELS(CopyKernels, copy_kernels)
 
