@@ -23,6 +23,11 @@ struct IsaTraits {
   bool permutes_shorts;
   /// Whether some CPUs that have it also have VNNI and BF16 at its width.
   bool may_have_extras;
+
+  /// Whether its best way to pick narrow lanes is a shuffle of bytes within 16-byte quarters.
+  [[nodiscard, gnu::always_inline]] constexpr bool shuffles_bytes() const {
+    return has_fma && !permutes_shorts;
+  }
 };
 
 inline constexpr IsaTraits kIsaTraits[] = {

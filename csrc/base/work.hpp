@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/error.hpp"
+#include "base/isa.hpp"
 
 namespace stridewise::impl {
 
@@ -16,6 +17,15 @@ struct Work {
 
   [[nodiscard]] double times(const Work& cost) const {
     return visits * cost.visits + loads * cost.loads + taps * cost.taps + stores * cost.stores;
+  }
+};
+
+/// Fitted on AVX-512 (Zen 5, then Skylake), and on AVX2 (Zen 3), which also stands for the portable kernels.
+struct Costs {
+  Work with_masks, without;
+
+  [[nodiscard]] constexpr const Work& on(Isa isa) const {
+    return traits(isa).has_masks ? with_masks : without;
   }
 };
 

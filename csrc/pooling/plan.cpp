@@ -20,7 +20,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   std::vector<window::Ranked> ranked = rank_kernels(windows, cpu);
   if (windows.reduction == window::Reduction::argmax_gradient) {
     ranked.push_back({{.isa = cpu.isa, .row_kernel = window::KernelId::scatter},
-                      scatter_work(problem, cpu.isa).times(kScatterCost)});
+                      scatter_work(problem, cpu.isa).times(kScatterCost.on(cpu.isa))});
   }
   return window::candidates(std::move(ranked));
 }
@@ -31,7 +31,7 @@ std::string kernel_name(const Problem& problem, const Plan& plan) {
 
 std::string describe_work(const Problem& problem, const Plan& plan) {
   if (plan.row_kernel == window::KernelId::scatter)
-    return describe_work("scatter", scatter_work(problem, plan.isa), kScatterCost);
+    return describe_work("scatter", scatter_work(problem, plan.isa), kScatterCost.on(plan.isa));
   return describe_work(as_windows(problem), plan);
 }
 

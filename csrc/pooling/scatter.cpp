@@ -100,7 +100,7 @@ class Scatter : public Operation {
 
   void run(const Arguments& arguments) const override {
     const Grid grid(size_, tile_, order_);
-    parallel_for(grid.count(), scatter_work(problem_, isa_).times(kScatterCost),
+    parallel_for(grid.count(), scatter_work(problem_, isa_).times(kScatterCost.on(isa_)),
                  [&](int64_t job) { run_tile(grid[job], arguments); });
   }
 

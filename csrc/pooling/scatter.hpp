@@ -12,8 +12,7 @@ namespace stridewise::impl::pooling {
 /// Its taps are the gradients that it adds, and it stores zeros first.
 Work scatter_work(const Problem& problem, Isa isa);
 
-/// From tools/fit_costs.py, on Zen 5 and then Skylake.
-inline constexpr Work kScatterCost{2.3, 0, 3.3, 3.1};
+inline constexpr Costs kScatterCost{{2.3, 0, 3.3, 3.1}, {1.8, 0, 4, 1.7}};
 
 std::unique_ptr<Operation> make_scatter(const Problem& problem, const Plan& plan);
 

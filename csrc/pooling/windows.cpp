@@ -150,6 +150,8 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
   if (w.stride == 1 && !w.adaptive) axis.unit_stride = {w.kernel, w.before};
   axis.period = {1, w.stride, ceil_div(std::max(w.before, w.after), w.stride) + 2};
   if (w.adaptive) axis.period = {w.outputs / common, w.inputs / common, 0};
+  axis.is_uniform =
+      w.adaptive ? common == w.outputs : w.before == 0 && w.start(w.outputs - 1) + w.extent() <= w.inputs;
   axis.table = [w](Range outputs) { return forward_table(w, outputs); };
   if (problem.propagation == prop_kind::backward_data) {
     std::swap(axis.inputs, axis.outputs);
@@ -159,6 +161,7 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
     axis.taps = std::min(axis.taps, w.outputs);
     axis.mean_taps *= axis.ratio();
     axis.is_weighted = is_mean;
+    axis.is_uniform = false;
     axis.doubles = !w.adaptive && w.stride == 2 && w.step == 1 && w.kernel <= 4;
     axis.is_box = w.stride == 1 && is_mean;
     axis.unit_stride.padding = w.extent() - 1 - w.before;

@@ -41,10 +41,14 @@ bool halves(const window::Axis& axis) {
   });
 }
 
-/// Halving bytes is exact in fixed point and as a mean, whose lanes are half as wide.
-void halve_as_mean(window::Problem& windows) {
-  if (windows.rounding != window::ByteRounding::nearest || windows.from.type != data_type::u8 ||
-      windows.to.type != data_type::u8 ||
+/// Halving integers is exact as a weighted sum and as a mean, which has narrower lanes or no weights to load.
+void halve_as_mean(window::Problem& windows, Isa isa) {
+  const data_type type = windows.from.type;
+  const bool gains = type == data_type::u8
+                         ? windows.reduction == window::Reduction::fixed_sum && traits(isa).has_fma
+                         : type == data_type::u16 && traits(isa).shuffles_bytes();
+  if (!gains || windows.to.type != type || windows.rounding != window::ByteRounding::nearest ||
+      !windows.attributes.post_ops.empty() ||
       !std::ranges::all_of(windows.axes, [](const auto& axis) { return axis.is_identity || halves(axis); }))
     return;
   windows.reduction = window::Reduction::sum;
@@ -89,10 +93,9 @@ window::Problem as_windows(const Problem& problem, Isa isa) {
   if (keeps_size || (problem.filter == algorithm::resampling_nearest && !windows.backward)) {
     windows.reduction = window::Reduction::copy;
     join_channels(windows);
-  } else if (size_of(problem.src.type) == 1 && size_of(problem.dst.type) == 1) {
-    settle_bytes(problem, windows);
-    if (windows.reduction == window::Reduction::fixed_sum && traits(isa).permutes_shorts)
-      halve_as_mean(windows);
+  } else {
+    if (size_of(problem.src.type) == 1 && size_of(problem.dst.type) == 1) settle_bytes(problem, windows);
+    halve_as_mean(windows, isa);
   }
   drop_unit_axes(windows);
   return windows;

@@ -60,6 +60,16 @@ SW_INLINE Ints load_widened(const T* from, Lanes part = {}) {
   }
 }
 
+/// A quicker way than through a part of a whole vector, which only this ISA needs.
+template <class T>
+  requires(std::is_integral_v<T> && sizeof(T) < 4)
+SW_INLINE Doubles load_doubles(const T* from, Whole /*part*/) {
+  const __m128i raw = sizeof(T) == 1 ? _mm_loadu_si32(from) : _mm_loadu_si64(from);
+  if constexpr (sizeof(T) == 1)
+    return _mm256_cvtepi32_pd(std::is_signed_v<T> ? _mm_cvtepi8_epi32(raw) : _mm_cvtepu8_epi32(raw));
+  return _mm256_cvtepi32_pd(std::is_signed_v<T> ? _mm_cvtepi16_epi32(raw) : _mm_cvtepu16_epi32(raw));
+}
+
 template <class T, class Lanes = Whole>
 SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
   const __m128i low = _mm256_castsi256_si128(bits_as<__m256i>(value));
@@ -104,6 +114,23 @@ SW_INLINE V permute(V low, V high, Ints index) {
 
 SW_INLINE Vec<uint8_t> permute_in_quarters(Vec<uint8_t> value, Vec<uint8_t> index) {
   return bits_as<Vec<uint8_t>>(_mm256_shuffle_epi8(bits_as<__m256i>(value), bits_as<__m256i>(index)));
+}
+
+SW_INLINE Vec<uint8_t> broadcast_quarter(const void* from) {
+  return bits_as<Vec<uint8_t>>(_mm256_broadcastsi128_si256(load_one<__m128i>(from)));
+}
+
+template <int Which>
+SW_INLINE Vec<uint8_t> with_quarter(Vec<uint8_t> value, const void* from) {
+  return bits_as<Vec<uint8_t>>(
+      _mm256_inserti128_si256(bits_as<__m256i>(value), load_one<__m128i>(from), Which));
+}
+
+template <int Which>
+SW_INLINE Vec<uint8_t, 16> quarter_of(Vec<uint8_t> value) {
+  const auto all = bits_as<__m256i>(value);
+  return bits_as<Vec<uint8_t, 16>>(Which == 0 ? _mm256_castsi256_si128(all)
+                                              : _mm256_extracti128_si256(all, 1));
 }
 
 SW_INLINE Ints shift_right(Ints x, Ints count) {

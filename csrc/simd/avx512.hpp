@@ -216,6 +216,20 @@ SW_INLINE Vec<uint8_t> permute_in_quarters(Vec<uint8_t> value, Vec<uint8_t> inde
   return bits_as<Vec<uint8_t>>(_mm512_shuffle_epi8(bits_as<__m512i>(value), bits_as<__m512i>(index)));
 }
 
+SW_INLINE Vec<uint8_t> broadcast_quarter(const void* from) {
+  return bits_as<Vec<uint8_t>>(_mm512_broadcast_i32x4(load_one<__m128i>(from)));
+}
+
+template <int Which>
+SW_INLINE Vec<uint8_t> with_quarter(Vec<uint8_t> value, const void* from) {
+  return bits_as<Vec<uint8_t>>(_mm512_inserti32x4(bits_as<__m512i>(value), load_one<__m128i>(from), Which));
+}
+
+template <int Which>
+SW_INLINE Vec<uint8_t, 16> quarter_of(Vec<uint8_t> value) {
+  return bits_as<Vec<uint8_t, 16>>(_mm512_extracti32x4_epi32(bits_as<__m512i>(value), Which));
+}
+
 SW_INLINE Ints shift_right(Ints x, Ints count) {
   return bits_as<Ints>(_mm512_srav_epi32(bits_as<__m512i>(x), bits_as<__m512i>(count)));
 }

@@ -95,7 +95,20 @@ SW_INLINE Vec<uint8_t> permute_in_quarters(Vec<uint8_t> value, Vec<uint8_t> inde
   return result;
 }
 
-/// The same for 16-bit lanes, from the whole vector.
+/// Loads 16 bytes into every quarter, or in place of one.
+SW_INLINE Vec<uint8_t> broadcast_quarter(const void* from) { return load(static_cast<const uint8_t*>(from)); }
+
+template <int Which>
+SW_INLINE Vec<uint8_t> with_quarter(Vec<uint8_t> /*value*/, const void* from) {
+  return broadcast_quarter(from);
+}
+
+template <int Which>
+SW_INLINE Vec<uint8_t, 16> quarter_of(Vec<uint8_t> value) {
+  return value;
+}
+
+/// Lane l of the result is lane index[l] of `value`.
 SW_INLINE Vec<int16_t> permute_shorts(Vec<int16_t> value, Vec<int16_t> index) {
   Vec<int16_t> result{};
   SW_UNROLL for (int l = 0; l < kLanes<int16_t>; ++l) result[l] = value[index[l]];

@@ -26,13 +26,20 @@ SW_INLINE void for_each_vector(int64_t count, Body&& body) {
   if (i < count) body(i, first_lanes(static_cast<int>(count - i)));
 }
 
+/// Where the last `lanes` of `count` elements start, for work that may be done twice. A part of a vector is
+/// slow without masks, so they then go back over what is `done`, if there is enough of that.
+SW_INLINE int64_t start_of_last(int64_t done, int64_t count, int64_t lanes) {
+  return !kIsa.has_masks && count >= lanes ? count - lanes : done;
+}
+
 /// Calls body(offset, vectors, last) over `count` elements, where `last` is the part of the last vector.
-template <int Step, int Group, class Body>
+template <int Step, int Group, bool MayRepeat = false, class Body>
 SW_INLINE void for_each_group(int64_t count, Body&& body) {
   int64_t x = 0;
   for (; x + Group * Step <= count; x += Group * Step) body(x, std::integral_constant<int, Group>{}, Whole{});
   if (x == count) return;
   with_constant<Group>((count - x + Step - 1) / Step, [&](auto vectors) SW_LAMBDA {
+    if constexpr (MayRepeat) x = start_of_last(x, count, vectors * Step);
     body(x, vectors, first_lanes(static_cast<int>(count - x) - (vectors - 1) * Step));
   });
 }
@@ -119,10 +126,9 @@ SW_INLINE V zip(V a, V b) {
   });
 }
 
-/// Exchanges rows and lanes.
+/// Transposes each square of neighbouring rows that lies within one 16-byte quarter.
 template <class V, int Lanes>
-SW_INLINE void transpose(V (&rows)[Lanes]) {
-  // Within 16-byte quarters first, where shuffles are cheapest; then whole quarters.
+SW_INLINE void transpose_in_quarters(V (&rows)[Lanes]) {
   static constexpr int kPerQuarter = 16 / sizeof(rows[0][0]);
   unroll<log2_of(kPerQuarter)>([&](auto) SW_LAMBDA {
     V next[Lanes];
@@ -134,7 +140,29 @@ SW_INLINE void transpose(V (&rows)[Lanes]) {
     });
     unroll<Lanes>([&](auto i) SW_LAMBDA { rows[i] = next[i]; });
   });
-  gather_quarters<kPerQuarter>(rows);
+}
+
+/// Exchanges rows and lanes.
+template <class V, int Lanes>
+SW_INLINE void transpose(V (&rows)[Lanes]) {
+  transpose_in_quarters(rows);
+  gather_quarters<16 / sizeof(rows[0][0])>(rows);
+}
+
+using Quarter = Vec<uint8_t, 16>;
+inline constexpr int kQuarters = kBytes / 16;
+
+/// Quarter q of the result is loaded from address(q).
+SW_INLINE Vec<uint8_t> load_quarters(auto&& address) {
+  auto all = broadcast_quarter(address(0));
+  unroll<kQuarters - 1>([&](auto q) SW_LAMBDA { all = with_quarter<q + 1>(all, address(q + 1)); });
+  return all;
+}
+
+/// Calls body(q, quarter) for each.
+template <class V>
+SW_INLINE void for_each_quarter(V value, auto&& body) {
+  unroll<kQuarters>([&](auto q) SW_LAMBDA { body(q.value, quarter_of<q>(bits_as<Vec<uint8_t>>(value))); });
 }
 
 }  // namespace SW_SIMD

@@ -97,7 +97,7 @@ Axis blocks(int64_t size, int64_t count) {
   axis.inputs = size * count, axis.outputs = count, axis.taps = size;
   axis.mean_taps = static_cast<double>(size);
   axis.is_identity = size == 1;
-  axis.is_box = true;
+  axis.is_box = axis.is_uniform = true;
   axis.period = {1, size, 0};
   axis.table = [size](Range outputs) {
     Table table = Table::unweighted(outputs.size);
@@ -113,6 +113,7 @@ Axis blocks(int64_t size, int64_t count) {
 Axis transposed(const Axis& forward) {
   Axis axis = forward;
   std::swap(axis.inputs, axis.outputs);
+  axis.is_uniform = false;
   axis.taps = std::min(ceil_div(forward.taps * forward.outputs, forward.inputs), forward.outputs);
   axis.mean_taps = forward.mean_taps / forward.ratio();
   axis.period = {forward.period.inputs, forward.period.outputs,

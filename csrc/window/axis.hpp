@@ -51,6 +51,8 @@ struct Axis {
   bool is_weighted = false;
   /// Whether windows never move back, and a weight depends only on the input.
   bool is_box = false;
+  /// Whether no edge cuts a window, and each is the one before it, moved by the period.
+  bool is_uniform = false;
 
   /// Output o's window starts at input o - padding, and has `kernel` taps. `kernel` is 0 on other axes.
   struct UnitStride {

@@ -114,7 +114,10 @@ Work across_work(const Pass& pass) {
     // Pixels of up to two vectors have loops of their own.
     setting_up = pass.window->period.outputs == 1 || pass.window->doubles ? 0.3 : 0.6;
   }
-  return {(pixels * groups + runs) * (setting_up + taps / 4) +
+  // Narrow vectors make many groups, and those after a position's first have little to set up.
+  const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
+  const double visits = streams ? 1 + (groups - 1) / 3 : groups;
+  return {(pixels * visits + runs) * (setting_up + taps / 4) +
               in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps / 4),
           vectors * taps, vectors * taps * effort(pass) * width, vectors * width};
 }
@@ -134,7 +137,8 @@ Work permute_work(const Pass& pass) {
   const bool by_line =
       pass.signature.reduction == Reduction::argmax || pass.signature.reduction == Reduction::argmax_gradient;
   const double permutes = real(taps) * (by_line ? line_taps(pass) : std::min(line_taps(pass), 1.0));
-  const double per_permute = vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
+  const bool shuffles = pass.pairs_freely() && traits(pass.isa).shuffles_bytes();
+  const double per_permute = shuffles ? 0.2 : vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
 
   const int64_t lines = pass.lines ? pass.lines->taps : 1;
   const bool is_narrow_sum = pass.signature.lanes == data_type::f32 && pass.signature.reads != data_type::f32;
@@ -200,10 +204,19 @@ Work dot_work(const Pass& pass) {
 Work across_rows_work(const Pass& pass) {
   const double groups = std::ceil(rows_of(pass) / real(pass.lanes())),
                pixels = groups * real(pass.window->outputs);
-  return {pixels, groups * real(pass.window->inputs) / (pass.inner == 1 ? 4 : 1),
+  const int64_t in_quarter = 4 / pass.inner * 4 / size_of(pass.signature.reads);
+  return {pixels, groups * real(pass.window->inputs) * 4 / real(in_quarter),
           pixels * real(listed_taps(pass) * pass.inner) *
               (pass.signature.digits == 3 ? 3 : 1.5 * pass.signature.digits),
           pixels * real(pass.inner)};
+}
+
+Work strided_work(const Pass& pass) {
+  const int64_t pixels = pixels_in_quarter(pass) * traits(pass.isa).vector_bytes / 16;
+  const double vectors = rows_of(pass) * real(ceil_div(pass.window->outputs, pixels));
+  const bool unrolls = pass.lines && pass.lines->taps == 2 && pass.window->taps == 2;
+  return {rows_of(pass), vectors * line_taps(pass),
+          vectors * line_taps(pass) * real(pass.window->taps) * (unrolls ? 1 : 2), vectors};
 }
 
 Work shuffle_work(const Pass& pass) {
@@ -266,7 +279,7 @@ int64_t pair_bytes(const Pass& pass, const Piece& piece) {
 
 int64_t no_scratch(const Pass& /*pass*/, const Piece& /*piece*/) { return 0; }
 
-constexpr std::array<Kernel, 13> kCatalogue{{
+constexpr std::array<Kernel, 14> kCatalogue{{
     {KernelId::rows,
      "rows",
      rows_kernels,
@@ -277,7 +290,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      any_axis,
      any_pass,
      across_work,
-     {9.5, 0.26, 0.11, 1.9},
+     {{9.5, 0.26, 0.11, 1.9}, {14, 0.28, 0.12, 1.2}},
      prepare_taps,
      [](const Pass&, const Piece& piece) { return piece.most_taps > kMostStreams ? kPartialSumBytes : 0; }},
     {KernelId::pixels,
@@ -290,7 +303,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      any_axis,
      any_pass,
      across_work,
-     {9.5, 0.65, 0.19, 2.5},
+     {{9.5, 0.65, 0.19, 2.5}, {9.5, 0.48, 0.18, 2.2}},
      prepare_taps,
      no_scratch},
     {KernelId::van_herk,
@@ -305,7 +318,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      },
      [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
      van_herk_work,
-     {6.9, 0.6, 0.096, 2.7},
+     {{6.9, 0.6, 0.096, 2.7}, {6.5, 0.41, 0.094, 2.3}},
      prepare_taps,
      [](const Pass& pass, const Piece&) {
        return (pass.window->taps + 1) *
@@ -321,7 +334,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      can_permute,
      fits_permute,
      permute_work,
-     {1.4, 1.6, 0.37, 0.8},
+     {{1.4, 1.6, 0.37, 0.8}, {1.8, 1.1, 0.7, 1.6}},
      prepare_permutes,
      pair_bytes},
     {KernelId::permute2,
@@ -334,7 +347,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      can_permute,
      fits_permute,
      permute_work,
-     {0.69, 0.56, 0.73, 2.3},
+     {{0.69, 0.56, 0.73, 2.3}, {1, 0.7, 0.9, 2.5}},
      prepare_permutes,
      pair_bytes},
     {KernelId::shift,
@@ -347,7 +360,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      can_shift,
      any_pass,
      shift_work,
-     {1.2, 0.45, 0.36, 2.2},
+     {{1.2, 0.45, 0.36, 2.2}, {1.3, 0.45, 0.39, 4.7}},
      prepare_shifts,
      no_scratch},
     {KernelId::flat,
@@ -360,7 +373,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      [](const Axis& axis, int64_t inner) { return can_shift(axis, inner) && axis.inputs == axis.outputs; },
      fits_flat,
      flat_work,
-     {0.95, 0.81, 0.25, 2.1},
+     {{0.95, 0.81, 0.25, 2.1}, {1.2, 1.2, 0.58, 2.2}},
      prepare_flat,
      no_scratch},
     {KernelId::ladder,
@@ -373,7 +386,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      is_long_box,
      any_pass,
      ladder_work,
-     {20, 1.2, 0.2, 1},
+     {{20, 1.2, 0.2, 1}, {20, 1.6, 0.21, 1.1}},
      prepare_ladder,
      [](const Pass& pass, const Piece& piece) { return 2 * padded_bytes(pass, piece); }},
     {KernelId::dot,
@@ -388,7 +401,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      },
      [](const Pass& pass) { return 2 * pass.inner <= pass.lanes(); },
      dot_work,
-     {1.6, 0.3, 0.4, 7.1},
+     {{1.6, 0.3, 0.4, 7.1}, {1.6, 0.32, 0.4, 5.2}},
      prepare_dot,
      pair_bytes},
     {KernelId::across_rows,
@@ -401,9 +414,11 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      [](const Axis& axis, int64_t inner) { return axis.is_weighted && inner <= 4; },
      any_pass,
      across_rows_work,
-     {2.2, 3.9, 0.36, 6},
-     prepare_taps,
-     [](const Pass&, const Piece& piece) { return (piece.inputs.size + 128) * 128; }},
+     {{2.2, 3.9, 0.36, 6}, {4.3, 1.4, 0.23, 3.6}},
+     prepare_across_rows,
+     [](const Pass& pass, const Piece& piece) {
+       return (4 * kTransposedAtOnce + (piece.chunks.taps + 8) * pass.inner) * traits(pass.isa).vector_bytes;
+     }},
     {KernelId::shuffle,
      "shuffle",
      shuffle_kernels,
@@ -420,7 +435,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
        return suits && pass.inner * pass.window->taps < pass.lanes();
      },
      shuffle_work,
-     {19, 2.1, 1.7, 1.9},
+     {{19, 2.1, 1.7, 1.9}, {17, 1.2, 2.1, 1.4}},
      prepare_shuffles,
      no_scratch},
     {KernelId::spread,
@@ -433,7 +448,7 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      [](const Axis& axis, int64_t inner) { return inner == 1 && axis.doubles; },
      [](const Pass& pass) { return pass.inner == 1 && (pass.lines->doubles || pass.lines->is_identity); },
      spread_work,
-     {2.4, 0.51, 0.61, 1.8},
+     {{2.4, 0.51, 0.61, 1.8}, {2.8, 0.5, 0.55, 1.4}},
      prepare_spread,
      no_scratch},
     {KernelId::scan,
@@ -446,15 +461,32 @@ constexpr std::array<Kernel, 13> kCatalogue{{
      is_long_box,
      [](const Pass& pass) { return pass.window->step * pass.inner <= pass.lanes() && pass.divides(); },
      scan_work,
-     {20, 1, 0.5, 3},
+     {{20, 1, 0.5, 3}, {20, 1, 0.5, 3}},
      prepare_ladder,
      [](const Pass& pass, const Piece& piece) { return kPlanesAtOnce * padded_bytes(pass, piece); }},
+    {KernelId::strided,
+     "strided",
+     strided_kernels,
+     Lanes::along,
+     Fusing::optional,
+     Tables::by_output,
+     false,
+     [](const Axis& axis, int64_t inner) {
+       return axis.is_uniform && !axis.is_weighted && axis.step == 1 && axis.ratio() > 1.5 &&
+              axis.taps * inner <= 16;
+     },
+     [](const Pass& pass) { return pixels_in_quarter(pass) > 0; },
+     strided_work,
+     {{}, {30, 1.1, 0.72, 2.5}},
+     prepare_strided,
+     no_scratch},
 }};
 
 }  // namespace
 
-constinit const Work kCopyCost{1.7, 4.3, 9.5, 0}, kPickCost{8.6, 4.5, 1.6, 0},
-    kMemoryCost{130, 0.023, 0.023, 1.2};
+constinit const Costs kCopyCost{{1.7, 4.3, 9.5, 0}, {1.5, 2.6, 5.4, 0}};
+constinit const Costs kPickCost{{8.6, 4.5, 1.6, 0}, {7.6, 7.1, 2.9, 0}};
+constinit const Costs kMemoryCost{{130, 0.023, 0.023, 1.2}, {130, 0.02, 0.029, 1.2}};
 
 std::span<const Kernel> catalogue() { return kCatalogue; }
 
@@ -499,6 +531,7 @@ int64_t band_rows(const Pass& pass, int64_t rows) {
 }
 
 int64_t overread(const Pass& pass) {
+  if (pass.kernel->id == KernelId::spread) return traits(pass.isa).has_masks ? 0 : 128;
   if (pass.pairs_freely() && !stages_rows(pass))
     return round_up(2 * (pass.window->taps + 1) * pass.inner, 64) + 128;
   if (pass.kernel->instances != shift_kernels ||

@@ -56,8 +56,12 @@ struct Pass {
   /// Whether a lane of a row in fixed point pairs any two neighbours, by a permute. Otherwise the row is cut
   /// into fixed groups beforehand.
   [[nodiscard]] bool pairs_freely() const {
-    return is_fixed_point() && traits(isa).permutes_shorts &&
-           (signature.kernel == KernelId::permute1 || signature.kernel == KernelId::permute2);
+    if (!is_fixed_point() ||
+        (signature.kernel != KernelId::permute1 && signature.kernel != KernelId::permute2))
+      return false;
+    return traits(isa).permutes_shorts ||
+           (traits(isa).shuffles_bytes() && signature.kernel == KernelId::permute1 &&
+            size_of(signature.reads) == 1);
   }
   [[nodiscard]] bool is_fixed_point() const { return signature.reduction == Reduction::fixed_sum; }
 };
@@ -89,8 +93,7 @@ struct Kernel {
   bool (*suits)(const Axis&, int64_t inner);
   bool (*applies)(const Pass&);
   Work (*work)(const Pass&);
-  /// From tools/fit_costs.py, on Zen 5 and then Skylake.
-  Work cost;
+  Costs cost;
   /// Turns a piece's table into what the kernel reads.
   void (*prepare)(const Pass&, Piece&);
   int64_t (*scratch_bytes)(const Pass&, const Piece&);
@@ -102,13 +105,13 @@ std::span<const Kernel> catalogue();
 const Kernel& kernel_with(KernelId id);
 
 /// Copies between types and layouts, whose taps are transposed vectors.
-extern const Work kCopyCost;
+extern const Costs kCopyCost;
 /// Gathers a sparse source: rows, cache lines and runs.
-extern const Work kPickCost;
+extern const Costs kPickCost;
 /// For each call of a kernel on one plane of a volume, and for each byte: of the tensors where several passes
 /// take turns to wait for memory, of tables and of tall windows that come from past L2, and of tables that
 /// are too large to keep and so are made in every call.
-extern const Work kMemoryCost;
+extern const Costs kMemoryCost;
 
 /// How a permuting kernel covers a row with windows of `taps`.
 struct ChunkShape {
@@ -122,6 +125,12 @@ ChunkShape chunk_shape(const Pass& pass, int64_t taps);
 /// The elements that one load of a permuting kernel brings in.
 inline int64_t loaded_lanes(const Pass& pass) {
   return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1) * (pass.pairs_freely() ? 2 : 1);
+}
+
+/// How many output pixels `strided` makes from 16 bytes of a row.
+inline int64_t pixels_in_quarter(const Pass& pass) {
+  const int64_t room = 16 / (pass.inner * size_of(pass.signature.reads));
+  return std::min(floor_div(room - pass.window->taps, pass.window->period.inputs) + 1, room / 2);
 }
 
 /// Outputs that repeat are looked for up to so many taps.

@@ -186,11 +186,11 @@ class TiledOperation : public Operation {
       if (axis == (is_flat_ ? kHeight : kWidth) && stride * size_of(type) > 128)
         stride = round_up(stride, 64 / size_of(type));
     }
-    std::byte* values = scratch.take_bytes(stride * size_of(type) + 2 * slack_) + slack_;
-    return {{values, type, strides},
-            {labels == data_type::undef ? nullptr : scratch.take_bytes(stride * size_of(labels)), labels,
-             strides},
-            size};
+    const auto buffer = [&](data_type of) -> View {
+      if (of == data_type::undef) return {nullptr, of, strides};
+      return {scratch.take_bytes(stride * size_of(of) + 2 * slack_) + slack_, of, strides};
+    };
+    return {buffer(type), buffer(labels), size};
   }
 
   Problem problem_;

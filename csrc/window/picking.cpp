@@ -24,7 +24,7 @@ Axis picked(const Axis& whole) {
   axis.unit_stride = {};
   // The last output's inputs may have been moved back from the end.
   axis.period = {whole.period.outputs, whole.period.outputs * whole.taps, whole.period.margin + 1};
-  axis.is_box = false;
+  axis.is_box = axis.is_uniform = false;
   axis.table = [whole](Range outputs) {
     Table table = whole.table(outputs);
     for (int64_t o = 0; o < outputs.size; ++o)
@@ -34,12 +34,13 @@ Axis picked(const Axis& whole) {
   return axis;
 }
 
-/// Moves `Bytes` for each start, of which `run` count.
+/// Moves `Bytes` for each start, of which `run` count, and asks for the same part of a `later` row.
 template <int Bytes>
-void move_runs(std::byte* to, const std::byte* row, std::span<const int32_t> starts, int64_t pixel,
-               int64_t run) {
+void move_runs(std::byte* to, const std::byte* row, const std::byte* later, std::span<const int32_t> starts,
+               int64_t pixel, int64_t run) {
   _Pragma("GCC unroll 4") for (const int32_t start : starts) {
     std::memcpy(to, row + start * pixel, Bytes > 0 ? Bytes : run);
+    __builtin_prefetch(later + start * pixel, 0, 2);
     to += run;
   }
 }
@@ -124,9 +125,10 @@ View Picker::operator()(Scratch& scratch, void* data, const Box& box) const {
       for (int64_t d = 0; d < size[kDepth]; ++d) {
         const std::byte* plane = source.at({box.begin[kBatch] + n, is_planar ? box.begin[kChannel] + c : 0,
                                             input_at(kDepth, box.begin[kDepth] + d)});
-        for (const int64_t row : std::span(rows, size[kHeight])) {
-          move_most(to, plane + row, starts.first(most), pixel, run);
-          move_runs<0>(to + most * run, plane + row, starts.subspan(most), pixel, run);
+        for (int64_t h = 0; h < size[kHeight]; ++h) {
+          const std::byte *row = plane + rows[h], *later = plane + rows[std::min(h + 1, size[kHeight] - 1)];
+          move_most(to, row, later, starts.first(most), pixel, run);
+          move_runs<0>(to + most * run, row, later, starts.subspan(most), pixel, run);
           to += std::ssize(starts) * run;
         }
       }

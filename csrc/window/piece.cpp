@@ -181,6 +181,31 @@ void prepare_taps(const Pass& pass, Piece& piece) {
   piece.regular_step = step;
 }
 
+void prepare_across_rows(const Pass& pass, Piece& piece) {
+  repeat_weights(pass, piece, 1);
+  piece.chunks.src_length = piece.inputs.size * pass.inner;
+  for (int64_t o = 0; o < piece.outputs.size; o += kTransposedAtOnce) {
+    const Range read = inputs_of(piece.table, {o, std::min(kTransposedAtOnce, piece.outputs.size - o)}, 1);
+    piece.index.insert(piece.index.end(),
+                       {static_cast<int32_t>(read.begin), static_cast<int32_t>(read.end())});
+    piece.chunks.taps = std::max(piece.chunks.taps, read.size);
+  }
+}
+
+void prepare_strided(const Pass& pass, Piece& piece) {
+  const int64_t size = size_of(pass.signature.reads), width = traits(pass.isa).vector_bytes;
+  piece.chunks.src_length = piece.inputs.size * pass.inner;
+  piece.chunks.tap_stride = pass.window->period.inputs * pass.inner;
+  piece.chunks.count = pixels_in_quarter(pass);
+  piece.index.resize(width / 4);
+  auto* picks = reinterpret_cast<uint8_t*>(piece.index.data());
+  for (int64_t byte = 0; byte < width; ++byte) {
+    const int64_t lane = byte % 16 / (2 * size), place = byte % (2 * size);
+    const int64_t element = lane / pass.inner * piece.chunks.tap_stride + lane % pass.inner;
+    picks[byte] = place < size ? static_cast<uint8_t>(element * size + place) : 0x80;
+  }
+}
+
 void prepare_dot(const Pass& pass, Piece& piece) {
   repeat_weights(pass, piece, piece.table.weight_step == 0 ? pass.lanes() : pass.inner);
   piece.chunks.src_length = piece.inputs.size * pass.inner;
@@ -345,7 +370,8 @@ void prepare_spread(const Pass& pass, Piece& piece) {
     }
   };
   // These windows have at most 16 taps, so no line's share can turn a missing tap's label into a real one.
-  pass.signature.labels == data_type::u8 ? list_labels(int8_t{INT8_MIN}) : list_labels(int32_t{INT32_MIN});
+  const bool compares_bytes = pass.signature.labels == data_type::u8 && traits(pass.isa).has_masks;
+  compares_bytes ? list_labels(int8_t{INT8_MIN}) : list_labels(int32_t{INT32_MIN});
 }
 
 void prepare_shuffles(const Pass& pass, Piece& piece) {

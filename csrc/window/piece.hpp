@@ -37,6 +37,8 @@ struct Piece {
 
 // Each fills in what its kernels read from `outputs`, `inputs` and `table`.
 void prepare_taps(const Pass& pass, Piece& piece);
+void prepare_across_rows(const Pass& pass, Piece& piece);
+void prepare_strided(const Pass& pass, Piece& piece);
 void prepare_dot(const Pass& pass, Piece& piece);
 void prepare_permutes(const Pass& pass, Piece& piece);
 void prepare_shifts(const Pass& pass, Piece& piece);

@@ -22,13 +22,14 @@ class Schedule {
   /// Calls visit(name, work, cost) for each pass, and for each copy.
   template <class Visit>
   void for_each_work(const Visit& visit) const {
-    if (picking_.visits > 0) visit("pick", picking_, kPickCost);
+    const Isa isa = passes_[0].isa;
+    if (picking_.visits > 0) visit("pick", picking_, kPickCost.on(isa));
     for (const Pass& pass : passes()) {
-      if (pass.staging.copies) visit("copy", copy_work(pass.staging, pass.in), kCopyCost);
-      visit(pass.kernel->name, pass.kernel->work(pass), pass.kernel->cost);
+      if (pass.staging.copies) visit("copy", copy_work(pass.staging, pass.in), kCopyCost.on(isa));
+      visit(pass.kernel->name, pass.kernel->work(pass), pass.kernel->cost.on(isa));
     }
-    if (result.copies) visit("copy", copy_work(result, passes().back().out), kCopyCost);
-    visit("memory", memory_work(), kMemoryCost);
+    if (result.copies) visit("copy", copy_work(result, passes().back().out), kCopyCost.on(isa));
+    visit("memory", memory_work(), kMemoryCost.on(isa));
   }
 
   [[nodiscard]] double cycles() const;

@@ -110,8 +110,11 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   cut(kDepth, least(kDepth), job_bytes);
   const int64_t most = kMostExcess * job_bytes;
   if (!is_flat) {
-    // A first pass that takes 16 source rows at a time leaves some over in each tile.
-    const double source_rows = passes.front().kernel->id == KernelId::across_rows ? 96 : 0;
+    // A first pass that takes 16 source rows at a time leaves some over in each tile. It is also the dearer
+    // one.
+    const double source_rows = passes.front().kernel->id == KernelId::across_rows
+                                   ? std::max(96.0, 2 * kOverlaps * overlap(kHeight))
+                                   : 0;
     cut(kHeight, std::max(least(kHeight), static_cast<int64_t>(source_rows / window(kHeight).ratio())),
         job_bytes);
     // Whole rows keep memory's prefetchers going, which is worth leaving L1 for.

@@ -11,7 +11,7 @@ import pytest
 import stridewise as sw
 from stored.digests import ISAS, digest, load
 from stridewise import dnnl
-from support.sweep import CATALOGUE, max_isa
+from support.sweep import CATALOGUE, STRIDED_BYTES, max_isa
 from support.tensors import ENGINE
 
 PLANS = load()
@@ -63,13 +63,14 @@ def test_the_stored_plans_are_of_this_version():
 
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
-    wanted = CATALOGUE - {"across_rows", "spread_2d"} | {"scatter", "transpose", "pick", "fft"}
+    wanted = CATALOGUE - {"across_rows", "spread_2d", *STRIDED_BYTES} | {"scatter", "transpose", "pick", "fft"}
     wanted |= {"direct", "winograd2x2", "winograd4x4", "depthwise", "planar", "interleaved"}
     wanted |= {"winograd6", "winograd4x4x4", "overlap_add", "pointwise", "narrow", "direct_f64", "direct_s16"}
     if name != "portable":
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
-    if name == "avx512_base":
         wanted |= {"across_rows", "spread_2d"}
+    if name == "avx2":
+        wanted |= STRIDED_BYTES
     if name == "avx512":
         wanted = {"across_rows", "direct_vnni", "direct_bf16", "depthwise_rolling_vnni"}
     assert wanted <= {kernel for plan in PLANS if plan["isa"] == name for kernel in plan["kernels"]}

@@ -14,6 +14,7 @@ from support.sweep import (
     FUSED_PERMUTES,
     PERMUTES,
     SHUFFLES,
+    STRIDED_BYTES,
     UNIT_STRIDE,
     Sweep,
     every_kernel,
@@ -102,6 +103,16 @@ def test_short_maxima_of_narrow_integers(kernel, stride, dtype):
     for shape, layout in [((1, 2, 4, 411), FIRST), ((1, 3, 4, 150), LAST), ((1, 1, 2, 15), FIRST)]:
         pool(sweep, noise(shape, dtype), "max", layout, geometry)
     sweep.assert_ran({"shuffle"})
+
+
+@pytest.mark.parametrize("dtype", ["u8", "u16"])
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
+@pytest.mark.parametrize(("kernel", "stride"), [(2, 2), (3, 2), (2, 3), (4, 4), (7, 5)])
+def test_small_windows_at_one_stride(kernel, stride, method, dtype):
+    sweep, geometry = Sweep(), {"kernel": kernel, "stride": stride}
+    for channels, width, layout in (2, 411, FIRST), (3, 150, LAST), (2, 67, LAST), (1, 7, FIRST), (1, 17, FIRST):
+        pool(sweep, noise((1, channels, 15, width), dtype), method, layout, geometry)
+    sweep.assert_ran(STRIDED_BYTES, on=["avx2"])
 
 
 @pytest.mark.parametrize("dtype", ["f32", "f64", "bf16", "u8"])
@@ -198,6 +209,8 @@ def test_filters(source, result):
             noise(shape, source), size, method, layout=layout, dtype=result, sweep=sweep, **options
         )
     sweep.assert_ran(FIXED_POINT if are_bytes else FILTER)
+    if source == "u8" and are_bytes:
+        sweep.assert_ran({"across_rows"}, on=["avx2", "avx512"])
 
 
 @pytest.mark.parametrize("dtype", ["u8", "s16", "bf16", "f32", "s32", "f64"])

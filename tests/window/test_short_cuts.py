@@ -25,7 +25,7 @@ def test_gradients_of_maxima_at_a_stride_of_2(kernel, padding, record):
         verify.pool_gradient(
             noise(shape), gradient, "max", layout=FIRST, record=record, sweep=sweep, **geometry
         )
-    sweep.assert_ran({"spread_2d"}, on=MASKED_ISAS)
+    sweep.assert_ran({"spread_2d"}, on=["avx2", *MASKED_ISAS])
 
 
 @pytest.mark.parametrize(

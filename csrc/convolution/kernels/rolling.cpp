@@ -130,8 +130,8 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
           }
         });
       }
-      // The next strip's part of the rows that are new.
-      if constexpr (std::is_same_v<In, float> && !std::is_same_v<Edge, ByLine>) {
+      // The next strip's part of the rows that are new, if that is a cache line of its own.
+      if constexpr (std::is_same_v<In, float> && kBytes >= 64 && !std::is_same_v<Edge, ByLine>) {
         SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; ++l) {
           if (is_plain) __builtin_prefetch(source(l) + kStep);
         }

@@ -77,6 +77,12 @@ template <class Math, int Rows, int Vectors>
     SW_UNROLL for (int r = 0; r < Rows; ++r) {
       const Sum* row = static_cast<const Sum*>(product.far_results) + rows[r].dst;
       SW_UNROLL for (int at = 0; at < Vectors * kBytes; at += 64) __builtin_prefetch(row + at / sizeof(Sum));
+      // A tile of one cache line is too short to wait for memory, so it asks for the next block's.
+      if constexpr (Vectors * kBytes <= 64) {
+        if (product.far_results == product.dst) continue;
+        simd::prefetch(row + Vectors * kStep);
+        simd::prefetch(static_cast<const Sum*>(product.dst) + rows[r].dst + Vectors * kStep);
+      }
     }
   }
   const int64_t src_step = product.src_step,

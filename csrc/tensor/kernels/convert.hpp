@@ -64,6 +64,8 @@ SW_INLINE Vec<T> load_as(const From* from, auto part) {
     return load_floats(from, part);
   } else if constexpr (sizeof(T) == 2) {
     return bits_as<Vec<T>>(load_shorts(from, part));
+  } else if constexpr (std::is_same_v<T, double> && requires { load_doubles(from, part); }) {
+    return load_doubles(from, part);
   } else if constexpr (sizeof(T) == 8) {
     using Narrow = std::conditional_t<std::is_integral_v<From>, int32_t, float>;
     if constexpr (std::is_same_v<decltype(part), Whole>) return load_as<T>(from, first_lanes(kLanes<T>));

@@ -46,7 +46,7 @@ SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int
       return R::kGroup;
     }
   }
-  for_each_group<R::kStep, R::kGroup>(outputs * length, reduce);
+  for_each_group<R::kStep, R::kGroup, true>(outputs * length, reduce);
   return outputs;
 }
 
@@ -133,7 +133,9 @@ SW_INLINE void with_pieces(int64_t length, bool has_run, auto&& body) {
             return visit(i, kConstant<Group>, first_lanes(static_cast<int>(rest)));
         }
         for (; Group > 1 && i <= end - R::kStep; i += R::kStep) visit(i, kConstant<1>, Whole{});
-        if (i != end) visit(i, kConstant<1>, first_lanes(static_cast<int>(end - i)));
+        if (i == end) return;
+        i = start_of_last(i, end, R::kStep);
+        visit(i, kConstant<1>, first_lanes(static_cast<int>(end - i)));
       },
       false);
 }

@@ -1,138 +1,197 @@
-// Sums along rows of bytes that give bytes, as Pillow's do. A square of rows is transposed, so that a lane
-// belongs to a row and a weight is the same in every lane. A lane holds one channel of two neighbouring
-// pixels, or of four where VNNI can take weights as three 8-bit digits.
+// Sums in fixed point along rows of up to four channels. Some rows are transposed, so that a lane belongs to
+// a row and a weight is the same in every lane. A lane holds one channel of two neighbouring pixels, or of
+// four where VNNI can take weights as three 8-bit digits.
+//
+// A quarter of a vector has four rows. It is loaded and stored on its own, so no shuffle leaves it.
 #include "window/kernels/fixed_point.hpp"
 
 namespace stridewise::impl::window {
 namespace {
 
-constexpr int kSide = kLanes<int32_t>;
+constexpr int kRows = kLanes<int32_t>;
 
-/// A vector's worth of a row has a quad of pixels in each quarter, or in each word if they have one channel.
-template <int Channels>
-[[maybe_unused]] constexpr int kWordsPerQuad = Channels == 1 ? 1 : 4;
-template <int Channels>
-[[maybe_unused]] constexpr int kPixels = kBytes / kWordsPerQuad<Channels>;
+/// Where the rows start, in bytes. If they are too few, the last stands in for the others.
+struct RowOffsets {
+  SW_INLINE RowOffsets(int64_t rows, int64_t stride) {
+    for (int r = 0; r < kRows; ++r) of[r] = min<int64_t>(r, rows - 1) * stride;
+  }
 
-/// Makes each word hold one channel of a quad.
-template <int Channels>
-SW_INLINE Ints split_channels(Bytes pixels) {
-  const Ints words = bits_as<Ints>(pixels);
-  if constexpr (Channels == 1) return words;
-  const auto quads =
-      bits_as<Bytes>(shuffle(words, words, [](int l) { return l / 4 * Channels + l % 4 % Channels; }));
-  return bits_as<Ints>(
-      shuffle(quads, quads, [](int l) { return l / 16 * 16 + l % 4 * Channels + l % 16 / 4 % Channels; }));
-}
+  int64_t of[kRows];
+};
 
-/// Packs words that each hold a pixel.
-template <int Channels>
-SW_INLINE Bytes join_channels(Ints pixels) {
-  const auto bytes = bits_as<Bytes>(pixels);
-  const auto quads = bits_as<Ints>(shuffle(
-      bytes, bytes, [](int l) { return l / 16 * 16 + l % 16 / Channels % 4 * 4 + l % 16 % Channels; }));
-  return bits_as<Bytes>(shuffle(quads, quads, [](int l) { return l / Channels % 4 * 4 + l % Channels; }));
-}
+template <class In, int Channels>
+[[maybe_unused]] constexpr int kPixelsInQuarter = 4 / Channels * 4 / sizeof(In);
 
-/// Makes the first (0) or last (1) two bytes of each word its two halves.
-template <int Which>
-SW_INLINE Ints widen_pair(Ints quads) {
-  const auto bytes = bits_as<Bytes>(quads);
-  return bits_as<Ints>(shuffle(bytes, bytes, [](int l) { return l / 4 * 4 + 2 * Which + l % 4 / 2; })) &
-         0x00ff00ff;
-}
-
-/// One output of every row, as a word of up to four bytes.
-template <int Channels, int Count, class Words>
-SW_INLINE Ints weigh_pixel(const FixedPoint<uint8_t, Count, false>& format, const Words* columns,
-                           const Taps& taps, int64_t output) {
-  Digits<Count> sums[Channels];
-  SW_UNROLL for (auto& digits : sums) digits =
-      Digits<Count>::from([&](int d) SW_LAMBDA { return d == (Count == 3 ? 2 : 0) ? format.bias : Ints{}; });
-  const int32_t* weights = static_cast<const int32_t*>(taps.weights) + taps.weights_at[output];
-  for (int count = taps.count[output]; count > 0; --count, columns += kWordsPerQuad<Channels>, ++weights) {
-    const auto digits =
-        Digits<Count>::from([&](int d) SW_LAMBDA { return splat(weights[d * taps.digit_stride]); });
+/// Transposes a quarter's worth of pixels. Returns the end of their columns.
+template <class In, int Channels, int InLane>
+SW_INLINE Ints* transpose_pixels(Ints* columns, const uint8_t* src, const RowOffsets& rows) {
+  Ints words[4];
+  SW_UNROLL for (int r = 0; r < 4; ++r) {
+    const Bytes pixels = load_quarters([&](int q) SW_LAMBDA { return src + rows.of[4 * q + r]; });
+    // Each word gets one channel of some pixels. Bytes that become two pairs go in the order 0, 2, 1, 3.
+    words[r] = bits_as<Ints>(shuffle(pixels, pixels, [](int l) {
+      constexpr int kSize = sizeof(In);
+      const int word = l % 16 / 4 % (4 / Channels * Channels), place = l % 4 / kSize;
+      const int pixel =
+          word / Channels * 4 / kSize + (kSize == 1 && InLane == 2 ? place % 2 * 2 + place / 2 : place);
+      return l / 16 * 16 + (pixel * Channels + word % Channels) * kSize + l % kSize;
+    }));
+  }
+  transpose_in_quarters(words);
+  SW_UNROLL for (int group = 0; group < 4 / Channels; ++group) {
     SW_UNROLL for (int c = 0; c < Channels; ++c) {
-      const Words x = in_register(columns[c]);
-      if constexpr (Count == 3) {
-        SW_UNROLL for (int d = 0; d < Count; ++d) sums[c].of[d] =
-            add_byte_quads(sums[c].of[d], x, digits.of[d]);
+      const Ints word = words[group * Channels + c];
+      if constexpr (sizeof(In) * InLane == 4) {
+        columns[c] = word;
       } else {
-        sums[c] = format.join(sums[c], x, digits);
+        columns[c] = word & 0x00ff00ff;
+        columns[Channels + c] = bits_as<Ints>(bits_as<Vec<uint16_t>>(word) >> 8);
       }
     }
+    columns += 4 / sizeof(In) / InLane * Channels;
   }
-  Ints values[4] = {};
-  SW_UNROLL for (int c = 0; c < Channels; ++c) {
-    if constexpr (Count == 3) sums[c].of[0] = sums[c].of[2] + (sums[c].of[1] + sums[c].of[0] * 256) * 256;
-    values[c] = format.rounded(sums[c]);
-  }
-  const Bytes bytes =
-      pack_to_bytes(pack_to_shorts(values[0], values[1]), pack_to_shorts(values[2], values[3]));
-  return bits_as<Ints>(shuffle(bytes, bytes, [](int l) { return l / 16 * 16 + l % 4 * 4 + l % 16 / 4; }));
+  return columns;
 }
 
+/// So many pixels, of rows that have `room` bytes left.
+template <class In, int Channels, int InLane>
+[[gnu::noinline]] void transpose_rows(Ints* columns, const uint8_t* src, const RowOffsets rows,
+                                      int64_t pixels, int64_t room) {
+  constexpr int64_t kPixel = Channels * sizeof(In), kStep = kPixelsInQuarter<In, Channels> * kPixel;
+  const int64_t end = pixels * kPixel;
+  int64_t at = 0;
+  for (; at < min(end, room - 15); at += kStep) {
+    if (sizeof(In) == 1 && at % 64 < kStep) {
+      SW_UNROLL for (const int64_t row : rows.of) prefetch(src + row + at + 384);
+    }
+    columns = transpose_pixels<In, Channels, InLane>(columns, src + at, rows);
+  }
+  if (at >= end) return;
+  Quarter rest[kRows][2] = {};
+  for (int r = 0; r < kRows; ++r) {
+    for (int64_t i = at; i < room; ++i) rest[r][0][i - at] = src[rows.of[r] + i];
+  }
+  for (int64_t i = 0; at + i < end; i += kStep) {
+    columns = transpose_pixels<In, Channels, InLane>(columns, reinterpret_cast<const uint8_t*>(rest) + i,
+                                                     {kRows, sizeof rest[0]});
+  }
+}
+
+/// The sums of outputs [begin, end), from columns that start at position `first`.
 template <int Channels, int Count>
-void across_rows(const PassArgs& args) {
-  constexpr int kInLane = Count == 3 ? 4 : 2, kWords = kWordsPerQuad<Channels>;
-  const Planes planes = args.planes;
+[[gnu::noinline]] void weigh(Ints* results, const Ints* columns, int64_t first, const PassArgs& args,
+                             int64_t begin, int64_t end) {
   const Taps taps = args.taps;
-  const FixedPoint<uint8_t, Count, false> format(args);
-  const int64_t length = args.chunks.src_length;
-  auto* const columns = static_cast<Ints*>(args.scratch);
-  for (int64_t row = 0; row < planes.count; row += kSide) {
-    const int rows = static_cast<int>(min<int64_t>(planes.count - row, kSide));
-    for (int64_t begin = 0, transposed = 0; begin < taps.outputs; begin += kSide) {
-      const int outputs = static_cast<int>(min<int64_t>(taps.outputs - begin, kSide));
-      Ints results[kSide], square[kSide];
-      for (int i = 0; i < outputs; ++i) {
-        const int64_t first = taps.first[begin + i];
-        // Columns are transposed just before they are needed, while they are in L1.
-        for (; transposed < (first + taps.count[begin + i]) * kInLane; transposed += kPixels<Channels>) {
-          const uint8_t* from =
-              static_cast<const uint8_t*>(planes.src) + row * planes.src_stride + transposed * Channels;
-          with_lanes<uint8_t>(lanes_of<uint8_t>(length - transposed * Channels), [&](auto present) SW_LAMBDA {
-            SW_UNROLL for (int r = 0; r < kSide; ++r) {
-              square[r] = split_channels<Channels>(load(from, present));
-              prefetch(from + 256);
-              from = opaque(r + 1 < rows ? from + planes.src_stride : from);
-            }
-          });
-          transpose(square);
-          SW_UNROLL for (int w = 0; w < kSide; ++w) {
-            if (w % kWords >= Channels) continue;
-            Ints* const to = columns + (transposed + w / kWords * 4) / kInLane * kWords + w % kWords;
-            to[0] = Count == 3 ? square[w] : widen_pair<0>(square[w]);
-            if (Count != 3) to[kWords] = widen_pair<1>(square[w]);
-          }
+  const Ints low_bits = splat(args.rounding.low_bits), bias = splat(args.rounding.bias);
+  for (int64_t o = begin; o < end; ++o) {
+    Ints sums[Channels][Count];
+    SW_UNROLL for (auto& digits : sums) SW_UNROLL for (int d = 0; d < Count; ++d) digits[d] =
+        d == (Count == 3 ? 2 : 0) ? bias : Ints{};
+    const Ints* column = columns + (taps.first[o] - first) * Channels;
+    const int32_t* weights = static_cast<const int32_t*>(taps.weights) + taps.weights_at[o];
+    for (const int32_t* const last = weights + taps.count[o]; weights != last;
+         column += Channels, ++weights) {
+      SW_UNROLL for (int c = 0; c < Channels; ++c) {
+        const Ints x = Count == 1 ? column[c] : in_register(column[c]);
+        SW_UNROLL for (int d = 0; d < Count; ++d) {
+          const auto weight = splat(weights[d * taps.digit_stride]);
+          if constexpr (Count == 3) sums[c][d] = add_byte_quads(sums[c][d], x, weight);
+          if constexpr (Count != 3) sums[c][d] += multiply_pairs(x, weight);
         }
-        results[i] = weigh_pixel<Channels>(format, columns + first * kWords, taps, begin + i);
       }
-      SW_UNROLL for (int i = 0; i < kSide; ++i) square[i] = results[min(i, outputs - 1)];
-      transpose(square);
-      uint8_t* to = static_cast<uint8_t*>(planes.dst) + row * planes.dst_stride + begin * Channels;
-      SW_UNROLL for (int r = 0; r < kSide; ++r, to = opaque(to + planes.dst_stride)) {
-        if (r < rows) store(to, join_channels<Channels>(square[r]), first_lanes(outputs * Channels));
-      }
+    }
+    SW_UNROLL for (const auto& digits : sums) {
+      if constexpr (Count == 1) *results++ = digits[0];
+      if constexpr (Count == 2) *results++ = digits[0] + shift_right(digits[1], low_bits);
+      if constexpr (Count == 3) *results++ = digits[2] + (digits[1] + digits[0] * 256) * 256;
     }
   }
 }
 
-template <int Count>
+/// Rounds so many sums, and transposes them back.
+template <class Out>
+[[gnu::noinline]] void write_rows(uint8_t* dst, const RowOffsets rows, const Ints* results, int64_t count,
+                                  const PassArgs& args) {
+  constexpr int kInWord = 4 / sizeof(Out);
+  const FixedPoint<Out, 1, false> format(args);
+  const auto write_quarters = [&](const Ints* sums, auto&& write) SW_LAMBDA {
+    Ints words[4];
+    SW_UNROLL for (int w = 0; w < 4; ++w) {
+      const auto shorts = [&](int i) SW_LAMBDA {
+        return pack_to_shorts(format.rounded({sums[w * kInWord + i]}),
+                              format.rounded({sums[w * kInWord + i + 1]}));
+      };
+      const Bytes bytes =
+          sizeof(Out) == 1 ? pack_to_bytes(shorts(0), shorts(2)) ^ format.sign : bits_as<Bytes>(shorts(0));
+      words[w] = bits_as<Ints>(shuffle(bytes, bytes, [](int l) {
+        constexpr int kSize = sizeof(Out);
+        return l / 16 * 16 + (l % 4 / kSize * 4 + l % 16 / 4) * kSize + l % kSize;
+      }));
+    }
+    transpose_in_quarters(words);
+    SW_UNROLL for (int r = 0; r < 4; ++r)
+        for_each_quarter(words[r], [&](int q, Quarter row) SW_LAMBDA { write(4 * q + r, row); });
+  };
+  constexpr int64_t kAtOnce = 4 * kInWord;
+  if (count < kAtOnce) {
+    Quarter short_rows[kRows];
+    write_quarters(results, [&](int r, Quarter row) SW_LAMBDA { short_rows[r] = row; });
+    for (int r = 0; r < kRows; ++r) __builtin_memcpy(dst + rows.of[r], short_rows + r, count * sizeof(Out));
+    return;
+  }
+  for (int64_t next = 0; next < count; next += kAtOnce) {
+    const int64_t i = min(next, count - kAtOnce);
+    write_quarters(results + i,
+                   [&](int r, Quarter row) SW_LAMBDA { store(dst + rows.of[r] + i * sizeof(Out), row); });
+  }
+}
+
+template <class In, class Out, int Channels, int Count>
+void across_rows(const PassArgs& args) {
+  constexpr int kInLane = Count == 3 ? 4 : 2;
+  constexpr int64_t kIn = sizeof(In), kOut = sizeof(Out);
+  const Planes planes = args.planes;
+  const Taps& taps = args.taps;
+  auto* const results = static_cast<Ints*>(args.scratch);
+  Ints* const columns = results + 4 * kTransposedAtOnce;
+  for (int64_t row = 0; row < planes.count; row += kRows) {
+    const RowOffsets from(planes.count - row, planes.src_stride * kIn),
+        to(planes.count - row, planes.dst_stride * kOut);
+    const auto* src = static_cast<const uint8_t*>(planes.src) + row * planes.src_stride * kIn;
+    auto* dst = static_cast<uint8_t*>(planes.dst) + row * planes.dst_stride * kOut;
+    for (int64_t begin = 0; begin < taps.outputs; begin += kTransposedAtOnce) {
+      const int64_t end = min(begin + kTransposedAtOnce, taps.outputs);
+      const int64_t first = args.chunks.index[begin / kTransposedAtOnce * 2],
+                    last = args.chunks.index[begin / kTransposedAtOnce * 2 + 1];
+      const int64_t skipped = first * kInLane * Channels;
+      transpose_rows<In, Channels, kInLane>(columns, src + skipped * kIn, from, (last - first) * kInLane,
+                                            (args.chunks.src_length - skipped) * kIn);
+      weigh<Channels, Count>(results, columns, first, args, begin, end);
+      write_rows<Out>(dst + begin * Channels * kOut, to, results, (end - begin) * Channels, args);
+    }
+  }
+}
+
+template <class In, class Out, int Count>
 void for_any_channels(const PassArgs& args) {
-  with_constant<4>(args.length, [&](auto channels) SW_LAMBDA { across_rows<channels, Count>(args); });
+  with_constant<4>(args.length,
+                   [&](auto channels) SW_LAMBDA { across_rows<In, Out, channels, Count>(args); });
 }
 
 template <int Most = kIsa.may_have_extras ? 3
                      : kIsa.has_fma       ? 2
                                           : 0>
-KernelFunction find(const Signature& signature) {
+KernelFunction find(const Signature& s) {
   if constexpr (Most > 0) {
-    if (signature.reduction != Reduction::fixed_sum || signature.reads != data_type::u8 ||
-        signature.writes != data_type::u8)
-      return nullptr;
-    return signature.digits == Most ? for_any_channels<Most> : find<Most - 1>(signature);
+    using enum data_type;
+    if (s.reduction != Reduction::fixed_sum) return nullptr;
+    if (s.digits != Most) return find<Most - 1>(s);
+    if (s.reads == u8 && s.writes != s16 && s.writes != s32) return for_any_channels<uint8_t, uint8_t, Most>;
+    if constexpr (Most < 3) {
+      if (s.reads == u8 && s.writes == s16) return for_any_channels<uint8_t, int16_t, Most>;
+      if (s.reads == s16 && s.writes != s16 && s.writes != s32)
+        return for_any_channels<int16_t, uint8_t, Most>;
+    }
   }
   return nullptr;
 }

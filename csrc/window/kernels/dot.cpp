@@ -90,7 +90,7 @@ void dot(const PassArgs& args) {
 constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return dot<R>; };
 
 KernelFunction find(const Signature& s) {
-  if (s.reduction == Reduction::fixed_sum) return in_fixed_point<kInstance, true>(s);
+  if (s.reduction == Reduction::fixed_sum) return in_fixed_point<kInstance, int32_t>(s);
   if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
   if (!converts(s)) return sum_or_max<kInstance>(s);
   // A window may be a whole tensor, which is too large to convert first.

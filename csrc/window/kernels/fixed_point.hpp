@@ -67,7 +67,7 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
   using Base = FixedPoint<Out, Count, Vnni>;
   using Base::Base;
   using Source = const In*;
-  static constexpr int kStep = kBytes, kGroup = max(kRegisters / 16 / Count, 1);
+  static constexpr int kStep = kBytes, kGroup = kIsa.has_fma && Count == 1 ? 2 : 1;
   static constexpr int kMostUnrolled =
       unrolled_if(Count == 1 + (sizeof(In) == sizeof(Out)) && sizeof(In) + sizeof(Out) < 4 &&
                   !std::is_same_v<In, int8_t>);
@@ -148,20 +148,31 @@ SW_INLINE Ints permute(Unpaired low, Unpaired high, Ints index) {
   return bits_as<Ints>(simd::permute(V{low.values}, high.values, index));
 }
 
-/// For taps along a row of shorts, or if `Paired`, a row that a `PixelPairer` has prepared. Taps that a lane
+/// Sixteen bytes of a row in every quarter, which a shuffle pairs up and widens.
+struct UnpairedBytes {
+  Bytes values;
+};
+
+SW_INLINE Ints permute(UnpairedBytes x, Ints index) {
+  return bits_as<Ints>(permute_in_quarters(x.values, bits_as<Bytes>(bits_as<Vec<uint16_t>>(index) | 0x8000)));
+}
+
+/// For taps along a row of `In`: bytes, shorts, or the pairs that a `PixelPairer` has made. Taps that a lane
 /// lacks have a weight of 0.
-template <class Out, int Count, bool Vnni, bool Paired>
+template <class In, class Out, int Count, bool Vnni>
 struct FixedSumAlong : FixedPoint<Out, Count, Vnni> {
   using Base = FixedPoint<Out, Count, Vnni>;
   using Base::Base;
-  using Source = std::conditional_t<Paired, const int32_t*, const int16_t*>;
+  using Source = const In*;
   using State = Digits<Count>;
-  static constexpr int kStep = kLanes<int32_t>, kLoaded = Paired ? kStep : 2 * kStep;
+  static constexpr int kStep = kLanes<int32_t>, kLoaded = sizeof(In) == 4 ? kStep : 2 * kStep;
   static constexpr int kMostUnrolled = unrolled_if((Count == 1 || sizeof(Out) == 1));
 
   /// The rows end with room for the widest load.
   SW_INLINE static auto read(Source from, auto /*part*/) {
-    return std::conditional_t<Paired, Ints, Unpaired>{load(from)};
+    if constexpr (sizeof(In) == 1) return UnpairedBytes{broadcast_quarter(from)};
+    if constexpr (sizeof(In) == 2) return Unpaired{load(from)};
+    if constexpr (sizeof(In) == 4) return load(from);
   }
 
   SW_INLINE void write(Out* to, State sums, auto part) const {

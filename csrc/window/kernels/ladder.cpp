@@ -12,7 +12,7 @@ void ladder(const PassArgs& given) {
   const R reducer(args);
   const Chunks& chunks = args.chunks;
   const int64_t step = chunks.tap_stride, before = -chunks.list[0].src;
-  const int64_t outputs = chunks.list[chunks.count - 1].dst + chunks.list[chunks.count - 1].stored;
+  const int64_t outputs = row_length(chunks);
   const int64_t padded = outputs + (chunks.taps - 1) * step;
   // Both have room for whole groups of vectors.
   T* const source = static_cast<T*>(args.scratch);

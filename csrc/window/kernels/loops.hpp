@@ -48,6 +48,17 @@ SW_INLINE void clear_row(typename R::Target dst, int64_t length, int64_t ahead) 
   });
 }
 
+/// Copies the row that lies `stride` before.
+template <class T>
+SW_INLINE void repeat_row(T* dst, int64_t stride, int64_t length) {
+  copy_bytes(reinterpret_cast<uint8_t*>(dst), reinterpret_cast<uint8_t*>(dst - stride),
+             length * int64_t{sizeof(T)});
+}
+
+SW_INLINE int64_t row_length(const Chunks& chunks) {
+  return chunks.list[chunks.count - 1].dst + chunks.list[chunks.count - 1].stored;
+}
+
 /// Whether neighbouring outputs often have the very same taps.
 template <class R>
 inline constexpr bool kMayGrow = R::kOneTap || (R::kWeighs && !R::kDivides);

@@ -128,6 +128,7 @@ enum class KernelId {
   across_rows = 12,
   spread = 13,
   scan = 14,
+  strided = 15,
 };
 
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
@@ -180,9 +181,12 @@ SW_DECLARE_KERNELS(KernelFinder, across_rows_kernels)
 SW_DECLARE_KERNELS(KernelFinder, shuffle_kernels)
 SW_DECLARE_KERNELS(KernelFinder, spread_kernels)
 SW_DECLARE_KERNELS(KernelFinder, scan_kernels)
+SW_DECLARE_KERNELS(KernelFinder, strided_kernels)
 
 /// Past so many taps, `rows` goes through them in blocks, and keeps the sums of so many bytes in between.
 inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes = 16 << 10;
+/// `across_rows` transposes the inputs of so many outputs at a time, which then stay in L1.
+inline constexpr int64_t kTransposedAtOnce = 48;
 /// Loops over up to so many taps are unrolled.
 inline constexpr int kMostUnrolledTaps = 4;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.

@@ -49,8 +49,10 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
     auto weights = R::weights(chunks, c, c * taps + t, t);
     if constexpr (!R::kSeparable) weights += line_weight(l);
     SW_UNROLL for (int p = 0; p < Count; ++p) {
-      auto x =
-          Vectors == 1 ? permute(loaded[p][0], index) : permute(loaded[p][0], loaded[p][Vectors - 1], index);
+      auto x = [&](const auto& source) SW_LAMBDA {
+        if constexpr (Vectors == 1) return permute(source[0], index);
+        if constexpr (Vectors == 2) return permute(source[0], source[1], index);
+      }(loaded[p]);
       if constexpr (R::kMayBeEmpty && !R::kSeparable) {
         states[p] =
             R::join_where(lanes, kUnrolled && l == 0 && t == 0 ? R::identity() : states[p], x, weights);
@@ -148,14 +150,20 @@ template <class R, int Vectors, int Count, int Width>
   for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
     for (int64_t y = first_row; y < end_row; ++y) {
       const int64_t lines = kOneLine ? 1 : args.lines.count[y];
+      const auto target = [&](int p) SW_LAMBDA {
+        return target_of<R>(args, plane + p * groups.apart) + y * args.lines.dst_stride;
+      };
       if (R::kMayBeEmpty && lines == 0) {
-        const Chunk last = args.chunks.list[args.chunks.count - 1];
-        for (int p = 0; p < Count; ++p)
-          clear_row<R>(target_of<R>(args, plane + p * groups.apart) + y * args.lines.dst_stride,
-                       last.dst + last.stored, args.prefetch.dst);
+        for (int p = 0; p < Count; ++p) clear_row<R>(target(p), row_length(args.chunks), args.prefetch.dst);
         continue;
       }
-      if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kMayGrow<R>) {
+      if constexpr (R::kOneTap && (Count == 1 || !kIsa.permutes_two_vectors)) {
+        if (y > first_row && args.lines.first[y] == args.lines.first[y - 1]) {
+          for (int p = 0; p < Count; ++p)
+            repeat_row(target(p), args.lines.dst_stride, row_length(args.chunks));
+          continue;
+        }
+      } else if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kMayGrow<R>) {
         // Each row of each plane is a stream of stores, and L1 holds the open lines of only so many.
         const int64_t end = end_of_run(args.lines, y, min<int64_t>(y + (Width == 1 ? 2 : 4), end_row));
         if (lines == Width && end > y + 1) {
@@ -200,7 +208,9 @@ void permute_rows(const PassArgs& args) {
 template <int Vectors>
 KernelFunction find_for(const Signature& s) {
   constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return permute_rows<R, Vectors>; };
-  if (s.reduction == Reduction::fixed_sum) return in_fixed_point<kInstance, !kIsa.permutes_shorts>(s);
+  using FromShorts = std::conditional_t<kIsa.permutes_shorts, int16_t, int32_t>;
+  using FromBytes = std::conditional_t<Vectors == 1 && kIsa.shuffles_bytes(), uint8_t, FromShorts>;
+  if (s.reduction == Reduction::fixed_sum) return in_fixed_point<kInstance, FromBytes, FromShorts>(s);
   if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
   if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance, true, float, double>(s);
   if (s.reduction == Reduction::copy)

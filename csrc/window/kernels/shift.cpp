@@ -22,13 +22,18 @@ class Rows {
     SW_UNROLL for (Vec<T>& state : states) state = R::identity();
     // In bytes, so that an address is a sum of two registers.
     int64_t at = c * kBytes;
-    counting<Taps>(0, count, [&](int64_t t) SW_LAMBDA {
+    const auto add = [&](int64_t t, auto lanes) SW_LAMBDA {
       const auto weights = R::weights(chunks, c, c * count + t, 0);
-      with_mask<T>(masks[t], [&](auto lanes) SW_LAMBDA {
-        SW_UNROLL for (int p = 0; p < Count; ++p) states[p] =
-            R::join_from(lanes, states[p], from(p, at), weights);
-      });
+      SW_UNROLL for (int p = 0; p < Count; ++p) states[p] =
+          R::join_from(lanes, states[p], from(p, at), weights);
       at = opaque(at + stride * int64_t{sizeof(T)});
+    };
+    // A lane that has the first tap and the last has all.
+    with_mask<T>(masks[0] & masks[count - 1], [&]<class Which>(Which /*common*/) SW_LAMBDA {
+      counting<Taps>(0, count, [&](int64_t t) SW_LAMBDA {
+        if constexpr (std::is_same_v<Which, Whole>) return add(t, Whole{});
+        add(t, lanes_in<T>(masks[t]));
+      });
     });
     if (ahead_ != 0) [[unlikely]] {
       SW_UNROLL for (int p = 0; p < Count; ++p) prefetch_past<1>(from(p, at), ahead_);

@@ -1,4 +1,4 @@
-// Fixed point along a row works on shorts.
+// Fixed point along a row works on copies of the rows.
 #pragma once
 
 #include "window/kernels/planes.hpp"
@@ -6,17 +6,18 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Runs a fixed-point kernel on a few rows at a time, which become shorts in scratch, and pairs if it wants.
+/// Runs a fixed-point kernel on a few rows at a time, which become what it reads: unsigned bytes, shorts or
+/// pairs, with room after them.
 template <class In, class R, KernelFunction Kernel>
-void on_shorts(const PassArgs& given) {
-  constexpr bool kPaired = R::kLoaded == R::kStep;
-  if constexpr (sizeof(In) == 2 && !kPaired) return Kernel(given);
-  const PixelPairer pair_up(kPaired ? static_cast<int32_t>(given.length) : 1);
+void on_copies(const PassArgs& given) {
+  constexpr int64_t kRead = sizeof *typename R::Source{};
+  if constexpr (sizeof(In) == 2 && kRead == 2) return Kernel(given);
+  const PixelPairer pair_up(kRead == 4 ? static_cast<int32_t>(given.length) : 1);
   const int64_t length = given.chunks.src_length, pitch = (length / kLanes<int16_t> + 4) * kLanes<int16_t>;
   auto* const rows = static_cast<int16_t*>(given.scratch);
   PassArgs args = given;
   args.planes.src = rows;
-  args.planes.src_stride = kPaired ? pitch / 2 : pitch;
+  args.planes.src_stride = 2 * pitch / kRead;
   args.prefetch.src = 0;
   for (int64_t plane = 0; plane < given.planes.count; plane += kPlanesAtOnce) {
     // A whole group is quicker than a few lone rows, so the last repeats some.
@@ -24,21 +25,29 @@ void on_shorts(const PassArgs& given) {
     plane = min(plane, given.planes.count - args.planes.count);
     args.planes.dst = target_of<R>(given, plane);
     for (int64_t p = 0; p < args.planes.count; ++p) {
-      pair_up(rows + p * pitch,
-              static_cast<const In*>(given.planes.src) + (plane + p) * given.planes.src_stride, length,
-              given.prefetch.src);
+      const In* row = static_cast<const In*>(given.planes.src) + (plane + p) * given.planes.src_stride;
+      if constexpr (kRead == 1) {
+        for_each_vector<kBytes>(length, [&](int64_t i, auto part) SW_LAMBDA {
+          store(reinterpret_cast<uint8_t*>(rows + p * pitch) + i,
+                bits_as<Bytes>(load(row + i, part)) ^ uint8_t{std::is_signed_v<In> ? 0x80 : 0});
+        });
+      } else {
+        pair_up(rows + p * pitch, row, length, given.prefetch.src);
+      }
     }
     Kernel(args);
   }
 }
 
-/// `Paired` says whether the kernel wants its rows cut into pairs of taps beforehand.
-template <auto Of, bool Paired>
+/// The kernel reads bytes as `FromBytes`, and shorts as `FromShorts`.
+template <auto Of, class FromBytes, class FromShorts = FromBytes>
 KernelFunction in_fixed_point(const Signature& s) {
-  return with_fixed_point(s, [&]<class Out>(Out, auto digits, auto vnni) {
-    using R = FixedSumAlong<Out, decltype(digits)::value, decltype(vnni)::value, Paired>;
-    return among<uint8_t, int8_t, int16_t>(s.reads,
-                                           []<class In>(In) { return on_shorts<In, R, Of(With<R>{})>; });
+  return with_fixed_point(s, [&]<class Out, class Count, class Vnni>(Out, Count, Vnni) {
+    return among<uint8_t, int8_t, int16_t>(s.reads, []<class In>(In) {
+      using R = FixedSumAlong<std::conditional_t<sizeof(In) == 1, FromBytes, FromShorts>, Out, Count::value,
+                              Vnni::value>;
+      return on_copies<In, R, Of(With<R>{})>;
+    });
   });
 }
 

@@ -26,6 +26,10 @@ void shuffle_bytes(const PassArgs& args) {
             (plane * planes.src_stride + (lines.first[y] - lines.origin) * lines.src_stride) * kSize;
         uint8_t* dst =
             static_cast<uint8_t*>(planes.dst) + (plane * planes.dst_stride + y * lines.dst_stride) * kSize;
+        if (y > 0 && lines.first[y] == lines.first[y - 1]) {
+          repeat_row(dst, lines.dst_stride * kSize, row_length(chunks));
+          continue;
+        }
         for (int64_t c = 0; c < chunks.count; ++c) {
           const Chunk chunk = chunks.list[c];
           const auto first = bits_as<Ints>(flipped(load(src + chunk.src, low))),

@@ -1,9 +1,21 @@
 // The gradient of max pooling along a row, at a stride of 2. Lanes lie along the pooled row, so a tap is a
-// masked load. Even and odd outputs have sums of their own, which are interleaved on the way out.
+// load. Even and odd outputs have sums of their own, which are interleaved on the way out.
 #include "window/kernels/planes.hpp"
 
 namespace stridewise::impl::window {
 namespace {
+
+/// Without mask registers it reads past the rows, which are then in scratch.
+template <class R, class Masked = Part>
+SW_INLINE auto read_where(uint64_t lanes, typename R::Source from) {
+  if constexpr (kIsa.has_masks) {
+    return R::read(from, Masked{lanes});
+  } else {
+    auto x = R::read(from, Whole{});
+    x.value = select(lanes_in<float>(lanes), x.value, Floats{});
+    return x;
+  }
+}
 
 /// A pair of outputs has taps at `Width` places. The even one may lack the last, and the odd one the first.
 /// Rows go in pairs too, and share the loads of the lines that both have.
@@ -33,7 +45,7 @@ template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
           in_planes<Count>(src + (c * (R::kStep / 2) + line * lines.src_stride), plane_stride,
                            [&](int p, auto from) SW_LAMBDA {
                              SW_UNROLL for (int t = 0; t < Width; ++t) {
-                               const auto x = R::read(from + t, Part{chunks.masks[c / 2 * Width + t]});
+                               const auto x = read_where<R>(chunks.masks[c / 2 * Width + t], from + t);
                                SW_UNROLL for (int r = first_row; r <= last_row; ++r) {
                                  const auto add = [&](int odd) SW_LAMBDA {
                                    const auto label =
@@ -100,7 +112,7 @@ void spread(const PassArgs& args) {
   });
 }
 
-template <bool Exists = kIsa.has_masks>
+template <bool Exists = kIsa.has_fma>
 KernelFunction find(const Signature& s) {
   if constexpr (Exists) {
     constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return spread<R>; };

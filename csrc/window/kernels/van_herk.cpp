@@ -14,7 +14,7 @@ void van_herk(const PassArgs& given) {
   const R reducer(args);
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     Finisher<R> finish(args, plane);
-    for_each_group<R::kStep, R::kGroup>(args.length, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+    for_each_group<R::kStep, R::kGroup, true>(args.length, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       auto* const suffixes = static_cast<State(*)[vectors]>(args.scratch);
       const auto src = source_of<R>(args, plane, taps) + i;
       auto dst = target_of<R>(args, plane) + i;

@@ -1,0 +1,102 @@
+// Small windows at one stride, over unsigned bytes or shorts: halving, above all. It is for ISAs that cannot
+// permute such lanes across a vector. Each 16-byte quarter is loaded on its own, and a shuffle within it
+// picks and widens a tap. That needs no table.
+#include "window/kernels/loops.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+template <class T, bool IsMean, bool Halves>
+[[gnu::noinline]] void strided_rows(const PassArgs& given) {
+  using Wide = std::conditional_t<sizeof(T) == 1, uint16_t, uint32_t>;
+  constexpr int kSize = sizeof(T), kSide = Halves ? 2 : 0;
+  const PassArgs args = given;
+  const Taps &lines = args.lines, &taps = args.taps;
+  const ShortSum<uint8_t, uint8_t> divider(args);
+  // All in bytes. A quarter makes `made` of them, and the next one starts `step` further on.
+  const int64_t pixel = args.length * kSize, row = taps.outputs * pixel,
+                length = args.chunks.src_length * kSize;
+  const int64_t stride = args.chunks.tap_stride * kSize, line_stride = lines.tap_stride * kSize;
+  const int64_t pixels = args.chunks.count, made = pixels * pixel, step = pixels * stride;
+  // The steps whose loads and stores stay inside the row.
+  const int64_t whole = length < 16 || row < 8 ? 0 : min((length - 16) / step, (row - 8) / made) + 1;
+  const auto index = load(reinterpret_cast<const uint8_t*>(args.chunks.index));
+  const auto next_tap = bits_as<Bytes>(splat(static_cast<Wide>(pixel * (kSize == 1 ? 1 : 0x101))));
+  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+    for (int64_t y = 0; y < lines.outputs; ++y) {
+      const auto* src = reinterpret_cast<const uint8_t*>(source_of<Copy<T>>(args, plane, lines) +
+                                                         lines.first[y] * lines.src_stride);
+      auto* dst = reinterpret_cast<uint8_t*>(target_of<Copy<T>>(args, plane) + y * lines.dst_stride);
+      const auto divisor =
+          static_cast<float>(IsMean ? plane_divisor(args.division, plane) *
+                                          (lines.divisors ? lines.divisors[y] : 1) * taps.divisors[0]
+                                    : 1);
+      const auto short_divisor = splat(static_cast<uint16_t>(kSize == 1 ? divisor : 1));
+      const int64_t line_count = lines.count[y];
+      const auto reduce = [&](Bytes first_tap, auto&& read) SW_LAMBDA {
+        Vec<Wide> sums[1] = {};
+        counting<kSide>(0, line_count, [&](int64_t l) SW_LAMBDA {
+          const Bytes line = read(src + l * line_stride);
+          Bytes picks = first_tap;
+          counting<kSide>(0, taps.most, [&](int64_t) SW_LAMBDA {
+            const auto x = bits_as<Vec<Wide>>(permute_in_quarters(line, picks));
+            sums[0] = IsMean ? sums[0] + x : max(sums[0], x);
+            picks += next_tap;
+          });
+        });
+        if constexpr (IsMean && Halves) {
+          sums[0] = (sums[0] + 1 + (sums[0] >> 2 & 1)) >> 2;
+        } else if constexpr (IsMean && kSize == 1) {
+          divider.divide(sums, short_divisor);
+        } else if constexpr (IsMean) {
+          sums[0] = bits_as<Vec<Wide>>(round_to_ints(to_floats(bits_as<Ints>(sums[0])) / divisor));
+        }
+        const auto bytes = bits_as<Bytes>(sums[0]);
+        return shuffle(bytes, bytes, [](int l) { return l / 16 * 16 + l % 8 * 2 - l % int{sizeof(T)}; });
+      };
+      int64_t from = 0, to = 0;
+      for (; from < whole / kQuarters * kQuarters * step; from += kQuarters * step, to += kQuarters * made) {
+        const Bytes results = reduce(index, [&](const uint8_t* line) SW_LAMBDA {
+          prefetch(line + from + args.prefetch.src);
+          return load_quarters([&](int q) SW_LAMBDA { return line + from + q * step; });
+        });
+        for_each_quarter(results,
+                         [&](int q, Quarter x) SW_LAMBDA { __builtin_memcpy(dst + to + q * made, &x, 8); });
+      }
+      for (; to < row; from += step, to += made) {
+        const int64_t start = max<int64_t>(min(from, length - 16), 0);
+        const Bytes results =
+            reduce(index + static_cast<uint8_t>(from - start), [&](const uint8_t* line) SW_LAMBDA {
+              return length >= 16 ? broadcast_quarter(line + start) : load(line, lanes_of<uint8_t>(length));
+            });
+        store(dst + to, results, lanes_of<uint8_t>(min(made, row - to)));
+      }
+    }
+  }
+}
+
+template <class T, bool IsMean>
+void strided(const PassArgs& args) {
+  bool is_halving = args.taps.most == 2 && (!IsMean || args.division.largest == 4);
+  for (int64_t y = 0; y < args.lines.outputs; ++y) is_halving &= args.lines.count[y] == 2;
+  (is_halving ? strided_rows<T, IsMean, true> : strided_rows<T, IsMean, false>)(args);
+}
+
+template <bool Exists = kIsa.shuffles_bytes()>
+KernelFunction find(const Signature& s) {
+  if constexpr (Exists) {
+    if (s.reads != s.writes) return nullptr;
+    return among<uint8_t, uint16_t>(s.reads, [&]<class T>(T) -> KernelFunction {
+      if (s.reduction == Reduction::max) return strided<T, false>;
+      const bool sums_fit = s.lanes == (sizeof(T) == 1 ? data_type::u16 : data_type::f32);
+      return s.reduction == Reduction::sum && !s.is_weighted && sums_fit ? strided<T, true> : nullptr;
+    });
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+constinit const KernelFinder SW_ISA::strided_kernels{find<>};
+
+}  // namespace stridewise::impl::window
