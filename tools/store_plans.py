@@ -38,6 +38,8 @@ def pooling_jobs():
         ("sliding", (1, 5, 11, 37), FIRST, sliding, ["f32"]),
         ("small", (1, 5, 11, 13), FIRST, {"kernel": 3, "padding": 1}, ["f32"]),
         ("halving", (1, 5, 11, 37), FIRST, {"kernel": 3, "stride": 2}, ["u16"]),
+        ("blocks", (1, 3, 12, 70), LAST, {"kernel": 2, "stride": 2}, ["u8"]),
+        ("signal", (1, 2, 150), FIRST, {"kernel": 3, "stride": 2}, ["u8"]),
         ("long", (1, 1, 21, 70), FIRST, {"kernel": 19, "padding": 9}, ["u8"]),
         ("strided", (1, 2, 11, 70), LAST, strided, ["f32", "f64", "u8"]),
         ("small planes", (1, 19, 6, 7), FIRST, {"kernel": 3, "padding": 1}, ["f32", "bf16"]),

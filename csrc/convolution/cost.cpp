@@ -13,28 +13,28 @@ enum Part { kTile, kWeights, kWinograd, kStaging, kNarrow, kThin, kFft, kOverlap
 
 struct Price {
   const char* name;
-  Work cycles;
+  Costs cycles;
 };
 
-/// From tools/fit_costs.py, on Skylake, starting from profiles on Zen 4. The comments name the four counts.
+/// From tools/fit_costs.py. The comments name the four counts.
 constexpr std::array<Price, kParts> kPrices{{
     // Tiles; taps listed for a zone; products; sums stored.
-    {"tile", {41, 36, 0.65, 2.3}},
+    {"tile", {{41, 36, 0.65, 2.3}, {46, 37, 1.25, 2.4}}},
     // Vectors packed; cycles of fetching beside the arithmetic, and beyond it; products in tiles one vector
     // wide.
-    {"weights", {7.9, 1, 1, 0.29}},
+    {"weights", {{7.9, 1, 1, 0.29}, {7.2, 0.45, 1.35, 0.31}}},
     // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
-    {"winograd", {200, 7.8, 2, 2.9}},
+    {"winograd", {{200, 7.8, 2, 2.9}, {340, 6.1, 0.52, 3.4}}},
     // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
-    {"staging", {40, 4, 9.5, 16}},
+    {"staging", {{40, 4, 9.5, 16}, {30, 3.8, 5.3, 17}}},
     // Sums; runs; products.
-    {"narrow", {24, 2.9, 0.92, 0}},
+    {"narrow", {{24, 2.9, 0.92, 0}, {24, 2.9, 0.9, 0}}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
-    {"thin", {0.96, 0.94, 1.2, 0.76}},
+    {"thin", {{0.96, 0.94, 1.2, 0.76}, {1.27, 0.94, 1.15, 0.85}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
-    {"fft", {1200, 4, 4.7, 8.4}},
+    {"fft", {{1200, 4, 4.7, 8.4}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
-    {"overlap", {14, 9, 7.5, 0}},
+    {"overlap", {{14, 9, 7.5, 0}, {14, 13.5, 10.5, 0}}},
 }};
 
 using Counts = std::array<Work, kParts>;
@@ -128,7 +128,10 @@ class Model {
     const double products = per_vector * vectors * (1 + 0.03 * (tile_vectors(plan_.isa) - vectors / blocks));
     const bool has_lone_vector = (columns - 1) % plan_.block < lanes_;
     const double stored = of_weights_ ? jobs * real(c_.groups) * words : rows * sums;
-    add(kTile, {stored * blocks / kTileRows, 0, products, stored * vectors});
+    const bool is_shallow = plan_.scheme == Scheme::direct && plan_.arithmetic == Arithmetic::f32 &&
+                            !of_weights_ && words <= kMostShallowWords && columns % plan_.block == 0 &&
+                            plan_.block > lanes_;
+    add(kTile, {stored * blocks / kTileRows * (is_shallow ? 0.2 : 1), 0, products, stored * vectors});
 
     const double weights = real(c_.groups) * words * vectors,
                  bytes = weights * traits(plan_.isa).vector_bytes;
@@ -286,9 +289,11 @@ class Model {
     const int64_t per_row =
         c_.out[1] == 1 ? ceil_div(c_.out[2], lanes_ / together) : ceil_div(c_.out[2] * together, lanes_);
     const double vectors = pixels_ / real(c_.out[2]) * real(per_row * c_.groups / together * c_.outputs);
-    const double splitting = c_.stride[2] > 1 ? in_vectors_ * (c_.stride[2] <= 4 ? 8 : real(lanes_)) : 0;
+    const double splitting = c_.stride[2] > 1 ? in_vectors_ * (c_.stride[2] <= 4 ? 2 : real(lanes_)) : 0;
     // Loads are unaligned, and from L2 once a group has many planes.
-    const double load = c_.inputs > 4 || c_.stride[1] > 1 ? 3.5 : 2;
+    const double load = c_.inputs > 4      ? 3.5
+                        : c_.stride[1] > 1 ? 1.5 + real(traits(plan_.isa).vector_bytes) / 32
+                                           : 2;
     if (c_.out[1] == 1) return splitting + vectors * (real(c_.inputs * c_.taps()) * 3.5 + kStore);
     return splitting + vectors * 1.1 * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
   }
@@ -360,7 +365,7 @@ Counts count_work(const Problem& problem, const Correlation& typical, const Plan
 double estimate(const Problem& problem, const Correlation& typical, const Plan& plan, const Cpu& cpu) {
   const Counts counts = count_work(problem, typical, plan, cpu);
   double cycles = 0;
-  for (int part = 0; part < kParts; ++part) cycles += counts[part].times(kPrices[part].cycles);
+  for (int part = 0; part < kParts; ++part) cycles += counts[part].times(kPrices[part].cycles.on(plan.isa));
   return cycles;
 }
 
@@ -369,7 +374,7 @@ std::string describe_work(const Problem& problem, const Plan& plan) {
   const Counts counts = count_work(problem, typical_correlation(problem), plan, host_cpu());
   std::string text;
   for (int part = 0; part < kParts; ++part)
-    text += impl::describe_work(kPrices[part].name, counts[part], kPrices[part].cycles);
+    text += impl::describe_work(kPrices[part].name, counts[part], kPrices[part].cycles.on(plan.isa));
   return text;
 }
 

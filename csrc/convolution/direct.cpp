@@ -259,7 +259,7 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
     const Box reach = task.own_inputs(c.reach(box));
     const View source = take_pixels(scratch, layout.operands.sum, reach.size,
                                     task.inputs < 16 ? task.inputs : spread_pitch(task.inputs));
-    copy_padded(task.plan.isa, source, task.source, c, reach);
+    copy_padded(task.plan.isa, source, task.padded(), reach);
     const Spatial lines{box.size[kBatch], box.size[kDepth], box.size[kHeight]};
     Row* rows = scratch.take<Row>(c.taps() * c.inputs);
     Run* runs = scratch.take<Run>(lines[0] * lines[1] * lines[2]);

@@ -96,7 +96,7 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
   View source = task.source.from(reach.begin);
   if (source.strides[kWidth] != 1 || !task.holds(reach)) {
     source = take_view(scratch, data_type::f32, reach.size, Order::channels_first);
-    copy_padded(task.plan.isa, source, task.source, c, reach);
+    copy_padded(task.plan.isa, source, task.padded(), reach);
   }
   Sink::Target target = sink.open(scratch, box);
   for (int64_t group = 0; group < box.size[kChannel] / c.outputs; ++group) {

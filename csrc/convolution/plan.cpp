@@ -115,7 +115,10 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     }
     // Each phase of a job pays its own way into the kernel.
     const bool has_phases = Orientation(problem).transposed && problem.stride != Spatial{1, 1, 1};
-    sizes({32, 128, 512}, cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8));
+    const bool splits_rows = plan.scheme == Scheme::planar && c.stride[2] > 1 && c.out[1] > 1;
+    sizes({32, 128, 512},
+          std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
+                            splits_rows ? 128 << 10 : 0));
     if (is_weight_gradient(problem) || !can_roll(c, plan)) return;
     plan.rolls = true;
     plan.byte_quads = cpu.vnni && plan.scheme == Scheme::depthwise && problem.src.type == data_type::u8 &&

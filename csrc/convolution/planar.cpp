@@ -1,4 +1,5 @@
 // Few channels, or channels-first, with neighbouring pixels in the lanes. Kernels slide down the height.
+#include <cstring>
 #include <numeric>
 #include <optional>
 
@@ -6,6 +7,7 @@
 #include "convolution/staging.hpp"
 #include "convolution/thin.hpp"
 #include "tensor/copy.hpp"
+#include "tensor/kernels/copy.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -36,18 +38,28 @@ class Rows {
       size[kHeight] |= 1;
       return take_view(scratch, task.layout.operands.source, size, Order::channels_first);
     };
-    const View rows = view = take(spread_pitch(held.size[kWidth]));
-    copy_padded(task.plan.isa, rows, task.source, c, held);
-    task.centre(rows, held);
-    if (phases_ == 1) return;
+    Box real = c.real_reach(box);
+    View rows = task.source.from(real.begin);
+    if (phases_ == 1 || !task.holds(real) || rows.strides[kWidth] * phases_ > kWidestDecimation) {
+      rows = view = take(spread_pitch(held.size[kWidth]));
+      copy_padded(task.plan.isa, rows, task.padded(), real = held);
+      task.centre(rows, held);
+      if (phases_ == 1) return;
+    }
     // Each row is split by the remainder of its positions over the stride.
     const int64_t used = std::min(phases_, c.extent(2));
     view = take(used * phase_pitch_);
+    if (real.size != held.size)
+      std::memset(view.data, 0, held.size[kBatch] * view.strides[kBatch] * size_of(view.type));
+    const int64_t lead = real.begin[kWidth] - held.begin[kWidth];
     for (int64_t phase = 0; phase < used; ++phase) {
-      Index size = held.size;
-      size[kWidth] = ceil_div(size[kWidth] - phase, phases_);
-      copy(task.plan.isa, view.from({0, 0, 0, 0, column(phase)}),
-           rows.subsampled({0, 0, 0, 0, phase}, {1, 1, 1, 1, phases_}), size);
+      const int64_t first = floor_mod(phase - lead, phases_);
+      Index size = real.size;
+      size[kWidth] = ceil_div(size[kWidth] - first, phases_);
+      const Index at{0, 0, real.begin[kDepth] - held.begin[kDepth], real.begin[kHeight] - held.begin[kHeight],
+                     column(lead + first)};
+      if (volume(size) > 0)
+        copy(task.plan.isa, view.from(at), rows.subsampled({0, 0, 0, 0, first}, {1, 1, 1, 1, phases_}), size);
     }
   }
 

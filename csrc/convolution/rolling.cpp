@@ -23,7 +23,7 @@ View stage_offset_bytes(Scratch& scratch, const Task& task, const Box& reach, Fi
   }
   finish.bias = bias;
   const View staged = take_view(scratch, data_type::u8, reach.size, Order::channels_last);
-  copy_padded(task.plan.isa, staged, task.source, task.correlation, reach, {points, data_type::u8, {0, 1}});
+  copy_padded(task.plan.isa, staged, task.padded({points, data_type::u8, {0, 1}}), reach);
   return staged;
 }
 

@@ -114,12 +114,12 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
   if (pitch != box.size[kChannel] && pixel < kLongestPadded) {
     // Copying such short rows one by one would take as long as their products.
     const View dense = take_view(scratch, staged.type, box.size, Order::channels_last);
-    copy_padded(plan.isa, dense, source, correlation, box);
+    copy_padded(plan.isa, dense, padded(), box);
     copy_kernels(plan.isa).pad_to_words(
         {staged.data, dense.data, volume(box.size) / box.size[kChannel], pixel, round_up(pixel, 4), pixel});
   } else {
     if (pitch != box.size[kChannel]) std::memset(staged.data, 0, bytes);
-    copy_padded(plan.isa, staged, source, correlation, box);
+    copy_padded(plan.isa, staged, padded(), box);
   }
   if (flips) flip_signs(staged.data, bytes);
   if (is_float(staged.type)) centre(staged, box);

@@ -5,6 +5,7 @@
 #include "convolution/kernels/tile.hpp"
 #include "convolution/layout.hpp"
 #include "convolution/sink.hpp"
+#include "tensor/padding.hpp"
 
 namespace stridewise::impl::convolution {
 
@@ -22,6 +23,9 @@ struct Task {
   /// For a dense weight gradient: the inputs of each group that a job takes.
   int64_t first_input = 0, inputs = correlation.inputs;
 
+  [[nodiscard]] Padded padded(const View& zeros = {}) const {
+    return {source, correlation.in, correlation.padding, zeros};
+  }
   /// Those of a box's reach.
   [[nodiscard]] Box own_inputs(Box reach) const {
     reach.begin[kChannel] += first_input, reach.size[kChannel] = inputs;

@@ -1,54 +1,6 @@
 #include "convolution/staging.hpp"
 
-#include "tensor/copy.hpp"
-
 namespace stridewise::impl::convolution {
-namespace {
-
-void copy_from_axis(Isa isa, int axis, const View& dst, View source, Index size,
-                    const Correlation& correlation, const Box& box, const View& zeros) {
-  if (axis == kAxes) return copy(isa, dst, source, size);
-  const int64_t end = box.begin[axis] + box.size[axis], stride = source.strides[axis];
-  for (int64_t position = box.begin[axis]; position < end; position += size[axis]) {
-    const Stretch stretch = stretch_at(position, end, correlation.in[axis - kDepth], correlation.padding);
-    Index at{};
-    at[axis] = position - box.begin[axis];
-    size[axis] = stretch.size;
-    if (stretch.is_zero) {
-      zeros.data ? copy(isa, dst.from(at), zeros, size) : clear(isa, dst.from(at), size);
-      continue;
-    }
-    View from = source;
-    from.data += stretch.source * stride * size_of(source.type);
-    from.strides[axis] = stride * stretch.direction;
-    copy_from_axis(isa, axis + 1, dst.from(at), from, size, correlation, box, zeros);
-  }
-}
-
-}  // namespace
-
-Stretch stretch_at(int64_t position, int64_t end, int64_t size, padding_mode mode) {
-  const auto until = [&](int64_t length, int64_t source, int64_t direction) {
-    return Stretch{position, std::min(length, end - position), source, direction, false};
-  };
-  if (position >= 0 && position < size) return until(size - position, position, 1);
-  if (mode == padding_mode::circular)
-    return until(size - floor_mod(position, size), floor_mod(position, size), 1);
-  if (mode == padding_mode::reflect && size > 1) {
-    const int64_t turn = floor_mod(position, 2 * (size - 1));
-    return turn < size - 1 ? until(size - 1 - turn, turn, 1)
-                           : until(2 * (size - 1) - turn, 2 * (size - 1) - turn, -1);
-  }
-  Stretch edge = position < 0 ? until(-position, 0, 0) : until(end - position, size - 1, 0);
-  edge.is_zero = mode == padding_mode::zeros;
-  return edge;
-}
-
-void copy_padded(Isa isa, const View& dst, const View& source, const Correlation& correlation, const Box& box,
-                 const View& zeros) {
-  copy_from_axis(isa, kDepth, dst, source.from({box.begin[kBatch], box.begin[kChannel]}), box.size,
-                 correlation, box, zeros);
-}
 
 View take_pixels(Scratch& scratch, data_type type, const Index& size, int64_t pitch) {
   Index padded = size;

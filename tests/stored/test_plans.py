@@ -63,7 +63,12 @@ def test_the_stored_plans_are_of_this_version():
 
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
-    wanted = CATALOGUE - {"across_rows", "spread_2d", *STRIDED_BYTES} | {"scatter", "transpose", "pick", "fft"}
+    wanted = CATALOGUE - {"across_rows", "spread_2d", *STRIDED_BYTES} | {
+        "scatter",
+        "transpose",
+        "pick",
+        "fft",
+    }
     wanted |= {"direct", "winograd2x2", "winograd4x4", "depthwise", "planar", "interleaved"}
     wanted |= {"winograd6", "winograd4x4x4", "overlap_add", "pointwise", "narrow", "direct_f64", "direct_s16"}
     if name != "portable":

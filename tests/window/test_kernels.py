@@ -110,8 +110,15 @@ def test_short_maxima_of_narrow_integers(kernel, stride, dtype):
 @pytest.mark.parametrize(("kernel", "stride"), [(2, 2), (3, 2), (2, 3), (4, 4), (7, 5)])
 def test_small_windows_at_one_stride(kernel, stride, method, dtype):
     sweep, geometry = Sweep(), {"kernel": kernel, "stride": stride}
-    for channels, width, layout in (2, 411, FIRST), (3, 150, LAST), (2, 67, LAST), (1, 7, FIRST), (1, 17, FIRST):
+    for channels, width, layout in (
+        (2, 411, FIRST),
+        (3, 150, LAST),
+        (2, 67, LAST),
+        (1, 7, FIRST),
+        (1, 17, FIRST),
+    ):
         pool(sweep, noise((1, channels, 15, width), dtype), method, layout, geometry)
+        pool(sweep, noise((1, channels, width), dtype), method, layout, geometry)
     sweep.assert_ran(STRIDED_BYTES, on=["avx2"])
 
 

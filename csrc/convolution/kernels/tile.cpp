@@ -194,6 +194,65 @@ template <class Math, int Rows, int Vectors>
   }
 }
 
+/// The same sums for `count` whole tiles, from one list of words.
+template <int Vectors>
+[[gnu::noinline]] void shallow_tiles(const Product& given, int64_t count) {
+  constexpr int kStep = kLanes<float>;
+  const Product product = given;
+  struct Word {
+    int64_t src;
+    const float* weights;
+  } words[kMostShallowWords], *end = words;
+  for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
+    const auto* weights = reinterpret_cast<const float*>(product.weights + run->weights);
+    for (int64_t i = 0; i < run->length; ++i)
+      *end++ = {run->src + i * product.src_step, weights + i * Vectors * kStep};
+  }
+  auto* const dst = static_cast<float*>(product.dst);
+  const int64_t ahead = 4 * kTileRows * (product.rows[1].dst - product.rows[0].dst) * int64_t{sizeof(float)};
+  for (const Row* rows = product.rows; count > 0; --count, rows += kTileRows) {
+    Floats sums[kTileRows][Vectors];
+    const std::byte* from[kTileRows];
+    SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
+      from[r] = opaque(product.src + rows[r].src);
+      SW_UNROLL for (Floats& sum : sums[r]) sum = Floats{};
+    }
+    for (const Word* word = words; word != end; ++word) {
+      Floats w[Vectors];
+      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(word->weights + v * kStep));
+      SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
+        const Floats x = splat(load_one<float>(from[r] + word->src));
+        SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Fma<float>::add(sums[r][v], x, w[v]);
+      }
+    }
+    if (const auto* bias = static_cast<const float*>(product.finish.bias)) {
+      SW_UNROLL for (auto& row : sums) SW_UNROLL for (int v = 0; v < Vectors; ++v) row[v] +=
+          load(bias + v * kStep);
+    }
+    SW_UNROLL for (int r = 0; r < kTileRows; ++r) prefetch_past<Vectors * kStep>(dst + rows[r].dst, ahead);
+    finish_and_store(product.finish, dst, [&](auto&& visit) SW_LAMBDA {
+      SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
+        const int64_t at = rows[r].dst;
+        SW_UNROLL for (int v = 0; v < Vectors; ++v) visit(sums[r][v], at + v * kStep, Whole{});
+      }
+    });
+  }
+}
+
+/// Makes all but the last tiles if they are shallow. Returns how many it made.
+template <int Vectors>
+SW_INLINE int64_t take_shallow(const Product& product, int64_t tiles) {
+  if (tiles < 6 || product.columns != Vectors * kLanes<float> || product.weights_pitch != 0 ||
+      product.is_bias_by_row || product.finish.narrow != data_type::undef)
+    return 0;
+  int64_t words = 0;
+  for (int64_t i = 0; i < product.run_count && words <= kMostShallowWords; ++i)
+    words += product.runs[i].length;
+  if (words > kMostShallowWords || words > 16 * product.run_count) return 0;
+  shallow_tiles<Vectors>(product, tiles - 2);
+  return tiles - 2;
+}
+
 template <class Math>
 void multiply(const Product& product) {
   constexpr int kStep = kLanes<typename Math::Sum>;
@@ -208,9 +267,12 @@ void multiply(const Product& product) {
   }
   with_constant<tile_vectors(Isa::SW_ISA)>(
       (product.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
-        const Row* rows = product.rows;
+        int64_t made = 0;
+        if constexpr (std::is_same_v<Math, Fma<float>> && vectors > 1)
+          made = take_shallow<vectors>(product, tiles);
+        const Row* rows = product.rows + made * kTileRows;
         // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.
-        for (int64_t left = product.row_count, more = tiles; more > 0; --more) {
+        for (int64_t left = product.row_count - made * kTileRows, more = tiles - made; more > 0; --more) {
           // A narrow tile leaves registers for twice the rows, which halves what it spends on all but
           // products.
           if constexpr (kRegisters >= 32 && vectors <= 2) {

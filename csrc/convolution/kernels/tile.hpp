@@ -10,6 +10,9 @@ namespace stridewise::impl::convolution {
 
 /// Rows that the tile holds in registers, and the most vectors of columns beside them.
 inline constexpr int kTileRows = 6;
+
+/// A sum of so few words, as in a first layer, would take no longer than setting up its runs and its tile.
+inline constexpr int64_t kMostShallowWords = 64;
 constexpr int tile_vectors(Isa isa) { return traits(isa).tile_vectors; }
 
 /// A stretch of the sum. A word is one f32 or f64, two 16-bit values or four bytes.

@@ -110,13 +110,59 @@ void convert(const Block& block, data_type to, data_type from) {
   }
 }
 
-/// Lane l of the result is element index[l] of the vectors laid end to end.
-template <int Count>
-SW_INLINE Floats pick(const Floats (&from)[Count], Ints index) {
-  const Floats low = permute(from[0], from[1], index);
-  if constexpr (Count == 2) return low;
-  if constexpr (Count == 3) return index < 2 * kLanes<float> ? low : permute(from[2], index);
-  if constexpr (Count == 4) return index < 2 * kLanes<float> ? low : permute(from[2], from[3], index);
+/// Lane l comes from vector Which(l) of three.
+template <class Which>
+SW_INLINE Floats blended(const Floats (&from)[3], Which /*which*/) {
+  const Floats two = shuffle(from[0], from[1], [](int l) { return l + (Which{}(l) == 1) * kLanes<float>; });
+  return shuffle(two, from[2], [](int l) { return l + (Which{}(l) == 2) * kLanes<float>; });
+}
+
+/// Element i of a channel, among three, has a lane of its own. Times this, the lane gives i back.
+constexpr int kInverseOf3 = 11;
+
+/// In each quarter, the even or odd lanes of a and then of b. That is far quicker than leaving the quarter.
+template <int Odd>
+SW_INLINE Floats alternate(Floats a, Floats b) {
+  return shuffle(a, b, [](int l) { return l / 4 * 4 + l % 2 * 2 + Odd + l % 4 / 2 * kLanes<float>; });
+}
+
+/// Every Count-th element of the vectors laid end to end, from number First on.
+template <int First, int Count>
+SW_INLINE Floats every(const Floats (&from)[Count]) {
+  constexpr int kStep = kLanes<float>;
+  if constexpr (Count == 3) {
+    const Floats all =
+        blended(from, [](int l) { return ((l + kStep - First) * kInverseOf3 % kStep * 3 + First) / kStep; });
+    return shuffle(all, all, [](int l) { return (3 * l + First) % kStep; });
+  } else if constexpr (Count == 4) {
+    const Floats all =
+        alternate<First / 2>(alternate<First % 2>(from[0], from[1]), alternate<First % 2>(from[2], from[3]));
+    return shuffle(all, all, [](int l) { return l % kQuarters * 4 + l / kQuarters; });
+  } else if constexpr (kIsa.permutes_two_vectors) {
+    return shuffle(from[0], from[1], [](int l) { return 2 * l + First; });
+  } else {
+    const auto pairs = bits_as<Doubles>(alternate<First>(from[0], from[1]));
+    return bits_as<Floats>(shuffle(pairs, pairs, [](int l) { return l % kQuarters * 2 + l / kQuarters; }));
+  }
+}
+
+/// The inverse: vector number Which of the planes' elements in turn.
+template <int Which, int Count>
+SW_INLINE Floats woven(const Floats (&planes)[Count]) {
+  constexpr int kStep = kLanes<float>;
+  if constexpr (Count == 2)
+    return shuffle(planes[0], planes[1], [](int l) { return (Which * kStep + l) / 2 + l % 2 * kStep; });
+  if constexpr (Count == 3) {
+    Floats placed[3];
+    unroll<3>([&]<class C>(C) SW_LAMBDA {
+      placed[C::value] = shuffle(planes[C::value], planes[C::value],
+                                 [](int l) { return (l + kStep - C::value) * kInverseOf3 % kStep; });
+    });
+    return blended(placed, [](int l) { return (Which * kStep + l) % 3; });
+  }
+  if constexpr (Count == 4)
+    return woven<Which % 2, 2>(
+        {woven<Which / 2, 2>({planes[0], planes[2]}), woven<Which / 2, 2>({planes[1], planes[3]})});
 }
 
 /// Loads Count vectors, of which only the first `valid` elements exist.
@@ -131,42 +177,37 @@ SW_INLINE void load_run(Floats (&to)[Count], const float* from, int64_t valid) {
   }
 }
 
-/// Packed pixels of a few channels become planes.
+/// The first channels of packed pixels become planes.
 template <int Channels>
 void deinterleave(const Block block) {
   const auto* src = reinterpret_cast<const float*>(block.src);
   for_each_vector<kLanes<float>>(block.rows, [&](int64_t i, auto part) SW_LAMBDA {
     Floats pixels[Channels];
-    load_run(pixels, src + i * Channels, (block.rows - i) * Channels);
-    SW_UNROLL for (int c = 0; c < Channels; ++c) {
-      auto* plane = reinterpret_cast<float*>(block.dst + c * block.dst_pitch);
-      store(plane + i, pick(pixels, lane_numbers<int32_t>() * Channels + c), part);
-    }
+    load_run(pixels, src + i * Channels, (block.rows - 1 - i) * Channels + block.length);
+    unroll<Channels>([&](auto c) SW_LAMBDA {
+      if (c < 2 || c < block.length)
+        store(reinterpret_cast<float*>(block.dst + c * block.dst_pitch) + i, every<c>(pixels), part);
+    });
   });
 }
 
 template <int Channels>
 void interleave(const Block block) {
   constexpr int kStep = kLanes<float>;
-  Ints index[Channels];
-  for (int v = 0; v < Channels; ++v) {
-    const Ints element = lane_numbers<int32_t>() + v * kStep;
-    index[v] = element % Channels * kStep + element / Channels;
-  }
   auto* dst = reinterpret_cast<float*>(block.dst);
   for_each_vector<kStep>(block.length, [&]<class Lanes>(int64_t i, Lanes part) SW_LAMBDA {
     Floats planes[Channels];
     SW_UNROLL for (int c = 0; c < Channels; ++c) {
       planes[c] = load(reinterpret_cast<const float*>(block.src + c * block.src_pitch) + i, part);
     }
-    SW_UNROLL for (int v = 0; v < Channels; ++v) {
+    unroll<Channels>([&](auto v) SW_LAMBDA {
       float* to = dst + i * Channels + v * kStep;
       if constexpr (std::is_same_v<Lanes, Whole>) {
-        store(to, pick(planes, index[v]));
+        store(to, woven<v>(planes));
       } else {
-        store(to, pick(planes, index[v]), lanes_of<float>((block.length - i) * Channels - v * kStep));
+        store(to, woven<v>(planes), lanes_of<float>((block.length - i) * Channels - v * kStep));
       }
-    }
+    });
   });
 }
 
@@ -210,12 +251,9 @@ void transpose_squares(const Block block) {
 
 void transpose_block(const Block& block, int element_bytes) {
   if (element_bytes == 8) return transpose_squares<double>(block);
-  const auto is_packed = [](int64_t channels, int64_t pitch) {
-    return channels >= 2 && channels <= 4 && pitch == 4 * channels;
-  };
-  if (is_packed(block.length, block.src_pitch)) {
-    with_constant<3>(block.length - 1, [&](auto extra) { deinterleave<extra + 1>(block); });
-  } else if (is_packed(block.rows, block.dst_pitch)) {
+  if (block.length > 1 && block.src_pitch >= 4 * block.length && block.src_pitch <= 4 * kWidestDecimation) {
+    with_constant<3>(block.src_pitch / 4 - 1, [&](auto extra) { deinterleave<extra + 1>(block); });
+  } else if (block.rows >= 2 && block.rows <= 4 && block.dst_pitch == 4 * block.rows) {
     with_constant<3>(block.rows - 1, [&](auto extra) { interleave<extra + 1>(block); });
   } else {
     transpose_squares<float>(block);
@@ -236,19 +274,27 @@ void restride_as(const Block& block, int64_t dst_step, int64_t src_step) {
 
 template <int Step>
 void decimate(const Block& block) {
+  constexpr int kStep = kLanes<float>;
   const int64_t ahead = 4 * block.src_pitch;
   for_each_row<float, float>(block, [ahead](float* to, const float* from, int64_t length) SW_LAMBDA {
-    for_each_vector<kLanes<float>>(length, [&](int64_t i, auto part) SW_LAMBDA {
-      if (length <= 256) prefetch_past<Step * kLanes<float>>(from + i * Step, ahead);
-      Floats run[Step];
-      load_run(run, from + i * Step, (length - 1 - i) * Step + 1);
-      store(to + i, pick(run, lane_numbers<int32_t>() * Step), part);
-    });
+    Floats run[Step];
+    if (length <= kStep) {
+      load_run(run, from, (length - 1) * Step + 1);
+      return store(to, every<0>(run), lanes_of<float>(length));
+    }
+    for (int64_t i = 0; i < length - kStep; i += kStep) {
+      if (length <= 256) prefetch_past<Step * kStep>(from + i * Step, ahead);
+      load_run(run, from + i * Step, Step * kStep);
+      store(to + i, every<0>(run));
+    }
+    // The last loads end with the last element.
+    load_run(run, from + (length - 1 - kStep) * Step + 1, Step * kStep);
+    store(to + length - kStep, every<Step - 1>(run));
   });
 }
 
 void restride(const Block& block, int element_bytes, int64_t dst_step, int64_t src_step) {
-  if (element_bytes == 4 && dst_step == 1 && src_step >= 2 && src_step <= 4) {
+  if (element_bytes == 4 && dst_step == 1 && src_step >= 2 && src_step <= kWidestDecimation) {
     return with_constant<3>(src_step - 1, [&](auto extra) { decimate<extra + 1>(block); });
   }
   switch (element_bytes) {

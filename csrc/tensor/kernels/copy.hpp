@@ -35,6 +35,9 @@ struct CopyKernels {
   void (*pad_to_words)(const Block&);
 };
 
+/// Up to this step, `restride` takes elements of 4 bytes a vector at a time.
+inline constexpr int64_t kWidestDecimation = 4;
+
 /// The narrowest vector.
 inline constexpr int64_t kLongestPadded = 16;
 
