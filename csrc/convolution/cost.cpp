@@ -175,7 +175,8 @@ class Model {
                            (tiles.axes[0].points > 1   ? 1.8
                             : tiles.transformed() == 1 ? 0.8
                                                        : 1);
-    const double inputs = vectors * real(tiles.pieces() * ceil_div(c_.inputs, lanes_));
+    const double partial = c_.inputs < lanes_ && !traits(plan_.isa).has_masks ? 2 : 1;
+    const double inputs = vectors * real(tiles.pieces() * ceil_div(c_.inputs, lanes_)) * partial;
     const int64_t slice = inputs_at_once(c_, plan_, of_weights_);
     const double outputs = vectors * real(ceil_div(c_.outputs, lanes_) * ceil_div(c_.inputs, slice));
     const double held = real(tiles.count(c_, box)) * planes *
@@ -263,7 +264,9 @@ class Model {
     const auto taps = real(c_.kernel[axis]);
     if (plan_.rolls) {
       // Long rows leave room in cache for few of them, and a tall kernel then spends much on starting.
-      const double per_tap = axis == 1 && taps > 5 && c_.out[2] >= 256 ? 1.6 : 0.9;
+      // Vectors narrower than a cache line also come back to each.
+      const bool revisits = traits(plan_.isa).vector_bytes < 64 && c_.out[2] >= 1024;
+      const double per_tap = axis != 1 ? 0.9 : revisits ? 4.5 : taps > 5 && c_.out[2] >= 256 ? 1.6 : 0.9;
       // Along the width, rows go in pairs.
       const double start = (kCall + lines * taps) / (axis == 2 ? 3 : 1);
       return lines * taps * per_tap + 2 + start * real(c_.step[axis]) / real(c_.out[axis]);

@@ -78,12 +78,15 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
   shape.rows = 2;
   const RollFinder::Kernel two_rows = rolling_kernels(task.plan.isa).find(shape);
   const bool pairs_rows = c.kernel[0] == 1 && c.stride[1] == 1 && two_rows;
+  // Such pixels share so few of L1's sets that a line is gone before its second half is read.
+  shape.twins = channels % (2 * lanes) == 0 && source.strides[kWidth] % 128 == 0;
+  const RollFinder::Kernel twins = shape.twins ? rolling_kernels(task.plan.isa).find(shape) : nullptr;
 
   Roll roll = roll_along(scratch, c.step[2], padded.begin[kWidth] - reach.begin[kWidth],
                          {reach.size[kWidth], source.strides[kWidth]},
                          {box.size[kWidth], target.view.strides[kWidth]});
   auto* const strips = scratch.take<Strip>(ceil_div(channels, lanes));
-  for (int64_t channel = 0; channel < channels; channel += lanes) {
+  for (int64_t channel = 0; channel < channels; channel += twins ? 2 * lanes : lanes) {
     strips[roll.strip_count++] = {channel,
                                   (box.begin[kChannel] + channel) * c.taps(),
                                   channel,
@@ -92,7 +95,7 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
   }
   roll.strips = strips;
   roll.weights = reinterpret_cast<const float*>(task.weights);
-  roll.dst_row = c.step[1] * target.view.strides[kHeight];
+  roll.dst_row = twins ? lanes : c.step[1] * target.view.strides[kHeight];
   roll.planes.count = 1;
   for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
     roll.src = source.at({at[1]});
@@ -107,8 +110,15 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
             padded.begin[kDepth] - reach.begin[kDepth] + at[2] * c.stride[0] + tap[1] * c.step[0];
         const int64_t h = padded.begin[kHeight] - reach.begin[kHeight] + y * c.stride[1] + tap[2] * c.step[1];
         const bool exists = d >= 0 && d < reach.size[kDepth] && h >= 0 && h < reach.size[kHeight];
-        roll.missing_lines |= (exists ? 0U : 1U) << line;
-        roll.lines[line++] = dot({0, 0, d, h}, source.strides);
+        // A load of no lanes is slow if its address is not mapped, or not in cache.
+        const auto nearest = [&](int64_t i, int axis) {
+          return std::max<int64_t>(std::min(i, reach.size[axis] - 1), 0);
+        };
+        for (int64_t twin = 0; twin < (twins ? 2 : 1); ++twin) {
+          roll.missing_lines |= (exists ? 0U : 1U) << line;
+          roll.lines[line++] =
+              dot({0, twin * lanes, nearest(d, kDepth), nearest(h, kHeight)}, source.strides);
+        }
       });
       const Index row{at[1], 0, at[2], y};
       roll.dst = target.view.at(row);
@@ -118,7 +128,7 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
         roll.src_ahead = next * c.stride[1] * source.strides[kHeight];
         roll.dst_ahead = next * target.view.strides[kHeight];
       }
-      (shape.rows == 2 ? two_rows : one_row)(roll);
+      (twins ? twins : shape.rows == 2 ? two_rows : one_row)(roll);
     }
   });
   sink.close(target);

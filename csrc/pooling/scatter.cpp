@@ -1,7 +1,6 @@
 #include "pooling/scatter.hpp"
 
 #include <cstring>
-#include <span>
 #include <utility>
 
 #include "base/threads.hpp"
@@ -14,8 +13,8 @@ namespace {
 /// A sum waits for the one before if both go to one place, as neighbours' often do. Planes take turns to hide
 /// that.
 constexpr int64_t kPlanesAtOnce = 4;
-/// The offsets of later taps are found by division.
-constexpr int64_t kMostListedTaps = 1 << 14;
+/// In larger windows, the offsets of taps are found by division.
+constexpr int64_t kMostListedTaps = 1 << 18;
 /// An offset that stays outside any tile.
 constexpr int64_t kNowhere = INT64_MIN / 2;
 
@@ -31,8 +30,9 @@ struct Walk {
   Steps along, across, between_sheets;
 };
 
-/// `Together` sheets take turns. If that is more than one, they are planes.
-template <int Together, bool IsDense, class T, class Label, class Offset>
+/// `Together` sheets take turns. If that is more than one, they are planes. Without `Overlaps`, a place gets
+/// one gradient at most, and no load has to wait for a store.
+template <int Together, bool IsDense, bool Overlaps, class T, class Label, class Offset>
 [[gnu::noinline]] void add_sheets(const Walk& given, int64_t sheets, const T* gradients, const Label* labels,
                                   uint64_t start, T* sums, const Offset offset_of) {
   const auto [places, count, lines, along, across, sheet] = given;
@@ -48,8 +48,10 @@ template <int Together, bool IsDense, class T, class Label, class Offset>
         _Pragma("GCC unroll 4") for (int n = 0; n < Count; ++n) found[n] =
             from + n * next.place + offset_of(label[n * next.label]);
         _Pragma("GCC unroll 4") for (int n = 0; n < Count; ++n) {
-          if (found[n] < places) [[likely]]
-            sums[s * sheet.sum + n * next.sum + found[n]] += gradient[n * next.gradient];
+          if (found[n] >= places) [[unlikely]]
+            continue;
+          T& sum = sums[s * sheet.sum + n * next.sum + found[n]];
+          sum = (Overlaps ? sum : 0) + gradient[n * next.gradient];
         }
         gradient += outputs * gradient_step, label += outputs * label_step, from += outputs * along.place;
       };
@@ -70,6 +72,7 @@ class Scatter : public Operation {
   Scatter(const Problem& problem, const Plan& plan)
       : problem_(problem),
         isa_(plan.isa),
+        overlaps_(overlaps(problem)),
         order_(order_of(problem.src)),
         sum_(needs_f64(problem.src.type) || needs_f64(problem.dst.type) ? data_type::f64 : data_type::f32),
         size_(sizes_of(problem.src)),
@@ -80,7 +83,7 @@ class Scatter : public Operation {
     const auto bytes = [&](const Index& tile) { return volume(tile) * size_of(sum_); };
     shrink(tile_, kBatch, 1, 1, budget, bytes);
     if (order_ == Order::channels_first)
-      shrink(tile_, kChannel, 1, overlaps(problem) ? kPlanesAtOnce : 1, budget, bytes);
+      shrink(tile_, kChannel, 1, overlaps_ ? kPlanesAtOnce : 1, budget, bytes);
     for (int axis = kDepth; axis < kAxes; ++axis) {
       // Windows that reach into two tiles are visited by both.
       const WindowAxis window = window_axis(problem, axis - kDepth);
@@ -90,13 +93,17 @@ class Scatter : public Operation {
       tile_[axis] = std::min(tile_[axis], size_[axis]);
       if (tile_[axis] > 1) break;
     }
-    if (problem.record != Record::tap) return;
-    const int64_t taps = std::min(problem.kernel[0] * problem.kernel[1] * problem.kernel[2], kMostListedTaps);
-    tap_offsets_.assign(std::max<int64_t>(taps, 256), kNowhere);
+    const int64_t taps = problem.kernel[0] * problem.kernel[1] * problem.kernel[2];
+    if (problem.record != Record::tap || taps > kMostListedTaps) return;
+    tap_offsets_.assign(std::max<int64_t>(taps + 1, 256), kNowhere);
     for (int64_t tap = 0; tap < taps; ++tap) tap_offsets_[tap] = offset_of(tap);
   }
 
-  static bool overlaps(const Problem& problem) { return problem.kernel[2] > problem.stride[2]; }
+  static bool overlaps(const Problem& problem) {
+    return problem.adaptive || std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) {
+             return window_axis(problem, axis).extent() > problem.stride[axis];
+           });
+  }
 
   void run(const Arguments& arguments) const override {
     const Grid grid(size_, tile_, order_);
@@ -163,10 +170,11 @@ class Scatter : public Operation {
   void add_all(const Sides& sides) const {
     if (sides.labels.type == data_type::u8) {
       add_all<T, uint8_t>(sides, [offsets = tap_offsets_.data()](uint8_t tap) { return offsets[tap]; });
+    } else if (sides.labels.type == data_type::s32 && !tap_offsets_.empty()) {
+      add_all<T, uint32_t>(sides, [offsets = tap_offsets_.data(), last = tap_offsets_.size() - 1](
+                                      uint32_t tap) { return offsets[std::min<size_t>(tap, last)]; });
     } else if (sides.labels.type == data_type::s32) {
-      add_all<T, uint32_t>(sides, [this, offsets = std::span(tap_offsets_)](uint32_t tap) {
-        return tap < offsets.size() ? offsets[tap] : offset_of(tap);
-      });
+      add_all<T, uint32_t>(sides, [this](uint32_t tap) { return offset_of(tap); });
     } else {
       // An index beyond any plane must not wrap around into one.
       add_all<T, uint64_t>(sides, [pixel = places_[kWidth]](uint64_t index) {
@@ -203,7 +211,7 @@ class Scatter : public Operation {
         steps(outer)};
     const bool is_dense = walk.along.gradient == 1 && walk.along.label == 1;
     const int64_t sheets = outputs.size[outer],
-                  grouped = is_planar && is_dense && overlaps(problem_) ? sheets - sheets % kPlanesAtOnce : 0;
+                  grouped = is_planar && is_dense && overlaps_ ? sheets - sheets % kPlanesAtOnce : 0;
     const auto add = [&](Index at, int64_t first, int64_t count, auto kernel) {
       at[outer] = first;
       kernel(walk, count, reinterpret_cast<const T*>(gradients.at(at)),
@@ -212,15 +220,18 @@ class Scatter : public Operation {
     };
     for (Index at{}; at[kBatch] < outputs.size[kBatch]; ++at[kBatch]) {
       for (at[kDepth] = 0; at[kDepth] < outputs.size[kDepth]; ++at[kDepth]) {
-        add(at, 0, grouped, add_sheets<kPlanesAtOnce, true, T, Label, Offset>);
+        add(at, 0, grouped, add_sheets<kPlanesAtOnce, true, true, T, Label, Offset>);
         add(at, grouped, sheets - grouped,
-            is_dense ? add_sheets<1, true, T, Label, Offset> : add_sheets<1, false, T, Label, Offset>);
+            !is_dense   ? add_sheets<1, false, true, T, Label, Offset>
+            : overlaps_ ? add_sheets<1, true, true, T, Label, Offset>
+                        : add_sheets<1, true, false, T, Label, Offset>);
       }
     }
   }
 
   Problem problem_;
   Isa isa_;
+  bool overlaps_;
   Order order_;
   data_type sum_;
   Index size_, tile_;

@@ -145,7 +145,13 @@ Work permute_work(const Pass& pass) {
   const bool unrolls = pass.signature.lanes != data_type::f64 && shape.taps_per_load == taps &&
                        (lines == 1 || lines == taps) &&
                        taps <= (planes_at_once(pass) > 1 && !is_narrow_sum ? kMostUnrolledTaps : 2);
-  return {chunks * (2 + loads / real(vectors) + permutes) * (unrolls ? 1 : 2) / planes_at_once(pass),
+  // Without masks, a row shorter than a load is put together from pieces.
+  const bool has_pieces = !traits(pass.isa).has_masks && !pass.is_fixed_point() &&
+                          pass.window->inputs * pass.inner < loaded_lanes(pass);
+  const double piecing = !has_pieces ? 0 : pass.signature.labels == data_type::u8 ? 16 : 2;
+  return {chunks * ((2 + loads / real(vectors) + permutes) * (unrolls && !has_pieces ? 1 : 2) /
+                        planes_at_once(pass) +
+                    piecing),
           chunks * loads + pairing(pass),
           chunks * (permutes * (effort(pass) + per_permute) +
                     (by_line ? 0 : std::max(loads - 1, 0.0) * effort(pass))),

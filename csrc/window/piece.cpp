@@ -155,7 +155,8 @@ void prepare_taps(const Pass& pass, Piece& piece) {
   piece.chunks.src_length = piece.inputs.size * pass.inner;
   // Each phase takes a sweep of its own, which suits only narrow pixels.
   const int64_t phases = pass.window->period.outputs;
-  const bool sweeps = pass.kernel->id == KernelId::pixels && pass.inner <= 2 * pass.lanes() &&
+  const bool sweeps = pass.kernel->id == KernelId::pixels &&
+                      pass.inner <= std::max<int64_t>(2 * pass.lanes(), 32) &&
                       piece.most_taps <= kMostUnrolledTaps;
   const int64_t period = sweeps && phases > 1 && phases <= kMostPhases ? phases : 1;
   if (table.outputs() < 2 * period || piece.most_taps > kMostRegularTaps) return;

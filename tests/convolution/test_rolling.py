@@ -173,3 +173,10 @@ def test_bytes_with_a_zero_point_and_taps_far_apart(apart):
         x, weights, dilation=near, padding=near, groups=32, quantization=options["quantization"]
     )
     assert_close(run.convolve(x, weights, dilation=[apart, 1], padding=[apart, 1], **options), expected)
+
+
+@pytest.mark.parametrize("geometry", GEOMETRIES.values(), ids=GEOMETRIES)
+def test_pixels_that_share_cache_sets(geometry):
+    problem = Convolution((1, 128, 9, 13), (128, 1, 3, 3), {"groups": 128, **geometry})
+    check("depthwise", problem)
+    check("depthwise", problem, post_ops=[Sum(noise(problem.output_shape)), Eltwise("relu")])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support import reference, run, verify
+from support.attributes import Eltwise, Sum
 from support.problems import Convolution
 from support.values import noise
 
@@ -32,6 +33,14 @@ def test_a_weight_gradient_with_few_rows_or_columns(isa, shape, weights, options
 def test_tall_tiles_cover_any_number_of_pixels(isa, outputs, width):
     problem = Convolution((1, 21, 3, width), (outputs, 21, 3, 3), {"padding": 1})
     verify.convolve(*problem.forward(), **problem.options, **LAST, guard="end", every_plan=True, threads=True)
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(1, 32), (3, 64), (7, 40)])
+@pytest.mark.parametrize("geometry", [{"padding": 1}, {"stride": 2}, {"dilation": 4, "padding": 4}])
+def test_first_layers_with_a_sum_and_a_clamp(isa, inputs, outputs, geometry):
+    problem = Convolution((1, inputs, 17, 45), (outputs, inputs, 3, 3), geometry)
+    post_ops = [Sum(noise(problem.output_shape)), Eltwise("relu")]
+    verify.convolve(*problem.forward(), **geometry, **LAST, post_ops=post_ops, guard="end", threads=True)
 
 
 @pytest.mark.parametrize("source", ["u8", "s8"])

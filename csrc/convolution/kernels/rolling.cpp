@@ -20,6 +20,7 @@ constexpr int kStep = kLanes<float>;
 template <class In, int Taps, int Lines, int Rows>
 struct FloatColumn {
   using Sum = Floats;
+  static constexpr int kSources = Lines + Rows - 1, kChannelStep = 0;
 
   SW_INLINE explicit FloatColumn(auto&& weight) {
     unroll<Lines * Taps>([&](auto i) SW_LAMBDA { weights[i / Taps][i % Taps] = weight(i); });
@@ -27,7 +28,7 @@ struct FloatColumn {
 
   /// for_each_tap(visit) calls visit(sum of a row, tap) for each sum that the column reaches.
   SW_INLINE void add(auto&& read, auto&& for_each_tap) const {
-    unroll<Lines + Rows - 1>([&](auto line) SW_LAMBDA {
+    unroll<kSources>([&](auto line) SW_LAMBDA {
       const Floats x = in_register(read(line, float{}));
       for_each_tap([&](Floats& sum, int row, int tap) SW_LAMBDA {
         if (line >= row && line - row < Lines) sum = fma(x, weights[line - row][tap], sum);
@@ -38,11 +39,36 @@ struct FloatColumn {
   Floats weights[Lines][Taps];
 };
 
+/// Its rows are neighbouring vectors of one row, each with lines and weights of its own. Those stay in
+/// memory.
+template <class In, int Taps, int Lines, int Rows>
+struct TwinColumn {
+  using Sum = Floats;
+  static constexpr int kSources = Lines * Rows, kChannelStep = kStep;
+
+  SW_INLINE explicit TwinColumn(auto&& weight) {
+    unroll<kSources * Taps>([&](auto i) SW_LAMBDA { weights[i / Taps][i % Taps] = weight(i); });
+  }
+
+  SW_INLINE void add(auto&& read, auto&& for_each_tap) const {
+    const auto* in_memory = opaque(weights);
+    unroll<kSources>([&](auto line) SW_LAMBDA {
+      const Floats x = in_register(read(line, float{}));
+      for_each_tap([&](Floats& sum, int row, int tap) SW_LAMBDA {
+        if (line % Rows == row) sum = fma(x, in_memory[row * Lines + line / Rows][tap], sum);
+      });
+    });
+  }
+
+  Floats weights[kSources][Taps];
+};
+
 /// A lane holds its channel's bytes from up to four source rows, and one instruction does a whole column.
 template <class In, int Taps, int Lines, int Rows>
 struct QuadColumn {
   using Sum = Ints;
-  static_assert(Lines + Rows - 1 <= 4);
+  static constexpr int kSources = Lines + Rows - 1, kChannelStep = 0;
+  static_assert(kSources <= 4);
 
   SW_INLINE explicit QuadColumn(auto&& weight) {
     SW_UNROLL for (int k = 0; k < Taps; ++k) {
@@ -55,8 +81,8 @@ struct QuadColumn {
 
   SW_INLINE void add(auto&& read, auto&& for_each_tap) const {
     Vec<uint32_t> quad{};
-    unroll<Lines + Rows - 1>(
-        [&](auto line) SW_LAMBDA { quad |= bits_as<Vec<uint32_t>>(read(line, int32_t{})) << 8 * line; });
+    unroll<kSources>([&](auto line)
+                         SW_LAMBDA { quad |= bits_as<Vec<uint32_t>>(read(line, int32_t{})) << 8 * line; });
     for_each_tap([&](auto& sum, int row, int tap)
                      SW_LAMBDA { sum = add_byte_quads(sum, bits_as<Ints>(quad), weights[row][tap]); });
   }
@@ -72,7 +98,7 @@ template <template <class, int, int, int> class Math, class In, int Taps, int Li
 SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   using Column = Math<In, Taps, Lines, Rows>;
   using Sum = typename Column::Sum;
-  constexpr int kSums = (Taps + Stride - 1) / Stride, kSources = Lines + Rows - 1;
+  constexpr int kSums = (Taps + Stride - 1) / Stride, kSources = Column::kSources;
   const Finish& finish = roll.finish;
   const auto part = [&]() SW_LAMBDA {
     if constexpr (std::is_same_v<Edge, Whole>)
@@ -84,11 +110,13 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   const Column column([&](int i)
                           SW_LAMBDA { return Broadcasts ? splat(weights[i]) : load(weights + i * kStep); });
   const int64_t channel = strip.channel + plane * roll.planes.channels;
-  Sum start{};
+  Sum start[Rows] = {};
   Quantiser quantise;
   if constexpr (sizeof(In) == 1) quantise = {finish, channel, part};
-  if (const auto* bias = static_cast<const float*>(finish.bias))
-    start = __builtin_convertvector(Broadcasts ? splat(bias[channel]) : load(bias + channel, part), Sum);
+  if (const auto* bias = static_cast<const float*>(finish.bias)) {
+    SW_UNROLL for (int r = 0; r < Rows; ++r) start[r] = __builtin_convertvector(
+        Broadcasts ? splat(bias[channel]) : load(bias + channel + r * Column::kChannelStep, part), Sum);
+  }
   const Floats low = splat(finish.low), high = splat(finish.high);
   const In* lines[kSources];
   Mask<float> masks[kSources];
@@ -119,8 +147,8 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   Sum sums[Rows][kSums];
   // `is_plain` says that the columns exist, and that there is neither an addend nor anything to prefetch.
   const auto advance = [&](bool is_plain) SW_LAMBDA {
-    SW_UNROLL for (auto& row : sums) SW_UNROLL for (int i = 0; i < kSums; ++i) row[i] =
-        i + 1 < kSums ? row[i + 1] : start;
+    SW_UNROLL for (int r = 0; r < Rows; ++r) SW_UNROLL for (int i = 0; i < kSums; ++i) sums[r][i] =
+        i + 1 < kSums ? sums[r][i + 1] : start[r];
     unroll<Stride>([&](auto phase) SW_LAMBDA {
       if (is_plain || static_cast<uint64_t>(position++) < inputs) {
         column.add(read, [&](auto&& visit) SW_LAMBDA {
@@ -134,6 +162,11 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
       if constexpr (std::is_same_v<In, float> && kBytes >= 64 && !std::is_same_v<Edge, ByLine>) {
         SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; ++l) {
           if (is_plain) __builtin_prefetch(source(l) + kStep);
+        }
+      }
+      if constexpr (Column::kChannelStep != 0) {
+        SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; l += Rows) {
+          if (is_plain) prefetch(source(l) + 2 * Rows * kStep);
         }
       }
       at = opaque(at + src_step);
@@ -166,7 +199,7 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   for (const RollSet* set = roll.sets; set < roll.sets + roll.set_count; ++set) {
     inputs = set->inputs, position = set->position, at = position * src_step + set->src * int64_t{sizeof(In)};
     dst = static_cast<In*>(roll.dst) + plane * roll.planes.dst + strip.offset + set->dst;
-    SW_UNROLL for (auto& row : sums) SW_UNROLL for (Sum& sum : row) sum = start;
+    SW_UNROLL for (int r = 0; r < Rows; ++r) SW_UNROLL for (Sum& sum : sums[r]) sum = start[r];
     _Pragma("GCC unroll 1") for (int i = 1; i < kSums; ++i) advance(false);
     int64_t left = set->outputs;
     if (position >= 0 && may_be_plain) {
@@ -225,6 +258,14 @@ RollFinder::Kernel find_shape(const RollShape& shape) {
 template <bool Exists = kIsa.narrowest_masked_load <= 4, bool HasQuads = kIsa.may_have_extras>
 RollFinder::Kernel find(const RollShape& shape) {
   if constexpr (Exists) {
+    if (shape.twins) {
+      if constexpr (kBytes < 64) {
+        if (shape.type == data_type::f32)
+          return shape.stride == 1 ? roll<TwinColumn, float, 3, 3, 1, 2, Part, false>
+                                   : roll<TwinColumn, float, 3, 3, 2, 2, Part, false>;
+      }
+      return nullptr;
+    }
     if (shape.broadcasts) return find_shape<FloatColumn, float, ByLine, true>(shape);
     if (shape.lanes_are_pixels) return find_shape<FloatColumn, float, ByLine>(shape);
     if constexpr (HasQuads) {

@@ -22,6 +22,8 @@ struct RollShape {
   data_type type = data_type::f32;
   /// Whether bytes are summed in integers, by VNNI.
   bool byte_quads = false;
+  /// Whether a strip is two whole vectors of channels, which fill a cache line. Their lines alternate.
+  bool twins = false;
 };
 
 inline constexpr int kMostRollLines = 7;

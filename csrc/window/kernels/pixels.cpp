@@ -58,7 +58,9 @@ template <class R, int Lines, int Layers = 1>
   const Taps &lines = args.lines, &taps = args.taps;
   const R reducer(args);
   const bool has_run = is_one_run(taps, args.length);
-  with_pieces<R>(args.length, has_run, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
+  // One tap hides the least of a loop, so wider pixels count as narrow there.
+  constexpr int kNarrow = Lines == 1 && !kIsa.has_masks ? R::kGroup : min(R::kGroup, 2);
+  with_pieces<R, R::kGroup, kNarrow>(args.length, has_run, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
     do {
       Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
       decltype(R::weight(lines, 0)) line_weights[Layers * Lines];
