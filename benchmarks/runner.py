@@ -12,7 +12,7 @@ from types import ModuleType
 import stridewise
 from stridewise import dnnl
 
-from . import against, peers
+from . import against, everyday, peers
 from .cases import Case
 from .limits import peak
 from .reference import WrongResult
@@ -37,10 +37,8 @@ class SelectionError(ValueError):
 def run(options: Namespace, cases: dict[str, list[Case]], notes: list[str]) -> int:
     """Returns the exit status."""
     suites = [make_suite(name, listed, bool(options.random)) for name, listed in cases.items()]
-    if options.workloads == DEFAULT_FILE and not (
-        options.random or options.plans or options.tune or options.list
-    ):
-        suites += more_suites()
+    if options.workloads == DEFAULT_FILE and not (options.plans or options.tune or options.list):
+        suites += [everyday.random_suite(options.random, options.seed)] if options.random else more_suites()
     suites = _select(suites, options.suites, options.filter.split(","))
     if options.list:
         for suite in suites:

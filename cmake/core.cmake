@@ -31,7 +31,7 @@ endif()
 
 set(baseline_sources)
 set(kernel_sources)
-foreach(folder base tensor eltwise reorder window resampling pooling convolution api)
+foreach(folder base tensor eltwise reorder window resampling pooling convolution separable api arrays)
   file(GLOB found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/csrc/${folder}/*.cpp)
   list(APPEND baseline_sources ${found})
   file(GLOB found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/csrc/${folder}/kernels/*.cpp)

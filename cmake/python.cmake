@@ -13,5 +13,5 @@ set(python_exports ${PROJECT_SOURCE_DIR}/cmake/python_exports.map)
 target_link_options(_core PRIVATE LINKER:--version-script=${python_exports})
 set_target_properties(_core PROPERTIES LINK_DEPENDS ${python_exports})
 # Most of a binding's compile time goes on pybind11's templates, which files compiled together share.
-set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
 install(TARGETS _core DESTINATION .)

@@ -14,8 +14,9 @@ LEVELS = [
     ["tensor"],
     ["eltwise"],
     ["window"],
-    ["reorder", "resampling", "pooling", "convolution"],
+    ["reorder", "resampling", "pooling", "convolution", "separable"],
     ["api"],
+    ["arrays"],
     ["c_api", "bindings"],
 ]
 #: The surfaces use the public API like any other program.

@@ -29,7 +29,7 @@ from typing import Any, SupportsFloat, SupportsIndex, overload
 from numpy.typing import NDArray
 from typing_extensions import Buffer, Self
 from stridewise import _core
-from stridewise._options import pooling_options, resampling_options
+from stridewise._javacpp.options import pooling_options, resampling_options
 """
 
 REPLACEMENTS = {

@@ -70,16 +70,20 @@ void set_spatial(Spatial& field, const memory::dims& values, int rank, const cha
   std::copy_n(values.begin(), rank - 2, field.end() - (rank - 2));
 }
 
-/// No dilations means dense.
 template <class Problem>
-void set_window(Problem& problem, const memory::dims& strides, const memory::dims& dilations,
-                const memory::dims& padding_l, const memory::dims& padding_r) {
+void set_window(Problem& problem, const memory::dims& strides, const memory::dims& padding_l,
+                const memory::dims& padding_r) {
   const int rank = problem.src.rank;
   set_spatial(problem.stride, strides, rank, "strides");
   set_spatial(problem.pad_before, padding_l, rank, "padding_l");
   set_spatial(problem.pad_after, padding_r, rank, "padding_r");
+}
+
+/// No dilations means dense.
+template <class Problem>
+void set_dilations(Problem& problem, const memory::dims& dilations) {
   Spatial gaps{};
-  if (!dilations.empty()) set_spatial(gaps, dilations, rank, "dilation");
+  if (!dilations.empty()) set_spatial(gaps, dilations, problem.src.rank, "dilation");
   // Wraps, so that validation can report even the largest number as it came.
   for (int i = 0; i < 3; ++i) problem.tap_step[i] = static_cast<int64_t>(static_cast<uint64_t>(gaps[i]) + 1);
 }
@@ -104,7 +108,8 @@ impl::pooling::Problem pooling_of(algorithm alg, const memory::desc& src, const 
   impl::pooling::Problem problem = adaptive_pooling_of(alg, src, dst);
   problem.adaptive = false;
   set_spatial(problem.kernel, kernel, problem.src.rank, "kernel");
-  set_window(problem, strides, dilation, padding_l, padding_r);
+  set_window(problem, strides, padding_l, padding_r);
+  set_dilations(problem, dilation);
   return problem;
 }
 
@@ -203,10 +208,25 @@ pooling_backward::primitive_desc::primitive_desc(const engine& eng, algorithm al
   plan(*this, eng, adaptive_pooling_of(alg, diff_src, diff_dst), attr, allow_empty, backward_from(hint));
 }
 
+separable_forward::primitive_desc::primitive_desc(const engine& eng, prop_kind prop, const memory::desc& src,
+                                                  const memory::desc& dst,
+                                                  const std::vector<std::vector<double>>& kernels,
+                                                  const memory::dims& strides, const memory::dims& padding_l,
+                                                  const memory::dims& padding_r, padding_mode padding,
+                                                  const primitive_attr& attr, bool allow_empty) {
+  plan(*this, eng, problem_of<impl::separable::Problem>(src, dst), attr, allow_empty, [&](auto& problem) {
+    problem.propagation = prop;
+    problem.padding = padding;
+    set_kernels(problem, kernels);
+    set_window(problem, strides, padding_l, padding_r);
+  });
+}
+
 void impl::create(primitive_desc& pd, const engine& eng, prop_kind direction,
                   const ConvolutionRequest& request, bool allow_empty) {
   auto start = problem_of<convolution::Problem>(request.src, request.dst);
-  set_window(start, request.strides, request.dilates, request.padding_l, request.padding_r);
+  set_window(start, request.strides, request.padding_l, request.padding_r);
+  set_dilations(start, request.dilates);
   plan(pd, eng, std::move(start), request.attr, allow_empty, [&](convolution::Problem& problem) {
     problem.propagation = direction == prop_kind::forward ? forward_only(request.prop) : request.prop;
     if (direction == prop_kind::backward_weights && request.prop != direction &&

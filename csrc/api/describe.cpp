@@ -40,8 +40,8 @@ std::string text_of(const T& value) {
     std::array<char, 32> digits{};
     return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
   } else {
-    std::string text;
-    for (const auto& element : value) text += (text.empty() ? "[" : ", ") + text_of(element);
+    std::string text = "[";
+    for (const auto& element : value) text += (text.size() > 1 ? ", " : "") + text_of(element);
     return text + "]";
   }
 }
@@ -57,7 +57,7 @@ void differences(const T& a, const T& b, const std::string& name, const Report& 
     pair_fields(a, b, [&](int, const char* field, const auto& x, const auto& y) {
       differences(x, y, name.empty() ? field : name + "." + field, report);
     });
-  } else if constexpr (List<T>) {
+  } else if constexpr (List<T> && !Numbers<T>) {
     if (a.size() != b.size()) report(name, std::to_string(a.size()), std::to_string(b.size()));
     for (std::size_t i = 0; i < a.size(); ++i) {
       differences(a[i], i < b.size() ? b[i] : typename T::value_type{}, concat(name, '[', i, ']'), report);
@@ -85,6 +85,7 @@ std::string name_of(primitive_kind kind) {
     case primitive_kind::resampling: return "resampling";
     case primitive_kind::pooling: return "pooling";
     case primitive_kind::prelu: return "prelu";
+    case primitive_kind::separable: return "separable";
     default: return "undef";
   }
 }

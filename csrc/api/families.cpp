@@ -164,7 +164,7 @@ primitive_kind kind_of(const AnyProblem& problem) {
   using enum primitive_kind;
   const auto* filter = std::get_if<impl::convolution::Problem>(&problem);
   if (filter != nullptr && filter->deconvolution) return deconvolution;
-  return std::array{reorder, eltwise, resampling, pooling, convolution}[problem.index()];
+  return std::array{reorder, eltwise, resampling, pooling, convolution, separable}[problem.index()];
 }
 
 prop_kind propagation_of(const AnyProblem& problem) {

@@ -1,4 +1,4 @@
-// The five families of primitives behind one type, so that everything above is written once.
+// The families of primitives behind one type, so that everything above is written once.
 #pragma once
 
 #include <memory>
@@ -11,6 +11,7 @@
 #include "pooling/plan.hpp"
 #include "reorder/plan.hpp"
 #include "resampling/plan.hpp"
+#include "separable/plan.hpp"
 #include "stridewise/attributes.hpp"
 #include "tensor/operation.hpp"
 
@@ -18,7 +19,7 @@ namespace stridewise::impl {
 
 /// A family's place here, plus 1, is its number in cache blobs.
 using AnyProblem = std::variant<reorder::Problem, eltwise::Problem, resampling::Problem, pooling::Problem,
-                                convolution::Problem>;
+                                convolution::Problem, separable::Problem>;
 using AnyPlan = std::variant<eltwise::Plan, window::Plan, convolution::Plan>;
 
 template <class Problem>

@@ -17,6 +17,10 @@ concept Structure = requires(T& value, void (*visit)(...)) { T::fields(value, vi
 template <class T>
 concept List = requires(T& list) { list.emplace_back(); };
 
+/// A list that is stored and described as one value.
+template <class T>
+concept Numbers = std::is_same_v<T, std::vector<double>>;
+
 /// Calls visit(tag, name, a's field, b's field) for each field.
 template <Structure T, class Visit>
 void pair_fields(const T& a, const T& b, Visit&& visit) {

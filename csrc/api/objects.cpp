@@ -1,6 +1,7 @@
 #include "api/objects.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 #include "api/verbose.hpp"
 
@@ -50,6 +51,13 @@ const char* PrimitiveDesc::origin_name() const {
 Primitive::Primitive(std::shared_ptr<PrimitiveDesc> pd)
     : desc(std::move(pd)), operation(operation_for(desc->problem, desc->choice.plan)) {
   if (is_verbose()) log_plan(*desc);
+}
+
+void Primitive::run(const Arguments& arguments) const {
+  if (!is_verbose()) return operation->run(arguments);
+  const auto start = std::chrono::steady_clock::now();
+  operation->run(arguments);
+  log_call(*desc, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
 }  // namespace stridewise::impl

@@ -92,6 +92,9 @@ struct PrimitiveDesc : std::enable_shared_from_this<PrimitiveDesc> {
 struct Primitive : std::enable_shared_from_this<Primitive> {
   explicit Primitive(std::shared_ptr<PrimitiveDesc> pd);
 
+  /// Runs the operation on checked arguments, and logs the call if that is wanted.
+  void run(const Arguments& arguments) const;
+
   const std::shared_ptr<PrimitiveDesc> desc;
   const std::unique_ptr<Operation> operation;
 };

@@ -1,10 +1,8 @@
 // Making a primitive, and checking the arguments of its calls.
 #include <algorithm>
-#include <chrono>
 
 #include "api/objects.hpp"
 #include "api/staging.hpp"
-#include "api/verbose.hpp"
 #include "base/scratch.hpp"
 #include "base/threads.hpp"
 #include "tensor/names.hpp"
@@ -81,13 +79,13 @@ const Slot* check_overlaps(const PrimitiveDesc& pd, Arguments& arguments) {
 
 void run(const Primitive& primitive, Arguments& arguments) {
   const Slot* addend = check_overlaps(*primitive.desc, arguments);
-  if (addend == nullptr) return primitive.operation->run(arguments);
+  if (addend == nullptr) return primitive.run(arguments);
   // An operation may keep partial sums in its destination, so it gets a copy to add.
   Scratch scratch;
   void* copy = scratch.take_bytes(span_bytes(addend->desc));
   fill(isa_of(primitive.desc->choice.plan), addend->desc, copy, addend->place.in(arguments));
   addend->place.in(arguments) = copy;
-  primitive.operation->run(arguments);
+  primitive.run(arguments);
 }
 
 /// `locate` gives the first element of a slot's tensor.
@@ -96,10 +94,7 @@ void call(const Primitive& primitive, const stream& strm, Locate&& locate) {
   const PoolScope pool(object_of(strm, "stream").pool);
   Arguments arguments;
   for (const Slot& slot : primitive.desc->slots) slot.place.in(arguments) = locate(slot);
-  if (!is_verbose()) return run(primitive, arguments);
-  const auto start = std::chrono::steady_clock::now();
   run(primitive, arguments);
-  log_call(*primitive.desc, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
 }  // namespace

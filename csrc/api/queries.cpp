@@ -26,6 +26,7 @@ memory::dims window_values(const primitive_desc_base& pd, Field&& field) {
     return memory::dims(all.end() - (problem.src.rank - 2), all.end());
   };
   if (const auto* problem = problem_in<impl::convolution::Problem>(pd)) return values(*problem);
+  if (const auto* problem = problem_in<impl::separable::Problem>(pd)) return values(*problem);
   const auto* problem = problem_in<impl::pooling::Problem>(pd);
   return problem != nullptr && !problem->adaptive ? values(*problem) : memory::dims();
 }

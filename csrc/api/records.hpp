@@ -46,7 +46,9 @@ class Writer {
  private:
   template <class T>
   void write(const T& value) {
-    if constexpr (List<T>) {
+    if constexpr (Numbers<T>) {
+      for (const double element : value) write(element);
+    } else if constexpr (List<T>) {
       for (const auto& element : value) record(0, element);
     } else if constexpr (std::is_floating_point_v<T>) {
       put(std::bit_cast<std::uint64_t>(static_cast<double>(value)), 8);
@@ -87,6 +89,8 @@ class Reader {
   void read(T& value) {
     if constexpr (Structure<T>) {
       T::fields(value, [&](int tag, const char*, auto& field) { record(tag, field); });
+    } else if constexpr (Numbers<T>) {
+      while (!rest_.empty()) value.push_back(number<double>());
     } else if constexpr (List<T>) {
       while (auto contents = next(0)) {
         if (value.size() == kLongestList) fail("a list that is too long");

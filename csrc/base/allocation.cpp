@@ -1,6 +1,7 @@
 #include "base/allocation.hpp"
 
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 #include "base/error.hpp"
 
@@ -16,6 +17,12 @@ Allocation allocate(int64_t bytes) {
   if (huge) madvise(data, bytes, MADV_HUGEPAGE);
 #endif
   return Allocation(static_cast<std::byte*>(data));
+}
+
+bool could_ever_allocate(int64_t bytes) {
+  struct sysinfo machine{};
+  return bytes < int64_t{1} << 30 || sysinfo(&machine) != 0 ||
+         static_cast<uint64_t>(bytes) / machine.mem_unit <= machine.totalram + machine.totalswap;
 }
 
 }  // namespace stridewise::impl

@@ -20,7 +20,8 @@ struct Work {
   }
 };
 
-/// Fitted on AVX-512 (Zen 5, then Skylake), and on AVX2 (Zen 3), which also stands for the portable kernels.
+/// Fitted for AVX-512 on Zen 5 and Skylake, and for AVX2 on Zen 3, which also stands for the portable
+/// kernels.
 struct Costs {
   Work with_masks, without;
 

@@ -38,6 +38,9 @@ template <class T>
 struct List : std::vector<T> {};
 using Dims = List<int64_t>;
 
+/// Lists of numbers, among which None is an empty one.
+struct Rows : std::vector<std::vector<double>> {};
+
 /// From a buffer or a data pointer.
 struct Blob : std::vector<uint8_t> {};
 
@@ -134,6 +137,7 @@ struct EnumCaster : ValueCaster<Enum> {
 
 bool convert(py::handle source, Count& count);
 bool convert(py::handle source, Blob& blob);
+bool convert(py::handle source, Rows& rows);
 bool convert(py::handle source, resampling_options& options);
 bool convert(py::handle source, pooling_options& options);
 
@@ -192,6 +196,7 @@ SW_CASTER(ArgumentCaster, python::Dims, "Iterable[SupportsIndex]")
 SW_CASTER(ArgumentCaster, python::List<int>, "Iterable[SupportsIndex]")
 SW_CASTER(ArgumentCaster, python::List<float>, "Iterable[SupportsFloat]")
 SW_CASTER(ArgumentCaster, python::List<double>, "Iterable[SupportsFloat]")
+SW_CASTER(ArgumentCaster, python::Rows, "Iterable[Iterable[SupportsFloat] | None]")
 SW_CASTER(ArgumentCaster, python::Blob, "Buffer | Pointer")
 SW_CASTER(ArgumentCaster, resampling_options, "resampling_options")
 SW_CASTER(ArgumentCaster, pooling_options, "pooling_options")

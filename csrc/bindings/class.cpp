@@ -7,7 +7,7 @@ namespace stridewise::python {
 namespace {
 
 bool is_options(py::handle source, const char* name, py::handle& cached_class) {
-  if (!cached_class) cached_class = from_package("_options", name).release();
+  if (!cached_class) cached_class = from_package("_javacpp.options", name).release();
   return PyObject_TypeCheck(source.ptr(), reinterpret_cast<PyTypeObject*>(cached_class.ptr())) != 0;
 }
 
@@ -117,6 +117,17 @@ bool convert(py::handle source, Blob& blob) {
   return true;
 }
 
+bool convert(py::handle source, Rows& rows) {
+  const py::object items = items_of(source);
+  if (!items) return false;
+  for (const py::handle item : py::reinterpret_borrow<py::tuple>(items)) {
+    List<double> row;
+    if (!item.is_none() && !convert(item, row)) return false;
+    rows.push_back(std::move(row));
+  }
+  return true;
+}
+
 bool convert(py::handle source, resampling_options& options) {
   static py::handle cls;
   if (!is_options(source, "resampling_options", cls)) return false;
@@ -126,7 +137,15 @@ bool convert(py::handle source, resampling_options& options) {
              .cubic_a = field<double>(source, "cubic_a"),
              .edge = field<edge_mode>(source, "edge"),
              .match = field<match_mode>(source, "match").value_or(match_mode::none),
-             .scales = field<List<double>>(source, "scales").value_or(List<double>())};
+             .scales = field<List<double>>(source, "scales").value_or(List<double>()),
+             .alpha = field<bool>(source, "alpha").value_or(false),
+             .integer_passes = field<bool>(source, "integer_passes").value_or(false)};
+  for (const std::vector<double>& ends : field<Rows>(source, "box").value_or(Rows())) {
+    if (ends.size() != 2)
+      refuse("options.box is " + std::string(py::repr(source.attr("box"))) +
+             "; expected (start, stop) pairs");
+    options.box.emplace_back(ends[0], ends[1]);
+  }
   return true;
 }
 
@@ -134,7 +153,8 @@ bool convert(py::handle source, pooling_options& options) {
   static py::handle cls;
   if (!is_options(source, "pooling_options", cls)) return false;
   options = {.ceil_mode = field<bool>(source, "ceil_mode").value_or(false),
-             .indices = field<bool>(source, "indices").value_or(false)};
+             .indices = field<bool>(source, "indices").value_or(false),
+             .padding_mode = field<padding_mode>(source, "padding_mode")};
   return true;
 }
 

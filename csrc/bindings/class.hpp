@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "casters.hpp"
+#include "overloads.hpp"
 
 namespace stridewise::python {
 
@@ -63,6 +63,7 @@ class Scope {
   /// the name of its class.
   template <class Function>
   const Scope& constructor(Function function, std::string_view parameters = "", const char* doc = "") const {
+    note_constructor(type(), parameters, static_cast<py::detail::function_signature_t<Function>*>(nullptr));
     return add_method("__init__", type()->tp_name, erase(function), parameters, doc);
   }
 
@@ -185,7 +186,8 @@ void define_memory_map(const Scope& module);
 void define_attributes(const Scope& module);
 void define_primitive(const Scope& module);
 void define_operations();
-void define_function_support(const Scope& module);
+void define_resize_functions(const Scope& module);
+void define_window_functions(const Scope& module);
 
 /// Defines a subclass of `primitive`, and returns its nested descriptor, which has no constructors yet.
 Scope define_operation(const char* name, primitive_kind kind, prop_kind direction, const char* doc);

@@ -286,7 +286,7 @@ void define_memory(const Scope& module) {
   const Scope cls = define_handle<Memory, [](const Memory& self) {
     return self.get_desc().describe() + (self.buffer->bytes.read_only ? ", read-only" : "");
   }>(module, "memory", "memory", "A descriptor and a buffer, allocated or borrowed.");
-  SW_ENUM(cls, "data_type", data_type, undef, f16, bf16, f32, s32, s8, u8, f64, s64, s16, u16);
+  SW_ENUM(cls, "data_type", data_type, undef, f16, bf16, f32, s32, s8, u8, f64, s64, s16, u16, u32);
   SW_ENUM(cls, "format_kind", memory::format_kind, undef, any, blocked, opaque);
 #define SW_TAG(name, value) , name
 #define SW_TAGS undef, any STRIDEWISE_FORMAT_TAGS(SW_TAG) STRIDEWISE_FORMAT_TAG_ALIASES(SW_TAG)

@@ -55,7 +55,7 @@ void define_enums(const Scope& module) {
           eltwise_clip, eltwise_clip_v2, eltwise_clamp, eltwise_pow, eltwise_gelu_erf, eltwise_round,
           eltwise_mish, eltwise_hardswish, eltwise_relu_use_dst_for_bwd, eltwise_tanh_use_dst_for_bwd,
           eltwise_elu_use_dst_for_bwd, eltwise_sqrt_use_dst_for_bwd, eltwise_logistic_use_dst_for_bwd,
-          eltwise_exp_use_dst_for_bwd, eltwise_clip_v2_use_dst_for_bwd, pooling_max,
+          eltwise_exp_use_dst_for_bwd, eltwise_clip_v2_use_dst_for_bwd, pooling_max, pooling_min,
           pooling_avg_include_padding, pooling_avg_exclude_padding, binary_add, binary_mul, binary_max,
           binary_min, binary_div, binary_sub, binary_ge, binary_gt, binary_le, binary_lt, binary_eq,
           binary_ne, resampling_nearest, resampling_linear, resampling_cubic, resampling_lanczos,
@@ -70,7 +70,7 @@ void define_enums(const Scope& module) {
   SW_ENUM(module, "rounding_mode", rounding_mode, half_up, half_down, floor, ceil);
   SW_ENUM(module, "edge_mode", edge_mode, clamp, renormalize);
   SW_ENUM(module, "match_mode", match_mode, none, pillow, torch, opencv);
-  SW_ENUM(module, "padding_mode", padding_mode, zeros, reflect, replicate, circular);
+  SW_ENUM(module, "padding_mode", padding_mode, zeros, reflect, replicate, circular, symmetric);
   SW_ENUM(module, "scratchpad_mode", scratchpad_mode, library, user);
   SW_ENUM(module, "fpmath_mode", fpmath_mode, strict, bf16, f16, any, tf32);
   SW_ENUM(module, "accumulation_mode", accumulation_mode, strict, relaxed, any, s32, f32, f16);
@@ -112,9 +112,10 @@ void define_settings(const Scope& module) {
       .function("get_num_threads", get_num_threads, "", "How many threads a call from this thread may use.")
       .function("_threads_were_chosen", num_threads_were_chosen, "",
                 "Whether the user has set the count, by a call, an open `num_threads` or the environment.")
-      .function("set_convolution_policy", set_convolution_policy, "name",
-                "Which later requests may use Winograd: 'default' (auto), 'exact' (neither) or 'fast' (auto "
-                "and direct).")
+      .function(
+          "set_convolution_policy", set_convolution_policy, "name",
+          "Which later requests may use Winograd or FFT: 'default' (auto), 'exact' (neither) or 'fast' (auto "
+          "and direct).")
       .function("get_convolution_policy", get_convolution_policy, "", "The policy that new plans follow.")
       .function("isa", isa, "", "The instruction set that new plans use.")
       .function("set_max_isa", set_max_isa, "name", "Caps the instruction set of later plans.")
@@ -156,7 +157,9 @@ void define_module(const py::module_& self) {
   self.attr("__all__") =
       py::eval("sorted(name for name in globals() if name[0] != '_')", self.attr("__dict__"));
   define_settings(module);
-  define_function_support(module);
+  define_resize_functions(module);
+  define_window_functions(module);
+  explain_mismatches();
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ void define_pooling() {
   const std::string window = ", strides, kernel, dilation, padding_l, padding_r";
   const std::string forward = "aengine, aprop_kind, aalgorithm, src_desc, dst_desc";
   Operation<pooling_forward>("pooling_forward", primitive_kind::pooling, prop_kind::forward,
-                             "The maximum or mean of each window. A dilation of 0 means dense.")
+                             "The maximum, minimum or mean of each window. A dilation of 0 means dense.")
       .overload<engine, prop_kind, algorithm, Desc, Desc, Dims, Dims, Dims, Dims, Dims>(forward + window)
       .overload<engine, prop_kind, algorithm, Desc, Desc, Dims, Dims, Dims, Dims, Dims, pooling_options>(
           forward + window + ", options")
@@ -104,6 +104,15 @@ void define_pooling() {
       .overload<engine, algorithm, Desc, Desc, Dims, Dims, Dims, Dims, Dims, Hint>(backward + window +
                                                                                    ", hint_fwd_pd")
       .overload<engine, algorithm, Desc, Desc, Hint>(backward + ", hint_fwd_pd", adaptive)
+      .finish();
+}
+
+void define_separable() {
+  Operation<separable_forward>(
+      "separable_forward", primitive_kind::separable, prop_kind::forward,
+      "Correlates every channel with a 1-D kernel, or None, along each spatial axis.")
+      .overload<engine, prop_kind, Desc, Desc, Rows, Dims, Dims, Dims, padding_mode>(
+          "aengine, aprop_kind, src_desc, dst_desc, kernels, strides, padding_l, padding_r, padding_mode")
       .finish();
 }
 
@@ -163,6 +172,7 @@ void define_operations() {
   define_elementwise();
   define_resampling();
   define_pooling();
+  define_separable();
   define_convolution<primitive_kind::convolution>("convolution");
   define_convolution<primitive_kind::deconvolution>("deconvolution");
 }

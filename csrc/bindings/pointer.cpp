@@ -207,11 +207,12 @@ void define_ownership(const Scope& pointer) {
                 []() -> int64_t { return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE); })
       .function(
           "formatBytes",
-          [](int64_t bytes) { return py::str(from_package("_pointers", "format_bytes")(bytes)); }, "bytes")
+          [](int64_t bytes) { return py::str(from_package("_javacpp.pointers", "format_bytes")(bytes)); },
+          "bytes")
       .function(
           "parseBytes",
           [](const std::string& string, int64_t base) {
-            return py::int_(from_package("_pointers", "parse_bytes")(string, base));
+            return py::int_(from_package("_javacpp.pointers", "parse_bytes")(string, base));
           },
           "string, relativeMultiple");
 }

@@ -200,7 +200,7 @@ void define_primitive(const Scope& module) {
     return self ? classes_of(self.get_primitive_desc()).primitive.type() : nullptr;
   };
   SW_ENUM(cls, "kind", primitive_kind, undef, reorder, sum, convolution, deconvolution, eltwise, binary,
-          resampling, pooling, prelu);
+          resampling, pooling, prelu, separable);
   add_descriptor_constructors(cls);
   add_pointer_constructors(cls, handle_type<primitive>);
   cls.method("execute", execute, "astream, args", "Runs to completion, with the GIL released.")

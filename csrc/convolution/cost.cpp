@@ -128,10 +128,11 @@ class Model {
     const double products = per_vector * vectors * (1 + 0.03 * (tile_vectors(plan_.isa) - vectors / blocks));
     const bool has_lone_vector = (columns - 1) % plan_.block < lanes_;
     const double stored = of_weights_ ? jobs * real(c_.groups) * words : rows * sums;
-    const bool is_shallow = plan_.scheme == Scheme::direct && plan_.arithmetic == Arithmetic::f32 &&
-                            !of_weights_ && words <= kMostShallowWords && columns % plan_.block == 0 &&
-                            plan_.block > lanes_;
-    add(kTile, {stored * blocks / kTileRows * (is_shallow ? 0.2 : 1), 0, products, stored * vectors});
+    const bool has_short_sums = plan_.scheme == Scheme::direct && plan_.arithmetic == Arithmetic::f32 &&
+                                !of_weights_ &&
+                                is_shallow(static_cast<int64_t>(words), c_.kernel[0] * c_.kernel[1]) &&
+                                columns % plan_.block == 0 && plan_.block > lanes_;
+    add(kTile, {stored * blocks / kTileRows * (has_short_sums ? 0.2 : 1), 0, products, stored * vectors});
 
     const double weights = real(c_.groups) * words * vectors,
                  bytes = weights * traits(plan_.isa).vector_bytes;

@@ -135,7 +135,9 @@ class DataOperation : public Operation {
   }
 
   [[nodiscard]] Sink sink_of(const Call& call, const Task& task, Epilogue epilogue) const {
-    const bool narrows = task.can_store(epilogue.dst.type);
+    // Kernels store bytes only after the scales of a quantised convolution.
+    const bool narrows =
+        is_float(epilogue.dst.type) == is_float(problem_.weights.type) && task.can_store(epilogue.dst.type);
     const int lane_axis = has_lanes_along_rows(plan_.scheme) ? kWidth : kChannel;
     return {std::move(epilogue), task.correlation.out_size(), sum_, lane_axis, call.bias, narrows};
   }
@@ -165,7 +167,7 @@ class DataOperation : public Operation {
           std::min(box.size[axis] * down.stride[axis - kDepth], down.in[axis - kDepth] - whole.begin[axis]);
     }
     const data_type operand = operands_of(plan_.arithmetic).source;
-    if (!is_thin(plan_.scheme) && is_float(call.source.type) &&
+    if (!is_thin(plan_.scheme) && is_float(problem_.weights.type) &&
         (call.source.type != operand || call.source.strides[kChannel] != 1)) {
       const Box sources = spreading(down).landing_in(whole);
       const View staged = take_view(scratch, operand, sources.size, Order::channels_last);

@@ -25,8 +25,8 @@ bool sums_fit_s32(const Problem& problem, const Correlation& c) {
 
 std::vector<Arithmetic> arithmetics(const Problem& problem, const Correlation& c, const Cpu& cpu) {
   using enum Arithmetic;
-  const data_type data =
-      problem.propagation == prop_kind::backward_data ? problem.dst.type : problem.src.type;
+  // Weights that are read have the type in which the source counts.
+  const data_type data = is_weight_gradient(problem) ? problem.src.type : problem.weights.type;
   if (data == data_type::f64 || (!is_float(data) && !sums_fit_s32(problem, c))) return {f64};
   if (!is_float(data))
     return cpu.vnni ? std::vector{byte_quads, s16_pairs, f32} : std::vector{s16_pairs, f32};
@@ -54,8 +54,10 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f64) return scheme == Scheme::direct;
   if (scheme == Scheme::overlap_add) {
     const Correlation down = downward(problem);
+    double span = 1;
+    for (int axis = 0; axis < 3; ++axis) span *= static_cast<double>(down.extent(axis));
     return Orientation(problem).transposed && down.taps() > 1 && !has_gaps(down) &&
-           down.extent(0) * down.extent(1) * down.extent(2) / kMostOverlapDilation <= down.taps();
+           span < static_cast<double>(kMostOverlapDilation) * static_cast<double>(down.taps() + 1);
   }
   if (scheme == Scheme::pointwise) {
     const bool absorbs = !Orientation(problem).transposed && c.padding == padding_mode::zeros;
@@ -122,7 +124,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     if (is_weight_gradient(problem) || !can_roll(c, plan)) return;
     plan.rolls = true;
     plan.byte_quads = cpu.vnni && plan.scheme == Scheme::depthwise && problem.src.type == data_type::u8 &&
-                      c.kernel == Spatial{1, 3, 3};
+                      problem.weights.type == data_type::s8 && c.kernel == Spatial{1, 3, 3};
     return sizes({32, 128, 512}, cpu.l2_bytes / 4);
   }
   if (plan.scheme == Scheme::narrow) {

@@ -1,4 +1,4 @@
-// The user's say in which requests may use Winograd.
+// The user's say in which requests may use Winograd or Fourier transforms.
 #pragma once
 
 #include "convolution/problem.hpp"

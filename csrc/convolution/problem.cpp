@@ -14,9 +14,16 @@ bool reads_weights(const Problem& problem) {
 
 bool is_grouped(const Problem& problem) { return problem.weights.rank > problem.src.rank; }
 
-bool is_quantised(const Problem& problem) {
+/// Weights of f32 or f64 take any source that they can hold, a job at a time, and give any type.
+bool converts_source(const Problem& problem) {
   return is_forward(problem.propagation) &&
-         (problem.src.type == data_type::u8 || problem.src.type == data_type::s8);
+         (problem.weights.type == data_type::f64 ||
+          (problem.weights.type == data_type::f32 && !needs_f64(problem.src.type)));
+}
+
+bool is_quantised(const Problem& problem) {
+  const bool has_bytes = problem.src.type == data_type::u8 || problem.src.type == data_type::s8;
+  return is_forward(problem.propagation) && has_bytes && !converts_source(problem);
 }
 
 /// Spatial, inputs, groups, outputs: the order in which the weight gradient is computed.
@@ -85,9 +92,12 @@ void check_types(const Problem& problem, const TensorNames& names) {
               name_of(other.type), " ", other_name);
     }
   };
+  if (converts_source(problem)) return check_result(problem.bias, names.bias);
   if (is_forward(problem.propagation)) {
     if (!quantised && !is_float(problem.src.type)) {
-      decline("src: got ", name_of(problem.src.type), "; expected f32, bf16, f16, f64, u8 or s8");
+      decline("weights: got ", name_of(problem.weights.type), "; expected ",
+              needs_f64(problem.src.type) ? "" : "f32 or ", "f64, to go with ", name_of(problem.src.type),
+              " src");
     }
     check_factor(problem.weights, names.weights, quantised ? data_type::s8 : problem.src.type, problem.src,
                  names.src);
@@ -105,12 +115,9 @@ void check_types(const Problem& problem, const TensorNames& names) {
 }
 
 void check_window(const Problem& problem, const TensorNames& names) {
-  const padding_mode mode = problem.padding;
-  if (mode < padding_mode::zeros ||
-      mode > (problem.deconvolution ? padding_mode::zeros : padding_mode::circular)) {
-    refuse("padding_mode: got ", name_of(mode), "; expected zeros",
-           problem.deconvolution ? " in a deconvolution" : ", reflect, replicate or circular");
-  }
+  check_padding_mode(problem.padding);
+  if (problem.deconvolution && problem.padding != padding_mode::zeros)
+    refuse("padding_mode: got ", name_of(problem.padding), "; expected zeros in a deconvolution");
   // A deconvolution's windows slide over its destination.
   const bool swap = problem.deconvolution;
   const int spatial_rank = problem.src.rank - 2;
@@ -126,13 +133,6 @@ void check_window(const Problem& problem, const TensorNames& names) {
     // out.
     axis.check_after(i, 1 - (swap ? std::max(axis.stride, axis.step) : axis.stride));
     axis.check_outputs(i, swap ? names.dst : names.src, swap ? names.src : names.dst);
-    const int64_t most = mode == padding_mode::reflect    ? axis.inputs - 1
-                         : mode == padding_mode::circular ? axis.inputs
-                                                          : kMaxExtent;
-    if (std::max(axis.before, axis.after) > most) {
-      refuse("padding: got (", axis.before, ", ", axis.after, ") for a ", axis_name(i), " of ", axis.inputs,
-             "; expected at most ", most, " with padding_mode ", name_of(mode));
-    }
   }
 }
 

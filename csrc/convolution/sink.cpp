@@ -82,10 +82,13 @@ Sink::Target Sink::open(Scratch& scratch, const Box& box) const {
 
 void Sink::close(const Target& target) const {
   if (fused_) return;
-  if (sum_ != data_type::s32) return epilogue_.write(target.box, target.view);
-  Scratch scratch;
   const data_type type = needs_f64(epilogue_.dst.type) ? data_type::f64 : data_type::f32;
-  const View values = take_view(scratch, type, target.box.size, Order::channels_last);
+  // Exact sums of integers may come in f32, which would round what is added to them.
+  const bool widens = sum_ == data_type::f32 && type == data_type::f64 && !epilogue_.steps.empty();
+  if (sum_ != data_type::s32 && !widens) return epilogue_.write(target.box, target.view);
+  Scratch scratch;
+  const View values = take_view(scratch, type, target.box.size,
+                                lane_axis_ == kChannel ? Order::channels_last : Order::channels_first);
   copy(epilogue_.isa, values, target.view, target.box.size);
   epilogue_.write(target.box, values);
 }

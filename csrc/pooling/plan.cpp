@@ -7,10 +7,11 @@
 namespace stridewise::impl::pooling {
 
 std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
+  const Index size = sizes_of(problem.has_padding_mode ? with_padding_in_source(problem).src : problem.src);
   double places = 1;
   for (int axis = 0; axis < 3; ++axis) {
-    places *= static_cast<double>(problem.record == Record::index ? sizes_of(problem.src)[kDepth + axis]
-                                                                  : problem.kernel[axis]);
+    places *=
+        static_cast<double>(problem.record == Record::index ? size[kDepth + axis] : problem.kernel[axis]);
   }
   if (problem.record != Record::nothing && places > INT32_MAX) {
     decline("max pooling records at most 2^31 - 1 places, but the ",

@@ -42,11 +42,45 @@ void check_window(const Problem& problem) {
     if (problem.adaptive) continue;
     axis.check_after(i, -axis.stride);
     axis.check_outputs(i, names.src, names.dst);
-    if (problem.reduction != algorithm::pooling_avg_include_padding && has_empty_window(axis)) {
+    if (problem.has_padding_mode) {
+      axis.check_padded_size(i);
+    } else if (problem.reduction != algorithm::pooling_avg_include_padding && has_empty_window(axis)) {
       refuse("padding: with (", axis.before, ", ", axis.after, "), kernel ", axis.kernel, " and taps ",
              axis.step, " apart, a window sees only padding along the ", axis_name(i), " of ", axis.inputs,
              "; expected every window to hold an element of ", names.src);
     }
+  }
+}
+
+/// Whether the padding changes no result: a mean counts zeros anyway, and the values that a short way into
+/// the padding repeats are in the window already.
+bool padding_is_moot(const Problem& problem) {
+  const bool repeats = problem.padding != padding_mode::zeros && problem.padding != padding_mode::circular;
+  if (problem.is_mean() && problem.padding == padding_mode::zeros)
+    return problem.reduction == algorithm::pooling_avg_include_padding;
+  return std::ranges::all_of(std::array{0, 1, 2}, [&](int i) {
+    const int64_t widest = std::max(problem.pad_before[i], problem.pad_after[i]);
+    return widest <= 0 || (repeats && !problem.is_mean() && problem.tap_step[i] == 1 && !problem.ceil_mode &&
+                           2 * widest < problem.kernel[i]);
+  });
+}
+
+void validate_padding_mode(Problem& problem) {
+  check_padding_mode(problem.padding);
+  if (problem.has_padding_mode && !problem.adaptive &&
+      problem.reduction == algorithm::pooling_avg_exclude_padding) {
+    refuse("padding_mode: got ", name_of(problem.padding),
+           " for a mean that does not count the padding; expected none, or to count it");
+  }
+  if (!problem.has_padding_mode || padding_is_moot(problem)) {
+    problem.has_padding_mode = false;
+    problem.padding = padding_mode::zeros;
+  } else if (!is_forward(problem.propagation) || problem.record == Record::tap) {
+    decline("padding_mode: got ", name_of(problem.padding),
+            "; expected none in training, which has no gradient for it");
+  } else if (problem.record == Record::index && problem.padding == padding_mode::zeros) {
+    refuse(
+        "indices: got them with padding_mode zeros; expected a mode whose values have a place in the source");
   }
 }
 
@@ -65,7 +99,7 @@ data_type record_type(const Problem& problem) {
 
 void validate_workspace(Problem& problem) {
   const bool forward = is_forward(problem.propagation);
-  const bool maximum = problem.reduction == algorithm::pooling_max;
+  const bool maximum = !problem.is_mean();
   TensorDesc expected = problem.dst;
   expected.type = record_type(problem);
   if (problem.record == Record::nothing) {
@@ -75,7 +109,8 @@ void validate_workspace(Problem& problem) {
     problem.workspace = {};
     return;
   }
-  if (!maximum) refuse("indices: got them with ", name_of(problem.reduction), "; expected pooling_max");
+  if (!maximum)
+    refuse("indices: got them with ", name_of(problem.reduction), "; expected pooling_max or pooling_min");
   check(problem.workspace, "workspace");
   const TensorDesc& model = forward ? problem.dst : problem.workspace;
   if (model.format != Format::strided || model.rank != expected.rank) {
@@ -106,8 +141,9 @@ bool sees_only_padding(const Problem& problem) {
 
 void set_options(Problem& problem, const pooling_options& options) {
   problem.ceil_mode = options.ceil_mode;
-  const bool training =
-      problem.reduction == algorithm::pooling_max && problem.propagation == prop_kind::forward_training;
+  problem.has_padding_mode = options.padding_mode.has_value();
+  problem.padding = options.padding_mode.value_or(padding_mode::zeros);
+  const bool training = !problem.is_mean() && problem.propagation == prop_kind::forward_training;
   if (options.indices || training)
     problem.record = options.indices || problem.adaptive ? Record::index : Record::tap;
 }
@@ -127,19 +163,23 @@ void follow(Problem& problem, const Problem& forward) {
         "hint: got a pooling with another window; expected the same kernel, strides, dilation and padding");
   }
   problem.ceil_mode = forward.ceil_mode;
+  problem.has_padding_mode = forward.has_padding_mode;
+  problem.padding = forward.padding;
   problem.record = forward.record;
   problem.workspace = forward.workspace;
 }
 
 void validate(Problem& problem) {
   using enum algorithm;
-  if (problem.reduction != pooling_max && problem.reduction != pooling_avg_include_padding &&
+  if (problem.is_mean() && problem.reduction != pooling_avg_include_padding &&
       problem.reduction != pooling_avg_exclude_padding) {
     refuse("algorithm: got ", name_of(problem.reduction),
-           "; expected pooling_max, pooling_avg_include_padding or pooling_avg_exclude_padding");
+           "; expected pooling_max, pooling_min, pooling_avg_include_padding or pooling_avg_exclude_padding");
   }
-  validate_channelwise(problem.src, problem.dst, problem.propagation, false);
+  validate_channelwise(problem.src, problem.dst, problem.propagation,
+                       !problem.is_mean() || problem.sums_fit_f64);
   check_window(problem);
+  validate_padding_mode(problem);
   validate_workspace(problem);
   const bool forward = is_forward(problem.propagation);
   impl::validate(problem.attributes, problem.dst,

@@ -7,8 +7,8 @@
 
 namespace stridewise::impl::pooling {
 
-/// How a maximum's place is recorded: as its number in the window (u8 or s32), or as its flat spatial index
-/// in the source (s64).
+/// How the place of a maximum or minimum is recorded: as its number in the window (u8 or s32), or as its flat
+/// spatial index in the source (s64).
 enum class Record { nothing = 0, tap = 1, index = 2 };
 
 struct Problem {
@@ -32,6 +32,11 @@ struct Problem {
   /// The sizes of `dst`, dense in the order of the forward destination; absent when nothing is recorded.
   TensorDesc workspace;
   Attributes attributes;
+  /// Whether the padding holds values, and which.
+  bool has_padding_mode = false;
+  padding_mode padding = padding_mode::zeros;
+  /// The caller's word that f64 holds every sum of an s64 source. It is never stored.
+  bool sums_fit_f64 = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -50,6 +55,12 @@ struct Problem {
     visit(12, "record", self.record);
     visit(13, "workspace", self.workspace);
     visit(14, "attr", self.attributes);
+    visit(15, "has_padding_mode", self.has_padding_mode);
+    visit(16, "padding_mode", self.padding);
+  }
+
+  [[nodiscard]] bool is_mean() const {
+    return reduction != algorithm::pooling_max && reduction != algorithm::pooling_min;
   }
 };
 

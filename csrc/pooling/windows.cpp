@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "tensor/spatial.hpp"
 #include "tensor/view.hpp"
@@ -17,6 +18,7 @@ struct Windows : WindowAxis {
   Windows(const Problem& problem, int axis)
       : WindowAxis(window_axis(problem, axis)),
         reduction(problem.reduction),
+        is_mean(problem.is_mean()),
         record(problem.record),
         adaptive(problem.adaptive) {
     for (int faster = axis + 1; faster < 3 && record != Record::nothing; ++faster) {
@@ -60,6 +62,7 @@ struct Windows : WindowAxis {
   }
 
   algorithm reduction;
+  bool is_mean;
   Record record;
   bool adaptive;
   int64_t unit = 1;
@@ -85,7 +88,7 @@ Table forward_table(const Windows& windows, Range outputs) {
   Table table = list_taps(
       windows, outputs, windows.step, [&](int64_t o) { return windows.taps(o); },
       [&](int64_t input, int64_t o) { return windows.label(input, o); });
-  if (windows.reduction == algorithm::pooling_max) return table;
+  if (!windows.is_mean) return table;
   table.divisors.resize(outputs.size);
   for (int64_t o = 0; o < outputs.size; ++o) table.divisors[o] = windows.divisor(outputs.begin + o);
   return table;
@@ -95,7 +98,7 @@ Table backward_table(const Windows& windows, Range inputs, int64_t step) {
   Table table = list_taps(
       windows, inputs, step, [&](int64_t i) { return windows.covers(i, step); },
       [&](int64_t o, int64_t input) { return windows.label(input, o); });
-  if (windows.reduction == algorithm::pooling_max) return table;
+  if (!windows.is_mean) return table;
   // A window's weight is the same for all its inputs.
   const Range covering = inputs_of(table, {0, inputs.size}, step);
   table.weight_step = step;
@@ -134,7 +137,7 @@ Problem with_whole_axes_merged(Problem problem) {
 
 window::Axis make_axis(const Problem& problem, int axis_number) {
   const Windows w(problem, axis_number);
-  const bool is_mean = problem.reduction != algorithm::pooling_max;
+  const bool is_mean = problem.is_mean();
   const int64_t common = std::gcd(w.inputs, w.outputs);
   window::Axis axis;
   axis.inputs = w.inputs;
@@ -175,11 +178,21 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
 
 }  // namespace
 
+Problem with_padding_in_source(Problem problem) {
+  for (int axis = 5 - problem.src.rank; axis < 3; ++axis) {
+    const int64_t after = std::max<int64_t>(problem.pad_after[axis], 0);
+    problem.src.dims[axis + problem.src.rank - 3] += std::exchange(problem.pad_before[axis], 0) + after;
+    problem.pad_after[axis] -= after;
+  }
+  return problem;
+}
+
 window::Problem as_windows(const Problem& given) {
   using enum window::Reduction;
-  const bool backward = given.propagation == prop_kind::backward_data,
-             is_mean = given.reduction != algorithm::pooling_max;
-  const Problem problem = backward ? given : with_whole_axes_merged(given);
+  const bool backward = given.propagation == prop_kind::backward_data, is_mean = given.is_mean();
+  const Problem problem = given.has_padding_mode ? with_padding_in_source(given)
+                          : backward             ? given
+                                                 : with_whole_axes_merged(given);
   window::Problem windows;
   windows.reduction = is_mean                             ? sum
                       : backward                          ? argmax_gradient
@@ -194,6 +207,19 @@ window::Problem as_windows(const Problem& given) {
   for (int axis = 0; axis < 3; ++axis) {
     windows.axes[axis] = make_axis(problem, axis);
     windows.largest_divisor *= static_cast<double>(std::max(windows.axes[axis].taps, problem.kernel[axis]));
+  }
+  if (given.reduction == algorithm::pooling_min && !backward) {
+    windows.recoding = window::Recoding::reversed;
+    windows.inner_type = given.src.type;
+  }
+  if (given.has_padding_mode) {
+    windows.from = given.src;
+    windows.padding = given.padding;
+    for (int i = 0; i < 3; ++i) {
+      window::Axis& axis = windows.axes[i];
+      axis.border = {given.pad_before[i], std::max<int64_t>(given.pad_after[i], 0)};
+      axis.is_identity &= !axis.border;
+    }
   }
   drop_unit_axes(windows);
   return windows;

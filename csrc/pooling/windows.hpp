@@ -6,6 +6,9 @@
 
 namespace stridewise::impl::pooling {
 
+/// The pooling without padding of a source that had been padded. Only the sizes of that source mean anything.
+Problem with_padding_in_source(Problem problem);
+
 /// Backward, an axis lists the windows that cover each input.
 window::Problem as_windows(const Problem& problem);
 

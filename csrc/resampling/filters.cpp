@@ -36,45 +36,49 @@ class Mapping {
       : inputs(sizes_of(problem.src)[kDepth + axis]),
         outputs(sizes_of(problem.dst)[kDepth + axis]),
         scale(problem.match == match_mode::pillow ? 0 : problem.scales[axis]),
-        ratio(scale != 0 ? 1 / scale : static_cast<double>(inputs) / static_cast<double>(outputs)),
+        start(problem.box_start[axis]),
+        length(problem.length(axis)),
+        span(start == std::floor(start) && length == std::floor(length) ? static_cast<int64_t>(length) : 0),
+        ratio(scale != 0 ? 1 / scale : length / static_cast<double>(outputs)),
         match(problem.match),
         filter(problem.filter),
         rounding(problem.rounding),
         edge(problem.edge),
         steps_in_f64(torch_steps_in_f64(problem)),
+        has_short_pixels(problem.integer_passes && problem.src.type == data_type::u16),
         mode_(problem.coordinates) {}
 
   [[nodiscard]] Position position(int64_t o) const {
-    if (outputs == 1 &&
-        (mode_ == coordinate_mode::align_corners || mode_ == coordinate_mode::pytorch_half_pixel)) {
-      return {0, 0};
+    using enum coordinate_mode;
+    if (outputs == 1 && (mode_ == align_corners || mode_ == pytorch_half_pixel)) return split(start);
+    const auto at = static_cast<double>(o), count = static_cast<double>(outputs);
+    if (span == 0) {
+      if (mode_ == align_corners) return split(start + at * std::max(length - 1, 0.0) / (count - 1));
+      return split(start + (mode_ == asymmetric ? at * ratio : (at + 0.5) * ratio - 0.5));
     }
-    if (mode_ == coordinate_mode::align_corners) return exactly(o * (inputs - 1), outputs - 1);
+    if (mode_ == align_corners) return exactly(o * (span - 1), outputs - 1);
     if (scale == 0) {
-      if (mode_ == coordinate_mode::asymmetric) return exactly(o * inputs, outputs);
-      return exactly((2 * o + 1) * inputs - outputs, 2 * outputs);
+      if (mode_ == asymmetric) return exactly(o * span, outputs);
+      return exactly((2 * o + 1) * span - outputs, 2 * outputs);
     }
-    const auto at = static_cast<double>(o), size = static_cast<double>(inputs);
-    const double offset = mode_ == coordinate_mode::half_pixel_symmetric
-                              ? size / 2 * (1 - static_cast<double>(outputs) / (scale * size))
-                              : 0;
-    const double x = mode_ == coordinate_mode::asymmetric ? at / scale : offset + (at + 0.5) / scale - 0.5;
-    return {static_cast<int64_t>(std::floor(x)), x - std::floor(x)};
+    const double offset = mode_ == half_pixel_symmetric ? length / 2 * (1 - count / (scale * length)) : 0;
+    return split(mode_ == asymmetric ? at / scale : offset + (at + 0.5) / scale - 0.5);
   }
 
   /// Calls visit(number in the range, whole, fraction). Where it can, it steps on and saves the divisions.
   template <class Visit>
   void for_each_position(Range range, const Visit& visit) const {
-    if (scale != 0 || mode_ != coordinate_mode::half_pixel) {
+    if (scale != 0 || span == 0 || mode_ != coordinate_mode::half_pixel) {
       for (int32_t o = 0; o < range.size; ++o) {
         const auto [whole, fraction] = position(range.begin + o);
         visit(o, whole, fraction);
       }
       return;
     }
-    const int64_t denominator = 2 * outputs, first = (2 * range.begin + 1) * inputs - outputs;
-    const int64_t whole_step = inputs / outputs, rest_step = 2 * (inputs % outputs);
+    const int64_t denominator = 2 * outputs, first = (2 * range.begin + 1) * span - outputs;
+    const int64_t whole_step = span / outputs, rest_step = 2 * (span % outputs);
     int64_t whole = floor_div(first, denominator), rest = first - whole * denominator;
+    whole += static_cast<int64_t>(start);
     for (int32_t o = 0; o < range.size; ++o, whole += whole_step, rest += rest_step) {
       if (rest >= denominator) rest -= denominator, ++whole;
       visit(o, whole, static_cast<double>(rest) / static_cast<double>(denominator));
@@ -85,18 +89,25 @@ class Mapping {
 
   const int64_t inputs, outputs;
   const double scale;
+  /// Of the box. `span` is its length if it holds whole pixels, and else 0.
+  const double start, length;
+  const int64_t span;
   /// Source pixels per output.
   const double ratio;
   const match_mode match;
   const algorithm filter;
   const rounding_mode rounding;
   const edge_mode edge;
-  const bool steps_in_f64;
+  const bool steps_in_f64, has_short_pixels;
 
  private:
-  static Position exactly(int64_t numerator, int64_t denominator) {
+  static Position split(double x) { return {static_cast<int64_t>(std::floor(x)), x - std::floor(x)}; }
+
+  /// From the start of a box of whole pixels.
+  [[nodiscard]] Position exactly(int64_t numerator, int64_t denominator) const {
     const int64_t whole = floor_div(numerator, denominator);
-    return {whole, static_cast<double>(numerator - whole * denominator) / static_cast<double>(denominator)};
+    return {static_cast<int64_t>(start) + whole,
+            static_cast<double>(numerator - whole * denominator) / static_cast<double>(denominator)};
   }
 
   coordinate_mode mode_;
@@ -124,26 +135,32 @@ Table nearest_table(const Mapping& axis, Range range) {
       table.first[o] = static_cast<int32_t>(axis.clamped(static_cast<int64_t>(index_of(range.begin + o))));
     }
   };
-  const auto inputs = static_cast<double>(axis.inputs), outputs = static_cast<double>(axis.outputs);
+  const double start = axis.start, length = axis.length;
+  const auto outputs = static_cast<double>(axis.outputs);
   switch (axis.match) {
     case match_mode::pillow:
-      fill([x = after_additions(axis.ratio / 2, axis.ratio, range.begin), &axis](int64_t) mutable {
+      // For 16-bit images Pillow multiplies to find a position. For others it adds, so ties fall elsewhere.
+      if (axis.has_short_pixels) {
+        fill([&](int64_t o) { return (static_cast<double>(o) + 0.5) * axis.ratio + start; });
+        break;
+      }
+      fill([x = after_additions(start + axis.ratio / 2, axis.ratio, range.begin), &axis](int64_t) mutable {
         return std::exchange(x, x + axis.ratio);
       });
       break;
     case match_mode::torch: {
       if (axis.steps_in_f64) {
-        fill([&axis](int64_t o) { return static_cast<float>(static_cast<double>(o) * axis.ratio); });
+        fill([&](int64_t o) { return start + static_cast<float>(static_cast<double>(o) * axis.ratio); });
         break;
       }
       const float step = axis.scale != 0 ? static_cast<float>(axis.ratio)
-                                         : static_cast<float>(inputs) / static_cast<float>(outputs);
-      fill([step](int64_t o) { return static_cast<float>(o) * step; });
+                                         : static_cast<float>(length) / static_cast<float>(outputs);
+      fill([=](int64_t o) { return start + static_cast<float>(o) * step; });
       break;
     }
     case match_mode::opencv:
-      fill([step = 1 / (axis.scale != 0 ? axis.scale : outputs / inputs)](int64_t o) {
-        return static_cast<double>(o) * step;
+      fill([start, step = 1 / (axis.scale != 0 ? axis.scale : outputs / length)](int64_t o) {
+        return start + static_cast<double>(o) * step;
       });
       break;
     case match_mode::none:
@@ -213,13 +230,19 @@ class Response {
 int64_t sample(const Mapping& axis, const Response& response, int64_t o, std::vector<double>& weights) {
   const double support = response.support(), per_pixel = 1 / response.width;
   if (axis.match == match_mode::torch && axis.filter == algorithm::resampling_area) {
-    const int64_t first = o * axis.inputs / axis.outputs;
-    weights.assign(ceil_div((o + 1) * axis.inputs, axis.outputs) - first, 1);
+    const auto edge = [&](int64_t at) { return axis.start + static_cast<double>(at) * axis.ratio; };
+    const auto origin = static_cast<int64_t>(axis.start);
+    const bool is_whole = axis.span != 0;
+    const int64_t first =
+        is_whole ? origin + o * axis.span / axis.outputs : axis.clamped(static_cast<int64_t>(edge(o)));
+    const int64_t end = is_whole ? origin + ceil_div((o + 1) * axis.span, axis.outputs)
+                                 : static_cast<int64_t>(std::ceil(edge(o + 1)));
+    weights.assign(std::clamp(end, first + 1, axis.inputs) - first, 1);
     return first;
   }
   if (axis.match == match_mode::pillow) {
     // Which side of a box's edge a tap falls on depends on these very roundings.
-    const double centre = (static_cast<double>(o) + 0.5) * axis.ratio;
+    const double centre = axis.start + (static_cast<double>(o) + 0.5) * axis.ratio;
     const int64_t first = std::max<int64_t>(static_cast<int64_t>(std::floor(centre - support + 0.5)), 0);
     const int64_t end = std::min(static_cast<int64_t>(std::floor(centre + support + 0.5)), axis.inputs);
     weights.clear();
@@ -278,30 +301,53 @@ Table make_table(const Mapping& axis, const Response& response, Range range) {
   return table;
 }
 
+bool is_identity(const Mapping& axis) { return axis.span == axis.outputs && axis.scale == 0; }
+
+Range reach_of(const Mapping& axis, const Response& response) {
+  if (axis.span == axis.inputs || is_identity(axis)) return {static_cast<int64_t>(axis.start), axis.span};
+  const double margin = response.support() + 1;
+  const int64_t first = axis.clamped(static_cast<int64_t>(axis.start - margin));
+  return {first, axis.clamped(static_cast<int64_t>(axis.start + axis.length + margin)) + 1 - first};
+}
+
 }  // namespace
+
+Range reach_of(const Problem& problem, int axis) {
+  const Mapping mapping(problem, axis);
+  return reach_of(mapping, Response(problem, mapping));
+}
 
 window::Axis make_axis(const Problem& problem, int axis) {
   const Mapping mapping(problem, axis);
   const Response response(problem, mapping);
   const bool is_nearest = problem.filter == algorithm::resampling_nearest;
   window::Axis window;
-  window.inputs = mapping.inputs;
+  const Range reach = reach_of(mapping, response);
+  window.inputs = reach.size;
   window.outputs = mapping.outputs;
-  window.is_identity = mapping.inputs == mapping.outputs && mapping.scale == 0;
+  window.is_identity = is_identity(mapping);
   window.is_weighted = !is_nearest;
   if (!is_nearest && !window.is_identity)
-    window.taps = std::min(static_cast<int64_t>(std::ceil(2 * response.support())), mapping.inputs);
+    window.taps = std::min(static_cast<int64_t>(std::ceil(2 * response.support())), reach.size);
   if (window.taps > 1) window.mean_taps = std::min(2 * response.support(), static_cast<double>(window.taps));
   // Positions repeat exactly only where they are found in integers.
   const bool is_exact =
-      mapping.scale == 0 && problem.coordinates != coordinate_mode::align_corners &&
+      mapping.scale == 0 && mapping.span != 0 && problem.coordinates != coordinate_mode::align_corners &&
       (problem.match == match_mode::none || (!is_nearest && problem.match != match_mode::pillow));
   if (is_exact) {
-    const int64_t common = std::gcd(mapping.inputs, mapping.outputs);
-    window.period = {mapping.outputs / common, mapping.inputs / common,
+    const int64_t common = std::gcd(mapping.span, mapping.outputs);
+    window.period = {mapping.outputs / common, mapping.span / common,
                      static_cast<int64_t>((response.support() + 2) / mapping.ratio) + 1};
   }
-  window.table = [mapping, response](Range outputs) { return make_table(mapping, response, outputs); };
+  if (window.is_identity && problem.box_stop[axis] != 0) {
+    window.table = window::sliding({1}, 1, reach.size, {}, reach.size).table;
+    return window;
+  }
+  window.table = [mapping, response, skipped = static_cast<int32_t>(reach.begin)](Range outputs) {
+    Table table = make_table(mapping, response, outputs);
+    for (int32_t& first : table.first) first -= skipped;
+    return table;
+  };
   return window;
 }
 

@@ -6,6 +6,28 @@
 namespace stridewise::impl::resampling {
 namespace {
 
+bool has_pillows_passes(const Problem& problem) {
+  const bool are_bytes = problem.src.type == data_type::u8 && problem.dst.type == data_type::u8;
+  return problem.match == match_mode::pillow && (are_bytes || problem.integer_passes);
+}
+
+/// Each pass rounds, so their order is Pillow's. That goes by the whole image, whatever the box.
+void follow_pillow(const Problem& problem, window::Problem& windows) {
+  const Index in = sizes_of(problem.src), out = sizes_of(problem.dst);
+  windows.rounding = window::ByteRounding::pillow;
+  windows.width_first = in[kHeight] - out[kHeight] <= std::max<int64_t>(0, 2 * (in[kWidth] - out[kWidth]));
+  const bool are_bytes = problem.src.type == data_type::u8;
+  if (are_bytes) windows.reduction = window::Reduction::fixed_sum;
+  if (problem.integer_passes) windows.inner_type = are_bytes ? data_type::u8 : data_type::f64;
+}
+
+void premultiply(const Problem& problem, window::Problem& windows) {
+  windows.recoding = window::Recoding::premultiplied;
+  windows.inner_type = has_pillows_passes(problem)                                  ? data_type::u8
+                       : needs_f64(problem.src.type) || needs_f64(problem.dst.type) ? data_type::f64
+                                                                                    : data_type::f32;
+}
+
 /// Bytes to bytes are the same under every plan and ISA, so the problem decides their arithmetic and order.
 void settle_bytes(const Problem& problem, window::Problem& windows) {
   const auto& [depth, height, width] = windows.axes;
@@ -14,11 +36,7 @@ void settle_bytes(const Problem& problem, window::Problem& windows) {
   const bool overshoots =
       problem.filter == algorithm::resampling_cubic || problem.filter == algorithm::resampling_lanczos;
   windows.width_first = height.outputs > height.inputs;
-  if (are_unsigned && problem.match == match_mode::pillow) {
-    windows.rounding = window::ByteRounding::pillow;
-    windows.width_first =
-        height.inputs - height.outputs <= std::max<int64_t>(0, 2 * (width.inputs - width.outputs));
-  } else if (are_unsigned && problem.match == match_mode::torch && overshoots) {
+  if (are_unsigned && problem.match == match_mode::torch && overshoots) {
     windows.rounding = window::ByteRounding::torch;
     windows.width_first = true;
   } else {
@@ -34,7 +52,7 @@ void settle_bytes(const Problem& problem, window::Problem& windows) {
 
 /// Whether each output is the mean of two inputs of its own.
 bool halves(const window::Axis& axis) {
-  if (axis.period.outputs != 1 || axis.period.inputs != 2) return false;
+  if (axis.period.outputs != 1 || axis.period.inputs != 2 || axis.inputs != 2 * axis.outputs) return false;
   return std::ranges::all_of(std::array{int64_t{0}, axis.outputs / 2, axis.outputs - 1}, [&](int64_t o) {
     const window::Table table = axis.table({o, 1});
     return table.first[0] == 2 * o && table.count[0] == 2 && table.weight(0, 0) == 0.5;
@@ -89,11 +107,23 @@ window::Problem as_windows(const Problem& problem, Isa isa) {
   for (int axis = 0; axis < 3; ++axis) {
     windows.axes[axis] = windows.backward ? transposed(make_axis(problem, axis)) : make_axis(problem, axis);
   }
+  for (int stored = 2; stored < problem.src.rank && problem.has_box(); ++stored) {
+    const window::Range reach = reach_of(problem, stored + 3 - problem.src.rank);
+    windows.from.dims[stored] = reach.size;
+    windows.from.offset += reach.begin * problem.src.strides[stored];
+  }
   const bool keeps_size = std::ranges::all_of(windows.axes, &window::Axis::is_identity);
-  if (keeps_size || (problem.filter == algorithm::resampling_nearest && !windows.backward)) {
+  const bool is_nearest = problem.filter == algorithm::resampling_nearest && !windows.backward;
+  // Pillow's colours go there and back even for a mere crop.
+  if (problem.alpha && !is_nearest && (!keeps_size || (problem.has_box() && has_pillows_passes(problem))))
+    premultiply(problem, windows);
+  const bool recodes = windows.recoding != window::Recoding::none;
+  if (keeps_size || is_nearest) {
     windows.reduction = window::Reduction::copy;
-    join_channels(windows);
-  } else {
+    if (!recodes) join_channels(windows);
+  } else if (has_pillows_passes(problem)) {
+    follow_pillow(problem, windows);
+  } else if (!recodes) {
     if (size_of(problem.src.type) == 1 && size_of(problem.dst.type) == 1) settle_bytes(problem, windows);
     halve_as_mean(windows, isa);
   }

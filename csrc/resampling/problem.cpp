@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tensor/names.hpp"
 #include "tensor/spatial.hpp"
@@ -15,8 +16,8 @@ struct Scaled {
   bool whole;
 };
 
-Scaled scale_size(int64_t size, double scale, int axis, const char* name) {
-  const double product = static_cast<double>(size) * scale;
+Scaled scale_size(double size, double scale, int axis, const char* name) {
+  const double product = size * scale;
   const double nearest = std::round(product);
   // A ratio of sizes that went through f32 must still give its size.
   const bool whole = std::abs(product - nearest) <= std::min(0x1p-22 * product, 0x1p-8);
@@ -30,7 +31,8 @@ Scaled scale_size(int64_t size, double scale, int axis, const char* name) {
 
 /// An `any` destination of the source's type.
 template <class Real>
-TensorDesc scaled_shape(const TensorDesc& src, std::span<const Real> scales, const char* name) {
+TensorDesc scaled_shape(const Problem& problem, std::span<const Real> scales, const char* name) {
+  const TensorDesc& src = problem.src;
   check_data(src, "src");
   if (std::ssize(scales) != src.rank - 2) {
     refuse(name, ": got ", scales.size(), " values; expected ", src.rank - 2, ", one per spatial axis");
@@ -41,25 +43,71 @@ TensorDesc scaled_shape(const TensorDesc& src, std::span<const Real> scales, con
   dst.format = Format::any;
   dst.dims = src.dims;
   for (int axis = 2; axis < src.rank; ++axis) {
-    dst.dims[axis] = scale_size(src.dims[axis], scales[axis - 2], axis + 3 - src.rank, name).size;
+    dst.dims[axis] =
+        scale_size(problem.length(axis + 3 - src.rank), scales[axis - 2], axis + 3 - src.rank, name).size;
   }
   return dst;
 }
 
 void validate_scales(Problem& problem) {
-  const Spatial inputs = spatial_sizes(problem.src, problem.src.rank - 2);
   const Spatial outputs = spatial_sizes(problem.dst, problem.dst.rank - 2);
   for (int axis = 0; axis < 3; ++axis) {
     double& scale = problem.scales[axis];
     const Scaled scaled =
-        scale == 0 ? Scaled{outputs[axis], true} : scale_size(inputs[axis], scale, axis, "scales");
+        scale == 0 ? Scaled{outputs[axis], true} : scale_size(problem.length(axis), scale, axis, "scales");
     if (scaled.size != outputs[axis]) {
       refuse("dst: got a ", axis_name(axis), " of ", outputs[axis], "; expected ", scaled.size, ", from ",
-             inputs[axis], " and scales of ", scale);
+             problem.length(axis), " and scales of ", scale);
     }
     // Pillow knows only sizes.
     if (scaled.whole || axis < 5 - problem.src.rank || problem.match == match_mode::pillow) scale = 0;
+    if (scale == 0 || problem.box_stop[axis] == 0) continue;
+    // The box that the outputs cover gives the scale's coordinates.
+    const double covered = static_cast<double>(outputs[axis]) / std::exchange(scale, 0);
+    if (problem.coordinates == coordinate_mode::half_pixel_symmetric)
+      problem.box_start[axis] += (problem.length(axis) - covered) / 2;
+    problem.box_stop[axis] = std::min(problem.box_start[axis] + covered, problem.box_stop[axis]);
   }
+}
+
+void check_box(int axis, double start, double stop, int64_t size) {
+  if (!(start >= 0 && start < stop && stop <= static_cast<double>(size))) {
+    refuse("box: got (", start, ", ", stop, ") for a ", axis_name(axis), " of ", size,
+           "; expected 0 <= start < stop <= ", size);
+  }
+}
+
+void validate_box(Problem& problem) {
+  const Spatial sizes = spatial_sizes(problem.src, problem.src.rank - 2);
+  for (int axis = 0; axis < 3; ++axis) {
+    double &start = problem.box_start[axis], &stop = problem.box_stop[axis];
+    if (start == 0 && stop == 0) continue;
+    const auto size = static_cast<double>(sizes[axis]);
+    check_box(axis, start, stop, sizes[axis]);
+    if (problem.match == match_mode::pillow) {
+      start = static_cast<float>(start), stop = std::min<double>(static_cast<float>(stop), size);
+      check_box(axis, start, stop, sizes[axis]);
+    }
+    if (start == 0 && stop == size) stop = 0;
+    if (stop != 0 && axis < 5 - problem.src.rank)
+      refuse("box: got one for the ", axis_name(axis), "; expected none, as src lacks it");
+  }
+}
+
+void validate_pictures(Problem& problem) {
+  using enum data_type;
+  const data_type type = problem.src.type;
+  if (problem.alpha && problem.src.dims[1] < 2)
+    refuse("alpha: got it with ", problem.src.dims[1], " channel; expected colours, and then opacity");
+  if (problem.integer_passes &&
+      (problem.match != match_mode::pillow || (type != u8 && type != u16 && type != s32) ||
+       (problem.alpha && type != u8))) {
+    refuse("integer_passes: got them for ", name_of(type), " and match ", name_of(problem.match),
+           "; expected match pillow, and u8 or, without alpha, u16 or s32");
+  }
+  if (type == u8 && problem.dst.type == u8) problem.integer_passes = false;
+  if (!is_forward(problem.propagation) && (problem.has_box() || problem.alpha || problem.integer_passes))
+    decline("hint: got a resampling with a box, alpha or integer passes; expected one that has a gradient");
 }
 
 template <class Enum>
@@ -84,7 +132,7 @@ void apply_match(Problem& problem) {
   }
   if (problem.match != match_mode::opencv || problem.filter != algorithm::resampling_area) return;
   for (int axis = 2; axis < problem.src.rank; ++axis) {
-    if (problem.dst.dims[axis] > problem.src.dims[axis]) {
+    if (static_cast<double>(problem.dst.dims[axis]) > problem.length(axis + 3 - problem.src.rank)) {
       refuse("dst: got sizes ", describe(problem.dst.sizes()), " from ", describe(problem.src.sizes()),
              "; expected no axis to grow, as the area filter of match opencv only shrinks");
     }
@@ -92,6 +140,12 @@ void apply_match(Problem& problem) {
 }
 
 }  // namespace
+
+double Problem::length(int axis) const {
+  if (box_stop[axis] == 0) return static_cast<double>(spatial_sizes(src, src.rank - 2)[axis]);
+  const double exact = box_stop[axis] - box_start[axis];
+  return match == match_mode::pillow ? static_cast<float>(exact) : exact;
+}
 
 void set_options(Problem& problem, const resampling_options& options) {
   problem.match = options.match;
@@ -108,15 +162,29 @@ void set_options(Problem& problem, const resampling_options& options) {
   take("rounding", options.rounding, problem.rounding, matching);
   take("cubic_a", options.cubic_a, problem.cubic_a, matching);
   take("edge", options.edge, problem.edge, matching);
+  problem.alpha = options.alpha;
+  problem.integer_passes = options.integer_passes;
 
+  if (!options.box.empty()) {
+    check_data(problem.src, "src");
+    const int rank = problem.src.rank - 2;
+    if (std::ssize(options.box) != rank)
+      refuse("box: got ", options.box.size(), " pairs; expected ", rank, ", one per spatial axis");
+    for (int axis = 3 - rank; const auto& [start, stop] : options.box) {
+      check_box(axis, start, stop, problem.src.dims[axis + rank - 1]);
+      problem.box_start[axis] = start;
+      problem.box_stop[axis++] = stop;
+    }
+    validate_box(problem);
+  }
   if (options.scales.empty()) return;
-  const TensorDesc scaled = scaled_shape<double>(problem.src, options.scales, "scales");
+  const TensorDesc scaled = scaled_shape<double>(problem, options.scales, "scales");
   if (!problem.dst.present()) problem.dst = scaled;
   std::ranges::copy(options.scales, problem.scales.end() - std::ssize(options.scales));
 }
 
 void set_factors(Problem& problem, std::span<const float> factors) {
-  if (!problem.dst.present()) problem.dst = scaled_shape(problem.src, factors, "factors");
+  if (!problem.dst.present()) problem.dst = scaled_shape(problem, factors, "factors");
 }
 
 void follow(Problem& problem, const Problem& forward) {
@@ -132,6 +200,10 @@ void follow(Problem& problem, const Problem& forward) {
   problem.cubic_a = forward.cubic_a;
   problem.match = forward.match;
   problem.scales = forward.scales;
+  problem.box_start = forward.box_start;
+  problem.box_stop = forward.box_stop;
+  problem.alpha = forward.alpha;
+  problem.integer_passes = forward.integer_passes;
 }
 
 void validate(Problem& problem) {
@@ -148,7 +220,9 @@ void validate(Problem& problem) {
   check_enum("edge", problem.edge, edge_mode::renormalize);
   check_enum("match", problem.match, match_mode::opencv);
   if (!std::isfinite(problem.cubic_a)) refuse("cubic_a: got ", problem.cubic_a, "; expected a finite number");
+  validate_box(problem);
   validate_scales(problem);
+  validate_pictures(problem);
   if (problem.match != match_mode::none) apply_match(problem);
 
   const bool forward = is_forward(problem.propagation);

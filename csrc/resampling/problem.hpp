@@ -23,6 +23,11 @@ struct Problem {
   /// The scale that sets an axis' coordinates, or 0 where they come from the sizes.
   std::array<double, 3> scales{};
   Attributes attributes;
+  /// The part of each axis that is resized. Both are 0 for all of it.
+  std::array<double, 3> box_start{}, box_stop{};
+  bool alpha = false;
+  /// False from u8 to u8, where it goes without saying.
+  bool integer_passes = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -39,7 +44,15 @@ struct Problem {
     visit(10, "match", self.match);
     visit(11, "scales", self.scales);
     visit(12, "attr", self.attributes);
+    visit(13, "box_start", self.box_start);
+    visit(14, "box_stop", self.box_stop);
+    visit(15, "alpha", self.alpha);
+    visit(16, "integer_passes", self.integer_passes);
   }
+
+  [[nodiscard]] bool has_box() const { return box_stop != std::array<double, 3>{}; }
+  /// In source pixels, along depth (0), height (1) or width (2).
+  [[nodiscard]] double length(int axis) const;
 };
 
 /// Takes the options into a problem whose filter and tensors are set. Scales may make an absent `dst`.

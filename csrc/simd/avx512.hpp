@@ -88,6 +88,10 @@ SW_INLINE Mask<double> greater_or_nan(Doubles x, Doubles y) {
   return {_kor_mask8(_mm512_cmp_pd_mask(x, y, _CMP_GT_OQ), _mm512_cmp_pd_mask(x, x, _CMP_UNORD_Q))};
 }
 
+SW_INLINE Mask<int64_t> greater_or_nan(Vec<int64_t> x, Vec<int64_t> y) {
+  return {_mm512_cmpgt_epi64_mask(bits_as<__m512i>(x), bits_as<__m512i>(y))};
+}
+
 /// The instruction gives its second operand if either is NaN, so only a NaN in the first needs guarding.
 template <class V>
 SW_INLINE V max_keeping_nan(V a, V b) {

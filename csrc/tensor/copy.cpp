@@ -152,7 +152,8 @@ class PlaneCopier {
   CopyAxis inner_, outer_;
 };
 
-void copy_planes(const PlaneCopier& copier, std::span<const CopyAxis> axes, std::byte* dst, int dst_bytes,
+template <class Copier>
+void copy_planes(const Copier& copier, std::span<const CopyAxis> axes, std::byte* dst, int dst_bytes,
                  const std::byte* src, int src_bytes) {
   if (axes.empty()) return copier(dst, src);
   const CopyAxis axis = axes.back();
@@ -160,6 +161,60 @@ void copy_planes(const PlaneCopier& copier, std::span<const CopyAxis> axes, std:
     copy_planes(copier, axes.first(axes.size() - 1), dst + i * axis.dst_stride * dst_bytes, dst_bytes,
                 src + i * axis.src_stride * src_bytes, src_bytes);
   }
+}
+
+std::array<CopyAxis, kAxes> axes_of(const View& dst, const View& src, const Index& size) {
+  std::array<CopyAxis, kAxes> axes{};
+  for (int axis = 0; axis < kAxes; ++axis) axes[axis] = {size[axis], dst.strides[axis], src.strides[axis]};
+  return axes;
+}
+
+/// Calls visit(block) for all the rows of `length` bytes that lie along `axes`, in views of one type.
+template <class Visit>
+void for_each_block(const View& dst, const View& src, int64_t length, std::span<const CopyAxis> axes,
+                    const Visit& visit) {
+  const int bytes = size_of(src.type);
+  const CopyAxis rows = axes.empty() ? CopyAxis{1, 0, 0} : axes[0];
+  const auto copier = [&](std::byte* to, const std::byte* from) {
+    visit({to, from, rows.size, length, rows.dst_stride * bytes, rows.src_stride * bytes});
+  };
+  copy_planes(copier, axes.subspan(axes.empty() ? 0 : 1), dst.data, bytes, src.data, bytes);
+}
+
+/// Pixels of a few bytes, whose order along the width is flipped, or whose channels are. False for others.
+bool copy_mirrored(Isa isa, const View& dst, const View& src, const Index& size) {
+  const Order order = order_of(size, src.strides);
+  const int64_t channels = order == Order::channels_last ? size[kChannel] : 1;
+  const int element = size_of(src.type);
+  const bool flips_width = src.strides[kWidth] < 0,
+             flips_channels = channels > 1 && src.strides[kChannel] < 0;
+  const auto has_rows = [&](const View& view) {
+    return view.strides[kWidth] == channels && (channels == 1 || view.strides[kChannel] == 1);
+  };
+  View upright = flips_width ? src.flipped(kWidth, size[kWidth]) : src;
+  if (flips_channels) upright = upright.flipped(kChannel, channels);
+  const int64_t pixel = channels * element, length = size[kWidth] * pixel;
+  if (!(flips_width || flips_channels) || pixel > 16 || length < 16 || !has_rows(upright) ||
+      volume(size) == 0)
+    return false;
+
+  Mirror mirror{static_cast<int>(16 / pixel * pixel), flips_width, {}};
+  for (int64_t start = 0, byte = 0; start < mirror.step; start += pixel) {
+    for (int64_t c = 0; c < channels; ++c) {
+      const int64_t from =
+          (flips_width ? 16 - pixel - start : start) + (flips_channels ? channels - 1 - c : c) * element;
+      for (int i = 0; i < element; ++i) mirror.index[byte++] = static_cast<uint8_t>(from + i);
+    }
+  }
+  Scratch scratch;
+  const View to = dst.type == src.type && has_rows(dst) ? dst : take_view(scratch, src.type, size, order);
+  std::array<CopyAxis, kAxes> axes = axes_of(to, upright, size);
+  axes[kWidth].size = 1;
+  if (channels > 1) axes[kChannel].size = 1;
+  for_each_block(to, upright, length, simplify(axes),
+                 [&](const Block& block) { copy_kernels(isa).mirror(block, mirror); });
+  if (to.data != dst.data) copy(isa, dst, to, size);
+  return true;
 }
 
 }  // namespace
@@ -186,9 +241,22 @@ void copy(Isa isa, void* dst, data_type dst_type, const void* src, data_type src
 }
 
 void copy(Isa isa, const View& dst, const View& src, const Index& size) {
-  std::array<CopyAxis, kAxes> axes{};
-  for (int axis = 0; axis < kAxes; ++axis) axes[axis] = {size[axis], dst.strides[axis], src.strides[axis]};
+  if ((src.strides[kWidth] < 0 || src.strides[kChannel] < 0) && copy_mirrored(isa, dst, src, size)) return;
+  std::array<CopyAxis, kAxes> axes = axes_of(dst, src, size);
   copy(isa, dst.data, dst.type, src.data, src.type, axes);
+}
+
+bool copy_in_reverse_order(Isa isa, const View& dst, const View& src, const Index& size) {
+  std::array<CopyAxis, kAxes> all = axes_of(dst, src, size);
+  const std::span<CopyAxis> axes = simplify(all);
+  const CopyAxis row = axes.empty() ? CopyAxis{1, 1, 1} : axes[0];
+  if (dst.type != src.type || row.dst_stride != 1 || row.src_stride != 1) return false;
+  const int bits = 8 * size_of(src.type);
+  uint64_t mask = is_float(src.type) ? 0 : ~uint64_t{0};
+  for (int sign = bits - 1; sign < 64; sign += bits) mask |= uint64_t{1} << sign;
+  for_each_block(dst, src, row.size * bits / 8, axes.subspan(axes.empty() ? 0 : 1),
+                 [&](const Block& block) { copy_kernels(isa).flip_bits(block, mask); });
+  return true;
 }
 
 void clear(Isa isa, const View& dst, const Index& size) {

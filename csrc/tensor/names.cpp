@@ -37,7 +37,7 @@ std::string name_of(data_type value) {
   using enum data_type;
   return name_in(value, {{undef, "", {"undef", "f16", "bf16", "f32", "s32", "s8", "u8", "f64"}},
                          {s64, "", {"s64"}},
-                         {s16, "", {"s16", "u16"}}});
+                         {s16, "", {"s16", "u16", "u32"}}});
 }
 
 std::string name_of(algorithm value) {
@@ -57,6 +57,7 @@ std::string name_of(algorithm value) {
         "_use_dst_for_bwd"},
        {eltwise_clamp, "eltwise_", {"clamp"}},
        {pooling_max, "pooling_", {"max"}},
+       {pooling_min, "pooling_", {"min"}},
        {pooling_avg_include_padding, "pooling_", {"avg_include_padding"}},
        {pooling_avg_exclude_padding, "pooling_", {"avg_exclude_padding"}},
        {binary_add,
@@ -92,7 +93,7 @@ std::string name_of(match_mode value) {
 }
 
 std::string name_of(padding_mode value) {
-  return name_among(static_cast<int>(value), {"zeros", "reflect", "replicate", "circular"});
+  return name_among(static_cast<int>(value), {"zeros", "reflect", "replicate", "circular", "symmetric"});
 }
 
 std::string name_of(Isa value) { return name_among(static_cast<int>(value), {"portable", "avx2", "avx512"}); }

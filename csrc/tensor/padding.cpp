@@ -40,6 +40,10 @@ Stretch stretch_at(int64_t position, int64_t end, int64_t size, padding_mode mod
     return turn < size - 1 ? until(size - 1 - turn, turn, 1)
                            : until(2 * (size - 1) - turn, 2 * (size - 1) - turn, -1);
   }
+  if (mode == padding_mode::symmetric && size > 1) {
+    const int64_t turn = floor_mod(position, 2 * size);
+    return turn < size ? until(size - turn, turn, 1) : until(2 * size - turn, 2 * size - 1 - turn, -1);
+  }
   Stretch edge = position < 0 ? until(-position, 0, 0) : until(end - position, size - 1, 0);
   edge.is_zero = mode == padding_mode::zeros;
   return edge;

@@ -49,7 +49,7 @@ void validate_data(TensorDesc& src, TensorDesc& dst, prop_kind propagation) {
   validate(dst, names.dst);
 }
 
-void validate_channelwise(TensorDesc& src, TensorDesc& dst, prop_kind propagation, bool copies) {
+void validate_channelwise(TensorDesc& src, TensorDesc& dst, prop_kind propagation, bool keeps_s64) {
   if (!is_forward(propagation) && propagation != prop_kind::backward_data) {
     refuse("prop_kind: got ", name_of(propagation),
            "; expected forward_training, forward_inference or backward_data");
@@ -65,9 +65,15 @@ void validate_channelwise(TensorDesc& src, TensorDesc& dst, prop_kind propagatio
   };
   if (!is_forward(propagation) && !(is_float(src.type) && is_float(dst.type)))
     decline_types("floating-point types");
-  if ((src.type == data_type::s64 || dst.type == data_type::s64) && !(copies && src.type == dst.type)) {
-    decline_types("s64 only on both sides of a nearest resampling");
+  if ((src.type == data_type::s64 || dst.type == data_type::s64) && !(keeps_s64 && src.type == dst.type)) {
+    decline_types("s64 only on both sides of a nearest resampling, a maximum or a minimum");
   }
+}
+
+void check_padding_mode(padding_mode mode) {
+  if (mode < padding_mode::zeros || mode > padding_mode::symmetric)
+    refuse("padding_mode: got ", name_of(mode),
+           "; expected zeros, reflect, replicate, circular or symmetric");
 }
 
 void check_hinted(const TensorDesc& desc, const TensorDesc& hinted, const char* name) {
@@ -103,6 +109,10 @@ void WindowAxis::check_ranges(int axis, bool used) const {
 
 void WindowAxis::check_after(int axis, int64_t least) const {
   check_range("padding_r", axis, after, least, kMaxExtent);
+}
+
+void WindowAxis::check_padded_size(int axis) const {
+  check_range("size with padding", axis, inputs + before + std::max<int64_t>(after, 0), 1, kMaxExtent);
 }
 
 void WindowAxis::check_outputs(int axis, const char* input_name, const char* output_name) const {

@@ -35,8 +35,11 @@ void check_data(const TensorDesc& desc, const char* name);
 void validate_data(TensorDesc& src, TensorDesc& dst, prop_kind propagation);
 
 /// The same for resampling and pooling, with their common rules on direction, channels and types.
-/// s64 passes only if `copies`, which says that values are just moved.
-void validate_channelwise(TensorDesc& src, TensorDesc& dst, prop_kind propagation, bool copies);
+/// s64 passes only if `keeps_s64`, which says that no value would be rounded.
+void validate_channelwise(TensorDesc& src, TensorDesc& dst, prop_kind propagation, bool keeps_s64);
+
+/// Raises unless it is one of the enumerators.
+void check_padding_mode(padding_mode mode);
 
 /// Raises unless a backward problem's tensor has the sizes of its hint's.
 void check_hinted(const TensorDesc& desc, const TensorDesc& hinted, const char* name);
@@ -60,6 +63,8 @@ struct WindowAxis {
   /// a leading axis that the tensors lack.
   void check_ranges(int axis, bool used) const;
   void check_after(int axis, int64_t least) const;
+  /// For padding that holds values, and so counts as part of the axis.
+  void check_padded_size(int axis) const;
   /// Checks `outputs`. The names are those of the tensors that have the inputs and the outputs.
   void check_outputs(int axis, const char* input_name, const char* output_name) const;
 };

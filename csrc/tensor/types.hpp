@@ -21,7 +21,8 @@ constexpr int size_of(data_type type) {
     case data_type::s16:
     case data_type::u16: return 2;
     case data_type::f32:
-    case data_type::s32: return 4;
+    case data_type::s32:
+    case data_type::u32: return 4;
     case data_type::f64:
     case data_type::s64: return 8;
     default: return 0;
@@ -35,7 +36,7 @@ constexpr bool is_float(data_type type) {
 
 /// Whether some values of the type would change in f32.
 constexpr bool needs_f64(data_type type) {
-  return type == data_type::f64 || type == data_type::s32 || type == data_type::s64;
+  return type == data_type::f64 || type == data_type::s32 || type == data_type::u32 || type == data_type::s64;
 }
 
 }  // namespace stridewise::impl

@@ -1,6 +1,7 @@
 #include "tensor/view.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace stridewise::impl {
 
@@ -36,7 +37,7 @@ View view_of(const TensorDesc& desc, void* data) {
 Order order_of(const Index& size, const Index& strides) {
   if (size[kChannel] == 1) return Order::channels_first;
   for (int axis = kDepth; axis < kAxes; ++axis) {
-    if (size[axis] > 1 && strides[axis] < strides[kChannel]) return Order::channels_first;
+    if (size[axis] > 1 && std::abs(strides[axis]) < std::abs(strides[kChannel])) return Order::channels_first;
   }
   return Order::channels_last;
 }

@@ -42,6 +42,13 @@ struct View {
     return {data - dot(position, strides) * size_of(type), type, strides};
   }
 
+  /// The view that goes backwards along an axis of that size.
+  [[nodiscard]] View flipped(int axis, int64_t size) const {
+    View result{data + (size - 1) * strides[axis] * size_of(type), type, strides};
+    result.strides[axis] = -strides[axis];
+    return result;
+  }
+
   /// Every step-th element, starting at `first`.
   [[nodiscard]] View subsampled(const Index& first, const Index& step) const;
 };

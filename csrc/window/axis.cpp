@@ -74,6 +74,23 @@ Table transposed_table(const Axis& forward, Range inputs, const Reaching& reachi
   return result;
 }
 
+Axis uniform(int64_t taps, int64_t stride, int64_t inputs, int64_t outputs) {
+  Axis axis;
+  axis.inputs = inputs, axis.outputs = outputs, axis.taps = taps;
+  axis.mean_taps = static_cast<double>(taps);
+  axis.is_uniform = true;
+  axis.period = {1, stride, 0};
+  return axis;
+}
+
+Table uniform_table(int64_t taps, int64_t stride, Range outputs) {
+  Table table = Table::unweighted(outputs.size);
+  for (int64_t o = 0; o < outputs.size; ++o)
+    table.first[o] = static_cast<int32_t>((outputs.begin + o) * stride);
+  std::ranges::fill(table.count, static_cast<int32_t>(taps));
+  return table;
+}
+
 }  // namespace
 
 Table Table::unweighted(int64_t outputs) {
@@ -93,18 +110,27 @@ void Table::append(int64_t from, std::span<const double> tap_weights) {
 }
 
 Axis blocks(int64_t size, int64_t count) {
-  Axis axis;
-  axis.inputs = size * count, axis.outputs = count, axis.taps = size;
-  axis.mean_taps = static_cast<double>(size);
+  Axis axis = uniform(size, size, size * count, count);
   axis.is_identity = size == 1;
-  axis.is_box = axis.is_uniform = true;
-  axis.period = {1, size, 0};
+  axis.is_box = true;
   axis.table = [size](Range outputs) {
-    Table table = Table::unweighted(outputs.size);
-    for (int64_t o = 0; o < outputs.size; ++o)
-      table.first[o] = static_cast<int32_t>((outputs.begin + o) * size);
-    std::ranges::fill(table.count, static_cast<int32_t>(size));
+    Table table = uniform_table(size, size, outputs);
     table.divisors.assign(outputs.size, static_cast<double>(size));
+    return table;
+  };
+  return axis;
+}
+
+Axis sliding(std::vector<double> weights, int64_t stride, int64_t inputs, Axis::Border border,
+             int64_t outputs) {
+  Axis axis = uniform(std::ssize(weights), stride, border.before + inputs + border.after, outputs);
+  axis.is_identity = weights == std::vector{1.0} && inputs == outputs && stride == 1 && !border;
+  axis.is_weighted = true;
+  axis.border = border;
+  axis.table = [weights = std::move(weights), stride](Range range) {
+    Table table = uniform_table(std::ssize(weights), stride, range);
+    table.weight_step = 1;
+    table.weights = weights;
     return table;
   };
   return axis;

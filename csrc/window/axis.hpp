@@ -65,6 +65,13 @@ struct Axis {
     int64_t outputs = 0, inputs = 0, margin = 0;
   } period;
 
+  /// So many of the inputs at each end are not the tensor's, but what the problem's padding mode makes of it.
+  struct Border {
+    int64_t before = 0, after = 0;
+
+    explicit operator bool() const { return before + after > 0; }
+  } border;
+
   /// Whether it is the gradient of windows of up to 4 neighbouring taps at a stride of 2.
   bool doubles = false;
 
@@ -76,6 +83,10 @@ struct Axis {
 
 /// `count` outputs, each with `size` inputs of its own, by which a mean divides.
 Axis blocks(int64_t size, int64_t count);
+
+/// The same weights for every output, at a stride, over `inputs` and a border.
+Axis sliding(std::vector<double> weights, int64_t stride, int64_t inputs, Axis::Border border,
+             int64_t outputs);
 
 /// The axis of the transposed matrix, for a step of 1.
 Axis transposed(const Axis& forward);

@@ -90,9 +90,9 @@ double across_taps(const Pass& pass) {
 /// The share of the outputs that `rows` and `pixels` take as one long position.
 double share_in_run(const Pass& pass) {
   const Axis& axis = *pass.window;
-  if (pass.axis != kWidth || pass.kernel->tables == Tables::shared || axis.unit_stride.kernel == 0 ||
-      axis.period.outputs != 1 || axis.taps > kMostRegularTaps)
-    return 0;
+  if (pass.axis != kWidth || pass.kernel->tables == Tables::shared) return 0;
+  if (axis.is_uniform && axis.is_weighted && !pass.lines) return axis.period.inputs == 1 ? 1 : 0;
+  if (axis.unit_stride.kernel == 0 || axis.period.outputs != 1 || axis.taps > kMostRegularTaps) return 0;
   const int64_t edges = std::max<int64_t>(axis.unit_stride.padding, 0) * (axis.is_weighted ? 4 : 2);
   return std::max(1 - real(edges) / real(axis.outputs), 0.0);
 }

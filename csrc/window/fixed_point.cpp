@@ -56,11 +56,12 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
   rounding.shift = fraction(signature.reads) + high_bits - fraction(signature.writes);
   rounding.to_even = is_last && is_ours ? 1 : 0;
   rounding.bias = (1 << rounding.shift >> 1) - rounding.to_even;
-  if (is_last) rounding.bias += (lift(problem.to.type) - lift(problem.from.type)) * (1 << rounding.shift);
+  if (is_last) rounding.bias += (lift(signature.writes) - lift(problem.input_type())) * (1 << rounding.shift);
   return {signature.digits, high_bits + rounding.low_bits, is_ours, rounding};
 }
 
-void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin) {
+void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin,
+                  bool are_shared) {
   const double scale = std::ldexp(1, format.weight_bits);
   const int per_word = format.digits == 3 ? 4 : 2, word_shift = per_word / 2, width = 32 / per_word;
   const int digit_bits = format.digits == 3 ? 8 : format.rounding.low_bits;
@@ -68,12 +69,14 @@ void pack_weights(Table& table, const FixedPointFormat& format, std::optional<in
     return origin ? static_cast<int32_t>((table.first[o] - *origin) & (per_word - 1)) : 0;
   };
   const auto words_of = [&](int64_t o) { return (skew(o) + table.count[o] + per_word - 1) >> word_shift; };
+  // Outputs that share their weights lie at one stride, so their skews repeat.
+  const int64_t distinct = are_shared ? std::min<int64_t>(per_word, table.outputs()) : table.outputs();
   int32_t total = 0;
-  for (int64_t o = 0; o < table.outputs(); ++o) total += words_of(o);
+  for (int64_t o = 0; o < distinct; ++o) total += words_of(o);
   std::vector<uint32_t> words(static_cast<size_t>(total) * format.digits);
   for (int32_t o = 0, at = 0; o < table.outputs(); ++o) {
     double sum = 0;
-    for (int32_t t = 0, given = 0, place = skew(o); t < table.count[o]; ++t, ++place) {
+    for (int32_t t = 0, given = 0, place = skew(o); o < distinct && t < table.count[o]; ++t, ++place) {
       const double weight = table.weight(o, t) * scale;
       int32_t rest = format.carries_error ? nearest(sum += weight) - given : nearest(weight);
       given += rest;
@@ -85,7 +88,7 @@ void pack_weights(Table& table, const FixedPointFormat& format, std::optional<in
       }
     }
     const int32_t count = words_of(o);
-    table.weights_at[o] = std::exchange(at, at + count);
+    table.weights_at[o] = o < distinct ? std::exchange(at, at + count) : table.weights_at[o - per_word];
     if (!origin) continue;
     table.first[o] = static_cast<int32_t>((table.first[o] - *origin) >> word_shift);
     table.count[o] = count;

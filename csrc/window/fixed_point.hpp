@@ -9,6 +9,9 @@ namespace stridewise::impl::window {
 /// Past this many taps on an axis, 32-bit sums have too few bits for the weights.
 inline constexpr int64_t kMostFixedPointTaps = 1024;
 
+/// The absolute sum of an output's weights must be below this.
+inline constexpr double kLargestFixedPointGain = 1.75;
+
 /// How many digits the weights of a pass have.
 int digits_for(const Problem& problem, const Pass& pass);
 
@@ -19,12 +22,13 @@ struct FixedPointFormat {
   Rounding rounding{};
 };
 
-/// For a pass in fixed point. Every absolute sum of an output's weights must be below 1.75.
+/// For a pass in fixed point.
 FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_last);
 
 /// Replaces a table's weights with words that hold those of neighbouring taps, all the high digits first.
 /// With an `origin`, words cover fixed groups of inputs from there on, and positions and counts become those
-/// of groups.
-void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin);
+/// of groups. Those of a uniform axis `are_shared`.
+void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin,
+                  bool are_shared);
 
 }  // namespace stridewise::impl::window

@@ -2,13 +2,16 @@
 #include "window/operation.hpp"
 
 #include <cmath>
+
 #include "base/threads.hpp"
 #include "eltwise/epilogue.hpp"
 #include "tensor/copy.hpp"
+#include "tensor/padding.hpp"
 #include "window/call.hpp"
 #include "window/fixed_point.hpp"
 #include "window/picking.hpp"
 #include "window/pieces.hpp"
+#include "window/recoding.hpp"
 #include "window/tiling.hpp"
 
 namespace stridewise::impl::window {
@@ -27,6 +30,7 @@ class TiledOperation : public Operation {
       : problem_(as_planned(std::move(problem), plan)),
         schedule_(problem_, plan),
         isa_(plan.isa),
+        source_size_(sizes_of(problem_.from)),
         size_(sizes_of(problem_.to)) {
     const Tiling tiling = choose_tiling(problem_, schedule_, plan.job_bytes);
     tile_ = tiling.tile;
@@ -48,8 +52,8 @@ class TiledOperation : public Operation {
     order_ = is_planar ? std::array{kHeight, kDepth, kChannel, kBatch, kWidth}
                        : std::array{kChannel, kHeight, kDepth, kBatch, kWidth};
     const Pass& first = schedule_.passes().front();
-    const bool has_buffers =
-        schedule_.passes().size() > 1 || first.staging.copies || schedule_.result.copies || picker_;
+    const bool has_buffers = schedule_.passes().size() > 1 || first.staging.copies ||
+                             schedule_.result.copies || picker_ || problem_.has_border();
     const auto* cut = std::ranges::find_if(order_, [&](int axis) { return tiles_[axis] > 1; });
     if (!has_buffers && first.kernel->tables != Tables::shared && cut != order_.end() &&
         (is_planar || *cut != kChannel))
@@ -66,7 +70,8 @@ class TiledOperation : public Operation {
 
   void run(const Arguments& arguments) const override {
     const View labels = problem_.labels.present() ? view_of(problem_.labels, arguments.workspace) : View{};
-    const Region source{view_of(problem_.from, problem_.backward ? arguments.dst : arguments.src),
+    auto* const src = static_cast<std::byte*>(problem_.backward ? arguments.dst : arguments.src);
+    const Region source{view_of(problem_.from, src + problem_.from.offset * size_of(problem_.from.type)),
                         problem_.backward ? labels : View{},
                         {}};
     void* const dst = problem_.backward ? arguments.src : arguments.dst;
@@ -113,7 +118,8 @@ class TiledOperation : public Operation {
           pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_freely();
       piece.origin = pairs_pixels ? 0 : piece.inputs.begin;
       if (pass.is_fixed_point())
-        pack_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt);
+        pack_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt,
+                     window.is_uniform);
       if (pass.pairs_freely()) {
         for (int32_t& count : piece.table.count) count = (count + 1) / 2;
       }
@@ -141,33 +147,115 @@ class TiledOperation : public Operation {
       const Range read =
           is_whole ? piece->inputs : inputs_of(piece->table, outputs, problem_.axes[axis - kDepth].step);
       tables[axis] = {piece, outputs.begin, is_whole ? piece->origin : read.begin};
-      inputs.begin[axis] = read.begin + input_shift;
+      inputs.begin[axis] = read.begin + input_shift - problem_.axes[axis - kDepth].border.before;
       inputs.size[axis] = read.size;
     }
     Scratch scratch;
-    Region from{source.values.from(inputs.begin), source.labels.from(inputs.begin), inputs.size};
-    if (picker_) from.values = (*picker_)(scratch, source.values.data, inputs);
+    const Axis::Border postponed = postpone_border(inputs);
+    Region from = fetch(scratch, source, inputs);
     const Region destination{epilogue.dst.from(box.begin), labels.from(box.begin), box.size};
-    for (size_t number = 0; const Pass& pass : schedule_.passes()) {
+    const std::span<const Pass> passes = schedule_.passes();
+    for (size_t number = 0; number < passes.size(); ++number) {
+      const Pass& pass = passes[number];
       const Signature& signature = pass.signature;
-      if (pass.staging.copies)
+      if (pass.staging.copies && number > 0)
         from = copied(from, take(scratch, signature.reads, signature.labels, from.size));
-      const Index size = pass.result_size(from.size, box.size);
-      const bool is_final = &pass == &schedule_.passes().back() && !schedule_.result.copies;
-      const Region to = is_final ? destination
-                                 : take(scratch, signature.writes,
-                                        labels.data ? label_type(signature.writes) : data_type::undef, size);
+      Index size = pass.result_size(from.size, box.size);
+      const bool is_last = number + 1 == passes.size(),
+                 leaves_room = postponed && !is_last && passes[number + 1].axis == kWidth;
+      const int64_t columns = size[kWidth];
+      if (leaves_room) size[kWidth] += postponed.before + postponed.after;
+      const Region result = is_last && !schedule_.result.copies
+                                ? destination
+                                : take(scratch, signature.writes,
+                                       labels.data ? label_type(signature.writes) : data_type::undef, size);
+      Region to = result;
+      if (leaves_room)
+        to.values = result.values.from({0, 0, 0, 0, postponed.before}), to.size[kWidth] = columns;
       call(pass, schedule_.order, formats_[number].rounding, prefetches_[number], tables, from, to);
-      ++number;
-      from = to;
+      if (leaves_room) fill_border(to, postponed);
+      if (problem_.rounding == ByteRounding::pillow && !pass.is_fixed_point())
+        round_to(isa_, problem_.from.type, buffer_of(result));
+      from = result;
     }
     if (!schedule_.result.copies) return;
     if (labels.data) copy(isa_, destination.labels, from.labels, box.size);
-    if (epilogue.steps.empty()) return copy(isa_, destination.values, from.values, box.size);
-    const data_type type =
-        needs_f64(from.values.type) || needs_f64(problem_.to.type) ? data_type::f64 : data_type::f32;
-    if (from.values.type != type) from = copied(from, take(scratch, type, data_type::undef, box.size));
+    store(scratch, from, box, epilogue);
+  }
+
+  [[nodiscard]] bool is_inside(const Box& inputs, int axis) const {
+    return inputs.begin[axis] >= 0 && inputs.begin[axis] + inputs.size[axis] <= source_size_[axis];
+  }
+
+  /// Passes before the one along the width can read the source in place, and the border be made of their
+  /// result. Takes that border off the inputs.
+  Axis::Border postpone_border(Box& inputs) const {
+    const Pass& first = schedule_.passes().front();
+    if (!problem_.axes[2].border || first.axis == kWidth || first.staging.copies) return {};
+    int64_t &begin = inputs.begin[kWidth], &size = inputs.size[kWidth];
+    const Axis::Border border{std::max<int64_t>(-begin, 0),
+                              std::max<int64_t>(begin + size - source_size_[kWidth], 0)};
+    const int64_t columns = size - border.before - border.after;
+    const bool has_columns =
+        columns == source_size_[kWidth] ||
+        (problem_.padding != padding_mode::circular && columns > std::max(border.before, border.after));
+    if (!has_columns) return {};
+    begin += border.before, size = columns;
+    return border;
+  }
+
+  void fill_border(const Region& inside, Axis::Border border) const {
+    const Padded padded{
+        inside.values, {inside.size[kDepth], inside.size[kHeight], inside.size[kWidth]}, problem_.padding};
+    for (const auto [begin, size] :
+         {Range{-border.before, border.before}, Range{inside.size[kWidth], border.after}}) {
+      Box side{{}, inside.size};
+      side.begin[kWidth] = begin, side.size[kWidth] = size;
+      copy_padded(isa_, inside.values.from(side.begin), padded, side);
+    }
+  }
+
+  /// What the first pass reads.
+  Region fetch(Scratch& scratch, const Region& source, const Box& inputs) const {
+    const Pass& first = schedule_.passes().front();
+    Region from{source.values.from(inputs.begin), source.labels.from(inputs.begin), inputs.size};
+    if (picker_) from.values = (*picker_)(scratch, source.values.data, inputs);
+    const bool recodes = problem_.recoding != Recoding::none,
+               pads = problem_.has_border() &&
+                      !(is_inside(inputs, kDepth) && is_inside(inputs, kHeight) && is_inside(inputs, kWidth));
+    if (pads || recodes) {
+      const Region staged =
+          take(scratch, recodes ? problem_.inner_type : first.signature.reads, data_type::undef, from.size);
+      if (pads) {
+        const Spatial size{source_size_[kDepth], source_size_[kHeight], source_size_[kWidth]};
+        copy_padded(isa_, staged.values, {source.values, size, problem_.padding}, inputs);
+      }
+      if (recodes) recode(isa_, problem_.recoding, buffer_of(staged), (pads ? staged : from).values);
+      if (staged.values.type == first.signature.reads) return staged;
+      from = staged;
+    }
+    if (!first.staging.copies) return from;
+    return copied(from, take(scratch, first.signature.reads, first.signature.labels, from.size));
+  }
+
+  /// From the last pass's buffer to the destination.
+  void store(Scratch& scratch, Region from, const Box& box, const Epilogue& epilogue) const {
+    const auto convert_to = [&](data_type type) {
+      if (from.values.type != type) from = copied(from, take(scratch, type, data_type::undef, box.size));
+    };
+    const View dst = epilogue.dst.from(box.begin);
+    if (problem_.inner_type != data_type::undef) convert_to(problem_.inner_type);
+    if (problem_.recoding == Recoding::reversed && epilogue.steps.empty() &&
+        copy_in_reverse_order(isa_, dst, from.values, box.size))
+      return;
+    undo_recoding(isa_, problem_.recoding, buffer_of(from));
+    if (epilogue.steps.empty()) return copy(isa_, dst, from.values, box.size);
+    convert_to(needs_f64(from.values.type) || needs_f64(dst.type) ? data_type::f64 : data_type::f32);
     epilogue.write(box, from.values);
+  }
+
+  [[nodiscard]] Buffer buffer_of(const Region& taken) const {
+    return {taken.values, taken.size, schedule_.order};
   }
 
   [[nodiscard]] Region copied(const Region& from, const Region& to) const {
@@ -196,7 +284,7 @@ class TiledOperation : public Operation {
   Problem problem_;
   Schedule schedule_;
   Isa isa_;
-  Index size_, tile_{}, piece_{}, tiles_{};
+  Index source_size_, size_, tile_{}, piece_{}, tiles_{};
   /// In which tiles follow each other, the fastest axis first.
   std::array<int, kAxes> order_{};
   /// Where there are no buffers, tiles only share out the work, and a thread joins its own along this axis.

@@ -34,6 +34,12 @@ Axis picked(const Axis& whole) {
   return axis;
 }
 
+/// Runs of pixels are moved as they lie in memory, so the picks are flipped wherever those are.
+bool stays_flipped(const TensorDesc& whole, Order order, int axis) {
+  return (axis == kWidth || (axis == kChannel && order == Order::channels_last)) &&
+         view_of(whole, nullptr).strides[axis] < 0;
+}
+
 /// Moves `Bytes` for each start, of which `run` count, and asks for the same part of a `later` row.
 template <int Bytes>
 void move_runs(std::byte* to, const std::byte* row, const std::byte* later, std::span<const int32_t> starts,
@@ -50,10 +56,11 @@ void move_runs(std::byte* to, const std::byte* row, const std::byte* later, std:
 std::optional<Problem> picked(const Problem& whole) {
   const Index size = sizes_of(whole.from), strides = view_of(whole.from, nullptr).strides;
   const Order order = order_of(whole.from);
-  const bool has_dense_rows = order == Order::channels_first
-                                  ? strides[kWidth] == 1
-                                  : strides[kChannel] == 1 && strides[kWidth] == size[kChannel];
-  if (whole.backward || whole.labels.present() || !has_dense_rows ||
+  const bool has_dense_rows =
+      order == Order::channels_first
+          ? std::abs(strides[kWidth]) == 1
+          : std::abs(strides[kChannel]) == 1 && std::abs(strides[kWidth]) == size[kChannel];
+  if (whole.backward || whole.labels.present() || whole.has_border() || !has_dense_rows ||
       !(is_sparse(whole.axes[0]) || is_sparse(whole.axes[2])))
     return std::nullopt;
   Problem problem = whole;
@@ -70,18 +77,22 @@ std::optional<Problem> picked(const Problem& whole) {
   for (int stored = 0; stored < problem.from.rank; ++stored) {
     const int axis = stored < 2 ? stored : stored + kAxes - problem.from.rank;
     problem.from.dims[stored] = picks[axis];
-    problem.from.strides[stored] = dense[axis];
+    problem.from.strides[stored] = stays_flipped(whole.from, order, axis) ? -dense[axis] : dense[axis];
   }
   return problem;
 }
 
-Picker::Picker(const Problem& problem) : whole_(problem.whole->from), order_(order_of(whole_)) {
+Picker::Picker(const Problem& problem)
+    : whole_(problem.whole->from), order_(order_of(whole_)), size_(sizes_of(problem.from)) {
   for (int axis = kDepth; axis < kAxes; ++axis) {
     const Axis& window = problem.whole->axes[axis - kDepth];
     if (!is_sparse(window)) continue;
     const Table table = window.table({0, window.outputs});
     for (int64_t o = 0; o < window.outputs; ++o) starts_[axis].push_back(start_of(window, table, o));
     taps_[axis] = window.taps;
+    if (!stays_flipped(whole_, order_, axis)) continue;
+    std::ranges::reverse(starts_[axis]);
+    for (int32_t& start : starts_[axis]) start = static_cast<int32_t>(window.inputs - window.taps - start);
   }
 }
 
@@ -89,8 +100,21 @@ int64_t Picker::input_at(int axis, int64_t position) const {
   return taps_[axis] == 0 ? position : starts_[axis][position / taps_[axis]] + position % taps_[axis];
 }
 
-View Picker::operator()(Scratch& scratch, void* data, const Box& box) const {
-  const View source = view_of(whole_, data);
+View Picker::operator()(Scratch& scratch, void* data, Box box) const {
+  View source = view_of(whole_, data);
+  for (const int axis : {kChannel, kWidth}) {
+    if (!stays_flipped(whole_, order_, axis)) continue;
+    source = source.flipped(axis, sizes_of(whole_)[axis]);
+    box.begin[axis] = size_[axis] - box.begin[axis] - box.size[axis];
+  }
+  View picks = pick(scratch, source, box);
+  for (const int axis : {kChannel, kWidth}) {
+    if (stays_flipped(whole_, order_, axis)) picks = picks.flipped(axis, box.size[axis]);
+  }
+  return picks;
+}
+
+View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
   const bool is_planar = order_ == Order::channels_first;
   const int64_t pixel = source.strides[kWidth] * size_of(source.type), width = sizes_of(whole_)[kWidth];
   // Whole pixels, and whole runs of them.

@@ -16,13 +16,17 @@ class Picker {
   explicit Picker(const Problem& problem);
 
   /// `box` is in the picked source, and `data` is the whole one.
-  View operator()(Scratch& scratch, void* data, const Box& box) const;
+  View operator()(Scratch& scratch, void* data, Box box) const;
 
  private:
+  /// The same, from a source whose rows are not flipped.
+  View pick(Scratch& scratch, const View& source, const Box& box) const;
   [[nodiscard]] int64_t input_at(int axis, int64_t position) const;
 
   TensorDesc whole_;
   Order order_;
+  /// Of the picked source.
+  Index size_;
   /// For each sparse axis: where each output's inputs start, and how many they are.
   std::array<std::vector<int32_t>, kAxes> starts_;
   Index taps_{};

@@ -159,6 +159,11 @@ void prepare_taps(const Pass& pass, Piece& piece) {
                       pass.inner <= std::max<int64_t>(2 * pass.lanes(), 32) &&
                       piece.most_taps <= kMostUnrolledTaps;
   const int64_t period = sweeps && phases > 1 && phases <= kMostPhases ? phases : 1;
+  if (pass.window->is_uniform && pass.window->is_weighted && pass.axis == kWidth && !pass.lines) {
+    piece.regular = {0, table.outputs()};
+    piece.regular_step = pass.window->period.inputs;
+    return;
+  }
   if (table.outputs() < 2 * period || piece.most_taps > kMostRegularTaps) return;
   const int64_t middle = table.outputs() / 2 - period,
                 step = table.first[middle + period] - table.first[middle];

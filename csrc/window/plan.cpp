@@ -20,10 +20,11 @@ constexpr int64_t kFewestTransposed = 8, kLongestTransposed = 16;
 
 std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
   std::vector<Ranked> ranked;
-  const Order own = order_of(larger_tensor(problem));
+  const Order own = usual_order(problem);
   const Index in = sizes_of(problem.from), out = sizes_of(problem.to);
   const bool has_short_rows =
       own == Order::channels_first && in[kChannel] >= kFewestTransposed &&
+      problem.recoding != Recoding::premultiplied &&
       std::max(in[kWidth], out[kWidth]) <= kLongestTransposed * (problem.axes[2].is_box ? 2 : 1);
   Plan plan{.isa = cpu.isa,
             .vnni = cpu.vnni && problem.reduction == Reduction::fixed_sum,

@@ -16,7 +16,8 @@ enum class PassOrder { width_last = 0, width_first = 1, fused = 2 };
 enum class DepthOrder { usual = 0, last = 1, fused = 2 };
 
 struct Plan {
-  /// Raised whenever a field's meaning, or the bits that a plan gives, change.
+  /// Raised whenever a field's meaning, or the bits that a plan gives, change. Refitting the kernels' costs
+  /// counts, since large sums are cut into jobs by them.
   static constexpr int kVersion = 4;
 
   Isa isa = Isa::portable;

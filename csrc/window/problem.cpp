@@ -4,6 +4,10 @@
 
 namespace stridewise::impl::window {
 
+Index Problem::input_size() const {
+  return {from.dims[0], from.dims[1], axes[0].inputs, axes[1].inputs, axes[2].inputs};
+}
+
 const TensorDesc& larger_tensor(const Problem& problem) {
   return element_count(problem.to) > element_count(problem.from) ? problem.to : problem.from;
 }

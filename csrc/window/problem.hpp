@@ -5,12 +5,13 @@
 #include <optional>
 
 #include "eltwise/attributes.hpp"
+#include "tensor/view.hpp"
 #include "window/axis.hpp"
 #include "window/kernels/pass.hpp"
 
 namespace stridewise::impl::window {
 
-/// How sums of bytes are rounded.
+/// How sums of integers are rounded.
 enum class ByteRounding {
   /// Once, at the end, with ties to even.
   nearest,
@@ -19,8 +20,18 @@ enum class ByteRounding {
   torch,
 };
 
+/// What is done to the source on its way to the passes, and undone in their results.
+enum class Recoding {
+  none,
+  /// The order of the values is reversed, which makes a minimum of a maximum.
+  reversed,
+  /// Colours are multiplied by the last channel.
+  premultiplied,
+};
+
 struct Problem {
   Reduction reduction = Reduction::sum;
+  /// `from` may have negative strides, and an offset from the argument's address.
   TensorDesc from, to;
   /// The labels of an arg-max: beside `to`, or for its gradient beside `from`.
   TensorDesc labels;
@@ -29,6 +40,11 @@ struct Problem {
   Attributes attributes;
   /// Depth, height and width.
   std::array<Axis, 3> axes;
+  /// Of the axes' borders.
+  padding_mode padding = padding_mode::zeros;
+  Recoding recoding = Recoding::none;
+  /// If set, results become this type before anything else is done to them. Recoding is done in it too.
+  data_type inner_type = data_type::undef;
   /// For a mean, its largest divisor.
   double largest_divisor = 0;
   ByteRounding rounding = ByteRounding::nearest;
@@ -36,6 +52,19 @@ struct Problem {
   std::optional<bool> width_first;
   /// If the source is picked from that of another problem: that problem.
   std::shared_ptr<const Problem> whole;
+
+  // The passes' own source and result.
+  [[nodiscard]] Index input_size() const;
+  [[nodiscard]] data_type input_type() const { return recoding == Recoding::none ? from.type : inner_type; }
+  [[nodiscard]] data_type output_type() const {
+    return inner_type == data_type::undef ? to.type : inner_type;
+  }
+  /// Whether post-ops want that result unrounded.
+  [[nodiscard]] bool has_post_ops() const {
+    return inner_type == data_type::undef && !attributes.post_ops.empty();
+  }
+
+  [[nodiscard]] bool has_border() const { return axes[0].border || axes[1].border || axes[2].border; }
 };
 
 /// The tensor whose layout the kernels work in. The other is transposed on the way if it differs.

@@ -4,6 +4,7 @@
 
 #include "window/fixed_point.hpp"
 #include "window/piece.hpp"
+#include "window/recoding.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -16,8 +17,9 @@ constexpr double kMostFollowedLines = 4;
 /// The type in which a pass computes, given what it reads.
 data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, bool is_last) {
   using enum data_type;
-  const data_type from = problem.from.type, to = problem.to.type;
+  const data_type from = problem.input_type(), to = problem.output_type();
   if (problem.reduction == Reduction::fixed_sum) return s32;
+  if (from == s64 && problem.reduction != Reduction::sum) return s64;
   if (needs_f64(from) || reads == f64) return f64;
   if (problem.reduction == Reduction::max) return is_float(reads) ? f32 : reads;
   if (problem.reduction == Reduction::argmax) return f32;
@@ -33,7 +35,7 @@ data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, b
   for (int axis = kDepth; axis <= pass.axis; ++axis)
     largest *= static_cast<double>(problem.axes[axis - kDepth].taps);
   const bool is_short = (is_last ? 256 * problem.largest_divisor : largest) <= 0x1p16;
-  if (from == u8 && to == u8 && reads != f32 && is_short && problem.attributes.post_ops.empty()) return u16;
+  if (from == u8 && to == u8 && reads != f32 && is_short && !problem.has_post_ops()) return u16;
   if (is_last) largest = problem.largest_divisor * (2 << 8 * size_of(from));
   return largest < 0x1p24 ? f32 : f64;
 }
@@ -75,8 +77,13 @@ bool choose_instance(Pass& pass, data_type lanes, data_type reads, data_type wri
 
 }  // namespace
 
+Order usual_order(const Problem& problem) {
+  if (problem.recoding == Recoding::premultiplied && !can_weigh_pixels(problem)) return Order::channels_first;
+  return order_of(larger_tensor(problem));
+}
+
 Schedule::Schedule(const Problem& problem, const Plan& plan)
-    : order(plan.transposes ? Order::channels_last : order_of(larger_tensor(problem))) {
+    : order(plan.transposes ? Order::channels_last : usual_order(problem)) {
   if (!list_passes(problem, plan) || !choose_instances(problem, plan)) count_ = 0;
   if (!problem.whole) return;
   const Index size = sizes_of(problem.from);
@@ -126,7 +133,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     return false;
   }
 
-  Index size = sizes_of(problem.from);
+  Index size = problem.input_size();
   const auto add = [&](int axis, KernelId id) {
     Pass& pass = passes_[count_++];
     pass = {&kernel_with(id),
@@ -160,7 +167,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
 }
 
 bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
-  data_type type = problem.from.type;
+  data_type type = problem.input_type();
   for (Pass& pass : std::span(passes_.data(), count_)) {
     const bool is_first = &pass == passes_.data(), is_last = &pass == &passes_[count_ - 1];
     Signature& signature = pass.signature;
@@ -169,14 +176,14 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
                  .is_weighted = std::ranges::any_of(problem.axes, &Axis::is_weighted),
                  .vnni = plan.vnni};
     const data_type lanes = lanes_for(problem, pass, type, is_last);
-    data_type writes = is_last && problem.attributes.post_ops.empty() ? problem.to.type : lanes;
+    data_type writes = is_last && !problem.has_post_ops() ? problem.output_type() : lanes;
     if (problem.reduction == Reduction::argmax_gradient) {
       signature.labels = problem.labels.type == data_type::u8 ? data_type::u8 : data_type::s64;
     } else if (problem.reduction == Reduction::argmax && !is_first) {
       signature.labels = label_type(lanes);
     } else if (pass.is_fixed_point()) {
       signature.digits = digits_for(problem, pass);
-      writes = is_last                                     ? problem.to.type
+      writes = is_last                                     ? problem.output_type()
                : problem.rounding == ByteRounding::nearest ? data_type::s16
                                                            : data_type::u8;
     } else if (problem.width_first && pass.kernel->id == KernelId::dot) {
@@ -192,13 +199,19 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
         return false;
     }
     if (!pass.kernel->applies(pass)) return false;
-    if (is_first) pass.staging = staging_for(pass, problem.from);
+    if (is_first) {
+      pass.staging = staging_for(pass, problem.from);
+      // Every tile of whole rows has some of their border.
+      const bool reads_border =
+          pass.axis == kWidth && pass.window->border && pass.window->outputs <= kLongestPiece;
+      pass.staging.copies |= reads_border || problem.recoding != Recoding::none;
+    }
     pass.staging.copies |= signature.reads != type || (is_first && overread(pass) > 0);
     type = signature.writes;
   }
   const Pass& last = passes().back();
   result = staging_for(last, problem.to);
-  result.copies |= type != problem.to.type;
+  result.copies |= type != problem.to.type || problem.inner_type != data_type::undef;
   const std::vector<PostOp>& post_ops = problem.attributes.post_ops;
   if (post_ops.size() == 1 && !result.copies && last.signature.reads == data_type::f32 &&
       type == data_type::f32 && !problem.labels.present()) {

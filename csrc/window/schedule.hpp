@@ -10,6 +10,9 @@ namespace stridewise::impl::window {
 /// only.
 inline constexpr int64_t kWidePixel = 64;
 
+/// That of the buffers, unless a plan transposes.
+Order usual_order(const Problem& problem);
+
 /// It refers to the problem's axes.
 class Schedule {
  public:

@@ -27,7 +27,7 @@ constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 
 Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t job_bytes) {
   const std::span<const Pass> passes = schedule.passes();
-  const Index in = sizes_of(problem.from), out = sizes_of(problem.to);
+  const Index in = problem.input_size(), out = sizes_of(problem.to);
   const auto window = [&](int axis) -> const Axis& { return problem.axes[axis - kDepth]; };
   const auto overlap = [&](int axis) {
     return std::max(0.0, static_cast<double>(window(axis).extent()) - window(axis).ratio());
@@ -41,6 +41,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     }
     int64_t total =
         (volume(size) * size_of(problem.from.type) + volume(outputs) * size_of(problem.to.type)) / 8;
+    if (problem.recoding != Recoding::none) total += volume(outputs) * size_of(problem.inner_type);
     if (problem.whole) total += volume(size) * size_of(problem.from.type);
     const int copies = problem.labels.present() ? 2 : 1;
     for (const Pass& pass : passes) {
@@ -85,7 +86,9 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
 
   Index tile = out;
   // The weights of a box belong to its inputs, so outputs share them.
-  const auto has_own_weights = [&](int axis) { return window(axis).is_weighted && !window(axis).is_box; };
+  const auto has_own_weights = [&](int axis) {
+    return window(axis).is_weighted && !window(axis).is_box && !window(axis).is_uniform;
+  };
   const auto weights = [&](int axis) {
     const bool has_lane_tables = axis == kWidth && is_along && along->kernel->tables == Tables::by_lane;
     const int64_t per_tap = has_lane_tables || (axis == kWidth && is_along) ? inner : 1;
@@ -106,11 +109,13 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
           std::min(out[axis], round_up(balanced(out[axis], most), most >= unit[axis] ? unit[axis] : 1));
   }
   cut(kBatch, 1, job_bytes);
-  if (planar || (transposes && inner >= kWidePixel)) cut(kChannel, 1, job_bytes);
+  // Colours need their opacity.
+  const bool may_part = problem.recoding != Recoding::premultiplied;
+  if (may_part && (planar || (transposes && inner >= kWidePixel))) cut(kChannel, 1, job_bytes);
   cut(kDepth, least(kDepth), job_bytes);
   const int64_t most = kMostExcess * job_bytes;
   if (!is_flat) {
-    // A first pass that takes 16 source rows at a time leaves some over in each tile. It is also the dearer
+    // A first pass that takes a source row in each lane leaves some over in each tile. It is also the dearer
     // one.
     const double source_rows = passes.front().kernel->id == KernelId::across_rows
                                    ? std::max(96.0, 2 * kOverlaps * overlap(kHeight))
@@ -155,9 +160,9 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
     if (bytes_of(tensor) <= kLargestCached / 8) return 0;
     const int64_t row = view_of(tensor, nullptr).strides[kHeight] * size_of(tensor.type);
     if (sizes_of(tensor)[kHeight] == 1) return kNearest;
-    const auto rows =
-        static_cast<int64_t>(std::ceil(static_cast<double>(ceil_div(kNearest, row)) * rows_per_output));
-    if (rows * row <= kFarthest) return rows * row;
+    const auto rows = static_cast<int64_t>(
+        std::ceil(static_cast<double>(ceil_div(kNearest, std::abs(row))) * rows_per_output));
+    if (rows * std::abs(row) <= kFarthest) return rows * row;
     return std::clamp(static_cast<int64_t>(pixels) * pass.inner * size_of(tensor.type), kNearest, kFarthest);
   };
   const bool reads = &pass == schedule.passes().data() && !pass.staging.copies && !problem.whole;

@@ -3,13 +3,14 @@
 `stridewise.dnnl` has them as oneDNN's classes, `.capi` and `.bnns` as C interfaces, and `.torch` for PyTorch.
 """
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from stridewise import _core, dnnl
-from stridewise._conv import Conv, conv, conv_transpose
 from stridewise._core import (
+    clear_cache,
     get_convolution_policy,
     get_num_threads,
     isa,
@@ -18,9 +19,13 @@ from stridewise._core import (
     set_num_threads,
     supported_isas,
 )
-from stridewise._plans import clear_cache
-from stridewise._pool import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool
-from stridewise._resize import resize
+from stridewise._functions import convolution as _conv
+from stridewise._functions import pooling as _pool
+from stridewise._functions import resizing as _resize
+from stridewise._functions.convolution import Conv, conv, conv_transpose
+from stridewise._functions.filtering import gaussian_blur, separable_conv
+from stridewise._functions.pooling import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool, min_pool
+from stridewise._functions.resizing import resize
 
 __all__ = [
     "Conv",
@@ -32,20 +37,30 @@ __all__ = [
     "conv",
     "conv_transpose",
     "dnnl",
+    "gaussian_blur",
     "get_cmake_dir",
     "get_convolution_policy",
     "get_include",
     "get_num_threads",
     "isa",
     "max_pool",
+    "min_pool",
     "num_threads",
     "resize",
+    "separable_conv",
     "set_convolution_policy",
     "set_max_isa",
     "set_num_threads",
     "supported_isas",
 ]
 __version__ = "0.1.0"
+
+# Pickles name a function by its public home. Stored ones have these modules, and `_plans` for `clear_cache`.
+for _member in list(globals().values()):
+    if getattr(_member, "__module__", "").startswith("stridewise._functions."):
+        _member.__module__ = __name__
+for _name, _module in {"_conv": _conv, "_pool": _pool, "_resize": _resize, "_plans": _core}.items():
+    sys.modules[f"{__name__}.{_name}"] = _module
 
 
 @contextmanager

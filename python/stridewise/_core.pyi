@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from typing_extensions import Buffer, Self
 
 from stridewise import _core
-from stridewise._options import pooling_options, resampling_options
+from stridewise._javacpp.options import pooling_options, resampling_options
 
 __all__ = [
     "DNNL_ARG_ATTR_MULTIPLE_POST_OP",
@@ -92,6 +92,7 @@ __all__ = [
     "resampling_forward",
     "rounding_mode",
     "scratchpad_mode",
+    "separable_forward",
     "set_verbose",
     "status",
     "stream",
@@ -154,6 +155,7 @@ class algorithm(enum.Enum):
     eltwise_exp_use_dst_for_bwd = 261
     eltwise_clip_v2_use_dst_for_bwd = 262
     pooling_max = 511
+    pooling_min = 1279
     pooling_avg_include_padding = 767
     pooling_avg_exclude_padding = 1023
     binary_add = 131056
@@ -236,6 +238,7 @@ class padding_mode(enum.Enum):
     reflect = 1
     replicate = 2
     circular = 3
+    symmetric = 4
 
 class scratchpad_mode(enum.Enum):
     library = 0
@@ -539,6 +542,7 @@ class memory(dnnl_memory_handle):
         s64 = 16
         s16 = 256
         u16 = 257
+        u32 = 258
 
     class format_kind(enum.Enum):
         undef = 0
@@ -1127,6 +1131,7 @@ class primitive(dnnl_primitive_handle):
         resampling = 15
         pooling = 16
         prelu = 18
+        separable = 256
 
     @staticmethod
     def from_cache_blob(aengine: engine, cache_blob: Buffer | Pointer) -> primitive:
@@ -1436,7 +1441,7 @@ class resampling_backward(primitive):
         """An alias of `p`, or a handle to it if it is a C object."""
 
 class pooling_forward(primitive):
-    """The maximum or mean of each window. A dilation of 0 means dense."""
+    """The maximum, minimum or mean of each window. A dilation of 0 means dense."""
 
     class primitive_desc(_core.primitive_desc):
         """A checked request and the plan for it."""
@@ -1564,6 +1569,57 @@ class pooling_backward(primitive):
         ) -> None:
             """Adaptive or global pooling: the sizes decide the windows."""
 
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class separable_forward(primitive):
+    """Correlates every channel with a 1-D kernel, or None, along each spatial axis."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aprop_kind: prop_kind,
+            src_desc: memory.desc,
+            dst_desc: memory.desc,
+            kernels: Iterable[Iterable[SupportsFloat] | None],
+            strides: Iterable[SupportsIndex],
+            padding_l: Iterable[SupportsIndex],
+            padding_r: Iterable[SupportsIndex],
+            padding_mode: padding_mode,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
         @overload
         def __init__(self) -> None:
             """One default object."""
@@ -2209,23 +2265,138 @@ class deconvolution_backward_weights(primitive):
         """An alias of `p`, or a handle to it if it is a C object."""
 
 def DNNL_ARG_ATTR_MULTIPLE_POST_OP(idx: SupportsIndex) -> int: ...
-def _caller(runs: primitive, args: Iterable[SupportsIndex]) -> Any:
-    """A function that takes an array, or packed weights, for each of these DNNL_ARG_ numbers."""
+def _activation(activation: Any) -> tuple[algorithm, float, float]:
+    """Its algorithm, alpha and beta."""
 
+def _adaptive_pool(
+    x: Any, reduction: algorithm, size: Any, indices: Any = False, layout: Any = None, out: Any = None
+) -> Any: ...
+def _check_layer(
+    weight: Any, bias: Any, groups: Any, padding_mode: Any, activation: Any, algorithm: Any, dtype: Any
+) -> None: ...
+def _conv(
+    x: Any,
+    weight: Any,
+    bias: Any = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: Any = 1,
+    padding_mode: Any = "zeros",
+    activation: Any = None,
+    algorithm: Any = "auto",
+    dtype: Any = None,
+    layout: Any = None,
+    residual: Any = None,
+    out: Any = None,
+    output_padding: Any = None,
+    cache: Any = None,
+) -> Any:
+    """With an `output_padding`, the transposed convolution."""
+
+def _conv_gradients(
+    gradient: Any,
+    x: Any,
+    weight: Any,
+    of_x: Any,
+    of_weight: Any,
+    of_bias: Any,
+    layout: Any,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: Any = 1,
+    output_padding: Any = None,
+) -> None: ...
+def _gaussian_blur(
+    x: Any, sigma: Any, radius: Any, padding_mode: Any, dtype: Any, layout: Any, out: Any
+) -> Any: ...
+def _integers(value: Any, rank: SupportsIndex, name: str) -> list[int]: ...
 def _is_writable_dlpack(capsule: Any) -> bool: ...
 def _open_scopes() -> list[Any]: ...
 def _override_threads(count: SupportsIndex) -> Any:
     """Overrides this thread's count for as long as the result lives."""
 
-def _retype_dlpack(capsule: Any, old: SupportsIndex, new: SupportsIndex) -> bool: ...
-def _signature(build: Any, arrays: tuple[Any, ...], options: tuple[Any, ...]) -> bytes:
-    """The key of a plan in the functions' cache."""
+def _packed_forms(cache: Any) -> int: ...
+def _pool(
+    x: Any,
+    reduction: algorithm,
+    kernel: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: Any = False,
+    padding_mode: Any = None,
+    indices: Any = False,
+    layout: Any = None,
+    out: Any = None,
+) -> Any: ...
+def _pool_gradient(
+    gradient: Any,
+    of_x: Any,
+    reduction: algorithm,
+    layout: Any,
+    indices: Any = None,
+    kernel: Any = None,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: Any = False,
+) -> None:
+    """Without a kernel, that of an adaptive pooling."""
 
+def _resize(
+    x: Any,
+    size: Any = None,
+    scale: Any = None,
+    method: Any = "linear",
+    antialias: Any = None,
+    coordinates: Any = None,
+    rounding: Any = None,
+    cubic_a: Any = None,
+    edge: Any = None,
+    match: Any = None,
+    box: Any = None,
+    alpha: Any = None,
+    mean: Any = None,
+    std: Any = None,
+    dtype: Any = None,
+    layout: Any = None,
+    out_layout: Any = None,
+    out: Any = None,
+    integer_passes: Any = None,
+) -> Any: ...
+def _resize_gradient(
+    gradient: Any,
+    of_x: Any,
+    layout: Any,
+    scale: Any = None,
+    method: Any = "linear",
+    antialias: Any = None,
+    coordinates: Any = None,
+    match: Any = None,
+) -> None: ...
+def _retype_dlpack(capsule: Any, old: SupportsIndex, new: SupportsIndex) -> bool: ...
+def _separable_conv(
+    x: Any, kernels: Any, stride: Any, padding: Any, padding_mode: Any, dtype: Any, layout: Any, out: Any
+) -> Any: ...
 def _threads_were_chosen() -> bool:
     """Whether the user has set the count, by a call, an open `num_threads` or the environment."""
 
-def _under_exact_policy(make: Any) -> Any:
-    """Returns `make()`, whose descriptors get the convolution policy 'exact'."""
+def _weight_cache() -> Any:
+    """Keeps the packed forms of one set of weights, which must never change."""
+
+def _windows(
+    inputs: Iterable[SupportsIndex],
+    kernel: Any,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    ceil_mode: Any,
+    output_padding: Any,
+) -> list[list[int]]: ...
+def clear_cache() -> None:
+    """Forgets the plans that the functions have made. A `Conv` keeps its packed weights."""
 
 def get_convolution_policy() -> str:
     """The policy that new plans follow."""
@@ -2237,7 +2408,7 @@ def isa() -> str:
     """The instruction set that new plans use."""
 
 def set_convolution_policy(name: str) -> None:
-    """Which later requests may use Winograd: 'default' (auto), 'exact' (neither) or 'fast' (auto and direct)."""
+    """Which later requests may use Winograd or FFT: 'default' (auto), 'exact' (neither) or 'fast' (auto and direct)."""
 
 def set_max_isa(name: str) -> None:
     """Caps the instruction set of later plans."""

@@ -5,13 +5,13 @@ from stridewise._core import *  # noqa: F403
 from stridewise._errors import error as error
 from stridewise._errors import invalid_argument as invalid_argument
 from stridewise._errors import out_of_memory as out_of_memory
-from stridewise._options import pooling_options as pooling_options
-from stridewise._options import resampling_options as resampling_options
-from stridewise._pointers import BytePointer as BytePointer
-from stridewise._pointers import FloatPointer as FloatPointer
-from stridewise._pointers import IntPointer as IntPointer
-from stridewise._pointers import LongPointer as LongPointer
-from stridewise._pointers import PointerScope as PointerScope
+from stridewise._javacpp.options import pooling_options as pooling_options
+from stridewise._javacpp.options import resampling_options as resampling_options
+from stridewise._javacpp.pointers import BytePointer as BytePointer
+from stridewise._javacpp.pointers import FloatPointer as FloatPointer
+from stridewise._javacpp.pointers import IntPointer as IntPointer
+from stridewise._javacpp.pointers import LongPointer as LongPointer
+from stridewise._javacpp.pointers import PointerScope as PointerScope
 
 # Tracebacks and pickles name classes by their public home.
 for _member in list(globals().values()):

@@ -230,7 +230,7 @@ def test_every_cut_and_every_changed_byte_raises(name):
         (lambda blob: seal(blob[:-4] + bytes(1 << 20)), "expected 12 to 1048576"),
         (lambda blob: md(1, 2).get_blob(), "start with"),
         (lambda blob: seal(blob[:4] + b"\2" + blob[5:-4]), "format version 2.*newer"),
-        (lambda blob: edited(blob, [FAMILY], 6), "unknown kind"),
+        (lambda blob: edited(blob, [FAMILY], 7), "unknown kind"),
         (lambda blob: edited(blob, [PROBLEM, 200], 1), "unknown field"),
         (lambda blob: edited(blob, [PROBLEM, 2], 2), "out of range"),
         (lambda blob: edited(blob, [PROBLEM, 4, 1], 13), "src: got 13 axes"),

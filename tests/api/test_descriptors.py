@@ -152,8 +152,6 @@ REFUSALS = {
     "src: got 2 channels; expected 4": lambda: conv(md(1, 2, 4), md(2, 3, 2, 1), md(1, 6, 4)),
     "weights: .* none of them empty": lambda: conv(md(1, 0, 4), md(3, 0, 1), md(1, 3, 4)),
     r"bias: .* expected sizes \[3\]": lambda: filtered(4, 1, 4, bias=md(2)),
-    "at most 3 with padding_mode reflect": lambda: filtered(4, 1, 8, pad=(4, 0), mode="reflect"),
-    "at most 4 with padding_mode circular": lambda: filtered(4, 1, 9, pad=(0, 5), mode="circular"),
     "diff_bias: got a zero": lambda: weight_gradient(filtered(4, 1, 4), md(3, 2, 1), prop=PROP.backward_bias),
     "post_ops: .* at most 32": lambda: attributes(*[("sum", 1.0)] * 33),
 }
@@ -171,7 +169,7 @@ DECLINED = {
     "weights: got u8; expected s8": lambda: conv(
         md(1, 2, 4, dtype="u8"), md(3, 2, 1, dtype="u8"), md(1, 3, 4)
     ),
-    "dst: got s8": lambda: conv(md(1, 2, 4), md(3, 2, 1), md(1, 3, 4, dtype="s8")),
+    "dst: got s8": lambda: conv(md(1, 2, 4, dtype="f16"), md(3, 2, 1, dtype="f16"), md(1, 3, 4, dtype="s8")),
     "Winograd": lambda: filtered(4, 1, 4, alg="winograd"),
 }
 

@@ -54,11 +54,11 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", ["_resize", "_pool", "_conv", "bnns", "torch._modules"])
+@pytest.mark.parametrize("module", ["stridewise", "stridewise.bnns", "stridewise.torch._modules"])
 def test_docstring_examples(module):
     if "torch" in module:
         pytest.importorskip("torch")
-    failed, attempted = doctest.testmod(importlib.import_module(f"stridewise.{module}"))
+    failed, attempted = doctest.testmod(importlib.import_module(module))
     assert attempted and not failed
 
 

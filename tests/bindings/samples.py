@@ -25,6 +25,8 @@ def descriptor(name):
     family, _, direction = name.partition("_")
     if name == "reorder":
         return make(ENGINE, LARGE, ENGINE, desc(1, 2, 4, 4, tag=TAG.nhwc))
+    if name == "separable_forward":
+        return make(ENGINE, TRAINING, LARGE, SMALL, [[1, 2], None], TWO, ZERO, ZERO, dnnl.padding_mode.zeros)
     algorithm, *rest = {
         "eltwise": [ALG.eltwise_relu, LARGE, LARGE],
         "resampling": [ALG.resampling_linear, SMALL, LARGE],
@@ -40,6 +42,7 @@ def descriptor(name):
 PRIMITIVES = [
     "reorder",
     "eltwise_forward",
+    "separable_forward",
     *(f"{family}_{way}" for family in ("resampling", "pooling") for way in ("forward", "backward")),
     *(
         f"{family}_{way}"

@@ -212,3 +212,11 @@ def test_sums_that_long_keep_zero_points_scales_and_post_ops(shapes, options, dt
     )
     options = options | {"quantization": scales, "post_ops": [Eltwise("relu")], "layout": layout}
     verify.convolve(x, weights, dtype=dtype, exact=True, every_plan=True, **options)
+
+
+@pytest.mark.parametrize("layout", DENSE_LAYOUTS)
+def test_a_bias_that_f32_cannot_hold_reaches_s32_under_every_plan(isa, layout):
+    x, weights = np.ones((1, 1, 32, 32), np.uint8), np.ones((32, 1, 3, 3), np.int8)
+    bias = np.full(32, 2**25 + 2, np.int32)
+    job = run.convolve.job(x, weights, bias, dtype="s32", layout=layout)
+    job.check_every_plan(lambda actual: np.testing.assert_array_equal(actual, 2**25 + 11))

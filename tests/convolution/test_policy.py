@@ -1,14 +1,13 @@
 """The convolution policy decides which requests may use Winograd."""
 
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import stridewise as sw
 from api.shorthand import DST, SRC, WEIGHTS, conv, md, outputs
-from stridewise import _core, dnnl
+from stridewise import dnnl
 from support import run
 from support.checks import assert_same_bits
 from support.programs import python, script_output
@@ -171,14 +170,11 @@ def test_policies_share_a_blob_id_only_if_they_offer_the_same_plans(alg, keys):
     assert len(found) == keys
 
 
-def test_the_functions_can_demand_a_direct_plan_without_affecting_other_threads():
+def test_exact_integer_sums_leave_the_policy_as_it_was():
     sw.set_convolution_policy("fast")
-    assert kinds_offered(_core._under_exact_policy(lambda: layer("auto"))) == {False}
-    with ThreadPoolExecutor(1) as other:
-        assert _core._under_exact_policy(lambda: other.submit(sw.get_convolution_policy).result()) == "fast"
-    with pytest.raises(ZeroDivisionError):
-        _core._under_exact_policy(lambda: 1 / 0)
-    assert sw.get_convolution_policy() == "fast"
+    x, weight = np.full((1, 32, 16, 16), 255, np.uint8), np.ones((32, 32, 3, 3))
+    assert (sw.conv(x, weight) == 255 * 288).all()
+    assert sw.get_convolution_policy() == "fast" and True in kinds_offered(layer("direct"))
 
 
 @pytest.mark.parametrize(("value", "policy"), [("", "default"), *zip(POLICIES, POLICIES, strict=True)])

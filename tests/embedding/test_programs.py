@@ -59,6 +59,16 @@ def test_that_program_does_the_same_with_onednn(tmp_path):
     assert output_of(compiled(tmp_path, HERE / "v3_program.cpp", *flags)) == V3_OUTPUT
 
 
+def test_the_one_line_calls(tmp_path):
+    program = compiled(tmp_path, HERE / "arrays.cpp", f"-I{INCLUDE}", *linking("stridewise"))
+    assert [line.strip() for line in output_of(program).splitlines()] == [
+        *["0 8 2 10", "200 100 120 20"],
+        *["40 140 120 220", "1 1 3 3", "0 100 80 180", "20 120 100 200"],
+        *["10 110 90 190", "1 2 3 4", "3 5 7 4", "1 2 2"],
+        "out layout x out",
+    ]
+
+
 def test_a_stream_runs_on_the_applications_threads(tmp_path):
     program = compiled(tmp_path, HERE / "own_threads.cpp", f"-I{INCLUDE}", *linking("stridewise"))
     assert output_of(program, STRIDEWISE_NUM_THREADS=4) == "1 1 0"

@@ -15,11 +15,7 @@ EVERY_PRIMITIVE = """
 import sys
 import numpy as np, stridewise as sw
 assert not {"torch", "cffi", "ml_dtypes", "PIL", "rich", "matplotlib", "dask"} & set(sys.modules)
-from stridewise import bnns, capi, dnnl
-from stridewise._gradients import plan_source_gradient, plan_weight_gradients
-from stridewise._conv_plan import ConvolutionPlan
-from stridewise._pool import plan_pool
-from stridewise._resize import plan_resize
+from stridewise import _core, bnns, capi, dnnl
 
 def all_equal(y, value):
     assert np.allclose(np.float64(y), value, 1e-2), (y, value)
@@ -38,13 +34,14 @@ for layout in "nchw", "nhwc":
         all_equal(sw.conv_transpose(x, np.ones((16, 4, 2, 2)), stride=2, layout=layout), 16)
 
 x, w = np.ones((1, 8, 8, 8), np.float32), np.ones((8, 8, 1, 1), np.float32)
-conv = ConvolutionPlan(x, w, None, None, None, (1, 0, 1, 1), False, False)
-all_equal(plan_source_gradient(x, w, conv).run([x, w]), 8)
-all_equal(plan_weight_gradients(x, conv).run([x, x]), 64)
-small = np.ones((1, 8, 4, 4), np.float32)
-average = plan_pool(x, None, "avg_include_padding", 4, None, None, None)
-for plan in average, plan_resize(x, None, 4, None, "linear", *[None] * 8):
-    all_equal(plan_source_gradient(small, None, plan).run([small]), 0.25)
+of_x, of_w, small = np.empty_like(x), np.empty_like(w), np.ones((1, 8, 4, 4), np.float32)
+_core._conv_gradients(x, x, w, of_x, of_w, None, "nchw")
+all_equal(of_x, 8), all_equal(of_w, 64)
+_core._pool_gradient(small, of_x, dnnl.algorithm.pooling_avg_include_padding, "nchw")
+all_equal(of_x, 0.25)
+_core._resize_gradient(2 * small, of_x, "nchw")
+all_equal(of_x, 0.5)
+all_equal(sw.gaussian_blur(sw.min_pool(x, 2), 1), 1)
 from stridewise._cli import main
 layer = "conv --src 1x8x8x8 --channels 8 --kernel 3 --dtype u8 --seconds 0.01 -o layer.blob"
 assert main(["tune", *layer.split()]) == 0

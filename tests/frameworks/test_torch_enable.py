@@ -109,10 +109,9 @@ def test_autocast_runs_on_our_kernels(served):
 
 THREADS = """
 import warnings, torch, stridewise as sw, stridewise.torch as ours
-from stridewise._plans import Plan
 warnings.simplefilter("error")
-fill, seen = Plan.fill, []
-Plan.fill = lambda *arguments: (seen.append(sw.get_num_threads()), fill(*arguments))
+pool, seen = sw._core._pool, []
+sw._core._pool = lambda *given, **named: (seen.append(sw.get_num_threads()), pool(*given, **named))
 
 def threads(batch=None):
     ours.avg_pool2d(torch.ones(1, 8, 64, 64), 2)

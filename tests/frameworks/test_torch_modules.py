@@ -161,15 +161,11 @@ def test_weights_are_packed_once_outside_training_and_freed_with_their_layer(ser
     def copies():
         with torch.no_grad():
             layer(x)
-        return [
-            id(each)
-            for kept in _packing._snapshots.values()
-            for one in kept.values()
-            for each in one.packed.values()
-        ]
+        snapshots = [one for kept in _packing._snapshots.values() for one in kept.values()]
+        return [(one.packed, sw._core._packed_forms(one.packed)) for one in snapshots]
 
     first = copies()
-    assert len(first) == 1 and copies() == first
+    assert [forms for _, forms in first] == [1] and copies() == first
     layer = None
     gc.collect()
     assert not _packing._snapshots

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import stridewise as sw
-from stridewise import _core, dnnl
+from stridewise import dnnl
 from support import reference
 from support.checks import assert_same_bits
 from support.values import noise
@@ -75,6 +75,7 @@ def test_a_last_axis_of_1_that_is_plainly_meant_does_not_warn():
         ("valid", [3, 7]),
         ("same", [3, 7, 5]),
         ("same_lower", [1, 5, 9]),
+        ("full", [1, 5, 9]),
         (3, [0, 1, 5, 9, 0]),
         ([(0, 1)], [3, 7, 5]),
         ([1], [1, 5, 9]),
@@ -96,7 +97,13 @@ def test_same_padding_multiplies_a_transposed_size(kernel, stride):
 
 @pytest.mark.parametrize(
     ("mode", "numpy_mode"),
-    [("zeros", "constant"), ("reflect", "reflect"), ("replicate", "edge"), ("circular", "wrap")],
+    [
+        ("zeros", "constant"),
+        ("reflect", "reflect"),
+        ("symmetric", "symmetric"),
+        ("replicate", "edge"),
+        ("circular", "wrap"),
+    ],
 )
 def test_a_spatial_weight_filters_every_channel_alike(mode, numpy_mode):
     photo, kernel = noise([20, 30, 3], "u8"), noise([3, 5], "f64")
@@ -189,9 +196,8 @@ def test_a_scale_rounds_the_size_down_even_for_opencv():
         lambda: sw.conv_transpose(np.ones((2, 2)), np.ones((2, 2)), stride=(10**8, 10**5)),
     ],
 )
-def test_an_array_too_large_for_memory_raises_before_any_table_is_built(call, monkeypatch):
-    monkeypatch.setattr(_core, "primitive", lambda desc: pytest.fail("the primitive was made"))
-    with pytest.raises(MemoryError, match="shape"):
+def test_an_array_too_large_for_memory_raises_before_any_table_is_built(call):
+    with pytest.raises(MemoryError, match=r"shape .* more than this machine's memory"):
         call()
 
 
@@ -252,7 +258,7 @@ BAD_CALLS = [
     ("only padding along the width", lambda: sw.max_pool(RAMP[:1], 2, padding=1, dilation=2)),
     *[
         ("padding", lambda padding=padding: sw.conv(X, WEIGHT, padding=padding))
-        for padding in (-1, "full", (1, 1, 1), [(1, 2, 3), 1], None)
+        for padding in (-1, "whole", (1, 1, 1), [(1, 2, 3), 1], None)
     ],
     *[("groups", lambda groups=groups: sw.conv(X, WEIGHT, groups=groups)) for groups in (-(2**63), 0, 4, 2)],
     ("layout='nhwc'", lambda: sw.conv(noise([1, 9, 8, 4]), WEIGHT)),

@@ -8,39 +8,52 @@ import numpy as np
 import pytest
 
 import stridewise as sw
-from stridewise import _plans
+from stridewise import _core, dnnl
 from support.checks import assert_same_bits
 from support.programs import script_output
 from support.values import noise
 
 
-def plans():
-    return list(_plans._cache.plans.values())
+@pytest.fixture
+def new_plans(capfd):
+    """A function that gives the kernels of the plans made since it was last called."""
+    dnnl.set_verbose(1)
+    yield lambda: [
+        line for line in capfd.readouterr().err.splitlines() if line.startswith("stridewise: plan")
+    ]
+    dnnl.set_verbose(0)
 
 
-def test_a_plan_is_reused_until_the_cache_is_cleared(isa):
+def test_a_plan_is_reused_until_the_cache_is_cleared(isa, new_plans):
     sw.clear_cache()
     size = [3]
     for seed in range(3):
         sw.resize(noise([9], seed=seed), size)
-    assert [plan.desc.impl_info_str().split(":")[1] for plan in plans()] == [isa.removesuffix("_base")]
+    (plan,) = new_plans()
+    assert ":" + isa.removesuffix("_base") in plan
     size[0] = 4
-    assert sw.resize(noise([9]), size).shape == (4,) and len(plans()) == 2
+    assert sw.resize(noise([9]), size).shape == (4,) and len(new_plans()) == 1
     sw.set_max_isa("portable")
     sw.resize(noise([9]), size)
-    assert plans()[-1].desc.impl_info_str().endswith("portable")
+    assert [":portable" in plan for plan in new_plans()] == [True] * (isa != "portable")
     sw.clear_cache()
-    assert not plans()
+    sw.resize(noise([9]), size)
+    assert len(new_plans()) == 1
 
 
-def test_the_cache_is_bounded_in_entries_and_in_bytes():
-    x = noise([4])
-    for size in range(1, _plans.MOST_PLANS + 50):
-        sw.resize(x, size % 40 + 1, cubic_a=size)
-    assert len(plans()) == _plans.MOST_PLANS
-    for size in range(200_000, 200_010):
-        sw.resize(x, size)
-    assert 0 < sum(plan.nbytes for plan in plans()) == _plans._cache.nbytes <= _plans.MOST_BYTES
+def test_the_cache_is_bounded_in_entries_and_in_bytes(new_plans):
+    def planned(sizes):
+        for size in sizes:
+            sw.resize(np.ones(4, np.float32), size)
+        return len(new_plans())
+
+    sw.clear_cache()
+    small = [lambda n=n: sw.resize(np.ones(4, np.float32), 5, cubic_a=n) for n in range(1025)]
+    for calls, count in (small[:-1], 1024), (small[:-1], 0), (small[-1:], 1), (small[1:], 0), (small[:1], 1):
+        for call in calls:
+            call()
+        assert len(new_plans()) == count
+    assert planned(range(200_000, 200_010)) == 10 and planned([200_009]) == 0 and planned([200_000]) == 1
 
 
 def test_memory_levels_off_over_5000_sizes():
@@ -58,12 +71,12 @@ for i in np.random.default_rng(0).permutation(5000):
 def test_a_layer_packs_once_for_each_layout_and_keeps_its_own_weights():
     weight = noise([32, 32, 3, 3])
     layer, x = sw.Conv(weight, padding=1, algorithm="direct", layout="nhwc"), noise([1, 20, 20, 32])
-    assert not layer._packed
-    expected, packed = layer(x), dict(layer._packed)
+    assert _core._packed_forms(layer._packed) == 0
+    expected = layer(x)
     weight[...] = 0
     layer(noise([2, 20, 20, 32]))
     assert_same_bits(layer(x), expected)
-    assert len(packed) == 1 and all(layer._packed[key] is packed[key] for key in layer._packed)
+    assert _core._packed_forms(layer._packed) == 1
     with pytest.raises(ValueError, match="read-only"):
         layer.weight[...] = 0
 

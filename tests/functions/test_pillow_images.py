@@ -9,26 +9,27 @@ from support.values import noise
 
 Image = pytest.importorskip("PIL.Image")
 
-NEAREST_ONLY = {"RGBA", "LA", "LAB", "I", "I;16", "I;16B", "I;16L", "I;16N"}
+NEAREST_ONLY = {"LAB", "I;16B", "I;16N"}
 
 
 def picture(mode, size=(37, 9)):
     if mode == "F":
         return Image.fromarray(noise(size[::-1]))
+    if mode == "I":  # Pillow's sums overflow where ours saturate.
+        return Image.fromarray(noise(size[::-1], "s32") // 4)
     return Image.frombytes(mode, size, noise([len(Image.new(mode, size).tobytes())], "u8").tobytes())
 
 
-def matched(image, size, method):
-    layout = "hw" if len(image.getbands()) == 1 else "hwc"
-    return sw.resize(image, size[::-1], method=method, match="pillow", layout=layout)
+def matched(image, size, method, box=None):
+    return sw.resize(image, size[::-1], method=method, match="pillow", box=box and [box[1::2], box[::2]])
 
 
-def assert_pillows(image, size, method):
-    expected = np.asarray(image.resize(size, Image.Resampling[PILLOW_FILTERS[method]]))
+def assert_pillows(image, size, method, box=None):
+    expected = np.asarray(image.resize(size, Image.Resampling[PILLOW_FILTERS[method]], box))
     if image.mode == "F":
-        np.testing.assert_allclose(matched(image, size, method), expected, atol=4e-6)
+        np.testing.assert_allclose(matched(image, size, method, box), expected, atol=4e-6)
     else:
-        np.testing.assert_array_equal(matched(image, size, method), expected)
+        np.testing.assert_array_equal(matched(image, size, method, box), expected)
 
 
 @pytest.mark.parametrize("method", FILTERS)
@@ -36,13 +37,12 @@ def assert_pillows(image, size, method):
 def test_every_mode_is_pillows_or_is_refused(mode, method):
     image = picture(mode)
     assert_pillows(image, image.size, method)
-    # One axis at a time, since the order of the passes depends on Pillow's version.
-    for size in (16, 9), (37, 20):
+    for size, box in ((16, 9), None), ((37, 20), None), ((50, 4), None), ((11, 13), (3.3, 1, 30, 7.6)):
         if mode in NEAREST_ONLY and method != "nearest":
             with pytest.raises(ValueError, match=f"mode {mode}"):
-                matched(image, size, method)
+                matched(image, size, method, box)
         else:
-            assert_pillows(image, size, method)
+            assert_pillows(image, size, method, box)
 
 
 @pytest.mark.parametrize("mode", ["I;16", "I;16B", "I", "P"])
@@ -68,9 +68,28 @@ def test_an_opaque_image_is_matched(mode, method):
 
 def test_a_transparent_colour_is_not_blended_in():
     image = Image.fromarray(np.uint8([[[255, 0, 0, 255], [0, 255, 0, 0]]]))
-    for x, layout in (image, "hwc"), ([image, image], "nhwc"):
-        with pytest.raises(ValueError, match="RGBA, with transparency"):
-            sw.resize(x, (1, 1), match="pillow", layout=layout)
+    for x in image, [image, image]:
+        assert (sw.resize(x, (1, 1), match="pillow") == [255, 0, 0, 128]).all()
+
+
+def test_modes_that_pillow_treats_differently_are_not_stacked():
+    with pytest.raises(ValueError, match="modes RGBA, RGBX"):
+        sw.resize([picture("RGBA"), picture("RGBX")], 4, match="pillow")
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("L", ()), ("RGB", (3,)), ("LA", (2,))])
+def test_an_image_needs_no_layout(mode, channels):
+    calls = [
+        lambda x: sw.resize(x, (4, 18)),
+        lambda x: sw.min_pool(x, 2),
+        lambda x: sw.adaptive_avg_pool(x, (4, 18)),
+        lambda x: sw.conv(x, np.ones((2, 2)), stride=2),
+        lambda x: sw.separable_conv(x, [[1, 1], [1, 1]], 2, 0),
+    ]
+    for call in calls:
+        assert call(picture(mode)).shape == (4, 18, *channels)
+        assert call([picture(mode)] * 2).shape == (2, 4, 18, *channels)
+    assert sw.gaussian_blur(picture(mode), 1).shape == (9, 37, *channels)
 
 
 def test_palette_indices_are_picked():
@@ -88,6 +107,8 @@ BLENDS = {
     "adaptive_avg_pool": lambda x, **more: sw.adaptive_avg_pool(x, 2, **more),
     "conv": lambda x, **more: sw.conv(x, np.ones((2, 2)), **more),
     "conv_transpose": lambda x, **more: sw.conv_transpose(x, np.ones((2, 2)), **more),
+    "separable_conv": lambda x, **more: sw.separable_conv(x, [[1, 1], None], **more),
+    "gaussian_blur": lambda x, **more: sw.gaussian_blur(x, 1, **more),
     "Conv": lambda x, **more: sw.Conv(np.ones((2, 2)), **more)(x),
 }
 

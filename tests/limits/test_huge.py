@@ -4,11 +4,7 @@ import numpy as np
 import pytest
 
 import stridewise as sw
-from stridewise import dnnl
-from stridewise._conv_plan import ConvolutionPlan
-from stridewise._gradients import plan_source_gradient, plan_weight_gradients
-from stridewise._pool import plan_pool
-from stridewise._resize import plan_resize
+from stridewise import _core, dnnl
 from support.tensors import ENGINE, STREAM
 from support.values import noise
 
@@ -70,25 +66,23 @@ def test_convolution(shape, options, channels_last):
 def test_gradients(channels_last):
     x, corner = huge("f16", channels_last)
     weight = noise((4, 16, 2, 2), "f16")
-    plans = [
-        lambda x: ConvolutionPlan(x, weight, None, None, None, (2, 0, 1, 1), False, False),
-        lambda x: plan_pool(x, None, "max", 4, (None, 0, 1, False), "taps", None),
-        lambda x: plan_resize(x, None, None, 0.25, "linear", *[None] * 8),
-    ]
 
-    def gradients(make, x):
-        plan = make(x)
-        if isinstance(plan, ConvolutionPlan):
-            y = plan.run([x, weight])
-            return plan_source_gradient(y, weight, plan).run([y, weight]), plan_weight_gradients(y, plan).run(
-                [x, y]
-            )
-        y = plan.run([x])
-        y = y if isinstance(y, tuple) else (y,)
-        return [plan_source_gradient(*(*y, None)[:2], plan).run(y)]
+    def of_conv(x):
+        results = np.empty_like(x), np.empty_like(weight)
+        _core._conv_gradients(sw.conv(x, weight, stride=2), x, weight, *results, None, "nchw", stride=2)
+        return results
 
-    for make in plans:
-        for result, expected in zip(gradients(make, x), gradients(make, corner), strict=True):
+    def of_max_pool(x):
+        (y, indices), result = sw.max_pool(x, 4, return_indices=True), np.empty_like(x)
+        _core._pool_gradient(y, result, dnnl.algorithm.pooling_max, "nchw", indices, kernel=4)
+        return [result]
+
+    def of_resize(x):
+        _core._resize_gradient(sw.resize(x, scale=0.25), result := np.empty_like(x), "nchw")
+        return [result]
+
+    for gradients in of_conv, of_max_pool, of_resize:
+        for result, expected in zip(gradients(x), gradients(corner), strict=True):
             assert_corner(result, expected)
 
 

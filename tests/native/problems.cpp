@@ -124,6 +124,11 @@ primitive_desc resampling(Choices& c, bool backward) {
     options.rounding = static_cast<rounding_mode>(c.number(0, 3));
     options.edge = static_cast<edge_mode>(c.number(0, 1));
   }
+  for (size_t axis = 2, has_box = !backward && c.rarely(); has_box && axis < from.size(); ++axis) {
+    const auto size = static_cast<double>(from[axis]);
+    options.box.emplace_back(c.among({0.0, 0.25, 0.4}) * size, c.among({1.0, 0.5, 0.41}) * size);
+  }
+  options.alpha = !backward && from[1] > 1 && c.rarely();
   const algorithm filter =
       c.among({resampling_nearest, resampling_linear, resampling_cubic, resampling_lanczos, resampling_area});
   const data_type type = backward ? float_type(c) : any_type(c);
@@ -138,10 +143,12 @@ primitive_desc resampling(Choices& c, bool backward) {
 
 primitive_desc pooling(Choices& c, bool backward) {
   const Dims from = data_sizes(c, channels(c));
-  const algorithm reduction =
-      c.among({pooling_max, pooling_max, pooling_avg_include_padding, pooling_avg_exclude_padding});
+  const algorithm reduction = c.among(
+      {pooling_max, pooling_max, pooling_min, pooling_avg_include_padding, pooling_avg_exclude_padding});
   const bool adaptive = c.rarely();
-  const pooling_options options{!adaptive && c.rarely(), reduction == pooling_max && c.rarely()};
+  pooling_options options{!adaptive && c.rarely(),
+                          (reduction == pooling_max || reduction == pooling_min) && c.rarely()};
+  if (!backward && c.rarely()) options.padding_mode = static_cast<padding_mode>(c.number(0, 4));
   Window w(c, from, options.ceil_mode);
   for (size_t axis = 2; adaptive && axis < from.size(); ++axis) w.sizes[axis] = c.number(1, 9);
   const data_type type = backward ? float_type(c) : any_type(c);
@@ -159,6 +166,25 @@ primitive_desc pooling(Choices& c, bool backward) {
   return adaptive
              ? Backward(kCpu, reduction, src, dst, forward)
              : Backward(kCpu, reduction, src, dst, w.strides, w.kernel, w.gaps, w.before, w.after, forward);
+}
+
+primitive_desc separable(Choices& c) {
+  const Dims from = data_sizes(c, channels(c));
+  Dims to = from, strides, before, after;
+  std::vector<std::vector<double>> kernels;
+  for (size_t axis = 2; axis < from.size(); ++axis) {
+    const int taps = c.among({0, 2, 3, 3, 5, 8, 37});
+    kernels.emplace_back(taps, c.among({1.0, -3.0}) / (taps + 1));
+    strides.push_back(c.among<int64_t>({1, 1, 2, 3}));
+    before.push_back(c.among<int64_t>({taps / 2, taps / 2, 0, 20}));
+    after.push_back(c.among<int64_t>({taps / 2, taps / 2, taps}));
+    to[axis] = (tame(from[axis]) + before.back() + after.back() - std::max(taps, 1)) / strides.back() + 1;
+  }
+  const data_type type = any_type(c);
+  const memory::desc src = laid_out(c, from, type), dst = or_any(c, to, c.rarely() ? any_type(c) : type);
+  const auto mode = static_cast<padding_mode>(c.number(0, 4));
+  return separable_forward::primitive_desc(kCpu, prop_kind::forward, src, dst, kernels, strides, before,
+                                           after, mode, with_post_ops(c, to, true));
 }
 
 template <primitive_kind Kind>
@@ -182,10 +208,14 @@ primitive_desc convolution(Choices& c, prop_kind direction) {
 
   const bool quantised = direction == prop_kind::forward && c.rarely();
   const data_type type = quantised ? c.among({u8, s8}) : float_type(c);
-  const memory::desc src = laid_out(c, from, type);
+  const bool converts = direction == prop_kind::forward && (type == f32 || type == f64) && c.rarely();
+  const memory::desc src = laid_out(c, from, converts ? any_type(c) : type);
   const memory::desc weights = or_any(c, kernel, quantised ? s8 : type);
   const memory::desc bias = c.below(2) == 0 ? memory::desc() : or_any(c, {to[1]}, quantised ? f32 : type);
-  const memory::desc dst = or_any(c, to, quantised ? c.among({u8, s8, s32, f32, bf16}) : type);
+  const memory::desc dst = or_any(c, to,
+                                  quantised  ? c.among({u8, s8, s32, f32, bf16})
+                                  : converts ? any_type(c)
+                                             : type);
   primitive_attr attr = with_post_ops(c, to, true);
   if (quantised && c.below(2) == 1) attr.set_scales_mask(DNNL_ARG_WEIGHTS, c.among({0, groups == 1 ? 1 : 3}));
   for (const int arg : {DNNL_ARG_SRC, DNNL_ARG_DST}) {
@@ -195,7 +225,7 @@ primitive_desc convolution(Choices& c, prop_kind direction) {
   const algorithm alg = kTransposed ? c.among({deconvolution_auto, deconvolution_direct})
                                     : c.among({convolution_auto, convolution_auto, convolution_direct});
   const padding_mode mode =
-      !kTransposed && c.rarely() ? static_cast<padding_mode>(c.number(1, 3)) : padding_mode::zeros;
+      !kTransposed && c.rarely() ? static_cast<padding_mode>(c.number(1, 4)) : padding_mode::zeros;
   const typename basic_convolution_forward<Kind>::primitive_desc forward(
       kCpu, prop_kind::forward, alg, src, weights, bias, dst, w.strides, w.gaps, w.before, w.after, mode,
       attr);
@@ -228,7 +258,8 @@ primitive_desc elementwise(Choices& c, bool applies_function) {
 }  // namespace
 
 primitive_desc choose_problem(Choices& c) {
-  const int family = c.below(9);
+  const int family = c.below(10);
+  if (family == 9) return separable(c);
   if (family < 2) return resampling(c, c.rarely());
   if (family < 4) return pooling(c, c.rarely());
   if (family == 4) return elementwise(c, c.below(2) == 1);

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import stridewise as sw
 from api.shorthand import descriptors, md, outputs
 from stridewise import dnnl
 from support.tensors import ENGINE, STREAM
@@ -64,3 +65,16 @@ def test_an_accelerated_model():
     np.testing.assert_allclose(
         model(torch.arange(72.0).reshape(1, 2, 6, 6)).detach(), RESULTS["accelerated"], 1e-5
     )
+
+
+def test_pickles_of_functions_and_options():
+    for module, name in (
+        ("_resize", "resize"),
+        ("_pool", "max_pool"),
+        ("_conv", "Conv"),
+        ("_plans", "clear_cache"),
+    ):
+        assert pickle.loads(f"cstridewise.{module}\n{name}\n.".encode()) is getattr(sw, name)
+    # A pooling_options(ceil_mode=True), which then had two fields.
+    stored = b"\x80\x02cstridewise.dnnl\npooling_options\n)\x81N}(Vceil_mode\n\x88Vindices\n\x89u\x86b."
+    assert pickle.loads(stored) == dnnl.pooling_options(ceil_mode=True)

@@ -26,12 +26,14 @@ RUN_ONLY = {"layout", "weights_layout", "dtype", "algorithm", "record", "with_bi
 def _verify(name, compare, *arrays, every_plan=False, threads=False, guard=None, sweep=None, **options):
     expected = getattr(reference, name)(*arrays, **{k: v for k, v in options.items() if k not in RUN_ONLY})
     job = getattr(run, name).job(*(sweep.repeated(arrays) if sweep else arrays), **options)
+    if threads:
+        compare(job.reproducible_result(), expected)
     if sweep:
         sweep.check(job, lambda actual: compare(actual, expected))
     elif every_plan:
         job.check_every_plan(lambda actual: compare(actual, expected), guard)
-    else:
-        compare(job.reproducible_result() if threads else job.run(guard=guard), expected)
+    elif guard or not threads:
+        compare(job.run(guard=guard), expected)
 
 
 def _accuracy(source, result, options):

@@ -287,4 +287,4 @@ def test_a_small_plane_s_mean_is_the_rounded_quotient(kernel):
     sweep = Sweep()
     job = run.pool.job(x, "avg_exclude_padding", kernel, layout=FIRST, **options)
     sweep.check(job, lambda actual: np.testing.assert_array_equal(actual, expected))
-    sweep.assert_ran({"flat_2d"}, on=MASKED_ISAS)
+    sweep.assert_ran({"flat_2d"}, on=["avx2", *MASKED_ISAS])

@@ -248,7 +248,7 @@ SW_INLINE int64_t take_shallow(const Product& product, int64_t tiles) {
   int64_t words = 0;
   for (int64_t i = 0; i < product.run_count && words <= kMostShallowWords; ++i)
     words += product.runs[i].length;
-  if (words > kMostShallowWords || words > 16 * product.run_count) return 0;
+  if (!is_shallow(words, product.run_count)) return 0;
   shallow_tiles<Vectors>(product, tiles - 2);
   return tiles - 2;
 }

@@ -10,10 +10,13 @@ namespace stridewise::impl::convolution {
 
 /// Rows that the tile holds in registers, and the most vectors of columns beside them.
 inline constexpr int kTileRows = 6;
-
-/// A sum of so few words, as in a first layer, would take no longer than setting up its runs and its tile.
-inline constexpr int64_t kMostShallowWords = 64;
 constexpr int tile_vectors(Isa isa) { return traits(isa).tile_vectors; }
+
+/// A sum of so few words in short runs, as in a first layer, takes no longer than setting up its tile.
+inline constexpr int64_t kMostShallowWords = 64;
+[[gnu::always_inline]] constexpr bool is_shallow(int64_t words, int64_t runs) {
+  return words <= kMostShallowWords && words <= 16 * runs;
+}
 
 /// A stretch of the sum. A word is one f32 or f64, two 16-bit values or four bytes.
 struct Run {

@@ -52,6 +52,8 @@ enum class primitive_kind {
   resampling = 15,
   pooling = 16,
   prelu = 18,
+  // Not in oneDNN.
+  separable = 0x100,
 };
 
 // These three are kept and reported, and change nothing: temporary memory is always the library's own, and

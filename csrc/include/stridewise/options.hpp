@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "types.hpp"
@@ -25,6 +26,14 @@ struct resampling_options {
   /// product that is whole but for rounding acts as that size. The destination has those sizes, or is a zero
   /// descriptor.
   std::vector<double> scales{};
+  /// The part of the source to resize: (start, stop) in pixels for each spatial axis, or none. Taps may reach
+  /// outside it.
+  std::vector<std::pair<double, double>> box{};
+  /// Whether the last channel is opacity, by which the others are weighted.
+  bool alpha = false;
+  /// With match_mode::pillow and a source of u8, u16 or s32: each pass rounds to that type, as Pillow's do,
+  /// whatever the destination's is. From u8 to u8 they always do.
+  bool integer_passes = false;
 };
 
 struct pooling_options {
@@ -33,6 +42,8 @@ struct pooling_options {
   /// Makes the workspace, for any forward prop_kind, the s64 flat spatial index of each maximum in the
   /// source.
   bool indices = false;
+  /// What the padding holds, in a forward pass. Without a mode it holds nothing: no maximum comes from it.
+  std::optional<stridewise::padding_mode> padding_mode{};
 };
 
 }  // namespace stridewise

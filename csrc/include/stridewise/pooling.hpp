@@ -1,4 +1,4 @@
-// The maximum or mean of each window of an N, C, spatial tensor. A dilation of 0 means dense.
+// The maximum, minimum or mean of each window of an N, C, spatial tensor. A dilation of 0 means dense.
 #pragma once
 
 #include "options.hpp"

@@ -54,9 +54,10 @@ STRIDEWISE_API void set_max_isa(const std::string& name);
 /// The names that this CPU can run, the least capable first.
 STRIDEWISE_API std::vector<std::string> supported_isas();
 
-/// Decides which later convolution and deconvolution descriptors may use Winograd, in place of
-/// STRIDEWISE_CONVOLUTION: "default" (requests for auto), "exact" (neither auto nor direct) or "fast" (both).
-/// A request for Winograd always gets it, and a descriptor keeps the policy that it was made under.
+/// Decides which later convolution and deconvolution descriptors may use Winograd or Fourier transforms, in
+/// place of STRIDEWISE_CONVOLUTION: "default" (requests for auto), "exact" (neither auto nor direct) or
+/// "fast" (both). A request for Winograd always gets it, and a descriptor keeps the policy that it was made
+/// under.
 STRIDEWISE_API void set_convolution_policy(const std::string& name);
 
 /// The policy of descriptors that this thread makes.

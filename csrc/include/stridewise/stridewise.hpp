@@ -1,9 +1,11 @@
 // The whole C++ API. It needs C++17.
 #pragma once
 
+#include "arrays.hpp"
 #include "convolution.hpp"
 #include "elementwise.hpp"
 #include "error.hpp"
 #include "pooling.hpp"
 #include "resampling.hpp"
 #include "runtime.hpp"
+#include "separable.hpp"

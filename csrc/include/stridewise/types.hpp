@@ -28,6 +28,7 @@ enum class data_type {
   // Not in oneDNN.
   s16 = 0x100,
   u16 = 0x101,
+  u32 = 0x102,
 };
 
 enum class prop_kind {
@@ -98,6 +99,7 @@ enum class algorithm {
   resampling_lanczos,
   resampling_area,
   deconvolution_auto = 0xc,
+  pooling_min = 0x4ff,
   /// Like eltwise_clip, but NaN stays NaN.
   eltwise_clamp = 0x80,
 };
@@ -120,7 +122,18 @@ enum class edge_mode { clamp, renormalize };
 /// The library whose resampling conventions to follow.
 enum class match_mode { none, pillow, torch, opencv };
 
-/// What a convolution reads outside its source.
-enum class padding_mode { zeros, reflect, replicate, circular };
+/// What a window reads beyond the ends of its source. For a b c, as far as need be:
+enum class padding_mode {
+  /// 0 0 | a b c | 0 0
+  zeros,
+  /// c b | a b c | b a
+  reflect,
+  /// a a | a b c | c c
+  replicate,
+  /// b c | a b c | a b
+  circular,
+  /// b a | a b c | c b
+  symmetric,
+};
 
 }  // namespace stridewise

@@ -25,6 +25,35 @@ void move(const Block& block) {
   });
 }
 
+void flip_bits(const Block& block, uint64_t mask) {
+  const auto bits = bits_as<Vec<uint8_t>>(splat(mask));
+  for_each_row<uint8_t, uint8_t>(block, [bits](uint8_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
+    for_each_vector<kBytes>(
+        length, [&](int64_t i, auto part) SW_LAMBDA { store(to + i, load(from + i, part) ^ bits, part); });
+  });
+}
+
+void mirror(const Block& block, const Mirror& how) {
+  const int64_t step = how.step, move = how.backwards ? -step : step;
+  const auto index = broadcast_quarter(how.index);
+  const auto last_index = index + splat(static_cast<uint8_t>(how.backwards ? step - 16 : 16 - step));
+  for_each_row<uint8_t, uint8_t>(block, [=](uint8_t* to, const uint8_t* row, int64_t length) SW_LAMBDA {
+    const uint8_t* from = move < 0 ? row + length - 16 : row;
+    int64_t i = 0;
+    for (; i + (kQuarters - 1) * step + 16 <= length; i += kQuarters * step, from += kQuarters * move) {
+      const auto pieces = load_quarters([&](int q) SW_LAMBDA { return from + q * move; });
+      for_each_quarter(permute_in_quarters(pieces, index),
+                       [&](int q, Quarter piece) SW_LAMBDA { store(to + i + q * step, piece); });
+    }
+    for (; i + 16 <= length; i += step, from += move)
+      store(to + i, quarter_of<0>(permute_in_quarters(broadcast_quarter(from), index)));
+    if (i == length) return;
+    store(to + length - step,
+          permute_in_quarters(broadcast_quarter(move < 0 ? row : row + length - 16), last_index),
+          lanes_of<uint8_t>(step));
+  });
+}
+
 template <class To, class From>
 void convert_narrow(const Block& block) {
   for_each_row<To, From>(block, [](To* to, const From* from, int64_t length) SW_LAMBDA {
@@ -48,8 +77,8 @@ SW_INLINE void convert_through_doubles(To* to, const From* from) {
   using Wide = Vec<double, Lanes>;
   Wide x = __builtin_convertvector(load<From, Lanes>(from), Wide);
   if constexpr (std::is_integral_v<To>) {
-    constexpr double kLow = sizeof(To) == 4 ? -0x1p31 : -0x1p63;
-    constexpr double kHigh = sizeof(To) == 4 ? 0x1p31 - 1 : 0x1.fffffffffffffp62;
+    constexpr double kLow = std::is_unsigned_v<To> ? 0 : sizeof(To) == 4 ? -0x1p31 : -0x1p63;
+    constexpr double kHigh = sizeof(To) == 4 ? kLow + (0x1p32 - 1) : 0x1.fffffffffffffp62;
     x = x == x ? clamp(x, kLow - Wide{}, kHigh - Wide{}) : Wide{};
     const Wide magic = x < 0 ? -0x1p52 - Wide{} : 0x1p52 - Wide{};
     x = x / magic < 1 ? (x + magic) - magic : x;
@@ -89,6 +118,7 @@ SW_INLINE void with_wide_type(data_type type, Body&& body) {
     case data_type::f64: return body(double{});
     case data_type::s64: return body(int64_t{});
     case data_type::s32: return body(int32_t{});
+    case data_type::u32: return body(uint32_t{});
     default: return body(float{});
   }
 }
@@ -96,11 +126,15 @@ SW_INLINE void with_wide_type(data_type type, Body&& body) {
 void convert(const Block& block, data_type to, data_type from) {
   if (to == data_type::s16 && from == data_type::u8) return widen_bytes<uint8_t>(block);
   if (to == data_type::s16 && from == data_type::s8) return widen_bytes<int8_t>(block);
-  const auto is_wide = [](data_type type) { return type == data_type::f64 || type == data_type::s64; };
+  const auto is_wide = [](data_type type) {
+    return type == data_type::f64 || type == data_type::s64 || type == data_type::u32;
+  };
   if (is_wide(to) || is_wide(from)) {
     with_wide_type(to, [&]<class To>(To) SW_LAMBDA {
       with_wide_type(from, [&]<class From>(From) SW_LAMBDA {
-        if constexpr (sizeof(To) == 8 || sizeof(From) == 8) convert_wide<To, From>(block);
+        constexpr bool kIsWide =
+            sizeof(To) + sizeof(From) > 8 || std::is_unsigned_v<To> || std::is_unsigned_v<From>;
+        if constexpr (kIsWide && !std::is_same_v<To, From>) convert_wide<To, From>(block);
       });
     });
   } else if (to == data_type::f32) {
@@ -329,7 +363,7 @@ void pad_to_words(const Block& given) {
 
 }  // namespace
 
-constinit const CopyKernels SW_ISA::copy_kernels{move,     convert,     round_to_odd, transpose_block,
-                                                 restride, pad_to_words};
+constinit const CopyKernels SW_ISA::copy_kernels{move,         flip_bits,       mirror,   convert,
+                                                 round_to_odd, transpose_block, restride, pad_to_words};
 
 }  // namespace stridewise::impl

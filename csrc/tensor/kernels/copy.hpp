@@ -1,4 +1,5 @@
-// Kernels that move a two-dimensional block. None touches a byte outside it.
+// Kernels that move a two-dimensional block. None writes outside it, or reads before a row's first element or
+// after its last.
 #pragma once
 
 #include <cstddef>
@@ -18,10 +19,23 @@ struct Block {
   int64_t src_pitch;
 };
 
+/// How the bytes of 16-byte pieces of a row are rearranged.
+struct Mirror {
+  /// The bytes of a piece that hold whole pixels: its first, or its last if the row is read `backwards`.
+  int step;
+  bool backwards;
+  /// For each byte of the result, its place in the piece.
+  uint8_t index[16];
+};
+
 struct CopyKernels {
   /// The elements are bytes.
   void (*move)(const Block&);
-  /// One of the two types is f32, or both are among f64, s64 and s32, or bytes become s16.
+  /// The same, inverting the bits that are set in a mask, which repeats.
+  void (*flip_bits)(const Block&, uint64_t mask);
+  /// The same, for rows of at least 16 bytes. `src` is the lowest address of its row.
+  void (*mirror)(const Block&, const Mirror&);
+  /// One of the two types is f32, or both need f64, or bytes become s16.
   void (*convert)(const Block&, data_type to, data_type from);
   /// From f64 to f32, setting the last bit where others are lost. Rounding that again is as good as rounding
   /// once.

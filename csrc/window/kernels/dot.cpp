@@ -91,8 +91,8 @@ constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return dot<R
 
 KernelFunction find(const Signature& s) {
   if (s.reduction == Reduction::fixed_sum) return in_fixed_point<kInstance, int32_t>(s);
-  if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
-  if (!converts(s)) return sum_or_max<kInstance>(s);
+  if (s.reduction == Reduction::argmax) return arg_max<kInstance, false, int64_t>(s);
+  if (!converts(s)) return sum_or_max<kInstance, int64_t>(s);
   // A window may be a whole tensor, which is too large to convert first.
   if (s.reduction == Reduction::sum && s.lanes == data_type::f64 && s.writes == data_type::f64) {
     return among<uint8_t, int8_t, uint16_t, int16_t, Half, BFloat, float>(

@@ -80,10 +80,10 @@ KernelFunction in_floats(const Signature& s) {
 }
 
 /// For a first pass, or with `Carries` also for one whose source has labels.
-template <auto Of, bool Carries = false>
+template <auto Of, bool Carries = false, class... Integers>
 KernelFunction arg_max(const Signature& s) {
   if (converts(s)) return nullptr;
-  return among<float, double>(s.lanes, [&]<class T>(T) -> KernelFunction {
+  return among<float, double, Integers...>(s.lanes, [&]<class T>(T) -> KernelFunction {
     if (s.labels == data_type::undef) return Of(With<ArgMax<T, void>>{});
     if constexpr (Carries) return Of(With<ArgMax<T, IntegerOf<T>>>{});
     return nullptr;

@@ -53,7 +53,7 @@ void ladder(const PassArgs& given) {
 constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return ladder<R>; };
 
 KernelFunction find(const Signature& s) {
-  return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t>(s);
+  return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t, int64_t>(s);
 }
 
 }  // namespace

@@ -211,6 +211,11 @@ KernelFunction find_for(const Signature& s) {
   using FromShorts = std::conditional_t<kIsa.permutes_shorts, int16_t, int32_t>;
   using FromBytes = std::conditional_t<Vectors == 1 && kIsa.shuffles_bytes(), uint8_t, FromShorts>;
   if (s.reduction == Reduction::fixed_sum) return in_fixed_point<kInstance, FromBytes, FromShorts>(s);
+  if constexpr (Vectors == 2) {
+    if (s.lanes == data_type::s64)
+      return s.reduction == Reduction::argmax ? arg_max<kInstance, false, int64_t>(s)
+                                              : sum_or_max<kInstance, int64_t>(s);
+  }
   if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
   if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance, true, float, double>(s);
   if (s.reduction == Reduction::copy)

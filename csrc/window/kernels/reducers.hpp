@@ -149,7 +149,7 @@ struct Max : Reducer<In, T, Out> {
     if constexpr (std::is_floating_point_v<T>) {
       return splat<T>(-__builtin_inf());
     } else {
-      return splat(static_cast<T>(std::is_signed_v<T> ? 1 << (8 * sizeof(T) - 1) : 0));
+      return splat(static_cast<T>(std::is_signed_v<T> ? uint64_t{1} << (8 * sizeof(T) - 1) : 0));
     }
   }
   SW_INLINE static V only(Mask<T> lanes, V x) { return select(lanes, x, identity()); }

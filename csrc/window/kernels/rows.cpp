@@ -123,7 +123,7 @@ constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return rows<
 
 KernelFunction find(const Signature& s) {
   using enum data_type;
-  if (s.reduction == Reduction::argmax) return arg_max<kInstance, true>(s);
+  if (s.reduction == Reduction::argmax) return arg_max<kInstance, true, int64_t>(s);
   if (s.reduction == Reduction::copy)
     return among<uint8_t, uint16_t, float, double>(s.lanes, []<class T>(T) { return rows<Copy<T>>; });
   if (s.reduction == Reduction::fixed_sum) {
@@ -132,7 +132,7 @@ KernelFunction find(const Signature& s) {
           s.reads, [&]<class In>(In) { return rows<FixedSumAcross<In, Out, digits, vnni>>; });
     });
   }
-  if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t>(s);
+  if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t, int64_t>(s);
   if (s.lanes == f32)
     return s.reads == f32 ? in_floats<kInstance, false, true>(s) : in_floats<kInstance, true, false>(s);
   if (s.reduction != Reduction::sum) return nullptr;

@@ -58,8 +58,8 @@ void van_herk(const PassArgs& given) {
 constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return van_herk<R>; };
 
 KernelFunction find(const Signature& s) {
-  if (s.reduction == Reduction::argmax) return arg_max<kInstance, true>(s);
-  if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t>(s);
+  if (s.reduction == Reduction::argmax) return arg_max<kInstance, true, int64_t>(s);
+  if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t, int64_t>(s);
   if (s.lanes == data_type::u16 && s.reads == data_type::u8 && s.writes == data_type::u16)
     return van_herk<ShortSum<uint8_t, uint16_t>>;
   return in_floats<kInstance, true, false>(s);

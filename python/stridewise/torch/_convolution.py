@@ -8,14 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from stridewise._axes import usual_layout
-from stridewise._conv_plan import ConvolutionPlan, Settings
-from stridewise._gradients import plan_source_gradient, plan_weight_gradients
-from stridewise._operands import Array
-from stridewise._plans import Plan, plan_for
-from stridewise._window import window_of
-from stridewise.torch._packing import packed
-from stridewise.torch._tensors import Kernel, are_floats, array_of, compute, empty, format_of
+from stridewise import _core
+from stridewise._functions.windows import window_of
+from stridewise.torch._packing import snapshot_of
+from stridewise.torch._tensors import Kernel, are_floats, array_of, empty, format_of, layout_of
+
+#: Arguments of the compiled functions, by name.
+Settings = dict[str, Any]
 
 #: Multiplications below which PyTorch's kernel is done before a call has passed through Python to ours.
 LEAST_PRODUCTS = 1 << 18
@@ -27,9 +26,16 @@ def _geometry(
 ) -> tuple[Settings, tuple[int, ...]]:
     """The settings, and the shape of the result."""
     stride, padding, dilation, extra = (each[0] if len(each) == 1 else each for each in window)
-    layout, output_padding = usual_layout(len(x), len(x) - 2).letters, extra if transposed else None
+    layout, output_padding = layout_of(len(x), len(x) - 2), extra if transposed else None
     sizes = window_of(x[2:], weight[2:], stride, padding, dilation, output_padding=output_padding).outputs
-    settings = Settings(stride, padding, dilation, groups, layout=layout, output_padding=output_padding)
+    settings = {
+        "stride": stride,
+        "padding": padding,
+        "dilation": dilation,
+        "groups": groups,
+        "layout": layout,
+        "output_padding": output_padding,
+    }
     return settings, (x[0], weight[1] * groups if transposed else weight[0], *sizes)
 
 
@@ -71,25 +77,10 @@ def _convolution(x: Tensor, weight: Tensor, bias: Tensor | None, *arguments: Any
         and (weight.is_contiguous() or weight.is_contiguous(memory_format=format_of(weight)))
     )
     result = empty(shape, x.dtype, order)
-    source, plain, target = array_of(x), array_of(weight), array_of(result)
+    weights, cache = snapshot_of(weight, array_of(weight)) if lasting else (array_of(weight), None)
     row = None if bias is None else array_of(bias)
-    plan = plan_for(ConvolutionPlan, (source, plain, row, None, target), (settings, lasting, False))
-    inputs = [source, packed(plan, weight, plain) if lasting else plain]
-    plan.fill(inputs if row is None else [*inputs, row], [target])
+    _core._conv(array_of(x), weights, row, out=array_of(result), cache=cache, **settings)
     return result
-
-
-def _plan_source(gradient: Array, weight: Array, result: Array, settings: Settings) -> Plan:
-    forward = ConvolutionPlan(result, weight, None, None, None, settings, False, False)
-    return plan_source_gradient(gradient, weight, forward)
-
-
-def _plan_weights(x: Array, gradient: Array, weight: Array, *rest: Any) -> Plan:
-    """`rest` is the bias, if its gradient is wanted, and the settings."""
-    bias = rest[0] if len(rest) == 2 else None
-    return plan_weight_gradients(
-        gradient, ConvolutionPlan(x, weight, bias, None, None, rest[-1], False, False)
-    )
 
 
 def _convolution_backward(
@@ -101,17 +92,12 @@ def _convolution_backward(
     settings, shape, order = problem
     if gradient.shape != shape:
         return None
-    found: list[Tensor | None] = [None] * 3
-    if wanted[0]:
-        found[0] = result = empty(x.shape, x.dtype, order)
-        compute(_plan_source, [gradient, weight], [result], settings)
-    if wanted[1] or wanted[2]:
-        results = [empty(weight.shape, x.dtype, order)]
-        if wanted[2]:
-            results.append(empty(shape[1:2], x.dtype, torch.contiguous_format))
-        compute(_plan_weights, [x, gradient], results, settings)
-        found[1:] = results[0] if wanted[1] else None, results[1] if wanted[2] else None
-    return tuple(found)
+    of_x = empty(x.shape, x.dtype, order) if wanted[0] else None
+    of_weight = empty(weight.shape, x.dtype, order) if wanted[1] or wanted[2] else None
+    of_bias = empty(shape[1:2], x.dtype, torch.contiguous_format) if wanted[2] else None
+    tensors = gradient, x, weight, of_x, of_weight, of_bias
+    _core._conv_gradients(*[None if each is None else array_of(each) for each in tensors], **settings)
+    return of_x, of_weight if wanted[1] else None, of_bias
 
 
 # `convolution` calls `_convolution`, and only the latter is recorded by `torch.jit.trace`.

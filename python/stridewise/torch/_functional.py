@@ -6,9 +6,9 @@ from typing import Any, Literal, Protocol, cast, overload
 from torch import Tensor
 from torch.nn import functional
 
-from stridewise._axes import PerAxis
 from stridewise.torch._dispatch import call
 
+PerAxis = int | Sequence[int]
 #: None keeps an axis as it is.
 OutputSize = int | Sequence[int | None]
 

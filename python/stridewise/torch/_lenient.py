@@ -14,11 +14,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stridewise._axes import entries_of, integers, per_axis
 from stridewise._errors import refusal
-from stridewise._plans import plan_for
-from stridewise._pool import plan_pool
-from stridewise._window import window_of
+from stridewise._functions.pooling import max_pool
+from stridewise._functions.windows import window_of
 
 
 def _padded(x: Tensor, before: Sequence[int], after: Sequence[int], **how: Any) -> Tensor:
@@ -79,16 +77,20 @@ class _Windows:
     def __init__(
         self, sizes: Sequence[int], kernel: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool
     ) -> None:
-        # The plan refuses a window that holds only padding.
-        options = "max", kernel, (stride or kernel, padding, dilation, ceil_mode), None, "dhw"[-len(sizes) :]
-        plan_for(plan_pool, (np.empty(sizes, np.float32), None), options)
-        self.kernel = integers(kernel, len(sizes), "kernel_size")
-        window = window_of(sizes, self.kernel, stride or kernel, padding, dilation, ceil_mode=ceil_mode)
-        self.strides, self.before, self.after = window.strides, window.before, window.after
+        window = window_of(sizes, kernel, stride or kernel, padding, dilation, ceil_mode=ceil_mode)
+        # This refuses a window that holds only padding.
+        nothing, layout = np.empty((0, *sizes), np.float32), "n" + "dhw"[-len(sizes) :]
+        max_pool(nothing, kernel, window.strides, padding, dilation, ceil_mode=ceil_mode, layout=layout)
+        self.kernel, self.strides, self.before, self.after = (
+            window.kernel,
+            window.strides,
+            window.before,
+            window.after,
+        )
         self.ends = [
-            (count - 1) * step + (taps - 1) * (gap + 1) + 1
-            for count, step, taps, gap in zip(
-                window.outputs, window.strides, self.kernel, window.gaps, strict=True
+            (count - 1) * step + (taps - 1) * dilation + 1
+            for count, step, taps, dilation in zip(
+                window.outputs, window.strides, self.kernel, window.dilations, strict=True
             )
         ]
 
@@ -147,7 +149,9 @@ def _avg_pool(
 
 
 def _adaptive_pool(theirs: Any, rank: int, x: Tensor, output_size: Any, *return_indices: bool) -> Any:
-    kept = zip(per_axis(output_size, rank, "output_size"), x.shape[-rank:], strict=True)
+    kept = zip(
+        output_size if _is_sequence(output_size) else [output_size] * rank, x.shape[-rank:], strict=True
+    )
     return theirs(x.contiguous(), [own if size is None else size for size, own in kept], *return_indices)
 
 
@@ -170,20 +174,26 @@ _FAMILIES: dict[str, tuple[Callable[..., Any], str]] = {
 }
 
 
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
 def _plain(value: Any) -> Any:
     """Any sequence as a list."""
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    return value if (entries := entries_of(value)) is None else entries
+    return [_plain(each) for each in value] if _is_sequence(value) else value
 
 
 def _one_for_all(value: Any) -> Any:
-    return value[0] if isinstance(value, list) and len(value) == 1 and not entries_of(value[0]) else value
+    return value[0] if isinstance(value, list) and len(value) == 1 and not _is_sequence(value[0]) else value
 
 
 def _rewritten(name: str, x: Tensor, *arguments: Any) -> Any:
     """What the function of that name gives."""
     family, rank = (name, 0) if name == "interpolate" else (name[:-2], int(name[-2]))
     given = [_plain(each) for each in arguments]
+    if any(isinstance(each, str) and each == "full" for each in given):
+        raise refusal("padding: got 'full', which only the NumPy functions take")
     if rank:
         if x.dim() - rank not in (1, 2):
             raise refusal(f"input: got {x.dim()} axes")

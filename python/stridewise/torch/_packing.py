@@ -6,9 +6,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from torch import Tensor
 
-from stridewise import dnnl
-from stridewise._conv_plan import ConvolutionPlan
-from stridewise._operands import Array
+from stridewise import _core
+from stridewise._functions.types import Array
 
 
 class _Snapshot:
@@ -18,7 +17,7 @@ class _Snapshot:
         self.form = weight.shape, weight.strides, weight.dtype
         self.values = bytearray(values.data)
         self.array: Array = np.ndarray(weight.shape, weight.dtype, self.values, 0, weight.strides)
-        self.packed: dict[bytes, dnnl.memory] = {}
+        self.packed = _core._weight_cache()
 
     def matches(self, weight: Array, values: Array) -> bool:
         # A bytearray compares by memcmp, which is quick and tells NaNs and zeros apart by their bits.
@@ -29,13 +28,13 @@ class _Snapshot:
 _snapshots: WeakKeyDictionary[Any, dict[Any, _Snapshot]] = WeakKeyDictionary()
 
 
-def packed(plan: ConvolutionPlan, weight: Tensor, array: Array) -> dnnl.memory:
-    """A dense `weight`, which `array` views, in the plan's layout."""
+def snapshot_of(weight: Tensor, array: Array) -> tuple[Array, Any]:
+    """A copy of a dense `weight`, which `array` views, and the cache of that copy's packed forms."""
     kept, offset = _snapshots.setdefault(weight.untyped_storage(), {}), weight.storage_offset()
     snapshot, values = kept.get(offset), array.ravel("K").view(np.uint8)
     if snapshot is None or not snapshot.matches(array, values):
         kept[offset] = snapshot = _Snapshot(array, values)
-    return plan.packed(snapshot.array, snapshot.packed)
+    return snapshot.array, snapshot.packed
 
 
 def forget_packed_weights() -> None:

@@ -9,13 +9,12 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from stridewise._axes import usual_layout
-from stridewise._gradients import plan_source_gradient
-from stridewise._operands import Array
-from stridewise._plans import Plan
-from stridewise._pool import plan_pool
-from stridewise._window import window_of
-from stridewise.torch._tensors import Kernel, are_floats, compute, empty, format_of
+from stridewise import _core
+from stridewise._functions.windows import window_of
+from stridewise.torch._tensors import Kernel, are_floats, array_of, empty, format_of, layout_of
+
+_MAX = _core.algorithm.pooling_max
+_MEAN, _PADDED_MEAN = _core.algorithm.pooling_avg_exclude_padding, _core.algorithm.pooling_avg_include_padding
 
 #: Inputs below which PyTorch's kernel is done before a call has passed through Python to ours.
 LEAST_ELEMENTS = 1 << 13
@@ -42,15 +41,15 @@ def only_caller_sees_indices(x: Any) -> bool:
 
 
 class _Pooling(NamedTuple):
-    """As `plan_pool` takes them."""
-
-    reduction: str
+    reduction: _core.algorithm
+    #: The kernel, or else the result's.
     sizes: tuple[int, ...]
+    #: The stride, the padding, the dilation and the ceil mode, unless it is adaptive.
     sliding: Any = None
 
 
 def _sliding(
-    reduction: str, rank: int, ceil_mode: bool, kernel: Sequence[int], *others: Sequence[int]
+    reduction: _core.algorithm, rank: int, ceil_mode: bool, kernel: Sequence[int], *others: Sequence[int]
 ) -> _Pooling | None:
     """`others` are the stride, the padding and the dilation. None if PyTorch would refuse them."""
     given = kernel, others[0] or kernel, *others[1:]
@@ -71,7 +70,7 @@ def _maximum(
     dilation: Sequence[int] = (1,),
     ceil_mode: bool = False,
 ) -> _Pooling | None:
-    return _sliding("max", rank, ceil_mode, kernel, stride, padding, dilation)
+    return _sliding(_MAX, rank, ceil_mode, kernel, stride, padding, dilation)
 
 
 def _average(
@@ -84,7 +83,7 @@ def _average(
     count_include_pad: bool = True,
     divisor: int | None = None,
 ) -> _Pooling | None:
-    reduction = "avg_include_padding" if count_include_pad else "avg_exclude_padding"
+    reduction = _PADDED_MEAN if count_include_pad else _MEAN
     pooling = _sliding(reduction, rank, ceil_mode, kernel, stride, padding, (1,))
     if not pooling or divisor is not None:
         return None
@@ -114,37 +113,29 @@ def _format(rank: int, x: Tensor, pooling: _Pooling) -> torch.memory_format | No
         return None
     if len(pooling.sizes) != rank or min(pooling.sizes) < 1 or _is_odd_volume(rank, x):
         return None
-    keeps_format = rank == 2 or (pooling.reduction == "max" and pooling.sliding)
+    keeps_format = rank == 2 or (pooling.reduction is _MAX and pooling.sliding)
     return format_of(x) if keeps_format and x.dim() == rank + 2 else torch.contiguous_format
-
-
-def _plan(x: Array, result: Array | None, indexed: bool, pooling: _Pooling) -> Plan:
-    layout = usual_layout(x.ndim, len(pooling.sizes)).letters
-    return plan_pool(x, result, *pooling, "indices" if indexed else None, layout)
-
-
-def _plan_forward(x: Array, result: Array, *rest: Any) -> Plan:
-    *indices, pooling = rest
-    return _plan(x, result, bool(indices), pooling)
-
-
-def _plan_backward(gradient: Array, *rest: Any) -> Plan:
-    *indices, result, pooling = rest
-    forward = _plan(result, None, bool(indices), pooling)
-    return plan_source_gradient(gradient, indices[0] if indices else None, forward)
 
 
 def _forward(rank: int, x: Tensor, pooling: _Pooling | None) -> Tensor | tuple[Tensor, ...] | None:
     if pooling is None or (order := _format(rank, x, pooling)) is None:
         return None
     result = empty(_result_shape(x.shape, pooling), x.dtype, order)
-    if pooling.reduction != "max" or request.skips_indices:
-        compute(_plan_forward, [x], [result], pooling)
-        # Skipped indices are empty, so that nothing can take them for real ones.
-        return (result, result.new_empty(0, dtype=torch.int64)) if pooling.reduction == "max" else result
-    indices = empty(result.shape, torch.int64, order)
-    compute(_plan_forward, [x], [result, indices], pooling)
-    return result, indices
+    is_indexed = pooling.reduction is _MAX and not request.skips_indices
+    indices = empty(result.shape, torch.int64, order) if is_indexed else None
+    (_core._pool if pooling.sliding else _core._adaptive_pool)(
+        array_of(x),
+        pooling.reduction,
+        pooling.sizes,
+        *pooling.sliding or (),
+        indices=indices is not None and array_of(indices),
+        layout=layout_of(x.dim(), rank),
+        out=array_of(result),
+    )
+    if pooling.reduction is not _MAX:
+        return result
+    # Skipped indices are empty, so that nothing can take them for real ones.
+    return result, result.new_empty(0, dtype=torch.int64) if indices is None else indices
 
 
 def _backward(
@@ -158,12 +149,14 @@ def _backward(
     if gradient.shape != shape or any(each.shape != shape or each.dtype != torch.int64 for each in indices):
         return None
     result = empty(x.shape, x.dtype, order)
-    compute(_plan_backward, [gradient, *indices], [result], pooling)
+    places, layout = array_of(indices[0]) if indices else None, layout_of(x.dim(), rank)
+    window = (pooling.sizes, *pooling.sliding) if pooling.sliding else ()
+    _core._pool_gradient(array_of(gradient), array_of(result), pooling.reduction, layout, places, *window)
     return result
 
 
 def _kernels(rank: int) -> dict[str, Kernel]:
-    def adaptive(reduction: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    def adaptive(reduction: _core.algorithm) -> tuple[Callable[..., Any], Callable[..., Any]]:
         return (
             lambda x, sizes: _forward(rank, x, _Pooling(reduction, tuple(sizes))),
             lambda gradient, x, *indices: _backward(
@@ -180,8 +173,8 @@ def _kernels(rank: int) -> dict[str, Kernel]:
             lambda x, *window: _forward(rank, x, _average(rank, x, *window)),
             lambda gradient, x, *window: _backward(rank, gradient, x, _average(rank, x, *window)),
         ),
-        f"adaptive_max_pool{rank}d": adaptive("max"),
-        f"_adaptive_avg_pool{rank}d": adaptive("avg_exclude_padding"),
+        f"adaptive_max_pool{rank}d": adaptive(_MAX),
+        f"_adaptive_avg_pool{rank}d": adaptive(_MEAN),
     }
     return {
         name + suffix: kernel

@@ -1,4 +1,4 @@
-"""Tensors as the plans need them, and the memory formats that PyTorch's own kernels give."""
+"""Tensors as the functions need them, and the memory formats that PyTorch's own kernels give."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stridewise._operands import Array, native
-from stridewise._plans import Plan, plan_for
+from stridewise._functions.inputs import native
+from stridewise._functions.types import Array
 
 #: Takes an operator's arguments, without those at the end that have their default values. It returns None, or
-#: lets a plan's refusal through, to leave the call to PyTorch, which then also raises any error.
+#: lets a function's refusal through, to leave the call to PyTorch, which then also raises any error.
 Kernel = Callable[..., Any]
 
 _TYPES = {torch.float32: "<f4", torch.float64: "<f8", torch.float16: "<f2", torch.bfloat16: "<u2"}
@@ -60,12 +60,9 @@ class _Memory:
 def array_of(tensor: Tensor) -> Array:
     """A view, which must not outlive the call, since the tensor's memory may then move."""
     array = np.asarray(_Memory(tensor))
-    return array.view(native("bfloat16", None, "dtype")) if tensor.dtype is torch.bfloat16 else array
+    return array.view(native("bfloat16")) if tensor.dtype is torch.bfloat16 else array
 
 
-def compute(
-    build: Callable[..., Plan], inputs: Sequence[Tensor], outputs: Sequence[Tensor], *options: Any
-) -> None:
-    """Fills new, dense `outputs` by the plan that `build(*inputs, *outputs, *options)` makes of arrays."""
-    arrays = tuple(map(array_of, (*inputs, *outputs)))
-    plan_for(build, arrays, options).fill(arrays[: len(inputs)], arrays[len(inputs) :])
+def layout_of(axes: int, rank: int) -> str:
+    """The last of N, C and `rank` spatial axes."""
+    return ("nc" + "dhw"[-rank:])[-axes:]

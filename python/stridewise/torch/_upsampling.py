@@ -9,12 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stridewise._axes import usual_layout
-from stridewise._gradients import plan_source_gradient
-from stridewise._operands import Array
-from stridewise._plans import Plan
-from stridewise._resize import plan_resize
-from stridewise.torch._tensors import Kernel, are_floats, compute, empty, format_of
+from stridewise import _core
+from stridewise.torch._tensors import Kernel, are_floats, array_of, empty, format_of, layout_of
 
 #: Inputs and outputs below which PyTorch's kernel is done before a call has passed through Python to ours.
 LEAST_ELEMENTS = 1 << 13
@@ -43,35 +39,20 @@ OPERATORS = {
 }
 
 
-class _Resizing(NamedTuple):
-    filter: Filter
-    sizes: tuple[int, ...]
-    #: None if the sizes set the coordinates.
-    scales: tuple[float, ...] | None
-    align_corners: bool
+#: Arguments of the compiled functions, by name.
+Conventions = dict[str, Any]
 
 
-def _plan(x: Array, result: Array | None, resizing: _Resizing) -> Plan:
-    (mode, rank, antialias), sizes, scales, align_corners = resizing
-    return plan_resize(
-        x,
-        result,
-        size=None if scales else sizes,
-        scale=scales,
-        method=mode.removesuffix("-exact"),
-        antialias=antialias,
-        coordinates="align_corners" if align_corners else None,
-        rounding=None,
-        cubic_a=None,
-        edge=None,
-        match=None if align_corners or mode == "nearest-exact" else "torch",
-        dtype=None,
-        layout=usual_layout(rank + 2, rank).letters,
-    )
-
-
-def _plan_backward(gradient: Array, result: Array, resizing: _Resizing) -> Plan:
-    return plan_source_gradient(gradient, None, _plan(result, None, resizing))
+def _conventions(filter: Filter, scales: Sequence[float] | None, align_corners: bool) -> Conventions:
+    """Without `scales`, the sizes set the coordinates."""
+    return {
+        "scale": scales,
+        "method": filter.mode.removesuffix("-exact"),
+        "antialias": filter.antialias,
+        "coordinates": "align_corners" if align_corners else None,
+        "match": None if align_corners or filter.mode == "nearest-exact" else "torch",
+        "layout": layout_of(filter.rank + 2, filter.rank),
+    }
 
 
 def _picks_alike(mode: str, old: int, new: int, given: float | None, ours: float | None, wide: bool) -> bool:
@@ -92,15 +73,15 @@ def _picks_alike(mode: str, old: int, new: int, given: float | None, ours: float
         # This path subtracts a half and adds it again.
         positions.append((places * np.float64(single) - 0.5).astype(np.float32) + np.float32(0.5))
     line = np.arange(old, dtype=np.float64 if wide else np.float32).reshape(1, 1, old)
-    resizing = _Resizing(Filter(mode, 1), (new,), (ours,) if ours else None, False)
-    picks = _plan(line, None, resizing).run([line]).ravel()
+    conventions = _conventions(Filter(mode, 1), (ours,) if ours else None, False)
+    picks = _core._resize(line, None if ours else new, **conventions).ravel()
     return all(np.array_equal(np.minimum(np.floor(each), old - 1), picks) for each in positions)
 
 
 @functools.lru_cache(maxsize=1024)
 def _resizing(
     filter: Filter, inputs: tuple[int, ...], sizes: tuple[int, ...], dtype: torch.dtype, *options: Any
-) -> _Resizing | None:
+) -> Conventions | None:
     """None where PyTorch refuses, or gives something of its own. `options` end the operator's arguments."""
     align_corners, *given = (False, *options) if filter.is_nearest else options
     given = [*([] if align_corners else given), *[None] * filter.rank][: filter.rank]
@@ -119,12 +100,12 @@ def _resizing(
         for old, new, theirs, ours in zip(inputs, sizes, given, scales, strict=True)
     ):
         return None
-    return _Resizing(filter, sizes, tuple(scales) if fractional else None, align_corners)
+    return _conventions(filter, scales if fractional else None, align_corners)
 
 
 def _problem(
     filter: Filter, tensor: Tensor, shape: Sequence[int], sizes: Sequence[int], options: Sequence[Any]
-) -> _Resizing | None:
+) -> Conventions | None:
     """The resizing of an input of that `shape`, if it is ours."""
     if not are_floats(tensor) or not len(shape) - 2 == len(sizes) == filter.rank or min(*shape, *sizes) < 1:
         return None
@@ -137,7 +118,7 @@ def _forward(filter: Filter, x: Tensor, sizes: Sequence[int], *options: Any) -> 
     if not (resizing := _problem(filter, x, x.shape, sizes, options)):
         return None
     result = empty((*x.shape[:2], *sizes), x.dtype, format_of(x))
-    compute(_plan, [x], [result], resizing)
+    _core._resize(array_of(x), None if resizing["scale"] else sizes, out=array_of(result), **resizing)
     return result
 
 
@@ -151,7 +132,7 @@ def _backward(
     keeps_format = filter.mode in ("bilinear", "trilinear") or (filter.is_nearest and filter.rank == 2)
     order = format_of(gradient) if keeps_format else torch.contiguous_format
     result = empty(shape, gradient.dtype, order)
-    compute(_plan_backward, [gradient], [result], resizing)
+    _core._resize_gradient(array_of(gradient), array_of(result), **resizing)
     return result
 
 

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import stridewise as sw
 from stridewise import dnnl
-from stridewise._cli_layer import add_layer_flags, describe_layer
-from stridewise._cli_tune import tune
-from stridewise._plans import cpu
+from stridewise._cli.layer import add_layer_flags, cpu, describe_layer
+from stridewise._cli.tuning import tune
 
 
 def _info(options: argparse.Namespace) -> None:

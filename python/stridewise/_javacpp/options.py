@@ -2,12 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from stridewise import _core
 from stridewise._core import coordinate_mode, edge_mode, match_mode, rounding_mode
 
 
+class _Options:
+    __slots__ = ()
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """Fields that a pickle lacks take their defaults."""
+        self.__init__(**state[1])  # type: ignore[misc]
+
+
 @dataclass(kw_only=True, slots=True)
-class resampling_options:
+class resampling_options(_Options):
     """Resampling conventions. None is the default; giving one that `match` decides raises."""
 
     antialias: bool | None = None
@@ -24,13 +34,21 @@ class resampling_options:
     """The library whose conventions to follow."""
     scales: Sequence[float] = ()
     """One per spatial axis. They set the coordinates, and the sizes of a zero destination descriptor."""
+    box: Sequence[tuple[float, float]] = ()
+    """The part of the source to resize: (start, stop) for each spatial axis. Taps may reach outside it."""
+    alpha: bool = False
+    """Whether the last channel is opacity, by which the others are weighted."""
+    integer_passes: bool = False
+    """With `match_mode.pillow` and a source of u8, u16 or s32, each pass rounds to that type."""
 
 
 @dataclass(kw_only=True, slots=True)
-class pooling_options:
+class pooling_options(_Options):
     """Pooling conventions."""
 
     ceil_mode: bool = False
     """Rounds the number of windows up."""
     indices: bool = False
-    """Makes the workspace the s64 flat spatial index of each maximum."""
+    """Makes the workspace the s64 flat spatial index of each maximum or minimum."""
+    padding_mode: _core.padding_mode | None = None
+    """What the padding holds in a forward pass. By default it holds nothing."""

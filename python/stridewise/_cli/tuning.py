@@ -9,7 +9,7 @@ from concurrent.futures import Future
 
 import stridewise as sw
 from stridewise import dnnl
-from stridewise._plans import cpu
+from stridewise._cli.layer import cpu
 
 _ROUNDS, _ROUND_SECONDS = 9, 0.01
 

@@ -2,15 +2,13 @@
 
 import argparse
 import re
-from typing import Any
+from typing import Any, get_args
 
 from stridewise import dnnl
-from stridewise._axes import integer, integers
-from stridewise._conv_plan import append_activation
+from stridewise._core import _activation, _integers
 from stridewise._errors import refusal
-from stridewise._plans import cpu
-from stridewise._resize import METHODS
-from stridewise._window import window_of
+from stridewise._functions.types import Method
+from stridewise._functions.windows import window_of
 
 #: The flags that each layer needs, and those that it may have.
 _WINDOW = {"stride", "padding", "dilation"}
@@ -21,6 +19,10 @@ _FLAGS = {
     "resize": ({"size"}, {"method", "antialias"}),
 }
 _TAGS = {"channels_first": ("ncw", "nchw", "ncdhw"), "channels_last": ("nwc", "nhwc", "ndhwc")}
+
+
+def cpu() -> dnnl.engine:
+    return dnnl.engine(dnnl.engine.kind.cpu, 0)
 
 
 def sizes(text: str) -> int | list[int]:
@@ -53,7 +55,7 @@ def add_layer_flags(parser: argparse.ArgumentParser) -> None:
     conv.add_argument("--activation", help="such as relu")
     resize = parser.add_argument_group("resize")
     resize.add_argument("--size", type=sizes, help="of the result, such as 224x224")
-    resize.add_argument("--method", choices=METHODS, help="default: linear")
+    resize.add_argument("--method", choices=get_args(Method), help="default: linear")
     resize.add_argument("--antialias", action="store_true", default=None)
 
 
@@ -72,7 +74,7 @@ def describe_layer(options: argparse.Namespace) -> dnnl.primitive_desc:
     flags = _given(options)
     if isinstance(options.src, int) or not 3 <= len(options.src) <= 5:
         raise refusal(f"--src: got {options.src}; expected a batch, channels and 1 to 3 spatial sizes")
-    batch, channels, *inputs = integers(options.src, len(options.src), "--src")
+    batch, channels, *inputs = _integers(options.src, len(options.src), "--src")
     rank, dtype = len(inputs), dnnl.memory.data_type[options.dtype]
     tag = dnnl.memory.format_tag[
         _TAGS[options.layout][rank - 1] if options.layout in _TAGS else options.layout
@@ -84,13 +86,12 @@ def describe_layer(options: argparse.Namespace) -> dnnl.primitive_desc:
 
     src = data(channels, inputs)
     if options.layer == "resize":
-        dst = data(channels, integers(flags["size"], rank, "--size"))
+        dst = data(channels, _integers(flags["size"], rank, "--size"))
         conventions = dnnl.resampling_options(antialias=flags.get("antialias"))
-        return dnnl.resampling_forward.primitive_desc(
-            *[*start, METHODS[flags.get("method", "linear")], src, dst, conventions]
-        )
+        method = dnnl.algorithm["resampling_" + re.sub("^(bi|tri)", "", flags.get("method", "linear"))]
+        return dnnl.resampling_forward.primitive_desc(*[*start, method, src, dst, conventions])
 
-    kernel = integers(flags["kernel"], rank, "--kernel")
+    kernel = _integers(flags["kernel"], rank, "--kernel")
     stride = flags.get("stride", 1 if options.layer == "conv" else kernel)
     window = window_of(inputs, kernel, stride, flags.get("padding", 0), flags.get("dilation", 1))
     if options.layer != "conv":
@@ -102,7 +103,7 @@ def describe_layer(options: argparse.Namespace) -> dnnl.primitive_desc:
             *[*start, reduction, src, data(channels, window.outputs), *geometry]
         )
 
-    outputs, groups = integer(flags["channels"], "--channels"), integer(flags.get("groups", 1), "--groups")
+    outputs, groups = (_integers(flags.get(name, 1), 1, f"--{name}")[0] for name in ("channels", "groups"))
     if channels % groups or outputs % groups:
         raise refusal(f"--groups: got {groups}; expected a divisor of both {channels} and {outputs} channels")
     shape = [groups] * (groups > 1) + [outputs // groups, channels // groups, *kernel]
@@ -110,7 +111,8 @@ def describe_layer(options: argparse.Namespace) -> dnnl.primitive_desc:
     weights = dnnl.memory.desc(shape, types.s8 if dtype is types.u8 else dtype, tags.any)
     bias = dnnl.memory.desc([outputs], types.f32, tags.a) if "bias" in flags else dnnl.memory.desc()
     post_ops, attr = dnnl.post_ops(), dnnl.primitive_attr()
-    append_activation(post_ops, flags.get("activation"))
+    if "activation" in flags:
+        post_ops.append_eltwise(*_activation(flags["activation"]))
     attr.set_post_ops(post_ops)
     return dnnl.convolution_forward.primitive_desc(
         *[*start, dnnl.algorithm.convolution_auto, src, weights, bias, data(outputs, window.outputs)],

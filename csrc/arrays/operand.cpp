@@ -1,0 +1,77 @@
+#include "arrays/operand.hpp"
+
+#include <algorithm>
+
+#include "arrays/strides.hpp"
+#include "tensor/names.hpp"
+#include "tensor/overlap.hpp"
+
+namespace stridewise::impl::arrays {
+namespace {
+
+bool share_elements(const Operand& a, const Operand& b) {
+  if (is_empty(a.given) || is_empty(b.given)) return false;
+  return overlap(upright(a.given), a.data + lowest_offset(a.given), upright(b.given),
+                 b.data + lowest_offset(b.given));
+}
+
+}  // namespace
+
+Operand::Operand(const const_array_view& array, const char* called, Use use)
+    : name(called),
+      data(static_cast<std::byte*>(const_cast<void*>(array.data))),
+      given(desc_of(array, called)),
+      taken(upright(given)) {
+  const bool is_nested = nests(given), is_flipped = taken.strides != given.strides;
+  if (use == Use::output && !is_nested)
+    refuse(name, ": got the strides ", describe(array.strides),
+           "; expected each element to have its own memory");
+  stays_flipped = is_nested && is_flipped && use == Use::source;
+  if (is_nested && (!is_flipped || stays_flipped)) return;
+  check_fits_memory(given);
+  taken = laid_out(given, memory_order(array), 1);
+}
+
+Operand::Operand(const TensorDesc& desc, const void* first, const char* called)
+    : name(called), data(static_cast<std::byte*>(const_cast<void*>(first))), given(desc), taken(desc) {}
+
+void Operand::convert_to(data_type type) {
+  if (taken.type == type) return;
+  taken.type = type;
+  taken = dense_like(taken, taken);
+}
+
+void run(const Primitive& primitive, std::initializer_list<Argument> arguments) {
+  struct Bound {
+    const Slot* slot;
+    const Operand* operand;
+    Allocation copy;
+  };
+  std::vector<Bound> all;
+  all.reserve(arguments.size());
+  for (const Slot& slot : primitive.desc->slots) {
+    const Operand& operand = std::ranges::find(arguments, slot.arg, &Argument::arg)->operand;
+    all.push_back(
+        {&slot, &operand,
+         slot.desc == operand.given ? nullptr : allocate(std::max<int64_t>(span_bytes(slot.desc), 1))});
+  }
+  Arguments addresses;
+  for (const auto& [slot, operand, copy] : all) {
+    slot->place.in(addresses) = copy ? copy.get() : operand->data;
+    if (copy && !slot->written) copy_tensor(slot->desc, copy.get(), operand->given, operand->data);
+    if (!slot->written) continue;
+    for (const Bound& other : all) {
+      // A copy is written back last, when only other outputs matter.
+      if (other.slot != slot && (other.slot->written || !(copy || other.copy)) &&
+          share_elements(*operand, *other.operand))
+        refuse(operand->name, ": got an array that overlaps ", other.operand->name,
+               "; expected them to share no element");
+    }
+  }
+  primitive.run(addresses);
+  for (const auto& [slot, operand, copy] : all) {
+    if (copy && slot->written) copy_tensor(operand->given, operand->data, slot->desc, copy.get());
+  }
+}
+
+}  // namespace stridewise::impl::arrays

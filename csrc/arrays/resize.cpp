@@ -1,0 +1,107 @@
+// Resizing arrays.
+#include <cmath>
+
+#include "arrays/axes.hpp"
+#include "arrays/cache.hpp"
+
+namespace stridewise {
+namespace impl::arrays {
+namespace {
+
+resampling::Problem resampling_of(const TensorDesc& src, const TensorDesc& dst,
+                                  const resize_options& options) {
+  const bool rounds_to_bytes = options.match == match_mode::pillow && src.type == data_type::u8 &&
+                               !(options.mean.empty() && options.stddev.empty());
+  resampling::Problem problem;
+  problem.filter = options.method;
+  problem.src = src;
+  problem.dst = dst;
+  set_options(problem, {.antialias = options.antialias,
+                        .coordinates = options.coordinates,
+                        .rounding = options.rounding,
+                        .cubic_a = options.cubic_a,
+                        .edge = options.edge,
+                        .match = options.match,
+                        .scales = options.scales,
+                        .box = options.box,
+                        .alpha = options.alpha,
+                        .integer_passes = options.integer_passes || rounds_to_bytes});
+  return problem;
+}
+
+/// The operand of a post-op, with a value for each channel.
+class ChannelValues {
+ public:
+  /// Appends the post-op, unless there are no values. Of a `divisor`, f32 takes the reciprocal, which is far
+  /// quicker.
+  ChannelValues(resampling::Problem& problem, const one_or_each<double>& given, const char* name,
+                bool is_divisor) {
+    if (given.empty()) return;
+    const bool is_wide = needs_f64(problem.src.type) || needs_f64(problem.dst.type);
+    wide_ = spread(given, problem.src.dims[1], name, "channels");
+    for (const double value : wide_) {
+      const double used =
+          is_wide ? value : narrow_.emplace_back(static_cast<float>(is_divisor ? 1 / value : value));
+      if (!std::isfinite(used) || (is_divisor && used == 0))
+        refuse(name, ": got ", value, "; expected a finite number", is_divisor ? " other than 0" : "");
+    }
+    TensorDesc desc{.rank = problem.src.rank,
+                    .type = is_wide ? data_type::f64 : data_type::f32,
+                    .format = Format::strided,
+                    .packing = {}};
+    std::fill_n(desc.dims.begin(), desc.rank, 1);
+    desc.dims[1] = std::ssize(wide_), desc.strides[1] = 1;
+    const algorithm function = !is_divisor ? algorithm::binary_sub
+                               : is_wide   ? algorithm::binary_div
+                                           : algorithm::binary_mul;
+    arg =
+        DNNL_ARG_ATTR_MULTIPLE_POST_OP(static_cast<int>(problem.attributes.post_ops.size())) | DNNL_ARG_SRC_1;
+    operand = {desc, is_wide ? static_cast<const void*>(wide_.data()) : narrow_.data(), name};
+    problem.attributes.post_ops.push_back(
+        {.kind = PostOp::Kind::binary, .function = function, .operand = desc});
+  }
+
+  int arg = DNNL_ARG_UNDEF;
+  Operand operand;
+
+ private:
+  std::vector<double> wide_;
+  std::vector<float> narrow_;
+};
+
+}  // namespace
+}  // namespace impl::arrays
+
+using namespace impl::arrays;
+
+memory::dims result_shape(const const_array_view& x, const resize_options& options) {
+  const Axes axes(x);
+  if (options.scales.empty()) impl::refuse("scales: got none; expected one per spatial axis");
+  const impl::TensorDesc dst = resampling_of(axes.operand(x, "x", Use::source).taken, {}, options).dst;
+  return axes.shape(axes.channels(), {dst.sizes().begin() + 2, dst.sizes().end()});
+}
+
+void resize(const const_array_view& x, const array_view& out, const resize_options& options) {
+  const Axes axes(x);
+  const Operand source = axes.operand(x, "x", Use::source), result = axes.operand(out, "out", Use::output);
+  impl::resampling::Problem problem = resampling_of(source.taken, result.taken, options);
+  const ChannelValues mean(problem, options.mean, "mean", false),
+      stddev(problem, options.stddev, "std", true);
+  run(*primitive_for(std::move(problem), &source), {{DNNL_ARG_SRC, source},
+                                                    {DNNL_ARG_DST, result},
+                                                    {mean.arg, mean.operand},
+                                                    {stddev.arg, stddev.operand}});
+}
+
+void resize_gradient(const const_array_view& gradient, const array_view& of_x,
+                     const resize_options& options) {
+  if (!options.mean.empty() || !options.stddev.empty())
+    impl::refuse("mean and stddev: got some; expected none for a gradient");
+  const Axes axes(of_x);
+  const Operand result = axes.operand(of_x, "of_x", Use::output), incoming = axes.gradient(gradient, result);
+  impl::resampling::Problem problem = resampling_of(result.taken, incoming.taken, options);
+  problem.propagation = prop_kind::backward_data;
+  run(*primitive_for(std::move(problem)), {{DNNL_ARG_DIFF_SRC, result}, {DNNL_ARG_DIFF_DST, incoming}});
+}
+
+}  // namespace stridewise

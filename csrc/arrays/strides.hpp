@@ -1,0 +1,31 @@
+// Descriptors whose strides may be anything, as those of arrays may.
+#pragma once
+
+#include "stridewise/array_view.hpp"
+#include "tensor/desc.hpp"
+
+namespace stridewise::impl::arrays {
+
+/// In the array's own order of axes. An axis that leads nowhere has a stride of 0. Errors start with `name`.
+TensorDesc desc_of(const const_array_view& array, const char* name);
+
+/// With every stride made positive.
+TensorDesc upright(TensorDesc desc);
+
+/// In bytes, from the first element to the one with the lowest address.
+int64_t lowest_offset(const TensorDesc& desc);
+
+/// Whether each stride steps over all the smaller ones.
+bool nests(const TensorDesc& desc);
+
+/// From the outermost. An axis that is broadcast stays behind the one before it.
+AxisOrder memory_order(const const_array_view& array);
+
+/// Raises unless the machine's memory could hold the tensor. That comes before any table is built, which for
+/// absurd sizes would take minutes.
+void check_fits_memory(const TensorDesc& shape);
+
+/// Copies between tensors of the same sizes.
+void copy_tensor(const TensorDesc& to, void* dst, const TensorDesc& from, const void* src);
+
+}  // namespace stridewise::impl::arrays

@@ -1,0 +1,246 @@
+// What stands behind the functions that pool and convolve.
+#include <array>
+
+#include "arguments.hpp"
+#include "gil.hpp"
+#include "layouts.hpp"
+
+namespace stridewise::python {
+namespace {
+
+using py::handle;
+
+pool_options windows_of(int rank, handle kernel, handle stride, handle pad, handle dilation,
+                        handle ceil_mode) {
+  return {integers(kernel, rank, "kernel"), stride.is_none() ? per_axis() : integers(stride, rank, "stride"),
+          padding_of(pad, rank), integers(dilation, rank, "dilation"), truth(ceil_mode)};
+}
+
+std::vector<memory::dims> fitted_windows(const Dims& inputs, handle kernel, handle stride, handle pad,
+                                         handle dilation, handle ceil_mode, handle output_padding) {
+  const auto rank = static_cast<int>(inputs.size());
+  const window_geometry fitted = fit_windows(
+      inputs, windows_of(rank, kernel, stride, pad, dilation, ceil_mode),
+      output_padding.is_none() ? per_axis() : integers(output_padding, rank, "output_padding", 0));
+  return {fitted.outputs, fitted.kernel, fitted.stride, fitted.dilation, fitted.before, fitted.after};
+}
+
+Input pooled_input(handle x, algorithm reduction) {
+  // An extreme is one of the values, so it may be a palette index.
+  const bool picks = reduction == algorithm::pooling_max || reduction == algorithm::pooling_min;
+  return {x, "x", picks ? Takes::booleans : Takes::int64, !picks};
+}
+
+/// `indices` is True for new ones, an array to fill, or False.
+py::object run_pool(const Input& x, algorithm reduction, const memory::dims& shape,
+                    const pool_options& options, handle indices, handle out) {
+  const Output result(out, "out", result_like(x.view, shape, x.view.type), x.array.dtype());
+  std::optional<Output> places;
+  if (indices.ptr() != Py_False)
+    places.emplace(indices.ptr() == Py_True ? py::none() : indices, "indices",
+                   result_like(x.view, shape, data_type::s64), py::dtype::of<int64_t>());
+  without_gil([&] { pool(reduction, x.view, result.view, options, places ? places->view : array_view()); });
+  return places ? py::make_tuple(result.finish(), places->finish()) : result.finish();
+}
+
+py::object pool_array(handle given, algorithm reduction, handle kernel, handle stride, handle pad,
+                      handle dilation, handle ceil_mode, handle mode, handle indices, handle layout,
+                      handle out) {
+  Input x = pooled_input(given, reduction);
+  pool_options options = windows_of(settle_layout(x, layout, {kernel, stride, pad, dilation}), kernel, stride,
+                                    pad, dilation, ceil_mode);
+  options.padding_mode = optional_member<padding_mode>(mode, "padding_mode");
+  return run_pool(x, reduction, result_shape(x.view, options), options, indices, out);
+}
+
+py::object adaptive_pool_array(handle given, algorithm reduction, handle size, handle indices, handle layout,
+                               handle out) {
+  Input x = pooled_input(given, reduction);
+  const int rank = settle_layout(x, layout, {size});
+  return run_pool(x, reduction, result_shape(x.view, integers(size, rank, "size")), {}, indices, out);
+}
+
+void pool_array_gradient(handle given, handle of_x, algorithm reduction, handle layout, handle indices,
+                         handle kernel, handle stride, handle pad, handle dilation, handle ceil_mode) {
+  const Input gradient(given, "gradient", Takes::numbers);
+  const OptionalInput places(indices, "indices", Takes::int64);
+  const Output result(of_x, "of_x", spelled_layout(layout));
+  const pool_options options =
+      kernel.is_none() ? pool_options()
+                       : windows_of(spatial_rank(result.view), kernel, stride, pad, dilation, ceil_mode);
+  without_gil([&] { pool_gradient(reduction, gradient.view, result.view, options, places.view); });
+  result.finish();
+}
+
+activation activation_of(handle value) {
+  if (value.is_none()) return {};
+  using enum algorithm;
+  const std::optional<py::tuple> entries = entries_of(value);
+  const py::tuple parts = entries && !entries->empty() ? *entries : py::tuple(py::make_tuple(value));
+  // With the count of the caller's numbers, which stand for alpha and beta.
+  constexpr std::array<std::pair<activation, size_t>, 9> kActivations{{{{eltwise_relu}, 0},
+                                                                       {{eltwise_clamp, 0, 6}, 0},
+                                                                       {{eltwise_gelu_erf}, 0},
+                                                                       {{eltwise_swish, 1}, 0},
+                                                                       {{eltwise_hardswish, 1.0 / 6, 0.5}, 0},
+                                                                       {{eltwise_logistic}, 0},
+                                                                       {{eltwise_tanh}, 0},
+                                                                       {{eltwise_relu}, 1},
+                                                                       {{eltwise_clamp}, 2}}};
+  auto [result, numbers] = kActivations[choice(
+      py::object(parts[0]), "activation",
+      {"relu", "relu6", "gelu", "silu", "hardswish", "sigmoid", "tanh", "leaky_relu", "clip"})];
+  if (parts.size() != numbers + 1)
+    refuse_value("activation", value, "a name, ('leaky_relu', slope) or ('clip', low, high)");
+  if (numbers > 0) result.alpha = real(py::object(parts[1]), "activation");
+  if (numbers > 1) result.beta = real(py::object(parts[2]), "activation");
+  if (numbers > 1 && !(result.alpha <= result.beta)) refuse_value("activation", value, "low <= high");
+  return result;
+}
+
+algorithm method_named(handle name) {
+  using enum algorithm;
+  return std::array{convolution_auto, convolution_direct,
+                    convolution_winograd}[choice(name, "algorithm", {"auto", "direct", "winograd"})];
+}
+
+/// With an `output_padding`, those of a transposed convolution.
+conv_options conv_geometry(int rank, handle stride, handle pad, handle dilation, handle groups,
+                           handle output_padding) {
+  return {.stride = integers(stride, rank, "stride"),
+          .padding = padding_of(pad, rank),
+          .dilation = integers(dilation, rank, "dilation"),
+          .groups = integer(groups, "groups"),
+          .transposed = !output_padding.is_none(),
+          .output_padding =
+              output_padding.is_none() ? per_axis() : integers(output_padding, rank, "output_padding", 0)};
+}
+
+constexpr const char* kCacheName = "stridewise.weight_cache";
+
+const weight_cache* cache_in(handle capsule) {
+  if (capsule.is_none()) return nullptr;
+  const void* cache = PyCapsule_GetPointer(capsule.ptr(), kCacheName);
+  if (cache == nullptr) throw py::error_already_set();
+  return static_cast<const weight_cache*>(cache);
+}
+
+py::object conv_array(handle given, handle given_weight, handle given_bias, handle stride, handle pad,
+                      handle dilation, handle groups, handle mode, handle function, handle method,
+                      handle dtype, handle layout, handle given_residual, handle out, handle output_padding,
+                      handle cache) {
+  Input x(given, "x", Takes::uint64);
+  const Input weight(given_weight, "weight", Takes::uint64);
+  OptionalInput bias(given_bias, "bias", Takes::uint64), residual(given_residual, "residual", Takes::uint64);
+  conv_options options =
+      conv_geometry(settle_layout(x, layout, weight), stride, pad, dilation, groups, output_padding);
+  options.padding_mode = member<padding_mode>(mode, "padding_mode");
+  options.activation = activation_of(function);
+  options.algorithm = method_named(method);
+  memory::dims shape;
+  try {
+    shape = result_shape(x.view, weight.view, options);
+  } catch (const error& failure) {
+    const std::string message = failure.what();
+    if (!layout.is_none() || !message.starts_with("x: got the shape")) throw;
+    refuse(message + layout_advice(x.view.shape.size()));
+  }
+  const py::dtype type = !dtype.is_none() ? dtype_named(dtype)
+                         : x.has_integers ? py::dtype::of<float>()
+                                          : x.array.dtype();
+  const Output result(out, "out", result_like(x.view, shape, data_type_for(type, "dtype", Takes::numbers)),
+                      type);
+  const conv_operands operands{weight.view, std::move(bias.view), std::move(residual.view), cache_in(cache)};
+  without_gil([&] { conv(x.view, result.view, operands, options); });
+  return result.finish();
+}
+
+/// Each result may be None.
+void conv_array_gradients(handle given, handle given_x, handle given_weight, handle of_x, handle of_weight,
+                          handle of_bias, handle layout, handle stride, handle pad, handle dilation,
+                          handle groups, handle output_padding) {
+  Input x(given_x, "x", Takes::numbers);
+  const Input gradient(given, "gradient", Takes::numbers), weight(given_weight, "weight", Takes::numbers);
+  const conv_options options =
+      conv_geometry(settle_layout(x, layout, weight), stride, pad, dilation, groups, output_padding);
+  if (!of_x.is_none()) {
+    const Output result(of_x, "of_x", x.view.layout);
+    without_gil([&] { conv_gradient(gradient.view, result.view, weight.view, options); });
+    result.finish();
+  }
+  if (of_weight.is_none()) return;
+  const Output weights(of_weight, "of_weight");
+  std::optional<Output> bias;
+  if (!of_bias.is_none()) bias.emplace(of_bias, "of_bias");
+  without_gil([&] {
+    conv_weight_gradients(gradient.view, x.view, weights.view, bias ? bias->view : array_view(), options);
+  });
+  weights.finish();
+  if (bias) bias->finish();
+}
+
+/// Raises for what is wrong with a layer whatever its input.
+void check_layer(handle weight, handle bias, handle groups, handle mode, handle function, handle method,
+                 handle dtype) {
+  const Input weights(weight, "weight", Takes::uint64);
+  const OptionalInput biases(bias, "bias", Takes::uint64);
+  integer(groups, "groups");
+  member<padding_mode>(mode, "padding_mode");
+  activation_of(function);
+  method_named(method);
+  if (!dtype.is_none()) data_type_for(dtype_named(dtype), "dtype", Takes::numbers);
+}
+
+}  // namespace
+
+void define_window_functions(const Scope& module) {
+  module
+      .function("_pool", pool_array,
+                "x, reduction, kernel, stride=None, padding=0, dilation=1, ceil_mode=False, "
+                "padding_mode=None, indices=False, layout=None, out=None")
+      .function("_adaptive_pool", adaptive_pool_array,
+                "x, reduction, size, indices=False, layout=None, out=None")
+      .function("_pool_gradient", pool_array_gradient,
+                "gradient, of_x, reduction, layout, indices=None, kernel=None, stride=None, padding=0, "
+                "dilation=1, ceil_mode=False",
+                "Without a kernel, that of an adaptive pooling.")
+      .function("_conv", conv_array,
+                "x, weight, bias=None, stride=1, padding=0, dilation=1, groups=1, padding_mode='zeros', "
+                "activation=None, algorithm='auto', "
+                "dtype=None, layout=None, residual=None, out=None, output_padding=None, cache=None",
+                "With an `output_padding`, the transposed convolution.")
+      .function("_conv_gradients", conv_array_gradients,
+                "gradient, x, weight, of_x, of_weight, of_bias, layout, stride=1, padding=0, dilation=1, "
+                "groups=1, output_padding=None")
+      .function("_check_layer", check_layer,
+                "weight, bias, groups, padding_mode, activation, algorithm, dtype")
+      .function(
+          "_weight_cache",
+          []() -> py::object {
+            return py::capsule(new weight_cache, kCacheName,
+                               [](void* cache) { delete static_cast<weight_cache*>(cache); });
+          },
+          "", "Keeps the packed forms of one set of weights, which must never change.")
+      .function(
+          "_packed_forms", [](handle cache) { return cache.is_none() ? 0 : cache_in(cache)->size(); },
+          "cache")
+      .function("_windows", fitted_windows,
+                "inputs, kernel, stride, padding, dilation, ceil_mode, output_padding")
+      .function(
+          "_integers",
+          [](handle value, uint8_t rank, const std::string& name) -> memory::dims {
+            return integers(value, rank, name.c_str());
+          },
+          "value, rank, name")
+      .function(
+          "_activation",
+          [](handle value) {
+            const auto [function, alpha, beta] = activation_of(value);
+            return std::tuple(function, alpha, beta);
+          },
+          "activation", "Its algorithm, alpha and beta.")
+      .function("clear_cache", clear_cache, "",
+                "Forgets the plans that the functions have made. A `Conv` keeps its packed weights.");
+}
+
+}  // namespace stridewise::python

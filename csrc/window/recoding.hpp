@@ -1,0 +1,27 @@
+// The values that a tile's passes work on, where they are not the tensors' own.
+#pragma once
+
+#include "tensor/view.hpp"
+#include "window/problem.hpp"
+
+namespace stridewise::impl::window {
+
+/// Part of a tensor in scratch. Its rows are dense, and follow each other at one pitch.
+struct Buffer {
+  View view;
+  Index size;
+  Order order;
+};
+
+/// Fills the buffer from `source`, which may be the buffer itself.
+void recode(Isa isa, Recoding recoding, const Buffer& buffer, const View& source);
+
+void undo_recoding(Isa isa, Recoding recoding, const Buffer& buffer);
+
+/// Rounds f64 values to those of u16 or s32, as Pillow does after each pass.
+void round_to(Isa isa, data_type type, const Buffer& buffer);
+
+/// Whether opacity can weigh the colours beside it in a pixel. Otherwise the channels have to be planes.
+bool can_weigh_pixels(const Problem& problem);
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,1 @@
+"""The part of `stridewise.dnnl` that is written in Python."""
