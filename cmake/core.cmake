@@ -41,6 +41,10 @@ endforeach()
 add_library(stridewise_baseline OBJECT ${baseline_sources})
 stridewise_configure(stridewise_baseline)
 target_compile_options(stridewise_baseline PRIVATE $<$<CONFIG:Release>:-O2>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND "avx2" IN_LIST isas)
+  # GCC would clear and copy descriptors by string instructions, which take long to start.
+  target_compile_options(stridewise_baseline PRIVATE -mstringop-strategy=libcall)
+endif()
 set(stridewise_objects $<TARGET_OBJECTS:stridewise_baseline>)
 
 foreach(isa ${isas})

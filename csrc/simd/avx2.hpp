@@ -176,6 +176,10 @@ SW_INLINE Vec<T> load_or(const T* from, Mask<T> mask, Vec<T> otherwise) {
   return bits_as<Vec<T>>(bits_as<Ints>(inside) | (bits_as<Ints>(otherwise) & ~bits_as<Ints>(mask.lanes)));
 }
 
+SW_INLINE Vec<int16_t> multiply_rounded(Vec<int16_t> a, Vec<int16_t> b) {
+  return bits_as<Vec<int16_t>>(_mm256_mulhrs_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
+}
+
 SW_INLINE Vec<uint16_t> multiply_high(Vec<uint16_t> a, Vec<uint16_t> b) {
   return bits_as<Vec<uint16_t>>(_mm256_mulhi_epu16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
 }

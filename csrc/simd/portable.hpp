@@ -95,6 +95,13 @@ SW_INLINE Vec<uint8_t> permute_in_quarters(Vec<uint8_t> value, Vec<uint8_t> inde
   return result;
 }
 
+/// a b / 2^15, with halves rounded up.
+SW_INLINE Vec<int16_t> multiply_rounded(Vec<int16_t> a, Vec<int16_t> b) {
+  SW_UNROLL for (int l = 0; l < kLanes<int16_t>; ++l) a[l] =
+      static_cast<int16_t>((a[l] * b[l] + (1 << 14)) >> 15);
+  return a;
+}
+
 /// Loads 16 bytes into every quarter, or in place of one.
 SW_INLINE Vec<uint8_t> broadcast_quarter(const void* from) { return load(static_cast<const uint8_t*>(from)); }
 

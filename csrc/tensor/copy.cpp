@@ -4,8 +4,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "tensor/kernels/copy.hpp"
-
 namespace stridewise::impl {
 namespace {
 
@@ -169,16 +167,16 @@ std::array<CopyAxis, kAxes> axes_of(const View& dst, const View& src, const Inde
   return axes;
 }
 
-/// Calls visit(block) for all the rows of `length` bytes that lie along `axes`, in views of one type.
+/// Calls visit(block) for all the rows of `length` that lie along `axes`.
 template <class Visit>
 void for_each_block(const View& dst, const View& src, int64_t length, std::span<const CopyAxis> axes,
                     const Visit& visit) {
-  const int bytes = size_of(src.type);
+  const int bytes = size_of(src.type), dst_bytes = size_of(dst.type);
   const CopyAxis rows = axes.empty() ? CopyAxis{1, 0, 0} : axes[0];
   const auto copier = [&](std::byte* to, const std::byte* from) {
-    visit({to, from, rows.size, length, rows.dst_stride * bytes, rows.src_stride * bytes});
+    visit({to, from, rows.size, length, rows.dst_stride * dst_bytes, rows.src_stride * bytes});
   };
-  copy_planes(copier, axes.subspan(axes.empty() ? 0 : 1), dst.data, bytes, src.data, bytes);
+  copy_planes(copier, axes.subspan(axes.empty() ? 0 : 1), dst.data, dst_bytes, src.data, bytes);
 }
 
 /// Pixels of a few bytes, whose order along the width is flipped, or whose channels are. False for others.
@@ -242,8 +240,22 @@ void copy(Isa isa, void* dst, data_type dst_type, const void* src, data_type src
 
 void copy(Isa isa, const View& dst, const View& src, const Index& size) {
   if ((src.strides[kWidth] < 0 || src.strides[kChannel] < 0) && copy_mirrored(isa, dst, src, size)) return;
+  const bool has_byte_pixels = src.type == data_type::u8 && size[kChannel] > 1 && size[kChannel] <= 4 &&
+                               src.strides[kChannel] == 1 && src.strides[kWidth] == size[kChannel];
+  if (has_byte_pixels && dst.type == data_type::f32 && dst.strides[kWidth] == 1 && size[kWidth] >= 32 &&
+      volume(size) > 0)
+    return split_channels(isa, dst, src, size, {});
   std::array<CopyAxis, kAxes> axes = axes_of(dst, src, size);
   copy(isa, dst.data, dst.type, src.data, src.type, axes);
+}
+
+void split_channels(Isa isa, const View& dst, const View& src, const Index& size, const Affine& affine) {
+  std::array<CopyAxis, kAxes> axes = axes_of(dst, src, size);
+  axes[kChannel].size = axes[kWidth].size = 1;
+  for_each_block(dst, src, size[kWidth], simplify(axes), [&](const Block& block) {
+    copy_kernels(isa).split(block, src.type, static_cast<int>(size[kChannel]), 4 * dst.strides[kChannel],
+                            affine);
+  });
 }
 
 bool copy_in_reverse_order(Isa isa, const View& dst, const View& src, const Index& size) {

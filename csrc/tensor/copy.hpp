@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/isa.hpp"
+#include "tensor/kernels/copy.hpp"
 #include "tensor/view.hpp"
 
 namespace stridewise::impl {
@@ -22,6 +23,9 @@ void copy(Isa isa, void* dst, data_type dst_type, const void* src, data_type src
           std::span<CopyAxis> axes);
 
 void copy(Isa isa, const View& dst, const View& src, const Index& size);
+
+/// From pixels of 2 to 4 channels of u8 or f32 to planes of f32. Both have dense rows.
+void split_channels(Isa isa, const View& dst, const View& src, const Index& size, const Affine& affine);
 
 /// Makes larger values the smaller ones, and is its own inverse: it negates floats, and inverts integers'
 /// bits. It may work in place. False, having done nothing, unless the views have one type and the same dense

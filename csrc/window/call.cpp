@@ -91,10 +91,10 @@ void call_in_bands(std::span<const Loop> loops, const Pass& pass, const PassArgs
 }  // namespace
 
 void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetch& prefetch,
-          const TileTables& tables, const Region& from, const Region& to) {
+          const Affine& affine, const TileTables& tables, const Region& from, const Region& to) {
   std::array<Loop, kAxes> loops;
   size_t count = 0;
-  int64_t length = 1;
+  int64_t length = is_by_channel(pass) ? pass.inner : 1;
   double divisor = 1;
   bool is_inside = true;
   // What lies inside a position and is dense joins the lanes. Other axes become loops, merged where they can
@@ -104,7 +104,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       is_inside = false;
       continue;
     }
-    if (axis == kDepth && pass.planes) continue;
+    if ((axis == kDepth && pass.planes) || (axis == kChannel && is_by_channel(pass))) continue;
     const Loop loop{to.size[axis], from.values.strides[axis], to.values.strides[axis],
                     pass.divides() ? divisors_of(tables[axis]) : nullptr};
     Loop& last = loops[count == 0 ? 0 : count - 1];
@@ -140,6 +140,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       rounding,
       pass.clamp,
       prefetch,
+      {from.values.strides[kChannel], to.values.strides[kChannel], affine, pass.is_width_first},
       scratch_bytes > 0 ? scratch.take_bytes(scratch_bytes) : nullptr};
   if (pass.kernel->lanes == Lanes::along) args.taps.src_stride = args.taps.dst_stride = length;
   args.chunks.list = piece.chunk_list.data();

@@ -24,6 +24,6 @@ using TileTables = std::array<TileTable, kAxes>;
 
 /// The regions differ in size only along the pass's axes.
 void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetch& prefetch,
-          const TileTables& tables, const Region& from, const Region& to);
+          const Affine& affine, const TileTables& tables, const Region& from, const Region& to);
 
 }  // namespace stridewise::impl::window

@@ -232,6 +232,16 @@ Work shuffle_work(const Pass& pass) {
   return {rows_of(pass), 2 * chunks, chunks * real(shuffle_rounds(pass) * pass.window->taps), chunks};
 }
 
+Work gather_work(const Pass& pass) {
+  const double rows = rows_of(pass), vectors = rows * real(ceil_div(pass.window->outputs, pass.lanes()));
+  const double lines = pass.is_fixed_point() && !pass.is_width_first ? 2 : std::min(pass.lines->ratio(), 2.0);
+  return {4 * rows + real(pass.window->outputs), vectors * lines, vectors * lines * real(pass.inner) / 2,
+          vectors * real(pass.inner)};
+}
+
+/// Whether each output lies between two inputs: uniform weights need not add up to 1.
+bool interpolates(const Axis& axis) { return axis.taps <= 2 && axis.is_weighted && !axis.is_uniform; }
+
 bool is_narrow(const Axis& axis, int64_t inner) {
   // Tables count the bytes of a piece in 32 bits.
   const double piece = std::min(real(axis.inputs), real(kLongestPiece) * axis.ratio() + real(axis.extent()));
@@ -285,7 +295,7 @@ int64_t pair_bytes(const Pass& pass, const Piece& piece) {
 
 int64_t no_scratch(const Pass& /*pass*/, const Piece& /*piece*/) { return 0; }
 
-constexpr std::array<Kernel, 14> kCatalogue{{
+constexpr std::array<Kernel, 15> kCatalogue{{
     {KernelId::rows,
      "rows",
      rows_kernels,
@@ -486,6 +496,19 @@ constexpr std::array<Kernel, 14> kCatalogue{{
      {{}, {30, 1.1, 0.72, 2.5}},
      prepare_strided,
      no_scratch},
+    {KernelId::gather,
+     "gather",
+     gather_kernels,
+     Lanes::by_channel,
+     Fusing::always,
+     Tables::by_output,
+     false,
+     [](const Axis& axis, int64_t inner) { return interpolates(axis) && !axis.is_identity && inner <= 4; },
+     [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1) && interpolates(*pass.lines); },
+     gather_work,
+     {{8, 14, 2.2, 2.2}, {8, 7, 1.8, 1.8}},
+     prepare_weights,
+     [](const Pass& pass, const Piece& piece) { return (piece.outputs.size + 2 * pass.lanes()) * 52; }},
 }};
 
 }  // namespace

@@ -41,6 +41,8 @@ struct Pass {
   /// For the last pass of a mean, the largest divisor; else 0.
   double divisor;
   Clamp clamp;
+  /// For a pass in fixed point that filters both: whether the width is rounded before the height.
+  bool is_width_first;
 
   /// What it makes of a block of `size`, on the way to one of `outputs`.
   [[nodiscard]] Index result_size(Index size, const Index& outputs) const {
@@ -71,8 +73,9 @@ constexpr data_type label_type(data_type values) {
   return size_of(values) == 8 ? data_type::s64 : data_type::s32;
 }
 
-/// Whether a vector lies across the axis being filtered, or along it. The latter needs dense rows.
-enum class Lanes { across, along };
+/// Whether a vector lies across the axis being filtered, or along it. The latter needs dense rows. A vector
+/// may also hold one channel of some pixels.
+enum class Lanes { across, along, by_channel };
 
 /// Whether a pass along the width may filter the height too. The last takes a plane as one row.
 enum class Fusing { never, optional, always, whole_planes };
@@ -100,6 +103,8 @@ struct Kernel {
 };
 
 inline bool is_flat(const Pass& pass) { return pass.kernel->fusing == Fusing::whole_planes; }
+
+inline bool is_by_channel(const Pass& pass) { return pass.kernel->lanes == Lanes::by_channel; }
 
 std::span<const Kernel> catalogue();
 const Kernel& kernel_with(KernelId id);

@@ -7,8 +7,6 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// A weight is below 2, and a value between passes within 512 of zero; both have 16 bits.
-constexpr int kDigitBits = 14, kFractionBits = 6;
 constexpr int kPillowBits = 22;
 
 /// The most bits, up to Pillow's, with which every weight of the axis fits in 16.

@@ -9,6 +9,7 @@
 #include "tensor/padding.hpp"
 #include "window/call.hpp"
 #include "window/fixed_point.hpp"
+#include "window/normalising.hpp"
 #include "window/picking.hpp"
 #include "window/pieces.hpp"
 #include "window/recoding.hpp"
@@ -62,7 +63,7 @@ class TiledOperation : public Operation {
                           volume(size_) * size_of(problem_.to.type);
     cycles_ = schedule_.cycles() + kCyclesPerByte * static_cast<double>(bytes);
     // A kernel may order its sums by the box that it gets, so those must not follow the number of threads.
-    if (joined_axis_ && problem_.reduction == Reduction::sum && first.lines) {
+    if (joined_axis_ && problem_.reduction == Reduction::sum && first.lines && !is_by_channel(first)) {
       const double runs = std::clamp(cycles_ / kShortRun, 1.0, 8.0) + cycles_ / kLongRun;
       fixed_run_ = static_cast<int64_t>(std::ceil(static_cast<double>(volume(tiles_)) / runs));
     }
@@ -75,7 +76,9 @@ class TiledOperation : public Operation {
                         problem_.backward ? labels : View{},
                         {}};
     void* const dst = problem_.backward ? arguments.src : arguments.dst;
-    const Epilogue epilogue = schedule_.result.copies
+    const bool normalises = schedule_.normaliser != Schedule::Normaliser::none;
+    const Affine affine = normalises ? bind_affine(problem_, arguments) : Affine();
+    const Epilogue epilogue = schedule_.result.copies && !normalises
                                   ? bind_epilogue(isa_, problem_.attributes, problem_.to, dst, arguments)
                                   : Epilogue{isa_, view_of(problem_.to, dst), {}};
     const int64_t tiles = volume(tiles_), threads = threads_for(cycles_);
@@ -96,7 +99,7 @@ class TiledOperation : public Operation {
           box.size[axis] = std::min(left * tile_[axis], std::min(end, size_[axis]) - box.begin[axis]);
           joined = ceil_div(box.size[axis], tile_[axis]);
         }
-        run_tile(box, source, epilogue, problem_.backward ? View{} : labels, spares);
+        run_tile(box, source, epilogue, affine, problem_.backward ? View{} : labels, spares);
         for (const int axis : order_) {
           if ((box.begin[axis] += box.size[axis]) < size_[axis]) break;
           box.begin[axis] = 0;
@@ -126,7 +129,7 @@ class TiledOperation : public Operation {
       piece.most_taps = std::ranges::max(piece.table.count);
       piece.are_mostly_full =
           8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16;
-      (axis == pass.axis ? pass.kernel->prepare : prepare_taps)(pass, piece);
+      (axis == pass.axis || is_by_channel(pass) ? pass.kernel->prepare : prepare_taps)(pass, piece);
       // Chunks say all that the table did. A tile is a whole piece along the width.
       if (axis == kWidth && !piece.chunk_list.empty()) piece.table = {};
       piece.table.weights = std::vector<double>();
@@ -134,8 +137,8 @@ class TiledOperation : public Operation {
     });
   }
 
-  void run_tile(const Box& box, const Region& source, const Epilogue& epilogue, const View& labels,
-                std::array<Piece, 3>& spares) const {
+  void run_tile(const Box& box, const Region& source, const Epilogue& epilogue, const Affine& affine,
+                const View& labels, std::array<Piece, 3>& spares) const {
     TileTables tables;
     Box inputs = box;
     for (int axis = kDepth; axis < kAxes; ++axis) {
@@ -172,7 +175,7 @@ class TiledOperation : public Operation {
       Region to = result;
       if (leaves_room)
         to.values = result.values.from({0, 0, 0, 0, postponed.before}), to.size[kWidth] = columns;
-      call(pass, schedule_.order, formats_[number].rounding, prefetches_[number], tables, from, to);
+      call(pass, schedule_.order, formats_[number].rounding, prefetches_[number], affine, tables, from, to);
       if (leaves_room) fill_border(to, postponed);
       if (problem_.rounding == ByteRounding::pillow && !pass.is_fixed_point())
         round_to(isa_, problem_.from.type, buffer_of(result));
@@ -180,7 +183,7 @@ class TiledOperation : public Operation {
     }
     if (!schedule_.result.copies) return;
     if (labels.data) copy(isa_, destination.labels, from.labels, box.size);
-    store(scratch, from, box, epilogue);
+    store(scratch, from, box, epilogue, affine);
   }
 
   [[nodiscard]] bool is_inside(const Box& inputs, int axis) const {
@@ -239,16 +242,21 @@ class TiledOperation : public Operation {
   }
 
   /// From the last pass's buffer to the destination.
-  void store(Scratch& scratch, Region from, const Box& box, const Epilogue& epilogue) const {
+  void store(Scratch& scratch, Region from, const Box& box, const Epilogue& epilogue,
+             const Affine& affine) const {
     const auto convert_to = [&](data_type type) {
       if (from.values.type != type) from = copied(from, take(scratch, type, data_type::undef, box.size));
     };
     const View dst = epilogue.dst.from(box.begin);
     if (problem_.inner_type != data_type::undef) convert_to(problem_.inner_type);
-    if (problem_.recoding == Recoding::reversed && epilogue.steps.empty() &&
+    if (problem_.recoding == Recoding::reversed && problem_.attributes.post_ops.empty() &&
         copy_in_reverse_order(isa_, dst, from.values, box.size))
       return;
     undo_recoding(isa_, problem_.recoding, buffer_of(from));
+    if (schedule_.normaliser == Schedule::Normaliser::copy) {
+      if (from.values.type != data_type::u8) convert_to(data_type::f32);
+      return split_channels(isa_, dst, from.values, box.size, affine);
+    }
     if (epilogue.steps.empty()) return copy(isa_, dst, from.values, box.size);
     convert_to(needs_f64(from.values.type) || needs_f64(dst.type) ? data_type::f64 : data_type::f32);
     epilogue.write(box, from.values);

@@ -149,10 +149,14 @@ int64_t Piece::bytes() const {
          12 * std::ssize(chunk_list);
 }
 
-void prepare_taps(const Pass& pass, Piece& piece) {
+void prepare_weights(const Pass& pass, Piece& piece) {
   repeat_weights(pass, piece, 1);
-  const Table& table = piece.table;
   piece.chunks.src_length = piece.inputs.size * pass.inner;
+}
+
+void prepare_taps(const Pass& pass, Piece& piece) {
+  prepare_weights(pass, piece);
+  const Table& table = piece.table;
   // Each phase takes a sweep of its own, which suits only narrow pixels.
   const int64_t phases = pass.window->period.outputs;
   const bool sweeps = pass.kernel->id == KernelId::pixels &&
@@ -188,8 +192,7 @@ void prepare_taps(const Pass& pass, Piece& piece) {
 }
 
 void prepare_across_rows(const Pass& pass, Piece& piece) {
-  repeat_weights(pass, piece, 1);
-  piece.chunks.src_length = piece.inputs.size * pass.inner;
+  prepare_weights(pass, piece);
   for (int64_t o = 0; o < piece.outputs.size; o += kTransposedAtOnce) {
     const Range read = inputs_of(piece.table, {o, std::min(kTransposedAtOnce, piece.outputs.size - o)}, 1);
     piece.index.insert(piece.index.end(),

@@ -37,6 +37,7 @@ struct Piece {
 
 // Each fills in what its kernels read from `outputs`, `inputs` and `table`.
 void prepare_taps(const Pass& pass, Piece& piece);
+void prepare_weights(const Pass& pass, Piece& piece);
 void prepare_across_rows(const Pass& pass, Piece& piece);
 void prepare_strided(const Pass& pass, Piece& piece);
 void prepare_dot(const Pass& pass, Piece& piece);

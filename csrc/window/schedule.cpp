@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "window/fixed_point.hpp"
+#include "window/normalising.hpp"
 #include "window/piece.hpp"
 #include "window/recoding.hpp"
 
@@ -75,6 +76,15 @@ bool choose_instance(Pass& pass, data_type lanes, data_type reads, data_type wri
   return false;
 }
 
+/// Whether the source has pixels of a few bytes that can be read where they lie, and one pass does all.
+bool can_gather(const Problem& problem) {
+  const Index size = sizes_of(problem.from), strides = view_of(problem.from, nullptr).strides;
+  return problem.from.type == data_type::u8 && size[kChannel] > 1 && std::abs(strides[kChannel]) == 1 &&
+         std::abs(strides[kWidth]) >= size[kChannel] && std::abs(strides[kWidth]) <= 4 &&
+         size[kWidth] < INT32_MAX / 4 && problem.axes[0].is_identity && problem.recoding == Recoding::none &&
+         problem.rounding == ByteRounding::nearest && !problem.whole;
+}
+
 }  // namespace
 
 Order usual_order(const Problem& problem) {
@@ -84,6 +94,10 @@ Order usual_order(const Problem& problem) {
 
 Schedule::Schedule(const Problem& problem, const Plan& plan)
     : order(plan.transposes ? Order::channels_last : usual_order(problem)) {
+  if (plan.row_kernel == KernelId::gather) {
+    if (!can_gather(problem) || plan.transposes) return;
+    order = problem.reduction == Reduction::fixed_sum ? Order::channels_last : Order::channels_first;
+  }
   if (!list_passes(problem, plan) || !choose_instances(problem, plan)) count_ = 0;
   if (!problem.whole) return;
   const Index size = sizes_of(problem.from);
@@ -124,7 +138,9 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   const bool has_fixed_order = records || divides || problem.width_first;
   if (depth_last && (has_fixed_order || depth.ratio() <= 1 || !does_depth || !(does_width || does_height)))
     return false;
-  if (is_gradient ? !fused || does_depth : fused && problem.width_first) return false;
+  if (is_gradient ? !fused || does_depth
+                  : fused && problem.width_first && plan.row_kernel != KernelId::gather)
+    return false;
   if (does_width && does_height) {
     // The first of equal maxima is the first in the first row. Only a pass along the width can divide by its
     // divisors.
@@ -149,10 +165,11 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
             {},
             {},
             0,
-            {}};
+            {},
+            problem.width_first.value_or(false)};
     pass.out = size = pass.result_size(size, sizes_of(problem.to));
     for (int faster = axis + 1; faster < kAxes; ++faster) pass.inner *= size[faster];
-    if (order == Order::channels_last) pass.inner *= size[kChannel];
+    if (order == Order::channels_last || is_by_channel(pass)) pass.inner *= size[kChannel];
   };
   for (const int axis : axes_in_order(problem, width_first, depth_last)) {
     if (axis == kWidth && does_width) add(kWidth, plan.row_kernel);
@@ -199,7 +216,7 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
         return false;
     }
     if (!pass.kernel->applies(pass)) return false;
-    if (is_first) {
+    if (is_first && !is_by_channel(pass)) {
       pass.staging = staging_for(pass, problem.from);
       // Every tile of whole rows has some of their border.
       const bool reads_border =
@@ -220,7 +237,13 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
     if (limits && limits->low <= 0 && limits->high >= 0)
       passes_[count_ - 1].clamp = {true, limits->low, limits->high};
   }
-  result.copies |= !post_ops.empty() && !last.clamp.applies;
+  if (is_affine(problem)) {
+    const bool splits = result.transposes && order == Order::channels_last &&
+                        problem.to.type == data_type::f32 &&
+                        view_of(problem.to, nullptr).strides[kWidth] == 1;
+    normaliser = is_by_channel(last) ? Normaliser::kernel : splits ? Normaliser::copy : Normaliser::none;
+  }
+  result.copies |= !post_ops.empty() && !last.clamp.applies && normaliser == Normaliser::none;
   if (!problem.labels.present()) return true;
   const TensorDesc& values = problem.backward ? problem.from : problem.to;
   const data_type labels = problem.labels.type;
@@ -236,7 +259,7 @@ Staging Schedule::staging_for(const Pass& pass, const TensorDesc& tensor) const 
   const Index size = sizes_of(tensor), strides = view_of(tensor, nullptr).strides;
   const int64_t inner = order == Order::channels_last ? size[kChannel] : 1;
   const auto is_dense = [&](int axis, int64_t stride) { return size[axis] == 1 || strides[axis] == stride; };
-  const bool needs_dense_rows = pass.kernel->lanes == Lanes::along || inner < kWidePixel;
+  const bool needs_dense_rows = pass.kernel->lanes != Lanes::across || inner < kWidePixel;
   const bool suits = (inner == 1 || strides[kChannel] == 1) &&
                      (!needs_dense_rows || is_dense(kWidth, inner)) &&
                      (!is_flat(pass) || is_dense(kHeight, inner * size[kWidth]));

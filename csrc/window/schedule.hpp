@@ -41,6 +41,8 @@ class Schedule {
   Order order;
   /// On the way from the last pass to the destination.
   Staging result;
+  /// What does the post-ops in passing, if they only shift and scale each channel.
+  enum class Normaliser { none, kernel, copy } normaliser = Normaliser::none;
 
  private:
   bool list_passes(const Problem& problem, const Plan& plan);

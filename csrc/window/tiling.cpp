@@ -110,7 +110,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   }
   cut(kBatch, 1, job_bytes);
   // Colours need their opacity.
-  const bool may_part = problem.recoding != Recoding::premultiplied;
+  const bool may_part = problem.recoding != Recoding::premultiplied && !is_by_channel(passes.front());
   if (may_part && (planar || (transposes && inner >= kWidePixel))) cut(kChannel, 1, job_bytes);
   cut(kDepth, least(kDepth), job_bytes);
   const int64_t most = kMostExcess * job_bytes;

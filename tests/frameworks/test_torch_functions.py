@@ -247,8 +247,13 @@ def test_the_last_of_several_nans_is_the_maximum(served, name, size, arrange):
 
 
 def test_indices_are_skipped_only_where_nothing_sees_them(served, monkeypatch):
-    counts, compute = [], _pooling.compute
-    monkeypatch.setattr(_pooling, "compute", lambda *given: (counts.append(len(given[2])), compute(*given)))
+    counts, pool = [], _pooling._core._pool
+
+    def spy(*given, **named):
+        counts.append(1 + (named["indices"] is not False))
+        pool(*given, **named)
+
+    monkeypatch.setattr(_pooling._core, "_pool", spy)
     x = torch.randn(1, 2, 8, 8)
     expected = functional.max_pool2d(x, 2, return_indices=True)
     assert_same([ours.max_pool2d(x, 2), ours.accelerate(torch.nn.MaxPool2d(2))(x)], [expected[0]] * 2)

@@ -225,6 +225,45 @@ void deinterleave(const Block block) {
   });
 }
 
+template <class From, int Channels>
+void split_as(const Block& block, int64_t plane_pitch, const Affine affine) {
+  constexpr int kStep = kLanes<float>;
+  for_each_row<float, From>(block, [&](float* to, const From* from, int64_t length) SW_LAMBDA {
+    const auto write = [&](int c, int64_t i, Floats x, auto part) SW_LAMBDA {
+      store(to + c * (plane_pitch / 4) + i, (x - affine.shifts[c]) * affine.scales[c], part);
+    };
+    int64_t done = 0;
+    if constexpr (sizeof(From) == 1 && kIsa.has_fma) {
+      for (; (done + kStep - 4) * Channels + 16 <= length * Channels; done += kStep) {
+        const auto pixels = load_quarters([&](int q) SW_LAMBDA { return from + (done + 4 * q) * Channels; });
+        SW_UNROLL for (int c = 0; c < Channels; ++c) {
+          const auto picks =
+              bits_as<Vec<uint8_t>>(lane_numbers<uint32_t>() % 4 * Channels + (0x80808000 + c));
+          write(c, done, to_floats(bits_as<Ints>(permute_in_quarters(pixels, picks))), Whole{});
+        }
+      }
+    }
+    for_each_vector<kStep>(length - done, [&]<class Lanes>(int64_t i, Lanes part) SW_LAMBDA {
+      Floats pixels[Channels];
+      i += done;
+      SW_UNROLL for (int v = 0; v < Channels; ++v) {
+        const From* at = from + i * Channels + v * kStep;
+        pixels[v] = std::is_same_v<Lanes, Whole>
+                        ? load_floats(at)
+                        : load_floats(at, lanes_of<float>((length - i) * Channels - v * kStep));
+      }
+      unroll<Channels>([&](auto c) SW_LAMBDA { write(c, i, every<c>(pixels), part); });
+    });
+  });
+}
+
+void split(const Block& block, data_type from, int channels, int64_t plane_pitch, const Affine& affine) {
+  with_constant<3>(channels - 1, [&](auto extra) {
+    (from == data_type::u8 ? split_as<uint8_t, extra + 1> : split_as<float, extra + 1>)(block, plane_pitch,
+                                                                                        affine);
+  });
+}
+
 template <int Channels>
 void interleave(const Block block) {
   constexpr int kStep = kLanes<float>;
@@ -363,7 +402,7 @@ void pad_to_words(const Block& given) {
 
 }  // namespace
 
-constinit const CopyKernels SW_ISA::copy_kernels{move,         flip_bits,       mirror,   convert,
-                                                 round_to_odd, transpose_block, restride, pad_to_words};
+constinit const CopyKernels SW_ISA::copy_kernels{
+    move, flip_bits, mirror, convert, round_to_odd, transpose_block, split, restride, pad_to_words};
 
 }  // namespace stridewise::impl

@@ -28,6 +28,11 @@ struct Mirror {
   uint8_t index[16];
 };
 
+/// Channel c becomes (x - shifts[c]) * scales[c].
+struct Affine {
+  float shifts[4] = {0, 0, 0, 0}, scales[4] = {1, 1, 1, 1};
+};
+
 struct CopyKernels {
   /// The elements are bytes.
   void (*move)(const Block&);
@@ -42,6 +47,8 @@ struct CopyKernels {
   void (*round_to_odd)(const Block&);
   /// Source row i becomes destination column i. Elements have 4 or 8 bytes.
   void (*transpose)(const Block&, int element_bytes);
+  /// Rows of `length` packed pixels, of u8 or f32, become rows of f32 in planes that lie so many bytes apart.
+  void (*split)(const Block&, data_type from, int channels, int64_t plane_pitch, const Affine&);
   /// Elements within a row lie the given numbers of elements apart.
   void (*restride)(const Block&, int element_bytes, int64_t dst_step, int64_t src_step);
   /// Fills up rows of bytes with zeros, to whole 32-bit words. Rows touch on both sides, and are shorter than

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/isa.hpp"
-#include "tensor/types.hpp"
+#include "tensor/kernels/copy.hpp"
 
 namespace stridewise::impl::window {
 
@@ -91,6 +91,9 @@ struct Division {
   double largest;
 };
 
+/// In fixed point, a weight is below 2, and a value between passes within 512 of zero; both have 16 bits.
+inline constexpr int kDigitBits = 14, kFractionBits = 6;
+
 /// How a fixed-point sum becomes a result: (bias + high + (low >> low_bits)) >> shift.
 struct Rounding {
   int32_t bias, low_bits, shift;
@@ -111,6 +114,14 @@ struct Clamp {
   float low, high;
 };
 
+/// For `gather`, which gives each channel of a pixel its own vectors.
+struct ByChannel {
+  int64_t src_stride, dst_stride;
+  Affine affine;
+  /// The order of the roundings in fixed point.
+  bool is_width_first;
+};
+
 /// Stored in cache blobs: the values never change.
 enum class KernelId {
   none = 0,
@@ -129,6 +140,7 @@ enum class KernelId {
   spread = 13,
   scan = 14,
   strided = 15,
+  gather = 16,
 };
 
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
@@ -145,6 +157,7 @@ struct PassArgs {
   Rounding rounding;
   Clamp clamp;
   Prefetch prefetch;
+  ByChannel channels;
   /// As many bytes as the kernel's entry in the catalogue asks for.
   void* scratch;
 };
@@ -182,6 +195,7 @@ SW_DECLARE_KERNELS(KernelFinder, shuffle_kernels)
 SW_DECLARE_KERNELS(KernelFinder, spread_kernels)
 SW_DECLARE_KERNELS(KernelFinder, scan_kernels)
 SW_DECLARE_KERNELS(KernelFinder, strided_kernels)
+SW_DECLARE_KERNELS(KernelFinder, gather_kernels)
 
 /// Past so many taps, `rows` goes through them in blocks, and keeps the sums of so many bytes in between.
 inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes = 16 << 10;

@@ -66,6 +66,7 @@ def resize(
         out_layout: The result's axes, contiguous in that order, such as "chw".
         out: Receives the result.
 
+    >>> import numpy as np
     >>> resize(np.float32([0, 4]), 4).tolist()
     [0.0, 1.0, 3.0, 4.0]
     >>> photo = np.zeros((480, 640, 3), np.uint8)

@@ -1,0 +1,15 @@
+// Post-ops that subtract a number from each of a picture's channels, and multiply by another.
+#pragma once
+
+#include "tensor/operation.hpp"
+#include "window/problem.hpp"
+
+namespace stridewise::impl::window {
+
+/// Whether the problem has one or both of those and no other, in f32, on up to four channels.
+bool is_affine(const Problem& problem);
+
+/// The numbers of such a problem in one call.
+Affine bind_affine(const Problem& problem, const Arguments& arguments);
+
+}  // namespace stridewise::impl::window
