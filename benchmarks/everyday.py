@@ -25,8 +25,9 @@ Sizer = Callable[[int], int]
 
 TARGET = 1.8
 MEAN, STD = np.float32([123.7, 116.3, 103.5]), np.float32([58.4, 57.1, 57.4])
-#: More than the cache holds, so that every crop is planned anew.
 CROPS = 3000
+#: So many calls pass before a crop comes again, which therefore has to be planned anew.
+ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,11 @@ def _boxes(photo: Array, count: int) -> list[tuple[slice, slice]]:
 
 
 def _for_each(boxes: list[tuple[slice, slice]], call: Callable[[slice, slice], Any]) -> Call:
+    """Each call takes the next share of the boxes."""
+    shares = cycle(boxes[start::ROUNDS] for start in range(ROUNDS))
+
     def run() -> Any:
-        for box in boxes:
+        for box in next(shares):
             last = call(*box)
         return last
 
@@ -86,7 +90,7 @@ def _for_each(boxes: list[tuple[slice, slice]], call: Callable[[slice, slice], A
 
 def crops(size: Sizer) -> Work:
     photo, side = _noise((size(375), size(500), 3), "uint8"), size(224)
-    each = partial(_for_each, _boxes(photo, CROPS))
+    each = partial(_for_each, _boxes(photo, CROPS * ROUNDS))
     ours = each(lambda rows, columns: sw.resize(photo[rows, columns], (side, side), layout="hwc"))
     return Work(
         ours, {"opencv": each(lambda rows, columns: cv2.resize(photo[rows, columns], (side, side)))}, 1
@@ -96,7 +100,10 @@ def crops(size: Sizer) -> Work:
 def prepare(size: Sizer) -> Work:
     """Crops, resizes, normalises and turns to channels-first, into a batch."""
     photo, side = _noise((size(375), size(500), 3), "uint8"), size(224)
-    each, batch = partial(_for_each, _boxes(photo, CROPS // 2)), np.empty((3, 3, side, side), np.float32)
+    each, batch = (
+        partial(_for_each, _boxes(photo, CROPS * ROUNDS // 2)),
+        np.empty((3, 3, side, side), np.float32),
+    )
     options: Any = {"mean": MEAN, "std": STD, "layout": "hwc", "out_layout": "chw", "out": batch[0]}
     mean, std = MEAN[:, None, None], STD[:, None, None]
 

@@ -1,6 +1,6 @@
 #include "arrays/axes.hpp"
 
-#include <algorithm>
+#include <utility>
 
 #include "arrays/strides.hpp"
 #include "tensor/names.hpp"
@@ -9,20 +9,20 @@ namespace stridewise {
 namespace impl::arrays {
 namespace {
 
-constexpr size_t kAbsent = std::string_view::npos;
-
 bool is_spatial(char letter) { return letter == 'd' || letter == 'h' || letter == 'w'; }
 
 void check_spelling(std::string_view layout, const char* name) {
   bool is_sound = std::ranges::any_of(layout, is_spatial);
-  for (size_t i = 0; i < layout.size(); ++i)
-    is_sound &=
-        (is_spatial(layout[i]) || layout[i] == 'n' || layout[i] == 'c') && layout.find(layout[i]) == i;
+  for (uint32_t seen = 0; const char letter : layout) {
+    const uint32_t bit = 1U << (letter & 31);
+    is_sound &= (is_spatial(letter) || letter == 'n' || letter == 'c') && (seen & bit) == 0;
+    seen |= bit;
+  }
   if (!is_sound)
     refuse(name, ": got '", layout, "'; expected some of n, c, d, h and w, each once, such as 'hwc'");
 }
 
-void check_count(const const_array_view& array, std::string_view layout) {
+void check_rank(const const_array_view& array, std::string_view layout) {
   if (layout.size() != array.shape.size())
     refuse("layout: got '", layout, "'; expected one letter for each axis of the shape ",
            describe(array.shape));
@@ -32,71 +32,65 @@ void check_count(const const_array_view& array, std::string_view layout) {
 
 Axes::Axes(const const_array_view& x) : x_(x) {
   check_spelling(x.layout, "layout");
-  check_count(x, x.layout);
-  for (const char letter : x.layout) {
-    if (is_spatial(letter)) spatial_[rank_++] = letter;
-  }
+  check_rank(x, x.layout);
+  for (int axis = 0; const char letter : x.layout)
+    places_[letter == 'n' ? 0 : letter == 'c' ? 1 : 2 + rank_++] = axis++;
 }
 
-int64_t Axes::size_of(const memory::dims& shape, char letter) const {
-  const size_t axis = x_.layout.find(letter);
-  return axis == kAbsent ? 1 : shape[axis];
-}
-
-memory::dims Axes::spatial_sizes() const {
-  memory::dims sizes(rank_);
-  for (int i = 0; i < rank_; ++i) sizes[i] = size_of(x_.shape, spatial_[i]);
+Spatial Axes::spatial_sizes() const {
+  Spatial sizes{1, 1, 1};
+  for (int i = 0; i < rank_; ++i) sizes[3 - rank_ + i] = size_of(x_.shape, 2 + i);
   return sizes;
 }
 
-memory::dims Axes::shape(int64_t channels, const memory::dims& spatial) const {
+memory::dims Axes::shape(int64_t channels, const Spatial& spatial) const {
   memory::dims result = x_.shape;
-  for (size_t axis = 0, next = 0; axis < result.size(); ++axis) {
-    if (x_.layout[axis] != 'n') result[axis] = x_.layout[axis] == 'c' ? channels : spatial[next++];
-  }
+  if (has_channels()) result[places_[1]] = channels;
+  for (int i = 0; i < rank_; ++i) result[places_[2 + i]] = spatial[3 - rank_ + i];
   return result;
 }
 
-void Axes::check_letters(std::string_view layout, const char* name) const {
+Axes::Places Axes::places_in(std::string_view layout, const char* name) const {
+  if (layout.empty() || layout == x_.layout) return places_;
   check_spelling(layout, name);
-  const auto is_there = [&](char letter) { return layout.find(letter) != kAbsent; };
+  Places places{-1, -1, -1, -1, -1};
+  for (int i = 0; i < rank_ + 2; ++i)
+    places[i] = static_cast<int>(layout.find(i < 2 ? "nc"[i] : x_.layout[places_[i]]));
   if (std::ranges::count_if(layout, is_spatial) != rank_ ||
-      !std::all_of(spatial_.begin(), spatial_.begin() + rank_, is_there))
+      std::count(&places[2], &places[2] + rank_, -1) > 0)
     refuse(name, ": got '", layout, "'; expected the spatial axes of '", x_.layout, "'");
+  return places;
 }
 
 memory::dims Axes::rearranged(const memory::dims& shape, std::string_view layout, const char* name) const {
-  check_letters(layout, name);
-  for (const char letter : {'n', 'c'}) {
-    if (layout.find(letter) == kAbsent && size_of(shape, letter) != 1)
-      refuse(name, ": got '", layout, "'; expected the axis ", letter, " too, whose size is ",
-             size_of(shape, letter));
-  }
+  const Places places = places_in(layout, name);
   memory::dims result(layout.size());
-  std::ranges::transform(layout, result.begin(), [&](char letter) { return size_of(shape, letter); });
+  for (int i = 0; i < rank_ + 2; ++i) {
+    if (places[i] >= 0) result[places[i]] = size_of(shape, i);
+    if (places[i] < 0 && size_of(shape, i) != 1)
+      refuse(name, ": got '", layout, "'; expected the axis ", "nc"[i], " too, whose size is ",
+             size_of(shape, i));
+  }
   return result;
 }
 
-void Axes::check_shape(const const_array_view& array, const char* name, const memory::dims& shape) const {
-  const bool is_alike = array.layout.empty() || array.layout == x_.layout;
-  if (is_alike && array.shape == shape) return;
-  const memory::dims expected = is_alike ? shape : rearranged(shape, array.layout, name);
+void Axes::check_shape(const const_array_view& array, const char* name, int64_t channels,
+                       const Spatial& spatial) const {
+  memory::dims expected = shape(channels, spatial);
+  if (!array.layout.empty() && array.layout != x_.layout) expected = rearranged(expected, array.layout, name);
   if (array.shape != expected)
     refuse(name, ": got the shape ", describe(array.shape), "; expected ", describe(expected));
 }
 
 Operand Axes::operand(const const_array_view& array, const char* name, Use use) const {
-  const std::string_view layout = array.layout.empty() ? x_.layout : array.layout;
-  if (layout != x_.layout) check_letters(layout, name);
-  check_count(array, layout);
+  const Places places = places_in(array.layout, name);
+  check_rank(array, array.layout.empty() ? x_.layout : array.layout);
   Operand result(array, name, use);
-  const std::array letters{'n', 'c', spatial_[0], spatial_[1], spatial_[2]};
-  result.rearrange([&](const TensorDesc& own, TensorDesc& logical) {
+  result.rearrange([&](const Operand::Shape& own, TensorDesc& logical) {
     logical.rank = rank_ + 2;
     for (int i = 0; i < logical.rank; ++i) {
-      const size_t axis = layout.find(letters[i]);
-      logical.dims[i] = axis == kAbsent ? 1 : own.dims[axis];
-      logical.strides[i] = axis == kAbsent ? 0 : own.strides[axis];
+      logical.dims[i] = places[i] < 0 ? 1 : own.dims[places[i]];
+      logical.strides[i] = places[i] < 0 ? 0 : own.strides[places[i]];
     }
   });
   return result;
@@ -116,22 +110,23 @@ int spatial_rank(const const_array_view& x) { return Axes(x).rank(); }
 
 memory::dims result_shape(const const_array_view& x, const per_axis& spatial_sizes) {
   const Axes axes(x);
-  return axes.shape(axes.channels(), impl::arrays::spread(spatial_sizes, axes.rank(), "size"));
+  return axes.shape(axes.channels(),
+                    impl::arrays::spatial_of(impl::arrays::spread(spatial_sizes, axes.rank(), "size")));
 }
 
 array_view result_like(const const_array_view& x, const memory::dims& shape, data_type type,
                        const std::string& layout) {
   const Axes axes(x);
-  impl::arrays::desc_of(x, "x");
+  impl::arrays::check_stride_count(x, "x");
   if (shape.size() != x.shape.size() || std::ranges::min(shape) < 0)
     impl::refuse("shape: got ", impl::describe(shape), "; expected a size for each axis of '", x.layout, "'");
   array_view result(nullptr, type, layout.empty() ? shape : axes.rearranged(shape, layout, "out_layout"),
                     layout.empty() ? x.layout : layout);
-  impl::TensorDesc desc{.rank = static_cast<int>(result.shape.size()), .type = type, .packing = {}};
-  std::ranges::copy(result.shape, desc.dims.begin());
-  impl::arrays::check_fits_memory(desc);
-  desc = laid_out(desc, layout.empty() ? impl::arrays::memory_order(x) : impl::row_major_order(), 1);
-  result.strides.assign(desc.strides.begin(), desc.strides.begin() + desc.rank);
+  impl::arrays::check_fits_memory(result.shape, type);
+  const impl::AxisOrder order = layout.empty() ? impl::arrays::memory_order(x) : impl::row_major_order();
+  result.strides.resize(result.shape.size());
+  for (int64_t i = std::ssize(result.shape) - 1, stride = 1; i >= 0; --i)
+    result.strides[order[i]] = std::exchange(stride, stride * std::max<int64_t>(result.shape[order[i]], 1));
   return result;
 }
 

@@ -1,6 +1,7 @@
 // Which axes of an array are the batch, the channels and space, and the options that come once per axis.
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 
 #include "arrays/operand.hpp"
@@ -16,18 +17,19 @@ class Axes {
   explicit Axes(const const_array_view& x);
 
   [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] bool has_channels() const { return x_.layout.find('c') != std::string::npos; }
+  [[nodiscard]] bool has_channels() const { return places_[1] >= 0; }
   /// Of the source.
-  [[nodiscard]] int64_t channels() const { return size_of(x_.shape, 'c'); }
-  [[nodiscard]] memory::dims spatial_sizes() const;
+  [[nodiscard]] int64_t channels() const { return size_of(x_.shape, 1); }
+  [[nodiscard]] Spatial spatial_sizes() const;
 
   /// The source's shape, with other sizes.
-  [[nodiscard]] memory::dims shape(int64_t channels, const memory::dims& spatial) const;
+  [[nodiscard]] memory::dims shape(int64_t channels, const Spatial& spatial) const;
   /// A shape on the source's axes, on those of another layout. Errors start with `name`.
   [[nodiscard]] memory::dims rearranged(const memory::dims& shape, std::string_view layout,
                                         const char* name) const;
-  /// Raises unless the array has that shape, but for the order of its axes.
-  void check_shape(const const_array_view& array, const char* name, const memory::dims& shape) const;
+  /// Raises unless the array has those sizes and the source's batch, in any order of axes.
+  void check_shape(const const_array_view& array, const char* name, int64_t channels,
+                   const Spatial& spatial) const;
 
   /// The array as N, C, spatial.
   [[nodiscard]] Operand operand(const const_array_view& array, const char* name, Use use) const;
@@ -36,22 +38,37 @@ class Axes {
   [[nodiscard]] Operand gradient(const const_array_view& array, const Operand& other) const;
 
  private:
-  [[nodiscard]] int64_t size_of(const memory::dims& shape, char letter) const;
-  void check_letters(std::string_view layout, const char* name) const;
+  /// Where the batch, the channels and the source's spatial axes lie in a layout, or -1.
+  using Places = std::array<int, 5>;
+
+  [[nodiscard]] int64_t size_of(const memory::dims& shape, int logical) const {
+    return places_[logical] < 0 ? 1 : shape[places_[logical]];
+  }
+  [[nodiscard]] Places places_in(std::string_view layout, const char* name) const;
 
   const const_array_view& x_;
-  std::array<char, 3> spatial_{};
+  Places places_{-1, -1, -1, -1, -1};
   int rank_ = 0;
 };
+
+/// Those of 1 to 3 axes, after leading ones.
+inline Spatial spatial_of(std::span<const int64_t> sizes) {
+  Spatial result{1, 1, 1};
+  std::ranges::copy(sizes, result.end() - sizes.size());
+  return result;
+}
+
+inline void check_count(size_t given, size_t count, const char* name, const char* things = "spatial axes") {
+  if (given != count && given != 1)
+    refuse(name, ": got ", given, " values; expected one, or one for each of ", count, " ", things);
+}
 
 /// So many values, from one or from as many.
 template <class T>
 std::vector<T> spread(const one_or_each<T>& values, size_t count, const char* name,
                       const char* things = "spatial axes") {
-  if (values.size() == count) return values;
-  if (values.size() != 1)
-    refuse(name, ": got ", values.size(), " values; expected one, or one for each of ", count, " ", things);
-  return std::vector<T>(count, values[0]);
+  check_count(values.size(), count, name, things);
+  return values.size() == count ? std::vector<T>(values) : std::vector<T>(count, values[0]);
 }
 
 }  // namespace stridewise::impl::arrays

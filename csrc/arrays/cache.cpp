@@ -6,6 +6,7 @@
 #include <deque>
 #include <mutex>
 #include <string_view>
+#include <typeinfo>
 #include <unordered_map>
 
 #include "api/fields.hpp"
@@ -35,20 +36,29 @@ class Key {
       add(value.size());
       for (const auto& element : value) add(element);
     } else {
-      if (size_ + sizeof value > bytes_.size()) bytes_.resize(2 * bytes_.size());
-      std::memcpy(&bytes_[size_], &value, sizeof value);
+      if (size_ + sizeof value > room_.size()) grow();
+      std::memcpy(&room_[size_], &value, sizeof value);
       size_ += sizeof value;
     }
   }
 
-  [[nodiscard]] std::string_view view() const { return {bytes_.data(), size_}; }
+  [[nodiscard]] std::string_view view() const { return {room_.data(), size_}; }
 
  private:
-  std::string bytes_ = std::string(768, 0);
+  void grow() {
+    if (long_.empty()) long_ = view();
+    long_.resize(2 * room_.size());
+    room_ = long_;
+  }
+
+  std::array<char, 1024> short_;
+  std::string long_;
+  std::span<char> room_ = short_;
   size_t size_ = 0;
 };
 
-/// The oldest primitive makes way.
+/// The oldest primitive makes way, but only for one that is wanted a second time. Random crops then neither
+/// push out a model's plans, nor build theirs in memory that has long left the CPU's caches.
 class Cache {
  public:
   /// Never destroyed, so that calls work in static destructors too.
@@ -69,6 +79,15 @@ class Cache {
 
   void add(std::string_view key, const SharedPrimitive& primitive, int64_t bytes) {
     const std::lock_guard lock(mutex_);
+    if (entries_.size() == kMostPlans || bytes_ + bytes + std::ssize(key) > kMostBytes) {
+      const size_t hash = std::hash<std::string_view>()(key);
+      auto& set = turned_away_[hash % turned_away_.size()];
+      if (std::ranges::count(set, static_cast<uint32_t>(hash >> 32)) == 0) {
+        std::ranges::rotate(set, set.end() - 1);
+        set[0] = static_cast<uint32_t>(hash >> 32);
+        return;
+      }
+    }
     if (primitives_.contains(key)) return;
     entries_.push_back({std::string(key), bytes + std::ssize(key)});
     bytes_ += entries_.back().bytes;
@@ -79,6 +98,7 @@ class Cache {
   void clear() {
     const std::lock_guard lock(mutex_);
     while (!entries_.empty()) drop_oldest();
+    turned_away_ = {};
   }
 
  private:
@@ -98,6 +118,8 @@ class Cache {
   std::deque<Entry> entries_;
   std::unordered_map<std::string_view, SharedPrimitive> primitives_;
   int64_t bytes_ = 0;
+  /// Hashes of recent keys that found the cache full, the newest of each set first.
+  std::array<std::array<uint32_t, 8>, kMostPlans / 8> turned_away_{};
 };
 
 int64_t table_bytes(const PrimitiveDesc& pd) {
@@ -110,21 +132,22 @@ int64_t table_bytes(const PrimitiveDesc& pd) {
 
 }  // namespace
 
-SharedPrimitive primitive_for(AnyProblem problem, const Operand* source, convolution::Policy policy) {
+template <class Problem>
+SharedPrimitive primitive_for(const Problem& request, const Operand* source, convolution::Policy policy) {
   const Cpu cpu = host_cpu();
   const bool is_flipped = source != nullptr && source->stays_flipped;
   Key key;
-  key.add(std::array<size_t, 5>{problem.index(), static_cast<size_t>(cpu.isa), cpu.vnni, cpu.bf16,
-                                static_cast<size_t>(policy)});
-  std::visit([&](const auto& request) { key.add(request); }, problem);
+  key.add(&typeid(Problem));
+  key.add(std::array<int, 4>{static_cast<int>(cpu.isa), cpu.vnni, cpu.bf16, static_cast<int>(policy)});
+  key.add(request);
   if (is_flipped) key.add(source->given);
   if (SharedPrimitive found = Cache::instance().find(key.view())) return found;
 
+  AnyProblem problem = request;
   validate(problem);
   // Descriptors refuse negative strides, but the operations that read a source take them.
   for (int axis = 0; is_flipped && axis < source->given.rank; ++axis) {
-    if (source->given.strides[axis] < 0)
-      std::visit([&](auto& request) { request.src.strides[axis] *= -1; }, problem);
+    if (source->given.strides[axis] < 0) std::get<Problem>(problem).src.strides[axis] *= -1;
   }
   const Choice choice{plans_for(problem, cpu, policy).front()};
   auto made = std::make_shared<const Primitive>(
@@ -132,6 +155,11 @@ SharedPrimitive primitive_for(AnyProblem problem, const Operand* source, convolu
   Cache::instance().add(key.view(), made, table_bytes(*made->desc));
   return made;
 }
+
+template SharedPrimitive primitive_for(const resampling::Problem&, const Operand*, convolution::Policy);
+template SharedPrimitive primitive_for(const pooling::Problem&, const Operand*, convolution::Policy);
+template SharedPrimitive primitive_for(const convolution::Problem&, const Operand*, convolution::Policy);
+template SharedPrimitive primitive_for(const separable::Problem&, const Operand*, convolution::Policy);
 
 }  // namespace impl::arrays
 

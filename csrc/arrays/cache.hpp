@@ -11,7 +11,8 @@ using SharedPrimitive = std::shared_ptr<const Primitive>;
 
 /// The default primitive for a problem that has not been validated, whose tensors are strided or `any`, and
 /// have no offsets. `source` is the problem's, if it may be flipped.
-SharedPrimitive primitive_for(AnyProblem problem, const Operand* source = nullptr,
+template <class Problem>
+SharedPrimitive primitive_for(const Problem& request, const Operand* source = nullptr,
                               convolution::Policy policy = convolution::current_policy());
 
 }  // namespace stridewise::impl::arrays

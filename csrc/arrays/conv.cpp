@@ -48,17 +48,15 @@ struct Layer {
     }
     if (is_transposed && options.output_padding.empty())
       refuse("output_padding: got no value; expected one, or one per spatial axis");
-    windows = fit_windows(axes.spatial_sizes(),
-                          {memory::dims(shape.end() - axes.rank(), shape.end()),
-                           spread(options.stride, axes.rank(), "stride"), options.padding, options.dilation},
-                          is_transposed ? options.output_padding : per_axis());
-    result_shape = axes.shape(outputs, windows.outputs);
+    windows = fit(axes.spatial_sizes(), axes.rank(),
+                  {std::span(shape).last(axes.rank()), options.stride, options.dilation, options.padding,
+                   false, is_transposed ? options.output_padding : std::span<const int64_t>()});
   }
 
   /// As groups, outputs, inputs, spatial.
   [[nodiscard]] Operand weights(const const_array_view& array, const char* name, Use use) const {
     Operand result(array, name, use);
-    result.rearrange([&](const TensorDesc& own, TensorDesc& grouped) {
+    result.rearrange([&](const Operand::Shape& own, TensorDesc& grouped) {
       const int added = is_shared ? 3 : 1;
       grouped.rank = own.rank + added;
       std::copy_n(own.dims.begin(), own.rank, grouped.dims.begin() + added);
@@ -104,8 +102,7 @@ struct Layer {
   int64_t groups, outputs;
   /// Whether one kernel filters every channel alike.
   bool is_shared, is_transposed;
-  window_geometry windows;
-  memory::dims result_shape;
+  Windows windows;
 };
 
 struct Sums {
@@ -134,7 +131,7 @@ const_array_view copied(const const_array_view& array, const char* name, std::sh
   const_array_view result(array.data, array.type, array.shape.empty() ? memory::dims{1} : array.shape, "",
                           array.strides);
   const TensorDesc given = desc_of(result, name), dense = laid_out(given, row_major_order(), 1);
-  check_fits_memory(dense);
+  check_fits_memory(dense.sizes(), dense.type);
   data = allocate(std::max<int64_t>(span_bytes(dense), 1));
   copy_tensor(dense, data.get(), given, array.data);
   return {data.get(), array.type, array.shape};
@@ -152,7 +149,9 @@ using namespace impl::arrays;
 
 memory::dims result_shape(const const_array_view& x, const const_array_view& weight,
                           const conv_options& options) {
-  return Layer(Axes(x), x, weight, options).result_shape;
+  const Axes axes(x);
+  const Layer layer(axes, x, weight, options);
+  return axes.shape(layer.outputs, outputs_of(layer.windows));
 }
 
 void conv(const const_array_view& x, const array_view& out, const conv_operands& operands,
@@ -160,7 +159,7 @@ void conv(const const_array_view& x, const array_view& out, const conv_operands&
   using impl::PostOp;
   const Axes axes(x);
   const Layer layer(axes, x, operands.weight, options);
-  axes.check_shape(out, "out", layer.result_shape);
+  axes.check_shape(out, "out", layer.outputs, outputs_of(layer.windows));
   const Operand source = axes.operand(x, "x", Use::source), result = axes.operand(out, "out", Use::output);
   Operand weights = layer.weights(operands.weight, "weight", Use::input),
           bias = layer.bias(operands.bias, "bias", Use::input), residual;
@@ -177,7 +176,7 @@ void conv(const const_array_view& x, const array_view& out, const conv_operands&
   if (sums.are_exact) problem.method = impl::convolution::Method::direct;
   std::vector<PostOp>& post_ops = problem.attributes.post_ops;
   if (operands.residual) {
-    axes.check_shape(operands.residual, "residual", layer.result_shape);
+    axes.check_shape(operands.residual, "residual", layer.outputs, outputs_of(layer.windows));
     residual = axes.operand(operands.residual, "residual", Use::input);
     // A result that goes through a copy does not hold the residual.
     const bool is_in_place =
@@ -199,7 +198,7 @@ void conv(const const_array_view& x, const array_view& out, const conv_operands&
   }
   // The fast policy would treat a request for direct as auto.
   const SharedPrimitive primitive =
-      primitive_for(std::move(problem), &source,
+      primitive_for(problem, &source,
                     sums.are_exact ? impl::convolution::Policy::exact : impl::convolution::current_policy());
   if (operands.cache) {
     weights = packed(*operands.cache->contents, weights, primitive->desc->find(DNNL_ARG_WEIGHTS)->desc,
@@ -222,7 +221,7 @@ void conv_gradient(const const_array_view& gradient, const array_view& of_x, con
   refuse_activation(options);
   const Axes axes(of_x);
   const Layer layer(axes, of_x, weight, options);
-  axes.check_shape(gradient, "gradient", layer.result_shape);
+  axes.check_shape(gradient, "gradient", layer.outputs, outputs_of(layer.windows));
   const Operand result = axes.operand(of_x, "of_x", Use::output), incoming = axes.gradient(gradient, result);
   Operand weights = layer.weights(weight, "weight", Use::input);
   weights.convert_to(gradient.type);
@@ -230,7 +229,7 @@ void conv_gradient(const const_array_view& gradient, const array_view& of_x, con
   problem.src = result.taken;
   problem.dst = incoming.taken;
   problem.weights = weights.taken;
-  run(*primitive_for(std::move(problem)),
+  run(*primitive_for(problem),
       {{DNNL_ARG_DIFF_SRC, result}, {DNNL_ARG_WEIGHTS, weights}, {DNNL_ARG_DIFF_DST, incoming}});
 }
 
@@ -240,7 +239,7 @@ void conv_weight_gradients(const const_array_view& gradient, const const_array_v
   refuse_activation(options);
   const Axes axes(x);
   const Layer layer(axes, x, of_weight, options);
-  axes.check_shape(gradient, "gradient", layer.result_shape);
+  axes.check_shape(gradient, "gradient", layer.outputs, outputs_of(layer.windows));
   const Operand source = axes.operand(x, "x", Use::input), incoming = axes.gradient(gradient, source),
                 weights = layer.weights(of_weight, "of_weight", Use::output),
                 bias = layer.bias(of_bias, "of_bias", Use::output);
@@ -249,10 +248,10 @@ void conv_weight_gradients(const const_array_view& gradient, const const_array_v
   problem.dst = incoming.taken;
   problem.weights = weights.taken;
   problem.bias = bias.taken;
-  run(*primitive_for(std::move(problem)), {{DNNL_ARG_SRC, source},
-                                           {DNNL_ARG_DIFF_DST, incoming},
-                                           {DNNL_ARG_DIFF_WEIGHTS, weights},
-                                           {DNNL_ARG_DIFF_BIAS, bias}});
+  run(*primitive_for(problem), {{DNNL_ARG_SRC, source},
+                                {DNNL_ARG_DIFF_DST, incoming},
+                                {DNNL_ARG_DIFF_WEIGHTS, weights},
+                                {DNNL_ARG_DIFF_BIAS, bias}});
 }
 
 }  // namespace stridewise

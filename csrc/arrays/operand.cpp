@@ -9,8 +9,12 @@
 namespace stridewise::impl::arrays {
 namespace {
 
+/// Those of a convolution.
+constexpr int kMostArguments = 5;
+
 bool share_elements(const Operand& a, const Operand& b) {
   if (is_empty(a.given) || is_empty(b.given)) return false;
+  if (!a.is_flipped && !b.is_flipped) return overlap(a.given, a.data, b.given, b.data);
   return overlap(upright(a.given), a.data + lowest_offset(a.given), upright(b.given),
                  b.data + lowest_offset(b.given));
 }
@@ -21,14 +25,16 @@ Operand::Operand(const const_array_view& array, const char* called, Use use)
     : name(called),
       data(static_cast<std::byte*>(const_cast<void*>(array.data))),
       given(desc_of(array, called)),
-      taken(upright(given)) {
-  const bool is_nested = nests(given), is_flipped = taken.strides != given.strides;
+      taken(given) {
+  for (int axis = 0; axis < taken.rank; ++axis) is_flipped |= given.strides[axis] < 0;
+  if (is_flipped) taken = upright(given);
+  const bool is_nested = nests(given);
   if (use == Use::output && !is_nested)
     refuse(name, ": got the strides ", describe(array.strides),
            "; expected each element to have its own memory");
   stays_flipped = is_nested && is_flipped && use == Use::source;
   if (is_nested && (!is_flipped || stays_flipped)) return;
-  check_fits_memory(given);
+  check_fits_memory(given.sizes(), given.type);
   taken = laid_out(given, memory_order(array), 1);
 }
 
@@ -47,14 +53,13 @@ void run(const Primitive& primitive, std::initializer_list<Argument> arguments) 
     const Operand* operand;
     Allocation copy;
   };
-  std::vector<Bound> all;
-  all.reserve(arguments.size());
-  for (const Slot& slot : primitive.desc->slots) {
+  std::array<Bound, kMostArguments> room{};
+  const std::span all = std::span(room).first(primitive.desc->slots.size());
+  std::ranges::transform(primitive.desc->slots, all.begin(), [&](const Slot& slot) -> Bound {
     const Operand& operand = std::ranges::find(arguments, slot.arg, &Argument::arg)->operand;
-    all.push_back(
-        {&slot, &operand,
-         slot.desc == operand.given ? nullptr : allocate(std::max<int64_t>(span_bytes(slot.desc), 1))});
-  }
+    return {&slot, &operand,
+            slot.desc == operand.given ? nullptr : allocate(std::max<int64_t>(span_bytes(slot.desc), 1))};
+  });
   Arguments addresses;
   for (const auto& [slot, operand, copy] : all) {
     slot->place.in(addresses) = copy ? copy.get() : operand->data;

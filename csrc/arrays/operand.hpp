@@ -19,10 +19,20 @@ struct Operand {
   /// Memory that is as a primitive wants it.
   Operand(const TensorDesc& desc, const void* first, const char* called);
 
+  struct Shape {
+    int rank;
+    std::array<int64_t, 5> dims, strides;
+  };
+
   /// Gives both descriptors other axes, by map(as it was, as it becomes).
   template <class Map>
   void rearrange(const Map& map) {
-    for (TensorDesc* desc : {&given, &taken}) map(TensorDesc(*desc), *desc);
+    for (TensorDesc* desc : {&given, &taken}) {
+      Shape own{desc->rank, {}, {}};
+      for (int axis = 0; axis < own.rank; ++axis)
+        own.dims[axis] = desc->dims[axis], own.strides[axis] = desc->strides[axis];
+      map(own, *desc);
+    }
   }
 
   /// Has it copied, unless it has that type and is read as it is anyway.
@@ -33,6 +43,7 @@ struct Operand {
   TensorDesc given;
   /// What a problem says of it. If that is not `given`, or `given` upright, the call makes a copy.
   TensorDesc taken;
+  bool is_flipped = false;
   /// Whether the primitive gets the signs of its strides back.
   bool stays_flipped = false;
 };

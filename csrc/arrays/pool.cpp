@@ -26,10 +26,9 @@ pooling::Problem pooling_of(algorithm reduction, const Axes& axes, const const_a
            "; expected s64, with the shape and the layout of ", name);
   }
   if (problem.adaptive) return problem;
-  const window_geometry windows = fit_windows(axes.spatial_sizes(), options);
-  axes.check_shape(pooled, name, axes.shape(axes.channels(), windows.outputs));
+  const Windows windows = fit(axes.spatial_sizes(), axes.rank(), request_of(options));
+  axes.check_shape(pooled, name, axes.channels(), outputs_of(windows));
   set_windows(problem, windows);
-  set_last(problem.kernel, windows.kernel);
   return problem;
 }
 
@@ -44,7 +43,7 @@ void check_sums(const Axes& axes, const const_array_view& x, const pooling::Prob
   }
   std::vector<int64_t> extremes(problem.src.dims[0] * problem.src.dims[1]);
   for (const algorithm reduction : {algorithm::pooling_max, algorithm::pooling_min}) {
-    pool(reduction, x, {extremes.data(), axes.shape(axes.channels(), memory::dims(axes.rank(), 1))});
+    pool(reduction, x, {extremes.data(), axes.shape(axes.channels(), {1, 1, 1})});
     for (const int64_t value : extremes) {
       if (std::abs(static_cast<double>(value)) * taps >= 0x1p52)
         refuse("x: got the value ", value,
@@ -60,7 +59,7 @@ using namespace impl::arrays;
 
 memory::dims result_shape(const const_array_view& x, const pool_options& options) {
   const Axes axes(x);
-  return axes.shape(axes.channels(), fit_windows(axes.spatial_sizes(), options).outputs);
+  return axes.shape(axes.channels(), outputs_of(fit(axes.spatial_sizes(), axes.rank(), request_of(options))));
 }
 
 void pool(algorithm reduction, const const_array_view& x, const array_view& out, const pool_options& options,
@@ -73,7 +72,7 @@ void pool(algorithm reduction, const const_array_view& x, const array_view& out,
   problem.dst = result.taken;
   problem.sums_fit_f64 = problem.is_mean() && x.type == data_type::s64;
   if (problem.sums_fit_f64) check_sums(axes, x, problem);
-  run(*primitive_for(std::move(problem), &source),
+  run(*primitive_for(problem, &source),
       {{DNNL_ARG_SRC, source}, {DNNL_ARG_DST, result}, {DNNL_ARG_WORKSPACE, places}});
 }
 
@@ -88,7 +87,7 @@ void pool_gradient(algorithm reduction, const const_array_view& gradient, const 
   problem.src = result.taken;
   problem.dst = incoming.taken;
   problem.workspace = places.taken;
-  run(*primitive_for(std::move(problem)),
+  run(*primitive_for(problem),
       {{DNNL_ARG_DIFF_SRC, result}, {DNNL_ARG_DIFF_DST, incoming}, {DNNL_ARG_WORKSPACE, places}});
 }
 

@@ -78,7 +78,7 @@ memory::dims result_shape(const const_array_view& x, const resize_options& optio
   const Axes axes(x);
   if (options.scales.empty()) impl::refuse("scales: got none; expected one per spatial axis");
   const impl::TensorDesc dst = resampling_of(axes.operand(x, "x", Use::source).taken, {}, options).dst;
-  return axes.shape(axes.channels(), {dst.sizes().begin() + 2, dst.sizes().end()});
+  return axes.shape(axes.channels(), spatial_of(dst.sizes().subspan(2)));
 }
 
 void resize(const const_array_view& x, const array_view& out, const resize_options& options) {
@@ -87,10 +87,10 @@ void resize(const const_array_view& x, const array_view& out, const resize_optio
   impl::resampling::Problem problem = resampling_of(source.taken, result.taken, options);
   const ChannelValues mean(problem, options.mean, "mean", false),
       stddev(problem, options.stddev, "std", true);
-  run(*primitive_for(std::move(problem), &source), {{DNNL_ARG_SRC, source},
-                                                    {DNNL_ARG_DST, result},
-                                                    {mean.arg, mean.operand},
-                                                    {stddev.arg, stddev.operand}});
+  run(*primitive_for(problem, &source), {{DNNL_ARG_SRC, source},
+                                         {DNNL_ARG_DST, result},
+                                         {mean.arg, mean.operand},
+                                         {stddev.arg, stddev.operand}});
 }
 
 void resize_gradient(const const_array_view& gradient, const array_view& of_x,
@@ -101,7 +101,7 @@ void resize_gradient(const const_array_view& gradient, const array_view& of_x,
   const Operand result = axes.operand(of_x, "of_x", Use::output), incoming = axes.gradient(gradient, result);
   impl::resampling::Problem problem = resampling_of(result.taken, incoming.taken, options);
   problem.propagation = prop_kind::backward_data;
-  run(*primitive_for(std::move(problem)), {{DNNL_ARG_DIFF_SRC, result}, {DNNL_ARG_DIFF_DST, incoming}});
+  run(*primitive_for(problem), {{DNNL_ARG_DIFF_SRC, result}, {DNNL_ARG_DIFF_DST, incoming}});
 }
 
 }  // namespace stridewise

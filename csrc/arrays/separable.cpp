@@ -10,13 +10,14 @@ namespace stridewise {
 namespace impl::arrays {
 namespace {
 
-window_geometry windows_of(const Axes& axes, const separable_options& options) {
+Windows windows_of(const Axes& axes, const separable_options& options) {
   if (std::ssize(options.kernels) != axes.rank())
     refuse("kernels: got ", options.kernels.size(), "; expected ", axes.rank(), ", one per spatial axis");
-  pool_options windows{.stride = options.stride, .padding = options.padding};
-  for (const std::vector<double>& kernel : options.kernels)
-    windows.kernel.push_back(std::max<int64_t>(std::ssize(kernel), 1));
-  return fit_windows(axes.spatial_sizes(), windows);
+  Spatial taps{};
+  for (int i = 0; i < axes.rank(); ++i) taps[i] = std::max<int64_t>(std::ssize(options.kernels[i]), 1);
+  return fit(
+      axes.spatial_sizes(), axes.rank(),
+      {std::span(taps).first(axes.rank()), options.stride, std::array<int64_t, 1>{1}, options.padding});
 }
 
 /// As SciPy's: samples of the bell, which add up to 1.
@@ -42,13 +43,13 @@ using namespace impl::arrays;
 
 memory::dims result_shape(const const_array_view& x, const separable_options& options) {
   const Axes axes(x);
-  return axes.shape(axes.channels(), windows_of(axes, options).outputs);
+  return axes.shape(axes.channels(), outputs_of(windows_of(axes, options)));
 }
 
 void separable_conv(const const_array_view& x, const array_view& out, const separable_options& options) {
   const Axes axes(x);
-  const window_geometry windows = windows_of(axes, options);
-  axes.check_shape(out, "out", axes.shape(axes.channels(), windows.outputs));
+  const Windows windows = windows_of(axes, options);
+  axes.check_shape(out, "out", axes.channels(), outputs_of(windows));
   const Operand source = axes.operand(x, "x", Use::source), result = axes.operand(out, "out", Use::output);
   impl::separable::Problem problem;
   problem.src = source.taken;
@@ -56,7 +57,7 @@ void separable_conv(const const_array_view& x, const array_view& out, const sepa
   problem.padding = options.padding_mode;
   set_kernels(problem, options.kernels);
   set_windows(problem, windows);
-  run(*primitive_for(std::move(problem), &source), {{DNNL_ARG_SRC, source}, {DNNL_ARG_DST, result}});
+  run(*primitive_for(problem, &source), {{DNNL_ARG_SRC, source}, {DNNL_ARG_DST, result}});
 }
 
 void gaussian_blur(const const_array_view& x, const array_view& out, const gaussian_options& options) {

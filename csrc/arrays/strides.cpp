@@ -24,15 +24,19 @@ void sort_falling(AxisOrder& order, int rank, const Dims& keys) {
 
 }  // namespace
 
+void check_stride_count(const const_array_view& array, const char* name) {
+  if (!array.strides.empty() && array.strides.size() != array.shape.size())
+    refuse(name, ": got the strides ", describe(array.strides), "; expected one for each axis of ",
+           describe(array.shape));
+}
+
 TensorDesc desc_of(const const_array_view& array, const char* name) {
   const auto rank = static_cast<int>(std::min<size_t>(array.shape.size(), kMaxRank));
   const int bytes = size_of(array.type);
   if (bytes == 0) refuse(name, ": got the data type ", name_of(array.type), "; expected a real one");
   if (rank < 1 || rank > 5 || std::ranges::min(array.shape) < 0)
     refuse(name, ": got the shape ", describe(array.shape), "; expected 1 to 5 sizes, none of them negative");
-  if (!array.strides.empty() && array.strides.size() != array.shape.size())
-    refuse(name, ": got the strides ", describe(array.strides), "; expected one for each axis of ",
-           describe(array.shape));
+  check_stride_count(array, name);
   TensorDesc desc{.rank = rank, .type = array.type, .format = Format::strided, .packing = {}};
   double elements = 1, reach = 0;
   for (int axis = rank - 1; axis >= 0; --axis) {
@@ -45,7 +49,8 @@ TensorDesc desc_of(const const_array_view& array, const char* name) {
       refuse(name, ": an array of the shape ", describe(array.shape),
              " spans more than 2^48 bytes; expected a smaller one");
   }
-  if (!is_empty(desc) && (array.data == nullptr || reinterpret_cast<uintptr_t>(array.data) % bytes != 0))
+  if (!is_empty(desc) &&
+      (array.data == nullptr || (reinterpret_cast<uintptr_t>(array.data) & (bytes - 1)) != 0))
     refuse(name, ": got the address ", array.data, "; expected that of a ", name_of(array.type), " element");
   return desc;
 }
@@ -63,7 +68,11 @@ int64_t lowest_offset(const TensorDesc& desc) {
 }
 
 bool nests(const TensorDesc& desc) {
-  if (is_empty(desc)) return true;
+  // Most are row-major.
+  int inner = desc.rank - 1;
+  for (int64_t span = 1; inner >= 0 && (desc.dims[inner] == 1 || desc.strides[inner] >= span); --inner)
+    span += desc.strides[inner] * (desc.dims[inner] - 1);
+  if (inner < 0 || is_empty(desc)) return true;
   Dims steps{};
   for (int axis = 0; axis < desc.rank; ++axis) steps[axis] = std::abs(desc.strides[axis]);
   AxisOrder order = row_major_order();
@@ -82,7 +91,7 @@ AxisOrder memory_order(const const_array_view& array) {
   Dims steps{};
   bool falls = true;
   for (int64_t axis = 0, step = INT64_MAX, outer = INT64_MAX; axis < rank; ++axis) {
-    if (array.strides[axis] != 0) step = std::abs(array.strides[axis]);
+    if (array.strides[axis] != 0) step = std::abs(std::max(array.strides[axis], -INT64_MAX));
     steps[axis] = step;
     if (array.shape[axis] > 1) falls &= step <= std::exchange(outer, step);
   }
@@ -91,16 +100,16 @@ AxisOrder memory_order(const const_array_view& array) {
   return order;
 }
 
-void check_fits_memory(const TensorDesc& shape) {
-  double bytes = size_of(shape.type);
-  for (const int64_t size : shape.sizes()) bytes *= static_cast<double>(std::max<int64_t>(size, 1));
+void check_fits_memory(std::span<const int64_t> sizes, data_type type) {
+  double bytes = size_of(type);
+  for (const int64_t size : sizes) bytes *= static_cast<double>(std::max<int64_t>(size, 1));
   if (bytes > static_cast<double>(kMaxTensorBytes))
-    refuse("an array of the shape ", describe(shape.sizes()),
+    refuse("an array of the shape ", describe(sizes),
            " would hold more than 2^48 bytes; expected smaller sizes");
-  if (!is_empty(shape) && !could_ever_allocate(static_cast<int64_t>(bytes))) {
+  if (std::ranges::min(sizes) > 0 && !could_ever_allocate(static_cast<int64_t>(bytes))) {
     raise(status::out_of_memory,
-          concat("an array of the shape ", describe(shape.sizes()), " and type ", name_of(shape.type),
-                 " would take ", static_cast<int64_t>(bytes) >> 30, " GiB, more than this machine's memory"));
+          concat("an array of the shape ", describe(sizes), " and type ", name_of(type), " would take ",
+                 static_cast<int64_t>(bytes) >> 30, " GiB, more than this machine's memory"));
   }
 }
 

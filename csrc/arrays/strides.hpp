@@ -9,6 +9,8 @@ namespace stridewise::impl::arrays {
 /// In the array's own order of axes. An axis that leads nowhere has a stride of 0. Errors start with `name`.
 TensorDesc desc_of(const const_array_view& array, const char* name);
 
+void check_stride_count(const const_array_view& array, const char* name);
+
 /// With every stride made positive.
 TensorDesc upright(TensorDesc desc);
 
@@ -23,7 +25,7 @@ AxisOrder memory_order(const const_array_view& array);
 
 /// Raises unless the machine's memory could hold the tensor. That comes before any table is built, which for
 /// absurd sizes would take minutes.
-void check_fits_memory(const TensorDesc& shape);
+void check_fits_memory(std::span<const int64_t> sizes, data_type type);
 
 /// Copies between tensors of the same sizes.
 void copy_tensor(const TensorDesc& to, void* dst, const TensorDesc& from, const void* src);

@@ -40,6 +40,7 @@ void refuse_type(const char* name, py::handle value, const std::string& expected
 
 std::optional<py::tuple> entries_of(py::handle value) {
   PyObject* object = value.ptr();
+  if (PyLong_Check(object) || object == Py_None) return std::nullopt;
   const auto listed = py::reinterpret_borrow<py::object>(value);
   if (PyTuple_Check(object) || PyList_Check(object)) return py::tuple(listed);
   if (PySequence_Check(object) == 0 || PyUnicode_Check(object) || PyBytes_Check(object)) return std::nullopt;
@@ -58,7 +59,7 @@ std::optional<py::tuple> entries_of(py::handle value) {
 }
 
 int64_t integer(py::handle value, const char* name, int64_t least) {
-  if (PyBool_Check(value.ptr()) || PyIndex_Check(value.ptr()) == 0) refuse_type(name, value, "an integer");
+  if (PyBool_Check(value.ptr())) refuse_type(name, value, "an integer");
   const int64_t number = PyNumber_AsSsize_t(value.ptr(), nullptr);
   if (number == -1 && PyErr_Occurred() != nullptr) {
     PyErr_Clear();
@@ -81,6 +82,7 @@ double real(py::handle value, const char* name) {
 bool truth(py::handle value) { return py::bool_(py::reinterpret_borrow<py::object>(value)); }
 
 per_axis integers(py::handle value, int rank, const char* name, int64_t least) {
+  if (PyLong_Check(value.ptr())) return integer(value, name, least);
   per_axis numbers;
   numbers.reserve(rank);
   for_each_axis(value, rank, name, [&](py::handle entry) { numbers.push_back(integer(entry, name, least)); });
@@ -114,6 +116,7 @@ padding padding_of(py::handle value, int rank) {
     const int rule = choice(value, "padding", {"valid", "same", "same_lower", "full"});
     return rule == 0 ? padding() : static_cast<padding::rule_t>(rule);
   }
+  if (PyLong_Check(value.ptr())) return integer(value, "padding", 0);
   padding result(padding::given);
   result.before.reserve(rank), result.after.reserve(rank);
   for_each_axis(value, rank, "padding", [&](py::handle entry) {

@@ -20,7 +20,7 @@ int64_t integer(py::handle value, const char* name, int64_t least = 1);
 double real(py::handle value, const char* name);
 bool truth(py::handle value);
 
-// One for each of `rank` spatial axes, from one value or from as many.
+// From one value, or from one for each of `rank` spatial axes.
 per_axis integers(py::handle value, int rank, const char* name, int64_t least = 1);
 std::vector<double> reals(py::handle value, int rank, const char* name);
 

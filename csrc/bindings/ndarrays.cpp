@@ -44,14 +44,24 @@ std::string describe_array(const py::dtype& type, std::span<const int64_t> shape
 }
 
 py::array new_array(const array_view& model, const py::dtype& type) {
-  memory::dims strides = model.strides;
+  std::array<py::ssize_t, 5> strides{};
   py::ssize_t bytes = type.itemsize();
-  for (size_t axis = 0; axis < strides.size(); ++axis)
-    strides[axis] *= type.itemsize(), bytes *= model.shape[axis];
-  if (bytes < kWorthAligning) return {type, model.shape, std::move(strides)};
-  py::array_t<uint8_t> raw(bytes + kCacheLine);
-  uint8_t* data = raw.mutable_data();
-  return {type, model.shape, std::move(strides), data + -reinterpret_cast<uintptr_t>(data) % kCacheLine, raw};
+  const size_t rank = model.shape.size();
+  for (size_t axis = 0; axis < rank; ++axis)
+    strides[axis] = model.strides[axis] * type.itemsize(), bytes *= model.shape[axis];
+  if (bytes >= kWorthAligning) {
+    py::array_t<uint8_t> raw(bytes + kCacheLine);
+    uint8_t* data = raw.mutable_data();
+    return {type, model.shape, std::span(strides).first(rank),
+            data + -reinterpret_cast<uintptr_t>(data) % kCacheLine, raw};
+  }
+  // pybind11's constructor would copy both lists to the heap.
+  const auto& numpy = py::detail::npy_api::get();
+  PyObject* made =
+      numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, type.inc_ref().ptr(), static_cast<int>(rank),
+                                  model.shape.data(), strides.data(), nullptr, 0, nullptr);
+  if (made == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::array>(made);
 }
 
 }  // namespace
@@ -119,7 +129,12 @@ Output::Output(py::handle out, const char* name, array_view model, const py::dty
              describe_array(type, view.shape));
     }
   }
-  aim(name);
+  if (out.is_none() && type.itemsize() <= 8) {
+    written_ = result_;
+    view.data = result_.data();
+  } else {
+    aim(name);
+  }
 }
 
 Output::Output(py::handle out, const char* name, const std::string& layout)

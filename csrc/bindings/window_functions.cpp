@@ -229,7 +229,8 @@ void define_window_functions(const Scope& module) {
       .function(
           "_integers",
           [](handle value, uint8_t rank, const std::string& name) -> memory::dims {
-            return integers(value, rank, name.c_str());
+            const per_axis numbers = integers(value, rank, name.c_str());
+            return numbers.size() == 1 ? memory::dims(rank, numbers[0]) : memory::dims(numbers);
           },
           "value, rank, name")
       .function(

@@ -14,6 +14,12 @@ namespace {
 using window::Range;
 using window::Table;
 
+/// As std::floor, which is slow without SSE4.1.
+int64_t floor_of(double x) {
+  const auto whole = static_cast<int64_t>(x);
+  return whole - (static_cast<double>(whole) > x ? 1 : 0);
+}
+
 /// A place in the source: whole + fraction, with the fraction in [0, 1).
 struct Position {
   int64_t whole;
@@ -101,7 +107,7 @@ class Mapping {
   const bool steps_in_f64, has_short_pixels;
 
  private:
-  static Position split(double x) { return {static_cast<int64_t>(std::floor(x)), x - std::floor(x)}; }
+  static Position split(double x) { return {floor_of(x), x - static_cast<double>(floor_of(x))}; }
 
   /// From the start of a box of whole pixels.
   [[nodiscard]] Position exactly(int64_t numerator, int64_t denominator) const {
@@ -197,10 +203,12 @@ class Response {
     }
   }
 
-  double operator()(double signed_distance) const {
+  /// The filter is a constant here, since tables ask for every tap.
+  template <algorithm Filter>
+  [[nodiscard]] double at(double signed_distance) const {
     const double x = std::abs(signed_distance), a = cubic_a_;
-    switch (filter_) {
-      case algorithm::resampling_linear: return std::max(1 - x, 0.0);
+    switch (Filter) {
+      case algorithm::resampling_linear: return (1 - x + std::abs(1 - x)) / 2;  // Without a branch.
       case algorithm::resampling_cubic:
         if (x == 1 || x >= 2) return 0;
         return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * a;
@@ -226,41 +234,81 @@ class Response {
   bool as_pillow_;
 };
 
-/// Fills `weights` for one output, and returns the first input.
-int64_t sample(const Mapping& axis, const Response& response, int64_t o, std::vector<double>& weights) {
+/// PyTorch's area filter is adaptive pooling.
+Range pooled_by(const Mapping& axis, int64_t o) {
+  const auto edge = [&](int64_t at) { return axis.start + static_cast<double>(at) * axis.ratio; };
+  const auto origin = static_cast<int64_t>(axis.start);
+  const bool is_whole = axis.span != 0;
+  const int64_t first = is_whole ? origin + o * axis.span / axis.outputs : axis.clamped(floor_of(edge(o)));
+  const int64_t end =
+      is_whole ? origin + ceil_div((o + 1) * axis.span, axis.outputs) : -floor_of(-edge(o + 1));
+  return {first, std::clamp(end, first + 1, axis.inputs) - first};
+}
+
+template <algorithm Filter>
+Table sampled_table(const Mapping& axis, const Response response, Range range) {
   const double support = response.support(), per_pixel = 1 / response.width;
-  if (axis.match == match_mode::torch && axis.filter == algorithm::resampling_area) {
-    const auto edge = [&](int64_t at) { return axis.start + static_cast<double>(at) * axis.ratio; };
-    const auto origin = static_cast<int64_t>(axis.start);
-    const bool is_whole = axis.span != 0;
-    const int64_t first =
-        is_whole ? origin + o * axis.span / axis.outputs : axis.clamped(static_cast<int64_t>(edge(o)));
-    const int64_t end = is_whole ? origin + ceil_div((o + 1) * axis.span, axis.outputs)
-                                 : static_cast<int64_t>(std::ceil(edge(o + 1)));
-    weights.assign(std::clamp(end, first + 1, axis.inputs) - first, 1);
-    return first;
+  const int64_t room = range.size * std::min(static_cast<int64_t>(2 * support) + 2, axis.inputs);
+  if (room > INT32_MAX) raise(status::out_of_memory, "a filter has more than 2^31 weights");
+  Table table = Table::unweighted(range.size);
+  table.weight_step = 1;
+  table.weights.resize(room);
+  double* weights = table.weights.data();
+  // Takes the weights just written, scaled to a sum of 1 and without zeros at either end.
+  const auto keep = [&](int64_t o, Range taps) __attribute__((always_inline)) {
+    double sum = std::accumulate(weights, weights + taps.size, 0.0);
+    if (sum == 0) [[unlikely]] {
+      // Nothing of the footprint lies inside, so the nearest pixel stands in.
+      taps = {axis.clamped(axis.position(range.begin + o).whole), 1};
+      *weights = sum = 1;
+    }
+    while (weights[taps.size - 1] == 0) --taps.size;
+    int64_t zeros = 0;
+    while (weights[zeros] == 0) ++zeros;
+    for (int64_t t = zeros; t < taps.size; ++t) weights[t - zeros] = weights[t] / sum;
+    table.first[o] = static_cast<int32_t>(taps.begin + zeros);
+    table.count[o] = static_cast<int32_t>(taps.size - zeros);
+    table.weights_at[o] = static_cast<int32_t>(weights - table.weights.data());
+    weights += taps.size - zeros;
+  };
+  if (axis.match == match_mode::torch && Filter == algorithm::resampling_area) {
+    for (int64_t o = 0; o < range.size; ++o) {
+      const Range taps = pooled_by(axis, range.begin + o);
+      std::fill_n(weights, taps.size, 1);
+      keep(o, taps);
+    }
+  } else if (axis.match == match_mode::pillow) {
+    for (int64_t o = 0; o < range.size; ++o) {
+      // Which side of a box's edge a tap falls on depends on these very roundings.
+      const double centre = axis.start + (static_cast<double>(range.begin + o) + 0.5) * axis.ratio;
+      const int64_t first = std::max<int64_t>(floor_of(centre - support + 0.5), 0),
+                    end = std::min(floor_of(centre + support + 0.5), axis.inputs);
+      for (int64_t i = first; i < end; ++i)
+        weights[i - first] = response.at<Filter>((static_cast<double>(i) - centre + 0.5) * per_pixel);
+      keep(o, {first, std::max<int64_t>(end - first, 0)});
+    }
+  } else {
+    axis.for_each_position(range, [&](int32_t o, int64_t whole, double fraction) {
+      const int64_t low = whole + floor_of(fraction - support) + 1,
+                    high = whole - floor_of(-(fraction + support)) - 1;
+      const auto weight = [&](int64_t i) {
+        return response.at<Filter>((static_cast<double>(i - whole) - fraction) * per_pixel);
+      };
+      const int64_t first = axis.clamped(low), count = axis.clamped(high) - first + 1;
+      if (low >= 0 && high < axis.inputs) {
+        for (int64_t i = low; i <= high; ++i) weights[i - low] = weight(i);
+      } else {
+        std::fill_n(weights, count, 0);
+        for (int64_t i = low; i <= high; ++i) {
+          if (axis.edge == edge_mode::clamp || axis.clamped(i) == i)
+            weights[axis.clamped(i) - first] += weight(i);
+        }
+      }
+      keep(o, {first, count});
+    });
   }
-  if (axis.match == match_mode::pillow) {
-    // Which side of a box's edge a tap falls on depends on these very roundings.
-    const double centre = axis.start + (static_cast<double>(o) + 0.5) * axis.ratio;
-    const int64_t first = std::max<int64_t>(static_cast<int64_t>(std::floor(centre - support + 0.5)), 0);
-    const int64_t end = std::min(static_cast<int64_t>(std::floor(centre + support + 0.5)), axis.inputs);
-    weights.clear();
-    for (int64_t i = first; i < end; ++i)
-      weights.push_back(response((static_cast<double>(i) - centre + 0.5) * per_pixel));
-    return first;
-  }
-  const auto [whole, fraction] = axis.position(o);
-  const auto low = static_cast<int64_t>(std::floor(fraction - support)) + 1;
-  const auto high = static_cast<int64_t>(std::ceil(fraction + support)) - 1;
-  const int64_t first = axis.clamped(whole + low);
-  weights.assign(axis.clamped(whole + high) - first + 1, 0);
-  for (int64_t tap = low; tap <= high; ++tap) {
-    const int64_t input = axis.clamped(whole + tap);
-    if (input != whole + tap && axis.edge == edge_mode::renormalize) continue;
-    weights[input - first] += response((static_cast<double>(tap) - fraction) * per_pixel);
-  }
-  return first;
+  table.weights.resize(weights - table.weights.data());
+  return table;
 }
 
 /// The commonest filter, without the general one's cost per output.
@@ -285,20 +333,11 @@ Table make_table(const Mapping& axis, const Response& response, Range range) {
       axis.match != match_mode::pillow) {
     return plain_linear_table(axis, range);
   }
-  Table table;
-  std::vector<double> weights;
-  for (int64_t o = range.begin; o < range.end(); ++o) {
-    const int64_t first = sample(axis, response, o, weights);
-    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
-    if (sum == 0) {
-      // Nothing of the footprint lies inside, so the nearest pixel stands in.
-      table.append(axis.clamped(axis.position(o).whole), std::array{1.0});
-      continue;
-    }
-    for (double& weight : weights) weight /= sum;
-    table.append(first, weights);
-  }
-  return table;
+  using enum algorithm;
+  if (axis.filter == resampling_linear) return sampled_table<resampling_linear>(axis, response, range);
+  if (axis.filter == resampling_cubic) return sampled_table<resampling_cubic>(axis, response, range);
+  return (axis.filter == resampling_area ? sampled_table<resampling_area>
+                                         : sampled_table<resampling_lanczos>)(axis, response, range);
 }
 
 bool is_identity(const Mapping& axis) { return axis.span == axis.outputs && axis.scale == 0; }
@@ -345,6 +384,7 @@ window::Axis make_axis(const Problem& problem, int axis) {
   }
   window.table = [mapping, response, skipped = static_cast<int32_t>(reach.begin)](Range outputs) {
     Table table = make_table(mapping, response, outputs);
+    if (skipped == 0) return table;
     for (int32_t& first : table.first) first -= skipped;
     return table;
   };

@@ -138,12 +138,6 @@ void normalise(TensorDesc& desc) {
   }
 }
 
-int64_t element_count(const TensorDesc& desc) {
-  int64_t count = desc.present() ? 1 : 0;
-  for (const int64_t size : desc.sizes()) count *= size;
-  return count;
-}
-
 int64_t span_bytes(const TensorDesc& desc) {
   if (desc.format == Format::packed) return desc.packing.bytes;
   if (desc.format != Format::strided || is_empty(desc)) return 0;

@@ -103,7 +103,12 @@ inline void validate(TensorDesc& desc, const char* name) {
   normalise(desc);
 }
 
-int64_t element_count(const TensorDesc& desc);
+inline int64_t element_count(const TensorDesc& desc) {
+  int64_t count = desc.present() ? 1 : 0;
+  for (const int64_t size : desc.sizes()) count *= size;
+  return count;
+}
+
 inline bool is_empty(const TensorDesc& desc) { return element_count(desc) == 0; }
 
 /// Bytes from the first element to the end of the last, the padding of blocks included; 0 for `any`.

@@ -11,27 +11,11 @@ View View::subsampled(const Index& first, const Index& step) const {
   return result;
 }
 
-namespace {
-
-Index five_of(const Dims& values, int rank, int64_t missing) {
-  Index result{values[0], values[1], missing, missing, missing};
-  std::copy(values.begin() + 2, values.begin() + rank, result.end() - (rank - 2));
-  return result;
-}
-
-}  // namespace
-
 bool same_offsets(const View& a, const View& b, const Index& size) {
   for (int axis = 0; axis < kAxes; ++axis) {
     if (size[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
   }
   return true;
-}
-
-Index sizes_of(const TensorDesc& desc) { return five_of(desc.dims, desc.rank, 1); }
-
-View view_of(const TensorDesc& desc, void* data) {
-  return {static_cast<std::byte*>(data), desc.type, five_of(desc.strides, desc.rank, 0)};
 }
 
 Order order_of(const Index& size, const Index& strides) {

@@ -56,11 +56,18 @@ struct View {
 /// Whether every element is at the same offset in both. The stride of an axis of size 1 is never used.
 bool same_offsets(const View& a, const View& b, const Index& size);
 
+inline Index five_of(const Dims& values, int rank, int64_t missing) {
+  return {values[0], values[1], rank == 5 ? values[2] : missing, rank >= 4 ? values[rank - 2] : missing,
+          rank >= 3 ? values[rank - 1] : missing};
+}
+
 /// The sizes of an N, C, spatial tensor of rank 3 to 5, with missing spatial axes as leading ones.
-Index sizes_of(const TensorDesc& desc);
+inline Index sizes_of(const TensorDesc& desc) { return five_of(desc.dims, desc.rank, 1); }
 
 /// The view of such a tensor, strided and unblocked, whose first element is at `data`.
-View view_of(const TensorDesc& desc, void* data);
+inline View view_of(const TensorDesc& desc, void* data) {
+  return {static_cast<std::byte*>(data), desc.type, five_of(desc.strides, desc.rank, 0)};
+}
 
 enum class Order { channels_first, channels_last };
 

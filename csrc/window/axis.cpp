@@ -94,19 +94,8 @@ Table uniform_table(int64_t taps, int64_t stride, Range outputs) {
 }  // namespace
 
 Table Table::unweighted(int64_t outputs) {
-  const std::vector<int32_t> zeros(outputs);
-  return {zeros, zeros, zeros, 0, {1}, {}};
-}
-
-void Table::append(int64_t from, std::span<const double> tap_weights) {
-  size_t begin = 0, end = tap_weights.size();
-  while (begin < end && tap_weights[end - 1] == 0) --end;
-  while (begin < end && tap_weights[begin] == 0) ++begin;
-  if (weights.size() + end > INT32_MAX) raise(status::out_of_memory, "a filter has more than 2^31 weights");
-  first.push_back(static_cast<int32_t>(from + static_cast<int64_t>(begin)));
-  count.push_back(static_cast<int32_t>(end - begin));
-  weights_at.push_back(static_cast<int32_t>(weights.size()));
-  weights.insert(weights.end(), tap_weights.data() + begin, tap_weights.data() + end);
+  using Zeros = std::vector<int32_t>;
+  return {Zeros(outputs), Zeros(outputs), Zeros(outputs), 0, {1}, {}};
 }
 
 Axis blocks(int64_t size, int64_t count) {
@@ -150,12 +139,18 @@ Axis transposed(const Axis& forward) {
   return axis;
 }
 
-Range inputs_of(const Table& table, Range outputs, int64_t step) {
-  int64_t begin = INT64_MAX, end = 0;
+Range inputs_of(const Table& table, Range outputs, int64_t step, int64_t setback) {
+  int64_t begin = INT32_MAX, end = 0;
   for (int64_t o = outputs.begin; o < outputs.end(); ++o) {
     if (table.count[o] == 0) continue;
+    if (table.first[o] - setback > begin) break;
     begin = std::min<int64_t>(begin, table.first[o]);
-    end = std::max(end, table.first[o] + (table.count[o] - 1) * step + 1);
+  }
+  for (int64_t o = outputs.end() - 1; o >= outputs.begin; --o) {
+    if (table.count[o] == 0) continue;
+    const int64_t own = table.first[o] + (table.count[o] - 1) * step + 1;
+    if (own + setback < end) break;
+    end = std::max(end, own);
   }
   return begin < end ? Range{begin, end - begin} : Range{};
 }

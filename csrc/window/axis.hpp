@@ -34,9 +34,6 @@ struct Table {
   [[nodiscard]] double weight(int64_t output, int64_t tap) const {
     return weights[weights_at[output] + tap * weight_step];
   }
-
-  /// Adds an output that reads from `from` on, leaving out zero weights at either end.
-  void append(int64_t from, std::span<const double> tap_weights);
 };
 
 /// What a planner can know of an axis, and the way to its tables.
@@ -91,7 +88,13 @@ Axis sliding(std::vector<double> weights, int64_t stride, int64_t inputs, Axis::
 /// The axis of the transposed matrix, for a step of 1.
 Axis transposed(const Axis& forward);
 
-/// The inputs that some of a table's outputs read.
-Range inputs_of(const Table& table, Range outputs, int64_t step);
+/// The inputs that some of a table's outputs read. No window starts or ends more than `setback` before an
+/// earlier one.
+Range inputs_of(const Table& table, Range outputs, int64_t step, int64_t setback = INT32_MAX);
+
+/// Without dilation, windows move back only as far as dropping zero weights takes them.
+inline Range inputs_of(const Table& table, Range outputs, const Axis& axis) {
+  return inputs_of(table, outputs, axis.step, axis.step == 1 ? 2 * axis.taps + 2 : INT32_MAX);
+}
 
 }  // namespace stridewise::impl::window

@@ -44,12 +44,13 @@ struct Pass {
   /// For a pass in fixed point that filters both: whether the width is rounded before the height.
   bool is_width_first;
 
+  [[nodiscard]] bool filters(int other) const {
+    return other == axis || (other == kHeight && lines) || (other == kDepth && planes);
+  }
   /// What it makes of a block of `size`, on the way to one of `outputs`.
-  [[nodiscard]] Index result_size(Index size, const Index& outputs) const {
-    size[axis] = outputs[axis];
-    if (lines) size[kHeight] = outputs[kHeight];
-    if (planes) size[kDepth] = outputs[kDepth];
-    return size;
+  [[nodiscard]] Index result_size(const Index& size, const Index& outputs) const {
+    const auto of = [&](int a) { return filters(a) ? outputs[a] : size[a]; };
+    return {size[kBatch], size[kChannel], of(kDepth), of(kHeight), of(kWidth)};
   }
   [[nodiscard]] bool divides() const { return divisor != 0; }
   [[nodiscard]] int64_t lanes() const { return traits(isa).vector_bytes / size_of(signature.lanes); }

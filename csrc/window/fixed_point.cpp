@@ -25,6 +25,52 @@ int torch_bits(const Axis& axis) {
 /// As std::lround, which is a call.
 int32_t nearest(double x) { return static_cast<int32_t>(x + std::copysign(0.5, x)); }
 
+template <int Digits>
+void pack_digits(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin,
+                 bool are_shared) {
+  constexpr int kPerWord = Digits == 3 ? 4 : 2, kWordShift = kPerWord / 2, kWidth = 32 / kPerWord;
+  const auto scale = static_cast<double>(int64_t{1} << format.weight_bits);
+  const int digit_bits = Digits == 3 ? 8 : format.rounding.low_bits;
+  const bool carries_error = format.carries_error;
+  const auto start = static_cast<int32_t>(origin.value_or(0)), skews = origin ? kPerWord - 1 : 0;
+  int32_t *const firsts = table.first.data(), *const counts = table.count.data(),
+                 *const places = table.weights_at.data();
+  const auto skew = [&](int64_t o) { return (firsts[o] - start) & skews; };
+  const auto words_of = [&](int64_t o) { return (skew(o) + counts[o] + kPerWord - 1) >> kWordShift; };
+  // Outputs that share their weights lie at one stride, so their skews repeat.
+  const int64_t outputs = table.outputs(),
+                distinct = are_shared ? std::min<int64_t>(kPerWord, outputs) : outputs;
+  int64_t total = 0;
+  for (int64_t o = 0; o < distinct; ++o) total += words_of(o);
+  std::vector<double> packed(total * Digits);
+  const int64_t step = table.weight_step;
+  for (int32_t o = 0, at = 0; o < distinct; ++o) {
+    const double* weights = table.weights.data() + std::exchange(places[o], at);
+    double sum = 0;
+    for (int32_t t = -skew(o), given = 0, count = counts[o]; t < count; ++at) {
+      std::array<uint32_t, Digits> words{};
+      _Pragma("GCC unroll 4") for (int place = 0; place < kPerWord; ++place, ++t) {
+        const bool exists = static_cast<uint32_t>(t) < static_cast<uint32_t>(count);
+        const double weight = weights[exists ? t * step : 0] * std::array{0.0, scale}[exists];
+        int32_t rest = carries_error ? nearest(sum += weight) - given : nearest(weight);
+        given += rest;
+        _Pragma("GCC unroll 4") for (int digit = Digits - 1; digit >= 0; --digit) {
+          const int32_t higher = digit == 0 ? 0 : (rest + (1 << digit_bits >> 1)) >> digit_bits;
+          const auto own = static_cast<uint32_t>(std::exchange(rest, higher) - higher * (1 << digit_bits));
+          words[digit] |= (own & ((1U << kWidth) - 1)) << place * kWidth;
+        }
+      }
+      for (int digit = 0; digit < Digits; ++digit)
+        packed[digit * total + at] = static_cast<int32_t>(words[digit]);
+    }
+  }
+  for (int64_t o = distinct; o < outputs; ++o) places[o] = places[o - kPerWord];
+  for (int64_t o = 0; origin && o < outputs; ++o)
+    counts[o] = words_of(o), firsts[o] = (firsts[o] - start) >> kWordShift;
+  table.weight_step = 1;
+  table.weights = std::move(packed);
+}
+
 }  // namespace
 
 int digits_for(const Problem& problem, const Pass& pass) {
@@ -60,41 +106,8 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
 
 void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin,
                   bool are_shared) {
-  const double scale = std::ldexp(1, format.weight_bits);
-  const int per_word = format.digits == 3 ? 4 : 2, word_shift = per_word / 2, width = 32 / per_word;
-  const int digit_bits = format.digits == 3 ? 8 : format.rounding.low_bits;
-  const auto skew = [&](int64_t o) {
-    return origin ? static_cast<int32_t>((table.first[o] - *origin) & (per_word - 1)) : 0;
-  };
-  const auto words_of = [&](int64_t o) { return (skew(o) + table.count[o] + per_word - 1) >> word_shift; };
-  // Outputs that share their weights lie at one stride, so their skews repeat.
-  const int64_t distinct = are_shared ? std::min<int64_t>(per_word, table.outputs()) : table.outputs();
-  int32_t total = 0;
-  for (int64_t o = 0; o < distinct; ++o) total += words_of(o);
-  std::vector<uint32_t> words(static_cast<size_t>(total) * format.digits);
-  for (int32_t o = 0, at = 0; o < table.outputs(); ++o) {
-    double sum = 0;
-    for (int32_t t = 0, given = 0, place = skew(o); o < distinct && t < table.count[o]; ++t, ++place) {
-      const double weight = table.weight(o, t) * scale;
-      int32_t rest = format.carries_error ? nearest(sum += weight) - given : nearest(weight);
-      given += rest;
-      for (int digit = format.digits - 1; digit >= 0; --digit) {
-        const int32_t higher = digit == 0 ? 0 : (rest + (1 << digit_bits >> 1)) >> digit_bits;
-        const auto own = static_cast<uint32_t>(std::exchange(rest, higher) - higher * (1 << digit_bits));
-        words[digit * total + at + (place >> word_shift)] |= (own & ((1U << width) - 1))
-                                                             << (place & (per_word - 1)) * width;
-      }
-    }
-    const int32_t count = words_of(o);
-    table.weights_at[o] = o < distinct ? std::exchange(at, at + count) : table.weights_at[o - per_word];
-    if (!origin) continue;
-    table.first[o] = static_cast<int32_t>((table.first[o] - *origin) >> word_shift);
-    table.count[o] = count;
-  }
-  table.weight_step = 1;
-  table.weights.resize(words.size());
-  std::ranges::transform(words, table.weights.begin(),
-                         [](uint32_t word) { return static_cast<int32_t>(word); });
+  std::array{pack_digits<1>, pack_digits<2>, pack_digits<3>}[format.digits - 1](table, format, origin,
+                                                                                are_shared);
 }
 
 }  // namespace stridewise::impl::window

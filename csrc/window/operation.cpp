@@ -2,6 +2,7 @@
 #include "window/operation.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "base/threads.hpp"
 #include "eltwise/epilogue.hpp"
@@ -86,7 +87,7 @@ class TiledOperation : public Operation {
                             : threads == 1 ? tiles
                                            : ceil_div(tiles, threads * kJobsPerThread);
     parallel_for(ceil_div(tiles, per_job), cycles_, [&](int64_t job) {
-      std::array<Piece, 3> spares;
+      std::array<std::optional<Piece>, 3> spares;
       Box box;
       for (int64_t rest = job * per_job; const int axis : order_)
         box.begin[axis] = rest % tiles_[axis] * tile_[axis], rest /= tiles_[axis];
@@ -116,7 +117,7 @@ class TiledOperation : public Operation {
       piece.outputs = outputs;
       piece.table = window.table(outputs);
       piece.inputs = is_flat_ && axis != kDepth ? Range{0, window.inputs}
-                                                : inputs_of(piece.table, {0, outputs.size}, window.step);
+                                                : inputs_of(piece.table, {0, outputs.size}, window);
       const bool pairs_pixels =
           pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_freely();
       piece.origin = pairs_pixels ? 0 : piece.inputs.begin;
@@ -126,8 +127,10 @@ class TiledOperation : public Operation {
       if (pass.pairs_freely()) {
         for (int32_t& count : piece.table.count) count = (count + 1) / 2;
       }
-      piece.most_taps = std::ranges::max(piece.table.count);
+      piece.most_taps = std::reduce(piece.table.count.begin(), piece.table.count.end(), 0,
+                                    [](int32_t a, int32_t b) { return std::max(a, b); });
       piece.are_mostly_full =
+          pass.kernel->lanes == Lanes::across &&
           8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16;
       (axis == pass.axis || is_by_channel(pass) ? pass.kernel->prepare : prepare_taps)(pass, piece);
       // Chunks say all that the table did. A tile is a whole piece along the width.
@@ -138,7 +141,7 @@ class TiledOperation : public Operation {
   }
 
   void run_tile(const Box& box, const Region& source, const Epilogue& epilogue, const Affine& affine,
-                const View& labels, std::array<Piece, 3>& spares) const {
+                const View& labels, std::array<std::optional<Piece>, 3>& spares) const {
     TileTables tables;
     Box inputs = box;
     for (int axis = kDepth; axis < kAxes; ++axis) {
@@ -148,7 +151,7 @@ class TiledOperation : public Operation {
       const Range outputs{box.begin[axis] - output_shift - piece->outputs.begin, box.size[axis]};
       const bool is_whole = outputs.size == piece->outputs.size;
       const Range read =
-          is_whole ? piece->inputs : inputs_of(piece->table, outputs, problem_.axes[axis - kDepth].step);
+          is_whole ? piece->inputs : inputs_of(piece->table, outputs, problem_.axes[axis - kDepth]);
       tables[axis] = {piece, outputs.begin, is_whole ? piece->origin : read.begin};
       inputs.begin[axis] = read.begin + input_shift - problem_.axes[axis - kDepth].border.before;
       inputs.size[axis] = read.size;

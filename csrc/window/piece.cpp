@@ -41,6 +41,8 @@ void repeat_weights(const Pass& pass, Piece& piece, int64_t repeats) {
   piece.digit_stride = std::ssize(weights) / pass.signature.digits * repeats;
   with_weight_type(pass, [&]<class W>(W) {
     W* to = resized<W>(piece.weights, std::ssize(weights) * repeats);
+    if (repeats == 1)
+      return void(std::ranges::transform(weights, to, [](double weight) { return static_cast<W>(weight); }));
     for (const double weight : weights) to = std::fill_n(to, repeats, static_cast<W>(weight));
   });
 }
@@ -59,10 +61,12 @@ struct Cursor {
 template <class Visit>
 void for_each_lane(const Pass& pass, const Piece& piece, int64_t elements, const Visit& visit) {
   Cursor cursor{pass.inner};
-  const std::vector<Chunk>& list = piece.chunk_list;
+  const std::span<const Chunk> list = piece.chunk_list;
   for (int64_t c = 0; c < std::ssize(list); ++c) {
-    const int64_t lanes = (c + 1 < std::ssize(list) ? list[c + 1].dst : elements) - list[c].dst;
-    for (int64_t lane = 0; lane < lanes; ++lane, cursor.advance()) visit(c, lane, cursor);
+    const int64_t begin = list[c].dst,
+                  lanes = (c + 1 < std::ssize(list) ? list[c + 1].dst : elements) - begin;
+    for (int64_t lane = 0; lane < lanes && cursor.inner == 1; ++lane) visit(c, lane, Cursor{1, begin + lane});
+    for (int64_t lane = 0; lane < lanes && cursor.inner > 1; ++lane, cursor.advance()) visit(c, lane, cursor);
   }
 }
 
@@ -89,12 +93,16 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
       W* weights = resized<W>(piece.weights, chunks.digit_stride * pass.signature.digits);
       for (int digit = 0; digit < pass.signature.digits; ++digit, weights += chunks.digit_stride) {
         const double* own = table.weights.data() + digit * table.weights.size() / pass.signature.digits;
-        for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& at) {
-          W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
-          const double* from = own + table.weights_at[at.output];
-          for (int64_t t = 0, count = table.count[at.output]; t < count; ++t)
-            to[t * lanes] = static_cast<W>(from[t * table.weight_step]);
-        });
+        const int32_t *const counts = table.count.data(), *const places = table.weights_at.data();
+        for_each_lane(
+            pass, piece, elements, [=, step = table.weight_step](int64_t c, int64_t lane, const Cursor& at) {
+              W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
+              const double* from = own + places[at.output];
+              const int64_t count = counts[at.output];
+              if (count == 2)
+                return void((to[0] = static_cast<W>(from[0]), to[lanes] = static_cast<W>(from[step])));
+              for (int64_t t = 0; t < count; ++t) to[t * lanes] = static_cast<W>(from[t * step]);
+            });
       }
     }
     if (!pass.divides()) return;
@@ -231,43 +239,59 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
   chunks.tap_stride = chunks.taps > 1 ? pass.window->step * inner + partner : 0;
   chunks.taps_per_load = chunk_shape(pass, chunks.taps).taps_per_load;
   const int64_t room = loaded_lanes(pass) - partner - (chunks.taps_per_load - 1) * chunks.tap_stride;
-  const auto source = [&](const Cursor& at) {
-    return (table.first[at.output] - piece.origin) * inner + at.channel;
-  };
-
   const int64_t last_start =
       pass.is_fixed_point() ? INT32_MAX : std::max<int64_t>(chunks.src_length - loaded_lanes(pass), 0);
+  const int64_t taps = chunks.taps, origin = piece.origin, words = size_of(pass.signature.lanes) / 4;
+  const int32_t *const firsts = table.first.data(), *const counts = table.count.data();
+  const int64_t expected = elements / lanes + 1, per_chunk = traits(pass.isa).vector_bytes / 4;
+  piece.chunk_list.reserve(expected), piece.index.reserve(expected * per_chunk),
+      piece.masks.reserve(expected * taps);
 
   // A chunk takes outputs for as long as one load reaches their first taps and the next few.
   Cursor at{inner};
-  for (int64_t begin = 0, end = 0; begin < elements; begin = end) {
-    int64_t low = INT32_MAX, high = 0;
-    for (; end < std::min(begin + lanes, elements); ++end, at.advance()) {
-      if (table.count[at.output] == 0) continue;
-      const int64_t next = source(at);
-      if (std::max(high, next) - std::min(low, next) >= room && low != INT32_MAX) break;
-      low = std::min(low, next), high = std::max(high, next);
+  for (int64_t begin = 0, used = 0; begin < elements; begin += used) {
+    std::array<int32_t, 32> sources, lengths;  // NOLINT(*-member-init)
+    int64_t low = INT32_MAX, high = -1, shortest = taps;
+    const int64_t stored = std::min(lanes, elements - begin);
+    used = 0;
+    if (inner == 1 && firsts[begin + stored - 1] - firsts[begin] < room) {
+      // Most chunks of a plane are whole, and a long signal has its tables made in every call.
+      const int32_t first = firsts[begin];
+      uint32_t spread = 0, others = 0;
+      for (int64_t lane = 0; lane < stored; ++lane) {
+        spread = std::max<uint32_t>(spread, firsts[begin + lane] - first),
+        others |= counts[begin + lane] ^ taps;
+        sources[lane] = static_cast<int32_t>(firsts[begin + lane] - origin),
+        lengths[lane] = counts[begin + lane];
+      }
+      if (spread < room && others == 0) low = high = first - origin, at.output += used = stored;
     }
-    piece.chunk_list.push_back({static_cast<int32_t>(std::min({low, high, last_start})),
-                                static_cast<int32_t>(begin),
-                                static_cast<int32_t>(std::min(lanes, elements - begin))});
-  }
-  const int64_t words = size_of(pass.signature.lanes) / 4, count = std::ssize(piece.chunk_list);
-  piece.index.resize(count * lanes * size_of(pass.signature.lanes) / 4);
-  piece.masks.resize(count * chunks.taps);
-  for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& each) {
-    const int64_t taps = table.count[each.output],
-                  offset = taps > 0 ? source(each) - piece.chunk_list[c].src : 0;
-    if (words == 0) piece.index[(c * lanes + lane) / 2] |= static_cast<int32_t>(offset << lane % 2 * 16);
-    for (int64_t word = 0; word < words; ++word)
-      piece.index[(c * lanes + lane) * words + word] =
-          static_cast<int32_t>(partner != 0 ? offset | (offset + partner) << 16 : offset * words + word);
-    if (taps > 0) piece.masks[c * chunks.taps + taps - 1] |= uint64_t{1} << lane;
-  });
-  // A lane has every tap before its last.
-  for (int64_t c = 0; c < count; ++c) {
-    for (int64_t t = chunks.taps - 1; t > 0; --t)
-      piece.masks[c * chunks.taps + t - 1] |= piece.masks[c * chunks.taps + t];
+    for (; used < stored; ++used, at.advance()) {
+      const int64_t next = (firsts[at.output] - origin) * inner + at.channel, length = counts[at.output];
+      if (length > 0) [[likely]] {
+        if (std::max(high, next) - std::min(low, next) >= room && high >= 0) break;
+        low = std::min(low, next), high = std::max(high, next);
+      }
+      sources[used] = static_cast<int32_t>(next), lengths[used] = static_cast<int32_t>(length);
+      shortest = std::min(shortest, length);
+    }
+    const auto start = static_cast<int32_t>(high < 0 ? 0 : std::min(low, last_start));
+    piece.chunk_list.push_back({start, static_cast<int32_t>(begin), static_cast<int32_t>(stored)});
+    for (int64_t t = 0; t < taps; ++t) {
+      uint64_t mask = t < shortest ? (uint64_t{1} << used) - 1 : 0;
+      for (int64_t lane = 0; lane < used && t >= shortest; ++lane)
+        mask |= uint64_t{lengths[lane] > t} << lane;
+      piece.masks.push_back(mask);
+    }
+    piece.index.resize(piece.index.size() + per_chunk);
+    int32_t* const index = &piece.index.back() + 1 - per_chunk;
+    for (int64_t lane = 0; lane < used; ++lane) {
+      const int32_t offset = lengths[lane] > 0 ? sources[lane] - start : 0;
+      if (words == 1)
+        index[lane] = partner != 0 ? offset | (offset + static_cast<int32_t>(partner)) << 16 : offset;
+      if (words == 0) index[lane / 2] |= offset << lane % 2 * 16;
+      if (words == 2) index[2 * lane] = 2 * offset, index[2 * lane + 1] = 2 * offset + 1;
+    }
   }
   fill_lanes(pass, piece, elements, [](int64_t /*output*/) { return 0; });
 }

@@ -15,7 +15,7 @@ Pieces::Pieces(const Axis& axis, int64_t size, Make make)
   }
 }
 
-Pieces::Found Pieces::find(int64_t output, Piece& spare) const {
+Pieces::Found Pieces::find(int64_t output, std::optional<Piece>& spare) const {
   const int64_t number = output < size_ ? 0 : output / size_;
   const int64_t repeats =
       alike_.size == 0 ? 0 : std::clamp<int64_t>(number - alike_.begin, 0, alike_.size - 1);
@@ -23,8 +23,8 @@ Pieces::Found Pieces::find(int64_t output, Piece& spare) const {
     const int64_t shifts = number < alike_.end() ? repeats : 0;
     return {&kept_[number - repeats], shifts * size_, shifts * input_step_};
   }
-  if (spare.outputs.size == 0 || spare.outputs.begin != number * size_) spare = make_(range_of(number));
-  return {&spare};
+  if (!spare || spare->outputs.begin != number * size_) spare = make_(range_of(number));
+  return {&*spare};
 }
 
 }  // namespace stridewise::impl::window

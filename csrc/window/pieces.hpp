@@ -1,6 +1,8 @@
 // An axis cut into pieces, of which only so many keep their tables.
 #pragma once
 
+#include <optional>
+
 #include "window/piece.hpp"
 
 namespace stridewise::impl::window {
@@ -21,7 +23,7 @@ class Pieces {
   Pieces(const Axis& axis, int64_t size, Make make);
 
   /// The one that holds `output`. If it has to be made, it goes to `spare`, unless it is there already.
-  Found find(int64_t output, Piece& spare) const;
+  Found find(int64_t output, std::optional<Piece>& spare) const;
 
  private:
   [[nodiscard]] Range range_of(int64_t number) const {

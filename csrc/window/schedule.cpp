@@ -89,7 +89,10 @@ bool can_gather(const Problem& problem) {
 
 Order usual_order(const Problem& problem) {
   if (problem.recoding == Recoding::premultiplied && !can_weigh_pixels(problem)) return Order::channels_first;
-  return order_of(larger_tensor(problem));
+  // Results that are bytes on their way to floats are transposed as they are widened.
+  return order_of(problem.inner_type == data_type::u8 && size_of(problem.to.type) > 1
+                      ? problem.from
+                      : larger_tensor(problem));
 }
 
 Schedule::Schedule(const Problem& problem, const Plan& plan)
@@ -152,22 +155,18 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   Index size = problem.input_size();
   const auto add = [&](int axis, KernelId id) {
     Pass& pass = passes_[count_++];
-    pass = {&kernel_with(id),
-            plan.isa,
-            axis,
-            &problem.axes[axis - kDepth],
-            fused && axis == kWidth ? &height : nullptr,
-            fuses_depth && &pass == passes_.data() ? &depth : nullptr,
-            size,
-            {},
-            1,
-            {},
-            {},
-            {},
-            0,
-            {},
-            problem.width_first.value_or(false)};
-    pass.out = size = pass.result_size(size, sizes_of(problem.to));
+    // Field by field: copying a whole one that was just put together would wait for each of its stores.
+    pass.kernel = &kernel_with(id), pass.isa = plan.isa;
+    pass.axis = axis, pass.window = &problem.axes[axis - kDepth];
+    pass.lines = fused && axis == kWidth ? &height : nullptr;
+    pass.planes = fuses_depth && count_ == 1 ? &depth : nullptr;
+    pass.inner = 1, pass.staging = {}, pass.divisor = 0, pass.clamp = {};
+    pass.is_width_first = problem.width_first.value_or(false);
+    for (int a = 0; a < kAxes; ++a) {
+      pass.in[a] = size[a];
+      if (pass.filters(a)) size[a] = problem.axes[a - kDepth].outputs;
+      pass.out[a] = size[a];
+    }
     for (int faster = axis + 1; faster < kAxes; ++faster) pass.inner *= size[faster];
     if (order == Order::channels_last || is_by_channel(pass)) pass.inner *= size[kChannel];
   };

@@ -56,9 +56,8 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     // A first pass that reads the source itself repeats nothing, unless it shares work between windows.
     const Pass& first = passes.front();
 
-    const bool is_first =
-        (axis == first.axis || (axis == kHeight && first.lines) || (axis == kDepth && first.planes)) &&
-        !first.staging.copies && first.kernel->tables != Tables::shared && !problem.whole;
+    const bool is_first = first.filters(axis) && !first.staging.copies &&
+                          first.kernel->tables != Tables::shared && !problem.whole;
     return std::clamp<int64_t>(std::llround(is_first ? 1 : kOverlaps * overlap(axis) / window(axis).ratio()),
                                1, out[axis]);
   };
@@ -155,7 +154,9 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   };
   const double read =
       static_cast<double>(bytes_of(problem.from)) * share_read(problem.axes[0]) * share_read(height);
-  if (read + static_cast<double>(bytes_of(problem.to)) <= kLargestCached) return {};
+  // A few long streams that are only read are the hardware's best case.
+  const int64_t cached = pass.kernel->id == KernelId::dot ? 2 * kLargestCached : kLargestCached;
+  if (read + static_cast<double>(bytes_of(problem.to)) <= static_cast<double>(cached)) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
     if (bytes_of(tensor) <= kLargestCached / 8) return 0;
     const int64_t row = view_of(tensor, nullptr).strides[kHeight] * size_of(tensor.type);

@@ -49,11 +49,21 @@ def test_the_cache_is_bounded_in_entries_and_in_bytes(new_plans):
 
     sw.clear_cache()
     small = [lambda n=n: sw.resize(np.ones(4, np.float32), 5, cubic_a=n) for n in range(1025)]
-    for calls, count in (small[:-1], 1024), (small[:-1], 0), (small[-1:], 1), (small[1:], 0), (small[:1], 1):
+    # A full cache takes a plan at its second use, in place of the oldest.
+    for calls, count in (
+        (small[:-1], 1024),
+        (small[-1:], 1),
+        (small[:-1], 0),
+        (small[-1:] * 3, 1),
+        (small[:1], 1),
+    ):
         for call in calls:
             call()
         assert len(new_plans()) == count
-    assert planned(range(200_000, 200_010)) == 10 and planned([200_009]) == 0 and planned([200_000]) == 1
+    sw.clear_cache()
+    assert (
+        planned([*range(200_000, 200_010)] * 2) >= 18 and planned([200_009]) == 0 and planned([200_000]) == 1
+    )
 
 
 def test_memory_levels_off_over_5000_sizes():

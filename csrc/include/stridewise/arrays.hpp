@@ -37,7 +37,9 @@ struct padding {
   };
 
   // NOLINTBEGIN(google-explicit-constructor)
-  padding(memory::dim both = 0) : before(both), after(both) {}
+  padding(memory::dim both = 0) {
+    if (both != 0) before = after = both;
+  }
   padding(rule_t chosen) : rule(chosen) {}
   // NOLINTEND(google-explicit-constructor)
 
@@ -49,6 +51,7 @@ struct padding {
   }
 
   rule_t rule = given;
+  /// No value stands for 0.
   per_axis before, after;
 };
 

@@ -44,14 +44,23 @@ void dot_planes(const PassArgs& args, const Groups groups) {
           auto x = reducer.read(from, part);
           if constexpr (!R::kFixedPoint) x = keep(x);
           states[p] = R::join(states[p], x, w);
-          if (ahead != 0) prefetch_past<1>(from, ahead);
         });
       };
       const int64_t elements = int64_t{taps.count[o]} * channels;
       int64_t t = 0;
       // Lanes past `span` collect rubbish, which the reduction leaves out.
-      for (; t * channels + R::kStep <= elements; t += per_vector)
-        add(t, Whole{}, [](auto x) SW_LAMBDA { return x; });
+      const auto add_whole = [&](auto vectors) SW_LAMBDA {
+        if (ahead != 0)
+          in_planes<Count>(src + t * channels, plane_stride, [&](int, auto* from) SW_LAMBDA {
+            prefetch_past<vectors * R::kStep>(from, ahead);
+          });
+        SW_UNROLL for (int v = 0; v < vectors.value; ++v, t += per_vector)
+            add(t, Whole{}, [](auto x) SW_LAMBDA { return x; });
+      };
+      // Two narrow vectors share a cache line, and so a prefetch.
+      while (kBytes == 32 && ahead != 0 && (t + per_vector) * channels + R::kStep <= elements)
+        add_whole(kConstant<2>);
+      while (t * channels + R::kStep <= elements) add_whole(kConstant<1>);
       if (const auto rest = static_cast<int>(elements - t * channels); rest > 0) {
         add(t, first_lanes(rest),
             [lanes = lanes_in<T>((1U << rest) - 1)](auto x) SW_LAMBDA { return R::only(lanes, x); });
