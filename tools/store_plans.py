@@ -73,12 +73,21 @@ def resampling_jobs():
         ("nearest", small, "f32", [14, 47], "nearest", {}),
         ("nearest u8", small, "u8", [14, 47], "nearest", {}),
         ("linear u8", small, "u8", [14, 47], "linear", {"layout": LAST}),
+        ("linear to planes", small, "u8", [14, 47], "linear", {"layout": (LAST, FIRST), "dtype": "f32"}),
+        ("box", small, "f32", [14, 47], "cubic", {"box": [(1.5, 8), (2, 17.25)]}),
+        ("opacity", small, "u8", [14, 47], "linear", {"layout": LAST, "alpha": True}),
         ("cubic s8", large, "s8", [11, 17], "cubic", smooth),
         ("as Pillow", large, "u8", [20, 33], "cubic", {"match": "pillow", "layout": LAST}),
         ("as PyTorch", large, "u8", [20, 33], "cubic", {"match": "torch", **smooth}),
     ]:
         yield f"resize {name}", run.resample.job(blank(shape, dtype), size, method, **options)
     yield "resize gradient", run.resample_gradient.job(blank(small), blank((1, 3, 14, 70)), "cubic")
+
+
+def separable_jobs():
+    for dtype in "f32", "u8":
+        kernels = [[0.25, 0.5, 0.25], [0.1, 0.2, 0.4, 0.2, 0.1]]
+        yield f"separable {dtype}", run.filter_separably.job(blank((1, 3, 9, 41), dtype), kernels)
 
 
 def convolution_jobs():
@@ -124,7 +133,7 @@ def main():
     before = {plan["blob"]: plan["sha256"] for plan in stored}
     # By blob, since most plans for "avx512" are those of "avx512_base".
     plans, isas = {}, [isa for isa in ISAS if isa in sw.supported_isas()]
-    for problem, job in [*pooling_jobs(), *resampling_jobs(), *convolution_jobs()]:
+    for problem, job in [*pooling_jobs(), *resampling_jobs(), *separable_jobs(), *convolution_jobs()]:
         for isa in isas:
             with max_isa(isa):
                 for desc in every_kernel(job.describe()):

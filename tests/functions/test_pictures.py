@@ -132,6 +132,18 @@ def test_flipped_views_give_what_their_copies_give(isa, seed):
             assert_close(result, expected, 2e-5)
 
 
+@pytest.mark.parametrize("channels", [2, 3, 4])
+@pytest.mark.parametrize("steps", [(1, 1, -1), (1, -1, 1), (-1, -1, -1), (1, 1, 1)], ids=str)
+def test_a_flipped_picture_is_normalised_in_its_own_order(isa, channels, steps):
+    x = noise([50, 301, 4], "u8")[..., :channels][tuple(slice(None, None, step) for step in steps)]
+    mean = np.arange(channels) * 20 + 90
+    for size in (20, 31), (70, 250), (33, 400):
+        assert_same_bits(sw.resize(x, size, layout="hwc"), sw.resize(x.copy(), size, layout="hwc"))
+        expected = (sw.resize(x.astype(float), size, layout="hwc") - mean) / (mean / 2)
+        result = sw.resize(x, size, mean=mean, std=mean / 2, layout="hwc", out_layout="chw")
+        assert_close(result.transpose(1, 2, 0), expected, 2e-6)
+
+
 BAD_OPTIONS = [
     *[("box: got", {"box": [(0, 60), ends]}) for ends in [(5, 5), (9, 2), (-1, 4), (0, 83.5), (0, np.nan)]],
     *[

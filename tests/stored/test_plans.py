@@ -63,7 +63,7 @@ def test_the_stored_plans_are_of_this_version():
 
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
-    wanted = CATALOGUE - {"across_rows", "spread_2d", *STRIDED_BYTES} | {
+    wanted = CATALOGUE - {"across_rows", "spread_2d", "gather_2d", *STRIDED_BYTES} | {
         "scatter",
         "transpose",
         "pick",
@@ -73,7 +73,7 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
     wanted |= {"winograd6", "winograd4x4x4", "overlap_add", "pointwise", "narrow", "direct_f64", "direct_s16"}
     if name != "portable":
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
-        wanted |= {"across_rows", "spread_2d"}
+        wanted |= {"across_rows", "spread_2d", "gather_2d"}
     if name == "avx2":
         wanted |= STRIDED_BYTES
     if name == "avx512":

@@ -17,7 +17,7 @@ UNIT_STRIDE = {"shift", "ladder"}
 SHUFFLES = {"shuffle", "shuffle_2d"}
 # Only AVX2 has these.
 STRIDED_BYTES = {"strided", "strided_2d"}
-OTHERS = {"van_herk", "dot", "across_rows", "scan", "flat_2d", "spread_2d", "pixels_3d"}
+OTHERS = {"gather_2d", "van_herk", "dot", "across_rows", "scan", "flat_2d", "spread_2d", "pixels_3d"}
 CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | STRIDED_BYTES | OTHERS
 MASKED_ISAS = "avx512", "avx512_base"
 

@@ -7,7 +7,7 @@ from support import run, verify
 from support.attributes import Binary, Eltwise, Sum
 from support.checks import assert_same_bits
 from support.reference.resampling import axis_matrix
-from support.sweep import PERMUTES, SHUFFLES, Sweep, every_kernel, every_plan, every_schedule
+from support.sweep import MASKED_ISAS, PERMUTES, SHUFFLES, Sweep, every_kernel, every_plan, every_schedule
 from support.tensors import DENSE_LAYOUTS
 from support.values import noise
 
@@ -79,6 +79,26 @@ def test_every_plan_rounds_a_tie_the_same_way(sizes, size, method, options):
     for layout in DENSE_LAYOUTS:
         verify.resample(x, size, method, layout=layout, sweep=sweep, **options)
     sweep.assert_ran({"rows"})
+
+
+@pytest.mark.parametrize(("channels", "layout"), [(2, LAST), (3, LAST), (4, LAST), (3, "channel_slice")])
+def test_every_plan_interpolates_pixels_alike(channels, layout):
+    to_bytes, to_planes = alike(), Sweep()
+    # Width or height first, neighbours that share a load or do not, and lines shorter than one.
+    for sizes, size in [
+        ((9, 21), [20, 67]),
+        ((40, 37), [11, 50]),
+        ((7, 300), [16, 33]),
+        ((60, 190), [13, 16]),
+        ((30, 70), [29, 47]),
+        ((5, 2), [3, 19]),
+        ((2, 3), [7, 1]),
+    ]:
+        x = noise((2, channels, *sizes), "u8")
+        verify.resample(x, size, layout=(layout, LAST), sweep=to_bytes)
+        verify.resample(x, size, layout=(layout, FIRST), dtype="f32", sweep=to_planes)
+    for sweep in to_bytes, to_planes:
+        sweep.assert_ran({"gather_2d"}, on=["avx2", *MASKED_ISAS])
 
 
 def worst_patterns(sizes, outputs, method, options):

@@ -31,7 +31,7 @@ class Rows {
     // A lane that has the first tap and the last has all.
     with_mask<T>(masks[0] & masks[count - 1], [&]<class Which>(Which /*common*/) SW_LAMBDA {
       counting<Taps>(0, count, [&](int64_t t) SW_LAMBDA {
-        if constexpr (std::is_same_v<Which, Whole>) return add(t, Whole{});
+        if constexpr (std::is_same_v<Which, Whole>) return add(t, Which{});
         add(t, lanes_in<T>(masks[t]));
       });
     });

@@ -8,10 +8,11 @@ namespace {
 
 /// Runs a fixed-point kernel on a few rows at a time, which become what it reads: unsigned bytes, shorts or
 /// pairs, with room after them.
-template <class In, class R, KernelFunction Kernel>
+template <class In, class R, auto Of>
 void on_copies(const PassArgs& given) {
+  const KernelFunction kernel = Of(With<R>{});
   constexpr int64_t kRead = sizeof *typename R::Source{};
-  if constexpr (sizeof(In) == 2 && kRead == 2) return Kernel(given);
+  if constexpr (sizeof(In) == 2 && kRead == 2) return kernel(given);
   const PixelPairer pair_up(kRead == 4 ? static_cast<int32_t>(given.length) : 1);
   const int64_t length = given.chunks.src_length, pitch = (length / kLanes<int16_t> + 4) * kLanes<int16_t>;
   auto* const rows = static_cast<int16_t*>(given.scratch);
@@ -35,7 +36,7 @@ void on_copies(const PassArgs& given) {
         pair_up(rows + p * pitch, row, length, given.prefetch.src);
       }
     }
-    Kernel(args);
+    kernel(args);
   }
 }
 
@@ -46,7 +47,7 @@ KernelFunction in_fixed_point(const Signature& s) {
     return among<uint8_t, int8_t, int16_t>(s.reads, []<class In>(In) {
       using R = FixedSumAlong<std::conditional_t<sizeof(In) == 1, FromBytes, FromShorts>, Out, Count::value,
                               Vnni::value>;
-      return on_copies<In, R, Of(With<R>{})>;
+      return on_copies<In, R, Of>;
     });
   });
 }

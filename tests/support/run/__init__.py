@@ -7,10 +7,11 @@ They also take `layout` (one name from `support.tensors.LAYOUTS`, or one each fo
 
 from support.run.convolution import convolve, source_gradient, weight_gradients
 from support.run.pooling import pool, pool_gradient
-from support.run.resampling import resample, resample_gradient
+from support.run.resampling import filter_separably, resample, resample_gradient
 
 __all__ = [
     "convolve",
+    "filter_separably",
     "pool",
     "pool_gradient",
     "resample",

@@ -1,4 +1,4 @@
-"""Resampling through the classes."""
+"""Resampling and separable filters through the classes."""
 
 from stridewise import dnnl
 from support.reference.resampling import scaled
@@ -35,3 +35,12 @@ def resample_gradient(x, gradient, method="linear", **options):
     arguments = [hint.get_algorithm(), hint.src_desc(), hint.dst_desc(), hint]
     inputs = {dnnl.DNNL_ARG_DIFF_DST: (gradient, hint.dst_desc())}
     return Job(dnnl.resampling_backward, arguments, inputs, {dnnl.DNNL_ARG_DIFF_SRC: "diff_src_desc"})
+
+
+@runner
+def filter_separably(x, kernels, layout="channels_last"):
+    """With kernels of odd lengths, into a result of the same shape."""
+    desc, padding = describe_array(x, layout), [len(kernel) // 2 for kernel in kernels]
+    arguments = [dnnl.prop_kind.forward_inference, desc, desc, kernels, [1] * len(kernels), padding, padding]
+    inputs, outputs = {dnnl.DNNL_ARG_SRC: (x, desc)}, {dnnl.DNNL_ARG_DST: "dst_desc"}
+    return Job(dnnl.separable_forward, [*arguments, dnnl.padding_mode.symmetric], inputs, outputs)
