@@ -114,6 +114,21 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
   });
 }
 
+/// Whether the outputs, a multiple of four, all have so many taps, which start less than `room` past those of
+/// the first.
+bool are_full_and_near(const Table& table, Range outputs, int32_t taps, int32_t room) {
+  const int32_t *const firsts = &table.first[outputs.begin], *const counts = &table.count[outputs.begin];
+  // In fours and without branches, so that the compiler makes vectors of them.
+  int32_t faults[4] = {};
+  for (int64_t o = 0; o < outputs.size; o += 4) {
+    for (int i = 0; i < 4; ++i) {
+      const int32_t offset = firsts[o + i] - firsts[0];
+      faults[i] |= (offset | (room - 1 - offset)) >> 31 | (counts[o + i] ^ taps);
+    }
+  }
+  return (faults[0] | faults[1] | faults[2] | faults[3]) == 0;
+}
+
 /// Whole vectors at a stride of 1, over `rows` rows.
 int64_t list_whole_vectors(const Pass& pass, Piece& piece, int64_t rows) {
   const int64_t elements = rows * piece.outputs.size * pass.inner, lanes = pass.lanes();
@@ -244,29 +259,37 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
   const int64_t taps = chunks.taps, origin = piece.origin, words = size_of(pass.signature.lanes) / 4;
   const int32_t *const firsts = table.first.data(), *const counts = table.count.data();
   const int64_t expected = elements / lanes + 1, per_chunk = traits(pass.isa).vector_bytes / 4;
-  piece.chunk_list.reserve(expected), piece.index.reserve(expected * per_chunk),
-      piece.masks.reserve(expected * taps);
+  piece.chunk_list.reserve(expected), piece.masks.reserve(expected * taps);
+  // Lists a chunk, and gives its indices.
+  const auto add_chunk = [&](int64_t start, int64_t begin, int64_t stored) {
+    const int64_t listed = std::ssize(piece.chunk_list) * per_chunk;
+    if (listed == std::ssize(piece.index)) piece.index.resize(listed + expected * per_chunk);
+    piece.chunk_list.push_back(
+        {static_cast<int32_t>(start), static_cast<int32_t>(begin), static_cast<int32_t>(stored)});
+    return &piece.index[listed];
+  };
 
   // A chunk takes outputs for as long as one load reaches their first taps and the next few.
   Cursor at{inner};
   for (int64_t begin = 0, used = 0; begin < elements; begin += used) {
+    const int64_t stored = std::min(lanes, elements - begin);
+    // Most chunks of a plane are whole, and a long signal has its tables made in every call.
+    if (inner == 1 && words == 1 && partner == 0 && stored == lanes &&
+        are_full_and_near(table, {begin, stored}, static_cast<int32_t>(taps), static_cast<int32_t>(room))) {
+      const int64_t start = std::min(firsts[begin] - origin, last_start);
+      int32_t* const index = add_chunk(start, begin, stored);
+      for (int64_t lane = 0; lane < lanes; lane += 4) {
+        std::array<int32_t, 4> four{};
+        for (int i = 0; i < 4; ++i) four[i] = firsts[begin + lane + i] - static_cast<int32_t>(origin + start);
+        std::ranges::copy(four, index + lane);
+      }
+      for (int64_t t = 0; t < taps; ++t) piece.masks.push_back((uint64_t{1} << stored) - 1);
+      at.output += used = stored;
+      continue;
+    }
     std::array<int32_t, 32> sources, lengths;  // NOLINT(*-member-init)
     int64_t low = INT32_MAX, high = -1, shortest = taps;
-    const int64_t stored = std::min(lanes, elements - begin);
-    used = 0;
-    if (inner == 1 && firsts[begin + stored - 1] - firsts[begin] < room) {
-      // Most chunks of a plane are whole, and a long signal has its tables made in every call.
-      const int32_t first = firsts[begin];
-      uint32_t spread = 0, others = 0;
-      for (int64_t lane = 0; lane < stored; ++lane) {
-        spread = std::max<uint32_t>(spread, firsts[begin + lane] - first),
-        others |= counts[begin + lane] ^ taps;
-        sources[lane] = static_cast<int32_t>(firsts[begin + lane] - origin),
-        lengths[lane] = counts[begin + lane];
-      }
-      if (spread < room && others == 0) low = high = first - origin, at.output += used = stored;
-    }
-    for (; used < stored; ++used, at.advance()) {
+    for (used = 0; used < stored; ++used, at.advance()) {
       const int64_t next = (firsts[at.output] - origin) * inner + at.channel, length = counts[at.output];
       if (length > 0) [[likely]] {
         if (std::max(high, next) - std::min(low, next) >= room && high >= 0) break;
@@ -275,16 +298,14 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
       sources[used] = static_cast<int32_t>(next), lengths[used] = static_cast<int32_t>(length);
       shortest = std::min(shortest, length);
     }
-    const auto start = static_cast<int32_t>(high < 0 ? 0 : std::min(low, last_start));
-    piece.chunk_list.push_back({start, static_cast<int32_t>(begin), static_cast<int32_t>(stored)});
     for (int64_t t = 0; t < taps; ++t) {
       uint64_t mask = t < shortest ? (uint64_t{1} << used) - 1 : 0;
       for (int64_t lane = 0; lane < used && t >= shortest; ++lane)
         mask |= uint64_t{lengths[lane] > t} << lane;
       piece.masks.push_back(mask);
     }
-    piece.index.resize(piece.index.size() + per_chunk);
-    int32_t* const index = &piece.index.back() + 1 - per_chunk;
+    const auto start = static_cast<int32_t>(high < 0 ? 0 : std::min(low, last_start));
+    int32_t* const index = add_chunk(start, begin, stored);
     for (int64_t lane = 0; lane < used; ++lane) {
       const int32_t offset = lengths[lane] > 0 ? sources[lane] - start : 0;
       if (words == 1)

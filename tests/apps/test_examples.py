@@ -51,6 +51,14 @@ def test_the_dask_example_matches_the_result_in_memory():
     assert done.stdout.endswith("(48, 75, 100) on 2 workers, as in memory\n"), done.stderr
 
 
+def test_the_data_loader_example_normalises_each_channel(tmp_path):
+    pytest.importorskip("torch")
+    Image.new("RGB", (90, 70), (182, 2, 104)).save(tmp_path / "red.png")
+    done = python(ROOT / "examples/data_loader.py", *[tmp_path / "red.png"] * 20)
+    lines = [f"({count}, 3, 224, 224) with channel means 1.0 -2.0 0.0" for count in (16, 4)]
+    assert done.stdout.splitlines() == lines, done.stderr
+
+
 def assert_logits_are_pytorchs(model):
     """From the photograph on, with Pillow's resize on PyTorch's side."""
     import torch

@@ -26,7 +26,8 @@ template <class R>
         start_group(
             reducer, states, src + at + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
         SW_UNROLL for (int v = 0; v < vectors.value; ++v) states[v] = begin > 0 ? kept[v] : states[v];
-        for (int64_t t = begin; t < min(end, fetched) && args.prefetch.src != 0; ++t)
+        const bool starts_line = i * sizeof *src % 64 < vectors * R::kStep * sizeof *src;
+        for (int64_t t = begin; t < min(end, fetched) && args.prefetch.src != 0 && starts_line; ++t)
           prefetch_past<vectors * R::kStep>(src + at + i + t * taps.tap_stride, ahead);
         add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
                  [](auto weight) SW_LAMBDA { return weight; });
