@@ -1,7 +1,7 @@
-// Linear resizing of pictures whose pixels have two to four bytes, in one pass at any ratio. A lane belongs to an
-// output pixel. One load fetches both its taps in a line, or its neighbour's too, and a shuffle sorts them, whatever
-// the order of the channels and the direction of the row. Each channel then has vectors of its own, from which
-// floats are stored as planes, and bytes are woven together again.
+// Linear resizing of pictures whose pixels have two to four bytes, in one pass at any ratio. A lane belongs
+// to an output pixel. One load fetches both its taps in a line, or its neighbour's too, and a shuffle sorts
+// them, whatever the order of the channels and the direction of the row. Each channel then has vectors of its
+// own, from which floats are stored as planes, and bytes are woven together again.
 #include "window/kernels/loops.hpp"
 
 namespace stridewise::impl::window {
@@ -33,12 +33,15 @@ template <int Channels, class Weight>
 Extent list_columns(Columns<Weight>* columns, const PassArgs& args) {
   constexpr bool kPairs = std::is_integral_v<Weight>;
   const Taps taps = args.taps;
-  const int64_t pixel = taps.src_stride, channel = args.channels.src_stride, pixels = args.chunks.src_length / Channels;
+  const int64_t pixel = taps.src_stride, channel = args.channels.src_stride,
+                pixels = args.chunks.src_length / Channels;
   const int64_t first_channel = channel < 0 ? Channels - 1 : 0, pitch = max(pixel, -pixel);
   int32_t widest = 0;
-  for (int64_t o = 1; o < taps.outputs; o += 2) widest = max(widest, max(taps.first[o] - taps.first[o - 1], taps.first[o - 1] - taps.first[o]));
+  for (int64_t o = 1; o < taps.outputs; o += 2)
+    widest = max(widest, max(taps.first[o] - taps.first[o - 1], taps.first[o - 1] - taps.first[o]));
   const int64_t bytes = pitch * (pixels - 1) + Channels;
-  const Extent line{min<int64_t>(pixel, 0) * (pixels - 1) - first_channel, bytes, (widest + 1) * pitch + Channels <= 16 && bytes >= 16};
+  const Extent line{min<int64_t>(pixel, 0) * (pixels - 1) - first_channel, bytes,
+                    (widest + 1) * pitch + Channels <= 16 && bytes >= 16};
   uint64_t left = 0, rights = 0;
   for (int c = 0; c < Channels; ++c) {
     const int shift = 8 * (kPairs ? c / 2 * 4 + c % 2 : c);
@@ -46,7 +49,8 @@ Extent list_columns(Columns<Weight>* columns, const PassArgs& args) {
     rights |= uint64_t{1} << (shift + (kPairs ? 16 : 32));
   }
   const uint64_t both = left | left << (kPairs ? 16 : 32);
-  const int64_t origin = taps.origin * pixel + first_channel + line.lowest, last_start = bytes - (line.shares_loads ? 16 : 8);
+  const int64_t origin = taps.origin * pixel + first_channel + line.lowest,
+                last_start = bytes - (line.shares_loads ? 16 : 8);
   for (uint64_t o = 0, end = (taps.outputs + 2 * kStep - 1) / kStep * kStep; o < end; o += 2) {
     Columns<Weight>& own = columns[o / kStep];
     const uint64_t lane = o % kStep;
@@ -63,7 +67,9 @@ Extent list_columns(Columns<Weight>* columns, const PassArgs& args) {
     if (line.shares_loads) starts[0] = starts[1] = min(starts[0], starts[1]);
     SW_UNROLL for (int i = 0; i < 2; ++i) {
       own.offsets[lane + i] = static_cast<int32_t>(starts[i]);
-      own.picks[lane % 4 / 2][lane / 4 * 2 + i] = both + (at[i] - starts[i] + (line.shares_loads ? 0 : 8 * i)) * 0x0101010101010101 + next[i] * rights;
+      own.picks[lane % 4 / 2][lane / 4 * 2 + i] =
+          both + (at[i] - starts[i] + (line.shares_loads ? 0 : 8 * i)) * 0x0101010101010101 +
+          next[i] * rights;
     }
   }
   return line;
@@ -80,10 +86,12 @@ SW_INLINE Sorted fetch(const uint8_t* line, const Columns<Weight>& columns, bool
   SW_UNROLL for (int v = 0; v < 2; ++v) {
     Doubles all{};
     if (shares_loads) {
-      all = bits_as<Doubles>(load_quarters([&](int q) SW_LAMBDA { return line + columns.offsets[4 * q + 2 * v]; }));
+      all = bits_as<Doubles>(
+          load_quarters([&](int q) SW_LAMBDA { return line + columns.offsets[4 * q + 2 * v]; }));
     } else {
       unroll<kWords>([&]<class L>(L) SW_LAMBDA {
-        const Doubles one = in_register(splat(load_one<double>(line + columns.offsets[L::value / 2 * 4 + 2 * v + L::value % 2])));
+        const Doubles one = in_register(
+            splat(load_one<double>(line + columns.offsets[L::value / 2 * 4 + 2 * v + L::value % 2])));
         all = L::value == 0 ? one : shuffle(all, one, [](int l) { return l == L::value ? l + kWords : l; });
       });
     }
@@ -112,8 +120,7 @@ struct ToFloats {
       return to_floats(bits_as<Ints>(
           permute_in_quarters(pixels, bits_as<Bytes>(lane_numbers<uint32_t>() % 4 * 4 + (0x80808000 + C)))));
     };
-    return fma(value(taps.halves[1]), right,
-               value(taps.halves[0]) * left);
+    return fma(value(taps.halves[1]), right, value(taps.halves[0]) * left);
   }
 
   SW_INLINE void start_row(const PassArgs& args, int64_t plane, int64_t y) {
@@ -155,9 +162,7 @@ struct ToBytes {
 
   template <int C>
   SW_INLINE static Ints filter(const Sorted& taps, Ints both, Ints /*unused*/) {
-    return (multiply_pairs(bits_as<Ints>(pairs_of<C>(taps)), both) +
-            (1 << kDropped >> 1)) >>
-           kDropped;
+    return (multiply_pairs(bits_as<Ints>(pairs_of<C>(taps)), both) + (1 << kDropped >> 1)) >> kDropped;
   }
 
   SW_INLINE void start_row(const PassArgs& args, int64_t plane, int64_t y) {
@@ -200,7 +205,8 @@ struct ToBytes {
     const Bytes pixels = shuffle(
         planar, planar, [](int l) { return l / 16 * 16 + l % 16 % Channels * 4 + l % 16 / Channels % 4; });
     const auto words = bits_as<Ints>(pixels);
-    const Ints packed = shuffle(words, words, [](int l) { return (l / Channels * 4 + l % Channels) % kStep; });
+    const Ints packed =
+        shuffle(words, words, [](int l) { return (l / Channels * 4 + l % Channels) % kStep; });
     auto* const to = reinterpret_cast<int32_t*>(dst + x * Channels);
     if (left * Channels >= kBytes) [[likely]]
       return store(to, packed);
@@ -254,7 +260,9 @@ template <int Channels, bool SharesLoads, class Out>
           const Sorted taps = next;
           next = fetch(line, columns[i + 1], SharesLoads);
           const auto left = in_register(load(columns[i].weights[0])), right = load(columns[i].weights[1]);
-          unroll<Channels>([&]<class C>(C) SW_LAMBDA { to[i][C::value] = Out::template filter<C::value>(taps, left, right); });
+          unroll<Channels>([&]<class C>(C) SW_LAMBDA {
+            to[i][C::value] = Out::template filter<C::value>(taps, left, right);
+          });
         }
       }
       const Pixels *const above = kept + (first & 1) * count, *const below = kept + (last & 1) * count;
@@ -274,7 +282,8 @@ template <int Channels, bool SharesLoads>
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     for (int64_t y = 0; y < args.lines.outputs; ++y) {
       const int64_t first = args.lines.first[y];
-      const uint8_t *above = lines.at(plane, first), *below = lines.at(plane, first + args.lines.count[y] - 1);
+      const uint8_t *above = lines.at(plane, first),
+                    *below = lines.at(plane, first + args.lines.count[y] - 1);
       out.start_row(args, plane, y);
       const auto* own = static_cast<const Columns<int32_t>*>(args.scratch);
       Sorted upper = fetch(above, *own, SharesLoads), lower = fetch(below, *own, SharesLoads);
@@ -294,7 +303,8 @@ void gather(const PassArgs& args) {
     using Weight = typename Out<kChannels>::Weight;
     const Extent extent = list_columns<kChannels>(static_cast<Columns<Weight>*>(args.scratch), args);
     with_constant<2>(1 + extent.shares_loads, [&](auto outputs_in_load) SW_LAMBDA {
-      if (std::is_integral_v<Weight> && !args.channels.is_width_first) return height_first<kChannels, outputs_in_load == 2>(args, extent);
+      if (std::is_integral_v<Weight> && !args.channels.is_width_first)
+        return height_first<kChannels, outputs_in_load == 2>(args, extent);
       width_first<kChannels, outputs_in_load == 2, Out<kChannels>>(args, extent);
     });
   });
