@@ -37,6 +37,7 @@ test: $(TOOLS)
 
 bench: $(TOOLS)
 	$(call install,[bench$(comma)peers])
+	$(BIN)/python -m pip install --quiet --no-deps openvino  # Without its telemetry.
 	$(BIN)/python -m benchmarks --chart build/benchmarks.png $(ARGS)
 
 lint: $(TOOLS)

@@ -15,7 +15,7 @@ from .timing import Contender
 if TYPE_CHECKING:
     from .limits import Limit
 
-MORE_SUITES = ("everyday", "calls", "networks", "scaling")
+MORE_SUITES = ("everyday", "calls", "models", "networks", "scaling")
 
 
 @dataclass(frozen=True)

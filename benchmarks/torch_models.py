@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 #: Blocks in each stage, and the kernel sizes within a block.
 RESNETS = {"resnet18": ((2, 2, 2, 2), (3, 3)), "resnet50": ((3, 4, 6, 3), (1, 3, 1))}
@@ -78,3 +79,88 @@ class UNet(nn.Module):
         x = self.upsample(self.middle_up(torch.cat([middle, x], 1)))
         logits: Tensor = self.head(self.top_up(torch.cat([top, x], 1)))
         return logits
+
+
+def _normalised(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> list[nn.Module]:
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+    return [conv, nn.BatchNorm2d(outputs)]
+
+
+class Bypassed(nn.Sequential):
+    def forward(self, x: Tensor) -> Tensor:
+        result: Tensor = x + super().forward(x)
+        return result
+
+
+def mobilenet_v2() -> nn.Module:
+    layers, channels = [*_normalised(3, 32, 3, 2), nn.ReLU6(inplace=True)], 32
+    stages = (16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)
+    for outputs, count, stride in stages:
+        for i in range(count):
+            wide = channels if outputs == 16 else 6 * channels
+            block = [*_normalised(channels, wide, 1), nn.ReLU6(inplace=True)] if wide > channels else []
+            block += [*_normalised(wide, wide, 3, 1 if i else stride, wide), nn.ReLU6(inplace=True)]
+            layers.append((Bypassed if i else nn.Sequential)(*block, *_normalised(wide, outputs, 1)))
+            channels = outputs
+    layers += [*_normalised(channels, 1280, 1), nn.ReLU6(inplace=True), nn.AdaptiveAvgPool2d(1)]
+    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(1280, 1000)).eval()
+
+
+class SmoothUNet(nn.Module):
+    """Four levels with batch norms and SiLU, which grow bilinearly to the sizes of the way down."""
+
+    def __init__(self, width: int = 32) -> None:
+        super().__init__()
+
+        def twice(inputs: int, outputs: int) -> nn.Module:
+            return nn.Sequential(
+                *_normalised(inputs, outputs, 3), nn.SiLU(), *_normalised(outputs, outputs, 3), nn.SiLU()
+            )
+
+        widths = [width << level for level in range(4)]
+        self.down = nn.ModuleList(map(twice, [3, *widths], widths))
+        self.up = nn.ModuleList(twice(3 * outputs, outputs) for outputs in widths[-2::-1])
+        self.head = nn.Conv2d(width, 2, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        skips = []
+        for level, block in enumerate(self.down):
+            skips.append(x := block(functional.max_pool2d(x, 2) if level else x))
+        for block, skip in zip(self.up, skips[-2::-1], strict=True):
+            x = block(torch.cat([skip, functional.interpolate(x, skip.shape[2:], mode="bilinear")], 1))
+        logits: Tensor = self.head(x)
+        return logits
+
+
+class _Averaged(nn.ModuleList):
+    def forward(self, x: Tensor) -> Tensor:
+        first, *others = (branch(x) for branch in self)
+        result: Tensor = sum(others, first) / len(self)
+        return result
+
+
+def vocoder(width: int = 256) -> nn.Module:
+    """From 80 bands to 256 samples a frame, with the structure of HiFi-GAN."""
+
+    def bypassed(kernel: int, dilation: int) -> nn.Module:
+        convs = [nn.Conv1d(width, width, kernel, 1, kernel // 2 * step, step) for step in (dilation, 1)]
+        return Bypassed(nn.LeakyReLU(0.1), convs[0], nn.LeakyReLU(0.1), convs[1])
+
+    layers: list[nn.Module] = [nn.Conv1d(80, width, 7, padding=3)]
+    for stride in 8, 8, 2, 2:
+        layers += [nn.LeakyReLU(0.1), nn.ConvTranspose1d(width, width // 2, 2 * stride, stride, stride // 2)]
+        width //= 2
+        layers.append(
+            _Averaged(nn.Sequential(*(bypassed(kernel, step) for step in (1, 3, 5))) for kernel in (3, 7, 11))
+        )
+    return nn.Sequential(*layers, nn.LeakyReLU(), nn.Conv1d(width, 1, 7, padding=3), nn.Tanh()).eval()
+
+
+def with_statistics(model: nn.Module, *inputs: Tensor) -> nn.Module:
+    """In evaluation mode, after its batch norms have measured one call. Values then neither fade nor explode."""
+    for module in model.eval().modules():
+        if isinstance(module, nn.modules.batchnorm._BatchNorm):
+            module.train().momentum = 1
+    with torch.no_grad():
+        model(*inputs)
+    return model.eval()

@@ -62,6 +62,7 @@ PEERS = {
     "scipy": Peer("ndimage", {"scipy": "scipy"}, lambda case: _is_plain_forward(case) and case.is_sliding),
     "cykooz": Peer("cykooz", {"cykooz_resizer": "cykooz.resizer"}, lambda case: case.filter != "plain"),
     "ncnn": Peer("tencent_ncnn", {"ncnn": "ncnn"}, lambda case: case.measure == "ncnn"),
+    "openvino": Peer("open_vino", {"openvino": "openvino", "onnx": "onnx"}, lambda case: False),
 }
 ONEDNN_ISAS = {"portable": "SSE41", "avx2": "AVX2", "avx512_base": "AVX512_CORE"}
 

@@ -1,16 +1,13 @@
-// Saving a problem with its plan, and restoring them.
+#include "api/cache_blob.hpp"
+
 #include <algorithm>
-#include <optional>
 
 #include "api/describe.hpp"
-#include "api/objects.hpp"
-#include "api/records.hpp"
 
 namespace stridewise {
 namespace impl {
 namespace {
 
-constexpr records::Envelope kBlob{"SWCB", "cache_blob"};
 constexpr records::Envelope kBlobId{"SWID", "cache_blob_id"};
 
 using convolution::Policy;
@@ -23,13 +20,6 @@ enum Tag {
   kTunedLayouts = 5,
   kCpuClass = 6,
   kPlannedAs = 7
-};
-
-struct Contents {
-  AnyProblem problem;
-  /// Absent if it is of another release.
-  std::optional<AnyPlan> plan;
-  bool tuned_layouts = false;
 };
 
 records::Writer start(const records::Envelope& envelope, const AnyProblem& problem) {
@@ -55,9 +45,60 @@ void choose_family(AnyProblem& problem, std::size_t family, const records::Reade
   }
 }
 
-Contents open(const records::Bytes& blob) {
-  records::Reader reader(kBlob, blob);
-  Contents contents;
+/// None if the problem's packed weights are not for this CPU and policy.
+std::vector<AnyPlan> possible_plans(const AnyProblem& problem, const Cpu& cpu, Policy policy) {
+  std::vector<AnyPlan> plans;
+  attempt(true, [&] { plans = plans_for(problem, cpu, policy); });
+  return plans;
+}
+
+std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const records::Bytes& blob) {
+  const BlobContents contents = open_blob(blob);
+  require_same(contents.problem, pd.problem);
+  if (const auto stored = stored_choice(contents, host_cpu(), pd.policy)) {
+    const TensorDesc needed = weights_for(pd.problem, stored->plan);
+    const TensorDesc reported = weights_for(pd.problem, pd.choice.plan);
+    if (needed == reported) return pd.with(*stored);
+    if (stored->tuned_layouts) {
+      refuse("cache_blob: got one that was tuned with layouts, for weights ", describe(needed),
+             "; expected the descriptor's ", describe(reported),
+             ". Use from_cache_blob, or the tuned descriptor");
+    }
+  }
+  return pd.with({pd.choice.plan, Origin::replanned, pd.choice.tuned_layouts});
+}
+
+std::shared_ptr<PrimitiveDesc> restore(const records::Bytes& blob) {
+  BlobContents contents = open_blob(blob);
+  const Cpu host = host_cpu();
+  const Policy policy = convolution::current_policy();
+  std::optional<Choice> choice = stored_choice(contents, host, policy);
+  if (!choice) {
+    auto* filter = std::get_if<convolution::Problem>(&contents.problem);
+    if (filter != nullptr && filter->weights.format == Format::packed &&
+        possible_plans(contents.problem, host, policy).empty()) {
+      filter->weights.format = Format::any;
+      normalise(filter->weights);
+    }
+    choice = {plans_for(contents.problem, host, policy).front(), Origin::replanned};
+  }
+  return std::make_shared<PrimitiveDesc>(std::move(contents.problem), *choice, host, policy, Modes{});
+}
+
+}  // namespace
+
+records::Bytes blob_of(const AnyProblem& problem, const Choice& choice) {
+  records::Writer writer = start(kCacheBlob, problem);
+  std::visit([&](const auto& plan) { writer.record(kPlan, plan); }, choice.plan);
+  if (choice.tuned_layouts) writer.record(kTunedLayouts, true);
+  return writer.seal();
+}
+
+records::Bytes key_of(const AnyProblem& problem) { return start(kBlobId, problem).seal(); }
+
+BlobContents open_blob(const records::Bytes& blob) {
+  records::Reader reader(kCacheBlob, blob);
+  BlobContents contents;
   std::size_t family = 0;
   reader.record(kFamily, family);
   choose_family(contents.problem, family, reader);
@@ -86,14 +127,7 @@ Contents open(const records::Bytes& blob) {
   return contents;
 }
 
-/// None if the problem's packed weights are not for this CPU and policy.
-std::vector<AnyPlan> possible_plans(const AnyProblem& problem, const Cpu& cpu, Policy policy) {
-  std::vector<AnyPlan> plans;
-  attempt(true, [&] { plans = plans_for(problem, cpu, policy); });
-  return plans;
-}
-
-std::optional<Choice> stored_choice(const Contents& contents, const Cpu& host, Policy policy) {
+std::optional<Choice> stored_choice(const BlobContents& contents, const Cpu& host, Policy policy) {
   if (!contents.plan) return std::nullopt;
   const Isa isa = isa_of(*contents.plan);
   if (isa < Isa::portable || isa > host.isa) return std::nullopt;
@@ -108,40 +142,6 @@ std::optional<Choice> stored_choice(const Contents& contents, const Cpu& host, P
   return std::nullopt;
 }
 
-std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const records::Bytes& blob) {
-  const Contents contents = open(blob);
-  require_same(contents.problem, pd.problem);
-  if (const auto stored = stored_choice(contents, host_cpu(), pd.policy)) {
-    const TensorDesc needed = weights_for(pd.problem, stored->plan);
-    const TensorDesc reported = weights_for(pd.problem, pd.choice.plan);
-    if (needed == reported) return pd.with(*stored);
-    if (stored->tuned_layouts) {
-      refuse("cache_blob: got one that was tuned with layouts, for weights ", describe(needed),
-             "; expected the descriptor's ", describe(reported),
-             ". Use from_cache_blob, or the tuned descriptor");
-    }
-  }
-  return pd.with({pd.choice.plan, Origin::replanned, pd.choice.tuned_layouts});
-}
-
-std::shared_ptr<PrimitiveDesc> restore(const records::Bytes& blob) {
-  Contents contents = open(blob);
-  const Cpu host = host_cpu();
-  const Policy policy = convolution::current_policy();
-  std::optional<Choice> choice = stored_choice(contents, host, policy);
-  if (!choice) {
-    auto* filter = std::get_if<convolution::Problem>(&contents.problem);
-    if (filter != nullptr && filter->weights.format == Format::packed &&
-        possible_plans(contents.problem, host, policy).empty()) {
-      filter->weights.format = Format::any;
-      normalise(filter->weights);
-    }
-    choice = {plans_for(contents.problem, host, policy).front(), Origin::replanned};
-  }
-  return std::make_shared<PrimitiveDesc>(std::move(contents.problem), *choice, host, policy, Modes{});
-}
-
-}  // namespace
 }  // namespace impl
 
 using impl::object_of;
@@ -157,10 +157,7 @@ primitive primitive::from_cache_blob(const engine& eng, const std::vector<std::u
 
 std::vector<std::uint8_t> primitive::get_cache_blob() const {
   const impl::PrimitiveDesc& pd = *object_of(*this, "primitive").desc;
-  impl::records::Writer writer = impl::start(impl::kBlob, pd.problem);
-  std::visit([&](const auto& plan) { writer.record(impl::kPlan, plan); }, pd.choice.plan);
-  if (pd.choice.tuned_layouts) writer.record(impl::kTunedLayouts, true);
-  return writer.seal();
+  return impl::blob_of(pd.problem, pd.choice);
 }
 
 std::vector<std::uint8_t> primitive_desc_base::get_cache_blob_id() const {

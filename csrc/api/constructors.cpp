@@ -1,7 +1,7 @@
 // The primitive descriptors' constructors, each of which turns its arguments into a problem.
 #include <algorithm>
 
-#include "api/objects.hpp"
+#include "api/plan_store.hpp"
 #include "stridewise/stridewise.hpp"
 #include "tensor/names.hpp"
 #include "tensor/spatial.hpp"
@@ -29,6 +29,7 @@ void plan(primitive_desc& pd, const engine& eng, Problem problem, const primitiv
           bool allow_empty, Complete&& complete) {
   // Out here, so that `allow_empty` does not hide a bad setting.
   const impl::convolution::Policy policy = impl::convolution::current_policy();
+  impl::plan_store_version();
   impl::attempt(allow_empty, [&] {
     object_of(eng, "engine");
     const impl::PrimitiveAttr& given = object_of(attr, "attr");
@@ -37,9 +38,10 @@ void plan(primitive_desc& pd, const engine& eng, Problem problem, const primitiv
     impl::AnyProblem request = std::move(problem);
     impl::validate(request);
     const impl::Cpu cpu = impl::host_cpu();
-    const impl::Choice choice{impl::plans_for(request, cpu, policy).front()};
+    std::optional<impl::Choice> choice = impl::stored_or_tuned(request, cpu, policy);
+    if (!choice) choice = {impl::plans_for(request, cpu, policy).front()};
     pd.reset(
-        std::make_shared<impl::PrimitiveDesc>(std::move(request), choice, cpu, policy, given.modes).get());
+        std::make_shared<impl::PrimitiveDesc>(std::move(request), *choice, cpu, policy, given.modes).get());
   });
 }
 

@@ -8,7 +8,6 @@ namespace stridewise::impl::records {
 namespace {
 
 constexpr std::uint64_t kFormatVersion = 1;
-constexpr std::size_t kLargestBlob = std::size_t{1} << 20;
 /// The size of the magic, the version, a record's length and the checksum.
 constexpr int kWord = 4;
 
@@ -56,8 +55,8 @@ Bytes Writer::seal() {
 }
 
 Reader::Reader(const Envelope& envelope, std::span<const std::uint8_t> bytes) : name_(envelope.name) {
-  if (bytes.size() < std::size_t{3} * kWord || bytes.size() > kLargestBlob) {
-    refuse(name_, ": got ", bytes.size(), " bytes; expected ", 3 * kWord, " to ", kLargestBlob);
+  if (bytes.size() < std::size_t{3} * kWord || bytes.size() > envelope.most_bytes) {
+    refuse(name_, ": got ", bytes.size(), " bytes; expected ", 3 * kWord, " to ", envelope.most_bytes);
   }
   if (!std::ranges::equal(bytes.first(kWord), envelope.magic)) {
     refuse(name_, ": got other data; expected it to start with \"", envelope.magic, "\"");

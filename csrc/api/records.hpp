@@ -18,6 +18,7 @@ using Bytes = std::vector<std::uint8_t>;
 struct Envelope {
   std::string_view magic;
   const char* name;
+  std::size_t most_bytes = 1 << 20;
 };
 
 class Writer {
@@ -46,7 +47,9 @@ class Writer {
  private:
   template <class T>
   void write(const T& value) {
-    if constexpr (Numbers<T>) {
+    if constexpr (std::is_same_v<T, Bytes>) {
+      bytes_.insert(bytes_.end(), value.begin(), value.end());
+    } else if constexpr (Numbers<T>) {
       for (const double element : value) write(element);
     } else if constexpr (List<T>) {
       for (const auto& element : value) record(0, element);
@@ -89,6 +92,9 @@ class Reader {
   void read(T& value) {
     if constexpr (Structure<T>) {
       T::fields(value, [&](int tag, const char*, auto& field) { record(tag, field); });
+    } else if constexpr (std::is_same_v<T, Bytes>) {
+      value.assign(rest_.begin(), rest_.end());
+      rest_ = {};
     } else if constexpr (Numbers<T>) {
       while (!rest_.empty()) value.push_back(number<double>());
     } else if constexpr (List<T>) {

@@ -84,7 +84,8 @@ void Axes::check_shape(const const_array_view& array, const char* name, int64_t 
 
 Operand Axes::operand(const const_array_view& array, const char* name, Use use) const {
   const Places places = places_in(array.layout, name);
-  check_rank(array, array.layout.empty() ? x_.layout : array.layout);
+  if (!array) refuse(name, ": got no array; expected one");
+  check_rank(array, letters_of(array));
   Operand result(array, name, use);
   result.rearrange([&](const Operand::Shape& own, TensorDesc& logical) {
     logical.rank = rank_ + 2;

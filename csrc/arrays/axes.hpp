@@ -22,6 +22,10 @@ class Axes {
   [[nodiscard]] int64_t channels() const { return size_of(x_.shape, 1); }
   [[nodiscard]] Spatial spatial_sizes() const;
 
+  [[nodiscard]] std::string_view letters_of(const const_array_view& array) const {
+    return array.layout.empty() ? x_.layout : array.layout;
+  }
+
   /// The source's shape, with other sizes.
   [[nodiscard]] memory::dims shape(int64_t channels, const Spatial& spatial) const;
   /// A shape on the source's axes, on those of another layout. Errors start with `name`.

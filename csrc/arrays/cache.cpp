@@ -1,7 +1,5 @@
 #include "arrays/cache.hpp"
 
-#include <pthread.h>
-
 #include <cstring>
 #include <deque>
 #include <mutex>
@@ -10,6 +8,8 @@
 #include <unordered_map>
 
 #include "api/fields.hpp"
+#include "api/plan_store.hpp"
+#include "base/immortal.hpp"
 #include "stridewise/arrays.hpp"
 #include "window/piece.hpp"
 
@@ -61,24 +61,17 @@ class Key {
 /// push out a model's plans, nor build theirs in memory that has long left the CPU's caches.
 class Cache {
  public:
-  /// Never destroyed, so that calls work in static destructors too.
-  static Cache& instance() {
-    static Cache* const only = [] {
-      pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
-                     [] { instance().mutex_.unlock(); });
-      return new Cache;
-    }();
-    return *only;
-  }
-
-  SharedPrimitive find(std::string_view key) {
-    const std::lock_guard lock(mutex_);
+  /// Primitives that were made before the store of plans last changed are forgotten.
+  SharedPrimitive find(std::string_view key, int64_t store_version) {
+    const std::lock_guard lock(mutex);
+    if (store_version > store_version_) drop_all(), store_version_ = store_version;
     const auto found = primitives_.find(key);
     return found == primitives_.end() ? nullptr : found->second;
   }
 
-  void add(std::string_view key, const SharedPrimitive& primitive, int64_t bytes) {
-    const std::lock_guard lock(mutex_);
+  void add(std::string_view key, const SharedPrimitive& primitive, int64_t bytes, int64_t store_version) {
+    const std::lock_guard lock(mutex);
+    if (store_version != store_version_) return;
     if (entries_.size() == kMostPlans || bytes_ + bytes + std::ssize(key) > kMostBytes) {
       const size_t hash = std::hash<std::string_view>()(key);
       auto& set = turned_away_[hash % turned_away_.size()];
@@ -96,10 +89,11 @@ class Cache {
   }
 
   void clear() {
-    const std::lock_guard lock(mutex_);
-    while (!entries_.empty()) drop_oldest();
-    turned_away_ = {};
+    const std::lock_guard lock(mutex);
+    drop_all();
   }
+
+  std::mutex mutex;
 
  private:
   struct Entry {
@@ -113,7 +107,12 @@ class Cache {
     entries_.pop_front();
   }
 
-  std::mutex mutex_;
+  void drop_all() {
+    while (!entries_.empty()) drop_oldest();
+    turned_away_ = {};
+  }
+
+  int64_t store_version_ = 0;
   /// From the oldest. They hold the keys.
   std::deque<Entry> entries_;
   std::unordered_map<std::string_view, SharedPrimitive> primitives_;
@@ -141,21 +140,28 @@ SharedPrimitive primitive_for(const Problem& request, const Operand* source, con
   key.add(std::array<int, 4>{static_cast<int>(cpu.isa), cpu.vnni, cpu.bf16, static_cast<int>(policy)});
   key.add(request);
   if (is_flipped) key.add(source->given);
-  if (SharedPrimitive found = Cache::instance().find(key.view())) return found;
+  const int64_t store_version = plan_store_version();
+  if (SharedPrimitive found = immortal<Cache>().find(key.view(), store_version)) return found;
 
   AnyProblem problem = request;
   validate(problem);
+  std::optional<Choice> choice = stored_or_tuned(problem, cpu, policy);
   // Descriptors refuse negative strides, but the operations that read a source take them.
   for (int axis = 0; is_flipped && axis < source->given.rank; ++axis) {
     if (source->given.strides[axis] < 0) std::get<Problem>(problem).src.strides[axis] *= -1;
   }
-  const Choice choice{plans_for(problem, cpu, policy).front()};
+  if (choice && is_flipped &&
+      std::ranges::count(plans_for(problem, limited(cpu, isa_of(choice->plan)), policy), choice->plan) == 0)
+    choice.reset();
+  if (!choice) choice = {plans_for(problem, cpu, policy).front()};
   auto made = std::make_shared<const Primitive>(
-      std::make_shared<PrimitiveDesc>(std::move(problem), choice, cpu, policy, Modes{}));
-  Cache::instance().add(key.view(), made, table_bytes(*made->desc));
+      std::make_shared<PrimitiveDesc>(std::move(problem), *choice, cpu, policy, Modes{}));
+  immortal<Cache>().add(key.view(), made, table_bytes(*made->desc), store_version);
   return made;
 }
 
+template SharedPrimitive primitive_for(const reorder::Problem&, const Operand*, convolution::Policy);
+template SharedPrimitive primitive_for(const eltwise::Problem&, const Operand*, convolution::Policy);
 template SharedPrimitive primitive_for(const resampling::Problem&, const Operand*, convolution::Policy);
 template SharedPrimitive primitive_for(const pooling::Problem&, const Operand*, convolution::Policy);
 template SharedPrimitive primitive_for(const convolution::Problem&, const Operand*, convolution::Policy);
@@ -163,6 +169,6 @@ template SharedPrimitive primitive_for(const separable::Problem&, const Operand*
 
 }  // namespace impl::arrays
 
-void clear_cache() { impl::arrays::Cache::instance().clear(); }
+void clear_cache() { impl::immortal<impl::arrays::Cache>().clear(); }
 
 }  // namespace stridewise

@@ -9,7 +9,7 @@ namespace stridewise::impl::arrays {
 
 using SharedPrimitive = std::shared_ptr<const Primitive>;
 
-/// The default primitive for a problem that has not been validated, whose tensors are strided or `any`, and
+/// The primitive for a problem that has not been validated, whose tensors are strided or `any`, and
 /// have no offsets. `source` is the problem's, if it may be flipped.
 template <class Problem>
 SharedPrimitive primitive_for(const Problem& request, const Operand* source = nullptr,

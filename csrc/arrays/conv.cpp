@@ -4,6 +4,7 @@
 #include "arrays/axes.hpp"
 #include "arrays/cache.hpp"
 #include "arrays/geometry.hpp"
+#include "arrays/steps.hpp"
 #include "arrays/strides.hpp"
 #include "arrays/weights.hpp"
 #include "base/arithmetic.hpp"
@@ -53,7 +54,7 @@ struct Layer {
                    false, is_transposed ? options.output_padding : std::span<const int64_t>()});
   }
 
-  /// As groups, outputs, inputs, spatial.
+  /// As [groups,] outputs, inputs, spatial.
   [[nodiscard]] Operand weights(const const_array_view& array, const char* name, Use use) const {
     Operand result(array, name, use);
     result.rearrange([&](const Operand::Shape& own, TensorDesc& grouped) {
@@ -73,6 +74,14 @@ struct Layer {
       std::swap(grouped.dims[1], grouped.dims[2]);
       std::swap(grouped.strides[1], grouped.strides[2]);
     });
+    if (groups == 1) {
+      // As the classes' users write it, so that both find each other's stored plans.
+      result.rearrange([](const Operand::Shape& own, TensorDesc& plain) {
+        plain.rank = own.rank - 1;
+        std::shift_left(plain.dims.begin(), plain.dims.end(), 1);
+        std::shift_left(plain.strides.begin(), plain.strides.end(), 1);
+      });
+    }
     if (!is_shared || groups == 1) return result;
     if (use == Use::output) refuse(name, ": got a kernel alone; expected the axes of outputs and inputs too");
     result.taken = laid_out(result.given, row_major_order(), 1);
@@ -111,13 +120,14 @@ struct Sums {
   bool are_exact;
 };
 
-Sums sums_for(data_type x, data_type out, const Operand& weights, const Operand& bias,
+Sums sums_for(data_type x, data_type out, const Operand& weights, int64_t outputs, const Operand& bias,
               const conv_operands& operands) {
   const data_type type = needs_f64(x) || needs_f64(out) ? data_type::f64
                          : is_float(x) && x == out      ? x
                                                         : data_type::f32;
   if (is_float(x) || needs_f64(x)) return {type, !is_float(x)};
-  const double gain = integer_gain(weights, operands.cache ? operands.cache->contents.get() : nullptr);
+  const double gain =
+      integer_gain(weights, outputs, operands.cache ? operands.cache->contents.get() : nullptr);
   if (gain < 0) return {type, false};
   // f32 holds every integer up to 2^24. Kernels add a residual partway through a deep sum, so a large one
   // would round the terms after it.
@@ -156,14 +166,20 @@ memory::dims result_shape(const const_array_view& x, const const_array_view& wei
 
 void conv(const const_array_view& x, const array_view& out, const conv_operands& operands,
           const conv_options& options) {
-  using impl::PostOp;
+  impl::conv_then(x, out, operands, options, {});
+}
+
+void impl::conv_then(const const_array_view& x, const array_view& out, const conv_operands& operands,
+                     const conv_options& options, const std::vector<ElementStep>& steps) {
+  if (operands.cache && !operands.cache->contents)
+    refuse("cache: got one that was moved from; expected a usable one");
   const Axes axes(x);
   const Layer layer(axes, x, operands.weight, options);
   axes.check_shape(out, "out", layer.outputs, outputs_of(layer.windows));
   const Operand source = axes.operand(x, "x", Use::source), result = axes.operand(out, "out", Use::output);
   Operand weights = layer.weights(operands.weight, "weight", Use::input),
-          bias = layer.bias(operands.bias, "bias", Use::input), residual;
-  const Sums sums = sums_for(x.type, out.type, weights, bias, operands);
+          bias = layer.bias(operands.bias, "bias", Use::input);
+  const Sums sums = sums_for(x.type, out.type, weights, layer.outputs, bias, operands);
   weights.convert_to(sums.type);
   if (operands.bias) bias.convert_to(sums.type == data_type::f64 ? sums.type : data_type::f32);
 
@@ -174,41 +190,31 @@ void conv(const const_array_view& x, const array_view& out, const conv_operands&
   problem.bias = bias.taken;
   if (operands.cache) problem.weights.format = impl::Format::any;
   if (sums.are_exact) problem.method = impl::convolution::Method::direct;
-  std::vector<PostOp>& post_ops = problem.attributes.post_ops;
+  PostOpChain chain(axes, sums.type, problem.attributes);
   if (operands.residual) {
     axes.check_shape(operands.residual, "residual", layer.outputs, outputs_of(layer.windows));
-    residual = axes.operand(operands.residual, "residual", Use::input);
     // A result that goes through a copy does not hold the residual.
-    const bool is_in_place =
-        residual.data == result.data && residual.given == result.given && result.taken == result.given;
-    post_ops.push_back(is_in_place ? PostOp{.kind = PostOp::Kind::sum, .alpha = 1, .operand = {}}
-                                   : PostOp{.kind = PostOp::Kind::binary,
-                                            .function = algorithm::binary_add,
-                                            .operand = residual.taken});
+    if (operands.residual.data == result.data && result.taken == result.given &&
+        axes.operand(operands.residual, "residual", Use::input).given == result.given) {
+      problem.attributes.post_ops.push_back({.kind = PostOp::Kind::sum, .alpha = 1, .operand = {}});
+    } else {
+      chain.add({{algorithm::binary_add}, operands.residual}, "residual");
+    }
   }
-  if (const auto [function, alpha, beta] = options.activation; function != algorithm::undef) {
-    const auto rounded = [&](double value) {
-      return sums.type == data_type::f64 ? value : static_cast<float>(value);
-    };
-    post_ops.push_back({.kind = PostOp::Kind::eltwise,
-                        .function = function,
-                        .alpha = rounded(alpha),
-                        .beta = rounded(beta),
-                        .operand = {}});
-  }
+  if (options.activation.function != algorithm::undef) chain.add({options.activation});
+  for (const ElementStep& step : steps) chain.add(step);
   // The fast policy would treat a request for direct as auto.
   const SharedPrimitive primitive =
       primitive_for(problem, &source,
                     sums.are_exact ? impl::convolution::Policy::exact : impl::convolution::current_policy());
   if (operands.cache) {
-    weights = packed(*operands.cache->contents, weights, primitive->desc->find(DNNL_ARG_WEIGHTS)->desc,
-                     impl::isa_of(primitive->desc->choice.plan));
+    weights =
+        packed(*operands.cache->contents, weights, layer.outputs,
+               primitive->desc->find(DNNL_ARG_WEIGHTS)->desc, impl::isa_of(primitive->desc->choice.plan));
   }
-  run(*primitive, {{DNNL_ARG_SRC, source},
-                   {DNNL_ARG_WEIGHTS, weights},
-                   {DNNL_ARG_BIAS, bias},
-                   {DNNL_ARG_DST, result},
-                   {DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, residual}});
+  run(*primitive,
+      {{DNNL_ARG_SRC, source}, {DNNL_ARG_WEIGHTS, weights}, {DNNL_ARG_BIAS, bias}, {DNNL_ARG_DST, result}},
+      chain.arguments());
 }
 
 Conv::Conv(const const_array_view& weight, const const_array_view& bias, conv_options options)

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "arrays/sequence.hpp"
 #include "arrays/strides.hpp"
+#include "stridewise/detail/fusion.hpp"
 #include "tensor/names.hpp"
 #include "tensor/overlap.hpp"
 
@@ -10,7 +12,7 @@ namespace stridewise::impl::arrays {
 namespace {
 
 /// Those of a convolution.
-constexpr int kMostArguments = 5;
+constexpr int kMostArguments = 4 + kMostStepOperands;
 
 bool share_elements(const Operand& a, const Operand& b) {
   if (is_empty(a.given) || is_empty(b.given)) return false;
@@ -47,7 +49,8 @@ void Operand::convert_to(data_type type) {
   taken = dense_like(taken, taken);
 }
 
-void run(const Primitive& primitive, std::initializer_list<Argument> arguments) {
+void run(const Primitive& primitive, std::initializer_list<Argument> arguments,
+         std::span<const Argument> of_post_ops) {
   struct Bound {
     const Slot* slot;
     const Operand* operand;
@@ -56,7 +59,10 @@ void run(const Primitive& primitive, std::initializer_list<Argument> arguments) 
   std::array<Bound, kMostArguments> room{};
   const std::span all = std::span(room).first(primitive.desc->slots.size());
   std::ranges::transform(primitive.desc->slots, all.begin(), [&](const Slot& slot) -> Bound {
-    const Operand& operand = std::ranges::find(arguments, slot.arg, &Argument::arg)->operand;
+    const Argument* own = std::ranges::find(arguments, slot.arg, &Argument::arg);
+    const Operand& operand = own != arguments.end()
+                                 ? own->operand
+                                 : std::ranges::find(of_post_ops, slot.arg, &Argument::arg)->operand;
     return {&slot, &operand,
             slot.desc == operand.given ? nullptr : allocate(std::max<int64_t>(span_bytes(slot.desc), 1))};
   });
@@ -73,6 +79,9 @@ void run(const Primitive& primitive, std::initializer_list<Argument> arguments) 
                "; expected them to share no element");
     }
   }
+  if (record(primitive, addresses,
+             std::ranges::any_of(all, [](const Bound& bound) { return bound.copy != nullptr; })))
+    return;
   primitive.run(addresses);
   for (const auto& [slot, operand, copy] : all) {
     if (copy && slot->written) copy_tensor(operand->given, operand->data, slot->desc, copy.get());

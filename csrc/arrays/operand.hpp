@@ -54,6 +54,7 @@ struct Argument {
 };
 
 /// Raises, having written nothing, if an output shares an element with another argument.
-void run(const Primitive& primitive, std::initializer_list<Argument> arguments);
+void run(const Primitive& primitive, std::initializer_list<Argument> arguments,
+         std::span<const Argument> of_post_ops = {});
 
 }  // namespace stridewise::impl::arrays

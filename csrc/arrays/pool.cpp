@@ -20,11 +20,16 @@ pooling::Problem pooling_of(algorithm reduction, const Axes& axes, const const_a
   set_options(problem, {.ceil_mode = options.ceil_mode,
                         .indices = static_cast<bool>(indices),
                         .padding_mode = options.padding_mode});
-  if (indices &&
-      (indices.type != data_type::s64 || indices.shape != pooled.shape || indices.layout != pooled.layout)) {
+  if (indices && (indices.type != data_type::s64 || indices.shape != pooled.shape ||
+                  axes.letters_of(indices) != axes.letters_of(pooled))) {
     refuse("indices: got ", name_of(indices.type), " of shape ", describe(indices.shape),
            "; expected s64, with the shape and the layout of ", name);
   }
+  const bool slides = !options.stride.empty() || options.dilation != per_axis{1} ||
+                      options.padding.rule != padding::given || !options.padding.before.empty() ||
+                      !options.padding.after.empty();
+  if (problem.adaptive && slides)
+    refuse("kernel: got none; expected one to go with a stride, a dilation or padding");
   if (problem.adaptive) return problem;
   const Windows windows = fit(axes.spatial_sizes(), axes.rank(), request_of(options));
   axes.check_shape(pooled, name, axes.channels(), outputs_of(windows));

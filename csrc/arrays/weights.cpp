@@ -28,13 +28,15 @@ std::vector<double> values_of(TensorDesc desc, const void* data) {
 
 }  // namespace
 
-Operand packed(WeightCache& cache, const Operand& weights, const TensorDesc& layout, Isa isa) {
+Operand packed(WeightCache& cache, const Operand& weights, int64_t outputs, const TensorDesc& layout,
+               Isa isa) {
   for (const WeightCache::Packed* entry = cache.newest; entry != nullptr; entry = entry->next) {
     if (entry->packed == layout && entry->plain == weights.given)
       return {layout, entry->data.get(), weights.name};
   }
-  auto entry = std::make_unique<WeightCache::Packed>(WeightCache::Packed{
-      weights.given, layout, allocate(span_bytes(layout)), integer_gain(weights, &cache), cache.newest});
+  auto entry = std::make_unique<WeightCache::Packed>(
+      WeightCache::Packed{weights.given, layout, allocate(span_bytes(layout)),
+                          integer_gain(weights, outputs, &cache), cache.newest});
   const Allocation copy = weights.taken == weights.given ? nullptr : allocate(span_bytes(weights.taken));
   if (copy) copy_tensor(weights.taken, copy.get(), weights.given, weights.data);
   convolution::pack_weights(isa, layout, entry->data.get(), weights.taken, copy ? copy.get() : weights.data);
@@ -43,7 +45,7 @@ Operand packed(WeightCache& cache, const Operand& weights, const TensorDesc& lay
   return {layout, entry.release()->data.get(), weights.name};
 }
 
-double integer_gain(const Operand& weights, const WeightCache* cache) {
+double integer_gain(const Operand& weights, int64_t outputs, const WeightCache* cache) {
   for (const WeightCache::Packed* entry = cache ? cache->newest.load() : nullptr; entry != nullptr;
        entry = entry->next) {
     if (entry->plain == weights.given) return entry->gain;
@@ -57,7 +59,7 @@ double integer_gain(const Operand& weights, const WeightCache* cache) {
   std::fill_n(first.dims.begin(), first.rank, 1);
   if (!is_whole(values_of(first, weights.data)[0])) return -1;
   const std::vector<double> values = values_of(weights.given, weights.data);
-  const int64_t terms = std::ssize(values) / (weights.given.dims[0] * weights.given.dims[1]);
+  const int64_t terms = std::ssize(values) / outputs;
   double gain = 0;
   for (int64_t begin = 0; begin < std::ssize(values); begin += terms) {
     double sum = 0;
@@ -84,7 +86,8 @@ weight_cache::weight_cache() : contents(std::make_shared<impl::WeightCache>()) {
 
 int weight_cache::size() const {
   int count = 0;
-  for (const impl::WeightCache::Packed* entry = contents->newest; entry != nullptr; entry = entry->next)
+  for (const impl::WeightCache::Packed* entry = contents ? contents->newest.load() : nullptr;
+       entry != nullptr; entry = entry->next)
     ++count;
   return count;
 }

@@ -28,11 +28,12 @@ struct WeightCache {
 namespace arrays {
 
 /// The weights in a primitive's layout, packed on first use.
-Operand packed(WeightCache& cache, const Operand& weights, const TensorDesc& layout, Isa isa);
+Operand packed(WeightCache& cache, const Operand& weights, int64_t outputs, const TensorDesc& layout,
+               Isa isa);
 
-/// For weights of groups, outputs, inputs and a kernel: the largest sum of magnitudes in an output, or -1
+/// For weights that start with the axes of so many outputs: the largest sum of magnitudes in an output, or -1
 /// unless all are integers.
-double integer_gain(const Operand& weights, const WeightCache* cache);
+double integer_gain(const Operand& weights, int64_t outputs, const WeightCache* cache);
 
 double largest_magnitude(const Operand& values);
 

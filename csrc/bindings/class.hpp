@@ -188,6 +188,8 @@ void define_primitive(const Scope& module);
 void define_operations();
 void define_resize_functions(const Scope& module);
 void define_window_functions(const Scope& module);
+void define_fusion(const Scope& module);
+void define_plans(const Scope& module);
 
 /// Defines a subclass of `primitive`, and returns its nested descriptor, which has no constructors yet.
 Scope define_operation(const char* name, primitive_kind kind, prop_kind direction, const char* doc);

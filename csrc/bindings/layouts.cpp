@@ -84,7 +84,8 @@ int settle_layout(Input& x, py::handle layout, std::initializer_list<py::handle>
 int settle_layout(Input& x, py::handle layout, const Input& weight) {
   const size_t axes = x.view.shape.size(), weight_axes = weight.view.shape.size();
   if (!layout.is_none()) return take_layout(x, spelled_layout(layout));
-  if (!x.image_layout.empty() && (weight_axes == 2 || weight_axes == 4))
+  // Under a weight with channels, a list of grey images is those channels.
+  if (!x.image_layout.empty() && (weight_axes == 2 || (weight_axes == 4 && x.image_layout != "nhw")))
     return take_layout(x, x.image_layout);
   if (weight_axes == axes && axes < 3)
     return settle_layout(x, layout, {py::object(weight.array.attr("shape"))});

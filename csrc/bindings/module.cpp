@@ -159,6 +159,8 @@ void define_module(const py::module_& self) {
   define_settings(module);
   define_resize_functions(module);
   define_window_functions(module);
+  define_fusion(module);
+  define_plans(module);
   explain_mismatches();
 }
 

@@ -104,8 +104,12 @@ Input::Input(py::handle value, const char* name, Takes takes, bool blends) : arr
   // Their sums are taken in f64 anyway.
   const bool widens = takes == Takes::uint64 && type.kind() == 'u' && type.itemsize() == 8;
   if (widens) type = py::dtype::of<double>();
+  // Any byte but 0 is true, and Pillow writes 255.
+  const bool counts = takes == Takes::uint64 && type.kind() == 'b';
+  if (counts) type = py::dtype::of<uint8_t>();
   view.type = data_type_for(type, name, takes);
-  if (widens || !is_native(type) || !is_aligned(array)) array = array.attr("astype")(dtype_named(type));
+  if (widens || counts || !is_native(type) || !is_aligned(array))
+    array = array.attr("astype")(dtype_named(type));
   point_at(view, array);
 }
 

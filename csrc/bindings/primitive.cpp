@@ -3,6 +3,7 @@
 
 #include "class.hpp"
 #include "gil.hpp"
+#include "plans.hpp"
 
 namespace stridewise::python {
 
@@ -64,27 +65,10 @@ void execute(primitive self, stream queue, const Arguments& arguments) {
   without_gil([&] { self.execute(queue, arguments.memories); });
 }
 
-/// A function for work that runs without the GIL. It runs Python's signal handlers, and throws what they
-/// raise.
-std::function<void()> signal_poller() {
-  const py::object main_thread = py::module_::import("threading").attr("main_thread")();
-  // Other threads run no handlers, and would be killed for taking the GIL while the interpreter exits.
-  if (main_thread.attr("ident").cast<unsigned long>() != PyThread_get_thread_ident()) return [] {};
-  using Clock = std::chrono::steady_clock;
-  // Taking the GIL from a busy thread costs its switch interval, 5 ms.
-  static constexpr std::chrono::milliseconds kInterval{50};
-  return [due = Clock::now() + kInterval]() mutable {
-    if (Clock::now() < due) return;
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    due = Clock::now() + kInterval;
-  };
-}
-
 Self tune(const Pointer& self, double seconds, bool layouts) {
   const primitive_desc untuned = object_of<primitive_desc>(self);
   primitive_desc tuned;
-  const std::function<void()> poll = signal_poller();
+  const auto poll = [watch = main_thread_watcher({})] { watch(0); };
   without_gil([&] { tuned.reset(untuned.tune(seconds, layouts, poll).get()); });
   return wrap(tuned);
 }

@@ -100,6 +100,7 @@ py::object resize_array(handle given, handle size, handle scale, handle method, 
       result_like(x.view, shape, copies ? x.view.type : data_type_for(type, "dtype", Takes::numbers),
                   spelled_layout(out_layout, "out_layout")),
       type);
+  // Elements wider than any of the core's, such as complex128, are moved a word at a time.
   without_gil([&, words = (type.itemsize() + 7) / 8] {
     for (int word = 0; word < words; ++word) {
       resize(x.view, result.view, options);
@@ -133,7 +134,9 @@ std::vector<std::vector<double>> kernels_of(handle kernels) {
     if (entry.is_none()) continue;
     const py::array_t<double, py::array::c_style | py::array::forcecast> kernel(
         Input(entry, "kernels", Takes::uint64).array);
-    if (kernel.ndim() != 1 || kernel.size() == 0)
+    // OpenCV makes its kernels as columns.
+    const bool is_column = kernel.ndim() == 2 && kernel.shape(1) == 1;
+    if ((kernel.ndim() != 1 && !is_column) || kernel.size() == 0)
       refuse_value("kernels", entry, "a 1-D kernel, or None, for each spatial axis");
     weights.assign(kernel.data(), kernel.data() + kernel.size());
   }

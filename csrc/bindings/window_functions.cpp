@@ -2,6 +2,7 @@
 #include <array>
 
 #include "arguments.hpp"
+#include "fusion.hpp"
 #include "gil.hpp"
 #include "layouts.hpp"
 
@@ -128,7 +129,7 @@ const weight_cache* cache_in(handle capsule) {
 py::object conv_array(handle given, handle given_weight, handle given_bias, handle stride, handle pad,
                       handle dilation, handle groups, handle mode, handle function, handle method,
                       handle dtype, handle layout, handle given_residual, handle out, handle output_padding,
-                      handle cache) {
+                      handle cache, handle given_steps) {
   Input x(given, "x", Takes::uint64);
   const Input weight(given_weight, "weight", Takes::uint64);
   OptionalInput bias(given_bias, "bias", Takes::uint64), residual(given_residual, "residual", Takes::uint64);
@@ -151,7 +152,8 @@ py::object conv_array(handle given, handle given_weight, handle given_bias, hand
   const Output result(out, "out", result_like(x.view, shape, data_type_for(type, "dtype", Takes::numbers)),
                       type);
   const conv_operands operands{weight.view, std::move(bias.view), std::move(residual.view), cache_in(cache)};
-  without_gil([&] { conv(x.view, result.view, operands, options); });
+  const ElementSteps steps(given_steps);
+  without_gil([&] { impl::conv_then(x.view, result.view, operands, options, steps.list); });
   return result.finish();
 }
 
@@ -204,11 +206,12 @@ void define_window_functions(const Scope& module) {
                 "gradient, of_x, reduction, layout, indices=None, kernel=None, stride=None, padding=0, "
                 "dilation=1, ceil_mode=False",
                 "Without a kernel, that of an adaptive pooling.")
-      .function("_conv", conv_array,
-                "x, weight, bias=None, stride=1, padding=0, dilation=1, groups=1, padding_mode='zeros', "
-                "activation=None, algorithm='auto', "
-                "dtype=None, layout=None, residual=None, out=None, output_padding=None, cache=None",
-                "With an `output_padding`, the transposed convolution.")
+      .function(
+          "_conv", conv_array,
+          "x, weight, bias=None, stride=1, padding=0, dilation=1, groups=1, padding_mode='zeros', "
+          "activation=None, algorithm='auto', "
+          "dtype=None, layout=None, residual=None, out=None, output_padding=None, cache=None, steps=None",
+          "With an `output_padding`, the transposed convolution.")
       .function("_conv_gradients", conv_array_gradients,
                 "gradient, x, weight, of_x, of_weight, of_bias, layout, stride=1, padding=0, dilation=1, "
                 "groups=1, output_padding=None")

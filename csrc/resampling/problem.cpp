@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iomanip>
 #include <utility>
 
 #include "tensor/names.hpp"
@@ -72,7 +73,7 @@ void validate_scales(Problem& problem) {
 
 void check_box(int axis, double start, double stop, int64_t size) {
   if (!(start >= 0 && start < stop && stop <= static_cast<double>(size))) {
-    refuse("box: got (", start, ", ", stop, ") for a ", axis_name(axis), " of ", size,
+    refuse(std::setprecision(15), "box: got (", start, ", ", stop, ") for a ", axis_name(axis), " of ", size,
            "; expected 0 <= start < stop <= ", size);
   }
 }

@@ -11,6 +11,7 @@ from pathlib import Path
 from stridewise import _core, dnnl
 from stridewise._core import (
     clear_cache,
+    forget_plans,
     get_convolution_policy,
     get_num_threads,
     isa,
@@ -26,6 +27,7 @@ from stridewise._functions.convolution import Conv, conv, conv_transpose
 from stridewise._functions.filtering import gaussian_blur, separable_conv
 from stridewise._functions.pooling import adaptive_avg_pool, adaptive_max_pool, avg_pool, max_pool, min_pool
 from stridewise._functions.resizing import resize
+from stridewise._tuning import load_plans, save_plans, stored_plans, tuning
 
 __all__ = [
     "Conv",
@@ -37,27 +39,32 @@ __all__ = [
     "conv",
     "conv_transpose",
     "dnnl",
+    "forget_plans",
     "gaussian_blur",
     "get_cmake_dir",
     "get_convolution_policy",
     "get_include",
     "get_num_threads",
     "isa",
+    "load_plans",
     "max_pool",
     "min_pool",
     "num_threads",
     "resize",
+    "save_plans",
     "separable_conv",
     "set_convolution_policy",
     "set_max_isa",
     "set_num_threads",
+    "stored_plans",
     "supported_isas",
+    "tuning",
 ]
 __version__ = "0.1.0"
 
 # Pickles name a function by its public home. Stored ones have these modules, and `_plans` for `clear_cache`.
 for _member in list(globals().values()):
-    if getattr(_member, "__module__", "").startswith("stridewise._functions."):
+    if getattr(_member, "__module__", "").startswith(("stridewise._functions.", "stridewise._tuning")):
         _member.__module__ = __name__
 for _name, _module in {"_conv": _conv, "_pool": _pool, "_resize": _resize, "_plans": _core}.items():
     sys.modules[f"{__name__}.{_name}"] = _module

@@ -36,7 +36,7 @@ int main() {
   show(bytes);
 
   std::vector<int64_t> indices(4);
-  sw::max_pool(picture, small, {{1, 2}}, {indices.data(), {1, 2, 2}});
+  sw::max_pool(picture, small, {{1, 2}}, {indices.data(), {1, 2, 2}, "hwc"});
   show(bytes), show(indices);
   sw::min_pool(picture, small, {{1, 2}});
   show(bytes);
@@ -57,6 +57,8 @@ int main() {
   show(sw::result_shape(picture, sw::pool_options{{1, 3}, 1}));
 
   show_refusal([&] { sw::avg_pool(picture, small, {{1, 3}}); });
+  show_refusal([&] { sw::max_pool(picture, small, {{}, 7}); });
+  show_refusal([&] { sw::resize(picture, {}); });
   show_refusal([&] { sw::resize({pixels.data(), {4, 2}}, small); });
   show_refusal([&] { sw::resize({static_cast<const float*>(nullptr), {4}, "w"}, {floats.data(), {4}}); });
   show_refusal([&] { sw::resize({floats.data(), {4}, "w"}, {floats.data(), {2}}); });

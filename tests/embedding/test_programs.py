@@ -65,7 +65,7 @@ def test_the_one_line_calls(tmp_path):
         *["0 8 2 10", "200 100 120 20"],
         *["40 140 120 220", "1 1 3 3", "0 100 80 180", "20 120 100 200"],
         *["10 110 90 190", "1 2 3 4", "3 5 7 4", "1 2 2"],
-        "out layout x out",
+        "out kernel out layout x out",
     ]
 
 
@@ -88,7 +88,8 @@ def test_only_public_symbols_are_exported():
     names = [line.split(" ", 2)[2] for line in listing.splitlines()]
     assert len(names) > 100 and all("stridewise::" in name for name in names)
     inner = {match[1] for name in names if (match := re.search(r"stridewise::impl::(\w+)[<(]", name))}
-    assert inner == {"share", "create", "refuse_empty_handle"}  # The headers' inline code calls these.
+    # The headers' inline code calls the first three, and the Python module the others.
+    assert inner == {"share", "create", "refuse_empty_handle", "conv_then", "map_elements"}
     assert [
         line.split()[-1]
         for line in output_of("nm", "-D", "--defined-only", "-g", sw._core.__file__).splitlines()

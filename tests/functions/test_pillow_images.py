@@ -127,3 +127,26 @@ def test_a_narrow_image_of_one_band_is_not_taken_for_channels_last(width):
     image = picture("L", (width, 64))
     expected = image.resize((2 * width, 128), Image.Resampling.BILINEAR)
     np.testing.assert_array_equal(sw.resize(image, scale=2, match="pillow"), expected)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "LA"])
+def test_a_wider_type_holds_pillows_very_values(mode):
+    image = Image.fromarray(noise([30, 40, 4], "u8")).convert(mode)
+    result = sw.resize(image, (50, 25), method="lanczos", match="pillow", dtype="float32")
+    assert result.dtype == np.float32
+    np.testing.assert_array_equal(result, image.resize((25, 50), Image.Resampling.LANCZOS))
+
+
+@pytest.mark.parametrize("modes", [("I;16", "I"), ("L", "F"), ("L", "I")], ids=str)
+def test_images_that_pillow_rounds_differently_do_not_mix(modes):
+    with pytest.raises(ValueError, match="different ways"):
+        sw.resize([Image.new(mode, (8, 8)) for mode in modes], 5, match="pillow")
+
+
+def test_a_white_pixel_of_a_bitmap_counts_as_one():
+    white = np.asarray(Image.new("1", (2, 2), 1))
+    assert sw.conv(white, white, residual=white[:1, :1]).tolist() == [[5]]
+
+
+def test_a_list_of_grey_images_can_be_a_convolutions_channels():
+    assert sw.conv([Image.new("L", (6, 5), 1)] * 3, np.ones((2, 3, 3, 3))).tolist() == [[[27] * 4] * 3] * 2

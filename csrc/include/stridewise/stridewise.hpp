@@ -5,6 +5,7 @@
 #include "convolution.hpp"
 #include "elementwise.hpp"
 #include "error.hpp"
+#include "plans.hpp"
 #include "pooling.hpp"
 #include "resampling.hpp"
 #include "runtime.hpp"

@@ -1,6 +1,6 @@
 """Convolving arrays."""
 
-from typing import Any
+from typing import Any, SupportsIndex
 
 from numpy.typing import DTypeLike
 
@@ -25,7 +25,7 @@ def conv(
     stride: PerAxis = 1,
     padding: Padding = 0,
     dilation: PerAxis = 1,
-    groups: int = 1,
+    groups: SupportsIndex = 1,
     *,
     padding_mode: PaddingMode = "zeros",
     activation: Activation | None = None,
@@ -85,7 +85,7 @@ def conv_transpose(
     stride: PerAxis = 1,
     padding: Padding = 0,
     output_padding: PerAxis = 0,
-    groups: int = 1,
+    groups: SupportsIndex = 1,
     dilation: PerAxis = 1,
     *,
     dtype: DTypeLike | None = None,
@@ -128,7 +128,7 @@ class Conv:
         stride: PerAxis = 1,
         padding: Padding = 0,
         dilation: PerAxis = 1,
-        groups: int = 1,
+        groups: SupportsIndex = 1,
         *,
         padding_mode: PaddingMode = "zeros",
         activation: Activation | None = None,
@@ -152,7 +152,8 @@ class Conv:
         return self._bias
 
     def __call__(self, x: Input, residual: Input | None = None, out: Out | None = None) -> Array:
-        result: Array = _conv(x, self._weight, self._bias, *self._settings, residual, out, None, self._packed)
+        layer = self._weight, self._bias, *self._settings
+        result: Array = _conv(x, *layer, residual, out, None, self._packed, None)
         return result
 
     def __repr__(self) -> str:

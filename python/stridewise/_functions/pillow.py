@@ -13,7 +13,7 @@ _SWAPPED = "whose bytes Pillow swaps when it filters them"
 _UNMATCHED = {"LAB": _UNBLENDABLE["LAB"], "I;16B": _SWAPPED, "I;16N": _SWAPPED}
 
 #: How Pillow resizes a mode.
-Treatment = Literal["channels", "nearest", "alpha", "integers"]
+Treatment = Literal["floats", "nearest", "alpha", "integers"]
 
 
 def _is_image(value: Any) -> bool:
@@ -45,14 +45,15 @@ def objection(modes: set[str], name: str, matches: bool = False) -> ValueError |
 
 
 def treatment_of(modes: set[str], is_nearest: bool) -> Treatment:
-    def one(mode: str) -> Treatment:
+    def one(mode: str) -> tuple[Treatment, str]:
+        """And the type that it is rounded to."""
         if mode.startswith("I;16") or (mode == "I" and not is_nearest):
-            return "integers"
+            return "integers", mode[:4]
         if mode in ("1", "P") or is_nearest:
-            return "nearest"
-        return "alpha" if mode in ("RGBA", "LA") else "channels"
+            return "nearest", ""
+        return ("floats" if mode == "F" else "alpha" if mode in ("RGBA", "LA") else "integers"), ""
 
-    treatment, *others = {one(mode) for mode in modes}
+    (treatment, _), *others = {one(mode) for mode in modes}
     if others:
         raise refusal(
             f"x: got Pillow images of the modes {', '.join(sorted(modes))}, which Pillow resizes in "

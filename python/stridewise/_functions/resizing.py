@@ -1,5 +1,7 @@
 """Resizing arrays."""
 
+from typing import SupportsFloat
+
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -27,10 +29,10 @@ def resize(
     *,
     scale: Reals | None = None,
     method: Method = "linear",
-    antialias: bool | None = None,
+    antialias: bool | np.bool_ | None = None,
     coordinates: Coordinates | None = None,
     rounding: Rounding | None = None,
-    cubic_a: float | None = None,
+    cubic_a: SupportsFloat | None = None,
     edge: Edge | None = None,
     match: Match | None = None,
     box: Box | None = None,
@@ -82,7 +84,7 @@ def resize(
             if treatment == "nearest":
                 _resize(np.zeros(1), 1, method=method)  # It must still be a method.
                 method = "nearest"
-            alpha, integer_passes = alpha or treatment == "alpha", treatment == "integers"
+            alpha, integer_passes = alpha or treatment == "alpha", treatment in ("alpha", "integers")
         if method != "nearest" and (objection := pillow.objection(modes, "x", match == "pillow")):
             # A filter that keeps the size returns the input.
             keeps = scale is None and box is None

@@ -27,7 +27,7 @@ Out = Array | Tensor
 
 PerAxis = SupportsIndex | Sequence[SupportsIndex] | NDArray[np.integer[Any]]
 Reals = SupportsFloat | Sequence[SupportsFloat] | Array
-Box = Sequence[Sequence[SupportsFloat]] | tuple[SupportsFloat, SupportsFloat] | Array
+Box = Sequence[Reals] | Array
 
 Method = Literal["nearest", "linear", "cubic", "lanczos", "area", "bilinear", "trilinear", "bicubic"]
 Coordinates = Literal[

@@ -1,10 +1,12 @@
 """PyTorch's CPU convolutions, pools and `interpolate` on stridewise's kernels, forward and backward.
 
 `enable` switches them on everywhere, `accelerate` in one model, and the functions, which have the signatures
-of `torch.nn.functional`, for one call. Whatever the kernels do not serve goes to PyTorch's.
+of `torch.nn.functional`, for one call. `freeze` makes a fused copy of a model for inference. Whatever the
+kernels do not serve goes to PyTorch's.
 """
 
 from stridewise.torch._dispatch import disable, enable
+from stridewise.torch._freeze import Frozen, freeze
 from stridewise.torch._functional import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
@@ -29,6 +31,7 @@ from stridewise.torch._functional import (
 from stridewise.torch._modules import accelerate
 
 __all__ = [
+    "Frozen",
     "accelerate",
     "adaptive_avg_pool1d",
     "adaptive_avg_pool2d",
@@ -47,6 +50,7 @@ __all__ = [
     "conv_transpose3d",
     "disable",
     "enable",
+    "freeze",
     "interpolate",
     "max_pool1d",
     "max_pool2d",

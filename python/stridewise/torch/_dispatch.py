@@ -59,17 +59,24 @@ def _indices_are_a_poolings() -> bool:
     return node is not None and node.name() in _MAX_POOL_NODES
 
 
+class following_torchs_threads:
+    """Within it our calls use as many threads as PyTorch's, unless the user has set ours."""
+
+    def __enter__(self) -> None:
+        threads = min(torch.get_num_threads(), _MOST_THREADS)
+        self._override = None if _core._threads_were_chosen() else _core._override_threads(threads)
+
+    def __exit__(self, *exception: object) -> None:
+        del self._override
+
+
 def _run(kernel: Kernel, arguments: tuple[Any, ...]) -> Any:
     """The kernel's result, or None."""
-    threads = min(torch.get_num_threads(), _MOST_THREADS)
-    override = None if _core._threads_were_chosen() else _core._override_threads(threads)
     try:
-        with torch._C.DisableTorchFunction():
+        with following_torchs_threads(), torch._C.DisableTorchFunction():
             return kernel(*arguments)
     except error:
         return None
-    finally:
-        del override
 
 
 def _replacement(name: str, kernel: Kernel) -> Callable[..., Any]:

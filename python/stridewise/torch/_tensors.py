@@ -15,6 +15,7 @@ from stridewise._functions.types import Array
 Kernel = Callable[..., Any]
 
 _TYPES = {torch.float32: "<f4", torch.float64: "<f8", torch.float16: "<f2", torch.bfloat16: "<u2"}
+FLOAT_TYPES = frozenset(_TYPES)
 _TYPES_AND_INDEX = _TYPES | {torch.int64: "<i8"}
 CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 

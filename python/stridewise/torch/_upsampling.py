@@ -79,7 +79,7 @@ def _picks_alike(mode: str, old: int, new: int, given: float | None, ours: float
 
 
 @functools.lru_cache(maxsize=1024)
-def _resizing(
+def resizing(
     filter: Filter, inputs: tuple[int, ...], sizes: tuple[int, ...], dtype: torch.dtype, *options: Any
 ) -> Conventions | None:
     """None where PyTorch refuses, or gives something of its own. `options` end the operator's arguments."""
@@ -111,28 +111,28 @@ def _problem(
         return None
     if math.prod(shape) + math.prod((*shape[:2], *sizes)) < LEAST_ELEMENTS:
         return None
-    return _resizing(filter, tuple(shape[2:]), tuple(sizes), tensor.dtype, *options)
+    return resizing(filter, tuple(shape[2:]), tuple(sizes), tensor.dtype, *options)
 
 
 def _forward(filter: Filter, x: Tensor, sizes: Sequence[int], *options: Any) -> Tensor | None:
-    if not (resizing := _problem(filter, x, x.shape, sizes, options)):
+    if not (request := _problem(filter, x, x.shape, sizes, options)):
         return None
     result = empty((*x.shape[:2], *sizes), x.dtype, format_of(x))
-    _core._resize(array_of(x), None if resizing["scale"] else sizes, out=array_of(result), **resizing)
+    _core._resize(array_of(x), None if request["scale"] else sizes, out=array_of(result), **request)
     return result
 
 
 def _backward(
     filter: Filter, gradient: Tensor, sizes: Sequence[int], shape: Sequence[int], *options: Any
 ) -> Tensor | None:
-    resizing = _problem(filter, gradient, shape, sizes, options)
-    if not resizing or gradient.shape != (*shape[:2], *sizes):
+    request = _problem(filter, gradient, shape, sizes, options)
+    if not request or gradient.shape != (*shape[:2], *sizes):
         return None
     # Only some of PyTorch's kernels keep the gradient's format.
     keeps_format = filter.mode in ("bilinear", "trilinear") or (filter.is_nearest and filter.rank == 2)
     order = format_of(gradient) if keeps_format else torch.contiguous_format
     result = empty(shape, gradient.dtype, order)
-    _core._resize_gradient(array_of(gradient), array_of(result), **resizing)
+    _core._resize_gradient(array_of(gradient), array_of(result), **request)
     return result
 
 

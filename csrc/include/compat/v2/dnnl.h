@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "../../stridewise/last_error.h"
+#include "../../stridewise/plans.h"
 #include "../runtimes.h"
 
 #define DNNL_VERSION_MAJOR 2

@@ -1,0 +1,32 @@
+// Saving a problem with its plan, and restoring them.
+#pragma once
+
+#include <optional>
+
+#include "api/objects.hpp"
+#include "api/records.hpp"
+
+namespace stridewise::impl {
+
+inline constexpr records::Envelope kCacheBlob{"SWCB", "cache_blob"};
+
+struct BlobContents {
+  AnyProblem problem;
+  /// Absent if it is of another release.
+  std::optional<AnyPlan> plan;
+  bool tuned_layouts = false;
+};
+
+records::Bytes blob_of(const AnyProblem& problem, const Choice& choice);
+
+/// Bytes that are equal if the problems are.
+records::Bytes key_of(const AnyProblem& problem);
+
+/// Raises unless the blob is sound and its problem valid.
+BlobContents open_blob(const records::Bytes& blob);
+
+/// The stored plan, if this CPU, release and policy would consider it.
+std::optional<Choice> stored_choice(const BlobContents& contents, const Cpu& host,
+                                    convolution::Policy policy);
+
+}  // namespace stridewise::impl

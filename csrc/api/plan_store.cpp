@@ -1,0 +1,228 @@
+#include "api/plan_store.hpp"
+
+#include <cmath>
+#include <cstdlib>
+#include <map>
+
+#include "api/cache_blob.hpp"
+#include "api/tune.hpp"
+#include "base/files.hpp"
+#include "base/immortal.hpp"
+
+namespace stridewise {
+namespace impl {
+namespace {
+
+using records::Bytes;
+
+constexpr records::Envelope kPlanFile{"SWPL", "plans", 16 << 20};
+
+enum Tag { kBlob = 1, kDefaultSeconds = 2, kSeconds = 3 };
+
+Bytes file_of(std::span<const stored_plan> plans) {
+  records::Writer writer(kPlanFile);
+  for (const stored_plan& plan : plans) {
+    writer.record(kBlob, plan.cache_blob);
+    writer.record(kDefaultSeconds, plan.default_seconds);
+    writer.record(kSeconds, plan.seconds);
+  }
+  Bytes file = writer.seal();
+  if (file.size() > kPlanFile.most_bytes)
+    refuse("plans: got ", plans.size(), " in ", file.size(), " bytes; expected at most ",
+           kPlanFile.most_bytes, " bytes");
+  return file;
+}
+
+struct Entry {
+  explicit Entry(stored_plan stored)
+      : plan(std::move(stored)), key(key_of(open_blob(plan.cache_blob).problem)) {}
+
+  stored_plan plan;
+  Bytes key;
+};
+
+std::vector<Entry> entries_in(const Bytes& file) {
+  if (std::string_view(reinterpret_cast<const char*>(file.data()), file.size()).starts_with(kCacheBlob.magic))
+    return {Entry({file})};
+  records::Reader reader(kPlanFile, file);
+  std::vector<Entry> entries;
+  while (auto blob = reader.next(kBlob)) {
+    stored_plan plan;
+    blob->read(plan.cache_blob);
+    reader.record(kDefaultSeconds, plan.default_seconds);
+    reader.record(kSeconds, plan.seconds);
+    entries.emplace_back(std::move(plan));
+  }
+  reader.finish();
+  return entries;
+}
+
+std::filesystem::path path_named(const std::string& name) {
+  if (name.find('\0') != std::string::npos) refuse("path: got a null character; expected a file's name");
+  return name;
+}
+
+/// A byte more than any file may have, so that a longer one is refused.
+Bytes contents_at(const std::string& path) { return read_file(path_named(path), kPlanFile.most_bytes + 1); }
+
+std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+struct Tuner {
+  /// Null for that of the environment.
+  const tuning* owner;
+  double seconds;
+  tuning::watcher watch;
+};
+
+struct Store {
+  void add(std::vector<Entry> added) {
+    for (Entry& entry : added) {
+      // One that is there already becomes the newest.
+      std::vector<int64_t>& own = by_problem[entry.key];
+      std::erase_if(own, [&](int64_t age) {
+        return plans.at(age).cache_blob == entry.plan.cache_blob && plans.erase(age) > 0;
+      });
+      own.push_back(++version);
+      plans.emplace(own.back(), std::move(entry.plan));
+    }
+    is_idle = false;
+  }
+
+  /// The newest first.
+  [[nodiscard]] std::vector<Bytes> blobs_for(const Bytes& key) const {
+    std::vector<Bytes> blobs;
+    if (const auto own = by_problem.find(key); own != by_problem.end()) {
+      for (const int64_t age : own->second) blobs.insert(blobs.begin(), plans.at(age).cache_blob);
+    }
+    return blobs;
+  }
+
+  void read_settings() {
+    const std::string path = setting("STRIDEWISE_PLANS"), time = setting("STRIDEWISE_TUNE");
+    char* end = nullptr;
+    const double seconds = std::strtod(time.c_str(), &end);
+    if (*end != '\0' || !(seconds >= 0 && seconds < HUGE_VAL))
+      refuse("STRIDEWISE_TUNE: got \"", time, "\"; expected the seconds for each problem");
+    try {
+      if (!path.empty()) add(entries_in(contents_at(path)));
+    } catch (const error& failure) {
+      raise(failure.status, concat("STRIDEWISE_PLANS: ", failure.what()));
+    }
+    if (!time.empty()) tuners.insert(tuners.begin(), {nullptr, seconds, {}}), is_idle = false;
+    has_settings = true;
+  }
+
+  std::mutex mutex;
+  /// By the version that added them.
+  std::map<int64_t, stored_plan> plans;
+  std::map<Bytes, std::vector<int64_t>> by_problem;
+  std::vector<Tuner> tuners;
+  // These are read without the mutex.
+  std::atomic<int64_t> version = 0;
+  std::atomic<bool> has_settings = false, is_idle = true;
+};
+
+Store& store() {
+  Store& only = immortal<Store>();
+  if (only.has_settings) return only;
+  const std::lock_guard lock(only.mutex);
+  if (!only.has_settings) only.read_settings();
+  return only;
+}
+
+template <class Body>
+auto locked(Store& own, Body&& body) {
+  const std::lock_guard lock(own.mutex);
+  return body(own);
+}
+
+std::optional<Choice> stored(const Bytes& key, const Cpu& cpu, convolution::Policy policy) {
+  for (const Bytes& blob : locked(store(), [&](const Store& own) { return own.blobs_for(key); })) {
+    if (auto choice = stored_choice(open_blob(blob), cpu, policy)) return choice;
+  }
+  return std::nullopt;
+}
+
+/// Tunes, and adds the plan. `stridewise tune` follows and collects the work of any number of processes
+/// through a folder, which gets a file for each plan as soon as that is known.
+Choice tune_and_store(const PrimitiveDesc& pd, const Tuner& tuner) {
+  const std::filesystem::path folder = setting("STRIDEWISE_TUNE_FOLDER");
+  if (!folder.empty()) replace_file(folder / "started", {});
+  const Tuned tuned = tune(pd, tuner.seconds, true, tuner.watch);
+  const stored_plan plan{blob_of(pd.problem, tuned.choice), tuned.seconds_before, tuned.seconds};
+  // A problem that only the one-line calls can pose has no blob that opens.
+  std::vector<Entry> entries;
+  attempt(true, [&] { entries.emplace_back(plan); });
+  if (entries.empty()) return pd.choice;
+  // Another thread may have been quicker, and its primitives are running on its plan.
+  if (const auto rival = stored(entries[0].key, pd.cpu, pd.policy)) return *rival;
+  locked(store(), [&](Store& own) { own.add(std::move(entries)); });
+  if (!folder.empty()) replace_file(folder / (unique_name() + ".plans"), file_of({&plan, 1}));
+  return tuned.choice;
+}
+
+}  // namespace
+
+std::optional<Choice> stored_or_tuned(const AnyProblem& problem, const Cpu& cpu, convolution::Policy policy) {
+  if (store().is_idle) return std::nullopt;
+  if (auto choice = stored(key_of(problem), cpu, policy)) return choice;
+  const std::vector<Tuner> tuners = locked(store(), [](const Store& own) { return own.tuners; });
+  if (tuners.empty()) return std::nullopt;
+  return tune_and_store({problem, {plans_for(problem, cpu, policy).front()}, cpu, policy, {}}, tuners.back());
+}
+
+int64_t plan_store_version() { return store().version; }
+
+}  // namespace impl
+
+using impl::locked;
+using impl::Store;
+
+tuning::tuning(double seconds, watcher watch) {
+  impl::check_tuning_time(seconds);
+  locked(impl::store(), [&](Store& store) {
+    store.tuners.push_back({this, seconds, std::move(watch)});
+    store.is_idle = false;
+    ++store.version;
+  });
+}
+
+tuning::~tuning() {
+  locked(impl::immortal<Store>(), [&](Store& store) {
+    std::erase_if(store.tuners, [&](const impl::Tuner& tuner) { return tuner.owner == this; });
+    store.is_idle = store.tuners.empty() && store.plans.empty();
+  });
+}
+
+std::vector<stored_plan> stored_plans() {
+  return locked(impl::store(), [](const Store& store) {
+    std::vector<stored_plan> all;
+    for (const auto& [age, plan] : store.plans) all.push_back(plan);
+    return all;
+  });
+}
+
+std::vector<std::uint8_t> export_plans() { return impl::file_of(stored_plans()); }
+
+void import_plans(const std::vector<std::uint8_t>& contents) {
+  std::vector<impl::Entry> entries = impl::entries_in(contents);
+  locked(impl::store(), [&](Store& store) { store.add(std::move(entries)); });
+}
+
+void save_plans(const std::string& path) { impl::replace_file(impl::path_named(path), export_plans()); }
+
+void load_plans(const std::string& path) { import_plans(impl::contents_at(path)); }
+
+void forget_plans() {
+  locked(impl::store(), [](Store& store) {
+    store.plans.clear();
+    store.by_problem.clear();
+    store.is_idle = store.tuners.empty();
+    ++store.version;
+  });
+}
+
+}  // namespace stridewise

@@ -1,0 +1,11 @@
+// The way by which a Sequence learns of calls.
+#pragma once
+
+#include "api/objects.hpp"
+
+namespace stridewise::impl::arrays {
+
+/// If this thread is making a Sequence, adds the call to that and returns true.
+bool record(const Primitive& primitive, Arguments& arguments, bool needs_copies);
+
+}  // namespace stridewise::impl::arrays

@@ -1,0 +1,17 @@
+// What stands behind stridewise.torch.freeze.
+#pragma once
+
+#include "ndarrays.hpp"
+#include "stridewise/detail/fusion.hpp"
+
+namespace stridewise::python {
+
+/// From None, or from a list of (algorithm, alpha, beta, array or None).
+struct ElementSteps {
+  explicit ElementSteps(py::handle given);
+
+  std::vector<impl::ElementStep> list;
+  std::vector<py::object> arrays;
+};
+
+}  // namespace stridewise::python

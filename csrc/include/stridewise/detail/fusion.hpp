@@ -1,0 +1,54 @@
+// What stridewise.torch.freeze needs beyond the one-line calls. No part of the public API.
+#pragma once
+
+#include <functional>
+
+#include "../arrays.hpp"
+
+namespace stridewise::impl {
+
+/// An eltwise algorithm with its parameters, or a binary one with an array that broadcasts to the result.
+struct ElementStep {
+  activation step;
+  const_array_view operand{};
+};
+
+/// Of a call's steps, so many may have an array.
+inline constexpr int kMostStepOperands = 3;
+
+/// Takes each element of `x` through the steps, in one pass.
+STRIDEWISE_API void map_elements(const const_array_view& x, const array_view& out,
+                                 const std::vector<ElementStep>& steps);
+
+/// `conv`, whose results take the steps before they are stored.
+STRIDEWISE_API void conv_then(const const_array_view& x, const array_view& out, const conv_operands& operands,
+                              const conv_options& options, const std::vector<ElementStep>& steps);
+
+/// One-line calls on floats, planned once and then run as one. Several threads may run it, each on its own
+/// buffers.
+class STRIDEWISE_API Sequence {
+ public:
+  struct Buffer {
+    const void* data;
+    std::size_t bytes;
+  };
+
+  /// Notes what `calls` asks of this thread, in place of doing it. The buffers only stand for those of a run,
+  /// and are not touched. Any array outside them is a constant, which must outlive the sequence, as must a
+  /// weight cache.
+  Sequence(const std::vector<Buffer>& buffers, const std::function<void()>& calls);
+
+  /// On an address for each buffer.
+  void run(const std::vector<void*>& buffers) const;
+
+  /// False once the calls would be planned otherwise: under another policy, instruction set or store of
+  /// plans.
+  [[nodiscard]] bool is_current() const;
+
+  struct Calls;
+
+ private:
+  std::shared_ptr<Calls> calls_;
+};
+
+}  // namespace stridewise::impl

@@ -1,0 +1,53 @@
+// Tuning whatever a program runs, and keeping what was found for later ones.
+//
+// The process has one store of plans, which starts with those in the file that STRIDEWISE_PLANS names. Each
+// new descriptor, and each one-line call, takes the newest plan there that is for its problem and that the
+// CPU and the convolution policy allow.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "types.hpp"
+
+namespace stridewise {
+
+/// While it lives, each problem without a stored plan is tuned for about `seconds`, on whichever thread meets
+/// it, and its plan is stored. With 0 that is the default plan. Of several, the newest counts.
+class STRIDEWISE_API tuning {
+ public:
+  /// Is told between runs what share of one problem's time has passed, and 1 at its end. What it throws is
+  /// passed on, and nothing is then stored.
+  using watcher = std::function<void(double share)>;
+
+  explicit tuning(double seconds, watcher watch = {});
+  ~tuning();
+  tuning(const tuning&) = delete;
+  tuning& operator=(const tuning&) = delete;
+};
+
+/// Writes all stored plans. The file is replaced whole, or not at all.
+STRIDEWISE_API void save_plans(const std::string& path);
+
+/// Adds the plans in a file, or the one in a cache blob. A damaged file raises, and adds none.
+STRIDEWISE_API void load_plans(const std::string& path);
+
+/// The same on a file's contents.
+STRIDEWISE_API std::vector<std::uint8_t> export_plans();
+STRIDEWISE_API void import_plans(const std::vector<std::uint8_t>& contents);
+
+/// Empties the store. Descriptors and primitives keep their plans.
+STRIDEWISE_API void forget_plans();
+
+struct stored_plan {
+  std::vector<std::uint8_t> cache_blob;
+  /// Of one run when it was tuned, under the default plan and under this one. 0 if it was never timed.
+  double default_seconds = 0, seconds = 0;
+};
+
+/// From the oldest, with those that this CPU cannot run.
+STRIDEWISE_API std::vector<stored_plan> stored_plans();
+
+}  // namespace stridewise

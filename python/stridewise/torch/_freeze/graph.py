@@ -1,0 +1,207 @@
+"""What the nodes of a graph that Dynamo captured are. Each has an example of its value, without data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, fx
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.fx import Node
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from stridewise.torch._tensors import FLOAT_TYPES
+
+Shape = tuple[int, ...]
+
+_HOMES = {"torch", "torch.nn.functional", "torch._C._nn", "torch._jit_internal", "_operator"}
+_IN_PLACE_OPERATORS = {
+    "iadd": "add",
+    "isub": "sub",
+    "imul": "mul",
+    "itruediv": "truediv",
+    "setitem": "setitem",
+}
+#: Each may return its very argument.
+_MAY_DO_NOTHING = {
+    "to",
+    "float",
+    "double",
+    "type_as",
+    "contiguous",
+    "dropout",
+    "dropout1d",
+    "dropout2d",
+    "dropout3d",
+}
+#: Their results, and the strides of those, do not depend on their inputs' strides.
+_LAYOUT_BLIND = {"linear", "layer_norm", "size"}
+#: They take any strides, and whether they return a view does not depend on those.
+_LAYOUT_PASSING = {
+    *("permute", "transpose", "squeeze", "unsqueeze", "chunk", "split", "cat", "pad", "mean", "sum", "amax"),
+    *("add", "sub", "mul", "div", "truediv", "pow", "neg", "sqrt", "rsqrt", "exp", "sin", "clamp", "softmax"),
+    *("relu", "leaky_relu", "elu", "gelu", "silu", "mish", "sigmoid", "tanh", "hardtanh", "hardswish"),
+    *("hardsigmoid", "prelu", "batch_norm", "group_norm", "getitem"),
+}
+
+
+def example_of(node: Any) -> Any:
+    return node.meta.get("example_value") if isinstance(node, Node) else None
+
+
+def _hint(size: Any) -> int:
+    """A size's value in the call that was captured. Any other use of a symbol would bind later calls to it."""
+    return int(size if isinstance(size, int) else size.node.hint or 0)
+
+
+def shape_of(node: Node) -> Shape:
+    return tuple(map(_hint, example_of(node).shape))
+
+
+def order_of(node: Node) -> Shape:
+    """The axes of PyTorch's result, from the outermost."""
+    keys = [
+        (-_hint(stride), size == 1)
+        for stride, size in zip(example_of(node).stride(), shape_of(node), strict=True)
+    ]
+    return tuple(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+def is_data(node: Any, dtype: torch.dtype | None = None) -> bool:
+    """Whether it is an N, C, spatial tensor that our kernels can read."""
+    x = example_of(node)
+    is_plain = type(x) is FakeTensor and x.is_cpu and x.layout is torch.strided and not x.is_neg()
+    return (
+        is_plain
+        and 3 <= x.dim() <= 5
+        and x.dtype in FLOAT_TYPES
+        and dtype in (None, x.dtype)
+        and not x.requires_grad
+    )
+
+
+def is_number(node: Node) -> bool:
+    return isinstance(
+        example_of(node), torch.SymInt | torch.SymFloat | torch.SymBool | torch.Size | int | float
+    )
+
+
+def _spelling(node: Node) -> str:
+    if node.op == "call_method":
+        return str(node.target)
+    owner = getattr(node.target, "__objclass__", None)
+    is_torchs = getattr(node.target, "__module__", None) in _HOMES or owner is torch._C.TensorBase
+    return str(getattr(node.target, "__name__", "")) if node.op == "call_function" and is_torchs else ""
+
+
+def name_of(node: Node) -> str:
+    """That of PyTorch's function or method, in its form that is not in place. Else it is empty."""
+    spelling = _spelling(node)
+    return _IN_PLACE_OPERATORS.get(spelling, spelling.removesuffix("_"))
+
+
+def works_in_place(node: Node) -> bool:
+    """Whether it writes to its first argument."""
+    spelling = _spelling(node)
+    if spelling in _IN_PLACE_OPERATORS or (spelling.endswith("_") and not spelling.endswith("__")):
+        return True
+    returns_it = (
+        bool(node.args) and example_of(node) is not None and example_of(node) is example_of(node.args[0])
+    )
+    return returns_it and spelling not in _MAY_DO_NOTHING
+
+
+def memories_of(nodes: Any) -> set[int]:
+    """A number for each storage that their values lie in."""
+    values = tree_leaves([example_of(node) for node in tree_leaves(nodes)])
+    return {x.untyped_storage()._cdata for x in values if type(x) is FakeTensor and x.layout is torch.strided}
+
+
+def evaluate(node: Node, values: Mapping[Node, Any]) -> Any:
+    args, kwargs = fx.node.map_arg((node.args, node.kwargs), values.__getitem__)
+    if isinstance(node.target, str):
+        return getattr(args[0], node.target)(*args[1:], **kwargs)
+    return node.target(*args, **kwargs)
+
+
+def simplified(original: fx.Graph) -> fx.Graph:
+    """A copy without the calls that do nothing, and without examples that a later call has reshaped."""
+    graph = fx.Graph()
+    graph.output(graph.graph_copy(original, {}))
+    reshaped: set[int] = set()
+    for node in graph.nodes:
+        if (
+            _spelling(node) in _MAY_DO_NOTHING
+            and example_of(node) is example_of(node.args and node.args[0]) is not None
+        ):
+            is_active = "dropout" in _spelling(node) and node.kwargs.get(
+                "training", [*node.args, True, True][2]
+            )
+            if not is_active:
+                node.replace_all_uses_with(node.args[0])
+                graph.erase_node(node)
+        elif works_in_place(node) and (overloads := getattr(torch.ops.aten, _spelling(node), None)):
+            if any(torch.Tag.inplace_view in getattr(overloads, each).tags for each in overloads.overloads()):
+                reshaped |= memories_of(node.args[0])
+    for node in graph.nodes:
+        if memories_of(node) & reshaped:
+            del node.meta["example_value"]
+    return graph
+
+
+class _Impure(Exception):
+    pass
+
+
+class _PureOnly(TorchDispatchMode):  # type: ignore[no-untyped-call]
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if (
+            func.namespace != "aten"
+            or func._schema.is_mutable
+            or torch.Tag.nondeterministic_seeded in func.tags
+        ):
+            raise _Impure
+        return func(*args, **(kwargs or {}))
+
+
+def fold_constants(graph: fx.Graph, weights: Mapping[int, Tensor]) -> dict[Node, Tensor]:
+    """The value of each node that depends only on the `weights`, which are given by their place among the inputs."""
+    written = memories_of([node.args[0] for node in graph.nodes if works_in_place(node)])
+    for node in graph.nodes:
+        if type(x := example_of(node)) is FakeTensor and not x.is_inference() and x._version > 0:
+            written |= memories_of(node)
+    # A caller may write to what it gets.
+    shared = written | memories_of(graph.output_node().all_input_nodes)
+    inputs = list(graph.find_nodes(op="placeholder", sort=True))
+    constants = {
+        inputs[i]: x
+        for i, x in weights.items()
+        if not (memories_of(inputs[i]) or written) & written and example_of(inputs[i]) is not None
+    }
+    for node in graph.nodes:
+        reads = node.all_input_nodes
+        if not (_spelling(node) and reads and all(read in constants for read in reads)):
+            continue
+        if type(example_of(node)) is FakeTensor and not memories_of(node) & shared:
+            try:
+                with _PureOnly():  # type: ignore[no-untyped-call]
+                    value = evaluate(node, constants)
+            except _Impure:
+                continue
+            if value.dtype is example_of(node).dtype:  # Autocast may be on at that place.
+                constants[node] = value
+    return constants
+
+
+def strides_are_free(graph: fx.Graph, ours: set[Node]) -> set[Node]:
+    """The nodes whose values may have other strides than PyTorch gives them."""
+    free: set[Node] = set()
+    for node in reversed(graph.nodes):
+        if all(
+            user in ours
+            or name_of(user) in _LAYOUT_BLIND
+            or (name_of(user) in _LAYOUT_PASSING and user in free)
+            for user in node.users
+        ):
+            free.add(node)
+    return free

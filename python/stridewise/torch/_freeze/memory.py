@@ -1,0 +1,81 @@
+"""Where the tensors within a run lie."""
+
+import math
+import threading
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from torch.fx import Node
+
+from stridewise.torch._freeze.graph import Shape
+from stridewise.torch._freeze.layers import Concatenation, Layer
+
+_CACHE_LINE = 64
+
+
+class Arena(threading.local):
+    """Each thread's memory, which all of a model's runs share."""
+
+    def __init__(self) -> None:
+        self._memory, self._size, self._address = np.empty(0, np.uint8), 0, 0
+
+    def address(self, size: int) -> int:
+        if size > self._size:
+            self._memory = np.empty(size + _CACHE_LINE, np.uint8)
+            self._size, self._address = size, _aligned(self._memory.ctypes.data)
+        return self._address
+
+
+def _aligned(offset: int) -> int:
+    return offset + -offset % _CACHE_LINE
+
+
+@dataclass
+class _Block:
+    size: int
+    #: The layers that first write and last read it.
+    first: int
+    last: int
+    offset: int = 0
+
+
+def parts_in_wholes(
+    layers: Mapping[Node, Layer], outputs: Collection[Node], shapes: Mapping[Node, Shape]
+) -> dict[Node, tuple[Node, int]]:
+    """The concatenation that a tensor is written into, and its first channel there."""
+    homes: dict[Node, tuple[Node, int]] = {}
+    for whole, layer in layers.items():
+        channel = 0
+        for part in layer.reads() if isinstance(layer, Concatenation) else ():
+            if part in layers and part not in outputs:
+                homes.setdefault(part, (whole, channel))
+            channel += shapes[part][1]
+    return homes
+
+
+def offsets_in_arena(
+    layers: Mapping[Node, Layer],
+    outputs: Collection[Node],
+    shapes: Mapping[Node, Shape],
+    homes: Mapping[Node, tuple[Node, int]],
+) -> tuple[dict[Node, int], int]:
+    """Those of the tensors that lie nowhere else, and the bytes that they need."""
+    blocks: dict[Node, _Block] = {}
+    for time, (result, layer) in enumerate(layers.items()):
+        for tensor in result, *layer.reads():
+            while tensor in homes:
+                tensor = homes[tensor][0]
+            if tensor in layers and tensor not in outputs:
+                size = _aligned(math.prod(shapes[tensor]) * layer.dtype.itemsize)
+                blocks.setdefault(tensor, _Block(size, time, time)).last = time
+    # Each takes the lowest gap, which was in use last and so is likeliest to be in cache.
+    live: list[_Block] = []
+    for block in blocks.values():
+        live = sorted((other for other in live if other.last >= block.first), key=lambda other: other.offset)
+        for other in live:
+            if block.offset + block.size > other.offset:
+                block.offset = other.offset + other.size
+        live.append(block)
+    total = max((block.offset + block.size for block in blocks.values()), default=0)
+    return {tensor: block.offset for tensor, block in blocks.items()}, total
