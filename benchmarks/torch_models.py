@@ -157,10 +157,14 @@ def vocoder(width: int = 256) -> nn.Module:
 
 
 def with_statistics(model: nn.Module, *inputs: Tensor) -> nn.Module:
-    """In evaluation mode, after its batch norms have measured one call. Values then neither fade nor explode."""
+    """In evaluation mode, after its batch norms have measured one call, so that values keep their scale."""
     for module in model.eval().modules():
         if isinstance(module, nn.modules.batchnorm._BatchNorm):
             module.train().momentum = 1
+        # Around 0, the activations of a deep random network make it magnify rounding a thousandfold.
+        if isinstance(module, nn.modules.batchnorm._BatchNorm | nn.GroupNorm) and module.affine:
+            nn.init.uniform_(module.weight, 0.5, 1)
+            nn.init.uniform_(module.bias, 0.5, 1.5)
     with torch.no_grad():
         model(*inputs)
     return model.eval()

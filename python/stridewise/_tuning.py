@@ -54,7 +54,8 @@ class Tuned:
         if after == 0:
             return summary
         faster = sum(plan.seconds < plan.default_seconds for plan in self.plans)
-        return f"{summary}, of which {faster} got faster: one run of each takes {after * 1e3:.3f} ms, from {before * 1e3:.3f} ({before / after:.2f}x)"
+        times = f"{after * 1e3:.3f} ms, from {before * 1e3:.3f} ({before / after:.2f}x)"
+        return f"{summary}, of which {faster} got faster: one run of each takes {times}"
 
 
 class Progress:
@@ -95,8 +96,8 @@ def show_progress(share: float) -> None:
 def tuning(seconds: float, *, progress: bool | None = None) -> Iterator[Tuned]:
     """Within it, each new problem on any thread is tuned for about `seconds`, and its plan is stored.
 
-    That reaches the functions, `Conv`, `stridewise.torch` and the classes. With 0 seconds the default plans are
-    stored. `progress` shows a bar and a summary on standard error, by default if that is a terminal.
+    That reaches the functions, `Conv`, `stridewise.torch` and the classes. With 0 seconds the default plans
+    are stored. `progress` shows a bar and a summary on standard error, by default if that is a terminal.
 
     >>> import numpy as np, stridewise as sw
     >>> with tuning(0.01) as tuned:
@@ -130,7 +131,7 @@ def save_plans(path: Path) -> None:
 
 
 def load_plans(path: Path) -> None:
-    """Makes every later descriptor and call take its plan from the file, if that has one that this CPU can run.
+    """Makes each later descriptor and call take its plan from the file, if that has one for this CPU.
 
     The file may also be one cache blob. A damaged one raises, and adds nothing.
     """

@@ -50,7 +50,7 @@ def example_of(node: Any) -> Any:
 
 
 def _hint(size: Any) -> int:
-    """A size's value in the call that was captured. Any other use of a symbol would bind later calls to it."""
+    """A size's value in the captured call. Any other use of its symbol would bind later calls to that."""
     return int(size if isinstance(size, int) else size.node.hint or 0)
 
 
@@ -124,25 +124,27 @@ def evaluate(node: Node, values: Mapping[Node, Any]) -> Any:
     return node.target(*args, **kwargs)
 
 
+def _does_nothing(node: Node) -> bool:
+    if _spelling(node) not in _MAY_DO_NOTHING or not node.args or example_of(node) is None:
+        return False
+    drops = "dropout" in _spelling(node) and node.kwargs.get("training", [*node.args, True, True][2])
+    return example_of(node) is example_of(node.args[0]) and not drops
+
+
+def _reshapes_in_place(node: Node) -> bool:
+    operator = getattr(torch.ops.aten, _spelling(node), None) if works_in_place(node) else None
+    overloads = [getattr(operator, name) for name in operator.overloads()] if operator else []
+    return any(torch.Tag.inplace_view in overload.tags for overload in overloads)
+
+
 def simplified(original: fx.Graph) -> fx.Graph:
     """A copy without the calls that do nothing, and without examples that a later call has reshaped."""
     graph = fx.Graph()
     graph.output(graph.graph_copy(original, {}))
-    reshaped: set[int] = set()
-    for node in graph.nodes:
-        if (
-            _spelling(node) in _MAY_DO_NOTHING
-            and example_of(node) is example_of(node.args and node.args[0]) is not None
-        ):
-            is_active = "dropout" in _spelling(node) and node.kwargs.get(
-                "training", [*node.args, True, True][2]
-            )
-            if not is_active:
-                node.replace_all_uses_with(node.args[0])
-                graph.erase_node(node)
-        elif works_in_place(node) and (overloads := getattr(torch.ops.aten, _spelling(node), None)):
-            if any(torch.Tag.inplace_view in getattr(overloads, each).tags for each in overloads.overloads()):
-                reshaped |= memories_of(node.args[0])
+    for node in filter(_does_nothing, graph.nodes):
+        node.replace_all_uses_with(node.all_input_nodes[0])
+        graph.erase_node(node)
+    reshaped = memories_of([node.args[0] for node in filter(_reshapes_in_place, graph.nodes)])
     for node in graph.nodes:
         if memories_of(node) & reshaped:
             del node.meta["example_value"]
@@ -164,19 +166,21 @@ class _PureOnly(TorchDispatchMode):  # type: ignore[no-untyped-call]
         return func(*args, **(kwargs or {}))
 
 
+def inputs_of(graph: fx.Graph) -> list[Node]:
+    return [node for node in graph.nodes if node.op == "placeholder"]
+
+
 def fold_constants(graph: fx.Graph, weights: Mapping[int, Tensor]) -> dict[Node, Tensor]:
-    """The value of each node that depends only on the `weights`, which are given by their place among the inputs."""
+    """The value of each node that depends only on `weights`, which go by their places among the inputs."""
     written = memories_of([node.args[0] for node in graph.nodes if works_in_place(node)])
     for node in graph.nodes:
         if type(x := example_of(node)) is FakeTensor and not x.is_inference() and x._version > 0:
             written |= memories_of(node)
     # A caller may write to what it gets.
     shared = written | memories_of(graph.output_node().all_input_nodes)
-    inputs = list(graph.find_nodes(op="placeholder", sort=True))
+    inputs = inputs_of(graph)
     constants = {
-        inputs[i]: x
-        for i, x in weights.items()
-        if not (memories_of(inputs[i]) or written) & written and example_of(inputs[i]) is not None
+        inputs[i]: x for i, x in weights.items() if (own := memories_of(inputs[i])) and not own & written
     }
     for node in graph.nodes:
         reads = node.all_input_nodes

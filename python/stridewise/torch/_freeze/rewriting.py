@@ -16,7 +16,7 @@ from stridewise.torch._freeze.runs import Run
 
 
 class _Stretch:
-    """Neighbouring nodes that are all ours. Nothing writes to a tensor between them, so they may change places."""
+    """Neighbouring nodes that are all ours. Nothing writes between them, so they may change places."""
 
     def __init__(self, constants: Mapping[Node, Tensor]) -> None:
         self.constants = constants
@@ -83,7 +83,7 @@ class _Stretch:
         return True
 
     def _give_own_value(self, node: Node) -> bool:
-        """Makes later readers of the tensor that it writes to read its result, unless a view could show that."""
+        """Makes later readers of the tensor that it writes to read its result, unless there may be a view."""
         target = node.args[0]
         # A layer's result is new, and no view is made of it within a stretch.
         if not isinstance(target, Node) or target not in self.layers:
@@ -96,12 +96,14 @@ class Rewritten:
     """A captured graph with some of its inputs constant, which are given by their places."""
 
     def __init__(self, captured: fx.GraphModule, weights: Mapping[int, Tensor], arena: Arena) -> None:
-        self.versions = [weight._version for weight in weights.values()]
-        self.runs: list[Run] = []
+        self._runs: list[Run] = []
         #: PyTorch's calls.
-        self.left: Counter[str] = Counter()
+        self._left: Counter[str] = Counter()
         source = nodes.simplified(captured.graph)
         self._constants = nodes.fold_constants(source, weights)
+        inputs = nodes.inputs_of(source)
+        self.written = [x for i, x in weights.items() if inputs[i] not in self._constants]
+        self._versions = [(x, x._version) for i, x in weights.items() if inputs[i] in self._constants]
         order = self._in_stretches(source)
         ours = {node for each in order if isinstance(each, _Stretch) for node in each.nodes}
         free = nodes.strides_are_free(source, ours)
@@ -115,12 +117,24 @@ class Rewritten:
             if each.op in ("get_attr", "call_module"):
                 self._attributes[str(each.target)] = operator.attrgetter(str(each.target))(captured)
             if each.op.startswith("call") and not nodes.is_number(each):
-                self.left[nodes.name_of(each) or str(getattr(each.target, "__name__", each.target))] += 1
+                self._left[nodes.name_of(each) or str(getattr(each.target, "__name__", each.target))] += 1
             self._copies[each] = self._graph.node_copy(each, self._copy_of)
         self._forward = fx.GraphModule(self._attributes, self._graph).forward
 
     def __call__(self, *values: Any) -> Any:
         return self._forward(*values)
+
+    def changed_weights(self) -> list[Tensor]:
+        return [x for x, version in self._versions if x._version != version]
+
+    def report(self) -> str:
+        lines = [f"{len(self._runs)} native call{'s' * (len(self._runs) != 1)}"]
+        ours = Counter(" + ".join(layer.names) for run in self._runs for layer in run.layers)
+        for heading, counts in ("ours", ours), ("PyTorch's", self._left):
+            lines += [f"{heading}: {count} x {name}" for name, count in counts.most_common()]
+        declined = sorted(reason for run in self._runs for reason in run.declined)
+        lines += [f"PyTorch's at some sizes: a whole call, for {reason}" for reason in declined]
+        return "\n  ".join(lines)
 
     def _in_stretches(self, source: fx.Graph) -> list[Node | _Stretch]:
         order: list[Node | _Stretch] = []
@@ -150,7 +164,7 @@ class Rewritten:
         return self._copies[node]
 
     def _add_run(self, run: Run) -> None:
-        self.runs.append(run)
+        self._runs.append(run)
         results = self._graph.call_method("run", (self._attribute(run), *map(self._copy_of, run.inputs)))
         for place, output in enumerate(run.outputs):
             self._copies[output] = self._graph.call_function(operator.getitem, (results, place))
