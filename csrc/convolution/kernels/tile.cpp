@@ -59,6 +59,22 @@ SW_INLINE void store_bytes(const Product& product, const Row* rows, const Sums (
   }
 }
 
+/// Rows of results lie too far apart for the hardware to fetch them ahead.
+template <class Sum, int Rows, int Vectors>
+SW_INLINE void prefetch_results(const Product& product, const Row* rows) {
+  if (!product.far_results) return;
+  SW_UNROLL for (int r = 0; r < Rows; ++r) {
+    const Sum* row = static_cast<const Sum*>(product.far_results) + rows[r].dst;
+    SW_UNROLL for (int at = 0; at < Vectors * kBytes; at += 64) __builtin_prefetch(row + at / sizeof(Sum));
+    // A tile of one cache line is too short to wait for memory, so it asks for the next block's.
+    if constexpr (Vectors * kBytes <= 64) {
+      if (product.far_results == product.dst) continue;
+      prefetch(row + Vectors * kLanes<Sum>);
+      prefetch(static_cast<const Sum*>(product.dst) + rows[r].dst + Vectors * kLanes<Sum>);
+    }
+  }
+}
+
 template <class Math, int Rows, int Vectors>
 [[gnu::noinline]] void tile(const Product& product, const Row* rows, Prefetch& prefetch) {
   using Word = typename Math::Word;
@@ -72,19 +88,7 @@ template <class Math, int Rows, int Vectors>
   constexpr bool kSplits = Vectors == 1 && std::is_same_v<Math, Fma<float>>;
   Vec<Sum> odd_sums[Rows];
   SW_UNROLL for (auto& sum : odd_sums) sum = Vec<Sum>{};
-  // Rows of results lie too far apart for the hardware to fetch them ahead.
-  if (product.far_results) {
-    SW_UNROLL for (int r = 0; r < Rows; ++r) {
-      const Sum* row = static_cast<const Sum*>(product.far_results) + rows[r].dst;
-      SW_UNROLL for (int at = 0; at < Vectors * kBytes; at += 64) __builtin_prefetch(row + at / sizeof(Sum));
-      // A tile of one cache line is too short to wait for memory, so it asks for the next block's.
-      if constexpr (Vectors * kBytes <= 64) {
-        if (product.far_results == product.dst) continue;
-        simd::prefetch(row + Vectors * kStep);
-        simd::prefetch(static_cast<const Sum*>(product.dst) + rows[r].dst + Vectors * kStep);
-      }
-    }
-  }
+  prefetch_results<Sum, Rows, Vectors>(product, rows);
   const int64_t src_step = product.src_step,
                 prefetch_step = prefetch.step * ((Rows + kTileRows - 1) / kTileRows);
   const int64_t pitch = product.weights_pitch != 0 ? product.weights_pitch : Vectors * kStep;
@@ -194,22 +198,11 @@ template <class Math, int Rows, int Vectors>
   }
 }
 
-/// The same sums for `count` whole tiles, from one list of words.
+/// The same sums in f32 for `count` whole tiles, with one setting up for all. for_each_word(rows, add) calls
+/// add(offset in the source, weights) for each word of one tile's sum.
 template <int Vectors>
-[[gnu::noinline]] void shallow_tiles(const Product& given, int64_t count) {
+SW_INLINE void whole_tiles(const Product& product, int64_t count, auto&& for_each_word) {
   constexpr int kStep = kLanes<float>;
-  const Product product = given;
-  struct Word {
-    int64_t src;
-    const float* weights;
-  } words[kMostShallowWords], *end = words;
-  for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
-    const auto* weights = reinterpret_cast<const float*>(product.weights + run->weights);
-    for (int64_t i = 0; i < run->length; ++i)
-      *end++ = {run->src + i * product.src_step, weights + i * Vectors * kStep};
-  }
-  auto* const dst = static_cast<float*>(product.dst);
-  const int64_t ahead = 4 * kTileRows * (product.rows[1].dst - product.rows[0].dst) * int64_t{sizeof(float)};
   for (const Row* rows = product.rows; count > 0; --count, rows += kTileRows) {
     Floats sums[kTileRows][Vectors];
     const std::byte* from[kTileRows];
@@ -217,20 +210,19 @@ template <int Vectors>
       from[r] = opaque(product.src + rows[r].src);
       SW_UNROLL for (Floats& sum : sums[r]) sum = Floats{};
     }
-    for (const Word* word = words; word != end; ++word) {
+    for_each_word(rows, [&](int64_t offset, const float* weights) SW_LAMBDA {
       Floats w[Vectors];
-      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(word->weights + v * kStep));
+      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(weights + v * kStep));
       SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
-        const Floats x = splat(load_one<float>(from[r] + word->src));
+        const Floats x = splat(load_one<float>(from[r] + offset));
         SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Fma<float>::add(sums[r][v], x, w[v]);
       }
-    }
+    });
     if (const auto* bias = static_cast<const float*>(product.finish.bias)) {
       SW_UNROLL for (auto& row : sums) SW_UNROLL for (int v = 0; v < Vectors; ++v) row[v] +=
           load(bias + v * kStep);
     }
-    SW_UNROLL for (int r = 0; r < kTileRows; ++r) prefetch_past<Vectors * kStep>(dst + rows[r].dst, ahead);
-    finish_and_store(product.finish, dst, [&](auto&& visit) SW_LAMBDA {
+    finish_and_store(product.finish, static_cast<float*>(product.dst), [&](auto&& visit) SW_LAMBDA {
       SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
         const int64_t at = rows[r].dst;
         SW_UNROLL for (int v = 0; v < Vectors; ++v) visit(sums[r][v], at + v * kStep, Whole{});
@@ -239,18 +231,66 @@ template <int Vectors>
   }
 }
 
-/// Makes all but the last tiles if they are shallow. Returns how many it made.
+/// From one list of words.
 template <int Vectors>
-SW_INLINE int64_t take_shallow(const Product& product, int64_t tiles) {
-  if (tiles < 6 || product.columns != Vectors * kLanes<float> || product.weights_pitch != 0 ||
+[[gnu::noinline]] void shallow_tiles(const Product& given, int64_t count) {
+  constexpr int kColumns = Vectors * kLanes<float>;
+  const Product product = given;
+  struct Word {
+    int64_t src;
+    const float* weights;
+  } words[kMostShallowWords], *end = words;
+  for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
+    const auto* weights = reinterpret_cast<const float*>(product.weights + run->weights);
+    for (int64_t i = 0; i < run->length; ++i) *end++ = {run->src + i * product.src_step, weights + i * kColumns};
+  }
+  const int64_t ahead = 4 * kTileRows * (product.rows[1].dst - product.rows[0].dst) * int64_t{sizeof(float)};
+  whole_tiles<Vectors>(product, count, [&](const Row* rows, auto&& add) SW_LAMBDA {
+    for (const Word* word = words; word != end; ++word) add(word->src, word->weights);
+    SW_UNROLL for (int r = 0; r < kTileRows; ++r) prefetch_past<kColumns>(static_cast<float*>(product.dst) + rows[r].dst, ahead);
+  });
+}
+
+/// From one run of neighbouring words, in fours, as in a 1 x 1 layer or between Winograd's transforms.
+template <int Vectors>
+[[gnu::noinline]] void one_run_tiles(const Product& given, int64_t count, Prefetch& upcoming) {
+  constexpr int kColumns = Vectors * kLanes<float>;
+  Product product = given;
+  product.src += product.runs->src;
+  const auto* const first = reinterpret_cast<const float*>(product.weights + product.runs->weights);
+  const int64_t bytes = product.runs->length * 4, step = 2 * upcoming.step;
+  const std::byte* next = upcoming.next;
+  whole_tiles<Vectors>(product, count, [&](const Row* rows, auto&& add) SW_LAMBDA {
+    prefetch_results<float, kTileRows, Vectors>(product, rows);
+    const float* weights = first;
+    int64_t at = 0;
+    do {
+      prefetch(next), prefetch(next + step);
+      SW_UNROLL for (int word = 0; word < 4; ++word) add(at + 4 * word, weights + word * kColumns);
+      next += 2 * step, weights += 4 * kColumns, at = opaque(at + 16);
+    } while (at != bytes);
+  });
+  upcoming.next = next;
+}
+
+/// Makes the first tiles, if they can share their setting up. Returns how many it made.
+template <int Vectors>
+SW_INLINE int64_t take_whole(const Product& product, int64_t tiles, Prefetch& upcoming) {
+  // The last two or three share out their rows, unless those fill them.
+  const int64_t count = product.row_count == tiles * kTileRows ? tiles : tiles - 3;
+  if (count < 2 || product.columns != Vectors * kLanes<float> || product.weights_pitch != 0 ||
       product.is_bias_by_row || product.finish.narrow != data_type::undef)
     return 0;
+  // With more registers, a tile is long enough to hide it.
+  if constexpr (kRegisters == 16 && kIsa.has_fma) {
+    if (product.run_count == 1 && product.src_step == 4 && product.runs->length % 4 == 0)
+      return one_run_tiles<Vectors>(product, count, upcoming), count;
+  }
   int64_t words = 0;
   for (int64_t i = 0; i < product.run_count && words <= kMostShallowWords; ++i)
     words += product.runs[i].length;
-  if (!is_shallow(words, product.run_count)) return 0;
-  shallow_tiles<Vectors>(product, tiles - 2);
-  return tiles - 2;
+  if (tiles < 6 || !is_shallow(words, product.run_count)) return 0;
+  return shallow_tiles<Vectors>(product, tiles - 2), tiles - 2;
 }
 
 template <class Math>
@@ -269,7 +309,7 @@ void multiply(const Product& product) {
       (product.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
         int64_t made = 0;
         if constexpr (std::is_same_v<Math, Fma<float>> && vectors > 1)
-          made = take_shallow<vectors>(product, tiles);
+          made = take_whole<vectors>(product, tiles, prefetch);
         const Row* rows = product.rows + made * kTileRows;
         // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.
         for (int64_t left = product.row_count - made * kTileRows, more = tiles - made; more > 0; --more) {
