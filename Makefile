@@ -81,12 +81,12 @@ build/address build/thread: $(TOOLS) FORCE
 	$(BIN)/cmake --build $@ --parallel $$(nproc)
 
 sanitize: build/address
-	mkdir -p $</blobs $</descriptors
-	STRIDEWISE_POISON_SCRATCH=1 $</random_problems $(PROBLEMS) 0 $</blobs
+	mkdir -p $</blobs $</descriptors $</plans
+	STRIDEWISE_POISON_SCRATCH=1 $</random_problems $(PROBLEMS) 0 $<
 	$</c_program > /dev/null
 
 fuzz: sanitize
-	cd build/address && for target in blobs descriptors; do \
+	cd build/address && for target in blobs descriptors plans; do \
 	  ./fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -len_control=0 -timeout=60 -rss_limit_mb=4096 $$target || exit; \
 	done
 

@@ -9,6 +9,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
+import stridewise as sw
+
 pytest.register_assert_rewrite("support")
 
 # Set before the library is imported, so that reading scratch memory before writing it shows as NaN.
@@ -30,7 +32,6 @@ settings.load_profile("stridewise")
 
 
 def capped_at(name):
-    import stridewise as sw
 
     if name not in sw.supported_isas():
         pytest.skip(f"this CPU lacks {name}")
@@ -43,7 +44,6 @@ def capped_at(name):
 @pytest.fixture(params=["portable", "avx2", "avx512"])
 def isa(request):
     """Runs a test once for each instruction set, with as much of AVX-512 as the CPU has."""
-    import stridewise as sw
 
     has_only_base = request.param == "avx512" and "avx512" not in sw.supported_isas()
     yield from capped_at("avx512_base" if has_only_base else request.param)
@@ -53,3 +53,12 @@ def isa(request):
 def low_precision_isa(request):
     """Like `isa`, and also on AVX-512 without its VNNI and BF16 instructions."""
     yield from capped_at(request.param)
+
+
+@pytest.fixture
+def no_plans():
+    """The store of plans is empty before the test and after it."""
+
+    sw.forget_plans()
+    yield
+    sw.forget_plans()

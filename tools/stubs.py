@@ -24,7 +24,7 @@ HEADER = """\
 # ruff: noqa: E501
 # mypy: disable-error-code="overload-cannot-match, override"
 import enum
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, SupportsFloat, SupportsIndex, overload
 from numpy.typing import NDArray
 from typing_extensions import Buffer, Self
@@ -39,6 +39,8 @@ REPLACEMENTS = {
     r"SupportsFloat \| SupportsIndex": "SupportsFloat",
     r"\(self: [\w.]+( \| None)?": "(self",
     r"(\*args|\*\*kwargs)\)": r"\1: Any)",
+    r"numpy\.ndarray": "NDArray[Any]",
+    r"Callable(?=[,)])": "Callable[..., Any]",
     r"__all__: list": "__all__",
     r"-> list:": "-> list[Any]:",
     r"(->|\w:) tuple(?=[:,)])": r"\1 tuple[Any, ...]",

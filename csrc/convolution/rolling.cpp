@@ -77,10 +77,11 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
   const RollFinder::Kernel one_row = rolling_kernels(task.plan.isa).find(shape);
   shape.rows = 2;
   const RollFinder::Kernel two_rows = rolling_kernels(task.plan.isa).find(shape);
+  const bool may_pair = c.kernel[0] == 1 && c.stride[1] == 1 && two_rows;
   // Such pixels share so few of L1's sets that a line is gone before its second half is read.
-  shape.twins = channels % (2 * lanes) == 0 && source.strides[kWidth] % 128 == 0;
+  shape.twins = channels % (2 * lanes) == 0 && source.strides[kWidth] % (may_pair ? 512 : 128) == 0;
   const RollFinder::Kernel twins = shape.twins ? rolling_kernels(task.plan.isa).find(shape) : nullptr;
-  const bool pairs_rows = c.kernel[0] == 1 && c.stride[1] == 1 && two_rows && !twins;
+  const bool pairs_rows = may_pair && !twins;
 
   Roll roll = roll_along(scratch, c.step[2], padded.begin[kWidth] - reach.begin[kWidth],
                          {reach.size[kWidth], source.strides[kWidth]},

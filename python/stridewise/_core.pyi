@@ -2,7 +2,7 @@
 # ruff: noqa: E501
 # mypy: disable-error-code="overload-cannot-match, override"
 import enum
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, SupportsFloat, SupportsIndex, overload
 
 from numpy.typing import NDArray
@@ -2271,6 +2271,9 @@ def _activation(activation: Any) -> tuple[algorithm, float, float]:
 def _adaptive_pool(
     x: Any, reduction: algorithm, size: Any, indices: Any = False, layout: Any = None, out: Any = None
 ) -> Any: ...
+def _begin_tuning(seconds: SupportsFloat) -> Any:
+    """Tunes for as long as the result lives."""
+
 def _check_layer(
     weight: Any, bias: Any, groups: Any, padding_mode: Any, activation: Any, algorithm: Any, dtype: Any
 ) -> None: ...
@@ -2291,6 +2294,7 @@ def _conv(
     out: Any = None,
     output_padding: Any = None,
     cache: Any = None,
+    steps: Any = None,
 ) -> Any:
     """With an `output_padding`, the transposed convolution."""
 
@@ -2311,8 +2315,10 @@ def _conv_gradients(
 def _gaussian_blur(
     x: Any, sigma: Any, radius: Any, padding_mode: Any, dtype: Any, layout: Any, out: Any
 ) -> Any: ...
+def _import_plans(contents: bytes) -> None: ...
 def _integers(value: Any, rank: SupportsIndex, name: str) -> list[int]: ...
 def _is_writable_dlpack(capsule: Any) -> bool: ...
+def _map(x: Any, out: Any, layout: Any, steps: Any) -> None: ...
 def _open_scopes() -> list[Any]: ...
 def _override_threads(count: SupportsIndex) -> Any:
     """Overrides this thread's count for as long as the result lives."""
@@ -2345,6 +2351,7 @@ def _pool_gradient(
 ) -> None:
     """Without a kernel, that of an adaptive pooling."""
 
+def _record_sequence(buffers: Sequence[NDArray[Any]], calls: Callable[..., Any]) -> Any: ...
 def _resize(
     x: Any,
     size: Any = None,
@@ -2377,9 +2384,14 @@ def _resize_gradient(
     match: Any = None,
 ) -> None: ...
 def _retype_dlpack(capsule: Any, old: SupportsIndex, new: SupportsIndex) -> bool: ...
+def _run_sequence(sequence: Any, addresses: Sequence[SupportsIndex], if_current: bool) -> bool:
+    """Whether it ran."""
+
+def _save_plans(path: bytes) -> None: ...
 def _separable_conv(
     x: Any, kernels: Any, stride: Any, padding: Any, padding_mode: Any, dtype: Any, layout: Any, out: Any
 ) -> Any: ...
+def _stored_plans() -> list[tuple[bytes, float, float]]: ...
 def _threads_were_chosen() -> bool:
     """Whether the user has set the count, by a call, an open `num_threads` or the environment."""
 
@@ -2397,6 +2409,9 @@ def _windows(
 ) -> list[list[int]]: ...
 def clear_cache() -> None:
     """Forgets the plans that the functions have made. A `Conv` keeps its packed weights."""
+
+def forget_plans() -> None:
+    """Empties the store of plans. Descriptors and primitives keep theirs."""
 
 def get_convolution_policy() -> str:
     """The policy that new plans follow."""

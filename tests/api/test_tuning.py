@@ -17,6 +17,31 @@ def test_source_zero_points_are_neither_0_nor_out_of_any_byte_range(tmp_path):
     assert [0 < int(point) < 128 for point in output_of(program).split()] == [True] * 3
 
 
+def test_on_a_misleading_clock_no_slower_plan_wins_however_short_the_budget(tmp_path):
+    source, program = Path(__file__).with_name("race.cpp"), tmp_path / "program"
+    output_of("c++", "-std=c++20", f"-I{ROOT}/csrc", source, "-o", program)
+    wins = {name: list(map(int, counts)) for name, *counts in map(str.split, output_of(program).splitlines())}
+    default, slower, fastest, second = wins.pop("faster")
+    assert slower == second == 0 and fastest > 9 * default
+    assert len(wins) == 5 and all(counts[0] == sum(counts) > 0 for counts in wins.values()), wins
+
+
+def test_ctrl_c_stops_a_call_that_is_being_tuned():
+    code = f"""
+import signal, numpy as np, stridewise as sw
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try:
+    with sw.tuning({HOUR}):
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        for size in range(4, 10**6):
+            sw.conv(np.ones((1, 8, size, 4), np.float32), np.ones((8, 8, 1, 1)))
+except KeyboardInterrupt:
+    print(sw.max_pool(np.arange(4.0), 2))
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=60)
+    assert done.stdout == b"[1. 3.]\n", done.stderr
+
+
 def test_ctrl_c_stops_tuning_and_leaves_the_descriptor_usable():
     # All the plans of so small a job take the same time, so none drops out.
     code = f"""

@@ -17,35 +17,26 @@ def samples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
+COMPILERS = {"c": ["cc"], "cpp": ["c++", "-std=c++17"]}
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if samples(page, "python")], ids=lambda page: page.name
+    "page", [page for page in PAGES if samples(page, "(?:python|c|cpp)")], ids=lambda page: page.name
 )
-def test_a_pages_python_samples_run_as_one_program(page, tmp_path):
+def test_a_pages_samples_run(page, tmp_path, monkeypatch):
+    """Its Python is one program, which may leave files for its C and C++."""
+    monkeypatch.chdir(tmp_path)
     code = "".join(samples(page, "python"))
     if "import torch" in code:
         pytest.importorskip("torch")
     done = python("-c", code, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-
-
-@pytest.mark.parametrize(("language", "compiler"), [("c", ["cc"]), ("cpp", ["c++", "-std=c++17"])])
-def test_the_c_and_cpp_samples_run(tmp_path, language, compiler):
-    programs = [sample for page in PAGES for sample in samples(page, language)]
-    assert programs
-    for program in programs:
-        (source := tmp_path / f"main.{language}").write_text(program)
-        headers = f"-I{INCLUDE}", f"-I{INCLUDE}/compat/bnns"
-        output_of(
-            *compiler,
-            *STRICT,
-            *headers,
-            source,
-            *linking("stridewise_c"),
-            "-lstridewise",
-            "-o",
-            tmp_path / "main",
-        )
-        output_of(tmp_path / "main")
+    for language, compiler in COMPILERS.items():
+        for program in samples(page, language):
+            (source := tmp_path / f"main.{language}").write_text(program)
+            flags = *STRICT, f"-I{INCLUDE}", f"-I{INCLUDE}/compat/bnns"
+            output_of(*compiler, *flags, source, *linking("stridewise_c"), "-lstridewise", "-o", "main")
+            output_of("./main")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -54,7 +45,9 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", ["stridewise", "stridewise.bnns", "stridewise.torch._modules"])
+@pytest.mark.parametrize(
+    "module", ["stridewise", "stridewise.bnns", "stridewise.torch._modules", "stridewise.torch"]
+)
 def test_docstring_examples(module):
     if "torch" in module:
         pytest.importorskip("torch")

@@ -31,7 +31,7 @@ target_link_libraries(random_problems PRIVATE problems)
 
 if(SANITIZER STREQUAL address)
   target_compile_options(problems PRIVATE ${baseline_options})
-  foreach(target fuzz_blobs fuzz_descriptors)
+  foreach(target fuzz_blobs fuzz_descriptors fuzz_plans)
     add_executable(${target} ${target}.cpp memory_cap.cpp)
     target_link_libraries(${target} PRIVATE problems -fsanitize=fuzzer)
   endforeach()

@@ -1,7 +1,7 @@
-// Runs seeded random problems under a sanitizer: random_problems COUNT [FIRST_SEED [BLOB_FOLDER]].
+// Runs seeded random problems under a sanitizer: random_problems COUNT [FIRST_SEED [SEED_FOLDER]].
 //
 // Each runs on every instruction set with its default plan and one other, and then from its blob on two
-// threads at once, which must give the same bits. The blobs can be kept as seeds for fuzz_blobs.
+// threads at once, which must give the same bits. The fuzzers' seeds can be kept, in blobs/ and plans/.
 #include <cstdio>
 #include <fstream>
 #include <future>
@@ -48,8 +48,11 @@ int main(int argc, char** argv) {
       if (!(counts = is_small(pd))) break;
       if (argc > 3) {
         const std::vector<uint8_t> blob = primitive(pd).get_cache_blob();
-        std::ofstream(argv[3] + ("/" + std::to_string(seed)), std::ios::binary)
+        std::ofstream(argv[3] + ("/blobs/" + std::to_string(seed)), std::ios::binary)
             << std::string(blob.begin(), blob.end());
+        import_plans(blob);
+        save_plans(argv[3] + ("/plans/" + std::to_string(seed % 200)));
+        if (seed % 2 == 0) forget_plans();
       }
       ++kernels[pd.impl_info_str()];
       run(pd);

@@ -243,7 +243,8 @@ RollFinder::Kernel find_shape(const RollShape& shape) {
   };
   if (is(3, 3, 1, 1)) return roll<Math, In, 3, 3, 1, 1, Edge, Broadcasts>;
   if (is(3, 3, 2, 1)) return roll<Math, In, 3, 3, 2, 1, Edge, Broadcasts>;
-  if constexpr (kRegisters >= 32 && std::is_same_v<Edge, Part>) {
+  // With 16 registers some weights stay in memory, but twice the sums hide the products' latency.
+  if constexpr ((kRegisters >= 32 || std::is_same_v<In, float>) && std::is_same_v<Edge, Part>) {
     if (is(3, 3, 1, 2)) return roll<Math, In, 3, 3, 1, 2, Edge, Broadcasts>;
   }
   if constexpr (std::is_same_v<Edge, ByLine> && kRegisters >= 32) {

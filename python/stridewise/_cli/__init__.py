@@ -10,8 +10,11 @@ from pathlib import Path
 
 import stridewise as sw
 from stridewise import dnnl
-from stridewise._cli.layer import add_layer_flags, cpu, describe_layer
+from stridewise._cli.layer import LAYERS, add_layer_flags, cpu, describe_layer, flag, given_flags
+from stridewise._cli.program import tune_program
 from stridewise._cli.tuning import tune
+from stridewise._errors import refusal
+from stridewise._tuning import Tuned
 
 
 def _info(options: argparse.Namespace) -> None:
@@ -24,9 +27,17 @@ def _info(options: argparse.Namespace) -> None:
     print(f"headers: {sw.get_include()}")
 
 
+def _list_plans(path: Path) -> None:
+    sw.forget_plans()
+    sw.load_plans(path)
+    print(*sw.stored_plans(), Tuned(sw.stored_plans()), sep="\n")
+
+
 def _blob(options: argparse.Namespace) -> None:
     with options.file.open("rb") as file:
         blob = file.read(2**20 + 1)  # One byte more than any blob has.
+    if blob.startswith(b"SWPL"):
+        return _list_plans(options.file)
     restored = dnnl.primitive.from_cache_blob(cpu(), blob)
     desc = restored.get_primitive_desc()
     print(f"primitive: {type(restored).__name__}")
@@ -40,14 +51,40 @@ def _blob(options: argparse.Namespace) -> None:
     print(desc.describe())
 
 
-def _tune(options: argparse.Namespace) -> None:
-    if not options.output.parent.is_dir():
-        raise FileNotFoundError(f"--output: there is no folder {options.output.parent}")
-    desc = describe_layer(options)
+def _tune_layer(options: argparse.Namespace) -> None:
+    desc = describe_layer(options.layer, given_flags(options))
     with sw.num_threads(sw.get_num_threads() if options.threads is None else options.threads):
-        blob = tune(desc, options.seconds, options.layouts).get_cache_blob()
+        blob = tune(desc, options.seconds or 2, options.layouts).get_cache_blob()
     options.output.write_bytes(blob)
     print(f"wrote {options.output} ({len(blob)} bytes)")
+
+
+def _tune_program(options: argparse.Namespace) -> int:
+    for name in [*given_flags(options), *["layouts"] * options.layouts]:
+        raise refusal(f"{flag(name)}: does not apply to a program")
+    tuned, status = tune_program(options.command, options.seconds or 0.5, options.threads)
+    if status != 0:
+        print(f"stridewise: {options.command[0]} ended with status {status}", file=sys.stderr)
+    # Half a run's plans must not take the place of a whole one's, unless the user stopped it.
+    if status not in (0, 130) and options.output.exists():
+        raise refusal(f"--output: {options.output} is left as it was")
+    if not sw.stored_plans():
+        raise refusal(f"{options.command[0]} gave stridewise no problem, so {options.output} is not written")
+    sw.save_plans(options.output)
+    print(
+        *tuned.plans, tuned, f"wrote {options.output}; use it with STRIDEWISE_PLANS or load_plans", sep="\n"
+    )
+    return status
+
+
+def _tune(options: argparse.Namespace) -> int | None:
+    if not options.output.parent.is_dir():
+        raise FileNotFoundError(f"--output: there is no folder {options.output.parent}")
+    if options.output.is_dir():
+        raise IsADirectoryError(f"--output: {options.output} is a folder")
+    if bool(options.layer) == bool(options.command):
+        raise refusal("tune: expected either a layer, or -- and a command")
+    return (_tune_layer if options.layer else _tune_program)(options)
 
 
 def seconds(text: str) -> float:
@@ -66,15 +103,19 @@ def _parser() -> argparse.ArgumentParser:
         "info", help="show the CPU, the ISA, the threads and the CMake directory"
     ).set_defaults(run=_info)
 
-    example = (
-        "example: stridewise tune conv --src 1x64x56x56 --channels 64 --kernel 3 --padding 1 -o layer.blob"
-    )
     tuning = commands.add_parser(
-        "tune", help="write a cache blob with the fastest plan for a layer", epilog=example
+        "tune",
+        help="store the fastest plans for a program, or for one layer",
+        usage="%(prog)s -o FILE [--seconds S] [--threads N] (-- COMMAND... | LAYER --src SIZES [FLAG...])",
+        description="A layer's flags are its function's arguments: one value, or one per axis as 3x5.",
+        epilog="examples:\n  stridewise tune -o app.plans -- python app.py\n"
+        "  stridewise tune conv --src 1x64x56x56 --channels 64 --kernel 3 --padding 1 -o layer.blob",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    tuning.add_argument("layer", nargs="?", choices=LAYERS, metavar="LAYER", help=", ".join(LAYERS))
     add_layer_flags(tuning)
-    tuning.add_argument("--seconds", type=seconds, default=2.0, help="how long to search (default: 2)")
-    tuning.add_argument("--threads", type=int, help="how many the layer will run on (default: all)")
+    tuning.add_argument("--seconds", type=seconds, help="for each problem (default: 0.5, or 2 for a layer)")
+    tuning.add_argument("--threads", type=int, help="how many it will run on (default: all)")
     tuning.add_argument(
         "--layouts",
         action="store_true",
@@ -83,19 +124,20 @@ def _parser() -> argparse.ArgumentParser:
     tuning.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
     tuning.set_defaults(run=_tune)
 
-    explaining = commands.add_parser("blob", help="explain a cache blob")
+    explaining = commands.add_parser("blob", help="explain a cache blob, or list a file of plans")
     explaining.add_argument("file", type=Path, metavar="FILE")
     explaining.set_defaults(run=_blob)
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    end = words.index("--") if words[:1] == ["tune"] and "--" in words else len(words)
+    options = _parser().parse_args(words[:end], argparse.Namespace(command=words[end + 1 :]))
     try:
-        options.run(options)
-    except (dnnl.error, OSError, MemoryError) as failure:
+        return options.run(options) or 0
+    except (dnnl.error, OSError, MemoryError, TypeError, ValueError) as failure:
         print(f"stridewise: {failure}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0

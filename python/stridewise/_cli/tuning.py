@@ -1,7 +1,6 @@
 """Tuning a layer while showing progress, and measuring what that gained."""
 
 import statistics
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from concurrent.futures import Future
 import stridewise as sw
 from stridewise import dnnl
 from stridewise._cli.layer import cpu
+from stridewise._tuning import Progress
 
 _ROUNDS, _ROUND_SECONDS = 9, 0.01
 
@@ -28,24 +28,20 @@ def _search(desc: dnnl.primitive_desc, seconds: float, layouts: bool) -> dnnl.pr
 
     worker, start = threading.Thread(target=work, daemon=True), time.monotonic()
     worker.start()
-    terminal = sys.stderr.isatty()
+    bar = Progress()
     while worker.is_alive():
-        share = min((time.monotonic() - start) / seconds, 1)
-        print(
-            f"tuning [{'#' * round(30 * share):30}] {share:4.0%}",
-            end="\r" if terminal else "\n",
-            file=sys.stderr,
-            flush=True,
-        )
-        worker.join(0.1 if terminal else max(seconds / 4, 0.1))
-    print("\033[K" * terminal, end="", file=sys.stderr)
+        bar.show(min((time.monotonic() - start) / seconds, 1))
+        worker.join(0.1)
+    bar.erase()
     return found.result()
 
 
 def _timer(primitive: dnnl.primitive) -> Callable[[], float]:
     """A function that gives the seconds of one call, on zeros."""
     desc, stream, arguments = primitive.get_primitive_desc(), dnnl.stream(cpu()), {}
-    for argument in (dnnl.DNNL_ARG_SRC, dnnl.DNNL_ARG_WEIGHTS, dnnl.DNNL_ARG_BIAS, dnnl.DNNL_ARG_DST):
+    operands = [dnnl.DNNL_ARG_ATTR_MULTIPLE_POST_OP(place) | dnnl.DNNL_ARG_SRC_1 for place in range(2)]
+    results = dnnl.DNNL_ARG_DST, dnnl.DNNL_ARG_WORKSPACE
+    for argument in dnnl.DNNL_ARG_SRC, dnnl.DNNL_ARG_WEIGHTS, dnnl.DNNL_ARG_BIAS, *results, *operands:
         if not (tensor := desc.query_md(dnnl.query.exec_arg_md, argument)).is_zero():
             arguments[argument] = dnnl.memory(tensor, cpu())
             arguments[argument].get_data_handle().zero()

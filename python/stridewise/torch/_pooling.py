@@ -123,7 +123,8 @@ def _forward(rank: int, x: Tensor, pooling: _Pooling | None) -> Tensor | tuple[T
     result = empty(_result_shape(x.shape, pooling), x.dtype, order)
     is_indexed = pooling.reduction is _MAX and not request.skips_indices
     indices = empty(result.shape, torch.int64, order) if is_indexed else None
-    (_core._pool if pooling.sliding else _core._adaptive_pool)(
+    function: Callable[..., Any] = _core._pool if pooling.sliding else _core._adaptive_pool
+    function(
         array_of(x),
         pooling.reduction,
         pooling.sizes,

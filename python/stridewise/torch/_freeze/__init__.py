@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.weight_norm import WeightNorm
 
 from stridewise._errors import warn
 from stridewise.torch._dispatch import following_torchs_threads
@@ -20,7 +21,7 @@ class Frozen:
 
     def __init__(self, model: nn.Module) -> None:
         with torch.inference_mode(False):
-            self._model = _copy_of(model).eval().requires_grad_(False)
+            self._model = _for_inference(model)
         self._capture = Capture(self._model)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -41,7 +42,7 @@ class Frozen:
         return freeze, (self._model,)
 
 
-def _copy_of(model: nn.Module) -> nn.Module:
+def _for_inference(model: nn.Module) -> nn.Module:
     # The older `weight_norm` leaves computed weights as attributes, which PyTorch refuses to copy.
     computed = [
         value
@@ -49,7 +50,14 @@ def _copy_of(model: nn.Module) -> nn.Module:
         for value in vars(module).values()
         if isinstance(value, Tensor) and not value.is_leaf
     ]
-    return copy.deepcopy(model, {id(tensor): tensor.detach().clone() for tensor in computed})
+    own = copy.deepcopy(model, {id(tensor): tensor.detach().clone() for tensor in computed}).eval()
+    for module in own.modules():
+        for hook in list(module._forward_pre_hooks.values()):
+            if isinstance(hook, WeightNorm):
+                nn.utils.remove_weight_norm(module, hook.name)
+    for parameter in own.parameters():
+        parameter.detach_()
+    return own
 
 
 def freeze(model: nn.Module) -> Frozen:

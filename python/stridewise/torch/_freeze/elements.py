@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.fx import Node
 
 from stridewise._core import algorithm
-from stridewise.torch._freeze.graph import example_of, is_data, name_of, shape_of
+from stridewise.torch._freeze.graph import arguments_of, example_of, is_data, name_of, shape_of
 
 
 class Step(NamedTuple):
@@ -104,7 +104,7 @@ def _arithmetic(function: algorithm, x: Node, other: Any) -> list[Step]:
 def readings(node: Node, constants: Mapping[Node, Tensor]) -> list[tuple[Node, list[Step]]]:
     """Each way to get the node's value by taking a tensor of its shape through steps."""
     name = name_of(node)
-    args, kwargs = torch.fx.node.map_arg((node.args, node.kwargs), lambda each: constants.get(each, each))
+    args, kwargs = arguments_of(node, constants)
     orders = [args, args[::-1]] if name in ("add", "mul") else [args]
     found = []
     for x, *rest in filter(None, orders):

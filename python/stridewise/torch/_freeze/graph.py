@@ -117,8 +117,13 @@ def memories_of(nodes: Any) -> set[int]:
     return {x.untyped_storage()._cdata for x in values if type(x) is FakeTensor and x.layout is torch.strided}
 
 
+def arguments_of(node: Node, values: Mapping[Node, Any]) -> Any:
+    """By place and by name, with those nodes replaced whose values are known."""
+    return fx.node.map_arg((node.args, node.kwargs), lambda each: values.get(each, each))
+
+
 def evaluate(node: Node, values: Mapping[Node, Any]) -> Any:
-    args, kwargs = fx.node.map_arg((node.args, node.kwargs), values.__getitem__)
+    args, kwargs = arguments_of(node, values)
     if isinstance(node.target, str):
         return getattr(args[0], node.target)(*args[1:], **kwargs)
     return node.target(*args, **kwargs)
@@ -127,8 +132,9 @@ def evaluate(node: Node, values: Mapping[Node, Any]) -> Any:
 def _does_nothing(node: Node) -> bool:
     if _spelling(node) not in _MAY_DO_NOTHING or not node.args or example_of(node) is None:
         return False
-    drops = "dropout" in _spelling(node) and node.kwargs.get("training", [*node.args, True, True][2])
-    return example_of(node) is example_of(node.args[0]) and not drops
+    if "dropout" in _spelling(node):  # Its example is a copy even where the real one is not.
+        return node.kwargs.get("training", [*node.args, True, True][2]) is False and is_data(node.args[0])
+    return example_of(node) is example_of(node.args[0])
 
 
 def _reshapes_in_place(node: Node) -> bool:
@@ -141,7 +147,7 @@ def simplified(original: fx.Graph) -> fx.Graph:
     """A copy without the calls that do nothing, and without examples that a later call has reshaped."""
     graph = fx.Graph()
     graph.output(graph.graph_copy(original, {}))
-    for node in filter(_does_nothing, graph.nodes):
+    for node in list(filter(_does_nothing, graph.nodes)):
         node.replace_all_uses_with(node.all_input_nodes[0])
         graph.erase_node(node)
     reshaped = memories_of([node.args[0] for node in filter(_reshapes_in_place, graph.nodes)])

@@ -20,7 +20,7 @@ from stridewise._core import algorithm
 from stridewise._functions.types import Array
 from stridewise._functions.windows import window_of
 from stridewise.torch._freeze.elements import NotOurs, Step, as_affine, require
-from stridewise.torch._freeze.graph import Shape, example_of, is_data, name_of, shape_of
+from stridewise.torch._freeze.graph import Shape, arguments_of, example_of, is_data, name_of, shape_of
 from stridewise.torch._tensors import array_of, layout_of
 from stridewise.torch._upsampling import OPERATORS, Filter, resizing
 
@@ -79,7 +79,7 @@ class Elementwise(Layer):
         if not isinstance(step.operand, Tensor):
             return step
         if step.operand.numel() == 1 and (affine := as_affine(step)):
-            return Step(algorithm.eltwise_linear, *map(float, affine))
+            return Step(algorithm.eltwise_linear, float(affine[0]), float(affine[1]))
         return step._replace(operand=self._widened(step.operand.movedim(1, -1)).movedim(-1, 1))
 
     def _widened(self, constant: Tensor) -> Tensor:
@@ -126,6 +126,7 @@ class Convolution(Elementwise):
         # What has been folded in, applied when the weights are first needed.
         self.scale = torch.ones(self.outputs, dtype=torch.float64)
         self.shift = None if bias is None else bias.double()
+        padding = 0 if padding == "valid" else padding
         self.geometry = {
             "stride": _per_axis(stride, self.rank),
             "padding": padding if isinstance(padding, str) else _per_axis(padding, self.rank),
@@ -388,7 +389,7 @@ def layer_of(node: Node, constants: Mapping[Node, Tensor]) -> Layer | None:
     if name_of(node) not in _MAKERS or not is_data(node):
         return None
     maker, rank = _MAKERS[name_of(node)]
-    args, kwargs = map_arg((node.args, node.kwargs), lambda each: constants.get(each, each))
+    args, kwargs = arguments_of(node, constants)
     try:
         layer = maker(*args, **kwargs)
     except (NotOurs, TypeError):

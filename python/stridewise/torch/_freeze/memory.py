@@ -12,6 +12,8 @@ from stridewise.torch._freeze.graph import Shape
 from stridewise.torch._freeze.layers import Concatenation, Layer
 
 _CACHE_LINE = 64
+#: A load waits for any store whose address ends in the same bits, so neighbours start out of step.
+_STAGGER = 3 * _CACHE_LINE
 
 
 class Arena(threading.local):
@@ -27,8 +29,8 @@ class Arena(threading.local):
         return self._address
 
 
-def _aligned(offset: int) -> int:
-    return offset + -offset % _CACHE_LINE
+def _aligned(offset: int, unit: int = _CACHE_LINE) -> int:
+    return offset + -offset % unit
 
 
 @dataclass
@@ -67,7 +69,7 @@ def offsets_in_arena(
             while tensor in homes:
                 tensor = homes[tensor][0]
             if tensor in layers and tensor not in outputs:
-                size = _aligned(math.prod(shapes[tensor]) * layer.dtype.itemsize)
+                size = _aligned(math.prod(shapes[tensor]) * layer.dtype.itemsize, 512) + _STAGGER
                 blocks.setdefault(tensor, _Block(size, time, time)).last = time
     # Each takes the lowest gap, which was in use last and so is likeliest to be in cache.
     live: list[_Block] = []

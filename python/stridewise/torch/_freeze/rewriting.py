@@ -53,10 +53,11 @@ class _Stretch:
         ):
             user = user.next
         layer = layer_of(user, self.constants) if list(node.users) == [user] else None
-        if not isinstance(layer, Convolution) or node.all_input_nodes[0] in self.constants:
+        if not isinstance(layer, Convolution):
             return False
+        args, kwargs = nodes.arguments_of(node, self.constants)
         try:
-            layer.absorb_padding(*node.args, **node.kwargs)
+            layer.absorb_padding(*args, **kwargs)
         except (NotOurs, TypeError):
             return False
         layer.names.insert(0, "pad")
