@@ -9,12 +9,12 @@ import os
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
-import stridewise as sw
-
 pytest.register_assert_rewrite("support")
 
 # Set before the library is imported, so that reading scratch memory before writing it shows as NaN.
 os.environ["STRIDEWISE_POISON_SCRATCH"] = "1"
+
+import stridewise as sw  # noqa: E402
 
 EFFORT = os.environ.get("STRIDEWISE_TEST_EFFORT")
 settings.register_profile(

@@ -91,7 +91,7 @@ void run(const Primitive& primitive, Arguments& arguments) {
 /// `locate` gives the first element of a slot's tensor.
 template <class Locate>
 void call(const Primitive& primitive, const stream& strm, Locate&& locate) {
-  const PoolScope pool(object_of(strm, "stream").pool);
+  const using_threadpool pool(object_of(strm, "stream").pool);
   Arguments arguments;
   for (const Slot& slot : primitive.desc->slots) slot.place.in(arguments) = locate(slot);
   run(primitive, arguments);

@@ -134,8 +134,12 @@ void parallel_for(int64_t count, double cycles, JobRef job) {
   loop.rethrow_failure();
 }
 
-PoolScope::PoolScope(threadpool* pool) : previous_(std::exchange(borrowed_pool, pool)) {}
-
-PoolScope::~PoolScope() { borrowed_pool = previous_; }
-
 }  // namespace stridewise::impl
+
+namespace stridewise {
+
+using_threadpool::using_threadpool(threadpool* pool) : previous_(std::exchange(impl::borrowed_pool, pool)) {}
+
+using_threadpool::~using_threadpool() { impl::borrowed_pool = previous_; }
+
+}  // namespace stridewise

@@ -27,16 +27,4 @@ int threads_for(double cycles);
 /// where it can. Every job runs in the caller's floating-point mode. The first exception is rethrown here.
 void parallel_for(int64_t count, double cycles, JobRef job);
 
-/// While it lasts, this thread's `parallel_for` runs on `pool`; null means the library's own.
-class PoolScope {
- public:
-  explicit PoolScope(threadpool* pool);
-  ~PoolScope();
-  PoolScope(const PoolScope&) = delete;
-  PoolScope& operator=(const PoolScope&) = delete;
-
- private:
-  threadpool* previous_;
-};
-
 }  // namespace stridewise::impl

@@ -189,6 +189,7 @@ void define_operations();
 void define_resize_functions(const Scope& module);
 void define_window_functions(const Scope& module);
 void define_fusion(const Scope& module);
+void define_openmp(const Scope& module);
 void define_plans(const Scope& module);
 
 /// Defines a subclass of `primitive`, and returns its nested descriptor, which has no constructors yet.

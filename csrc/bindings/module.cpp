@@ -160,6 +160,7 @@ void define_module(const py::module_& self) {
   define_resize_functions(module);
   define_window_functions(module);
   define_fusion(module);
+  define_openmp(module);
   define_plans(module);
   explain_mismatches();
 }

@@ -2274,6 +2274,9 @@ def _adaptive_pool(
 def _begin_tuning(seconds: SupportsFloat) -> Any:
     """Tunes for as long as the result lives."""
 
+def _borrow_threads(functions: Sequence[SupportsIndex], count: SupportsIndex) -> Any:
+    """Runs this thread's calls on an OpenMP team for as long as the result lives."""
+
 def _check_layer(
     weight: Any, bias: Any, groups: Any, padding_mode: Any, activation: Any, algorithm: Any, dtype: Any
 ) -> None: ...

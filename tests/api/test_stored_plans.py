@@ -20,7 +20,7 @@ from support.values import noise
 pytestmark = pytest.mark.usefixtures("no_plans")
 
 X, WEIGHTS = noise([1, 32, 20, 20]), noise([32, 32, 3, 3])
-JOB = run.convolve.job(X, WEIGHTS, algorithm="auto", padding=1)
+JOB = run.convolve.job(X, WEIGHTS, algorithm="auto", padding=1, layout="channels_first")
 JOB.arguments[0] = dnnl.prop_kind.forward_inference  # As the functions ask.
 
 

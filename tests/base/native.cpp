@@ -120,7 +120,7 @@ void a_borrowed_pool_is_used_in_its_scope() {
     }
   } pool;
   {
-    const PoolScope scope(&pool);
+    const using_threadpool scope(&pool);
     check_each_runs_once(1000);
   }
   check_each_runs_once(1000);

@@ -131,3 +131,18 @@ print(threads())
 @pytest.mark.parametrize(("variable", "expected"), [("", "3 1 4 5"), ("2", "2 2 4 5")])
 def test_threads_follow_pytorchs_until_ours_are_set(variable, expected):
     assert script_output(THREADS, STRIDEWISE_NUM_THREADS=variable).split() == expected.split()
+
+
+def test_calls_start_no_threads_beside_pytorchs_and_survive_a_fork():
+    code = """
+import os, torch, stridewise.torch as st
+torch.set_num_threads(3)
+x, weight = torch.ones(1, 32, 200, 200).sin(), torch.ones(32, 32, 3, 3)
+before = len(os.listdir("/proc/self/task"))
+expected = st.conv2d(x, weight).numpy()
+print(len(os.listdir("/proc/self/task")) - before, flush=True)
+if os.fork() == 0:
+    os._exit(int((st.conv2d(x, weight).numpy() != expected).any()))
+print(os.wait()[1])
+"""
+    assert script_output(code).split() == ["0", "0"]

@@ -44,6 +44,19 @@ class STRIDEWISE_API threadpool {
   virtual void parallel_for(int count, const std::function<void(int, int)>& task) = 0;
 };
 
+/// Runs this thread's one-line calls on `pool`, until it ends on the same thread. Null means the library's
+/// own.
+class STRIDEWISE_API using_threadpool {
+ public:
+  explicit using_threadpool(threadpool* pool);
+  ~using_threadpool();
+  using_threadpool(const using_threadpool&) = delete;
+  using_threadpool& operator=(const using_threadpool&) = delete;
+
+ private:
+  threadpool* previous_;
+};
+
 /// The instruction set that new plans use: "portable", "avx2", "avx512_base" or "avx512", which adds
 /// whichever of VNNI and BF16 the CPU has.
 STRIDEWISE_API std::string isa();

@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from stridewise import _core
 from stridewise._errors import error
 from stridewise.torch import _convolution, _lenient, _pooling, _upsampling
 from stridewise.torch._packing import forget_packed_weights
 from stridewise.torch._tensors import Kernel
+from stridewise.torch._threads import following_torchs_threads
 
 Result = TypeVar("Result")
 
@@ -28,7 +28,6 @@ KERNELS = {
 }
 #: Without it there is no way back to PyTorch's kernel.
 SUPPORTED = hasattr(torch.library, "get_kernel")
-_MOST_THREADS = 1024
 _MARK = "stridewise"
 _REFUSALS = RuntimeError, TypeError, ValueError
 _MAX_POOL_NODES = {
@@ -57,17 +56,6 @@ def _indices_are_a_poolings() -> bool:
     """Our kernels look for an index only within its window. PyTorch's follow one that a caller made up."""
     node: Any = torch._C._current_autograd_node()
     return node is not None and node.name() in _MAX_POOL_NODES
-
-
-class following_torchs_threads:
-    """Within it our calls use as many threads as PyTorch's, unless the user has set ours."""
-
-    def __enter__(self) -> None:
-        threads = min(torch.get_num_threads(), _MOST_THREADS)
-        self._override = None if _core._threads_were_chosen() else _core._override_threads(threads)
-
-    def __exit__(self, *exception: object) -> None:
-        del self._override
 
 
 def _run(kernel: Kernel, arguments: tuple[Any, ...]) -> Any:

@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from torch.nn.utils.weight_norm import WeightNorm
 
 from stridewise._errors import warn
-from stridewise.torch._dispatch import following_torchs_threads
+from stridewise.torch import _modules
 from stridewise.torch._freeze.capture import Capture
+from stridewise.torch._threads import following_torchs_threads
 
 
 class Frozen:
@@ -52,6 +53,9 @@ def _for_inference(model: nn.Module) -> nn.Module:
     ]
     own = copy.deepcopy(model, {id(tensor): tensor.detach().clone() for tensor in computed}).eval()
     for module in own.modules():
+        # An accelerated layer would hide its operator from the rewriting.
+        if type(module).__module__ == _modules.__name__:
+            module.__class__ = type(module).__bases__[0]
         for hook in list(module._forward_pre_hooks.values()):
             if isinstance(hook, WeightNorm):
                 nn.utils.remove_weight_norm(module, hook.name)
@@ -66,6 +70,8 @@ def freeze(model: nn.Module) -> Frozen:
     It is in evaluation mode, and records no gradients. The first call takes seconds, as does the first at
     another size: `torch.compile` then captures the model. Other operators stay with PyTorch.
 
+    >>> import torch
+    >>> from torch import nn
     >>> frozen = freeze(nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.Flatten()))
     >>> frozen(torch.ones(1, 3, 10, 10)).shape
     torch.Size([1, 512])
