@@ -149,8 +149,13 @@ std::optional<Choice> stored(const Bytes& key, const Cpu& cpu, convolution::Poli
 /// Tunes, and adds the plan. `stridewise tune` follows and collects the work of any number of processes
 /// through a folder, which gets a file for each plan as soon as that is known.
 Choice tune_and_store(const PrimitiveDesc& pd, const Tuner& tuner) {
-  const std::filesystem::path folder = setting("STRIDEWISE_TUNE_FOLDER");
-  if (!folder.empty()) replace_file(folder / "started", {});
+  const auto report = [](const std::string& name, const Bytes& contents) {
+    // It is gone for a process that outlives the command.
+    const std::filesystem::path folder = setting("STRIDEWISE_TUNE_FOLDER");
+    if (std::error_code unknown; std::filesystem::exists(folder, unknown))
+      replace_file(folder / name, contents);
+  };
+  report("started", {});
   const Tuned tuned = tune(pd, tuner.seconds, true, tuner.watch);
   const stored_plan plan{blob_of(pd.problem, tuned.choice), tuned.seconds_before, tuned.seconds};
   // A problem that only the one-line calls can pose has no blob that opens.
@@ -160,7 +165,7 @@ Choice tune_and_store(const PrimitiveDesc& pd, const Tuner& tuner) {
   // Another thread may have been quicker, and its primitives are running on its plan.
   if (const auto rival = stored(entries[0].key, pd.cpu, pd.policy)) return *rival;
   locked(store(), [&](Store& own) { own.add(std::move(entries)); });
-  if (!folder.empty()) replace_file(folder / (unique_name() + ".plans"), file_of({&plan, 1}));
+  report(unique_name() + ".plans", file_of({&plan, 1}));
   return tuned.choice;
 }
 

@@ -43,7 +43,9 @@ std::vector<std::uint8_t> read_file(const fs::path& path, std::size_t most) {
 void replace_file(const fs::path& path, std::span<const std::uint8_t> contents) {
   std::error_code failure, ignored;
   // Renaming would replace a link itself, or a device.
-  const fs::path target = fs::weakly_canonical(path, failure);
+  fs::path target = fs::weakly_canonical(path, failure);
+  while (!failure && fs::is_symlink(target, ignored))  // It dangles.
+    target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target, ignored), failure);
   if (failure) fail("write", path, failure.message());
   const fs::file_status old = fs::status(target, ignored);
   if (fs::exists(old) && !fs::is_regular_file(old)) fail("write", path, "it is not a regular file");

@@ -221,6 +221,8 @@ def test_saving_replaces_the_file_behind_a_link_whole_and_keeps_its_mode(path):
         sw.save_plans(link)
         assert reader.read() == "old"
     assert link.is_symlink() and path.read_bytes() == file_of() and path.stat().st_mode & 0o777 == 0o640
+    path.unlink(), sw.save_plans(link)
+    assert link.is_symlink() and path.read_bytes() == file_of()
 
 
 @pytest.mark.parametrize("seconds", [-1, float("nan"), float("inf")])

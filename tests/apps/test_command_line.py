@@ -74,6 +74,7 @@ def test_tune_writes_a_blob_that_blob_explains(tmp_path, layer, kind, sizes):
         ("tune max_pool --src 1x1x2x2 --kernel 2:3 -o kept", "kernel"),
         ("tune resize --src 1x3x9x9 --size 3 --std 0 -o kept", "std: got"),
         ("tune -o kept", "either a layer"),
+        ("tune -o kept --threads 0 -- true", "thread count"),
         ("tune -o . -- true", "is a folder"),
         ("tune -o kept -- ./absent", "No such file"),
         ("tune -o kept -- true", "gave stridewise no problem"),
@@ -165,6 +166,41 @@ def test_a_layers_blob_serves_the_call_with_those_arguments(tmp_path, flags, cal
     with sw.tuning(0) as tuned:
         call()
     assert not tuned.plans
+
+
+def test_the_first_releases_flags_may_be_shortened_as_before(tmp_path):
+    done = command("tune max_pool --sr 1x1x6x6 --ker 3 --pad=1 --sec 0.01 --out blob", tmp_path)
+    assert done.returncode == 0 and "padding_r: [0, 1, 1]" in command("blob blob", tmp_path).stdout, (
+        done.stderr
+    )
+
+
+def test_a_full_disk_leaves_the_old_blob(tmp_path):
+    (tmp_path / "kept").write_text("precious")
+    line = [
+        "tune",
+        "max_pool",
+        "--src",
+        "1x1x6x6",
+        "--kernel",
+        "2",
+        "--dtype",
+        "s64",
+        "--seconds",
+        "0.01",
+        "-o",
+        "kept",
+    ]
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    done = python("-c", f"from stridewise._cli import main; {limit}; main({line})", cwd=tmp_path)
+    assert "too large" in done.stderr and [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_a_process_that_outlives_the_command_still_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("STRIDEWISE_TUNE", "0.01")
+    monkeypatch.setenv("STRIDEWISE_TUNE_FOLDER", str(tmp_path / "gone"))
+    done = python("-c", "import stridewise as sw; print(sw.max_pool([[[1.0, 2]]], [2]))")
+    assert done.stdout == "[[[2.]]]\n", done.stderr
 
 
 def test_each_argument_of_a_function_has_a_flag():

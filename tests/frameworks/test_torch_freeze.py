@@ -3,10 +3,14 @@
 import copy
 import gc
 import pickle
+import random
+import types
 import warnings
 import weakref
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import stridewise as sw
@@ -23,7 +27,7 @@ class Model(nn.Module):
     def __init__(self, body):
         super().__init__()
         torch.manual_seed(0)
-        self.body, self.calls = body, 0
+        self.body, self.calls, self.two = body, 0, np.int64(2)
         self.a, self.b, self.c = (nn.Conv2d(8, 8, 3, padding=1) for _ in range(3))
         self.bare, self.up = (
             nn.Conv2d(8, 8, 3, groups=8, bias=False),
@@ -96,7 +100,7 @@ FUSED = {
     ),
     "pad + conv2d": lambda m, x: m.bare(F.pad(m.a(F.pad(x, (0, 1, 2, 0))), (2, 1, 1, 2), "reflect")),
     "conv2d + add + add + add\n": lambda m, x: m.a(x) + x + x + x + x + x,
-    "1 x mul": lambda m, x: (y := m.a(x)) * y + F.dropout(y, 0.5, m.training).contiguous(),
+    "1 x mul": lambda m, x: (y := m.a(x)) * y + m.b(F.dropout(y, 0.5, m.training).contiguous()),
     "avg_pool2d": lambda m, x: F.avg_pool2d(F.max_pool2d(x, 3, 2, 1, ceil_mode=True), 2, 1, 1, False, False),
     "adaptive_max_pool2d": lambda m, x: F.adaptive_avg_pool2d(F.adaptive_max_pool2d(m.a(x), (None, 5)), 3),
     "2 x interpolate": lambda m, x: F.interpolate(
@@ -176,6 +180,22 @@ def autocast(m, x):
     return y.shape[1] * torch.ones(1, dtype=y.dtype)
 
 
+def update_statistics(m, x):
+    y = m.a(x)
+    F.batch_norm(y, m.norm.running_mean, m.norm.running_var, training=True)
+    return m.norm(m.b(y))
+
+
+def catch_an_error_after_side_effects(m, x):
+    m.calls += 1
+    x.mul_(2)
+    torch._dynamo.graph_break()
+    try:
+        return m.a(x[:, :3])
+    except RuntimeError:
+        return m.a(x) * m.calls
+
+
 AWKWARD = {
     **{
         body.__name__: body
@@ -189,8 +209,12 @@ AWKWARD = {
             count_calls,
             take_a_gradient,
             autocast,
+            update_statistics,
+            catch_an_error_after_side_effects,
         )
     },
+    "scaled_elu": lambda m, x: F.elu_(m.a(x), 1.0, 2.0),
+    "numpy_sizes": lambda m, x: F.max_pool2d(m.a(x), m.two),
     "view": lambda m, x: (m.a(x).relu() * 2).sin().view(2, -1),
     "as_strided": lambda m, x: m.a(x).as_strided((5, 5), (3, 7)),
     "layer_norm": lambda m, x: m.b(F.layer_norm(m.a(x).permute(0, 2, 3, 1), [8]).permute(0, 3, 1, 2)),
@@ -222,6 +246,53 @@ def test_a_returned_constant_is_the_callers_own():
     frozen = freeze(Model(lambda m, x: (m.a(x), (m.gain * 2)[0])))
     frozen(sample())[1].zero_()
     assert frozen(sample())[1].all()
+
+
+def test_a_buffer_that_comes_back_as_an_argument_is_no_constant():
+    model = Model(None)
+    model.forward = types.MethodType(lambda m, x, h=None: m.state if h is None else m.a(x) * h, model)
+    frozen = freeze(model)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        state = frozen(sample())
+    assert frozen(sample(), state).any() and not frozen(sample(), torch.zeros_like(state)).any()
+
+
+def test_a_buffer_that_is_replaced_in_each_call_takes_no_graph_each():
+    def body(m, x):
+        m.state = (m.a(x) + m.state).mean((0, 2, 3), keepdim=True)
+        return m.state
+
+    frozen = freeze(Model(body))
+    states = [frozen(sample()) for _ in range(20)]
+    assert frozen.report().count("graph") <= 4 and not torch.equal(states[0], states[-1])
+
+
+@pytest.mark.parametrize("state", [deque(maxlen=2), random.Random(0)])
+def test_state_that_the_compiler_misses_stays_with_pytorch(state):
+    def body(m, x):
+        if isinstance(m.own, deque):
+            m.own.append(m.a(x))
+            return sum(m.own)
+        return m.a(x) * m.own.random()
+
+    model = Model(body)
+    model.own = state
+    with pytest.warns(UserWarning, match="does not follow `own`"):
+        compare(model, *[sample() * i for i in range(4)])
+
+
+@pytest.mark.parametrize("pool", [F.avg_pool2d, F.max_pool2d])
+def test_a_window_may_be_the_inputs_size(pool):
+    report = compare(
+        Model(lambda m, x: pool(m.a(x), x.shape[2:])), sample(8, 9), sample(10, 11), sample(7, 5)
+    )
+    assert "PyTorch's" not in report
+
+
+def test_contiguous_holds_where_an_example_has_the_wrong_strides():
+    model = Model(lambda m, x: F.channel_shuffle(m.a(x), 2).contiguous().view(2, -1))
+    compare(model, sample().contiguous(memory_format=torch.channels_last))
 
 
 def test_random_numbers_are_drawn_anew():

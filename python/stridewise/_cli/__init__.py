@@ -5,6 +5,7 @@ import math
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,12 @@ from stridewise._cli.program import tune_program
 from stridewise._cli.tuning import tune
 from stridewise._errors import refusal
 from stridewise._tuning import Tuned
+
+_FIRST_FLAGS = (
+    *("--activation", "--antialias", "--bias", "--channels", "--dilation", "--dtype", "--groups", "--kernel"),
+    *("--layout", "--layouts", "--method", "--output", "--padding", "--seconds", "--size", "--src"),
+    *("--stride", "--threads"),
+)
 
 
 def _info(options: argparse.Namespace) -> None:
@@ -51,11 +58,22 @@ def _blob(options: argparse.Namespace) -> None:
     print(desc.describe())
 
 
+def _write(path: Path, contents: bytes) -> None:
+    """A failure leaves an existing file as it was."""
+    if not path.is_file():
+        path.write_bytes(contents)
+        return
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(contents)
+        draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+
+
 def _tune_layer(options: argparse.Namespace) -> None:
     desc = describe_layer(options.layer, given_flags(options))
-    with sw.num_threads(sw.get_num_threads() if options.threads is None else options.threads):
-        blob = tune(desc, options.seconds or 2, options.layouts).get_cache_blob()
-    options.output.write_bytes(blob)
+    blob = tune(desc, options.seconds or 2, options.layouts).get_cache_blob()
+    _write(options.output.resolve(), blob)
     print(f"wrote {options.output} ({len(blob)} bytes)")
 
 
@@ -84,7 +102,8 @@ def _tune(options: argparse.Namespace) -> int | None:
         raise IsADirectoryError(f"--output: {options.output} is a folder")
     if bool(options.layer) == bool(options.command):
         raise refusal("tune: expected either a layer, or -- and a command")
-    return (_tune_layer if options.layer else _tune_program)(options)
+    with sw.num_threads(sw.get_num_threads() if options.threads is None else options.threads):
+        return (_tune_layer if options.layer else _tune_program)(options)
 
 
 def seconds(text: str) -> float:
@@ -130,10 +149,19 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _in_full(word: str) -> str:
+    """Scripts may shorten the first release's flags as far as they could before there were others."""
+    start, equals, value = word.partition("=")
+    matches = [flag for flag in _FIRST_FLAGS if len(start) > 2 and flag.startswith(start)]
+    return matches[0] + equals + value if len(matches) == 1 else word
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     end = words.index("--") if words[:1] == ["tune"] and "--" in words else len(words)
-    options = _parser().parse_args(words[:end], argparse.Namespace(command=words[end + 1 :]))
+    options = _parser().parse_args(
+        [*map(_in_full, words[:end])], argparse.Namespace(command=words[end + 1 :])
+    )
     try:
         return options.run(options) or 0
     except (dnnl.error, OSError, MemoryError, TypeError, ValueError) as failure:

@@ -21,7 +21,7 @@ LAYERS = [
 ]
 _TAGS = {"channels_first": ("ncw", "nchw", "ncdhw"), "channels_last": ("nwc", "nhwc", "ndhwc")}
 _LAYOUTS = [*_TAGS, *_TAGS["channels_first"], *_TAGS["channels_last"]]
-_TYPES = ["f32", "bf16", "f16", "f64", "u8", "s8", "u16", "s16", "u32", "s32"]
+_TYPES = ["f32", "bf16", "f16", "f64", "u8", "s8", "u16", "s16", "u32", "s32", "s64"]
 
 
 def cpu() -> dnnl.engine:

@@ -27,7 +27,7 @@ if _openmp:  # GNU OpenMP hangs in a forked child.
 
 
 class following_torchs_threads:
-    """Within it our calls use PyTorch's threads, or at least as many, unless the user has set another count."""
+    """Within it our calls use PyTorch's threads, or as many, unless the user has set another count."""
 
     def __enter__(self) -> None:
         count = min(torch.get_num_threads(), _MOST_THREADS)

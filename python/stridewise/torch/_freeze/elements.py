@@ -39,6 +39,11 @@ def _clamp(min: Any = None, max: Any = None) -> Step:
     return Step(algorithm.eltwise_clamp, low, high)
 
 
+def _elu(alpha: Any = 1, inplace: Any = False) -> Step:
+    require(isinstance(inplace, bool))  # `elu_` has a scale in that place.
+    return Step(algorithm.eltwise_elu, _real(alpha))
+
+
 def _gelu(approximate: str = "none") -> Step:
     return Step(algorithm.eltwise_gelu_tanh if approximate == "tanh" else algorithm.eltwise_gelu_erf)
 
@@ -52,7 +57,7 @@ _ACTIVATIONS: dict[str, Callable[..., Step]] = {
     "leaky_relu": lambda negative_slope=0.01, inplace=False: Step(
         algorithm.eltwise_relu, _real(negative_slope)
     ),
-    "elu": lambda alpha=1, inplace=False: Step(algorithm.eltwise_elu, _real(alpha)),
+    "elu": _elu,
     "gelu": _gelu,
     "silu": lambda inplace=False: Step(algorithm.eltwise_swish, 1),
     "mish": lambda inplace=False: Step(algorithm.eltwise_mish),

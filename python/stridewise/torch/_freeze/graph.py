@@ -134,7 +134,21 @@ def _does_nothing(node: Node) -> bool:
         return False
     if "dropout" in _spelling(node):  # Its example is a copy even where the real one is not.
         return node.kwargs.get("training", [*node.args, True, True][2]) is False and is_data(node.args[0])
+    # Some operators give other strides than their examples have.
+    if _spelling(node) == "contiguous" and not all(name_of(user).startswith("conv") for user in node.users):
+        return False
     return example_of(node) is example_of(node.args[0])
+
+
+def _updated_statistics(node: Node) -> list[Any]:
+    """The schemas of these norms do not say that they write to their running means and variances."""
+    is_instance = "instance_norm" in name_of(node)
+    if not is_instance and "batch_norm" not in name_of(node):
+        return []
+    flag = node.args[5] if len(node.args) > 5 else is_instance
+    if node.kwargs.get("use_input_stats" if is_instance else "training", flag) is False:
+        return []
+    return [*node.args[1:5], node.kwargs.get("running_mean"), node.kwargs.get("running_var")]
 
 
 def _reshapes_in_place(node: Node) -> bool:
@@ -179,6 +193,7 @@ def inputs_of(graph: fx.Graph) -> list[Node]:
 def fold_constants(graph: fx.Graph, weights: Mapping[int, Tensor]) -> dict[Node, Tensor]:
     """The value of each node that depends only on `weights`, which go by their places among the inputs."""
     written = memories_of([node.args[0] for node in graph.nodes if works_in_place(node)])
+    written |= memories_of([_updated_statistics(node) for node in graph.nodes])
     for node in graph.nodes:
         if type(x := example_of(node)) is FakeTensor and not x.is_inference() and x._version > 0:
             written |= memories_of(node)

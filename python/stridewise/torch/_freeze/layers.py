@@ -88,13 +88,9 @@ class Elementwise(Layer):
 
     def _bound_steps(self, value: Lookup) -> list[tuple[Any, ...]]:
         def bound(operand: Node | Tensor | None) -> Any:
-            return (
-                value(operand)
-                if isinstance(operand, Node)
-                else None
-                if operand is None
-                else array_of(operand)
-            )
+            if isinstance(operand, Tensor):
+                return array_of(operand)
+            return operand and value(operand)
 
         return [(*step[:3], bound(step.operand)) for step in self.steps]
 
@@ -252,16 +248,15 @@ class Pooling(Layer):
         )
         return cls(reduction, input, kernel_size, stride, padding, 1, ceil_mode=ceil_mode)
 
+    def _window(self, value: Lookup) -> list[list[int]]:
+        return [_per_axis(_flat(each), self.rank) for each in map_arg(self.window, value)]
+
     def shape(self, value: Lookup) -> Shape:
         batch, channels, *sizes = value(self.x)
-        return (
-            batch,
-            channels,
-            *window_of(sizes, *map_arg(self.window, value), ceil_mode=self.ceil_mode).outputs,
-        )
+        return batch, channels, *window_of(sizes, *self._window(value), ceil_mode=self.ceil_mode).outputs
 
     def call(self, value: Lookup, out: Array) -> None:
-        kernel, stride, padding, dilation = map_arg(self.window, value)
+        kernel, stride, padding, dilation = self._window(value)
         _core._pool(
             value(self.x),
             self.reduction,

@@ -88,6 +88,7 @@ class Run:
                 addresses.append(value.data_ptr())
                 value = _Strided(value.shape, value.stride(), value.dtype)
             key.append(value)
+        # A sequence declines to run once plans, threads or the policy have changed, and is made anew.
         for is_first in True, False:
             if (planned := self._planned(*key)) is None:
                 break
@@ -122,7 +123,7 @@ class Run:
             return self._record(given, inputs, shapes)
         except out_of_memory:
             raise
-        except (NotOurs, error) as reason:
+        except (NotOurs, error, TypeError) as reason:
             self.declined.add(str(reason) or " + ".join(layer.names))
             return None
 
