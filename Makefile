@@ -21,7 +21,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 install = $(BIN)/python -m pip install --quiet --no-build-isolation --editable '.$(1)'
 comma := ,
 
-.PHONY: build demo test bench lint format wheel check-wheel check-floors sanitize fuzz check-all clean
+.PHONY: build demo test bench lint format wheel check-wheel check-floors sanitize fuzz check-all check-platforms clean
 .NOTPARALLEL:
 
 build: $(TOOLS)
@@ -96,6 +96,11 @@ check-all: lint test check-wheel check-floors fuzz build/thread
 	TSAN_OPTIONS=allocator_may_return_null=1 CXXFLAGS=-fsanitize=thread $(BIN)/python -m pytest tests/base/test_native.py
 	$(BIN)/python -m pytest -m slow
 	STRIDEWISE_TEST_EFFORT=3 $(BIN)/python -m pytest -n auto tests/convolution tests/pooling tests/resampling
+
+# Other systems and CPUs, or those in PLATFORMS: about half an hour.
+check-platforms: build
+	$(BIN)/python -m pip install --quiet 'ziglang==0.17.*'
+	tests/platforms/check.sh $(PLATFORMS)
 
 clean:
 	rm -rf build dist

@@ -22,7 +22,8 @@ from .tensors import ALIGNMENT, UNREAD, Tensors
 SOURCE = Path(__file__).with_name("limits.c")
 BUILD_DIRECTORY = SOURCE.parents[1] / "build" / "benchmarks"
 AVX512 = "-mavx512f -mavx512bw -mfma"
-FLAGS = {"portable": "", "avx2": "-mavx2 -mfma", "avx512_base": AVX512, "avx512": AVX512}
+AVX2 = "-mavx2 -mfma"
+FLAGS = {"portable": "", "avx2": AVX2, "avx2_vnni": AVX2, "avx512_base": AVX512, "avx512": AVX512}
 EXTRAS = {"avx512_vnni": " -mavx512vnni", "avx512_bf16": " -mavx512bf16"}
 PEAK_SECONDS, STREAM_SECONDS = 0.03, 0.008
 

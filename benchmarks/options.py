@@ -23,7 +23,7 @@ examples:
   python -m benchmarks resize --random 50 --seed 1 --peers onednn
   python -m benchmarks pool --against HEAD~1 --peers none
   python -m benchmarks --json results.json --chart results.png"""
-ISAS = ("portable", "avx2", "avx512_base", "avx512")
+ISAS = ("portable", "avx2", "avx2_vnni", "avx512_base", "avx512")
 
 
 def _count(text: str) -> int:

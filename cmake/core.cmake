@@ -1,5 +1,11 @@
 # The core's objects: baseline code once, and every file under a kernels/ folder once per ISA.
 
+if(MSVC OR (WIN32 AND NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang))
+  # MSVC lacks the vector extensions, and GCC does not align the stack for AVX there.
+  message(FATAL_ERROR "On Windows, stridewise needs Clang for MinGW, such as llvm-mingw or zig c++")
+endif()
+option(STRIDEWISE_EMULATE_AVX_VNNI "Test the AVX-VNNI plans on any CPU with AVX2" OFF)
+
 function(stridewise_configure target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/csrc ${PROJECT_SOURCE_DIR}/csrc/include)
@@ -9,8 +15,44 @@ function(stridewise_configure target)
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
+# Exports only what `map` lists, where the linker takes such a list. Elsewhere visibility alone decides.
+function(stridewise_export target map)
+  if(APPLE)
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH @loader_path)
+  elseif(NOT WIN32)
+    set(map ${PROJECT_SOURCE_DIR}/cmake/${map})
+    target_link_options(${target} PRIVATE LINKER:--version-script=${map})
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map} INSTALL_RPATH $ORIGIN)
+  endif()
+endfunction()
+
+# Binds calls inside a library to its own functions. nodelete: the pool's threads outlive a dlclose.
+function(stridewise_link_closed target)
+  if(APPLE OR WIN32)
+    return()
+  endif()
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX LINKER:-Bsymbolic-functions STRIDEWISE_BINDS_FUNCTIONS)
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete
+    $<$<BOOL:${STRIDEWISE_BINDS_FUNCTIONS}>:LINKER:-Bsymbolic-functions>)
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")  # A sanitizer's runtime comes with the program.
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+endfunction()
+
+set(processor ${CMAKE_SYSTEM_PROCESSOR})
+if(APPLE AND CMAKE_OSX_ARCHITECTURES)
+  set(processor "${CMAKE_OSX_ARCHITECTURES}")
+  if(processor MATCHES ";")
+    message(FATAL_ERROR "Build stridewise for one architecture at a time, and join the results with lipo")
+  endif()
+endif()
+
 set(isas portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(processor MATCHES "aarch64|arm64|ARM64")
+  list(APPEND isas neon)
+  set(flags_neon -DSW_NEON)
+elseif(processor MATCHES "x86_64|AMD64")
   list(APPEND isas avx2 avx512)
   # Kernels go by the compiler's macros, so each ISA also turns off the wider ones that CXXFLAGS may turn on.
   set(haswell -mavx2 -mfma -mf16c -mbmi -mbmi2)
@@ -57,6 +99,11 @@ foreach(isa ${isas})
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
   list(APPEND stridewise_objects $<TARGET_OBJECTS:stridewise_${isa}>)
 endforeach()
+
+if(STRIDEWISE_EMULATE_AVX_VNNI)
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/csrc/base/cpu.cpp ${PROJECT_SOURCE_DIR}/csrc/convolution/kernels/tile.cpp
+    APPEND PROPERTY COMPILE_DEFINITIONS SW_EMULATES_AVX_VNNI)
+endif()
 
 # For clang-tidy, which would otherwise read each kernel once per ISA.
 list(GET isas -1 widest_isa)

@@ -16,18 +16,19 @@ foreach(library stridewise stridewise_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME stridewise LINKER_LANGUAGE CXX)
 endforeach()
 
-# nodelete: the pool's threads outlive a dlclose.
-set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-target_link_options(stridewise PRIVATE LINKER:--version-script=${exports},-Bsymbolic-functions,-z,nodelete)
-set_target_properties(stridewise PROPERTIES LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN)
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")  # A sanitizer's runtime comes with the program.
-  target_link_options(stridewise PRIVATE LINKER:--no-undefined)
+stridewise_export(stridewise exports.map)
+stridewise_link_closed(stridewise)
+if(WIN32)  # Both would be libstridewise.a to the linker's -l.
+  set_target_properties(stridewise_static PROPERTIES OUTPUT_NAME stridewise_static)
 endif()
+
+# Until 1.0, binary compatibility lasts for a minor version. The package's version rule says the same.
+set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 if(SKBUILD)  # A wheel holds no symbolic links, and one copy of the code is enough.
   set_target_properties(stridewise_static PROPERTIES EXCLUDE_FROM_ALL ON)
 else()
-  set_target_properties(stridewise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  set_target_properties(stridewise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${abi_version})
   install(TARGETS stridewise_static EXPORT stridewise-targets)
 endif()
 install(TARGETS stridewise EXPORT stridewise-targets)

@@ -49,9 +49,9 @@ def isa(request):
     yield from capped_at("avx512_base" if has_only_base else request.param)
 
 
-@pytest.fixture(params=["portable", "avx2", "avx512_base", "avx512"])
+@pytest.fixture(params=["portable", "avx2", "avx2_vnni", "avx512_base", "avx512"])
 def low_precision_isa(request):
-    """Like `isa`, and also on AVX-512 without its VNNI and BF16 instructions."""
+    """Like `isa`, and also on AVX2 with VNNI, and on AVX-512 without its VNNI and BF16 instructions."""
     yield from capped_at(request.param)
 
 

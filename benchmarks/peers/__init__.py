@@ -64,7 +64,7 @@ PEERS = {
     "ncnn": Peer("tencent_ncnn", {"ncnn": "ncnn"}, lambda case: case.measure == "ncnn"),
     "openvino": Peer("open_vino", {"openvino": "openvino", "onnx": "onnx"}, lambda case: False),
 }
-ONEDNN_ISAS = {"portable": "SSE41", "avx2": "AVX2", "avx512_base": "AVX512_CORE"}
+ONEDNN_ISAS = {"portable": "SSE41", "avx2": "AVX2", "avx2_vnni": "AVX2_VNNI", "avx512_base": "AVX512_CORE"}
 
 
 def prepare(names: list[str], onednn: Path, isa: str | None) -> tuple[list[str], list[str]]:

@@ -42,6 +42,14 @@ Mode checked_mode(Mode mode, Mode last, const char* name) {
   return mode;
 }
 
+void require_plain_values(const char* name, const memory::dims& groups, data_type type, data_type usual) {
+  if (groups.empty() && type == usual) return;
+  impl::decline(name, ": got ", impl::name_of(type), " in the groups ", impl::describe(groups), "; expected ",
+                impl::name_of(usual), " and no groups");
+}
+
+constinit std::atomic<fpmath_mode> default_fpmath = fpmath_mode::strict;
+
 impl::Attributes& attributes_in(const primitive_attr& attr) { return object_of(attr, "attr").attributes; }
 impl::Modes& modes_in(const primitive_attr& attr) { return object_of(attr, "attr").modes; }
 
@@ -105,7 +113,18 @@ void post_ops::get_params_prelu(int index, int& mask) const {
   mask = entry(*this, index, primitive_kind::prelu).mask;
 }
 
-primitive_attr::primitive_attr() { object_ = std::make_shared<impl::PrimitiveAttr>(); }
+status set_default_fpmath_mode(fpmath_mode mode) {
+  if (mode < fpmath_mode::strict || mode > fpmath_mode::tf32) return status::invalid_arguments;
+  default_fpmath = mode;
+  return status::success;
+}
+
+fpmath_mode get_default_fpmath_mode() { return default_fpmath; }
+
+primitive_attr::primitive_attr() {
+  object_ = std::make_shared<impl::PrimitiveAttr>();
+  object_->modes.fpmath = default_fpmath;
+}
 
 void primitive_attr::set_post_ops(const post_ops& ops) {
   attributes_in(*this).post_ops = object_of(ops, "post_ops").chain;
@@ -128,6 +147,8 @@ void primitive_attr::set_scales_mask(int arg, int mask) {
 }
 
 void primitive_attr::set_zero_points_mask(int arg, int mask) {
+  if (arg == DNNL_ARG_WEIGHTS)
+    impl::decline("arg: got DNNL_ARG_WEIGHTS; expected DNNL_ARG_SRC or _DST for zero points");
   if (arg != DNNL_ARG_SRC && arg != DNNL_ARG_DST) {
     refuse("arg: got ", impl::argument_name(arg), "; expected DNNL_ARG_SRC or _DST for zero points");
   }
@@ -135,12 +156,28 @@ void primitive_attr::set_zero_points_mask(int arg, int mask) {
   (arg == DNNL_ARG_SRC ? to.src_zero_points : to.dst_zero_points) = checked_mask(mask);
 }
 
+void primitive_attr::set_scales(int arg, int mask, const memory::dims_in& groups, data_type type) {
+  require_plain_values("scales", groups, type, data_type::f32);
+  set_scales_mask(arg, mask);
+}
+
+void primitive_attr::set_zero_points(int arg, int mask, const memory::dims_in& groups, data_type type) {
+  require_plain_values("zero points", groups, type, data_type::s32);
+  set_zero_points_mask(arg, mask);
+}
+
 void primitive_attr::set_scratchpad_mode(scratchpad_mode mode) {
   modes_in(*this).scratchpad = checked_mode(mode, scratchpad_mode::user, "scratchpad_mode");
 }
 
-void primitive_attr::set_fpmath_mode(fpmath_mode mode) {
+void primitive_attr::set_fpmath_mode(fpmath_mode mode, bool apply_to_int) {
   modes_in(*this).fpmath = checked_mode(mode, fpmath_mode::tf32, "fpmath_mode");
+  modes_in(*this).fpmath_for_integers = apply_to_int;
+}
+
+void primitive_attr::get_fpmath_mode(fpmath_mode& mode, bool& apply_to_int) const {
+  mode = get_fpmath_mode();
+  apply_to_int = modes_in(*this).fpmath_for_integers;
 }
 
 void primitive_attr::set_accumulation_mode(accumulation_mode mode) {

@@ -130,10 +130,10 @@ BlobContents open_blob(const records::Bytes& blob) {
 std::optional<Choice> stored_choice(const BlobContents& contents, const Cpu& host, Policy policy) {
   if (!contents.plan) return std::nullopt;
   const Isa isa = isa_of(*contents.plan);
-  if (isa < Isa::portable || isa > host.isa) return std::nullopt;
+  if (!can_run(host.isa, isa)) return std::nullopt;
   // A planner uses every extra that it can, so a plan that was made without them is on another list.
   Cpu plain = limited(host, isa);
-  plain.vnni = plain.bf16 = plain.fast_bf16 = false;
+  plain.vnni = plain.avx_vnni = plain.bf16 = plain.fast_bf16 = false;
   for (const Cpu& cpu : {limited(host, isa), plain}) {
     const std::vector<AnyPlan> plans = possible_plans(contents.problem, cpu, policy);
     if (std::ranges::find(plans, *contents.plan) != plans.end())
@@ -146,11 +146,11 @@ std::optional<Choice> stored_choice(const BlobContents& contents, const Cpu& hos
 
 using impl::object_of;
 
-primitive::primitive(const primitive_desc_base& pd, const std::vector<std::uint8_t>& cache_blob) {
+primitive::primitive(const primitive_desc_base& pd, const stable::list<std::uint8_t>& cache_blob) {
   object_ = std::make_shared<impl::Primitive>(impl::restore(object_of(pd, "primitive_desc"), cache_blob));
 }
 
-primitive primitive::from_cache_blob(const engine& eng, const std::vector<std::uint8_t>& cache_blob) {
+primitive primitive::from_cache_blob(const engine& eng, const stable::list<std::uint8_t>& cache_blob) {
   object_of(eng, "engine");
   return impl::handle_to<primitive>(std::make_shared<impl::Primitive>(impl::restore(cache_blob)));
 }
@@ -163,7 +163,9 @@ std::vector<std::uint8_t> primitive::get_cache_blob() const {
 std::vector<std::uint8_t> primitive_desc_base::get_cache_blob_id() const {
   const impl::PrimitiveDesc& pd = object_of(*this, "primitive_desc");
   impl::records::Writer writer = impl::start(impl::kBlobId, pd.problem);
-  writer.record(impl::kCpuClass, std::array<int, 3>{static_cast<int>(pd.cpu.isa), pd.cpu.vnni, pd.cpu.bf16});
+  const impl::Cpu cpu = impl::limited(pd.cpu, pd.cpu.isa);
+  writer.record(impl::kCpuClass,
+                std::array<int, 4>{static_cast<int>(cpu.isa), cpu.vnni, cpu.bf16, cpu.avx_vnni});
   if (const auto* filter = std::get_if<impl::convolution::Problem>(&pd.problem)) {
     const auto method = method_under(pd.policy, filter->method);
     if (method != filter->method) writer.record(impl::kPlannedAs, method);

@@ -90,6 +90,15 @@ void set_dilations(Problem& problem, const memory::dims& dilations) {
   for (int i = 0; i < 3; ++i) problem.tap_step[i] = static_cast<int64_t>(static_cast<uint64_t>(gaps[i]) + 1);
 }
 
+impl::eltwise::Problem eltwise_of(algorithm alg, const memory::desc& src, const memory::desc& dst,
+                                  float alpha, float beta) {
+  auto problem = problem_of<impl::eltwise::Problem>(src, dst);
+  problem.function = alg;
+  problem.alpha = alpha;
+  problem.beta = beta;
+  return problem;
+}
+
 impl::resampling::Problem resampling_of(algorithm alg, const memory::desc& src, const memory::desc& dst) {
   auto problem = problem_of<impl::resampling::Problem>(src, dst);
   problem.filter = alg;
@@ -142,12 +151,18 @@ reorder::primitive_desc::primitive_desc(const engine& src_engine, const memory::
 eltwise_forward::primitive_desc::primitive_desc(const engine& eng, prop_kind prop, algorithm alg,
                                                 const memory::desc& src, const memory::desc& dst, float alpha,
                                                 float beta, const primitive_attr& attr, bool allow_empty) {
-  plan(*this, eng, problem_of<impl::eltwise::Problem>(src, dst), attr, allow_empty, [&](auto& problem) {
-    problem.propagation = prop;
-    problem.function = alg;
-    problem.alpha = alpha;
-    problem.beta = beta;
-  });
+  plan(*this, eng, eltwise_of(alg, src, dst, alpha, beta), attr, allow_empty,
+       [&](auto& problem) { problem.propagation = forward_only(prop); });
+}
+
+eltwise_backward::primitive_desc::primitive_desc(const engine& eng, algorithm alg,
+                                                 const memory::desc& diff_src, const memory::desc& diff_dst,
+                                                 const memory::desc& data, float alpha, float beta,
+                                                 const eltwise_forward::primitive_desc& hint,
+                                                 const primitive_attr& attr, bool allow_empty) {
+  auto start = eltwise_of(alg, diff_src, diff_dst, alpha, beta);
+  start.data = tensor_of(data);
+  plan(*this, eng, std::move(start), attr, allow_empty, backward_from(hint));
 }
 
 resampling_forward::primitive_desc::primitive_desc(const engine& eng, prop_kind prop, algorithm alg,
@@ -158,9 +173,9 @@ resampling_forward::primitive_desc::primitive_desc(const engine& eng, prop_kind 
 }
 
 resampling_forward::primitive_desc::primitive_desc(const engine& eng, prop_kind prop, algorithm alg,
-                                                   const std::vector<float>& factors, const memory::desc& src,
-                                                   const memory::desc& dst, const primitive_attr& attr,
-                                                   bool allow_empty) {
+                                                   const stable::list<float>& factors,
+                                                   const memory::desc& src, const memory::desc& dst,
+                                                   const primitive_attr& attr, bool allow_empty) {
   plan(*this, eng, resampling_of(alg, src, dst), attr, allow_empty, [&](auto& problem) {
     problem.propagation = forward_only(prop);
     set_factors(problem, factors);
@@ -175,12 +190,11 @@ resampling_backward::primitive_desc::primitive_desc(const engine& eng, algorithm
   plan(*this, eng, resampling_of(alg, diff_src, diff_dst), attr, allow_empty, backward_from(hint));
 }
 
-pooling_forward::primitive_desc::primitive_desc(const engine& eng, prop_kind prop, algorithm alg,
-                                                const memory::desc& src, const memory::desc& dst,
-                                                const memory::dims& strides, const memory::dims& kernel,
-                                                const memory::dims& dilation, const memory::dims& padding_l,
-                                                const memory::dims& padding_r, const pooling_options& options,
-                                                const primitive_attr& attr, bool allow_empty) {
+pooling_forward::primitive_desc::primitive_desc(
+    const engine& eng, prop_kind prop, algorithm alg, const memory::desc& src, const memory::desc& dst,
+    const memory::dims_in& strides, const memory::dims_in& kernel, const memory::dims_in& dilation,
+    const memory::dims_in& padding_l, const memory::dims_in& padding_r, const pooling_options& options,
+    const primitive_attr& attr, bool allow_empty) {
   plan(*this, eng, pooling_of(alg, src, dst, strides, kernel, dilation, padding_l, padding_r), attr,
        allow_empty, forward_with(prop, options));
 }
@@ -192,13 +206,11 @@ pooling_forward::primitive_desc::primitive_desc(const engine& eng, prop_kind pro
   plan(*this, eng, adaptive_pooling_of(alg, src, dst), attr, allow_empty, forward_with(prop, options));
 }
 
-pooling_backward::primitive_desc::primitive_desc(const engine& eng, algorithm alg,
-                                                 const memory::desc& diff_src, const memory::desc& diff_dst,
-                                                 const memory::dims& strides, const memory::dims& kernel,
-                                                 const memory::dims& dilation, const memory::dims& padding_l,
-                                                 const memory::dims& padding_r,
-                                                 const pooling_forward::primitive_desc& hint,
-                                                 const primitive_attr& attr, bool allow_empty) {
+pooling_backward::primitive_desc::primitive_desc(
+    const engine& eng, algorithm alg, const memory::desc& diff_src, const memory::desc& diff_dst,
+    const memory::dims_in& strides, const memory::dims_in& kernel, const memory::dims_in& dilation,
+    const memory::dims_in& padding_l, const memory::dims_in& padding_r,
+    const pooling_forward::primitive_desc& hint, const primitive_attr& attr, bool allow_empty) {
   plan(*this, eng, pooling_of(alg, diff_src, diff_dst, strides, kernel, dilation, padding_l, padding_r), attr,
        allow_empty, backward_from(hint));
 }
@@ -212,9 +224,10 @@ pooling_backward::primitive_desc::primitive_desc(const engine& eng, algorithm al
 
 separable_forward::primitive_desc::primitive_desc(const engine& eng, prop_kind prop, const memory::desc& src,
                                                   const memory::desc& dst,
-                                                  const std::vector<std::vector<double>>& kernels,
-                                                  const memory::dims& strides, const memory::dims& padding_l,
-                                                  const memory::dims& padding_r, padding_mode padding,
+                                                  const stable::list<std::vector<double>>& kernels,
+                                                  const memory::dims_in& strides,
+                                                  const memory::dims_in& padding_l,
+                                                  const memory::dims_in& padding_r, padding_mode padding,
                                                   const primitive_attr& attr, bool allow_empty) {
   plan(*this, eng, problem_of<impl::separable::Problem>(src, dst), attr, allow_empty, [&](auto& problem) {
     problem.propagation = prop;

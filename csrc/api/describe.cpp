@@ -74,22 +74,6 @@ void differences(const T& a, const T& b, const std::string& name, const Report& 
 
 }  // namespace
 
-std::string name_of(primitive_kind kind) {
-  switch (kind) {
-    case primitive_kind::reorder: return "reorder";
-    case primitive_kind::sum: return "sum";
-    case primitive_kind::convolution: return "convolution";
-    case primitive_kind::deconvolution: return "deconvolution";
-    case primitive_kind::eltwise: return "eltwise";
-    case primitive_kind::binary: return "binary";
-    case primitive_kind::resampling: return "resampling";
-    case primitive_kind::pooling: return "pooling";
-    case primitive_kind::prelu: return "prelu";
-    case primitive_kind::separable: return "separable";
-    default: return "undef";
-  }
-}
-
 std::string describe(const AnyProblem& problem, const AnyPlan& plan, const char* separator) {
   std::string text = "kind: " + name_of(kind_of(problem));
   const Report add = [&](const std::string& name, const std::string& value, const std::string&) {

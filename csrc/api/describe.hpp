@@ -8,8 +8,6 @@
 
 namespace stridewise::impl {
 
-std::string name_of(primitive_kind kind);
-
 /// "name: value" for the kind, and for each field that is not at its default.
 std::string describe(const AnyProblem& problem, const AnyPlan& plan, const char* separator);
 

@@ -7,11 +7,11 @@ namespace stridewise {
 using impl::object_of;
 
 const char* status_name(status code) {
-  static constexpr std::array kNames{"success",       "out_of_memory",     "invalid_arguments",
-                                     "unimplemented", "last_impl_reached", "runtime_error",
-                                     "not_required"};
-  const auto place = static_cast<std::size_t>(code);
-  return place < kNames.size() ? kNames[place] : "unknown";
+#define SW_NAME(name, value) \
+  if (code == status::name) return #name;
+  STRIDEWISE_STATUSES(SW_NAME)
+#undef SW_NAME
+  return "unknown";
 }
 
 engine::engine(kind engine_kind, std::size_t index) {

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "api/staging.hpp"
+#include "convolution/blocked.hpp"
 #include "convolution/operation.hpp"
 #include "eltwise/operation.hpp"
 #include "pooling/operation.hpp"
 #include "reorder/operation.hpp"
 #include "resampling/operation.hpp"
+#include "tensor/blocks.hpp"
 #include "tensor/derived.hpp"
 #include "tensor/names.hpp"
 #include "tensor/spatial.hpp"
@@ -55,6 +57,11 @@ void for_each_tensor(Problem& problem, Visit&& visit) {
     if (problem.workspace.present())
       visit(problem.workspace, DNNL_ARG_WORKSPACE, Place{&Arguments::workspace}, forward);
   }
+  if constexpr (kIs<Problem, eltwise::Problem>) {
+    if (of_data)
+      visit(problem.data, problem.data_is_dst() ? DNNL_ARG_DST : DNNL_ARG_SRC, Place{&Arguments::workspace},
+            false);
+  }
   for (int i = 0; auto& op : problem.attributes.post_ops) {
     const int operand = op.kind == PostOp::Kind::prelu ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC_1;
     if (op.operand.present())
@@ -72,6 +79,8 @@ void lower(TensorDesc& desc) {
   if (is_empty(desc)) {
     std::replace(desc.dims.begin(), desc.dims.begin() + desc.rank, 0, 1);
     desc = dense_desc(desc, channels_last_order(desc.rank));
+  } else if (desc.has_other_blocks()) {
+    desc = unblocked(desc);
   } else if (desc.blocked() && !kTakesBlocks) {
     desc = dense_desc(desc, channels_last_order(desc.rank));
   } else if (desc.format == Format::packed && kTakesBlocks) {
@@ -79,8 +88,31 @@ void lower(TensorDesc& desc) {
   }
 }
 
+/// Where channels do not meet, whole blocks of them are so many more channels-last images, and need no copy.
+template <class Problem>
+void take_blocks_as_images(Problem& problem) {
+  if constexpr (kIs<Problem, pooling::Problem> || kIs<Problem, resampling::Problem> ||
+                kIs<Problem, separable::Problem>) {
+    const int64_t block = problem.src.channel_block;
+    bool suits = block > 1 && !is_empty(problem.src) && problem.src.dims[1] % block == 0;
+    if constexpr (kIs<Problem, resampling::Problem>) suits = suits && !problem.alpha;
+    for_each_tensor(problem, [&](const TensorDesc& desc, int, Place place, bool) {
+      suits = suits && place.member != nullptr && desc.channel_block == block &&
+              (desc.dims[0] == 1 || desc.steps(1) == 1 || desc.strides[0] == desc.steps(1) * desc.strides[1]);
+    });
+    if (!suits) return;
+    for_each_tensor(problem, [&](TensorDesc& desc, int, Place, bool) {
+      if (desc.steps(1) > 1) desc.strides[0] = desc.strides[1];
+      desc.dims[0] *= desc.steps(1);
+      desc.dims[1] = block, desc.strides[1] = desc.channel_block = 1;
+      normalise(desc);
+    });
+  }
+}
+
 template <class Problem>
 Problem lowered(Problem problem) {
+  take_blocks_as_images(problem);
   for_each_tensor(problem, [](TensorDesc& desc, int, Place, bool) { lower<Problem>(desc); });
   return problem;
 }
@@ -119,12 +151,17 @@ std::unique_ptr<Operation> build(const Problem& problem, const PlanOf<Problem>& 
   }
   const bool sums = std::ranges::count(attributes.post_ops, PostOp::Kind::sum, &PostOp::kind) > 0;
   Problem inner = problem;
+  take_blocks_as_images(inner);
   std::vector<Stage> stages;
   for_each_tensor(inner, [&](TensorDesc& desc, int arg, Place place, bool written) {
     const TensorDesc outer = desc;
+    if constexpr (kIs<Problem, convolution::Problem>) {
+      if (convolution::takes_blocks(problem, plan, place.member)) return void(desc.offset = 0);
+    }
     lower<Problem>(desc);
     if (arg == DNNL_ARG_UNDEF || (desc.format == outer.format && desc.blocked() == outer.blocked())) return;
-    Stage& stage = stages.emplace_back(place, span_bytes(desc));
+    Stage& stage =
+        stages.emplace_back(place, span_bytes(outer.has_other_blocks() ? with_padding(outer) : desc));
     if (!written || sums) stage.load = make_move(plan.isa, desc, outer);
     if (written) stage.store = make_move(plan.isa, outer, desc);
   });
@@ -182,6 +219,7 @@ Isa isa_of(const AnyPlan& plan) {
 Cpu limited(Cpu cpu, Isa isa) {
   cpu.isa = isa;
   if (!traits(isa).may_have_extras) cpu.vnni = cpu.bf16 = cpu.fast_bf16 = false;
+  cpu.avx_vnni &= isa == Isa::avx2;
   return cpu;
 }
 

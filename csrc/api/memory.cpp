@@ -32,6 +32,16 @@ memory::desc checked(bool allow_empty, Make&& make) {
   return impl::public_desc(result);
 }
 
+TensorDesc strided_desc(const memory::dims& sizes, data_type type, const memory::dims& strides,
+                        const impl::Blocks& blocks) {
+  if (sizes.empty()) return {};
+  TensorDesc result = impl::laid_out(impl::shape_of(sizes, type), impl::row_major_order(), blocks);
+  if (!strides.empty() && strides.size() != sizes.size())
+    refuse("strides: got ", impl::describe(strides), "; expected one per axis of ", impl::describe(sizes));
+  std::ranges::copy(strides, result.strides.begin());
+  return result;
+}
+
 void check_index(int index) {
   if (index != 0) refuse("index: got ", index, "; expected 0, as a memory has one buffer");
 }
@@ -44,26 +54,23 @@ memory::desc::desc() {
   reset(zero->get(), true);
 }
 
-memory::desc::desc(const dims& sizes, data_type type, format_tag tag, bool allow_empty)
+memory::desc::desc(const dims_in& sizes, data_type type, format_tag tag, bool allow_empty)
     : desc(checked(allow_empty, [&] {
         if (sizes.empty() || tag == format_tag::undef) return TensorDesc{};
         const TensorDesc shape = impl::shape_of(sizes, type);
         return tag == format_tag::any ? shape : impl::tagged_desc(shape, static_cast<int>(tag));
       })) {}
 
-memory::desc::desc(const dims& sizes, data_type type, const dims& strides, bool allow_empty)
-    : desc(checked(allow_empty, [&] {
-        if (sizes.empty()) return TensorDesc{};
-        TensorDesc result = impl::laid_out(impl::shape_of(sizes, type), impl::row_major_order(), 1);
-        if (!strides.empty() && strides.size() != sizes.size()) {
-          refuse("strides: got ", impl::describe(strides), "; expected one per axis of ",
-                 impl::describe(sizes));
-        }
-        std::ranges::copy(strides, result.strides.begin());
-        return result;
+memory::desc::desc(const dims_in& sizes, data_type type, const dims_in& strides, bool allow_empty)
+    : desc(checked(allow_empty, [&] { return strided_desc(sizes, type, strides, {}); })) {}
+
+memory::desc::desc(const dims_in& sizes, data_type type, const dims_in& strides, const dims_in& inner_blks,
+                   const dims_in& inner_idxs)
+    : desc(checked(false, [&] {
+        return strided_desc(sizes, type, strides, impl::blocks_of(inner_blks, inner_idxs, std::ssize(sizes)));
       })) {}
 
-memory::desc::desc(const std::vector<std::uint8_t>& blob) {
+memory::desc::desc(const stable::list<std::uint8_t>& blob) {
   TensorDesc stored;
   impl::records::Reader(kDescBlob, blob).read(stored);
   validate(stored, "blob");
@@ -79,15 +86,16 @@ std::vector<std::uint8_t> memory::desc::get_blob() const {
   return writer.seal();
 }
 
-memory::desc memory::desc::submemory_desc(const dims& sizes, const dims& offsets, bool allow_empty) const {
+memory::desc memory::desc::submemory_desc(const dims_in& sizes, const dims_in& offsets,
+                                          bool allow_empty) const {
   return checked(allow_empty, [&] { return part_of(tensor_of(*this), sizes, offsets); });
 }
 
-memory::desc memory::desc::reshape(const dims& sizes, bool allow_empty) const {
+memory::desc memory::desc::reshape(const dims_in& sizes, bool allow_empty) const {
   return checked(allow_empty, [&] { return reshaped(tensor_of(*this), sizes); });
 }
 
-memory::desc memory::desc::permute_axes(const std::vector<int>& permutation, bool allow_empty) const {
+memory::desc memory::desc::permute_axes(const stable::list<int>& permutation, bool allow_empty) const {
   return checked(allow_empty, [&] { return permuted(tensor_of(*this), permutation); });
 }
 
@@ -112,8 +120,8 @@ memory::dims memory::desc::get_strides() const {
 
 memory::dims memory::desc::get_padded_dims() const {
   dims sizes = get_dims();
-  if (const TensorDesc& tensor = tensor_of(*this); tensor.blocked())
-    sizes[1] = impl::round_up(sizes[1], tensor.channel_block);
+  const impl::Blocks blocks = tensor_of(*this).blocks();
+  for (int axis = 0; dim& size : sizes) size = impl::round_up(size, blocks.along(axis++));
   return sizes;
 }
 
@@ -121,13 +129,17 @@ memory::dims memory::desc::get_padded_offsets() const { return dims(get_ndims(),
 
 memory::dim memory::desc::get_submemory_offset() const { return tensor_of(*this).offset; }
 
-int memory::desc::get_inner_nblks() const { return tensor_of(*this).blocked() ? 1 : 0; }
+int memory::desc::get_inner_nblks() const { return tensor_of(*this).blocks().count(); }
 
 memory::dims memory::desc::get_inner_blks() const {
-  return dims(get_inner_nblks(), tensor_of(*this).channel_block);
+  const impl::Blocks blocks = tensor_of(*this).blocks();
+  return {blocks.sizes.begin(), blocks.sizes.begin() + blocks.count()};
 }
 
-memory::dims memory::desc::get_inner_idxs() const { return dims(get_inner_nblks(), 1); }
+memory::dims memory::desc::get_inner_idxs() const {
+  const impl::Blocks blocks = tensor_of(*this).blocks();
+  return {blocks.axes.begin(), blocks.axes.begin() + blocks.count()};
+}
 
 std::size_t memory::desc::get_size(int index) const {
   const TensorDesc& tensor = tensor_of(*this);
@@ -147,7 +159,10 @@ std::size_t memory::desc::get_extent() const {
 
 bool memory::desc::is_zero() const { return !tensor_of(*this).present(); }
 
-std::string memory::desc::describe() const { return impl::describe(tensor_of(*this)); }
+std::vector<char> memory::desc::description() const {
+  const std::string text = impl::describe(tensor_of(*this));
+  return {text.begin(), text.end()};
+}
 
 bool memory::desc::operator==(const desc& other) const { return tensor_of(*this) == tensor_of(other); }
 

@@ -41,7 +41,7 @@ struct Modes {
   scratchpad_mode scratchpad = scratchpad_mode::library;
   fpmath_mode fpmath = fpmath_mode::strict;
   accumulation_mode accumulation = accumulation_mode::strict;
-  bool deterministic = false;
+  bool deterministic = false, fpmath_for_integers = false;
 };
 
 struct PrimitiveAttr : std::enable_shared_from_this<PrimitiveAttr> {

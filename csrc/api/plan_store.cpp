@@ -59,7 +59,11 @@ std::vector<Entry> entries_in(const Bytes& file) {
 
 std::filesystem::path path_named(const std::string& name) {
   if (name.find('\0') != std::string::npos) refuse("path: got a null character; expected a file's name");
+#ifdef _WIN32  // Elsewhere a name is any bytes.
+  return std::u8string(name.begin(), name.end());
+#else
   return name;
+#endif
 }
 
 /// A byte more than any file may have, so that a longer one is refused.
@@ -212,14 +216,16 @@ std::vector<stored_plan> stored_plans() {
 
 std::vector<std::uint8_t> export_plans() { return impl::file_of(stored_plans()); }
 
-void import_plans(const std::vector<std::uint8_t>& contents) {
+void import_plans(const stable::list<std::uint8_t>& contents) {
   std::vector<impl::Entry> entries = impl::entries_in(contents);
   locked(impl::store(), [&](Store& store) { store.add(std::move(entries)); });
 }
 
-void save_plans(const std::string& path) { impl::replace_file(impl::path_named(path), export_plans()); }
+void save_plans(stable::text path) {
+  impl::replace_file(impl::path_named({path.data, path.size}), export_plans());
+}
 
-void load_plans(const std::string& path) { import_plans(impl::contents_at(path)); }
+void load_plans(stable::text path) { import_plans(impl::contents_at({path.data, path.size})); }
 
 void forget_plans() {
   locked(impl::store(), [](Store& store) {

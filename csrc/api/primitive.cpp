@@ -1,10 +1,12 @@
 // Making a primitive, and checking the arguments of its calls.
 #include <algorithm>
+#include <cstring>
 
 #include "api/objects.hpp"
 #include "api/staging.hpp"
 #include "base/scratch.hpp"
 #include "base/threads.hpp"
+#include "tensor/derived.hpp"
 #include "tensor/names.hpp"
 #include "tensor/overlap.hpp"
 
@@ -22,6 +24,33 @@ bool holds_values(const Slot& slot, const TensorDesc& given) {
   TensorDesc dense = dense_desc(given, row_major_order());
   dense.offset = given.offset;
   return given == dense && given.type == slot.desc.type && element_count(given) == element_count(slot.desc);
+}
+
+/// Weights with or without an axis of groups, or a bias with more axes.
+bool is_reshaped(const Slot& slot, const TensorDesc& given) {
+  const bool is_parameter = slot.place.member == &Arguments::weights || slot.place.member == &Arguments::bias;
+  if (!is_parameter || given.rank == slot.desc.rank) return false;
+  TensorDesc same;
+  attempt(true, [&] { same = reshaped(given, slot.desc.sizes()); });
+  return same == slot.desc;
+}
+
+/// Whether the slot's tensor is a submemory of `given`.
+bool is_parent(const Slot& slot, const TensorDesc& given) {
+  const TensorDesc& part = slot.desc;
+  if (given.format != Format::strided || given.rank != part.rank || is_empty(given)) return false;
+  // Its offset, taken apart by the strides from the longest on, gives its place.
+  Dims place{};
+  int64_t rest = part.offset - given.offset;
+  const AxisOrder order = storage_order(given);
+  for (const int axis : std::span(order).first(given.rank)) {
+    if (given.steps(axis) == 1) continue;
+    place[axis] = rest / given.strides[axis] * given.blocks().along(axis);
+    rest %= given.strides[axis];
+  }
+  TensorDesc same;
+  attempt(true, [&] { same = part_of(given, part.sizes(), std::span(place).first(given.rank)); });
+  return same == part;
 }
 
 /// The first element of a buffer that holds `given`.
@@ -52,40 +81,34 @@ bool coincide(const Slot& a, const Slot& b, Arguments& arguments) {
          retyped == b.desc;
 }
 
-/// Refuses an output that shares elements with another argument, but for an eltwise in place, and for the
-/// destination as the operand of a leading binary_add. Returns that operand's slot, or null.
-const Slot* check_overlaps(const PrimitiveDesc& pd, Arguments& arguments) {
-  const Slot* addend = nullptr;
+/// Refuses an output that shares elements with another argument, unless that is safe as it is, or oneDNN
+/// allows it. Then the other is copied first, since an operation may keep partial results in its destination.
+void separate_outputs(const PrimitiveDesc& pd, Arguments& arguments, Scratch& scratch) {
   for (const Slot& output : pd.slots) {
     if (!output.written || output.place.in(arguments) == nullptr) continue;
     for (const Slot& other : pd.slots) {
-      if (&other == &output || other.place.in(arguments) == nullptr ||
-          !overlap(output.desc, output.place.in(arguments), other.desc, other.place.in(arguments))) {
+      void*& data = other.place.in(arguments);
+      if (&other == &output || data == nullptr ||
+          !overlap(output.desc, output.place.in(arguments), other.desc, data))
         continue;
-      }
-      const bool in_place = other.arg == DNNL_ARG_SRC && kind_of(pd.problem) == primitive_kind::eltwise;
-      const bool adds = other.arg == (DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1) &&
-                        output.arg == DNNL_ARG_DST &&
-                        attributes_of(pd.problem).post_ops.front().function == algorithm::binary_add;
-      if (!(in_place || adds) || !coincide(output, other, arguments)) {
+      const primitive_kind kind = kind_of(pd.problem);
+      const bool is_whole = coincide(output, other, arguments), is_operand = other.place.member == nullptr;
+      if (is_whole && kind == primitive_kind::eltwise && !is_operand) continue;
+      const bool reorders =
+          kind == primitive_kind::reorder && other.arg == DNNL_ARG_SRC && data == output.place.in(arguments);
+      if (!reorders && !(is_whole && is_operand && output.arg == DNNL_ARG_DST)) {
         refuse(argument_name(output.arg), ": got memory that overlaps ", argument_name(other.arg),
                "; expected an output to share no element with another argument");
       }
-      if (adds) addend = &other;
+      void* copy = scratch.take_bytes(span_bytes(other.desc));
+      if (other.desc.format == Format::packed) {
+        std::memcpy(copy, data, span_bytes(other.desc));
+      } else {
+        fill(isa_of(pd.choice.plan), other.desc, copy, data);
+      }
+      data = copy;
     }
   }
-  return addend;
-}
-
-void run(const Primitive& primitive, Arguments& arguments) {
-  const Slot* addend = check_overlaps(*primitive.desc, arguments);
-  if (addend == nullptr) return primitive.run(arguments);
-  // An operation may keep partial sums in its destination, so it gets a copy to add.
-  Scratch scratch;
-  void* copy = scratch.take_bytes(span_bytes(addend->desc));
-  fill(isa_of(primitive.desc->choice.plan), addend->desc, copy, addend->place.in(arguments));
-  addend->place.in(arguments) = copy;
-  primitive.run(arguments);
 }
 
 /// `locate` gives the first element of a slot's tensor.
@@ -94,7 +117,9 @@ void call(const Primitive& primitive, const stream& strm, Locate&& locate) {
   const using_threadpool pool(object_of(strm, "stream").pool);
   Arguments arguments;
   for (const Slot& slot : primitive.desc->slots) slot.place.in(arguments) = locate(slot);
-  run(primitive, arguments);
+  Scratch scratch;
+  separate_outputs(*primitive.desc, arguments, scratch);
+  primitive.run(arguments);
 }
 
 }  // namespace
@@ -116,17 +141,19 @@ primitive::kind primitive::get_kind() const {
 
 const char* primitive::plan_origin() const { return object_of(*this, "primitive").desc->origin_name(); }
 
-void primitive::execute(const stream& strm, const std::unordered_map<int, memory>& args) const {
+void primitive::execute_on(const stream& strm, const std::function<const memory*(int)>& find) const {
   impl::call(object_of(*this, "primitive"), strm, [&](const impl::Slot& slot) {
-    const auto found = args.find(slot.arg);
-    if (found == args.end() || !found->second) return impl::missing(slot);
-    const impl::Memory& given = *found->second.get();
+    const memory* found = find(slot.arg);
+    if (found == nullptr || !*found) return impl::missing(slot);
+    const impl::Memory& given = *found->get();
     const impl::TensorDesc& layout = given.layout->desc;
-    if (layout != slot.desc && !impl::holds_values(slot, layout)) {
+    if (layout == slot.desc || impl::holds_values(slot, layout))
+      return impl::first_element(slot, layout, given.data);
+    if (!impl::is_reshaped(slot, layout) && !impl::is_parent(slot, layout)) {
       impl::refuse(impl::argument_name(slot.arg), ": got a memory of ", describe(layout), "; expected ",
                    describe(slot.desc));
     }
-    return impl::first_element(slot, layout, given.data);
+    return impl::first_element(slot, slot.desc, given.data);
   });
 }
 

@@ -49,8 +49,9 @@ engine primitive_desc_base::get_engine() const { return impl::engine_of(*this, "
 
 const char* primitive_desc_base::impl_info_str() const { return desc_of(*this).implementation(); }
 
-std::string primitive_desc_base::describe() const {
-  return impl::describe(desc_of(*this).problem, desc_of(*this).choice.plan, "\n");
+std::vector<char> primitive_desc_base::description() const {
+  const std::string text = impl::describe(desc_of(*this).problem, desc_of(*this).choice.plan, "\n");
+  return {text.begin(), text.end()};
 }
 
 primitive_kind primitive_desc_base::get_kind() const { return impl::kind_of(desc_of(*this).problem); }

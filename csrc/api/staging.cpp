@@ -4,39 +4,38 @@
 
 #include "convolution/packing.hpp"
 #include "reorder/operation.hpp"
+#include "tensor/blocks.hpp"
 #include "tensor/copy.hpp"
+#include "tensor/derived.hpp"
 #include "tensor/names.hpp"
 
 namespace stridewise::impl {
 namespace {
-
-template <class Function>
-std::unique_ptr<Operation> operation_from(Function function) {
-  struct Wrapped final : Operation {
-    explicit Wrapped(Function&& f) : function(std::move(f)) {}
-    void run(const Arguments& arguments) const override { function(arguments); }
-    Function function;
-  };
-  return std::make_unique<Wrapped>(std::move(function));
-}
 
 void run_move(const Operation& move, void* dst, void* src) { move.run({.src = src, .dst = dst}); }
 
 }  // namespace
 
 void check_packing(const TensorDesc& desc) {
-  if (desc.format == Format::packed && !convolution::is_sound_packing(desc)) {
+  if (desc.format == Format::packed && !convolution::is_sound_packing(with_groups_apart(desc))) {
     refuse("weights: got ", describe(desc), "; expected a packing that a primitive descriptor chose");
   }
 }
 
 bool can_move(const TensorDesc& dst, const TensorDesc& src) {
+  if (dst.has_other_blocks() || src.has_other_blocks()) return false;
   if (dst.format != Format::packed && src.format != Format::packed) return true;
   return dst.format != src.format && dst.type == src.type && !dst.blocked() && !src.blocked();
 }
 
 std::unique_ptr<Operation> make_move(Isa isa, TensorDesc dst, TensorDesc src) {
   dst.offset = src.offset = 0;
+  if (dst.has_other_blocks())
+    return operation_from([=](const Arguments& a) { copy_into_blocks(isa, dst, a.dst, a.src); });
+  if (src.has_other_blocks())
+    return operation_from([=](const Arguments& a) { copy_from_blocks(isa, a.dst, src, a.src); });
+  if (dst.packing.joined_groups != 0) dst = with_groups_apart(dst), src = reshaped(src, dst.sizes());
+  if (src.packing.joined_groups != 0) src = with_groups_apart(src), dst = reshaped(dst, src.sizes());
   if (dst.format == Format::packed) {
     return operation_from(
         [=](const Arguments& a) { convolution::pack_weights(isa, dst, a.dst, src, a.src); });
@@ -78,7 +77,7 @@ void fill(Isa isa, const TensorDesc& desc, void* dst, const void* src) {
   for (int axis = 0; axis < desc.rank; ++axis) {
     axes[axis] = {desc.steps(axis), desc.strides[axis], moves * desc.strides[axis]};
   }
-  axes[desc.rank] = {desc.channel_block, 1, moves};
+  axes[desc.rank] = {desc.block_elements(), 1, moves};
   copy(isa, dst, desc.type, src != nullptr ? src : &kZero, desc.type, std::span(axes).first(desc.rank + 1));
 }
 

@@ -15,7 +15,8 @@ void check_packing(const TensorDesc& desc);
 /// type.
 bool can_move(const TensorDesc& dst, const TensorDesc& src);
 
-/// Copies `Arguments::src` to `Arguments::dst`.
+/// Copies `Arguments::src` to `Arguments::dst`. It also takes a tensor with other blocks and its `unblocked`
+/// form.
 std::unique_ptr<Operation> make_move(Isa isa, TensorDesc dst, TensorDesc src);
 
 /// A temporary that stands in for one argument. Either move may be null.

@@ -31,9 +31,9 @@ void check_rank(const const_array_view& array, std::string_view layout) {
 }  // namespace
 
 Axes::Axes(const const_array_view& x) : x_(x) {
-  check_spelling(x.layout, "layout");
-  check_rank(x, x.layout);
-  for (int axis = 0; const char letter : x.layout)
+  check_spelling(spelling(x.layout), "layout");
+  check_rank(x, spelling(x.layout));
+  for (int axis = 0; const char letter : spelling(x.layout))
     places_[letter == 'n' ? 0 : letter == 'c' ? 1 : 2 + rank_++] = axis++;
 }
 
@@ -51,14 +51,14 @@ memory::dims Axes::shape(int64_t channels, const Spatial& spatial) const {
 }
 
 Axes::Places Axes::places_in(std::string_view layout, const char* name) const {
-  if (layout.empty() || layout == x_.layout) return places_;
+  if (layout.empty() || layout == spelling(x_.layout)) return places_;
   check_spelling(layout, name);
   Places places{-1, -1, -1, -1, -1};
   for (int i = 0; i < rank_ + 2; ++i)
-    places[i] = static_cast<int>(layout.find(i < 2 ? "nc"[i] : x_.layout[places_[i]]));
+    places[i] = static_cast<int>(layout.find(i < 2 ? "nc"[i] : spelling(x_.layout)[places_[i]]));
   if (std::ranges::count_if(layout, is_spatial) != rank_ ||
       std::count(&places[2], &places[2] + rank_, -1) > 0)
-    refuse(name, ": got '", layout, "'; expected the spatial axes of '", x_.layout, "'");
+    refuse(name, ": got '", layout, "'; expected the spatial axes of '", spelling(x_.layout), "'");
   return places;
 }
 
@@ -77,13 +77,14 @@ memory::dims Axes::rearranged(const memory::dims& shape, std::string_view layout
 void Axes::check_shape(const const_array_view& array, const char* name, int64_t channels,
                        const Spatial& spatial) const {
   memory::dims expected = shape(channels, spatial);
-  if (!array.layout.empty() && array.layout != x_.layout) expected = rearranged(expected, array.layout, name);
+  if (!array.layout.empty() && spelling(array.layout) != spelling(x_.layout))
+    expected = rearranged(expected, spelling(array.layout), name);
   if (array.shape != expected)
     refuse(name, ": got the shape ", describe(array.shape), "; expected ", describe(expected));
 }
 
 Operand Axes::operand(const const_array_view& array, const char* name, Use use) const {
-  const Places places = places_in(array.layout, name);
+  const Places places = places_in(spelling(array.layout), name);
   if (!array) refuse(name, ": got no array; expected one");
   check_rank(array, letters_of(array));
   Operand result(array, name, use);
@@ -106,6 +107,7 @@ Operand Axes::gradient(const const_array_view& array, const Operand& other) cons
 }  // namespace impl::arrays
 
 using impl::arrays::Axes;
+using impl::arrays::spelling;
 
 int spatial_rank(const const_array_view& x) { return Axes(x).rank(); }
 
@@ -115,14 +117,17 @@ memory::dims result_shape(const const_array_view& x, const per_axis& spatial_siz
                     impl::arrays::spatial_of(impl::arrays::spread(spatial_sizes, axes.rank(), "size")));
 }
 
-array_view result_like(const const_array_view& x, const memory::dims& shape, data_type type,
-                       const std::string& layout) {
+array_view result_like(const const_array_view& x, const memory::dims_in& shape, data_type type,
+                       stable::letters layout) {
   const Axes axes(x);
   impl::arrays::check_stride_count(x, "x");
   if (shape.size() != x.shape.size() || std::ranges::min(shape) < 0)
-    impl::refuse("shape: got ", impl::describe(shape), "; expected a size for each axis of '", x.layout, "'");
-  array_view result(nullptr, type, layout.empty() ? shape : axes.rearranged(shape, layout, "out_layout"),
-                    layout.empty() ? x.layout : layout);
+    impl::refuse("shape: got ", impl::describe(shape), "; expected a size for each axis of '",
+                 spelling(x.layout), "'");
+  array_view result(
+      nullptr, type,
+      layout.empty() ? memory::dims(shape) : axes.rearranged(shape, spelling(layout), "out_layout"),
+      layout.empty() ? x.layout : layout);
   impl::arrays::check_fits_memory(result.shape, type);
   const impl::AxisOrder order = layout.empty() ? impl::arrays::memory_order(x) : impl::row_major_order();
   result.strides.resize(result.shape.size());

@@ -10,6 +10,8 @@
 
 namespace stridewise::impl::arrays {
 
+inline std::string_view spelling(const stable::letters& layout) { return {layout.begin(), layout.end()}; }
+
 /// The letters of a call's source, which refer to it. The call's other data arrays have the same spatial
 /// ones.
 class Axes {
@@ -23,7 +25,7 @@ class Axes {
   [[nodiscard]] Spatial spatial_sizes() const;
 
   [[nodiscard]] std::string_view letters_of(const const_array_view& array) const {
-    return array.layout.empty() ? x_.layout : array.layout;
+    return spelling(array.layout.empty() ? x_.layout : array.layout);
   }
 
   /// The source's shape, with other sizes.

@@ -25,7 +25,7 @@ struct Layer {
     const int64_t channels = outputs = axes.channels();
     if (!is_shared && std::ssize(shape) != axes.rank() + 2) {
       refuse("weight: got the shape ", describe(shape), "; expected ", axes.rank() + 2, " axes, or ",
-             axes.rank(), " spatial ones, for the layout '", x.layout, "'");
+             axes.rank(), " spatial ones, for the layout '", spelling(x.layout), "'");
     }
     if (std::ranges::min(shape) < 1 || channels < 1)
       refuse("weight and x: got the shapes ", describe(shape), " and ", describe(x.shape),
@@ -45,7 +45,8 @@ struct Layer {
                describe(shape), " and groups=", groups, " take ", inputs);
       }
       if (!axes.has_channels() && outputs != 1)
-        refuse("layout: got '", x.layout, "'; expected a c axis, as the weight gives ", outputs, " channels");
+        refuse("layout: got '", spelling(x.layout), "'; expected a c axis, as the weight gives ", outputs,
+               " channels");
     }
     if (is_transposed && options.output_padding.empty())
       refuse("output_padding: got no value; expected one, or one per spatial axis");
@@ -84,7 +85,7 @@ struct Layer {
     }
     if (!is_shared || groups == 1) return result;
     if (use == Use::output) refuse(name, ": got a kernel alone; expected the axes of outputs and inputs too");
-    result.taken = laid_out(result.given, row_major_order(), 1);
+    result.taken = laid_out(result.given, row_major_order());
     return result;
   }
 
@@ -140,7 +141,7 @@ const_array_view copied(const const_array_view& array, const char* name, std::sh
   if (!array) return {};
   const_array_view result(array.data, array.type, array.shape.empty() ? memory::dims{1} : array.shape, "",
                           array.strides);
-  const TensorDesc given = desc_of(result, name), dense = laid_out(given, row_major_order(), 1);
+  const TensorDesc given = desc_of(result, name), dense = laid_out(given, row_major_order());
   check_fits_memory(dense.sizes(), dense.type);
   data = allocate(std::max<int64_t>(span_bytes(dense), 1));
   copy_tensor(dense, data.get(), given, array.data);

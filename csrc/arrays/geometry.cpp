@@ -59,7 +59,7 @@ Windows fit(const Spatial& inputs, int rank, const WindowRequest& request) {
 
 }  // namespace impl::arrays
 
-window_geometry fit_windows(const memory::dims& inputs, const pool_options& options,
+window_geometry fit_windows(const memory::dims_in& inputs, const pool_options& options,
                             const per_axis& output_padding) {
   if (inputs.empty() || inputs.size() > 3)
     impl::refuse("inputs: got ", impl::describe(inputs), "; expected 1 to 3 sizes");

@@ -37,7 +37,7 @@ Operand::Operand(const const_array_view& array, const char* called, Use use)
   stays_flipped = is_nested && is_flipped && use == Use::source;
   if (is_nested && (!is_flipped || stays_flipped)) return;
   check_fits_memory(given.sizes(), given.type);
-  taken = laid_out(given, memory_order(array), 1);
+  taken = laid_out(given, memory_order(array));
 }
 
 Operand::Operand(const TensorDesc& desc, const void* first, const char* called)

@@ -48,7 +48,8 @@ class ChannelValues {
     TensorDesc desc{.rank = problem.src.rank,
                     .type = is_wide ? data_type::f64 : data_type::f32,
                     .format = Format::strided,
-                    .packing = {}};
+                    .packing = {},
+                    .other_blocks = {}};
     std::fill_n(desc.dims.begin(), desc.rank, 1);
     desc.dims[1] = std::ssize(wide_), desc.strides[1] = 1;
     const algorithm function = !is_divisor ? algorithm::binary_sub

@@ -12,7 +12,8 @@ namespace {
 
 auto planning_conditions() {
   const Cpu cpu = host_cpu();
-  return std::tuple(cpu.isa, cpu.vnni, cpu.bf16, convolution::current_policy(), plan_store_version());
+  return std::tuple(cpu.isa, cpu.vnni || cpu.avx_vnni, cpu.bf16, convolution::current_policy(),
+                    plan_store_version());
 }
 
 /// An argument that lies in one of the buffers.

@@ -46,6 +46,7 @@ void map_elements(const const_array_view& x, const array_view& out, const std::v
                            static_cast<float>(beta),
                            source.taken,
                            result.taken,
+                           {},
                            {}};
   PostOpChain chain(axes, out.type, problem.attributes);
   for (const ElementStep& step : std::span(steps).subspan(leads ? 1 : 0)) chain.add(step);

@@ -37,7 +37,8 @@ TensorDesc desc_of(const const_array_view& array, const char* name) {
   if (rank < 1 || rank > 5 || std::ranges::min(array.shape) < 0)
     refuse(name, ": got the shape ", describe(array.shape), "; expected 1 to 5 sizes, none of them negative");
   check_stride_count(array, name);
-  TensorDesc desc{.rank = rank, .type = array.type, .format = Format::strided, .packing = {}};
+  TensorDesc desc{
+      .rank = rank, .type = array.type, .format = Format::strided, .packing = {}, .other_blocks = {}};
   double elements = 1, reach = 0;
   for (int axis = rank - 1; axis >= 0; --axis) {
     const int64_t size = desc.dims[axis] = array.shape[axis];

@@ -20,7 +20,7 @@ namespace {
 /// Row-major.
 std::vector<double> values_of(TensorDesc desc, const void* data) {
   std::vector<double> values(element_count(desc));
-  TensorDesc dense = laid_out(desc, row_major_order(), 1);
+  TensorDesc dense = laid_out(desc, row_major_order());
   dense.type = data_type::f64;
   copy_tensor(dense, values.data(), desc, data);
   return values;

@@ -114,8 +114,6 @@ void undo_openmp_binding(pthread_t thread) {
 
 int allowed_cpu_count() { return static_cast<int>(std::thread::hardware_concurrency()); }
 
-void undo_openmp_binding(pthread_t /*thread*/) {}
-
 #endif
 
 }  // namespace stridewise::impl

@@ -1,28 +1,20 @@
 #include "base/allocation.hpp"
 
-#include <sys/mman.h>
-#include <sys/sysinfo.h>
-
 #include "base/error.hpp"
+#include "base/platform.hpp"
 
 namespace stridewise::impl {
 
+void Free::operator()(std::byte* data) const { platform::release(data); }
+
 Allocation allocate(int64_t bytes) {
-  const bool huge = bytes >= kHugePage;
-  void* data = nullptr;
-  if (posix_memalign(&data, huge ? kHugePage : 64, bytes) != 0) {
-    raise(status::out_of_memory, concat("could not allocate ", bytes, " bytes of memory"));
-  }
-#ifdef MADV_HUGEPAGE
-  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
-#endif
+  void* data = platform::allocate(bytes, bytes >= kHugePage ? kHugePage : 64);
+  if (data == nullptr) raise(status::out_of_memory, concat("could not allocate ", bytes, " bytes of memory"));
   return Allocation(static_cast<std::byte*>(data));
 }
 
 bool could_ever_allocate(int64_t bytes) {
-  struct sysinfo machine{};
-  return bytes < int64_t{1} << 30 || sysinfo(&machine) != 0 ||
-         static_cast<uint64_t>(bytes) / machine.mem_unit <= machine.totalram + machine.totalswap;
+  return bytes < int64_t{1} << 30 || static_cast<uint64_t>(bytes) <= platform::memory_limit();
 }
 
 }  // namespace stridewise::impl

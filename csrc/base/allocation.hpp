@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 
 namespace stridewise::impl {
@@ -11,7 +10,7 @@ namespace stridewise::impl {
 inline constexpr int64_t kHugePage = int64_t{2} << 20;
 
 struct Free {
-  void operator()(std::byte* data) const { std::free(data); }
+  void operator()(std::byte* data) const;
 };
 
 using Allocation = std::unique_ptr<std::byte, Free>;

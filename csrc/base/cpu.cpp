@@ -17,9 +17,23 @@ namespace stridewise {
 namespace impl {
 namespace {
 
-/// The caps, in rising order. The first three match `Isa`, and the last adds the extras.
-constexpr std::array<const char*, 4> kLevels{"portable", "avx2", "avx512_base", "avx512"};
-constexpr int kWithExtras = 3;
+/// What a name allows.
+struct Level {
+  const char* name;
+  Isa isa;
+  bool has_extras;
+};
+
+/// In rising order.
+constexpr std::array kLevels{
+    Level{"portable", Isa::portable, false},
+#if defined(__x86_64__)
+    Level{"avx2", Isa::avx2, false},          Level{"avx2_vnni", Isa::avx2, true},
+    Level{"avx512_base", Isa::avx512, false}, Level{"avx512", Isa::avx512, true},
+#elif defined(__aarch64__)
+    Level{"neon", Isa::neon, false},
+#endif
+};
 
 constexpr int kUnset = -1;
 constinit std::atomic<int> chosen_cap{kUnset};
@@ -73,6 +87,11 @@ Cpu detect() {
     return cpu;
   }
   cpu.isa = Isa::avx2;
+#ifdef SW_EMULATES_AVX_VNNI
+  cpu.avx_vnni = true;
+#else
+  cpu.avx_vnni = features.eax >= 1 && has(cpuid(7, 1).eax, 1U << 4);
+#endif
   if (!has(saved_registers(), kZmmState) ||
       !has(features.ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL)) {
     return cpu;
@@ -86,7 +105,7 @@ Cpu detect() {
 
 #else
 
-Cpu detect() { return {}; }
+Cpu detect() { return {.isa = kLevels.back().isa}; }
 
 #endif
 
@@ -95,44 +114,56 @@ const Cpu& uncapped_cpu() {
   return cpu;
 }
 
-int level_of(const Cpu& cpu) { return cpu.vnni || cpu.bf16 ? kWithExtras : static_cast<int>(cpu.isa); }
+Cpu capped(Cpu cpu, const Level& level) {
+  if (can_run(cpu.isa, level.isa)) cpu.isa = level.isa;
+  if (!level.has_extras || cpu.isa != Isa::avx512) cpu.vnni = cpu.bf16 = cpu.fast_bf16 = false;
+  cpu.avx_vnni &= level.has_extras;
+  return cpu;
+}
+
+const Level& level_of(const Cpu& cpu) {
+  const bool has_extras = cpu.isa == Isa::avx2 ? cpu.avx_vnni : cpu.vnni || cpu.bf16;
+  return *std::ranges::find_if(
+      kLevels, [&](const Level& level) { return level.isa == cpu.isa && level.has_extras == has_extras; });
+}
 
 int level_named(std::string_view name, const char* what) {
-  const auto found = std::ranges::find(kLevels, name);
-  if (found == kLevels.end()) {
-    refuse(what, ": got \"", name, "\", expected \"portable\", \"avx2\", \"avx512_base\" or \"avx512\"");
-  }
-  return static_cast<int>(found - kLevels.begin());
+  const auto found = std::ranges::find_if(kLevels, [&](const Level& level) { return name == level.name; });
+  if (found != kLevels.end()) return static_cast<int>(found - kLevels.begin());
+  std::string names;
+  for (const Level& level : kLevels)
+    names += concat(names.empty() ? "" : &level == &kLevels.back() ? " or " : ", ", '"', level.name, '"');
+  refuse(what, ": got \"", name, "\", expected ", names);
 }
 
 int current_cap() {
   if (const int cap = chosen_cap.load(std::memory_order_relaxed); cap != kUnset) return cap;
   static const int from_environment = [] {
     const char* name = std::getenv("STRIDEWISE_MAX_ISA");
-    return name != nullptr && *name != '\0' ? level_named(name, "STRIDEWISE_MAX_ISA") : kWithExtras;
+    return name != nullptr && *name != '\0' ? level_named(name, "STRIDEWISE_MAX_ISA")
+                                            : static_cast<int>(kLevels.size()) - 1;
   }();
   return from_environment;
 }
 
 }  // namespace
 
-Cpu host_cpu() {
-  Cpu cpu = uncapped_cpu();
-  if (const int cap = current_cap(); cap < kWithExtras) {
-    cpu.isa = std::min(cpu.isa, static_cast<Isa>(cap));
-    cpu.vnni = cpu.bf16 = cpu.fast_bf16 = false;
+Cpu host_cpu() { return capped(uncapped_cpu(), kLevels[current_cap()]); }
+
+const char* isa_name() { return level_of(host_cpu()).name; }
+
+std::vector<const char*> supported_isa_names() {
+  std::vector<const char*> names;
+  for (const Level& level : kLevels) {
+    if (&level_of(capped(uncapped_cpu(), level)) == &level) names.push_back(level.name);
   }
-  return cpu;
+  return names;
 }
 
 }  // namespace impl
 
-std::string isa() { return impl::kLevels[impl::level_of(impl::host_cpu())]; }
-
-void set_max_isa(const std::string& name) { impl::chosen_cap = impl::level_named(name, "ISA name"); }
-
-std::vector<std::string> supported_isas() {
-  return {impl::kLevels.begin(), impl::kLevels.begin() + impl::level_of(impl::uncapped_cpu()) + 1};
+void set_max_isa(stable::text name) {
+  impl::chosen_cap = impl::level_named({name.data, name.size}, "ISA name");
 }
 
 }  // namespace stridewise

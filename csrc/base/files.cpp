@@ -1,13 +1,12 @@
 #include "base/files.hpp"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstdio>
 #include <memory>
 #include <random>
 
 #include "base/error.hpp"
+#include "base/platform.hpp"
 
 namespace stridewise::impl {
 namespace {
@@ -30,7 +29,7 @@ std::error_code last_failure() { return {errno, std::generic_category()}; }
 
 std::vector<std::uint8_t> read_file(const fs::path& path, std::size_t most) {
   constexpr std::size_t kStep = 1 << 16;
-  const File file(std::fopen(path.string().c_str(), "rb"));
+  const File file(platform::open_file(path, false));
   std::vector<std::uint8_t> contents;
   for (std::size_t size = 0; file && size == contents.size() && size < most; size += kStep) {
     contents.resize(std::min(size + kStep, most));
@@ -50,9 +49,9 @@ void replace_file(const fs::path& path, std::span<const std::uint8_t> contents) 
   const fs::file_status old = fs::status(target, ignored);
   if (fs::exists(old) && !fs::is_regular_file(old)) fail("write", path, "it is not a regular file");
   const fs::path draft = target.parent_path() / ("." + unique_name());
-  File file(std::fopen(draft.string().c_str(), "wb"));
+  File file(platform::open_file(draft, true));
   if (!file || std::fwrite(contents.data(), 1, contents.size(), file.get()) != contents.size() ||
-      std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0) {
+      !platform::synchronise(file.get())) {
     failure = last_failure();
   }
   file.reset();

@@ -1,7 +1,7 @@
 // Objects of the whole process.
 #pragma once
 
-#include <pthread.h>
+#include "base/platform.hpp"
 
 namespace stridewise::impl {
 
@@ -11,7 +11,7 @@ template <class T>
 T& immortal() {
   static T* const only = [] {
     const auto unlock = [] { immortal<T>().mutex.unlock(); };
-    pthread_atfork([] { immortal<T>().mutex.lock(); }, unlock, unlock);
+    platform::around_fork([] { immortal<T>().mutex.lock(); }, unlock, unlock);
     return new T;
   }();
   return *only;

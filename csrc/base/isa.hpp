@@ -4,7 +4,7 @@
 namespace stridewise::impl {
 
 /// Stored in cache blobs: the values never change.
-enum class Isa { portable = 0, avx2 = 1, avx512 = 2 };
+enum class Isa { portable = 0, avx2 = 1, avx512 = 2, neon = 3 };
 
 /// What kernels and planners may ask of an instruction set. Nothing else tells one from another.
 struct IsaTraits {
@@ -12,7 +12,9 @@ struct IsaTraits {
   int vector_bytes, registers;
   /// The vectors of output channels in convolution's dense tile.
   int tile_vectors;
-  bool has_fma;
+  /// Whether its kernels come in further, unrolled forms. Those count on FMA and on two or more 16-byte
+  /// quarters.
+  bool specialises;
   /// Whether mask registers make a part of a vector as cheap as the whole.
   bool has_masks;
   /// The size of the narrowest lanes that a load can skip without touching their memory.
@@ -26,7 +28,7 @@ struct IsaTraits {
 
   /// Whether its best way to pick narrow lanes is a shuffle of bytes within 16-byte quarters.
   [[nodiscard, gnu::always_inline]] constexpr bool shuffles_bytes() const {
-    return has_fma && !permutes_shorts;
+    return specialises && !permutes_shorts;
   }
 };
 
@@ -34,9 +36,15 @@ inline constexpr IsaTraits kIsaTraits[] = {
     {"portable", 16, 16, 2, false, false, 16, false, false, false},
     {"avx2", 32, 16, 2, true, false, 4, false, false, false},
     {"avx512", 64, 32, 4, true, true, 1, true, true, true},
+    {"neon", 16, 32, 4, false, false, 16, false, false, false},
 };
 
 [[gnu::always_inline]] constexpr IsaTraits traits(Isa isa) { return kIsaTraits[static_cast<int>(isa)]; }
+
+/// Whether a CPU whose best is `best` runs `isa`, which may be any number.
+constexpr bool can_run(Isa best, Isa isa) {
+  return isa == best || isa == Isa::portable || (isa == Isa::avx2 && best == Isa::avx512);
+}
 
 }  // namespace stridewise::impl
 
@@ -56,6 +64,15 @@ inline constexpr IsaTraits kIsaTraits[] = {
   inline const Table& name(Isa isa) {                                                          \
     return isa == Isa::avx512 ? avx512::name : isa == Isa::avx2 ? avx2::name : portable::name; \
   }
+#elif defined(__aarch64__)
+#define SW_DECLARE_KERNELS(Table, name) \
+  namespace portable {                  \
+  extern const Table name;              \
+  }                                     \
+  namespace neon {                      \
+  extern const Table name;              \
+  }                                     \
+  inline const Table& name(Isa isa) { return isa == Isa::neon ? neon::name : portable::name; }
 #else
 #define SW_DECLARE_KERNELS(Table, name) \
   namespace portable {                  \

@@ -1,29 +1,18 @@
 #include "base/pool.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <csignal>
 #include <deque>
 #include <new>
 
-#include "base/affinity.hpp"
+#include "base/platform.hpp"
 
 namespace stridewise::impl {
 namespace {
 
 /// Long enough to bridge the gap between calls from Python, since waking a thread takes tens of microseconds.
 constexpr std::chrono::microseconds kSpinTime{200};
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 /// One thread, and the mailbox through which a caller hands it a task.
 class alignas(64) Worker {
@@ -32,19 +21,7 @@ class alignas(64) Worker {
 
   /// False if the system has no thread to give.
   bool start() {
-    // The thread inherits the mask: signals sent to the process are for the application's threads.
-    sigset_t blocked, previous;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-    pthread_t thread{};
-    const auto entry = [](void* self) -> void* { static_cast<Worker*>(self)->serve(); };
-    const bool started = pthread_create(&thread, nullptr, entry, this) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-    if (!started) return false;
-    pthread_detach(thread);
-    undo_openmp_binding(thread);
-    return true;
+    return platform::start_thread([](void* self) { static_cast<Worker*>(self)->serve(); }, this);
   }
 
   void offer(const JobRef& task) {
@@ -62,9 +39,6 @@ class alignas(64) Worker {
   enum State : int { kIdle, kAsleep, kOffered, kWorking, kAwaited };
 
   [[noreturn]] void serve() {
-#if defined(__linux__)
-    pthread_setname_np(pthread_self(), "stridewise");
-#endif
     for (;;) {
       wait_while(kIdle, kAsleep);
       if (!change(kOffered, kWorking)) continue;
@@ -87,7 +61,7 @@ class alignas(64) Worker {
     do {
       for (int i = 0; i < kSpinsPerClockRead; ++i) {
         if (state_.load(std::memory_order_acquire) != state) return;
-        relax();
+        platform::relax();
       }
     } while (std::chrono::steady_clock::now() < deadline);
     if (change(state, blocked)) state_.wait(blocked);
@@ -104,7 +78,7 @@ constinit std::deque<Worker>* workers = nullptr;
 
 /// A forked child has none of the threads, and starts new ones when it needs them.
 [[gnu::constructor]] void forget_workers_after_fork() {
-  pthread_atfork(nullptr, nullptr, [] {
+  platform::around_fork(nullptr, nullptr, [] {
     workers = nullptr;
     busy = false;
   });

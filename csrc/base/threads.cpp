@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cfenv>
 #include <exception>
 #include <new>
 #include <utility>
 
+#include "base/platform.hpp"
 #include "base/pool.hpp"
 #include "base/scratch.hpp"
 #include "base/thread_count.hpp"
@@ -61,16 +61,14 @@ class Loop {
         batches_(std::min(count, threads * kBatchesPerThread)),
         threads_(threads),
         shares_(scratch_.take<Share>(threads)) {
-    fegetmode(&mode_);
     for (int t = 0; t < threads; ++t) {
       new (shares_ + t) Share(start_of(t, threads, batches_), start_of(t + 1, threads, batches_));
     }
   }
 
   void participate(int thread) noexcept {
-    femode_t own_mode;
-    fegetmode(&own_mode);
-    fesetmode(&mode_);
+    const uint64_t own_mode = platform::float_mode();
+    platform::set_float_mode(mode_);
     const bool was_inside = std::exchange(inside_job, true);
     try {
       for (int i = 0; i < threads_; ++i) drain(shares_[(thread + i) % threads_], i == 0);
@@ -78,7 +76,7 @@ class Loop {
       if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
     inside_job = was_inside;
-    fesetmode(&own_mode);
+    platform::set_float_mode(own_mode);
   }
 
   void rethrow_failure() const {
@@ -100,7 +98,7 @@ class Loop {
   int64_t count_, batches_;
   int threads_;
   Share* shares_;
-  femode_t mode_{};
+  uint64_t mode_ = platform::float_mode();
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
 };

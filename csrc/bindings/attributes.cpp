@@ -68,10 +68,22 @@ void define_attributes(const Scope& module) {
       .method("get_post_ops", &primitive_attr::get_post_ops)
       .method("set_scales_mask", &primitive_attr::set_scales_mask, "arg, mask")
       .method("set_zero_points_mask", &primitive_attr::set_zero_points_mask, "arg, mask")
+      .method(
+          "set_scales",
+          [](primitive_attr& self, int arg, int mask, const Dims& groups, data_type type) {
+            self.set_scales(arg, mask, groups, type);
+          },
+          "arg, mask, groups, data_type=memory.data_type.f32")
+      .method(
+          "set_zero_points",
+          [](primitive_attr& self, int arg, int mask, const Dims& groups, data_type type) {
+            self.set_zero_points(arg, mask, groups, type);
+          },
+          "arg, mask, groups, data_type=memory.data_type.s32")
       .method("set_scratchpad_mode", &primitive_attr::set_scratchpad_mode, "mode")
       .method("get_scratchpad_mode", &primitive_attr::get_scratchpad_mode)
-      .method("set_fpmath_mode", &primitive_attr::set_fpmath_mode, "mode")
-      .method("get_fpmath_mode", &primitive_attr::get_fpmath_mode)
+      .method("set_fpmath_mode", &primitive_attr::set_fpmath_mode, "mode, apply_to_int=False")
+      .method("get_fpmath_mode", [](const primitive_attr& self) { return self.get_fpmath_mode(); })
       .method("set_accumulation_mode", &primitive_attr::set_accumulation_mode, "mode")
       .method("get_accumulation_mode", &primitive_attr::get_accumulation_mode)
       .method("set_deterministic", &primitive_attr::set_deterministic, "value")

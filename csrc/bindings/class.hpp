@@ -109,7 +109,9 @@ class Scope {
 };
 
 /// Defines an enum from the bare names of its enumerators.
-#define SW_ENUM(scope, name, Enum, ...) SW_EXPANDED_ENUM(scope, name, Enum, __VA_ARGS__)
+#define SW_ENUM(...) SW_EXPANDED_ENUM(__VA_ARGS__)
+/// For the lists of enumerators.h.
+#define SW_NEXT_NAME(name, value) , name
 #define SW_EXPANDED_ENUM(scope, name, Enum, ...)            \
   [&] {                                                     \
     using enum Enum;                                        \

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <pybind11/pybind11.h>
-#include <unistd.h>
+
+#include <chrono>
+#include <thread>
 
 #include <exception>
 
@@ -21,7 +23,7 @@ void without_gil(const Work& work) {
     PyEval_RestoreThread(state);
   } catch (...) {
     // The interpreter is exiting, and wants to unwind this daemon thread, whose destructors need the GIL.
-    while (true) pause();
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
   }
   if (failure) std::rethrow_exception(failure);
 }

@@ -23,8 +23,8 @@ int take_usual_layout(Input& x, size_t rank) {
   return static_cast<int>(rank);
 }
 
-int take_layout(Input& x, std::string layout) {
-  x.view.layout = std::move(layout);
+int take_layout(Input& x, const std::string& layout) {
+  x.view.layout = layout;
   return spatial_rank(x.view);
 }
 
@@ -76,8 +76,8 @@ int settle_layout(Input& x, py::handle layout, std::initializer_list<py::handle>
   // One channel, last, is only a warning: columns and tall feature maps have that shape too. A size for every
   // axis leaves none to be the channels.
   if (shape.back() == 1 && shape[axes - 2] > 1 && !(given && (axes == rank || spares_last_axis(*given))))
-    from_package("_errors", "warn")(
-        request_for_layout(x, "which looks channels-last but is taken as '" + x.view.layout + "'"));
+    from_package("_errors", "warn")(request_for_layout(
+        x, "which looks channels-last but is taken as '" + std::string(x.view.layout) + "'"));
   return static_cast<int>(rank);
 }
 

@@ -69,7 +69,7 @@ memory::dims stored_shape(const memory::desc& md) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, [&](size_t a, size_t b) { return strides[a] > strides[b]; });
   memory::dims shape = md.get_inner_blks();
-  if (!shape.empty()) dims[1] /= shape[0];
+  for (size_t i = 0; const int64_t axis : md.get_inner_idxs()) dims[axis] /= shape[i++];
   for (size_t i = order.size(); i-- > 0;) shape.insert(shape.begin(), dims[order[i]]);
   return shape;
 }
@@ -286,11 +286,10 @@ void define_memory(const Scope& module) {
   const Scope cls = define_handle<Memory, [](const Memory& self) {
     return self.get_desc().describe() + (self.buffer->bytes.read_only ? ", read-only" : "");
   }>(module, "memory", "memory", "A descriptor and a buffer, allocated or borrowed.");
-  SW_ENUM(cls, "data_type", data_type, undef, f16, bf16, f32, s32, s8, u8, f64, s64, s16, u16, u32);
+  SW_ENUM(cls, "data_type", data_type, undef STRIDEWISE_DATA_TYPES(SW_NEXT_NAME));
   SW_ENUM(cls, "format_kind", memory::format_kind, undef, any, blocked, opaque);
-#define SW_TAG(name, value) , name
-#define SW_TAGS undef, any STRIDEWISE_FORMAT_TAGS(SW_TAG) STRIDEWISE_FORMAT_TAG_ALIASES(SW_TAG)
-  SW_ENUM(cls, "format_tag", memory::format_tag, SW_TAGS);
+  SW_ENUM(cls, "format_tag", memory::format_tag, undef,
+          any STRIDEWISE_FORMAT_TAGS(SW_NEXT_NAME) STRIDEWISE_FORMAT_TAG_ALIASES(SW_NEXT_NAME));
   define_desc(cls);
   cls.constructor(construct_memory, "md, aengine, handle=DNNL_MEMORY_ALLOCATE",
                   "Allocates a buffer, or borrows an array, raw bytes or a Pointer and keeps it alive.")

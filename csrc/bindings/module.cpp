@@ -44,27 +44,10 @@ void define_constants(const Scope& module) {
 }
 
 void define_enums(const Scope& module) {
-  SW_ENUM(module, "status", status, success, out_of_memory, invalid_arguments, unimplemented,
-          last_impl_reached, runtime_error, not_required);
-  SW_ENUM(module, "prop_kind", prop_kind, undef, forward_training, forward, forward_inference, backward,
-          backward_data, backward_weights, backward_bias);
-  SW_ENUM(module, "algorithm", algorithm, undef, convolution_direct, convolution_winograd, convolution_auto,
-          deconvolution_direct, deconvolution_winograd, deconvolution_auto, eltwise_relu, eltwise_tanh,
-          eltwise_elu, eltwise_square, eltwise_abs, eltwise_sqrt, eltwise_linear, eltwise_soft_relu,
-          eltwise_hardsigmoid, eltwise_logistic, eltwise_exp, eltwise_gelu_tanh, eltwise_swish, eltwise_log,
-          eltwise_clip, eltwise_clip_v2, eltwise_clamp, eltwise_pow, eltwise_gelu_erf, eltwise_round,
-          eltwise_mish, eltwise_hardswish, eltwise_relu_use_dst_for_bwd, eltwise_tanh_use_dst_for_bwd,
-          eltwise_elu_use_dst_for_bwd, eltwise_sqrt_use_dst_for_bwd, eltwise_logistic_use_dst_for_bwd,
-          eltwise_exp_use_dst_for_bwd, eltwise_clip_v2_use_dst_for_bwd, pooling_max, pooling_min,
-          pooling_avg_include_padding, pooling_avg_exclude_padding, binary_add, binary_mul, binary_max,
-          binary_min, binary_div, binary_sub, binary_ge, binary_gt, binary_le, binary_lt, binary_eq,
-          binary_ne, resampling_nearest, resampling_linear, resampling_cubic, resampling_lanczos,
-          resampling_area);
-  SW_ENUM(module, "query", query, undef, engine, primitive_kind, num_of_inputs_s32, num_of_outputs_s32,
-          time_estimate_f64, memory_consumption_s64, scratchpad_engine, impl_info_str, reorder_src_engine,
-          reorder_dst_engine, prop_kind, cache_blob_id_size_s64, cache_blob_id, strides, dilations, padding_l,
-          padding_r, alg_kind, alpha_f32, beta_f32, factors, kernel, src_md, diff_src_md, weights_md,
-          diff_weights_md, dst_md, diff_dst_md, workspace_md, scratchpad_md, exec_arg_md);
+  SW_ENUM(module, "status", status STRIDEWISE_STATUSES(SW_NEXT_NAME));
+  SW_ENUM(module, "prop_kind", prop_kind, undef STRIDEWISE_PROP_KINDS(SW_NEXT_NAME));
+  SW_ENUM(module, "algorithm", algorithm, undef STRIDEWISE_ALGORITHMS(SW_NEXT_NAME));
+  SW_ENUM(module, "query", query, undef STRIDEWISE_QUERIES(SW_NEXT_NAME));
   SW_ENUM(module, "coordinate_mode", coordinate_mode, half_pixel, align_corners, asymmetric,
           pytorch_half_pixel, half_pixel_symmetric);
   SW_ENUM(module, "rounding_mode", rounding_mode, half_up, half_down, floor, ceil);
@@ -113,12 +96,14 @@ void define_settings(const Scope& module) {
       .function("_threads_were_chosen", num_threads_were_chosen, "",
                 "Whether the user has set the count, by a call, an open `num_threads` or the environment.")
       .function(
-          "set_convolution_policy", set_convolution_policy, "name",
+          "set_convolution_policy", [](const std::string& name) { set_convolution_policy(name); }, "name",
           "Which later requests may use Winograd or FFT: 'default' (auto), 'exact' (neither) or 'fast' (auto "
           "and direct).")
       .function("get_convolution_policy", get_convolution_policy, "", "The policy that new plans follow.")
       .function("isa", isa, "", "The instruction set that new plans use.")
-      .function("set_max_isa", set_max_isa, "name", "Caps the instruction set of later plans.")
+      .function(
+          "set_max_isa", [](const std::string& name) { set_max_isa(name); }, "name",
+          "Caps the instruction set of later plans.")
       .function("supported_isas", supported_isas, "",
                 "The instruction sets that this CPU can run, the least capable first.")
       .function(
@@ -152,6 +137,8 @@ void define_module(const py::module_& self) {
   define_attributes(module);
   define_primitive(module);
   define_operations();
+  module.function("set_default_fpmath_mode", set_default_fpmath_mode, "mode")
+      .function("get_default_fpmath_mode", get_default_fpmath_mode, "");
   module.function("set_verbose", set_verbose, "level",
                   "At level 1 or above, each plan and call is logged to standard error.");
   self.attr("__all__") =

@@ -62,6 +62,14 @@ void define_elementwise() {
       .overload<engine, prop_kind, algorithm, Desc, Desc, float>(start + ", alpha")
       .overload<engine, prop_kind, algorithm, Desc, Desc, float, float>(start + ", alpha, beta")
       .finish();
+
+  const std::string tensors = "aengine, aalgorithm, diff_src_desc, diff_dst_desc, data_desc, ";
+  Operation<eltwise_backward, eltwise_forward>("eltwise_backward", primitive_kind::eltwise,
+                                               prop_kind::backward_data, "The gradient of such a function.")
+      .overload<engine, algorithm, Desc, Desc, Desc, Hint>(tensors + "hint_fwd_pd")
+      .overload<engine, algorithm, Desc, Desc, Desc, float, Hint>(tensors + "alpha, hint_fwd_pd")
+      .overload<engine, algorithm, Desc, Desc, Desc, float, float, Hint>(tensors + "alpha, beta, hint_fwd_pd")
+      .finish();
 }
 
 void define_resampling() {

@@ -33,7 +33,7 @@ void define_plans(const Scope& module) {
           },
           "seconds", "Tunes for as long as the result lives.")
       .function(
-          "_save_plans", [](const py::bytes& path) { save_plans(path); }, "path")
+          "_save_plans", [](const py::bytes& path) { save_plans(std::string(path)); }, "path")
       .function(
           "_import_plans",
           [](const py::bytes& contents) {

@@ -1,10 +1,8 @@
 // Pointer: views, reference counts and raw bytes.
-#include <unistd.h>
-
 #include <cstring>
-#include <fstream>
 
 #include "class.hpp"
+#include "machine.hpp"
 
 namespace stridewise::python {
 namespace {
@@ -117,12 +115,6 @@ std::optional<py::memoryview> as_buffer(const Pointer& self) {
   return memoryview_of(self.data_to_limit());
 }
 
-int64_t resident_bytes() {
-  int64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  return pages * sysconf(_SC_PAGESIZE);
-}
-
 template <int64_t View::* field>
 void define_field(const Scope& pointer, const char* name) {
   pointer.method(name, [](const Pointer& self) { return self.view().*field; });
@@ -161,8 +153,10 @@ void define_views(const Scope& pointer) {
       .method("setNull", [](const Pointer& self) { self.view().nulled = true; })
       .method("sizeof", [](const py::object& self) { return element_size(class_of(self)); })
       .method(
-          "offsetof", [](const Pointer&, const std::string&) { return -1; }, "member",
+          "offsetof", [](const py::object&, const std::string&) { return -1; }, "member",
           "-1, Java's answer for an unknown member: no class here has a public one.")
+      .method(
+          "offsetof", [](const Pointer&, const py::type&, const std::string&) { return -1; }, "type, member")
       .method("equals", same_place, "obj")
       .method(
           "__eq__",
@@ -201,10 +195,8 @@ void define_ownership(const Scope& pointer) {
       .function("totalCount", [] { return Allocation::total_count; })
       .function("physicalBytes", resident_bytes)
       .function("physicalBytesInaccurate", resident_bytes)
-      .function("totalPhysicalBytes",
-                []() -> int64_t { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); })
-      .function("availablePhysicalBytes",
-                []() -> int64_t { return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE); })
+      .function("totalPhysicalBytes", physical_bytes)
+      .function("availablePhysicalBytes", free_physical_bytes)
       .function(
           "formatBytes",
           [](int64_t bytes) { return py::str(from_package("_javacpp.pointers", "format_bytes")(bytes)); },

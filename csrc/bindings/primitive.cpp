@@ -183,8 +183,7 @@ void define_primitive(const Scope& module) {
     const auto& self = *static_cast<const primitive*>(object);
     return self ? classes_of(self.get_primitive_desc()).primitive.type() : nullptr;
   };
-  SW_ENUM(cls, "kind", primitive_kind, undef, reorder, sum, convolution, deconvolution, eltwise, binary,
-          resampling, pooling, prelu, separable);
+  SW_ENUM(cls, "kind", primitive_kind, undef STRIDEWISE_PRIMITIVE_KINDS(SW_NEXT_NAME));
   add_descriptor_constructors(cls);
   add_pointer_constructors(cls, handle_type<primitive>);
   cls.method("execute", execute, "astream, args", "Runs to completion, with the GIL released.")

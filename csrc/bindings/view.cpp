@@ -1,12 +1,12 @@
 #include "view.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <unordered_map>
 
 #include "stridewise/stridewise.hpp"
+
+#include "machine.hpp"
 
 namespace stridewise::python {
 namespace {
@@ -234,7 +234,7 @@ int64_t multiply_add(int64_t a, int64_t b, int64_t c) {
 }
 
 int64_t allocation_size(int64_t count, int64_t element_size) {
-  static const int64_t most = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  static const int64_t most = physical_bytes();
   if (count < 0) refuse("size is " + to_string(count) + "; expected 0 or more");
   if (count > most / element_size) {
     throw error(status::out_of_memory, "size is " + to_string(count) + "; the machine's memory holds " +

@@ -83,8 +83,9 @@ void offer_values(const Values<T>& given, dnnl_dim_t* count, int* mask, const T*
 
 template <class Attr>
 auto& zero_points_of(Attr& attr, int arg) {
+  if (arg == DNNL_ARG_WEIGHTS) return attr.weights_zero_points;
   if (arg != DNNL_ARG_SRC && arg != DNNL_ARG_DST)
-    decline("arg: got ", arg, "; expected ARG_SRC or ARG_DST for zero points");
+    decline("arg: got ", arg, "; expected ARG_SRC, ARG_WEIGHTS or ARG_DST for zero points");
   return arg == DNNL_ARG_SRC ? attr.src_zero_points : attr.dst_zero_points;
 }
 
@@ -159,6 +160,8 @@ Function function_of(dnnl_alg_kind_t alg, float alpha, float beta) {
 
 Translation translate(const dnnl_primitive_attr& attr, dnnl_primitive_kind_t kind, const memory::dims& src,
                       const memory::dims& dst) {
+  if (std::ranges::any_of(attr.weights_zero_points.values, [](int32_t point) { return point != 0; }))
+    decline("zero points: got some for the weights; expected none, or 0");
   Translation to;
   post_ops ops;
   // v2 scales after the bias and v3 before it, so only a reorder's scales mean the same in both.

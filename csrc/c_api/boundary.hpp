@@ -4,6 +4,14 @@
 #include "base/error.hpp"
 #include "stridewise/error.hpp"
 
+// In the library that programs load, oneDNN's names have only a hidden version. A reference without a
+// version, as a plugin for real oneDNN has, then passes them by. cmake/c_api.cmake has the rest.
+#ifdef SW_HIDES_VERSIONS
+#define SW_VERSIONED(name) asm(".symver " #name ", " #name "@STRIDEWISE_DNNL");
+#else
+#define SW_VERSIONED(name)
+#endif
+
 namespace stridewise::c_api {
 
 /// Within a catch block: the exception's status. Its message becomes this thread's `stridewise_last_error()`.

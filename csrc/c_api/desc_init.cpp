@@ -26,10 +26,14 @@ constexpr Direction kBackwardData{dnnl_backward_data, true, false, true};
 constexpr Direction kBackwardWeights{dnnl_backward_weights, false, true, true};
 constexpr Direction forward(dnnl_prop_kind_t prop) { return {prop, false, false, false}; }
 
+void check_forward(dnnl_prop_kind_t prop) {
+  if (prop != dnnl_forward_training && prop != dnnl_forward_inference)
+    refuse("prop_kind: got ", prop, "; expected forward_training or forward_inference");
+}
+
 template <class Desc>
 Desc started(dnnl_primitive_kind_t kind, Direction to, dnnl_alg_kind_t alg, Md src, Md dst) {
-  if (!to.diff_dst && to.prop != dnnl_forward_training && to.prop != dnnl_forward_inference)
-    refuse("prop_kind: got ", to.prop, "; expected forward_training or forward_inference");
+  if (!to.diff_dst) check_forward(to.prop);
   Desc op;
   std::memset(&op, 0, sizeof op);
   op.primitive_kind = kind;
@@ -65,7 +69,21 @@ void check(const Request& request) {
   }
 }
 
-void init_resampling(dnnl_resampling_desc_t* out, Direction to, dnnl_alg_kind_t alg, Md src, Md dst) {
+/// The destination that factors give.
+dnnl_memory_desc_t scaled(Md src, const float* factors) {
+  if (factors == nullptr) refuse("factors and dst_desc: got neither; expected at least one");
+  const memory::desc source = to_desc(required(src, "src_desc"), "src_desc");
+  const resampling_forward::primitive_desc pd(
+      engine(engine::kind::cpu, 0), prop_kind::forward, algorithm::resampling_nearest,
+      std::vector(factors, factors + std::max(src->ndims - 2, 0)), source);
+  return to_struct({pd.dst_desc().get_dims(), source.get_data_type(), memory::format_tag::any});
+}
+
+void init_resampling(dnnl_resampling_desc_t* out, Direction to, dnnl_alg_kind_t alg, const float* factors,
+                     Md src, Md given_dst) {
+  const dnnl_memory_desc_t result =
+      given_dst != nullptr && given_dst->ndims != 0 ? *given_dst : scaled(src, factors);
+  const Md dst = &result;
   auto op = started<dnnl_resampling_desc_t>(dnnl_resampling, to, alg, src, dst);
   check(op);
   for (int axis = 2; axis < src->ndims && axis < DNNL_MAX_NDIMS; ++axis)
@@ -111,22 +129,12 @@ dnnl_status_t init_convolution(dnnl_convolution_desc_t* out, dnnl_primitive_kind
 SW_ENTRY(dnnl_status_t, resampling_forward_desc_init)(dnnl_resampling_desc_t* out, dnnl_prop_kind_t prop,
                                                       dnnl_alg_kind_t alg, const float* factors, Md src,
                                                       Md dst) {
-  return entry([&] {
-    if (dst != nullptr && dst->ndims != 0) return init_resampling(out, forward(prop), alg, src, dst);
-    if (factors == nullptr) refuse("factors and dst_desc: got neither; expected at least one");
-    const memory::desc source = to_desc(required(src, "src_desc"), "src_desc");
-    const resampling_forward::primitive_desc scaled(
-        engine(engine::kind::cpu, 0), prop_kind::forward, algorithm::resampling_nearest,
-        std::vector(factors, factors + std::max(src->ndims - 2, 0)), source);
-    const dnnl_memory_desc_t any =
-        to_struct({scaled.dst_desc().get_dims(), source.get_data_type(), memory::format_tag::any});
-    init_resampling(out, forward(prop), alg, src, &any);
-  });
+  return entry([&] { init_resampling(out, forward(prop), alg, factors, src, dst); });
 }
 
 SW_ENTRY(dnnl_status_t, resampling_backward_desc_init)(dnnl_resampling_desc_t* out, dnnl_alg_kind_t alg,
-                                                       const float* /*factors*/, Md diff_src, Md diff_dst) {
-  return entry([&] { init_resampling(out, kBackwardData, alg, diff_src, diff_dst); });
+                                                       const float* factors, Md diff_src, Md diff_dst) {
+  return entry([&] { init_resampling(out, kBackwardData, alg, factors, diff_src, diff_dst); });
 }
 
 SW_ENTRY(dnnl_status_t, pooling_forward_desc_init)(dnnl_pooling_desc_t* out, dnnl_prop_kind_t prop,
@@ -186,7 +194,23 @@ SW_DIRECTIONS(dilated_deconvolution, dnnl_deconvolution, dilates, Axes strides, 
 SW_ENTRY(dnnl_status_t, eltwise_forward_desc_init)(dnnl_eltwise_desc_t* out, dnnl_prop_kind_t prop,
                                                    dnnl_alg_kind_t alg, Md data, float alpha, float beta) {
   return entry([&] {
+    check_forward(prop);
     const dnnl_eltwise_desc_t op{dnnl_eltwise, prop, alg, required(data, "data_desc"), {}, alpha, beta};
+    check(op);
+    required(out, "desc") = op;
+  });
+}
+
+SW_ENTRY(dnnl_status_t, eltwise_backward_desc_init)(dnnl_eltwise_desc_t* out, dnnl_alg_kind_t alg,
+                                                    Md diff_data, Md data, float alpha, float beta) {
+  return entry([&] {
+    const dnnl_eltwise_desc_t op{dnnl_eltwise,
+                                 dnnl_backward_data,
+                                 alg,
+                                 required(data, "data_desc"),
+                                 required(diff_data, "diff_data_desc"),
+                                 alpha,
+                                 beta};
     check(op);
     required(out, "desc") = op;
   });

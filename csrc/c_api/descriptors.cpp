@@ -19,39 +19,17 @@ data_type type_of(dnnl_data_type_t type) {
 }
 
 memory::format_tag tag_of(dnnl_format_tag_t tag) {
-#define SW_CASE(name) \
+#define SW_CASE(name, ...) \
   case dnnl_##name: return name;
   switch (tag) {
     SW_COMMON_TAGS(SW_CASE)
     SW_LATER_TAGS(SW_CASE)
+    STRIDEWISE_OTHER_BLOCKED_TAGS(SW_CASE)
     case dnnl_format_tag_undef: return undef;
     case dnnl_format_tag_any: return any;
     default: decline_tag(tag);
   }
 #undef SW_CASE
-}
-
-/// Only tags and submemories make channel blocks, so the strides tell the sizes of the whole tensor.
-memory::desc blocked_desc(const dnnl_memory_desc_t& md, const memory::dims& sizes, const char* name) {
-  const dnnl_blocking_desc_t& blocking = md.format_desc.blocking;
-  const dnnl_dim_t block = blocking.inner_blks[0];
-  if (blocking.inner_nblks == 1 && blocking.inner_idxs[0] == 1 && (block == 8 || block == 16) &&
-      md.ndims >= 3 && md.ndims <= 5) {
-    const std::array tags{aBc8b, aBcd8b, aBcde8b, aBc16b, aBcd16b, aBcde16b};
-    memory::dims whole = sizes;
-    for (int axis = 1; axis < md.ndims; ++axis) {
-      if (blocking.strides[axis] <= 0) continue;
-      const dnnl_dim_t steps =
-          std::clamp<dnnl_dim_t>(blocking.strides[axis - 1] / blocking.strides[axis], 0, kMaxOffset);
-      // The last block may be partly padding.
-      if ((axis == 1 ? (steps - 1) * block + 1 : steps) > whole[axis])
-        whole[axis] = axis == 1 ? steps * block : steps;
-    }
-    const memory::desc part = memory::desc(whole, type_of(md.data_type), tags[block / 16 * 3 + md.ndims - 3])
-                                  .submemory_desc(sizes, memory::dims(md.ndims));
-    if (part.get_size() == 0 || part.get_strides() == dims_of(blocking.strides, md.ndims, name)) return part;
-  }
-  decline(name, ": got inner blocks; expected none, or those of nC*8c or nC*16c");
 }
 
 /// Sets `*out` to what `derive` makes of a descriptor, and keeps its offset.
@@ -82,9 +60,12 @@ memory::desc to_desc(const dnnl_memory_desc_t& md, const char* name) {
   const auto& [size, bytes] = md.format_desc.packed;
   switch (md.format_kind) {
     case dnnl_format_kind_any: return {sizes, type_of(md.data_type), any};
-    case dnnl_blocked:
-      if (md.format_desc.blocking.inner_nblks != 0) return blocked_desc(md, sizes, name);
-      return {sizes, type_of(md.data_type), dims_of(md.format_desc.blocking.strides, md.ndims, name)};
+    case dnnl_blocked: {
+      const dnnl_blocking_desc_t& blocking = md.format_desc.blocking;
+      return {sizes, type_of(md.data_type), dims_of(blocking.strides, md.ndims, name),
+              dims_of(blocking.inner_blks, blocking.inner_nblks, name),
+              dims_of(blocking.inner_idxs, blocking.inner_nblks, name)};
+    }
     case dnnl_format_kind_wino:
       return memory::desc(std::vector<uint8_t>(bytes, bytes + std::min<size_t>(size, sizeof bytes)));
     default:
@@ -127,6 +108,7 @@ std::size_t offset_bytes(const dnnl_memory_desc_t& md) {
 using namespace stridewise;
 using namespace stridewise::c_api;
 
+SW_VERSIONED(dnnl_memory_desc_init_by_tag)
 dnnl_status_t dnnl_memory_desc_init_by_tag(dnnl_memory_desc_t* out, int ndims, const dnnl_dims_t dims,
                                            dnnl_data_type_t type, dnnl_format_tag_t tag) {
   return entry([&] {

@@ -10,10 +10,11 @@ using namespace stridewise::c_api;
 namespace {
 
 dnnl_format_tag_t renumbered(mkldnn_format_tag_t tag) {
-#define SW_CASE(name) \
+#define SW_CASE(name, ...) \
   case mkldnn_##name: return dnnl_##name;
   switch (tag) {
     SW_COMMON_TAGS(SW_CASE)
+    STRIDEWISE_OTHER_BLOCKED_TAGS(SW_CASE)
     case mkldnn_format_tag_undef: return dnnl_format_tag_undef;
     case mkldnn_format_tag_any: return dnnl_format_tag_any;
     default: decline_tag(tag);
@@ -23,12 +24,14 @@ dnnl_format_tag_t renumbered(mkldnn_format_tag_t tag) {
 
 }  // namespace
 
+SW_VERSIONED(mkldnn_version)
 const mkldnn_version_t* mkldnn_version() {
   static constexpr mkldnn_version_t kVersion{MKLDNN_VERSION_MAJOR, MKLDNN_VERSION_MINOR, MKLDNN_VERSION_PATCH,
                                              "stridewise",         DNNL_CPU_RUNTIME,     DNNL_GPU_RUNTIME};
   return &kVersion;
 }
 
+SW_VERSIONED(mkldnn_memory_desc_init_by_tag)
 mkldnn_status_t mkldnn_memory_desc_init_by_tag(mkldnn_memory_desc_t* out, int ndims, const mkldnn_dims_t dims,
                                                mkldnn_data_type_t type, mkldnn_format_tag_t tag) {
   dnnl_format_tag_t twin{};

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <span>
 
+#include "c_api/descriptors.hpp"
 #include "c_api/primitive_desc.hpp"
 
 using namespace stridewise;
@@ -22,6 +23,23 @@ memory as_operand(const memory& scales, const memory::desc& operand) {
     refuse("output scales: got ", given.describe(), "; expected a row of ",
            operand.get_size() / sizeof(float), " f32 values");
   return {operand, scales.get_engine(), scales.get_data_handle()};
+}
+
+/// Offsets do not reach the C++ descriptors, so a submemory's is applied here if its parent comes in its
+/// place.
+memory view_for(const dnnl_primitive_desc& pd, int arg, const dnnl_memory& given) {
+  const auto found = pd.tensors.find(arg);
+  if (found == pd.tensors.end() || given.handle == nullptr) return given.view;
+  const dnnl_memory_desc_t &part = found->second, &whole = given.desc;
+  if (part.offset0 == whole.offset0 || part.ndims != whole.ndims ||
+      std::equal(part.dims, part.dims + part.ndims, whole.dims))
+    return given.view;
+  const memory::desc parent = given.view.get_desc(), own = to_desc(part, "memory_desc");
+  if (part.offset0 < whole.offset0 ||
+      offset_bytes(part) + own.get_extent() > offset_bytes(whole) + parent.get_extent())
+    refuse("args: got ", parent.describe(), " for ", arg, "; expected ", own.describe(), " or its parent");
+  return {parent.submemory_desc(own.get_dims(), memory::dims(part.ndims)), given.view.get_engine(),
+          static_cast<std::byte*>(given.handle) + offset_bytes(part)};
 }
 
 }  // namespace
@@ -70,8 +88,8 @@ SW_ENTRY(dnnl_status_t, primitive_execute)(const_dnnl_primitive_t self, dnnl_str
       const int number = pd.number_of(arg);
       if (given == nullptr || number == DNNL_ARG_UNDEF) continue;
       const bool scales = arg == DNNL_ARG_ATTR_OUTPUT_SCALES && pd.translation.scales_post_op;
-      const memory view =
-          scales ? as_operand(given->view, pd.self.query_md(query::exec_arg_md, number)) : given->view;
+      const memory view = scales ? as_operand(given->view, pd.self.query_md(query::exec_arg_md, number))
+                                 : view_for(pd, arg, *given);
       if (!memories.emplace(number, view).second)
         refuse("args: got the argument ", arg, " twice; expected it once");
     }

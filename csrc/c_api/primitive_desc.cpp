@@ -44,8 +44,11 @@ dnnl_primitive_desc described(const Request& request, const_dnnl_primitive_attr_
   const auto sizes = [&](int arg, const char* name) {
     return to_desc(*tensor_of(request, arg), name).get_dims();
   };
-  const Translation translation =
-      translate(attr, kind_of(request), sizes(DNNL_ARG_SRC, "src_desc"), sizes(DNNL_ARG_DST, "dst_desc"));
+  const bool is_backward_data =
+      tensor_of(request, DNNL_ARG_DST)->ndims == 0 && tensor_of(request, DNNL_ARG_DIFF_SRC) != nullptr;
+  const Translation translation = translate(
+      attr, kind_of(request), sizes(DNNL_ARG_SRC, "src_desc"),
+      is_backward_data ? sizes(DNNL_ARG_DIFF_SRC, "diff_src_desc") : sizes(DNNL_ARG_DST, "dst_desc"));
   dnnl_primitive_desc pd{plan(request, translation.attr, hint != nullptr ? hint->self : primitive_desc()),
                          eng, request, attr, translation};
   refresh(pd);
@@ -72,8 +75,8 @@ bool asks_for_request(dnnl_query_t what, dnnl_primitive_kind_t kind) {
     case dnnl_query_convolution_d: return kind == dnnl_convolution;
     case dnnl_query_deconvolution_d: return kind == dnnl_deconvolution;
     case dnnl_query_eltwise_d: return kind == dnnl_eltwise;
-    case dnnl_query_pooling_d: return kind == dnnl_pooling;
-    case dnnl_query_pooling_v2_d: return kind == dnnl_pooling_v2;
+    case dnnl_query_pooling_d:
+    case dnnl_query_pooling_v2_d: return kind == dnnl_pooling || kind == dnnl_pooling_v2;
     case dnnl_query_resampling_d: return kind == dnnl_resampling;
     default: return false;
   }

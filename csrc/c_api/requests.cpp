@@ -37,8 +37,13 @@ primitive_desc plan_for(const ReorderDesc& op, const primitive_attr& attr, const
 }
 
 primitive_desc plan_for(const dnnl_eltwise_desc_t& op, const primitive_attr& attr,
-                        const primitive_desc& /*hint*/) {
+                        const primitive_desc& hint) {
   const auto [alg, alpha, beta] = function_of(op.alg_kind, op.alpha, op.beta);
+  if (is_backward_data(op)) {
+    return eltwise_backward::primitive_desc(cpu(), alg, SW_DESC(diff_data_desc), SW_DESC(diff_data_desc),
+                                            SW_DESC(data_desc), alpha, beta, as_hint<eltwise_forward>(hint),
+                                            attr);
+  }
   return eltwise_forward::primitive_desc(cpu(), prop_of(op), alg, SW_DESC(data_desc), SW_DESC(data_desc),
                                          alpha, beta, attr);
 }
@@ -129,6 +134,8 @@ const dnnl_memory_desc_t* tensor_of(const Request& request, int arg) {
         SW_FIELD(DNNL_ARG_DST, dst_desc);
         SW_FIELD(DNNL_ARG_SRC, data_desc);
         SW_FIELD(DNNL_ARG_DST, data_desc);
+        SW_FIELD(DNNL_ARG_DIFF_SRC, diff_data_desc);
+        SW_FIELD(DNNL_ARG_DIFF_DST, diff_data_desc);
         SW_FIELD(DNNL_ARG_WEIGHTS, weights_desc);
         SW_FIELD(DNNL_ARG_BIAS, bias_desc);
         SW_FIELD(DNNL_ARG_DIFF_SRC, diff_src_desc);

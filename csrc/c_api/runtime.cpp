@@ -4,6 +4,7 @@
 using namespace stridewise;
 using namespace stridewise::c_api;
 
+SW_VERSIONED(dnnl_version)
 const dnnl_version_t* dnnl_version() {
   static constexpr dnnl_version_t kVersion{DNNL_VERSION_MAJOR, DNNL_VERSION_MINOR, DNNL_VERSION_PATCH,
                                            "stridewise",       DNNL_CPU_RUNTIME,   DNNL_GPU_RUNTIME};

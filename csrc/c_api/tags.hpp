@@ -2,6 +2,7 @@
 #pragma once
 
 #include "c_api/boundary.hpp"
+#include "stridewise/format_tags.hpp"
 
 // clang-format off
 
@@ -21,8 +22,7 @@
 namespace stridewise::c_api {
 
 [[noreturn]] inline void decline_tag(int tag) {
-  decline("tag: got ", tag,
-          "; expected a plain tag, one with channels in blocks of 8 or 16, or any for packed weights");
+  decline("tag: got ", tag, "; expected one that our header names");
 }
 
 }  // namespace stridewise::c_api

@@ -21,10 +21,16 @@ constexpr int post_op_arg(int index) { return DNNL_ARG_ATTR_MULTIPLE_POST_OP(ind
 #include "c_api/boundary.hpp"
 #include "stridewise/stridewise.hpp"
 
+#ifdef __APPLE__  // Mach-O has no such attribute.
+#define SW_TWIN(name) asm(".globl _mkldnn_" #name "\n.set _mkldnn_" #name ", _dnnl_" #name);
+#else
+#define SW_TWIN(name) \
+  extern "C" STRIDEWISE_API decltype(dnnl_##name) mkldnn_##name __attribute__((alias("dnnl_" #name)));
+#endif
+
 /// Starts the definition of dnnl_<name>, and makes mkldnn_<name> a second symbol for the same code.
-#define SW_ENTRY(Result, name)                                                                         \
-  extern "C" STRIDEWISE_API decltype(dnnl_##name) mkldnn_##name __attribute__((alias("dnnl_" #name))); \
-  Result dnnl_##name
+#define SW_ENTRY(Result, name) \
+  SW_TWIN(name) SW_VERSIONED(dnnl_##name) SW_VERSIONED(mkldnn_##name) Result dnnl_##name
 
 struct dnnl_engine {
   stridewise::engine self;
@@ -70,6 +76,7 @@ struct dnnl_primitive_attr {
   Values<float> output_scales{0, {1}};
   Values<int32_t> src_zero_points{0, {0}};
   Values<int32_t> dst_zero_points{0, {0}};
+  Values<int32_t> weights_zero_points{0, {0}};
 };
 
 namespace stridewise::c_api {

@@ -1,6 +1,7 @@
 #include "convolution/data.hpp"
 
 #include "base/threads.hpp"
+#include "convolution/blocked.hpp"
 #include "convolution/packing.hpp"
 #include "convolution/parameters.hpp"
 #include "convolution/schemes.hpp"
@@ -67,7 +68,7 @@ class DataOperation : public Operation {
     packed_.packing = packing_of(problem, plan);
     if (packed_.packing.flipped != 0)
       offsets_ = phase_offsets(filter_of(packed_, packed_.packing), packed_.packing);
-    const TensorDesc& dst = backward_ ? problem.src : problem.dst;
+    const TensorDesc& dst = problem.output();
     gathers_ = has_phases() && !is_thin(plan.scheme) && is_float(problem.weights.type) && dst.dims[1] > 1 &&
                order_of(dst) == Order::channels_first && phase_count(down_) <= kMostGatheredPhases;
     if (down_.batch > 0) jobs_ = plan_jobs(down_);
@@ -76,13 +77,13 @@ class DataOperation : public Operation {
   void run(const Arguments& arguments) const override {
     if (down_.batch == 0) return;
     Scratch scratch;
-    Call call{view_of(backward_ ? problem_.dst : problem_.src, backward_ ? arguments.dst : arguments.src),
+    Call call{view_of(problem_.input(), backward_ ? arguments.dst : arguments.src),
               static_cast<std::byte*>(arguments.weights)};
     if (problem_.weights.format == Format::strided) {
       call.weights = scratch.take_bytes(packed_.packing.bytes);
       pack_weights(plan_.isa, packed_, call.weights, problem_.weights, arguments.weights);
     }
-    Epilogue epilogue = bind_epilogue(plan_.isa, problem_.attributes, backward_ ? problem_.src : problem_.dst,
+    Epilogue epilogue = bind_epilogue(plan_.isa, problem_.attributes, problem_.output(),
                                       backward_ ? arguments.src : arguments.dst, arguments);
     if (problem_.weights.type == data_type::s8) {
       bind_scales(scratch, problem_, arguments, epilogue);
@@ -119,7 +120,9 @@ class DataOperation : public Operation {
                                                           : widest_phase(down);
     View unused;
     if (!transposed_) c.absorb_strides(unused);
-    const Index box = job_box(c, plan_, false, gathers_ ? phase_count(down) : 0);
+    Correlation at_once = c;
+    if (works_block_by_block(problem_, plan_)) at_once.groups = problem_.src.channel_block;
+    const Index box = job_box(at_once, plan_, false, gathers_ ? phase_count(down) : 0);
     const double products =
         static_cast<double>(volume(down.out_size())) * static_cast<double>(down.inputs * down.taps());
     const auto stored = static_cast<double>(volume(c.out_size()) * (has_phases() ? phase_count(down) : 1));
@@ -149,11 +152,18 @@ class DataOperation : public Operation {
                           [&](int64_t job) { run_phases(call, down, grid[job], epilogue); });
     Task task = task_of(call, transposed_ ? jobs.correlation : down, 0);
     if (!transposed_) task.correlation.absorb_strides(task.source);
+    const auto forward = jobs_of(plan_.scheme).forward;
+    if (problem_.src.blocked() || problem_.dst.blocked()) {
+      const BoxJob on_views = [&](const Task& own, const Box& box, Epilogue staged) {
+        forward(own, box, sink_of(call, own, std::move(staged)));
+      };
+      return parallel_for(grid.count(), jobs.cycles,
+                          [&](int64_t job) { run_on_blocks(problem_, task, grid[job], epilogue, on_views); });
+    }
     const Sink sink = sink_of(call, task, std::move(epilogue));
     Scratch scratch;
     if (plan_.scheme == Scheme::fft)
       task.filters = transform_filters(scratch, task.correlation, plan_, task.weights);
-    const auto forward = jobs_of(plan_.scheme).forward;
     parallel_for(grid.count(), jobs.cycles, [&](int64_t job) { forward(task, grid[job], sink); });
   }
 

@@ -60,9 +60,9 @@ std::byte* dense_bias(Scratch& scratch, Isa isa, const TensorDesc& bias, void* d
 
 void bind_scales(Scratch& scratch, const Problem& problem, const Arguments& arguments, Epilogue& epilogue) {
   const Attributes& attributes = problem.attributes;
-  const int64_t channels = problem.dst.dims[1];
-  const bool to_bytes = size_of(problem.dst.type) == 1;
-  const data_type bias_type = needs_f64(problem.dst.type) ? data_type::f64 : data_type::f32;
+  const int64_t channels = problem.output().dims[1];
+  const bool to_bytes = size_of(problem.output().type) == 1;
+  const data_type bias_type = needs_f64(problem.output().type) ? data_type::f64 : data_type::f32;
   void* bias = problem.bias.present()
                    ? dense_bias(scratch, epilogue.isa, problem.bias, arguments.bias, bias_type)
                    : nullptr;

@@ -18,7 +18,7 @@ constexpr int64_t kMostOverlapDilation = 64;
 
 /// Whether no sum of 8-bit products can leave s32, whatever the values and zero points.
 bool sums_fit_s32(const Problem& problem, const Correlation& c) {
-  const bool centred = problem.src.type == data_type::s8 && problem.attributes.src_zero_points == kNoMask;
+  const bool centred = problem.input().type == data_type::s8 && problem.attributes.src_zero_points == kNoMask;
   const int64_t largest_product = centred ? 128 * 128 : 255 * 128;
   return c.inputs * c.taps() <= INT32_MAX / largest_product;
 }
@@ -29,7 +29,8 @@ std::vector<Arithmetic> arithmetics(const Problem& problem, const Correlation& c
   const data_type data = is_weight_gradient(problem) ? problem.src.type : problem.weights.type;
   if (data == data_type::f64 || (!is_float(data) && !sums_fit_s32(problem, c))) return {f64};
   if (!is_float(data))
-    return cpu.vnni ? std::vector{byte_quads, s16_pairs, f32} : std::vector{s16_pairs, f32};
+    return cpu.vnni || (cpu.avx_vnni && cpu.isa == Isa::avx2) ? std::vector{byte_quads, s16_pairs, f32}
+                                                              : std::vector{s16_pairs, f32};
   if (data == data_type::bf16 && cpu.bf16 && !is_weight_gradient(problem)) return {bf16_pairs, f32};
   return {f32};
 }
@@ -123,7 +124,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
                             splits_rows ? 128 << 10 : 0));
     if (is_weight_gradient(problem) || !can_roll(c, plan)) return;
     plan.rolls = true;
-    plan.byte_quads = cpu.vnni && plan.scheme == Scheme::depthwise && problem.src.type == data_type::u8 &&
+    plan.byte_quads = cpu.vnni && plan.scheme == Scheme::depthwise && problem.input().type == data_type::u8 &&
                       problem.weights.type == data_type::s8 && c.kernel == Spatial{1, 3, 3};
     return sizes({32, 128, 512}, cpu.l2_bytes / 4);
   }

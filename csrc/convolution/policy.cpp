@@ -52,14 +52,12 @@ Method method_under(Policy policy, Method requested) {
 
 }  // namespace impl::convolution
 
-void set_convolution_policy(const std::string& name) { process_policy = policy_named(name); }
+void set_convolution_policy(stable::text name) { process_policy = policy_named({name.data, name.size}); }
 
-std::string get_convolution_policy() {
-  return kPolicyNames[static_cast<int>(impl::convolution::current_policy())];
-}
+const char* impl::policy_name() { return kPolicyNames[static_cast<int>(convolution::current_policy())]; }
 
-convolution_policy::convolution_policy(const std::string& name)
-    : previous_(std::exchange(scoped_policy, policy_named(name))) {}
+convolution_policy::convolution_policy(stable::text name)
+    : previous_(std::exchange(scoped_policy, policy_named({name.data, name.size}))) {}
 
 convolution_policy::~convolution_policy() { scoped_policy = previous_; }
 

@@ -22,8 +22,8 @@ bool converts_source(const Problem& problem) {
 }
 
 bool is_quantised(const Problem& problem) {
-  const bool has_bytes = problem.src.type == data_type::u8 || problem.src.type == data_type::s8;
-  return is_forward(problem.propagation) && has_bytes && !converts_source(problem);
+  const bool has_bytes = problem.input().type == data_type::u8 || problem.input().type == data_type::s8;
+  return reads_weights(problem) && has_bytes && !converts_source(problem);
 }
 
 /// Spatial, inputs, groups, outputs: the order in which the weight gradient is computed.
@@ -108,7 +108,8 @@ void check_types(const Problem& problem, const TensorNames& names) {
   check_result(problem.dst, names.dst);
   check_result(problem.bias, names.bias);
   if (problem.propagation == prop_kind::backward_data) {
-    check_factor(problem.weights, names.weights, problem.dst.type, problem.dst, names.dst);
+    check_factor(problem.weights, names.weights, quantised ? data_type::s8 : problem.dst.type, problem.dst,
+                 names.dst);
   } else if (!is_forward(problem.propagation)) {
     check_factor(problem.src, names.src, problem.dst.type, problem.dst, names.dst);
   }
@@ -118,6 +119,8 @@ void check_window(const Problem& problem, const TensorNames& names) {
   check_padding_mode(problem.padding);
   if (problem.deconvolution && problem.padding != padding_mode::zeros)
     refuse("padding_mode: got ", name_of(problem.padding), "; expected zeros in a deconvolution");
+  if (is_quantised(problem) && !is_forward(problem.propagation) && problem.padding != padding_mode::zeros)
+    decline("padding_mode: got ", name_of(problem.padding), "; expected zeros in a quantised backward pass");
   // A deconvolution's windows slide over its destination.
   const bool swap = problem.deconvolution;
   const int spatial_rank = problem.src.rank - 2;
@@ -140,19 +143,19 @@ void validate_attributes(Problem& problem) {
   const bool forward = is_forward(problem.propagation);
   Allowed allowed{.primitive = forward ? "floating-point convolution" : "backward convolution",
                   .sum = forward,
-                  .functions = forward};
+                  .functions = forward || is_quantised(problem)};
   const int per_output_channel = is_grouped(problem) ? 0b11 : 0b1;
-  if (is_quantised(problem)) {
+  if (forward && is_quantised(problem)) {
     allowed.primitive = "quantised convolution";
-    allowed.src_scales = allowed.dst_scales = 0;
+    allowed.src_scales = 0;
     allowed.weights_scales = per_output_channel;
-    allowed.src_zero_points = allowed.dst_zero_points = 0b10;
+    allowed.dst_scales = allowed.src_zero_points = allowed.dst_zero_points = 0b10;
   }
-  impl::validate(problem.attributes, problem.dst, allowed);
+  impl::validate(problem.attributes, problem.output(), allowed);
   const int mask = problem.attributes.weights_scales;
   if (mask != kNoMask && mask != 0 && mask != per_output_channel) {
-    refuse("weights scales: got the mask ", mask, "; expected 0, or ", per_output_channel,
-           " for one per output channel");
+    decline("weights scales: got the mask ", mask, "; expected 0, or ", per_output_channel,
+            " for one per output channel");
   }
 }
 

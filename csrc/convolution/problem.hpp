@@ -44,6 +44,14 @@ struct Problem {
     visit(12, "padding_mode", self.padding);
     visit(13, "attr", self.attributes);
   }
+
+  /// The data that a pass which has weights reads, and that which it writes.
+  [[nodiscard]] const TensorDesc& input() const {
+    return propagation == prop_kind::backward_data ? dst : src;
+  }
+  [[nodiscard]] const TensorDesc& output() const {
+    return propagation == prop_kind::backward_data ? src : dst;
+  }
 };
 
 /// The public name of a method.

@@ -275,10 +275,8 @@ Index job_unit(const Correlation& c, const Plan& plan) {
 ProductKernel product_kernel(const Plan& plan) {
   if (plan.scheme == Scheme::narrow) return narrow_kernel(plan.isa);
   switch (plan.arithmetic) {
-#if defined(__x86_64__)
-    case Arithmetic::bf16_pairs: return multiply_bf16_pairs;
-    case Arithmetic::byte_quads: return multiply_byte_quads;
-#endif
+    case Arithmetic::bf16_pairs: return tile_kernels(plan.isa).bf16_pairs;
+    case Arithmetic::byte_quads: return tile_kernels(plan.isa).byte_quads;
     case Arithmetic::s16_pairs: return tile_kernels(plan.isa).s16_pairs;
     case Arithmetic::f64: return tile_kernels(plan.isa).f64;
     default: return tile_kernels(plan.isa).f32;

@@ -37,7 +37,7 @@ void validate_operand(TensorDesc& operand, const TensorDesc& dst, const std::str
 
 void validate_post_op(PostOp& op, const TensorDesc& dst, const Allowed& allowed, const std::string& name) {
   const auto require = [&](bool taken, const char* kind) {
-    if (!taken) refuse(name, ": got ", kind, " post-op, which ", allowed.primitive, " does not take");
+    if (!taken) decline(name, ": got ", kind, " post-op, which ", allowed.primitive, " does not take");
   };
   switch (op.kind) {
     case PostOp::Kind::sum:
@@ -68,6 +68,10 @@ void validate_post_op(PostOp& op, const TensorDesc& dst, const Allowed& allowed,
 }
 
 }  // namespace
+
+bool has_derivative(algorithm function) {
+  return eltwise::kernels(Isa::portable).derivative[0]({.function = function});
+}
 
 bool is_eltwise(algorithm function) { return has_kernel(PostOp::Kind::eltwise, function); }
 
@@ -108,8 +112,12 @@ int64_t masked_count(const TensorDesc& tensor, int mask) {
 void validate(Attributes& attributes, const TensorDesc& dst, const Allowed& allowed) {
   const auto check_mask = [&](int mask, int bits, const char* name) {
     if (mask == kNoMask) return;
-    if (bits == kNoMask) refuse("attr: got ", name, ", which ", allowed.primitive, " does not take");
-    check_bits(mask, bits, concat("attr's ", name));
+    if (bits == kNoMask) decline("attr: got ", name, ", which ", allowed.primitive, " does not take");
+    // Weights may have one axis more.
+    check_bits(mask, 2 * all_axes(dst) + 1, concat("attr's ", name));
+    if ((mask & ~bits) != 0)
+      decline("attr's ", name, ": got the mask ", mask, ", expected 0",
+              bits == 0 ? "" : concat(" or bits of ", bits));
   };
   check_mask(attributes.src_scales, allowed.src_scales, "src scales");
   check_mask(attributes.weights_scales, allowed.weights_scales, "weights scales");

@@ -90,6 +90,7 @@ int64_t masked_count(const TensorDesc& tensor, int mask);
 TensorDesc masked_desc(const TensorDesc& tensor, int mask, data_type type);
 
 bool is_eltwise(algorithm function);
+bool has_derivative(algorithm function);
 bool is_binary(algorithm function);
 
 struct Limits {

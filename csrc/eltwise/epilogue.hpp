@@ -19,6 +19,8 @@ struct Step {
   double beta = 0;
   /// Indexed like the destination, with stride 0 where it broadcasts. For a sum, the destination itself.
   View operand;
+  /// Whether an eltwise step gives its function's slope, in place of its value.
+  bool differentiates = false;
 };
 
 /// A destination and the steps on the way to it, bound to the buffers of one call.

@@ -34,6 +34,8 @@ struct Kernels {
   /// By PostOp::Kind.
   Kernel f32[4];
   Kernel f64[4];
+  /// Of an eltwise function, in f32 and f64.
+  Kernel derivative[2];
 };
 
 SW_DECLARE_KERNELS(Kernels, kernels)

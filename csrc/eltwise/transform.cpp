@@ -128,7 +128,9 @@ class Pipeline {
     }
 
     const Kernels& table = kernels(isa_);
-    const Kernel kernel = (work_ == data_type::f64 ? table.f64 : table.f32)[static_cast<int>(step.kind)];
+    const bool wide = work_ == data_type::f64;
+    const Kernel kernel = step.differentiates ? table.derivative[wide ? 1 : 0]
+                                              : (wide ? table.f64 : table.f32)[static_cast<int>(step.kind)];
     Rows rows{.count = loops[1].count,
               .length = loops[0].count,
               .out_stride = loops[1].out,

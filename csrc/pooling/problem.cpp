@@ -31,23 +31,29 @@ bool has_empty_window(const WindowAxis& axis) {
          sum_of_floors(early, axis.stride, first, axis.step);
 }
 
-void check_window(const Problem& problem) {
+void check_window(Problem& problem) {
   const TensorNames names(problem.propagation);
   const int spatial_rank = problem.src.rank - 2;
   if (problem.adaptive && problem.ceil_mode)
     refuse("ceil_mode: got true; expected false in adaptive pooling");
   for (int i = 0; i < 3; ++i) {
-    const WindowAxis axis = window_axis(problem, i);
+    WindowAxis axis = window_axis(problem, i);
     axis.check_ranges(i, !problem.adaptive && i >= 3 - spatial_rank);
     if (problem.adaptive) continue;
     axis.check_after(i, -axis.stride);
+    // oneDNN's division rounds towards zero, so it has a first window that overhangs by less than a stride.
+    const int64_t overhang = axis.extent() - axis.before - axis.inputs - axis.after;
+    if (axis.outputs == 1 && !axis.ceil_mode && overhang > 0 && overhang < axis.stride) {
+      problem.pad_after[i] = axis.after += overhang;
+      axis.check_after(i, -axis.stride);
+    }
     axis.check_outputs(i, names.src, names.dst);
     if (problem.has_padding_mode) {
       axis.check_padded_size(i);
     } else if (problem.reduction != algorithm::pooling_avg_include_padding && has_empty_window(axis)) {
-      refuse("padding: with (", axis.before, ", ", axis.after, "), kernel ", axis.kernel, " and taps ",
-             axis.step, " apart, a window sees only padding along the ", axis_name(i), " of ", axis.inputs,
-             "; expected every window to hold an element of ", names.src);
+      decline("padding: with (", axis.before, ", ", axis.after, "), kernel ", axis.kernel, " and taps ",
+              axis.step, " apart, a window sees only padding along the ", axis_name(i), " of ", axis.inputs,
+              "; expected every window to hold an element of ", names.src);
     }
   }
 }
@@ -155,6 +161,11 @@ void follow(Problem& problem, const Problem& forward) {
   }
   check_hinted(problem.src, forward.src, "diff_src");
   check_hinted(problem.dst, forward.dst, "diff_dst");
+  for (int i = 0; i < 3; ++i) {
+    // Validating may have padded the hint's only window.
+    if (window_axis(forward, i).outputs == 1)
+      problem.pad_after[i] = std::max(problem.pad_after[i], forward.pad_after[i]);
+  }
   const auto window = [](const Problem& p) {
     return std::tie(p.adaptive, p.kernel, p.stride, p.tap_step, p.pad_before, p.pad_after);
   };

@@ -18,7 +18,7 @@ void validate(Problem& problem) {
             .src_zero_points = axes,
             .dst_zero_points = axes});
   if (problem.attributes.post_ops.size() > 1) {
-    refuse("attr: got ", problem.attributes.post_ops.size(), " post-ops, expected at most one sum");
+    decline("attr: got ", problem.attributes.post_ops.size(), " post-ops, expected at most one sum");
   }
 }
 

@@ -63,7 +63,7 @@ bool halves(const window::Axis& axis) {
 void halve_as_mean(window::Problem& windows, Isa isa) {
   const data_type type = windows.from.type;
   const bool gains = type == data_type::u8
-                         ? windows.reduction == window::Reduction::fixed_sum && traits(isa).has_fma
+                         ? windows.reduction == window::Reduction::fixed_sum && traits(isa).specialises
                          : type == data_type::u16 && traits(isa).shuffles_bytes();
   if (!gains || windows.to.type != type || windows.rounding != window::ByteRounding::nearest ||
       !windows.attributes.post_ops.empty() ||

@@ -1,4 +1,4 @@
-// AVX2 with FMA and F16C. portable.hpp says what each function means.
+// AVX2 with FMA and F16C. portable.hpp and quarter.hpp say what each function means.
 #pragma once
 
 #include <immintrin.h>
@@ -197,6 +197,19 @@ SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
 template <bool Vnni>
 SW_INLINE Ints add_short_pairs(Ints sum, Ints a, Ints b) {
   return sum + multiply_pairs(a, b);
+}
+
+/// AVX-VNNI. avx512.hpp says what it does.
+SW_INLINE Ints add_byte_quads(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {
+#ifdef SW_EMULATES_AVX_VNNI
+  const auto a = bits_as<Vec<uint16_t>>(unsigned_bytes), b = bits_as<Vec<uint16_t>>(signed_bytes);
+  const auto high = [](Vec<uint16_t> x) { return bits_as<Ints>(bits_as<Vec<int16_t>>(x) >> 8); };
+  return sum + multiply_pairs(bits_as<Ints>(a & 255), high(b << 8)) +
+         multiply_pairs(bits_as<Ints>(a >> 8), high(b));
+#else
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(unsigned_bytes), "x"(signed_bytes));
+  return sum;
+#endif
 }
 
 struct Span {

@@ -11,6 +11,8 @@
 #include "simd/avx512.hpp"
 #elif defined(__AVX2__)
 #include "simd/avx2.hpp"
+#elif defined(SW_NEON)
+#include "simd/neon.hpp"
 #else
 #include "simd/portable.hpp"
 #endif

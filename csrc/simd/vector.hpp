@@ -71,6 +71,8 @@ template <class V>
 SW_INLINE V in_register(V value) {
 #if defined(__x86_64__)
   asm("" : "+v"(value));
+#elif defined(__aarch64__)
+  asm("" : "+w"(value));
 #endif
   return value;
 }

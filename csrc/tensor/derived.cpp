@@ -1,6 +1,7 @@
 #include "tensor/derived.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
@@ -10,15 +11,35 @@ namespace stridewise::impl {
 namespace {
 
 void require_axes(const TensorDesc& desc, const char* action) {
-  if (desc.format != Format::strided && desc.format != Format::any) {
-    refuse(action, ": got ", describe(desc), "; expected a descriptor with strides");
+  if (!desc.present()) refuse(action, ": got ", describe(desc), "; expected a descriptor with strides");
+}
+
+/// The place of packed weights' outputs among their axes.
+int outputs_axis(const TensorDesc& packed) {
+  return packed.rank - static_cast<int>(packed.packing.spatial_rank) - 2;
+}
+
+/// Packed weights keep their axes, but that the groups may join the outputs, and part again.
+TensorDesc regrouped(const TensorDesc& packed, TensorDesc result) {
+  const TensorDesc grouped = with_groups_apart(packed);
+  const int64_t groups = outputs_axis(grouped) == 1 ? grouped.dims[0] : 1;
+  const auto kept = static_cast<std::size_t>(packed.packing.spatial_rank + 1);
+  result.format = Format::packed;
+  result.packing = grouped.packing;
+  const int first = outputs_axis(result);
+  if (first < 0 || first > 1 || (first == 1 && result.dims[0] != groups) ||
+      !std::ranges::equal(result.sizes().last(kept), packed.sizes().last(kept))) {
+    decline("reshape: got dims ", describe(result.sizes()), "; expected only to join or part the groups of ",
+            describe(packed));
   }
+  if (first == 0 && groups > 1) result.packing.joined_groups = groups;
+  return result;
 }
 
 /// Whether every new axis, from `first` on, lies within a run of old ones that step as one.
 bool restride(TensorDesc& result, const TensorDesc& desc, int first) {
   int old_axis = desc.rank - 1;
-  int64_t stride = desc.channel_block;
+  int64_t stride = desc.block_elements();
   // What is left of the run that the new axes are being cut from.
   int64_t run = 1;
   for (int axis = result.rank - 1; axis >= first; --axis) {
@@ -65,16 +86,16 @@ TensorDesc part_of(const TensorDesc& whole, std::span<const int64_t> sizes,
     if (offsets[axis] < 0 || sizes[axis] < 0 || sizes[axis] > whole.dims[axis] - offsets[axis]) {
       refuse_part("a part of ");
     }
-    const int64_t block = axis == 1 ? whole.channel_block : 1;
+    const int64_t block = whole.blocks().along(axis);
     const int64_t end = offsets[axis] + sizes[axis];
     if (offsets[axis] % block != 0 || (end % block != 0 && end != whole.dims[axis])) {
-      refuse_part("whole channel blocks of ");
+      refuse_part("whole blocks of ");
     }
     part.dims[axis] = sizes[axis];
   }
   if (is_empty(part)) return part;
   for (int axis = 0; axis < whole.rank; ++axis) {
-    part.offset += offsets[axis] / (axis == 1 ? whole.channel_block : 1) * whole.strides[axis];
+    part.offset += offsets[axis] / whole.blocks().along(axis) * whole.strides[axis];
   }
   return part;
 }
@@ -87,13 +108,15 @@ TensorDesc reshaped(const TensorDesc& desc, std::span<const int64_t> sizes) {
            describe(desc));
   }
   if (desc.format == Format::any) return result;
+  if (desc.format == Format::packed) return regrouped(desc, result);
   if (is_empty(desc)) return dense_desc(result, row_major_order());
   result.format = Format::strided;
   result.strides = desc.strides;
-  result.channel_block = desc.channel_block;
+  const Blocks blocks = desc.blocks();
+  result.set_blocks(blocks);
   result.offset = desc.offset;
-  // Blocks tie the first two axes down.
-  const int first = desc.blocked() ? 2 : 0;
+  // Blocks tie down their axes, and those before.
+  const int first = desc.blocked() ? static_cast<int>(std::ranges::max(blocks.axes)) + 1 : 0;
   if (result.rank < first || !std::equal(sizes.begin(), sizes.begin() + first, desc.dims.begin()) ||
       !restride(result, desc, first)) {
     refuse("reshape: got dims ", describe(sizes),
@@ -105,18 +128,39 @@ TensorDesc reshaped(const TensorDesc& desc, std::span<const int64_t> sizes) {
 TensorDesc permuted(const TensorDesc& desc, std::span<const int> permutation) {
   require_axes(desc, "permute_axes");
   const AxisOrder axes = row_major_order();
-  if (!std::ranges::is_permutation(permutation, std::span(axes).first(desc.rank)) ||
-      (desc.blocked() && permutation[1] != 1)) {
-    refuse("permute_axes: got ", describe(std::vector<int64_t>(permutation.begin(), permutation.end())),
-           "; expected each axis of ", describe(desc), " once",
-           desc.blocked() ? ", with the channels in place" : "");
-  }
+  const auto given = [&] { return describe(std::vector<int64_t>(permutation.begin(), permutation.end())); };
+  if (!std::ranges::is_permutation(permutation, std::span(axes).first(desc.rank)))
+    refuse("permute_axes: got ", given(), "; expected each axis of ", describe(desc), " once");
   TensorDesc result = desc;
   for (int axis = 0; axis < desc.rank; ++axis) {
     result.dims[permutation[axis]] = desc.dims[axis];
     result.strides[permutation[axis]] = desc.strides[axis];
   }
+  Blocks blocks = desc.blocks();
+  for (int i = 0; i < blocks.count(); ++i) blocks.axes[i] = permutation[blocks.axes[i]];
+  result.set_blocks(blocks);
+  if (desc.format != Format::packed || std::ranges::is_sorted(permutation)) return result;
+  AxisOrder exchange = axes;
+  std::swap(exchange[outputs_axis(desc)], exchange[outputs_axis(desc) + 1]);
+  if (desc.packing.joined_groups != 0 ||
+      !std::equal(permutation.begin(), permutation.end(), exchange.begin()))
+    decline("permute_axes: got ", given(), "; expected only to exchange a group's outputs and inputs in ",
+            describe(desc));
+  result.packing.swapped ^= 1;
   return result;
+}
+
+TensorDesc with_groups_apart(TensorDesc packed) {
+  const int64_t groups = std::exchange(packed.packing.joined_groups, 0);
+  if (groups == 0) return packed;
+  if (groups < 2 || packed.packing.spatial_rank != packed.rank - 2 || packed.rank > 5 ||
+      packed.dims[0] % groups != 0)
+    refuse("weights: got ", groups, " groups in the sizes ", describe(packed.sizes()),
+           "; expected a divisor");
+  std::shift_right(packed.dims.begin(), packed.dims.end(), 1);
+  ++packed.rank;
+  packed.dims[0] = groups, packed.dims[1] /= groups;
+  return packed;
 }
 
 }  // namespace stridewise::impl

@@ -18,4 +18,7 @@ TensorDesc reshaped(const TensorDesc& desc, std::span<const int64_t> sizes);
 /// Axis i becomes axis permutation[i].
 TensorDesc permuted(const TensorDesc& desc, std::span<const int> permutation);
 
+/// Undoes a reshape that joined the groups of packed weights with their outputs.
+TensorDesc with_groups_apart(TensorDesc packed);
+
 }  // namespace stridewise::impl

@@ -1,6 +1,7 @@
 #include "tensor/desc.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -41,20 +42,32 @@ AxisOrder canonical_order(const TensorDesc& desc) {
          " span more than 2^48 bytes in this layout; expected a smaller tensor");
 }
 
-void check_strides(const TensorDesc& desc, const char* name, int64_t most_elements) {
-  if (desc.blocked() && (desc.rank < 2 || (desc.channel_block != 8 && desc.channel_block != 16))) {
+void check_blocks(const TensorDesc& desc, const char* name) {
+  if (desc.channel_block != 1 && (desc.rank < 2 || (desc.channel_block != 8 && desc.channel_block != 16))) {
     refuse(name, ": got a channel block of ", desc.channel_block, " in ", desc.rank,
            " axes; expected 8 or 16, in at least 2 axes");
   }
+  if (!desc.blocked() && desc.other_blocks == Blocks{}) return;
+  const Blocks blocks = desc.blocks();
+  TensorDesc remade;
+  remade.set_blocks(blocks_of(std::span(blocks.sizes).first(blocks.count()),
+                              std::span(blocks.axes).first(blocks.count()), desc.rank));
+  if (remade.other_blocks != desc.other_blocks) refuse(name, ": got stray blocks; expected one list of them");
+}
+
+void check_strides(const TensorDesc& desc, const char* name, int64_t most_elements) {
+  check_blocks(desc, name);
   if (desc.offset < 0 || desc.offset > most_elements) {
     refuse(name, ": got the offset ", desc.offset, "; expected 0 to ", most_elements);
   }
   if (is_empty(desc)) return;
   const AxisOrder order = sorted_order(desc);
-  int64_t span = desc.channel_block;
+  int64_t span = desc.block_elements();
   for (int i = desc.rank - 1; i >= 0; --i) {
     const int axis = order[i];
     if (desc.steps(axis) == 1) continue;
+    if (desc.strides[axis] == 0)
+      decline(name, ": got a stride of 0 on axis ", axis, "; expected each element to have its own address");
     if (desc.strides[axis] < span) {
       refuse(name, ": got strides ", describe(std::span(desc.strides).first(desc.rank)), " for sizes ",
              describe(desc.sizes()), "; expected at least ", span, " on axis ", axis,
@@ -71,9 +84,34 @@ void check_strides(const TensorDesc& desc, const char* name, int64_t most_elemen
 
 }  // namespace
 
+Blocks blocks_of(std::span<const int64_t> sizes, std::span<const int64_t> axes, int64_t rank) {
+  const auto is_axis = [&](int64_t axis) { return axis >= 0 && axis < rank; };
+  if (sizes.size() != axes.size() || !std::ranges::all_of(axes, is_axis) ||
+      std::ranges::any_of(sizes, [](int64_t size) { return size < 1; })) {
+    refuse("blocks: got the sizes ", describe(sizes), " on the axes ", describe(axes),
+           "; expected a positive size and one of ", rank, " axes for each");
+  }
+  if (sizes.size() > Blocks::kMost ||
+      std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies<double>()) > Blocks::kMostElements) {
+    decline("blocks: got the sizes ", describe(sizes), "; expected at most ", Blocks::kMost, ", with ",
+            Blocks::kMostElements, " elements in all");
+  }
+  Blocks blocks;
+  std::ranges::copy(sizes, blocks.sizes.begin());
+  std::ranges::copy(axes, blocks.axes.begin());
+  return blocks;
+}
+
+void TensorDesc::set_blocks(const Blocks& given) {
+  const bool of_channels = given == Blocks{{8}, {1}} || given == Blocks{{16}, {1}};
+  channel_block = of_channels ? given.sizes[0] : 1;
+  other_blocks = of_channels ? Blocks{} : given;
+}
+
 bool operator==(const TensorDesc& a, const TensorDesc& b) {
   if (a.rank != b.rank || a.type != b.type || a.format != b.format || a.channel_block != b.channel_block ||
-      a.offset != b.offset || (a.format == Format::packed && a.packing != b.packing)) {
+      a.other_blocks != b.other_blocks || a.offset != b.offset ||
+      (a.format == Format::packed && a.packing != b.packing)) {
     return false;
   }
   bool same_strides = true;
@@ -124,13 +162,13 @@ void normalise(TensorDesc& desc) {
   if (desc.format != Format::packed) desc.packing = {};
   if (desc.format != Format::strided) {
     desc.strides = {};
-    desc.channel_block = 1;
+    desc.set_blocks({});
     desc.offset = 0;
   } else if (is_empty(desc)) {
-    desc.strides = laid_out(desc, row_major_order(), desc.channel_block).strides;
+    desc.strides = laid_out(desc, row_major_order(), desc.blocks()).strides;
   } else {
     const AxisOrder order = canonical_order(desc);
-    int64_t next = desc.channel_block;
+    int64_t next = desc.block_elements();
     for (int i = desc.rank - 1; i >= 0; --i) {
       if (desc.steps(order[i]) == 1) desc.strides[order[i]] = next;
       next = desc.strides[order[i]] * desc.steps(order[i]);
@@ -141,7 +179,7 @@ void normalise(TensorDesc& desc) {
 int64_t span_bytes(const TensorDesc& desc) {
   if (desc.format == Format::packed) return desc.packing.bytes;
   if (desc.format != Format::strided || is_empty(desc)) return 0;
-  int64_t span = desc.channel_block;
+  int64_t span = desc.block_elements();
   for (int axis = 0; axis < desc.rank; ++axis) span += desc.strides[axis] * (desc.steps(axis) - 1);
   return span * size_of(desc.type);
 }
@@ -168,14 +206,14 @@ AxisOrder storage_order(const TensorDesc& desc) {
   return canonical_order(desc);
 }
 
-TensorDesc laid_out(const TensorDesc& shape, const AxisOrder& order, int64_t channel_block) {
+TensorDesc laid_out(const TensorDesc& shape, const AxisOrder& order, const Blocks& blocks) {
   TensorDesc desc;
   desc.rank = shape.rank;
   desc.type = shape.type;
   desc.format = Format::strided;
   desc.dims = shape.dims;
-  desc.channel_block = channel_block;
-  int64_t stride = channel_block;
+  if (blocks.sizes[0] != 0) desc.set_blocks(blocks);
+  int64_t stride = blocks.elements();
   for (int i = desc.rank - 1; i >= 0; --i) {
     desc.strides[order[i]] = stride;
     stride *= std::max<int64_t>(desc.steps(order[i]), 1);
@@ -183,14 +221,14 @@ TensorDesc laid_out(const TensorDesc& shape, const AxisOrder& order, int64_t cha
   return desc;
 }
 
-TensorDesc dense_desc(const TensorDesc& shape, const AxisOrder& order, int64_t channel_block) {
-  TensorDesc desc = laid_out(shape, order, channel_block);
+TensorDesc dense_desc(const TensorDesc& shape, const AxisOrder& order, const Blocks& blocks) {
+  TensorDesc desc = laid_out(shape, order, blocks);
   normalise(desc);
   return desc;
 }
 
 TensorDesc dense_like(const TensorDesc& shape, const TensorDesc& model) {
-  return dense_desc(shape, storage_order(model), model.channel_block);
+  return dense_desc(shape, storage_order(model), model.blocks());
 }
 
 void settle_layouts(TensorDesc& a, TensorDesc& b) {

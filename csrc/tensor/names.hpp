@@ -17,6 +17,7 @@ std::string name_among(int value, std::initializer_list<const char*> names);
 std::string name_of(data_type value);
 std::string name_of(algorithm value);
 std::string name_of(prop_kind value);
+std::string name_of(primitive_kind value);
 std::string name_of(coordinate_mode value);
 std::string name_of(rounding_mode value);
 std::string name_of(edge_mode value);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <memory>
+#include <utility>
 
 namespace stridewise::impl {
 
@@ -32,5 +34,15 @@ class Operation {
   /// May be called from several threads at once. Not called when the output is empty.
   virtual void run(const Arguments& arguments) const = 0;
 };
+
+template <class Function>
+std::unique_ptr<Operation> operation_from(Function function) {
+  struct Wrapped final : Operation {
+    explicit Wrapped(Function&& f) : function(std::move(f)) {}
+    void run(const Arguments& arguments) const override { function(arguments); }
+    Function function;
+  };
+  return std::make_unique<Wrapped>(std::move(function));
+}
 
 }  // namespace stridewise::impl

@@ -24,7 +24,7 @@ struct Step {
 void add_steps(std::vector<Step>& steps, const TensorDesc& desc) {
   if (desc.format == Format::packed) return steps.push_back({1, desc.packing.bytes - 1});
   const int64_t element = size_of(desc.type);
-  steps.push_back({1, element * desc.channel_block - 1});
+  steps.push_back({1, element * desc.block_elements() - 1});
   for (int axis = 0; axis < desc.rank; ++axis) {
     if (desc.steps(axis) > 1) steps.push_back({desc.strides[axis] * element, desc.steps(axis) - 1});
   }

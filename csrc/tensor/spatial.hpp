@@ -22,12 +22,6 @@ struct TensorNames {
   const char *src, *weights, *bias, *dst;
 };
 
-/// Refuses a request that makes sense, but that we do not compute.
-template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void decline(const Parts&... parts) {
-  raise(status::unimplemented, concat(parts...));
-}
-
 /// A strided or `any` tensor with 1 to 3 spatial axes, none of them empty.
 void check_data(const TensorDesc& desc, const char* name);
 

@@ -6,8 +6,9 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import Literal
 
+from stridewise import _libraries  # isort: skip
 from stridewise import _core, dnnl
 from stridewise._core import (
     clear_cache,
@@ -43,6 +44,7 @@ __all__ = [
     "gaussian_blur",
     "get_cmake_dir",
     "get_convolution_policy",
+    "get_dnnl_prefix",
     "get_include",
     "get_num_threads",
     "isa",
@@ -82,9 +84,16 @@ def num_threads(count: int) -> Iterator[None]:
 
 def get_cmake_dir() -> str:
     """The value of `stridewise_DIR` with which CMake's `find_package(stridewise)` finds this installation."""
-    return str(Path(_core.__file__).parent / "lib" / "cmake" / "stridewise")
+    return str(_libraries.LIB / "cmake" / "stridewise")
+
+
+def get_dnnl_prefix(major: Literal[2, 3] = 3) -> str:
+    """A folder for `CMAKE_PREFIX_PATH`, in which CMake finds this library as that version of oneDNN."""
+    if major not in (2, 3):
+        raise ValueError(f"major: got {major!r}; expected 2 or 3")
+    return str(_libraries.LIB / "stridewise" / f"dnnl{major}")
 
 
 def get_include() -> str:
     """The folder of the C and C++ headers."""
-    return str(Path(_core.__file__).parent / "include")
+    return str(_libraries.INCLUDE)

@@ -2,15 +2,14 @@
 
 import functools
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
 import cffi
 
-from stridewise import get_include
-
-_INCLUDE = Path(get_include())
+from stridewise._libraries import C_LIBRARY, INCLUDE
 
 
 @functools.cache
@@ -18,8 +17,14 @@ def load(*headers: str) -> tuple[cffi.FFI, Any]:
     """cffi's `ffi` and `lib` for some headers, such as "compat/v2/dnnl.h"."""
     preprocessor = _Preprocessor()
     ffi = cffi.FFI()
-    ffi.cdef("\n".join(line for header in headers for line in preprocessor.read(_INCLUDE / header)))
-    return ffi, ffi.dlopen(str(_INCLUDE.parent / "lib" / "libstridewise_c.so"))
+    text = "\n".join(line for header in headers for line in preprocessor.read(INCLUDE / header))
+    ffi.cdef(re.sub(r"\bBNNSFilter\w+(?=\()", lambda match: bnns_symbol(match[0]), text))
+    return ffi, ffi.dlopen(str(C_LIBRARY))
+
+
+def bnns_symbol(name: str) -> str:
+    """On Apple's systems the plain names are Accelerate's."""
+    return f"stridewise_{name}" if sys.platform == "darwin" else name
 
 
 def last_error() -> str:
@@ -31,8 +36,8 @@ def last_error() -> str:
 class _Preprocessor:
     """As much of C's as our headers need, so that no compiler has to be installed.
 
-    It follows quoted includes, honours include guards, drops what is for C++ alone, and knows two kinds of
-    macro: integer constants, and `NAME(x) prefix_##x` for use in the files included later.
+    It follows quoted includes, honours include guards, drops what is for C++ or Apple alone, and knows
+    two kinds of macro: integer constants, and `NAME(x) prefix_##x` for use in the files included later.
     Other directives are skipped.
     """
 
@@ -41,7 +46,9 @@ class _Preprocessor:
         self.prefixes: dict[str, str] = {}
 
     def read(self, header: Path) -> Iterator[str]:
-        text = re.sub(r"/\*.*?\*/|//[^\n]*|#ifdef __cplusplus.*?#endif", "", header.read_text(), flags=re.S)
+        text = re.sub(
+            r"/\*.*?\*/|//[^\n]*|#ifdef __(cplusplus|APPLE__).*?#endif", "", header.read_text(), flags=re.S
+        )
         if guard := re.match(r"\s*#ifndef (\w+)", text):
             if guard[1] in self.guards:
                 return

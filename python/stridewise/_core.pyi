@@ -72,9 +72,11 @@ __all__ = [
     "dnnl_stream",
     "dnnl_stream_handle",
     "edge_mode",
+    "eltwise_backward",
     "eltwise_forward",
     "engine",
     "fpmath_mode",
+    "get_default_fpmath_mode",
     "match_mode",
     "memory",
     "padding_mode",
@@ -93,6 +95,7 @@ __all__ = [
     "rounding_mode",
     "scratchpad_mode",
     "separable_forward",
+    "set_default_fpmath_mode",
     "set_verbose",
     "status",
     "stream",
@@ -124,7 +127,6 @@ class algorithm(enum.Enum):
     convolution_auto = 3
     deconvolution_direct = 10
     deconvolution_winograd = 11
-    deconvolution_auto = 12
     eltwise_relu = 32
     eltwise_tanh = 33
     eltwise_elu = 34
@@ -141,7 +143,6 @@ class algorithm(enum.Enum):
     eltwise_log = 45
     eltwise_clip = 46
     eltwise_clip_v2 = 47
-    eltwise_clamp = 128
     eltwise_pow = 48
     eltwise_gelu_erf = 49
     eltwise_round = 50
@@ -155,7 +156,6 @@ class algorithm(enum.Enum):
     eltwise_exp_use_dst_for_bwd = 261
     eltwise_clip_v2_use_dst_for_bwd = 262
     pooling_max = 511
-    pooling_min = 1279
     pooling_avg_include_padding = 767
     pooling_avg_exclude_padding = 1023
     binary_add = 131056
@@ -175,6 +175,9 @@ class algorithm(enum.Enum):
     resampling_cubic = 196600
     resampling_lanczos = 196601
     resampling_area = 196602
+    deconvolution_auto = 12
+    pooling_min = 1279
+    eltwise_clamp = 128
 
 class query(enum.Enum):
     undef = 0
@@ -345,9 +348,12 @@ class Pointer:
     def limit(self) -> int: ...
     @overload
     def limit(self, limit: SupportsIndex) -> Self: ...
+    @overload
     def offsetof(self, member: str) -> int:
         """-1, Java's answer for an unknown member: no class here has a public one."""
 
+    @overload
+    def offsetof(self, type: type, member: str) -> int: ...
     @overload
     def position(self) -> int: ...
     @overload
@@ -612,6 +618,131 @@ class memory(dnnl_memory_handle):
         aBcd8b = 102
         aBcde16b = 121
         aBcde8b = 142
+        Abc16a = 52
+        ABc16a16b = 53
+        ABc4a4b = 55
+        ABc16b16a = 57
+        Abc4a = 58
+        aBc32b = 59
+        aBc4b = 60
+        ABc4b16a4b = 61
+        ABc2b8a4b = 62
+        ABc16b16a4b = 63
+        ABc16b16a2b = 64
+        ABc4b4a = 65
+        ABc8a16b2a = 66
+        ABc8a8b = 67
+        ABc8b16a2b = 70
+        BAc8a16b2a = 71
+        ABc8b8a = 72
+        Abcd16a = 73
+        Abcd8a = 74
+        ABcd16a16b = 75
+        ABcd16b16a = 79
+        aBCd16b16c = 80
+        aBCd16c16b = 81
+        Abcd4a = 82
+        aBcd32b = 83
+        aBcd4b = 84
+        ABcd4b16a4b = 85
+        ABcd16b16a4b = 86
+        ABcd16b16a2b = 87
+        ABcd4b4a = 88
+        ABcd4a4b = 89
+        aBCd4c16b4c = 92
+        aBCd2c8b4c = 93
+        aBCd16c16b4c = 94
+        aBCd16c16b2c = 95
+        aBCd4c4b = 96
+        aBCd4b4c = 97
+        ABcd8a16b2a = 98
+        ABcd2b8a4b = 99
+        ABcd8a8b = 100
+        ABcd8b16a2b = 104
+        aBCd8b16c2b = 105
+        BAcd8a16b2a = 106
+        ABcd8b8a = 107
+        aBCd8b8c = 108
+        aBCd8c16b2c = 110
+        ABcde8a16b2a = 111
+        aCBd8b16c2b = 112
+        aBCd8c8b = 113
+        Abcde16a = 114
+        ABcde16a16b = 116
+        BAcde8a16b2a = 117
+        ABcde4b16a4b = 119
+        ABcde2b8a4b = 120
+        ABcde16b16a = 122
+        aBCde16b16c = 123
+        aBCde16c16b = 124
+        aBCde2c8b4c = 125
+        Abcde4a = 126
+        aBcde32b = 127
+        aBcde4b = 128
+        ABcde4b4a = 129
+        ABcde4a4b = 130
+        aBCde4b4c = 131
+        aBCde4c16b4c = 134
+        aBCde16c16b4c = 135
+        aBCde16c16b2c = 136
+        aBCde4c4b = 137
+        Abcde8a = 138
+        ABcde8a8b = 139
+        BAcde16b16a = 141
+        ABcde8b16a2b = 143
+        aBCde8b16c2b = 144
+        aCBde8b16c2b = 146
+        ABcde8b8a = 147
+        aBCde8b8c = 149
+        aBCde8c16b2c = 161
+        aBCde8c8b = 162
+        aBcdef16b = 164
+        aBCdef16b16c = 165
+        aBCdef16c16b = 166
+        aBCdef4c16b4c = 167
+        aBCdef2c8b4c = 168
+        aBcdef4b = 171
+        aBCdef4c4b = 172
+        aBCdef4b4c = 173
+        aBCdef8b8c = 176
+        aBCdef8c16b2c = 178
+        aBCdef8b16c2b = 180
+        aCBdef8b16c2b = 181
+        aBCdef8c8b = 182
+        aBdc16b = 183
+        aBdc4b = 186
+        aBdc8b = 187
+        aBdec16b = 188
+        aBdec4b = 192
+        aBdec8b = 193
+        aBdefc16b = 194
+        aCBdef16c16b = 196
+        aBdefc4b = 197
+        aBdefc8b = 198
+        Abcdef16a = 199
+        Acb16a = 202
+        Acb4a = 205
+        Acb8a = 206
+        aCBd16b16c = 207
+        aCBd16c16b = 208
+        aCBde16b16c = 209
+        aCBde16c16b = 210
+        Acdb16a = 211
+        Acdb4a = 215
+        Acdb8a = 216
+        Acdeb16a = 217
+        Acdeb4a = 219
+        Acdeb8a = 220
+        BAc16a16b = 222
+        BAc16b16a = 223
+        BAcd16a16b = 224
+        BAcd16b16a = 225
+        BAcde16a16b = 229
+        aCBdef16b16c = 230
+        ABcde16b16a4b = 255
+        ABcde16b16a2b = 256
+        aBCdef16c16b4c = 261
+        aBCdef16c16b2c = 262
         x = 2
         nc = 3
         cn = 14
@@ -661,6 +792,142 @@ class memory(dnnl_memory_handle):
         godhwi = 41
         gdhwio = 44
         dhwigo = 45
+        nCdhw32c = 127
+        nCdhw4c = 128
+        nChw32c = 83
+        nChw4c = 84
+        nCw32c = 59
+        nCw4c = 60
+        NCw16n16c = 53
+        NCdhw16n16c = 116
+        NChw16n16c = 75
+        IOw16o16i = 222
+        IOw16i16o = 223
+        OIw16i16o = 57
+        OIw16o16i = 53
+        Oiw16o = 52
+        OIw4i16o4i = 61
+        OIw2i8o4i = 62
+        OIw16i16o4i = 63
+        OIw16i16o2i = 64
+        OIw4i4o = 65
+        OIw4o4i = 55
+        Oiw4o = 58
+        OIw8i16o2i = 70
+        OIw8i8o = 72
+        OIw8o16i2o = 66
+        IOw8o16i2o = 71
+        OIw8o8i = 67
+        Owi16o = 202
+        Owi4o = 205
+        Owi8o = 206
+        IOhw16i16o = 225
+        IOhw16o16i = 224
+        Ohwi16o = 211
+        Ohwi4o = 215
+        Ohwi8o = 216
+        OIhw16i16o = 79
+        OIhw16o16i = 75
+        Oihw16o = 73
+        OIhw4i16o4i = 85
+        OIhw16i16o4i = 86
+        OIhw16i16o2i = 87
+        OIhw4i4o = 88
+        OIhw4o4i = 89
+        Oihw4o = 82
+        OIhw8i16o2i = 104
+        OIhw8i8o = 107
+        OIhw8o16i2o = 98
+        OIhw2i8o4i = 99
+        IOhw8o16i2o = 106
+        OIhw8o8i = 100
+        Odhwi16o = 217
+        Odhwi4o = 219
+        Odhwi8o = 220
+        OIdhw16i16o = 122
+        OIdhw16o16i = 116
+        Oidhw16o = 114
+        OIdhw4i4o = 129
+        OIdhw4o4i = 130
+        Oidhw4o = 126
+        OIdhw8i16o2i = 143
+        OIdhw8i8o = 147
+        OIdhw8o16i2o = 111
+        IOdhw8o16i2o = 117
+        OIdhw4i16o4i = 119
+        OIdhw16i16o4i = 255
+        OIdhw16i16o2i = 256
+        OIdhw2i8o4i = 120
+        OIdhw8o8i = 139
+        IOdhw16i16o = 141
+        IOdhw16o16i = 229
+        Goiw16g = 73
+        Goiw8g = 74
+        Goiw4g = 82
+        gIOw16o16i = 207
+        gIOw16i16o = 208
+        gOIw16i16o = 81
+        gOIw16o16i = 80
+        gOiw16o = 78
+        gOIw4i16o4i = 92
+        gOIw2i8o4i = 93
+        gOIw16i16o4i = 94
+        gOIw16i16o2i = 95
+        gOIw4i4o = 96
+        gOIw4o4i = 97
+        gOiw4o = 84
+        gOIw8i16o2i = 110
+        gOIw8i8o = 113
+        gOIw8o16i2o = 105
+        gIOw8o16i2o = 112
+        gOIw8o8i = 108
+        gOwi16o = 183
+        gOwi4o = 186
+        gOwi8o = 187
+        gIOhw16i16o = 210
+        gIOhw16o16i = 209
+        gOhwi16o = 188
+        gOhwi4o = 192
+        gOhwi8o = 193
+        Goihw16g = 114
+        gOIhw16i16o = 124
+        gOIhw16o16i = 123
+        gOihw16o = 121
+        gOIhw2i8o4i = 125
+        gOIhw4i16o4i = 134
+        gOIhw16i16o4i = 135
+        gOIhw16i16o2i = 136
+        gOIhw4i4o = 137
+        gOIhw4o4i = 131
+        gOihw4o = 128
+        Goihw8g = 138
+        Goihw4g = 126
+        gOIhw8i16o2i = 161
+        gOIhw8i8o = 162
+        gOIhw8o16i2o = 144
+        gIOhw8o16i2o = 146
+        gOIhw8o8i = 149
+        gIOdhw16i16o = 196
+        gIOdhw16o16i = 230
+        gOdhwi16o = 194
+        gOdhwi4o = 197
+        gOdhwi8o = 198
+        gOIdhw16i16o = 166
+        gOIdhw4i16o4i = 167
+        gOIdhw16i16o4i = 261
+        gOIdhw2i8o4i = 168
+        gOIdhw16i16o2i = 262
+        gOIdhw16o16i = 165
+        gOidhw16o = 164
+        gOIdhw4i4o = 172
+        gOIdhw4o4i = 173
+        gOidhw4o = 171
+        gOIdhw8i16o2i = 178
+        gOIdhw8i8o = 182
+        gOIdhw8o16i2o = 180
+        gIOdhw8o16i2o = 181
+        gOIdhw8o8i = 176
+        Goidhw16g = 199
 
     class desc(dnnl_memory_desc_handle):
         """Sizes in logical order, a data type and a layout."""
@@ -964,10 +1231,24 @@ class primitive_attr(dnnl_primitive_attr_handle):
     def get_scratchpad_mode(self) -> scratchpad_mode: ...
     def set_accumulation_mode(self, mode: accumulation_mode) -> None: ...
     def set_deterministic(self, value: bool) -> None: ...
-    def set_fpmath_mode(self, mode: fpmath_mode) -> None: ...
+    def set_fpmath_mode(self, mode: fpmath_mode, apply_to_int: bool = False) -> None: ...
     def set_post_ops(self, ops: post_ops) -> None: ...
+    def set_scales(
+        self,
+        arg: SupportsIndex,
+        mask: SupportsIndex,
+        groups: Iterable[SupportsIndex],
+        data_type: memory.data_type = ...,
+    ) -> None: ...
     def set_scales_mask(self, arg: SupportsIndex, mask: SupportsIndex) -> None: ...
     def set_scratchpad_mode(self, mode: scratchpad_mode) -> None: ...
+    def set_zero_points(
+        self,
+        arg: SupportsIndex,
+        mask: SupportsIndex,
+        groups: Iterable[SupportsIndex],
+        data_type: memory.data_type = ...,
+    ) -> None: ...
     def set_zero_points_mask(self, arg: SupportsIndex, mask: SupportsIndex) -> None: ...
 
 class dnnl_primitive_desc(Pointer):
@@ -1266,6 +1547,81 @@ class eltwise_forward(primitive):
             dst_desc: memory.desc,
             alpha: SupportsFloat,
             beta: SupportsFloat,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(self) -> None:
+            """One default object."""
+
+        @overload
+        def __init__(self, size: int) -> None:
+            """An array of default objects; `position` and `getPointer` reach them."""
+
+        @overload
+        def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+            """An alias of `p`, or a handle to it if it is a C object."""
+
+    @overload
+    def __init__(self, pd: primitive_desc_base) -> None: ...
+    @overload
+    def __init__(self, pd: primitive_desc_base, cache_blob: Buffer | Pointer) -> None:
+        """Takes its plan from a blob of the same request."""
+
+    @overload
+    def __init__(self) -> None:
+        """One default object."""
+
+    @overload
+    def __init__(self, size: int) -> None:
+        """An array of default objects; `position` and `getPointer` reach them."""
+
+    @overload
+    def __init__(self, p: Pointer | None, weak: bool = False) -> None:
+        """An alias of `p`, or a handle to it if it is a C object."""
+
+class eltwise_backward(primitive):
+    """The gradient of such a function."""
+
+    class primitive_desc(_core.primitive_desc):
+        """A checked request and the plan for it."""
+
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            diff_src_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            data_desc: memory.desc,
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            diff_src_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            data_desc: memory.desc,
+            alpha: SupportsFloat,
+            hint_fwd_pd: primitive_desc_base,
+            attr: primitive_attr | None = None,
+            allow_empty: bool = False,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self,
+            aengine: engine,
+            aalgorithm: algorithm,
+            diff_src_desc: memory.desc,
+            diff_dst_desc: memory.desc,
+            data_desc: memory.desc,
+            alpha: SupportsFloat,
+            beta: SupportsFloat,
+            hint_fwd_pd: primitive_desc_base,
             attr: primitive_attr | None = None,
             allow_empty: bool = False,
         ) -> None: ...
@@ -2419,6 +2775,7 @@ def forget_plans() -> None:
 def get_convolution_policy() -> str:
     """The policy that new plans follow."""
 
+def get_default_fpmath_mode() -> fpmath_mode: ...
 def get_num_threads() -> int:
     """How many threads a call from this thread may use."""
 
@@ -2428,6 +2785,7 @@ def isa() -> str:
 def set_convolution_policy(name: str) -> None:
     """Which later requests may use Winograd or FFT: 'default' (auto), 'exact' (neither) or 'fast' (auto and direct)."""
 
+def set_default_fpmath_mode(mode: fpmath_mode) -> status: ...
 def set_max_isa(name: str) -> None:
     """Caps the instruction set of later plans."""
 

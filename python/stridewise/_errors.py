@@ -22,7 +22,7 @@ class error(RuntimeError):
 
 
 class invalid_argument(error, ValueError):
-    """A failure whose status is `invalid_arguments`."""
+    """A refused argument. Its status is `unimplemented` if the request made sense."""
 
 
 class out_of_memory(error, MemoryError):
@@ -31,7 +31,11 @@ class out_of_memory(error, MemoryError):
 
 def failure(status: _core.status, message: bytes) -> error:
     """The exception for a C++ error, whose message may quote any bytes."""
-    classes = {_core.status.invalid_arguments: invalid_argument, _core.status.out_of_memory: out_of_memory}
+    classes = {
+        _core.status.invalid_arguments: invalid_argument,
+        _core.status.unimplemented: invalid_argument,
+        _core.status.out_of_memory: out_of_memory,
+    }
     return classes.get(status, error)(status, message.decode(errors="replace"))
 
 

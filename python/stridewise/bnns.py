@@ -18,11 +18,15 @@ from typing import Any
 
 import numpy as np
 
+from stridewise._cffi import bnns_symbol, load
 from stridewise._cffi import last_error as last_error
-from stridewise._cffi import load
 from stridewise._errors import refusal
 
 ffi, lib = load("compat/bnns/bnns.h")
+_create, _apply, _apply_batch, _destroy = (
+    getattr(lib, bnns_symbol(f"BNNSFilter{name}"))
+    for name in ("CreateLayerResize", "Apply", "ApplyBatch", "Destroy")
+)
 
 _DTYPES = {
     getattr(lib, f"BNNSDataType{name}"): name.lower()
@@ -68,7 +72,7 @@ class BNNSFilter:
     """Ends with `BNNSFilterDestroy` or its last reference, but not before the calls that are using it."""
 
     def __init__(self, handle: Any, layer: Any) -> None:
-        self._handle = ffi.gc(handle, lib.BNNSFilterDestroy)
+        self._handle = ffi.gc(handle, _destroy)
         self._types: tuple[int, int] = layer.i_desc.data_type, layer.o_desc.data_type
         self._extents = ffi.new("size_t[2]")
         lib.stridewise_bnns_extents(handle, self._extents, self._extents + 1)
@@ -114,7 +118,7 @@ def BNNSFilterCreateLayerResize(
     layer_params: BNNSLayerParametersResize | None, filter_params: BNNSFilterParameters | None = None
 ) -> BNNSFilter | None:
     layer = _pointer("BNNSLayerParametersResize", layer_params)
-    handle = lib.BNNSFilterCreateLayerResize(layer, _pointer("BNNSFilterParameters", filter_params))
+    handle = _create(layer, _pointer("BNNSFilterParameters", filter_params))
     return BNNSFilter(handle, layer) if handle else None
 
 
@@ -127,7 +131,7 @@ def BNNSFilterApplyBatch(
 ) -> int:
     handle = filter and filter._handle
     if filter is None or handle is None:
-        return int(lib.BNNSFilterApply(ffi.NULL, ffi.NULL, ffi.NULL))
+        return int(_apply(ffi.NULL, ffi.NULL, ffi.NULL))
     buffers = [
         _buffer(
             value,
@@ -140,7 +144,7 @@ def BNNSFilterApplyBatch(
             [("input", input, in_stride), ("output", output, out_stride)]
         )
     ]
-    return int(lib.BNNSFilterApplyBatch(handle, batch_size, buffers[0], in_stride, buffers[1], out_stride))
+    return int(_apply_batch(handle, batch_size, buffers[0], in_stride, buffers[1], out_stride))
 
 
 def BNNSFilterDestroy(filter: BNNSFilter | None) -> None:

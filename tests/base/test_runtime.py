@@ -155,6 +155,7 @@ def test_the_supported_isas_are_those_that_the_kernel_reports():
     flags = set(Path("/proc/cpuinfo").read_text().split())
     names = sw.supported_isas()
     assert ("avx2" in names) == ({"avx2", "fma", "f16c", "bmi2"} <= flags)
+    assert ("avx2_vnni" in names) == ("avx_vnni" in flags)
     assert ("avx512_base" in names) == ({"avx512f", "avx512bw", "avx512dq", "avx512vl"} <= flags)
     assert ("avx512" in names) == bool({"avx512_vnni", "avx512_bf16"} & flags)
 

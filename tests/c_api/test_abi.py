@@ -62,6 +62,7 @@ def test_every_constant_and_field_is_where_onednn_has_it(tmp_path):
         "_RUNTIME",
         "_ZE",
         "S32_VAL",
+        "blocked_tags",
     )
     names = [
         name for name in dir(lib) if name.lower().startswith("dnnl_") and isinstance(getattr(lib, name), int)
@@ -101,4 +102,61 @@ def test_the_library_exports_what_the_headers_declare_and_nothing_else():
     listing = output_of("nm", "--dynamic", "--defined-only", INCLUDE.parent / "lib/libstridewise_c.so")
     declared = {name for name in dir(lib) if callable(getattr(lib, name))}
     declared |= set(re.findall(r"^\w+ (\w+)\(", (INCLUDE / "compat/bnns/bnns.h").read_text(), re.M))
-    assert {line.split()[-1] for line in listing.splitlines()} == declared
+    names = {line.split()[-1].partition("@")[0] for line in listing.splitlines()}
+    assert names - {"STRIDEWISE", "STRIDEWISE_DNNL"} == declared
+
+
+@needs_onednn
+def test_blocked_tags_describe_what_onednns_do(tmp_path):
+    names = [
+        name for name in dir(lib) if re.fullmatch(r"dnnl_[a-fA-F]+(\d+[a-f])+", name) and "f16" not in name
+    ]
+    calls = "".join(f"show({re.search('[0-9]', name).start() - 5}, {name});" for name in names)
+    (tmp_path / "tags.c").write_text(f"""#include <dnnl.h>
+        #include <stdio.h>
+        static void show(int rank, dnnl_format_tag_t tag) {{
+          const dnnl_dims_t dims = {{35, 37, 39, 2, 3, 4}};
+          dnnl_memory_desc_t md;
+          const dnnl_blocking_desc_t* b = &md.format_desc.blocking;
+          printf("%d", dnnl_memory_desc_init_by_tag(&md, rank, dims, dnnl_s8, tag));
+          for (int i = 0; i < rank; ++i) printf(" %ld %ld", md.padded_dims[i], b->strides[i]);
+          for (int i = 0; i < b->inner_nblks; ++i) printf(" %ld %ld", b->inner_blks[i], b->inner_idxs[i]);
+          printf(" %zu\\n", dnnl_memory_desc_get_size(&md));
+        }}
+        int main(void) {{ {calls} return 0; }}""")
+    ours = results(tmp_path, OURS, tmp_path / "tags.c", *linking("stridewise_c"))
+    assert len(names) > 120 and ours == results(tmp_path, tmp_path / "tags.c", "-ldnnl")
+
+
+@needs_onednn
+def test_a_plugin_for_onednn_keeps_its_own_library(tmp_path):
+    hash_of = "#include <dnnl.h>\nconst char* {}(void) {{ return dnnl_version()->hash; }}\n".format
+    (tmp_path / "plugin.c").write_text(hash_of("theirs"))
+    output_of("cc", "-shared", "-fPIC", tmp_path / "plugin.c", "-ldnnl", "-o", tmp_path / "plugin.so")
+    (tmp_path / "host.c").write_text(f"""{hash_of("ours")}#include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) {{
+          const char* (*theirs)(void) = dlsym(dlopen("{tmp_path}/plugin.so", RTLD_NOW), "theirs");
+          printf("%s %s", ours(), theirs());
+        }}""")
+    output_of("cc", OURS, tmp_path / "host.c", *linking("stridewise_c"), "-ldl", "-o", tmp_path / "host")
+    ours, theirs = output_of(tmp_path / "host").split()
+    assert ours == "stridewise" != theirs
+
+
+@needs_onednn
+def test_onednns_own_cpp_header_works_over_the_c_library(tmp_path):
+    (tmp_path / "v2.cpp").write_text("""#include <dnnl.hpp>
+        #include <cstdio>
+        int main() {
+          using namespace dnnl;
+          engine cpu(engine::kind::cpu, 0);
+          stream queue(cpu);
+          float x[2] = {-1, 2};
+          memory data({{2}, memory::data_type::f32, memory::format_tag::a}, cpu, x);
+          eltwise_forward({{prop_kind::forward, algorithm::eltwise_relu, data.get_desc()}, cpu})
+              .execute(queue, {{DNNL_ARG_SRC, data}, {DNNL_ARG_DST, data}});
+          std::printf("%g %g %s", x[0], x[1], version()->hash);
+        }""")
+    output_of("c++", tmp_path / "v2.cpp", *linking("stridewise_c"), "-o", tmp_path / "v2")
+    assert output_of(tmp_path / "v2") == "0 2 stridewise"

@@ -247,3 +247,77 @@ def test_each_thread_has_its_own_message():
     lib.dnnl_stream_wait(NULL)
     with ThreadPoolExecutor(1) as other:
         assert other.submit(last_error).result() == "" and last_error().startswith("stream: got NULL")
+
+
+def test_backward_resampling_takes_its_sizes_from_factors():
+    op = made(
+        "resampling_desc",
+        "resampling_backward_desc_init",
+        lib.dnnl_resampling_linear,
+        [2, 1.5],
+        describe(noise([1, 2, 3, 4])),
+        NULL,
+    )
+    assert list(op.diff_dst_desc.dims[0:4]) == [1, 2, 6, 6] and plan(op)
+
+
+def test_backward_eltwise():
+    x, given, result = noise([2, 3, 4]), noise([2, 3, 4])[::-1].copy(), np.zeros((2, 3, 4), np.float32)
+    op = made(
+        "eltwise_desc", "eltwise_backward_desc_init", lib.dnnl_eltwise_relu, describe(x), describe(x), 0, 0
+    )
+    assert execute(plan(op), [(SRC, x), (lib.DNNL_ARG_DIFF_DST, given), (lib.DNNL_ARG_DIFF_SRC, result)]) == 0
+    assert np.array_equal(result, given * (x > 0))
+
+
+@pytest.mark.parametrize(("point", "status"), [(0, 0), (1, 3)])
+def test_weights_may_have_a_zero_point_of_zero(point, status):
+    attr = made("primitive_attr", "primitive_attr_create")
+    assert lib.dnnl_primitive_attr_set_zero_points(attr, WEIGHTS, 1, 0, [point]) == 0
+    x = describe(noise([1, 1, 1, 1], "u8"))
+    op = convolution(x, describe(noise([1, 1, 1, 1], "s8")), NULL, x)
+    assert lib.dnnl_primitive_desc_create(ffi.new("dnnl_primitive_desc_t*"), op, attr, ENGINE, NULL) == status
+
+
+def test_backward_data_of_bytes_has_output_scales():
+    given, w, result = (
+        noise([1, 3, 2, 2], "u8"),
+        noise([3, 2, 1, 1], "s8"),
+        np.zeros((1, 2, 2, 2), np.float32),
+    )
+    tensors = map(describe, (result, w, given))
+    op = made("convolution_desc", "convolution_backward_data_desc_init", 1, *tensors, ONES, ZEROS, NULL)
+    attr = made("primitive_attr", "primitive_attr_create")
+    assert lib.dnnl_primitive_attr_set_output_scales(attr, 2, 2, [0.5, 4]) == 0
+    arrays = [(lib.DNNL_ARG_DIFF_DST, given), (WEIGHTS, w), (lib.DNNL_ARG_DIFF_SRC, result)]
+    assert execute(plan(op, attr), arrays) == 0, last_error()
+    assert np.array_equal(result, np.einsum("nohw,oi,i->nihw", np.int64(given), w[..., 0, 0], [0.5, 4]))
+
+
+def test_either_pooling_query_answers():
+    x = describe(noise([1, 1, 2, 2]))
+    pd = plan(
+        made(
+            "pooling_desc",
+            "pooling_forward_desc_init",
+            lib.dnnl_forward,
+            lib.dnnl_pooling_max,
+            x,
+            x,
+            ONES,
+            ONES,
+            ZEROS,
+            NULL,
+        )
+    )
+    op = ffi.new("dnnl_pooling_v2_desc_t**")
+    assert lib.dnnl_primitive_desc_query(pd, lib.dnnl_query_pooling_v2_d, 0, op) == 0 and op[0].kernel[1] == 1
+
+
+def test_a_parent_stands_for_its_submemory():
+    x, y = noise([1, 2, 3]), np.zeros((1, 5, 3), np.float32)
+    part = made("memory_desc", "memory_desc_init_submemory", describe(y), x.shape, [0, 2, 0])
+    pd = made("primitive_desc", "reorder_primitive_desc_create", describe(x), ENGINE, part, ENGINE, NULL)
+    assert execute(pd, [(SRC, x), (DST, y[:, :3].copy())]) == 2
+    assert execute(pd, [(SRC, x), (DST, y)]) == 0, last_error()
+    assert np.array_equal(y, np.pad(x, [(0, 0), (2, 1), (0, 0)]))

@@ -59,6 +59,66 @@ def test_that_program_does_the_same_with_onednn(tmp_path):
     assert output_of(compiled(tmp_path, HERE / "v3_program.cpp", *flags)) == V3_OUTPUT
 
 
+@pytest.mark.parametrize(
+    "flags", ["-fno-exceptions -fno-rtti -D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_DEBUG"]
+)
+def test_the_headers_suit_old_and_unusual_builds(tmp_path, flags):
+    flags = "-std=c++11", *flags.split(), f"-I{INCLUDE}/compat/v3", *linking("stridewise")
+    assert output_of(
+        compiled(tmp_path, HERE / "cpp11.cpp", *flags), STRIDEWISE_NUM_THREADS=1
+    ).splitlines() == [
+        "f32 [1, 1, 2] abc, 3 axes",
+        "0 1 3 4 restored",
+        "0 0 4 4",
+        "portable exact",
+        "f32 abcd eltwise_relu cpu_isa_sse41 3",
+        "1 1",
+    ]
+
+
+def test_no_exported_name_depends_on_how_the_standard_library_is_configured():
+    listing = output_of("nm", "--dynamic", "--defined-only", "--demangle", LIB / "libstridewise.so")
+    # The Python module alone uses those of `impl` that take vectors.
+    public = [
+        line for line in listing.splitlines() if not re.search(r"conv_then|map_elements|Sequence", line)
+    ]
+    outside_lists = [re.sub(r"stable::list<std::vector", "", line) for line in public if " T " in line]
+    assert not [line for line in outside_lists if re.search("std::vector|cxx11|unordered_map|optional", line)]
+
+
+@pytest.mark.parametrize("ours_first", [False, True])
+def test_our_header_may_stand_beside_onednns(tmp_path, ours_first):
+    root = Path(os.environ.get("ONEDNN_DIR", "/usr"), "include")
+    if not (root / "dnnl.hpp").exists():
+        pytest.skip("oneDNN is not installed")
+    includes = ["#include <stridewise/stridewise.hpp>\n", "#include <dnnl.hpp>\n"][:: 1 if ours_first else -1]
+    (tmp_path / "both.cpp").write_text("".join(includes) + "dnnl::memory theirs; stridewise::memory ours;\n")
+    output_of("c++", *STRICT, "-fsyntax-only", f"-I{INCLUDE}", f"-I{root}", tmp_path / "both.cpp")
+
+
+FIND_PACKAGE = "find_package(dnnl {major} CONFIG REQUIRED)\ntarget_link_libraries(app DNNL::dnnl)"
+FIND_FILES = """find_path(headers dnnl.h REQUIRED)
+    find_library(library dnnl REQUIRED)
+    target_include_directories(app PRIVATE ${{headers}})
+    target_link_libraries(app ${{library}})"""
+
+
+@pytest.mark.parametrize("finding", [FIND_PACKAGE, FIND_FILES], ids=["package", "files"])
+@pytest.mark.parametrize("major", [2, 3])
+def test_a_build_file_for_onednn_finds_us_in_the_prefix(tmp_path, finding, major):
+    (tmp_path / "app.c").write_text("""#include <oneapi/dnnl/dnnl.h>
+        #include <stdio.h>
+        int main(void) {
+          printf("%d %s %s", dnnl_version()->major, dnnl_version()->hash, dnnl_status2str(dnnl_set_verbose(0)));
+        }""")
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(app C)\n"
+        "add_executable(app app.c)\n" + finding.format(major=major)
+    )
+    build = cmake_build(tmp_path, tmp_path / "build", f"CMAKE_PREFIX_PATH={sw.get_dnnl_prefix(major)}")
+    assert output_of(build / "app") == f"{major} stridewise success"
+
+
 def test_the_one_line_calls(tmp_path):
     program = compiled(tmp_path, HERE / "arrays.cpp", f"-I{INCLUDE}", *linking("stridewise"))
     assert [line.strip() for line in output_of(program).splitlines()] == [
@@ -86,10 +146,18 @@ def test_primitives_run_while_a_thread_or_the_program_ends(tmp_path, threads):
 def test_only_public_symbols_are_exported():
     listing = output_of("nm", "--dynamic", "--defined-only", "--demangle", LIB / "libstridewise.so")
     names = [line.split(" ", 2)[2] for line in listing.splitlines()]
-    assert len(names) > 100 and all("stridewise::" in name for name in names)
+    assert len(names) > 100 and all("stridewise::" in name or "stridewise_v3_" in name for name in names)
     inner = {match[1] for name in names if (match := re.search(r"stridewise::impl::(\w+)[<(]", name))}
-    # The headers' inline code calls the first three, and the Python module the others.
-    assert inner == {"share", "create", "refuse_empty_handle", "conv_then", "map_elements"}
+    for_headers = {
+        "share",
+        "create",
+        "refuse_empty_handle",
+        "throw_error",
+        "isa_name",
+        "supported_isa_names",
+        "policy_name",
+    }
+    assert inner == for_headers | {"conv_then", "map_elements"}
     assert [
         line.split()[-1]
         for line in output_of("nm", "-D", "--defined-only", "-g", sw._core.__file__).splitlines()

@@ -38,6 +38,8 @@ memory::desc laid_out(Choices& c, const Dims& sizes, data_type type) {
   const int kind = c.below(8);
   if (kind == 7 && rank >= 3 && rank <= 5) {
     const std::array tags{Tag::nCw8c, Tag::nChw8c, Tag::nCdhw8c, Tag::nCw16c, Tag::nChw16c, Tag::nCdhw16c};
+    if (c.rarely())
+      return {sizes, type, {}, {c.number(1, 5), c.number(2, 4)}, {c.number(0, 2), c.number(0, 1)}};
     return {sizes, type, tags[rank - 3 + 3 * c.below(2)]};
   }
   std::vector<int> order(rank);
@@ -244,6 +246,7 @@ primitive_desc elementwise(Choices& c, bool applies_function) {
   const memory::desc dst = laid_out(c, sizes, any_type(c));
   if (applies_function) {
     const algorithm function = eltwise_function(c);
+    if (c.rarely()) return eltwise_backward::primitive_desc(kCpu, function, src, dst, src, 0.5F, 2, {});
     return eltwise_forward::primitive_desc(kCpu, prop_kind::forward, function, src, dst, 0.5F, 2,
                                            with_post_ops(c, sizes, false));
   }

@@ -23,8 +23,8 @@ MASKED_ISAS = "avx512", "avx512_base"
 
 
 def instruction_sets(extras=False):
-    """Those of this CPU. AVX-512 comes once, unless its `extras`, VNNI and BF16, make a difference."""
-    names = sw.supported_isas()
+    """Those of this CPU. Each width comes once, unless the `extras`, VNNI and BF16, make a difference."""
+    names = [name for name in sw.supported_isas() if extras or name != "avx2_vnni"]
     return [name for name in names if extras or name != "avx512_base" or "avx512" not in names]
 
 

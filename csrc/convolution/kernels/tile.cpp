@@ -13,11 +13,13 @@ struct Fma {
   using Sum = T;
   static constexpr bool kStoresBFloat = false;
   SW_INLINE static Vec<T> add(Vec<T> sum, Vec<T> x, Vec<T> weights) {
-    if constexpr (kIsa.has_fma && kRegisters == 16 && std::is_same_v<T, float>) {
+#if defined(__AVX2__)
+    if constexpr (kRegisters == 16 && std::is_same_v<T, float>) {
       // Given the choice, GCC overwrites another operand in the unrolled loop, and has to move the sums back.
       asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
       return sum;
     }
+#endif
     return fma(x, weights, sum);
   }
 };
@@ -114,7 +116,7 @@ template <class Math, int Rows, int Vectors>
       }
     };
     // A word of a narrow tile is too short to hide the loop when two threads share a core's decoders.
-    if constexpr (kIsa.has_fma && Rows >= 4 && Vectors <= 2 && sizeof(Word) == 4) {
+    if constexpr (kIsa.specialises && Rows >= 4 && Vectors <= 2 && sizeof(Word) == 4) {
       if (src_step == sizeof(Word) && pitch == Vectors * kStep) {
         const std::byte* from[Rows];
         SW_UNROLL for (int r = 0; r < Rows; ++r) from[r] = src + rows[r].src;
@@ -242,12 +244,14 @@ template <int Vectors>
   } words[kMostShallowWords], *end = words;
   for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
     const auto* weights = reinterpret_cast<const float*>(product.weights + run->weights);
-    for (int64_t i = 0; i < run->length; ++i) *end++ = {run->src + i * product.src_step, weights + i * kColumns};
+    for (int64_t i = 0; i < run->length; ++i)
+      *end++ = {run->src + i * product.src_step, weights + i * kColumns};
   }
   const int64_t ahead = 4 * kTileRows * (product.rows[1].dst - product.rows[0].dst) * int64_t{sizeof(float)};
   whole_tiles<Vectors>(product, count, [&](const Row* rows, auto&& add) SW_LAMBDA {
     for (const Word* word = words; word != end; ++word) add(word->src, word->weights);
-    SW_UNROLL for (int r = 0; r < kTileRows; ++r) prefetch_past<kColumns>(static_cast<float*>(product.dst) + rows[r].dst, ahead);
+    SW_UNROLL for (int r = 0; r < kTileRows; ++r)
+        prefetch_past<kColumns>(static_cast<float*>(product.dst) + rows[r].dst, ahead);
   });
 }
 
@@ -282,7 +286,7 @@ SW_INLINE int64_t take_whole(const Product& product, int64_t tiles, Prefetch& up
       product.is_bias_by_row || product.finish.narrow != data_type::undef)
     return 0;
   // With more registers, a tile is long enough to hide it.
-  if constexpr (kRegisters == 16 && kIsa.has_fma) {
+  if constexpr (kRegisters == 16 && kIsa.specialises) {
     if (product.run_count == 1 && product.src_step == 4 && product.runs->length % 4 == 0)
       return one_run_tiles<Vectors>(product, count, upcoming), count;
   }
@@ -344,7 +348,9 @@ struct Bf16Pairs {
     return add_bfloat_pairs(sum, x, weights);
   }
 };
+#endif
 
+#if defined(__AVX2__)
 struct ByteQuads {
   using Word = int32_t;
   using Sum = int32_t;
@@ -354,12 +360,14 @@ struct ByteQuads {
 
 }  // namespace
 
-constinit const TileKernels SW_ISA::tile_kernels{multiply<Fma<float>>, multiply<Fma<double>>,
-                                                 multiply<S16Pairs>};
-
-#if defined(__AVX512F__)
-void multiply_bf16_pairs(const Product& product) { multiply<Bf16Pairs>(product); }
-void multiply_byte_quads(const Product& product) { multiply<ByteQuads>(product); }
+constinit const TileKernels SW_ISA::tile_kernels{
+    multiply<Fma<float>>, multiply<Fma<double>>, multiply<S16Pairs>,
+#if defined(__AVX2__)
+    multiply<ByteQuads>,
 #endif
+#if defined(__AVX512F__)
+    multiply<Bf16Pairs>,
+#endif
+};
 
 }  // namespace stridewise::impl::convolution

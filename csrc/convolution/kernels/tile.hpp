@@ -65,6 +65,8 @@ struct TileKernels {
   ProductKernel f32, f64;
   /// The sums are int32.
   ProductKernel s16_pairs;
+  /// For CPUs with VNNI, where the source's bytes are unsigned and the weights' signed, and with BF16.
+  ProductKernel byte_quads = nullptr, bf16_pairs = nullptr;
 };
 
 SW_DECLARE_KERNELS(TileKernels, tile_kernels)
@@ -72,11 +74,5 @@ SW_DECLARE_KERNELS(TileKernels, tile_kernels)
 /// In f32, for up to so many columns.
 constexpr int narrow_columns(Isa isa) { return traits(isa).registers >= 32 ? 4 : 3; }
 SW_DECLARE_KERNELS(ProductKernel, narrow_kernel)
-
-#if defined(__x86_64__)
-/// These need AVX-512 BF16 and VNNI. The source's bytes are unsigned and the weights' signed.
-void multiply_bf16_pairs(const Product& product);
-void multiply_byte_quads(const Product& product);
-#endif
 
 }  // namespace stridewise::impl::convolution

@@ -8,6 +8,9 @@ namespace {
 
 using namespace simd;
 
+/// The first is 2 sqrt(2 / pi).
+constexpr double kGeluSlope = 1.5957691216057308, kGeluCubic = 0.044715;
+
 /// out = function(in).
 template <class T, class Function>
 [[gnu::flatten]] bool map(const Rows& given, Function function) {
@@ -98,8 +101,8 @@ bool activation(const Rows& rows) {
     case eltwise_gelu_tanh:
       return with([](V x) {
         // (1 + tanh u) / 2 = logistic(2 u), which does not cancel.
-        constexpr double kSlope = 1.5957691216057308;  // 2 sqrt(2 / pi)
-        return gated(x, logistic(x * fma(x * x, constant<V>(kSlope * 0.044715), constant<V>(kSlope))));
+        return gated(x,
+                     logistic(x * fma(x * x, constant<V>(kGeluSlope * kGeluCubic), constant<V>(kGeluSlope))));
       });
     case eltwise_soft_relu:
       return with([=](V x) {
@@ -111,6 +114,76 @@ bool activation(const Rows& rows) {
         // tanh(log(1 + e)) = n / (n + 2) with n = e (e + 2). From x = 20 on, it is 1 even in f64.
         const V e = exp(min(constant<V>(20), x)), n = e * (e + 2);
         return gated(x, n / (n + 2));
+      });
+    default: return false;
+  }
+}
+
+/// At a corner, the slope is oneDNN's.
+template <class T>
+bool derivative(const Rows& rows) {
+  using V = Vec<T>;
+  const auto scalar_beta = static_cast<T>(rows.beta);
+  const V alpha = splat(static_cast<T>(rows.alpha)), beta = splat(scalar_beta), zero{}, one = splat<T>(1);
+  const auto with = [&](auto function) { return map<T>(rows, function); };
+  // The logistic function's, in a form that does not cancel.
+  const auto bell = [](V x) {
+    const V e = exp(-abs(x));
+    return e / ((e + 1) * (e + 1));
+  };
+  switch (rows.function) {
+    using enum algorithm;
+    case eltwise_relu:
+    case eltwise_relu_use_dst_for_bwd: return with([=](V x) { return x > 0 ? one : alpha; });
+    case eltwise_tanh: return with([=](V x) { return 4 * bell(2 * x); });
+    case eltwise_tanh_use_dst_for_bwd: return with([](V y) { return (1 - y) * (1 + y); });
+    case eltwise_elu: return with([=](V x) { return x > 0 ? one : alpha * exp(x); });
+    case eltwise_elu_use_dst_for_bwd: return with([=](V y) { return y > 0 ? one : y + alpha; });
+    case eltwise_sqrt: return with([=](V x) { return one / (2 * sqrt(x)); });
+    case eltwise_sqrt_use_dst_for_bwd: return with([=](V y) { return one / (2 * y); });
+    case eltwise_logistic: return with(bell);
+    case eltwise_logistic_use_dst_for_bwd: return with([](V y) { return y * (1 - y); });
+    case eltwise_exp: return activation<T>(rows);
+    case eltwise_exp_use_dst_for_bwd: return with([](V y) { return y; });
+    case eltwise_clip: return with([=](V x) { return (x > alpha) & (x <= beta) ? one : zero; });
+    case eltwise_clip_v2:
+    case eltwise_clip_v2_use_dst_for_bwd:
+      return with([=](V x) { return (x > alpha) & (x < beta) ? one : zero; });
+    case eltwise_clamp: return with([=](V x) { return (x >= alpha) & (x <= beta) ? one : zero; });
+    case eltwise_square: return with([](V x) { return 2 * x; });
+    case eltwise_abs: return with([=](V x) { return x > 0 ? one : x < 0 ? -one : zero; });
+    case eltwise_linear: return with([=](V) { return alpha; });
+    case eltwise_log: return with([=](V x) { return one / x; });
+    case eltwise_pow:
+      return with([=](V x) { return scalar_beta == 0 ? zero : alpha * beta * pow(x, scalar_beta - 1); });
+    case eltwise_soft_relu: return with([=](V x) { return logistic(alpha * x); });
+    case eltwise_hardsigmoid:
+      return with([=](V x) {
+        const V gate = fma(alpha, x, beta);
+        return (gate <= 0) | (gate >= 1) ? zero : alpha;
+      });
+    case eltwise_hardswish:
+      return with([=](V x) {
+        const V gate = fma(alpha, x, beta);
+        return gate <= 0 ? zero : gate >= 1 ? one : fma(alpha, x, gate);
+      });
+    case eltwise_swish:
+      return with([=](V x) { return logistic(alpha * x) + gated(alpha * x, bell(alpha * x)); });
+    case eltwise_gelu_erf:
+      return with([](V x) {
+        constexpr double kPeak = 0.3989422804014327;  // 1 / sqrt(2 pi)
+        return normal_cdf(x) + gated(x, exp(x * x / -2) * constant<V>(kPeak));
+      });
+    case eltwise_gelu_tanh:
+      return with([=](V x) {
+        const V cubic = x * x * constant<V>(kGeluSlope * kGeluCubic),
+                u = x * (cubic + constant<V>(kGeluSlope));
+        return logistic(u) + gated(fma(2 * x, cubic, u), bell(u));
+      });
+    case eltwise_mish:
+      return with([](V x) {
+        const V e = exp(min(constant<V>(40), x)), n = e * (e + 2), share = 2 * (e + 1) / (n + 2);
+        return n / (n + 2) + gated(min(constant<V>(40), x), share * 2 * e / (n + 2));
       });
     default: return false;
   }
@@ -156,6 +229,7 @@ bool prelu(const Rows& rows) {
 }  // namespace
 
 constinit const Kernels kernels{{sum<float>, activation<float>, binary<float>, prelu<float>},
-                                {sum<double>, activation<double>, binary<double>, prelu<double>}};
+                                {sum<double>, activation<double>, binary<double>, prelu<double>},
+                                {derivative<float>, derivative<double>}};
 
 }  // namespace stridewise::impl::eltwise::SW_ISA

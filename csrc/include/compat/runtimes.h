@@ -11,9 +11,12 @@
 #define DNNL_RUNTIME_SYCL 512u
 #define DNNL_RUNTIME_ZE 1024u
 
-/* The library's threads need nothing from the program, which is what SEQ tells it. */
+/* The library's threads need nothing from the program, which is what SEQ tells it. One that brings its own
+ * pool may define this as DNNL_RUNTIME_THREADPOOL. */
+#ifndef DNNL_CPU_THREADING_RUNTIME
 #define DNNL_CPU_THREADING_RUNTIME 1u
-#define DNNL_CPU_RUNTIME 1u
+#endif
+#define DNNL_CPU_RUNTIME DNNL_CPU_THREADING_RUNTIME
 #define DNNL_GPU_RUNTIME 0u
 
 #endif

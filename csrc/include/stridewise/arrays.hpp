@@ -4,7 +4,6 @@
 
 #include <initializer_list>
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -14,12 +13,12 @@ namespace stridewise {
 
 /// One value for all the spatial axes or channels, or one for each.
 template <class T>
-struct one_or_each : std::vector<T> {
+struct one_or_each : stable::vector<T> {
   // NOLINTBEGIN(google-explicit-constructor)
   one_or_each() = default;
-  one_or_each(T value) : std::vector<T>{value} {}
-  one_or_each(std::initializer_list<T> values) : std::vector<T>(values) {}
-  one_or_each(std::vector<T> values) : std::vector<T>(std::move(values)) {}
+  one_or_each(T value) : stable::vector<T>{value} {}
+  one_or_each(std::initializer_list<T> values) : stable::vector<T>(values) {}
+  one_or_each(stable::vector<T> values) : stable::vector<T>(std::move(values)) {}
   // NOLINTEND(google-explicit-constructor)
 };
 
@@ -58,14 +57,14 @@ struct padding {
 /// Those without a comment are as in `resampling_options`.
 struct resize_options {
   algorithm method = algorithm::resampling_linear;
-  std::optional<bool> antialias{};
-  std::optional<coordinate_mode> coordinates{};
-  std::optional<rounding_mode> rounding{};
-  std::optional<double> cubic_a{};
-  std::optional<edge_mode> edge{};
+  stable::optional<bool> antialias{};
+  stable::optional<coordinate_mode> coordinates{};
+  stable::optional<rounding_mode> rounding{};
+  stable::optional<double> cubic_a{};
+  stable::optional<edge_mode> edge{};
   match_mode match = match_mode::none;
-  std::vector<double> scales{};
-  std::vector<std::pair<double, double>> box{};
+  stable::vector<double> scales{};
+  stable::vector<std::pair<double, double>> box{};
   bool alpha = false;
   bool integer_passes = false;
   /// The result is (y - mean) / stddev. With match_mode::pillow, y is rounded to bytes if `x` has bytes.
@@ -85,7 +84,7 @@ struct pool_options {
   /// The step from tap to tap.
   per_axis dilation = 1;
   bool ceil_mode = false;
-  std::optional<stridewise::padding_mode> padding_mode{};
+  stable::optional<stridewise::padding_mode> padding_mode{};
 };
 
 /// `reduction` is one of the pooling_ algorithms. `indices`, of s64, gets the flat spatial index of each
@@ -115,7 +114,7 @@ inline void adaptive_avg_pool(const const_array_view& x, const array_view& out) 
 
 struct separable_options {
   /// One for each spatial axis. An empty one leaves its axis unfiltered.
-  std::vector<std::vector<double>> kernels{};
+  stable::vector<stable::vector<double>> kernels{};
   per_axis stride = 1;
   stridewise::padding padding = stridewise::padding::same;
   stridewise::padding_mode padding_mode = stridewise::padding_mode::zeros;
@@ -192,7 +191,9 @@ class STRIDEWISE_API Conv {
 
   void operator()(const const_array_view& x, const array_view& out,
                   const const_array_view& residual = {}) const {
-    conv(x, out, {weight_, bias_, residual, &cache_}, options_);
+    conv_operands operands;
+    operands.weight = weight_, operands.bias = bias_, operands.residual = residual, operands.cache = &cache_;
+    conv(x, out, operands, options_);
   }
 
   [[nodiscard]] const const_array_view& weight() const { return weight_; }
@@ -206,22 +207,22 @@ class STRIDEWISE_API Conv {
 };
 
 // The shape of a result, on the axes of `x`.
-STRIDEWISE_API memory::dims result_shape(const const_array_view& x, const per_axis& spatial_sizes);
+STRIDEWISE_API memory::dims_out result_shape(const const_array_view& x, const per_axis& spatial_sizes);
 /// By its scales.
-STRIDEWISE_API memory::dims result_shape(const const_array_view& x, const resize_options& options);
-STRIDEWISE_API memory::dims result_shape(const const_array_view& x, const pool_options& options);
-STRIDEWISE_API memory::dims result_shape(const const_array_view& x, const separable_options& options);
-STRIDEWISE_API memory::dims result_shape(const const_array_view& x, const const_array_view& weight,
-                                         const conv_options& options);
+STRIDEWISE_API memory::dims_out result_shape(const const_array_view& x, const resize_options& options);
+STRIDEWISE_API memory::dims_out result_shape(const const_array_view& x, const pool_options& options);
+STRIDEWISE_API memory::dims_out result_shape(const const_array_view& x, const separable_options& options);
+STRIDEWISE_API memory::dims_out result_shape(const const_array_view& x, const const_array_view& weight,
+                                             const conv_options& options);
 
 /// Windows along some axes, with a number for each axis.
 struct window_geometry {
-  memory::dims outputs, kernel, stride, dilation, before, after;
+  memory::dims_out outputs, kernel, stride, dilation, before, after;
 };
 
 /// For inputs of these sizes. With an `output_padding`, the windows are those of a transposed convolution,
 /// and it is taken off `after`.
-STRIDEWISE_API window_geometry fit_windows(const memory::dims& inputs, const pool_options& options,
+STRIDEWISE_API window_geometry fit_windows(const memory::dims_in& inputs, const pool_options& options,
                                            const per_axis& output_padding = {});
 
 // Each takes the gradient of a call's result, and the call's options, and writes that of an argument.

@@ -1,66 +1,26 @@
-// Post-ops, scales and zero points, and the numbers that name a call's arguments.
+// Post-ops, scales and zero points.
 #pragma once
 
 #include <cstdint>
 
 #include "memory.hpp"
 
-#define DNNL_ARG_UNDEF 0
-#define DNNL_ARG_SRC_0 1
-#define DNNL_ARG_SRC DNNL_ARG_SRC_0
-#define DNNL_ARG_FROM DNNL_ARG_SRC_0
-#define DNNL_ARG_SRC_1 2
-#define DNNL_ARG_SRC_2 3
-#define DNNL_ARG_DST_0 17
-#define DNNL_ARG_DST DNNL_ARG_DST_0
-#define DNNL_ARG_TO DNNL_ARG_DST_0
-#define DNNL_ARG_WEIGHTS_0 33
-#define DNNL_ARG_WEIGHTS DNNL_ARG_WEIGHTS_0
-#define DNNL_ARG_BIAS 41
-#define DNNL_ARG_WORKSPACE 64
-#define DNNL_ARG_SCRATCHPAD 80
-#define DNNL_ARG_DIFF_SRC_0 129
-#define DNNL_ARG_DIFF_SRC DNNL_ARG_DIFF_SRC_0
-#define DNNL_ARG_DIFF_DST_0 145
-#define DNNL_ARG_DIFF_DST DNNL_ARG_DIFF_DST_0
-#define DNNL_ARG_DIFF_WEIGHTS_0 161
-#define DNNL_ARG_DIFF_WEIGHTS DNNL_ARG_DIFF_WEIGHTS_0
-#define DNNL_ARG_DIFF_BIAS 169
-#define DNNL_ARG_MULTIPLE_SRC 1024
-#define DNNL_ARG_MULTIPLE_DST 2048
-
-// These are or-ed with one of the above: DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC. A binary post-op's operand is
-// its DNNL_ARG_SRC_1, and a prelu's slopes are its DNNL_ARG_WEIGHTS.
-#define DNNL_ARG_ATTR_OUTPUT_SCALES 513
-#define DNNL_ARG_ATTR_SCALES 4096
-#define DNNL_ARG_ATTR_ZERO_POINTS 8192
-#define DNNL_ARG_ATTR_POST_OP_DW 16384
-#define DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE 32768
-#define DNNL_ARG_ATTR_MULTIPLE_POST_OP(index) (DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE * ((index) + 1))
-
 namespace stridewise {
 
-/// Also spelled primitive::kind.
-enum class primitive_kind {
-  undef = 0,
-  reorder = 1,
-  sum = 4,
-  convolution = 5,
-  deconvolution = 6,
-  eltwise = 7,
-  binary = 13,
-  resampling = 15,
-  pooling = 16,
-  prelu = 18,
-  // Not in oneDNN.
-  separable = 0x100,
-};
+// DNNL_ARG_ATTR_SCALES, _ZERO_POINTS and _MULTIPLE_POST_OP, for files in which oneDNN 2.x gives those other
+// values.
+constexpr int arg_scales = 4096, arg_zero_points = 8192;
+constexpr int arg_post_op(int index) { return 32768 * (index + 1); }
 
 // These three are kept and reported, and change nothing: temporary memory is always the library's own, and
 // no result is less precise than in strict mode.
 enum class scratchpad_mode { library = 0, user = 1 };
 enum class fpmath_mode { strict = 0, bf16 = 1, f16 = 2, any = 3, tf32 = 4 };
 enum class accumulation_mode { strict = 0, relaxed = 1, any = 2, s32 = 3, f32 = 4, f16 = 5 };
+
+/// That of later attributes. It too changes nothing.
+STRIDEWISE_API status set_default_fpmath_mode(fpmath_mode mode);
+STRIDEWISE_API fpmath_mode get_default_fpmath_mode();
 
 /// Up to 32 steps that a primitive applies to its results, in order, before it stores them.
 struct STRIDEWISE_API post_ops : handle<post_ops_t> {
@@ -104,10 +64,14 @@ struct STRIDEWISE_API primitive_attr : handle<primitive_attr_t> {
   /// DNNL_ARG_SRC, _WEIGHTS or _DST, and s32 zero points for DNNL_ARG_SRC or _DST.
   void set_scales_mask(int arg, int mask);
   void set_zero_points_mask(int arg, int mask);
+  /// The same. Groups, and other types, are unimplemented.
+  void set_scales(int arg, int mask, const memory::dims_in& groups, data_type type = data_type::f32);
+  void set_zero_points(int arg, int mask, const memory::dims_in& groups, data_type type = data_type::s32);
 
   void set_scratchpad_mode(scratchpad_mode mode);
   [[nodiscard]] scratchpad_mode get_scratchpad_mode() const;
-  void set_fpmath_mode(fpmath_mode mode);
+  void set_fpmath_mode(fpmath_mode mode, bool apply_to_int = false);
+  void get_fpmath_mode(fpmath_mode& mode, bool& apply_to_int) const;
   [[nodiscard]] fpmath_mode get_fpmath_mode() const;
   void set_accumulation_mode(accumulation_mode mode);
   [[nodiscard]] accumulation_mode get_accumulation_mode() const;

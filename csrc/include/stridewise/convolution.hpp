@@ -14,7 +14,7 @@ struct ConvolutionRequest {
   prop_kind prop;
   algorithm alg;
   const memory::desc &src, &weights, &bias, &dst;
-  const memory::dims &strides, &dilates, &padding_l, &padding_r;
+  const memory::dims_out &strides, &dilates, &padding_l, &padding_r;
   padding_mode padding;
   /// Null for a forward pass.
   const primitive_desc* hint;
@@ -72,7 +72,7 @@ struct basic_convolution_forward : primitive {
   basic_convolution_forward() = default;
   // NOLINTNEXTLINE(google-explicit-constructor)
   basic_convolution_forward(const primitive_desc& pd) : primitive(pd) {}
-  basic_convolution_forward(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+  basic_convolution_forward(const primitive_desc& pd, const stable::list<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };
 
@@ -104,7 +104,7 @@ struct basic_convolution_backward_data : primitive {
   basic_convolution_backward_data() = default;
   // NOLINTNEXTLINE(google-explicit-constructor)
   basic_convolution_backward_data(const primitive_desc& pd) : primitive(pd) {}
-  basic_convolution_backward_data(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+  basic_convolution_backward_data(const primitive_desc& pd, const stable::list<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };
 
@@ -161,7 +161,7 @@ struct basic_convolution_backward_weights : primitive {
   basic_convolution_backward_weights() = default;
   // NOLINTNEXTLINE(google-explicit-constructor)
   basic_convolution_backward_weights(const primitive_desc& pd) : primitive(pd) {}
-  basic_convolution_backward_weights(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+  basic_convolution_backward_weights(const primitive_desc& pd, const stable::list<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };
 

@@ -24,7 +24,7 @@ struct STRIDEWISE_API reorder : primitive {
 
   reorder() = default;
   reorder(const primitive_desc& pd) : primitive(pd) {}  // NOLINT(google-explicit-constructor)
-  reorder(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+  reorder(const primitive_desc& pd, const stable::list<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
   reorder(const memory& src, const memory& dst, const primitive_attr& attr = {})
       : primitive(primitive_desc(src, dst, attr)) {}
@@ -55,7 +55,36 @@ struct STRIDEWISE_API eltwise_forward : primitive {
 
   eltwise_forward() = default;
   eltwise_forward(const primitive_desc& pd) : primitive(pd) {}  // NOLINT(google-explicit-constructor)
-  eltwise_forward(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+  eltwise_forward(const primitive_desc& pd, const stable::list<std::uint8_t>& cache_blob)
+      : primitive(pd, cache_blob) {}
+};
+
+/// diff_src = diff_dst * f'(x), which may replace either input. `data` is the forward pass's source, or for
+/// the _use_dst_for_bwd algorithms its destination, and calls name it so. The hint may be empty.
+struct STRIDEWISE_API eltwise_backward : primitive {
+  struct STRIDEWISE_API primitive_desc
+      : primitive_desc_of<primitive_desc, kind::eltwise, prop_kind::backward_data> {
+    using primitive_desc_of::primitive_desc_of;
+    primitive_desc() = default;
+    primitive_desc(const engine& eng, algorithm alg, const memory::desc& diff_src,
+                   const memory::desc& diff_dst, const memory::desc& data, float alpha, float beta,
+                   const eltwise_forward::primitive_desc& hint, const primitive_attr& attr = {},
+                   bool allow_empty = false);
+    primitive_desc(const engine& eng, algorithm alg, const memory::desc& diff_src,
+                   const memory::desc& diff_dst, const memory::desc& data, float alpha,
+                   const eltwise_forward::primitive_desc& hint, const primitive_attr& attr = {},
+                   bool allow_empty = false)
+        : primitive_desc(eng, alg, diff_src, diff_dst, data, alpha, 0.0F, hint, attr, allow_empty) {}
+    primitive_desc(const engine& eng, algorithm alg, const memory::desc& diff_src,
+                   const memory::desc& diff_dst, const memory::desc& data,
+                   const eltwise_forward::primitive_desc& hint, const primitive_attr& attr = {},
+                   bool allow_empty = false)
+        : primitive_desc(eng, alg, diff_src, diff_dst, data, 0.0F, 0.0F, hint, attr, allow_empty) {}
+  };
+
+  eltwise_backward() = default;
+  eltwise_backward(const primitive_desc& pd) : primitive(pd) {}  // NOLINT(google-explicit-constructor)
+  eltwise_backward(const primitive_desc& pd, const stable::list<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };
 

@@ -6,9 +6,17 @@
 #include <string>
 #include <utility>
 
+#include "stable.hpp"
 #include "types.hpp"
 
 namespace stridewise {
+
+namespace impl {
+
+/// Throws an `error`. These headers themselves compile without exceptions.
+[[noreturn]] STRIDEWISE_API void throw_error(status code, const char* message);
+
+}  // namespace impl
 
 struct STRIDEWISE_API error : std::exception {
  private:
@@ -26,7 +34,7 @@ struct STRIDEWISE_API error : std::exception {
 
   /// Throws unless `code` is success.
   static void wrap_c_api(stridewise::status code, const char* text) {
-    if (code != stridewise::status::success) throw error(code, text);
+    if (code != stridewise::status::success) impl::throw_error(code, text);
   }
 };
 

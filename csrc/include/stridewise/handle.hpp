@@ -40,7 +40,7 @@ using primitive_t = impl::Primitive*;
 /// adds a data member.
 template <class T>
 class handle {
-  using object = std::remove_pointer_t<T>;
+  using object = typename std::remove_pointer<T>::type;
 
  public:
   handle() = default;

@@ -6,20 +6,32 @@
 #include <string>
 #include <vector>
 
+#include "arguments.h"
 #include "engine.hpp"
 #include "format_tags.hpp"
 
-#define DNNL_MAX_NDIMS 12
-// In place of a buffer's address: no buffer yet, or one that the library allocates.
-#define DNNL_MEMORY_NONE (nullptr)
-#define DNNL_MEMORY_ALLOCATE (reinterpret_cast<void*>(~std::uintptr_t{0}))
-
 namespace stridewise {
+
+namespace impl {
+
+/// Becomes the enumerator of that number in any enumeration.
+struct AnyEnumerator {
+  int number;
+  template <class Enum, class = typename std::enable_if<std::is_enum<Enum>::value>::type>
+  operator Enum() const {  // NOLINT(google-explicit-constructor)
+    return static_cast<Enum>(number);
+  }
+};
+
+}  // namespace impl
 
 /// A descriptor and a buffer. The `index` parameters exist for oneDNN's sake, and must be 0.
 struct STRIDEWISE_API memory : handle<memory_t> {
   using dim = std::int64_t;
   using dims = std::vector<dim>;
+  /// The same, as a parameter and as a result.
+  using dims_in = stable::list<dim>;
+  using dims_out = stable::vector<dim>;
   using data_type = stridewise::data_type;
 
   /// `blocked` covers every layout that has strides; packed weights are `opaque`.
@@ -29,9 +41,7 @@ struct STRIDEWISE_API memory : handle<memory_t> {
     undef = 0,
     /// A primitive descriptor chooses the layout.
     any = 1,
-#define STRIDEWISE_ENUMERATOR(name, value) name = (value),
     STRIDEWISE_FORMAT_TAGS(STRIDEWISE_ENUMERATOR) STRIDEWISE_FORMAT_TAG_ALIASES(STRIDEWISE_ENUMERATOR)
-#undef STRIDEWISE_ENUMERATOR
   };
 
   /// Sizes in logical order, a type and a layout. Immutable. With `allow_empty`, a failure gives a zero
@@ -39,41 +49,49 @@ struct STRIDEWISE_API memory : handle<memory_t> {
   struct STRIDEWISE_API desc : handle<memory_desc_t> {
     /// The zero descriptor, which stands for an absent tensor.
     desc();
-    desc(const dims& sizes, data_type type, format_tag tag, bool allow_empty = false);
+    desc(const dims_in& sizes, data_type type, format_tag tag, bool allow_empty = false);
     /// Strides count elements, and each must step over all the smaller ones. None means row-major.
-    desc(const dims& sizes, data_type type, const dims& strides, bool allow_empty = false);
+    desc(const dims_in& sizes, data_type type, const dims_in& strides, bool allow_empty = false);
+    /// With up to four blocks innermost, as `get_inner_blks` and `get_inner_idxs` give them. The stride of an
+    /// axis that has blocks leads from one to the next.
+    desc(const dims_in& sizes, data_type type, const dims_in& strides, const dims_in& inner_blks,
+         const dims_in& inner_idxs);
     /// From `get_blob`.
-    explicit desc(const std::vector<std::uint8_t>& blob);
+    explicit desc(const stable::list<std::uint8_t>& blob);
 
-    [[nodiscard]] desc submemory_desc(const dims& sizes, const dims& offsets, bool allow_empty = false) const;
-    [[nodiscard]] desc reshape(const dims& sizes, bool allow_empty = false) const;
+    [[nodiscard]] desc submemory_desc(const dims_in& sizes, const dims_in& offsets,
+                                      bool allow_empty = false) const;
+    [[nodiscard]] desc reshape(const dims_in& sizes, bool allow_empty = false) const;
     /// Axis i becomes axis permutation[i].
-    [[nodiscard]] desc permute_axes(const std::vector<int>& permutation, bool allow_empty = false) const;
+    [[nodiscard]] desc permute_axes(const stable::list<int>& permutation, bool allow_empty = false) const;
 
     [[nodiscard]] int get_ndims() const;
-    [[nodiscard]] dims get_dims() const;
+    [[nodiscard]] dims_out get_dims() const;
     [[nodiscard]] data_type get_data_type() const;
     [[nodiscard]] format_kind get_format_kind() const;
-    [[nodiscard]] dims get_strides() const;
-    [[nodiscard]] dims get_padded_dims() const;
-    [[nodiscard]] dims get_padded_offsets() const;
+    [[nodiscard]] dims_out get_strides() const;
+    [[nodiscard]] dims_out get_padded_dims() const;
+    [[nodiscard]] dims_out get_padded_offsets() const;
     [[nodiscard]] dim get_submemory_offset() const;
     [[nodiscard]] int get_inner_nblks() const;
-    [[nodiscard]] dims get_inner_blks() const;
-    [[nodiscard]] dims get_inner_idxs() const;
+    [[nodiscard]] dims_out get_inner_blks() const;
+    [[nodiscard]] dims_out get_inner_idxs() const;
     /// Bytes, as oneDNN counts them: with any gap after the last element, and without the submemory offset.
     [[nodiscard]] std::size_t get_size(int index = 0) const;
     /// Bytes from the buffer's start to the end of the last element: what a buffer must hold.
     [[nodiscard]] std::size_t get_extent() const;
     /// Under 296 bytes for tensors of up to 6 axes.
-    [[nodiscard]] std::vector<std::uint8_t> get_blob() const;
+    [[nodiscard]] stable::vector<std::uint8_t> get_blob() const;
     [[nodiscard]] bool is_zero() const;
     /// Such as "f32 [1, 3, 240, 320] acdb".
-    [[nodiscard]] std::string describe() const;
+    [[nodiscard]] std::string describe() const { return stable::string_of(description()); }
 
     /// By value. The stride of an axis of size 1 does not count.
     bool operator==(const desc& other) const;
     bool operator!=(const desc& other) const { return !(*this == other); }
+
+   private:
+    [[nodiscard]] stable::vector<char> description() const;
   };
 
   using handle::handle;
@@ -96,6 +114,11 @@ struct STRIDEWISE_API memory : handle<memory_t> {
   void unmap_data(void* mapped, int index = 0) const;
 
   static std::size_t data_type_size(data_type type);
+
+  template <class Enum>
+  static impl::AnyEnumerator convert_to_c(Enum value) {
+    return {static_cast<int>(value)};
+  }
 };
 
 }  // namespace stridewise

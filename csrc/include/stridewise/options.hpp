@@ -1,10 +1,10 @@
 // Choices that oneDNN's resampling and pooling lack.
 #pragma once
 
-#include <optional>
 #include <utility>
 #include <vector>
 
+#include "stable.hpp"
 #include "types.hpp"
 
 namespace stridewise {
@@ -12,23 +12,23 @@ namespace stridewise {
 /// Giving an option that `match` decides raises.
 struct resampling_options {
   /// Widens the filter when shrinking. Off by default.
-  std::optional<bool> antialias{};
+  stable::optional<bool> antialias{};
   /// half_pixel by default.
-  std::optional<coordinate_mode> coordinates{};
+  stable::optional<coordinate_mode> coordinates{};
   /// For nearest; half_up by default.
-  std::optional<rounding_mode> rounding{};
+  stable::optional<rounding_mode> rounding{};
   /// For cubic; -0.75 by default.
-  std::optional<double> cubic_a{};
+  stable::optional<double> cubic_a{};
   /// clamp by default, or renormalize with antialias.
-  std::optional<edge_mode> edge{};
+  stable::optional<edge_mode> edge{};
   match_mode match = match_mode::none;
   /// One per spatial axis, or none. Each gives floor(size * scale) outputs and sets their coordinates; a
   /// product that is whole but for rounding acts as that size. The destination has those sizes, or is a zero
   /// descriptor.
-  std::vector<double> scales{};
+  stable::vector<double> scales{};
   /// The part of the source to resize: (start, stop) in pixels for each spatial axis, or none. Taps may reach
   /// outside it.
-  std::vector<std::pair<double, double>> box{};
+  stable::vector<std::pair<double, double>> box{};
   /// Whether the last channel is opacity, by which the others are weighted.
   bool alpha = false;
   /// With match_mode::pillow and a source of u8, u16 or s32: each pass rounds to that type, as Pillow's do,
@@ -43,7 +43,7 @@ struct pooling_options {
   /// source.
   bool indices = false;
   /// What the padding holds, in a forward pass. Without a mode it holds nothing: no maximum comes from it.
-  std::optional<stridewise::padding_mode> padding_mode{};
+  stable::optional<stridewise::padding_mode> padding_mode{};
 };
 
 }  // namespace stridewise

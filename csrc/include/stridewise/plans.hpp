@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "stable.hpp"
 #include "types.hpp"
 
 namespace stridewise {
@@ -29,25 +30,25 @@ class STRIDEWISE_API tuning {
 };
 
 /// Writes all stored plans. The file is replaced whole, or not at all.
-STRIDEWISE_API void save_plans(const std::string& path);
+STRIDEWISE_API void save_plans(stable::text path);
 
 /// Adds the plans in a file, or the one in a cache blob. A damaged file raises, and adds none.
-STRIDEWISE_API void load_plans(const std::string& path);
+STRIDEWISE_API void load_plans(stable::text path);
 
 /// The same on a file's contents.
-STRIDEWISE_API std::vector<std::uint8_t> export_plans();
-STRIDEWISE_API void import_plans(const std::vector<std::uint8_t>& contents);
+STRIDEWISE_API stable::vector<std::uint8_t> export_plans();
+STRIDEWISE_API void import_plans(const stable::list<std::uint8_t>& contents);
 
 /// Empties the store. Descriptors and primitives keep their plans.
 STRIDEWISE_API void forget_plans();
 
 struct stored_plan {
-  std::vector<std::uint8_t> cache_blob;
+  stable::vector<std::uint8_t> cache_blob;
   /// Of one run when it was tuned, under the default plan and under this one. 0 if it was never timed.
   double default_seconds = 0, seconds = 0;
 };
 
 /// From the oldest, with those that this CPU cannot run.
-STRIDEWISE_API std::vector<stored_plan> stored_plans();
+STRIDEWISE_API stable::vector<stored_plan> stored_plans();
 
 }  // namespace stridewise

@@ -12,13 +12,15 @@ struct STRIDEWISE_API pooling_forward : primitive {
     using primitive_desc_of::primitive_desc_of;
     primitive_desc() = default;
     primitive_desc(const engine& eng, prop_kind prop, algorithm alg, const memory::desc& src,
-                   const memory::desc& dst, const memory::dims& strides, const memory::dims& kernel,
-                   const memory::dims& dilation, const memory::dims& padding_l, const memory::dims& padding_r,
-                   const pooling_options& options, const primitive_attr& attr = {}, bool allow_empty = false);
+                   const memory::desc& dst, const memory::dims_in& strides, const memory::dims_in& kernel,
+                   const memory::dims_in& dilation, const memory::dims_in& padding_l,
+                   const memory::dims_in& padding_r, const pooling_options& options,
+                   const primitive_attr& attr = {}, bool allow_empty = false);
     primitive_desc(const engine& eng, prop_kind prop, algorithm alg, const memory::desc& src,
-                   const memory::desc& dst, const memory::dims& strides, const memory::dims& kernel,
-                   const memory::dims& dilation, const memory::dims& padding_l, const memory::dims& padding_r,
-                   const primitive_attr& attr = {}, bool allow_empty = false)
+                   const memory::desc& dst, const memory::dims_in& strides, const memory::dims_in& kernel,
+                   const memory::dims_in& dilation, const memory::dims_in& padding_l,
+                   const memory::dims_in& padding_r, const primitive_attr& attr = {},
+                   bool allow_empty = false)
         : primitive_desc(eng, prop, alg, src, dst, strides, kernel, dilation, padding_l, padding_r,
                          pooling_options{}, attr, allow_empty) {}
     /// Adaptive and global pooling: of O outputs from I inputs, number o covers [floor(o I / O), ceil((o + 1)
@@ -33,7 +35,7 @@ struct STRIDEWISE_API pooling_forward : primitive {
 
   pooling_forward() = default;
   pooling_forward(const primitive_desc& pd) : primitive(pd) {}  // NOLINT(google-explicit-constructor)
-  pooling_forward(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+  pooling_forward(const primitive_desc& pd, const stable::list<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };
 
@@ -44,8 +46,9 @@ struct STRIDEWISE_API pooling_backward : primitive {
     using primitive_desc_of::primitive_desc_of;
     primitive_desc() = default;
     primitive_desc(const engine& eng, algorithm alg, const memory::desc& diff_src,
-                   const memory::desc& diff_dst, const memory::dims& strides, const memory::dims& kernel,
-                   const memory::dims& dilation, const memory::dims& padding_l, const memory::dims& padding_r,
+                   const memory::desc& diff_dst, const memory::dims_in& strides,
+                   const memory::dims_in& kernel, const memory::dims_in& dilation,
+                   const memory::dims_in& padding_l, const memory::dims_in& padding_r,
                    const pooling_forward::primitive_desc& hint, const primitive_attr& attr = {},
                    bool allow_empty = false);
     /// Adaptive and global pooling.
@@ -56,7 +59,7 @@ struct STRIDEWISE_API pooling_backward : primitive {
 
   pooling_backward() = default;
   pooling_backward(const primitive_desc& pd) : primitive(pd) {}  // NOLINT(google-explicit-constructor)
-  pooling_backward(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+  pooling_backward(const primitive_desc& pd, const stable::list<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };
 

@@ -12,41 +12,6 @@
 
 namespace stridewise {
 
-enum class query {
-  undef = 0,
-  engine = 1,
-  primitive_kind = 2,
-  num_of_inputs_s32 = 3,
-  num_of_outputs_s32 = 4,
-  time_estimate_f64 = 5,
-  memory_consumption_s64 = 6,
-  scratchpad_engine = 7,
-  impl_info_str = 8,
-  reorder_src_engine = 9,
-  reorder_dst_engine = 10,
-  prop_kind = 11,
-  cache_blob_id_size_s64 = 12,
-  cache_blob_id = 13,
-  strides = 14,
-  dilations = 15,
-  padding_l = 16,
-  padding_r = 17,
-  alg_kind = 20,
-  alpha_f32 = 21,
-  beta_f32 = 22,
-  factors = 27,
-  kernel = 31,
-  src_md = 129,
-  diff_src_md = 130,
-  weights_md = 131,
-  diff_weights_md = 132,
-  dst_md = 133,
-  diff_dst_md = 134,
-  workspace_md = 135,
-  scratchpad_md = 136,
-  exec_arg_md = 255,
-};
-
 /// A checked request and the plan for it. Immutable. A query that does not apply gives a zero descriptor,
 /// an empty vector, `undef` or 0.
 struct STRIDEWISE_API primitive_desc_base : handle<primitive_desc_t> {
@@ -58,18 +23,18 @@ struct STRIDEWISE_API primitive_desc_base : handle<primitive_desc_t> {
   /// "<kernel>:<isa>". It lasts as long as the descriptor.
   [[nodiscard]] const char* impl_info_str() const;
   /// The request and the plan, as one "name: value" line for each field that is not at its default.
-  [[nodiscard]] std::string describe() const;
+  [[nodiscard]] std::string describe() const { return stable::string_of(description()); }
 
   [[nodiscard]] primitive_kind get_kind() const;
   [[nodiscard]] prop_kind get_prop_kind() const;
   /// For a convolution or deconvolution, the algorithm that was chosen.
   [[nodiscard]] algorithm get_algorithm() const;
-  [[nodiscard]] memory::dims get_strides() const;
-  [[nodiscard]] memory::dims get_dilations() const;
-  [[nodiscard]] memory::dims get_padding_l() const;
-  [[nodiscard]] memory::dims get_padding_r() const;
-  [[nodiscard]] memory::dims get_kernel() const;
-  [[nodiscard]] std::vector<float> get_factors() const;
+  [[nodiscard]] memory::dims_out get_strides() const;
+  [[nodiscard]] memory::dims_out get_dilations() const;
+  [[nodiscard]] memory::dims_out get_padding_l() const;
+  [[nodiscard]] memory::dims_out get_padding_r() const;
+  [[nodiscard]] memory::dims_out get_kernel() const;
+  [[nodiscard]] stable::vector<float> get_factors() const;
   [[nodiscard]] float get_alpha() const;
   [[nodiscard]] float get_beta() const;
   [[nodiscard]] primitive_attr get_primitive_attr() const;
@@ -100,7 +65,7 @@ struct STRIDEWISE_API primitive_desc_base : handle<primitive_desc_t> {
   [[nodiscard]] memory::desc scratchpad_desc() const { return query_md(query::scratchpad_md); }
 
   /// A key under which to store a cache blob: the same for one request on one class of CPU, tuned or not.
-  [[nodiscard]] std::vector<std::uint8_t> get_cache_blob_id() const;
+  [[nodiscard]] stable::vector<std::uint8_t> get_cache_blob_id() const;
 
   /// Times other plans for about `seconds`, and returns a descriptor with the fastest. It has the same memory
   /// descriptors, unless `layouts` allows those that were `any` to change.
@@ -108,6 +73,9 @@ struct STRIDEWISE_API primitive_desc_base : handle<primitive_desc_t> {
   /// The same, calling `poll` on this thread between runs. What it throws ends the tuning, and is passed on.
   [[nodiscard]] primitive_desc_base tune(double seconds, bool layouts,
                                          const std::function<void()>& poll) const;
+
+ private:
+  [[nodiscard]] stable::vector<char> description() const;
 };
 
 struct STRIDEWISE_API primitive_desc : primitive_desc_base {
@@ -155,22 +123,30 @@ struct STRIDEWISE_API primitive : handle<primitive_t> {
   primitive() = default;
   primitive(const primitive_desc_base& pd);  // NOLINT(google-explicit-constructor)
   /// Takes its plan from a blob of the same request, and keeps the memory descriptors of `pd`.
-  primitive(const primitive_desc_base& pd, const std::vector<std::uint8_t>& cache_blob);
+  primitive(const primitive_desc_base& pd, const stable::list<std::uint8_t>& cache_blob);
 
   /// Takes both request and plan from the blob. `get_primitive_desc` tells the kind and the layouts.
-  static primitive from_cache_blob(const engine& eng, const std::vector<std::uint8_t>& cache_blob);
+  static primitive from_cache_blob(const engine& eng, const stable::list<std::uint8_t>& cache_blob);
 
   [[nodiscard]] primitive_desc get_primitive_desc() const;
   [[nodiscard]] kind get_kind() const;
-  [[nodiscard]] std::vector<std::uint8_t> get_cache_blob() const;
+  [[nodiscard]] stable::vector<std::uint8_t> get_cache_blob() const;
   /// "default", "tuned", "restored" or "replanned".
   [[nodiscard]] const char* plan_origin() const;
 
-  /// Raises, having written nothing, if an argument is missing or has another descriptor, or if an output
-  /// shares elements with another argument. Arguments that the primitive does not use are ignored.
-  void execute(const stream& strm, const std::unordered_map<int, memory>& args) const;
+  /// Raises, having written nothing, if an argument is missing or laid out otherwise, or if an output shares
+  /// elements with an argument that it cannot. Arguments that the primitive does not use are ignored.
+  void execute(const stream& strm, const std::unordered_map<int, memory>& args) const {
+    execute_on(strm, [&](int arg) {
+      const auto found = args.find(arg);
+      return found != args.end() ? &found->second : nullptr;
+    });
+  }
   /// The same, for callers that keep no memory objects.
   void execute(const stream& strm, const buffer* args, std::size_t count) const;
+
+ private:
+  void execute_on(const stream& strm, const std::function<const memory*(int arg)>& find) const;
 };
 
 }  // namespace stridewise

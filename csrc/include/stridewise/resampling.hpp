@@ -18,17 +18,17 @@ struct STRIDEWISE_API resampling_forward : primitive {
                    const memory::desc& dst, const primitive_attr& attr = {}, bool allow_empty = false)
         : primitive_desc(eng, prop, alg, src, dst, resampling_options{}, attr, allow_empty) {}
     /// Factors give the sizes of a destination that is a zero descriptor, and never set coordinates.
-    primitive_desc(const engine& eng, prop_kind prop, algorithm alg, const std::vector<float>& factors,
+    primitive_desc(const engine& eng, prop_kind prop, algorithm alg, const stable::list<float>& factors,
                    const memory::desc& src, const memory::desc& dst, const primitive_attr& attr = {},
                    bool allow_empty = false);
-    primitive_desc(const engine& eng, prop_kind prop, algorithm alg, const std::vector<float>& factors,
+    primitive_desc(const engine& eng, prop_kind prop, algorithm alg, const stable::list<float>& factors,
                    const memory::desc& src, const primitive_attr& attr = {}, bool allow_empty = false)
         : primitive_desc(eng, prop, alg, factors, src, memory::desc(), attr, allow_empty) {}
   };
 
   resampling_forward() = default;
   resampling_forward(const primitive_desc& pd) : primitive(pd) {}  // NOLINT(google-explicit-constructor)
-  resampling_forward(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+  resampling_forward(const primitive_desc& pd, const stable::list<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };
 
@@ -42,7 +42,7 @@ struct STRIDEWISE_API resampling_backward : primitive {
                    const memory::desc& diff_dst, const resampling_forward::primitive_desc& hint,
                    const primitive_attr& attr = {}, bool allow_empty = false);
     /// The sizes say all that the factors could.
-    primitive_desc(const engine& eng, algorithm alg, const std::vector<float>& /*factors*/,
+    primitive_desc(const engine& eng, algorithm alg, const stable::list<float>& /*factors*/,
                    const memory::desc& diff_src, const memory::desc& diff_dst,
                    const resampling_forward::primitive_desc& hint, const primitive_attr& attr = {},
                    bool allow_empty = false)
@@ -51,7 +51,7 @@ struct STRIDEWISE_API resampling_backward : primitive {
 
   resampling_backward() = default;
   resampling_backward(const primitive_desc& pd) : primitive(pd) {}  // NOLINT(google-explicit-constructor)
-  resampling_backward(const primitive_desc& pd, const std::vector<std::uint8_t>& cache_blob)
+  resampling_backward(const primitive_desc& pd, const stable::list<std::uint8_t>& cache_blob)
       : primitive(pd, cache_blob) {}
 };
 

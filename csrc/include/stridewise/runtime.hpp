@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "stable.hpp"
 #include "types.hpp"
 
 namespace stridewise {
@@ -57,29 +58,40 @@ class STRIDEWISE_API using_threadpool {
   threadpool* previous_;
 };
 
-/// The instruction set that new plans use: "portable", "avx2", "avx512_base" or "avx512", which adds
-/// whichever of VNNI and BF16 the CPU has.
-STRIDEWISE_API std::string isa();
+namespace impl {
+
+STRIDEWISE_API const char* isa_name();
+STRIDEWISE_API stable::vector<const char*> supported_isa_names();
+STRIDEWISE_API const char* policy_name();
+
+}  // namespace impl
+
+/// The instruction set that new plans use. On x86-64: "portable", "avx2", "avx2_vnni", "avx512_base" or
+/// "avx512", which adds whichever of VNNI and BF16 the CPU has. On AArch64: "portable" or "neon".
+inline std::string isa() { return impl::isa_name(); }
 
 /// Caps the instruction set of later plans, in place of STRIDEWISE_MAX_ISA.
-STRIDEWISE_API void set_max_isa(const std::string& name);
+STRIDEWISE_API void set_max_isa(stable::text name);
 
 /// The names that this CPU can run, the least capable first.
-STRIDEWISE_API std::vector<std::string> supported_isas();
+inline std::vector<std::string> supported_isas() {
+  const auto names = impl::supported_isa_names();
+  return {names.begin(), names.end()};
+}
 
 /// Decides which later convolution and deconvolution descriptors may use Winograd or Fourier transforms, in
 /// place of STRIDEWISE_CONVOLUTION: "default" (requests for auto), "exact" (neither auto nor direct) or
 /// "fast" (both). A request for Winograd always gets it, and a descriptor keeps the policy that it was made
 /// under.
-STRIDEWISE_API void set_convolution_policy(const std::string& name);
+STRIDEWISE_API void set_convolution_policy(stable::text name);
 
 /// The policy of descriptors that this thread makes.
-STRIDEWISE_API std::string get_convolution_policy();
+inline std::string get_convolution_policy() { return impl::policy_name(); }
 
 /// Overrides `set_convolution_policy` on this thread, until it ends on the same thread.
 class STRIDEWISE_API convolution_policy {
  public:
-  explicit convolution_policy(const std::string& name);
+  explicit convolution_policy(stable::text name);
   ~convolution_policy();
   convolution_policy(const convolution_policy&) = delete;
   convolution_policy& operator=(const convolution_policy&) = delete;

@@ -1,5 +1,10 @@
-// The whole C++ API. It needs C++17.
+// The whole C++ API. It needs C++11.
 #pragma once
+
+#ifdef __clang__  // For [[nodiscard]].
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wc++17-extensions"
+#endif
 
 #include "arrays.hpp"
 #include "convolution.hpp"
@@ -10,3 +15,7 @@
 #include "resampling.hpp"
 #include "runtime.hpp"
 #include "separable.hpp"
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif

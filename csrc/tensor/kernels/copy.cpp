@@ -233,7 +233,7 @@ void split_as(const Block& block, int64_t plane_pitch, const Affine affine) {
       store(to + c * (plane_pitch / 4) + i, (x - affine.shifts[c]) * affine.scales[c], part);
     };
     int64_t done = 0;
-    if constexpr (sizeof(From) == 1 && kIsa.has_fma) {
+    if constexpr (sizeof(From) == 1 && kIsa.specialises) {
       for (; (done + kStep - 4) * Channels + 16 <= length * Channels; done += kStep) {
         const auto pixels = load_quarters([&](int q) SW_LAMBDA { return from + (done + 4 * q) * Channels; });
         SW_UNROLL for (int c = 0; c < Channels; ++c) {

@@ -179,7 +179,7 @@ void for_any_channels(const PassArgs& args) {
 }
 
 template <int Most = kIsa.may_have_extras ? 3
-                     : kIsa.has_fma       ? 2
+                     : kIsa.specialises   ? 2
                                           : 0>
 KernelFunction find(const Signature& s) {
   if constexpr (Most > 0) {

@@ -67,7 +67,7 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
   using Base = FixedPoint<Out, Count, Vnni>;
   using Base::Base;
   using Source = const In*;
-  static constexpr int kStep = kBytes, kGroup = kIsa.has_fma && Count == 1 ? 2 : 1;
+  static constexpr int kStep = kBytes, kGroup = kIsa.specialises && Count == 1 ? 2 : 1;
   static constexpr int kMostUnrolled =
       unrolled_if(Count == 1 + (sizeof(In) == sizeof(Out)) && sizeof(In) + sizeof(Out) < 4 &&
                   !std::is_same_v<In, int8_t>);

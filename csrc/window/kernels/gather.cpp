@@ -310,7 +310,7 @@ void gather(const PassArgs& args) {
   });
 }
 
-template <bool Exists = kIsa.has_fma>
+template <bool Exists = kIsa.specialises>
 KernelFunction find(const Signature& s) {
   if constexpr (Exists) {
     if (s.reads != data_type::u8) return nullptr;

@@ -37,7 +37,7 @@ SW_INLINE bool converts(const Signature& s) { return s.reads != s.lanes || s.wri
 template <auto Of>
 KernelFunction float_max() {
   using Careful = With<Max<float, float, float>>;
-  if constexpr (kIsa.has_fma) {
+  if constexpr (kIsa.specialises) {
     if (can_watch_nan()) {
       return [](const PassArgs& args) {
         if (meets_nan([&]() SW_LAMBDA { Of(With<PlainMax>{})(args); })) Of(Careful{})(args);

@@ -9,7 +9,7 @@ namespace stridewise::impl::window {
 namespace {
 
 /// Without FMA the kernels are a fallback, which does not earn the code for groups.
-inline constexpr int kMostPlanes = kIsa.has_fma ? kPlanesAtOnce : 1;
+inline constexpr int kMostPlanes = kIsa.specialises ? kPlanesAtOnce : 1;
 
 /// Groups of planes, by the number of their first. The others follow `apart` by `apart`.
 struct Groups {

@@ -33,7 +33,7 @@ struct Defaults {
   SW_INLINE static auto combine(auto a, auto b) { return a + b; }
 };
 
-constexpr int unrolled_if(bool is_common) { return is_common && kIsa.has_fma ? kMostUnrolledTaps : 0; }
+constexpr int unrolled_if(bool is_common) { return is_common && kIsa.specialises ? kMostUnrolledTaps : 0; }
 
 /// Converts from In to T on loading, and from T to Out on storing.
 template <class In, class T, class Out>
@@ -42,7 +42,7 @@ struct Reducer : Defaults {
   using Target = Out*;
   using Lane = T;
   using State = Vec<T>;
-  static constexpr int kStep = kLanes<T>, kLoaded = kStep, kGroup = kIsa.has_fma ? kVectorsAtOnce : 2;
+  static constexpr int kStep = kLanes<T>, kLoaded = kStep, kGroup = kIsa.specialises ? kVectorsAtOnce : 2;
   static constexpr bool kClamps = std::is_same_v<In, float> && std::is_same_v<Out, float>;
   static constexpr int kMostUnrolled = unrolled_if(kClamps);
 

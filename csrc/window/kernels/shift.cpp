@@ -95,7 +95,7 @@ template <class R, int Count, int Side>
     Writer<R, Count> write(args, plane, groups.apart, 0);
     const Rows<R, Count> rows(args, plane, groups.apart);
     // The divider would set the pace, so planes share one division, which starts a chunk ahead.
-    constexpr bool kMultiplies = R::kDivides && kIsa.has_fma && std::is_same_v<T, float>;
+    constexpr bool kMultiplies = R::kDivides && kIsa.specialises && std::is_same_v<T, float>;
     const T divisor = kMultiplies ? write.take_division() : 0;
     Reciprocal reciprocal;
     const auto start_dividing = [&](int64_t c) SW_LAMBDA {

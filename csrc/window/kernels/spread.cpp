@@ -112,7 +112,7 @@ void spread(const PassArgs& args) {
   });
 }
 
-template <bool Exists = kIsa.has_fma>
+template <bool Exists = kIsa.specialises>
 KernelFunction find(const Signature& s) {
   if constexpr (Exists) {
     constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return spread<R>; };

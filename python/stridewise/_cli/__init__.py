@@ -2,7 +2,7 @@
 
 import argparse
 import math
-import os
+import platform
 import re
 import sys
 import tempfile
@@ -25,12 +25,14 @@ _FIRST_FLAGS = (
 
 
 def _info(options: argparse.Namespace) -> None:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    facts = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", facts.read_text() if facts.exists() else "")
     print(f"stridewise: {sw.__version__}")
-    print(f"CPU: {model[1] if model else os.uname().machine}")
+    print(f"CPU: {model[1] if model else platform.processor() or platform.machine()}")
     print(f"ISA: {sw.isa()} (of {', '.join(sw.supported_isas())})")
     print(f"threads: {sw.get_num_threads()}")
     print(f"CMake directory: {sw.get_cmake_dir()}")
+    print(f"oneDNN prefix: {sw.get_dnnl_prefix()}")
     print(f"headers: {sw.get_include()}")
 
 

@@ -22,7 +22,7 @@ def _find_openmp() -> list[int]:
 
 
 _openmp = _find_openmp()
-if _openmp:  # GNU OpenMP hangs in a forked child.
+if _openmp and hasattr(os, "register_at_fork"):  # GNU OpenMP hangs in a forked child.
     os.register_at_fork(after_in_child=_openmp.clear)
 
 

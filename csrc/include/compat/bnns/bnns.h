@@ -99,6 +99,13 @@ typedef struct {
 
 typedef void* BNNSFilter;
 
+#ifdef __APPLE__ /* Accelerate has these symbols. */
+#define BNNSFilterCreateLayerResize stridewise_BNNSFilterCreateLayerResize
+#define BNNSFilterApply stridewise_BNNSFilterApply
+#define BNNSFilterApplyBatch stridewise_BNNSFilterApplyBatch
+#define BNNSFilterDestroy stridewise_BNNSFilterDestroy
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -73,6 +73,8 @@ typedef enum {
   dnnl_iodhw = dnnl_bacde,
   dnnl_giodhw = dnnl_acbdef,
   dnnl_dhwigo = dnnl_defcab,
+  dnnl_blocked_tags = 0, /* Not a tag: the next file counts from it. */
+#include "detail/blocked_tags.h"
 #include "detail/tag_aliases.h"
 } dnnl_format_tag_t;
 

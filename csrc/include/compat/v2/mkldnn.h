@@ -49,6 +49,8 @@ typedef enum {
   mkldnn_aBcd8b = 52,
   mkldnn_aBcde16b = 65,
   mkldnn_aBcde8b = 79,
+  mkldnn_blocked_tags = 1000, /* Not a tag: the next file counts from it. */
+#include "detail/blocked_tags.h"
 #include "detail/tag_aliases.h"
 } mkldnn_format_tag_t;
 

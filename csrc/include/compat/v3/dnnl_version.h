@@ -1,1 +1,1 @@
-#include "dnnl.hpp"
+#include "dnnl_debug.h"

@@ -245,6 +245,11 @@ SW_(status_t)
 SW_(eltwise_forward_desc_init)(SW_(eltwise_desc_t) * desc, SW_(prop_kind_t) prop_kind,
                                SW_(alg_kind_t) alg_kind, const SW_(memory_desc_t) * data_desc, float alpha,
                                float beta);
+/* data_desc is the forward pass's source, or its destination for the _use_dst_for_bwd algorithms. */
+SW_(status_t)
+SW_(eltwise_backward_desc_init)(SW_(eltwise_desc_t) * desc, SW_(alg_kind_t) alg_kind,
+                                const SW_(memory_desc_t) * diff_data_desc,
+                                const SW_(memory_desc_t) * data_desc, float alpha, float beta);
 
 /* Primitive descriptors. attr may be NULL, and so may the hint, except in backward max pooling. */
 

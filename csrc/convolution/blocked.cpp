@@ -1,0 +1,78 @@
+#include "convolution/blocked.hpp"
+
+#include "convolution/staging.hpp"
+#include "tensor/blocks.hpp"
+#include "tensor/copy.hpp"
+#include "tensor/spatial.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+/// Points the destination at `view`, and each sum with it. Tells whether there is one.
+bool redirect(Epilogue& epilogue, const View& view) {
+  bool sums = false;
+  epilogue.dst = view;
+  for (Step& step : epilogue.steps) {
+    if (step.kind != PostOp::Kind::sum) continue;
+    step.operand = {view.data, step.operand.type, view.strides};
+    sums = true;
+  }
+  return sums;
+}
+
+void gather(Isa isa, const View& staged, const BlockedView& blocked, const Box& box) {
+  blocked.for_each_block(box, [&](const View& own, const Box& part) {
+    copy(isa, staged.from(part.begin), own.from(part.begin), part.size);
+  });
+}
+
+}  // namespace
+
+bool takes_blocks(const Problem& problem, const Plan& plan, void* Arguments::* tensor) {
+  const bool reads_its_reach = plan.scheme == Scheme::direct || plan.scheme == Scheme::narrow ||
+                               plan.scheme == Scheme::depthwise || is_winograd(plan.scheme);
+  if (!is_forward(problem.propagation) || problem.deconvolution || problem.padding != padding_mode::zeros ||
+      !reads_its_reach)
+    return false;
+  if (tensor == &Arguments::src) return problem.src.channel_block > 1;
+  const int64_t block = problem.dst.channel_block;
+  return tensor == &Arguments::dst && block > 1 && problem.dst.dims[1] % block == 0;
+}
+
+bool works_block_by_block(const Problem& problem, const Plan& plan) {
+  const int64_t block = problem.src.channel_block, channels = problem.src.dims[1];
+  return plan.scheme == Scheme::depthwise && block > 1 && problem.dst.channel_block == block &&
+         block % lanes_of(plan.isa, plan.arithmetic) == 0 && problem.dst.dims[1] == channels &&
+         downward(problem).groups == channels;
+}
+
+void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue epilogue, const BoxJob& job) {
+  const Isa isa = task.plan.isa;
+  const Correlation& c = task.correlation;
+  const BlockedView source{task.source, problem.src.channel_block},
+      dst{epilogue.dst, problem.dst.channel_block};
+  if (works_block_by_block(problem, task.plan)) {
+    return dst.for_each_block(box, [&](const View& own, const Box& part) {
+      task.source = source.around(part.begin[kChannel]);
+      redirect(epilogue, own);
+      job(task, part, epilogue);
+    });
+  }
+  Scratch scratch;
+  if (source.block > 1) {
+    const Box reach = c.real_reach(box);
+    // One group alone must not look denser than it is among the others, since that sets a sum's rounding.
+    const int64_t pitch = reach.size[kChannel] * (c.groups > 1 && reach.size[kChannel] == c.inputs ? 2 : 1);
+    task.source = take_pixels(scratch, source.view.type, reach.size, pitch).placed_at(reach.begin);
+    gather(isa, task.source, source, reach);
+  }
+  if (dst.block == 1) return job(task, box, std::move(epilogue));
+  const View staged = take_view(scratch, dst.view.type, box.size, Order::channels_last).placed_at(box.begin);
+  if (redirect(epilogue, staged)) gather(isa, staged, dst, box);
+  job(task, box, std::move(epilogue));
+  dst.for_each_block(box, [&](const View& own, const Box& part) {
+    copy(isa, own.from(part.begin), staged.from(part.begin), part.size);
+  });
+}
+
+}  // namespace stridewise::impl::convolution

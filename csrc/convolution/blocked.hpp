@@ -1,0 +1,22 @@
+// Forward jobs on data whose channels lie in blocks. Each stages its own box, which then stays in cache.
+#pragma once
+
+#include <functional>
+
+#include "convolution/schemes.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// Whether the operation takes that tensor with its channel blocks. Plans are for channels-last data.
+bool takes_blocks(const Problem& problem, const Plan& plan, void* Arguments::* tensor);
+
+/// Whether each block of channels is a layer of its own, which the kernels read and write in place.
+bool works_block_by_block(const Problem& problem, const Plan& plan);
+
+using BoxJob = std::function<void(const Task& task, const Box& box, Epilogue epilogue)>;
+
+/// Has `job` do the box on views without blocks. Those in the task and the epilogue are as `view_of` gives
+/// them.
+void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue epilogue, const BoxJob& job);
+
+}  // namespace stridewise::impl::convolution

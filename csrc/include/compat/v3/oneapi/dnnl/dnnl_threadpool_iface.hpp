@@ -1,0 +1,1 @@
+#include "../../dnnl_threadpool_iface.hpp"

@@ -1,0 +1,86 @@
+// What crosses between a program and the library. std::string has two layouts in libstdc++, std::vector has
+// another under _GLIBCXX_DEBUG, and std::optional needs C++17. These have one layout and one name everywhere,
+// and convert from the standard ones.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <vector>
+#if __cplusplus >= 201703L
+#include <optional>
+#endif
+
+// NOLINTBEGIN(google-explicit-constructor, modernize-concat-nested-namespaces)
+namespace stridewise {
+namespace stable {
+
+/// For members and results: std::vector itself, or the base of its checking form.
+#ifdef _GLIBCXX_DEBUG
+using std::_GLIBCXX_STD_C::vector;
+#else
+using std::vector;
+#endif
+
+/// For parameters, whose types are part of a function's name.
+template <class T>
+struct list : vector<T> {
+  using vector<T>::vector;
+  list() = default;
+  list(const vector<T>& values) : vector<T>(values) {}
+};
+
+/// A string that lasts for the call.
+struct text {
+  text(const char* chars) : data(chars), size(std::char_traits<char>::length(chars)) {}
+  text(const std::string& chars) : data(chars.data()), size(chars.size()) {}
+
+  const char* data;
+  std::size_t size;
+};
+
+inline std::string string_of(const vector<char>& chars) { return {chars.begin(), chars.end()}; }
+
+/// A short string. It drops letters beyond more than any layout has.
+class letters {
+ public:
+  letters() = default;
+  letters(const char* chars) : letters(text(chars)) {}
+  letters(const std::string& chars) : letters(text(chars)) {}
+
+  const char* begin() const { return chars_; }
+  const char* end() const { return chars_ + size_; }
+  bool empty() const { return size_ == 0; }
+  operator std::string() const { return {begin(), end()}; }
+
+ private:
+  explicit letters(text given) : size_(static_cast<unsigned char>(std::min(given.size, sizeof chars_))) {
+    std::copy_n(given.data, size_, chars_);
+  }
+
+  char chars_[15] = {};
+  unsigned char size_ = 0;
+};
+
+#if __cplusplus >= 201703L
+using std::optional;
+#else
+template <class T>
+class optional {
+ public:
+  optional() = default;
+  optional(T value) : value_(value), has_value_(true) {}
+
+  bool has_value() const { return has_value_; }
+  explicit operator bool() const { return has_value_; }
+  const T& operator*() const { return value_; }
+
+ private:
+  T value_{};
+  bool has_value_ = false;
+};
+#endif
+
+}  // namespace stable
+}  // namespace stridewise
+// NOLINTEND(google-explicit-constructor, modernize-concat-nested-namespaces)
