@@ -224,7 +224,7 @@ pooling_backward::primitive_desc::primitive_desc(const engine& eng, algorithm al
 
 separable_forward::primitive_desc::primitive_desc(const engine& eng, prop_kind prop, const memory::desc& src,
                                                   const memory::desc& dst,
-                                                  const stable::list<std::vector<double>>& kernels,
+                                                  const stable::list<stable::list<double>>& kernels,
                                                   const memory::dims_in& strides,
                                                   const memory::dims_in& padding_l,
                                                   const memory::dims_in& padding_r, padding_mode padding,
@@ -232,7 +232,7 @@ separable_forward::primitive_desc::primitive_desc(const engine& eng, prop_kind p
   plan(*this, eng, problem_of<impl::separable::Problem>(src, dst), attr, allow_empty, [&](auto& problem) {
     problem.propagation = prop;
     problem.padding = padding;
-    set_kernels(problem, kernels);
+    set_kernels(problem, {kernels.begin(), kernels.end()});
     set_window(problem, strides, padding_l, padding_r);
   });
 }

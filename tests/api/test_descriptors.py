@@ -106,9 +106,9 @@ REFUSALS = {
     "format_tag: got abcd.* expected 3": lambda: desc([1, 2, 3], F32, TAG.nchw),
     "strides: .* one per axis": lambda: desc([2, 3], F32, [1]),
     "at least 3 on axis 0": lambda: desc([2, 3], F32, [2, 1]),
-    "at least 1 on axis 1": lambda: desc([2, 3], F32, [3, 0]),
+    "a stride of 0 on axis 1": lambda: desc([2, 3], F32, [3, 0]),
     "submemory_desc: .* a part of": lambda: md(4, 4).submemory_desc([2, 2], [3, 2**63 - 1]),
-    "whole channel blocks": lambda: md(1, 16, 2, layout="8c").submemory_desc([1, 4, 2], [0, 8, 0]),
+    "whole blocks": lambda: md(1, 16, 2, layout="8c").submemory_desc([1, 4, 2], [0, 8, 0]),
     "reshape: .* the 6 elements": lambda: md(2, 3).reshape([7]),
     "permute_axes: .* once": lambda: md(2, 3).permute_axes([1, 1]),
     "memory: .* any": lambda: dnnl.memory(md(2, layout="any"), ENGINE),
@@ -137,7 +137,7 @@ REFUSALS = {
     f"dilation: got {2**63 - 1}": lambda: filtered(4, 1, 4, dilation=2**63 - 1),
     "padding_l: got -1": lambda: filtered(4, 1, 3, pad=(-1, 0)),
     "padding_r: got -2": lambda: filtered(4, 1, 1, stride=2, pad=(0, -2)),
-    "no window fits": lambda: pool(*one_axis(4, 1), 3, 2, 1),
+    "no window fits": lambda: pool(*one_axis(3, 1), 3, 2, 1),
     "only padding along the width": lambda: pool(*one_axis(1, 1), 2, 1, 1, (1, 1)),
     "indices: .* pooling_max": lambda: pool(
         *one_axis(4, 2), 2, 2, alg=ALG.pooling_avg_exclude_padding, indices=True

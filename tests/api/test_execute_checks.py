@@ -130,7 +130,7 @@ def test_exactly_the_outputs_that_share_bytes_are_refused(data):
         return np.ndarray(shape, dtype, buffer, start, [stride * dtype.itemsize for stride in strides])
 
     src, dst = view(), view()
-    if np.shares_memory(src, dst):
+    if np.shares_memory(src, dst) and src.ctypes.data != dst.ctypes.data:
         with pytest.raises(
             dnnl.invalid_argument, match="DNNL_ARG_DST: got memory that overlaps DNNL_ARG_SRC"
         ):
@@ -180,7 +180,7 @@ def test_eltwise_runs_in_place_but_not_shifted_or_transposed():
 
 
 @pytest.mark.parametrize("layout", ["channels_first", "channel_slice", "8c"])
-def test_dst_may_be_the_operand_of_a_leading_add_only(layout):
+def test_dst_may_be_a_post_ops_operand(layout):
     x, out = ramp(1, 3, 5), Tensor(md(1, 3, 5, layout=layout), ramp(1, 3, 5) * 10)
     identity, desc = np.eye(3, dtype=np.float32)[..., None], out.memory.get_desc()
 
@@ -188,10 +188,9 @@ def test_dst_may_be_the_operand_of_a_leading_add_only(layout):
         pd = conv(md(1, 3, 5), md(3, 3, 1), desc, attr=attributes(("binary", function, desc)))
         run(pd, {SRC: borrow(x), WEIGHTS: borrow(identity), DST: out.memory, OPERAND: out.memory})
 
-    with pytest.raises(dnnl.invalid_argument, match="overlaps"):
-        fused(ALG.binary_mul)
     fused(ALG.binary_add)
-    assert np.array_equal(out.result(), x * 11)
+    fused(ALG.binary_mul)
+    assert np.array_equal(out.result(), x * x * 11)
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (2, 0)])

@@ -190,7 +190,8 @@ def test_no_enumerator_of_the_headers_is_missing():
     bodies = dict(re.findall(r"enum class (\w+)[^{;]*\{(.*?)\}", text, re.DOTALL))
     assert set(bodies) == {*enums, "format_tag"}
     for name, cls in enums.items():
-        assert set(cls.__members__) == set(re.findall(r"(?:^|,)\s*(\w+)", bodies[name]))
+        if "STRIDEWISE_" not in bodies[name]:  # Else they expand one list too.
+            assert set(cls.__members__) == set(re.findall(r"(?:^|,)\s*(\w+)", bodies[name]))
 
 
 def test_a_thread_count_override_ends_with_its_block():

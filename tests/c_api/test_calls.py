@@ -224,13 +224,15 @@ def test_bad_arguments_of_a_call_leave_the_output_alone():
     for arrays, message in [
         ([], "DNNL_ARG_SRC: is missing"),
         ([(SRC, x), (SRC, x)], "twice"),
-        ([(SRC, noise([1, 1, 3]))], "[1, 1, 3]"),
+        ([(SRC, noise([1, 1, 1]))], "[1, 1, 1]"),
     ]:
         assert execute(pd, [*arrays, (DST, y)]) == 2 and message in last_error() and not y.any()
 
 
 def test_what_is_not_served_is_unimplemented():
-    assert lib.dnnl_memory_desc_init_by_tag(ffi.new("dnnl_memory_desc_t*"), 4, [8] * 4, lib.dnnl_f32, 70) == 3
+    assert (
+        lib.dnnl_memory_desc_init_by_tag(ffi.new("dnnl_memory_desc_t*"), 4, [8] * 4, lib.dnnl_f32, 9999) == 3
+    )
     op = convolution(
         describe(noise([1, 1, 3, 3], "s32")),
         describe(noise([1, 1, 3, 3])),

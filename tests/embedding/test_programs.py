@@ -82,8 +82,11 @@ def test_no_exported_name_depends_on_how_the_standard_library_is_configured():
     public = [
         line for line in listing.splitlines() if not re.search(r"conv_then|map_elements|Sequence", line)
     ]
-    outside_lists = [re.sub(r"stable::list<std::vector", "", line) for line in public if " T " in line]
-    assert not [line for line in outside_lists if re.search("std::vector|cxx11|unordered_map|optional", line)]
+    assert not [
+        line
+        for line in public
+        if " T " in line and re.search("std::vector|cxx11|unordered_map|optional", line)
+    ]
 
 
 @pytest.mark.parametrize("ours_first", [False, True])
@@ -109,7 +112,8 @@ def test_a_build_file_for_onednn_finds_us_in_the_prefix(tmp_path, finding, major
     (tmp_path / "app.c").write_text("""#include <oneapi/dnnl/dnnl.h>
         #include <stdio.h>
         int main(void) {
-          printf("%d %s %s", dnnl_version()->major, dnnl_version()->hash, dnnl_status2str(dnnl_set_verbose(0)));
+          printf("%d %s %s", dnnl_version()->major, dnnl_version()->hash,
+                 dnnl_status2str(dnnl_set_verbose(0)));
         }""")
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.22)\nproject(app C)\n"

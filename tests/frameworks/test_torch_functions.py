@@ -273,7 +273,7 @@ def test_avg_pool1d_takes_the_divisor_argument_of_the_other_ranks():
 
 
 def test_the_functions_are_plain_ones_with_pytorchs_parameters():
-    for name in set(ours.__all__) - {"accelerate", "disable", "enable"}:
+    for name in set(ours.__all__) - {"accelerate", "disable", "enable", "freeze", "Frozen"}:
         function = getattr(ours, name)
         assert inspect.isfunction(function) and pickle.loads(pickle.dumps(function)) is function
         # Only those written in Python have a signature, and those for maxima hide theirs in a twin.

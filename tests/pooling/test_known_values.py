@@ -28,7 +28,7 @@ def test_ceil_mode_gives_this_size_and_no_other(length, kernel, stride, padding,
 
 def test_a_window_that_does_not_fit_is_refused():
     with pytest.raises(ValueError, match=r"kernel|window"):
-        run.pool(noise((1, 1, 4)), "max", 3, dilation=2, stride=2, size=[1])
+        run.pool(noise((1, 1, 3)), "max", 3, dilation=2, stride=2, size=[1])
 
 
 @pytest.mark.parametrize("method", AVERAGES)

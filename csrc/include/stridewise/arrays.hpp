@@ -18,7 +18,7 @@ struct one_or_each : stable::vector<T> {
   one_or_each() = default;
   one_or_each(T value) : stable::vector<T>{value} {}
   one_or_each(std::initializer_list<T> values) : stable::vector<T>(values) {}
-  one_or_each(stable::vector<T> values) : stable::vector<T>(std::move(values)) {}
+  one_or_each(stable::plain_vector<T> values) : stable::vector<T>(std::move(values)) {}
   // NOLINTEND(google-explicit-constructor)
 };
 

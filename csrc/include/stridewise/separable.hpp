@@ -13,7 +13,7 @@ struct STRIDEWISE_API separable_forward : primitive {
     /// A kernel has up to 32768 taps, and an empty one stands for {1}. The kernels are part of the request,
     /// and so of its cache blob.
     primitive_desc(const engine& eng, prop_kind prop, const memory::desc& src, const memory::desc& dst,
-                   const stable::list<stable::vector<double>>& kernels, const memory::dims_in& strides,
+                   const stable::list<stable::list<double>>& kernels, const memory::dims_in& strides,
                    const memory::dims_in& padding_l, const memory::dims_in& padding_r, padding_mode padding,
                    const primitive_attr& attr = {}, bool allow_empty = false);
   };

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
+#include <type_traits>
 #include <vector>
 #if __cplusplus >= 201703L
 #include <optional>
@@ -15,19 +16,34 @@
 namespace stridewise {
 namespace stable {
 
-/// For members and results: std::vector itself, or the base of its checking form.
 #ifdef _GLIBCXX_DEBUG
-using std::_GLIBCXX_STD_C::vector;
+/// The checking std::vector derives from this, which is laid out like the usual one.
+template <class T>
+using plain_vector = std::_GLIBCXX_STD_C::vector<T>;
+
+template <class T>
+struct vector : plain_vector<T> {
+  using plain_vector<T>::plain_vector;
+  vector() = default;
+  vector(const plain_vector<T>& values) : plain_vector<T>(values) {}
+  operator std::vector<T>() const { return std::vector<T>(this->begin(), this->end()); }
+};
 #else
+template <class T>
+using plain_vector = std::vector<T>;
+
+/// For members and results.
 using std::vector;
 #endif
 
 /// For parameters, whose types are part of a function's name.
 template <class T>
-struct list : vector<T> {
-  using vector<T>::vector;
+struct list : plain_vector<T> {
+  using plain_vector<T>::plain_vector;
   list() = default;
-  list(const vector<T>& values) : vector<T>(values) {}
+  list(const plain_vector<T>& values) : plain_vector<T>(values) {}
+  template <class U, class = typename std::enable_if<std::is_same<T, list<U>>::value>::type>
+  list(const std::vector<std::vector<U>>& rows) : plain_vector<T>(rows.begin(), rows.end()) {}
 };
 
 /// A string that lasts for the call.

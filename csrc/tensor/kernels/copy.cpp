@@ -15,7 +15,17 @@ SW_INLINE void for_each_row(const Block block, Body&& body) {
   }
 }
 
+template <int Bytes>
+void move_short_rows(Block block) {
+  for (; block.rows > 0; --block.rows, block.dst += block.dst_pitch, block.src += block.src_pitch) {
+    SW_UNROLL for (int i = 0; i < Bytes; i += 32) __builtin_memcpy(block.dst + i, block.src + i, 32);
+  }
+}
+
 void move(const Block& block) {
+  // A block of 8 or 16 channels is over before a loop has started.
+  if (block.length == 32) return move_short_rows<32>(block);
+  if (block.length == 64 && block.dst_pitch != 64) return move_short_rows<64>(block);
   // Memory's prefetchers take several lines to find each new row, by when a short one is over.
   const bool has_gaps = block.length >= 64 && block.length <= 1024 && block.src_pitch >= 2 * block.length;
   const int64_t ahead = has_gaps ? (2048 / block.length + 1) * block.src_pitch : 0;
