@@ -221,11 +221,11 @@ void import_plans(const stable::list<std::uint8_t>& contents) {
   locked(impl::store(), [&](Store& store) { store.add(std::move(entries)); });
 }
 
-void save_plans(stable::text path) {
-  impl::replace_file(impl::path_named({path.data, path.size}), export_plans());
+void save_plans(const stable::text& path) {
+  impl::replace_file(impl::path_named(stable::string_of(path)), export_plans());
 }
 
-void load_plans(stable::text path) { import_plans(impl::contents_at({path.data, path.size})); }
+void load_plans(const stable::text& path) { import_plans(impl::contents_at(stable::string_of(path))); }
 
 void forget_plans() {
   locked(impl::store(), [](Store& store) {

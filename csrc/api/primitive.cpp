@@ -28,17 +28,25 @@ bool holds_values(const Slot& slot, const TensorDesc& given) {
 
 /// Weights with or without an axis of groups, or a bias with more axes.
 bool is_reshaped(const Slot& slot, const TensorDesc& given) {
-  const bool is_parameter = slot.place.member == &Arguments::weights || slot.place.member == &Arguments::bias;
-  if (!is_parameter || given.rank == slot.desc.rank) return false;
+  const int shared = std::min(given.rank, slot.desc.rank) - 1;
+  const bool regroups = slot.place.member == &Arguments::weights &&
+                        std::abs(given.rank - slot.desc.rank) == 1 &&
+                        std::ranges::equal(given.sizes().last(shared), slot.desc.sizes().last(shared));
+  const bool is_row =
+      slot.place.member == &Arguments::bias && std::ranges::count(given.sizes(), 1) >= given.rank - 1;
+  if (!regroups && !is_row) return false;
   TensorDesc same;
   attempt(true, [&] { same = reshaped(given, slot.desc.sizes()); });
   return same == slot.desc;
 }
 
-/// Whether the slot's tensor is a submemory of `given`.
+/// Whether the slot's tensor is a submemory of `given`. A dense one at the start is far likelier a mistake in
+/// sizes.
 bool is_parent(const Slot& slot, const TensorDesc& given) {
   const TensorDesc& part = slot.desc;
-  if (given.format != Format::strided || given.rank != part.rank || is_empty(given)) return false;
+  if (given.format != Format::strided || given.rank != part.rank || is_empty(given) ||
+      part.format != Format::strided || part == dense_like(part, part))
+    return false;
   // Its offset, taken apart by the strides from the longest on, gives its place.
   Dims place{};
   int64_t rest = part.offset - given.offset;

@@ -162,8 +162,8 @@ std::vector<const char*> supported_isa_names() {
 
 }  // namespace impl
 
-void set_max_isa(stable::text name) {
-  impl::chosen_cap = impl::level_named({name.data, name.size}, "ISA name");
+void set_max_isa(const stable::text& name) {
+  impl::chosen_cap = impl::level_named(stable::string_of(name), "ISA name");
 }
 
 }  // namespace stridewise

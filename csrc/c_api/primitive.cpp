@@ -36,10 +36,12 @@ memory view_for(const dnnl_primitive_desc& pd, int arg, const dnnl_memory& given
     return given.view;
   const memory::desc parent = given.view.get_desc(), own = to_desc(part, "memory_desc");
   if (part.offset0 < whole.offset0 ||
+      !std::ranges::equal(own.get_dims(), parent.get_dims(), std::less_equal()) ||
       offset_bytes(part) + own.get_extent() > offset_bytes(whole) + parent.get_extent())
     refuse("args: got ", parent.describe(), " for ", arg, "; expected ", own.describe(), " or its parent");
-  return {parent.submemory_desc(own.get_dims(), memory::dims(part.ndims)), given.view.get_engine(),
-          static_cast<std::byte*>(given.handle) + offset_bytes(part)};
+  const memory::desc cut(own.get_dims(), parent.get_data_type(), parent.get_strides(),
+                         parent.get_inner_blks(), parent.get_inner_idxs());
+  return {cut, given.view.get_engine(), static_cast<std::byte*>(given.handle) + offset_bytes(part)};
 }
 
 }  // namespace

@@ -52,12 +52,14 @@ Method method_under(Policy policy, Method requested) {
 
 }  // namespace impl::convolution
 
-void set_convolution_policy(stable::text name) { process_policy = policy_named({name.data, name.size}); }
+void set_convolution_policy(const stable::text& name) {
+  process_policy = policy_named(stable::string_of(name));
+}
 
 const char* impl::policy_name() { return kPolicyNames[static_cast<int>(convolution::current_policy())]; }
 
-convolution_policy::convolution_policy(stable::text name)
-    : previous_(std::exchange(scoped_policy, policy_named({name.data, name.size}))) {}
+convolution_policy::convolution_policy(const stable::text& name)
+    : previous_(std::exchange(scoped_policy, policy_named(stable::string_of(name)))) {}
 
 convolution_policy::~convolution_policy() { scoped_policy = previous_; }
 

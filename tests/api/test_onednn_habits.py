@@ -120,6 +120,16 @@ def test_execute_takes_a_parent_and_reshaped_parameters():
         run(pointwise(x, w.reshape(2, 3, 2, 1), part), {SRC: x, WEIGHTS: w, DST: y[:, :8].copy()})
 
 
+@pytest.mark.parametrize(
+    ("arg", "shape"),
+    [(SRC, [8, 4, 6]), (WEIGHTS, [64, 4, 1]), (WEIGHTS, [1, 4, 6, 1]), (WEIGHTS, [24]), (BIAS, [2, 3])],
+)
+def test_a_mistake_in_sizes_is_neither_a_parent_nor_a_reshape(arg, shape):
+    arrays = {SRC: noise([1, 4, 6]), WEIGHTS: noise([6, 4, 1]), BIAS: noise([6]), DST: noise([1, 6, 6])}
+    with pytest.raises(ValueError, match="got a memory"):
+        run(pointwise(*arrays.values()), arrays | {arg: noise(shape)})
+
+
 def test_a_reorder_in_place():
     x = noise([2, 30, 700])
     expected, flat = x.swapaxes(1, 2).flatten(), x.ravel()

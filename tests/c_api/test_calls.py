@@ -224,7 +224,7 @@ def test_bad_arguments_of_a_call_leave_the_output_alone():
     for arrays, message in [
         ([], "DNNL_ARG_SRC: is missing"),
         ([(SRC, x), (SRC, x)], "twice"),
-        ([(SRC, noise([1, 1, 1]))], "[1, 1, 1]"),
+        ([(SRC, noise([1, 1, 3]))], "[1, 1, 3]"),
     ]:
         assert execute(pd, [*arrays, (DST, y)]) == 2 and message in last_error() and not y.any()
 

@@ -24,10 +24,14 @@ struct Pool : threadpool_interop::threadpool_iface {
   std::vector<std::thread> threads;
 };
 
+struct Shape {
+  operator memory::dims() const { return {1, 1, 2}; }
+};
+
 int main() {
   const engine cpu(engine::kind::cpu, 0);
   const memory::dims sizes{1, 1, 2};
-  const memory::desc src(sizes, memory::data_type::f32, memory::format_tag::ncw),
+  const memory::desc src(Shape(), memory::data_type::f32, memory::format_tag::ncw),
       dst({1, 1, 4}, memory::data_type::f32, memory::dims());
   const memory::dims again = src.reshape(sizes).get_dims();
   std::cout << src.describe() << ", " << (again == sizes ? again.size() : 0) << " axes\n";

@@ -145,11 +145,11 @@ bool derivative(const Rows& rows) {
     case eltwise_logistic_use_dst_for_bwd: return with([](V y) { return y * (1 - y); });
     case eltwise_exp: return activation<T>(rows);
     case eltwise_exp_use_dst_for_bwd: return with([](V y) { return y; });
-    case eltwise_clip: return with([=](V x) { return (x > alpha) & (x <= beta) ? one : zero; });
+    case eltwise_clip: return with([=](V x) { return ((x > alpha) & (x <= beta)) ? one : zero; });
     case eltwise_clip_v2:
     case eltwise_clip_v2_use_dst_for_bwd:
-      return with([=](V x) { return (x > alpha) & (x < beta) ? one : zero; });
-    case eltwise_clamp: return with([=](V x) { return (x >= alpha) & (x <= beta) ? one : zero; });
+      return with([=](V x) { return ((x > alpha) & (x < beta)) ? one : zero; });
+    case eltwise_clamp: return with([=](V x) { return ((x >= alpha) & (x <= beta)) ? one : zero; });
     case eltwise_square: return with([](V x) { return 2 * x; });
     case eltwise_abs: return with([=](V x) { return x > 0 ? one : x < 0 ? -one : zero; });
     case eltwise_linear: return with([=](V) { return alpha; });
@@ -160,7 +160,7 @@ bool derivative(const Rows& rows) {
     case eltwise_hardsigmoid:
       return with([=](V x) {
         const V gate = fma(alpha, x, beta);
-        return (gate <= 0) | (gate >= 1) ? zero : alpha;
+        return ((gate <= 0) | (gate >= 1)) ? zero : alpha;
       });
     case eltwise_hardswish:
       return with([=](V x) {

@@ -30,10 +30,10 @@ class STRIDEWISE_API tuning {
 };
 
 /// Writes all stored plans. The file is replaced whole, or not at all.
-STRIDEWISE_API void save_plans(stable::text path);
+STRIDEWISE_API void save_plans(const stable::text& path);
 
 /// Adds the plans in a file, or the one in a cache blob. A damaged file raises, and adds none.
-STRIDEWISE_API void load_plans(stable::text path);
+STRIDEWISE_API void load_plans(const stable::text& path);
 
 /// The same on a file's contents.
 STRIDEWISE_API stable::vector<std::uint8_t> export_plans();

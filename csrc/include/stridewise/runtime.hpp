@@ -71,7 +71,7 @@ STRIDEWISE_API const char* policy_name();
 inline std::string isa() { return impl::isa_name(); }
 
 /// Caps the instruction set of later plans, in place of STRIDEWISE_MAX_ISA.
-STRIDEWISE_API void set_max_isa(stable::text name);
+STRIDEWISE_API void set_max_isa(const stable::text& name);
 
 /// The names that this CPU can run, the least capable first.
 inline std::vector<std::string> supported_isas() {
@@ -83,7 +83,7 @@ inline std::vector<std::string> supported_isas() {
 /// place of STRIDEWISE_CONVOLUTION: "default" (requests for auto), "exact" (neither auto nor direct) or
 /// "fast" (both). A request for Winograd always gets it, and a descriptor keeps the policy that it was made
 /// under.
-STRIDEWISE_API void set_convolution_policy(stable::text name);
+STRIDEWISE_API void set_convolution_policy(const stable::text& name);
 
 /// The policy of descriptors that this thread makes.
 inline std::string get_convolution_policy() { return impl::policy_name(); }
@@ -91,7 +91,7 @@ inline std::string get_convolution_policy() { return impl::policy_name(); }
 /// Overrides `set_convolution_policy` on this thread, until it ends on the same thread.
 class STRIDEWISE_API convolution_policy {
  public:
-  explicit convolution_policy(stable::text name);
+  explicit convolution_policy(const stable::text& name);
   ~convolution_policy();
   convolution_policy(const convolution_policy&) = delete;
   convolution_policy& operator=(const convolution_policy&) = delete;
