@@ -87,7 +87,17 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND "avx2" IN_LIST isas)
   # GCC would clear and copy descriptors by string instructions, which take long to start.
   target_compile_options(stridewise_baseline PRIVATE -mstringop-strategy=libcall)
 endif()
+# Checking requests, describing them and storing plans is a third of this code, and little of its time.
+set(cold_sources ${baseline_sources})
+list(FILTER cold_sources INCLUDE REGEX
+  "/csrc/(api/.*|.*/(problem|attributes)|tensor/(derived|names|spatial|tags)|base/(affinity|files|thread_count))\\.cpp$")
+list(FILTER cold_sources EXCLUDE REGEX "/csrc/api/primitive\\.cpp$")
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 set(stridewise_objects $<TARGET_OBJECTS:stridewise_baseline>)
+
+# Kernels never throw, and padding before the targets of jumps is only bulk.
+set(lean -fno-exceptions -fno-asynchronous-unwind-tables $<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps>)
+list(LENGTH isas isa_count)
 
 foreach(isa ${isas})
   add_library(stridewise_${isa} OBJECT ${kernel_sources})
@@ -97,6 +107,10 @@ foreach(isa ${isas})
   # about the undefined values inside its own intrinsics.
   target_compile_options(stridewise_${isa} PRIVATE ${flags_${isa}} $<$<CONFIG:Release>:-O2> -fno-strict-aliasing
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+  target_compile_options(stridewise_${isa} PRIVATE "$<$<CONFIG:Release>:${lean}>")
+  if(isa STREQUAL portable AND isa_count GREATER 1)  # Few CPUs then run it, and all carry it.
+    target_compile_options(stridewise_${isa} PRIVATE $<$<CONFIG:Release>:-Os>)
+  endif()
   list(APPEND stridewise_objects $<TARGET_OBJECTS:stridewise_${isa}>)
 endforeach()
 

@@ -19,9 +19,9 @@ constexpr int64_t kRowUnit = 16;
 
 /// The table of one size ends with that of the next smaller.
 const float* twiddles_for(int64_t bins) {
-  static const auto kTwiddles = [] {
-    std::array<float, 2 * kLargestSize> table{};
-    float* to = table.data();
+  // On the heap, or GCC would put its 128 KiB into the library. Never freed, for calls at exit.
+  static const float* const kTwiddles = [] {
+    float *const table = new float[2 * kLargestSize]{}, *to = table;
     for (int64_t size = kLargestSize; size > 4; size /= 4) {
       for (int64_t i = 0; i < size / 4; ++i) {
         for (int64_t k = 1; k < 4; ++k) {

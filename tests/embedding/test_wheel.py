@@ -41,7 +41,7 @@ _core._pool_gradient(small, of_x, dnnl.algorithm.pooling_avg_include_padding, "n
 all_equal(of_x, 0.25)
 _core._resize_gradient(2 * small, of_x, "nchw")
 all_equal(of_x, 0.5)
-all_equal(sw.gaussian_blur(sw.min_pool(x, 2), 1), 1)
+all_equal(sw.gaussian_blur(sw.min_pool(x, 2, layout="nchw"), 1, layout="nchw"), 1)
 from stridewise._cli import main
 layer = "conv --src 1x8x8x8 --channels 8 --kernel 3 --dtype u8 --seconds 0.01 -o layer.blob"
 assert main(["tune", *layer.split()]) == 0
