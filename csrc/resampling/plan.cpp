@@ -30,7 +30,7 @@ void premultiply(const Problem& problem, window::Problem& windows) {
 
 /// Bytes to bytes are the same under every plan and ISA, so the problem decides their arithmetic and order.
 void settle_bytes(const Problem& problem, window::Problem& windows) {
-  const auto& [depth, height, width] = windows.axes;
+  const window::Axis& height = windows.axes[1];
   const bool are_unsigned = problem.src.type == data_type::u8 && problem.dst.type == data_type::u8;
   // PyTorch's bytes differ from the exact ones only where a filter overshoots.
   const bool overshoots =
@@ -43,9 +43,7 @@ void settle_bytes(const Problem& problem, window::Problem& windows) {
     // A post-op could magnify the error of fixed point, and other cubics could overflow it.
     const bool is_tame =
         problem.filter != algorithm::resampling_cubic || (problem.cubic_a >= -1 && problem.cubic_a <= 0);
-    if (!is_tame || !problem.attributes.post_ops.empty() ||
-        std::max({depth.taps, height.taps, width.taps}) > window::kMostFixedPointTaps)
-      return;
+    if (!is_tame || !problem.attributes.post_ops.empty() || !fits_fixed_point(windows)) return;
   }
   windows.reduction = window::Reduction::fixed_sum;
 }

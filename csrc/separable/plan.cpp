@@ -12,7 +12,7 @@ namespace {
 bool suits_fixed_point(const Problem& problem) {
   double gain = 1;
   for (const std::vector<double>& kernel : problem.kernels) {
-    if (std::ssize(kernel) > window::kMostFixedPointTaps) return false;
+    if (std::ssize(kernel) > window::kMostTapsOnShorts) return false;
     double own = 0;
     for (const double weight : kernel) own += std::abs(weight);
     gain *= std::max(own, 1.0);

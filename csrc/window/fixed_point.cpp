@@ -73,6 +73,14 @@ void pack_digits(Table& table, const FixedPointFormat& format, std::optional<int
 
 }  // namespace
 
+bool fits_fixed_point(const Problem& problem) {
+  const auto& [depth, height, width] = problem.axes;
+  if (std::max({depth.taps, height.taps, width.taps}) <= kMostTapsOnShorts) return true;
+  // Signed bytes are lifted in the first pass, and only fixed point lowers them again.
+  const Axis& first = height.is_identity || (*problem.width_first && !width.is_identity) ? width : height;
+  return depth.is_identity && problem.from.type == data_type::u8 && first.taps <= kMostTapsOnBytes;
+}
+
 int digits_for(const Problem& problem, const Pass& pass) {
   if (problem.rounding == ByteRounding::torch) return 1;
   const bool has_quads = pass.signature.vnni && pass.kernel->id == KernelId::across_rows;
@@ -94,8 +102,12 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
   if (signature.digits == 2) {
     // The sum for the low digits must fit too.
     const int tap_bits = std::bit_width(static_cast<uint64_t>(pass.window->taps));
-    rounding.low_bits =
-        std::min(kPillowBits - kDigitBits, signature.reads == data_type::s16 ? 17 - tap_bits : 8);
+    rounding.low_bits = kPillowBits - kDigitBits;
+    if (signature.reads == data_type::s16) {
+      rounding.low_bits = std::min(rounding.low_bits, 17 - tap_bits);
+    } else if (is_ours && pass.window->taps > kMostTapsOnShorts) {
+      rounding.low_bits = 24 - std::bit_width(static_cast<uint64_t>(kMostTapsOnBytes));
+    }
   }
   rounding.shift = fraction(signature.reads) + high_bits - fraction(signature.writes);
   rounding.to_even = is_last && is_ours ? 1 : 0;

@@ -6,8 +6,16 @@
 
 namespace stridewise::impl::window {
 
-/// Past this many taps on an axis, 32-bit sums have too few bits for the weights.
-inline constexpr int64_t kMostFixedPointTaps = 1024;
+/// Past so many taps, 32-bit sums have too few bits for the weights: of the shorts between passes, and of bytes.
+inline constexpr int64_t kMostTapsOnShorts = 1024, kMostTapsOnBytes = 16383;
+
+/// Whether fixed point keeps its bound on the error. Only a picture's second pass may leave it for f64.
+bool fits_fixed_point(const Problem& problem);
+
+/// Whether a pass of a problem in fixed point is such a one.
+inline bool leaves_fixed_point(const Pass& pass, data_type reads) {
+  return reads == data_type::s16 && pass.window->taps > kMostTapsOnShorts;
+}
 
 /// The absolute sum of an output's weights must be below this.
 inline constexpr double kLargestFixedPointGain = 1.75;

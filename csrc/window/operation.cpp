@@ -124,6 +124,9 @@ class TiledOperation : public Operation {
       if (pass.is_fixed_point())
         pack_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt,
                      window.is_uniform);
+      if (problem_.reduction == Reduction::fixed_sum && !pass.is_fixed_point()) {
+        for (double& weight : piece.table.weights) weight /= 1 << kFractionBits;
+      }
       if (pass.pairs_freely()) {
         for (int32_t& count : piece.table.count) count = (count + 1) / 2;
       }

@@ -19,7 +19,7 @@ constexpr double kMostFollowedLines = 4;
 data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, bool is_last) {
   using enum data_type;
   const data_type from = problem.input_type(), to = problem.output_type();
-  if (problem.reduction == Reduction::fixed_sum) return s32;
+  if (pass.is_fixed_point()) return s32;
   if (from == s64 && problem.reduction != Reduction::sum) return s64;
   if (needs_f64(from) || reads == f64) return f64;
   if (problem.reduction == Reduction::max) return is_float(reads) ? f32 : reads;
@@ -191,6 +191,7 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
                  .reduction = problem.reduction,
                  .is_weighted = std::ranges::any_of(problem.axes, &Axis::is_weighted),
                  .vnni = plan.vnni};
+    if (pass.is_fixed_point() && leaves_fixed_point(pass, type)) signature.reduction = Reduction::sum;
     const data_type lanes = lanes_for(problem, pass, type, is_last);
     data_type writes = is_last && !problem.has_post_ops() ? problem.output_type() : lanes;
     if (problem.reduction == Reduction::argmax_gradient) {

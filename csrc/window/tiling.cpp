@@ -52,13 +52,12 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     }
     return total;
   };
-  const auto least = [&](int axis) {
+  const auto least = [&](int axis, double overlaps = kOverlaps) {
     // A first pass that reads the source itself repeats nothing, unless it shares work between windows.
     const Pass& first = passes.front();
-
     const bool is_first = first.filters(axis) && !first.staging.copies &&
                           first.kernel->tables != Tables::shared && !problem.whole;
-    return std::clamp<int64_t>(std::llround(is_first ? 1 : kOverlaps * overlap(axis) / window(axis).ratio()),
+    return std::clamp<int64_t>(std::llround(is_first ? 1 : overlaps * overlap(axis) / window(axis).ratio()),
                                1, out[axis]);
   };
 
@@ -129,7 +128,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
       unit[kChannel] = kWidePixel;
       cut(kChannel, rereads ? 1 : kShortestRow / 4, rereads ? most / 4 : most);
     }
-    for (const int axis : {kDepth, kHeight, kWidth}) cut(axis, std::max<int64_t>(least(axis) / 4, 1), most);
+    for (const int axis : {kDepth, kHeight, kWidth}) cut(axis, least(axis, kOverlaps / 4), most);
   }
 
   Tiling tiling{tile, tile};
