@@ -86,7 +86,9 @@ class Mapping {
     int64_t whole = floor_div(first, denominator), rest = first - whole * denominator;
     whole += static_cast<int64_t>(start);
     for (int32_t o = 0; o < range.size; ++o, whole += whole_step, rest += rest_step) {
-      if (rest >= denominator) rest -= denominator, ++whole;
+      // Without a branch, since the carries have no pattern that a CPU would learn.
+      const int64_t carry = (denominator - 1 - rest) >> 63;
+      rest -= carry & denominator, whole -= carry;
       visit(o, whole, static_cast<double>(rest) / static_cast<double>(denominator));
     }
   }
@@ -316,10 +318,12 @@ Table plain_linear_table(const Mapping& axis, Range range) {
   Table table = Table::unweighted(range.size);
   table.weight_step = 1;
   table.weights.resize(2 * range.size);
+  const auto last = static_cast<uint64_t>(axis.inputs - 1);
   axis.for_each_position(range, [&](int32_t o, int64_t whole, double fraction) {
-    if (whole < 0 || whole >= axis.inputs - 1) fraction = 0;
-    table.first[o] = static_cast<int32_t>(axis.clamped(whole));
-    table.count[o] = fraction == 0 ? 1 : 2;
+    if (static_cast<uint64_t>(whole) >= last) [[unlikely]]
+      fraction = 0, whole = axis.clamped(whole);
+    table.first[o] = static_cast<int32_t>(whole);
+    table.count[o] = 1 + static_cast<int32_t>(fraction > 0);
     table.weights_at[o] = 2 * o;
     table.weights[2 * o] = 1 - fraction;
     table.weights[2 * o + 1] = fraction;

@@ -107,17 +107,24 @@ Work across_work(const Pass& pass) {
   const double width = pass.is_fixed_point() ? 4 : 1,
                groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
   const bool loops = pass.lines && !is_unrolled(pass);
+  double per_tap = 0.25;
   double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
   if (runs > 0 || (loops && !goes_abreast(pass))) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
   } else if (pass.inner <= 2 * step) {
     // Pixels of up to two vectors have loops of their own.
     setting_up = pass.window->period.outputs == 1 || pass.window->doubles ? 0.3 : 0.6;
+    // Without masks, whole vectors go in pairs, and outputs that repeat have their taps found once for a row.
+    if (pass.lines && !loops && !traits(pass.isa).has_masks && pass.inner >= step) {
+      if (pass.window->period.outputs == 1 || pass.window->period.outputs == 2)
+        setting_up = 0.3, per_tap = 0.05;
+      if (pairs_images(pass)) setting_up /= 2;
+    }
   }
   // Narrow vectors make many groups, and those after a position's first have little to set up.
   const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
   const double visits = streams ? 1 + (groups - 1) / 3 : groups;
-  return {(pixels * visits + runs) * (setting_up + taps / 4) +
+  return {(pixels * visits + runs) * (setting_up + taps * per_tap) +
               in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps / 4),
           vectors * taps, vectors * taps * effort(pass) * width, vectors * width};
 }

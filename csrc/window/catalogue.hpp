@@ -107,6 +107,12 @@ inline bool is_flat(const Pass& pass) { return pass.kernel->fusing == Fusing::wh
 
 inline bool is_by_channel(const Pass& pass) { return pass.kernel->lanes == Lanes::by_channel; }
 
+/// Whether `pixels` takes two images at a time, since a pixel is just one narrow vector.
+inline bool pairs_images(const Pass& pass) {
+  return pass.kernel->id == KernelId::pixels && !traits(pass.isa).has_masks && pass.inner == pass.lanes() &&
+         pass.out[kBatch] > 1;
+}
+
 std::span<const Kernel> catalogue();
 const Kernel& kernel_with(KernelId id);
 

@@ -99,7 +99,7 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
               W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
               const double* from = own + places[at.output];
               const int64_t count = counts[at.output];
-              if (count == 2)
+              if (count == 2) [[likely]]
                 return void((to[0] = static_cast<W>(from[0]), to[lanes] = static_cast<W>(from[step])));
               for (int64_t t = 0; t < count; ++t) to[t * lanes] = static_cast<W>(from[t * step]);
             });

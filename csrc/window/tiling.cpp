@@ -106,7 +106,8 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
       tile[axis] =
           std::min(out[axis], round_up(balanced(out[axis], most), most >= unit[axis] ? unit[axis] : 1));
   }
-  cut(kBatch, 1, job_bytes);
+  if (pairs_images(passes.front())) unit[kBatch] = 2;
+  cut(kBatch, pairs_images(passes.front()) ? 2 : 1, job_bytes);
   // Colours need their opacity.
   const bool may_part = problem.recoding != Recoding::premultiplied && !is_by_channel(passes.front());
   if (may_part && (planar || (transposes && inner >= kWidePixel))) cut(kChannel, 1, job_bytes);

@@ -7,17 +7,22 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Stands where the part of a group's last vector would, for a group that holds the same part of neighbouring
-/// outputs. That hides the latency of a long sum where a pixel has too few vectors to.
+/// Stands where the part of a group's last vector would, for a group whose vectors lie any distance apart and
+/// all have the same part: those of neighbouring outputs, or of two planes. That hides the latency of a long
+/// sum, and shares a loop, where a pixel has too few vectors to.
+template <class Which>
 struct Abreast {
-  Part part;
+  Which part;
   int64_t src_stride, dst_stride;
 };
+
+template <class Last>
+inline constexpr bool kIsAbreast = requires(Last last) { last.src_stride; };
 
 /// Calls body(v, source offset, target offset, part) for each vector of a group.
 template <class R, int Vectors, class Last>
 SW_INLINE void in_vectors(Last last, auto&& body) {
-  if constexpr (std::is_same_v<Last, Abreast>) {
+  if constexpr (kIsAbreast<Last>) {
     SW_UNROLL for (int v = 0; v < Vectors; ++v) body(v, v * last.src_stride, v * last.dst_stride, last.part);
   } else {
     SW_UNROLL for (int v = 0; v < Vectors - 1; ++v) body(v, v * R::kStep, v * R::kStep, Whole{});
@@ -42,7 +47,7 @@ SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int
     if (outputs == 1 && length <= 2 * R::kStep && alike >= R::kGroup) {
       for (int64_t i = 0; i < length; i += R::kStep)
         reduce(i, kConstant<R::kGroup>,
-               Abreast{lanes_of<typename R::Lane>(length - i), src_stride, taps.dst_stride});
+               Abreast<Part>{lanes_of<typename R::Lane>(length - i), src_stride, taps.dst_stride});
       return R::kGroup;
     }
   }
@@ -53,7 +58,7 @@ SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int
 /// Asks for what lies `ahead` bytes past the source of a group, or with `Stores` past its target.
 template <class R, int Vectors, bool Stores = false>
 SW_INLINE void prefetch_group(auto at, auto last, int64_t ahead) {
-  if constexpr (std::is_same_v<decltype(last), Abreast>) {
+  if constexpr (kIsAbreast<decltype(last)>) {
     SW_UNROLL for (int v = 0; v < Vectors; ++v)
         prefetch_past<1>(at + v * (Stores ? last.dst_stride : last.src_stride), ahead);
   } else {
@@ -111,15 +116,26 @@ SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], b
 
 /// Calls body(pieces, is_narrow), where pieces(outputs, visit) calls visit(offset, vectors, last) for each
 /// group of vectors in the outputs, which are several only if they are one run. Otherwise a narrow pixel is
-/// one group, whose size is then known outside the loop over the pixels.
+/// one group, whose size is then known outside the loop over the pixels. With a `pair` of planes, the group
+/// has the one vector of each.
 template <class R, int Group = R::kGroup, int Narrow = R::kFixedPoint ? 0 : min(Group, 2)>
-SW_INLINE void with_pieces(int64_t length, bool has_run, auto&& body) {
+SW_INLINE void with_pieces(int64_t length, bool has_run, const Planes* pair, auto&& body) {
   if constexpr (Narrow > 0) {
     if (length <= Narrow * R::kStep && !has_run) {
-      return with_constant<Narrow>((length + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
-        const Part last = first_lanes(static_cast<int>(length) - (vectors - 1) * R::kStep);
-        body([&](int64_t /*outputs*/, auto&& visit) SW_LAMBDA { visit(int64_t{0}, vectors, last); }, true);
-      });
+      return with_constant<Narrow>(
+          pair ? 2 : (length + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
+            const auto last = [&]() SW_LAMBDA {
+              if constexpr (vectors == 2 && !kIsa.has_masks) {
+                // Two vectors that overlap are quicker than a part of one.
+                const int64_t rest = length - R::kStep;
+                return Abreast<Whole>{{}, pair ? pair->src_stride : rest, pair ? pair->dst_stride : rest};
+              } else {
+                return first_lanes(static_cast<int>(length) - (vectors - 1) * R::kStep);
+              }
+            }();
+            body([&](int64_t /*outputs*/, auto&& visit) SW_LAMBDA { visit(int64_t{0}, vectors, last); },
+                 true);
+          });
     }
   }
   body(
@@ -176,12 +192,11 @@ SW_INLINE void reduce_few(const R& reducer, Finisher<R>& finish, const PassArgs&
           add_tap(reducer, states, n == 0, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
       finish(reducer, states, dst + i, last);
       if (args.prefetch.fresh_taps > 0) [[unlikely]] {
-        constexpr int kElements = vectors * R::kStep;
-        prefetch_past<kElements>(dst + i, args.prefetch.dst);
+        prefetch_group<R, vectors, true>(dst + i, last, args.prefetch.dst);
         SW_UNROLL for (int n = 0; n < kTaps; ++n) {
           if (args.prefetch.src != 0 &&
               (n == kTaps - 1 || args.prefetch.fresh_lines * args.prefetch.fresh_taps > 1))
-            prefetch_past<kElements>(tap(n), args.prefetch.src);
+            prefetch_group<R, vectors>(tap(n), last, args.prefetch.src);
         }
       }
     });

@@ -4,6 +4,12 @@
 namespace stridewise::impl::window {
 namespace {
 
+/// One plane, or with `is_pair` the next one too.
+struct PlaneOrPair {
+  int64_t plane;
+  bool is_pair;
+};
+
 template <class R>
 SW_INLINE auto line_weight(const PassArgs& args, int64_t y, int64_t layer, int64_t line) {
   const Taps &layers = args.layers, &lines = args.lines;
@@ -50,56 +56,67 @@ template <class R>
   }
 }
 
+template <class R>
+SW_INLINE void any_pixels(const PassArgs& args, PlaneOrPair planes, int64_t y, int64_t x, int64_t end) {
+  for (int64_t p = 0; p <= int64_t{planes.is_pair}; ++p) any_pixels<R>(args, planes.plane + p, y, x, end);
+}
+
 /// Rows of `pixels` from y on, for as long as they have `Lines` source rows. Returns the next. Most windows
 /// are square, but for the gradient of halving.
 template <class R, int Lines, int Layers = 1>
-[[gnu::noinline]] int64_t square_pixels(const PassArgs& given, int64_t plane, int64_t y) {
+[[gnu::noinline]] int64_t square_pixels(const PassArgs& given, PlaneOrPair planes, int64_t y) {
+  const int64_t plane = planes.plane;
   const PassArgs args = given;
   const Taps &lines = args.lines, &taps = args.taps;
   const R reducer(args);
   const bool has_run = is_one_run(taps, args.length);
   // One tap hides the least of a loop, so wider pixels count as narrow there.
   constexpr int kNarrow = Lines == 1 && !kIsa.has_masks ? R::kGroup : min(R::kGroup, 2);
-  with_pieces<R, R::kGroup, kNarrow>(args.length, has_run, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
-    do {
-      Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
-      decltype(R::weight(lines, 0)) line_weights[Layers * Lines];
-      SW_UNROLL for (int l = 0; l < Layers * Lines; ++l) line_weights[l] =
-          line_weight<R>(args, y, l / Lines, l % Lines);
-      const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
-      const auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
-      for (int64_t x = 0; x < taps.outputs; x = next_output(taps, x)) {
-        const auto few = [&](auto width) SW_LAMBDA {
-          reduce_few<Layers, Lines, width>(
-              reducer, finish, args, pieces, has_run && !is_narrow, x, row, dst, [&](int l, int t) SW_LAMBDA {
-                return R::combine(line_weights[l],
-                                  R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
-              });
-        };
-        constexpr int kOther = R::kMayBeEmpty && Layers == 1 && Lines <= 2 ? 3 - Lines : Lines;
-        if (R::kOneTap || taps.count[x] == Lines) [[likely]] {
-          few(kConstant<Lines>);
-        } else if (kOther != Lines && taps.count[x] == kOther) {
-          few(kConstant<kOther>);
-        } else {
-          for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += taps.regular.period) {
-            if (R::kMayBeEmpty && taps.count[x] == 0) {
-              clear_row<R>(dst + o * taps.dst_stride, args.length, args.prefetch.dst);
+  with_pieces<R, R::kGroup, kNarrow>(
+      args.length, has_run, planes.is_pair ? &args.planes : nullptr,
+      [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
+        do {
+          Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
+          decltype(R::weight(lines, 0)) line_weights[Layers * Lines];
+          SW_UNROLL for (int l = 0; l < Layers * Lines; ++l) line_weights[l] =
+              line_weight<R>(args, y, l / Lines, l % Lines);
+          const auto row =
+              source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
+          const auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
+          for (int64_t x = 0; x < taps.outputs; x = next_output(taps, x)) {
+            const auto few = [&](auto width) SW_LAMBDA {
+              reduce_few<Layers, Lines, width>(
+                  reducer, finish, args, pieces, has_run && !is_narrow, x, row, dst,
+                  [&](int l, int t) SW_LAMBDA {
+                    return R::combine(line_weights[l],
+                                      R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
+                  });
+            };
+            constexpr int kOther = R::kMayBeEmpty && Layers == 1 && Lines <= 2 ? 3 - Lines : Lines;
+            if (R::kOneTap || taps.count[x] == Lines) [[likely]] {
+              few(kConstant<Lines>);
+            } else if (kOther != Lines && taps.count[x] == kOther) {
+              few(kConstant<kOther>);
             } else {
-              any_pixels<R>(given, plane, y, o, o + 1);
+              for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += taps.regular.period) {
+                if (R::kMayBeEmpty && taps.count[x] == 0 && !planes.is_pair) {
+                  clear_row<R>(dst + o * taps.dst_stride, args.length, args.prefetch.dst);
+                } else {
+                  any_pixels<R>(given, planes, y, o, o + 1);
+                }
+              }
             }
           }
-        }
-      }
-    } while (++y < lines.outputs && lines.count[y] == Lines);
-  });
+        } while (++y < lines.outputs && lines.count[y] == Lines);
+      });
   return y;
 }
 
 /// A row of `pixels` in a picture that grows. Source pixels stay in registers while the outputs between them
 /// are made.
 template <class R, int Lines, int Width>
-[[gnu::noinline]] void grow_pixels(const PassArgs& given, int64_t plane, int64_t y) {
+[[gnu::noinline]] void grow_pixels(const PassArgs& given, PlaneOrPair planes, int64_t y) {
+  const int64_t plane = planes.plane;
   using State = typename R::State;
   const PassArgs args = given;
   const Taps &lines = args.lines, &taps = args.taps;
@@ -110,59 +127,61 @@ template <class R, int Lines, int Width>
   const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
   const Finisher<R> finish(args, plane);
   constexpr int kGroup = kRegisters / 4 / max(Width, 2);
-  with_pieces<R, kGroup, kGroup>(args.length, false, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
-    State columns[Width][kGroup];
-    SW_UNROLL for (auto& column : columns) SW_UNROLL for (State& state : column) state = State{};
-    int64_t held = -2;
-    for (int64_t x = 0, end = 0; x < taps.outputs; x = end) {
-      end = end_of_run(taps, x, taps.outputs);
-      if (!R::kOneTap && taps.count[x] != Width) [[unlikely]] {
-        any_pixels<R>(given, plane, y, x, end);
-        continue;
-      }
-      const auto src = row + taps.first[x] * taps.src_stride;
-      pieces(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
-        const auto fill = [&](int t) SW_LAMBDA {
-          State column[vectors];
-          SW_UNROLL for (int l = 0; l < Lines; ++l) {
-            add_tap(reducer, column, l == 0, opaque(src + i + t * taps.tap_stride + l * lines.tap_stride),
-                    line_weights[l], last);
+  with_pieces<R, kGroup, kGroup>(
+      args.length, false, planes.is_pair ? &args.planes : nullptr,
+      [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
+        State columns[Width][kGroup];
+        SW_UNROLL for (auto& column : columns) SW_UNROLL for (State& state : column) state = State{};
+        int64_t held = -2;
+        for (int64_t x = 0, end = 0; x < taps.outputs; x = end) {
+          end = end_of_run(taps, x, taps.outputs);
+          if (!R::kOneTap && taps.count[x] != Width) [[unlikely]] {
+            any_pixels<R>(given, planes, y, x, end);
+            continue;
           }
-          SW_UNROLL for (int v = 0; v < vectors.value; ++v) columns[t][v] = column[v];
-        };
-        if (is_narrow && taps.first[x] == held + 1) {
-          SW_UNROLL for (int t = 1; t < Width; ++t) SW_UNROLL for (int v = 0; v < vectors.value; ++v)
-              columns[t - 1][v] = columns[t][v];
-        } else {
-          SW_UNROLL for (int t = 0; t < Width - 1; ++t) fill(t);
+          const auto src = row + taps.first[x] * taps.src_stride;
+          pieces(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+            const auto fill = [&](int t) SW_LAMBDA {
+              State column[vectors];
+              SW_UNROLL for (int l = 0; l < Lines; ++l) {
+                add_tap(reducer, column, l == 0, opaque(src + i + t * taps.tap_stride + l * lines.tap_stride),
+                        line_weights[l], last);
+              }
+              SW_UNROLL for (int v = 0; v < vectors.value; ++v) columns[t][v] = column[v];
+            };
+            if (is_narrow && taps.first[x] == held + 1) {
+              SW_UNROLL for (int t = 1; t < Width; ++t) SW_UNROLL for (int v = 0; v < vectors.value; ++v)
+                  columns[t - 1][v] = columns[t][v];
+            } else {
+              SW_UNROLL for (int t = 0; t < Width - 1; ++t) fill(t);
+            }
+            fill(Width - 1);
+            held = taps.first[x];
+            auto dst = dst_row + x * taps.dst_stride + i;
+            int64_t o = x;
+            do {
+              decltype(R::weight(taps, 0)) weights[Width];
+              SW_UNROLL for (int t = 0; t < Width; ++t) weights[t] =
+                  R::weight(taps, taps.weights_at[o] + t * taps.weight_step);
+              State states[vectors];
+              SW_UNROLL for (int v = 0; v < vectors.value; ++v) {
+                states[v] = R::term(columns[0][v], weights[0]);
+                SW_UNROLL for (int t = 1; t < Width; ++t) states[v] =
+                    R::join(states[v], columns[t][v], weights[t]);
+              }
+              finish(reducer, states, dst, last);
+              if (args.prefetch.dst != 0) [[unlikely]]
+                prefetch_group<R, vectors, true>(dst, last, args.prefetch.dst);
+              dst += taps.dst_stride;
+            } while (++o < end);
+          });
         }
-        fill(Width - 1);
-        held = taps.first[x];
-        auto dst = dst_row + x * taps.dst_stride + i;
-        int64_t o = x;
-        do {
-          decltype(R::weight(taps, 0)) weights[Width];
-          SW_UNROLL for (int t = 0; t < Width; ++t) weights[t] =
-              R::weight(taps, taps.weights_at[o] + t * taps.weight_step);
-          State states[vectors];
-          SW_UNROLL for (int v = 0; v < vectors.value; ++v) {
-            states[v] = R::term(columns[0][v], weights[0]);
-            SW_UNROLL for (int t = 1; t < Width; ++t) states[v] =
-                R::join(states[v], columns[t][v], weights[t]);
-          }
-          finish(reducer, states, dst, last);
-          if (args.prefetch.dst != 0) [[unlikely]]
-            prefetch_past<vectors * R::kStep>(dst, args.prefetch.dst);
-          dst += taps.dst_stride;
-        } while (++o < end);
       });
-    }
-  });
 }
 
 /// For nearest, linear and cubic.
 template <class R>
-SW_INLINE auto find_growth(int64_t lines, int64_t width) -> void (*)(const PassArgs&, int64_t, int64_t) {
+SW_INLINE auto find_growth(int64_t lines, int64_t width) -> void (*)(const PassArgs&, PlaneOrPair, int64_t) {
   if constexpr (R::kOneTap) {
     return grow_pixels<R, 1, 1>;
   } else {
@@ -172,34 +191,50 @@ SW_INLINE auto find_growth(int64_t lines, int64_t width) -> void (*)(const PassA
   }
 }
 
+/// Whether planes go in pairs. A pixel of one narrow vector, as in blocks of 8 channels, is too little work
+/// for a turn of a loop. Cubic growth has registers for one only.
+template <class R>
+SW_INLINE bool pairs_planes(const PassArgs& args) {
+  return !kIsa.has_masks && R::kMostUnrolled > 0 && args.length == R::kStep && args.taps.most < 4 &&
+         args.division.plane_step == 0 && !is_one_run(args.taps, args.length);
+}
+
 template <class R>
 void pixels(const PassArgs& args) {
-  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+  const int64_t step = pairs_planes<R>(args) ? 2 : 1;
+  for (int64_t plane = 0; plane < args.planes.count; plane += step) {
+    const PlaneOrPair planes{plane, step == 2 && plane + 1 < args.planes.count};
     for (int64_t y = 0; y < args.lines.outputs; ++y) {
       const int64_t lines = args.lines.count[y], width = args.taps.most;
       if (R::kMayBeEmpty && lines == 0 && args.taps.dst_stride == args.length) {
-        clear_row<R>(target_of<R>(args, plane) + y * args.lines.dst_stride, args.taps.outputs * args.length,
-                     args.prefetch.dst);
+        for (int64_t p = plane; p <= plane + int64_t{planes.is_pair}; ++p) {
+          clear_row<R>(target_of<R>(args, p) + y * args.lines.dst_stride, args.taps.outputs * args.length,
+                       args.prefetch.dst);
+        }
         continue;
       }
       if (!R::kOneTap && *args.layers.count != 1) {
         if constexpr (R::kMostUnrolled == kMostUnrolledTaps) {
           if (*args.layers.count == 2 && lines == 2 && width == 2) {
-            y = square_pixels<R, 2, 2>(args, plane, y) - 1;
+            y = square_pixels<R, 2, 2>(args, planes, y) - 1;
             continue;
           }
         }
-        any_pixels<R>(args, plane, y, 0, args.taps.outputs);
+        any_pixels<R>(args, planes, y, 0, args.taps.outputs);
         continue;
       }
       if constexpr (kMayGrow<R> && R::kMostUnrolled > 0) {
         // Memory takes stores best in order, and growth writes wide pixels a part at a time.
         const bool is_in_order = args.prefetch.dst == 0 || args.length <= 4 * R::kStep;
+        // A narrow pixel is too little work for each output to look up its weights, if a phase can share
+        // them.
+        const bool sweeps = !kIsa.has_masks && args.length <= 2 * R::kStep && args.taps.regular.period > 1 &&
+                            width == 2 && lines == 2;
         if (const auto grow = find_growth<R>(lines, width);
-            grow && is_in_order &&
+            grow && is_in_order && !sweeps &&
             (R::kOneTap || (args.taps.are_mostly_full && args.taps.tap_stride == args.taps.src_stride)) &&
             args.taps.outputs > args.taps.first[args.taps.outputs - 1] - args.taps.first[0] + width + 2) {
-          grow(args, plane, y);
+          grow(args, planes, y);
           continue;
         }
       }
@@ -207,8 +242,8 @@ void pixels(const PassArgs& args) {
           (width == lines && args.taps.are_mostly_full) || (R::kMayBeEmpty && width <= 2 && lines <= 2)
               ? lines
               : 0,
-          [&](auto count) SW_LAMBDA { y = square_pixels<R, count>(args, plane, y) - 1; },
-          [&]() SW_LAMBDA { any_pixels<R>(args, plane, y, 0, args.taps.outputs); });
+          [&](auto count) SW_LAMBDA { y = square_pixels<R, count>(args, planes, y) - 1; },
+          [&]() SW_LAMBDA { any_pixels<R>(args, planes, y, 0, args.taps.outputs); });
     }
   }
 }

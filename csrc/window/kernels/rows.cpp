@@ -88,7 +88,7 @@ template <class R, int Width>
   const auto src = source_of<R>(args, plane, taps);
   const auto dst = target_of<R>(args, plane);
   const bool has_run = is_one_run(taps, args.length);
-  with_pieces<R>(args.length, has_run, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
+  with_pieces<R>(args.length, has_run, nullptr, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
     do {
       reduce_few<1, 1, Width>(
           reducer, finish, args, pieces, has_run && !is_narrow, o, src, dst,
