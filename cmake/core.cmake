@@ -115,7 +115,7 @@ foreach(isa ${isas})
 endforeach()
 
 if(STRIDEWISE_EMULATE_AVX_VNNI)
-  set_property(SOURCE ${PROJECT_SOURCE_DIR}/csrc/base/cpu.cpp ${PROJECT_SOURCE_DIR}/csrc/convolution/kernels/tile.cpp
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/csrc/base/cpu.cpp ${PROJECT_SOURCE_DIR}/csrc/convolution/kernels/gemm.cpp
     APPEND PROPERTY COMPILE_DEFINITIONS SW_EMULATES_AVX_VNNI)
 endif()
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "convolution/schemes.hpp"
+#include "convolution/job.hpp"
 
 namespace stridewise::impl::convolution {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "base/work.hpp"
+#include "convolution/job.hpp"
 #include "convolution/kernels/thin.hpp"
-#include "convolution/schemes.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <utility>
 
-#include "convolution/schemes.hpp"
+#include "convolution/job.hpp"
 #include "convolution/staging.hpp"
 #include "tensor/copy.hpp"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "convolution/schemes.hpp"
+#include "convolution/job.hpp"
 #include "convolution/staging.hpp"
 #include "tensor/copy.hpp"
 

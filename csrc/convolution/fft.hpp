@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convolution/kernels/fft.hpp"
-#include "convolution/layout.hpp"
+#include "convolution/packed_weights.hpp"
 
 namespace stridewise::impl::convolution {
 

@@ -7,7 +7,7 @@
 
 #include "base/threads.hpp"
 #include "convolution/packing.hpp"
-#include "convolution/transforms.hpp"
+#include "convolution/winograd_transforms.hpp"
 #include "tensor/copy.hpp"
 #include "window/operation.hpp"
 

@@ -1,7 +1,7 @@
 #include "convolution/operation.hpp"
 
 #include "convolution/correlation.hpp"
-#include "convolution/data.hpp"
+#include "convolution/forward.hpp"
 #include "convolution/gradient.hpp"
 
 namespace stridewise::impl::convolution {

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/threads.hpp"
-#include "convolution/transforms.hpp"
+#include "convolution/winograd_transforms.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {

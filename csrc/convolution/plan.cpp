@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "convolution/cost.hpp"
-#include "convolution/kernels/tile.hpp"
-#include "convolution/layout.hpp"
+#include "convolution/job.hpp"
+#include "convolution/kernels/gemm.hpp"
+#include "convolution/packed_weights.hpp"
 #include "convolution/rolling.hpp"
-#include "convolution/schemes.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {

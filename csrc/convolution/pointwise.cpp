@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include "convolution/schemes.hpp"
+#include "convolution/job.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {

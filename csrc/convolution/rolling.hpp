@@ -1,8 +1,8 @@
 // Jobs for the rolling kernel.
 #pragma once
 
+#include "convolution/job.hpp"
 #include "convolution/kernels/rolling.hpp"
-#include "convolution/schemes.hpp"
 
 namespace stridewise::impl::convolution {
 

@@ -1,8 +1,8 @@
 // What depthwise and planar jobs share.
 #pragma once
 
+#include "convolution/job.hpp"
 #include "convolution/kernels/thin.hpp"
-#include "convolution/schemes.hpp"
 
 namespace stridewise::impl::convolution {
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "convolution/staging.hpp"
-#include "convolution/transforms.hpp"
+#include "convolution/winograd_transforms.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {

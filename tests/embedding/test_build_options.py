@@ -18,7 +18,7 @@ def configure(build, *definitions, **variables):
 def test_each_kernel_is_built_for_its_own_isa_whatever_the_flags(tmp_path, flags):
     configure(tmp_path, CXXFLAGS=flags)
     for isa, widest in {"portable": "xmm", "avx2": "ymm", "avx512": "zmm"}.items():
-        kernel = f"CMakeFiles/stridewise_{isa}.dir/csrc/convolution/kernels/overlap.cpp.o"
+        kernel = f"CMakeFiles/stridewise_{isa}.dir/csrc/convolution/kernels/overlap_add.cpp.o"
         output_of("cmake", "--build", tmp_path, "--target", kernel)
         assert max(re.findall("%([xyz]mm)", output_of("objdump", "-d", tmp_path / kernel))) == widest
 

@@ -1,7 +1,7 @@
 // The product for a few outputs, which would leave most of the tile's lanes empty. Here the lanes lie along
 // the sum, and are added up at the end.
+#include "convolution/kernels/gemm.hpp"
 #include "convolution/kernels/store.hpp"
-#include "convolution/kernels/tile.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {

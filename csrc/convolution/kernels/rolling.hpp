@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/isa.hpp"
-#include "convolution/kernels/finish.hpp"
+#include "convolution/kernels/fused_epilogue.hpp"
 #include "tensor/types.hpp"
 
 namespace stridewise::impl::convolution {

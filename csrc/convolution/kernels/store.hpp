@@ -1,7 +1,7 @@
 // Finishing and storing a kernel's sums.
 #pragma once
 
-#include "convolution/kernels/finish.hpp"
+#include "convolution/kernels/fused_epilogue.hpp"
 #include "tensor/kernels/convert.hpp"
 
 namespace stridewise::impl::simd {

@@ -1,7 +1,7 @@
 #include "convolution/kernels/winograd.hpp"
 
-#include "convolution/kernels/points.hpp"
 #include "convolution/kernels/store.hpp"
+#include "convolution/kernels/winograd_matrices.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {

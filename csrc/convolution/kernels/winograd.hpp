@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/isa.hpp"
-#include "convolution/kernels/finish.hpp"
+#include "convolution/kernels/fused_epilogue.hpp"
 
 namespace stridewise::impl::convolution {
 

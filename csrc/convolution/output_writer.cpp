@@ -1,4 +1,4 @@
-#include "convolution/sink.hpp"
+#include "convolution/output_writer.hpp"
 
 #include "tensor/copy.hpp"
 

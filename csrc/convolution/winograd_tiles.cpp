@@ -1,4 +1,4 @@
-#include "convolution/tiles.hpp"
+#include "convolution/winograd_tiles.hpp"
 
 #include <cmath>
 #include <numeric>

@@ -1,10 +1,10 @@
-#include "convolution/data.hpp"
+#include "convolution/forward.hpp"
 
 #include "base/threads.hpp"
 #include "convolution/blocked.hpp"
+#include "convolution/job.hpp"
 #include "convolution/packing.hpp"
-#include "convolution/parameters.hpp"
-#include "convolution/schemes.hpp"
+#include "convolution/quantisation.hpp"
 #include "convolution/staging.hpp"
 #include "tensor/copy.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "base/isa.hpp"
-#include "convolution/kernels/finish.hpp"
+#include "convolution/kernels/fused_epilogue.hpp"
 
 namespace stridewise::impl::convolution {
 

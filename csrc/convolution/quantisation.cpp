@@ -1,4 +1,4 @@
-#include "convolution/parameters.hpp"
+#include "convolution/quantisation.hpp"
 
 #include <algorithm>
 #include <cmath>

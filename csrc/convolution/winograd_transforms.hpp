@@ -1,8 +1,8 @@
 // Moving a job's inputs, outputs and weights between their pixels and Winograd's planes.
 #pragma once
 
+#include "convolution/job.hpp"
 #include "convolution/kernels/winograd.hpp"
-#include "convolution/schemes.hpp"
 
 namespace stridewise::impl::convolution {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "convolution/fft.hpp"
-#include "convolution/kernels/tile.hpp"
-#include "convolution/layout.hpp"
-#include "convolution/sink.hpp"
+#include "convolution/kernels/gemm.hpp"
+#include "convolution/output_writer.hpp"
+#include "convolution/packed_weights.hpp"
 #include "tensor/padding.hpp"
 
 namespace stridewise::impl::convolution {

@@ -1,4 +1,4 @@
-#include "convolution/kernels/tile.hpp"
+#include "convolution/kernels/gemm.hpp"
 
 #include "convolution/kernels/store.hpp"
 

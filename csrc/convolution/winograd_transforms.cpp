@@ -1,5 +1,5 @@
 // The kernels transform the height and width of one slice of a tile. The depth is done apart, in the planes.
-#include "convolution/transforms.hpp"
+#include "convolution/winograd_transforms.hpp"
 
 #include <span>
 

@@ -1,11 +1,11 @@
 // A transposed convolution as one product, of each source pixel with all the taps, whose results are added
 // where they land. An output gets its terms in an order that does not depend on the job's box.
-#include "convolution/kernels/overlap.hpp"
+#include "convolution/kernels/overlap_add.hpp"
 
 #include <cstring>
 #include <span>
 
-#include "convolution/schemes.hpp"
+#include "convolution/job.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {

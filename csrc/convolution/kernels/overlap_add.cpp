@@ -1,4 +1,4 @@
-#include "convolution/kernels/overlap.hpp"
+#include "convolution/kernels/overlap_add.hpp"
 
 #include "simd/simd.hpp"
 

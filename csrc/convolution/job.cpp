@@ -1,4 +1,4 @@
-#include "convolution/schemes.hpp"
+#include "convolution/job.hpp"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "convolution/layout.hpp"
+#include "convolution/packed_weights.hpp"
 
 namespace stridewise::impl::convolution {
 

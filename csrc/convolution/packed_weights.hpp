@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convolution/plan.hpp"
-#include "convolution/tiles.hpp"
+#include "convolution/winograd_tiles.hpp"
 
 namespace stridewise::impl::convolution {
 

@@ -1,7 +1,7 @@
 // Adding the rows of a product where they land.
 #pragma once
 
-#include "convolution/kernels/tile.hpp"
+#include "convolution/kernels/gemm.hpp"
 
 namespace stridewise::impl::convolution {
 

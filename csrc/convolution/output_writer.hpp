@@ -1,7 +1,7 @@
 // Where a job's sums go: straight to the destination when the kernels can finish them, else through scratch.
 #pragma once
 
-#include "convolution/kernels/finish.hpp"
+#include "convolution/kernels/fused_epilogue.hpp"
 #include "eltwise/epilogue.hpp"
 
 namespace stridewise::impl::convolution {
