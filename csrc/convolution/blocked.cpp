@@ -29,10 +29,10 @@ void gather(Isa isa, const View& staged, const BlockedView& blocked, const Box& 
 }  // namespace
 
 bool takes_blocks(const Problem& problem, const Plan& plan, void* Arguments::* tensor) {
-  const bool reads_its_reach = plan.scheme == Scheme::direct || plan.scheme == Scheme::narrow ||
-                               plan.scheme == Scheme::depthwise || is_winograd(plan.scheme);
+  const bool reads_only_input_box = plan.scheme == Scheme::direct || plan.scheme == Scheme::narrow ||
+                                    plan.scheme == Scheme::depthwise || is_winograd(plan.scheme);
   if (!is_forward(problem.propagation) || problem.deconvolution || problem.padding != padding_mode::zeros ||
-      !reads_its_reach)
+      !reads_only_input_box)
     return false;
   if (tensor == &Arguments::src) return problem.src.channel_block > 1;
   const int64_t block = problem.dst.channel_block;
@@ -43,7 +43,7 @@ bool works_block_by_block(const Problem& problem, const Plan& plan) {
   const int64_t block = problem.src.channel_block, channels = problem.src.dims[1];
   return plan.scheme == Scheme::depthwise && block > 1 && problem.dst.channel_block == block &&
          block % lanes_of(plan.isa, plan.arithmetic) == 0 && problem.dst.dims[1] == channels &&
-         downward(problem).groups == channels;
+         forward_correlation(problem).groups == channels;
 }
 
 void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue epilogue, const BoxJob& job) {
@@ -60,11 +60,11 @@ void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue e
   }
   Scratch scratch;
   if (source.block > 1) {
-    const Box reach = c.real_reach(box);
+    const Box in_box = c.clipped_input_box(box);
     // One group alone must not look denser than it is among the others, since that sets a sum's rounding.
-    const int64_t pitch = reach.size[kChannel] * (c.groups > 1 && reach.size[kChannel] == c.inputs ? 2 : 1);
-    task.source = take_pixels(scratch, source.view.type, reach.size, pitch).placed_at(reach.begin);
-    gather(isa, task.source, source, reach);
+    const int64_t pitch = in_box.size[kChannel] * (c.groups > 1 && in_box.size[kChannel] == c.inputs ? 2 : 1);
+    task.source = take_pixels(scratch, source.view.type, in_box.size, pitch).placed_at(in_box.begin);
+    gather(isa, task.source, source, in_box);
   }
   if (dst.block == 1) return job(task, box, std::move(epilogue));
   const View staged = take_view(scratch, dst.view.type, box.size, Order::channels_last).placed_at(box.begin);

@@ -12,7 +12,7 @@ constexpr int64_t kFewOutputs = 16;
 
 }  // namespace
 
-Box Correlation::reach(const Box& box) const {
+Box Correlation::input_box(const Box& box) const {
   Box result = box;
   const int64_t first_group = box.begin[kChannel] / outputs;
   result.begin[kChannel] = first_group * inputs;
@@ -25,8 +25,8 @@ Box Correlation::reach(const Box& box) const {
   return result;
 }
 
-Box Correlation::real_reach(const Box& box) const {
-  Box result = reach(box);
+Box Correlation::clipped_input_box(const Box& box) const {
+  Box result = input_box(box);
   if (padding != padding_mode::zeros) return result;
   for (int axis = 0; axis < 3; ++axis) {
     int64_t &begin = result.begin[kDepth + axis], &size = result.size[kDepth + axis];
@@ -37,8 +37,8 @@ Box Correlation::real_reach(const Box& box) const {
   return result;
 }
 
-Box Correlation::landing_in(const Box& box) const {
-  Box result = reach(box);
+Box Correlation::scatter_input_box(const Box& box) const {
+  Box result = input_box(box);
   for (int axis = 0; axis < 3; ++axis) {
     const int64_t first = box.begin[kDepth + axis] + pad[axis], last = first + box.size[kDepth + axis] - 1;
     const int64_t begin = std::clamp<int64_t>(ceil_div(first - extent(axis) + 1, stride[axis]), 0, in[axis]);
@@ -72,10 +72,10 @@ Orientation::Orientation(const Problem& problem) {
               problem.pad_before == Spatial{} && std::ranges::max(problem.pad_after) <= 0 &&
               order_of(large) == Order::channels_last;
   swapped = backward_data || (of_weights && problem.deconvolution != exchanged);
-  transposed = !of_weights && backward_data != problem.deconvolution;
+  is_transposed_conv = !of_weights && backward_data != problem.deconvolution;
 }
 
-Correlation downward(const Problem& problem) {
+Correlation forward_correlation(const Problem& problem) {
   const Index large = sizes_of(problem.deconvolution ? problem.dst : problem.src);
   const Index small = sizes_of(problem.deconvolution ? problem.src : problem.dst);
   const TensorDesc& weights = problem.weights;
@@ -100,12 +100,12 @@ Correlation downward(const Problem& problem) {
   return result;
 }
 
-Correlation spreading(const Correlation& down) {
-  Correlation up = down;
-  std::swap(up.inputs, up.outputs);
-  std::swap(up.in, up.out);
-  up.padding = padding_mode::zeros;
-  return up;
+Correlation scatter_correlation(const Correlation& fwd) {
+  Correlation scatter = fwd;
+  std::swap(scatter.inputs, scatter.outputs);
+  std::swap(scatter.in, scatter.out);
+  scatter.padding = padding_mode::zeros;
+  return scatter;
 }
 
 Spatial phases_of(const Correlation& c) {
@@ -114,43 +114,43 @@ Spatial phases_of(const Correlation& c) {
   return phases;
 }
 
-Spatial tap_period(const Correlation& down) {
-  Spatial period = phases_of(down);
-  for (int axis = 0; axis < 3; ++axis) period[axis] = std::min(period[axis], down.kernel[axis]);
+Spatial tap_period(const Correlation& fwd) {
+  Spatial period = phases_of(fwd);
+  for (int axis = 0; axis < 3; ++axis) period[axis] = std::min(period[axis], fwd.kernel[axis]);
   return period;
 }
 
-Phase phase_of(const Correlation& down, const Spatial& first) {
-  Phase phase{spreading(down), first};
-  Correlation& up = phase.correlation;
-  const Spatial period = tap_period(down);
+Phase phase_of(const Correlation& fwd, const Spatial& first) {
+  Phase phase{scatter_correlation(fwd), first};
+  Correlation& scatter = phase.correlation;
+  const Spatial period = tap_period(fwd);
   for (int axis = 0; axis < 3; ++axis) {
     // Tap k of the small side's pixel x lands on x * stride - pad + k * step.
-    const int64_t stride = down.stride[axis], step = down.step[axis], target = first[axis] + down.pad[axis];
+    const int64_t stride = fwd.stride[axis], step = fwd.step[axis], target = first[axis] + fwd.pad[axis];
     int64_t tap = step == 1 ? std::min(floor_mod(target, stride), period[axis]) : 0;
     while (tap < period[axis] && (target - tap * step) % stride != 0) ++tap;
     phase.first_tap[axis] = tap;
-    up.kernel[axis] = tap < period[axis] ? ceil_div(down.kernel[axis] - tap, period[axis]) : 0;
-    up.out[axis] = ceil_div(down.in[axis] - first[axis], stride);
-    up.stride[axis] = 1;
-    up.step[axis] = step / std::gcd(stride, step);
-    up.pad[axis] = (up.kernel[axis] - 1) * up.step[axis] - (target - tap * step) / stride;
+    scatter.kernel[axis] = tap < period[axis] ? ceil_div(fwd.kernel[axis] - tap, period[axis]) : 0;
+    scatter.out[axis] = ceil_div(fwd.in[axis] - first[axis], stride);
+    scatter.stride[axis] = 1;
+    scatter.step[axis] = step / std::gcd(stride, step);
+    scatter.pad[axis] = (scatter.kernel[axis] - 1) * scatter.step[axis] - (target - tap * step) / stride;
   }
   return phase;
 }
 
-Correlation widest_phase(const Correlation& down) {
+Correlation widest_phase(const Correlation& fwd) {
   Spatial first{};
-  for (int axis = 0; axis < 3; ++axis) first[axis] = floor_mod(-down.pad[axis], down.stride[axis]);
-  Correlation widest = phase_of(down, first).correlation;
-  for (int axis = 0; axis < 3; ++axis) widest.out[axis] = ceil_div(down.in[axis], down.stride[axis]);
+  for (int axis = 0; axis < 3; ++axis) first[axis] = floor_mod(-fwd.pad[axis], fwd.stride[axis]);
+  Correlation widest = phase_of(fwd, first).correlation;
+  for (int axis = 0; axis < 3; ++axis) widest.out[axis] = ceil_div(fwd.in[axis], fwd.stride[axis]);
   return widest;
 }
 
 Correlation typical_correlation(const Problem& problem) {
-  Correlation down = downward(problem);
-  down.batch = std::max<int64_t>(down.batch, 1);
-  return Orientation(problem).transposed ? widest_phase(down) : down;
+  Correlation fwd = forward_correlation(problem);
+  fwd.batch = std::max<int64_t>(fwd.batch, 1);
+  return Orientation(problem).is_transposed_conv ? widest_phase(fwd) : fwd;
 }
 
 }  // namespace stridewise::impl::convolution

@@ -27,12 +27,12 @@ struct Correlation : Filter {
   [[nodiscard]] int64_t extent(int axis) const { return (kernel[axis] - 1) * step[axis] + 1; }
 
   /// What a box of outputs reads, padding included. The channels are those of the groups that it touches.
-  [[nodiscard]] Box reach(const Box& box) const;
+  [[nodiscard]] Box input_box(const Box& box) const;
   /// The same, without zero padding.
-  [[nodiscard]] Box real_reach(const Box& box) const;
+  [[nodiscard]] Box clipped_input_box(const Box& box) const;
 
-  /// If it is a `spreading` one: the inputs that reach a box.
-  [[nodiscard]] Box landing_in(const Box& box) const;
+  /// If it is a `scatter_correlation` one: the inputs that reach a box.
+  [[nodiscard]] Box scatter_input_box(const Box& box) const;
 
   /// Moves the stride of each axis with one tap into the source's view, so that staging skips unused pixels.
   void absorb_strides(View& source);
@@ -55,7 +55,7 @@ struct Orientation {
   /// The correlation's outputs are the weights' inputs.
   bool swapped;
   /// It runs from the small side to the large one, as a dense correlation for each phase of the stride.
-  bool transposed;
+  bool is_transposed_conv;
   /// The weight gradient of one tap is a plain product, so either factor may fill the lanes. With few outputs
   /// the inputs do: the small side is then the source, and every stride-th pixel of the large one the
   /// gradient.
@@ -63,16 +63,16 @@ struct Orientation {
 };
 
 /// The problem from its large side to its small one, as in a forward convolution, unless they are exchanged.
-Correlation downward(const Problem& problem);
+Correlation forward_correlation(const Problem& problem);
 
 /// The way back, where tap k of input i lands on output i * stride - pad + k * step.
-Correlation spreading(const Correlation& down);
+Correlation scatter_correlation(const Correlation& fwd);
 
 /// At a stride, only taps that lie so far apart read the same inputs as the outputs move on.
 Spatial phases_of(const Correlation& c);
 
 /// The taps of a transposed correlation that reach one output lie this far apart.
-Spatial tap_period(const Correlation& down);
+Spatial tap_period(const Correlation& fwd);
 
 /// Part of a transposed correlation: every stride-th output from `first` on.
 struct Phase {
@@ -82,10 +82,10 @@ struct Phase {
 };
 
 /// The phase that holds outputs `first`, which are below the strides.
-Phase phase_of(const Correlation& down, const Spatial& first);
+Phase phase_of(const Correlation& fwd, const Spatial& first);
 
 /// Phases are alike but for a tap and an output. This has the most of both.
-Correlation widest_phase(const Correlation& down);
+Correlation widest_phase(const Correlation& fwd);
 
 /// The correlation that stands for a problem.
 Correlation typical_correlation(const Problem& problem);

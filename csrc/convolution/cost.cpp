@@ -47,10 +47,10 @@ constexpr double kStore = 3, kCall = 60;
 double real(int64_t value) { return static_cast<double>(value); }
 
 /// Counts the work of one correlation, or of `phases` alike.
-class Model {
+class WorkCounter {
  public:
-  Model(const Problem& problem, const Correlation& c, const Plan& plan, const Cpu& cpu, double phases,
-        Counts& counts)
+  WorkCounter(const Problem& problem, const Correlation& c, const Plan& plan, const Cpu& cpu, double phases,
+              Counts& counts)
       : problem_(problem),
         c_(c),
         plan_(plan),
@@ -110,7 +110,7 @@ class Model {
     stage(in, operands_.source, in_vectors_ / (is_thin(plan_.scheme) ? 1 : sharing),
           pads_width_ || plan_.scheme == Scheme::pointwise || (planar && (of_weights_ || c_.stride[2] > 1)));
     stage(out, operands_.sum, out_vectors_, false);
-    if (Orientation(problem_).transposed && problem_.stride[2] > 1 && planar)
+    if (Orientation(problem_).is_transposed_conv && problem_.stride[2] > 1 && planar)
       add(kStaging, {0, 0, 0, out_vectors_});
   }
 
@@ -159,16 +159,16 @@ class Model {
     for (int axis = 0; axis < 3 && !of_weights_; ++axis) words *= share_inside(axis);
     count_products(pixels_ * real(c_.groups), words, 1, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
-    if (!of_weights_) count_zones();
+    if (!of_weights_) count_border_regions();
   }
 
   void count_winograd() const {
-    const Tiles tiles = tiles_of(c_, plan_);
+    const WinogradTiles tiles = tiles_of(c_, plan_);
     const Index box = job_box(c_, plan_, of_weights_);
     const double jobs = count_jobs(c_, box), groups = real(c_.groups), planes = real(tiles.planes());
     const double rows = real(tiles.count(c_, c_.out_size())) * groups;
     double words = real(c_.inputs);
-    for (const TileAxis& axis : tiles.axes) words *= real(axis.products());
+    for (const WinogradAxis& axis : tiles.axes) words *= real(axis.products());
     count_products(rows, words, planes, c_.outputs, jobs);
 
     // The depth is a pass of its own.
@@ -209,7 +209,7 @@ class Model {
     const Index box = job_box(c_, plan_, false);
     const int64_t stretch = box[kWidth] * (c_.stride == Spatial{1, 1, 1} ? box[kHeight] * box[kDepth] : 1);
     const double rows = pixels_ / real(stretch) * real(c_.groups * c_.outputs),
-                 parts = real(ceil_div(c_.inputs, plan_.depth));
+                 parts = real(ceil_div(c_.inputs, plan_.k_block));
     const double vectors = rows * real(ceil_div(stretch, lanes_)),
                  blocks = rows * real(ceil_div(stretch, plan_.block));
     const double fill =
@@ -222,14 +222,14 @@ class Model {
   void count_narrow() const {
     // Taps along the width make one run if nothing lies between them.
     const int64_t joined = c_.groups == 1 && c_.step[2] == 1 ? c_.kernel[2] : 1;
-    double runs = real(c_.taps() / joined);
-    for (int axis = 0; axis < 3; ++axis) runs *= share_inside(axis);
+    double k_segments = real(c_.taps() / joined);
+    for (int axis = 0; axis < 3; ++axis) k_segments *= share_inside(axis);
     const double sums = pixels_ * real(c_.groups * ceil_div(c_.outputs, plan_.block));
-    const double vectors = sums * runs * real(ceil_div(joined * c_.inputs, lanes_));
+    const double vectors = sums * k_segments * real(ceil_div(joined * c_.inputs, lanes_));
     // Its loads straddle cache lines unless a pixel is whole vectors.
     const double straddling = c_.inputs % lanes_ == 0 ? 1 : 1.25;
-    add(kNarrow, {sums, sums * runs, vectors * straddling * std::max(real(plan_.block) * 1.1, 2.5)});
-    count_zones();
+    add(kNarrow, {sums, sums * k_segments, vectors * straddling * std::max(real(plan_.block) * 1.1, 2.5)});
+    count_border_regions();
   }
 
   /// About how many of an axis' taps fall inside the source.
@@ -249,15 +249,15 @@ class Model {
   }
 
   /// Pixels that the padding cuts differently have each their own list of taps, and tiles of few rows.
-  void count_zones() const {
-    double zones = 1, taps = real(c_.taps());
+  void count_border_regions() const {
+    double regions = 1, taps = real(c_.taps());
     for (int axis = 0; axis < 3 && c_.padding == padding_mode::zeros; ++axis) {
       const int64_t cuts =
           ceil_div(std::max<int64_t>(c_.pad[axis], 0), std::max(c_.stride[axis], c_.step[axis]));
-      if (axis != 2 || !pads_width_) zones *= real(std::min(c_.out[axis], 2 * cuts + 1));
+      if (axis != 2 || !pads_width_) regions *= real(std::min(c_.out[axis], 2 * cuts + 1));
       taps *= share_inside(axis);
     }
-    add(kTile, {0, zones * taps * real(c_.groups * ceil_div(c_.outputs, plan_.block))});
+    add(kTile, {0, regions * taps * real(c_.groups * ceil_div(c_.outputs, plan_.block))});
   }
 
   /// For one vector of outputs, with `lines` lines that each slide along `axis`.
@@ -306,10 +306,10 @@ class Model {
     const FftShape shape(c_, plan_);
     const auto vectors = [&](int64_t rows) { return real(ceil_div(rows, lanes_)); };
     // Turning rows into lanes is worth two levels. Past L1, the largest levels wait for their loads.
-    const double bins = real(plan_.depth), levels = bins * (std::log2(bins) / 2 + 2) *
-                                                    (bins > 1024  ? 1.5
-                                                     : bins > 256 ? 1.15
-                                                                  : 1);
+    const double bins = real(plan_.k_block), levels = bins * (std::log2(bins) / 2 + 2) *
+                                                      (bins > 1024  ? 1.5
+                                                       : bins > 256 ? 1.15
+                                                                    : 1);
     const double planes = real(c_.inputs * c_.kernel[0]),
                  terms = real(c_.outputs) * planes * real(shape.taps);
     const double transforms =
@@ -338,28 +338,28 @@ class Model {
 
 Counts count_work(const Problem& problem, const Correlation& typical, const Plan& plan, const Cpu& cpu) {
   Counts counts{};
-  if (!Orientation(problem).transposed) {
-    Model(problem, typical, plan, cpu, 1, counts).count(1);
+  if (!Orientation(problem).is_transposed_conv) {
+    WorkCounter(problem, typical, plan, cpu, 1, counts).count(1);
     return counts;
   }
-  Correlation down = downward(problem);
-  down.batch = typical.batch;
+  Correlation fwd = forward_correlation(problem);
+  fwd.batch = typical.batch;
   if (plan.scheme == Scheme::overlap_add) {
-    Model(problem, spreading(down), plan, cpu, 1, counts).count(1);
+    WorkCounter(problem, scatter_correlation(fwd), plan, cpu, 1, counts).count(1);
     return counts;
   }
   // Along each axis, some phases have one tap fewer than the others.
-  const Spatial period = tap_period(down);
+  const Spatial period = tap_period(fwd);
   for_each_position({2, 2, 2}, [&](const Spatial& fewer) {
     Correlation phase = typical;
     double phases = 1;
     for (int axis = 0; axis < 3; ++axis) {
-      const int64_t shorter = typical.kernel[axis] * period[axis] - down.kernel[axis];
+      const int64_t shorter = typical.kernel[axis] * period[axis] - fwd.kernel[axis];
       phases *= real(fewer[axis] == 1 ? shorter : period[axis] - shorter);
       phase.kernel[axis] -= fewer[axis];
     }
     if (phases > 0)
-      Model(problem, phase, plan, cpu, phases, counts).count(real(period[0] * period[1] * period[2]));
+      WorkCounter(problem, phase, plan, cpu, phases, counts).count(real(period[0] * period[1] * period[2]));
   });
   return counts;
 }

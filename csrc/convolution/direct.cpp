@@ -14,34 +14,34 @@ namespace {
 constexpr int64_t kLargestCachedWeights = 512 << 10;
 
 /// Neighbouring outputs along one axis that have the same taps inside the source.
-struct Band {
+struct TapRange {
   int64_t begin, size;
   int64_t first_tap, end_tap;
 };
 
-std::span<Band> list_bands(Scratch& scratch, const Correlation& c, int axis, const Box& box,
-                           const Box& source) {
+std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int axis, const Box& box,
+                                    const Box& source) {
   const int64_t outputs = box.size[kDepth + axis], inputs = source.size[kDepth + axis];
-  Band* bands = scratch.take<Band>(std::min(outputs, 2 * c.kernel[axis] + 1));
+  TapRange* ranges = scratch.take<TapRange>(std::min(outputs, 2 * c.kernel[axis] + 1));
   size_t count = 0;
   int64_t start = box.begin[kDepth + axis] * c.stride[axis] - c.pad[axis] - source.begin[kDepth + axis];
   for (int64_t o = 0, first = c.kernel[axis], end = first, alike = 1; o < outputs;
        o += alike, start += alike * c.stride[axis]) {
     while (first > 0 && start + (first - 1) * c.step[axis] >= 0) --first;
     while (end > 0 && start + (end - 1) * c.step[axis] >= inputs) --end;
-    if (count == 0 || bands[count - 1].first_tap != first || bands[count - 1].end_tap != end)
-      bands[count++] = {o, 0, first, end};
+    if (count == 0 || ranges[count - 1].first_tap != first || ranges[count - 1].end_tap != end)
+      ranges[count++] = {o, 0, first, end};
     const bool is_whole = first == 0 && end == c.kernel[axis];
     alike = is_whole ? std::min((inputs - c.extent(axis) - start) / c.stride[axis] + 1, outputs - o) : 1;
-    bands[count - 1].size += alike;
+    ranges[count - 1].size += alike;
   }
-  return {bands, count};
+  return {ranges, count};
 }
 
 /// The pixels of a box that lie in one band of each axis.
-struct Zone {
-  std::array<Band, 3> bands;
-  const Row* rows;
+struct BorderRegion {
+  std::array<TapRange, 3> ranges;
+  const GemmRow* rows;
   int64_t row_count;
 };
 
@@ -58,33 +58,33 @@ class DirectJob {
         stages_(pads_ || (c_.groups > 1 && c_.kernel[2] > 1 && layout_.scheme == Scheme::direct) ||
                 !task.reads_pixels_in_place()),
         joins_taps_(stages_ || task.source.strides[kWidth] == c_.inputs),
-        reach_(c_.real_reach(box)),
-        kernel_(product_kernel(task.plan)) {
+        in_box_(c_.clipped_input_box(box)),
+        kernel_(gemm_kernel(task.plan)) {
     if (pads_) {
-      const Box padded = c_.reach(box);
-      reach_.begin[kWidth] = padded.begin[kWidth], reach_.size[kWidth] = padded.size[kWidth];
+      const Box padded = c_.input_box(box);
+      in_box_.begin[kWidth] = padded.begin[kWidth], in_box_.size[kWidth] = padded.size[kWidth];
     }
-    for (int axis = 0; axis < 3; ++axis) bands_[axis] = list_bands(scratch_, c_, axis, box, reach_);
-    const size_t zones = bands_[0].size() * bands_[1].size() * bands_[2].size();
-    zones_ = {scratch_.take<Zone>(static_cast<int64_t>(zones)), zones};
-    rows_ = scratch_.take<Row>(volume(box.size) / box.size[kChannel]);
-    runs_ = scratch_.take<Run>(c_.taps());
+    for (int axis = 0; axis < 3; ++axis) ranges_[axis] = list_tap_ranges(scratch_, c_, axis, box, in_box_);
+    const size_t regions = ranges_[0].size() * ranges_[1].size() * ranges_[2].size();
+    regions_ = {scratch_.take<BorderRegion>(static_cast<int64_t>(regions)), regions};
+    rows_ = scratch_.take<GemmRow>(volume(box.size) / box.size[kChannel]);
+    k_segments_ = scratch_.take<KSegment>(c_.taps());
   }
 
   /// `outputs` is the group's part of the box.
-  void run(int64_t group, const Box& outputs, const Sink& sink) {
+  void run(int64_t group, const Box& outputs, const OutputWriter& writer) {
     Scratch of_group;
     group_ = group;
-    reach_.begin[kChannel] = group * c_.inputs, reach_.size[kChannel] = c_.inputs;
-    next_source_ = following(task_.source, reach_);
-    source_ = stages_ ? task_.stage_pixels(of_group, reach_) : task_.fetch_pixels(of_group, reach_);
+    in_box_.begin[kChannel] = group * c_.inputs, in_box_.size[kChannel] = c_.inputs;
+    next_source_ = range_after(task_.source, in_box_);
+    source_ = stages_ ? task_.stage_pixels(of_group, in_box_) : task_.fetch_pixels(of_group, in_box_);
     if (layout_.operands.sum == data_type::s32) make_zero_pixel(of_group);
     for_each_block(layout_, outputs, [&](int64_t output, const Box& part) {
       Scratch scratch;
-      const Sink::Target target = sink.open(scratch, part);
+      const OutputWriter::Target target = writer.open(scratch, part);
       if (target.view.strides != listed_for_) list_rows(target.view.strides);
       multiply(output, target);
-      sink.close(target);
+      writer.close(target);
     });
   }
 
@@ -111,23 +111,23 @@ class DirectJob {
     int64_t origin = 0;
     for (int axis = 0; axis < 3; ++axis) {
       const int64_t start =
-          box_.begin[kDepth + axis] * c_.stride[axis] - c_.pad[axis] - reach_.begin[kDepth + axis];
+          box_.begin[kDepth + axis] * c_.stride[axis] - c_.pad[axis] - in_box_.begin[kDepth + axis];
       origin += start * source_.strides[kDepth + axis];
       step[kDepth + axis] *= c_.stride[axis];
     }
-    Row* row = rows_;
-    Zone* zone = zones_.data();
-    for (const Band& depth : bands_[0]) {
-      for (const Band& height : bands_[1]) {
-        for (const Band& width : bands_[2]) {
-          const Row* first = row;
+    GemmRow* row = rows_;
+    BorderRegion* region = regions_.data();
+    for (const TapRange& depth : ranges_[0]) {
+      for (const TapRange& height : ranges_[1]) {
+        for (const TapRange& width : ranges_[2]) {
+          const GemmRow* first = row;
           for_each_position({box_.size[kBatch], depth.size, height.size}, [&](const Spatial& at) {
             const Index start{at[0], 0, depth.begin + at[1], height.begin + at[2], width.begin};
-            const Row line{(origin + dot(start, step)) * bytes, dot(start, dst_strides)};
+            const GemmRow line{(origin + dot(start, step)) * bytes, dot(start, dst_strides)};
             for (int64_t w = 0; w < width.size; ++w)
               *row++ = {line.src + w * step[kWidth] * bytes, line.dst + w * dst_strides[kWidth]};
           });
-          *zone++ = {{depth, height, width}, first, row - first};
+          *region++ = {{depth, height, width}, first, row - first};
         }
       }
     }
@@ -135,8 +135,9 @@ class DirectJob {
 
   /// The zone's share of words [begin, end) of the whole sum. Taps of a line that follow each other in memory
   /// make one run.
-  int64_t list_runs(const Zone& zone, int64_t begin, int64_t end, int64_t row_bytes, bool of_zero_pixel) {
-    const auto& [depth, height, width] = zone.bands;
+  int64_t list_k_segments(const BorderRegion& region, int64_t begin, int64_t end, int64_t row_bytes,
+                          bool of_zero_pixel) {
+    const auto& [depth, height, width] = region.ranges;
     const int64_t word = layout_.word_bytes();
     const int64_t tap_bytes = c_.step[2] * source_.strides[kWidth] * size_of(source_.type);
     int64_t count = 0;
@@ -151,13 +152,14 @@ class DirectJob {
                         length = std::min(end, tap_begin + layout_.words) - first;
           if (length <= 0) continue;
           const int64_t pixel = of_zero_pixel ? 0 : row + w * tap_bytes;
-          const Run run{pixel + (first - tap_begin) * word, first * row_bytes, length};
-          Run& last = runs_[std::max<int64_t>(count - 1, 0)];
-          if (joins_taps_ && w > width.first_tap && count > 0 && run.src == last.src + last.length * word &&
-              run.weights == last.weights + last.length * row_bytes) {
+          const KSegment segment{pixel + (first - tap_begin) * word, first * row_bytes, length};
+          KSegment& last = k_segments_[std::max<int64_t>(count - 1, 0)];
+          if (joins_taps_ && w > width.first_tap && count > 0 &&
+              segment.src == last.src + last.length * word &&
+              segment.weights == last.weights + last.length * row_bytes) {
             last.length += length;
           } else {
-            runs_[count++] = run;
+            k_segments_[count++] = segment;
           }
         }
       }
@@ -165,83 +167,84 @@ class DirectJob {
     return count;
   }
 
-  void multiply(int64_t output, const Sink::Target& target) {
-    const int64_t words = c_.taps() * layout_.words, depth = balanced(words, task_.plan.depth);
+  void multiply(int64_t output, const OutputWriter::Target& target) {
+    const int64_t words = c_.taps() * layout_.words, k_block = balanced(words, task_.plan.k_block);
     const int64_t row_bytes =
         (layout_.scheme == Scheme::narrow ? 1 : layout_.width(output)) * layout_.word_bytes();
-    Product product{};
-    product.column_step = words;
-    product.src = source_.data;
-    product.weights = task_.weights + layout_.block_at(group_, output);
-    product.dst = target.view.data;
-    product.runs = runs_;
-    product.src_step = layout_.word_bytes();
-    product.columns = layout_.columns(output);
-    for (int64_t begin = 0; begin < words; begin += depth) {
-      const int64_t end = std::min(words, begin + depth);
+    GemmArgs gemm{};
+    gemm.column_step = words;
+    gemm.src = source_.data;
+    gemm.weights = task_.weights + layout_.block_at(group_, output);
+    gemm.dst = target.view.data;
+    gemm.k_segments = k_segments_;
+    gemm.src_step = layout_.word_bytes();
+    gemm.columns = layout_.columns(output);
+    for (int64_t begin = 0; begin < words; begin += k_block) {
+      const int64_t end = std::min(words, begin + k_block);
       // Large weights come from afar for every job. Otherwise it is the source that does.
-      Upcoming upcoming = layout_.bytes() > kLargestCachedWeights
-                              ? Upcoming{product.weights + end * row_bytes, depth * row_bytes}
-                              : next_source_.take(product.columns * (end - begin),
-                                                  (c_.outputs - output) * words - product.columns * begin);
-      int64_t rows_left = zones_.back().rows + zones_.back().row_count - rows_;
-      for (const Zone& zone : zones_) {
-        product.finish = finish_of_part(target.finish, product.dst, begin == 0, end == words);
-        const void* results = target.finish.addend ? target.finish.addend : product.dst;
-        product.far_results = begin == 0 && target.finish.narrow == data_type::undef ? results : nullptr;
+      PrefetchRange to_prefetch =
+          layout_.bytes() > kLargestCachedWeights
+              ? PrefetchRange{gemm.weights + end * row_bytes, k_block * row_bytes}
+              : next_source_.take(gemm.columns * (end - begin),
+                                  (c_.outputs - output) * words - gemm.columns * begin);
+      int64_t rows_left = regions_.back().rows + regions_.back().row_count - rows_;
+      for (const BorderRegion& region : regions_) {
+        gemm.fused = fused_for_k_block(target.fused, gemm.dst, begin == 0, end == words);
+        const void* results = target.fused.addend ? target.fused.addend : gemm.dst;
+        gemm.prefetch_dst = begin == 0 && target.fused.narrow_type == data_type::undef ? results : nullptr;
         alignas(64) int32_t offsets[64];
-        if (zero_pixel_ && begin == 0)
-          product.finish.bias = offset_zero_point(product, zone, row_bytes, offsets);
-        const Upcoming share = upcoming.take(zone.row_count, rows_left);
-        rows_left -= zone.row_count;
-        product.upcoming = share.data;
-        product.upcoming_bytes = share.bytes;
-        product.rows = zone.rows;
-        product.row_count = zone.row_count;
-        product.run_count = list_runs(zone, begin, end, row_bytes, false);
-        if (product.run_count > 0 || begin == 0 || end == words) kernel_(product);
+        if (zero_pixel_ && begin == 0) gemm.fused.bias = offset_zero_point(gemm, region, row_bytes, offsets);
+        const PrefetchRange share = to_prefetch.take(region.row_count, rows_left);
+        rows_left -= region.row_count;
+        gemm.prefetch_from = share.data;
+        gemm.prefetch_bytes = share.bytes;
+        gemm.rows = region.rows;
+        gemm.row_count = region.row_count;
+        gemm.k_segment_count = list_k_segments(region, begin, end, row_bytes, false);
+        if (gemm.k_segment_count > 0 || begin == 0 || end == words) kernel_(gemm);
       }
     }
   }
 
-  const int32_t* offset_zero_point(Product product, const Zone& zone, int64_t row_bytes, int32_t* offsets) {
-    const Row row{};
-    product.src = zero_pixel_;
-    product.dst = offsets;
-    product.rows = &row;
-    product.row_count = 1;
-    product.run_count = list_runs(zone, 0, INT64_MAX, row_bytes, true);
-    product.finish = {};
-    kernel_(product);
+  const int32_t* offset_zero_point(GemmArgs gemm, const BorderRegion& region, int64_t row_bytes,
+                                   int32_t* offsets) {
+    const GemmRow row{};
+    gemm.src = zero_pixel_;
+    gemm.dst = offsets;
+    gemm.rows = &row;
+    gemm.row_count = 1;
+    gemm.k_segment_count = list_k_segments(region, 0, INT64_MAX, row_bytes, true);
+    gemm.fused = {};
+    kernel_(gemm);
     // May wrap, as the kernel's sums do; the total fits.
-    for (int64_t i = 0; i < product.columns; ++i) offsets[i] = static_cast<int32_t>(-int64_t{offsets[i]});
+    for (int64_t i = 0; i < gemm.columns; ++i) offsets[i] = static_cast<int32_t>(-int64_t{offsets[i]});
     return offsets;
   }
 
   Scratch scratch_;
   const Task& task_;
   const Correlation& c_;
-  const Layout& layout_;
+  const WeightLayout& layout_;
   int64_t group_ = 0;
   Box box_;
   bool pads_, stages_;
   /// Runs set a sum's rounding, so they are the same whether or not this box happens to be staged.
   bool joins_taps_;
-  Box reach_;
+  Box in_box_;
   View source_;
-  ProductKernel kernel_;
-  Upcoming next_source_{};
-  std::array<std::span<Band>, 3> bands_;
-  std::span<Zone> zones_;
-  Row* rows_;
-  Run* runs_;
+  GemmKernel kernel_;
+  PrefetchRange next_source_{};
+  std::array<std::span<TapRange>, 3> ranges_;
+  std::span<BorderRegion> regions_;
+  GemmRow* rows_;
+  KSegment* k_segments_;
   Index listed_for_{-1};
   std::byte* zero_pixel_ = nullptr;
 };
 
-void forward(const Task& task, const Box& box, const Sink& sink) {
+void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   DirectJob job(task, box);
-  for_each_group(task.layout, box, [&](int64_t group, const Box& part) { job.run(group, part, sink); });
+  for_each_group(task.layout, box, [&](int64_t group, const Box& part) { job.run(group, part, writer); });
 }
 
 /// A panel of the gradient costs a copy, which so many rows repay by finding it dense and in L1.
@@ -250,26 +253,26 @@ constexpr int64_t kFewestRowsForPanel = 4 * kTileRows;
 // The same product with other roles: a row is one input of one tap, and the sum runs over pixels.
 void gradient(const Task& task, const Box& whole, const View& gradient) {
   const Correlation& c = task.correlation;
-  const Layout& layout = task.layout;
+  const WeightLayout& layout = task.layout;
   const int64_t word = layout.word_bytes();
   const bool skips_panel = c.taps() * c.inputs < kFewestRowsForPanel && gradient.strides[kChannel] == 1 &&
                            gradient.strides[kWidth] >= c.outputs && gradient.type == layout.operands.sum;
   for_each_group(layout, whole, [&](int64_t group, const Box& box) {
     Scratch scratch;
-    const Box reach = task.own_inputs(c.reach(box));
-    const View source = take_pixels(scratch, layout.operands.sum, reach.size,
+    const Box in_box = task.own_inputs(c.input_box(box));
+    const View source = take_pixels(scratch, layout.operands.sum, in_box.size,
                                     task.inputs < 16 ? task.inputs : spread_pitch(task.inputs));
-    copy_padded(task.plan.isa, source, task.padded(), reach);
+    copy_padded(task.plan.isa, source, task.padded(), in_box);
     const Spatial lines{box.size[kBatch], box.size[kDepth], box.size[kHeight]};
-    Row* rows = scratch.take<Row>(c.taps() * c.inputs);
-    Run* runs = scratch.take<Run>(lines[0] * lines[1] * lines[2]);
+    GemmRow* rows = scratch.take<GemmRow>(c.taps() * c.inputs);
+    KSegment* k_segments = scratch.take<KSegment>(lines[0] * lines[1] * lines[2]);
     std::byte* panel = scratch.take_bytes(volume(box.size) / box.size[kChannel] * layout.block * word);
-    Product product{};
-    product.src = source.data;
-    product.rows = rows;
-    product.runs = runs;
-    product.src_step = c.stride[2] * source.strides[kWidth] * word;
-    Upcoming next_source = following(task.source, c.real_reach(box));
+    GemmArgs gemm{};
+    gemm.src = source.data;
+    gemm.rows = rows;
+    gemm.k_segments = k_segments;
+    gemm.src_step = c.stride[2] * source.strides[kWidth] * word;
+    PrefetchRange next_source = range_after(task.source, c.clipped_input_box(box));
     for_each_block(layout, box, [&](int64_t output, const Box& part) {
       const int64_t width = layout.width(output);
       View columns = gradient.from(part.begin);
@@ -281,37 +284,38 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
         if (width != part.size[kChannel]) std::memset(panel, 0, volume(padded) * word);
         copy(task.plan.isa, columns, given, part.size);
       }
-      if (product.columns != width || product.weights_pitch != columns.strides[kWidth]) {
-        product.columns = width;
-        product.weights_pitch = columns.strides[kWidth];
-        product.row_count = product.run_count = 0;
+      if (gemm.columns != width || gemm.weights_pitch != columns.strides[kWidth]) {
+        gemm.columns = width;
+        gemm.weights_pitch = columns.strides[kWidth];
+        gemm.row_count = gemm.k_segment_count = 0;
         int64_t first_word = task.first_input;
         for_each_position(c.kernel, [&](const Spatial& tap) {
           const int64_t pixel =
               source.at({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], tap[2] * c.step[2]}) - source.data;
           for (int64_t i = 0; i < task.inputs; ++i)
-            rows[product.row_count++] = {pixel + i * word, (first_word + i) * width};
+            rows[gemm.row_count++] = {pixel + i * word, (first_word + i) * width};
           first_word += c.inputs;
         });
         for_each_position(lines, [&](const Spatial& at) {
-          const Run run{source.at({at[0], 0, at[1] * c.stride[0], at[2] * c.stride[1]}) - source.data,
-                        columns.at({at[0], 0, at[1], at[2]}) - columns.data, box.size[kWidth]};
-          Run& last = runs[std::max<int64_t>(product.run_count - 1, 0)];
-          if (product.run_count > 0 && run.src == last.src + last.length * product.src_step &&
-              run.weights == last.weights + last.length * product.weights_pitch * word) {
-            last.length += run.length;
+          const KSegment segment{
+              source.at({at[0], 0, at[1] * c.stride[0], at[2] * c.stride[1]}) - source.data,
+              columns.at({at[0], 0, at[1], at[2]}) - columns.data, box.size[kWidth]};
+          KSegment& last = k_segments[std::max<int64_t>(gemm.k_segment_count - 1, 0)];
+          if (gemm.k_segment_count > 0 && segment.src == last.src + last.length * gemm.src_step &&
+              segment.weights == last.weights + last.length * gemm.weights_pitch * word) {
+            last.length += segment.length;
           } else {
-            runs[product.run_count++] = run;
+            k_segments[gemm.k_segment_count++] = segment;
           }
         });
       }
-      product.weights = columns.data;
-      product.dst = task.weights + layout.block_at(group, output);
-      const Upcoming share = next_source.take(part.size[kChannel], c.outputs - output);
-      product.upcoming = share.data;
-      product.upcoming_bytes = share.bytes;
-      product.finish = finish_of_part({}, product.dst, false, false);
-      product_kernel(task.plan)(product);
+      gemm.weights = columns.data;
+      gemm.dst = task.weights + layout.block_at(group, output);
+      const PrefetchRange share = next_source.take(part.size[kChannel], c.outputs - output);
+      gemm.prefetch_from = share.data;
+      gemm.prefetch_bytes = share.bytes;
+      gemm.fused = fused_for_k_block({}, gemm.dst, false, false);
+      gemm_kernel(task.plan)(gemm);
     });
   });
 }

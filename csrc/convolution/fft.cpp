@@ -49,10 +49,10 @@ int64_t filter_rows(const Correlation& c, const FftShape& shape) {
 
 /// Returns false, having written nothing, if a value is too large or not finite.
 bool correlate_group(const Task& task, const FftShape& shape, const Box& box, const View& source,
-                     const Sink::Target& target, int64_t group) {
+                     const OutputWriter::Target& target, int64_t group) {
   const Correlation& c = task.correlation;
   const FftKernels& kernels = fft_kernels(task.plan.isa);
-  const int64_t bins = task.plan.depth, width = box.size[kWidth], planes = c.inputs * c.kernel[0];
+  const int64_t bins = task.plan.k_block, width = box.size[kWidth], planes = c.inputs * c.kernel[0];
   const int64_t rows = shape.is_flat ? ceil_div(width, 2 * shape.hop) : box.size[kHeight];
   const int64_t pitch = round_up(shape.source_rows(rows), kRowUnit);
   const auto blocks = [&](const View& view, const Index& corner, int64_t count, int64_t length,
@@ -83,22 +83,22 @@ bool correlate_group(const Task& task, const FftShape& shape, const Box& box, co
     if (!is_lone) kernels.multiply(sources, filters, terms, planes * shape.taps, rows, sums);
     filters.data += planes * shape.taps;
     kernels.from_spectra(sums, is_lone, blocks(target.view, {0, channel}, rows, shape.hop, width),
-                         target.finish_at({0, channel}));
+                         target.fused_at({0, channel}));
   }
   return true;
 }
 
-void forward(const Task& task, const Box& box, const Sink& sink) {
+void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   const FftShape shape(c, task.plan);
   Scratch scratch;
-  const Box reach = c.reach(box);
-  View source = task.source.from(reach.begin);
-  if (source.strides[kWidth] != 1 || !task.holds(reach)) {
-    source = take_view(scratch, data_type::f32, reach.size, Order::channels_first);
-    copy_padded(task.plan.isa, source, task.padded(), reach);
+  const Box in_box = c.input_box(box);
+  View source = task.source.from(in_box.begin);
+  if (source.strides[kWidth] != 1 || !task.is_usable_in_place(in_box)) {
+    source = take_view(scratch, data_type::f32, in_box.size, Order::channels_first);
+    copy_padded(task.plan.isa, source, task.padded(), in_box);
   }
-  Sink::Target target = sink.open(scratch, box);
+  OutputWriter::Target target = writer.open(scratch, box);
   for (int64_t group = 0; group < box.size[kChannel] / c.outputs; ++group) {
     if (correlate_group(task, shape, box, source, target, group)) continue;
     // A transform would spread NaN and Inf over its blocks, so the rest is summed directly.
@@ -106,23 +106,23 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
     target.box.size[kChannel] = group * c.outputs;
     rest.begin[kChannel] += target.box.size[kChannel];
     rest.size[kChannel] -= target.box.size[kChannel];
-    kPlanarJobs.forward(task, rest, sink);
+    kPlanarJobs.forward(task, rest, writer);
     break;
   }
-  if (volume(target.box.size) > 0) sink.close(target);
+  if (volume(target.box.size) > 0) writer.close(target);
 }
 
 }  // namespace
 
 FftShape::FftShape(const Correlation& c, const Plan& plan)
-    : is_flat(c.kernel[1] == 1 && (c.out[1] == 1 || 2 * c.extent(2) > plan.depth)),
-      hop(plan.depth - c.extent(2) + 1),
+    : is_flat(c.kernel[1] == 1 && (c.out[1] == 1 || 2 * c.extent(2) > plan.k_block)),
+      hop(plan.k_block - c.extent(2) + 1),
       taps(c.kernel[1]),
       step(is_flat ? 1 : c.step[1]) {
-  if (is_flat && 2 * hop < plan.depth) hop = plan.depth / 2, taps = ceil_div(c.extent(2), hop);
+  if (is_flat && 2 * hop < plan.k_block) hop = plan.k_block / 2, taps = ceil_div(c.extent(2), hop);
   // Rows that only feed others should be few beside them.
   const int64_t shared = (taps - 1) * step,
-                fitting = plan.job_bytes / (8 * plan.depth * (is_lone(c) ? 1 : c.inputs * c.kernel[0] + 1));
+                fitting = plan.job_bytes / (8 * plan.k_block * (is_lone(c) ? 1 : c.inputs * c.kernel[0] + 1));
   rows = round_up(std::max({fitting, 2 * shared, kRowUnit}) + shared, kRowUnit) - shared;
   const int64_t needed = is_flat ? ceil_div(c.out[2], 2 * hop) : c.out[1];
   rows = std::min(rows, needed);
@@ -133,9 +133,9 @@ FftShape::FftShape(const Correlation& c, const Plan& plan)
 }
 
 bool suits_fft(const Correlation& c, const Plan& plan) {
-  if (c.kernel[1] > 1 && 4 * c.extent(2) > 3 * plan.depth) return false;
+  if (c.kernel[1] > 1 && 4 * c.extent(2) > 3 * plan.k_block) return false;
   const FftShape shape(c, plan);
-  const double row_bytes = 8 * static_cast<double>(plan.depth);
+  const double row_bytes = 8 * static_cast<double>(plan.k_block);
   const double planes = static_cast<double>(c.inputs) * static_cast<double>(c.kernel[0]);
   return row_bytes * planes * static_cast<double>(c.groups * c.outputs) * static_cast<double>(shape.taps) <=
              kMostSpectraBytes &&
@@ -145,7 +145,7 @@ bool suits_fft(const Correlation& c, const Plan& plan) {
 FilterSpectra transform_filters(Scratch& scratch, const Correlation& c, const Plan& plan,
                                 const std::byte* weights) {
   const FftShape shape(c, plan);
-  const int64_t rows = filter_rows(c, shape), bins = plan.depth;
+  const int64_t rows = filter_rows(c, shape), bins = plan.k_block;
   // A few filters would leave their bins mostly empty.
   const bool are_few = rows < kRowUnit;
   const Spectra spectra = take_spectra(scratch, bins, are_few ? rows : round_up(rows, kRowUnit));

@@ -8,7 +8,7 @@ namespace stridewise::impl::convolution {
 
 inline constexpr std::array<int64_t, 5> kFftSizes{64, 256, 1024, 4096, 16384};
 
-/// How a correlation is cut into blocks of `plan.depth` inputs, and those into jobs.
+/// How a correlation is cut into blocks of `plan.k_block` inputs, and those into jobs.
 struct FftShape {
   FftShape(const Correlation& c, const Plan& plan);
 

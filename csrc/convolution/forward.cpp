@@ -54,14 +54,14 @@ Grid Jobs::share_out() const {
   return {size, part, Order::channels_first};
 }
 
-class DataOperation : public Operation {
+class ForwardOperation : public Operation {
  public:
-  DataOperation(const Problem& problem, const Plan& plan)
+  ForwardOperation(const Problem& problem, const Plan& plan)
       : problem_(problem),
         plan_(plan),
-        down_(downward(problem)),
+        fwd_(forward_correlation(problem)),
         packed_(problem.weights),
-        transposed_(Orientation(problem).transposed),
+        is_transposed_conv_(Orientation(problem).is_transposed_conv),
         backward_(problem.propagation == prop_kind::backward_data),
         sum_(operands_of(plan.arithmetic).sum) {
     packed_.format = Format::packed;
@@ -70,12 +70,12 @@ class DataOperation : public Operation {
       offsets_ = phase_offsets(filter_of(packed_, packed_.packing), packed_.packing);
     const TensorDesc& dst = problem.output();
     gathers_ = has_phases() && !is_thin(plan.scheme) && is_float(problem.weights.type) && dst.dims[1] > 1 &&
-               order_of(dst) == Order::channels_first && phase_count(down_) <= kMostGatheredPhases;
-    if (down_.batch > 0) jobs_ = plan_jobs(down_);
+               order_of(dst) == Order::channels_first && phase_count(fwd_) <= kMostGatheredPhases;
+    if (fwd_.batch > 0) jobs_ = plan_jobs(fwd_);
   }
 
   void run(const Arguments& arguments) const override {
-    if (down_.batch == 0) return;
+    if (fwd_.batch == 0) return;
     Scratch scratch;
     Call call{view_of(problem_.input(), backward_ ? arguments.dst : arguments.src),
               static_cast<std::byte*>(arguments.weights)};
@@ -91,9 +91,9 @@ class DataOperation : public Operation {
     } else if (problem_.bias.rank != 0 && !backward_) {
       call.bias = dense_bias(scratch, plan_.isa, problem_.bias, arguments.bias, sum_);
     }
-    if (!transposed_ || down_.padding == padding_mode::zeros)
-      return correlate(call, down_, jobs_, std::move(epilogue));
-    transpose_padded(call, epilogue.dst);
+    if (!is_transposed_conv_ || fwd_.padding == padding_mode::zeros)
+      return correlate(call, fwd_, jobs_, std::move(epilogue));
+    backward_through_padding(call, epilogue.dst);
   }
 
  private:
@@ -105,27 +105,27 @@ class DataOperation : public Operation {
   };
 
   [[nodiscard]] bool has_phases() const {
-    return packed_.packing.flipped != 0 && down_.stride != Spatial{1, 1, 1};
+    return packed_.packing.flipped != 0 && fwd_.stride != Spatial{1, 1, 1};
   }
 
-  [[nodiscard]] static int64_t phase_count(const Correlation& down) {
+  [[nodiscard]] static int64_t phase_count(const Correlation& fwd) {
     int64_t count = 1;
-    for (int axis = 0; axis < 3; ++axis) count *= std::min(down.stride[axis], down.in[axis]);
+    for (int axis = 0; axis < 3; ++axis) count *= std::min(fwd.stride[axis], fwd.in[axis]);
     return count;
   }
 
-  [[nodiscard]] Jobs plan_jobs(const Correlation& down) const {
-    Correlation c = !transposed_                          ? down
-                    : plan_.scheme == Scheme::overlap_add ? spreading(down)
-                                                          : widest_phase(down);
+  [[nodiscard]] Jobs plan_jobs(const Correlation& fwd) const {
+    Correlation c = !is_transposed_conv_                  ? fwd
+                    : plan_.scheme == Scheme::overlap_add ? scatter_correlation(fwd)
+                                                          : widest_phase(fwd);
     View unused;
-    if (!transposed_) c.absorb_strides(unused);
+    if (!is_transposed_conv_) c.absorb_strides(unused);
     Correlation at_once = c;
     if (works_block_by_block(problem_, plan_)) at_once.groups = problem_.src.channel_block;
-    const Index box = job_box(at_once, plan_, false, gathers_ ? phase_count(down) : 0);
+    const Index box = job_box(at_once, plan_, false, gathers_ ? phase_count(fwd) : 0);
     const double products =
-        static_cast<double>(volume(down.out_size())) * static_cast<double>(down.inputs * down.taps());
-    const auto stored = static_cast<double>(volume(c.out_size()) * (has_phases() ? phase_count(down) : 1));
+        static_cast<double>(volume(fwd.out_size())) * static_cast<double>(fwd.inputs * fwd.taps());
+    const auto stored = static_cast<double>(volume(c.out_size()) * (has_phases() ? phase_count(fwd) : 1));
     // Their boxes set the rounding of these two.
     Index unit = plan_.scheme == Scheme::fft || plan_.scheme == Scheme::pointwise ? box : job_unit(c, plan_);
     if (plan_.scheme == Scheme::pointwise) unit[kBatch] = 1, unit[kChannel] = kTileRows;
@@ -133,11 +133,11 @@ class DataOperation : public Operation {
   }
 
   [[nodiscard]] Task task_of(const Call& call, const Correlation& c, int64_t weights_offset) const {
-    return {plan_,           c, Layout(c, packed_.packing), call.source, call.weights + weights_offset,
+    return {plan_,           c, WeightLayout(c, packed_.packing), call.source, call.weights + weights_offset,
             call.zero_points};
   }
 
-  [[nodiscard]] Sink sink_of(const Call& call, const Task& task, Epilogue epilogue) const {
+  [[nodiscard]] OutputWriter writer_of(const Call& call, const Task& task, Epilogue epilogue) const {
     // Kernels store bytes only after the scales of a quantised convolution.
     const bool narrows =
         is_float(epilogue.dst.type) == is_float(problem_.weights.type) && task.can_store(epilogue.dst.type);
@@ -145,41 +145,41 @@ class DataOperation : public Operation {
     return {std::move(epilogue), task.correlation.out_size(), sum_, lane_axis, call.bias, narrows};
   }
 
-  void correlate(const Call& call, const Correlation& down, const Jobs& jobs, Epilogue epilogue) const {
+  void correlate(const Call& call, const Correlation& fwd, const Jobs& jobs, Epilogue epilogue) const {
     const Grid grid = jobs.share_out();
     if (has_phases())
       return parallel_for(grid.count(), jobs.cycles,
-                          [&](int64_t job) { run_phases(call, down, grid[job], epilogue); });
-    Task task = task_of(call, transposed_ ? jobs.correlation : down, 0);
-    if (!transposed_) task.correlation.absorb_strides(task.source);
+                          [&](int64_t job) { run_phases(call, fwd, grid[job], epilogue); });
+    Task task = task_of(call, is_transposed_conv_ ? jobs.correlation : fwd, 0);
+    if (!is_transposed_conv_) task.correlation.absorb_strides(task.source);
     const auto forward = jobs_of(plan_.scheme).forward;
     if (problem_.src.blocked() || problem_.dst.blocked()) {
       const BoxJob on_views = [&](const Task& own, const Box& box, Epilogue staged) {
-        forward(own, box, sink_of(call, own, std::move(staged)));
+        forward(own, box, writer_of(call, own, std::move(staged)));
       };
       return parallel_for(grid.count(), jobs.cycles,
                           [&](int64_t job) { run_on_blocks(problem_, task, grid[job], epilogue, on_views); });
     }
-    const Sink sink = sink_of(call, task, std::move(epilogue));
+    const OutputWriter writer = writer_of(call, task, std::move(epilogue));
     Scratch scratch;
     if (plan_.scheme == Scheme::fft)
       task.filters = transform_filters(scratch, task.correlation, plan_, task.weights);
-    parallel_for(grid.count(), jobs.cycles, [&](int64_t job) { forward(task, grid[job], sink); });
+    parallel_for(grid.count(), jobs.cycles, [&](int64_t job) { forward(task, grid[job], writer); });
   }
 
   /// The phases of one box, while their source is in cache.
-  void run_phases(Call call, const Correlation& down, const Box& box, const Epilogue& epilogue) const {
+  void run_phases(Call call, const Correlation& fwd, const Box& box, const Epilogue& epilogue) const {
     Scratch scratch;
     Box whole = box;
     for (int axis = kDepth; axis < kAxes; ++axis) {
-      whole.begin[axis] *= down.stride[axis - kDepth];
+      whole.begin[axis] *= fwd.stride[axis - kDepth];
       whole.size[axis] =
-          std::min(box.size[axis] * down.stride[axis - kDepth], down.in[axis - kDepth] - whole.begin[axis]);
+          std::min(box.size[axis] * fwd.stride[axis - kDepth], fwd.in[axis - kDepth] - whole.begin[axis]);
     }
     const data_type operand = operands_of(plan_.arithmetic).source;
     if (!is_thin(plan_.scheme) && is_float(problem_.weights.type) &&
         (call.source.type != operand || call.source.strides[kChannel] != 1)) {
-      const Box sources = spreading(down).landing_in(whole);
+      const Box sources = scatter_correlation(fwd).scatter_input_box(whole);
       const View staged = take_view(scratch, operand, sources.size, Order::channels_last);
       copy(plan_.isa, staged, call.source.from(sources.begin), sources.size);
       call.source = staged.placed_at(sources.begin);
@@ -188,51 +188,50 @@ class DataOperation : public Operation {
     const Epilogue gathered{plan_.isa, gathers_ ? sums.placed_at(whole.begin) : sums, {}};
     const Spatial& period = packed_.packing.tap_period;
     Spatial phases{};
-    for (int axis = 0; axis < 3; ++axis)
-      phases[axis] = std::min(down.stride[axis], whole.size[kDepth + axis]);
+    for (int axis = 0; axis < 3; ++axis) phases[axis] = std::min(fwd.stride[axis], whole.size[kDepth + axis]);
     for_each_position(phases, [&](const Spatial& first) {
-      const Phase phase = phase_of(down, first);
+      const Phase phase = phase_of(fwd, first);
       const auto& [d, h, w] = phase.first_tap;
       const bool has_taps = phase.correlation.taps() != 0;
       const Task task =
           task_of(call, phase.correlation, has_taps ? offsets_[(d * period[1] + h) * period[2] + w] : 0);
-      const Sink sink = sink_of(
+      const OutputWriter writer = writer_of(
           call, task,
-          (gathers_ ? gathered : epilogue).subsampled(index_of(0, 0, first), index_of(1, 1, down.stride)));
+          (gathers_ ? gathered : epilogue).subsampled(index_of(0, 0, first), index_of(1, 1, fwd.stride)));
       Box part = box;
       for (int axis = kDepth; axis < kAxes; ++axis)
         part.size[axis] = std::min(box.size[axis], phase.correlation.out[axis - kDepth] - box.begin[axis]);
-      has_taps ? jobs_of(plan_.scheme).forward(task, part, sink) : sink.write_bias(part);
+      has_taps ? jobs_of(plan_.scheme).forward(task, part, writer) : writer.write_bias(part);
     });
     if (gathers_) epilogue.write(whole, sums);
   }
 
   /// The gradient of padding that repeats the source is added to the pixels that it repeats. The inside is
   /// written in place, and each slab of padding is computed on its own.
-  void transpose_padded(const Call& call, const View& dst) const {
+  void backward_through_padding(const Call& call, const View& dst) const {
     Scratch whole;
     const Index size = sizes_of(problem_.src);
     const Order order = order_of(problem_.src);
     // Sums are rounded to a narrow type once, at the end.
     const View sums = dst.type == sum_ ? dst : take_view(whole, sum_, size, order);
-    correlate(call, down_, jobs_, {plan_.isa, sums, {}});
-    const Box padded = down_.reach({{}, down_.out_size()});
+    correlate(call, fwd_, jobs_, {plan_.isa, sums, {}});
+    const Box padded = fwd_.input_box({{}, fwd_.out_size()});
     std::array<std::vector<Stretch>, 3> stretches;
     for (int axis = 0; axis < 3; ++axis) {
       const int64_t end = padded.begin[kDepth + axis] + padded.size[kDepth + axis];
       for (int64_t at = padded.begin[kDepth + axis]; at < end; at += stretches[axis].back().size) {
-        stretches[axis].push_back(stretch_at(at, end, down_.in[axis], down_.padding));
+        stretches[axis].push_back(stretch_at(at, end, fwd_.in[axis], fwd_.padding));
       }
     }
     const auto count = [&](int axis) { return static_cast<int64_t>(stretches[axis].size()); };
     for_each_position({count(0), count(1), count(2)}, [&](const Spatial& which) {
-      Correlation slab = down_;
+      Correlation slab = fwd_;
       View onto = sums;
       Spatial repeats{1, 1, 1};
       bool is_inside = true;
       for (int axis = 0; axis < 3; ++axis) {
         const Stretch& stretch = stretches[axis][which[axis]];
-        is_inside = is_inside && stretch.begin >= 0 && stretch.begin < down_.in[axis];
+        is_inside = is_inside && stretch.begin >= 0 && stretch.begin < fwd_.in[axis];
         slab.in[axis] = stretch.size;
         slab.pad[axis] += stretch.begin;
         onto.data += stretch.source * sums.strides[kDepth + axis] * size_of(sum_);
@@ -254,9 +253,9 @@ class DataOperation : public Operation {
 
   Problem problem_;
   Plan plan_;
-  Correlation down_;
+  Correlation fwd_;
   TensorDesc packed_;
-  bool transposed_, backward_;
+  bool is_transposed_conv_, backward_;
   /// Whether a job puts its phases together in scratch, since each alone would be stored with gaps.
   bool gathers_ = false;
   data_type sum_;
@@ -266,8 +265,8 @@ class DataOperation : public Operation {
 
 }  // namespace
 
-std::unique_ptr<Operation> make_data_operation(const Problem& problem, const Plan& plan) {
-  return std::make_unique<DataOperation>(problem, plan);
+std::unique_ptr<Operation> make_forward_operation(const Problem& problem, const Plan& plan) {
+  return std::make_unique<ForwardOperation>(problem, plan);
 }
 
 }  // namespace stridewise::impl::convolution

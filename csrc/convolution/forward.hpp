@@ -5,6 +5,6 @@
 
 namespace stridewise::impl::convolution {
 
-std::unique_ptr<Operation> make_data_operation(const Problem& problem, const Plan& plan);
+std::unique_ptr<Operation> make_forward_operation(const Problem& problem, const Plan& plan);
 
 }  // namespace stridewise::impl::convolution

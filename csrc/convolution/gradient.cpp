@@ -87,7 +87,7 @@ class GradientOperation : public Operation {
     if (Orientation(problem_).exchanged)
       gradient = std::exchange(source, gradient).subsampled({}, index_of(1, 1, problem_.stride));
     // Padding is staged here. Taps so far apart that it would be mostly padding are taken one at a time.
-    const Correlation whole = downward(problem_);
+    const Correlation whole = forward_correlation(problem_);
     Correlation part = whole;
     TensorDesc weights = problem_.weights;
     Spatial separate{1, 1, 1};
@@ -112,9 +112,9 @@ class GradientOperation : public Operation {
                const TensorDesc& weights, void* data) const {
     TensorDesc packed = weights;
     packed.packing = packing_of(problem_, plan_);
-    Task task{plan_, correlation, Layout(correlation, packed.packing), source};
+    Task task{plan_, correlation, WeightLayout(correlation, packed.packing), source};
     task.correlation.absorb_strides(task.source);
-    const Layout& layout = task.layout;
+    const WeightLayout& layout = task.layout;
     const int64_t bytes = layout.bytes();
     const int64_t first_summed = is_winograd(plan_.scheme) ? layout.planes_at(0, 0) : 0;
 

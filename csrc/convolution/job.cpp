@@ -72,7 +72,7 @@ Index pointwise_box(const Correlation& c, const Plan& plan) {
 
 }  // namespace
 
-bool Task::holds(const Box& box) const {
+bool Task::is_usable_in_place(const Box& box) const {
   const bool is_centred = !zero_points || layout.operands.sum == data_type::s32;
   return source.type == layout.operands.source && layout.inputs % layout.operands.per_word == 0 &&
          is_centred && real_part(correlation, box).size == box.size;
@@ -95,13 +95,14 @@ bool Task::can_store(data_type type) const {
            source.strides[kChannel] == 1;
   }
   // The destination cannot hold partial sums.
-  if (plan.scheme != Scheme::direct || layout.taps() * layout.words > plan.depth) return false;
+  if (plan.scheme != Scheme::direct || layout.taps() * layout.words > plan.k_block) return false;
   if (plan.arithmetic == Arithmetic::bf16_pairs) return type == data_type::bf16;
   return layout.operands.sum != data_type::f64 && size_of(type) == 1;
 }
 
 View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
-  if (holds(box) && (source.strides[kChannel] == 1 || box.size[kChannel] == 1)) return source.from(box.begin);
+  if (is_usable_in_place(box) && (source.strides[kChannel] == 1 || box.size[kChannel] == 1))
+    return source.from(box.begin);
   return stage_pixels(scratch, box);
 }
 
@@ -122,11 +123,11 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
     copy_padded(plan.isa, staged, padded(), box);
   }
   if (flips) flip_signs(staged.data, bytes);
-  if (is_float(staged.type)) centre(staged, box);
+  if (is_float(staged.type)) subtract_zero_points(staged, box);
   return staged;
 }
 
-void Task::centre(const View& staged, const Box& box) const {
+void Task::subtract_zero_points(const View& staged, const Box& box) const {
   if (!zero_points) return;
   const Box real = correlation.padding == padding_mode::zeros ? real_part(correlation, box) : box;
   if (volume(real.size) == 0) return;
@@ -140,14 +141,14 @@ void Task::centre(const View& staged, const Box& box) const {
   subtract.write({{}, real.size}, staged.from(at));
 }
 
-Upcoming Upcoming::take(int64_t part, int64_t whole) {
-  const Upcoming taken{data, bytes * part / whole};
+PrefetchRange PrefetchRange::take(int64_t part, int64_t whole) {
+  const PrefetchRange taken{data, bytes * part / whole};
   data += taken.bytes;
   bytes -= taken.bytes;
   return taken;
 }
 
-Upcoming following(const View& tensor, const Box& box) {
+PrefetchRange range_after(const View& tensor, const Box& box) {
   if (tensor.strides[kChannel] != 1 || tensor.strides[kWidth] != box.size[kChannel]) return {};
   Index last = box.begin;
   for (int axis = 0; axis < kAxes; ++axis) last[axis] += box.size[axis] - 1;
@@ -199,7 +200,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   if (plan.scheme == Scheme::fft) return FftShape(c, plan).box;
   if (plan.scheme == Scheme::overlap_add) return overlap_box(c, plan);
   if (plan.scheme == Scheme::pointwise) return pointwise_box(c, plan);
-  const Tiles tiles = tiles_of(c, plan);
+  const WinogradTiles tiles = tiles_of(c, plan);
   const int64_t inputs = inputs_at_once(c, plan, for_gradient);
   const bool transforms = is_winograd(plan.scheme);
   const Operands operands = operands_of(plan.arithmetic);
@@ -208,7 +209,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   const auto working = [&](const Index& box) {
     // Dense schemes take a group and a block at a time, so only that much counts.
     if (transforms) return tiles.count(c, box) * tiles.planes() * (tiles.pieces() * inputs + plan.block) * 4;
-    const Index source = c.reach({{}, box}).size;
+    const Index source = c.input_box({{}, box}).size;
     int64_t source_pixels = box[kBatch];
     for (int axis = 0; axis < 3; ++axis) {
       source_pixels *=
@@ -259,7 +260,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
 }
 
 Index job_unit(const Correlation& c, const Plan& plan) {
-  const Tiles tiles = tiles_of(c, plan);
+  const WinogradTiles tiles = tiles_of(c, plan);
   Index unit{1, c.outputs, tiles.span(c, 0), plan.rolls ? 2 : tiles.span(c, 1), tiles.span(c, 2)};
   if (plan.scheme == Scheme::depthwise) {
     unit[kChannel] *= lanes_of(plan.isa, plan.arithmetic) / std::max(c.inputs, c.outputs);
@@ -272,14 +273,14 @@ Index job_unit(const Correlation& c, const Plan& plan) {
   return unit;
 }
 
-ProductKernel product_kernel(const Plan& plan) {
+GemmKernel gemm_kernel(const Plan& plan) {
   if (plan.scheme == Scheme::narrow) return narrow_kernel(plan.isa);
   switch (plan.arithmetic) {
-    case Arithmetic::bf16_pairs: return tile_kernels(plan.isa).bf16_pairs;
-    case Arithmetic::byte_quads: return tile_kernels(plan.isa).byte_quads;
-    case Arithmetic::s16_pairs: return tile_kernels(plan.isa).s16_pairs;
-    case Arithmetic::f64: return tile_kernels(plan.isa).f64;
-    default: return tile_kernels(plan.isa).f32;
+    case Arithmetic::bf16_pairs: return gemm_kernels(plan.isa).bf16_pairs;
+    case Arithmetic::u8s8_dot: return gemm_kernels(plan.isa).u8s8_dot;
+    case Arithmetic::s16_pairs: return gemm_kernels(plan.isa).s16_pairs;
+    case Arithmetic::f64: return gemm_kernels(plan.isa).f64;
+    default: return gemm_kernels(plan.isa).f32;
   }
 }
 

@@ -13,7 +13,7 @@ namespace stridewise::impl::convolution {
 struct Task {
   Plan plan;
   Correlation correlation;
-  Layout layout;
+  WeightLayout layout;
   View source;
   /// Packed: read forward, and added to for the gradient.
   std::byte* weights = nullptr;
@@ -27,15 +27,15 @@ struct Task {
     return {source, correlation.in, correlation.padding, zeros};
   }
   /// Those of a box's reach.
-  [[nodiscard]] Box own_inputs(Box reach) const {
-    reach.begin[kChannel] += first_input, reach.size[kChannel] = inputs;
-    return reach;
+  [[nodiscard]] Box own_inputs(Box in_box) const {
+    in_box.begin[kChannel] += first_input, in_box.size[kChannel] = inputs;
+    return in_box;
   }
   /// Whether the source itself holds all of a padded box, as the values that the kernels read.
-  [[nodiscard]] bool holds(const Box& box) const;
+  [[nodiscard]] bool is_usable_in_place(const Box& box) const;
   /// Whether the kernels can read the source's pixels, where they need no padding.
   [[nodiscard]] bool reads_pixels_in_place() const {
-    return holds({}) && (source.strides[kChannel] == 1 || correlation.inputs == 1);
+    return is_usable_in_place({}) && (source.strides[kChannel] == 1 || correlation.inputs == 1);
   }
   /// Whether the rolling kernel runs. Some phases of a transposed correlation may not suit it.
   [[nodiscard]] bool rolls() const;
@@ -46,24 +46,24 @@ struct Task {
   /// The same, always as a dense copy.
   View stage_pixels(Scratch& scratch, const Box& box) const;
   /// Subtracts the zero points from the real pixels of a staged f32 or f64 box.
-  void centre(const View& staged, const Box& box) const;
+  void subtract_zero_points(const View& staged, const Box& box) const;
 };
 
 /// Memory to prefetch.
-struct Upcoming {
+struct PrefetchRange {
   const std::byte* data = nullptr;
   int64_t bytes = 0;
 
   /// Takes `part` of what is left, which was to last for `whole`.
-  Upcoming take(int64_t part, int64_t whole);
+  PrefetchRange take(int64_t part, int64_t whole);
 };
 
 /// What follows a box of a channels-last tensor in memory, and is as large: the next job will want it.
-Upcoming following(const View& tensor, const Box& box);
+PrefetchRange range_after(const View& tensor, const Box& box);
 
 /// A job's box holds whole groups, or with one group, whole blocks of outputs.
 struct SchemeJobs {
-  void (*forward)(const Task& task, const Box& box, const Sink& sink);
+  void (*forward)(const Task& task, const Box& box, const OutputWriter& writer);
   /// Adds the box's share. `gradient` is that of all the outputs.
   void (*gradient)(const Task& task, const Box& box, const View& gradient);
 };
@@ -87,11 +87,11 @@ int64_t inputs_at_once(const Correlation& correlation, const Plan& plan, bool fo
 /// Jobs are cut at multiples of this.
 Index job_unit(const Correlation& correlation, const Plan& plan);
 
-ProductKernel product_kernel(const Plan& plan);
+GemmKernel gemm_kernel(const Plan& plan);
 
 /// Calls visit(group, part) for the part of a box in each group.
 template <class Visit>
-void for_each_group(const Layout& layout, const Box& box, const Visit& visit) {
+void for_each_group(const WeightLayout& layout, const Box& box, const Visit& visit) {
   const int64_t end = box.begin[kChannel] + box.size[kChannel];
   for (Box part = box; part.begin[kChannel] < end; part.begin[kChannel] += part.size[kChannel]) {
     const int64_t group = part.begin[kChannel] / layout.outputs;
@@ -102,7 +102,7 @@ void for_each_group(const Layout& layout, const Box& box, const Visit& visit) {
 
 /// Calls visit(output in the group, part) for each block of a box within one group.
 template <class Visit>
-void for_each_block(const Layout& layout, const Box& box, const Visit& visit) {
+void for_each_block(const WeightLayout& layout, const Box& box, const Visit& visit) {
   const int64_t end = box.begin[kChannel] + box.size[kChannel];
   for (Box part = box; part.begin[kChannel] < end; part.begin[kChannel] += part.size[kChannel]) {
     const int64_t output = part.begin[kChannel] % layout.outputs;

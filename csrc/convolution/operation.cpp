@@ -8,7 +8,7 @@ namespace stridewise::impl::convolution {
 
 std::unique_ptr<Operation> make_operation(const Problem& problem, const Plan& plan) {
   return is_weight_gradient(problem) ? make_gradient_operation(problem, plan)
-                                     : make_data_operation(problem, plan);
+                                     : make_forward_operation(problem, plan);
 }
 
 }  // namespace stridewise::impl::convolution

@@ -11,37 +11,37 @@ const void* advanced(const void* data, int64_t bytes) {
 
 }  // namespace
 
-Sink::Sink(Epilogue epilogue, const Index& size, data_type sum, int lane_axis, const std::byte* bias,
-           bool narrows)
-    : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis), fused_(fuse(size, narrows)) {
-  if (!fused_) finish_ = {};
-  finish_.bias = bias;
+OutputWriter::OutputWriter(Epilogue epilogue, const Index& size, data_type sum, int lane_axis,
+                           const std::byte* bias, bool narrows)
+    : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis), is_fused_(fuse(size, narrows)) {
+  if (!is_fused_) fused_ = {};
+  fused_.bias = bias;
 }
 
-bool Sink::fuse(const Index& size, bool narrows) {
+bool OutputWriter::fuse(const Index& size, bool narrows) {
   const View& dst = epilogue_.dst;
   const bool lanes_adjoin = dst.strides[lane_axis_] == 1 || size[lane_axis_] == 1;
   if ((dst.type != sum_ && !narrows) || !lanes_adjoin) return false;
   auto step = epilogue_.steps.begin();
   const auto end = epilogue_.steps.end();
   if (dst.type == sum_ && sum_ != data_type::f32) return step == end;
-  if (dst.type != sum_) finish_.narrow = dst.type;
+  if (dst.type != sum_) fused_.narrow_type = dst.type;
   const auto take_per_channel = [&](algorithm function) -> const float* {
     const bool matches = step != end && step->kind == PostOp::Kind::binary && step->function == function &&
                          step->operand.type == data_type::f32 && step->operand.strides == Index{0, 1};
     return matches ? reinterpret_cast<const float*>((step++)->operand.data) : nullptr;
   };
   if (size_of(dst.type) == 1) {
-    finish_.scales = take_per_channel(algorithm::binary_mul);
-    finish_.shifts = take_per_channel(algorithm::binary_add);
-    if (!finish_.scales || !finish_.shifts) return false;
+    fused_.scales = take_per_channel(algorithm::binary_mul);
+    fused_.shifts = take_per_channel(algorithm::binary_add);
+    if (!fused_.scales || !fused_.shifts) return false;
   } else if (step != end && dst.type == sum_ && step->operand.type == sum_ &&
              same_offsets(step->operand, dst, size)) {
     const bool is_sum = step->kind == PostOp::Kind::sum && step->beta == 0;
     if (!is_sum && !(step->kind == PostOp::Kind::binary && step->function == algorithm::binary_add))
       return false;
-    finish_.addend = step->operand.data;
-    finish_.addend_scale = is_sum ? step->alpha : 1;
+    fused_.addend = step->operand.data;
+    fused_.addend_scale = is_sum ? step->alpha : 1;
     ++step;
   }
   if (step != end && step->kind == PostOp::Kind::eltwise) {
@@ -50,38 +50,38 @@ bool Sink::fuse(const Index& size, bool narrows) {
     const std::optional<Limits> limits =
         limits_of(is_clip ? algorithm::eltwise_clamp : step->function, step->alpha, step->beta);
     if (!limits) return false;
-    finish_.clamp = is_clip ? Clamp::range : Clamp::keeping_nan;
-    finish_.low = limits->low;
-    finish_.high = limits->high;
+    fused_.clamp = is_clip ? Clamp::range : Clamp::keeping_nan;
+    fused_.low = limits->low;
+    fused_.high = limits->high;
     ++step;
   }
   if (size_of(dst.type) == 1) {
     const float lowest = dst.type == data_type::s8 ? -128 : 0, highest = lowest + 255;
-    finish_.low = finish_.clamp == Clamp::none ? lowest : std::clamp(finish_.low, lowest, highest);
-    finish_.high = finish_.clamp == Clamp::none ? highest : std::clamp(finish_.high, lowest, highest);
+    fused_.low = fused_.clamp == Clamp::none ? lowest : std::clamp(fused_.low, lowest, highest);
+    fused_.high = fused_.clamp == Clamp::none ? highest : std::clamp(fused_.high, lowest, highest);
   }
   return step == end;
 }
 
-Finish Sink::Target::finish_at(const Index& position) const {
-  Finish result = finish;
-  result.bias = advanced(finish.bias, position[kChannel] * std::max(size_of(view.type), 4));
-  if (finish.scales) result.scales += position[kChannel], result.shifts += position[kChannel];
-  result.addend = advanced(finish.addend, view.at(position) - view.data);
+FusedEpilogue OutputWriter::Target::fused_at(const Index& position) const {
+  FusedEpilogue result = fused;
+  result.bias = advanced(fused.bias, position[kChannel] * std::max(size_of(view.type), 4));
+  if (fused.scales) result.scales += position[kChannel], result.shifts += position[kChannel];
+  result.addend = advanced(fused.addend, view.at(position) - view.data);
   return result;
 }
 
-Sink::Target Sink::open(Scratch& scratch, const Box& box) const {
-  Target target{box, epilogue_.dst, finish_};
-  if (fused_) return {box, target.view.from(box.begin), target.finish_at(box.begin)};
+OutputWriter::Target OutputWriter::open(Scratch& scratch, const Box& box) const {
+  Target target{box, epilogue_.dst, fused_};
+  if (is_fused_) return {box, target.view.from(box.begin), target.fused_at(box.begin)};
   target.view = take_view(scratch, sum_, box.size,
                           lane_axis_ == kChannel ? Order::channels_last : Order::channels_first);
-  target.finish = target.finish_at({0, box.begin[kChannel]});
+  target.fused = target.fused_at({0, box.begin[kChannel]});
   return target;
 }
 
-void Sink::close(const Target& target) const {
-  if (fused_) return;
+void OutputWriter::close(const Target& target) const {
+  if (is_fused_) return;
   const data_type type = needs_f64(epilogue_.dst.type) ? data_type::f64 : data_type::f32;
   // Exact sums of integers may come in f32, which would round what is added to them.
   const bool widens = sum_ == data_type::f32 && type == data_type::f64 && !epilogue_.steps.empty();
@@ -93,21 +93,23 @@ void Sink::close(const Target& target) const {
   epilogue_.write(target.box, values);
 }
 
-void Sink::write(const Box& box, const View& sums) const {
-  if (!finish_.bias) return epilogue_.write(box, sums);
+void OutputWriter::write(const Box& box, const View& sums) const {
+  if (!fused_.bias) return epilogue_.write(box, sums);
   Epilogue with_bias = epilogue_;
   with_bias.steps.insert(with_bias.steps.begin(),
                          {PostOp::Kind::binary, algorithm::binary_add, 0, 0, bias()});
   with_bias.write(box, sums);
 }
 
-View Sink::bias() const { return {static_cast<std::byte*>(const_cast<void*>(finish_.bias)), sum_, {0, 1}}; }
+View OutputWriter::bias() const {
+  return {static_cast<std::byte*>(const_cast<void*>(fused_.bias)), sum_, {0, 1}};
+}
 
-void Sink::write_bias(const Box& box) const {
+void OutputWriter::write_bias(const Box& box) const {
   Scratch scratch;
   const Order order = epilogue_.dst.strides[kChannel] == 1 ? Order::channels_last : Order::channels_first;
   const View values = take_view(scratch, needs_f64(sum_) ? data_type::f64 : data_type::f32, box.size, order);
-  if (finish_.bias) {
+  if (fused_.bias) {
     copy(epilogue_.isa, values, bias().from(box.begin), box.size);
   } else {
     clear(epilogue_.isa, values, box.size);

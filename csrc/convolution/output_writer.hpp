@@ -7,24 +7,24 @@
 namespace stridewise::impl::convolution {
 
 /// The way of one call's sums to their destination.
-class Sink {
+class OutputWriter {
  public:
   /// Kernels make sums of type `sum`, a vector at a time along `lane_axis`. `bias` is of that type, or null.
   /// They can also store the destination's own type if `narrows`. `size` is the destination's.
-  Sink(Epilogue epilogue, const Index& size, data_type sum, int lane_axis, const std::byte* bias,
-       bool narrows);
+  OutputWriter(Epilogue epilogue, const Index& size, data_type sum, int lane_axis, const std::byte* bias,
+               bool narrows);
 
   /// The destination's type if the kernels store it in place of the sums'.
-  [[nodiscard]] data_type narrow() const { return finish_.narrow; }
+  [[nodiscard]] data_type narrow_type() const { return fused_.narrow_type; }
 
   /// Where the kernels store a box, and how.
   struct Target {
     Box box;
     View view;
-    Finish finish;
+    FusedEpilogue fused;
 
     /// The finish for sums that are stored from `position` of the view on.
-    [[nodiscard]] Finish finish_at(const Index& position) const;
+    [[nodiscard]] FusedEpilogue fused_at(const Index& position) const;
   };
 
   Target open(Scratch& scratch, const Box& box) const;
@@ -42,15 +42,15 @@ class Sink {
   Epilogue epilogue_;
   data_type sum_;
   int lane_axis_;
-  Finish finish_{};
-  bool fused_;
+  FusedEpilogue fused_{};
+  bool is_fused_;
 };
 
 /// For one of the parts in which a long sum is taken. They meet in `dst`.
-inline Finish finish_of_part(Finish finish, const void* dst, bool is_first, bool is_last) {
-  if (!is_first) finish = {nullptr, dst, 1, finish.clamp, finish.low, finish.high};
-  if (!is_last) finish.clamp = Clamp::none;
-  return finish;
+inline FusedEpilogue fused_for_k_block(FusedEpilogue fused, const void* dst, bool is_first, bool is_last) {
+  if (!is_first) fused = {nullptr, dst, 1, fused.clamp, fused.low, fused.high};
+  if (!is_last) fused.clamp = Clamp::none;
+  return fused;
 }
 
 }  // namespace stridewise::impl::convolution

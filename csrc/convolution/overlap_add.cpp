@@ -17,7 +17,7 @@ class OverlapJob {
  public:
   OverlapJob(const Task& task, int64_t group, const Box& box)
       : task_(task), c_(task.correlation), layout_(task.layout), group_(group), box_(box) {
-    const Box sources = c_.landing_in(box);
+    const Box sources = c_.scatter_input_box(box);
     const int64_t pixels = volume(sources.size) / c_.inputs;
     // The sums cover the box, and all else that its sources land on.
     Index size = box.size, corner{};
@@ -37,9 +37,9 @@ class OverlapJob {
     list_rows(sources, first, pixels);
   }
 
-  void run(const Sink& sink) const {
+  void run(const OutputWriter& writer) const {
     for (int64_t column = 0; column < layout_.outputs; column += layout_.block) add_block(column);
-    sink.write(box_, sums_);
+    writer.write(box_, sums_);
   }
 
  private:
@@ -47,11 +47,11 @@ class OverlapJob {
   void list_rows(const Box& sources, const Spatial& first, int64_t pixels) {
     const int64_t apart = ceil_div(std::min(c_.extent(2) * c_.outputs, layout_.block) + layout_.lanes - 1,
                                    c_.stride[2] * c_.outputs);
-    Row* row = scratch_.take<Row>(pixels);
+    GemmRow* row = scratch_.take<GemmRow>(pixels);
     rows_ = {row, row + pixels};
     for_each_position(
         {sources.size[kBatch], sources.size[kDepth], sources.size[kHeight]}, [&](const Spatial& at) {
-          const Row line{
+          const GemmRow line{
               source_.at({at[0], 0, at[1], at[2]}) - source_.data,
               dot({at[0], 0, first[0] + at[1] * c_.stride[0], first[1] + at[2] * c_.stride[1], first[2]},
                   sums_.strides)};
@@ -82,24 +82,25 @@ class OverlapJob {
 
   void add_block(int64_t first) const {
     const int64_t width = layout_.width(first), word = layout_.word_bytes();
-    const int64_t depth = balanced(c_.inputs, task_.plan.depth), all = std::ssize(rows_);
+    const int64_t k_block = balanced(c_.inputs, task_.plan.k_block), all = std::ssize(rows_);
     Scratch scratch;
     std::byte* products = scratch.take_bytes(kRowsAtOnce * width * word);
-    Row* rows = scratch.take<Row>(kRowsAtOnce);
+    GemmRow* rows = scratch.take<GemmRow>(kRowsAtOnce);
     auto* landings = scratch.take<Landing>(width);
     const int64_t landing_count = list_landings(first, landings);
     const std::byte* weights = task_.weights + layout_.block_at(group_, first);
-    Upcoming next{weights + c_.inputs * width * word, c_.inputs * width * word};
+    PrefetchRange next{weights + c_.inputs * width * word, c_.inputs * width * word};
     const OverlapKernels& adders = overlap_kernels(task_.plan.isa);
     for (int64_t done = 0, count = 0; done < all; done += count) {
       count = balanced(all - done, kRowsAtOnce);
       for (int64_t r = 0; r < count; ++r) rows[r] = {rows_[done + r].src, r * width};
-      for (int64_t begin = 0; begin < c_.inputs; begin += depth) {
-        const Run run{begin * word, begin * width * word, std::min(depth, c_.inputs - begin)};
-        const Upcoming share = next.take(count * run.length, (all - done) * c_.inputs - count * begin);
-        product_kernel(task_.plan)({source_.data, weights, products, rows, count, &run, 1, word, width,
-                                    finish_of_part({}, products, begin == 0, false), share.data,
-                                    share.bytes});
+      for (int64_t begin = 0; begin < c_.inputs; begin += k_block) {
+        const KSegment segment{begin * word, begin * width * word, std::min(k_block, c_.inputs - begin)};
+        const PrefetchRange share =
+            next.take(count * segment.length, (all - done) * c_.inputs - count * begin);
+        gemm_kernel(task_.plan)({source_.data, weights, products, rows, count, &segment, 1, word, width,
+                                 fused_for_k_block({}, products, begin == 0, false), share.data,
+                                 share.bytes});
       }
       (word == 8 ? adders.f64
                  : adders.f32)({products, width, sums_.data, &rows_[done], count, landings, landing_count});
@@ -109,19 +110,19 @@ class OverlapJob {
   Scratch scratch_;
   const Task& task_;
   const Correlation& c_;
-  const Layout& layout_;
+  const WeightLayout& layout_;
   int64_t group_;
   Box box_;
   View source_, sums_;
-  std::span<const Row> rows_;
+  std::span<const GemmRow> rows_;
 };
 
-void forward(const Task& task, const Box& whole, const Sink& sink) {
+void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
   Box box = whole;
   box.size[kChannel] = task.correlation.outputs;
   for (; box.begin[kChannel] < whole.begin[kChannel] + whole.size[kChannel];
        box.begin[kChannel] += box.size[kChannel])
-    OverlapJob(task, box.begin[kChannel] / box.size[kChannel], box).run(sink);
+    OverlapJob(task, box.begin[kChannel] / box.size[kChannel], box).run(writer);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 namespace stridewise::impl::convolution {
 
-Layout::Layout(const Filter& filter, const Packing& packing)
+WeightLayout::WeightLayout(const Filter& filter, const Packing& packing)
     : Filter(filter),
       scheme(static_cast<Scheme>(packing.scheme)),
       operands(operands_of(static_cast<Arithmetic>(packing.arithmetic))),
@@ -15,13 +15,13 @@ Layout::Layout(const Filter& filter, const Packing& packing)
   std::swap(spread, kernel);
 }
 
-Tiles tiles_of(const Correlation& c, const Plan& plan) {
+WinogradTiles tiles_of(const Correlation& c, const Plan& plan) {
   return is_winograd(plan.scheme)
-             ? Tiles(c.kernel, phases_of(c), winograd_points(plan.scheme), plan.tile_taps)
-             : Tiles();
+             ? WinogradTiles(c.kernel, phases_of(c), winograd_points(plan.scheme), plan.tile_taps)
+             : WinogradTiles();
 }
 
-int64_t Layout::bytes() const {
+int64_t WeightLayout::bytes() const {
   switch (scheme) {
     case Scheme::direct:
     case Scheme::overlap_add:
@@ -60,14 +60,14 @@ Packing packing_of(const Problem& problem, const Plan& plan) {
                   .lanes = lanes_of(plan.isa, plan.arithmetic),
                   .spatial_rank = problem.src.rank - 2,
                   .swapped = orientation.swapped ? 1 : 0,
-                  .flipped = orientation.transposed && plan.scheme != Scheme::overlap_add ? 1 : 0,
+                  .flipped = orientation.is_transposed_conv && plan.scheme != Scheme::overlap_add ? 1 : 0,
                   .tile_taps = plan.tile_taps};
   // They pack alike, and `planar` serves any padding.
   if (plan.scheme == Scheme::pointwise)
     packing.scheme = static_cast<int64_t>(Scheme::planar), packing.block = packing.lanes;
-  if (packing.flipped != 0) packing.tap_period = tap_period(downward(problem));
-  if (is_winograd(plan.scheme) && !orientation.transposed) {
-    const Tiles tiles = tiles_of(downward(problem), plan);
+  if (packing.flipped != 0) packing.tap_period = tap_period(forward_correlation(problem));
+  if (is_winograd(plan.scheme) && !orientation.is_transposed_conv) {
+    const WinogradTiles tiles = tiles_of(forward_correlation(problem), plan);
     for (int axis = 0; axis < 3; ++axis) packing.tile_phases[axis] = tiles.axes[axis].phases;
   }
   packing.bytes = phase_offsets(filter_of(problem.weights, packing), packing).back();
@@ -94,7 +94,8 @@ Filter phase_filter(const Filter& whole, const Packing& packing, const Spatial& 
 std::vector<int64_t> phase_offsets(const Filter& whole, const Packing& packing) {
   std::vector<int64_t> offsets{0};
   for_each_position(packing.tap_period, [&](const Spatial& first_tap) {
-    offsets.push_back(offsets.back() + Layout(phase_filter(whole, packing, first_tap), packing).bytes());
+    offsets.push_back(offsets.back() +
+                      WeightLayout(phase_filter(whole, packing, first_tap), packing).bytes());
   });
   return offsets;
 }

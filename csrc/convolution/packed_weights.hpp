@@ -18,7 +18,7 @@ constexpr Operands operands_of(Arithmetic arithmetic) {
     case Arithmetic::f64: return {f64, f64, f64, 1};
     case Arithmetic::bf16_pairs: return {bf16, bf16, f32, 2};
     case Arithmetic::s16_pairs: return {s16, s16, s32, 2};
-    case Arithmetic::byte_quads: return {u8, s8, s32, 4};
+    case Arithmetic::u8s8_dot: return {u8, s8, s32, 4};
     default: return {f32, f32, f32, 1};
   }
 }
@@ -28,7 +28,7 @@ constexpr int64_t lanes_of(Isa isa, Arithmetic arithmetic) {
 }
 
 /// A correlation's tiles under a plan: single pixels unless that is Winograd's.
-Tiles tiles_of(const Correlation& c, const Plan& plan);
+WinogradTiles tiles_of(const Correlation& c, const Plan& plan);
 
 /// Whether weights are packed as single values, not as vectors.
 constexpr bool has_plain_weights(Scheme scheme) {
@@ -50,15 +50,15 @@ constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || ha
 ///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved, fft, pointwise
 /// Blocks and vectors are filled up to whole vectors, and words to whole words, with zeros. Offsets are in
 /// bytes.
-struct Layout : Filter {
-  Layout(const Filter& filter, const Packing& packing);
+struct WeightLayout : Filter {
+  WeightLayout(const Filter& filter, const Packing& packing);
 
   Scheme scheme;
   Operands operands;
   int64_t block, lanes;
   /// Of the inputs of one tap.
   int64_t words;
-  Tiles tiles;
+  WinogradTiles tiles;
   Spatial spread{1, 1, 1};
 
   [[nodiscard]] int64_t word_bytes() const { return size_of(operands.sum); }

@@ -39,14 +39,14 @@ struct Piece {
 };
 
 /// The pieces of a layout come in this many independent sets.
-int64_t count_sets(const Layout& layout) {
+int64_t count_sets(const WeightLayout& layout) {
   return is_thin(layout.scheme) ? 1 : layout.groups * ceil_div(layout.outputs, layout.block);
 }
 
 /// A block's columns run through the outputs of one tap after another. Whole taps of a line make one piece.
 template <class Visit>
-void for_each_spread_piece(const Layout& layout, const PlainWeights& plain, int64_t group, int64_t first,
-                           const Visit& visit) {
+void for_each_spread_piece(const WeightLayout& layout, const PlainWeights& plain, int64_t group,
+                           int64_t first, const Visit& visit) {
   const auto [depth, height, width] = layout.spread;
   const int64_t outputs = layout.outputs / (depth * height * width), end = first + layout.columns(first);
   for (int64_t column = first; column < end;) {
@@ -68,7 +68,7 @@ void for_each_spread_piece(const Layout& layout, const PlainWeights& plain, int6
 }
 
 template <class Visit>
-void for_each_piece(const Layout& layout, const PlainWeights& plain, int64_t set, const Visit& visit) {
+void for_each_piece(const WeightLayout& layout, const PlainWeights& plain, int64_t set, const Visit& visit) {
   const auto [depth, height, width] = layout.kernel;
   const auto taps = [&](int64_t depth_stride, int64_t height_stride, int64_t width_stride, CopyAxis a,
                         CopyAxis b, CopyAxis c, CopyAxis d = {1, 0, 0}) {
@@ -130,7 +130,7 @@ void for_each_set(const TensorDesc& packed, const TensorDesc& plain, const Visit
   const Filter whole = filter_of(packed, packing);
   int64_t offset = 0;
   for_each_position(packing.tap_period, [&](const Spatial& first_tap) {
-    const Layout layout(phase_filter(whole, packing, first_tap), packing);
+    const WeightLayout layout(phase_filter(whole, packing, first_tap), packing);
     const PlainWeights weights = plain_weights(plain, packing, layout, first_tap);
     parallel_for(count_sets(layout), static_cast<double>(layout.bytes()) / 8,
                  [&](int64_t set) { visit(layout, offset, weights, set); });
@@ -143,7 +143,8 @@ void for_each_set(const TensorDesc& packed, const TensorDesc& plain, const Visit
 void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const TensorDesc& plain,
                   const void* plain_data) {
   for_each_set(
-      packed, plain, [&](const Layout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
+      packed, plain,
+      [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
         std::byte* base = static_cast<std::byte*>(packed_data) + offset;
         const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
                       output = set % blocks * layout.block;
@@ -165,7 +166,7 @@ void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const Te
 void unpack_weights(Isa isa, const TensorDesc& plain, void* plain_data, const TensorDesc& packed,
                     const void* packed_data) {
   for_each_set(packed, plain,
-               [&](const Layout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
+               [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
                  for_each_piece(layout, weights, set, [&](Piece piece) {
                    for (CopyAxis& axis : piece.axes) std::swap(axis.dst_stride, axis.src_stride);
                    copy(isa, static_cast<std::byte*>(plain_data) + piece.plain_elements * size_of(plain.type),
@@ -179,7 +180,7 @@ bool is_sound_packing(const TensorDesc& packed) {
   const Packing& packing = packed.packing;
   const auto within = [](int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; };
   if (!within(packing.scheme, 0, kSchemeCount - 1) ||
-      !within(packing.arithmetic, 0, static_cast<int64_t>(Arithmetic::byte_quads)) ||
+      !within(packing.arithmetic, 0, static_cast<int64_t>(Arithmetic::u8s8_dot)) ||
       !within(packing.spatial_rank, 1, 3) || !within(packed.rank - packing.spatial_rank, 2, 3) ||
       !within(packing.swapped, 0, 1) || !within(packing.flipped, 0, 1)) {
     return false;

@@ -29,7 +29,7 @@ std::vector<Arithmetic> arithmetics(const Problem& problem, const Correlation& c
   const data_type data = is_weight_gradient(problem) ? problem.src.type : problem.weights.type;
   if (data == data_type::f64 || (!is_float(data) && !sums_fit_s32(problem, c))) return {f64};
   if (!is_float(data))
-    return cpu.vnni || (cpu.avx_vnni && cpu.isa == Isa::avx2) ? std::vector{byte_quads, s16_pairs, f32}
+    return cpu.vnni || (cpu.avx_vnni && cpu.isa == Isa::avx2) ? std::vector{u8s8_dot, s16_pairs, f32}
                                                               : std::vector{s16_pairs, f32};
   if (data == data_type::bf16 && cpu.bf16 && !is_weight_gradient(problem)) return {bf16_pairs, f32};
   return {f32};
@@ -54,14 +54,14 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   // The thin schemes read and write bytes only through f32.
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f64) return scheme == Scheme::direct;
   if (scheme == Scheme::overlap_add) {
-    const Correlation down = downward(problem);
+    const Correlation fwd = forward_correlation(problem);
     double span = 1;
-    for (int axis = 0; axis < 3; ++axis) span *= static_cast<double>(down.extent(axis));
-    return Orientation(problem).transposed && down.taps() > 1 && !has_gaps(down) &&
-           span < static_cast<double>(kMostOverlapDilation) * static_cast<double>(down.taps() + 1);
+    for (int axis = 0; axis < 3; ++axis) span *= static_cast<double>(fwd.extent(axis));
+    return Orientation(problem).is_transposed_conv && fwd.taps() > 1 && !has_gaps(fwd) &&
+           span < static_cast<double>(kMostOverlapDilation) * static_cast<double>(fwd.taps() + 1);
   }
   if (scheme == Scheme::pointwise) {
-    const bool absorbs = !Orientation(problem).transposed && c.padding == padding_mode::zeros;
+    const bool absorbs = !Orientation(problem).is_transposed_conv && c.padding == padding_mode::zeros;
     const bool has_planes = c.out_pixels() > c.batch && order_of(problem.src) == Order::channels_first &&
                             order_of(problem.dst) == Order::channels_first;
     // Weights that were packed for planes still have to serve other pictures.
@@ -101,7 +101,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   };
   if (plan.scheme == Scheme::pointwise) {
     plan.block = tile_vectors(plan.isa) * lanes;
-    plan.depth = 256;
+    plan.k_block = 256;
     return sizes({128, 256, 512}, cpu.l2_bytes / 4);
   }
   if (is_thin(plan.scheme)) {
@@ -111,44 +111,44 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     if (plan.scheme == Scheme::fft) {
       plan.job_bytes = 256 << 10;
       for (const int64_t size : kFftSizes) {
-        plan.depth = size;
+        plan.k_block = size;
         if (suits_fft(c, plan)) offer(plan, 1);
       }
       return;
     }
     // Each phase of a job pays its own way into the kernel.
-    const bool has_phases = Orientation(problem).transposed && problem.stride != Spatial{1, 1, 1};
+    const bool has_phases = Orientation(problem).is_transposed_conv && problem.stride != Spatial{1, 1, 1};
     const bool splits_rows = plan.scheme == Scheme::planar && c.stride[2] > 1 && c.out[1] > 1;
     sizes({32, 128, 512},
           std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
                             splits_rows ? 128 << 10 : 0));
     if (is_weight_gradient(problem) || !can_roll(c, plan)) return;
     plan.rolls = true;
-    plan.byte_quads = cpu.vnni && plan.scheme == Scheme::depthwise && problem.input().type == data_type::u8 &&
-                      problem.weights.type == data_type::s8 && c.kernel == Spatial{1, 3, 3};
+    plan.u8s8_dot = cpu.vnni && plan.scheme == Scheme::depthwise && problem.input().type == data_type::u8 &&
+                    problem.weights.type == data_type::s8 && c.kernel == Spatial{1, 3, 3};
     return sizes({32, 128, 512}, cpu.l2_bytes / 4);
   }
   if (plan.scheme == Scheme::narrow) {
     plan.block = balanced(c.outputs, narrow_columns(plan.isa));
-    plan.depth = 8192;
+    plan.k_block = 8192;
     return sizes({128, 256, 512}, cpu.l2_bytes / 4);
   }
   const int64_t columns =
-      plan.scheme == Scheme::overlap_add ? c.outputs * downward(problem).taps() : c.outputs;
+      plan.scheme == Scheme::overlap_add ? c.outputs * forward_correlation(problem).taps() : c.outputs;
   const int64_t needed = ceil_div(columns, lanes), most = std::min<int64_t>(tile_vectors(plan.isa), needed);
   for (int64_t vectors = most; vectors >= std::min<int64_t>(2, most); --vectors) {
     plan.block = vectors * lanes;
     if (plan.scheme == Scheme::direct) {
-      plan.depth = operands_of(plan.arithmetic).per_word > 1 ? 2048 : vectors == 1 ? 192 : 1024;
+      plan.k_block = operands_of(plan.arithmetic).per_word > 1 ? 2048 : vectors == 1 ? 192 : 1024;
       // Every job reads all the weights, so those that do not stay in L2 call for fewer jobs.
       const bool streams = c.taps() * c.inputs > cpu.l2_bytes / 4 / c.outputs;
       sizes({128, 256, 512}, std::max<int64_t>(cpu.l2_bytes / 4, streams ? 256 << 10 : 0));
     } else if (plan.scheme == Scheme::overlap_add) {
-      plan.depth = 1024;
+      plan.k_block = 1024;
       sizes({128, 256, 512}, cpu.l2_bytes / 2);
     } else {
-      plan.depth = 256;
-      const Tiles tiles = tiles_of(c, plan);
+      plan.k_block = 256;
+      const WinogradTiles tiles = tiles_of(c, plan);
       const int64_t words = tiles.pieces() * inputs_at_once(c, plan, is_weight_gradient(problem));
       const int64_t per_tile = tiles.planes() * (words + plan.block) * 4;
       // A job reads all the weights. With so many tiles, that costs about as much as their own planes do.
@@ -175,7 +175,7 @@ void rank_settings(const Problem& problem, const Correlation& c, const Plan& sch
   });
   for (auto begin = ranked.begin() + first; begin != ranked.end();) {
     const auto end = std::find_if(begin, ranked.end(), [&](const Ranked& r) {
-      return r.plan.block != begin->plan.block || r.plan.depth != begin->plan.depth ||
+      return r.plan.block != begin->plan.block || r.plan.k_block != begin->plan.k_block ||
              r.plan.rolls != begin->plan.rolls;
     });
     const double cost =
@@ -228,8 +228,8 @@ std::string scheme_name(const Plan& plan) {
 std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   if (problem.propagation == prop_kind::backward_bias) return {{cpu.isa}};
   const Correlation c = typical_correlation(problem);
-  if (const Spatial period = tap_period(downward(problem));
-      Orientation(problem).transposed && period[0] * period[1] * period[2] > kMostPhases) {
+  if (const Spatial period = tap_period(forward_correlation(problem));
+      Orientation(problem).is_transposed_conv && period[0] * period[1] * period[2] > kMostPhases) {
     raise(status::unimplemented,
           concat("strides: a transposed convolution has at most ", kMostPhases, " phases with taps"));
   }
@@ -271,7 +271,7 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
-  return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.byte_quads ? "_vnni" : "") +
+  return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.u8s8_dot ? "_vnni" : "") +
          kArithmetics[static_cast<int>(plan.arithmetic)];
 }
 

@@ -45,7 +45,7 @@ constexpr int64_t winograd_points(Scheme scheme) {
 constexpr bool is_winograd(Scheme scheme) { return winograd_points(scheme) != 0; }
 
 /// What the kernels multiply.
-enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, byte_quads = 4 };
+enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, u8s8_dot = 4 };
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
@@ -58,13 +58,13 @@ struct Plan {
   int64_t block = 0;
   /// A sum is taken in runs of about this many terms, so that their weights stay in cache. For `fft`, the
   /// size of the transform.
-  int64_t depth = 0;
+  int64_t k_block = 0;
   /// The data of one job takes about this much memory.
   int64_t job_bytes = 0;
   /// For the thin schemes: whether weights stay in registers, or else sums do.
   bool rolls = false;
   /// Whether rolling sums bytes in integers, by VNNI. The weights are packed as f32 all the same.
-  bool byte_quads = false;
+  bool u8s8_dot = false;
   /// For Winograd, the taps of a tile along each axis: 1 where it is not transformed.
   Spatial tile_taps = Packing{}.tile_taps;
 
@@ -75,10 +75,10 @@ struct Plan {
     visit(2, "scheme", self.scheme);
     visit(3, "arithmetic", self.arithmetic);
     visit(4, "block", self.block);
-    visit(5, "depth", self.depth);
+    visit(5, "depth", self.k_block);
     visit(6, "job_bytes", self.job_bytes);
     visit(7, "rolls", self.rolls);
-    visit(8, "byte_quads", self.byte_quads);
+    visit(8, "byte_quads", self.u8s8_dot);
     visit(9, "tile_taps", self.tile_taps);
   }
 

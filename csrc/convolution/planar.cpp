@@ -17,17 +17,17 @@ class Rows {
  public:
   /// Where it can, this leaves the source where it is, and zero padding to the kernel's masks.
   Rows(Scratch& scratch, const Task& task, const Box& box, bool may_leave_padding)
-      : padded(task.correlation.reach(box)),
+      : padded(task.correlation.input_box(box)),
         held(padded),
         phases_(task.correlation.stride[2]),
         phase_pitch_(spread_pitch(ceil_div(padded.size[kWidth], phases_))) {
     const Correlation& c = task.correlation;
-    if (may_leave_padding && phases_ == 1) held = c.real_reach(box);
+    if (may_leave_padding && phases_ == 1) held = c.clipped_input_box(box);
     if (task.plan.scheme == Scheme::interleaved) {
       view = task.fetch_pixels(scratch, held);
       return;
     }
-    if (phases_ == 1 && task.source.strides[kWidth] == 1 && task.holds(held)) {
+    if (phases_ == 1 && task.source.strides[kWidth] == 1 && task.is_usable_in_place(held)) {
       view = task.source.from(held.begin);
       return;
     }
@@ -38,12 +38,13 @@ class Rows {
       size[kHeight] |= 1;
       return take_view(scratch, task.layout.operands.source, size, Order::channels_first);
     };
-    Box real = c.real_reach(box);
+    Box real = c.clipped_input_box(box);
     View rows = task.source.from(real.begin);
-    if (phases_ == 1 || !task.holds(real) || rows.strides[kWidth] * phases_ > kWidestDecimation) {
+    if (phases_ == 1 || !task.is_usable_in_place(real) ||
+        rows.strides[kWidth] * phases_ > kWidestDecimation) {
       rows = view = take(spread_pitch(held.size[kWidth]));
       copy_padded(task.plan.isa, rows, task.padded(), real = held);
-      task.centre(rows, held);
+      task.subtract_zero_points(rows, held);
       if (phases_ == 1) return;
     }
     // Each row is split by the remainder of its positions over the stride.
@@ -103,8 +104,8 @@ std::byte* weights_of(const Task& task, int64_t channel) {
 
 /// For each of the first `vectors` of a row of pixels, and each of `count` values per channel, those of its
 /// lanes.
-const std::byte* repeat_channels(Scratch& scratch, const Layout& layout, const void* values, int64_t count,
-                                 int64_t vectors) {
+const std::byte* repeat_channels(Scratch& scratch, const WeightLayout& layout, const void* values,
+                                 int64_t count, int64_t vectors) {
   const auto repeat = [&]<class T>(const T* from) {
     T* const result = scratch.take<T>(vectors * count * layout.lanes);
     for (int64_t vector = 0, channel = 0; vector < vectors; ++vector) {
@@ -121,19 +122,19 @@ const std::byte* repeat_channels(Scratch& scratch, const Layout& layout, const v
 }
 
 /// Each vector of a row rolls down the box.
-void roll_rows(const Task& task, const Box& box, const Sink& sink) {
+void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   const bool interleaved = task.plan.scheme == Scheme::interleaved;
   const int64_t lanes = task.layout.lanes, together = interleaved ? c.groups : 1;
   const int64_t length = box.size[kWidth] * together, period = together / std::gcd(together, lanes);
   Scratch scratch;
   const Rows rows(scratch, task, box, true);
-  const Sink::Target target = sink.open(scratch, box);
+  const OutputWriter::Target target = writer.open(scratch, box);
   std::array<ThinLine, kMostRollLines> lines{};
   const int64_t begin = -rows.start(kWidth) * together, end = begin + rows.held.size[kWidth] * together;
-  Roll roll = roll_along(scratch, c.step[1], rows.start(kHeight),
-                         {rows.held.size[kHeight], rows.view.strides[kHeight]},
-                         {box.size[kHeight], target.view.strides[kHeight]});
+  RollArgs roll = roll_along(scratch, c.step[1], rows.start(kHeight),
+                             {rows.held.size[kHeight], rows.view.strides[kHeight]},
+                             {box.size[kHeight], target.view.strides[kHeight]});
   const RollFinder::Kernel kernel = rolling_kernels(task.plan.isa).find(roll_shape(c, task.plan.scheme));
   roll.planes = {box.size[kChannel] / together / c.outputs, rows.view.strides[kChannel],
                  c.outputs * target.view.strides[kChannel], c.outputs * c.taps(), c.outputs};
@@ -141,8 +142,8 @@ void roll_rows(const Task& task, const Box& box, const Sink& sink) {
   const std::byte* weights = interleaved
                                  ? repeat_channels(scratch, task.layout, task.weights, c.taps(), period)
                                  : weights_of(task, box.begin[kChannel]);
-  const void* bias = interleaved && target.finish.bias
-                         ? repeat_channels(scratch, task.layout, target.finish.bias, 1, period)
+  const void* bias = interleaved && target.fused.bias
+                         ? repeat_channels(scratch, task.layout, target.fused.bias, 1, period)
                          : nullptr;
   auto* const strips = scratch.take<Strip>(roll.strip_count = ceil_div(length, lanes));
   roll.strips = strips;
@@ -166,16 +167,16 @@ void roll_rows(const Task& task, const Box& box, const Sink& sink) {
       roll.src = rows.view.at({at[1]});
       roll.dst = target.view.at(corner);
       roll.weights = reinterpret_cast<const float*>(weights) + at[2] * c.taps();
-      roll.finish = target.finish_at(corner);
-      if (bias) roll.finish.bias = bias;
+      roll.fused = target.fused_at(corner);
+      if (bias) roll.fused.bias = bias;
       kernel(roll);
     });
   }
-  sink.close(target);
+  writer.close(target);
 }
 
-void forward(const Task& task, const Box& box, const Sink& sink) {
-  if (task.rolls()) return roll_rows(task, box, sink);
+void forward(const Task& task, const Box& box, const OutputWriter& writer) {
+  if (task.rolls()) return roll_rows(task, box, writer);
   const Correlation& c = task.correlation;
   const bool interleaved = task.plan.scheme == Scheme::interleaved;
   const int64_t together = interleaved ? c.groups : 1;
@@ -186,11 +187,11 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
   const int64_t period = together / std::gcd(together, lanes);
   Scratch scratch;
   const Rows rows(scratch, task, box, true);
-  const Sink::Target target = sink.open(scratch, box);
+  const OutputWriter::Target target = writer.open(scratch, box);
   ThinLine* lines = scratch.take<ThinLine>(c.inputs * c.taps());
   const Slider slider(scratch, task, 1, rows.start(kHeight));
-  Segment each_vector{1, 0, 0, 0, 0};
-  Slide slide{};
+  TapSegment each_vector{1, 0, 0, 0, 0};
+  SlideArgs slide{};
   slide.lanes = Lanes::pixels;
   slide.broadcasts = !interleaved;
   slide.lines = lines;
@@ -202,8 +203,8 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
   slide.period = static_cast<uint32_t>(period);
   slide.weights_per_vector = c.taps() * task.layout.lanes;
   if (interleaved) slide.weights = repeat_channels(scratch, task.layout, task.weights, c.taps(), period);
-  const void* bias = interleaved && target.finish.bias
-                         ? repeat_channels(scratch, task.layout, target.finish.bias, 1, period)
+  const void* bias = interleaved && target.fused.bias
+                         ? repeat_channels(scratch, task.layout, target.fused.bias, 1, period)
                          : nullptr;
   // The elements of a row that exist, counted from the padded box's start; and the outputs that read no
   // others.
@@ -219,15 +220,15 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
         const Index corner{at[1], at[2], depth};
         slide.src = rows.view.at({at[1], at[2] / c.outputs * c.inputs}) + x * element;
         slide.dst = target.view.at(corner) + x * element;
-        slide.finish = target.finish_at(corner);
-        if (bias) slide.finish.bias = bias;
-        if (slide.finish.addend)
-          slide.finish.addend = static_cast<const std::byte*>(slide.finish.addend) + x * element;
+        slide.fused = target.fused_at(corner);
+        if (bias) slide.fused.bias = bias;
+        if (slide.fused.addend)
+          slide.fused.addend = static_cast<const std::byte*>(slide.fused.addend) + x * element;
         if (!flat && is_worth_prefetching(task)) {
           const int64_t band = std::min<int64_t>(outputs, slide_outputs(task.plan.isa));
           const int64_t unread = rows.start(kHeight) + (band - 1) * c.stride[1] + c.extent(1);
-          slide.upcoming_src = static_cast<const std::byte*>(slide.src) + unread * slide.src_step * element;
-          slide.upcoming_dst = static_cast<const std::byte*>(slide.dst) + band * slide.dst_step * element;
+          slide.prefetch_src = static_cast<const std::byte*>(slide.src) + unread * slide.src_step * element;
+          slide.prefetch_dst = static_cast<const std::byte*>(slide.dst) + band * slide.dst_step * element;
         }
         slide.outputs = outputs;
         slide.vectors = {elements, elements, lanes, lanes};
@@ -243,7 +244,7 @@ void forward(const Task& task, const Box& box, const Sink& sink) {
       run(rest, length - rest, 1);
     });
   }
-  sink.close(target);
+  writer.close(target);
 }
 
 void add_gradient(const Task& task, const Box& box, const View& whole_gradient) {
@@ -253,7 +254,7 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
   const Rows rows(scratch, task, box, false);
   const View gradient = fetch_gradient(scratch, task, whole_gradient, box, Order::channels_first);
   ThinLine* lines = scratch.take<ThinLine>(c.inputs * c.taps());
-  Correlate correlate{};
+  CorrelateArgs correlate{};
   correlate.lanes = Lanes::pixels;
   correlate.src_step = correlate.gradient_step = lanes;
   correlate.lines = lines;

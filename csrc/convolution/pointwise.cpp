@@ -10,42 +10,42 @@ namespace stridewise::impl::convolution {
 namespace {
 
 /// `length` neighbouring pixels of one group, from `source` to `at` of the target.
-void multiply_stretch(const Task& task, const View& source, const Sink::Target& target, Index at,
+void multiply_stretch(const Task& task, const View& source, const OutputWriter::Target& target, Index at,
                       int64_t length) {
   const int64_t inputs = task.correlation.inputs, lanes = task.layout.lanes,
                 count = target.box.size[kChannel];
-  const int64_t depth = balanced(inputs, task.plan.depth);
+  const int64_t k_block = balanced(inputs, task.plan.k_block);
   Scratch scratch;
-  Row* rows = scratch.take<Row>(count);
+  GemmRow* rows = scratch.take<GemmRow>(count);
   for (int64_t r = 0; r < count; ++r)
     rows[r] = {(target.box.begin[kChannel] + r) * inputs * 4, r * target.view.strides[kChannel]};
-  std::byte* panel = scratch.take_bytes(depth * task.plan.block * 4);
-  Run run{};
-  Product product{task.weights, panel, nullptr, rows, count, &run, 1, 4, 0, {}, nullptr, 0};
-  product.is_bias_by_row = true;
-  for (int64_t& x = at[kWidth]; x < length; x += product.columns) {
+  std::byte* panel = scratch.take_bytes(k_block * task.plan.block * 4);
+  KSegment segment{};
+  GemmArgs gemm{task.weights, panel, nullptr, rows, count, &segment, 1, 4, 0, {}, nullptr, 0};
+  gemm.is_bias_by_row = true;
+  for (int64_t& x = at[kWidth]; x < length; x += gemm.columns) {
     const int64_t width = lanes * balanced(ceil_div(length - x, lanes), task.plan.block / lanes);
-    const Finish finish = target.finish_at(at);
-    product.dst = target.view.at(at);
-    product.columns = std::min(width, length - x);
+    const FusedEpilogue fused = target.fused_at(at);
+    gemm.dst = target.view.at(at);
+    gemm.columns = std::min(width, length - x);
     // Spare lanes are multiplied too, and whatever scratch held there could be subnormal, which is very slow.
-    if (product.columns < width) std::memset(panel, 0, depth * width * 4);
-    for (int64_t begin = 0; begin < inputs; begin += depth) {
-      run = {begin * 4, 0, std::min(depth, inputs - begin)};
+    if (gemm.columns < width) std::memset(panel, 0, k_block * width * 4);
+    for (int64_t begin = 0; begin < inputs; begin += k_block) {
+      segment = {begin * 4, 0, std::min(k_block, inputs - begin)};
       copy(task.plan.isa, {panel, data_type::f32, {0, width, 0, 0, 1}}, source.from({0, begin, 0, 0, x}),
-           {1, run.length, 1, 1, product.columns});
-      product.finish = finish_of_part(finish, product.dst, begin == 0, begin + depth >= inputs);
-      product.far_results = begin > 0 ? nullptr : finish.addend ? finish.addend : product.dst;
-      product_kernel(task.plan)(product);
+           {1, segment.length, 1, 1, gemm.columns});
+      gemm.fused = fused_for_k_block(fused, gemm.dst, begin == 0, begin + k_block >= inputs);
+      gemm.prefetch_dst = begin > 0 ? nullptr : fused.addend ? fused.addend : gemm.dst;
+      gemm_kernel(task.plan)(gemm);
     }
   }
 }
 
-void forward(const Task& task, const Box& whole, const Sink& sink) {
+void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
   for_each_group(task.layout, whole, [&](int64_t /*group*/, const Box& box) {
     Scratch scratch;
-    const Sink::Target target = sink.open(scratch, box);
-    const View source = task.source.from(task.correlation.reach(box).begin);
+    const OutputWriter::Target target = writer.open(scratch, box);
+    const View source = task.source.from(task.correlation.input_box(box).begin);
     // Rows and slices that follow each other on both sides are one stretch.
     Index stretches = box.size;
     int64_t length = 1;
@@ -59,7 +59,7 @@ void forward(const Task& task, const Box& whole, const Sink& sink) {
       const Index at{line[0], 0, line[1], line[2]};
       multiply_stretch(task, source.from(at), target, at, length);
     });
-    sink.close(target);
+    writer.close(target);
   });
 }
 

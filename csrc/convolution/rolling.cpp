@@ -7,23 +7,23 @@ namespace stridewise::impl::convolution {
 namespace {
 
 /// Bytes with a zero point stay bytes. They are padded with it, and a bias takes it out of every sum.
-View stage_offset_bytes(Scratch& scratch, const Task& task, const Box& reach, Finish& finish) {
-  const int64_t channels = reach.size[kChannel], lanes = task.layout.lanes, taps = task.layout.taps();
-  const auto* weights = reinterpret_cast<const float*>(task.weights) + reach.begin[kChannel] * taps;
+View stage_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, FusedEpilogue& fused) {
+  const int64_t channels = in_box.size[kChannel], lanes = task.layout.lanes, taps = task.layout.taps();
+  const auto* weights = reinterpret_cast<const float*>(task.weights) + in_box.begin[kChannel] * taps;
   auto* points = scratch.take<std::byte>(channels);
   auto* bias = scratch.take<float>(channels);
   for (int64_t first = 0; first < channels; first += lanes, weights += lanes * taps) {
     for (int64_t c = first; c < std::min(first + lanes, channels); ++c) {
-      const int32_t point = task.zero_points[reach.begin[kChannel] + c];
+      const int32_t point = task.zero_points[in_box.begin[kChannel] + c];
       points[c] = static_cast<std::byte>(point);
       bias[c] = 0;
       for (int64_t tap = 0; tap < taps; ++tap)
         bias[c] -= static_cast<float>(point) * weights[tap * lanes + c - first];
     }
   }
-  finish.bias = bias;
-  const View staged = take_view(scratch, data_type::u8, reach.size, Order::channels_last);
-  copy_padded(task.plan.isa, staged, task.padded({points, data_type::u8, {0, 1}}), reach);
+  fused.bias = bias;
+  const View staged = take_view(scratch, data_type::u8, in_box.size, Order::channels_last);
+  copy_padded(task.plan.isa, staged, task.padded({points, data_type::u8, {0, 1}}), in_box);
   return staged;
 }
 
@@ -47,8 +47,8 @@ bool can_roll(const Correlation& c, const Plan& plan) {
          rolling_kernels(plan.isa).find(roll_shape(c, plan.scheme)) != nullptr;
 }
 
-Roll roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result) {
-  Roll roll{};
+RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result) {
+  RollArgs roll{};
   auto* const sets = scratch.take<RollSet>(roll.set_count = std::min(step, result.size));
   for (int64_t set = 0; set < roll.set_count; ++set) {
     const int64_t first_input = floor_mod(position + set, step);
@@ -61,19 +61,19 @@ Roll roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide sourc
   return roll;
 }
 
-void roll_channels(const Task& task, const Box& box, const Sink& sink) {
+void roll_channels(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   const int64_t lanes = task.layout.lanes, channels = box.size[kChannel];
   Scratch scratch;
-  const bool is_narrow = sink.narrow() != data_type::undef, is_offset = is_narrow && task.zero_points;
-  const Box padded = c.reach(box), reach = is_offset ? padded : c.real_reach(box);
-  Sink::Target target = sink.open(scratch, box);
-  const View source = is_offset   ? stage_offset_bytes(scratch, task, reach, target.finish)
-                      : is_narrow ? task.source.from(reach.begin)
-                                  : task.fetch_pixels(scratch, reach);
+  const bool is_narrow = writer.narrow_type() != data_type::undef, is_offset = is_narrow && task.zero_points;
+  const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);
+  OutputWriter::Target target = writer.open(scratch, box);
+  const View source = is_offset   ? stage_offset_bytes(scratch, task, in_box, target.fused)
+                      : is_narrow ? task.source.from(in_box.begin)
+                                  : task.fetch_pixels(scratch, in_box);
   RollShape shape = roll_shape(c, Scheme::depthwise);
   shape.type = source.type;
-  shape.byte_quads = task.plan.byte_quads && source.type == data_type::u8;
+  shape.u8s8_dot = task.plan.u8s8_dot && source.type == data_type::u8;
   const RollFinder::Kernel one_row = rolling_kernels(task.plan.isa).find(shape);
   shape.rows = 2;
   const RollFinder::Kernel two_rows = rolling_kernels(task.plan.isa).find(shape);
@@ -83,9 +83,9 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
   const RollFinder::Kernel twins = shape.twins ? rolling_kernels(task.plan.isa).find(shape) : nullptr;
   const bool pairs_rows = may_pair && !twins;
 
-  Roll roll = roll_along(scratch, c.step[2], padded.begin[kWidth] - reach.begin[kWidth],
-                         {reach.size[kWidth], source.strides[kWidth]},
-                         {box.size[kWidth], target.view.strides[kWidth]});
+  RollArgs roll = roll_along(scratch, c.step[2], padded.begin[kWidth] - in_box.begin[kWidth],
+                             {in_box.size[kWidth], source.strides[kWidth]},
+                             {box.size[kWidth], target.view.strides[kWidth]});
   auto* const strips = scratch.take<Strip>(ceil_div(channels, lanes));
   for (int64_t channel = 0; channel < channels; channel += twins ? 2 * lanes : lanes) {
     strips[roll.strip_count++] = {channel,
@@ -108,12 +108,13 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
       roll.missing_lines = 0;
       for_each_position({1, c.kernel[0], c.kernel[1] + shape.rows - 1}, [&](const Spatial& tap) {
         const int64_t d =
-            padded.begin[kDepth] - reach.begin[kDepth] + at[2] * c.stride[0] + tap[1] * c.step[0];
-        const int64_t h = padded.begin[kHeight] - reach.begin[kHeight] + y * c.stride[1] + tap[2] * c.step[1];
-        const bool exists = d >= 0 && d < reach.size[kDepth] && h >= 0 && h < reach.size[kHeight];
+            padded.begin[kDepth] - in_box.begin[kDepth] + at[2] * c.stride[0] + tap[1] * c.step[0];
+        const int64_t h =
+            padded.begin[kHeight] - in_box.begin[kHeight] + y * c.stride[1] + tap[2] * c.step[1];
+        const bool exists = d >= 0 && d < in_box.size[kDepth] && h >= 0 && h < in_box.size[kHeight];
         // A load of no lanes is slow if its address is not mapped, or not in cache.
         const auto nearest = [&](int64_t i, int axis) {
-          return std::max<int64_t>(std::min(i, reach.size[axis] - 1), 0);
+          return std::max<int64_t>(std::min(i, in_box.size[axis] - 1), 0);
         };
         for (int64_t twin = 0; twin < (twins ? 2 : 1); ++twin) {
           roll.missing_lines |= (exists ? 0U : 1U) << line;
@@ -123,7 +124,7 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
       });
       const Index row{at[1], 0, at[2], y};
       roll.dst = target.view.at(row);
-      roll.finish = target.finish_at(row);
+      roll.fused = target.fused_at(row);
       if (is_worth_prefetching(task)) {
         const int64_t next = (c.step[1] == 1 ? shape.rows : 1) * size_of(source.type);
         roll.src_ahead = next * c.stride[1] * source.strides[kHeight];
@@ -132,7 +133,7 @@ void roll_channels(const Task& task, const Box& box, const Sink& sink) {
       (twins ? twins : shape.rows == 2 ? two_rows : one_row)(roll);
     }
   });
-  sink.close(target);
+  writer.close(target);
 }
 
 }  // namespace stridewise::impl::convolution

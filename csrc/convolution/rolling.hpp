@@ -18,9 +18,9 @@ struct RollSide {
 };
 
 /// With its sets and steps filled in. `position` is that of the first output's first tap.
-Roll roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result);
+RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result);
 
 /// One job of the depthwise scheme.
-void roll_channels(const Task& task, const Box& box, const Sink& sink);
+void roll_channels(const Task& task, const Box& box, const OutputWriter& writer);
 
 }  // namespace stridewise::impl::convolution

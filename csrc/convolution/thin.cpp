@@ -12,7 +12,7 @@ const ThinKernels& thin_kernels_of(const Plan& plan) {
 
 Slider::Slider(Scratch& scratch, const Task& task, int axis, int64_t position)
     : kernel_(thin_kernels_of(task.plan).slide),
-      segments_(scratch.take<Segment>(task.correlation.kernel[axis])),
+      segments_(scratch.take<TapSegment>(task.correlation.kernel[axis])),
       stride_(task.correlation.stride[axis]),
       position_(position),
       element_bytes_(task.layout.word_bytes()) {
@@ -31,7 +31,7 @@ Slider::Slider(Scratch& scratch, const Task& task, int axis, int64_t position)
   }
 }
 
-void Slider::operator()(Slide& slide) const {
+void Slider::operator()(SlideArgs& slide) const {
   slide.segments = segments_;
   slide.segment_count = count_;
   slide.stride = stride_;
@@ -40,21 +40,20 @@ void Slider::operator()(Slide& slide) const {
   const int64_t element = slide.stored != data_type::undef ? size_of(slide.stored) : element_bytes_;
   for (int64_t set = 0; set < std::min(sets_, slide.outputs); ++set) {
     const int64_t first_input = floor_mod(position_ + set, sets_), skipped = set * slide.dst_step * element;
-    for (Segment& segment : std::span(segments_, count_))
+    for (TapSegment& segment : std::span(segments_, count_))
       segment.position = floor_div(position_ + set, sets_) + segment.first_tap;
-    Slide part = slide;
+    SlideArgs part = slide;
     part.src = static_cast<const std::byte*>(slide.src) + first_input * slide.src_step * element;
     part.dst = static_cast<std::byte*>(slide.dst) + skipped;
-    if (slide.finish.addend)
-      part.finish.addend = static_cast<const std::byte*>(slide.finish.addend) + skipped;
+    if (slide.fused.addend) part.fused.addend = static_cast<const std::byte*>(slide.fused.addend) + skipped;
     part.inputs = ceil_div(slide.inputs - first_input, sets_);
     part.outputs = ceil_div(slide.outputs - set, sets_);
     part.src_step *= sets_;
     part.dst_step *= sets_;
-    if (slide.upcoming_src) {
+    if (slide.prefetch_src) {
       const int64_t fetched = set * part.outputs * slide.vectors.dst_length * element;
-      part.upcoming_src += fetched;
-      part.upcoming_dst += fetched;
+      part.prefetch_src += fetched;
+      part.prefetch_dst += fetched;
     }
     kernel_(part);
   }
@@ -69,7 +68,7 @@ View fetch_gradient(Scratch& scratch, const Task& task, const View& gradient, co
   return staged;
 }
 
-void correlate_planes(const Task& task, Correlate correlate, const Box& box, const View& source,
+void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box, const View& source,
                       const View& gradient) {
   const Correlation& c = task.correlation;
   correlate.rows = box.size[kHeight];

@@ -21,11 +21,11 @@ class Slider {
   Slider(Scratch& scratch, const Task& task, int axis, int64_t position);
 
   /// Sets the segments and the stride itself.
-  void operator()(Slide& slide) const;
+  void operator()(SlideArgs& slide) const;
 
  private:
-  void (*kernel_)(const Slide&);
-  Segment* segments_;
+  void (*kernel_)(const SlideArgs&);
+  TapSegment* segments_;
   int64_t count_ = 0;
   int64_t stride_, position_, element_bytes_;
   /// Outputs this far apart share their inputs when the taps do; each such set slides on its own.
@@ -36,7 +36,7 @@ class Slider {
 View fetch_gradient(Scratch& scratch, const Task& task, const View& gradient, const Box& box, Order order);
 
 /// Runs `correlate` on each plane of a box, from the given positions in the source and the gradient.
-void correlate_planes(const Task& task, Correlate correlate, const Box& box, const View& source,
+void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box, const View& source,
                       const View& gradient);
 
 }  // namespace stridewise::impl::convolution

@@ -23,7 +23,7 @@ class Terms {
   Terms(Scratch& scratch, const Task& task) : tiles_(task.layout.tiles) {
     unsigned has_short = 0;
     for (int axis = 0; axis < 3; ++axis) {
-      const TileAxis& tile = tiles_.axes[axis];
+      const WinogradAxis& tile = tiles_.axes[axis];
       if (tile.whole_pieces < tile.pieces) has_short |= 1U << axis;
     }
     for (unsigned infinite = 0; infinite < 8; ++infinite) {
@@ -60,7 +60,7 @@ class Terms {
     return {begin, end};
   }
 
-  const Tiles& tiles_;
+  const WinogradTiles& tiles_;
   std::array<std::span<const Words>, 8> words_;
 };
 
@@ -87,14 +87,14 @@ class WinogradJob {
   }
 
   /// Finishes some blocks of outputs, a plane at a time.
-  void multiply(const Box& box, const Sink& sink) const {
-    const ProductKernel kernel = product_kernel(task_.plan);
+  void multiply(const Box& box, const OutputWriter& writer) const {
+    const GemmKernel kernel = gemm_kernel(task_.plan);
     const int64_t first = box.begin[kChannel] % layout_.outputs, last = first + box.size[kChannel];
-    const int64_t depth = balanced(words_, task_.plan.depth);
+    const int64_t k_block = balanced(words_, task_.plan.k_block);
     Scratch scratch;
     const Planes sums = tiles_.take_planes(scratch, round_up(last - first, layout_.lanes));
-    Row* rows = scratch.take<Row>(tiles_.count());
-    Run* runs = scratch.take<Run>(layout_.tiles.pieces());
+    GemmRow* rows = scratch.take<GemmRow>(tiles_.count());
+    KSegment* k_segments = scratch.take<KSegment>(layout_.tiles.pieces());
     for (int64_t t = 0; t < tiles_.count(); ++t) rows[t] = {t * inputs_.pitch * 4, t * sums.pitch};
     const std::span panels(scratch.take<Panels>(ceil_div(last - first, layout_.block)),
                            ceil_div(last - first, layout_.block));
@@ -106,24 +106,25 @@ class WinogradJob {
         const std::byte* weights = block[plane];
         const std::byte* next = &block != &panels.back() ? (&block)[1][plane] : panels.front()[plane + 1];
         std::byte* dst = sums.plane(plane) + (&block - panels.data()) * layout_.block * 4;
-        for (int64_t begin = 0; begin < words_; begin += depth) {
+        for (int64_t begin = 0; begin < words_; begin += k_block) {
           int64_t count = 0;
           for (const Words& each : counted) {
             const int64_t from = std::max(begin, each.begin),
-                          length = std::min(begin + depth, each.end) - from;
-            if (length > 0) runs[count++] = {from * 4, from * row_bytes, length};
+                          length = std::min(begin + k_block, each.end) - from;
+            if (length > 0) k_segments[count++] = {from * 4, from * row_bytes, length};
           }
           if (count == 0 && begin > 0) continue;
-          const Finish finish = finish_of_part({}, dst, begin == 0, false);
-          const std::byte* upcoming = begin + depth < words_ ? weights + (begin + depth) * row_bytes : next;
-          kernel({inputs_.plane(plane), weights, dst, rows, tiles_.count(), runs, count, 4, block.width,
-                  finish, upcoming, depth * row_bytes});
+          const FusedEpilogue fused = fused_for_k_block({}, dst, begin == 0, false);
+          const std::byte* prefetch_from =
+              begin + k_block < words_ ? weights + (begin + k_block) * row_bytes : next;
+          kernel({inputs_.plane(plane), weights, dst, rows, tiles_.count(), k_segments, count, 4, block.width,
+                  fused, prefetch_from, k_block * row_bytes});
         }
       }
     });
-    const Sink::Target target = sink.open(scratch, box);
-    tiles_.to_outputs(sums, target.view, box.size[kChannel], target.finish);
-    sink.close(target);
+    const OutputWriter::Target target = writer.open(scratch, box);
+    tiles_.to_outputs(sums, target.view, box.size[kChannel], target.fused);
+    writer.close(target);
   }
 
   /// For one block of outputs.
@@ -138,8 +139,8 @@ class WinogradJob {
     }
     const Planes columns = tiles_.take_planes(scratch, width);
     tiles_.from_outputs(columns, view, box.size[kChannel]);
-    Row* rows = scratch.take<Row>(words_);
-    const Run run{0, 0, tiles_.count()};
+    GemmRow* rows = scratch.take<GemmRow>(words_);
+    const KSegment segment{0, 0, tiles_.count()};
     const Words* listed = nullptr;
     int64_t count = 0;
     terms_.for_each_plane([&](int64_t plane, std::span<const Words> counted) {
@@ -154,9 +155,9 @@ class WinogradJob {
       }
       if (count == 0) return;
       std::byte* sums = panels[plane];
-      product_kernel(task_.plan)({inputs_.plane(plane), columns.plane(plane), sums, rows, count, &run, 1,
-                                  inputs_.pitch * 4, width, finish_of_part({}, sums, false, false),
-                                  sums + bytes, bytes});
+      gemm_kernel(task_.plan)({inputs_.plane(plane), columns.plane(plane), sums, rows, count, &segment, 1,
+                               inputs_.pitch * 4, width, fused_for_k_block({}, sums, false, false),
+                               sums + bytes, bytes});
     });
   }
 
@@ -176,14 +177,14 @@ class WinogradJob {
 
   Scratch scratch_;
   const Task& task_;
-  const Layout& layout_;
+  const WeightLayout& layout_;
   const Terms& terms_;
   int64_t group_, words_;
   BoxTiles tiles_;
   Planes inputs_{};
 };
 
-void forward(const Task& task, const Box& whole, const Sink& sink) {
+void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
   Scratch scratch;
   const Terms terms(scratch, task);
   for_each_group(task.layout, whole, [&](int64_t group, const Box& box) {
@@ -191,7 +192,7 @@ void forward(const Task& task, const Box& whole, const Sink& sink) {
     const int64_t end = box.begin[kChannel] + box.size[kChannel];
     for (Box part = box; part.begin[kChannel] < end; part.begin[kChannel] += part.size[kChannel]) {
       part.size[kChannel] = std::min(job.outputs_at_once(), end - part.begin[kChannel]);
-      job.multiply(part, sink);
+      job.multiply(part, writer);
     }
   });
 }

@@ -16,17 +16,18 @@ int64_t spacing_of(const Correlation& c, int axis) {
 }
 
 /// Roughly the cycles for one output pixel.
-double effort(const Correlation& c, const Tiles& tiles) {
+double effort(const Correlation& c, const WinogradTiles& tiles) {
   const auto inputs = static_cast<double>(c.inputs), outputs = static_cast<double>(ceil_div(c.outputs, 16));
   double products = inputs * outputs;
-  for (const TileAxis& axis : tiles.axes) products *= static_cast<double>(axis.products());
+  for (const WinogradAxis& axis : tiles.axes) products *= static_cast<double>(axis.products());
   const double transforms = 6 * static_cast<double>(tiles.pieces() * ceil_div(c.inputs, 16)) + 8 * outputs;
   return (products + static_cast<double>(tiles.planes()) * transforms) / static_cast<double>(tiles.outputs());
 }
 
 }  // namespace
 
-Tiles::Tiles(const Spatial& kernel, const Spatial& phases, int64_t points, const Spatial& taps) {
+WinogradTiles::WinogradTiles(const Spatial& kernel, const Spatial& phases, int64_t points,
+                             const Spatial& taps) {
   for (int axis = 0; axis < 3; ++axis) {
     axes[axis] = {kernel[axis]};
     if (taps[axis] == 1) continue;
@@ -41,16 +42,16 @@ Tiles::Tiles(const Spatial& kernel, const Spatial& phases, int64_t points, const
   }
 }
 
-int64_t Tiles::spacing(const Correlation& c, int axis) const {
+int64_t WinogradTiles::spacing(const Correlation& c, int axis) const {
   return axes[axis].points == 1 || c.step[axis] == 1 ? 1 : spacing_of(c, axis);
 }
 
-int64_t Tiles::count(const Correlation& c, int axis, int64_t outputs) const {
+int64_t WinogradTiles::count(const Correlation& c, int axis, int64_t outputs) const {
   const int64_t apart = spacing(c, axis), whole = apart * axes[axis].outputs();
   return outputs / whole * apart + std::min(outputs % whole, apart);
 }
 
-int64_t Tiles::count(const Correlation& c, const Index& box) const {
+int64_t WinogradTiles::count(const Correlation& c, const Index& box) const {
   return box[kBatch] * count(c, 0, box[kDepth]) * count(c, 1, box[kHeight]) * count(c, 2, box[kWidth]);
 }
 
@@ -78,7 +79,7 @@ std::vector<Spatial> tile_choices(const Correlation& c, int64_t points) {
     for (int64_t taps = 2; taps < points && interleaved <= kMostInterleaved; ++taps) {
       Spatial each{};
       for (int axis = 0; axis < 3; ++axis) each[axis] = is_transformed[axis] != 0 ? taps : 1;
-      const Tiles tiles(c.kernel, phases, points, each);
+      const WinogradTiles tiles(c.kernel, phases, points, each);
       if (!are_known_tiles(points, each) || tiles.pieces() > kMostPieces) continue;
       if (const double cycles = effort(c, tiles); cycles < least) least = cycles, best = each;
     }

@@ -7,7 +7,7 @@ namespace stridewise::impl::convolution {
 
 /// One axis. A piece is made of taps that lie `phases` apart. Pieces just lengthen the sum, as more input
 /// channels would. An axis that is not transformed has one point, and a piece for each tap.
-struct TileAxis {
+struct WinogradAxis {
   int64_t kernel = 1, phases = 1, points = 1, taps = 1;
   /// Those that have all their taps come first.
   int64_t pieces = kernel, whole_pieces = kernel;
@@ -23,12 +23,12 @@ struct TileAxis {
   [[nodiscard]] int64_t products() const { return pieces * (points - 1) + whole_pieces; }
 };
 
-struct Tiles {
-  Tiles() = default;
+struct WinogradTiles {
+  WinogradTiles() = default;
   /// `taps` is 1 along an axis that is not transformed.
-  Tiles(const Spatial& kernel, const Spatial& phases, int64_t points, const Spatial& taps);
+  WinogradTiles(const Spatial& kernel, const Spatial& phases, int64_t points, const Spatial& taps);
 
-  std::array<TileAxis, 3> axes;
+  std::array<WinogradAxis, 3> axes;
 
   [[nodiscard]] int64_t planes() const { return axes[0].points * axes[1].points * axes[2].points; }
   [[nodiscard]] Spatial piece_counts() const { return {axes[0].pieces, axes[1].pieces, axes[2].pieces}; }

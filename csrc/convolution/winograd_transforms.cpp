@@ -6,26 +6,26 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-WinogradKernels slice_kernels(Isa isa, const Tiles& tiles) {
-  const TileAxis &height = tiles.axes[1], &width = tiles.axes[2];
+WinogradKernels slice_kernels(Isa isa, const WinogradTiles& tiles) {
+  const WinogradAxis &height = tiles.axes[1], &width = tiles.axes[2];
   return winograd_kernels(isa)(std::max(height.points, width.points), std::max(height.taps, width.taps),
                                height.points > 1 && width.points > 1 ? 2 : 1);
 }
 
-int64_t planes_in_slice(const Tiles& tiles) { return tiles.axes[1].points * tiles.axes[2].points; }
+int64_t planes_in_slice(const WinogradTiles& tiles) { return tiles.axes[1].points * tiles.axes[2].points; }
 
 /// The bits of the first so many places.
 uint32_t first_bits(int64_t count) { return (1U << count) - 1; }
 
 /// A kernel along one axis sees a row, which may stand for a column.
-Patch patch_of(const Tiles& tiles, int64_t offset, uint32_t rows, uint32_t columns) {
+Patch patch_of(const WinogradTiles& tiles, int64_t offset, uint32_t rows, uint32_t columns) {
   return tiles.axes[2].points == 1 ? Patch{offset, columns, rows} : Patch{offset, rows, columns};
 }
 
 /// Transforms `length` elements of each plane across the slices, of which the first `present` count.
-void along_depth(Isa isa, const Tiles& tiles, WinogradKernels::Kernel WinogradKernels::* which,
+void along_depth(Isa isa, const WinogradTiles& tiles, WinogradKernels::Kernel WinogradKernels::* which,
                  const Planes& planes, int64_t length, int64_t present) {
-  const TileAxis& depth = tiles.axes[0];
+  const WinogradAxis& depth = tiles.axes[0];
   if (depth.points == 1) return;
   const WinogradKernels::Kernel kernel = winograd_kernels(isa)(depth.points, depth.taps, 1).*which;
   const Patch patch{0, 1, first_bits(present)};
@@ -49,26 +49,26 @@ Planes BoxTiles::take_planes(Scratch& scratch, int64_t pitch) const {
   return {scratch.take<float>(tiles_.planes() * step), step, pitch};
 }
 
-Transform BoxTiles::between(const View& image, const std::array<Placing, 3>& placings, int64_t slice,
-                            const Planes& planes) const {
-  struct Place {
+WinogradArgs BoxTiles::between(const View& image, const std::array<Placing, 3>& placings, int64_t slice,
+                               const Planes& planes) const {
+  struct TileOrigin {
     int64_t offset;
     uint32_t present;
   };
   Scratch scratch;
-  std::array<std::span<Place>, 3> places;
+  std::array<std::span<TileOrigin>, 3> places;
   Spatial steps{};
   for (int axis = 0; axis < 3; ++axis) {
-    const auto [first, stride, size, reach] = placings[axis];
+    const auto [first, stride, size, positions] = placings[axis];
     const int64_t outputs = box_.size[kDepth + axis], spacing = tiles_.spacing(task_.correlation, axis);
     const int64_t step = spacing * stride, span = spacing * tiles_.axes[axis].outputs();
-    Place *const begin = scratch.take<Place>(outputs), *end = begin;
+    TileOrigin *const begin = scratch.take<TileOrigin>(outputs), *end = begin;
     for (int64_t block = 0; block < outputs; block += span) {
       for (int64_t o = block; o < std::min(block + spacing, outputs); ++o) {
         const int64_t start = first + o * stride;
-        uint32_t present = first_bits(reach);
-        if (start < 0) present &= ~first_bits(std::min(ceil_div(-start, step), reach));
-        if (start + (reach - 1) * step >= size)
+        uint32_t present = first_bits(positions);
+        if (start < 0) present &= ~first_bits(std::min(ceil_div(-start, step), positions));
+        if (start + (positions - 1) * step >= size)
           present &= first_bits(std::max<int64_t>(ceil_div(size - start, step), 0));
         *end++ = {start * image.strides[kDepth + axis], present};
       }
@@ -78,11 +78,11 @@ Transform BoxTiles::between(const View& image, const std::array<Placing, 3>& pla
   }
   Patch* patch = patches_;
   for (int64_t n = 0; n < box_.size[kBatch]; ++n) {
-    for (const Place& depth : places[0]) {
+    for (const TileOrigin& depth : places[0]) {
       const int64_t offset = n * image.strides[kBatch] + depth.offset + slice * steps[0];
-      for (const Place& row : places[1]) {
+      for (const TileOrigin& row : places[1]) {
         const uint32_t rows = (depth.present >> slice & 1) != 0 ? row.present : 0;
-        for (const Place& column : places[2])
+        for (const TileOrigin& column : places[2])
           *patch++ = patch_of(tiles_, offset + row.offset + column.offset, rows, column.present);
       }
     }
@@ -103,14 +103,14 @@ void BoxTiles::from_inputs(const Planes& planes) const {
   const Correlation& c = task_.correlation;
   const WinogradKernels kernels = slice_kernels(task_.plan.isa, tiles_);
   Scratch scratch;
-  const Box padded = c.reach(box_), real = task_.own_inputs(c.real_reach(box_));
+  const Box padded = c.input_box(box_), real = task_.own_inputs(c.clipped_input_box(box_));
   const View source = task_.fetch_pixels(scratch, real);
   // Each piece overwrites what the one before spilled into it.
   int64_t channel = 0;
   for_each_position(tiles_.piece_counts(), [&](const Spatial& piece) {
     std::array<Placing, 3> placings{};
     for (int axis = 0; axis < 3; ++axis) {
-      const TileAxis& tile = tiles_.axes[axis];
+      const WinogradAxis& tile = tiles_.axes[axis];
       // A piece must not see inputs beyond its taps. But the last input only reaches the point at infinity,
       // whose product leaves out short pieces.
       const int64_t missing = tile.taps - tile.taps_of(piece[axis]);
@@ -119,7 +119,7 @@ void BoxTiles::from_inputs(const Planes& planes) const {
                         c.stride[axis], real.size[kDepth + axis], tile.points - (missing > 1 ? missing : 0)};
     }
     for (int64_t slice = 0; slice < tiles_.axes[0].points; ++slice) {
-      Transform transform = between(source, placings, slice, planes);
+      WinogradArgs transform = between(source, placings, slice, planes);
       transform.channels = task_.inputs;
       transform.planes += channel;
       kernels.from_inputs(transform);
@@ -130,23 +130,23 @@ void BoxTiles::from_inputs(const Planes& planes) const {
               tiles_.axes[0].points);
 }
 
-Transform BoxTiles::of_outputs(const View& view, int64_t channels, int64_t slice,
-                               const Planes& planes) const {
+WinogradArgs BoxTiles::of_outputs(const View& view, int64_t channels, int64_t slice,
+                                  const Planes& planes) const {
   std::array<Placing, 3> placings{};
   for (int axis = 0; axis < 3; ++axis)
     placings[axis] = {0, 1, box_.size[kDepth + axis], tiles_.axes[axis].outputs()};
-  Transform transform = between(view, placings, slice, planes);
+  WinogradArgs transform = between(view, placings, slice, planes);
   transform.channels = channels;
   return transform;
 }
 
 void BoxTiles::to_outputs(const Planes& planes, const View& view, int64_t channels,
-                          const Finish& finish) const {
+                          const FusedEpilogue& fused) const {
   const int64_t slices = tiles_.axes[0].outputs();
   along_depth(task_.plan.isa, tiles_, &WinogradKernels::to_outputs, planes, count_ * planes.pitch, slices);
   for (int64_t slice = 0; slice < slices; ++slice) {
-    Transform transform = of_outputs(view, channels, slice, planes);
-    transform.finish = finish;
+    WinogradArgs transform = of_outputs(view, channels, slice, planes);
+    transform.fused = fused;
     slice_kernels(task_.plan.isa, tiles_).to_outputs(transform);
   }
 }
@@ -158,10 +158,10 @@ void BoxTiles::from_outputs(const Planes& planes, const View& view, int64_t chan
   along_depth(task_.plan.isa, tiles_, &WinogradKernels::from_outputs, planes, count_ * planes.pitch, slices);
 }
 
-void transform_weights(Isa isa, const Layout& layout, std::byte* weights, int64_t group, int64_t output,
+void transform_weights(Isa isa, const WeightLayout& layout, std::byte* weights, int64_t group, int64_t output,
                        bool to_planes) {
-  const Tiles& tiles = layout.tiles;
-  const TileAxis &height = tiles.axes[1], &width = tiles.axes[2];
+  const WinogradTiles& tiles = layout.tiles;
+  const WinogradAxis &height = tiles.axes[1], &width = tiles.axes[2];
   // Weights may be packed for narrower vectors than ours, which would then not be whole.
   if (layout.lanes < lanes_of(isa, Arithmetic::f32))
     isa = layout.lanes == lanes_of(Isa::avx2, Arithmetic::f32) ? Isa::avx2 : Isa::portable;

@@ -27,30 +27,30 @@ class BoxTiles {
   /// The inputs of each piece lie side by side in a tile's row.
   void from_inputs(const Planes& planes) const;
   /// `view` holds so many channels of the box. This uses up the planes.
-  void to_outputs(const Planes& planes, const View& view, int64_t channels, const Finish& finish) const;
+  void to_outputs(const Planes& planes, const View& view, int64_t channels, const FusedEpilogue& fused) const;
   void from_outputs(const Planes& planes, const View& view, int64_t channels) const;
 
  private:
-  /// Where the tiles lie along one axis of an image: output o is at first + o * stride, with `reach` more
+  /// Where the tiles lie along one axis of an image: output o is at first + o * stride, with `positions` more
   /// positions in its tile.
   struct Placing {
-    int64_t first, stride, size, reach;
+    int64_t first, stride, size, positions;
   };
 
-  [[nodiscard]] Transform between(const View& image, const std::array<Placing, 3>& placings, int64_t slice,
-                                  const Planes& planes) const;
-  [[nodiscard]] Transform of_outputs(const View& view, int64_t channels, int64_t slice,
+  [[nodiscard]] WinogradArgs between(const View& image, const std::array<Placing, 3>& placings, int64_t slice,
                                      const Planes& planes) const;
+  [[nodiscard]] WinogradArgs of_outputs(const View& view, int64_t channels, int64_t slice,
+                                        const Planes& planes) const;
 
   const Task& task_;
-  const Tiles& tiles_;
+  const WinogradTiles& tiles_;
   Box box_;
   int64_t count_;
   Patch* patches_;
 };
 
 /// Moves one block of weights from its taps to its planes, or back, which uses up the planes.
-void transform_weights(Isa isa, const Layout& layout, std::byte* weights, int64_t group, int64_t output,
+void transform_weights(Isa isa, const WeightLayout& layout, std::byte* weights, int64_t group, int64_t output,
                        bool to_planes);
 
 }  // namespace stridewise::impl::convolution

@@ -154,11 +154,12 @@ void multiply(const Spectra& given_sources, const Spectra& given_filters, const 
   }
 }
 
-void from_spectra(const Spectra& spectra, bool is_filtered, const Blocks& given, const Finish& given_finish) {
+void from_spectra(const Spectra& spectra, bool is_filtered, const Blocks& given,
+                  const FusedEpilogue& given_fused) {
   const Spectra from = spectra;
   const Blocks to = given;
-  const Finish finish = given_finish;
-  const Floats bias = splat(finish.bias ? *static_cast<const float*>(finish.bias) : 0);
+  const FusedEpilogue fused = given_fused;
+  const Floats bias = splat(fused.bias ? *static_cast<const float*>(fused.bias) : 0);
   for (int64_t row = 0; row < to.rows; row += kStep) {
     if (!is_filtered)
       transform<Way::inverse>(from.data + row, from.bins, {from.bin_step, from.imaginary}, from.twiddles);
@@ -167,7 +168,7 @@ void from_spectra(const Spectra& spectra, bool is_filtered, const Blocks& given,
       SW_UNROLL for (int i = 0; i < kStep; ++i, bins = opaque(bins + from.bin_step)) square[i] =
           load(bins) + bias;
       transpose(square);
-      finish_and_store(finish, to.data, [&](auto&& visit) SW_LAMBDA {
+      finish_and_store(fused, to.data, [&](auto&& visit) SW_LAMBDA {
         int64_t at = offset;
         SW_UNROLL for (int r = 0; r < kStep; ++r, at = opaque(at + to.row_step))
             visit(square[r], at, lanes(r));

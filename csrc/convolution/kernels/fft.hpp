@@ -38,7 +38,7 @@ struct FftKernels {
   void (*multiply)(const Spectra& sources, const Spectra& filters, const Term* terms, int64_t term_count,
                    int64_t rows, const Spectra& to);
   /// Without the division by `bins`. The bias is one number. It uses up the spectra.
-  void (*from_spectra)(const Spectra& from, bool is_filtered, const Blocks& to, const Finish& finish);
+  void (*from_spectra)(const Spectra& from, bool is_filtered, const Blocks& to, const FusedEpilogue& fused);
 };
 
 SW_DECLARE_KERNELS(FftKernels, fft_kernels)

@@ -16,7 +16,7 @@ enum class Clamp {
 };
 
 /// result = clamp(sum + bias + addend_scale * addend). Both tensors are optional, and have the sums' type.
-struct Finish {
+struct FusedEpilogue {
   const void* bias;
   /// Laid out as the destination is.
   const void* addend;
@@ -24,7 +24,7 @@ struct Finish {
   Clamp clamp;
   float low, high;
   /// What the destination holds, if not the sums' type. There is then no addend.
-  data_type narrow{};
+  data_type narrow_type{};
   /// For a destination of bytes: result = clamp((sum + bias) * scale + shift), with one of each per channel.
   const float* scales{};
   const float* shifts{};

@@ -33,27 +33,27 @@ struct S16Pairs {
 };
 
 /// The next upcoming byte to fetch, and the bytes to advance for each word of the sum.
-struct Prefetch {
+struct PrefetchCursor {
   const std::byte* next;
   int64_t step;
 };
 
 template <class Sums, int Rows, int Vectors>
-SW_INLINE void store_bytes(const Product& product, const Row* rows, const Sums (&sums)[Rows][Vectors],
+SW_INLINE void store_bytes(const GemmArgs& gemm, const GemmRow* rows, const Sums (&sums)[Rows][Vectors],
                            Part last) {
-  const Floats low = splat(product.finish.low), high = splat(product.finish.high);
+  const Floats low = splat(gemm.fused.low), high = splat(gemm.fused.high);
   Quantiser quantisers[Vectors];
   in_group<Vectors>(
-      last, [&](int v, auto part) SW_LAMBDA { quantisers[v] = {product.finish, v * kLanes<float>, part}; });
-  const Part columns = first_lanes(static_cast<int>(product.columns));
-  auto* dst = static_cast<uint8_t*>(product.dst);
+      last, [&](int v, auto part) SW_LAMBDA { quantisers[v] = {gemm.fused, v * kLanes<float>, part}; });
+  const Part columns = first_lanes(static_cast<int>(gemm.columns));
+  auto* dst = static_cast<uint8_t*>(gemm.dst);
   SW_UNROLL for (int r = 0; r < Rows; ++r) {
     Ints values[4] = {};
     // Without its sign, a signed byte packs as an unsigned one does.
     SW_UNROLL for (int v = 0; v < Vectors; ++v) values[v] =
         quantisers[v](__builtin_convertvector(sums[r][v], Floats), low, high) & 255;
     const Vec<uint8_t> bytes = saturate_to_bytes(values);
-    if (Vectors < 4 && product.columns == Vectors * kLanes<float>) {
+    if (Vectors < 4 && gemm.columns == Vectors * kLanes<float>) {
       __builtin_memcpy(dst + rows[r].dst, &bytes, Vectors * kLanes<float>);
     } else {
       store(dst + rows[r].dst, bytes, columns);
@@ -63,22 +63,22 @@ SW_INLINE void store_bytes(const Product& product, const Row* rows, const Sums (
 
 /// Rows of results lie too far apart for the hardware to fetch them ahead.
 template <class Sum, int Rows, int Vectors>
-SW_INLINE void prefetch_results(const Product& product, const Row* rows) {
-  if (!product.far_results) return;
+SW_INLINE void prefetch_results(const GemmArgs& gemm, const GemmRow* rows) {
+  if (!gemm.prefetch_dst) return;
   SW_UNROLL for (int r = 0; r < Rows; ++r) {
-    const Sum* row = static_cast<const Sum*>(product.far_results) + rows[r].dst;
+    const Sum* row = static_cast<const Sum*>(gemm.prefetch_dst) + rows[r].dst;
     SW_UNROLL for (int at = 0; at < Vectors * kBytes; at += 64) __builtin_prefetch(row + at / sizeof(Sum));
     // A tile of one cache line is too short to wait for memory, so it asks for the next block's.
     if constexpr (Vectors * kBytes <= 64) {
-      if (product.far_results == product.dst) continue;
+      if (gemm.prefetch_dst == gemm.dst) continue;
       prefetch(row + Vectors * kLanes<Sum>);
-      prefetch(static_cast<const Sum*>(product.dst) + rows[r].dst + Vectors * kLanes<Sum>);
+      prefetch(static_cast<const Sum*>(gemm.dst) + rows[r].dst + Vectors * kLanes<Sum>);
     }
   }
 }
 
 template <class Math, int Rows, int Vectors>
-[[gnu::noinline]] void tile(const Product& product, const Row* rows, Prefetch& prefetch) {
+[[gnu::noinline]] void tile(const GemmArgs& gemm, const GemmRow* rows, PrefetchCursor& cursor) {
   using Word = typename Math::Word;
   using Sum = typename Math::Sum;
   constexpr int kStep = kLanes<Sum>;
@@ -90,20 +90,21 @@ template <class Math, int Rows, int Vectors>
   constexpr bool kSplits = Vectors == 1 && std::is_same_v<Math, Fma<float>>;
   Vec<Sum> odd_sums[Rows];
   SW_UNROLL for (auto& sum : odd_sums) sum = Vec<Sum>{};
-  prefetch_results<Sum, Rows, Vectors>(product, rows);
-  const int64_t src_step = product.src_step,
-                prefetch_step = prefetch.step * ((Rows + kTileRows - 1) / kTileRows);
-  const int64_t pitch = product.weights_pitch != 0 ? product.weights_pitch : Vectors * kStep;
-  const std::byte* upcoming = prefetch.next;
-  // With one vector a row's cache line lasts one turn. Rows with gaps have no `upcoming` to fetch them by.
+  prefetch_results<Sum, Rows, Vectors>(gemm, rows);
+  const int64_t src_step = gemm.src_step, prefetch_step = cursor.step * ((Rows + kTileRows - 1) / kTileRows);
+  const int64_t pitch = gemm.weights_pitch != 0 ? gemm.weights_pitch : Vectors * kStep;
+  const std::byte* prefetch_from = cursor.next;
+  // With one vector a row's cache line lasts one turn. Rows with gaps have no `prefetch_from` to fetch them
+  // by.
   [[maybe_unused]] const int64_t to_next_tile =
-      Vectors == 1 && prefetch_step == 0 && rows + Rows < product.rows + product.row_count
+      Vectors == 1 && prefetch_step == 0 && rows + Rows < gemm.rows + gemm.row_count
           ? rows[Rows].src - rows[0].src
           : 0;
-  for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
-    const std::byte* src = product.src + run->src;
-    const auto* weights = reinterpret_cast<const Word*>(product.weights + run->weights);
-    const Word* const end = weights + run->length * pitch;
+  for (const KSegment* segment = gemm.k_segments; segment < gemm.k_segments + gemm.k_segment_count;
+       ++segment) {
+    const std::byte* src = gemm.src + segment->src;
+    const auto* weights = reinterpret_cast<const Word*>(gemm.weights + segment->weights);
+    const Word* const end = weights + segment->length * pitch;
     const auto add_word = [&](int word, const Word* own_weights, auto&& address_in_row) SW_LAMBDA {
       Vec<Word> w[Vectors];
       SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(own_weights + v * kStep));
@@ -125,14 +126,14 @@ template <class Math, int Rows, int Vectors>
           add_word(word, weights + word * Vectors * kStep,
                    [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
         };
-        int64_t left = run->length;
+        int64_t left = segment->length;
         for (; left >= kWords; left -= kWords) {
           if (to_next_tile != 0) {
             SW_UNROLL for (const std::byte* row : from) __builtin_prefetch(row + to_next_tile);
           }
           if (prefetch_step != 0) {
-            SW_UNROLL for (int i = 0; i < kWords / 2; ++i, upcoming += 2 * prefetch_step)
-                simd::prefetch(upcoming);
+            SW_UNROLL for (int i = 0; i < kWords / 2; ++i, prefetch_from += 2 * prefetch_step)
+                prefetch(prefetch_from);
           }
           SW_UNROLL for (int word = 0; word < kWords; ++word) add(word);
           SW_UNROLL for (auto& row : from) row = opaque(row + kWords * sizeof(Word));
@@ -148,27 +149,27 @@ template <class Math, int Rows, int Vectors>
     int64_t offsets[Rows];
     SW_UNROLL for (int r = 0; r < Rows; ++r) offsets[r] = rows[r].src;
     const auto add_words = [&](int count) SW_LAMBDA {
-      simd::prefetch(upcoming);
+      prefetch(prefetch_from);
       SW_UNROLL for (int word = 0; word < count; ++word, src = opaque(src + src_step), weights += pitch)
           add_word(word, weights, [&](int r) SW_LAMBDA { return src + offsets[r]; });
-      upcoming += count * prefetch_step;
+      prefetch_from += count * prefetch_step;
     };
     while (kSplits && end - weights >= 2 * pitch) add_words(2);
     if (kSplits && weights == end) continue;
     do add_words(1);
     while (weights != end);
   }
-  prefetch.next = upcoming;
+  cursor.next = prefetch_from;
   if constexpr (kSplits) {
     SW_UNROLL for (int r = 0; r < Rows; ++r) sums[r][0] += odd_sums[r];
   }
 
-  const Finish& finish = product.finish;
-  const Part last = first_lanes(static_cast<int>(product.columns) - (Vectors - 1) * kStep);
-  const Sum* bias = static_cast<const Sum*>(finish.bias);
-  if (std::is_same_v<Math, Fma<float>> && bias && product.is_bias_by_row) {
+  const FusedEpilogue& fused = gemm.fused;
+  const Part last = first_lanes(static_cast<int>(gemm.columns) - (Vectors - 1) * kStep);
+  const Sum* bias = static_cast<const Sum*>(fused.bias);
+  if (std::is_same_v<Math, Fma<float>> && bias && gemm.is_bias_by_row) {
     SW_UNROLL for (int r = 0; r < Rows; ++r) {
-      SW_UNROLL for (auto& sum : sums[r]) sum += splat(bias[rows - product.rows + r]);
+      SW_UNROLL for (auto& sum : sums[r]) sum += splat(bias[rows - gemm.rows + r]);
     }
   } else if (bias) {
     in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
@@ -185,17 +186,17 @@ template <class Math, int Rows, int Vectors>
     };
   };
   const auto each = each_with(last);
-  if (finish.narrow == data_type::undef) {
+  if (fused.narrow_type == data_type::undef) {
     // Only AVX-512's masks are free.
-    if (!kIsa.has_masks && product.columns == Vectors * kStep)
-      return finish_and_store(finish, static_cast<Sum*>(product.dst), each_with(Whole{}));
-    return finish_and_store(finish, static_cast<Sum*>(product.dst), each);
+    if (!kIsa.has_masks && gemm.columns == Vectors * kStep)
+      return finish_and_store(fused, static_cast<Sum*>(gemm.dst), each_with(Whole{}));
+    return finish_and_store(fused, static_cast<Sum*>(gemm.dst), each);
   }
   if constexpr (std::is_same_v<Sum, int32_t> || std::is_same_v<Math, Fma<float>>) {
-    store_bytes(product, rows, sums, last);
+    store_bytes(gemm, rows, sums, last);
   } else if constexpr (Math::kStoresBFloat) {
-    apply_clamp(finish, each);
-    auto* dst = static_cast<BFloat*>(product.dst);
+    apply_clamp(fused, each);
+    auto* dst = static_cast<BFloat*>(gemm.dst);
     each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_floats(dst + at, sum, part); });
   }
 }
@@ -203,13 +204,13 @@ template <class Math, int Rows, int Vectors>
 /// The same sums in f32 for `count` whole tiles, with one setting up for all. for_each_word(rows, add) calls
 /// add(offset in the source, weights) for each word of one tile's sum.
 template <int Vectors>
-SW_INLINE void whole_tiles(const Product& product, int64_t count, auto&& for_each_word) {
+SW_INLINE void whole_tiles(const GemmArgs& gemm, int64_t count, auto&& for_each_word) {
   constexpr int kStep = kLanes<float>;
-  for (const Row* rows = product.rows; count > 0; --count, rows += kTileRows) {
+  for (const GemmRow* rows = gemm.rows; count > 0; --count, rows += kTileRows) {
     Floats sums[kTileRows][Vectors];
     const std::byte* from[kTileRows];
     SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
-      from[r] = opaque(product.src + rows[r].src);
+      from[r] = opaque(gemm.src + rows[r].src);
       SW_UNROLL for (Floats& sum : sums[r]) sum = Floats{};
     }
     for_each_word(rows, [&](int64_t offset, const float* weights) SW_LAMBDA {
@@ -220,11 +221,11 @@ SW_INLINE void whole_tiles(const Product& product, int64_t count, auto&& for_eac
         SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Fma<float>::add(sums[r][v], x, w[v]);
       }
     });
-    if (const auto* bias = static_cast<const float*>(product.finish.bias)) {
+    if (const auto* bias = static_cast<const float*>(gemm.fused.bias)) {
       SW_UNROLL for (auto& row : sums) SW_UNROLL for (int v = 0; v < Vectors; ++v) row[v] +=
           load(bias + v * kStep);
     }
-    finish_and_store(product.finish, static_cast<float*>(product.dst), [&](auto&& visit) SW_LAMBDA {
+    finish_and_store(gemm.fused, static_cast<float*>(gemm.dst), [&](auto&& visit) SW_LAMBDA {
       SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
         const int64_t at = rows[r].dst;
         SW_UNROLL for (int v = 0; v < Vectors; ++v) visit(sums[r][v], at + v * kStep, Whole{});
@@ -235,37 +236,38 @@ SW_INLINE void whole_tiles(const Product& product, int64_t count, auto&& for_eac
 
 /// From one list of words.
 template <int Vectors>
-[[gnu::noinline]] void shallow_tiles(const Product& given, int64_t count) {
+[[gnu::noinline]] void shallow_tiles(const GemmArgs& given, int64_t count) {
   constexpr int kColumns = Vectors * kLanes<float>;
-  const Product product = given;
-  struct Word {
+  const GemmArgs gemm = given;
+  struct ListedWord {
     int64_t src;
     const float* weights;
   } words[kMostShallowWords], *end = words;
-  for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
-    const auto* weights = reinterpret_cast<const float*>(product.weights + run->weights);
-    for (int64_t i = 0; i < run->length; ++i)
-      *end++ = {run->src + i * product.src_step, weights + i * kColumns};
+  for (const KSegment* segment = gemm.k_segments; segment < gemm.k_segments + gemm.k_segment_count;
+       ++segment) {
+    const auto* weights = reinterpret_cast<const float*>(gemm.weights + segment->weights);
+    for (int64_t i = 0; i < segment->length; ++i)
+      *end++ = {segment->src + i * gemm.src_step, weights + i * kColumns};
   }
-  const int64_t ahead = 4 * kTileRows * (product.rows[1].dst - product.rows[0].dst) * int64_t{sizeof(float)};
-  whole_tiles<Vectors>(product, count, [&](const Row* rows, auto&& add) SW_LAMBDA {
-    for (const Word* word = words; word != end; ++word) add(word->src, word->weights);
+  const int64_t ahead = 4 * kTileRows * (gemm.rows[1].dst - gemm.rows[0].dst) * int64_t{sizeof(float)};
+  whole_tiles<Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
+    for (const ListedWord* word = words; word != end; ++word) add(word->src, word->weights);
     SW_UNROLL for (int r = 0; r < kTileRows; ++r)
-        prefetch_past<kColumns>(static_cast<float*>(product.dst) + rows[r].dst, ahead);
+        prefetch_past<kColumns>(static_cast<float*>(gemm.dst) + rows[r].dst, ahead);
   });
 }
 
 /// From one run of neighbouring words, in fours, as in a 1 x 1 layer or between Winograd's transforms.
 template <int Vectors>
-[[gnu::noinline]] void one_run_tiles(const Product& given, int64_t count, Prefetch& upcoming) {
+[[gnu::noinline]] void one_segment_tiles(const GemmArgs& given, int64_t count, PrefetchCursor& cursor) {
   constexpr int kColumns = Vectors * kLanes<float>;
-  Product product = given;
-  product.src += product.runs->src;
-  const auto* const first = reinterpret_cast<const float*>(product.weights + product.runs->weights);
-  const int64_t bytes = product.runs->length * 4, step = 2 * upcoming.step;
-  const std::byte* next = upcoming.next;
-  whole_tiles<Vectors>(product, count, [&](const Row* rows, auto&& add) SW_LAMBDA {
-    prefetch_results<float, kTileRows, Vectors>(product, rows);
+  GemmArgs gemm = given;
+  gemm.src += gemm.k_segments->src;
+  const auto* const first = reinterpret_cast<const float*>(gemm.weights + gemm.k_segments->weights);
+  const int64_t bytes = gemm.k_segments->length * 4, step = 2 * cursor.step;
+  const std::byte* next = cursor.next;
+  whole_tiles<Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
+    prefetch_results<float, kTileRows, Vectors>(gemm, rows);
     const float* weights = first;
     int64_t at = 0;
     do {
@@ -274,69 +276,68 @@ template <int Vectors>
       next += 2 * step, weights += 4 * kColumns, at = opaque(at + 16);
     } while (at != bytes);
   });
-  upcoming.next = next;
+  cursor.next = next;
 }
 
 /// Makes the first tiles, if they can share their setting up. Returns how many it made.
 template <int Vectors>
-SW_INLINE int64_t take_whole(const Product& product, int64_t tiles, Prefetch& upcoming) {
+SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor& cursor) {
   // The last two or three share out their rows, unless those fill them.
-  const int64_t count = product.row_count == tiles * kTileRows ? tiles : tiles - 3;
-  if (count < 2 || product.columns != Vectors * kLanes<float> || product.weights_pitch != 0 ||
-      product.is_bias_by_row || product.finish.narrow != data_type::undef)
+  const int64_t count = gemm.row_count == tiles * kTileRows ? tiles : tiles - 3;
+  if (count < 2 || gemm.columns != Vectors * kLanes<float> || gemm.weights_pitch != 0 ||
+      gemm.is_bias_by_row || gemm.fused.narrow_type != data_type::undef)
     return 0;
   // With more registers, a tile is long enough to hide it.
   if constexpr (kRegisters == 16 && kIsa.specialises) {
-    if (product.run_count == 1 && product.src_step == 4 && product.runs->length % 4 == 0)
-      return one_run_tiles<Vectors>(product, count, upcoming), count;
+    if (gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.k_segments->length % 4 == 0)
+      return one_segment_tiles<Vectors>(gemm, count, cursor), count;
   }
   int64_t words = 0;
-  for (int64_t i = 0; i < product.run_count && words <= kMostShallowWords; ++i)
-    words += product.runs[i].length;
-  if (tiles < 6 || !is_shallow(words, product.run_count)) return 0;
-  return shallow_tiles<Vectors>(product, tiles - 2), tiles - 2;
+  for (int64_t i = 0; i < gemm.k_segment_count && words <= kMostShallowWords; ++i)
+    words += gemm.k_segments[i].length;
+  if (tiles < 6 || !is_shallow(words, gemm.k_segment_count)) return 0;
+  return shallow_tiles<Vectors>(gemm, tiles - 2), tiles - 2;
 }
 
 template <class Math>
-void multiply(const Product& product) {
+void multiply(const GemmArgs& gemm) {
   constexpr int kStep = kLanes<typename Math::Sum>;
-  const int64_t tiles = (product.row_count + kTileRows - 1) / kTileRows;
-  Prefetch prefetch{product.weights, 0};
-  if (product.upcoming_bytes > 0) {
+  const int64_t tiles = (gemm.row_count + kTileRows - 1) / kTileRows;
+  PrefetchCursor cursor{gemm.weights, 0};
+  if (gemm.prefetch_bytes > 0) {
     int64_t words = 1;
-    for (int64_t i = 0; i < product.run_count; ++i) words += product.runs[i].length;
+    for (int64_t i = 0; i < gemm.k_segment_count; ++i) words += gemm.k_segments[i].length;
     // A division of integers would take as long as a small tile.
-    const float step = static_cast<float>(product.upcoming_bytes) / static_cast<float>(words * tiles);
-    prefetch = {product.upcoming, static_cast<int64_t>(min(step + 1, 64.0F))};
+    const float step = static_cast<float>(gemm.prefetch_bytes) / static_cast<float>(words * tiles);
+    cursor = {gemm.prefetch_from, static_cast<int64_t>(min(step + 1, 64.0F))};
   }
-  with_constant<tile_vectors(Isa::SW_ISA)>(
-      (product.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
-        int64_t made = 0;
-        if constexpr (std::is_same_v<Math, Fma<float>> && vectors > 1)
-          made = take_whole<vectors>(product, tiles, prefetch);
-        const Row* rows = product.rows + made * kTileRows;
-        // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.
-        for (int64_t left = product.row_count - made * kTileRows, more = tiles - made; more > 0; --more) {
-          // A narrow tile leaves registers for twice the rows, which halves what it spends on all but
-          // products.
-          if constexpr (kRegisters >= 32 && vectors <= 2) {
-            if ((more > 4 || left == more * kTileRows) && more >= 2 && product.src_step == 4 &&
-                (vectors == 2 || prefetch.step != 0)) {
-              tile<Math, 2 * kTileRows, vectors>(product, rows, prefetch);
-              rows += 2 * kTileRows, left -= 2 * kTileRows, --more;
-              continue;
-            }
-          }
-          const int64_t count = more > 3    ? kTileRows
-                                : more == 3 ? (left + 2) / 3
-                                : more == 2 ? (left + 1) / 2
-                                            : left;
-          with_constant<kTileRows>(
-              count, [&](auto height) SW_LAMBDA { tile<Math, height, vectors>(product, rows, prefetch); });
-          rows += count;
-          left -= count;
+  with_constant<tile_vectors(Isa::SW_ISA)>((gemm.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
+    int64_t made = 0;
+    if constexpr (std::is_same_v<Math, Fma<float>> && vectors > 1)
+      made = take_whole<vectors>(gemm, tiles, cursor);
+    const GemmRow* rows = gemm.rows + made * kTileRows;
+    // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.
+    for (int64_t left = gemm.row_count - made * kTileRows, more = tiles - made; more > 0; --more) {
+      // A narrow tile leaves registers for twice the rows, which halves what it spends on all but
+      // products.
+      if constexpr (kRegisters >= 32 && vectors <= 2) {
+        if ((more > 4 || left == more * kTileRows) && more >= 2 && gemm.src_step == 4 &&
+            (vectors == 2 || cursor.step != 0)) {
+          tile<Math, 2 * kTileRows, vectors>(gemm, rows, cursor);
+          rows += 2 * kTileRows, left -= 2 * kTileRows, --more;
+          continue;
         }
-      });
+      }
+      const int64_t count = more > 3    ? kTileRows
+                            : more == 3 ? (left + 2) / 3
+                            : more == 2 ? (left + 1) / 2
+                                        : left;
+      with_constant<kTileRows>(
+          count, [&](auto height) SW_LAMBDA { tile<Math, height, vectors>(gemm, rows, cursor); });
+      rows += count;
+      left -= count;
+    }
+  });
 }
 
 #if defined(__AVX512F__)
@@ -351,7 +352,7 @@ struct Bf16Pairs {
 #endif
 
 #if defined(__AVX2__)
-struct ByteQuads {
+struct U8S8Dot {
   using Word = int32_t;
   using Sum = int32_t;
   SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) { return add_byte_quads(sum, x, weights); }
@@ -360,10 +361,10 @@ struct ByteQuads {
 
 }  // namespace
 
-constinit const TileKernels SW_ISA::tile_kernels{
+constinit const GemmKernels SW_ISA::gemm_kernels{
     multiply<Fma<float>>, multiply<Fma<double>>, multiply<S16Pairs>,
 #if defined(__AVX2__)
-    multiply<ByteQuads>,
+    multiply<U8S8Dot>,
 #endif
 #if defined(__AVX512F__)
     multiply<Bf16Pairs>,

@@ -14,12 +14,12 @@ constexpr int tile_vectors(Isa isa) { return traits(isa).tile_vectors; }
 
 /// A sum of so few words in short runs, as in a first layer, takes no longer than setting up its tile.
 inline constexpr int64_t kMostShallowWords = 64;
-[[gnu::always_inline]] constexpr bool is_shallow(int64_t words, int64_t runs) {
-  return words <= kMostShallowWords && words <= 16 * runs;
+[[gnu::always_inline]] constexpr bool is_shallow(int64_t words, int64_t k_segments) {
+  return words <= kMostShallowWords && words <= 16 * k_segments;
 }
 
 /// A stretch of the sum. A word is one f32 or f64, two 16-bit values or four bytes.
-struct Run {
+struct KSegment {
   /// In bytes, from a row's source and from the weights.
   int64_t src, weights;
   /// In words, at least 1.
@@ -27,30 +27,30 @@ struct Run {
 };
 
 /// Where a row's source starts, in bytes, and where its results go, in elements.
-struct Row {
+struct GemmRow {
   int64_t src, dst;
 };
 
 /// dst[row][column] = finish(sum over runs and words of src[row][word] * weights[word][column])
-struct Product {
+struct GemmArgs {
   const std::byte* src;
   /// Each word has `columns`, rounded up to whole vectors.
   const std::byte* weights;
   void* dst;
-  const Row* rows;
+  const GemmRow* rows;
   int64_t row_count;
-  const Run* runs;
-  int64_t run_count;
+  const KSegment* k_segments;
+  int64_t k_segment_count;
   /// Bytes from one word of a source row to the next.
   int64_t src_step;
   /// At most tile_vectors vectors.
   int64_t columns;
-  Finish finish;
+  FusedEpilogue fused;
   /// Memory that a later call needs, and its size: it is fetched a little at a time.
-  const std::byte* upcoming;
-  int64_t upcoming_bytes;
+  const std::byte* prefetch_from;
+  int64_t prefetch_bytes;
   /// The destination or the addend, if its rows are worth fetching while their sums are computed.
-  const void* far_results = nullptr;
+  const void* prefetch_dst = nullptr;
   /// For the narrow kernel, each column has its words side by side, and the next starts so many further on.
   int64_t column_step = 0;
   /// In f32, the bias may belong to the rows.
@@ -59,20 +59,20 @@ struct Product {
   int64_t weights_pitch = 0;
 };
 
-using ProductKernel = void (*)(const Product&);
+using GemmKernel = void (*)(const GemmArgs&);
 
-struct TileKernels {
-  ProductKernel f32, f64;
+struct GemmKernels {
+  GemmKernel f32, f64;
   /// The sums are int32.
-  ProductKernel s16_pairs;
+  GemmKernel s16_pairs;
   /// For CPUs with VNNI, where the source's bytes are unsigned and the weights' signed, and with BF16.
-  ProductKernel byte_quads = nullptr, bf16_pairs = nullptr;
+  GemmKernel u8s8_dot = nullptr, bf16_pairs = nullptr;
 };
 
-SW_DECLARE_KERNELS(TileKernels, tile_kernels)
+SW_DECLARE_KERNELS(GemmKernels, gemm_kernels)
 
 /// In f32, for up to so many columns.
 constexpr int narrow_columns(Isa isa) { return traits(isa).registers >= 32 ? 4 : 3; }
-SW_DECLARE_KERNELS(ProductKernel, narrow_kernel)
+SW_DECLARE_KERNELS(GemmKernel, narrow_kernel)
 
 }  // namespace stridewise::impl::convolution

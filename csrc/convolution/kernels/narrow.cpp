@@ -21,18 +21,19 @@ SW_INLINE Floats totals(const Floats (&sums)[Count]) {
 
 /// Rows past `count` repeat the last, and are not stored.
 template <int Columns>
-[[gnu::noinline]] void narrow_tile(const Product& product, const Row* rows, int64_t count) {
+[[gnu::noinline]] void narrow_tile(const GemmArgs& gemm, const GemmRow* rows, int64_t count) {
   Floats sums[kRows][Columns];
   int64_t offsets[kRows];
   SW_UNROLL for (int r = 0; r < kRows; ++r) {
     offsets[r] = rows[min<int64_t>(r, count - 1)].src;
     SW_UNROLL for (Floats& sum : sums[r]) sum = Floats{};
   }
-  const int64_t column_step = product.column_step;
-  for (const Run* run = product.runs; run < product.runs + product.run_count; ++run) {
-    const std::byte* src = product.src + run->src;
-    const auto* weights = reinterpret_cast<const float*>(product.weights + run->weights);
-    for_each_vector<kStep>(run->length, [&](int64_t /*offset*/, auto part) SW_LAMBDA {
+  const int64_t column_step = gemm.column_step;
+  for (const KSegment* segment = gemm.k_segments; segment < gemm.k_segments + gemm.k_segment_count;
+       ++segment) {
+    const std::byte* src = gemm.src + segment->src;
+    const auto* weights = reinterpret_cast<const float*>(gemm.weights + segment->weights);
+    for_each_vector<kStep>(segment->length, [&](int64_t /*offset*/, auto part) SW_LAMBDA {
       Floats w[Columns];
       SW_UNROLL for (int c = 0; c < Columns; ++c) w[c] = in_register(load(weights + c * column_step, part));
       SW_UNROLL for (int r = 0; r < kRows; ++r) {
@@ -42,27 +43,27 @@ template <int Columns>
       src = opaque(src + kBytes), weights = opaque(weights + kStep);
     });
   }
-  const Finish& finish = product.finish;
+  const FusedEpilogue& fused = gemm.fused;
   const Part columns = first_lanes(Columns);
-  const Floats bias = finish.bias ? load(static_cast<const float*>(finish.bias), columns) : Floats{};
+  const Floats bias = fused.bias ? load(static_cast<const float*>(fused.bias), columns) : Floats{};
   Floats results[kRows];
   SW_UNROLL for (int r = 0; r < kRows; ++r) results[r] = totals(sums[r]) + bias;
-  finish_and_store(finish, static_cast<float*>(product.dst), [&](auto&& visit) SW_LAMBDA {
+  finish_and_store(fused, static_cast<float*>(gemm.dst), [&](auto&& visit) SW_LAMBDA {
     SW_UNROLL for (int r = 0; r < kRows; ++r) {
       if (r < count) visit(results[r], rows[r].dst, columns);
     }
   });
 }
 
-void multiply(const Product& product) {
-  with_constant<narrow_columns(Isa::SW_ISA)>(product.columns, [&](auto columns) SW_LAMBDA {
-    for (int64_t row = 0; row < product.row_count; row += kRows)
-      narrow_tile<columns>(product, product.rows + row, product.row_count - row);
+void multiply(const GemmArgs& gemm) {
+  with_constant<narrow_columns(Isa::SW_ISA)>(gemm.columns, [&](auto columns) SW_LAMBDA {
+    for (int64_t row = 0; row < gemm.row_count; row += kRows)
+      narrow_tile<columns>(gemm, gemm.rows + row, gemm.row_count - row);
   });
 }
 
 }  // namespace
 
-constinit const ProductKernel SW_ISA::narrow_kernel = multiply;
+constinit const GemmKernel SW_ISA::narrow_kernel = multiply;
 
 }  // namespace stridewise::impl::convolution

@@ -8,8 +8,8 @@ namespace {
 using namespace simd;
 
 template <class T>
-void add_rows(const Overlap& given) {
-  const Overlap o = given;
+void add_rows(const OverlapAddArgs& given) {
+  const OverlapAddArgs o = given;
   for (int64_t r = 0; r < o.row_count; ++r) {
     for (const Landing* landing = o.landings; landing < o.landings + o.landing_count; ++landing) {
       const T* from = static_cast<const T*>(o.products) + r * o.pitch + landing->column;

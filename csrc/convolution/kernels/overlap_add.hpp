@@ -11,19 +11,19 @@ struct Landing {
 };
 
 /// dst[rows[r].dst + landing.dst + i] += products[r * pitch + landing.column + i], a row at a time.
-struct Overlap {
+struct OverlapAddArgs {
   const void* products;
   int64_t pitch;
   void* dst;
-  const Row* rows;
+  const GemmRow* rows;
   int64_t row_count;
   const Landing* landings;
   int64_t landing_count;
 };
 
 struct OverlapKernels {
-  void (*f32)(const Overlap&);
-  void (*f64)(const Overlap&);
+  void (*f32)(const OverlapAddArgs&);
+  void (*f64)(const OverlapAddArgs&);
 };
 
 SW_DECLARE_KERNELS(OverlapKernels, overlap_kernels)

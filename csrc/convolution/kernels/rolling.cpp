@@ -65,12 +65,12 @@ struct TwinColumn {
 
 /// A lane holds its channel's bytes from up to four source rows, and one instruction does a whole column.
 template <class In, int Taps, int Lines, int Rows>
-struct QuadColumn {
+struct U8S8DotColumn {
   using Sum = Ints;
   static constexpr int kSources = Lines + Rows - 1, kChannelStep = 0;
   static_assert(kSources <= 4);
 
-  SW_INLINE explicit QuadColumn(auto&& weight) {
+  SW_INLINE explicit U8S8DotColumn(auto&& weight) {
     SW_UNROLL for (int k = 0; k < Taps; ++k) {
       Vec<uint32_t> quad{};
       SW_UNROLL for (int l = 0; l < Lines; ++l) quad |=
@@ -95,11 +95,11 @@ struct ByLine {};
 
 template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,
           class Edge, bool Broadcasts>
-SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
+SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plane) {
   using Column = Math<In, Taps, Lines, Rows>;
   using Sum = typename Column::Sum;
   constexpr int kSums = (Taps + Stride - 1) / Stride, kSources = Column::kSources;
-  const Finish& finish = roll.finish;
+  const FusedEpilogue& fused = roll.fused;
   const auto part = [&]() SW_LAMBDA {
     if constexpr (std::is_same_v<Edge, Whole>)
       return Whole{};
@@ -112,12 +112,12 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
   const int64_t channel = strip.channel + plane * roll.planes.channels;
   Sum start[Rows] = {};
   Quantiser quantise;
-  if constexpr (sizeof(In) == 1) quantise = {finish, channel, part};
-  if (const auto* bias = static_cast<const float*>(finish.bias)) {
+  if constexpr (sizeof(In) == 1) quantise = {fused, channel, part};
+  if (const auto* bias = static_cast<const float*>(fused.bias)) {
     SW_UNROLL for (int r = 0; r < Rows; ++r) start[r] = __builtin_convertvector(
         Broadcasts ? splat(bias[channel]) : load(bias + channel + r * Column::kChannelStep, part), Sum);
   }
-  const Floats low = splat(finish.low), high = splat(finish.high);
+  const Floats low = splat(fused.low), high = splat(fused.high);
   const In* lines[kSources];
   Mask<float> masks[kSources];
   Part parts[kSources];
@@ -177,8 +177,8 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
     SW_UNROLL for (int r = 0; r < Rows; ++r) {
       Floats x = __builtin_convertvector(sums[r][0], Floats);
       In* const to = dst + r * dst_row;
-      if (const auto* addend = static_cast<const float*>(finish.addend); !is_plain && addend) {
-        x = fma(load(addend + (to - static_cast<In*>(roll.dst)), part), splat(finish.addend_scale), x);
+      if (const auto* addend = static_cast<const float*>(fused.addend); !is_plain && addend) {
+        x = fma(load(addend + (to - static_cast<In*>(roll.dst)), part), splat(fused.addend_scale), x);
       }
       if (!is_plain && roll.src_ahead != 0) {
         SW_UNROLL for (int s = 0; s < Stride * Stride; ++s)
@@ -195,7 +195,7 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
     dst = opaque(dst + dst_step);
   };
   const bool may_be_plain =
-      !finish.addend && roll.src_ahead == 0 && (sizeof(In) == 1 || finish.clamp != Clamp::range);
+      !fused.addend && roll.src_ahead == 0 && (sizeof(In) == 1 || fused.clamp != Clamp::range);
   for (const RollSet* set = roll.sets; set < roll.sets + roll.set_count; ++set) {
     inputs = set->inputs, position = set->position, at = position * src_step + set->src * int64_t{sizeof(In)};
     dst = static_cast<In*>(roll.dst) + plane * roll.planes.dst + strip.offset + set->dst;
@@ -206,20 +206,20 @@ SW_INLINE void roll_strip(const Roll& roll, const Strip& strip, int64_t plane) {
       const int64_t plain = clamp<int64_t>((set->inputs - position) / Stride, 0, left);
       position += plain * Stride, left -= plain;
       const auto is_done = [&dst, end = dst + plain * dst_step]() SW_LAMBDA { return dst == end; };
-      if (sizeof(In) == 1 || finish.clamp == Clamp::none) {
+      if (sizeof(In) == 1 || fused.clamp == Clamp::none) {
         while (!is_done()) emit(true, Clamp::none);
       } else {
         while (!is_done()) emit(true, Clamp::keeping_nan);
       }
     }
-    for (; left > 0; --left) emit(false, finish.clamp);
+    for (; left > 0; --left) emit(false, fused.clamp);
   }
 }
 
 template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,
           class Edge, bool Broadcasts>
-void roll(const Roll& given) {
-  const Roll args = given;
+void roll(const RollArgs& given) {
+  const RollArgs args = given;
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     for (const Strip* strip = args.strips; strip < args.strips + args.strip_count; ++strip) {
       // Even where masks exist, a masked load may take a turn of the multipliers.
@@ -256,7 +256,7 @@ RollFinder::Kernel find_shape(const RollShape& shape) {
 }
 
 /// Its loads at the edges need masks.
-template <bool Exists = kIsa.narrowest_masked_load <= 4, bool HasQuads = kIsa.may_have_extras>
+template <bool Exists = kIsa.narrowest_masked_load <= 4, bool HasU8S8Dot = kIsa.may_have_extras>
 RollFinder::Kernel find(const RollShape& shape) {
   if constexpr (Exists) {
     if (shape.twins) {
@@ -269,8 +269,8 @@ RollFinder::Kernel find(const RollShape& shape) {
     }
     if (shape.broadcasts) return find_shape<FloatColumn, float, ByLine, true>(shape);
     if (shape.lanes_are_pixels) return find_shape<FloatColumn, float, ByLine>(shape);
-    if constexpr (HasQuads) {
-      if (shape.byte_quads) return find_shape<QuadColumn, uint8_t, Part>(shape);
+    if constexpr (HasU8S8Dot) {
+      if (shape.u8s8_dot) return find_shape<U8S8DotColumn, uint8_t, Part>(shape);
     }
     switch (shape.type) {
       case data_type::u8: return find_shape<FloatColumn, uint8_t, Part>(shape);

@@ -21,7 +21,7 @@ struct RollShape {
   /// Of the source and the destination: f32, or for channels also bf16, f16 or u8.
   data_type type = data_type::f32;
   /// Whether bytes are summed in integers, by VNNI.
-  bool byte_quads = false;
+  bool u8s8_dot = false;
   /// Whether a strip is two whole vectors of channels, which fill a cache line. Their lines alternate.
   bool twins = false;
 };
@@ -44,7 +44,7 @@ struct RollSet {
   int64_t position, inputs, outputs;
 };
 
-struct Roll {
+struct RollArgs {
   const void* src;
   void* dst;
   const RollSet* sets;
@@ -61,13 +61,13 @@ struct Roll {
   struct {
     int64_t count, src, dst, weights, channels;
   } planes;
-  Finish finish;
+  FusedEpilogue fused;
   /// How far ahead of its loads and stores it asks for memory, in bytes, or 0.
   int64_t src_ahead, dst_ahead;
 };
 
 struct RollFinder {
-  using Kernel = void (*)(const Roll&);
+  using Kernel = void (*)(const RollArgs&);
   /// Null if there is no such instance.
   Kernel (*find)(const RollShape&);
 };

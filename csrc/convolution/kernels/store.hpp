@@ -9,10 +9,10 @@ inline namespace SW_SIMD {
 
 /// each(visit) calls visit(sum, offset, part) for every sum. The bias is already in them.
 template <class Each>
-SW_INLINE void apply_clamp(const convolution::Finish& finish, Each&& each) {
-  if (finish.clamp == convolution::Clamp::none) return;
-  const Floats low = splat(finish.low), high = splat(finish.high);
-  if (finish.clamp == convolution::Clamp::keeping_nan) {
+SW_INLINE void apply_clamp(const convolution::FusedEpilogue& fused, Each&& each) {
+  if (fused.clamp == convolution::Clamp::none) return;
+  const Floats low = splat(fused.low), high = splat(fused.high);
+  if (fused.clamp == convolution::Clamp::keeping_nan) {
     each([&](Floats& sum, int64_t, auto) SW_LAMBDA { sum = clamp(sum, low, high); });
   } else {
     each([&](Floats& sum, int64_t, auto) SW_LAMBDA { sum = min(max(sum, low), high); });
@@ -20,13 +20,13 @@ SW_INLINE void apply_clamp(const convolution::Finish& finish, Each&& each) {
 }
 
 template <class T, class Each>
-SW_INLINE void finish_and_store(const convolution::Finish& finish, T* dst, Each&& each) {
-  if (const T* addend = static_cast<const T*>(finish.addend)) {
-    const Vec<T> scale = splat(static_cast<T>(finish.addend_scale));
+SW_INLINE void finish_and_store(const convolution::FusedEpilogue& fused, T* dst, Each&& each) {
+  if (const T* addend = static_cast<const T*>(fused.addend)) {
+    const Vec<T> scale = splat(static_cast<T>(fused.addend_scale));
     each([&](Vec<T>& sum, int64_t at, auto part)
              SW_LAMBDA { sum = fma(load(addend + at, part), scale, sum); });
   }
-  if constexpr (std::is_same_v<T, float>) apply_clamp(finish, each);
+  if constexpr (std::is_same_v<T, float>) apply_clamp(fused, each);
   each([&](Vec<T>& sum, int64_t at, auto part) SW_LAMBDA { store(dst + at, sum, part); });
 }
 
@@ -35,8 +35,8 @@ class Quantiser {
  public:
   Quantiser() = default;
   template <class Lanes>
-  SW_INLINE Quantiser(const convolution::Finish& finish, int64_t channel, Lanes part)
-      : scale_(load(finish.scales + channel, part)), shift_(load(finish.shifts + channel, part)) {}
+  SW_INLINE Quantiser(const convolution::FusedEpilogue& fused, int64_t channel, Lanes part)
+      : scale_(load(fused.scales + channel, part)), shift_(load(fused.shifts + channel, part)) {}
 
   // No FMA: every ISA must round alike. The range is within the bytes'.
   SW_INLINE Ints operator()(Floats sum, Floats low, Floats high) const {

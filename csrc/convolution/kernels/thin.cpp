@@ -58,7 +58,7 @@ SW_INLINE uint64_t inside(int64_t first, int64_t step, int64_t count, int64_t si
 
 /// `present` has a bit for each source position that exists, or is Whole.
 template <Lanes L, int Taps, int Stride, class In, class T, class Present, class Which>
-SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const In* src, int64_t step,
+SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, const In* src, int64_t step,
                            const T* weights, Present present, Which which) {
   for (const ThinLine* line = slide.lines; line < slide.lines + slide.line_count; ++line) {
     Vec<T> w[Taps];
@@ -89,20 +89,21 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const I
 
 /// One vector of `count` outputs, starting at `first`.
 template <class In, Lanes L, int Stride, class Source, class Which>
-[[gnu::noinline]] void slide_vector(const Slide& slide, int64_t first, int count, int64_t vector,
+[[gnu::noinline]] void slide_vector(const SlideArgs& slide, int64_t first, int count, int64_t vector,
                                     Source src_part, Which dst_part) {
   using T = SumOf<In>;
-  const Finish& finish = slide.finish;
+  const FusedEpilogue& fused = slide.fused;
   const bool broadcasts = L == Lanes::pixels && slide.broadcasts;
   const int64_t turn = L != Lanes::pixels ? vector
                        : broadcasts       ? 0
                                           : static_cast<uint32_t>(vector) % slide.period;
   const int64_t column = vector * slide.vectors.dst, channel = L == Lanes::pixels ? turn * kLanes<T> : column;
-  const T* bias = static_cast<const T*>(finish.bias);
+  const T* bias = static_cast<const T*>(fused.bias);
   const Vec<T> start = !bias ? Vec<T>{} : broadcasts ? splat(*bias) : load(bias + channel, dst_part);
   Vec<T> sums[kOutputs];
   SW_UNROLL for (int r = 0; r < kOutputs; ++r) sums[r] = start;
-  for (const Segment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
+  for (const TapSegment* segment = slide.segments; segment < slide.segments + slide.segment_count;
+       ++segment) {
     const In* src = static_cast<const In*>(slide.src) + segment->src + vector * slide.vectors.src;
     const uint64_t present = segment->present;
     const T* weights = static_cast<const T*>(slide.weights) + turn * slide.weights_per_vector +
@@ -138,16 +139,16 @@ template <class In, Lanes L, int Stride, class Source, class Which>
   };
   In* dst = static_cast<In*>(slide.dst);
   if constexpr (sizeof(In) == 1) {
-    const Quantiser quantise(finish, channel, dst_part);
-    const Floats low = splat(finish.low), high = splat(finish.high);
+    const Quantiser quantise(fused, channel, dst_part);
+    const Floats low = splat(fused.low), high = splat(fused.high);
     each([&](Floats sum, int64_t at, auto part)
              SW_LAMBDA { store_narrowed(dst + at, quantise(sum, low, high), part); });
   } else if constexpr (sizeof(In) == 2) {
-    apply_clamp(finish, each);
+    apply_clamp(fused, each);
     each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_floats(dst + at, sum, part); });
   } else {
-    if (count < kOutputs || finish.addend) return finish_and_store(finish, dst, each);
-    finish_and_store(finish, dst, [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
+    if (count < kOutputs || fused.addend) return finish_and_store(fused, dst, each);
+    finish_and_store(fused, dst, [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
       int64_t at = first * step + column;
       SW_UNROLL for (int r = 0; r < kOutputs; ++r, at = opaque(at + step)) visit(sums[r], at, dst_part);
     });
@@ -155,7 +156,7 @@ template <class In, Lanes L, int Stride, class Source, class Which>
 }
 
 template <class In, Lanes L, int Stride>
-void slide_rows(const Slide& slide) {
+void slide_rows(const SlideArgs& slide) {
   constexpr int kStep = kLanes<SumOf<In>>;
   const VectorSteps steps = slide.vectors;
   // Even where masks exist, a masked load may take a turn of the multipliers.
@@ -170,7 +171,7 @@ void slide_rows(const Slide& slide) {
     const int count = static_cast<int>(left > kOutputs + 3 ? kOutputs
                                        : left > kOutputs   ? (left + 1) / 2
                                                            : left);
-    for (Segment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
+    for (TapSegment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
       const int64_t position = first * slide.stride + segment->position;
       segment->src = position * slide.src_step;
       segment->present = segment->taps == 1
@@ -181,7 +182,7 @@ void slide_rows(const Slide& slide) {
       const int64_t column = vector * steps.src;
       const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - column, kStep));
       const auto dst_lanes = static_cast<int>(min(steps.dst_length - vector * steps.dst, steps.dst));
-      if (slide.upcoming_src) fetch_upcoming<Stride>(slide, fetched, int64_t{count} * dst_lanes * sizeof(In));
+      if (slide.prefetch_src) prefetch_rows<Stride>(slide, fetched, int64_t{count} * dst_lanes * sizeof(In));
       const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
       const bool is_inside =
           L != Lanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
@@ -209,7 +210,7 @@ SW_INLINE void with_kind(Lanes lanes, Body&& body) {
 }
 
 template <class T>
-void slide(const Slide& arguments) {
+void slide(const SlideArgs& arguments) {
   with_constant<2>(arguments.stride, [&](auto stride) SW_LAMBDA {
     if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(Isa::SW_ISA)) {
       if (arguments.stored == data_type::u8) return slide_rows<uint8_t, Lanes::channels, stride>(arguments);
@@ -221,7 +222,7 @@ void slide(const Slide& arguments) {
 }
 
 template <class T, Lanes L, int Lines, class Which>
-void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) {
+void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_part) {
   const Part gradient_part = first_lanes(c.gradient_lanes);
   const int64_t src_step = c.src_step, gradient_step = c.gradient_step;
   Vec<T> sums[Lines];
@@ -236,9 +237,9 @@ void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) 
     const T* src = static_cast<const T*>(c.src) + row * c.src_row;
     const T* gradient = static_cast<const T*>(c.gradient) + row * c.gradient_row;
     for (int64_t step = c.steps; step > 0; --step, src = opaque(src + src_step), gradient += gradient_step) {
-      if (c.upcoming_src) {
-        prefetch(c.upcoming_src + fetched);
-        prefetch(c.upcoming_gradient + fetched);
+      if (c.prefetch_src) {
+        prefetch(c.prefetch_src + fetched);
+        prefetch(c.prefetch_gradient + fetched);
         fetched += 64;
       }
       const Vec<T> g = c.gradient_lanes == kLanes<T> ? load(gradient) : load(gradient, gradient_part);
@@ -257,7 +258,7 @@ void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) 
 }
 
 template <class T>
-void correlate(const Correlate& c) {
+void correlate(const CorrelateArgs& c) {
   with_kind<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
     with_lanes<T>(first_lanes(c.src_lanes), [&](auto part) SW_LAMBDA {
       for (int64_t done = 0; done < c.line_count;) {

@@ -36,7 +36,7 @@ struct ThinLine {
 };
 
 /// Neighbouring taps along the sliding axis: 1, 2, 3, 5, 7 or 9 of them.
-struct Segment {
+struct TapSegment {
   int taps;
   /// The first one's number, and the source position that it reads for output 0.
   int64_t first_tap, position;
@@ -52,7 +52,7 @@ struct VectorSteps {
 };
 
 /// Slides along one axis, so that each loaded vector meets all the taps of a segment.
-struct Slide {
+struct SlideArgs {
   Lanes lanes;
   /// The source at position 0. Positions outside [0, inputs) are skipped.
   const void* src;
@@ -62,14 +62,14 @@ struct Slide {
   /// Segments of several taps need a stride of 1 or 2.
   int64_t stride;
   int64_t src_step, dst_step;
-  Segment* segments;
+  TapSegment* segments;
   int64_t segment_count;
   const ThinLine* lines;
   int64_t line_count;
   VectorSteps vectors;
   int64_t weights_per_vector;
   const int32_t* index;
-  Finish finish;
+  FusedEpilogue fused;
   /// If not the sums' type: bf16, f16 or u8, only for channels and with a narrow destination of the same
   /// type.
   data_type stored;
@@ -79,13 +79,13 @@ struct Slide {
   /// If they do not: after this many vectors, the weights and biases are the first vector's again.
   uint32_t period;
   /// A source row and a destination row to fetch meanwhile, or null.
-  const std::byte* upcoming_src;
-  const std::byte* upcoming_dst;
+  const std::byte* prefetch_src;
+  const std::byte* prefetch_dst;
 };
 
 /// Adds, for each line, the sum of src * gradient over rows and steps to sums[line.weights], which is a
 /// vector unless lanes are pixels. One vector wide.
-struct Correlate {
+struct CorrelateArgs {
   Lanes lanes;
   const void* src;
   const void* gradient;
@@ -97,13 +97,13 @@ struct Correlate {
   int64_t line_count;
   const int32_t* index;
   /// Each step fetches one more cache line from both, unless they are null.
-  const std::byte* upcoming_src;
-  const std::byte* upcoming_gradient;
+  const std::byte* prefetch_src;
+  const std::byte* prefetch_gradient;
 };
 
 struct ThinKernels {
-  void (*slide)(const Slide&);
-  void (*correlate)(const Correlate&);
+  void (*slide)(const SlideArgs&);
+  void (*correlate)(const CorrelateArgs&);
 };
 
 struct ThinTable {

@@ -36,7 +36,7 @@ SW_INLINE void map_patch(auto&& get, auto&& put) {
 /// Calls visit(patch, offset in the planes, part) for each vector of channels. If Quick, patches that are all
 /// there get code without tests.
 template <int Side, int Axes, bool Quick>
-SW_INLINE void for_each_vector(const Transform& t, auto&& visit) {
+SW_INLINE void for_each_vector(const WinogradArgs& t, auto&& visit) {
   constexpr uint32_t kColumns = (1 << Side) - 1, kRows = Axes == 1 ? 1 : kColumns;
   for (int64_t number = 0; number < t.patch_count; ++number) {
     const Patch patch = t.patches[number];
@@ -53,8 +53,8 @@ SW_INLINE void for_each_vector(const Transform& t, auto&& visit) {
 }
 
 template <class Map, int Axes, bool Quick>
-void to_planes(const Transform& given) {
-  const Transform t = given;
+void to_planes(const WinogradArgs& given) {
+  const WinogradArgs t = given;
   for_each_vector<Map::kFrom, Axes, Quick>(
       t, [&](Patch patch, int64_t at, int64_t /*channel*/, auto part) SW_LAMBDA {
         const float* corner = t.image + patch.offset;
@@ -78,13 +78,13 @@ void to_planes(const Transform& given) {
 }
 
 template <class Map, int Axes, bool Finishes>
-void from_planes(const Transform& given) {
+void from_planes(const WinogradArgs& given) {
   constexpr int kRows = Axes == 1 ? 1 : Map::kTo;
-  const Transform t = given;
+  const WinogradArgs t = given;
   for_each_vector<Map::kTo, Axes, Finishes>(
       t, [&](Patch patch, int64_t at, int64_t channel, auto part) SW_LAMBDA {
         const float* from = t.planes + at;
-        const auto* biases = static_cast<const float*>(t.finish.bias);
+        const auto* biases = static_cast<const float*>(t.fused.bias);
         const Floats bias = biases ? load(biases + channel, part) : Floats{};
         Floats y[kRows][Map::kTo];
         // Rows go first here, to read the planes in order.
@@ -98,7 +98,7 @@ void from_planes(const Transform& given) {
                 (Axes == 1 ? y[0][i] : y[i % kRows][j]) = Finishes ? line[i] + bias : line[i];
               }
             });
-        finish_and_store(Finishes ? t.finish : Finish{}, t.image, [&](auto&& visit) SW_LAMBDA {
+        finish_and_store(Finishes ? t.fused : FusedEpilogue{}, t.image, [&](auto&& visit) SW_LAMBDA {
           SW_UNROLL for (int i = 0; i < kRows; ++i) {
             const uint32_t present = patch.rows >> i & 1 ? patch.columns : 0;
             const int64_t row = opaque(patch.offset + i * t.image_row);
@@ -118,10 +118,10 @@ WinogradKernels find(int64_t points, int64_t taps, int64_t axes) {
     if constexpr (is_winograd_tile(kPoints, kTaps, kAxes)) {
       if (points != kPoints || taps != kTaps || axes != kAxes) return;
       found = {to_planes<FromInputs<kPoints>, kAxes, true>,
-               from_planes<Gather<kPoints, kOutputs, false>, kAxes, true>,
+               from_planes<EvaluateAdjoint<kPoints, kOutputs, false>, kAxes, true>,
                to_planes<Evaluate<kPoints, kTaps, true>, kAxes, false>,
                to_planes<Evaluate<kPoints, kOutputs, false>, kAxes, true>,
-               from_planes<Gather<kPoints, kTaps, true>, kAxes, false>};
+               from_planes<EvaluateAdjoint<kPoints, kTaps, true>, kAxes, false>};
     }
   });
   return found;

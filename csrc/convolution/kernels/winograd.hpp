@@ -17,7 +17,7 @@ struct Patch {
 
 /// Between patches of an image and their values in the planes. Distances are in elements. Along one axis a
 /// patch is a single row, and the planes may then overwrite it.
-struct Transform {
+struct WinogradArgs {
   float* image;
   int64_t image_row, image_pixel;
   const Patch* patches;
@@ -27,11 +27,11 @@ struct Transform {
   /// patch_step.
   float* planes;
   int64_t plane_step, patch_step;
-  Finish finish;
+  FusedEpilogue fused;
 };
 
 struct WinogradKernels {
-  using Kernel = void (*)(const Transform&);
+  using Kernel = void (*)(const WinogradArgs&);
 
   /// B' d. What does not exist reads as zero.
   Kernel from_inputs;

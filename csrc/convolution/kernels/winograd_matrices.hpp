@@ -111,7 +111,7 @@ struct Evaluate {
 
 /// The transpose of Evaluate.
 template <int N, int Terms, bool Scaled>
-struct Gather {
+struct EvaluateAdjoint {
   static constexpr int kFrom = N, kTo = Terms;
   static constexpr auto kPowers = Points<N>::powers(Scaled);
 
