@@ -9,7 +9,7 @@
 namespace stridewise::impl::convolution {
 
 /// The sizes of a correlation's weights. Channels are counted per group.
-struct Filter {
+struct FilterShape {
   int64_t groups = 1, outputs = 1, inputs = 1;
   Spatial kernel{1, 1, 1};
 
@@ -17,7 +17,7 @@ struct Filter {
 };
 
 /// Along each axis, tap k of output o reads input o * stride - pad + k * step.
-struct Correlation : Filter {
+struct Correlation : FilterShape {
   int64_t batch = 1;
   Spatial in{}, out{}, stride{1, 1, 1}, step{1, 1, 1}, pad{};
   padding_mode padding = padding_mode::zeros;

@@ -9,7 +9,7 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-enum Part { kTile, kWeights, kWinograd, kStaging, kNarrow, kThin, kFft, kOverlap, kParts };
+enum CostPart { kTile, kWeights, kWinograd, kStaging, kNarrow, kThin, kFft, kOverlap, kParts };
 
 struct Price {
   const char* name;
@@ -87,7 +87,7 @@ class WorkCounter {
   }
 
  private:
-  void add(Part part, const Work& work) const {
+  void add(CostPart part, const Work& work) const {
     Work& sum = counts_[part];
     sum.visits += phases_ * work.visits, sum.loads += phases_ * work.loads;
     sum.taps += phases_ * work.taps, sum.stores += phases_ * work.stores;

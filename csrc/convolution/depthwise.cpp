@@ -10,7 +10,7 @@ struct GroupLanes {
   GroupLanes(const Task& task, const Box& box) {
     const WeightLayout& layout = task.layout;
     const int64_t groups = box.size[kChannel] / layout.outputs, per_vector = layout.groups_per_vector();
-    lanes = layout.inputs == 1 && layout.outputs == 1 ? Lanes::channels : Lanes::groups;
+    lanes = layout.inputs == 1 && layout.outputs == 1 ? ThinLanes::channels : ThinLanes::groups;
     steps = {groups * layout.inputs, box.size[kChannel], per_vector * layout.inputs,
              per_vector * layout.outputs};
     weights =
@@ -19,7 +19,7 @@ struct GroupLanes {
       index[lane] = static_cast<int32_t>(lane / layout.outputs * layout.inputs);
   }
 
-  Lanes lanes;
+  ThinLanes lanes;
   VectorSteps steps;
   std::byte* weights;
   std::array<int32_t, 16> index{};

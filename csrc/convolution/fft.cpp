@@ -58,8 +58,8 @@ bool correlate_group(const Task& task, const FftShape& shape, const Box& box, co
   const auto blocks = [&](const View& view, const Index& corner, int64_t count, int64_t length,
                           int64_t limit) {
     auto* const data = reinterpret_cast<float*>(view.at(corner));
-    return shape.is_flat ? Blocks{data, count, shape.hop, rows * shape.hop, length, limit, shape.hop}
-                         : Blocks{data, count, view.strides[kHeight], shape.hop, length, limit, 0};
+    return shape.is_flat ? SignalBlocks{data, count, shape.hop, rows * shape.hop, length, limit, shape.hop}
+                         : SignalBlocks{data, count, view.strides[kHeight], shape.hop, length, limit, 0};
   };
   Scratch scratch;
   const bool is_lone = shape.is_lone(c);

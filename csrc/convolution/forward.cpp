@@ -77,8 +77,8 @@ class ForwardOperation : public Operation {
   void run(const Arguments& arguments) const override {
     if (fwd_.batch == 0) return;
     Scratch scratch;
-    Call call{view_of(problem_.input(), backward_ ? arguments.dst : arguments.src),
-              static_cast<std::byte*>(arguments.weights)};
+    BoundArguments call{view_of(problem_.input(), backward_ ? arguments.dst : arguments.src),
+                        static_cast<std::byte*>(arguments.weights)};
     if (problem_.weights.format == Format::strided) {
       call.weights = scratch.take_bytes(packed_.packing.bytes);
       pack_weights(plan_.isa, packed_, call.weights, problem_.weights, arguments.weights);
@@ -97,7 +97,7 @@ class ForwardOperation : public Operation {
   }
 
  private:
-  struct Call {
+  struct BoundArguments {
     View source;
     std::byte* weights;
     const std::byte* bias = nullptr;
@@ -132,12 +132,13 @@ class ForwardOperation : public Operation {
     return {c, box, unit, packed_.packing.bytes, products / 16 + stored / 2};
   }
 
-  [[nodiscard]] Task task_of(const Call& call, const Correlation& c, int64_t weights_offset) const {
+  [[nodiscard]] Task task_of(const BoundArguments& call, const Correlation& c, int64_t weights_offset) const {
     return {plan_,           c, WeightLayout(c, packed_.packing), call.source, call.weights + weights_offset,
             call.zero_points};
   }
 
-  [[nodiscard]] OutputWriter writer_of(const Call& call, const Task& task, Epilogue epilogue) const {
+  [[nodiscard]] OutputWriter writer_of(const BoundArguments& call, const Task& task,
+                                       Epilogue epilogue) const {
     // Kernels store bytes only after the scales of a quantised convolution.
     const bool narrows =
         is_float(epilogue.dst.type) == is_float(problem_.weights.type) && task.can_store(epilogue.dst.type);
@@ -145,7 +146,8 @@ class ForwardOperation : public Operation {
     return {std::move(epilogue), task.correlation.out_size(), sum_, lane_axis, call.bias, narrows};
   }
 
-  void correlate(const Call& call, const Correlation& fwd, const Jobs& jobs, Epilogue epilogue) const {
+  void correlate(const BoundArguments& call, const Correlation& fwd, const Jobs& jobs,
+                 Epilogue epilogue) const {
     const Grid grid = jobs.share_out();
     if (has_phases())
       return parallel_for(grid.count(), jobs.cycles,
@@ -168,7 +170,8 @@ class ForwardOperation : public Operation {
   }
 
   /// The phases of one box, while their source is in cache.
-  void run_phases(Call call, const Correlation& fwd, const Box& box, const Epilogue& epilogue) const {
+  void run_phases(BoundArguments call, const Correlation& fwd, const Box& box,
+                  const Epilogue& epilogue) const {
     Scratch scratch;
     Box whole = box;
     for (int axis = kDepth; axis < kAxes; ++axis) {
@@ -208,7 +211,7 @@ class ForwardOperation : public Operation {
 
   /// The gradient of padding that repeats the source is added to the pixels that it repeats. The inside is
   /// written in place, and each slab of padding is computed on its own.
-  void backward_through_padding(const Call& call, const View& dst) const {
+  void backward_through_padding(const BoundArguments& call, const View& dst) const {
     Scratch whole;
     const Index size = sizes_of(problem_.src);
     const Order order = order_of(problem_.src);

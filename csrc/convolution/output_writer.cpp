@@ -50,15 +50,15 @@ bool OutputWriter::fuse(const Index& size, bool narrows) {
     const std::optional<Limits> limits =
         limits_of(is_clip ? algorithm::eltwise_clamp : step->function, step->alpha, step->beta);
     if (!limits) return false;
-    fused_.clamp = is_clip ? Clamp::range : Clamp::keeping_nan;
+    fused_.clamp = is_clip ? ClampMode::range : ClampMode::keeping_nan;
     fused_.low = limits->low;
     fused_.high = limits->high;
     ++step;
   }
   if (size_of(dst.type) == 1) {
     const float lowest = dst.type == data_type::s8 ? -128 : 0, highest = lowest + 255;
-    fused_.low = fused_.clamp == Clamp::none ? lowest : std::clamp(fused_.low, lowest, highest);
-    fused_.high = fused_.clamp == Clamp::none ? highest : std::clamp(fused_.high, lowest, highest);
+    fused_.low = fused_.clamp == ClampMode::none ? lowest : std::clamp(fused_.low, lowest, highest);
+    fused_.high = fused_.clamp == ClampMode::none ? highest : std::clamp(fused_.high, lowest, highest);
   }
   return step == end;
 }

@@ -49,7 +49,7 @@ class OutputWriter {
 /// For one of the parts in which a long sum is taken. They meet in `dst`.
 inline FusedEpilogue fused_for_k_block(FusedEpilogue fused, const void* dst, bool is_first, bool is_last) {
   if (!is_first) fused = {nullptr, dst, 1, fused.clamp, fused.low, fused.high};
-  if (!is_last) fused.clamp = Clamp::none;
+  if (!is_last) fused.clamp = ClampMode::none;
   return fused;
 }
 

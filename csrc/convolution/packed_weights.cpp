@@ -2,8 +2,8 @@
 
 namespace stridewise::impl::convolution {
 
-WeightLayout::WeightLayout(const Filter& filter, const Packing& packing)
-    : Filter(filter),
+WeightLayout::WeightLayout(const FilterShape& filter, const Packing& packing)
+    : FilterShape(filter),
       scheme(static_cast<Scheme>(packing.scheme)),
       operands(operands_of(static_cast<Arithmetic>(packing.arithmetic))),
       block(packing.block),
@@ -36,7 +36,7 @@ int64_t WeightLayout::bytes() const {
   }
 }
 
-bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const Filter& filter) {
+bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterShape& filter) {
   const bool floats = arithmetic == Arithmetic::f32 || arithmetic == Arithmetic::f64;
   const int64_t widest = std::max(filter.inputs, filter.outputs);
   switch (scheme) {
@@ -74,24 +74,24 @@ Packing packing_of(const Problem& problem, const Plan& plan) {
   return packing;
 }
 
-Filter filter_of(const TensorDesc& weights, const Packing& packing) {
+FilterShape filter_of(const TensorDesc& weights, const Packing& packing) {
   const auto outputs_axis = static_cast<int>(weights.rank - packing.spatial_rank - 2);
-  Filter filter{outputs_axis == 1 ? weights.dims[0] : 1, weights.dims[outputs_axis],
-                weights.dims[outputs_axis + 1]};
+  FilterShape filter{outputs_axis == 1 ? weights.dims[0] : 1, weights.dims[outputs_axis],
+                     weights.dims[outputs_axis + 1]};
   if (packing.swapped != 0) std::swap(filter.outputs, filter.inputs);
   for (int back = 1; back <= packing.spatial_rank; ++back)
     filter.kernel[3 - back] = weights.dims[weights.rank - back];
   return filter;
 }
 
-Filter phase_filter(const Filter& whole, const Packing& packing, const Spatial& first_tap) {
-  Filter filter = whole;
+FilterShape phase_filter(const FilterShape& whole, const Packing& packing, const Spatial& first_tap) {
+  FilterShape filter = whole;
   for (int axis = 0; axis < 3; ++axis)
     filter.kernel[axis] = ceil_div(whole.kernel[axis] - first_tap[axis], packing.tap_period[axis]);
   return filter;
 }
 
-std::vector<int64_t> phase_offsets(const Filter& whole, const Packing& packing) {
+std::vector<int64_t> phase_offsets(const FilterShape& whole, const Packing& packing) {
   std::vector<int64_t> offsets{0};
   for_each_position(packing.tap_period, [&](const Spatial& first_tap) {
     offsets.push_back(offsets.back() +

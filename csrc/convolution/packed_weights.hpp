@@ -50,8 +50,8 @@ constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || ha
 ///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved, fft, pointwise
 /// Blocks and vectors are filled up to whole vectors, and words to whole words, with zeros. Offsets are in
 /// bytes.
-struct WeightLayout : Filter {
-  WeightLayout(const Filter& filter, const Packing& packing);
+struct WeightLayout : FilterShape {
+  WeightLayout(const FilterShape& filter, const Packing& packing);
 
   Scheme scheme;
   Operands operands;
@@ -89,19 +89,19 @@ struct WeightLayout : Filter {
 };
 
 /// Whether a scheme's layout and kernels can hold such a filter.
-bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const Filter& filter);
+bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterShape& filter);
 
 Packing packing_of(const Problem& problem, const Plan& plan);
 
 /// All the weights as the correlation sees them.
-Filter filter_of(const TensorDesc& weights, const Packing& packing);
+FilterShape filter_of(const TensorDesc& weights, const Packing& packing);
 
 /// Transposed weights are packed as one filter for each first tap, in order. Others are one such filter.
-Filter phase_filter(const Filter& whole, const Packing& packing, const Spatial& first_tap);
+FilterShape phase_filter(const FilterShape& whole, const Packing& packing, const Spatial& first_tap);
 
 inline constexpr int64_t kMostPhases = int64_t{1} << 20;
 
 /// Where each of those starts, and last where they end.
-std::vector<int64_t> phase_offsets(const Filter& whole, const Packing& packing);
+std::vector<int64_t> phase_offsets(const FilterShape& whole, const Packing& packing);
 
 }  // namespace stridewise::impl::convolution

@@ -15,7 +15,7 @@ struct PlainWeights {
   Spatial tap{};
 };
 
-PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, const Filter& filter,
+PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, const FilterShape& filter,
                            const Spatial& first_tap) {
   const auto outputs_axis = static_cast<int>(plain.rank - packing.spatial_rank - 2);
   PlainWeights weights{0, plain.strides[0], plain.strides[outputs_axis], plain.strides[outputs_axis + 1]};
@@ -33,7 +33,7 @@ PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, cons
 }
 
 /// A block of weights that is strided on both sides. The axes' destination is the packed side.
-struct Piece {
+struct WeightCopy {
   int64_t packed_bytes, plain_elements;
   std::array<CopyAxis, 7> axes;
 };
@@ -127,7 +127,7 @@ void for_each_piece(const WeightLayout& layout, const PlainWeights& plain, int64
 template <class Visit>
 void for_each_set(const TensorDesc& packed, const TensorDesc& plain, const Visit& visit) {
   const Packing& packing = packed.packing;
-  const Filter whole = filter_of(packed, packing);
+  const FilterShape whole = filter_of(packed, packing);
   int64_t offset = 0;
   for_each_position(packing.tap_period, [&](const Spatial& first_tap) {
     const WeightLayout layout(phase_filter(whole, packing, first_tap), packing);
@@ -154,7 +154,7 @@ void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const Te
                    layout.inputs % layout.operands.per_word != 0) {
           std::memset(base + layout.block_at(group, output), 0, layout.block_at(0, layout.width(output)));
         }
-        for_each_piece(layout, weights, set, [&](Piece piece) {
+        for_each_piece(layout, weights, set, [&](WeightCopy piece) {
           copy(isa, base + piece.packed_bytes, layout.operands.weights,
                static_cast<const std::byte*>(plain_data) + piece.plain_elements * size_of(plain.type),
                plain.type, piece.axes);
@@ -167,7 +167,7 @@ void unpack_weights(Isa isa, const TensorDesc& plain, void* plain_data, const Te
                     const void* packed_data) {
   for_each_set(packed, plain,
                [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
-                 for_each_piece(layout, weights, set, [&](Piece piece) {
+                 for_each_piece(layout, weights, set, [&](WeightCopy piece) {
                    for (CopyAxis& axis : piece.axes) std::swap(axis.dst_stride, axis.src_stride);
                    copy(isa, static_cast<std::byte*>(plain_data) + piece.plain_elements * size_of(plain.type),
                         plain.type, static_cast<const std::byte*>(packed_data) + offset + piece.packed_bytes,
@@ -196,7 +196,7 @@ bool is_sound_packing(const TensorDesc& packed) {
   double weights = 1;
   for (int axis = 0; axis < packed.rank; ++axis)
     weights *= static_cast<double>(std::max<int64_t>(packed.dims[axis], 0));
-  const Filter whole = filter_of(packed, packing);
+  const FilterShape whole = filter_of(packed, packing);
   if (weights < 1 || weights > 0x1p48 || !can_hold(scheme, arithmetic, packing.lanes, whole)) return false;
   for (int axis = 0; axis < 3; ++axis) {
     if (!within(packing.tap_period[axis], 1, packing.flipped != 0 ? whole.kernel[axis] : 1) ||

@@ -160,26 +160,26 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   }
 }
 
-struct Ranked {
+struct CostedPlan {
   double cost, penalty;
   Plan plan;
 };
 
 /// Adds the settings of one scheme and tile. The model sees each block size once, at its best job size.
 void rank_settings(const Problem& problem, const Correlation& c, const Plan& scheme, const Cpu& cpu,
-                   std::vector<Ranked>& ranked) {
+                   std::vector<CostedPlan>& ranked) {
   const auto first = std::ssize(ranked);
   for_each_setting(problem, c, scheme, cpu, [&](const Plan& plan, double penalty) {
     if (problem.weights.format != Format::packed || problem.weights.packing == packing_of(problem, plan))
       ranked.push_back({0, penalty, plan});
   });
   for (auto begin = ranked.begin() + first; begin != ranked.end();) {
-    const auto end = std::find_if(begin, ranked.end(), [&](const Ranked& r) {
+    const auto end = std::find_if(begin, ranked.end(), [&](const CostedPlan& r) {
       return r.plan.block != begin->plan.block || r.plan.k_block != begin->plan.k_block ||
              r.plan.rolls != begin->plan.rolls;
     });
     const double cost =
-        estimate(problem, c, std::ranges::min_element(begin, end, {}, &Ranked::penalty)->plan, cpu);
+        estimate(problem, c, std::ranges::min_element(begin, end, {}, &CostedPlan::penalty)->plan, cpu);
     for (; begin != end; ++begin) begin->cost = cost;
   }
 }
@@ -233,7 +233,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
     raise(status::unimplemented,
           concat("strides: a transposed convolution has at most ", kMostPhases, " phases with taps"));
   }
-  std::vector<Ranked> ranked;
+  std::vector<CostedPlan> ranked;
   for (const Arithmetic arithmetic : arithmetics(problem, c, cpu)) {
     for (int number = 0; number < kSchemeCount; ++number) {
       Plan plan{cpu.isa, static_cast<Scheme>(number), arithmetic};
@@ -253,10 +253,10 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
     }
   }
   if (ranked.empty()) explain_no_plan(problem);
-  std::ranges::stable_sort(ranked, {}, [](const Ranked& r) { return std::pair{r.cost, r.penalty}; });
+  std::ranges::stable_sort(ranked, {}, [](const CostedPlan& r) { return std::pair{r.cost, r.penalty}; });
   std::vector<Plan> plans;
   plans.reserve(ranked.size());
-  for (const Ranked& r : ranked) plans.push_back(r.plan);
+  for (const CostedPlan& r : ranked) plans.push_back(r.plan);
   return plans;
 }
 

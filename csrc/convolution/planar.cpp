@@ -13,10 +13,10 @@ namespace stridewise::impl::convolution {
 namespace {
 
 /// The rows that a box of outputs reads, with unit stride from each output's taps to the next one's.
-class Rows {
+class SourceRows {
  public:
   /// Where it can, this leaves the source where it is, and zero padding to the kernel's masks.
-  Rows(Scratch& scratch, const Task& task, const Box& box, bool may_leave_padding)
+  SourceRows(Scratch& scratch, const Task& task, const Box& box, bool may_leave_padding)
       : padded(task.correlation.input_box(box)),
         held(padded),
         phases_(task.correlation.stride[2]),
@@ -128,7 +128,7 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   const int64_t lanes = task.layout.lanes, together = interleaved ? c.groups : 1;
   const int64_t length = box.size[kWidth] * together, period = together / std::gcd(together, lanes);
   Scratch scratch;
-  const Rows rows(scratch, task, box, true);
+  const SourceRows rows(scratch, task, box, true);
   const OutputWriter::Target target = writer.open(scratch, box);
   std::array<ThinLine, kMostRollLines> lines{};
   const int64_t begin = -rows.start(kWidth) * together, end = begin + rows.held.size[kWidth] * together;
@@ -186,13 +186,13 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const int64_t lanes = flat ? task.layout.lanes / together * together : task.layout.lanes;
   const int64_t period = together / std::gcd(together, lanes);
   Scratch scratch;
-  const Rows rows(scratch, task, box, true);
+  const SourceRows rows(scratch, task, box, true);
   const OutputWriter::Target target = writer.open(scratch, box);
   ThinLine* lines = scratch.take<ThinLine>(c.inputs * c.taps());
   const Slider slider(scratch, task, 1, rows.start(kHeight));
   TapSegment each_vector{1, 0, 0, 0, 0};
   SlideArgs slide{};
-  slide.lanes = Lanes::pixels;
+  slide.lanes = ThinLanes::pixels;
   slide.broadcasts = !interleaved;
   slide.lines = lines;
   slide.inputs = flat ? INT64_MAX / 2 : rows.held.size[kHeight];
@@ -251,11 +251,11 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
   const Correlation& c = task.correlation;
   const int64_t lanes = task.layout.lanes, width = box.size[kWidth];
   Scratch scratch;
-  const Rows rows(scratch, task, box, false);
+  const SourceRows rows(scratch, task, box, false);
   const View gradient = fetch_gradient(scratch, task, whole_gradient, box, Order::channels_first);
   ThinLine* lines = scratch.take<ThinLine>(c.inputs * c.taps());
   CorrelateArgs correlate{};
-  correlate.lanes = Lanes::pixels;
+  correlate.lanes = ThinLanes::pixels;
   correlate.src_step = correlate.gradient_step = lanes;
   correlate.lines = lines;
   correlate.line_count = rows.list_lines(lines, c, 0, 0, 1, 1);

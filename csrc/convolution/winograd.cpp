@@ -13,14 +13,14 @@ namespace {
 constexpr int64_t kMostRereadBytes = 640 << 10;
 
 /// Words [begin, end) of a tile's row.
-struct Words {
+struct WordRange {
   int64_t begin, end;
 };
 
 /// The words that count in each plane. At infinity along an axis, the pieces that are short there do not.
-class Terms {
+class PlaneTerms {
  public:
-  Terms(Scratch& scratch, const Task& task) : tiles_(task.layout.tiles) {
+  PlaneTerms(Scratch& scratch, const Task& task) : tiles_(task.layout.tiles) {
     unsigned has_short = 0;
     for (int axis = 0; axis < 3; ++axis) {
       const WinogradAxis& tile = tiles_.axes[axis];
@@ -46,8 +46,8 @@ class Terms {
 
  private:
   /// `infinite` has a bit for each axis.
-  std::span<const Words> list(Scratch& scratch, int64_t inputs, unsigned infinite) const {
-    Words *const begin = scratch.take<Words>(tiles_.pieces()), *end = begin;
+  std::span<const WordRange> list(Scratch& scratch, int64_t inputs, unsigned infinite) const {
+    WordRange *const begin = scratch.take<WordRange>(tiles_.pieces()), *end = begin;
     int64_t word = 0;
     for_each_position(tiles_.piece_counts(), [&](const Spatial& piece) {
       word += inputs;
@@ -61,13 +61,13 @@ class Terms {
   }
 
   const WinogradTiles& tiles_;
-  std::array<std::span<const Words>, 8> words_;
+  std::array<std::span<const WordRange>, 8> words_;
 };
 
 /// One group's box, with its inputs transformed.
 class WinogradJob {
  public:
-  WinogradJob(const Task& task, const Terms& terms, int64_t group, const Box& box, bool for_gradient)
+  WinogradJob(const Task& task, const PlaneTerms& terms, int64_t group, const Box& box, bool for_gradient)
       : task_(task),
         layout_(task.layout),
         terms_(terms),
@@ -92,7 +92,7 @@ class WinogradJob {
     const int64_t first = box.begin[kChannel] % layout_.outputs, last = first + box.size[kChannel];
     const int64_t k_block = balanced(words_, task_.plan.k_block);
     Scratch scratch;
-    const Planes sums = tiles_.take_planes(scratch, round_up(last - first, layout_.lanes));
+    const WinogradPlanes sums = tiles_.take_planes(scratch, round_up(last - first, layout_.lanes));
     GemmRow* rows = scratch.take<GemmRow>(tiles_.count());
     KSegment* k_segments = scratch.take<KSegment>(layout_.tiles.pieces());
     for (int64_t t = 0; t < tiles_.count(); ++t) rows[t] = {t * inputs_.pitch * 4, t * sums.pitch};
@@ -100,7 +100,7 @@ class WinogradJob {
                            ceil_div(last - first, layout_.block));
     for (int64_t output = first; Panels& each : panels)
       each = panels_of(std::exchange(output, output + layout_.block));
-    terms_.for_each_plane([&](int64_t plane, std::span<const Words> counted) {
+    terms_.for_each_plane([&](int64_t plane, std::span<const WordRange> counted) {
       for (const Panels& block : panels) {
         const int64_t row_bytes = block.width * 4;
         const std::byte* weights = block[plane];
@@ -108,7 +108,7 @@ class WinogradJob {
         std::byte* dst = sums.plane(plane) + (&block - panels.data()) * layout_.block * 4;
         for (int64_t begin = 0; begin < words_; begin += k_block) {
           int64_t count = 0;
-          for (const Words& each : counted) {
+          for (const WordRange& each : counted) {
             const int64_t from = std::max(begin, each.begin),
                           length = std::min(begin + k_block, each.end) - from;
             if (length > 0) k_segments[count++] = {from * 4, from * row_bytes, length};
@@ -137,16 +137,16 @@ class WinogradJob {
       view = take_view(scratch, data_type::f32, box.size, Order::channels_last);
       copy(task_.plan.isa, view, gradient.from(box.begin), box.size);
     }
-    const Planes columns = tiles_.take_planes(scratch, width);
+    const WinogradPlanes columns = tiles_.take_planes(scratch, width);
     tiles_.from_outputs(columns, view, box.size[kChannel]);
     GemmRow* rows = scratch.take<GemmRow>(words_);
     const KSegment segment{0, 0, tiles_.count()};
-    const Words* listed = nullptr;
+    const WordRange* listed = nullptr;
     int64_t count = 0;
-    terms_.for_each_plane([&](int64_t plane, std::span<const Words> counted) {
+    terms_.for_each_plane([&](int64_t plane, std::span<const WordRange> counted) {
       if (std::exchange(listed, counted.data()) != counted.data()) {
         count = 0;
-        for (const Words& each : counted) {
+        for (const WordRange& each : counted) {
           for (int64_t word = each.begin; word < each.end; word += task_.inputs) {
             const int64_t first = word / task_.inputs * layout_.inputs + task_.first_input;
             for (int64_t i = 0; i < task_.inputs; ++i) rows[count++] = {(word + i) * 4, (first + i) * width};
@@ -178,15 +178,15 @@ class WinogradJob {
   Scratch scratch_;
   const Task& task_;
   const WeightLayout& layout_;
-  const Terms& terms_;
+  const PlaneTerms& terms_;
   int64_t group_, words_;
   BoxTiles tiles_;
-  Planes inputs_{};
+  WinogradPlanes inputs_{};
 };
 
 void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
   Scratch scratch;
-  const Terms terms(scratch, task);
+  const PlaneTerms terms(scratch, task);
   for_each_group(task.layout, whole, [&](int64_t group, const Box& box) {
     const WinogradJob job(task, terms, group, box, false);
     const int64_t end = box.begin[kChannel] + box.size[kChannel];
@@ -199,7 +199,7 @@ void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
 
 void gradient(const Task& task, const Box& whole, const View& gradient) {
   Scratch scratch;
-  const Terms terms(scratch, task);
+  const PlaneTerms terms(scratch, task);
   for_each_group(task.layout, whole, [&](int64_t group, const Box& box) {
     const WinogradJob job(task, terms, group, box, true);
     for_each_block(task.layout, box,

@@ -24,7 +24,7 @@ Patch patch_of(const WinogradTiles& tiles, int64_t offset, uint32_t rows, uint32
 
 /// Transforms `length` elements of each plane across the slices, of which the first `present` count.
 void along_depth(Isa isa, const WinogradTiles& tiles, WinogradKernels::Kernel WinogradKernels::* which,
-                 const Planes& planes, int64_t length, int64_t present) {
+                 const WinogradPlanes& planes, int64_t length, int64_t present) {
   const WinogradAxis& depth = tiles.axes[0];
   if (depth.points == 1) return;
   const WinogradKernels::Kernel kernel = winograd_kernels(isa)(depth.points, depth.taps, 1).*which;
@@ -43,14 +43,14 @@ BoxTiles::BoxTiles(Scratch& scratch, const Task& task, const Box& box)
       count_(tiles_.count(task.correlation, box.size)),
       patches_(scratch.take<Patch>(count_)) {}
 
-Planes BoxTiles::take_planes(Scratch& scratch, int64_t pitch) const {
+WinogradPlanes BoxTiles::take_planes(Scratch& scratch, int64_t pitch) const {
   // An odd number of cache lines lies between planes, so that they do not share cache sets.
   const int64_t step = round_up(count_ * pitch, 32) + 16;
   return {scratch.take<float>(tiles_.planes() * step), step, pitch};
 }
 
 WinogradArgs BoxTiles::between(const View& image, const std::array<Placing, 3>& placings, int64_t slice,
-                               const Planes& planes) const {
+                               const WinogradPlanes& planes) const {
   struct TileOrigin {
     int64_t offset;
     uint32_t present;
@@ -99,7 +99,7 @@ WinogradArgs BoxTiles::between(const View& image, const std::array<Placing, 3>& 
           {}};
 }
 
-void BoxTiles::from_inputs(const Planes& planes) const {
+void BoxTiles::from_inputs(const WinogradPlanes& planes) const {
   const Correlation& c = task_.correlation;
   const WinogradKernels kernels = slice_kernels(task_.plan.isa, tiles_);
   Scratch scratch;
@@ -131,7 +131,7 @@ void BoxTiles::from_inputs(const Planes& planes) const {
 }
 
 WinogradArgs BoxTiles::of_outputs(const View& view, int64_t channels, int64_t slice,
-                                  const Planes& planes) const {
+                                  const WinogradPlanes& planes) const {
   std::array<Placing, 3> placings{};
   for (int axis = 0; axis < 3; ++axis)
     placings[axis] = {0, 1, box_.size[kDepth + axis], tiles_.axes[axis].outputs()};
@@ -140,7 +140,7 @@ WinogradArgs BoxTiles::of_outputs(const View& view, int64_t channels, int64_t sl
   return transform;
 }
 
-void BoxTiles::to_outputs(const Planes& planes, const View& view, int64_t channels,
+void BoxTiles::to_outputs(const WinogradPlanes& planes, const View& view, int64_t channels,
                           const FusedEpilogue& fused) const {
   const int64_t slices = tiles_.axes[0].outputs();
   along_depth(task_.plan.isa, tiles_, &WinogradKernels::to_outputs, planes, count_ * planes.pitch, slices);
@@ -151,7 +151,7 @@ void BoxTiles::to_outputs(const Planes& planes, const View& view, int64_t channe
   }
 }
 
-void BoxTiles::from_outputs(const Planes& planes, const View& view, int64_t channels) const {
+void BoxTiles::from_outputs(const WinogradPlanes& planes, const View& view, int64_t channels) const {
   const int64_t slices = tiles_.axes[0].outputs();
   for (int64_t slice = 0; slice < slices; ++slice)
     slice_kernels(task_.plan.isa, tiles_).from_outputs(of_outputs(view, channels, slice, planes));
@@ -169,8 +169,8 @@ void transform_weights(Isa isa, const WeightLayout& layout, std::byte* weights, 
   const int64_t columns = layout.width(output), length = layout.inputs * columns;
   const Spatial tap_step{height.kernel * width.kernel * length, width.kernel * length, length};
   auto* taps = reinterpret_cast<float*>(weights + layout.block_at(group, output));
-  Planes planes{reinterpret_cast<float*>(weights + layout.planes_at(group, output)),
-                layout.plane_rows() * columns, 0};
+  WinogradPlanes planes{reinterpret_cast<float*>(weights + layout.planes_at(group, output)),
+                        layout.plane_rows() * columns, 0};
   for_each_position(tiles.piece_counts(), [&](const Spatial& piece) {
     const int64_t slices = tiles.axes[0].taps_of(piece[0]);
     int64_t first = 0;

@@ -7,7 +7,7 @@
 namespace stridewise::impl::convolution {
 
 /// Values of every tile in every plane. Distances are in elements.
-struct Planes {
+struct WinogradPlanes {
   float* data;
   int64_t plane_step, pitch;
 
@@ -22,13 +22,14 @@ class BoxTiles {
   BoxTiles(Scratch& scratch, const Task& task, const Box& box);
 
   [[nodiscard]] int64_t count() const { return count_; }
-  [[nodiscard]] Planes take_planes(Scratch& scratch, int64_t pitch) const;
+  [[nodiscard]] WinogradPlanes take_planes(Scratch& scratch, int64_t pitch) const;
 
   /// The inputs of each piece lie side by side in a tile's row.
-  void from_inputs(const Planes& planes) const;
+  void from_inputs(const WinogradPlanes& planes) const;
   /// `view` holds so many channels of the box. This uses up the planes.
-  void to_outputs(const Planes& planes, const View& view, int64_t channels, const FusedEpilogue& fused) const;
-  void from_outputs(const Planes& planes, const View& view, int64_t channels) const;
+  void to_outputs(const WinogradPlanes& planes, const View& view, int64_t channels,
+                  const FusedEpilogue& fused) const;
+  void from_outputs(const WinogradPlanes& planes, const View& view, int64_t channels) const;
 
  private:
   /// Where the tiles lie along one axis of an image: output o is at first + o * stride, with `positions` more
@@ -38,9 +39,9 @@ class BoxTiles {
   };
 
   [[nodiscard]] WinogradArgs between(const View& image, const std::array<Placing, 3>& placings, int64_t slice,
-                                     const Planes& planes) const;
+                                     const WinogradPlanes& planes) const;
   [[nodiscard]] WinogradArgs of_outputs(const View& view, int64_t channels, int64_t slice,
-                                        const Planes& planes) const;
+                                        const WinogradPlanes& planes) const;
 
   const Task& task_;
   const WinogradTiles& tiles_;

@@ -10,7 +10,7 @@ namespace stridewise::impl::eltwise {
 
 /// `count` rows of `length` neighbouring values, of the kernel's type. Strides lead from row to row, in
 /// elements. `out` may be `in` or `operand`, and otherwise shares nothing with them.
-struct Rows {
+struct EltwiseArgs {
   int64_t count = 0;
   int64_t length = 0;
   void* out = nullptr;
@@ -28,16 +28,16 @@ struct Rows {
 };
 
 /// Returns false, having done nothing, if `function` is not of the kernel's kind.
-using Kernel = bool (*)(const Rows& rows);
+using EltwiseKernel = bool (*)(const EltwiseArgs& rows);
 
-struct Kernels {
+struct EltwiseKernels {
   /// By PostOp::Kind.
-  Kernel f32[4];
-  Kernel f64[4];
+  EltwiseKernel f32[4];
+  EltwiseKernel f64[4];
   /// Of an eltwise function, in f32 and f64.
-  Kernel derivative[2];
+  EltwiseKernel derivative[2];
 };
 
-SW_DECLARE_KERNELS(Kernels, kernels)
+SW_DECLARE_KERNELS(EltwiseKernels, kernels)
 
 }  // namespace stridewise::impl::eltwise

@@ -48,10 +48,11 @@ Placement place(const TensorDesc& tensor, int64_t first_channel) {
 }
 
 /// Elements that are strided in every tensor, cut into jobs.
-class Region {
+class SweepRegion {
  public:
   /// The destination comes first, then the source and the operands; alone, it is to be cleared.
-  Region(const Numbers& size, std::vector<Placement> tensors) : size_(size), tensors_(std::move(tensors)) {
+  SweepRegion(const Numbers& size, std::vector<Placement> tensors)
+      : size_(size), tensors_(std::move(tensors)) {
     merge_axes();
     const Numbers& dst = tensors_[0].strides;
     tile_ = choose_tile(size_, dst, is_padding() ? dst : tensors_[1].strides, kJobElements);
@@ -153,14 +154,14 @@ class Sweep final : public Operation {
 
   void run(const Arguments& arguments) const override {
     parallel_for(jobs_, cycles_, [&](int64_t job) {
-      const Region* region = regions_.data();
+      const SweepRegion* region = regions_.data();
       for (; job >= region->jobs(); ++region) job -= region->jobs();
       run_job(*region, job, arguments);
     });
   }
 
  private:
-  void run_job(const Region& region, int64_t job, const Arguments& arguments) const {
+  void run_job(const SweepRegion& region, int64_t job, const Arguments& arguments) const {
     Box box;
     const auto view = region.locate(job, box.size);
     const View dst = view(0, arguments.dst, dst_type_);
@@ -179,7 +180,7 @@ class Sweep final : public Operation {
   Isa isa_;
   data_type dst_type_, src_type_;
   std::vector<Link> chain_;
-  std::vector<Region> regions_;
+  std::vector<SweepRegion> regions_;
   int64_t jobs_ = 0;
   double cycles_ = 0;
 };

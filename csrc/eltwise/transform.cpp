@@ -16,22 +16,22 @@ constexpr int64_t kTileBytes = int64_t{8} << 10;
 /// Shorter rows leave most of a vector empty, and are better gathered by `copy`.
 constexpr int64_t kShortestRow = 8;
 
-using Axes = std::array<int, kAxes>;
+using WorkOrder = std::array<int, kAxes>;
 
 /// The order of the work, innermost first: the source's, unless `copy` has to touch it anyway or its rows are
 /// much the shorter.
-Axes work_order(const Index& size, const View& dst, const View& src, data_type work) {
-  const Axes of_src = inner_first(size, src.strides);
+WorkOrder work_order(const Index& size, const View& dst, const View& src, data_type work) {
+  const WorkOrder of_src = inner_first(size, src.strides);
   const bool long_src = size[of_src[0]] >= kShortestRow;
   if (long_src && src.type == work) return of_src;
-  const Axes of_dst = inner_first(size, dst.strides);
+  const WorkOrder of_dst = inner_first(size, dst.strides);
   return size[of_dst[0]] >= kShortestRow ? of_dst : of_src;
 }
 
 /// Runs the steps on one tile at a time.
-class Pipeline {
+class StepRunner {
  public:
-  Pipeline(Isa isa, data_type work, const Axes& order, const Index& tile)
+  StepRunner(Isa isa, data_type work, const WorkOrder& order, const Index& tile)
       : isa_(isa), work_(work), order_(order), tile_(tile) {
     int64_t stride = 1;
     for (const int axis : order) {
@@ -109,15 +109,15 @@ class Pipeline {
   void apply(const Step& step, const View& out, const View& in, const View& operand,
              const Index& size) const {
     // Axes that follow on in all three views become one. The first loop always runs along a row.
-    struct Loop {
+    struct RowLoop {
       int64_t count = 1, out = 0, in = 0, operand = 0;
     };
     const bool broadcast = !has_rows(operand.strides, 1);
-    std::array<Loop, kAxes> loops{{{1, 1, 1, broadcast ? 0 : 1}}};
-    Loop* last = loops.data();
+    std::array<RowLoop, kAxes> loops{{{1, 1, 1, broadcast ? 0 : 1}}};
+    RowLoop* last = loops.data();
     for (const int axis : order_) {
       if (size[axis] == 1) continue;
-      const Loop next{size[axis], out.strides[axis], in.strides[axis], operand.strides[axis]};
+      const RowLoop next{size[axis], out.strides[axis], in.strides[axis], operand.strides[axis]};
       const int64_t count = last->count;
       if (next.out == last->out * count && next.in == last->in * count &&
           next.operand == last->operand * count) {
@@ -127,20 +127,21 @@ class Pipeline {
       }
     }
 
-    const Kernels& table = kernels(isa_);
+    const EltwiseKernels& table = kernels(isa_);
     const bool wide = work_ == data_type::f64;
-    const Kernel kernel = step.differentiates ? table.derivative[wide ? 1 : 0]
-                                              : (wide ? table.f64 : table.f32)[static_cast<int>(step.kind)];
-    Rows rows{.count = loops[1].count,
-              .length = loops[0].count,
-              .out_stride = loops[1].out,
-              .in_stride = loops[1].in,
-              .operand_stride = loops[1].operand,
-              .broadcast = broadcast,
-              .function = step.function,
-              .alpha = step.alpha,
-              .beta = step.beta};
-    const Loop &a = loops[4], &b = loops[3], &c = loops[2];
+    const EltwiseKernel kernel = step.differentiates
+                                     ? table.derivative[wide ? 1 : 0]
+                                     : (wide ? table.f64 : table.f32)[static_cast<int>(step.kind)];
+    EltwiseArgs rows{.count = loops[1].count,
+                     .length = loops[0].count,
+                     .out_stride = loops[1].out,
+                     .in_stride = loops[1].in,
+                     .operand_stride = loops[1].operand,
+                     .broadcast = broadcast,
+                     .function = step.function,
+                     .alpha = step.alpha,
+                     .beta = step.beta};
+    const RowLoop &a = loops[4], &b = loops[3], &c = loops[2];
     const int64_t bytes = size_of(work_);
     for (int64_t i = 0; i < a.count; ++i) {
       for (int64_t j = 0; j < b.count; ++j) {
@@ -158,7 +159,7 @@ class Pipeline {
   alignas(64) std::byte operand_[kTileBytes];
   Isa isa_;
   data_type work_;
-  Axes order_;
+  WorkOrder order_;
   Index tile_;
   /// The strides of both buffers.
   Index dense_{};
@@ -172,16 +173,16 @@ void transform(Isa isa, const View& dst, const Box& box, const View& src, std::s
   if (steps.empty()) return copy(isa, dst.from(box.begin), src, box.size);
   const int64_t elements = volume(box.size), most = work == data_type::f64 ? kTileBytes / 8 : kTileBytes / 4;
   if (elements == 0) return;
-  const Axes order = work_order(box.size, dst, src, work);
+  const WorkOrder order = work_order(box.size, dst, src, work);
   const Index tile = elements <= most ? box.size : choose_tile(box.size, dst.strides, src.strides, most);
-  Pipeline pipeline(isa, work, order, tile);
+  StepRunner runner(isa, work, order, tile);
   for (Index at{};;) {
     Box piece;
     for (int axis = 0; axis < kAxes; ++axis) {
       piece.begin[axis] = box.begin[axis] + at[axis];
       piece.size[axis] = std::min(tile[axis], box.size[axis] - at[axis]);
     }
-    pipeline.run(dst, piece, src.from(at), steps);
+    runner.run(dst, piece, src.from(at), steps);
     const auto moves_on = [&](int axis) {
       at[axis] = at[axis] + tile[axis] < box.size[axis] ? at[axis] + tile[axis] : 0;
       return at[axis] != 0;

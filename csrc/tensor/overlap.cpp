@@ -13,7 +13,7 @@ namespace stridewise::impl {
 namespace {
 
 /// A step that may be taken up to `most` times.
-struct Step {
+struct ByteStep {
   int64_t bytes;
   int64_t most;
   // Of all the shorter steps: how far they reach together, and their greatest common divisor.
@@ -21,7 +21,7 @@ struct Step {
   int64_t shorter_divisor = 0;
 };
 
-void add_steps(std::vector<Step>& steps, const TensorDesc& desc) {
+void add_steps(std::vector<ByteStep>& steps, const TensorDesc& desc) {
   if (desc.format == Format::packed) return steps.push_back({1, desc.packing.bytes - 1});
   const int64_t element = size_of(desc.type);
   steps.push_back({1, element * desc.block_elements() - 1});
@@ -31,8 +31,8 @@ void add_steps(std::vector<Step>& steps, const TensorDesc& desc) {
 }
 
 /// `steps` are in rising order, and the first is of one byte.
-bool can_cover(std::span<const Step> steps, int64_t distance) {
-  const Step& longest = steps.back();
+bool can_cover(std::span<const ByteStep> steps, int64_t distance) {
+  const ByteStep& longest = steps.back();
   if (steps.size() == 1) return distance <= longest.most;
   // Only the single bytes can make up a remainder.
   const int64_t divisor = std::gcd(longest.bytes, longest.shorter_divisor);
@@ -51,15 +51,15 @@ bool overlap(const TensorDesc& a, const void* a_data, const TensorDesc& b, const
       static_cast<int64_t>(reinterpret_cast<uintptr_t>(b_data) - reinterpret_cast<uintptr_t>(a_data));
   if (gap >= span_bytes(a) || gap <= -span_bytes(b)) return false;
 
-  std::vector<Step> all;
+  std::vector<ByteStep> all;
   all.reserve(a.rank + b.rank + 2);
   add_steps(all, a);
   add_steps(all, b);
-  std::ranges::sort(all, {}, &Step::bytes);
+  std::ranges::sort(all, {}, &ByteStep::bytes);
   // A step that is a multiple of the one before, and leaves no hole after it, only lets that one go further.
   std::size_t last = 0;
-  for (const Step step : std::span(all).subspan(1)) {
-    Step& shorter = all[last];
+  for (const ByteStep step : std::span(all).subspan(1)) {
+    ByteStep& shorter = all[last];
     if (step.bytes % shorter.bytes == 0 && step.bytes / shorter.bytes <= shorter.most + 1) {
       shorter.most += step.bytes / shorter.bytes * step.most;
     } else {

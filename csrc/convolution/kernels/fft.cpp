@@ -32,14 +32,14 @@ SW_INLINE void butterfly(Complex (&x)[4]) {
 enum class Way { forward, inverse, through };
 
 /// Where the bins of a vector of rows lie, or those of one filter.
-struct Steps {
+struct BinStrides {
   int64_t bin, imaginary;
 };
 
 /// Four bins that lie `step` apart, turned by `factors` if there are any.
 template <Way way>
 SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool turns, const float* factors,
-                       Steps filter = {}) {
+                       BinStrides filter = {}) {
   constexpr bool kInverse = way == Way::inverse;
   Complex x[4];
   SW_UNROLL for (int k = 0; k < 4; ++k) {
@@ -61,8 +61,8 @@ SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool turns, c
 
 /// One vector of rows, in place. Depth first, so that the small transforms stay in L1.
 template <Way way>
-void transform(float* data, int64_t bins, const Steps steps, const float* twiddles,
-               const float* filter = nullptr, const Steps filter_steps = {}) {
+void transform(float* data, int64_t bins, const BinStrides steps, const float* twiddles,
+               const float* filter = nullptr, const BinStrides filter_steps = {}) {
   const int64_t quarter = bins / 4, step = quarter * steps.bin;
   const auto level = [&]<Way kWay>(std::integral_constant<Way, kWay>) SW_LAMBDA {
     combine<kWay>(data, step, steps.imaginary, false, nullptr);
@@ -82,8 +82,8 @@ void transform(float* data, int64_t bins, const Steps steps, const float* twiddl
 
 /// Calls body(bins, offset, lanes) for each square of a vector of rows, over `columns` columns of both
 /// blocks. lanes(r) gives the part of a row that exists.
-SW_INLINE void for_each_square(const Blocks& blocks, const Spectra& spectra, int64_t row, int64_t columns,
-                               auto&& body) {
+SW_INLINE void for_each_square(const SignalBlocks& blocks, const Spectra& spectra, int64_t row,
+                               int64_t columns, auto&& body) {
   for (int block = 0; block < 2; ++block) {
     const auto length = [&](int64_t r) SW_LAMBDA {
       return r < blocks.rows
@@ -103,8 +103,8 @@ SW_INLINE void for_each_square(const Blocks& blocks, const Spectra& spectra, int
   }
 }
 
-float to_spectra(const Blocks& given, const Spectra& spectra, const Spectra* filter) {
-  const Blocks from = given;
+float to_spectra(const SignalBlocks& given, const Spectra& spectra, const Spectra* filter) {
+  const SignalBlocks from = given;
   const Spectra to = spectra;
   Ints largest{};
   for (int64_t row = 0; row < from.rows; row += kStep) {
@@ -118,7 +118,7 @@ float to_spectra(const Blocks& given, const Spectra& spectra, const Spectra* fil
       transpose(square);
       SW_UNROLL for (int i = 0; i < kStep; ++i, bins = opaque(bins + to.bin_step)) store(bins, square[i]);
     });
-    const Steps steps{to.bin_step, to.imaginary};
+    const BinStrides steps{to.bin_step, to.imaginary};
     if (filter) {
       transform<Way::through>(to.data + row, to.bins, steps, to.twiddles, filter->data,
                               {filter->bin_step, filter->imaginary});
@@ -154,10 +154,10 @@ void multiply(const Spectra& given_sources, const Spectra& given_filters, const 
   }
 }
 
-void from_spectra(const Spectra& spectra, bool is_filtered, const Blocks& given,
+void from_spectra(const Spectra& spectra, bool is_filtered, const SignalBlocks& given,
                   const FusedEpilogue& given_fused) {
   const Spectra from = spectra;
-  const Blocks to = given;
+  const SignalBlocks to = given;
   const FusedEpilogue fused = given_fused;
   const Floats bias = splat(fused.bias ? *static_cast<const float*>(fused.bias) : 0);
   for (int64_t row = 0; row < to.rows; row += kStep) {

@@ -18,7 +18,7 @@ struct Spectra {
 };
 
 /// Row r has a block at data + r * row_step, and another `partner` further on.
-struct Blocks {
+struct SignalBlocks {
   float* data;
   int64_t rows, row_step, partner;
   /// A block has at most `length` elements, and ends `limit` - r * `row_shift` from the start of its row.
@@ -33,12 +33,13 @@ struct Term {
 struct FftKernels {
   /// What a block lacks reads as zero. Returns the largest magnitude, or NaN. Given a filter, it goes on
   /// to multiply by that and to transform back, while the bins are in L1.
-  float (*to_spectra)(const Blocks& from, const Spectra& to, const Spectra* filter);
+  float (*to_spectra)(const SignalBlocks& from, const Spectra& to, const Spectra* filter);
   /// For so many rows: the sum over the terms of a source times its filter's conjugate.
   void (*multiply)(const Spectra& sources, const Spectra& filters, const Term* terms, int64_t term_count,
                    int64_t rows, const Spectra& to);
   /// Without the division by `bins`. The bias is one number. It uses up the spectra.
-  void (*from_spectra)(const Spectra& from, bool is_filtered, const Blocks& to, const FusedEpilogue& fused);
+  void (*from_spectra)(const Spectra& from, bool is_filtered, const SignalBlocks& to,
+                       const FusedEpilogue& fused);
 };
 
 SW_DECLARE_KERNELS(FftKernels, fft_kernels)

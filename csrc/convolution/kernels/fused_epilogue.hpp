@@ -7,7 +7,7 @@
 
 namespace stridewise::impl::convolution {
 
-enum class Clamp {
+enum class ClampMode {
   none,
   /// NaN stays NaN.
   keeping_nan,
@@ -21,7 +21,7 @@ struct FusedEpilogue {
   /// Laid out as the destination is.
   const void* addend;
   float addend_scale;
-  Clamp clamp;
+  ClampMode clamp;
   float low, high;
   /// What the destination holds, if not the sums' type. There is then no addend.
   data_type narrow_type{};

@@ -172,7 +172,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       at = opaque(at + src_step);
     });
   };
-  const auto emit = [&](bool is_plain, Clamp limits) SW_LAMBDA {
+  const auto emit = [&](bool is_plain, ClampMode limits) SW_LAMBDA {
     advance(is_plain);
     SW_UNROLL for (int r = 0; r < Rows; ++r) {
       Floats x = __builtin_convertvector(sums[r][0], Floats);
@@ -189,13 +189,15 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
         store_narrowed(to, quantise(x, low, high), part);
       } else {
         store_floats(
-            to, limits == Clamp::none ? x : clamp(limits == Clamp::range ? max(x, low) : x, low, high), part);
+            to,
+            limits == ClampMode::none ? x : clamp(limits == ClampMode::range ? max(x, low) : x, low, high),
+            part);
       }
     }
     dst = opaque(dst + dst_step);
   };
   const bool may_be_plain =
-      !fused.addend && roll.src_ahead == 0 && (sizeof(In) == 1 || fused.clamp != Clamp::range);
+      !fused.addend && roll.src_ahead == 0 && (sizeof(In) == 1 || fused.clamp != ClampMode::range);
   for (const RollSet* set = roll.sets; set < roll.sets + roll.set_count; ++set) {
     inputs = set->inputs, position = set->position, at = position * src_step + set->src * int64_t{sizeof(In)};
     dst = static_cast<In*>(roll.dst) + plane * roll.planes.dst + strip.offset + set->dst;
@@ -206,10 +208,10 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       const int64_t plain = clamp<int64_t>((set->inputs - position) / Stride, 0, left);
       position += plain * Stride, left -= plain;
       const auto is_done = [&dst, end = dst + plain * dst_step]() SW_LAMBDA { return dst == end; };
-      if (sizeof(In) == 1 || fused.clamp == Clamp::none) {
-        while (!is_done()) emit(true, Clamp::none);
+      if (sizeof(In) == 1 || fused.clamp == ClampMode::none) {
+        while (!is_done()) emit(true, ClampMode::none);
       } else {
-        while (!is_done()) emit(true, Clamp::keeping_nan);
+        while (!is_done()) emit(true, ClampMode::keeping_nan);
       }
     }
     for (; left > 0; --left) emit(false, fused.clamp);

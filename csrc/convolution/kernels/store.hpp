@@ -10,9 +10,9 @@ inline namespace SW_SIMD {
 /// each(visit) calls visit(sum, offset, part) for every sum. The bias is already in them.
 template <class Each>
 SW_INLINE void apply_clamp(const convolution::FusedEpilogue& fused, Each&& each) {
-  if (fused.clamp == convolution::Clamp::none) return;
+  if (fused.clamp == convolution::ClampMode::none) return;
   const Floats low = splat(fused.low), high = splat(fused.high);
-  if (fused.clamp == convolution::Clamp::keeping_nan) {
+  if (fused.clamp == convolution::ClampMode::keeping_nan) {
     each([&](Floats& sum, int64_t, auto) SW_LAMBDA { sum = clamp(sum, low, high); });
   } else {
     each([&](Floats& sum, int64_t, auto) SW_LAMBDA { sum = min(max(sum, low), high); });

@@ -14,9 +14,9 @@ constexpr int kOutputs = slide_outputs(Isa::SW_ISA);
 template <class In>
 using SumOf = std::conditional_t<std::is_same_v<In, double>, double, float>;
 
-template <Lanes L, class In, class Which>
+template <ThinLanes L, class In, class Which>
 SW_INLINE Vec<SumOf<In>> load_source(const In* from, Which part, Ints index) {
-  if constexpr (L == Lanes::groups) {
+  if constexpr (L == ThinLanes::groups) {
     return permute(load(from, part), index);
   } else if constexpr (sizeof(In) >= 4) {
     return in_register(load(from, part));
@@ -57,18 +57,18 @@ SW_INLINE uint64_t inside(int64_t first, int64_t step, int64_t count, int64_t si
 }
 
 /// `present` has a bit for each source position that exists, or is Whole.
-template <Lanes L, int Taps, int Stride, class In, class T, class Present, class Which>
+template <ThinLanes L, int Taps, int Stride, class In, class T, class Present, class Which>
 SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, const In* src, int64_t step,
                            const T* weights, Present present, Which which) {
   for (const ThinLine* line = slide.lines; line < slide.lines + slide.line_count; ++line) {
     Vec<T> w[Taps];
     const T* weight = weights + line->weights;
-    if (L == Lanes::pixels && slide.broadcasts) {
+    if (L == ThinLanes::pixels && slide.broadcasts) {
       SW_UNROLL for (int k = 0; k < Taps; ++k) w[k] = in_register(splat(weight[k]));
     } else {
       SW_UNROLL for (int k = 0; k < Taps; ++k) w[k] = in_register(load(weight + k * kLanes<T>));
     }
-    const Ints index = L == Lanes::groups ? load(slide.index) + line->shift : Ints{};
+    const Ints index = L == ThinLanes::groups ? load(slide.index) + line->shift : Ints{};
     const auto part = lanes_for(*line, which);
     const In* from = src + line->src;
     uint64_t exists = ~uint64_t{0};
@@ -88,16 +88,17 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, con
 }
 
 /// One vector of `count` outputs, starting at `first`.
-template <class In, Lanes L, int Stride, class Source, class Which>
+template <class In, ThinLanes L, int Stride, class Source, class Which>
 [[gnu::noinline]] void slide_vector(const SlideArgs& slide, int64_t first, int count, int64_t vector,
                                     Source src_part, Which dst_part) {
   using T = SumOf<In>;
   const FusedEpilogue& fused = slide.fused;
-  const bool broadcasts = L == Lanes::pixels && slide.broadcasts;
-  const int64_t turn = L != Lanes::pixels ? vector
-                       : broadcasts       ? 0
-                                          : static_cast<uint32_t>(vector) % slide.period;
-  const int64_t column = vector * slide.vectors.dst, channel = L == Lanes::pixels ? turn * kLanes<T> : column;
+  const bool broadcasts = L == ThinLanes::pixels && slide.broadcasts;
+  const int64_t turn = L != ThinLanes::pixels ? vector
+                       : broadcasts           ? 0
+                                              : static_cast<uint32_t>(vector) % slide.period;
+  const int64_t column = vector * slide.vectors.dst,
+                channel = L == ThinLanes::pixels ? turn * kLanes<T> : column;
   const T* bias = static_cast<const T*>(fused.bias);
   const Vec<T> start = !bias ? Vec<T>{} : broadcasts ? splat(*bias) : load(bias + channel, dst_part);
   Vec<T> sums[kOutputs];
@@ -155,14 +156,14 @@ template <class In, Lanes L, int Stride, class Source, class Which>
   }
 }
 
-template <class In, Lanes L, int Stride>
+template <class In, ThinLanes L, int Stride>
 void slide_rows(const SlideArgs& slide) {
   constexpr int kStep = kLanes<SumOf<In>>;
   const VectorSteps steps = slide.vectors;
   // Even where masks exist, a masked load may take a turn of the multipliers.
-  constexpr bool kSparesMasks = !kIsa.has_masks || (L != Lanes::pixels && std::is_same_v<In, float>);
+  constexpr bool kSparesMasks = !kIsa.has_masks || (L != ThinLanes::pixels && std::is_same_v<In, float>);
   int64_t least_shift = 0, most_shift = 0, fetched = 0;
-  for (int64_t l = 0; L == Lanes::pixels && l < slide.line_count; ++l) {
+  for (int64_t l = 0; L == ThinLanes::pixels && l < slide.line_count; ++l) {
     least_shift = min<int64_t>(least_shift, slide.lines[l].shift);
     most_shift = max<int64_t>(most_shift, slide.lines[l].shift);
   }
@@ -185,10 +186,10 @@ void slide_rows(const SlideArgs& slide) {
       if (slide.prefetch_src) prefetch_rows<Stride>(slide, fetched, int64_t{count} * dst_lanes * sizeof(In));
       const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
       const bool is_inside =
-          L != Lanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
+          L != ThinLanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
       if (kSparesMasks && is_inside && src_lanes == kStep && dst_lanes == kStep) {
         slide_vector<In, L, Stride>(slide, first, count, vector, Whole{}, Whole{});
-      } else if constexpr (L == Lanes::pixels) {
+      } else if constexpr (L == ThinLanes::pixels) {
         slide_vector<In, L, Stride>(slide, first, count, vector, edges, first_lanes(dst_lanes));
       } else {
         slide_vector<In, L, Stride>(slide, first, count, vector, first_lanes(src_lanes),
@@ -201,27 +202,29 @@ void slide_rows(const SlideArgs& slide) {
 
 /// Calls body(lanes) with `lanes` a constant expression.
 template <class T, class Body>
-SW_INLINE void with_kind(Lanes lanes, Body&& body) {
-  if (lanes == Lanes::pixels) return body(std::integral_constant<Lanes, Lanes::pixels>{});
+SW_INLINE void with_kind(ThinLanes lanes, Body&& body) {
+  if (lanes == ThinLanes::pixels) return body(std::integral_constant<ThinLanes, ThinLanes::pixels>{});
   if constexpr (std::is_same_v<T, float>) {
-    if (lanes == Lanes::groups) return body(std::integral_constant<Lanes, Lanes::groups>{});
+    if (lanes == ThinLanes::groups) return body(std::integral_constant<ThinLanes, ThinLanes::groups>{});
   }
-  body(std::integral_constant<Lanes, Lanes::channels>{});
+  body(std::integral_constant<ThinLanes, ThinLanes::channels>{});
 }
 
 template <class T>
 void slide(const SlideArgs& arguments) {
   with_constant<2>(arguments.stride, [&](auto stride) SW_LAMBDA {
     if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(Isa::SW_ISA)) {
-      if (arguments.stored == data_type::u8) return slide_rows<uint8_t, Lanes::channels, stride>(arguments);
-      if (arguments.stored == data_type::bf16) return slide_rows<BFloat, Lanes::channels, stride>(arguments);
-      if (arguments.stored == data_type::f16) return slide_rows<Half, Lanes::channels, stride>(arguments);
+      if (arguments.stored == data_type::u8)
+        return slide_rows<uint8_t, ThinLanes::channels, stride>(arguments);
+      if (arguments.stored == data_type::bf16)
+        return slide_rows<BFloat, ThinLanes::channels, stride>(arguments);
+      if (arguments.stored == data_type::f16) return slide_rows<Half, ThinLanes::channels, stride>(arguments);
     }
     with_kind<T>(arguments.lanes, [&](auto lanes) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
   });
 }
 
-template <class T, Lanes L, int Lines, class Which>
+template <class T, ThinLanes L, int Lines, class Which>
 void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_part) {
   const Part gradient_part = first_lanes(c.gradient_lanes);
   const int64_t src_step = c.src_step, gradient_step = c.gradient_step;
@@ -231,7 +234,7 @@ void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_pa
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
     sums[l] = Vec<T>{};
     offsets[l] = lines[l].src;
-    if constexpr (L == Lanes::groups) index[l] = load(c.index) + lines[l].shift;
+    if constexpr (L == ThinLanes::groups) index[l] = load(c.index) + lines[l].shift;
   }
   for (int64_t row = 0; row < c.rows; ++row) {
     const T* src = static_cast<const T*>(c.src) + row * c.src_row;
@@ -249,7 +252,7 @@ void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_pa
   }
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
     T* to = static_cast<T*>(c.sums) + lines[l].weights;
-    if constexpr (L == Lanes::pixels) {
+    if constexpr (L == ThinLanes::pixels) {
       *to += reduce(sums[l], [](Vec<T> a, Vec<T> b) SW_LAMBDA { return a + b; })[0];
     } else {
       store(to, load(to) + sums[l]);

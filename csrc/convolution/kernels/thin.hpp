@@ -9,7 +9,7 @@
 
 namespace stridewise::impl::convolution {
 
-enum class Lanes {
+enum class ThinLanes {
   /// Each lane has its own channel and weight.
   channels,
   /// The same, but a lane takes the source lane that `index` and the line's `shift` name. Only for f32.
@@ -53,7 +53,7 @@ struct VectorSteps {
 
 /// Slides along one axis, so that each loaded vector meets all the taps of a segment.
 struct SlideArgs {
-  Lanes lanes;
+  ThinLanes lanes;
   /// The source at position 0. Positions outside [0, inputs) are skipped.
   const void* src;
   const void* weights;
@@ -86,7 +86,7 @@ struct SlideArgs {
 /// Adds, for each line, the sum of src * gradient over rows and steps to sums[line.weights], which is a
 /// vector unless lanes are pixels. One vector wide.
 struct CorrelateArgs {
-  Lanes lanes;
+  ThinLanes lanes;
   const void* src;
   const void* gradient;
   void* sums;

@@ -13,8 +13,8 @@ constexpr double kGeluSlope = 1.5957691216057308, kGeluCubic = 0.044715;
 
 /// out = function(in).
 template <class T, class Function>
-[[gnu::flatten]] bool map(const Rows& given, Function function) {
-  const Rows rows = given;
+[[gnu::flatten]] bool map(const EltwiseArgs& given, Function function) {
+  const EltwiseArgs rows = given;
   for (int64_t r = 0; r < rows.count; ++r) {
     const T* in = static_cast<const T*>(rows.in) + r * rows.in_stride;
     T* out = static_cast<T*>(rows.out) + r * rows.out_stride;
@@ -27,8 +27,8 @@ template <class T, class Function>
 
 /// out = function(in, operand).
 template <class T, class Function>
-[[gnu::flatten]] bool combine(const Rows& given, Function function) {
-  const Rows rows = given;
+[[gnu::flatten]] bool combine(const EltwiseArgs& given, Function function) {
+  const EltwiseArgs rows = given;
   for (int64_t r = 0; r < rows.count; ++r) {
     const T* in = static_cast<const T*>(rows.in) + r * rows.in_stride;
     const T* operand = static_cast<const T*>(rows.operand) + r * rows.operand_stride;
@@ -60,7 +60,7 @@ SW_INLINE V gated(V x, V gate) {
 }
 
 template <class T>
-bool activation(const Rows& rows) {
+bool activation(const EltwiseArgs& rows) {
   using V = Vec<T>;
   const auto scalar_alpha = static_cast<T>(rows.alpha), scalar_beta = static_cast<T>(rows.beta);
   const V alpha = splat(scalar_alpha), beta = splat(scalar_beta), zero{}, one = splat<T>(1);
@@ -121,7 +121,7 @@ bool activation(const Rows& rows) {
 
 /// At a corner, the slope is oneDNN's.
 template <class T>
-bool derivative(const Rows& rows) {
+bool derivative(const EltwiseArgs& rows) {
   using V = Vec<T>;
   const auto scalar_beta = static_cast<T>(rows.beta);
   const V alpha = splat(static_cast<T>(rows.alpha)), beta = splat(scalar_beta), zero{}, one = splat<T>(1);
@@ -190,7 +190,7 @@ bool derivative(const Rows& rows) {
 }
 
 template <class T>
-bool binary(const Rows& rows) {
+bool binary(const EltwiseArgs& rows) {
   using V = Vec<T>;
   const auto with = [&](auto function) { return combine<T>(rows, function); };
   const auto test = [&](auto holds) {
@@ -216,20 +216,20 @@ bool binary(const Rows& rows) {
 }
 
 template <class T>
-bool sum(const Rows& rows) {
+bool sum(const EltwiseArgs& rows) {
   const Vec<T> scale = splat(static_cast<T>(rows.alpha)), zero_point = splat(static_cast<T>(rows.beta));
   return combine<T>(rows, [=](Vec<T> x, Vec<T> old) { return fma(scale, old - zero_point, x); });
 }
 
 template <class T>
-bool prelu(const Rows& rows) {
+bool prelu(const EltwiseArgs& rows) {
   return combine<T>(rows, [](Vec<T> x, Vec<T> slope) { return x > 0 ? x : x * slope; });
 }
 
 }  // namespace
 
-constinit const Kernels kernels{{sum<float>, activation<float>, binary<float>, prelu<float>},
-                                {sum<double>, activation<double>, binary<double>, prelu<double>},
-                                {derivative<float>, derivative<double>}};
+constinit const EltwiseKernels kernels{{sum<float>, activation<float>, binary<float>, prelu<float>},
+                                       {sum<double>, activation<double>, binary<double>, prelu<double>},
+                                       {derivative<float>, derivative<double>}};
 
 }  // namespace stridewise::impl::eltwise::SW_ISA

@@ -7,11 +7,11 @@ namespace stridewise::impl::simd {
 inline namespace SW_SIMD {
 
 template <class V>
-using Element = std::remove_cvref_t<decltype(V{}[0])>;
+using ElementOf = std::remove_cvref_t<decltype(V{}[0])>;
 
 template <class V>
 SW_INLINE V constant(double value) {
-  return splat(static_cast<Element<V>>(value));
+  return splat(static_cast<ElementOf<V>>(value));
 }
 
 /// The size of one number with the sign of another.
