@@ -7,7 +7,7 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// They fill at most one of the widest vectors.
+/// So many outputs fill at most one of the widest vectors.
 constexpr int64_t kFewOutputs = 16;
 
 }  // namespace

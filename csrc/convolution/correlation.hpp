@@ -1,4 +1,5 @@
-// The one form that every direction of convolution and deconvolution takes.
+// The one form that every direction of convolution and deconvolution takes. The "large side" is the tensor
+// that windows slide over: a convolution's source, or a deconvolution's destination. The other is the small.
 #pragma once
 
 #include <algorithm>
@@ -31,7 +32,7 @@ struct Correlation : FilterShape {
   /// The same, without zero padding.
   [[nodiscard]] Box clipped_input_box(const Box& box) const;
 
-  /// If it is a `scatter_correlation` one: the inputs that reach a box.
+  /// For a `scatter_correlation`: the inputs that add to a box of outputs.
   [[nodiscard]] Box scatter_input_box(const Box& box) const;
 
   /// Moves the stride of each axis with one tap into the source's view, so that staging skips unused pixels.
@@ -54,7 +55,8 @@ struct Orientation {
 
   /// The correlation's outputs are the weights' inputs.
   bool swapped;
-  /// It runs from the small side to the large one, as a dense correlation for each phase of the stride.
+  /// It runs from the small side to the large one: a deconvolution's forward pass, or a convolution's
+  /// backward data. That takes a dense correlation for each phase of the stride, or overlap-add.
   bool is_transposed_conv;
   /// The weight gradient of one tap is a plain product, so either factor may fill the lanes. With few outputs
   /// the inputs do: the small side is then the source, and every stride-th pixel of the large one the
@@ -65,16 +67,16 @@ struct Orientation {
 /// The problem from its large side to its small one, as in a forward convolution, unless they are exchanged.
 Correlation forward_correlation(const Problem& problem);
 
-/// The way back, where tap k of input i lands on output i * stride - pad + k * step.
+/// Its adjoint, a transposed convolution, where tap k of input i lands on output i * stride - pad + k * step.
 Correlation scatter_correlation(const Correlation& fwd);
 
-/// At a stride, only taps that lie so far apart read the same inputs as the outputs move on.
+/// The phases into which a stride splits the taps. Taps so far apart read the same subsampled input.
 Spatial phases_of(const Correlation& c);
 
-/// The taps of a transposed correlation that reach one output lie this far apart.
+/// The taps of a transposed convolution that reach one output lie this far apart.
 Spatial tap_period(const Correlation& fwd);
 
-/// Part of a transposed correlation: every stride-th output from `first` on.
+/// Part of a transposed convolution: every stride-th output from `first` on.
 struct Phase {
   /// Its taps, last first, are those from `first_tap` on that lie a period apart. There may be none.
   Correlation correlation;
@@ -84,10 +86,10 @@ struct Phase {
 /// The phase that holds outputs `first`, which are below the strides.
 Phase phase_of(const Correlation& fwd, const Spatial& first);
 
-/// Phases are alike but for a tap and an output. This has the most of both.
+/// Phases differ by at most one tap and one output along each axis. This has the most of both.
 Correlation widest_phase(const Correlation& fwd);
 
-/// The correlation that stands for a problem.
+/// The correlation that plans are made for: the forward one, or a transposed convolution's widest phase.
 Correlation typical_correlation(const Problem& problem);
 
 /// Calls visit(position) for each position below `size`, the last axis fastest.

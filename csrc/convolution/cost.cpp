@@ -18,7 +18,7 @@ struct Price {
 
 /// From tools/fit_costs.py. The comments name the four counts.
 constexpr std::array<Price, kParts> kPrices{{
-    // Tiles; taps listed for a zone; products; sums stored.
+    // Tiles; taps listed for a border region; products; sums stored.
     {"tile", {{41, 36, 0.65, 2.3}, {46, 37, 1.25, 2.4}}},
     // Vectors packed; cycles of fetching beside the arithmetic, and beyond it; products in tiles one vector
     // wide.
@@ -27,7 +27,7 @@ constexpr std::array<Price, kParts> kPrices{{
     {"winograd", {{200, 7.8, 2, 2.9}, {340, 6.1, 0.52, 3.4}}},
     // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
     {"staging", {{40, 4, 9.5, 16}, {30, 3.8, 5.3, 17}}},
-    // Sums; runs; products.
+    // Sums; K segments; products.
     {"narrow", {{24, 2.9, 0.92, 0}, {24, 2.9, 0.9, 0}}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
     {"thin", {{0.96, 0.94, 1.2, 0.76}, {1.27, 0.94, 1.15, 0.85}}},
@@ -114,7 +114,8 @@ class WorkCounter {
       add(kStaging, {0, 0, 0, out_vectors_});
   }
 
-  /// Products of so many rows in all, each with `words` in `sums` sums, whose weights each job fetches.
+  /// GEMMs of `rows` rows in all. A row has `sums` sums, whose K adds up to `words`. Each job reads the
+  /// weights.
   void count_products(double rows, double words, double sums, int64_t columns, double jobs) const {
     const double vectors = real(ceil_div(columns, lanes_)), blocks = real(ceil_div(columns, plan_.block));
     const bool is_slow = plan_.arithmetic == Arithmetic::bf16_pairs && !cpu_.fast_bf16;
@@ -220,7 +221,7 @@ class WorkCounter {
   }
 
   void count_narrow() const {
-    // Taps along the width make one run if nothing lies between them.
+    // Taps along the width make one K segment if nothing lies between them.
     const int64_t joined = c_.groups == 1 && c_.step[2] == 1 ? c_.kernel[2] : 1;
     double k_segments = real(c_.taps() / joined);
     for (int axis = 0; axis < 3; ++axis) k_segments *= share_inside(axis);
@@ -264,8 +265,8 @@ class WorkCounter {
   [[nodiscard]] double sliding(double lines, int axis, double load) const {
     const auto taps = real(c_.kernel[axis]);
     if (plan_.rolls) {
-      // Long rows leave room in cache for few of them, and a tall kernel then spends much on starting.
-      // Vectors narrower than a cache line also come back to each.
+      // A job holds only a few long rows, so a tall kernel spends much of its time on starting.
+      // Vectors narrower than a cache line also fetch each line more than once.
       const bool revisits = traits(plan_.isa).vector_bytes < 64 && c_.out[2] >= 1024;
       const double per_tap = axis != 1 ? 0.9 : revisits ? 4.5 : taps > 5 && c_.out[2] >= 256 ? 1.6 : 0.9;
       // Along the width, rows go in pairs.
@@ -305,7 +306,8 @@ class WorkCounter {
   void count_fft() const {
     const FftShape shape(c_, plan_);
     const auto vectors = [&](int64_t rows) { return real(ceil_div(rows, lanes_)); };
-    // Turning rows into lanes is worth two levels. Past L1, the largest levels wait for their loads.
+    // Transposing rows into lanes costs as much as two levels. Past L1, the largest levels wait for their
+    // loads.
     const double bins = real(plan_.k_block), levels = bins * (std::log2(bins) / 2 + 2) *
                                                       (bins > 1024  ? 1.5
                                                        : bins > 256 ? 1.15

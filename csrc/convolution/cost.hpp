@@ -7,7 +7,7 @@
 namespace stridewise::impl::convolution {
 
 /// Roughly the time of one call, in units of one vector FMA. `typical` is the correlation that it runs; for a
-/// transposed problem, the first phase's.
+/// transposed convolution, the widest phase's.
 double estimate(const Problem& problem, const Correlation& typical, const Plan& plan, const Cpu& cpu);
 
 }  // namespace stridewise::impl::convolution

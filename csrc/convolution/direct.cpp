@@ -1,4 +1,6 @@
-// Dense convolution straight on the tile. Rows are output pixels, and taps in the padding are skipped.
+// Dense convolution as an indirect GEMM: rows are output pixels, columns are output channels, and K runs over
+// taps and input channels. Taps in the padding are skipped: a box is cut into regions whose pixels have the
+// same taps inside the source, and each region gets its own list of K segments.
 #include <cstring>
 #include <span>
 #include <utility>
@@ -38,7 +40,7 @@ std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int 
   return {ranges, count};
 }
 
-/// The pixels of a box that lie in one band of each axis.
+/// The pixels of a box that have one TapRange along each axis. The interior is one such region too.
 struct BorderRegion {
   std::array<TapRange, 3> ranges;
   const GemmRow* rows;
@@ -54,7 +56,7 @@ class DirectJob {
         layout_(task.layout),
         box_(box),
         pads_(pads_width(c_, task.plan)),
-        // In a dense copy of one group, a line of taps is one run.
+        // In a dense copy of one group, a line of taps is one K segment.
         stages_(pads_ || (c_.groups > 1 && c_.kernel[2] > 1 && layout_.scheme == Scheme::direct) ||
                 !task.reads_pixels_in_place()),
         joins_taps_(stages_ || task.source.strides[kWidth] == c_.inputs),
@@ -133,8 +135,8 @@ class DirectJob {
     }
   }
 
-  /// The zone's share of words [begin, end) of the whole sum. Taps of a line that follow each other in memory
-  /// make one run.
+  /// Lists the region's part of words [begin, end) of K. Taps of a line that follow each other in memory make
+  /// one segment.
   int64_t list_k_segments(const BorderRegion& region, int64_t begin, int64_t end, int64_t row_bytes,
                           bool of_zero_pixel) {
     const auto& [depth, height, width] = region.ranges;
@@ -181,7 +183,8 @@ class DirectJob {
     gemm.columns = layout_.columns(output);
     for (int64_t begin = 0; begin < words; begin += k_block) {
       const int64_t end = std::min(words, begin + k_block);
-      // Large weights come from afar for every job. Otherwise it is the source that does.
+      // Weights that outgrow L2 miss it in every job, so prefetch their next K block. Smaller ones stay
+      // there, so prefetch the next job's source.
       PrefetchRange to_prefetch =
           layout_.bytes() > kLargestCachedWeights
               ? PrefetchRange{gemm.weights + end * row_bytes, k_block * row_bytes}
@@ -228,7 +231,7 @@ class DirectJob {
   int64_t group_ = 0;
   Box box_;
   bool pads_, stages_;
-  /// Runs set a sum's rounding, so they are the same whether or not this box happens to be staged.
+  /// K segments set a sum's rounding, so they are the same whether or not this box happens to be staged.
   bool joins_taps_;
   Box in_box_;
   View source_;
@@ -247,10 +250,10 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   for_each_group(task.layout, box, [&](int64_t group, const Box& part) { job.run(group, part, writer); });
 }
 
-/// A panel of the gradient costs a copy, which so many rows repay by finding it dense and in L1.
+/// Packing the gradient into a dense panel costs a copy, which pays if at least so many rows then read it.
 constexpr int64_t kFewestRowsForPanel = 4 * kTileRows;
 
-// The same product with other roles: a row is one input of one tap, and the sum runs over pixels.
+// The same GEMM with other roles: a row is one input of one tap, and K runs over pixels.
 void gradient(const Task& task, const Box& whole, const View& gradient) {
   const Correlation& c = task.correlation;
   const WeightLayout& layout = task.layout;

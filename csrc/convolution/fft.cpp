@@ -12,7 +12,7 @@ namespace stridewise::impl::convolution {
 namespace {
 
 constexpr int64_t kLargestSize = kFftSizes.back();
-/// Of the filters, and of one job's source.
+/// The limit on the filters' spectra, and on those of one job's source.
 constexpr double kMostSpectraBytes = 8 << 20;
 /// Rows come in multiples of the widest vector.
 constexpr int64_t kRowUnit = 16;
@@ -120,7 +120,7 @@ FftShape::FftShape(const Correlation& c, const Plan& plan)
       taps(c.kernel[1]),
       step(is_flat ? 1 : c.step[1]) {
   if (is_flat && 2 * hop < plan.k_block) hop = plan.k_block / 2, taps = ceil_div(c.extent(2), hop);
-  // Rows that only feed others should be few beside them.
+  // Neighbouring jobs both transform the `shared` rows, so a job takes at least twice as many of its own.
   const int64_t shared = (taps - 1) * step,
                 fitting = plan.job_bytes / (8 * plan.k_block * (is_lone(c) ? 1 : c.inputs * c.kernel[0] + 1));
   rows = round_up(std::max({fitting, 2 * shared, kRowUnit}) + shared, kRowUnit) - shared;

@@ -27,7 +27,7 @@ struct FftShape {
   [[nodiscard]] bool is_lone(const Correlation& c) const {
     return c.inputs * c.kernel[0] * taps * c.outputs == 1;
   }
-  /// That so many rows of outputs read.
+  /// The source rows that so many rows of outputs read.
   [[nodiscard]] int64_t source_rows(int64_t outputs) const { return outputs + (taps - 1) * step; }
 };
 

@@ -14,10 +14,10 @@ namespace {
 /// Jobs for each thread, so that one that starts late or runs slowly holds up little.
 constexpr int64_t kJobsPerThread = 4;
 
-/// Up to so many phases are put together in cache.
+/// Up to so many phases of a transposed convolution are interleaved in scratch before they are stored.
 constexpr int64_t kMostGatheredPhases = 64;
 
-/// The jobs of a correlation. If it is transposed and has phases, a box stands for that part of each.
+/// The jobs of a correlation. For a transposed convolution with phases, a box stands for that part of each.
 struct Jobs {
   Correlation correlation;
   Index box, unit;
@@ -126,7 +126,7 @@ class ForwardOperation : public Operation {
     const double products =
         static_cast<double>(volume(fwd.out_size())) * static_cast<double>(fwd.inputs * fwd.taps());
     const auto stored = static_cast<double>(volume(c.out_size()) * (has_phases() ? phase_count(fwd) : 1));
-    // Their boxes set the rounding of these two.
+    // The rounding of these two schemes depends on their boxes, so threads may not cut those further.
     Index unit = plan_.scheme == Scheme::fft || plan_.scheme == Scheme::pointwise ? box : job_unit(c, plan_);
     if (plan_.scheme == Scheme::pointwise) unit[kBatch] = 1, unit[kChannel] = kTileRows;
     return {c, box, unit, packed_.packing.bytes, products / 16 + stored / 2};

@@ -1,4 +1,4 @@
-// The directions that read weights and write data: forward and backward data.
+// The forward pass. Backward data runs here too: it is a forward pass with the weights' channel axes swapped.
 #pragma once
 
 #include "convolution/operation.hpp"

@@ -42,7 +42,7 @@ class BiasGradient {
     sums.to.strides[0] = bias_.dims[0];
     std::fill(sums.to.dims.begin() + 2, sums.to.dims.begin() + sums.to.rank, 1);
     drop_unit_axes(sums);
-    // Not the cheapest plan, which new costs could change under a stored one.
+    // Chosen by a fixed preference, not by cost: refitted costs must not change the bits of a stored plan.
     std::vector<window::Plan> plans = window::candidates(rank_kernels(sums, {.isa = isa}));
     const auto preference = [is_planar =
                                  order_of(problem.dst) == Order::channels_first](const window::Plan& plan) {

@@ -26,7 +26,7 @@ struct Task {
   [[nodiscard]] Padded padded(const View& zeros = {}) const {
     return {source, correlation.in, correlation.padding, zeros};
   }
-  /// Those of a box's reach.
+  /// Narrows an input box to this job's input channels.
   [[nodiscard]] Box own_inputs(Box in_box) const {
     in_box.begin[kChannel] += first_input, in_box.size[kChannel] = inputs;
     return in_box;
@@ -37,7 +37,7 @@ struct Task {
   [[nodiscard]] bool reads_pixels_in_place() const {
     return is_usable_in_place({}) && (source.strides[kChannel] == 1 || correlation.inputs == 1);
   }
-  /// Whether the rolling kernel runs. Some phases of a transposed correlation may not suit it.
+  /// Whether the rolling kernel runs. Some phases of a transposed convolution may not suit it.
   [[nodiscard]] bool rolls() const;
   /// Whether the kernels can store a destination of this type, which is not their sums'.
   [[nodiscard]] bool can_store(data_type type) const;
@@ -54,7 +54,7 @@ struct PrefetchRange {
   const std::byte* data = nullptr;
   int64_t bytes = 0;
 
-  /// Takes `part` of what is left, which was to last for `whole`.
+  /// Splits off the first `part` / `whole` of the range.
   PrefetchRange take(int64_t part, int64_t whole);
 };
 
@@ -81,7 +81,8 @@ bool pads_width(const Correlation& correlation, const Plan& plan);
 /// sums of so many `phases`.
 Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient, int64_t phases = 0);
 
-/// Of each group. A dense weight gradient takes them in slices, whose sums stay in cache from box to box.
+/// How many of a group's input channels a job takes. A dense weight gradient takes them in slices, whose sums
+/// stay in cache from box to box.
 int64_t inputs_at_once(const Correlation& correlation, const Plan& plan, bool for_gradient);
 
 /// Jobs are cut at multiples of this.

@@ -6,7 +6,8 @@
 
 namespace stridewise::impl::convolution {
 
-/// The way of one call's sums to their destination.
+/// Decides once for a call whether its post-ops fit a FusedEpilogue. A job then calls `open`, runs its
+/// kernels on the target, and calls `close`, which applies the post-ops if they were not fused.
 class OutputWriter {
  public:
   /// Kernels make sums of type `sum`, a vector at a time along `lane_axis`. `bias` is of that type, or null.
@@ -23,7 +24,7 @@ class OutputWriter {
     View view;
     FusedEpilogue fused;
 
-    /// The finish for sums that are stored from `position` of the view on.
+    /// The fused epilogue for sums that are stored from `position` of the view on.
     [[nodiscard]] FusedEpilogue fused_at(const Index& position) const;
   };
 
@@ -46,7 +47,7 @@ class OutputWriter {
   bool is_fused_;
 };
 
-/// For one of the parts in which a long sum is taken. They meet in `dst`.
+/// For one block of a long K. Later blocks add to the partial sums in `dst`, and only the last one clamps.
 inline FusedEpilogue fused_for_k_block(FusedEpilogue fused, const void* dst, bool is_first, bool is_last) {
   if (!is_first) fused = {nullptr, dst, 1, fused.clamp, fused.low, fused.high};
   if (!is_last) fused.clamp = ClampMode::none;

@@ -1,4 +1,4 @@
-// A transposed convolution as one product, of each source pixel with all the taps, whose results are added
+// A transposed convolution as one GEMM, of each source pixel with all the taps, whose results are added
 // where they land. An output gets its terms in an order that does not depend on the job's box.
 #include "convolution/kernels/overlap_add.hpp"
 
@@ -43,7 +43,8 @@ class OverlapJob {
   }
 
  private:
-  /// Pixels in turn land apart, since a load has to wait for a store that it overlaps in part.
+  /// Orders the pixels so that consecutive ones add to disjoint memory: a load that partly overlaps a recent
+  /// store cannot be forwarded from it, and stalls.
   void list_rows(const Box& sources, const Spatial& first, int64_t pixels) {
     const int64_t apart = ceil_div(std::min(c_.extent(2) * c_.outputs, layout_.block) + layout_.lanes - 1,
                                    c_.stride[2] * c_.outputs);

@@ -62,7 +62,8 @@ Packing packing_of(const Problem& problem, const Plan& plan) {
                   .swapped = orientation.swapped ? 1 : 0,
                   .flipped = orientation.is_transposed_conv && plan.scheme != Scheme::overlap_add ? 1 : 0,
                   .tile_taps = plan.tile_taps};
-  // They pack alike, and `planar` serves any padding.
+  // Both schemes pack alike. Labelled `planar`, the weights also suit paddings that `pointwise` does not
+  // take.
   if (plan.scheme == Scheme::pointwise)
     packing.scheme = static_cast<int64_t>(Scheme::planar), packing.block = packing.lanes;
   if (packing.flipped != 0) packing.tap_period = tap_period(forward_correlation(problem));

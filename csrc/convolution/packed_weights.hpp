@@ -39,6 +39,7 @@ constexpr bool has_plain_weights(Scheme scheme) {
 constexpr bool has_lanes_along_rows(Scheme scheme) {
   return has_plain_weights(scheme) && scheme != Scheme::interleaved;
 }
+/// Whether the scheme's weights are packed without blocks of output channels.
 constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || has_plain_weights(scheme); }
 
 /// One filter's packed weights, slowest axis first:
@@ -96,7 +97,8 @@ Packing packing_of(const Problem& problem, const Plan& plan);
 /// All the weights as the correlation sees them.
 FilterShape filter_of(const TensorDesc& weights, const Packing& packing);
 
-/// Transposed weights are packed as one filter for each first tap, in order. Others are one such filter.
+/// A transposed convolution's weights are packed as one filter for each first tap, in order. Others are one
+/// such filter.
 FilterShape phase_filter(const FilterShape& whole, const Packing& packing, const Spatial& first_tap);
 
 inline constexpr int64_t kMostPhases = int64_t{1} << 20;

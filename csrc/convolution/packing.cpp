@@ -38,7 +38,7 @@ struct WeightCopy {
   std::array<CopyAxis, 7> axes;
 };
 
-/// The pieces of a layout come in this many independent sets.
+/// The copies that pack a layout come in this many sets, which can run in parallel.
 int64_t count_sets(const WeightLayout& layout) {
   return is_thin(layout.scheme) ? 1 : layout.groups * ceil_div(layout.outputs, layout.block);
 }

@@ -25,7 +25,7 @@ bool sums_fit_s32(const Problem& problem, const Correlation& c) {
 
 std::vector<Arithmetic> arithmetics(const Problem& problem, const Correlation& c, const Cpu& cpu) {
   using enum Arithmetic;
-  // Weights that are read have the type in which the source counts.
+  // Where weights are read, their type decides, and the source is converted to suit.
   const data_type data = is_weight_gradient(problem) ? problem.src.type : problem.weights.type;
   if (data == data_type::f64 || (!is_float(data) && !sums_fit_s32(problem, c))) return {f64};
   if (!is_float(data))
@@ -64,7 +64,7 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
     const bool absorbs = !Orientation(problem).is_transposed_conv && c.padding == padding_mode::zeros;
     const bool has_planes = c.out_pixels() > c.batch && order_of(problem.src) == Order::channels_first &&
                             order_of(problem.dst) == Order::channels_first;
-    // Weights that were packed for planes still have to serve other pictures.
+    // Weights that are already packed for this scheme must work with data of any layout and size.
     return is_float(problem.weights.type) && !is_weight_gradient(problem) &&
            problem.pad_before == Spatial{} && problem.pad_after == Spatial{} &&
            (absorbs || problem.stride == Spatial{1, 1, 1}) &&
@@ -116,7 +116,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       }
       return;
     }
-    // Each phase of a job pays its own way into the kernel.
+    // Each phase of a job enters the kernel separately, so phases call for larger jobs.
     const bool has_phases = Orientation(problem).is_transposed_conv && problem.stride != Spatial{1, 1, 1};
     const bool splits_rows = plan.scheme == Scheme::planar && c.stride[2] > 1 && c.out[1] > 1;
     sizes({32, 128, 512},

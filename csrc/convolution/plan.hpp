@@ -56,8 +56,8 @@ struct Plan {
   Arithmetic arithmetic = Arithmetic::f32;
   /// Output channels that the kernels compute at once.
   int64_t block = 0;
-  /// A sum is taken in runs of about this many terms, so that their weights stay in cache. For `fft`, the
-  /// size of the transform.
+  /// The GEMM's K is cut into blocks of about this many words, so that their weights stay in cache. For
+  /// `fft`, the size of the transform.
   int64_t k_block = 0;
   /// The data of one job takes about this much memory.
   int64_t job_bytes = 0;

@@ -1,5 +1,5 @@
-// Channels-first layers of one tap, on the tile with other roles: a row is an output channel, whose weights
-// are broadcast, and pixels fill the lanes. Nothing is transposed.
+// Channels-first layers of one tap, as a GEMM with other roles: a row is an output channel, whose weights
+// are broadcast, and pixels fill the lanes. So the data needs no change of layout.
 #include <cstring>
 #include <utility>
 

@@ -1,4 +1,4 @@
-// A call's per-channel values, in the form that the kernels and the epilogue read.
+// A call's scales, zero points and bias, in the form that the kernels and the epilogue read.
 #pragma once
 
 #include "convolution/problem.hpp"

@@ -78,7 +78,8 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   shape.rows = 2;
   const RollFinder::Kernel two_rows = rolling_kernels(task.plan.isa).find(shape);
   const bool may_pair = c.kernel[0] == 1 && c.stride[1] == 1 && two_rows;
-  // Such pixels share so few of L1's sets that a line is gone before its second half is read.
+  // At such a pitch, pixels map to so few of L1's sets that a cache line is evicted before the next strip
+  // reads its second half. Twins read both halves at once.
   shape.twins = channels % (2 * lanes) == 0 && source.strides[kWidth] % (may_pair ? 512 : 128) == 0;
   const RollFinder::Kernel twins = shape.twins ? rolling_kernels(task.plan.isa).find(shape) : nullptr;
   const bool pairs_rows = may_pair && !twins;
@@ -112,7 +113,8 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
         const int64_t h =
             padded.begin[kHeight] - in_box.begin[kHeight] + y * c.stride[1] + tap[2] * c.step[1];
         const bool exists = d >= 0 && d < in_box.size[kDepth] && h >= 0 && h < in_box.size[kHeight];
-        // A load of no lanes is slow if its address is not mapped, or not in cache.
+        // Missing lines point at a real one: a fully masked load is slow if its address is unmapped or
+        // uncached.
         const auto nearest = [&](int64_t i, int axis) {
           return std::max<int64_t>(std::min(i, in_box.size[axis] - 1), 0);
         };

@@ -8,7 +8,7 @@ namespace stridewise::impl::convolution {
 
 const ThinKernels& thin_kernels_of(const Plan& plan);
 
-/// Sliding reads rows in an order that memory's prefetchers do not follow. Past a few megabytes that shows,
+/// Sliding reads rows in an order that hardware prefetchers do not follow. Past a few megabytes that shows,
 /// a little later for the rolling kernel.
 inline bool is_worth_prefetching(const Task& task) {
   return volume(task.correlation.out_size()) * size_of(task.source.type) > (task.plan.rolls ? 6 : 4) << 20;

@@ -17,7 +17,8 @@ struct WordRange {
   int64_t begin, end;
 };
 
-/// The words that count in each plane. At infinity along an axis, the pieces that are short there do not.
+/// The parts of K that each plane sums over. A plane at the point at infinity along an axis leaves out the
+/// pieces that lack their last tap there, whose transformed weights are zero.
 class PlaneTerms {
  public:
   PlaneTerms(Scratch& scratch, const Task& task) : tiles_(task.layout.tiles) {
@@ -80,7 +81,8 @@ class WinogradJob {
     tiles_.from_inputs(inputs_);
   }
 
-  /// Taken together, blocks share each plane of inputs. Their sums should take no more room than those.
+  /// One block, unless the inputs outgrow L2. Several blocks then share each read of a plane, as many as
+  /// have sums about the size of the inputs.
   [[nodiscard]] int64_t outputs_at_once() const {
     const int64_t bytes = layout_.tiles.planes() * inputs_.plane_step * 4;
     return round_up(bytes > kMostRereadBytes ? layout_.inputs : 1, layout_.block);

@@ -26,14 +26,14 @@ class BoxTiles {
 
   /// The inputs of each piece lie side by side in a tile's row.
   void from_inputs(const WinogradPlanes& planes) const;
-  /// `view` holds so many channels of the box. This uses up the planes.
+  /// `view` holds so many channels of the box. This clobbers the planes.
   void to_outputs(const WinogradPlanes& planes, const View& view, int64_t channels,
                   const FusedEpilogue& fused) const;
   void from_outputs(const WinogradPlanes& planes, const View& view, int64_t channels) const;
 
  private:
-  /// Where the tiles lie along one axis of an image: output o is at first + o * stride, with `positions` more
-  /// positions in its tile.
+  /// Where the tiles lie along one axis of an image: output o is at first + o * stride, and its tile covers
+  /// so many `positions`.
   struct Placing {
     int64_t first, stride, size, positions;
   };
@@ -50,7 +50,7 @@ class BoxTiles {
   Patch* patches_;
 };
 
-/// Moves one block of weights from its taps to its planes, or back, which uses up the planes.
+/// Moves one block of weights from its taps to its planes, or back, which clobbers the planes.
 void transform_weights(Isa isa, const WeightLayout& layout, std::byte* weights, int64_t group, int64_t output,
                        bool to_planes);
 

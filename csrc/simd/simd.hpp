@@ -28,8 +28,8 @@ SW_INLINE void for_each_vector(int64_t count, Body&& body) {
   if (i < count) body(i, first_lanes(static_cast<int>(count - i)));
 }
 
-/// Where the last `lanes` of `count` elements start, for work that may be done twice. A part of a vector is
-/// slow without masks, so they then go back over what is `done`, if there is enough of that.
+/// Where the tail of `count` elements starts, for work that may be done twice. Without masks a partial vector
+/// is slow, so the tail then overlaps what is `done` and takes a whole `lanes`, if there are so many.
 SW_INLINE int64_t start_of_last(int64_t done, int64_t count, int64_t lanes) {
   return !kIsa.has_masks && count >= lanes ? count - lanes : done;
 }
@@ -151,6 +151,7 @@ SW_INLINE void transpose(V (&rows)[Lanes]) {
   gather_quarters<16 / sizeof(rows[0][0])>(rows);
 }
 
+/// 16 bytes of a vector, at any width: what x86 calls a 128-bit lane. Most shuffles stay within one.
 using Quarter = Vec<uint8_t, 16>;
 inline constexpr int kQuarters = kBytes / 16;
 

@@ -63,7 +63,7 @@ SW_INLINE T load_one(const void* from) {
   return value;
 }
 
-/// Asks for a cache line to be brought to L2. Any address will do.
+/// Prefetches a cache line into L2. Any address will do.
 SW_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
 /// Stops the compiler from loading a value again for each use.
@@ -84,7 +84,7 @@ SW_INLINE T opaque(T address) {
   return address;
 }
 
-/// Asks for what lies `ahead` bytes past so many elements.
+/// Prefetches so many elements, starting `ahead` bytes past `data`.
 template <int Elements, class T>
 SW_INLINE void prefetch_past(const T* data, int64_t ahead) {
   // Opaque, or the addresses would be kept up to date whether or not they are used.

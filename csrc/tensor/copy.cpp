@@ -72,7 +72,7 @@ class PlaneCopier {
         (to == data_type::s16 && from_bytes == 1)) {
       return kernels_.convert(block, to, from);
     }
-    // Going through s32, or by way of odd numbers, f64 is rounded only once.
+    // f64 goes through s32, or is rounded to odd, which avoids double rounding.
     const data_type between = from == data_type::f64 && !is_float(to) ? data_type::s32 : data_type::f32;
     alignas(64) std::byte buffer[kPiece * 4];
     in_pieces(block, kPiece, [&](int64_t row, int64_t column, int64_t rows, int64_t length) {

@@ -1,3 +1,7 @@
+// Radix-4 FFTs, in place. A register holds one bin's real or imaginary part for a vector of rows, and a
+// butterfly holds four bins. Twiddles are broadcast. Rows are transposed into the lanes on the way in, and
+// back on the way out. The inverse undoes the forward transform's digit-reversed order, so bins are never
+// sorted.
 #include "convolution/kernels/fft.hpp"
 
 #include "convolution/kernels/store.hpp"
@@ -36,7 +40,7 @@ struct BinStrides {
   int64_t bin, imaginary;
 };
 
-/// Four bins that lie `step` apart, turned by `factors` if there are any.
+/// Four bins that lie `step` apart, multiplied by the twiddle `factors` if it `turns`.
 template <Way way>
 SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool turns, const float* factors,
                        BinStrides filter = {}) {

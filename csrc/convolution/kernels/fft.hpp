@@ -7,7 +7,7 @@
 
 namespace stridewise::impl::convolution {
 
-/// Row r has its real part in bin b at data[b * bin_step + r]. Bins come in a scrambled order.
+/// Row r has its real part in bin b at data[b * bin_step + r]. Bins are in digit-reversed order.
 struct Spectra {
   float* data;
   int64_t bins, bin_step;
@@ -37,7 +37,7 @@ struct FftKernels {
   /// For so many rows: the sum over the terms of a source times its filter's conjugate.
   void (*multiply)(const Spectra& sources, const Spectra& filters, const Term* terms, int64_t term_count,
                    int64_t rows, const Spectra& to);
-  /// Without the division by `bins`. The bias is one number. It uses up the spectra.
+  /// Without the division by `bins`. The bias is one number. It clobbers the spectra.
   void (*from_spectra)(const Spectra& from, bool is_filtered, const SignalBlocks& to,
                        const FusedEpilogue& fused);
 };

@@ -1,3 +1,14 @@
+// The GEMM microkernel. A tile of sums stays in registers for the whole of K: 6 rows by 2 vectors with 16
+// registers, 6 by 4 with 32. Each step of K loads one row of the weights, broadcasts one word from each
+// source row, and multiplies all pairs.
+//
+//                    w[0]        w[1]          <- weights[k], columns in the lanes
+//   src[row 0][k]    sums[0][0]  sums[0][1]
+//   ...
+//   src[row 5][k]    sums[5][0]  sums[5][1]
+//
+// Rows and K are both indirect (GemmRow, KSegment), so a convolution needs no im2col buffer. The `Math`
+// parameter is the multiply-add: FMA, or a dot product of the 2 or 4 narrow values in a 32-bit word.
 #include "convolution/kernels/gemm.hpp"
 
 #include "convolution/kernels/store.hpp"
@@ -32,7 +43,7 @@ struct S16Pairs {
   }
 };
 
-/// The next upcoming byte to fetch, and the bytes to advance for each word of the sum.
+/// The next address to prefetch, and the bytes that it advances for each word of K.
 struct PrefetchCursor {
   const std::byte* next;
   int64_t step;
@@ -94,8 +105,8 @@ template <class Math, int Rows, int Vectors>
   const int64_t src_step = gemm.src_step, prefetch_step = cursor.step * ((Rows + kTileRows - 1) / kTileRows);
   const int64_t pitch = gemm.weights_pitch != 0 ? gemm.weights_pitch : Vectors * kStep;
   const std::byte* prefetch_from = cursor.next;
-  // With one vector a row's cache line lasts one turn. Rows with gaps have no `prefetch_from` to fetch them
-  // by.
+  // A tile of one vector uses up a cache line of each row in every unrolled turn. If the caller gave no range
+  // to prefetch, as for rows with gaps, it prefetches the next tile's rows.
   [[maybe_unused]] const int64_t to_next_tile =
       Vectors == 1 && prefetch_step == 0 && rows + Rows < gemm.rows + gemm.row_count
           ? rows[Rows].src - rows[0].src
@@ -201,7 +212,7 @@ template <class Math, int Rows, int Vectors>
   }
 }
 
-/// The same sums in f32 for `count` whole tiles, with one setting up for all. for_each_word(rows, add) calls
+/// As `tile`, in f32, for `count` full tiles that share one set-up. for_each_word(rows, add) calls
 /// add(offset in the source, weights) for each word of one tile's sum.
 template <int Vectors>
 SW_INLINE void whole_tiles(const GemmArgs& gemm, int64_t count, auto&& for_each_word) {
@@ -234,7 +245,7 @@ SW_INLINE void whole_tiles(const GemmArgs& gemm, int64_t count, auto&& for_each_
   }
 }
 
-/// From one list of words.
+/// For a short K, whose segments are flattened once into a list of words.
 template <int Vectors>
 [[gnu::noinline]] void shallow_tiles(const GemmArgs& given, int64_t count) {
   constexpr int kColumns = Vectors * kLanes<float>;
@@ -257,7 +268,7 @@ template <int Vectors>
   });
 }
 
-/// From one run of neighbouring words, in fours, as in a 1 x 1 layer or between Winograd's transforms.
+/// For a K of one contiguous segment, unrolled by four, as in a 1 x 1 layer or between Winograd's transforms.
 template <int Vectors>
 [[gnu::noinline]] void one_segment_tiles(const GemmArgs& given, int64_t count, PrefetchCursor& cursor) {
   constexpr int kColumns = Vectors * kLanes<float>;
@@ -279,7 +290,7 @@ template <int Vectors>
   cursor.next = next;
 }
 
-/// Makes the first tiles, if they can share their setting up. Returns how many it made.
+/// Computes the leading full tiles by one of the two loops above, if either applies. Returns their number.
 template <int Vectors>
 SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor& cursor) {
   // The last two or three share out their rows, unless those fill them.
@@ -287,7 +298,7 @@ SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor
   if (count < 2 || gemm.columns != Vectors * kLanes<float> || gemm.weights_pitch != 0 ||
       gemm.is_bias_by_row || gemm.fused.narrow_type != data_type::undef)
     return 0;
-  // With more registers, a tile is long enough to hide it.
+  // With more registers, a tile is long enough to hide its own set-up.
   if constexpr (kRegisters == 16 && kIsa.specialises) {
     if (gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.k_segments->length % 4 == 0)
       return one_segment_tiles<Vectors>(gemm, count, cursor), count;

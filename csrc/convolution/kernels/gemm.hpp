@@ -1,4 +1,4 @@
-// The matrix product behind every dense convolution: source words are broadcast, weights fill the lanes.
+// The indirect GEMM behind every dense convolution: source words are broadcast, weights fill the lanes.
 #pragma once
 
 #include <cstddef>
@@ -12,13 +12,14 @@ namespace stridewise::impl::convolution {
 inline constexpr int kTileRows = 6;
 constexpr int tile_vectors(Isa isa) { return traits(isa).tile_vectors; }
 
-/// A sum of so few words in short runs, as in a first layer, takes no longer than setting up its tile.
+/// A K of so few words in short segments, as in a first layer, takes no longer than setting up its tile.
 inline constexpr int64_t kMostShallowWords = 64;
 [[gnu::always_inline]] constexpr bool is_shallow(int64_t words, int64_t k_segments) {
   return words <= kMostShallowWords && words <= 16 * k_segments;
 }
 
-/// A stretch of the sum. A word is one f32 or f64, two 16-bit values or four bytes.
+/// A contiguous part of K, the axis that is summed over. A word is one f32 or f64, two 16-bit values or four
+/// bytes.
 struct KSegment {
   /// In bytes, from a row's source and from the weights.
   int64_t src, weights;
@@ -31,10 +32,10 @@ struct GemmRow {
   int64_t src, dst;
 };
 
-/// dst[row][column] = finish(sum over runs and words of src[row][word] * weights[word][column])
+/// dst[row][column] = fused(sum over K segments and their words of src[row][word] * weights[word][column])
 struct GemmArgs {
   const std::byte* src;
-  /// Each word has `columns`, rounded up to whole vectors.
+  /// A row for each word of K, of `columns` rounded up to whole vectors.
   const std::byte* weights;
   void* dst;
   const GemmRow* rows;
@@ -46,10 +47,10 @@ struct GemmArgs {
   /// At most tile_vectors vectors.
   int64_t columns;
   FusedEpilogue fused;
-  /// Memory that a later call needs, and its size: it is fetched a little at a time.
+  /// Memory that a later call needs. Its prefetches are spread over the steps of K.
   const std::byte* prefetch_from;
   int64_t prefetch_bytes;
-  /// The destination or the addend, if its rows are worth fetching while their sums are computed.
+  /// The destination or the addend, if its rows are worth prefetching while their sums are computed.
   const void* prefetch_dst = nullptr;
   /// For the narrow kernel, each column has its words side by side, and the next starts so many further on.
   int64_t column_step = 0;
@@ -71,7 +72,7 @@ struct GemmKernels {
 
 SW_DECLARE_KERNELS(GemmKernels, gemm_kernels)
 
-/// In f32, for up to so many columns.
+/// The narrow kernel is for f32, and takes up to so many columns.
 constexpr int narrow_columns(Isa isa) { return traits(isa).registers >= 32 ? 4 : 3; }
 SW_DECLARE_KERNELS(GemmKernel, narrow_kernel)
 

@@ -1,3 +1,5 @@
+// Adds rows of a GEMM's results to the output pixels that they belong to. The lanes are neighbouring columns:
+// the output channels of one tap, or of a line of taps. Nothing stays in registers, as destinations overlap.
 #include "convolution/kernels/overlap_add.hpp"
 
 #include "simd/simd.hpp"

@@ -1,4 +1,4 @@
-// Adding the rows of a product where they land.
+// The second half of overlap-add, also known as col2im.
 #pragma once
 
 #include "convolution/kernels/gemm.hpp"

@@ -1,5 +1,6 @@
-// The kernel walks along one axis with a vector of channels, or of neighbouring pixels. Each source column is
-// loaded once and meets every tap: it ends one output's sum, continues some and starts another.
+// The kernel walks along one axis with a vector of channels, or of neighbouring pixels. The registers hold
+// the weights, and only the few sums that are under way. Each source column is loaded once and meets every
+// tap: it ends one output's sum, continues some and starts another.
 //
 //   column:    x-1    x    x+1
 //   sums[0]    w0 + w1 + w2      -> stored
@@ -39,8 +40,8 @@ struct FloatColumn {
   Floats weights[Lines][Taps];
 };
 
-/// Its rows are neighbouring vectors of one row, each with lines and weights of its own. Those stay in
-/// memory.
+/// Two neighbouring vectors of channels take the place of two rows. Each has its own lines and weights, and
+/// the weights stay in memory.
 template <class In, int Taps, int Lines, int Rows>
 struct TwinColumn {
   using Sum = Floats;
@@ -224,7 +225,7 @@ void roll(const RollArgs& given) {
   const RollArgs args = given;
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     for (const Strip* strip = args.strips; strip < args.strips + args.strip_count; ++strip) {
-      // Even where masks exist, a masked load may take a turn of the multipliers.
+      // Even where masks exist, a masked load may compete with the FMAs for a port.
       if constexpr (!kIsa.has_masks || (std::is_same_v<Edge, Part> && std::is_same_v<In, float>)) {
         constexpr unsigned kAll = (1U << kStep) - 1;
         if (std::is_same_v<Edge, Part> ? strip->lanes == kStep && args.missing_lines == 0
@@ -257,7 +258,7 @@ RollFinder::Kernel find_shape(const RollShape& shape) {
   return nullptr;
 }
 
-/// Its loads at the edges need masks.
+/// The kernel exists only on ISAs with masked loads, which it needs at the edges.
 template <bool Exists = kIsa.narrowest_masked_load <= 4, bool HasU8S8Dot = kIsa.may_have_extras>
 RollFinder::Kernel find(const RollShape& shape) {
   if constexpr (Exists) {

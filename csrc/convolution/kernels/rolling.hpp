@@ -28,7 +28,7 @@ struct RollShape {
 
 inline constexpr int kMostRollLines = 7;
 
-/// One vector's way along the axis. Distances are in elements.
+/// The channels or pixels of one vector, which roll along the axis together. Distances are in elements.
 struct Strip {
   int64_t offset, weights, channel;
   int lanes;
@@ -38,7 +38,7 @@ struct Strip {
 
 /// Outputs that lie a dilation apart share their inputs, and roll on their own.
 struct RollSet {
-  /// The way to its input 0 and its first output.
+  /// The offsets of its input 0 and its first output.
   int64_t src, dst;
   /// Of the first output's first tap. Positions outside [0, inputs) are skipped.
   int64_t position, inputs, outputs;
@@ -62,7 +62,7 @@ struct RollArgs {
     int64_t count, src, dst, weights, channels;
   } planes;
   FusedEpilogue fused;
-  /// How far ahead of its loads and stores it asks for memory, in bytes, or 0.
+  /// Prefetch distances in bytes, or 0.
   int64_t src_ahead, dst_ahead;
 };
 

@@ -1,7 +1,16 @@
+// Two kernels for groups with few channels. The lanes are channels or neighbouring pixels (ThinLanes).
+//
+// `slide` keeps the sums of 8 or 14 outputs along one axis in registers, beside the weights of one segment of
+// taps. Each source vector is loaded once, and added to every sum that it reaches:
+//
+//   source:    x0   x1   x2   x3
+//   sums[0]    w0 + w1 + w2
+//   sums[1]         w0 + w1 + w2
+//
+// `correlate` is the weight gradient. It keeps the sums of up to 9 taps in registers, and walks the pixels.
 #include "convolution/kernels/thin.hpp"
 
 #include "convolution/kernels/store.hpp"
-#include "convolution/kernels/upcoming.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -156,11 +165,20 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
   }
 }
 
+/// Prefetches the next `bytes` of the destination row to come, and their share of the source row.
+template <int Stride>
+SW_INLINE void prefetch_rows(const SlideArgs& slide, int64_t& fetched, int64_t bytes) {
+  for (const int64_t end = fetched + bytes; fetched < end; fetched += 64) {
+    SW_UNROLL for (int s = 0; s < Stride; ++s) prefetch(slide.prefetch_src + fetched * Stride + 64 * s);
+    prefetch(slide.prefetch_dst + fetched);
+  }
+}
+
 template <class In, ThinLanes L, int Stride>
 void slide_rows(const SlideArgs& slide) {
   constexpr int kStep = kLanes<SumOf<In>>;
   const VectorSteps steps = slide.vectors;
-  // Even where masks exist, a masked load may take a turn of the multipliers.
+  // Even where masks exist, a masked load may compete with the FMAs for a port.
   constexpr bool kSparesMasks = !kIsa.has_masks || (L != ThinLanes::pixels && std::is_same_v<In, float>);
   int64_t least_shift = 0, most_shift = 0, fetched = 0;
   for (int64_t l = 0; L == ThinLanes::pixels && l < slide.line_count; ++l) {

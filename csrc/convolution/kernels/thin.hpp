@@ -40,7 +40,8 @@ struct TapSegment {
   int taps;
   /// The first one's number, and the source position that it reads for output 0.
   int64_t first_tap, position;
-  /// The kernel's own: for the outputs at hand, where the source starts and which of its positions exist.
+  /// Scratch for the kernel: for the outputs at hand, where the source starts and which of its positions
+  /// exist.
   int64_t src;
   uint64_t present;
 };
@@ -78,7 +79,7 @@ struct SlideArgs {
   bool broadcasts;
   /// If they do not: after this many vectors, the weights and biases are the first vector's again.
   uint32_t period;
-  /// A source row and a destination row to fetch meanwhile, or null.
+  /// A source row and a destination row to prefetch, or null.
   const std::byte* prefetch_src;
   const std::byte* prefetch_dst;
 };
@@ -96,7 +97,7 @@ struct CorrelateArgs {
   const ThinLine* lines;
   int64_t line_count;
   const int32_t* index;
-  /// Each step fetches one more cache line from both, unless they are null.
+  /// Each step prefetches one more cache line from both, unless they are null.
   const std::byte* prefetch_src;
   const std::byte* prefetch_gradient;
 };

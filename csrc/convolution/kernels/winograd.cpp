@@ -1,3 +1,6 @@
+// Winograd's transforms of one patch at a time. A register holds a vector of channels at one position of the
+// patch, so a transform is sums of whole registers with constant factors, and needs no shuffles. Along two
+// axes the same map runs over each line and then across the lines; what does not fit in registers spills.
 #include "convolution/kernels/winograd.hpp"
 
 #include "convolution/kernels/store.hpp"

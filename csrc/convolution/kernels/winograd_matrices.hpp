@@ -57,7 +57,7 @@ struct Points {
   }
 };
 
-/// The factor is known when compiling.
+/// sum + factor * x. The factor is a constant once inlined, so 1 and -1 need no multiplication.
 SW_INLINE Floats plus(Floats sum, float factor, Floats x) {
   return factor == 1 ? sum + x : factor == -1 ? sum - x : fma(splat(factor), x, sum);
 }
@@ -109,7 +109,7 @@ struct Evaluate {
   }
 };
 
-/// The transpose of Evaluate.
+/// A', or if Scaled, G': the transpose of Evaluate's matrix.
 template <int N, int Terms, bool Scaled>
 struct EvaluateAdjoint {
   static constexpr int kFrom = N, kTo = Terms;

@@ -1,4 +1,5 @@
-// Every eltwise and binary function, written once for f32 and f64.
+// Every eltwise and binary function, written once for f32 and f64. The lanes are neighbouring elements of a
+// row. A call applies one function, with its parameters in registers; a chain of them meets in L1.
 
 #include "eltwise/kernels.hpp"
 #include "eltwise/kernels/math.hpp"

@@ -1,3 +1,6 @@
+// The lanes are neighbouring elements of a row. A transpose holds a square of one vector per row in
+// registers. Pixels of 2 to 4 channels would leave most of that empty, so they are shuffled from one vector
+// per channel.
 #include "tensor/kernels/copy.hpp"
 
 #include "tensor/kernels/convert.hpp"
@@ -23,10 +26,10 @@ void move_short_rows(Block block) {
 }
 
 void move(const Block& block) {
-  // A block of 8 or 16 channels is over before a loop has started.
+  // Rows of 8 or 16 floats, as in blocked layouts, are too short to pay for a loop.
   if (block.length == 32) return move_short_rows<32>(block);
   if (block.length == 64 && block.dst_pitch != 64) return move_short_rows<64>(block);
-  // Memory's prefetchers take several lines to find each new row, by when a short one is over.
+  // Hardware prefetchers take several cache lines to pick up each row, by when a short one is over.
   const bool has_gaps = block.length >= 64 && block.length <= 1024 && block.src_pitch >= 2 * block.length;
   const int64_t ahead = has_gaps ? (2048 / block.length + 1) * block.src_pitch : 0;
   for_each_row<uint8_t, uint8_t>(block, [ahead](uint8_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
@@ -161,7 +164,8 @@ SW_INLINE Floats blended(const Floats (&from)[3], Which /*which*/) {
   return shuffle(two, from[2], [](int l) { return l + (Which{}(l) == 2) * kLanes<float>; });
 }
 
-/// Element i of a channel, among three, has a lane of its own. Times this, the lane gives i back.
+/// 3 * 11 = 1 modulo the lanes (4, 8 or 16). Element i of one channel of three lies in lane 3 i, plus the
+/// channel, so multiplying by this gives i back.
 constexpr int kInverseOf3 = 11;
 
 /// In each quarter, the even or odd lanes of a and then of b. That is far quicker than leaving the quarter.
