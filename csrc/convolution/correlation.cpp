@@ -26,8 +26,11 @@ Box Correlation::input_box(const Box& box) const {
 }
 
 Box Correlation::clipped_input_box(const Box& box) const {
-  Box result = input_box(box);
-  if (padding != padding_mode::zeros) return result;
+  return padding == padding_mode::zeros ? without_padding(input_box(box)) : input_box(box);
+}
+
+Box Correlation::without_padding(const Box& inputs_box) const {
+  Box result = inputs_box;
   for (int axis = 0; axis < 3; ++axis) {
     int64_t &begin = result.begin[kDepth + axis], &size = result.size[kDepth + axis];
     const int64_t end = std::clamp<int64_t>(begin + size, 0, in[axis]);

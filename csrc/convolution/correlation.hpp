@@ -31,6 +31,8 @@ struct Correlation : FilterShape {
   [[nodiscard]] Box input_box(const Box& box) const;
   /// The same, without zero padding.
   [[nodiscard]] Box clipped_input_box(const Box& box) const;
+  /// The part of a box of inputs that lies inside the source.
+  [[nodiscard]] Box without_padding(const Box& inputs_box) const;
 
   /// For a `scatter_correlation`: the inputs that add to a box of outputs.
   [[nodiscard]] Box scatter_input_box(const Box& box) const;
@@ -41,7 +43,8 @@ struct Correlation : FilterShape {
 
 /// Whether an axis' taps lie so far apart that most of what they span is of no use to a job.
 inline bool is_sparse(const Correlation& c, int axis) {
-  return c.kernel[axis] > 1 && c.step[axis] > (axis == 2 ? 1024 : 16);
+  constexpr int64_t kWidestStep = 1024, kTallestStep = 16;
+  return c.kernel[axis] > 1 && c.step[axis] > (axis == 2 ? kWidestStep : kTallestStep);
 }
 
 inline bool is_weight_gradient(const Problem& problem) {

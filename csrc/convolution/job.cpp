@@ -11,15 +11,11 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// The part of a box that is no padding.
-Box real_part(const Correlation& correlation, Box box) {
-  for (int axis = kDepth; axis < kAxes; ++axis) {
-    const int64_t end = std::min(box.begin[axis] + box.size[axis], correlation.in[axis - kDepth]);
-    box.begin[axis] = std::max<int64_t>(box.begin[axis], 0);
-    box.size[axis] = std::max<int64_t>(end - box.begin[axis], 0);
-  }
-  return box;
-}
+/// Each job reads all its weights, or updates all their gradients, so it needs GEMM rows enough to pay for
+/// that: usually; under Winograd, where a row is a tile; for a gradient, or a dilated kernel with one vector
+/// of outputs; and with weights far larger than the job.
+constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows = 96,
+                  kFewestStreamingRows = 256;
 
 /// Adds 128 to signed bytes, which makes them unsigned.
 void flip_signs(std::byte* bytes, int64_t count) {
@@ -28,8 +24,9 @@ void flip_signs(std::byte* bytes, int64_t count) {
   for (; count > 0; --count) *bytes++ ^= std::byte{0x80};
 }
 
-/// The sources at a box's edges are multiplied by its neighbours too, so it is many kernels long.
+/// Source pixels at a box's edges are multiplied again for its neighbours, so it spans many kernel extents.
 Index overlap_box(const Correlation& c, const Plan& plan) {
+  constexpr int64_t kFewestOverlaps = 12;
   const auto sources = [&](const Index& box, int axis) {
     return ceil_div(box[kDepth + axis], c.stride[axis]);
   };
@@ -40,21 +37,23 @@ Index overlap_box(const Correlation& c, const Plan& plan) {
     return (pixels(box) * c.inputs + volume(box) / c.groups) * size_of(operands_of(plan.arithmetic).sum);
   };
   Index box = c.out_size();
-  shrink(box, kBatch, ceil_div(48 * box[kBatch], pixels(box)), 1, plan.job_bytes, bytes);
+  shrink(box, kBatch, ceil_div(kFewestRows * box[kBatch], pixels(box)), 1, plan.job_bytes, bytes);
   for (int axis = 0; axis < 3; ++axis) {
-    const int64_t stride = c.stride[axis], fewest = ceil_div(48 * sources(box, axis), pixels(box));
-    shrink(box, kDepth + axis, std::max(fewest * stride, 12 * (c.extent(axis) - stride)), stride,
+    const int64_t stride = c.stride[axis], fewest = ceil_div(kFewestRows * sources(box, axis), pixels(box));
+    shrink(box, kDepth + axis, std::max(fewest * stride, kFewestOverlaps * (c.extent(axis) - stride)), stride,
            plan.job_bytes, bytes);
   }
   return box;
 }
 
-/// Enough to pay for entering the kernel. Rolling comes back to a row for each vector of channels, so wide
-/// pixels that come from afar call for a short one.
+/// The narrowest job that pays for entering the kernel. Rolling passes over a row once for each vector of
+/// channels, so with many channels in a tensor too large for the cache, a shorter row is better.
 int64_t fewest_thin_columns(const Correlation& c, const Plan& plan) {
+  constexpr int64_t kManyChannels = 128, kMostCachedElements = 1 << 20, kShortRow = 24;
   const int64_t usual = 8 * slide_outputs(plan.isa);
-  return plan.rolls && c.groups >= 128 && volume(c.out_size()) * c.stride[1] * c.stride[2] > 1 << 20
-             ? std::min<int64_t>(usual, 24)
+  return plan.rolls && c.groups >= kManyChannels &&
+                 volume(c.out_size()) * c.stride[1] * c.stride[2] > kMostCachedElements
+             ? std::min<int64_t>(usual, kShortRow)
              : usual;
 }
 
@@ -75,7 +74,7 @@ Index pointwise_box(const Correlation& c, const Plan& plan) {
 bool Task::is_usable_in_place(const Box& box) const {
   const bool is_centred = !zero_points || layout.operands.sum == data_type::s32;
   return source.type == layout.operands.source && layout.inputs % layout.operands.per_word == 0 &&
-         is_centred && real_part(correlation, box).size == box.size;
+         is_centred && correlation.without_padding(box).size == box.size;
 }
 
 bool Task::rolls() const { return plan.rolls && can_roll(correlation, plan); }
@@ -129,7 +128,7 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
 
 void Task::subtract_zero_points(const View& staged, const Box& box) const {
   if (!zero_points) return;
-  const Box real = correlation.padding == padding_mode::zeros ? real_part(correlation, box) : box;
+  const Box real = correlation.padding == padding_mode::zeros ? correlation.without_padding(box) : box;
   if (volume(real.size) == 0) return;
   Index at{};
   for (int axis = 0; axis < kAxes; ++axis) at[axis] = real.begin[axis] - box.begin[axis];
@@ -139,6 +138,15 @@ void Task::subtract_zero_points(const View& staged, const Box& box) const {
   const Epilogue subtract{
       plan.isa, staged.from(at), {{PostOp::Kind::binary, algorithm::binary_sub, 0, 0, points}}};
   subtract.write({{}, real.size}, staged.from(at));
+}
+
+View fetch_gradient(Scratch& scratch, const Task& task, const View& gradient, const Box& box, Order order) {
+  const data_type type = task.layout.operands.sum;
+  if (gradient.type == type && gradient.strides[fastest_first(order)[0]] == 1)
+    return gradient.from(box.begin);
+  const View staged = take_view(scratch, type, box.size, order);
+  copy(task.plan.isa, staged, gradient.from(box.begin), box.size);
+  return staged;
 }
 
 PrefetchRange PrefetchRange::take(int64_t part, int64_t whole) {
@@ -229,24 +237,23 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
     shrink(box, kChannel, 1, c.outputs * groups, plan.job_bytes, bytes);
     shrink(box, kDepth, 2 * c.extent(0) - 1, 1, plan.job_bytes, bytes);
     shrink(box, kHeight, std::min(2 * c.extent(1), 8 * rows), rows, plan.job_bytes, bytes);
-    // Whole rows keep memory's prefetchers going.
+    // Whole rows keep hardware prefetchers going.
     shrink(box, kWidth, std::max(4 * lanes, 4 * c.extent(2)),
            c.out[1] == 1 ? lanes * slide_outputs(plan.isa) : lanes,
            plan.job_bytes * (c.inputs > 1 || c.out[1] == 1 ? 4 : 16), bytes);
     return box;
   }
-  // Each job reads all its weights, or updates all their gradients, so it needs pixels enough to pay for
-  // that.
-  // A tile of one vector also needs all its rows, which the small zones of a dilated kernel would not fill.
+  // A tile of one vector needs all its rows, which the small border regions of a dilated kernel would not
+  // fill.
   const bool needs_more = for_gradient || (c.outputs <= 16 && c.step[2] > 1 && !transforms);
   // With one block of outputs no source is read again, so only the weights need stay in cache.
   const bool streams = !for_gradient && !transforms && c.outputs <= plan.block &&
                        c.taps() * c.inputs * c.outputs * size_of(operands.weights) > 4 * plan.job_bytes;
   const int64_t fewest = (thin         ? 1
-                          : streams    ? 256
-                          : needs_more ? 96
-                          : transforms ? 12
-                                       : 48) *
+                          : streams    ? kFewestStreamingRows
+                          : needs_more ? kFewestCostlyRows
+                          : transforms ? kFewestWinogradRows
+                                       : kFewestRows) *
                          tiles.outputs();
   const Index unit = job_unit(c, plan);
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {

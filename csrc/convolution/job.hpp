@@ -49,6 +49,9 @@ struct Task {
   void subtract_zero_points(const View& staged, const Box& box) const;
 };
 
+/// A box of the output gradient in the sums' type, with unit stride along the lanes.
+View fetch_gradient(Scratch& scratch, const Task& task, const View& gradient, const Box& box, Order order);
+
 /// Memory to prefetch.
 struct PrefetchRange {
   const std::byte* data = nullptr;

@@ -15,6 +15,12 @@ namespace {
 constexpr int64_t kFewestFftTaps = 9;
 /// Overlap-add keeps sums for all that lies between the taps.
 constexpr int64_t kMostOverlapDilation = 64;
+/// Beyond this, most of a staged box would lie between the windows.
+constexpr int64_t kMostStagedStride = 1024;
+
+// Plan::k_block, in words. It sets the order of a sum, so it may not depend on the CPU's cache sizes.
+constexpr int64_t kDirectKBlock = 1024, kOneVectorKBlock = 192, kDotProductKBlock = 2048;
+constexpr int64_t kWinogradKBlock = 256, kPointwiseKBlock = 256, kOverlapKBlock = 1024, kNarrowKBlock = 8192;
 
 /// Whether no sum of 8-bit products can leave s32, whatever the values and zero points.
 bool sums_fit_s32(const Problem& problem, const Correlation& c) {
@@ -37,7 +43,8 @@ std::vector<Arithmetic> arithmetics(const Problem& problem, const Correlation& c
 
 /// Whether staging all that lies between the taps, and all the padding, would be mostly waste.
 bool has_gaps(const Correlation& c) {
-  return is_sparse(c, 0) || is_sparse(c, 1) || is_sparse(c, 2) || std::ranges::max(c.stride) > 1024;
+  return is_sparse(c, 0) || is_sparse(c, 1) || is_sparse(c, 2) ||
+         std::ranges::max(c.stride) > kMostStagedStride;
 }
 
 bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithmetic arithmetic,
@@ -101,7 +108,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   };
   if (plan.scheme == Scheme::pointwise) {
     plan.block = tile_vectors(plan.isa) * lanes;
-    plan.k_block = 256;
+    plan.k_block = kPointwiseKBlock;
     return sizes({128, 256, 512}, cpu.l2_bytes / 4);
   }
   if (is_thin(plan.scheme)) {
@@ -130,7 +137,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   }
   if (plan.scheme == Scheme::narrow) {
     plan.block = balanced(c.outputs, narrow_columns(plan.isa));
-    plan.k_block = 8192;
+    plan.k_block = kNarrowKBlock;
     return sizes({128, 256, 512}, cpu.l2_bytes / 4);
   }
   const int64_t columns =
@@ -139,15 +146,17 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   for (int64_t vectors = most; vectors >= std::min<int64_t>(2, most); --vectors) {
     plan.block = vectors * lanes;
     if (plan.scheme == Scheme::direct) {
-      plan.k_block = operands_of(plan.arithmetic).per_word > 1 ? 2048 : vectors == 1 ? 192 : 1024;
+      plan.k_block = operands_of(plan.arithmetic).per_word > 1 ? kDotProductKBlock
+                     : vectors == 1                            ? kOneVectorKBlock
+                                                               : kDirectKBlock;
       // Every job reads all the weights, so those that do not stay in L2 call for fewer jobs.
       const bool streams = c.taps() * c.inputs > cpu.l2_bytes / 4 / c.outputs;
       sizes({128, 256, 512}, std::max<int64_t>(cpu.l2_bytes / 4, streams ? 256 << 10 : 0));
     } else if (plan.scheme == Scheme::overlap_add) {
-      plan.k_block = 1024;
+      plan.k_block = kOverlapKBlock;
       sizes({128, 256, 512}, cpu.l2_bytes / 2);
     } else {
-      plan.k_block = 256;
+      plan.k_block = kWinogradKBlock;
       const WinogradTiles tiles = tiles_of(c, plan);
       const int64_t words = tiles.pieces() * inputs_at_once(c, plan, is_weight_gradient(problem));
       const int64_t per_tile = tiles.planes() * (words + plan.block) * 4;

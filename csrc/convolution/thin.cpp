@@ -2,8 +2,6 @@
 
 #include <span>
 
-#include "tensor/copy.hpp"
-
 namespace stridewise::impl::convolution {
 
 const ThinKernels& thin_kernels_of(const Plan& plan) {
@@ -57,15 +55,6 @@ void Slider::operator()(SlideArgs& slide) const {
     }
     kernel_(part);
   }
-}
-
-View fetch_gradient(Scratch& scratch, const Task& task, const View& gradient, const Box& box, Order order) {
-  const data_type type = task.layout.operands.sum;
-  if (gradient.type == type && gradient.strides[fastest_first(order)[0]] == 1)
-    return gradient.from(box.begin);
-  const View staged = take_view(scratch, type, box.size, order);
-  copy(task.plan.isa, staged, gradient.from(box.begin), box.size);
-  return staged;
 }
 
 void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box, const View& source,

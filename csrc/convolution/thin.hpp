@@ -32,9 +32,6 @@ class Slider {
   int64_t sets_ = 1;
 };
 
-/// A box of the output gradient in the sums' type, with unit stride along the lanes.
-View fetch_gradient(Scratch& scratch, const Task& task, const View& gradient, const Box& box, Order order);
-
 /// Runs `correlate` on each plane of a box, from the given positions in the source and the gradient.
 void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box, const View& source,
                       const View& gradient);

@@ -4,7 +4,6 @@
 
 #include "convolution/staging.hpp"
 #include "convolution/winograd_transforms.hpp"
-#include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -134,11 +133,7 @@ class WinogradJob {
     Scratch scratch;
     const Panels panels = panels_of(output);
     const int64_t width = panels.width, bytes = panels.bytes;
-    View view = gradient.from(box.begin);
-    if (view.type != data_type::f32 || view.strides[kChannel] != 1) {
-      view = take_view(scratch, data_type::f32, box.size, Order::channels_last);
-      copy(task_.plan.isa, view, gradient.from(box.begin), box.size);
-    }
+    const View view = fetch_gradient(scratch, task_, gradient, box, Order::channels_last);
     const WinogradPlanes columns = tiles_.take_planes(scratch, width);
     tiles_.from_outputs(columns, view, box.size[kChannel]);
     GemmRow* rows = scratch.take<GemmRow>(words_);
