@@ -80,6 +80,8 @@ bool Task::is_usable_in_place(const Box& box) const {
 bool Task::rolls() const { return plan.rolls && can_roll(correlation, plan); }
 
 bool Task::can_store(data_type type) const {
+  // No kernel narrows sums of f64.
+  if (plan.arithmetic == Arithmetic::f64) return false;
   if (plan.scheme == Scheme::depthwise) {
     // Bytes with a zero point are staged with all that lies between the taps.
     const bool takes_zero_points =
@@ -96,7 +98,7 @@ bool Task::can_store(data_type type) const {
   // The destination cannot hold partial sums.
   if (plan.scheme != Scheme::direct || layout.taps() * layout.words > plan.k_block) return false;
   if (plan.arithmetic == Arithmetic::bf16_pairs) return type == data_type::bf16;
-  return layout.operands.sum != data_type::f64 && size_of(type) == 1;
+  return size_of(type) == 1;
 }
 
 View Task::fetch_pixels(Scratch& scratch, const Box& box) const {

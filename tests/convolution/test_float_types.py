@@ -80,3 +80,13 @@ def test_bf16_subnormals_are_flushed_only_by_the_bf16_instruction(low_precision_
         assert low_precision_isa == "avx512" or not flushes
         assert (job.run() == (0 if flushes else 2.0**-125)).all()
         more = job.desc.next_impl()
+
+
+@pytest.mark.parametrize("layout", DENSE_LAYOUTS)
+@pytest.mark.parametrize("dtype", ["bf16", "f16"])
+def test_f64_depthwise_weights_take_and_give_16_bit_floats(dtype, layout):
+    x, weights = np.ones((1, 16, 6, 6), DTYPES[dtype]), np.ones((16, 1, 3, 3))
+    job, more = run.convolve.job(x, weights, groups=16, dtype=dtype, layout=layout), True
+    while more:
+        assert (job.run() == 9).all()
+        more = job.desc.next_impl()
