@@ -1,4 +1,5 @@
-// The one form that every direction of convolution and deconvolution takes.
+// The one form that every direction of convolution and deconvolution takes. The "large side" is the tensor
+// that windows slide over: a convolution's source, or a deconvolution's destination. The other is the small.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 namespace stridewise::impl::convolution {
 
 /// The sizes of a correlation's weights. Channels are counted per group.
-struct Filter {
+struct FilterShape {
   int64_t groups = 1, outputs = 1, inputs = 1;
   Spatial kernel{1, 1, 1};
 
@@ -17,7 +18,7 @@ struct Filter {
 };
 
 /// Along each axis, tap k of output o reads input o * stride - pad + k * step.
-struct Correlation : Filter {
+struct Correlation : FilterShape {
   int64_t batch = 1;
   Spatial in{}, out{}, stride{1, 1, 1}, step{1, 1, 1}, pad{};
   padding_mode padding = padding_mode::zeros;
@@ -27,12 +28,14 @@ struct Correlation : Filter {
   [[nodiscard]] int64_t extent(int axis) const { return (kernel[axis] - 1) * step[axis] + 1; }
 
   /// What a box of outputs reads, padding included. The channels are those of the groups that it touches.
-  [[nodiscard]] Box reach(const Box& box) const;
+  [[nodiscard]] Box input_box(const Box& box) const;
   /// The same, without zero padding.
-  [[nodiscard]] Box real_reach(const Box& box) const;
+  [[nodiscard]] Box clipped_input_box(const Box& box) const;
+  /// The part of a box of inputs that lies inside the source.
+  [[nodiscard]] Box without_padding(const Box& inputs_box) const;
 
-  /// If it is a `spreading` one: the inputs that reach a box.
-  [[nodiscard]] Box landing_in(const Box& box) const;
+  /// For a `scatter_correlation`: the inputs that add to a box of outputs.
+  [[nodiscard]] Box scatter_input_box(const Box& box) const;
 
   /// Moves the stride of each axis with one tap into the source's view, so that staging skips unused pixels.
   void absorb_strides(View& source);
@@ -40,7 +43,8 @@ struct Correlation : Filter {
 
 /// Whether an axis' taps lie so far apart that most of what they span is of no use to a job.
 inline bool is_sparse(const Correlation& c, int axis) {
-  return c.kernel[axis] > 1 && c.step[axis] > (axis == 2 ? 1024 : 16);
+  constexpr int64_t kWidestStep = 1024, kTallestStep = 16;
+  return c.kernel[axis] > 1 && c.step[axis] > (axis == 2 ? kWidestStep : kTallestStep);
 }
 
 inline bool is_weight_gradient(const Problem& problem) {
@@ -54,8 +58,9 @@ struct Orientation {
 
   /// The correlation's outputs are the weights' inputs.
   bool swapped;
-  /// It runs from the small side to the large one, as a dense correlation for each phase of the stride.
-  bool transposed;
+  /// It runs from the small side to the large one: a deconvolution's forward pass, or a convolution's
+  /// backward data. That takes a dense correlation for each phase of the stride, or overlap-add.
+  bool is_transposed_conv;
   /// The weight gradient of one tap is a plain product, so either factor may fill the lanes. With few outputs
   /// the inputs do: the small side is then the source, and every stride-th pixel of the large one the
   /// gradient.
@@ -63,18 +68,18 @@ struct Orientation {
 };
 
 /// The problem from its large side to its small one, as in a forward convolution, unless they are exchanged.
-Correlation downward(const Problem& problem);
+Correlation forward_correlation(const Problem& problem);
 
-/// The way back, where tap k of input i lands on output i * stride - pad + k * step.
-Correlation spreading(const Correlation& down);
+/// Its adjoint, a transposed convolution, where tap k of input i lands on output i * stride - pad + k * step.
+Correlation scatter_correlation(const Correlation& fwd);
 
-/// At a stride, only taps that lie so far apart read the same inputs as the outputs move on.
+/// The phases into which a stride splits the taps. Taps so far apart read the same subsampled input.
 Spatial phases_of(const Correlation& c);
 
-/// The taps of a transposed correlation that reach one output lie this far apart.
-Spatial tap_period(const Correlation& down);
+/// The taps of a transposed convolution that reach one output lie this far apart.
+Spatial tap_period(const Correlation& fwd);
 
-/// Part of a transposed correlation: every stride-th output from `first` on.
+/// Part of a transposed convolution: every stride-th output from `first` on.
 struct Phase {
   /// Its taps, last first, are those from `first_tap` on that lie a period apart. There may be none.
   Correlation correlation;
@@ -82,12 +87,12 @@ struct Phase {
 };
 
 /// The phase that holds outputs `first`, which are below the strides.
-Phase phase_of(const Correlation& down, const Spatial& first);
+Phase phase_of(const Correlation& fwd, const Spatial& first);
 
-/// Phases are alike but for a tap and an output. This has the most of both.
-Correlation widest_phase(const Correlation& down);
+/// Phases differ by at most one tap and one output along each axis. This has the most of both.
+Correlation widest_phase(const Correlation& fwd);
 
-/// The correlation that stands for a problem.
+/// The correlation that plans are made for: the forward one, or a transposed convolution's widest phase.
 Correlation typical_correlation(const Problem& problem);
 
 /// Calls visit(position) for each position below `size`, the last axis fastest.

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "convolution/kernels/fft.hpp"
-#include "convolution/layout.hpp"
+#include "convolution/packed_weights.hpp"
 
 namespace stridewise::impl::convolution {
 
 inline constexpr std::array<int64_t, 5> kFftSizes{64, 256, 1024, 4096, 16384};
 
-/// How a correlation is cut into blocks of `plan.depth` inputs, and those into jobs.
+/// How a correlation is cut into blocks of `plan.k_block` inputs, and those into jobs.
 struct FftShape {
   FftShape(const Correlation& c, const Plan& plan);
 
@@ -27,7 +27,7 @@ struct FftShape {
   [[nodiscard]] bool is_lone(const Correlation& c) const {
     return c.inputs * c.kernel[0] * taps * c.outputs == 1;
   }
-  /// That so many rows of outputs read.
+  /// The source rows that so many rows of outputs read.
   [[nodiscard]] int64_t source_rows(int64_t outputs) const { return outputs + (taps - 1) * step; }
 };
 

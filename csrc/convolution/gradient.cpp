@@ -7,7 +7,7 @@
 
 #include "base/threads.hpp"
 #include "convolution/packing.hpp"
-#include "convolution/transforms.hpp"
+#include "convolution/winograd_transforms.hpp"
 #include "tensor/copy.hpp"
 #include "window/operation.hpp"
 
@@ -42,7 +42,7 @@ class BiasGradient {
     sums.to.strides[0] = bias_.dims[0];
     std::fill(sums.to.dims.begin() + 2, sums.to.dims.begin() + sums.to.rank, 1);
     drop_unit_axes(sums);
-    // Not the cheapest plan, which new costs could change under a stored one.
+    // Chosen by a fixed preference, not by cost: refitted costs must not change the bits of a stored plan.
     std::vector<window::Plan> plans = window::candidates(rank_kernels(sums, {.isa = isa}));
     const auto preference = [is_planar =
                                  order_of(problem.dst) == Order::channels_first](const window::Plan& plan) {
@@ -87,7 +87,7 @@ class GradientOperation : public Operation {
     if (Orientation(problem_).exchanged)
       gradient = std::exchange(source, gradient).subsampled({}, index_of(1, 1, problem_.stride));
     // Padding is staged here. Taps so far apart that it would be mostly padding are taken one at a time.
-    const Correlation whole = downward(problem_);
+    const Correlation whole = forward_correlation(problem_);
     Correlation part = whole;
     TensorDesc weights = problem_.weights;
     Spatial separate{1, 1, 1};
@@ -112,9 +112,9 @@ class GradientOperation : public Operation {
                const TensorDesc& weights, void* data) const {
     TensorDesc packed = weights;
     packed.packing = packing_of(problem_, plan_);
-    Task task{plan_, correlation, Layout(correlation, packed.packing), source};
+    Task task{plan_, correlation, WeightLayout(correlation, packed.packing), source};
     task.correlation.absorb_strides(task.source);
-    const Layout& layout = task.layout;
+    const WeightLayout& layout = task.layout;
     const int64_t bytes = layout.bytes();
     const int64_t first_summed = is_winograd(plan_.scheme) ? layout.planes_at(0, 0) : 0;
 

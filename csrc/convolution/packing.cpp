@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/threads.hpp"
-#include "convolution/transforms.hpp"
+#include "convolution/winograd_transforms.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -15,7 +15,7 @@ struct PlainWeights {
   Spatial tap{};
 };
 
-PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, const Filter& filter,
+PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, const FilterShape& filter,
                            const Spatial& first_tap) {
   const auto outputs_axis = static_cast<int>(plain.rank - packing.spatial_rank - 2);
   PlainWeights weights{0, plain.strides[0], plain.strides[outputs_axis], plain.strides[outputs_axis + 1]};
@@ -33,20 +33,20 @@ PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, cons
 }
 
 /// A block of weights that is strided on both sides. The axes' destination is the packed side.
-struct Piece {
+struct WeightCopy {
   int64_t packed_bytes, plain_elements;
   std::array<CopyAxis, 7> axes;
 };
 
-/// The pieces of a layout come in this many independent sets.
-int64_t count_sets(const Layout& layout) {
+/// The copies that pack a layout come in this many sets, which can run in parallel.
+int64_t count_sets(const WeightLayout& layout) {
   return is_thin(layout.scheme) ? 1 : layout.groups * ceil_div(layout.outputs, layout.block);
 }
 
 /// A block's columns run through the outputs of one tap after another. Whole taps of a line make one piece.
 template <class Visit>
-void for_each_spread_piece(const Layout& layout, const PlainWeights& plain, int64_t group, int64_t first,
-                           const Visit& visit) {
+void for_each_spread_piece(const WeightLayout& layout, const PlainWeights& plain, int64_t group,
+                           int64_t first, const Visit& visit) {
   const auto [depth, height, width] = layout.spread;
   const int64_t outputs = layout.outputs / (depth * height * width), end = first + layout.columns(first);
   for (int64_t column = first; column < end;) {
@@ -68,7 +68,7 @@ void for_each_spread_piece(const Layout& layout, const PlainWeights& plain, int6
 }
 
 template <class Visit>
-void for_each_piece(const Layout& layout, const PlainWeights& plain, int64_t set, const Visit& visit) {
+void for_each_piece(const WeightLayout& layout, const PlainWeights& plain, int64_t set, const Visit& visit) {
   const auto [depth, height, width] = layout.kernel;
   const auto taps = [&](int64_t depth_stride, int64_t height_stride, int64_t width_stride, CopyAxis a,
                         CopyAxis b, CopyAxis c, CopyAxis d = {1, 0, 0}) {
@@ -127,10 +127,10 @@ void for_each_piece(const Layout& layout, const PlainWeights& plain, int64_t set
 template <class Visit>
 void for_each_set(const TensorDesc& packed, const TensorDesc& plain, const Visit& visit) {
   const Packing& packing = packed.packing;
-  const Filter whole = filter_of(packed, packing);
+  const FilterShape whole = filter_of(packed, packing);
   int64_t offset = 0;
   for_each_position(packing.tap_period, [&](const Spatial& first_tap) {
-    const Layout layout(phase_filter(whole, packing, first_tap), packing);
+    const WeightLayout layout(phase_filter(whole, packing, first_tap), packing);
     const PlainWeights weights = plain_weights(plain, packing, layout, first_tap);
     parallel_for(count_sets(layout), static_cast<double>(layout.bytes()) / 8,
                  [&](int64_t set) { visit(layout, offset, weights, set); });
@@ -143,7 +143,8 @@ void for_each_set(const TensorDesc& packed, const TensorDesc& plain, const Visit
 void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const TensorDesc& plain,
                   const void* plain_data) {
   for_each_set(
-      packed, plain, [&](const Layout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
+      packed, plain,
+      [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
         std::byte* base = static_cast<std::byte*>(packed_data) + offset;
         const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
                       output = set % blocks * layout.block;
@@ -153,7 +154,7 @@ void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const Te
                    layout.inputs % layout.operands.per_word != 0) {
           std::memset(base + layout.block_at(group, output), 0, layout.block_at(0, layout.width(output)));
         }
-        for_each_piece(layout, weights, set, [&](Piece piece) {
+        for_each_piece(layout, weights, set, [&](WeightCopy piece) {
           copy(isa, base + piece.packed_bytes, layout.operands.weights,
                static_cast<const std::byte*>(plain_data) + piece.plain_elements * size_of(plain.type),
                plain.type, piece.axes);
@@ -165,8 +166,8 @@ void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const Te
 void unpack_weights(Isa isa, const TensorDesc& plain, void* plain_data, const TensorDesc& packed,
                     const void* packed_data) {
   for_each_set(packed, plain,
-               [&](const Layout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
-                 for_each_piece(layout, weights, set, [&](Piece piece) {
+               [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
+                 for_each_piece(layout, weights, set, [&](WeightCopy piece) {
                    for (CopyAxis& axis : piece.axes) std::swap(axis.dst_stride, axis.src_stride);
                    copy(isa, static_cast<std::byte*>(plain_data) + piece.plain_elements * size_of(plain.type),
                         plain.type, static_cast<const std::byte*>(packed_data) + offset + piece.packed_bytes,
@@ -179,7 +180,7 @@ bool is_sound_packing(const TensorDesc& packed) {
   const Packing& packing = packed.packing;
   const auto within = [](int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; };
   if (!within(packing.scheme, 0, kSchemeCount - 1) ||
-      !within(packing.arithmetic, 0, static_cast<int64_t>(Arithmetic::byte_quads)) ||
+      !within(packing.arithmetic, 0, static_cast<int64_t>(Arithmetic::u8s8_dot)) ||
       !within(packing.spatial_rank, 1, 3) || !within(packed.rank - packing.spatial_rank, 2, 3) ||
       !within(packing.swapped, 0, 1) || !within(packing.flipped, 0, 1)) {
     return false;
@@ -195,7 +196,7 @@ bool is_sound_packing(const TensorDesc& packed) {
   double weights = 1;
   for (int axis = 0; axis < packed.rank; ++axis)
     weights *= static_cast<double>(std::max<int64_t>(packed.dims[axis], 0));
-  const Filter whole = filter_of(packed, packing);
+  const FilterShape whole = filter_of(packed, packing);
   if (weights < 1 || weights > 0x1p48 || !can_hold(scheme, arithmetic, packing.lanes, whole)) return false;
   for (int axis = 0; axis < 3; ++axis) {
     if (!within(packing.tap_period[axis], 1, packing.flipped != 0 ? whole.kernel[axis] : 1) ||

@@ -1,14 +1,14 @@
 // What depthwise and planar jobs share.
 #pragma once
 
+#include "convolution/job.hpp"
 #include "convolution/kernels/thin.hpp"
-#include "convolution/schemes.hpp"
 
 namespace stridewise::impl::convolution {
 
 const ThinKernels& thin_kernels_of(const Plan& plan);
 
-/// Sliding reads rows in an order that memory's prefetchers do not follow. Past a few megabytes that shows,
+/// Sliding reads rows in an order that hardware prefetchers do not follow. Past a few megabytes that shows,
 /// a little later for the rolling kernel.
 inline bool is_worth_prefetching(const Task& task) {
   return volume(task.correlation.out_size()) * size_of(task.source.type) > (task.plan.rolls ? 6 : 4) << 20;
@@ -21,22 +21,19 @@ class Slider {
   Slider(Scratch& scratch, const Task& task, int axis, int64_t position);
 
   /// Sets the segments and the stride itself.
-  void operator()(Slide& slide) const;
+  void operator()(SlideArgs& slide) const;
 
  private:
-  void (*kernel_)(const Slide&);
-  Segment* segments_;
+  void (*kernel_)(const SlideArgs&);
+  TapSegment* segments_;
   int64_t count_ = 0;
   int64_t stride_, position_, element_bytes_;
   /// Outputs this far apart share their inputs when the taps do; each such set slides on its own.
   int64_t sets_ = 1;
 };
 
-/// A box of the output gradient in the sums' type, with unit stride along the lanes.
-View fetch_gradient(Scratch& scratch, const Task& task, const View& gradient, const Box& box, Order order);
-
 /// Runs `correlate` on each plane of a box, from the given positions in the source and the gradient.
-void correlate_planes(const Task& task, Correlate correlate, const Box& box, const View& source,
+void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box, const View& source,
                       const View& gradient);
 
 }  // namespace stridewise::impl::convolution

@@ -3,8 +3,7 @@
 #include <utility>
 
 #include "convolution/staging.hpp"
-#include "convolution/transforms.hpp"
-#include "tensor/copy.hpp"
+#include "convolution/winograd_transforms.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -13,17 +12,18 @@ namespace {
 constexpr int64_t kMostRereadBytes = 640 << 10;
 
 /// Words [begin, end) of a tile's row.
-struct Words {
+struct WordRange {
   int64_t begin, end;
 };
 
-/// The words that count in each plane. At infinity along an axis, the pieces that are short there do not.
-class Terms {
+/// The parts of K that each plane sums over. A plane at the point at infinity along an axis leaves out the
+/// pieces that lack their last tap there, whose transformed weights are zero.
+class PlaneTerms {
  public:
-  Terms(Scratch& scratch, const Task& task) : tiles_(task.layout.tiles) {
+  PlaneTerms(Scratch& scratch, const Task& task) : tiles_(task.layout.tiles) {
     unsigned has_short = 0;
     for (int axis = 0; axis < 3; ++axis) {
-      const TileAxis& tile = tiles_.axes[axis];
+      const WinogradAxis& tile = tiles_.axes[axis];
       if (tile.whole_pieces < tile.pieces) has_short |= 1U << axis;
     }
     for (unsigned infinite = 0; infinite < 8; ++infinite) {
@@ -46,8 +46,8 @@ class Terms {
 
  private:
   /// `infinite` has a bit for each axis.
-  std::span<const Words> list(Scratch& scratch, int64_t inputs, unsigned infinite) const {
-    Words *const begin = scratch.take<Words>(tiles_.pieces()), *end = begin;
+  std::span<const WordRange> list(Scratch& scratch, int64_t inputs, unsigned infinite) const {
+    WordRange *const begin = scratch.take<WordRange>(tiles_.pieces()), *end = begin;
     int64_t word = 0;
     for_each_position(tiles_.piece_counts(), [&](const Spatial& piece) {
       word += inputs;
@@ -60,14 +60,14 @@ class Terms {
     return {begin, end};
   }
 
-  const Tiles& tiles_;
-  std::array<std::span<const Words>, 8> words_;
+  const WinogradTiles& tiles_;
+  std::array<std::span<const WordRange>, 8> words_;
 };
 
 /// One group's box, with its inputs transformed.
 class WinogradJob {
  public:
-  WinogradJob(const Task& task, const Terms& terms, int64_t group, const Box& box, bool for_gradient)
+  WinogradJob(const Task& task, const PlaneTerms& terms, int64_t group, const Box& box, bool for_gradient)
       : task_(task),
         layout_(task.layout),
         terms_(terms),
@@ -80,50 +80,52 @@ class WinogradJob {
     tiles_.from_inputs(inputs_);
   }
 
-  /// Taken together, blocks share each plane of inputs. Their sums should take no more room than those.
+  /// One block, unless the inputs outgrow L2. Several blocks then share each read of a plane, as many as
+  /// have sums about the size of the inputs.
   [[nodiscard]] int64_t outputs_at_once() const {
     const int64_t bytes = layout_.tiles.planes() * inputs_.plane_step * 4;
     return round_up(bytes > kMostRereadBytes ? layout_.inputs : 1, layout_.block);
   }
 
   /// Finishes some blocks of outputs, a plane at a time.
-  void multiply(const Box& box, const Sink& sink) const {
-    const ProductKernel kernel = product_kernel(task_.plan);
+  void multiply(const Box& box, const OutputWriter& writer) const {
+    const GemmKernel kernel = gemm_kernel(task_.plan);
     const int64_t first = box.begin[kChannel] % layout_.outputs, last = first + box.size[kChannel];
-    const int64_t depth = balanced(words_, task_.plan.depth);
+    const int64_t k_block = balanced(words_, task_.plan.k_block);
     Scratch scratch;
-    const Planes sums = tiles_.take_planes(scratch, round_up(last - first, layout_.lanes));
-    Row* rows = scratch.take<Row>(tiles_.count());
-    Run* runs = scratch.take<Run>(layout_.tiles.pieces());
+    const WinogradPlanes sums = tiles_.take_planes(scratch, round_up(last - first, layout_.lanes));
+    GemmRow* rows = scratch.take<GemmRow>(tiles_.count());
+    KSegment* k_segments = scratch.take<KSegment>(layout_.tiles.pieces());
     for (int64_t t = 0; t < tiles_.count(); ++t) rows[t] = {t * inputs_.pitch * 4, t * sums.pitch};
     const std::span panels(scratch.take<Panels>(ceil_div(last - first, layout_.block)),
                            ceil_div(last - first, layout_.block));
     for (int64_t output = first; Panels& each : panels)
       each = panels_of(std::exchange(output, output + layout_.block));
-    terms_.for_each_plane([&](int64_t plane, std::span<const Words> counted) {
+    terms_.for_each_plane([&](int64_t plane, std::span<const WordRange> counted) {
       for (const Panels& block : panels) {
         const int64_t row_bytes = block.width * 4;
         const std::byte* weights = block[plane];
         const std::byte* next = &block != &panels.back() ? (&block)[1][plane] : panels.front()[plane + 1];
         std::byte* dst = sums.plane(plane) + (&block - panels.data()) * layout_.block * 4;
-        for (int64_t begin = 0; begin < words_; begin += depth) {
+        for (int64_t begin = 0; begin < words_; begin += k_block) {
           int64_t count = 0;
-          for (const Words& each : counted) {
+          for (const WordRange& each : counted) {
             const int64_t from = std::max(begin, each.begin),
-                          length = std::min(begin + depth, each.end) - from;
-            if (length > 0) runs[count++] = {from * 4, from * row_bytes, length};
+                          length = std::min(begin + k_block, each.end) - from;
+            if (length > 0) k_segments[count++] = {from * 4, from * row_bytes, length};
           }
           if (count == 0 && begin > 0) continue;
-          const Finish finish = finish_of_part({}, dst, begin == 0, false);
-          const std::byte* upcoming = begin + depth < words_ ? weights + (begin + depth) * row_bytes : next;
-          kernel({inputs_.plane(plane), weights, dst, rows, tiles_.count(), runs, count, 4, block.width,
-                  finish, upcoming, depth * row_bytes});
+          const FusedEpilogue fused = fused_for_k_block({}, dst, begin == 0, false);
+          const std::byte* prefetch_from =
+              begin + k_block < words_ ? weights + (begin + k_block) * row_bytes : next;
+          kernel({inputs_.plane(plane), weights, dst, rows, tiles_.count(), k_segments, count, 4, block.width,
+                  fused, prefetch_from, k_block * row_bytes});
         }
       }
     });
-    const Sink::Target target = sink.open(scratch, box);
-    tiles_.to_outputs(sums, target.view, box.size[kChannel], target.finish);
-    sink.close(target);
+    const OutputWriter::Target target = writer.open(scratch, box);
+    tiles_.to_outputs(sums, target.view, box.size[kChannel], target.fused);
+    writer.close(target);
   }
 
   /// For one block of outputs.
@@ -131,21 +133,17 @@ class WinogradJob {
     Scratch scratch;
     const Panels panels = panels_of(output);
     const int64_t width = panels.width, bytes = panels.bytes;
-    View view = gradient.from(box.begin);
-    if (view.type != data_type::f32 || view.strides[kChannel] != 1) {
-      view = take_view(scratch, data_type::f32, box.size, Order::channels_last);
-      copy(task_.plan.isa, view, gradient.from(box.begin), box.size);
-    }
-    const Planes columns = tiles_.take_planes(scratch, width);
+    const View view = fetch_gradient(scratch, task_, gradient, box, Order::channels_last);
+    const WinogradPlanes columns = tiles_.take_planes(scratch, width);
     tiles_.from_outputs(columns, view, box.size[kChannel]);
-    Row* rows = scratch.take<Row>(words_);
-    const Run run{0, 0, tiles_.count()};
-    const Words* listed = nullptr;
+    GemmRow* rows = scratch.take<GemmRow>(words_);
+    const KSegment segment{0, 0, tiles_.count()};
+    const WordRange* listed = nullptr;
     int64_t count = 0;
-    terms_.for_each_plane([&](int64_t plane, std::span<const Words> counted) {
+    terms_.for_each_plane([&](int64_t plane, std::span<const WordRange> counted) {
       if (std::exchange(listed, counted.data()) != counted.data()) {
         count = 0;
-        for (const Words& each : counted) {
+        for (const WordRange& each : counted) {
           for (int64_t word = each.begin; word < each.end; word += task_.inputs) {
             const int64_t first = word / task_.inputs * layout_.inputs + task_.first_input;
             for (int64_t i = 0; i < task_.inputs; ++i) rows[count++] = {(word + i) * 4, (first + i) * width};
@@ -154,9 +152,9 @@ class WinogradJob {
       }
       if (count == 0) return;
       std::byte* sums = panels[plane];
-      product_kernel(task_.plan)({inputs_.plane(plane), columns.plane(plane), sums, rows, count, &run, 1,
-                                  inputs_.pitch * 4, width, finish_of_part({}, sums, false, false),
-                                  sums + bytes, bytes});
+      gemm_kernel(task_.plan)({inputs_.plane(plane), columns.plane(plane), sums, rows, count, &segment, 1,
+                               inputs_.pitch * 4, width, fused_for_k_block({}, sums, false, false),
+                               sums + bytes, bytes});
     });
   }
 
@@ -176,29 +174,29 @@ class WinogradJob {
 
   Scratch scratch_;
   const Task& task_;
-  const Layout& layout_;
-  const Terms& terms_;
+  const WeightLayout& layout_;
+  const PlaneTerms& terms_;
   int64_t group_, words_;
   BoxTiles tiles_;
-  Planes inputs_{};
+  WinogradPlanes inputs_{};
 };
 
-void forward(const Task& task, const Box& whole, const Sink& sink) {
+void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
   Scratch scratch;
-  const Terms terms(scratch, task);
+  const PlaneTerms terms(scratch, task);
   for_each_group(task.layout, whole, [&](int64_t group, const Box& box) {
     const WinogradJob job(task, terms, group, box, false);
     const int64_t end = box.begin[kChannel] + box.size[kChannel];
     for (Box part = box; part.begin[kChannel] < end; part.begin[kChannel] += part.size[kChannel]) {
       part.size[kChannel] = std::min(job.outputs_at_once(), end - part.begin[kChannel]);
-      job.multiply(part, sink);
+      job.multiply(part, writer);
     }
   });
 }
 
 void gradient(const Task& task, const Box& whole, const View& gradient) {
   Scratch scratch;
-  const Terms terms(scratch, task);
+  const PlaneTerms terms(scratch, task);
   for_each_group(task.layout, whole, [&](int64_t group, const Box& box) {
     const WinogradJob job(task, terms, group, box, true);
     for_each_block(task.layout, box,

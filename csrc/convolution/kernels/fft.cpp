@@ -1,3 +1,7 @@
+// Radix-4 FFTs, in place. A register holds one bin's real or imaginary part for a vector of rows, and a
+// butterfly holds four bins. Twiddles are broadcast. Rows are transposed into the lanes on the way in, and
+// back on the way out. The inverse undoes the forward transform's digit-reversed order, so bins are never
+// sorted.
 #include "convolution/kernels/fft.hpp"
 
 #include "convolution/kernels/store.hpp"
@@ -32,14 +36,14 @@ SW_INLINE void butterfly(Complex (&x)[4]) {
 enum class Way { forward, inverse, through };
 
 /// Where the bins of a vector of rows lie, or those of one filter.
-struct Steps {
+struct BinStrides {
   int64_t bin, imaginary;
 };
 
-/// Four bins that lie `step` apart, turned by `factors` if there are any.
+/// Four bins that lie `step` apart, multiplied by the twiddle `factors` if it `turns`.
 template <Way way>
 SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool turns, const float* factors,
-                       Steps filter = {}) {
+                       BinStrides filter = {}) {
   constexpr bool kInverse = way == Way::inverse;
   Complex x[4];
   SW_UNROLL for (int k = 0; k < 4; ++k) {
@@ -61,8 +65,8 @@ SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool turns, c
 
 /// One vector of rows, in place. Depth first, so that the small transforms stay in L1.
 template <Way way>
-void transform(float* data, int64_t bins, const Steps steps, const float* twiddles,
-               const float* filter = nullptr, const Steps filter_steps = {}) {
+void transform(float* data, int64_t bins, const BinStrides steps, const float* twiddles,
+               const float* filter = nullptr, const BinStrides filter_steps = {}) {
   const int64_t quarter = bins / 4, step = quarter * steps.bin;
   const auto level = [&]<Way kWay>(std::integral_constant<Way, kWay>) SW_LAMBDA {
     combine<kWay>(data, step, steps.imaginary, false, nullptr);
@@ -82,8 +86,8 @@ void transform(float* data, int64_t bins, const Steps steps, const float* twiddl
 
 /// Calls body(bins, offset, lanes) for each square of a vector of rows, over `columns` columns of both
 /// blocks. lanes(r) gives the part of a row that exists.
-SW_INLINE void for_each_square(const Blocks& blocks, const Spectra& spectra, int64_t row, int64_t columns,
-                               auto&& body) {
+SW_INLINE void for_each_square(const SignalBlocks& blocks, const Spectra& spectra, int64_t row,
+                               int64_t columns, auto&& body) {
   for (int block = 0; block < 2; ++block) {
     const auto length = [&](int64_t r) SW_LAMBDA {
       return r < blocks.rows
@@ -103,8 +107,8 @@ SW_INLINE void for_each_square(const Blocks& blocks, const Spectra& spectra, int
   }
 }
 
-float to_spectra(const Blocks& given, const Spectra& spectra, const Spectra* filter) {
-  const Blocks from = given;
+float to_spectra(const SignalBlocks& given, const Spectra& spectra, const Spectra* filter) {
+  const SignalBlocks from = given;
   const Spectra to = spectra;
   Ints largest{};
   for (int64_t row = 0; row < from.rows; row += kStep) {
@@ -118,7 +122,7 @@ float to_spectra(const Blocks& given, const Spectra& spectra, const Spectra* fil
       transpose(square);
       SW_UNROLL for (int i = 0; i < kStep; ++i, bins = opaque(bins + to.bin_step)) store(bins, square[i]);
     });
-    const Steps steps{to.bin_step, to.imaginary};
+    const BinStrides steps{to.bin_step, to.imaginary};
     if (filter) {
       transform<Way::through>(to.data + row, to.bins, steps, to.twiddles, filter->data,
                               {filter->bin_step, filter->imaginary});
@@ -154,11 +158,12 @@ void multiply(const Spectra& given_sources, const Spectra& given_filters, const 
   }
 }
 
-void from_spectra(const Spectra& spectra, bool is_filtered, const Blocks& given, const Finish& given_finish) {
+void from_spectra(const Spectra& spectra, bool is_filtered, const SignalBlocks& given,
+                  const FusedEpilogue& given_fused) {
   const Spectra from = spectra;
-  const Blocks to = given;
-  const Finish finish = given_finish;
-  const Floats bias = splat(finish.bias ? *static_cast<const float*>(finish.bias) : 0);
+  const SignalBlocks to = given;
+  const FusedEpilogue fused = given_fused;
+  const Floats bias = splat(fused.bias ? *static_cast<const float*>(fused.bias) : 0);
   for (int64_t row = 0; row < to.rows; row += kStep) {
     if (!is_filtered)
       transform<Way::inverse>(from.data + row, from.bins, {from.bin_step, from.imaginary}, from.twiddles);
@@ -167,7 +172,7 @@ void from_spectra(const Spectra& spectra, bool is_filtered, const Blocks& given,
       SW_UNROLL for (int i = 0; i < kStep; ++i, bins = opaque(bins + from.bin_step)) square[i] =
           load(bins) + bias;
       transpose(square);
-      finish_and_store(finish, to.data, [&](auto&& visit) SW_LAMBDA {
+      finish_and_store(fused, to.data, [&](auto&& visit) SW_LAMBDA {
         int64_t at = offset;
         SW_UNROLL for (int r = 0; r < kStep; ++r, at = opaque(at + to.row_step))
             visit(square[r], at, lanes(r));

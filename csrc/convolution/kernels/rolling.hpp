@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/isa.hpp"
-#include "convolution/kernels/finish.hpp"
+#include "convolution/kernels/fused_epilogue.hpp"
 #include "tensor/types.hpp"
 
 namespace stridewise::impl::convolution {
@@ -21,14 +21,14 @@ struct RollShape {
   /// Of the source and the destination: f32, or for channels also bf16, f16 or u8.
   data_type type = data_type::f32;
   /// Whether bytes are summed in integers, by VNNI.
-  bool byte_quads = false;
+  bool u8s8_dot = false;
   /// Whether a strip is two whole vectors of channels, which fill a cache line. Their lines alternate.
   bool twins = false;
 };
 
 inline constexpr int kMostRollLines = 7;
 
-/// One vector's way along the axis. Distances are in elements.
+/// The channels or pixels of one vector, which roll along the axis together. Distances are in elements.
 struct Strip {
   int64_t offset, weights, channel;
   int lanes;
@@ -38,13 +38,13 @@ struct Strip {
 
 /// Outputs that lie a dilation apart share their inputs, and roll on their own.
 struct RollSet {
-  /// The way to its input 0 and its first output.
+  /// The offsets of its input 0 and its first output.
   int64_t src, dst;
   /// Of the first output's first tap. Positions outside [0, inputs) are skipped.
   int64_t position, inputs, outputs;
 };
 
-struct Roll {
+struct RollArgs {
   const void* src;
   void* dst;
   const RollSet* sets;
@@ -61,13 +61,13 @@ struct Roll {
   struct {
     int64_t count, src, dst, weights, channels;
   } planes;
-  Finish finish;
-  /// How far ahead of its loads and stores it asks for memory, in bytes, or 0.
+  FusedEpilogue fused;
+  /// Prefetch distances in bytes, or 0.
   int64_t src_ahead, dst_ahead;
 };
 
 struct RollFinder {
-  using Kernel = void (*)(const Roll&);
+  using Kernel = void (*)(const RollArgs&);
   /// Null if there is no such instance.
   Kernel (*find)(const RollShape&);
 };

@@ -1,7 +1,16 @@
+// Two kernels for groups with few channels. The lanes are channels or neighbouring pixels (ThinLanes).
+//
+// `slide` keeps the sums of 8 or 14 outputs along one axis in registers, beside the weights of one segment of
+// taps. Each source vector is loaded once, and added to every sum that it reaches:
+//
+//   source:    x0   x1   x2   x3
+//   sums[0]    w0 + w1 + w2
+//   sums[1]         w0 + w1 + w2
+//
+// `correlate` is the weight gradient. It keeps the sums of up to 9 taps in registers, and walks the pixels.
 #include "convolution/kernels/thin.hpp"
 
 #include "convolution/kernels/store.hpp"
-#include "convolution/kernels/upcoming.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -14,9 +23,9 @@ constexpr int kOutputs = slide_outputs(Isa::SW_ISA);
 template <class In>
 using SumOf = std::conditional_t<std::is_same_v<In, double>, double, float>;
 
-template <Lanes L, class In, class Which>
+template <ThinLanes L, class In, class Which>
 SW_INLINE Vec<SumOf<In>> load_source(const In* from, Which part, Ints index) {
-  if constexpr (L == Lanes::groups) {
+  if constexpr (L == ThinLanes::groups) {
     return permute(load(from, part), index);
   } else if constexpr (sizeof(In) >= 4) {
     return in_register(load(from, part));
@@ -57,18 +66,18 @@ SW_INLINE uint64_t inside(int64_t first, int64_t step, int64_t count, int64_t si
 }
 
 /// `present` has a bit for each source position that exists, or is Whole.
-template <Lanes L, int Taps, int Stride, class In, class T, class Present, class Which>
-SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const In* src, int64_t step,
+template <ThinLanes L, int Taps, int Stride, class In, class T, class Present, class Which>
+SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, const In* src, int64_t step,
                            const T* weights, Present present, Which which) {
   for (const ThinLine* line = slide.lines; line < slide.lines + slide.line_count; ++line) {
     Vec<T> w[Taps];
     const T* weight = weights + line->weights;
-    if (L == Lanes::pixels && slide.broadcasts) {
+    if (L == ThinLanes::pixels && slide.broadcasts) {
       SW_UNROLL for (int k = 0; k < Taps; ++k) w[k] = in_register(splat(weight[k]));
     } else {
       SW_UNROLL for (int k = 0; k < Taps; ++k) w[k] = in_register(load(weight + k * kLanes<T>));
     }
-    const Ints index = L == Lanes::groups ? load(slide.index) + line->shift : Ints{};
+    const Ints index = L == ThinLanes::groups ? load(slide.index) + line->shift : Ints{};
     const auto part = lanes_for(*line, which);
     const In* from = src + line->src;
     uint64_t exists = ~uint64_t{0};
@@ -88,21 +97,23 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const Slide& slide, const I
 }
 
 /// One vector of `count` outputs, starting at `first`.
-template <class In, Lanes L, int Stride, class Source, class Which>
-[[gnu::noinline]] void slide_vector(const Slide& slide, int64_t first, int count, int64_t vector,
+template <class In, ThinLanes L, int Stride, class Source, class Which>
+[[gnu::noinline]] void slide_vector(const SlideArgs& slide, int64_t first, int count, int64_t vector,
                                     Source src_part, Which dst_part) {
   using T = SumOf<In>;
-  const Finish& finish = slide.finish;
-  const bool broadcasts = L == Lanes::pixels && slide.broadcasts;
-  const int64_t turn = L != Lanes::pixels ? vector
-                       : broadcasts       ? 0
-                                          : static_cast<uint32_t>(vector) % slide.period;
-  const int64_t column = vector * slide.vectors.dst, channel = L == Lanes::pixels ? turn * kLanes<T> : column;
-  const T* bias = static_cast<const T*>(finish.bias);
+  const FusedEpilogue& fused = slide.fused;
+  const bool broadcasts = L == ThinLanes::pixels && slide.broadcasts;
+  const int64_t turn = L != ThinLanes::pixels ? vector
+                       : broadcasts           ? 0
+                                              : static_cast<uint32_t>(vector) % slide.period;
+  const int64_t column = vector * slide.vectors.dst,
+                channel = L == ThinLanes::pixels ? turn * kLanes<T> : column;
+  const T* bias = static_cast<const T*>(fused.bias);
   const Vec<T> start = !bias ? Vec<T>{} : broadcasts ? splat(*bias) : load(bias + channel, dst_part);
   Vec<T> sums[kOutputs];
   SW_UNROLL for (int r = 0; r < kOutputs; ++r) sums[r] = start;
-  for (const Segment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
+  for (const TapSegment* segment = slide.segments; segment < slide.segments + slide.segment_count;
+       ++segment) {
     const In* src = static_cast<const In*>(slide.src) + segment->src + vector * slide.vectors.src;
     const uint64_t present = segment->present;
     const T* weights = static_cast<const T*>(slide.weights) + turn * slide.weights_per_vector +
@@ -138,30 +149,39 @@ template <class In, Lanes L, int Stride, class Source, class Which>
   };
   In* dst = static_cast<In*>(slide.dst);
   if constexpr (sizeof(In) == 1) {
-    const Quantiser quantise(finish, channel, dst_part);
-    const Floats low = splat(finish.low), high = splat(finish.high);
+    const Quantiser quantise(fused, channel, dst_part);
+    const Floats low = splat(fused.low), high = splat(fused.high);
     each([&](Floats sum, int64_t at, auto part)
              SW_LAMBDA { store_narrowed(dst + at, quantise(sum, low, high), part); });
   } else if constexpr (sizeof(In) == 2) {
-    apply_clamp(finish, each);
+    apply_clamp(fused, each);
     each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_floats(dst + at, sum, part); });
   } else {
-    if (count < kOutputs || finish.addend) return finish_and_store(finish, dst, each);
-    finish_and_store(finish, dst, [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
+    if (count < kOutputs || fused.addend) return finish_and_store(fused, dst, each);
+    finish_and_store(fused, dst, [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
       int64_t at = first * step + column;
       SW_UNROLL for (int r = 0; r < kOutputs; ++r, at = opaque(at + step)) visit(sums[r], at, dst_part);
     });
   }
 }
 
-template <class In, Lanes L, int Stride>
-void slide_rows(const Slide& slide) {
+/// Prefetches the next `bytes` of the destination row to come, and their share of the source row.
+template <int Stride>
+SW_INLINE void prefetch_rows(const SlideArgs& slide, int64_t& fetched, int64_t bytes) {
+  for (const int64_t end = fetched + bytes; fetched < end; fetched += 64) {
+    SW_UNROLL for (int s = 0; s < Stride; ++s) prefetch(slide.prefetch_src + fetched * Stride + 64 * s);
+    prefetch(slide.prefetch_dst + fetched);
+  }
+}
+
+template <class In, ThinLanes L, int Stride>
+void slide_rows(const SlideArgs& slide) {
   constexpr int kStep = kLanes<SumOf<In>>;
   const VectorSteps steps = slide.vectors;
-  // Even where masks exist, a masked load may take a turn of the multipliers.
-  constexpr bool kSparesMasks = !kIsa.has_masks || (L != Lanes::pixels && std::is_same_v<In, float>);
+  // Even where masks exist, a masked load may compete with the FMAs for a port.
+  constexpr bool kSparesMasks = !kIsa.has_masks || (L != ThinLanes::pixels && std::is_same_v<In, float>);
   int64_t least_shift = 0, most_shift = 0, fetched = 0;
-  for (int64_t l = 0; L == Lanes::pixels && l < slide.line_count; ++l) {
+  for (int64_t l = 0; L == ThinLanes::pixels && l < slide.line_count; ++l) {
     least_shift = min<int64_t>(least_shift, slide.lines[l].shift);
     most_shift = max<int64_t>(most_shift, slide.lines[l].shift);
   }
@@ -170,7 +190,7 @@ void slide_rows(const Slide& slide) {
     const int count = static_cast<int>(left > kOutputs + 3 ? kOutputs
                                        : left > kOutputs   ? (left + 1) / 2
                                                            : left);
-    for (Segment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
+    for (TapSegment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
       const int64_t position = first * slide.stride + segment->position;
       segment->src = position * slide.src_step;
       segment->present = segment->taps == 1
@@ -181,13 +201,13 @@ void slide_rows(const Slide& slide) {
       const int64_t column = vector * steps.src;
       const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - column, kStep));
       const auto dst_lanes = static_cast<int>(min(steps.dst_length - vector * steps.dst, steps.dst));
-      if (slide.upcoming_src) fetch_upcoming<Stride>(slide, fetched, int64_t{count} * dst_lanes * sizeof(In));
+      if (slide.prefetch_src) prefetch_rows<Stride>(slide, fetched, int64_t{count} * dst_lanes * sizeof(In));
       const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
       const bool is_inside =
-          L != Lanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
+          L != ThinLanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
       if (kSparesMasks && is_inside && src_lanes == kStep && dst_lanes == kStep) {
         slide_vector<In, L, Stride>(slide, first, count, vector, Whole{}, Whole{});
-      } else if constexpr (L == Lanes::pixels) {
+      } else if constexpr (L == ThinLanes::pixels) {
         slide_vector<In, L, Stride>(slide, first, count, vector, edges, first_lanes(dst_lanes));
       } else {
         slide_vector<In, L, Stride>(slide, first, count, vector, first_lanes(src_lanes),
@@ -200,28 +220,30 @@ void slide_rows(const Slide& slide) {
 
 /// Calls body(lanes) with `lanes` a constant expression.
 template <class T, class Body>
-SW_INLINE void with_kind(Lanes lanes, Body&& body) {
-  if (lanes == Lanes::pixels) return body(std::integral_constant<Lanes, Lanes::pixels>{});
+SW_INLINE void with_kind(ThinLanes lanes, Body&& body) {
+  if (lanes == ThinLanes::pixels) return body(std::integral_constant<ThinLanes, ThinLanes::pixels>{});
   if constexpr (std::is_same_v<T, float>) {
-    if (lanes == Lanes::groups) return body(std::integral_constant<Lanes, Lanes::groups>{});
+    if (lanes == ThinLanes::groups) return body(std::integral_constant<ThinLanes, ThinLanes::groups>{});
   }
-  body(std::integral_constant<Lanes, Lanes::channels>{});
+  body(std::integral_constant<ThinLanes, ThinLanes::channels>{});
 }
 
 template <class T>
-void slide(const Slide& arguments) {
+void slide(const SlideArgs& arguments) {
   with_constant<2>(arguments.stride, [&](auto stride) SW_LAMBDA {
     if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(Isa::SW_ISA)) {
-      if (arguments.stored == data_type::u8) return slide_rows<uint8_t, Lanes::channels, stride>(arguments);
-      if (arguments.stored == data_type::bf16) return slide_rows<BFloat, Lanes::channels, stride>(arguments);
-      if (arguments.stored == data_type::f16) return slide_rows<Half, Lanes::channels, stride>(arguments);
+      if (arguments.stored == data_type::u8)
+        return slide_rows<uint8_t, ThinLanes::channels, stride>(arguments);
+      if (arguments.stored == data_type::bf16)
+        return slide_rows<BFloat, ThinLanes::channels, stride>(arguments);
+      if (arguments.stored == data_type::f16) return slide_rows<Half, ThinLanes::channels, stride>(arguments);
     }
     with_kind<T>(arguments.lanes, [&](auto lanes) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
   });
 }
 
-template <class T, Lanes L, int Lines, class Which>
-void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) {
+template <class T, ThinLanes L, int Lines, class Which>
+void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_part) {
   const Part gradient_part = first_lanes(c.gradient_lanes);
   const int64_t src_step = c.src_step, gradient_step = c.gradient_step;
   Vec<T> sums[Lines];
@@ -230,15 +252,15 @@ void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) 
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
     sums[l] = Vec<T>{};
     offsets[l] = lines[l].src;
-    if constexpr (L == Lanes::groups) index[l] = load(c.index) + lines[l].shift;
+    if constexpr (L == ThinLanes::groups) index[l] = load(c.index) + lines[l].shift;
   }
   for (int64_t row = 0; row < c.rows; ++row) {
     const T* src = static_cast<const T*>(c.src) + row * c.src_row;
     const T* gradient = static_cast<const T*>(c.gradient) + row * c.gradient_row;
     for (int64_t step = c.steps; step > 0; --step, src = opaque(src + src_step), gradient += gradient_step) {
-      if (c.upcoming_src) {
-        prefetch(c.upcoming_src + fetched);
-        prefetch(c.upcoming_gradient + fetched);
+      if (c.prefetch_src) {
+        prefetch(c.prefetch_src + fetched);
+        prefetch(c.prefetch_gradient + fetched);
         fetched += 64;
       }
       const Vec<T> g = c.gradient_lanes == kLanes<T> ? load(gradient) : load(gradient, gradient_part);
@@ -248,7 +270,7 @@ void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) 
   }
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
     T* to = static_cast<T*>(c.sums) + lines[l].weights;
-    if constexpr (L == Lanes::pixels) {
+    if constexpr (L == ThinLanes::pixels) {
       *to += reduce(sums[l], [](Vec<T> a, Vec<T> b) SW_LAMBDA { return a + b; })[0];
     } else {
       store(to, load(to) + sums[l]);
@@ -257,7 +279,7 @@ void correlate_lines(const Correlate& c, const ThinLine* lines, Which src_part) 
 }
 
 template <class T>
-void correlate(const Correlate& c) {
+void correlate(const CorrelateArgs& c) {
   with_kind<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
     with_lanes<T>(first_lanes(c.src_lanes), [&](auto part) SW_LAMBDA {
       for (int64_t done = 0; done < c.line_count;) {

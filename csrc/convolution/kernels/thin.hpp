@@ -4,12 +4,12 @@
 #include <cstddef>
 
 #include "base/isa.hpp"
-#include "convolution/kernels/finish.hpp"
+#include "convolution/kernels/fused_epilogue.hpp"
 #include "tensor/types.hpp"
 
 namespace stridewise::impl::convolution {
 
-enum class Lanes {
+enum class ThinLanes {
   /// Each lane has its own channel and weight.
   channels,
   /// The same, but a lane takes the source lane that `index` and the line's `shift` name. Only for f32.
@@ -36,11 +36,12 @@ struct ThinLine {
 };
 
 /// Neighbouring taps along the sliding axis: 1, 2, 3, 5, 7 or 9 of them.
-struct Segment {
+struct TapSegment {
   int taps;
   /// The first one's number, and the source position that it reads for output 0.
   int64_t first_tap, position;
-  /// The kernel's own: for the outputs at hand, where the source starts and which of its positions exist.
+  /// Scratch for the kernel: for the outputs at hand, where the source starts and which of its positions
+  /// exist.
   int64_t src;
   uint64_t present;
 };
@@ -52,8 +53,8 @@ struct VectorSteps {
 };
 
 /// Slides along one axis, so that each loaded vector meets all the taps of a segment.
-struct Slide {
-  Lanes lanes;
+struct SlideArgs {
+  ThinLanes lanes;
   /// The source at position 0. Positions outside [0, inputs) are skipped.
   const void* src;
   const void* weights;
@@ -62,14 +63,14 @@ struct Slide {
   /// Segments of several taps need a stride of 1 or 2.
   int64_t stride;
   int64_t src_step, dst_step;
-  Segment* segments;
+  TapSegment* segments;
   int64_t segment_count;
   const ThinLine* lines;
   int64_t line_count;
   VectorSteps vectors;
   int64_t weights_per_vector;
   const int32_t* index;
-  Finish finish;
+  FusedEpilogue fused;
   /// If not the sums' type: bf16, f16 or u8, only for channels and with a narrow destination of the same
   /// type.
   data_type stored;
@@ -78,15 +79,15 @@ struct Slide {
   bool broadcasts;
   /// If they do not: after this many vectors, the weights and biases are the first vector's again.
   uint32_t period;
-  /// A source row and a destination row to fetch meanwhile, or null.
-  const std::byte* upcoming_src;
-  const std::byte* upcoming_dst;
+  /// A source row and a destination row to prefetch, or null.
+  const std::byte* prefetch_src;
+  const std::byte* prefetch_dst;
 };
 
 /// Adds, for each line, the sum of src * gradient over rows and steps to sums[line.weights], which is a
 /// vector unless lanes are pixels. One vector wide.
-struct Correlate {
-  Lanes lanes;
+struct CorrelateArgs {
+  ThinLanes lanes;
   const void* src;
   const void* gradient;
   void* sums;
@@ -96,14 +97,14 @@ struct Correlate {
   const ThinLine* lines;
   int64_t line_count;
   const int32_t* index;
-  /// Each step fetches one more cache line from both, unless they are null.
-  const std::byte* upcoming_src;
-  const std::byte* upcoming_gradient;
+  /// Each step prefetches one more cache line from both, unless they are null.
+  const std::byte* prefetch_src;
+  const std::byte* prefetch_gradient;
 };
 
 struct ThinKernels {
-  void (*slide)(const Slide&);
-  void (*correlate)(const Correlate&);
+  void (*slide)(const SlideArgs&);
+  void (*correlate)(const CorrelateArgs&);
 };
 
 struct ThinTable {

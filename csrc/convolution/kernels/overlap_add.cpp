@@ -1,4 +1,6 @@
-#include "convolution/kernels/overlap.hpp"
+// Adds rows of a GEMM's results to the output pixels that they belong to. The lanes are neighbouring columns:
+// the output channels of one tap, or of a line of taps. Nothing stays in registers, as destinations overlap.
+#include "convolution/kernels/overlap_add.hpp"
 
 #include "simd/simd.hpp"
 
@@ -8,8 +10,8 @@ namespace {
 using namespace simd;
 
 template <class T>
-void add_rows(const Overlap& given) {
-  const Overlap o = given;
+void add_rows(const OverlapAddArgs& given) {
+  const OverlapAddArgs o = given;
   for (int64_t r = 0; r < o.row_count; ++r) {
     for (const Landing* landing = o.landings; landing < o.landings + o.landing_count; ++landing) {
       const T* from = static_cast<const T*>(o.products) + r * o.pitch + landing->column;

@@ -7,7 +7,7 @@
 
 namespace stridewise::impl::convolution {
 
-enum class Clamp {
+enum class ClampMode {
   none,
   /// NaN stays NaN.
   keeping_nan,
@@ -16,15 +16,15 @@ enum class Clamp {
 };
 
 /// result = clamp(sum + bias + addend_scale * addend). Both tensors are optional, and have the sums' type.
-struct Finish {
+struct FusedEpilogue {
   const void* bias;
   /// Laid out as the destination is.
   const void* addend;
   float addend_scale;
-  Clamp clamp;
+  ClampMode clamp;
   float low, high;
   /// What the destination holds, if not the sums' type. There is then no addend.
-  data_type narrow{};
+  data_type narrow_type{};
   /// For a destination of bytes: result = clamp((sum + bias) * scale + shift), with one of each per channel.
   const float* scales{};
   const float* shifts{};

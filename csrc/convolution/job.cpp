@@ -1,4 +1,4 @@
-#include "convolution/schemes.hpp"
+#include "convolution/job.hpp"
 
 #include <cstring>
 
@@ -11,15 +11,11 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// The part of a box that is no padding.
-Box real_part(const Correlation& correlation, Box box) {
-  for (int axis = kDepth; axis < kAxes; ++axis) {
-    const int64_t end = std::min(box.begin[axis] + box.size[axis], correlation.in[axis - kDepth]);
-    box.begin[axis] = std::max<int64_t>(box.begin[axis], 0);
-    box.size[axis] = std::max<int64_t>(end - box.begin[axis], 0);
-  }
-  return box;
-}
+/// Each job reads all its weights, or updates all their gradients, so it needs GEMM rows enough to pay for
+/// that: usually; under Winograd, where a row is a tile; for a gradient, or a dilated kernel with one vector
+/// of outputs; and with weights far larger than the job.
+constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows = 96,
+                  kFewestStreamingRows = 256;
 
 /// Adds 128 to signed bytes, which makes them unsigned.
 void flip_signs(std::byte* bytes, int64_t count) {
@@ -28,8 +24,9 @@ void flip_signs(std::byte* bytes, int64_t count) {
   for (; count > 0; --count) *bytes++ ^= std::byte{0x80};
 }
 
-/// The sources at a box's edges are multiplied by its neighbours too, so it is many kernels long.
+/// Source pixels at a box's edges are multiplied again for its neighbours, so it spans many kernel extents.
 Index overlap_box(const Correlation& c, const Plan& plan) {
+  constexpr int64_t kFewestOverlaps = 12;
   const auto sources = [&](const Index& box, int axis) {
     return ceil_div(box[kDepth + axis], c.stride[axis]);
   };
@@ -40,21 +37,23 @@ Index overlap_box(const Correlation& c, const Plan& plan) {
     return (pixels(box) * c.inputs + volume(box) / c.groups) * size_of(operands_of(plan.arithmetic).sum);
   };
   Index box = c.out_size();
-  shrink(box, kBatch, ceil_div(48 * box[kBatch], pixels(box)), 1, plan.job_bytes, bytes);
+  shrink(box, kBatch, ceil_div(kFewestRows * box[kBatch], pixels(box)), 1, plan.job_bytes, bytes);
   for (int axis = 0; axis < 3; ++axis) {
-    const int64_t stride = c.stride[axis], fewest = ceil_div(48 * sources(box, axis), pixels(box));
-    shrink(box, kDepth + axis, std::max(fewest * stride, 12 * (c.extent(axis) - stride)), stride,
+    const int64_t stride = c.stride[axis], fewest = ceil_div(kFewestRows * sources(box, axis), pixels(box));
+    shrink(box, kDepth + axis, std::max(fewest * stride, kFewestOverlaps * (c.extent(axis) - stride)), stride,
            plan.job_bytes, bytes);
   }
   return box;
 }
 
-/// Enough to pay for entering the kernel. Rolling comes back to a row for each vector of channels, so wide
-/// pixels that come from afar call for a short one.
+/// The narrowest job that pays for entering the kernel. Rolling passes over a row once for each vector of
+/// channels, so with many channels in a tensor too large for the cache, a shorter row is better.
 int64_t fewest_thin_columns(const Correlation& c, const Plan& plan) {
+  constexpr int64_t kManyChannels = 128, kMostCachedElements = 1 << 20, kShortRow = 24;
   const int64_t usual = 8 * slide_outputs(plan.isa);
-  return plan.rolls && c.groups >= 128 && volume(c.out_size()) * c.stride[1] * c.stride[2] > 1 << 20
-             ? std::min<int64_t>(usual, 24)
+  return plan.rolls && c.groups >= kManyChannels &&
+                 volume(c.out_size()) * c.stride[1] * c.stride[2] > kMostCachedElements
+             ? std::min<int64_t>(usual, kShortRow)
              : usual;
 }
 
@@ -72,15 +71,17 @@ Index pointwise_box(const Correlation& c, const Plan& plan) {
 
 }  // namespace
 
-bool Task::holds(const Box& box) const {
+bool Task::is_usable_in_place(const Box& box) const {
   const bool is_centred = !zero_points || layout.operands.sum == data_type::s32;
   return source.type == layout.operands.source && layout.inputs % layout.operands.per_word == 0 &&
-         is_centred && real_part(correlation, box).size == box.size;
+         is_centred && correlation.without_padding(box).size == box.size;
 }
 
 bool Task::rolls() const { return plan.rolls && can_roll(correlation, plan); }
 
 bool Task::can_store(data_type type) const {
+  // No kernel narrows sums of f64.
+  if (plan.arithmetic == Arithmetic::f64) return false;
   if (plan.scheme == Scheme::depthwise) {
     // Bytes with a zero point are staged with all that lies between the taps.
     const bool takes_zero_points =
@@ -95,13 +96,14 @@ bool Task::can_store(data_type type) const {
            source.strides[kChannel] == 1;
   }
   // The destination cannot hold partial sums.
-  if (plan.scheme != Scheme::direct || layout.taps() * layout.words > plan.depth) return false;
+  if (plan.scheme != Scheme::direct || layout.taps() * layout.words > plan.k_block) return false;
   if (plan.arithmetic == Arithmetic::bf16_pairs) return type == data_type::bf16;
-  return layout.operands.sum != data_type::f64 && size_of(type) == 1;
+  return size_of(type) == 1;
 }
 
 View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
-  if (holds(box) && (source.strides[kChannel] == 1 || box.size[kChannel] == 1)) return source.from(box.begin);
+  if (is_usable_in_place(box) && (source.strides[kChannel] == 1 || box.size[kChannel] == 1))
+    return source.from(box.begin);
   return stage_pixels(scratch, box);
 }
 
@@ -122,13 +124,13 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
     copy_padded(plan.isa, staged, padded(), box);
   }
   if (flips) flip_signs(staged.data, bytes);
-  if (is_float(staged.type)) centre(staged, box);
+  if (is_float(staged.type)) subtract_zero_points(staged, box);
   return staged;
 }
 
-void Task::centre(const View& staged, const Box& box) const {
+void Task::subtract_zero_points(const View& staged, const Box& box) const {
   if (!zero_points) return;
-  const Box real = correlation.padding == padding_mode::zeros ? real_part(correlation, box) : box;
+  const Box real = correlation.padding == padding_mode::zeros ? correlation.without_padding(box) : box;
   if (volume(real.size) == 0) return;
   Index at{};
   for (int axis = 0; axis < kAxes; ++axis) at[axis] = real.begin[axis] - box.begin[axis];
@@ -140,14 +142,23 @@ void Task::centre(const View& staged, const Box& box) const {
   subtract.write({{}, real.size}, staged.from(at));
 }
 
-Upcoming Upcoming::take(int64_t part, int64_t whole) {
-  const Upcoming taken{data, bytes * part / whole};
+View fetch_gradient(Scratch& scratch, const Task& task, const View& gradient, const Box& box, Order order) {
+  const data_type type = task.layout.operands.sum;
+  if (gradient.type == type && gradient.strides[fastest_first(order)[0]] == 1)
+    return gradient.from(box.begin);
+  const View staged = take_view(scratch, type, box.size, order);
+  copy(task.plan.isa, staged, gradient.from(box.begin), box.size);
+  return staged;
+}
+
+PrefetchRange PrefetchRange::take(int64_t part, int64_t whole) {
+  const PrefetchRange taken{data, bytes * part / whole};
   data += taken.bytes;
   bytes -= taken.bytes;
   return taken;
 }
 
-Upcoming following(const View& tensor, const Box& box) {
+PrefetchRange range_after(const View& tensor, const Box& box) {
   if (tensor.strides[kChannel] != 1 || tensor.strides[kWidth] != box.size[kChannel]) return {};
   Index last = box.begin;
   for (int axis = 0; axis < kAxes; ++axis) last[axis] += box.size[axis] - 1;
@@ -199,7 +210,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   if (plan.scheme == Scheme::fft) return FftShape(c, plan).box;
   if (plan.scheme == Scheme::overlap_add) return overlap_box(c, plan);
   if (plan.scheme == Scheme::pointwise) return pointwise_box(c, plan);
-  const Tiles tiles = tiles_of(c, plan);
+  const WinogradTiles tiles = tiles_of(c, plan);
   const int64_t inputs = inputs_at_once(c, plan, for_gradient);
   const bool transforms = is_winograd(plan.scheme);
   const Operands operands = operands_of(plan.arithmetic);
@@ -208,7 +219,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   const auto working = [&](const Index& box) {
     // Dense schemes take a group and a block at a time, so only that much counts.
     if (transforms) return tiles.count(c, box) * tiles.planes() * (tiles.pieces() * inputs + plan.block) * 4;
-    const Index source = c.reach({{}, box}).size;
+    const Index source = c.input_box({{}, box}).size;
     int64_t source_pixels = box[kBatch];
     for (int axis = 0; axis < 3; ++axis) {
       source_pixels *=
@@ -228,24 +239,23 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
     shrink(box, kChannel, 1, c.outputs * groups, plan.job_bytes, bytes);
     shrink(box, kDepth, 2 * c.extent(0) - 1, 1, plan.job_bytes, bytes);
     shrink(box, kHeight, std::min(2 * c.extent(1), 8 * rows), rows, plan.job_bytes, bytes);
-    // Whole rows keep memory's prefetchers going.
+    // Whole rows keep hardware prefetchers going.
     shrink(box, kWidth, std::max(4 * lanes, 4 * c.extent(2)),
            c.out[1] == 1 ? lanes * slide_outputs(plan.isa) : lanes,
            plan.job_bytes * (c.inputs > 1 || c.out[1] == 1 ? 4 : 16), bytes);
     return box;
   }
-  // Each job reads all its weights, or updates all their gradients, so it needs pixels enough to pay for
-  // that.
-  // A tile of one vector also needs all its rows, which the small zones of a dilated kernel would not fill.
+  // A tile of one vector needs all its rows, which the small border regions of a dilated kernel would not
+  // fill.
   const bool needs_more = for_gradient || (c.outputs <= 16 && c.step[2] > 1 && !transforms);
   // With one block of outputs no source is read again, so only the weights need stay in cache.
   const bool streams = !for_gradient && !transforms && c.outputs <= plan.block &&
                        c.taps() * c.inputs * c.outputs * size_of(operands.weights) > 4 * plan.job_bytes;
   const int64_t fewest = (thin         ? 1
-                          : streams    ? 256
-                          : needs_more ? 96
-                          : transforms ? 12
-                                       : 48) *
+                          : streams    ? kFewestStreamingRows
+                          : needs_more ? kFewestCostlyRows
+                          : transforms ? kFewestWinogradRows
+                                       : kFewestRows) *
                          tiles.outputs();
   const Index unit = job_unit(c, plan);
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
@@ -259,7 +269,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
 }
 
 Index job_unit(const Correlation& c, const Plan& plan) {
-  const Tiles tiles = tiles_of(c, plan);
+  const WinogradTiles tiles = tiles_of(c, plan);
   Index unit{1, c.outputs, tiles.span(c, 0), plan.rolls ? 2 : tiles.span(c, 1), tiles.span(c, 2)};
   if (plan.scheme == Scheme::depthwise) {
     unit[kChannel] *= lanes_of(plan.isa, plan.arithmetic) / std::max(c.inputs, c.outputs);
@@ -272,14 +282,14 @@ Index job_unit(const Correlation& c, const Plan& plan) {
   return unit;
 }
 
-ProductKernel product_kernel(const Plan& plan) {
+GemmKernel gemm_kernel(const Plan& plan) {
   if (plan.scheme == Scheme::narrow) return narrow_kernel(plan.isa);
   switch (plan.arithmetic) {
-    case Arithmetic::bf16_pairs: return tile_kernels(plan.isa).bf16_pairs;
-    case Arithmetic::byte_quads: return tile_kernels(plan.isa).byte_quads;
-    case Arithmetic::s16_pairs: return tile_kernels(plan.isa).s16_pairs;
-    case Arithmetic::f64: return tile_kernels(plan.isa).f64;
-    default: return tile_kernels(plan.isa).f32;
+    case Arithmetic::bf16_pairs: return gemm_kernels(plan.isa).bf16_pairs;
+    case Arithmetic::u8s8_dot: return gemm_kernels(plan.isa).u8s8_dot;
+    case Arithmetic::s16_pairs: return gemm_kernels(plan.isa).s16_pairs;
+    case Arithmetic::f64: return gemm_kernels(plan.isa).f64;
+    default: return gemm_kernels(plan.isa).f32;
   }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convolution/plan.hpp"
-#include "convolution/tiles.hpp"
+#include "convolution/winograd_tiles.hpp"
 
 namespace stridewise::impl::convolution {
 
@@ -18,7 +18,7 @@ constexpr Operands operands_of(Arithmetic arithmetic) {
     case Arithmetic::f64: return {f64, f64, f64, 1};
     case Arithmetic::bf16_pairs: return {bf16, bf16, f32, 2};
     case Arithmetic::s16_pairs: return {s16, s16, s32, 2};
-    case Arithmetic::byte_quads: return {u8, s8, s32, 4};
+    case Arithmetic::u8s8_dot: return {u8, s8, s32, 4};
     default: return {f32, f32, f32, 1};
   }
 }
@@ -28,7 +28,7 @@ constexpr int64_t lanes_of(Isa isa, Arithmetic arithmetic) {
 }
 
 /// A correlation's tiles under a plan: single pixels unless that is Winograd's.
-Tiles tiles_of(const Correlation& c, const Plan& plan);
+WinogradTiles tiles_of(const Correlation& c, const Plan& plan);
 
 /// Whether weights are packed as single values, not as vectors.
 constexpr bool has_plain_weights(Scheme scheme) {
@@ -39,6 +39,7 @@ constexpr bool has_plain_weights(Scheme scheme) {
 constexpr bool has_lanes_along_rows(Scheme scheme) {
   return has_plain_weights(scheme) && scheme != Scheme::interleaved;
 }
+/// Whether the scheme's weights are packed without blocks of output channels.
 constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || has_plain_weights(scheme); }
 
 /// One filter's packed weights, slowest axis first:
@@ -50,15 +51,15 @@ constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || ha
 ///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved, fft, pointwise
 /// Blocks and vectors are filled up to whole vectors, and words to whole words, with zeros. Offsets are in
 /// bytes.
-struct Layout : Filter {
-  Layout(const Filter& filter, const Packing& packing);
+struct WeightLayout : FilterShape {
+  WeightLayout(const FilterShape& filter, const Packing& packing);
 
   Scheme scheme;
   Operands operands;
   int64_t block, lanes;
   /// Of the inputs of one tap.
   int64_t words;
-  Tiles tiles;
+  WinogradTiles tiles;
   Spatial spread{1, 1, 1};
 
   [[nodiscard]] int64_t word_bytes() const { return size_of(operands.sum); }
@@ -89,19 +90,20 @@ struct Layout : Filter {
 };
 
 /// Whether a scheme's layout and kernels can hold such a filter.
-bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const Filter& filter);
+bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterShape& filter);
 
 Packing packing_of(const Problem& problem, const Plan& plan);
 
 /// All the weights as the correlation sees them.
-Filter filter_of(const TensorDesc& weights, const Packing& packing);
+FilterShape filter_of(const TensorDesc& weights, const Packing& packing);
 
-/// Transposed weights are packed as one filter for each first tap, in order. Others are one such filter.
-Filter phase_filter(const Filter& whole, const Packing& packing, const Spatial& first_tap);
+/// A transposed convolution's weights are packed as one filter for each first tap, in order. Others are one
+/// such filter.
+FilterShape phase_filter(const FilterShape& whole, const Packing& packing, const Spatial& first_tap);
 
 inline constexpr int64_t kMostPhases = int64_t{1} << 20;
 
 /// Where each of those starts, and last where they end.
-std::vector<int64_t> phase_offsets(const Filter& whole, const Packing& packing);
+std::vector<int64_t> phase_offsets(const FilterShape& whole, const Packing& packing);
 
 }  // namespace stridewise::impl::convolution

@@ -1,0 +1,79 @@
+// The indirect GEMM behind every dense convolution: source words are broadcast, weights fill the lanes.
+#pragma once
+
+#include <cstddef>
+
+#include "base/isa.hpp"
+#include "convolution/kernels/fused_epilogue.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// Rows that the tile holds in registers, and the most vectors of columns beside them.
+inline constexpr int kTileRows = 6;
+constexpr int tile_vectors(Isa isa) { return traits(isa).tile_vectors; }
+
+/// A K of so few words in short segments, as in a first layer, takes no longer than setting up its tile.
+inline constexpr int64_t kMostShallowWords = 64;
+[[gnu::always_inline]] constexpr bool is_shallow(int64_t words, int64_t k_segments) {
+  return words <= kMostShallowWords && words <= 16 * k_segments;
+}
+
+/// A contiguous part of K, the axis that is summed over. A word is one f32 or f64, two 16-bit values or four
+/// bytes.
+struct KSegment {
+  /// In bytes, from a row's source and from the weights.
+  int64_t src, weights;
+  /// In words, at least 1.
+  int64_t length;
+};
+
+/// Where a row's source starts, in bytes, and where its results go, in elements.
+struct GemmRow {
+  int64_t src, dst;
+};
+
+/// dst[row][column] = fused(sum over K segments and their words of src[row][word] * weights[word][column])
+struct GemmArgs {
+  const std::byte* src;
+  /// A row for each word of K, of `columns` rounded up to whole vectors.
+  const std::byte* weights;
+  void* dst;
+  const GemmRow* rows;
+  int64_t row_count;
+  const KSegment* k_segments;
+  int64_t k_segment_count;
+  /// Bytes from one word of a source row to the next.
+  int64_t src_step;
+  /// At most tile_vectors vectors.
+  int64_t columns;
+  FusedEpilogue fused;
+  /// Memory that a later call needs. Its prefetches are spread over the steps of K.
+  const std::byte* prefetch_from;
+  int64_t prefetch_bytes;
+  /// The destination or the addend, if its rows are worth prefetching while their sums are computed.
+  const void* prefetch_dst = nullptr;
+  /// For the narrow kernel, each column has its words side by side, and the next starts so many further on.
+  int64_t column_step = 0;
+  /// In f32, the bias may belong to the rows.
+  bool is_bias_by_row = false;
+  /// Words from one row of the weights to the next, if there is a gap between them.
+  int64_t weights_pitch = 0;
+};
+
+using GemmKernel = void (*)(const GemmArgs&);
+
+struct GemmKernels {
+  GemmKernel f32, f64;
+  /// The sums are int32.
+  GemmKernel s16_pairs;
+  /// For CPUs with VNNI, where the source's bytes are unsigned and the weights' signed, and with BF16.
+  GemmKernel u8s8_dot = nullptr, bf16_pairs = nullptr;
+};
+
+SW_DECLARE_KERNELS(GemmKernels, gemm_kernels)
+
+/// The narrow kernel is for f32, and takes up to so many columns.
+constexpr int narrow_columns(Isa isa) { return traits(isa).registers >= 32 ? 4 : 3; }
+SW_DECLARE_KERNELS(GemmKernel, narrow_kernel)
+
+}  // namespace stridewise::impl::convolution
