@@ -8,7 +8,7 @@ namespace stridewise {
 namespace impl {
 namespace {
 
-constexpr records::Envelope kBlobId{"SWID", "cache_blob_id"};
+constexpr serialise::Envelope kBlobId{"SWID", "cache_blob_id"};
 
 using convolution::Policy;
 
@@ -22,8 +22,8 @@ enum Tag {
   kPlannedAs = 7
 };
 
-records::Writer start(const records::Envelope& envelope, const AnyProblem& problem) {
-  records::Writer writer(envelope);
+serialise::Writer start(const serialise::Envelope& envelope, const AnyProblem& problem) {
+  serialise::Writer writer(envelope);
   writer.record(kFamily, problem.index() + 1);
   std::visit(
       [&]<class Problem>(const Problem& p) {
@@ -35,7 +35,7 @@ records::Writer start(const records::Envelope& envelope, const AnyProblem& probl
 }
 
 template <std::size_t Index = 0>
-void choose_family(AnyProblem& problem, std::size_t family, const records::Reader& reader) {
+void choose_family(AnyProblem& problem, std::size_t family, const serialise::Reader& reader) {
   if constexpr (Index == std::variant_size_v<AnyProblem>) {
     reader.fail("an unknown kind of primitive");
   } else if (family == Index + 1) {
@@ -52,7 +52,7 @@ std::vector<AnyPlan> possible_plans(const AnyProblem& problem, const Cpu& cpu, P
   return plans;
 }
 
-std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const records::Bytes& blob) {
+std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const serialise::Bytes& blob) {
   const BlobContents contents = open_blob(blob);
   require_same(contents.problem, pd.problem);
   if (const auto stored = stored_choice(contents, host_cpu(), pd.policy)) {
@@ -68,7 +68,7 @@ std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const records::B
   return pd.with({pd.choice.plan, Origin::replanned, pd.choice.tuned_layouts});
 }
 
-std::shared_ptr<PrimitiveDesc> restore(const records::Bytes& blob) {
+std::shared_ptr<PrimitiveDesc> restore(const serialise::Bytes& blob) {
   BlobContents contents = open_blob(blob);
   const Cpu host = host_cpu();
   const Policy policy = convolution::current_policy();
@@ -87,17 +87,17 @@ std::shared_ptr<PrimitiveDesc> restore(const records::Bytes& blob) {
 
 }  // namespace
 
-records::Bytes blob_of(const AnyProblem& problem, const Choice& choice) {
-  records::Writer writer = start(kCacheBlob, problem);
+serialise::Bytes blob_of(const AnyProblem& problem, const Choice& choice) {
+  serialise::Writer writer = start(kCacheBlob, problem);
   std::visit([&](const auto& plan) { writer.record(kPlan, plan); }, choice.plan);
   if (choice.tuned_layouts) writer.record(kTunedLayouts, true);
   return writer.seal();
 }
 
-records::Bytes key_of(const AnyProblem& problem) { return start(kBlobId, problem).seal(); }
+serialise::Bytes key_of(const AnyProblem& problem) { return start(kBlobId, problem).seal(); }
 
-BlobContents open_blob(const records::Bytes& blob) {
-  records::Reader reader(kCacheBlob, blob);
+BlobContents open_blob(const serialise::Bytes& blob) {
+  serialise::Reader reader(kCacheBlob, blob);
   BlobContents contents;
   std::size_t family = 0;
   reader.record(kFamily, family);
@@ -162,7 +162,7 @@ std::vector<std::uint8_t> primitive::get_cache_blob() const {
 
 std::vector<std::uint8_t> primitive_desc_base::get_cache_blob_id() const {
   const impl::PrimitiveDesc& pd = object_of(*this, "primitive_desc");
-  impl::records::Writer writer = impl::start(impl::kBlobId, pd.problem);
+  impl::serialise::Writer writer = impl::start(impl::kBlobId, pd.problem);
   const impl::Cpu cpu = impl::limited(pd.cpu, pd.cpu.isa);
   writer.record(impl::kCpuClass,
                 std::array<int, 4>{static_cast<int>(cpu.isa), cpu.vnni, cpu.bf16, cpu.avx_vnni});

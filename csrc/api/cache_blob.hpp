@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "api/objects.hpp"
-#include "api/records.hpp"
+#include "api/serialise.hpp"
 
 namespace stridewise::impl {
 
-inline constexpr records::Envelope kCacheBlob{"SWCB", "cache_blob"};
+inline constexpr serialise::Envelope kCacheBlob{"SWCB", "cache_blob"};
 
 struct BlobContents {
   AnyProblem problem;
@@ -17,13 +17,13 @@ struct BlobContents {
   bool tuned_layouts = false;
 };
 
-records::Bytes blob_of(const AnyProblem& problem, const Choice& choice);
+serialise::Bytes blob_of(const AnyProblem& problem, const Choice& choice);
 
 /// Bytes that are equal if the problems are.
-records::Bytes key_of(const AnyProblem& problem);
+serialise::Bytes key_of(const AnyProblem& problem);
 
 /// Raises unless the blob is sound and its problem valid.
-BlobContents open_blob(const records::Bytes& blob);
+BlobContents open_blob(const serialise::Bytes& blob);
 
 /// The stored plan, if this CPU, release and policy would consider it.
 std::optional<Choice> stored_choice(const BlobContents& contents, const Cpu& host,

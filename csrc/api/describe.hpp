@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "api/families.hpp"
+#include "api/dispatch.hpp"
 #include "tensor/names.hpp"
 
 namespace stridewise::impl {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "api/objects.hpp"
-#include "api/records.hpp"
+#include "api/serialise.hpp"
 #include "api/staging.hpp"
 #include "base/arithmetic.hpp"
 #include "tensor/derived.hpp"
@@ -18,7 +18,7 @@ using impl::refuse;
 using impl::tensor_of;
 using impl::TensorDesc;
 
-constexpr impl::records::Envelope kDescBlob{"SWMD", "blob"};
+constexpr impl::serialise::Envelope kDescBlob{"SWMD", "blob"};
 
 /// The descriptor that `make` returns or, with `allow_empty`, the zero one if it refuses.
 template <class Make>
@@ -72,7 +72,7 @@ memory::desc::desc(const dims_in& sizes, data_type type, const dims_in& strides,
 
 memory::desc::desc(const stable::list<std::uint8_t>& blob) {
   TensorDesc stored;
-  impl::records::Reader(kDescBlob, blob).read(stored);
+  impl::serialise::Reader(kDescBlob, blob).read(stored);
   validate(stored, "blob");
   check_packing(stored);
   object_ = std::make_shared<impl::MemoryDesc>(stored);
@@ -81,7 +81,7 @@ memory::desc::desc(const stable::list<std::uint8_t>& blob) {
 std::vector<std::uint8_t> memory::desc::get_blob() const {
   TensorDesc stored = tensor_of(*this);
   normalise(stored);
-  impl::records::Writer writer(kDescBlob);
+  impl::serialise::Writer writer(kDescBlob);
   writer.write(stored);
   return writer.seal();
 }

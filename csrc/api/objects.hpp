@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "api/families.hpp"
+#include "api/dispatch.hpp"
 #include "base/allocation.hpp"
 #include "base/error.hpp"
 #include "stridewise/primitive.hpp"

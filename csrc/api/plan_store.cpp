@@ -13,14 +13,14 @@ namespace stridewise {
 namespace impl {
 namespace {
 
-using records::Bytes;
+using serialise::Bytes;
 
-constexpr records::Envelope kPlanFile{"SWPL", "plans", 16 << 20};
+constexpr serialise::Envelope kPlanFile{"SWPL", "plans", 16 << 20};
 
 enum Tag { kBlob = 1, kDefaultSeconds = 2, kSeconds = 3 };
 
 Bytes file_of(std::span<const stored_plan> plans) {
-  records::Writer writer(kPlanFile);
+  serialise::Writer writer(kPlanFile);
   for (const stored_plan& plan : plans) {
     writer.record(kBlob, plan.cache_blob);
     writer.record(kDefaultSeconds, plan.default_seconds);
@@ -44,7 +44,7 @@ struct Entry {
 std::vector<Entry> entries_in(const Bytes& file) {
   if (std::string_view(reinterpret_cast<const char*>(file.data()), file.size()).starts_with(kCacheBlob.magic))
     return {Entry({file})};
-  records::Reader reader(kPlanFile, file);
+  serialise::Reader reader(kPlanFile, file);
   std::vector<Entry> entries;
   while (auto blob = reader.next(kBlob)) {
     stored_plan plan;

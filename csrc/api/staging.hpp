@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "api/families.hpp"
+#include "api/dispatch.hpp"
 
 namespace stridewise::impl {
 

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "base/platform.hpp"
-#include "base/pool.hpp"
 #include "base/scratch.hpp"
 #include "base/thread_count.hpp"
+#include "base/thread_pool.hpp"
 
 namespace stridewise::impl {
 namespace {

@@ -1,4 +1,4 @@
-#include "api/families.hpp"
+#include "api/dispatch.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "base/pool.hpp"
+#include "base/thread_pool.hpp"
 
 #include <algorithm>
 #include <atomic>

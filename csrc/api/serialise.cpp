@@ -1,10 +1,10 @@
-#include "api/records.hpp"
+#include "api/serialise.hpp"
 
 #include <array>
 
 #include "base/error.hpp"
 
-namespace stridewise::impl::records {
+namespace stridewise::impl::serialise {
 namespace {
 
 constexpr std::uint64_t kFormatVersion = 1;
@@ -100,4 +100,4 @@ std::uint64_t Reader::take(std::size_t bytes) {
   return value;
 }
 
-}  // namespace stridewise::impl::records
+}  // namespace stridewise::impl::serialise

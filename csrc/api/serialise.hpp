@@ -10,7 +10,7 @@
 
 #include "api/fields.hpp"
 
-namespace stridewise::impl::records {
+namespace stridewise::impl::serialise {
 
 using Bytes = std::vector<std::uint8_t>;
 
@@ -138,4 +138,4 @@ class Reader {
   std::span<const std::uint8_t> rest_;
 };
 
-}  // namespace stridewise::impl::records
+}  // namespace stridewise::impl::serialise
