@@ -12,7 +12,7 @@ constexpr serialise::Envelope kBlobId{"SWID", "cache_blob_id"};
 
 using convolution::Policy;
 
-enum Tag {
+enum BlobTag {
   kFamily = 1,
   kProblem = 2,
   kPlanVersion = 3,
@@ -22,8 +22,8 @@ enum Tag {
   kPlannedAs = 7
 };
 
-serialise::Writer start(const serialise::Envelope& envelope, const AnyProblem& problem) {
-  serialise::Writer writer(envelope);
+serialise::RecordWriter start(const serialise::Envelope& envelope, const AnyProblem& problem) {
+  serialise::RecordWriter writer(envelope);
   writer.record(kFamily, problem.index() + 1);
   std::visit(
       [&]<class Problem>(const Problem& p) {
@@ -35,7 +35,7 @@ serialise::Writer start(const serialise::Envelope& envelope, const AnyProblem& p
 }
 
 template <std::size_t Index = 0>
-void choose_family(AnyProblem& problem, std::size_t family, const serialise::Reader& reader) {
+void choose_family(AnyProblem& problem, std::size_t family, const serialise::RecordReader& reader) {
   if constexpr (Index == std::variant_size_v<AnyProblem>) {
     reader.fail("an unknown kind of primitive");
   } else if (family == Index + 1) {
@@ -52,7 +52,7 @@ std::vector<AnyPlan> possible_plans(const AnyProblem& problem, const Cpu& cpu, P
   return plans;
 }
 
-std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const serialise::Bytes& blob) {
+std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const serialise::ByteVector& blob) {
   const BlobContents contents = open_blob(blob);
   require_same(contents.problem, pd.problem);
   if (const auto stored = stored_choice(contents, host_cpu(), pd.policy)) {
@@ -68,17 +68,17 @@ std::shared_ptr<PrimitiveDesc> restore(const PrimitiveDesc& pd, const serialise:
   return pd.with({pd.choice.plan, Origin::replanned, pd.choice.tuned_layouts});
 }
 
-std::shared_ptr<PrimitiveDesc> restore(const serialise::Bytes& blob) {
+std::shared_ptr<PrimitiveDesc> restore(const serialise::ByteVector& blob) {
   BlobContents contents = open_blob(blob);
   const Cpu host = host_cpu();
   const Policy policy = convolution::current_policy();
   std::optional<Choice> choice = stored_choice(contents, host, policy);
   if (!choice) {
-    auto* filter = std::get_if<convolution::Problem>(&contents.problem);
-    if (filter != nullptr && filter->weights.format == Format::packed &&
+    auto* conv = std::get_if<convolution::Problem>(&contents.problem);
+    if (conv != nullptr && conv->weights.format == Format::packed &&
         possible_plans(contents.problem, host, policy).empty()) {
-      filter->weights.format = Format::any;
-      normalise(filter->weights);
+      conv->weights.format = Format::any;
+      normalise(conv->weights);
     }
     choice = {plans_for(contents.problem, host, policy).front(), Origin::replanned};
   }
@@ -87,17 +87,17 @@ std::shared_ptr<PrimitiveDesc> restore(const serialise::Bytes& blob) {
 
 }  // namespace
 
-serialise::Bytes blob_of(const AnyProblem& problem, const Choice& choice) {
-  serialise::Writer writer = start(kCacheBlob, problem);
+serialise::ByteVector blob_of(const AnyProblem& problem, const Choice& choice) {
+  serialise::RecordWriter writer = start(kCacheBlob, problem);
   std::visit([&](const auto& plan) { writer.record(kPlan, plan); }, choice.plan);
   if (choice.tuned_layouts) writer.record(kTunedLayouts, true);
   return writer.seal();
 }
 
-serialise::Bytes key_of(const AnyProblem& problem) { return start(kBlobId, problem).seal(); }
+serialise::ByteVector key_of(const AnyProblem& problem) { return start(kBlobId, problem).seal(); }
 
-BlobContents open_blob(const serialise::Bytes& blob) {
-  serialise::Reader reader(kCacheBlob, blob);
+BlobContents open_blob(const serialise::ByteVector& blob) {
+  serialise::RecordReader reader(kCacheBlob, blob);
   BlobContents contents;
   std::size_t family = 0;
   reader.record(kFamily, family);
@@ -162,13 +162,13 @@ std::vector<std::uint8_t> primitive::get_cache_blob() const {
 
 std::vector<std::uint8_t> primitive_desc_base::get_cache_blob_id() const {
   const impl::PrimitiveDesc& pd = object_of(*this, "primitive_desc");
-  impl::serialise::Writer writer = impl::start(impl::kBlobId, pd.problem);
+  impl::serialise::RecordWriter writer = impl::start(impl::kBlobId, pd.problem);
   const impl::Cpu cpu = impl::limited(pd.cpu, pd.cpu.isa);
   writer.record(impl::kCpuClass,
                 std::array<int, 4>{static_cast<int>(cpu.isa), cpu.vnni, cpu.bf16, cpu.avx_vnni});
-  if (const auto* filter = std::get_if<impl::convolution::Problem>(&pd.problem)) {
-    const auto method = method_under(pd.policy, filter->method);
-    if (method != filter->method) writer.record(impl::kPlannedAs, method);
+  if (const auto* conv = std::get_if<impl::convolution::Problem>(&pd.problem)) {
+    const auto method = method_under(pd.policy, conv->method);
+    if (method != conv->method) writer.record(impl::kPlannedAs, method);
   }
   return writer.seal();
 }

@@ -17,13 +17,13 @@ struct BlobContents {
   bool tuned_layouts = false;
 };
 
-serialise::Bytes blob_of(const AnyProblem& problem, const Choice& choice);
+serialise::ByteVector blob_of(const AnyProblem& problem, const Choice& choice);
 
 /// Bytes that are equal if the problems are.
-serialise::Bytes key_of(const AnyProblem& problem);
+serialise::ByteVector key_of(const AnyProblem& problem);
 
 /// Raises unless the blob is sound and its problem valid.
-BlobContents open_blob(const serialise::Bytes& blob);
+BlobContents open_blob(const serialise::ByteVector& blob);
 
 /// The stored plan, if this CPU, release and policy would consider it.
 std::optional<Choice> stored_choice(const BlobContents& contents, const Cpu& host,

@@ -41,31 +41,31 @@ void for_each_tensor(Problem& problem, Visit&& visit) {
         of_bias   ? DNNL_ARG_UNDEF
         : of_data ? DNNL_ARG_DIFF_SRC
                   : DNNL_ARG_SRC,
-        Place{&Arguments::src}, of_data);
-  visit(problem.dst, forward ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST, Place{&Arguments::dst}, forward);
+        ArgumentPlace{&Arguments::src}, of_data);
+  visit(problem.dst, forward ? DNNL_ARG_DST : DNNL_ARG_DIFF_DST, ArgumentPlace{&Arguments::dst}, forward);
   if constexpr (kIs<Problem, convolution::Problem>) {
     const bool read = forward || of_data;
     visit(problem.weights,
           of_bias ? DNNL_ARG_UNDEF
           : read  ? DNNL_ARG_WEIGHTS
                   : DNNL_ARG_DIFF_WEIGHTS,
-          Place{&Arguments::weights}, !read);
+          ArgumentPlace{&Arguments::weights}, !read);
     if (problem.bias.present())
-      visit(problem.bias, read ? DNNL_ARG_BIAS : DNNL_ARG_DIFF_BIAS, Place{&Arguments::bias}, !read);
+      visit(problem.bias, read ? DNNL_ARG_BIAS : DNNL_ARG_DIFF_BIAS, ArgumentPlace{&Arguments::bias}, !read);
   }
   if constexpr (kIs<Problem, pooling::Problem>) {
     if (problem.workspace.present())
-      visit(problem.workspace, DNNL_ARG_WORKSPACE, Place{&Arguments::workspace}, forward);
+      visit(problem.workspace, DNNL_ARG_WORKSPACE, ArgumentPlace{&Arguments::workspace}, forward);
   }
   if constexpr (kIs<Problem, eltwise::Problem>) {
     if (of_data)
-      visit(problem.data, problem.data_is_dst() ? DNNL_ARG_DST : DNNL_ARG_SRC, Place{&Arguments::workspace},
-            false);
+      visit(problem.data, problem.data_is_dst() ? DNNL_ARG_DST : DNNL_ARG_SRC,
+            ArgumentPlace{&Arguments::workspace}, false);
   }
   for (int i = 0; auto& op : problem.attributes.post_ops) {
     const int operand = op.kind == PostOp::Kind::prelu ? DNNL_ARG_WEIGHTS : DNNL_ARG_SRC_1;
     if (op.operand.present())
-      visit(op.operand, DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | operand, Place{nullptr, i}, false);
+      visit(op.operand, DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | operand, ArgumentPlace{nullptr, i}, false);
     ++i;
   }
 }
@@ -96,12 +96,12 @@ void take_blocks_as_images(Problem& problem) {
     const int64_t block = problem.src.channel_block;
     bool suits = block > 1 && !is_empty(problem.src) && problem.src.dims[1] % block == 0;
     if constexpr (kIs<Problem, resampling::Problem>) suits = suits && !problem.alpha;
-    for_each_tensor(problem, [&](const TensorDesc& desc, int, Place place, bool) {
+    for_each_tensor(problem, [&](const TensorDesc& desc, int, ArgumentPlace place, bool) {
       suits = suits && place.member != nullptr && desc.channel_block == block &&
               (desc.dims[0] == 1 || desc.steps(1) == 1 || desc.strides[0] == desc.steps(1) * desc.strides[1]);
     });
     if (!suits) return;
-    for_each_tensor(problem, [&](TensorDesc& desc, int, Place, bool) {
+    for_each_tensor(problem, [&](TensorDesc& desc, int, ArgumentPlace, bool) {
       if (desc.steps(1) > 1) desc.strides[0] = desc.strides[1];
       desc.dims[0] *= desc.steps(1);
       desc.dims[1] = block, desc.strides[1] = desc.channel_block = 1;
@@ -113,7 +113,7 @@ void take_blocks_as_images(Problem& problem) {
 template <class Problem>
 Problem lowered(Problem problem) {
   take_blocks_as_images(problem);
-  for_each_tensor(problem, [](TensorDesc& desc, int, Place, bool) { lower<Problem>(desc); });
+  for_each_tensor(problem, [](TensorDesc& desc, int, ArgumentPlace, bool) { lower<Problem>(desc); });
   return problem;
 }
 
@@ -152,15 +152,15 @@ std::unique_ptr<Operation> build(const Problem& problem, const PlanOf<Problem>& 
   const bool sums = std::ranges::count(attributes.post_ops, PostOp::Kind::sum, &PostOp::kind) > 0;
   Problem inner = problem;
   take_blocks_as_images(inner);
-  std::vector<Stage> stages;
-  for_each_tensor(inner, [&](TensorDesc& desc, int arg, Place place, bool written) {
+  std::vector<StagedArgument> stages;
+  for_each_tensor(inner, [&](TensorDesc& desc, int arg, ArgumentPlace place, bool written) {
     const TensorDesc outer = desc;
     if constexpr (kIs<Problem, convolution::Problem>) {
       if (convolution::takes_blocks(problem, plan, place.member)) return void(desc.offset = 0);
     }
     lower<Problem>(desc);
     if (arg == DNNL_ARG_UNDEF || (desc.format == outer.format && desc.blocked() == outer.blocked())) return;
-    Stage& stage =
+    StagedArgument& stage =
         stages.emplace_back(place, span_bytes(outer.has_other_blocks() ? with_padding(outer) : desc));
     if (!written || sums) stage.load = make_move(plan.isa, desc, outer);
     if (written) stage.store = make_move(plan.isa, outer, desc);
@@ -199,8 +199,8 @@ std::string argument_name(int arg) {
 
 primitive_kind kind_of(const AnyProblem& problem) {
   using enum primitive_kind;
-  const auto* filter = std::get_if<impl::convolution::Problem>(&problem);
-  if (filter != nullptr && filter->deconvolution) return deconvolution;
+  const auto* conv = std::get_if<impl::convolution::Problem>(&problem);
+  if (conv != nullptr && conv->deconvolution) return deconvolution;
   return std::array{reorder, eltwise, resampling, pooling, convolution, separable}[problem.index()];
 }
 
@@ -227,7 +227,7 @@ void validate(AnyProblem& problem) {
   std::visit(
       [](auto& p) {
         validate(p);
-        for_each_tensor(p, [](const TensorDesc& desc, int, Place, bool) { check_packing(desc); });
+        for_each_tensor(p, [](const TensorDesc& desc, int, ArgumentPlace, bool) { check_packing(desc); });
       },
       problem);
 }
@@ -244,10 +244,10 @@ std::vector<AnyPlan> plans_for(const AnyProblem& problem, const Cpu& cpu, convol
 }
 
 TensorDesc weights_for(const AnyProblem& problem, const AnyPlan& plan) {
-  const auto* filter = std::get_if<convolution::Problem>(&problem);
-  if (filter == nullptr) return {};
-  if (filter->weights.format != Format::any) return filter->weights;
-  TensorDesc weights = weights_desc(lowered(*filter), std::get<convolution::Plan>(plan));
+  const auto* conv = std::get_if<convolution::Problem>(&problem);
+  if (conv == nullptr) return {};
+  if (conv->weights.format != Format::any) return conv->weights;
+  TensorDesc weights = weights_desc(lowered(*conv), std::get<convolution::Plan>(plan));
   validate(weights, "weights");
   return weights;
 }
@@ -257,7 +257,7 @@ std::vector<Slot> slots_for(const AnyProblem& problem, const AnyPlan& plan) {
   slots.reserve(4);
   std::visit(
       [&](const auto& p) {
-        for_each_tensor(p, [&](const TensorDesc& desc, int arg, Place place, bool written) {
+        for_each_tensor(p, [&](const TensorDesc& desc, int arg, ArgumentPlace place, bool written) {
           if (arg == DNNL_ARG_UNDEF) return;
           slots.push_back(
               {arg, place, written, desc.format == Format::any ? weights_for(problem, plan) : desc});

@@ -26,7 +26,7 @@ template <class Problem>
 using PlanOf = typename decltype(candidates(std::declval<Problem>(), Cpu{}))::value_type;
 
 /// Where a tensor's address goes in `Arguments`.
-struct Place {
+struct ArgumentPlace {
   /// Null for a post-op's operand.
   void* Arguments::* member = nullptr;
   int post_op = 0;
@@ -39,7 +39,7 @@ struct Place {
 /// One argument that a call must have.
 struct Slot {
   int arg;
-  Place place;
+  ArgumentPlace place;
   bool written;
   TensorDesc desc;
 };

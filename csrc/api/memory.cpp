@@ -72,7 +72,7 @@ memory::desc::desc(const dims_in& sizes, data_type type, const dims_in& strides,
 
 memory::desc::desc(const stable::list<std::uint8_t>& blob) {
   TensorDesc stored;
-  impl::serialise::Reader(kDescBlob, blob).read(stored);
+  impl::serialise::RecordReader(kDescBlob, blob).read(stored);
   validate(stored, "blob");
   check_packing(stored);
   object_ = std::make_shared<impl::MemoryDesc>(stored);
@@ -81,7 +81,7 @@ memory::desc::desc(const stable::list<std::uint8_t>& blob) {
 std::vector<std::uint8_t> memory::desc::get_blob() const {
   TensorDesc stored = tensor_of(*this);
   normalise(stored);
-  impl::serialise::Writer writer(kDescBlob);
+  impl::serialise::RecordWriter writer(kDescBlob);
   writer.write(stored);
   return writer.seal();
 }

@@ -68,7 +68,7 @@ struct PrimitiveDesc : std::enable_shared_from_this<PrimitiveDesc> {
     return std::make_shared<PrimitiveDesc>(problem, other, cpu, policy, modes);
   }
   /// The candidates for the plan's instruction set, the plan among them.
-  [[nodiscard]] std::vector<AnyPlan> rivals() const {
+  [[nodiscard]] std::vector<AnyPlan> alternatives() const {
     return plans_for(problem, limited(cpu, isa_of(choice.plan)), policy);
   }
   /// Null if calls have no such argument.

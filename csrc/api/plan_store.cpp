@@ -13,39 +13,39 @@ namespace stridewise {
 namespace impl {
 namespace {
 
-using serialise::Bytes;
+using serialise::ByteVector;
 
 constexpr serialise::Envelope kPlanFile{"SWPL", "plans", 16 << 20};
 
-enum Tag { kBlob = 1, kDefaultSeconds = 2, kSeconds = 3 };
+enum PlanFileTag { kBlob = 1, kDefaultSeconds = 2, kSeconds = 3 };
 
-Bytes file_of(std::span<const stored_plan> plans) {
-  serialise::Writer writer(kPlanFile);
+ByteVector file_of(std::span<const stored_plan> plans) {
+  serialise::RecordWriter writer(kPlanFile);
   for (const stored_plan& plan : plans) {
     writer.record(kBlob, plan.cache_blob);
     writer.record(kDefaultSeconds, plan.default_seconds);
     writer.record(kSeconds, plan.seconds);
   }
-  Bytes file = writer.seal();
+  ByteVector file = writer.seal();
   if (file.size() > kPlanFile.most_bytes)
     refuse("plans: got ", plans.size(), " in ", file.size(), " bytes; expected at most ",
            kPlanFile.most_bytes, " bytes");
   return file;
 }
 
-struct Entry {
-  explicit Entry(stored_plan stored)
+struct StoreEntry {
+  explicit StoreEntry(stored_plan stored)
       : plan(std::move(stored)), key(key_of(open_blob(plan.cache_blob).problem)) {}
 
   stored_plan plan;
-  Bytes key;
+  ByteVector key;
 };
 
-std::vector<Entry> entries_in(const Bytes& file) {
+std::vector<StoreEntry> entries_in(const ByteVector& file) {
   if (std::string_view(reinterpret_cast<const char*>(file.data()), file.size()).starts_with(kCacheBlob.magic))
-    return {Entry({file})};
-  serialise::Reader reader(kPlanFile, file);
-  std::vector<Entry> entries;
+    return {StoreEntry({file})};
+  serialise::RecordReader reader(kPlanFile, file);
+  std::vector<StoreEntry> entries;
   while (auto blob = reader.next(kBlob)) {
     stored_plan plan;
     blob->read(plan.cache_blob);
@@ -67,7 +67,9 @@ std::filesystem::path path_named(const std::string& name) {
 }
 
 /// A byte more than any file may have, so that a longer one is refused.
-Bytes contents_at(const std::string& path) { return read_file(path_named(path), kPlanFile.most_bytes + 1); }
+ByteVector contents_at(const std::string& path) {
+  return read_file(path_named(path), kPlanFile.most_bytes + 1);
+}
 
 std::string setting(const char* name) {
   const char* value = std::getenv(name);
@@ -81,9 +83,9 @@ struct Tuner {
   tuning::watcher watch;
 };
 
-struct Store {
-  void add(std::vector<Entry> added) {
-    for (Entry& entry : added) {
+struct PlanStore {
+  void add(std::vector<StoreEntry> added) {
+    for (StoreEntry& entry : added) {
       // One that is there already becomes the newest.
       std::vector<int64_t>& own = by_problem[entry.key];
       std::erase_if(own, [&](int64_t age) {
@@ -96,8 +98,8 @@ struct Store {
   }
 
   /// The newest first.
-  [[nodiscard]] std::vector<Bytes> blobs_for(const Bytes& key) const {
-    std::vector<Bytes> blobs;
+  [[nodiscard]] std::vector<ByteVector> blobs_for(const ByteVector& key) const {
+    std::vector<ByteVector> blobs;
     if (const auto own = by_problem.find(key); own != by_problem.end()) {
       for (const int64_t age : own->second) blobs.insert(blobs.begin(), plans.at(age).cache_blob);
     }
@@ -122,15 +124,15 @@ struct Store {
   std::mutex mutex;
   /// By the version that added them.
   std::map<int64_t, stored_plan> plans;
-  std::map<Bytes, std::vector<int64_t>> by_problem;
+  std::map<ByteVector, std::vector<int64_t>> by_problem;
   std::vector<Tuner> tuners;
   // These are read without the mutex.
   std::atomic<int64_t> version = 0;
   std::atomic<bool> has_settings = false, is_idle = true;
 };
 
-Store& store() {
-  Store& only = immortal<Store>();
+PlanStore& store() {
+  PlanStore& only = immortal<PlanStore>();
   if (only.has_settings) return only;
   const std::lock_guard lock(only.mutex);
   if (!only.has_settings) only.read_settings();
@@ -138,13 +140,13 @@ Store& store() {
 }
 
 template <class Body>
-auto locked(Store& own, Body&& body) {
+auto locked(PlanStore& own, Body&& body) {
   const std::lock_guard lock(own.mutex);
   return body(own);
 }
 
-std::optional<Choice> stored(const Bytes& key, const Cpu& cpu, convolution::Policy policy) {
-  for (const Bytes& blob : locked(store(), [&](const Store& own) { return own.blobs_for(key); })) {
+std::optional<Choice> stored(const ByteVector& key, const Cpu& cpu, convolution::Policy policy) {
+  for (const ByteVector& blob : locked(store(), [&](const PlanStore& own) { return own.blobs_for(key); })) {
     if (auto choice = stored_choice(open_blob(blob), cpu, policy)) return choice;
   }
   return std::nullopt;
@@ -153,7 +155,7 @@ std::optional<Choice> stored(const Bytes& key, const Cpu& cpu, convolution::Poli
 /// Tunes, and adds the plan. `stridewise tune` follows and collects the work of any number of processes
 /// through a folder, which gets a file for each plan as soon as that is known.
 Choice tune_and_store(const PrimitiveDesc& pd, const Tuner& tuner) {
-  const auto report = [](const std::string& name, const Bytes& contents) {
+  const auto report = [](const std::string& name, const ByteVector& contents) {
     // It is gone for a process that outlives the command.
     const std::filesystem::path folder = setting("STRIDEWISE_TUNE_FOLDER");
     if (std::error_code unknown; std::filesystem::exists(folder, unknown))
@@ -163,12 +165,12 @@ Choice tune_and_store(const PrimitiveDesc& pd, const Tuner& tuner) {
   const Tuned tuned = tune(pd, tuner.seconds, true, tuner.watch);
   const stored_plan plan{blob_of(pd.problem, tuned.choice), tuned.seconds_before, tuned.seconds};
   // A problem that only the one-line calls can pose has no blob that opens.
-  std::vector<Entry> entries;
+  std::vector<StoreEntry> entries;
   attempt(true, [&] { entries.emplace_back(plan); });
   if (entries.empty()) return pd.choice;
   // Another thread may have been quicker, and its primitives are running on its plan.
   if (const auto rival = stored(entries[0].key, pd.cpu, pd.policy)) return *rival;
-  locked(store(), [&](Store& own) { own.add(std::move(entries)); });
+  locked(store(), [&](PlanStore& own) { own.add(std::move(entries)); });
   report(unique_name() + ".plans", file_of({&plan, 1}));
   return tuned.choice;
 }
@@ -178,7 +180,7 @@ Choice tune_and_store(const PrimitiveDesc& pd, const Tuner& tuner) {
 std::optional<Choice> stored_or_tuned(const AnyProblem& problem, const Cpu& cpu, convolution::Policy policy) {
   if (store().is_idle) return std::nullopt;
   if (auto choice = stored(key_of(problem), cpu, policy)) return choice;
-  const std::vector<Tuner> tuners = locked(store(), [](const Store& own) { return own.tuners; });
+  const std::vector<Tuner> tuners = locked(store(), [](const PlanStore& own) { return own.tuners; });
   if (tuners.empty()) return std::nullopt;
   return tune_and_store({problem, {plans_for(problem, cpu, policy).front()}, cpu, policy, {}}, tuners.back());
 }
@@ -188,11 +190,11 @@ int64_t plan_store_version() { return store().version; }
 }  // namespace impl
 
 using impl::locked;
-using impl::Store;
+using impl::PlanStore;
 
 tuning::tuning(double seconds, watcher watch) {
   impl::check_tuning_time(seconds);
-  locked(impl::store(), [&](Store& store) {
+  locked(impl::store(), [&](PlanStore& store) {
     store.tuners.push_back({this, seconds, std::move(watch)});
     store.is_idle = false;
     ++store.version;
@@ -200,14 +202,14 @@ tuning::tuning(double seconds, watcher watch) {
 }
 
 tuning::~tuning() {
-  locked(impl::immortal<Store>(), [&](Store& store) {
+  locked(impl::immortal<PlanStore>(), [&](PlanStore& store) {
     std::erase_if(store.tuners, [&](const impl::Tuner& tuner) { return tuner.owner == this; });
     store.is_idle = store.tuners.empty() && store.plans.empty();
   });
 }
 
 std::vector<stored_plan> stored_plans() {
-  return locked(impl::store(), [](const Store& store) {
+  return locked(impl::store(), [](const PlanStore& store) {
     std::vector<stored_plan> all;
     for (const auto& [age, plan] : store.plans) all.push_back(plan);
     return all;
@@ -217,8 +219,8 @@ std::vector<stored_plan> stored_plans() {
 std::vector<std::uint8_t> export_plans() { return impl::file_of(stored_plans()); }
 
 void import_plans(const stable::list<std::uint8_t>& contents) {
-  std::vector<impl::Entry> entries = impl::entries_in(contents);
-  locked(impl::store(), [&](Store& store) { store.add(std::move(entries)); });
+  std::vector<impl::StoreEntry> entries = impl::entries_in(contents);
+  locked(impl::store(), [&](PlanStore& store) { store.add(std::move(entries)); });
 }
 
 void save_plans(const stable::text& path) {
@@ -228,7 +230,7 @@ void save_plans(const stable::text& path) {
 void load_plans(const stable::text& path) { import_plans(impl::contents_at(stable::string_of(path))); }
 
 void forget_plans() {
-  locked(impl::store(), [](Store& store) {
+  locked(impl::store(), [](PlanStore& store) {
     store.plans.clear();
     store.by_problem.clear();
     store.is_idle = store.tuners.empty();

@@ -149,7 +149,7 @@ bool primitive_desc_base::writes(int arg) const {
 
 bool primitive_desc::next_impl() {
   const impl::PrimitiveDesc& pd = desc_of(*this);
-  const std::vector<impl::AnyPlan> plans = pd.rivals();
+  const std::vector<impl::AnyPlan> plans = pd.alternatives();
   const auto current = std::ranges::find(plans, pd.choice.plan);
   if (plans.end() - current < 2) return false;
   object_ = pd.with({current[1]});

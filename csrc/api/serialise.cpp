@@ -28,33 +28,34 @@ std::uint32_t checksum(std::span<const std::uint8_t> bytes) {
 
 }  // namespace
 
-Writer::Writer(const Envelope& envelope) {
+RecordWriter::RecordWriter(const Envelope& envelope) {
   bytes_.reserve(1024);
   bytes_.assign(envelope.magic.begin(), envelope.magic.end());
   put(kFormatVersion, kWord);
 }
 
-void Writer::put(std::uint64_t value, int bytes) {
+void RecordWriter::put(std::uint64_t value, int bytes) {
   for (int i = 0; i < bytes; ++i) bytes_.push_back(static_cast<std::uint8_t>(value >> 8 * i));
 }
 
-std::size_t Writer::open(int tag) {
+std::size_t RecordWriter::open(int tag) {
   put(tag, 1);
   put(0, kWord);
   return bytes_.size();
 }
 
-void Writer::close(std::size_t start) {
+void RecordWriter::close(std::size_t start) {
   const std::size_t length = bytes_.size() - start;
   for (int i = 0; i < kWord; ++i) bytes_[start - kWord + i] = static_cast<std::uint8_t>(length >> 8 * i);
 }
 
-Bytes Writer::seal() {
+ByteVector RecordWriter::seal() {
   put(checksum(bytes_), kWord);
   return std::move(bytes_);
 }
 
-Reader::Reader(const Envelope& envelope, std::span<const std::uint8_t> bytes) : name_(envelope.name) {
+RecordReader::RecordReader(const Envelope& envelope, std::span<const std::uint8_t> bytes)
+    : name_(envelope.name) {
   if (bytes.size() < std::size_t{3} * kWord || bytes.size() > envelope.most_bytes) {
     refuse(name_, ": got ", bytes.size(), " bytes; expected ", 3 * kWord, " to ", envelope.most_bytes);
   }
@@ -67,32 +68,32 @@ Reader::Reader(const Envelope& envelope, std::span<const std::uint8_t> bytes) : 
     refuse(name_, ": got format version ", version, "; expected ", kFormatVersion,
            ". It is damaged, or from a newer release");
   }
-  if (Reader(name_, bytes.last(kWord)).take(kWord) != checksum(covered)) {
+  if (RecordReader(name_, bytes.last(kWord)).take(kWord) != checksum(covered)) {
     refuse(name_,
            ": got a wrong checksum; expected the bytes as they were made, neither truncated nor altered");
   }
 }
 
-std::optional<Reader> Reader::next(int tag) {
+std::optional<RecordReader> RecordReader::next(int tag) {
   if (rest_.empty() || rest_.front() != tag) return std::nullopt;
   take(1);
   const std::uint64_t length = take(kWord);
   if (length > rest_.size()) fail("a record that is cut short");
-  const Reader contents(name_, rest_.first(length));
+  const RecordReader contents(name_, rest_.first(length));
   rest_ = rest_.subspan(length);
   return contents;
 }
 
-void Reader::finish() const {
+void RecordReader::finish() const {
   if (!rest_.empty()) fail("an unknown field");
 }
 
-void Reader::fail(const char* found) const {
+void RecordReader::fail(const char* found) const {
   refuse(name_, ": got ", found,
          "; expected what this release writes. It is malformed, or from a newer release");
 }
 
-std::uint64_t Reader::take(std::size_t bytes) {
+std::uint64_t RecordReader::take(std::size_t bytes) {
   if (bytes > rest_.size()) fail("a number that is cut short");
   std::uint64_t value = 0;
   for (std::size_t i = 0; i < bytes; ++i) value |= std::uint64_t{rest_[i]} << 8 * i;

@@ -12,7 +12,7 @@
 
 namespace stridewise::impl::serialise {
 
-using Bytes = std::vector<std::uint8_t>;
+using ByteVector = std::vector<std::uint8_t>;
 
 /// What a stored thing starts with, and what errors call it.
 struct Envelope {
@@ -21,9 +21,9 @@ struct Envelope {
   std::size_t most_bytes = 1 << 20;
 };
 
-class Writer {
+class RecordWriter {
  public:
-  explicit Writer(const Envelope& envelope);
+  explicit RecordWriter(const Envelope& envelope);
 
   /// One record for each field that is not at its default.
   template <Structure T>
@@ -42,12 +42,12 @@ class Writer {
   }
 
   /// The bytes, ending with their checksum.
-  Bytes seal();
+  ByteVector seal();
 
  private:
   template <class T>
   void write(const T& value) {
-    if constexpr (std::is_same_v<T, Bytes>) {
+    if constexpr (std::is_same_v<T, ByteVector>) {
       bytes_.insert(bytes_.end(), value.begin(), value.end());
     } else if constexpr (Numbers<T>) {
       for (const double element : value) write(element);
@@ -68,18 +68,18 @@ class Writer {
   std::size_t open(int tag);
   void close(std::size_t start);
 
-  Bytes bytes_;
+  ByteVector bytes_;
 };
 
 /// Reads from bytes that it does not own. It checks their structure, and that numbers fit their fields'
 /// types.
-class Reader {
+class RecordReader {
  public:
   /// Checks the size, magic, version and checksum.
-  Reader(const Envelope& envelope, std::span<const std::uint8_t> bytes);
+  RecordReader(const Envelope& envelope, std::span<const std::uint8_t> bytes);
 
   /// The contents of the next record, if that has this tag.
-  std::optional<Reader> next(int tag);
+  std::optional<RecordReader> next(int tag);
 
   /// Leaves the field as it is if the next record has another tag.
   template <class T>
@@ -92,7 +92,7 @@ class Reader {
   void read(T& value) {
     if constexpr (Structure<T>) {
       T::fields(value, [&](int tag, const char*, auto& field) { record(tag, field); });
-    } else if constexpr (std::is_same_v<T, Bytes>) {
+    } else if constexpr (std::is_same_v<T, ByteVector>) {
       value.assign(rest_.begin(), rest_.end());
       rest_ = {};
     } else if constexpr (Numbers<T>) {
@@ -118,7 +118,7 @@ class Reader {
  private:
   static constexpr std::size_t kLongestList = 64;
 
-  Reader(const char* name, std::span<const std::uint8_t> bytes) : name_(name), rest_(bytes) {}
+  RecordReader(const char* name, std::span<const std::uint8_t> bytes) : name_(name), rest_(bytes) {}
 
   template <class T>
   T number() {

@@ -47,17 +47,17 @@ std::unique_ptr<Operation> make_move(Isa isa, TensorDesc dst, TensorDesc src) {
   return reorder::make_operation({src, dst, {}}, {isa});
 }
 
-std::unique_ptr<Operation> staged(std::unique_ptr<Operation> inner, std::vector<Stage> stages) {
+std::unique_ptr<Operation> staged(std::unique_ptr<Operation> inner, std::vector<StagedArgument> stages) {
   if (stages.empty()) return inner;
   return operation_from([inner = std::move(inner), stages = std::move(stages)](Arguments outer) {
     Scratch scratch;
     Arguments arguments = outer;
-    for (const Stage& stage : stages) {
+    for (const StagedArgument& stage : stages) {
       stage.place.in(arguments) = scratch.take_bytes(stage.bytes);
       if (stage.load) run_move(*stage.load, stage.place.in(arguments), stage.place.in(outer));
     }
     inner->run(arguments);
-    for (const Stage& stage : stages) {
+    for (const StagedArgument& stage : stages) {
       if (stage.store) run_move(*stage.store, stage.place.in(outer), stage.place.in(arguments));
     }
   });

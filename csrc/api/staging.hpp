@@ -20,15 +20,15 @@ bool can_move(const TensorDesc& dst, const TensorDesc& src);
 std::unique_ptr<Operation> make_move(Isa isa, TensorDesc dst, TensorDesc src);
 
 /// A temporary that stands in for one argument. Either move may be null.
-struct Stage {
-  Stage(Place where, int64_t size) : place(where), bytes(size) {}
-  Place place;
+struct StagedArgument {
+  StagedArgument(ArgumentPlace where, int64_t size) : place(where), bytes(size) {}
+  ArgumentPlace place;
   int64_t bytes;
   std::unique_ptr<Operation> load, store;
 };
 
 /// Runs `inner` between the stages' loads and stores.
-std::unique_ptr<Operation> staged(std::unique_ptr<Operation> inner, std::vector<Stage> stages);
+std::unique_ptr<Operation> staged(std::unique_ptr<Operation> inner, std::vector<StagedArgument> stages);
 
 /// Sets the written slots to zero: an empty batch still has a weight gradient.
 std::unique_ptr<Operation> make_clear(Isa isa, std::vector<Slot> slots);

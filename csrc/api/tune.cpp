@@ -17,7 +17,7 @@ double now() {
 }
 
 /// Buffers of ordinary values that suit every plan of one problem.
-class Buffers {
+class TuningBuffers {
  public:
   const Arguments& for_slots(const std::vector<Slot>& slots) {
     buffers_.resize(slots.size());
@@ -38,13 +38,13 @@ class Buffers {
   Arguments arguments_;
 };
 
-struct Runner {
+struct TimedPlan {
   AnyPlan plan;
   std::vector<Slot> slots{};
   std::unique_ptr<Operation> operation{};
 
   /// The seconds of one run.
-  double sample(const AnyProblem& problem, Buffers& buffers, const std::function<void()>& poll) {
+  double sample(const AnyProblem& problem, TuningBuffers& buffers, const std::function<void()>& poll) {
     if (!operation) {
       slots = slots_for(problem, plan);
       operation = operation_for(problem, plan);
@@ -73,20 +73,20 @@ Tuned tune(const PrimitiveDesc& pd, double seconds, bool layouts, const tuning::
   check_tuning_time(seconds);
   const TensorDesc weights = weights_for(pd.problem, pd.choice.plan);
   const auto keeps_layouts = [&](const AnyPlan& plan) { return weights_for(pd.problem, plan) == weights; };
-  std::vector<Runner> runners;
-  runners.push_back({pd.choice.plan});
-  for (const AnyPlan& plan : pd.rivals()) {
-    if (plan != pd.choice.plan && (layouts || keeps_layouts(plan))) runners.push_back({plan});
+  std::vector<TimedPlan> timed;
+  timed.push_back({pd.choice.plan});
+  for (const AnyPlan& plan : pd.alternatives()) {
+    if (plan != pd.choice.plan && (layouts || keeps_layouts(plan))) timed.push_back({plan});
   }
-  Buffers buffers;
+  TuningBuffers buffers;
   const std::function<void()> poll = [&, start = now()] {
     if (watch) watch(std::min((now() - start) / seconds, 0.99));
   };
-  const Race race{static_cast<int>(runners.size()),
-                  [&](int plan) { return runners[plan].sample(pd.problem, buffers, poll); }, now};
+  const Race race{static_cast<int>(timed.size()),
+                  [&](int plan) { return timed[plan].sample(pd.problem, buffers, poll); }, now};
   const Verdict verdict = race.run(seconds);
   if (watch) watch(1);
-  const AnyPlan& best = runners[verdict.winner].plan;
+  const AnyPlan& best = timed[verdict.winner].plan;
   return {{best, Origin::tuned, pd.choice.tuned_layouts || !keeps_layouts(best)},
           verdict.first_seconds,
           verdict.seconds};

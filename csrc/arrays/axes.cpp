@@ -30,27 +30,27 @@ void check_rank(const const_array_view& array, std::string_view layout) {
 
 }  // namespace
 
-Axes::Axes(const const_array_view& x) : x_(x) {
+ArrayAxes::ArrayAxes(const const_array_view& x) : x_(x) {
   check_spelling(spelling(x.layout), "layout");
   check_rank(x, spelling(x.layout));
   for (int axis = 0; const char letter : spelling(x.layout))
     places_[letter == 'n' ? 0 : letter == 'c' ? 1 : 2 + rank_++] = axis++;
 }
 
-Spatial Axes::spatial_sizes() const {
+Spatial ArrayAxes::spatial_sizes() const {
   Spatial sizes{1, 1, 1};
   for (int i = 0; i < rank_; ++i) sizes[3 - rank_ + i] = size_of(x_.shape, 2 + i);
   return sizes;
 }
 
-memory::dims Axes::shape(int64_t channels, const Spatial& spatial) const {
+memory::dims ArrayAxes::shape(int64_t channels, const Spatial& spatial) const {
   memory::dims result = x_.shape;
   if (has_channels()) result[places_[1]] = channels;
   for (int i = 0; i < rank_; ++i) result[places_[2 + i]] = spatial[3 - rank_ + i];
   return result;
 }
 
-Axes::Places Axes::places_in(std::string_view layout, const char* name) const {
+ArrayAxes::Places ArrayAxes::places_in(std::string_view layout, const char* name) const {
   if (layout.empty() || layout == spelling(x_.layout)) return places_;
   check_spelling(layout, name);
   Places places{-1, -1, -1, -1, -1};
@@ -62,7 +62,8 @@ Axes::Places Axes::places_in(std::string_view layout, const char* name) const {
   return places;
 }
 
-memory::dims Axes::rearranged(const memory::dims& shape, std::string_view layout, const char* name) const {
+memory::dims ArrayAxes::rearranged(const memory::dims& shape, std::string_view layout,
+                                   const char* name) const {
   const Places places = places_in(layout, name);
   memory::dims result(layout.size());
   for (int i = 0; i < rank_ + 2; ++i) {
@@ -74,8 +75,8 @@ memory::dims Axes::rearranged(const memory::dims& shape, std::string_view layout
   return result;
 }
 
-void Axes::check_shape(const const_array_view& array, const char* name, int64_t channels,
-                       const Spatial& spatial) const {
+void ArrayAxes::check_shape(const const_array_view& array, const char* name, int64_t channels,
+                            const Spatial& spatial) const {
   memory::dims expected = shape(channels, spatial);
   if (!array.layout.empty() && spelling(array.layout) != spelling(x_.layout))
     expected = rearranged(expected, spelling(array.layout), name);
@@ -83,7 +84,7 @@ void Axes::check_shape(const const_array_view& array, const char* name, int64_t 
     refuse(name, ": got the shape ", describe(array.shape), "; expected ", describe(expected));
 }
 
-Operand Axes::operand(const const_array_view& array, const char* name, Use use) const {
+Operand ArrayAxes::operand(const const_array_view& array, const char* name, Use use) const {
   const Places places = places_in(spelling(array.layout), name);
   if (!array) refuse(name, ": got no array; expected one");
   check_rank(array, letters_of(array));
@@ -98,7 +99,7 @@ Operand Axes::operand(const const_array_view& array, const char* name, Use use) 
   return result;
 }
 
-Operand Axes::gradient(const const_array_view& array, const Operand& other) const {
+Operand ArrayAxes::gradient(const const_array_view& array, const Operand& other) const {
   Operand result = operand(array, "gradient", Use::input);
   if (result.taken != result.given) result.taken = dense_like(result.taken, other.taken);
   return result;
@@ -106,20 +107,20 @@ Operand Axes::gradient(const const_array_view& array, const Operand& other) cons
 
 }  // namespace impl::arrays
 
-using impl::arrays::Axes;
+using impl::arrays::ArrayAxes;
 using impl::arrays::spelling;
 
-int spatial_rank(const const_array_view& x) { return Axes(x).rank(); }
+int spatial_rank(const const_array_view& x) { return ArrayAxes(x).rank(); }
 
 memory::dims result_shape(const const_array_view& x, const per_axis& spatial_sizes) {
-  const Axes axes(x);
+  const ArrayAxes axes(x);
   return axes.shape(axes.channels(),
                     impl::arrays::spatial_of(impl::arrays::spread(spatial_sizes, axes.rank(), "size")));
 }
 
 array_view result_like(const const_array_view& x, const memory::dims_in& shape, data_type type,
                        stable::letters layout) {
-  const Axes axes(x);
+  const ArrayAxes axes(x);
   impl::arrays::check_stride_count(x, "x");
   if (shape.size() != x.shape.size() || std::ranges::min(shape) < 0)
     impl::refuse("shape: got ", impl::describe(shape), "; expected a size for each axis of '",

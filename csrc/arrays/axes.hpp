@@ -14,9 +14,9 @@ inline std::string_view spelling(const stable::letters& layout) { return {layout
 
 /// The letters of a call's source, which refer to it. The call's other data arrays have the same spatial
 /// ones.
-class Axes {
+class ArrayAxes {
  public:
-  explicit Axes(const const_array_view& x);
+  explicit ArrayAxes(const const_array_view& x);
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] bool has_channels() const { return places_[1] >= 0; }

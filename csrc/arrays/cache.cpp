@@ -23,7 +23,7 @@ constexpr int64_t kMostBytes = 64 << 20;
 constexpr int64_t kBytesPerPosition = 128;
 
 /// Bytes that differ whenever the things added do.
-class Key {
+class CacheKey {
  public:
   template <class T>
   void add(const T& value) {
@@ -59,7 +59,7 @@ class Key {
 
 /// The oldest primitive makes way, but only for one that is wanted a second time. Random crops then neither
 /// push out a model's plans, nor build theirs in memory that has long left the CPU's caches.
-class Cache {
+class PrimitiveCache {
  public:
   /// Primitives that were made before the store of plans last changed are forgotten.
   SharedPrimitive find(std::string_view key, int64_t store_version) {
@@ -74,7 +74,7 @@ class Cache {
     if (store_version != store_version_) return;
     if (entries_.size() == kMostPlans || bytes_ + bytes + std::ssize(key) > kMostBytes) {
       const size_t hash = std::hash<std::string_view>()(key);
-      auto& set = turned_away_[hash % turned_away_.size()];
+      auto& set = seen_once_[hash % seen_once_.size()];
       if (std::ranges::count(set, static_cast<uint32_t>(hash >> 32)) == 0) {
         std::ranges::rotate(set, set.end() - 1);
         set[0] = static_cast<uint32_t>(hash >> 32);
@@ -96,7 +96,7 @@ class Cache {
   std::mutex mutex;
 
  private:
-  struct Entry {
+  struct CacheEntry {
     std::string key;
     int64_t bytes;
   };
@@ -109,16 +109,16 @@ class Cache {
 
   void drop_all() {
     while (!entries_.empty()) drop_oldest();
-    turned_away_ = {};
+    seen_once_ = {};
   }
 
   int64_t store_version_ = 0;
   /// From the oldest. They hold the keys.
-  std::deque<Entry> entries_;
+  std::deque<CacheEntry> entries_;
   std::unordered_map<std::string_view, SharedPrimitive> primitives_;
   int64_t bytes_ = 0;
   /// Hashes of recent keys that found the cache full, the newest of each set first.
-  std::array<std::array<uint32_t, 8>, kMostPlans / 8> turned_away_{};
+  std::array<std::array<uint32_t, 8>, kMostPlans / 8> seen_once_{};
 };
 
 int64_t table_bytes(const PrimitiveDesc& pd) {
@@ -135,14 +135,14 @@ template <class Problem>
 SharedPrimitive primitive_for(const Problem& request, const Operand* source, convolution::Policy policy) {
   const Cpu cpu = host_cpu();
   const bool is_flipped = source != nullptr && source->stays_flipped;
-  Key key;
+  CacheKey key;
   key.add(&typeid(Problem));
   key.add(std::array<int, 4>{static_cast<int>(cpu.isa), cpu.vnni || cpu.avx_vnni, cpu.bf16,
                              static_cast<int>(policy)});
   key.add(request);
   if (is_flipped) key.add(source->given);
   const int64_t store_version = plan_store_version();
-  if (SharedPrimitive found = immortal<Cache>().find(key.view(), store_version)) return found;
+  if (SharedPrimitive found = immortal<PrimitiveCache>().find(key.view(), store_version)) return found;
 
   AnyProblem problem = request;
   validate(problem);
@@ -157,7 +157,7 @@ SharedPrimitive primitive_for(const Problem& request, const Operand* source, con
   if (!choice) choice = {plans_for(problem, cpu, policy).front()};
   auto made = std::make_shared<const Primitive>(
       std::make_shared<PrimitiveDesc>(std::move(problem), *choice, cpu, policy, Modes{}));
-  immortal<Cache>().add(key.view(), made, table_bytes(*made->desc), store_version);
+  immortal<PrimitiveCache>().add(key.view(), made, table_bytes(*made->desc), store_version);
   return made;
 }
 
@@ -170,6 +170,6 @@ template SharedPrimitive primitive_for(const separable::Problem&, const Operand*
 
 }  // namespace impl::arrays
 
-void clear_cache() { impl::immortal<impl::arrays::Cache>().clear(); }
+void clear_cache() { impl::immortal<impl::arrays::PrimitiveCache>().clear(); }
 
 }  // namespace stridewise

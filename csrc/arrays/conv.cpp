@@ -15,9 +15,9 @@ namespace impl::arrays {
 namespace {
 
 /// How weights of some shape meet a source.
-struct Layer {
-  Layer(const Axes& axes, const const_array_view& x, const const_array_view& weight,
-        const conv_options& options)
+struct ConvLayer {
+  ConvLayer(const ArrayAxes& axes, const const_array_view& x, const const_array_view& weight,
+            const conv_options& options)
       : groups(options.groups),
         is_shared(std::ssize(weight.shape) == axes.rank()),
         is_transposed(options.transposed) {
@@ -112,17 +112,17 @@ struct Layer {
   int64_t groups, outputs;
   /// Whether one kernel filters every channel alike.
   bool is_shared, is_transposed;
-  Windows windows;
+  SpatialWindows windows;
 };
 
-struct Sums {
+struct ConvAccumulation {
   data_type type;
   /// Whether they are of integers, which only the direct schemes keep exact.
   bool are_exact;
 };
 
-Sums sums_for(data_type x, data_type out, const Operand& weights, int64_t outputs, const Operand& bias,
-              const conv_operands& operands) {
+ConvAccumulation accumulation_for(data_type x, data_type out, const Operand& weights, int64_t outputs,
+                                  const Operand& bias, const conv_operands& operands) {
   const data_type type = needs_f64(x) || needs_f64(out) ? data_type::f64
                          : is_float(x) && x == out      ? x
                                                         : data_type::f32;
@@ -160,8 +160,8 @@ using namespace impl::arrays;
 
 memory::dims result_shape(const const_array_view& x, const const_array_view& weight,
                           const conv_options& options) {
-  const Axes axes(x);
-  const Layer layer(axes, x, weight, options);
+  const ArrayAxes axes(x);
+  const ConvLayer layer(axes, x, weight, options);
   return axes.shape(layer.outputs, outputs_of(layer.windows));
 }
 
@@ -174,13 +174,13 @@ void impl::conv_then(const const_array_view& x, const array_view& out, const con
                      const conv_options& options, const std::vector<ElementStep>& steps) {
   if (operands.cache && !operands.cache->contents)
     refuse("cache: got one that was moved from; expected a usable one");
-  const Axes axes(x);
-  const Layer layer(axes, x, operands.weight, options);
+  const ArrayAxes axes(x);
+  const ConvLayer layer(axes, x, operands.weight, options);
   axes.check_shape(out, "out", layer.outputs, outputs_of(layer.windows));
   const Operand source = axes.operand(x, "x", Use::source), result = axes.operand(out, "out", Use::output);
   Operand weights = layer.weights(operands.weight, "weight", Use::input),
           bias = layer.bias(operands.bias, "bias", Use::input);
-  const Sums sums = sums_for(x.type, out.type, weights, layer.outputs, bias, operands);
+  const ConvAccumulation sums = accumulation_for(x.type, out.type, weights, layer.outputs, bias, operands);
   weights.convert_to(sums.type);
   if (operands.bias) bias.convert_to(sums.type == data_type::f64 ? sums.type : data_type::f32);
 
@@ -226,8 +226,8 @@ Conv::Conv(const const_array_view& weight, const const_array_view& bias, conv_op
 void conv_gradient(const const_array_view& gradient, const array_view& of_x, const const_array_view& weight,
                    const conv_options& options) {
   refuse_activation(options);
-  const Axes axes(of_x);
-  const Layer layer(axes, of_x, weight, options);
+  const ArrayAxes axes(of_x);
+  const ConvLayer layer(axes, of_x, weight, options);
   axes.check_shape(gradient, "gradient", layer.outputs, outputs_of(layer.windows));
   const Operand result = axes.operand(of_x, "of_x", Use::output), incoming = axes.gradient(gradient, result);
   Operand weights = layer.weights(weight, "weight", Use::input);
@@ -244,8 +244,8 @@ void conv_weight_gradients(const const_array_view& gradient, const const_array_v
                            const array_view& of_weight, const array_view& of_bias,
                            const conv_options& options) {
   refuse_activation(options);
-  const Axes axes(x);
-  const Layer layer(axes, x, of_weight, options);
+  const ArrayAxes axes(x);
+  const ConvLayer layer(axes, x, of_weight, options);
   axes.check_shape(gradient, "gradient", layer.outputs, outputs_of(layer.windows));
   const Operand source = axes.operand(x, "x", Use::input), incoming = axes.gradient(gradient, source),
                 weights = layer.weights(of_weight, "of_weight", Use::output),

@@ -6,10 +6,10 @@
 namespace stridewise {
 namespace impl::arrays {
 
-Windows fit(const Spatial& inputs, int rank, const WindowRequest& request) {
+SpatialWindows fit(const Spatial& inputs, int rank, const WindowRequest& request) {
   const padding::rule_t rule = request.padding.rule;
   const bool is_given = rule == padding::given, is_transposed = !request.output_padding.empty();
-  Windows windows;
+  SpatialWindows windows;
   windows.fill({1, 1, 1, 1, 1, 0, 0});
   for (int i = 0; i < rank; ++i) {
     const auto own = [&](std::span<const int64_t> values, const char* name, int64_t least) {
@@ -66,7 +66,7 @@ window_geometry fit_windows(const memory::dims_in& inputs, const pool_options& o
   const auto rank = static_cast<int>(inputs.size());
   impl::arrays::WindowRequest request = impl::arrays::request_of(options);
   request.output_padding = output_padding;
-  const impl::arrays::Windows windows = fit(impl::arrays::spatial_of(inputs), rank, request);
+  const impl::arrays::SpatialWindows windows = fit(impl::arrays::spatial_of(inputs), rank, request);
   window_geometry result;
   for (const impl::WindowAxis& axis : std::span(windows).last(rank)) {
     result.outputs.push_back(axis.outputs), result.kernel.push_back(axis.kernel),

@@ -8,7 +8,7 @@ namespace stridewise::impl::arrays {
 
 /// `WindowAxis` for each of the depth, the height and the width. Transposed, `after` lacks the output
 /// padding.
-using Windows = std::array<WindowAxis, 3>;
+using SpatialWindows = std::array<WindowAxis, 3>;
 
 struct WindowRequest {
   std::span<const int64_t> kernel, stride, dilation;
@@ -24,14 +24,14 @@ inline WindowRequest request_of(const pool_options& options) {
 }
 
 /// Along the last `rank` of the axes.
-Windows fit(const Spatial& inputs, int rank, const WindowRequest& request);
+SpatialWindows fit(const Spatial& inputs, int rank, const WindowRequest& request);
 
-inline Spatial outputs_of(const Windows& windows) {
+inline Spatial outputs_of(const SpatialWindows& windows) {
   return {windows[0].outputs, windows[1].outputs, windows[2].outputs};
 }
 
 template <class Problem>
-void set_windows(Problem& problem, const Windows& windows) {
+void set_windows(Problem& problem, const SpatialWindows& windows) {
   for (int i = 0; i < 3; ++i) {
     problem.stride[i] = windows[i].stride;
     problem.pad_before[i] = windows[i].before;

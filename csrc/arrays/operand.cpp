@@ -17,8 +17,8 @@ constexpr int kMostArguments = 4 + kMostStepOperands;
 bool share_elements(const Operand& a, const Operand& b) {
   if (is_empty(a.given) || is_empty(b.given)) return false;
   if (!a.is_flipped && !b.is_flipped) return overlap(a.given, a.data, b.given, b.data);
-  return overlap(upright(a.given), a.data + lowest_offset(a.given), upright(b.given),
-                 b.data + lowest_offset(b.given));
+  return overlap(with_positive_strides(a.given), a.data + lowest_offset(a.given),
+                 with_positive_strides(b.given), b.data + lowest_offset(b.given));
 }
 
 }  // namespace
@@ -29,8 +29,8 @@ Operand::Operand(const const_array_view& array, const char* called, Use use)
       given(desc_of(array, called)),
       taken(given) {
   for (int axis = 0; axis < taken.rank; ++axis) is_flipped |= given.strides[axis] < 0;
-  if (is_flipped) taken = upright(given);
-  const bool is_nested = nests(given);
+  if (is_flipped) taken = with_positive_strides(given);
+  const bool is_nested = has_nested_strides(given);
   if (use == Use::output && !is_nested)
     refuse(name, ": got the strides ", describe(array.strides),
            "; expected each element to have its own memory");

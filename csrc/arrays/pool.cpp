@@ -12,7 +12,7 @@ namespace impl::arrays {
 namespace {
 
 /// `axes` are those of the source, and `pooled` has the result's shape.
-pooling::Problem pooling_of(algorithm reduction, const Axes& axes, const const_array_view& pooled,
+pooling::Problem pooling_of(algorithm reduction, const ArrayAxes& axes, const const_array_view& pooled,
                             const char* name, const pool_options& options, const const_array_view& indices) {
   pooling::Problem problem;
   problem.reduction = reduction;
@@ -31,14 +31,14 @@ pooling::Problem pooling_of(algorithm reduction, const Axes& axes, const const_a
   if (problem.adaptive && slides)
     refuse("kernel: got none; expected one to go with a stride, a dilation or padding");
   if (problem.adaptive) return problem;
-  const Windows windows = fit(axes.spatial_sizes(), axes.rank(), request_of(options));
+  const SpatialWindows windows = fit(axes.spatial_sizes(), axes.rank(), request_of(options));
   axes.check_shape(pooled, name, axes.channels(), outputs_of(windows));
   set_windows(problem, windows);
   return problem;
 }
 
 /// Means of s64 are taken in f64, which must hold their sums.
-void check_sums(const Axes& axes, const const_array_view& x, const pooling::Problem& problem) {
+void check_sums(const ArrayAxes& axes, const const_array_view& x, const pooling::Problem& problem) {
   if (is_empty(problem.src)) return;
   double taps = 1;
   for (int axis = 2; axis < problem.src.rank; ++axis) {
@@ -63,37 +63,37 @@ void check_sums(const Axes& axes, const const_array_view& x, const pooling::Prob
 using namespace impl::arrays;
 
 memory::dims result_shape(const const_array_view& x, const pool_options& options) {
-  const Axes axes(x);
+  const ArrayAxes axes(x);
   return axes.shape(axes.channels(), outputs_of(fit(axes.spatial_sizes(), axes.rank(), request_of(options))));
 }
 
 void pool(algorithm reduction, const const_array_view& x, const array_view& out, const pool_options& options,
           const array_view& indices) {
-  const Axes axes(x);
+  const ArrayAxes axes(x);
   const Operand source = axes.operand(x, "x", Use::source), result = axes.operand(out, "out", Use::output),
-                places = indices ? axes.operand(indices, "indices", Use::output) : Operand();
+                argmax = indices ? axes.operand(indices, "indices", Use::output) : Operand();
   impl::pooling::Problem problem = pooling_of(reduction, axes, out, "out", options, indices);
   problem.src = source.taken;
   problem.dst = result.taken;
   problem.sums_fit_f64 = problem.is_mean() && x.type == data_type::s64;
   if (problem.sums_fit_f64) check_sums(axes, x, problem);
   run(*primitive_for(problem, &source),
-      {{DNNL_ARG_SRC, source}, {DNNL_ARG_DST, result}, {DNNL_ARG_WORKSPACE, places}});
+      {{DNNL_ARG_SRC, source}, {DNNL_ARG_DST, result}, {DNNL_ARG_WORKSPACE, argmax}});
 }
 
 void pool_gradient(algorithm reduction, const const_array_view& gradient, const array_view& of_x,
                    const pool_options& options, const const_array_view& indices) {
-  const Axes axes(of_x);
+  const ArrayAxes axes(of_x);
   const Operand result = axes.operand(of_x, "of_x", Use::output), incoming = axes.gradient(gradient, result),
-                places = indices ? axes.operand(indices, "indices", Use::input) : Operand();
+                argmax = indices ? axes.operand(indices, "indices", Use::input) : Operand();
   impl::pooling::Problem problem = pooling_of(reduction, axes, gradient, "gradient", options, indices);
   if (!problem.is_mean() && !indices) impl::refuse("indices: got none; expected those that the pooling gave");
   problem.propagation = prop_kind::backward_data;
   problem.src = result.taken;
   problem.dst = incoming.taken;
-  problem.workspace = places.taken;
+  problem.workspace = argmax.taken;
   run(*primitive_for(problem),
-      {{DNNL_ARG_DIFF_SRC, result}, {DNNL_ARG_DIFF_DST, incoming}, {DNNL_ARG_WORKSPACE, places}});
+      {{DNNL_ARG_DIFF_SRC, result}, {DNNL_ARG_DIFF_DST, incoming}, {DNNL_ARG_WORKSPACE, argmax}});
 }
 
 }  // namespace stridewise

@@ -76,14 +76,14 @@ class ChannelValues {
 using namespace impl::arrays;
 
 memory::dims result_shape(const const_array_view& x, const resize_options& options) {
-  const Axes axes(x);
+  const ArrayAxes axes(x);
   if (options.scales.empty()) impl::refuse("scales: got none; expected one per spatial axis");
   const impl::TensorDesc dst = resampling_of(axes.operand(x, "x", Use::source).taken, {}, options).dst;
   return axes.shape(axes.channels(), spatial_of(dst.sizes().subspan(2)));
 }
 
 void resize(const const_array_view& x, const array_view& out, const resize_options& options) {
-  const Axes axes(x);
+  const ArrayAxes axes(x);
   const Operand source = axes.operand(x, "x", Use::source), result = axes.operand(out, "out", Use::output);
   impl::resampling::Problem problem = resampling_of(source.taken, result.taken, options);
   const ChannelValues mean(problem, options.mean, "mean", false),
@@ -98,7 +98,7 @@ void resize_gradient(const const_array_view& gradient, const array_view& of_x,
                      const resize_options& options) {
   if (!options.mean.empty() || !options.stddev.empty())
     impl::refuse("mean and stddev: got some; expected none for a gradient");
-  const Axes axes(of_x);
+  const ArrayAxes axes(of_x);
   const Operand result = axes.operand(of_x, "of_x", Use::output), incoming = axes.gradient(gradient, result);
   impl::resampling::Problem problem = resampling_of(result.taken, incoming.taken, options);
   problem.propagation = prop_kind::backward_data;

@@ -10,7 +10,7 @@ namespace stridewise {
 namespace impl::arrays {
 namespace {
 
-Windows windows_of(const Axes& axes, const separable_options& options) {
+SpatialWindows windows_of(const ArrayAxes& axes, const separable_options& options) {
   if (std::ssize(options.kernels) != axes.rank())
     refuse("kernels: got ", options.kernels.size(), "; expected ", axes.rank(), ", one per spatial axis");
   Spatial taps{};
@@ -42,13 +42,13 @@ std::vector<double> gaussian_kernel(double sigma, std::optional<int64_t> given_r
 using namespace impl::arrays;
 
 memory::dims result_shape(const const_array_view& x, const separable_options& options) {
-  const Axes axes(x);
+  const ArrayAxes axes(x);
   return axes.shape(axes.channels(), outputs_of(windows_of(axes, options)));
 }
 
 void separable_conv(const const_array_view& x, const array_view& out, const separable_options& options) {
-  const Axes axes(x);
-  const Windows windows = windows_of(axes, options);
+  const ArrayAxes axes(x);
+  const SpatialWindows windows = windows_of(axes, options);
   axes.check_shape(out, "out", axes.channels(), outputs_of(windows));
   const Operand source = axes.operand(x, "x", Use::source), result = axes.operand(out, "out", Use::output);
   impl::separable::Problem problem;

@@ -18,11 +18,11 @@ auto planning_conditions() {
 
 /// An argument that lies in one of the buffers.
 struct Relocation {
-  Place place;
+  ArgumentPlace place;
   std::size_t buffer, offset;
 };
 
-struct Call {
+struct RecordedCall {
   std::shared_ptr<const Primitive> primitive;
   Arguments arguments;
   std::vector<Relocation> relocations{};
@@ -33,7 +33,7 @@ struct Call {
 struct Sequence::Calls {
   std::vector<Buffer> buffers;
   decltype(planning_conditions()) conditions;
-  std::vector<Call> list{};
+  std::vector<RecordedCall> list{};
 };
 
 namespace {
@@ -45,7 +45,7 @@ constinit thread_local Sequence::Calls* recording = nullptr;
 bool arrays::record(const Primitive& primitive, Arguments& arguments, bool needs_copies) {
   if (recording == nullptr) return false;
   if (needs_copies) refuse("sequence: got an array that needs a copy; expected ones that are read in place");
-  Call& call = recording->list.emplace_back(Call{primitive.shared_from_this(), arguments});
+  RecordedCall& call = recording->list.emplace_back(RecordedCall{primitive.shared_from_this(), arguments});
   for (const Slot& slot : primitive.desc->slots) {
     const auto offset_in = [&](const Sequence::Buffer& buffer) {
       return reinterpret_cast<uintptr_t>(slot.place.in(arguments)) - reinterpret_cast<uintptr_t>(buffer.data);
@@ -72,7 +72,7 @@ Sequence::Sequence(const std::vector<Buffer>& buffers, const std::function<void(
 void Sequence::run(const std::vector<void*>& buffers) const {
   if (buffers.size() != calls_->buffers.size())
     refuse("buffers: got ", buffers.size(), "; expected ", calls_->buffers.size());
-  for (const Call& call : calls_->list) {
+  for (const RecordedCall& call : calls_->list) {
     Arguments arguments = call.arguments;
     for (const auto& [place, buffer, offset] : call.relocations)
       place.in(arguments) = static_cast<std::byte*>(buffers[buffer]) + offset;

@@ -30,7 +30,7 @@ void arrays::PostOpChain::add(const ElementStep& step, const char* name) {
 
 void map_elements(const const_array_view& x, const array_view& out, const std::vector<ElementStep>& steps) {
   using namespace arrays;
-  const Axes axes(x);
+  const ArrayAxes axes(x);
   const Operand source = axes.operand(x, "x", Use::input), result = axes.operand(out, "out", Use::output);
   if (steps.empty()) {
     reorder::Problem copy;

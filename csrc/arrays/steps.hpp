@@ -9,7 +9,7 @@ namespace stridewise::impl::arrays {
 class PostOpChain {
  public:
   /// Their arrays have the source's axes. The values that they get are of type `sums`.
-  PostOpChain(const Axes& axes, data_type sums, Attributes& attributes)
+  PostOpChain(const ArrayAxes& axes, data_type sums, Attributes& attributes)
       : axes_(axes), sums_(sums), attributes_(attributes) {}
 
   void add(const ElementStep& step, const char* name = "operand");
@@ -18,7 +18,7 @@ class PostOpChain {
   [[nodiscard]] std::span<const Argument> arguments() const { return arguments_; }
 
  private:
-  const Axes& axes_;
+  const ArrayAxes& axes_;
   data_type sums_;
   Attributes& attributes_;
   std::vector<Operand> operands_;

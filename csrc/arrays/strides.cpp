@@ -56,7 +56,7 @@ TensorDesc desc_of(const const_array_view& array, const char* name) {
   return desc;
 }
 
-TensorDesc upright(TensorDesc desc) {
+TensorDesc with_positive_strides(TensorDesc desc) {
   for (int axis = 0; axis < desc.rank; ++axis) desc.strides[axis] = std::abs(desc.strides[axis]);
   return desc;
 }
@@ -68,7 +68,7 @@ int64_t lowest_offset(const TensorDesc& desc) {
   return offset * size_of(desc.type);
 }
 
-bool nests(const TensorDesc& desc) {
+bool has_nested_strides(const TensorDesc& desc) {
   // Most are row-major.
   int inner = desc.rank - 1;
   for (int64_t span = 1; inner >= 0 && (desc.dims[inner] == 1 || desc.strides[inner] >= span); --inner)

@@ -12,13 +12,13 @@ TensorDesc desc_of(const const_array_view& array, const char* name);
 void check_stride_count(const const_array_view& array, const char* name);
 
 /// With every stride made positive.
-TensorDesc upright(TensorDesc desc);
+TensorDesc with_positive_strides(TensorDesc desc);
 
 /// In bytes, from the first element to the one with the lowest address.
 int64_t lowest_offset(const TensorDesc& desc);
 
 /// Whether each stride steps over all the smaller ones.
-bool nests(const TensorDesc& desc);
+bool has_nested_strides(const TensorDesc& desc);
 
 /// From the outermost. An axis that is broadcast stays behind the one before it.
 AxisOrder memory_order(const const_array_view& array);

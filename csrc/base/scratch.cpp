@@ -40,7 +40,7 @@ void forbid(std::byte* /*data*/, int64_t /*bytes*/) {}
 void permit(std::byte* /*data*/, int64_t /*bytes*/) {}
 #endif
 
-struct Block {
+struct ScratchBlock {
   Allocation data;
   int64_t bytes = 0;
 };
@@ -49,15 +49,15 @@ struct Block {
   raise(status::out_of_memory, concat("could not allocate ", bytes, " bytes of scratch memory"));
 }
 
-Block new_block(int64_t least) {
+ScratchBlock new_block(int64_t least) {
   const int64_t bytes = round_up(least, least >= kHugePage / 2 ? kHugePage : kSmallestBlock);
-  Block block{allocate(bytes), bytes};
+  ScratchBlock block{allocate(bytes), bytes};
   forbid(block.data.get(), bytes);
   return block;
 }
 
-struct Stack {
-  std::vector<Block> blocks;
+struct ScratchStack {
+  std::vector<ScratchBlock> blocks;
   /// How many blocks are in use, and how much of the last of those.
   std::size_t in_use = 0;
   int64_t used = 0;
@@ -65,7 +65,7 @@ struct Stack {
   /// Moves on to a block of at least this size. A block too small is replaced, so repeated calls settle.
   void advance(int64_t bytes) {
     if (in_use == blocks.size()) blocks.emplace_back();
-    if (Block& next = blocks[in_use]; next.bytes < bytes) {
+    if (ScratchBlock& next = blocks[in_use]; next.bytes < bytes) {
       next = {};
       next = new_block(bytes);
     }
@@ -75,7 +75,7 @@ struct Stack {
 
   void trim() {
     int64_t kept = 0;
-    for (Block& block : blocks) {
+    for (ScratchBlock& block : blocks) {
       if (kept + block.bytes > kRetainedBytes) block = {};
       kept += block.bytes;
     }
@@ -84,7 +84,7 @@ struct Stack {
 
 // Calls also come from atexit, and from destructors that run after this thread's own. So these two have no
 // destructors, and once the thread is ending, each call frees the stack that it made.
-constinit thread_local Stack* this_thread_stack = nullptr;
+constinit thread_local ScratchStack* this_thread_stack = nullptr;
 constinit thread_local bool thread_is_ending = false;
 
 void free_stack() { delete std::exchange(this_thread_stack, nullptr); }
@@ -96,12 +96,12 @@ struct ThreadEnd {
   }
 };
 
-Stack& open_stack() {
+ScratchStack& open_stack() {
   if (this_thread_stack != nullptr) return *this_thread_stack;
   if (!thread_is_ending) {
     thread_local const ThreadEnd end;
   }
-  return *(this_thread_stack = new Stack);
+  return *(this_thread_stack = new ScratchStack);
 }
 
 bool is_poisoning() {
@@ -120,7 +120,7 @@ Scratch::Scratch()
 
 Scratch::~Scratch() {
   if (this_thread_stack == nullptr) return;
-  Stack& stack = *this_thread_stack;
+  ScratchStack& stack = *this_thread_stack;
   for (std::size_t i = block_ == 0 ? 0 : block_ - 1; i < stack.in_use; ++i) {
     const int64_t kept = i < block_ ? used_ : 0;
     forbid(stack.blocks[i].data.get() + kept, stack.blocks[i].bytes - kept);
@@ -138,7 +138,7 @@ Scratch::~Scratch() {
 std::byte* Scratch::take_bytes(int64_t bytes) {
   if (bytes < 0 || bytes > kLargestRequest) run_out(bytes);
   const int64_t padded = round_up(std::max<int64_t>(bytes, 1), kAlignment) + kRedZone;
-  Stack& stack = open_stack();
+  ScratchStack& stack = open_stack();
   if (stack.in_use == 0 || stack.used + padded > stack.blocks[stack.in_use - 1].bytes) stack.advance(padded);
   std::byte* data = stack.blocks[stack.in_use - 1].data.get() + stack.used;
   stack.used += padded;

@@ -36,7 +36,7 @@ class alignas(64) Worker {
 
  private:
   /// In kAsleep the worker is blocked, and in kAwaited the caller.
-  enum State : int { kIdle, kAsleep, kOffered, kWorking, kAwaited };
+  enum WorkerState : int { kIdle, kAsleep, kOffered, kWorking, kAwaited };
 
   [[noreturn]] void serve() {
     for (;;) {
@@ -49,13 +49,13 @@ class alignas(64) Worker {
 
   bool change(int from, int to) { return state_.compare_exchange_strong(from, to); }
 
-  void announce(State state) {
+  void announce(WorkerState state) {
     const int previous = state_.exchange(state);
     if (previous == kAsleep || previous == kAwaited) state_.notify_all();
   }
 
   /// Spins for a while, then blocks in the state `blocked`.
-  void wait_while(State state, State blocked) {
+  void wait_while(WorkerState state, WorkerState blocked) {
     constexpr int kSpinsPerClockRead = 32;
     const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
     do {
@@ -85,7 +85,7 @@ constinit std::deque<Worker>* workers = nullptr;
 }
 
 /// Returns how many there are, up to `wanted`: work goes on with fewer when the system has no more.
-int hire(int wanted) {
+int start_workers(int wanted) {
   try {
     if (workers == nullptr) workers = new std::deque<Worker>;
     while (std::ssize(*workers) < wanted) {
@@ -103,10 +103,10 @@ int hire(int wanted) {
 
 void run_with_workers(int count, JobRef task) {
   if (busy.exchange(true, std::memory_order_acquire)) return task(0);
-  const int hired = hire(count - 1);
-  for (int i = 0; i < hired; ++i) (*workers)[i].offer(task);
+  const int available = start_workers(count - 1);
+  for (int i = 0; i < available; ++i) (*workers)[i].offer(task);
   task(0);
-  for (int i = 0; i < hired; ++i) (*workers)[i].recall();
+  for (int i = 0; i < available; ++i) (*workers)[i].recall();
   busy.store(false, std::memory_order_release);
 }
 

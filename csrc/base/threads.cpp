@@ -25,11 +25,11 @@ constinit thread_local bool inside_job = false;
 
 /// The batches that one thread starts with. It takes them from the front and others from the back, so that
 /// repeated calls keep most data in the same core's cache.
-class alignas(64) Share {
+class alignas(64) BatchRange {
  public:
   static constexpr int64_t kNone = -1;
 
-  Share(int64_t begin, int64_t end) : bounds_(begin << 32 | end) {}
+  BatchRange(int64_t begin, int64_t end) : bounds_(begin << 32 | end) {}
 
   int64_t take(bool from_front) {
     int64_t bounds = bounds_.load(std::memory_order_relaxed);
@@ -53,16 +53,16 @@ int64_t start_of(int64_t i, int64_t parts, int64_t total) {
 }
 
 /// One call of `parallel_for`. Any one participant finishes it if no other comes.
-class Loop {
+class ParallelLoop {
  public:
-  Loop(int64_t count, int threads, JobRef job)
+  ParallelLoop(int64_t count, int threads, JobRef job)
       : job_(job),
         count_(count),
         batches_(std::min(count, threads * kBatchesPerThread)),
         threads_(threads),
-        shares_(scratch_.take<Share>(threads)) {
+        shares_(scratch_.take<BatchRange>(threads)) {
     for (int t = 0; t < threads; ++t) {
-      new (shares_ + t) Share(start_of(t, threads, batches_), start_of(t + 1, threads, batches_));
+      new (shares_ + t) BatchRange(start_of(t, threads, batches_), start_of(t + 1, threads, batches_));
     }
   }
 
@@ -84,10 +84,10 @@ class Loop {
   }
 
  private:
-  void drain(Share& share, bool own) {
+  void drain(BatchRange& share, bool own) {
     while (!failed_.load(std::memory_order_relaxed)) {
       const int64_t batch = share.take(own);
-      if (batch == Share::kNone) return;
+      if (batch == BatchRange::kNone) return;
       const int64_t end = start_of(batch + 1, batches_, count_);
       for (int64_t i = start_of(batch, batches_, count_); i < end; ++i) job_(i);
     }
@@ -97,7 +97,7 @@ class Loop {
   JobRef job_;
   int64_t count_, batches_;
   int threads_;
-  Share* shares_;
+  BatchRange* shares_;
   uint64_t mode_ = platform::float_mode();
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
@@ -123,7 +123,7 @@ void parallel_for(int64_t count, double cycles, JobRef job) {
     for (int64_t i = 0; i < count; ++i) job(i);
     return;
   }
-  Loop loop(count, threads, job);
+  ParallelLoop loop(count, threads, job);
   if (borrowed_pool != nullptr) {
     borrowed_pool->parallel_for(threads, [&](int thread, int /*count*/) { loop.participate(thread); });
   } else {

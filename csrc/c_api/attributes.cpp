@@ -26,7 +26,7 @@ int append(post_ops& ops, const Entry& op) {
   if (op.kind == dnnl_sum) {
     ops.append_sum(op.scale, op.zero_point, static_cast<data_type>(op.type));
   } else {
-    const Function function = function_of(op.algorithm, op.alpha, op.beta);
+    const EltwiseFunction function = function_of(op.algorithm, op.alpha, op.beta);
     ops.append_eltwise(function.alg, function.alpha, function.beta);
     if (op.scale != 1) ops.append_eltwise(algorithm::eltwise_linear, op.scale, 0);
   }
@@ -61,17 +61,17 @@ dnnl_status_t inspect(const_dnnl_post_ops_t self, int index, dnnl_primitive_kind
   });
 }
 
-bool comes_later(float value) {
+bool is_runtime_value(float value) {
   return std::bit_cast<uint32_t>(value) == std::bit_cast<uint32_t>(DNNL_RUNTIME_F32_VAL);
 }
-bool comes_later(int32_t value) { return value == DNNL_RUNTIME_S32_VAL; }
+bool is_runtime_value(int32_t value) { return value == DNNL_RUNTIME_S32_VAL; }
 
 template <class T>
 Values<T> values_of(dnnl_dim_t count, int mask, const T* values, const char* name) {
   if (count < 1 || count > INT32_MAX || mask < 0)
     refuse(name, ": got ", count, " values and the mask ", mask,
            "; expected at least one, and a mask of axes");
-  return {mask, {values, values + (comes_later(required(values, name)) ? 1 : count)}};
+  return {mask, {values, values + (is_runtime_value(required(values, name)) ? 1 : count)}};
 }
 
 template <class T>
@@ -106,7 +106,7 @@ memory::desc supply(Translation& to, const Values<T>& given, T neutral, const me
   if (std::ranges::count(given.values, neutral) == std::ssize(given.values)) return {};
   const memory::desc desc(masked(sizes, given.mask, name),
                           std::is_integral_v<T> ? data_type::s32 : data_type::f32, memory::dims());
-  if (comes_later(given.values[0])) {
+  if (is_runtime_value(given.values[0])) {
     to.numbers[c_arg] = arg;
   } else if (desc.get_size() == given.values.size() * sizeof(T)) {
     const memory& constant = to.constants[arg] = memory(desc, engine(engine::kind::cpu, 0));
@@ -120,7 +120,7 @@ memory::desc supply(Translation& to, const Values<T>& given, T neutral, const me
 
 }  // namespace
 
-Function function_of(dnnl_alg_kind_t alg, float alpha, float beta) {
+EltwiseFunction function_of(dnnl_alg_kind_t alg, float alpha, float beta) {
   using enum algorithm;
 #define SW_SAME(name)                                            \
   case dnnl_eltwise_##name: return { eltwise_##name, alpha, beta \

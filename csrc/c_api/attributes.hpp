@@ -8,13 +8,13 @@
 
 namespace stridewise::c_api {
 
-struct Function {
+struct EltwiseFunction {
   algorithm alg;
   float alpha;
   float beta;
 };
 
-Function function_of(dnnl_alg_kind_t alg, float alpha, float beta);
+EltwiseFunction function_of(dnnl_alg_kind_t alg, float alpha, float beta);
 
 struct Translation {
   primitive_attr attr;

@@ -16,7 +16,7 @@ namespace {
 using Dim = memory::dim;
 
 /// A checked BNNSNDArrayDescriptor, with its axes in the order of size[], but always columns before rows.
-struct Array {
+struct BnnsArray {
   memory::desc desc;
   /// What an element x stands for: scale * x + bias.
   float scale = 1;
@@ -56,7 +56,7 @@ data_type type_of(BNNSDataType type, bool copied, const char* name) {
   }
 }
 
-Array array_of(const BNNSNDArrayDescriptor& given, bool copied, const char* name) {
+BnnsArray array_of(const BNNSNDArrayDescriptor& given, bool copied, const char* name) {
   const int rank = rank_of(given.layout, name);
   memory::dims sizes(rank);
   memory::dims strides(rank);
@@ -81,22 +81,22 @@ Array array_of(const BNNSNDArrayDescriptor& given, bool copied, const char* name
 }
 
 /// An axis of one pass: sizes, and strides in elements.
-struct Axis {
+struct BnnsAxis {
   Dim inputs = 1, outputs = 1, in_stride = 1, out_stride = 1;
 };
 
 /// One primitive, which resizes up to three axes, and the unchanged axes that did not fit into it.
-class Pass {
+class BnnsPass {
  public:
-  Pass(const Array& in, const Array& out, algorithm method, bool align_corners)
+  BnnsPass(const BnnsArray& in, const BnnsArray& out, algorithm method, bool align_corners)
       : in_item_(in.item()), out_item_(out.item()) {
-    std::vector<Axis> axes;
+    std::vector<BnnsAxis> axes;
     for (int k = 0; k < in.desc.get_ndims(); ++k)
       axes.push_back({in.desc.get_dims()[k], out.desc.get_dims()[k], in.desc.get_strides()[k],
                       out.desc.get_strides()[k]});
-    std::ranges::sort(axes, {}, &Axis::in_stride);
-    std::vector<Axis> inner;
-    for (const Axis& axis : axes) {
+    std::ranges::sort(axes, {}, &BnnsAxis::in_stride);
+    std::vector<BnnsAxis> inner;
+    for (const BnnsAxis& axis : axes) {
       if (axis.inputs != axis.outputs) {
         inner.insert(inner.begin(), axis);
       } else if (!loops_.empty() && continues(loops_.back(), axis)) {
@@ -111,10 +111,10 @@ class Pass {
     inner.insert(inner.begin(), {loops_[1], loops_[0]});
     loops_.erase(loops_.begin(), loops_.begin() + 2);
 
-    const auto desc = [&](const Array& array, Dim Axis::* size, Dim Axis::* stride) {
+    const auto desc = [&](const BnnsArray& array, Dim BnnsAxis::* size, Dim BnnsAxis::* stride) {
       memory::dims sizes;
       memory::dims strides;
-      for (const Axis& axis : inner) {
+      for (const BnnsAxis& axis : inner) {
         sizes.push_back(axis.*size);
         strides.push_back(axis.*stride);
       }
@@ -128,7 +128,8 @@ class Pass {
     attr.set_post_ops(requantise);
     resize_ = resampling_forward::primitive_desc(
         engine(engine::kind::cpu, 0), prop_kind::forward_inference, method,
-        desc(in, &Axis::inputs, &Axis::in_stride), desc(out, &Axis::outputs, &Axis::out_stride),
+        desc(in, &BnnsAxis::inputs, &BnnsAxis::in_stride),
+        desc(out, &BnnsAxis::outputs, &BnnsAxis::out_stride),
         {.coordinates = align_corners ? coordinate_mode::align_corners : coordinate_mode::half_pixel}, attr);
   }
 
@@ -137,19 +138,19 @@ class Pass {
       const primitive::buffer buffers[]{{DNNL_ARG_SRC, const_cast<std::byte*>(in)}, {DNNL_ARG_DST, out}};
       return resize_.execute(strm, buffers, 2);
     }
-    const Axis& axis = loops_[loops_.size() - 1 - level];
+    const BnnsAxis& axis = loops_[loops_.size() - 1 - level];
     for (Dim i = 0; i < axis.inputs; ++i)
       run(strm, in + i * axis.in_stride * in_item_, out + i * axis.out_stride * out_item_, level + 1);
   }
 
  private:
-  static bool continues(const Axis& inner, const Axis& outer) {
+  static bool continues(const BnnsAxis& inner, const BnnsAxis& outer) {
     return outer.in_stride == inner.in_stride * inner.inputs &&
            outer.out_stride == inner.out_stride * inner.outputs;
   }
 
   Dim in_item_, out_item_;
-  std::vector<Axis> loops_;
+  std::vector<BnnsAxis> loops_;
   resampling_forward resize_;
 };
 
@@ -174,9 +175,9 @@ std::vector<int> resized_axes(const BNNSLayerParametersResize& layer, const memo
   return axes;
 }
 
-class Filter {
+class BnnsResize {
  public:
-  Filter(const BNNSLayerParametersResize& layer, const BNNSFilterParameters& given) : parameters(given) {
+  BnnsResize(const BNNSLayerParametersResize& layer, const BNNSFilterParameters& given) : parameters(given) {
     const bool nearest = layer.method == BNNSInterpolationMethodNearest;
     if (!nearest && layer.method != BNNSInterpolationMethodLinear)
       refuse("method: got ", layer.method, "; expected Nearest or Linear");
@@ -188,9 +189,9 @@ class Filter {
     out = array_of(layer.o_desc, copied, "o_desc");
     memory::dims sizes = in.desc.get_dims();
     const std::vector<int> axes = resized_axes(layer, sizes, out.desc.get_dims());
-    Array from = in;
+    BnnsArray from = in;
     for (size_t done = 0; done == 0 || done < axes.size(); done += 3) {
-      Array to = out;
+      BnnsArray to = out;
       if (done + 3 < axes.size()) {
         for (const int k : std::span(axes).subspan(done, 3)) sizes[k] = out.desc.get_dims()[k];
         to = {memory::desc(sizes, in.desc.get_data_type(), memory::dims()), in.scale, in.bias};
@@ -231,10 +232,10 @@ class Filter {
   }
 
   const BNNSFilterParameters parameters;
-  Array in, out;
+  BnnsArray in, out;
 
  private:
-  static size_t span(const Array& array, size_t batch, size_t stride) {
+  static size_t span(const BnnsArray& array, size_t batch, size_t stride) {
     if (stride != 0 && batch - 1 > (size_t{1} << 48) / stride)
       refuse("batch_size: got ", batch, " with a stride of ", stride,
              "; expected at most 2^48 elements in all");
@@ -242,12 +243,14 @@ class Filter {
   }
 
   const stream stream_{engine(engine::kind::cpu, 0)};
-  std::vector<Pass> passes_;
+  std::vector<BnnsPass> passes_;
   /// What each pass but the last writes.
   std::vector<memory::desc> between_;
 };
 
-const Filter& filter_of(BNNSFilter filter) { return required(static_cast<const Filter*>(filter), "filter"); }
+const BnnsResize& filter_of(BNNSFilter filter) {
+  return required(static_cast<const BnnsResize*>(filter), "filter");
+}
 
 int result_of(status code) { return code == status::success ? 0 : -1; }
 
@@ -266,11 +269,11 @@ BNNSFilter BNNSFilterCreateLayerResize(const BNNSLayerParametersResize* layer,
       parameters.alloc_memory = posix_memalign;
       parameters.free_memory = free;
     }
-    Filter filter(required(layer, "layer_params"), parameters);
+    BnnsResize filter(required(layer, "layer_params"), parameters);
     void* place = nullptr;
     if (parameters.alloc_memory(&place, alignof(std::max_align_t), sizeof filter) != 0 || place == nullptr)
       throw std::bad_alloc();
-    return new (place) Filter(std::move(filter));
+    return new (place) BnnsResize(std::move(filter));
   });
 }
 
@@ -286,13 +289,13 @@ int BNNSFilterApplyBatch(BNNSFilter filter, size_t batch_size, const void* in, s
 void BNNSFilterDestroy(BNNSFilter filter) {
   if (filter == nullptr) return;
   const BNNSFree release = filter_of(filter).parameters.free_memory;
-  std::destroy_at(static_cast<Filter*>(filter));
+  std::destroy_at(static_cast<BnnsResize*>(filter));
   release(filter);
 }
 
 int stridewise_bnns_extents(BNNSFilter filter, size_t* in, size_t* out) {
   return result_of(guard([&] {
-    const Filter& self = filter_of(filter);
+    const BnnsResize& self = filter_of(filter);
     required(out, "out");
     required(in, "in") = self.in.desc.get_extent() / self.in.item();
     *out = self.out.desc.get_extent() / self.out.item();

@@ -11,10 +11,10 @@ using namespace stridewise::c_api;
 namespace {
 
 using Md = const dnnl_memory_desc_t*;
-using Axes = const dnnl_dim_t*;
+using AxisValues = const dnnl_dim_t*;
 
-struct Window {
-  Axes strides, dilations, padding_l, padding_r;
+struct WindowArguments {
+  AxisValues strides, dilations, padding_l, padding_r;
 };
 
 /// Which of a tensor's two fields is filled in: its own, or its gradient's.
@@ -44,11 +44,11 @@ Desc started(dnnl_primitive_kind_t kind, Direction to, dnnl_alg_kind_t alg, Md s
   return op;
 }
 
-void copy_axes(dnnl_dims_t to, Axes from, Md data, const char* name) {
+void copy_axes(dnnl_dims_t to, AxisValues from, Md data, const char* name) {
   std::ranges::copy(dims_of(from, std::max(data->ndims, 2) - 2, name), to);
 }
 
-void set_window(auto& op, dnnl_dims_t dilations, const Window& window, Md data) {
+void set_window(auto& op, dnnl_dims_t dilations, const WindowArguments& window, Md data) {
   copy_axes(op.strides, window.strides, data, "strides");
   copy_axes(op.padding[0], window.padding_l, data, "padding_l");
   copy_axes(op.padding[1], window.padding_r != nullptr ? window.padding_r : window.padding_l, data,
@@ -93,8 +93,8 @@ void init_resampling(dnnl_resampling_desc_t* out, Direction to, dnnl_alg_kind_t 
 }
 
 template <class Desc>
-dnnl_status_t init_pooling(Desc* out, Direction to, dnnl_alg_kind_t alg, Md src, Md dst, Axes kernel,
-                           const Window& window) {
+dnnl_status_t init_pooling(Desc* out, Direction to, dnnl_alg_kind_t alg, Md src, Md dst, AxisValues kernel,
+                           const WindowArguments& window) {
   return entry([&] {
     constexpr auto kKind = std::is_same_v<Desc, dnnl_pooling_desc_t> ? dnnl_pooling : dnnl_pooling_v2;
     auto op = started<dnnl_pooling_v2_desc_t>(kKind, to, alg, src, dst);
@@ -112,7 +112,7 @@ dnnl_status_t init_pooling(Desc* out, Direction to, dnnl_alg_kind_t alg, Md src,
 
 dnnl_status_t init_convolution(dnnl_convolution_desc_t* out, dnnl_primitive_kind_t kind, Direction to,
                                dnnl_alg_kind_t alg, Md src, Md weights, Md bias, Md dst,
-                               const Window& window) {
+                               const WindowArguments& window) {
   return entry([&] {
     auto op = started<dnnl_convolution_desc_t>(kind, to, alg, src, dst);
     (to.diff_weights ? op.diff_weights_desc : op.weights_desc) =
@@ -138,28 +138,31 @@ SW_ENTRY(dnnl_status_t, resampling_backward_desc_init)(dnnl_resampling_desc_t* o
 }
 
 SW_ENTRY(dnnl_status_t, pooling_forward_desc_init)(dnnl_pooling_desc_t* out, dnnl_prop_kind_t prop,
-                                                   dnnl_alg_kind_t alg, Md src, Md dst, Axes strides,
-                                                   Axes kernel, Axes padding_l, Axes padding_r) {
+                                                   dnnl_alg_kind_t alg, Md src, Md dst, AxisValues strides,
+                                                   AxisValues kernel, AxisValues padding_l,
+                                                   AxisValues padding_r) {
   return init_pooling(out, forward(prop), alg, src, dst, kernel, {strides, nullptr, padding_l, padding_r});
 }
 
 SW_ENTRY(dnnl_status_t, pooling_backward_desc_init)(dnnl_pooling_desc_t* out, dnnl_alg_kind_t alg,
-                                                    Md diff_src, Md diff_dst, Axes strides, Axes kernel,
-                                                    Axes padding_l, Axes padding_r) {
+                                                    Md diff_src, Md diff_dst, AxisValues strides,
+                                                    AxisValues kernel, AxisValues padding_l,
+                                                    AxisValues padding_r) {
   return init_pooling(out, kBackwardData, alg, diff_src, diff_dst, kernel,
                       {strides, nullptr, padding_l, padding_r});
 }
 
 SW_ENTRY(dnnl_status_t, pooling_v2_forward_desc_init)(dnnl_pooling_v2_desc_t* out, dnnl_prop_kind_t prop,
-                                                      dnnl_alg_kind_t alg, Md src, Md dst, Axes strides,
-                                                      Axes kernel, Axes dilation, Axes padding_l,
-                                                      Axes padding_r) {
+                                                      dnnl_alg_kind_t alg, Md src, Md dst, AxisValues strides,
+                                                      AxisValues kernel, AxisValues dilation,
+                                                      AxisValues padding_l, AxisValues padding_r) {
   return init_pooling(out, forward(prop), alg, src, dst, kernel, {strides, dilation, padding_l, padding_r});
 }
 
 SW_ENTRY(dnnl_status_t, pooling_v2_backward_desc_init)(dnnl_pooling_v2_desc_t* out, dnnl_alg_kind_t alg,
-                                                       Md diff_src, Md diff_dst, Axes strides, Axes kernel,
-                                                       Axes dilation, Axes padding_l, Axes padding_r) {
+                                                       Md diff_src, Md diff_dst, AxisValues strides,
+                                                       AxisValues kernel, AxisValues dilation,
+                                                       AxisValues padding_l, AxisValues padding_r) {
   return init_pooling(out, kBackwardData, alg, diff_src, diff_dst, kernel,
                       {strides, dilation, padding_l, padding_r});
 }
@@ -184,12 +187,13 @@ SW_ENTRY(dnnl_status_t, pooling_v2_backward_desc_init)(dnnl_pooling_v2_desc_t* o
                             {strides, dilations, before, after});                                           \
   }
 
-SW_DIRECTIONS(convolution, dnnl_convolution, nullptr, Axes strides, Axes before, Axes after)
-SW_DIRECTIONS(deconvolution, dnnl_deconvolution, nullptr, Axes strides, Axes before, Axes after)
-SW_DIRECTIONS(dilated_convolution, dnnl_convolution, dilates, Axes strides, Axes dilates, Axes before,
-              Axes after)
-SW_DIRECTIONS(dilated_deconvolution, dnnl_deconvolution, dilates, Axes strides, Axes dilates, Axes before,
-              Axes after)
+SW_DIRECTIONS(convolution, dnnl_convolution, nullptr, AxisValues strides, AxisValues before, AxisValues after)
+SW_DIRECTIONS(deconvolution, dnnl_deconvolution, nullptr, AxisValues strides, AxisValues before,
+              AxisValues after)
+SW_DIRECTIONS(dilated_convolution, dnnl_convolution, dilates, AxisValues strides, AxisValues dilates,
+              AxisValues before, AxisValues after)
+SW_DIRECTIONS(dilated_deconvolution, dnnl_deconvolution, dilates, AxisValues strides, AxisValues dilates,
+              AxisValues before, AxisValues after)
 
 SW_ENTRY(dnnl_status_t, eltwise_forward_desc_init)(dnnl_eltwise_desc_t* out, dnnl_prop_kind_t prop,
                                                    dnnl_alg_kind_t alg, Md data, float alpha, float beta) {
