@@ -4,11 +4,14 @@
 #include <sstream>
 #include <string>
 
-#include "stridewise/types.hpp"
+#include "stridewise/error.hpp"
 
 namespace stridewise::impl {
 
-[[noreturn]] void raise(status code, const std::string& message);
+/// Inline, over an exported function, so that libstridewise_c can use this header too.
+[[noreturn]] inline void raise(status code, const std::string& message) {
+  throw_error(code, message.c_str());
+}
 
 template <class... Parts>
 std::string concat(const Parts&... parts) {

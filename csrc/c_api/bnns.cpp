@@ -252,8 +252,6 @@ const BnnsResize& filter_of(BNNSFilter filter) {
   return required(static_cast<const BnnsResize*>(filter), "filter");
 }
 
-int result_of(status code) { return code == status::success ? 0 : -1; }
-
 }  // namespace
 }  // namespace stridewise::c_api
 
@@ -283,7 +281,7 @@ int BNNSFilterApply(BNNSFilter filter, const void* in, void* out) {
 
 int BNNSFilterApplyBatch(BNNSFilter filter, size_t batch_size, const void* in, size_t in_stride, void* out,
                          size_t out_stride) {
-  return result_of(guard([&] { filter_of(filter).apply(batch_size, in, in_stride, out, out_stride); }));
+  return guard_as_int([&] { filter_of(filter).apply(batch_size, in, in_stride, out, out_stride); });
 }
 
 void BNNSFilterDestroy(BNNSFilter filter) {
@@ -294,10 +292,10 @@ void BNNSFilterDestroy(BNNSFilter filter) {
 }
 
 int stridewise_bnns_extents(BNNSFilter filter, size_t* in, size_t* out) {
-  return result_of(guard([&] {
+  return guard_as_int([&] {
     const BnnsResize& self = filter_of(filter);
     required(out, "out");
     required(in, "in") = self.in.desc.get_extent() / self.in.item();
     *out = self.out.desc.get_extent() / self.out.item();
-  }));
+  });
 }

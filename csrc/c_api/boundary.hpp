@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "stridewise/error.hpp"
 
 // In the library that programs load, oneDNN's names have only a hidden version. A reference without a
 // version, as a plugin for real oneDNN has, then passes them by. cmake/c_api.cmake has the rest.
@@ -13,6 +12,9 @@
 #endif
 
 namespace stridewise::c_api {
+
+using impl::decline;
+using impl::refuse;
 
 /// Within a catch block: the exception's status. Its message becomes this thread's `stridewise_last_error()`.
 status record_failure() noexcept;
@@ -35,16 +37,10 @@ Value guard_or(Value fallback, Body&& body) noexcept {
   return fallback;
 }
 
-/// Refuses an argument. The message names it, then says what came and what was expected.
-template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Parts&... parts) {
-  throw error(status::invalid_arguments, impl::concat(parts...));
-}
-
-/// The same, for a sound request that the library does not serve.
-template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void decline(const Parts&... parts) {
-  throw error(status::unimplemented, impl::concat(parts...));
+/// The same for an entry point that returns 0, or -1 on failure.
+template <class Body>
+int guard_as_int(Body&& body) noexcept {
+  return guard(body) == status::success ? 0 : -1;
 }
 
 /// What an argument that may not be NULL points to.
