@@ -6,6 +6,7 @@
 
 #include "api/cache_blob.hpp"
 #include "api/tune.hpp"
+#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/immortal.hpp"
 
@@ -71,11 +72,6 @@ ByteVector contents_at(const std::string& path) {
   return read_file(path_named(path), kPlanFile.most_bytes + 1);
 }
 
-std::string setting(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 struct Tuner {
   /// Null for that of the environment.
   const tuning* owner;
@@ -107,7 +103,7 @@ struct PlanStore {
   }
 
   void read_settings() {
-    const std::string path = setting("STRIDEWISE_PLANS"), time = setting("STRIDEWISE_TUNE");
+    const std::string path(environment("STRIDEWISE_PLANS")), time(environment("STRIDEWISE_TUNE"));
     char* end = nullptr;
     const double seconds = std::strtod(time.c_str(), &end);
     if (*end != '\0' || !(seconds >= 0 && seconds < HUGE_VAL))
@@ -157,7 +153,7 @@ std::optional<Choice> stored(const ByteVector& key, const Cpu& cpu, convolution:
 Choice tune_and_store(const PrimitiveDesc& pd, const Tuner& tuner) {
   const auto report = [](const std::string& name, const ByteVector& contents) {
     // It is gone for a process that outlives the command.
-    const std::filesystem::path folder = setting("STRIDEWISE_TUNE_FOLDER");
+    const std::filesystem::path folder = environment("STRIDEWISE_TUNE_FOLDER");
     if (std::error_code unknown; std::filesystem::exists(folder, unknown))
       replace_file(folder / name, contents);
   };

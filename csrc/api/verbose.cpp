@@ -1,18 +1,17 @@
 #include "api/verbose.hpp"
 
 #include <cstdio>
-#include <cstdlib>
 #include <string_view>
 
 #include "api/describe.hpp"
+#include "base/environment.hpp"
 
 namespace stridewise {
 namespace {
 
 std::atomic<bool>& verbose() {
   static std::atomic<bool> on = [] {
-    const char* value = std::getenv("STRIDEWISE_VERBOSE");
-    const std::string_view level = value != nullptr ? value : "";
+    const std::string_view level = impl::environment("STRIDEWISE_VERBOSE");
     return !level.empty() && level != "0";
   }();
   return on;

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <string_view>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "stridewise/runtime.hpp"
 
@@ -139,9 +139,8 @@ int level_named(std::string_view name, const char* what) {
 int current_cap() {
   if (const int cap = chosen_cap.load(std::memory_order_relaxed); cap != kUnset) return cap;
   static const int from_environment = [] {
-    const char* name = std::getenv("STRIDEWISE_MAX_ISA");
-    return name != nullptr && *name != '\0' ? level_named(name, "STRIDEWISE_MAX_ISA")
-                                            : static_cast<int>(kLevels.size()) - 1;
+    const std::string_view name = environment("STRIDEWISE_MAX_ISA");
+    return !name.empty() ? level_named(name, "STRIDEWISE_MAX_ISA") : static_cast<int>(kLevels.size()) - 1;
   }();
   return from_environment;
 }

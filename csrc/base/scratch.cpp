@@ -1,13 +1,12 @@
 #include "base/scratch.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "base/allocation.hpp"
+#include "base/environment.hpp"
 
 #if defined(__SANITIZE_ADDRESS__)
 #define SW_ASAN
@@ -105,10 +104,7 @@ ScratchStack& open_stack() {
 }
 
 bool is_poisoning() {
-  static const bool poisoning = [] {
-    const char* value = std::getenv("STRIDEWISE_POISON_SCRATCH");
-    return value != nullptr && std::string_view(value) == "1";
-  }();
+  static const bool poisoning = environment("STRIDEWISE_POISON_SCRATCH") == "1";
   return poisoning;
 }
 

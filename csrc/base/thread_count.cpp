@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
-#include <cstdlib>
 #include <fstream>
 #include <string_view>
 #include <utility>
 
 #include "base/affinity.hpp"
 #include "base/arithmetic.hpp"
+#include "base/environment.hpp"
 #include "stridewise/runtime.hpp"
 
 namespace stridewise {
@@ -25,11 +25,6 @@ constinit std::atomic<bool> process_count_chosen{false};
 int checked_count(int count) {
   if (count < 1 || count > kMaxThreads) refuse("thread count: got ", count, ", expected 1 to ", kMaxThreads);
   return count;
-}
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 /// 0 unless the text is a positive number. As in OpenMP, it may have a plus sign and white space around it.
