@@ -1,24 +1,10 @@
+// oneDNN v3's service functions, which compat/v3/dnnl.h calls.
 #include "stridewise/services.h"
 
-#include <array>
-#include <string_view>
+#include <algorithm>
 
+#include "base/cpu.hpp"
 #include "stridewise/engine.hpp"
-
-namespace {
-
-struct Level {
-  int number;
-  const char* name;
-};
-
-/// Each of oneDNN's instruction sets allows the last of these that is not above it.
-#if defined(__x86_64__)
-constexpr std::array<Level, 5> kLevels{
-    {{0x1, "portable"}, {0x7, "avx2"}, {0xf, "avx2_vnni"}, {0x27, "avx512_base"}, {0x67, "avx512"}}};
-#endif
-
-}  // namespace
 
 using stridewise::status;
 
@@ -28,21 +14,22 @@ int stridewise_v3_set_verbose(int level) { return static_cast<int>(stridewise::s
 
 int stridewise_v3_set_max_cpu_isa(int isa) {
   const char* name = nullptr;
-  for (const Level& level : kLevels) name = isa == 0 || isa >= level.number ? level.name : name;
+  for (const stridewise::impl::IsaLevel& level : stridewise::impl::isa_levels()) {
+    if (isa == 0 || isa >= level.onednn_isa) name = level.name;
+  }
   if (name == nullptr) return static_cast<int>(status::invalid_arguments);
   stridewise::set_max_isa(name);
   return static_cast<int>(status::success);
 }
 
 int stridewise_v3_get_effective_cpu_isa() {
+  // The next levels promise VNNI and then BF16, and our highest needs only one of the two.
+  constexpr int kAvx512Core = 0x27;
   try {
-    const std::string_view name = stridewise::impl::isa_name();
-    for (const Level& level : kLevels) {
-      if (name == level.name) return std::min(level.number, 0x27);
-    }
-  } catch (const stridewise::error&) {  // NOLINT(bugprone-empty-catch): the first plan reports a bad setting.
+    return std::min(stridewise::impl::current_isa_level().onednn_isa, kAvx512Core);
+  } catch (const stridewise::error&) {
+    return 0;  // A bad STRIDEWISE_MAX_ISA, which the first plan reports.
   }
-  return 0;
 }
 
 #else

@@ -17,21 +17,13 @@ namespace stridewise {
 namespace impl {
 namespace {
 
-/// What a name allows.
-struct Level {
-  const char* name;
-  Isa isa;
-  bool has_extras;
-};
-
-/// In rising order.
 constexpr std::array kLevels{
-    Level{"portable", Isa::portable, false},
+    IsaLevel{"portable", Isa::portable, false, 0x1},
 #if defined(__x86_64__)
-    Level{"avx2", Isa::avx2, false},          Level{"avx2_vnni", Isa::avx2, true},
-    Level{"avx512_base", Isa::avx512, false}, Level{"avx512", Isa::avx512, true},
+    IsaLevel{"avx2", Isa::avx2, false, 0x7},           IsaLevel{"avx2_vnni", Isa::avx2, true, 0xf},
+    IsaLevel{"avx512_base", Isa::avx512, false, 0x27}, IsaLevel{"avx512", Isa::avx512, true, 0x67},
 #elif defined(__aarch64__)
-    Level{"neon", Isa::neon, false},
+    IsaLevel{"neon", Isa::neon, false, 0},
 #endif
 };
 
@@ -114,24 +106,24 @@ const Cpu& uncapped_cpu() {
   return cpu;
 }
 
-Cpu capped(Cpu cpu, const Level& level) {
+Cpu capped(Cpu cpu, const IsaLevel& level) {
   if (can_run(cpu.isa, level.isa)) cpu.isa = level.isa;
   if (!level.has_extras || cpu.isa != Isa::avx512) cpu.vnni = cpu.bf16 = cpu.fast_bf16 = false;
   cpu.avx_vnni &= level.has_extras;
   return cpu;
 }
 
-const Level& level_of(const Cpu& cpu) {
+const IsaLevel& level_of(const Cpu& cpu) {
   const bool has_extras = cpu.isa == Isa::avx2 ? cpu.avx_vnni : cpu.vnni || cpu.bf16;
   return *std::ranges::find_if(
-      kLevels, [&](const Level& level) { return level.isa == cpu.isa && level.has_extras == has_extras; });
+      kLevels, [&](const IsaLevel& level) { return level.isa == cpu.isa && level.has_extras == has_extras; });
 }
 
 int level_named(std::string_view name, const char* what) {
-  const auto found = std::ranges::find_if(kLevels, [&](const Level& level) { return name == level.name; });
+  const auto found = std::ranges::find_if(kLevels, [&](const IsaLevel& level) { return name == level.name; });
   if (found != kLevels.end()) return static_cast<int>(found - kLevels.begin());
   std::string names;
-  for (const Level& level : kLevels)
+  for (const IsaLevel& level : kLevels)
     names += concat(names.empty() ? "" : &level == &kLevels.back() ? " or " : ", ", '"', level.name, '"');
   refuse(what, ": got \"", name, "\", expected ", names);
 }
@@ -149,11 +141,15 @@ int current_cap() {
 
 Cpu host_cpu() { return capped(uncapped_cpu(), kLevels[current_cap()]); }
 
-const char* isa_name() { return level_of(host_cpu()).name; }
+std::span<const IsaLevel> isa_levels() { return kLevels; }
+
+const IsaLevel& current_isa_level() { return level_of(host_cpu()); }
+
+const char* isa_name() { return current_isa_level().name; }
 
 std::vector<const char*> supported_isa_names() {
   std::vector<const char*> names;
-  for (const Level& level : kLevels) {
+  for (const IsaLevel& level : kLevels) {
     if (&level_of(capped(uncapped_cpu(), level)) == &level) names.push_back(level.name);
   }
   return names;

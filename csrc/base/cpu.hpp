@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "base/isa.hpp"
 
@@ -22,5 +23,21 @@ struct Cpu {
 
 /// This machine, under the current ISA cap.
 Cpu host_cpu();
+
+/// A value of the ISA cap.
+struct IsaLevel {
+  const char* name;
+  Isa isa;
+  /// Whether it allows VNNI and BF16.
+  bool has_extras;
+  /// On x86-64, the lowest `dnnl_cpu_isa_t` that allows it.
+  int onednn_isa;
+};
+
+/// Those of this architecture, in rising order.
+std::span<const IsaLevel> isa_levels();
+
+/// The level of `host_cpu()`.
+const IsaLevel& current_isa_level();
 
 }  // namespace stridewise::impl
