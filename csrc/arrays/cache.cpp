@@ -137,8 +137,7 @@ SharedPrimitive primitive_for(const Problem& request, const Operand* source, con
   const bool is_flipped = source != nullptr && source->stays_flipped;
   CacheKey key;
   key.add(&typeid(Problem));
-  key.add(std::array<int, 4>{static_cast<int>(cpu.isa), cpu.vnni || cpu.avx_vnni, cpu.bf16,
-                             static_cast<int>(policy)});
+  key.add(planner_settings(cpu, policy));
   key.add(request);
   if (is_flipped) key.add(source->given);
   const int64_t store_version = plan_store_version();

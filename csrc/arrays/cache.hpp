@@ -1,6 +1,7 @@
 // The bounded cache in which the calls on arrays keep their primitives.
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "arrays/operand.hpp"
@@ -8,6 +9,11 @@
 namespace stridewise::impl::arrays {
 
 using SharedPrimitive = std::shared_ptr<const Primitive>;
+
+/// What decides a plan, besides the problem and the store of plans, and can change while a process runs.
+inline std::array<int, 4> planner_settings(const Cpu& cpu, convolution::Policy policy) {
+  return {static_cast<int>(cpu.isa), cpu.vnni || cpu.avx_vnni, cpu.bf16, static_cast<int>(policy)};
+}
 
 /// The primitive for a problem that has not been validated, whose tensors are strided or `any`, and
 /// have no offsets. `source` is the problem's, if it may be flipped.

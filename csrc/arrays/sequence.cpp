@@ -1,19 +1,17 @@
 #include "arrays/sequence.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "api/plan_store.hpp"
+#include "arrays/cache.hpp"
 #include "stridewise/detail/fusion.hpp"
 
 namespace stridewise::impl {
 namespace {
 
 auto planning_conditions() {
-  const Cpu cpu = host_cpu();
-  return std::tuple(cpu.isa, cpu.vnni || cpu.avx_vnni, cpu.bf16, convolution::current_policy(),
-                    plan_store_version());
+  return std::pair(arrays::planner_settings(host_cpu(), convolution::current_policy()), plan_store_version());
 }
 
 /// An argument that lies in one of the buffers.

@@ -15,8 +15,8 @@ constexpr int arg_post_op(int index) { return 32768 * (index + 1); }
 // These three are kept and reported, and change nothing: temporary memory is always the library's own, and
 // no result is less precise than in strict mode.
 enum class scratchpad_mode { library = 0, user = 1 };
-enum class fpmath_mode { strict = 0, bf16 = 1, f16 = 2, any = 3, tf32 = 4 };
-enum class accumulation_mode { strict = 0, relaxed = 1, any = 2, s32 = 3, f32 = 4, f16 = 5 };
+enum class fpmath_mode { STRIDEWISE_FPMATH_MODES(STRIDEWISE_ENUMERATOR) };
+enum class accumulation_mode { STRIDEWISE_ACCUMULATION_MODES(STRIDEWISE_ENUMERATOR) };
 
 /// That of later attributes. It too changes nothing.
 STRIDEWISE_API status set_default_fpmath_mode(fpmath_mode mode);

@@ -1,5 +1,5 @@
 /* Each list is of X(name, value), for the enumerations of C++, C and Python. Values that oneDNN v3 has are
- * the same here. All but the statuses also have an `undef` of 0. */
+ * the same here. All but the statuses and the modes also have an `undef` of 0. */
 #pragma once
 
 /* clang-format off */
@@ -49,6 +49,9 @@
   X(alpha_f32, 21) X(beta_f32, 22) X(factors, 27) X(kernel, 31) X(src_md, 129) X(diff_src_md, 130) \
   X(weights_md, 131) X(diff_weights_md, 132) X(dst_md, 133) X(diff_dst_md, 134) X(workspace_md, 135) \
   X(scratchpad_md, 136) X(exec_arg_md, 255)
+
+#define STRIDEWISE_FPMATH_MODES(X) X(strict, 0) X(bf16, 1) X(f16, 2) X(any, 3) X(tf32, 4)
+#define STRIDEWISE_ACCUMULATION_MODES(X) X(strict, 0) X(relaxed, 1) X(any, 2) X(s32, 3) X(f32, 4) X(f16, 5)
 
 #define STRIDEWISE_ENUMERATOR(name, value) name = (value),
 

@@ -20,8 +20,6 @@
   X(avx10_1_512_amx, 0xfef) X(avx512_core_amx, 0xfef) X(avx10_1_512_amx_fp16, 0x1fef) \
   X(avx512_core_amx_fp16, 0x1fef) X(avx10_2, 0x201ff) X(avx10_2_512, 0x201ff) X(avx10_2_amx_2, 0x22fff) \
   X(avx10_2_512_amx_2, 0x22fff)
-#define STRIDEWISE_FPMATH_MODES(X) X(strict, 0) X(bf16, 1) X(f16, 2) X(any, 3) X(tf32, 4)
-#define STRIDEWISE_ACCUMULATION_MODES(X) X(strict, 0) X(relaxed, 1) X(any, 2) X(s32, 3) X(f32, 4) X(f16, 5)
 /* clang-format on */
 
 #define SW_NAME(name, value) dnnl_##name = (value),
