@@ -3,12 +3,14 @@
 #include <cmath>
 #include <cstdlib>
 #include <map>
+#include <utility>
 
 #include "api/cache_blob.hpp"
 #include "api/tune.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/immortal.hpp"
+#include "stridewise/detail/tuning.hpp"
 
 namespace stridewise {
 namespace impl {
@@ -17,6 +19,8 @@ namespace {
 using serialise::ByteVector;
 
 constexpr serialise::Envelope kPlanFile{"SWPL", "plans", 16 << 20};
+
+constinit thread_local bool default_plans_only = false;
 
 enum PlanFileTag { kBlob = 1, kDefaultSeconds = 2, kSeconds = 3 };
 
@@ -174,7 +178,7 @@ Choice tune_and_store(const PrimitiveDesc& pd, const Tuner& tuner) {
 }  // namespace
 
 std::optional<Choice> stored_or_tuned(const AnyProblem& problem, const Cpu& cpu, convolution::Policy policy) {
-  if (store().is_idle) return std::nullopt;
+  if (store().is_idle || default_plans_only) return std::nullopt;
   if (auto choice = stored(key_of(problem), cpu, policy)) return choice;
   const std::vector<Tuner> tuners = locked(store(), [](const PlanStore& own) { return own.tuners; });
   if (tuners.empty()) return std::nullopt;
@@ -182,6 +186,10 @@ std::optional<Choice> stored_or_tuned(const AnyProblem& problem, const Cpu& cpu,
 }
 
 int64_t plan_store_version() { return store().version; }
+
+DefaultPlansOnly::DefaultPlansOnly() : previous_(std::exchange(default_plans_only, true)) {}
+
+DefaultPlansOnly::~DefaultPlansOnly() { default_plans_only = previous_; }
 
 }  // namespace impl
 

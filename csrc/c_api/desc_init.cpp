@@ -4,6 +4,7 @@
 
 #include "c_api/descriptors.hpp"
 #include "c_api/requests.hpp"
+#include "stridewise/detail/tuning.hpp"
 
 using namespace stridewise;
 using namespace stridewise::c_api;
@@ -62,6 +63,8 @@ void set_window(auto& op, dnnl_dims_t dilations, const WindowArguments& window, 
 /// Refuses a request that makes no sense. As in oneDNN, one that is merely not served fails later, in
 /// primitive_desc_create.
 void check(const Request& request) {
+  // The attributes are not known yet, so this may not be the problem that will run.
+  const impl::DefaultPlansOnly untuned;
   try {
     plan(request, {}, {});
   } catch (const error& failure) {
@@ -73,6 +76,7 @@ void check(const Request& request) {
 dnnl_memory_desc_t scaled(Md src, const float* factors) {
   if (factors == nullptr) refuse("factors and dst_desc: got neither; expected at least one");
   const memory::desc source = to_desc(required(src, "src_desc"), "src_desc");
+  const impl::DefaultPlansOnly untuned;
   const resampling_forward::primitive_desc pd(
       engine(engine::kind::cpu, 0), prop_kind::forward, algorithm::resampling_nearest,
       std::vector(factors, factors + std::max(src->ndims - 2, 0)), source);

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import stridewise as sw
 from stridewise import dnnl
 from stridewise.capi import DNNL_MEMORY_ALLOCATE, ffi, last_error, lib
 from support import reference
@@ -261,6 +262,23 @@ def test_backward_resampling_takes_its_sizes_from_factors():
         NULL,
     )
     assert list(op.diff_dst_desc.dims[0:4]) == [1, 2, 6, 6] and plan(op)
+
+
+def test_only_a_primitive_desc_is_tuned(no_plans):
+    source = describe(noise([1, 2, 3, 4]))
+    with sw.tuning(0):
+        op = made(
+            "resampling_desc",
+            "resampling_forward_desc_init",
+            lib.dnnl_forward,
+            lib.dnnl_resampling_linear,
+            [2, 2],
+            source,
+            NULL,
+        )
+        assert not sw.stored_plans()
+        plan(op)
+        assert len(sw.stored_plans()) == 1
 
 
 def test_backward_eltwise():
