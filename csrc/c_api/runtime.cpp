@@ -12,7 +12,9 @@ const dnnl_version_t* dnnl_version() {
 }
 
 SW_ENTRY(dnnl_status_t, set_verbose)(int level) {
-  return entry([&] { set_verbose(level); });
+  return entry([&] {
+    if (set_verbose(level) != status::success) refuse("level: got ", level, "; expected 0 or more");
+  });
 }
 
 SW_ENTRY(const char*, status2str)(dnnl_status_t code) {

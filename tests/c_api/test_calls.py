@@ -246,6 +246,10 @@ def test_what_is_not_served_is_unimplemented():
     )
 
 
+def test_a_negative_verbose_level_is_refused():
+    assert lib.dnnl_set_verbose(-1) == 2 and last_error().startswith("level: got -1")
+
+
 def test_each_thread_has_its_own_message():
     lib.dnnl_stream_wait(NULL)
     with ThreadPoolExecutor(1) as other:
