@@ -45,7 +45,7 @@ void choose_family(AnyProblem& problem, std::size_t family, const serialise::Rec
   }
 }
 
-/// None if the problem's packed weights are not for this CPU and policy.
+/// Empty, instead of raising, if the problem's weights were packed for another CPU or policy.
 std::vector<AnyPlan> possible_plans(const AnyProblem& problem, const Cpu& cpu, Policy policy) {
   std::vector<AnyPlan> plans;
   attempt(true, [&] { plans = plans_for(problem, cpu, policy); });
@@ -131,7 +131,7 @@ std::optional<Choice> stored_choice(const BlobContents& contents, const Cpu& hos
   if (!contents.plan) return std::nullopt;
   const Isa isa = isa_of(*contents.plan);
   if (!can_run(host.isa, isa)) return std::nullopt;
-  // A planner uses every extra that it can, so a plan that was made without them is on another list.
+  // VNNI and BF16 change the candidates, so also try without them, for a blob from a CPU with neither.
   Cpu plain = limited(host, isa);
   plain.vnni = plain.avx_vnni = plain.bf16 = plain.fast_bf16 = false;
   for (const Cpu& cpu : {limited(host, isa), plain}) {

@@ -12,14 +12,14 @@ inline constexpr serialise::Envelope kCacheBlob{"SWCB", "cache_blob"};
 
 struct BlobContents {
   AnyProblem problem;
-  /// Absent if it is of another release.
+  /// Absent if its version or fields are not this release's.
   std::optional<AnyPlan> plan;
   bool tuned_layouts = false;
 };
 
 serialise::ByteVector blob_of(const AnyProblem& problem, const Choice& choice);
 
-/// Bytes that are equal if the problems are.
+/// The problem's key in the store of plans: equal problems give equal bytes.
 serialise::ByteVector key_of(const AnyProblem& problem);
 
 /// Raises unless the blob is sound and its problem valid.

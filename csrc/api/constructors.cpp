@@ -27,7 +27,7 @@ Problem problem_of(const memory::desc& src, const memory::desc& dst) {
 template <class Problem, class Complete>
 void plan(primitive_desc& pd, const engine& eng, Problem problem, const primitive_attr& attr,
           bool allow_empty, Complete&& complete) {
-  // Out here, so that `allow_empty` does not hide a bad setting.
+  // These two raise on a bad environment variable, which `allow_empty` must not hide.
   const impl::convolution::Policy policy = impl::convolution::current_policy();
   impl::plan_store_version();
   impl::attempt(allow_empty, [&] {
@@ -86,7 +86,7 @@ template <class Problem>
 void set_dilations(Problem& problem, const memory::dims& dilations) {
   Spatial gaps{};
   if (!dilations.empty()) set_spatial(gaps, dilations, problem.src.rank, "dilation");
-  // Wraps, so that validation can report even the largest number as it came.
+  // Unsigned, so that INT64_MAX wraps without undefined behaviour and validation can report it.
   for (int i = 0; i < 3; ++i) problem.tap_step[i] = static_cast<int64_t>(static_cast<uint64_t>(gaps[i]) + 1);
 }
 

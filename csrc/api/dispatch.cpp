@@ -70,8 +70,8 @@ void for_each_tensor(Problem& problem, Visit&& visit) {
   }
 }
 
-/// Turns a tensor into one that the problem's family takes. An empty one grows, as it is planned for all the
-/// same.
+/// Changes a descriptor to a layout that the problem's family supports; `build` stages the difference. Sizes
+/// of 0 become 1, because an empty problem still needs a plan and planners assume that there are elements.
 template <class Problem>
 void lower(TensorDesc& desc) {
   constexpr bool kTakesBlocks = kIs<Problem, reorder::Problem> || kIs<Problem, eltwise::Problem>;
@@ -88,7 +88,8 @@ void lower(TensorDesc& desc) {
   }
 }
 
-/// Where channels do not meet, whole blocks of them are so many more channels-last images, and need no copy.
+/// Where channels are independent, nChw8c is the same memory as nhwc with a batch of N * C / 8 and 8
+/// channels. Describing it so avoids a copy.
 template <class Problem>
 void take_blocks_as_images(Problem& problem) {
   if constexpr (kIs<Problem, pooling::Problem> || kIs<Problem, resampling::Problem> ||
@@ -139,6 +140,7 @@ void add_quantisation_slots(std::vector<Slot>& slots, const Attributes& attribut
   add(DNNL_ARG_ATTR_ZERO_POINTS, DNNL_ARG_DST, attributes.dst_zero_points, &Arguments::dst_zero_points);
 }
 
+/// The family's operation, with copies around it for the tensors that `lower` changes.
 template <class Problem>
 std::unique_ptr<Operation> build(const Problem& problem, const PlanOf<Problem>& plan) {
   const Attributes& attributes = problem.attributes;

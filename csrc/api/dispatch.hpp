@@ -1,4 +1,5 @@
-// The families of primitives behind one type, so that everything above is written once.
+// Dispatch from a problem of any family (reorder, eltwise, resampling, ...) to that family's validation,
+// planner and operation. Types are erased here, so that the code above is written once.
 #pragma once
 
 #include <memory>
@@ -17,7 +18,7 @@
 
 namespace stridewise::impl {
 
-/// A family's place here, plus 1, is its number in cache blobs.
+/// Cache blobs store a family as its index here plus 1, so new ones go at the end.
 using AnyProblem = std::variant<reorder::Problem, eltwise::Problem, resampling::Problem, pooling::Problem,
                                 convolution::Problem, separable::Problem>;
 using AnyPlan = std::variant<eltwise::Plan, window::Plan, convolution::Plan>;
@@ -53,7 +54,7 @@ prop_kind propagation_of(const AnyProblem& problem);
 const Attributes& attributes_of(const AnyProblem& problem);
 Isa isa_of(const AnyPlan& plan);
 
-/// The CPU as a plan for one of its instruction sets sees it.
+/// `cpu` restricted to `isa`, without the extensions that kernels for `isa` cannot use.
 Cpu limited(Cpu cpu, Isa isa);
 
 void validate(AnyProblem& problem);
@@ -71,10 +72,10 @@ std::vector<Slot> slots_for(const AnyProblem& problem, const AnyPlan& plan);
 /// "<kernel>:<isa>".
 std::string implementation_name(const AnyProblem& problem, const AnyPlan& plan);
 
-/// What the cost model counts in a resizing or a pooling; else empty.
+/// The cost model's counts, for the verbose log. Empty for reorder and eltwise.
 std::string work_of(const AnyProblem& problem, const AnyPlan& plan);
 
-/// Its arguments are the slots' first elements.
+/// The operation takes the address of each slot's first element: the caller applies offsets.
 std::unique_ptr<Operation> operation_for(const AnyProblem& problem, const AnyPlan& plan);
 
 }  // namespace stridewise::impl

@@ -20,7 +20,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
   threadpool* pool = nullptr;
 };
 
-/// Checked, but with the strides that it was given.
+/// Validated but not normalised, so that `get_strides` returns what the caller gave.
 struct MemoryDesc : std::enable_shared_from_this<MemoryDesc> {
   explicit MemoryDesc(const TensorDesc& tensor) : desc(tensor) {}
   const TensorDesc desc;
@@ -36,7 +36,7 @@ struct PostOps : std::enable_shared_from_this<PostOps> {
   std::vector<PostOp> chain;
 };
 
-/// The attributes that are only reported.
+/// Attributes that are stored for their getters and affect no result.
 struct Modes {
   scratchpad_mode scratchpad = scratchpad_mode::library;
   fpmath_mode fpmath = fpmath_mode::strict;
@@ -67,7 +67,7 @@ struct PrimitiveDesc : std::enable_shared_from_this<PrimitiveDesc> {
   [[nodiscard]] std::shared_ptr<PrimitiveDesc> with(const Choice& other) const {
     return std::make_shared<PrimitiveDesc>(problem, other, cpu, policy, modes);
   }
-  /// The candidates for the plan's instruction set, the plan among them.
+  /// All candidates for this plan's instruction set, including this plan.
   [[nodiscard]] std::vector<AnyPlan> alternatives() const {
     return plans_for(problem, limited(cpu, isa_of(choice.plan)), policy);
   }
@@ -125,7 +125,7 @@ inline memory::desc public_desc(const TensorDesc& desc) {
   return handle_to<memory::desc>(std::make_shared<MemoryDesc>(desc));
 }
 
-/// Runs `create`. With `allow_empty`, a refusal is not an error.
+/// Runs `create`. With `allow_empty`, swallows any `error` but out_of_memory.
 template <class Create>
 void attempt(bool allow_empty, Create&& create) {
   try {

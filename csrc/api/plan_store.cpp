@@ -71,13 +71,13 @@ std::filesystem::path path_named(const std::string& name) {
 #endif
 }
 
-/// A byte more than any file may have, so that a longer one is refused.
+/// Reads one byte past the limit, so that an oversized file is refused and not silently truncated.
 ByteVector contents_at(const std::string& path) {
   return read_file(path_named(path), kPlanFile.most_bytes + 1);
 }
 
 struct Tuner {
-  /// Null for that of the environment.
+  /// Null if STRIDEWISE_TUNE started it.
   const tuning* owner;
   double seconds;
   tuning::watcher watch;
@@ -86,7 +86,7 @@ struct Tuner {
 struct PlanStore {
   void add(std::vector<StoreEntry> added) {
     for (StoreEntry& entry : added) {
-      // One that is there already becomes the newest.
+      // A duplicate replaces the old copy, and so becomes the newest.
       std::vector<int64_t>& own = by_problem[entry.key];
       std::erase_if(own, [&](int64_t age) {
         return plans.at(age).cache_blob == entry.plan.cache_blob && plans.erase(age) > 0;
@@ -122,7 +122,7 @@ struct PlanStore {
   }
 
   std::mutex mutex;
-  /// By the version that added them.
+  /// Keyed by the `version` at which each was added, so the oldest comes first.
   std::map<int64_t, stored_plan> plans;
   std::map<ByteVector, std::vector<int64_t>> by_problem;
   std::vector<Tuner> tuners;
@@ -156,7 +156,7 @@ std::optional<Choice> stored(const ByteVector& key, const Cpu& cpu, convolution:
 /// through a folder, which gets a file for each plan as soon as that is known.
 Choice tune_and_store(const PrimitiveDesc& pd, const Tuner& tuner) {
   const auto report = [](const std::string& name, const ByteVector& contents) {
-    // It is gone for a process that outlives the command.
+    // The folder no longer exists if this process has outlived the command.
     const std::filesystem::path folder = environment("STRIDEWISE_TUNE_FOLDER");
     if (std::error_code unknown; std::filesystem::exists(folder, unknown))
       replace_file(folder / name, contents);
@@ -164,11 +164,11 @@ Choice tune_and_store(const PrimitiveDesc& pd, const Tuner& tuner) {
   report("started", {});
   const Tuned tuned = tune(pd, tuner.seconds, true, tuner.watch);
   const stored_plan plan{blob_of(pd.problem, tuned.choice), tuned.seconds_before, tuned.seconds};
-  // A problem that only the one-line calls can pose has no blob that opens.
+  // Some problems of the one-line calls fail validation when read from a blob. They keep the default plan.
   std::vector<StoreEntry> entries;
   attempt(true, [&] { entries.emplace_back(plan); });
   if (entries.empty()) return pd.choice;
-  // Another thread may have been quicker, and its primitives are running on its plan.
+  // If another thread stored a plan meanwhile, use that one, so that all primitives give the same bits.
   if (const auto rival = stored(entries[0].key, pd.cpu, pd.policy)) return *rival;
   locked(store(), [&](PlanStore& own) { own.add(std::move(entries)); });
   report(unique_name() + ".plans", file_of({&plan, 1}));

@@ -10,7 +10,8 @@ namespace stridewise::impl {
 /// The plan for a valid problem, if one is stored or tuning is on.
 std::optional<Choice> stored_or_tuned(const AnyProblem& problem, const Cpu& cpu, convolution::Policy policy);
 
-/// Changes whenever that function may answer otherwise. Raises if the environment's settings are bad.
+/// Increases whenever `stored_or_tuned` may give another answer, so that caches can be invalidated. Raises if
+/// STRIDEWISE_PLANS or STRIDEWISE_TUNE is bad.
 int64_t plan_store_version();
 
 }  // namespace stridewise::impl

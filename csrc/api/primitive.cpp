@@ -14,8 +14,8 @@ namespace stridewise {
 namespace impl {
 namespace {
 
-/// Scales, zero points and prelu slopes are just so many values in a row, whatever shape the caller gives
-/// them.
+/// Scales and zero points may come in any dense shape, and prelu slopes as a vector, if the type and the
+/// element count match.
 bool holds_values(const Slot& slot, const TensorDesc& given) {
   const bool quantisation = (slot.arg & (DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS)) != 0;
   const bool slopes =
@@ -26,7 +26,7 @@ bool holds_values(const Slot& slot, const TensorDesc& given) {
   return given == dense && given.type == slot.desc.type && element_count(given) == element_count(slot.desc);
 }
 
-/// Weights with or without an axis of groups, or a bias with more axes.
+/// Whether `given` is the slot's weights with the groups axis added or removed, or its bias with axes of 1.
 bool is_reshaped(const Slot& slot, const TensorDesc& given) {
   const int shared = std::min(given.rank, slot.desc.rank) - 1;
   const bool regroups = slot.place.member == &Arguments::weights &&
@@ -40,14 +40,14 @@ bool is_reshaped(const Slot& slot, const TensorDesc& given) {
   return same == slot.desc;
 }
 
-/// Whether the slot's tensor is a submemory of `given`. A dense one at the start is far likelier a mistake in
-/// sizes.
+/// Whether the slot's tensor is a submemory of `given`. A dense tensor at offset 0 does not count: a larger
+/// memory is then far more likely a mistake.
 bool is_parent(const Slot& slot, const TensorDesc& given) {
   const TensorDesc& part = slot.desc;
   if (given.format != Format::strided || given.rank != part.rank || is_empty(given) ||
       part.format != Format::strided || part == dense_like(part, part))
     return false;
-  // Its offset, taken apart by the strides from the longest on, gives its place.
+  // Recover its coordinates by dividing its offset by the strides, the largest first.
   Dims place{};
   int64_t rest = part.offset - given.offset;
   const AxisOrder order = storage_order(given);
@@ -89,8 +89,9 @@ bool coincide(const Slot& a, const Slot& b, Arguments& arguments) {
          retyped == b.desc;
 }
 
-/// Refuses an output that shares elements with another argument, unless that is safe as it is, or oneDNN
-/// allows it. Then the other is copied first, since an operation may keep partial results in its destination.
+/// Refuses an output that overlaps another argument, except where oneDNN allows it. In-place eltwise is safe.
+/// For an in-place reorder, or a post-op operand that is dst, the input is first copied to scratch, since an
+/// operation may keep partial results in its destination.
 void separate_outputs(const PrimitiveDesc& pd, Arguments& arguments, Scratch& scratch) {
   for (const Slot& output : pd.slots) {
     if (!output.written || output.place.in(arguments) == nullptr) continue;

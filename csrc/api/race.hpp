@@ -15,11 +15,12 @@ struct Verdict {
   double first_seconds = 0, seconds = 0;
 };
 
-/// Plan 0 holds the title, and the others come most promising first.
+/// Plan 0 is the incumbent, and the others come most promising first. `heats` times them all to find a
+/// challenger, and `duels` confirms it against the incumbent with paired samples.
 struct Race {
   /// From the second round on, a plan this many times slower than the best drops out.
   static constexpr double kHopeless = 1.3;
-  /// A challenger must take at most this share of the holder's time, or the difference may be noise.
+  /// A challenger must take at most this share of the incumbent's time, or the difference may be noise.
   static constexpr double kClearWin = 0.97;
   static constexpr int kDuels = 7, kMostLosses = 1;
 
@@ -33,7 +34,7 @@ struct Race {
     const std::vector<double> least = heats(seconds);
     if (std::isinf(least[0])) return {};
     const auto best = static_cast<int>(std::ranges::min_element(least) - least.begin());
-    // The least of many noisy times flatters its plan, so the winner has to show it again.
+    // The minimum of many noisy times is biased low, so the best plan is timed again.
     const double share = least[best] < kClearWin * least[0] ? duels(best) : 1;
     return share < kClearWin ? Verdict{best, least[0], least[0] * share} : Verdict{0, least[0], least[0]};
   }
@@ -61,7 +62,7 @@ struct Race {
     return least;
   }
 
-  /// The challenger's time as a share of the holder's: the median of fresh pairs, or 1 if it loses too many.
+  /// Challenger's time over incumbent's: the median of fresh pairs, or 1 if the challenger loses too many.
   [[nodiscard]] double duels(int challenger) const {
     std::vector<double> shares;
     for (int duel = 0, losses = 0; duel < kDuels; ++duel) {

@@ -1,4 +1,5 @@
-// The stored form of a structure that lists its `fields`. docs/cache-blobs.md describes the bytes.
+// Serialising a structure that lists its `fields`, as tag-length-value records with a checksum.
+// docs/cache-blobs.md describes the bytes.
 #pragma once
 
 #include <bit>
@@ -14,7 +15,7 @@ namespace stridewise::impl::serialise {
 
 using ByteVector = std::vector<std::uint8_t>;
 
-/// What a stored thing starts with, and what errors call it.
+/// One kind of blob or file: its magic number, its name in errors, and its size limit.
 struct Envelope {
   std::string_view magic;
   const char* name;
@@ -28,7 +29,7 @@ class RecordWriter {
   /// One record for each field that is not at its default.
   template <Structure T>
   void write(const T& value) {
-    const T defaults{};  // Not static, which would be gone for a blob made at exit.
+    const T defaults{};  // Not static: blobs may be written from static destructors.
     pair_fields(value, defaults, [&](int tag, const char*, const auto& field, const auto& usual) {
       if (!same(field, usual)) record(tag, field);
     });
@@ -87,7 +88,7 @@ class RecordReader {
     if (auto contents = next(tag)) contents->read(field);
   }
 
-  /// Takes all that is left.
+  /// Reads `value` from all the remaining bytes.
   template <class T>
   void read(T& value) {
     if constexpr (Structure<T>) {

@@ -1,4 +1,5 @@
-// Operations for what the families leave out: layouts that they do not take, and empty tensors.
+// Operations for cases that the families do not handle: unsupported layouts, which go through a temporary
+// copy, and empty tensors.
 #pragma once
 
 #include <memory>

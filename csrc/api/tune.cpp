@@ -50,7 +50,7 @@ struct TimedPlan {
       operation = operation_for(problem, plan);
     }
     const Arguments& arguments = buffers.for_slots(slots);
-    // The first run finds the caches as the previous plan left them.
+    // An untimed warm-up, since the caches hold the previous plan's data.
     operation->run(arguments);
     poll();
     const double start = now();

@@ -8,7 +8,7 @@ namespace stridewise::impl {
 
 struct Tuned {
   Choice choice;
-  /// Of one run, under the descriptor's plan and under the chosen one. 0 if they were not timed.
+  /// The time of one run under the descriptor's plan, and under the chosen one. 0 if they were not timed.
   double seconds_before, seconds;
 };
 

@@ -10,7 +10,7 @@
 
 namespace stridewise::impl {
 
-/// Fills the buffer of a DNNL_ARG_ number with values that take the paths that real ones take.
+/// Fills an argument's buffer with values that trigger neither shortcuts nor slow paths, such as subnormals.
 inline void fill_for_tuning(int arg, data_type type, void* data, int64_t bytes) {
   if ((arg & DNNL_ARG_ATTR_ZERO_POINTS) != 0) {
     // A call skips the work of zero points that are all 0.

@@ -12,15 +12,14 @@ namespace stridewise::impl::arrays {
 
 inline std::string_view spelling(const stable::letters& layout) { return {layout.begin(), layout.end()}; }
 
-/// The letters of a call's source, which refer to it. The call's other data arrays have the same spatial
-/// ones.
+/// The parsed layout string of a call's source, such as "hwc". It keeps a reference to the source. The call's
+/// other data arrays have the same spatial letters, in any order.
 class ArrayAxes {
  public:
   explicit ArrayAxes(const const_array_view& x);
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] bool has_channels() const { return places_[1] >= 0; }
-  /// Of the source.
   [[nodiscard]] int64_t channels() const { return size_of(x_.shape, 1); }
   [[nodiscard]] Spatial spatial_sizes() const;
 
@@ -30,7 +29,7 @@ class ArrayAxes {
 
   /// The source's shape, with other sizes.
   [[nodiscard]] memory::dims shape(int64_t channels, const Spatial& spatial) const;
-  /// A shape on the source's axes, on those of another layout. Errors start with `name`.
+  /// Permutes a shape from the source's layout to `layout`. Errors start with `name`.
   [[nodiscard]] memory::dims rearranged(const memory::dims& shape, std::string_view layout,
                                         const char* name) const;
   /// Raises unless the array has those sizes and the source's batch, in any order of axes.
@@ -57,7 +56,7 @@ class ArrayAxes {
   int rank_ = 0;
 };
 
-/// Those of 1 to 3 axes, after leading ones.
+/// Pads 1 to 3 sizes to depth, height and width, with leading 1s.
 inline Spatial spatial_of(std::span<const int64_t> sizes) {
   Spatial result{1, 1, 1};
   std::ranges::copy(sizes, result.end() - sizes.size());
@@ -69,7 +68,7 @@ inline void check_count(size_t given, size_t count, const char* name, const char
     refuse(name, ": got ", given, " values; expected one, or one for each of ", count, " ", things);
 }
 
-/// So many values, from one or from as many.
+/// Broadcasts a single value to `count`; raises unless there is one or `count` of them.
 template <class T>
 std::vector<T> spread(const one_or_each<T>& values, size_t count, const char* name,
                       const char* things = "spatial axes") {

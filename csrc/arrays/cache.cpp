@@ -19,10 +19,10 @@ namespace {
 
 constexpr size_t kMostPlans = 1024;
 constexpr int64_t kMostBytes = 64 << 20;
-/// A primitive's tables grow with its spatial sizes. This is above what any filter takes for one position.
+/// A primitive's tables grow with its spatial sizes. This is an upper estimate for one position.
 constexpr int64_t kBytesPerPosition = 128;
 
-/// Bytes that differ whenever the things added do.
+/// A problem's fields as raw bytes. Faster to build than a blob, and on the stack unless it is long.
 class CacheKey {
  public:
   template <class T>
@@ -57,8 +57,8 @@ class CacheKey {
   size_t size_ = 0;
 };
 
-/// The oldest primitive makes way, but only for one that is wanted a second time. Random crops then neither
-/// push out a model's plans, nor build theirs in memory that has long left the CPU's caches.
+/// FIFO eviction. Once full, it admits a key only on its second miss. One-off shapes, such as random crops,
+/// then do not evict a model's primitives, and their tables reuse memory that is still in the CPU's caches.
 class PrimitiveCache {
  public:
   /// Primitives that were made before the store of plans last changed are forgotten.
@@ -113,11 +113,11 @@ class PrimitiveCache {
   }
 
   int64_t store_version_ = 0;
-  /// From the oldest. They hold the keys.
+  /// Oldest first. They own the strings that the keys of `primitives_` view.
   std::deque<CacheEntry> entries_;
   std::unordered_map<std::string_view, SharedPrimitive> primitives_;
   int64_t bytes_ = 0;
-  /// Hashes of recent keys that found the cache full, the newest of each set first.
+  /// A set-associative table of the hashes of keys that missed while the cache was full, newest first.
   std::array<std::array<uint32_t, 8>, kMostPlans / 8> seen_once_{};
 };
 

@@ -15,8 +15,8 @@ inline std::array<int, 4> planner_settings(const Cpu& cpu, convolution::Policy p
   return {static_cast<int>(cpu.isa), cpu.vnni || cpu.avx_vnni, cpu.bf16, static_cast<int>(policy)};
 }
 
-/// The primitive for a problem that has not been validated, whose tensors are strided or `any`, and
-/// have no offsets. `source` is the problem's, if it may be flipped.
+/// Finds the primitive, or validates the request and makes one. Its tensors must be strided or `any`, without
+/// offsets, since the key omits the rest. Pass `source` if it may have negative strides.
 template <class Problem>
 SharedPrimitive primitive_for(const Problem& request, const Operand* source = nullptr,
                               convolution::Policy policy = convolution::current_policy());

@@ -14,7 +14,7 @@ namespace stridewise {
 namespace impl::arrays {
 namespace {
 
-/// How weights of some shape meet a source.
+/// The groups, output channels and windows that follow from the shapes of the source and the weights.
 struct ConvLayer {
   ConvLayer(const ArrayAxes& axes, const const_array_view& x, const const_array_view& weight,
             const conv_options& options)
@@ -76,7 +76,7 @@ struct ConvLayer {
       std::swap(grouped.strides[1], grouped.strides[2]);
     });
     if (groups == 1) {
-      // As the classes' users write it, so that both find each other's stored plans.
+      // Drop the groups axis, as users of the primitive classes do, so that both share stored plans.
       result.rearrange([](const Operand::Shape& own, TensorDesc& plain) {
         plain.rank = own.rank - 1;
         std::shift_left(plain.dims.begin(), plain.dims.end(), 1);
@@ -117,7 +117,7 @@ struct ConvLayer {
 
 struct ConvAccumulation {
   data_type type;
-  /// Whether they are of integers, which only the direct schemes keep exact.
+  /// Whether the sums are of integers, which only the direct schemes keep exact.
   bool are_exact;
 };
 
@@ -194,7 +194,7 @@ void impl::conv_then(const const_array_view& x, const array_view& out, const con
   PostOpChain chain(axes, sums.type, problem.attributes);
   if (operands.residual) {
     axes.check_shape(operands.residual, "residual", layer.outputs, outputs_of(layer.windows));
-    // A result that goes through a copy does not hold the residual.
+    // In place, the residual is a sum post-op, unless the primitive writes to a temporary copy of `out`.
     if (operands.residual.data == result.data && result.taken == result.given &&
         axes.operand(operands.residual, "residual", Use::input).given == result.given) {
       problem.attributes.post_ops.push_back({.kind = PostOp::Kind::sum, .alpha = 1, .operand = {}});

@@ -6,8 +6,8 @@
 
 namespace stridewise::impl::arrays {
 
-/// `WindowAxis` for each of the depth, the height and the width. Transposed, `after` lacks the output
-/// padding.
+/// `WindowAxis` for each of the depth, the height and the width. In a transposed convolution, the output
+/// padding is subtracted from `after`.
 using SpatialWindows = std::array<WindowAxis, 3>;
 
 struct WindowRequest {
@@ -23,7 +23,7 @@ inline WindowRequest request_of(const pool_options& options) {
           options.padding, options.ceil_mode};
 }
 
-/// Along the last `rank` of the axes.
+/// Checks the request and computes padding and output sizes, for the last `rank` axes of `inputs`.
 SpatialWindows fit(const Spatial& inputs, int rank, const WindowRequest& request);
 
 inline Spatial outputs_of(const SpatialWindows& windows) {

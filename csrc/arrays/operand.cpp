@@ -11,7 +11,7 @@
 namespace stridewise::impl::arrays {
 namespace {
 
-/// Those of a convolution.
+/// A convolution has the most: src, weights, bias, dst and its post-ops' operands.
 constexpr int kMostArguments = 4 + kMostStepOperands;
 
 bool share_elements(const Operand& a, const Operand& b) {
@@ -72,7 +72,7 @@ void run(const Primitive& primitive, std::initializer_list<Argument> arguments,
     if (copy && !slot->written) copy_tensor(slot->desc, copy.get(), operand->given, operand->data);
     if (!slot->written) continue;
     for (const Bound& other : all) {
-      // A copy is written back last, when only other outputs matter.
+      // Overlap with an input is harmless if either side goes through a copy.
       if (other.slot != slot && (other.slot->written || !(copy || other.copy)) &&
           share_elements(*operand, *other.operand))
         refuse(operand->name, ": got an array that overlaps ", other.operand->name,

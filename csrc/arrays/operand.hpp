@@ -1,4 +1,4 @@
-// Arrays as the primitives need them, and a call on those.
+// Adapting the caller's arrays to layouts that primitives support, and running a primitive on them.
 #pragma once
 
 #include <initializer_list>
@@ -8,7 +8,7 @@
 
 namespace stridewise::impl::arrays {
 
-/// A primitive reads its `source` even if that is flipped.
+/// Only a `source` is read in place when it is flipped, that is, has negative strides.
 enum class Use { source, input, output };
 
 struct Operand {
@@ -16,7 +16,7 @@ struct Operand {
   Operand() = default;
   /// In the array's own order of axes. Errors start with `called`.
   Operand(const const_array_view& array, const char* called, Use use);
-  /// Memory that is as a primitive wants it.
+  /// Memory that already has the primitive's layout.
   Operand(const TensorDesc& desc, const void* first, const char* called);
 
   struct Shape {
@@ -24,7 +24,7 @@ struct Operand {
     std::array<int64_t, 5> dims, strides;
   };
 
-  /// Gives both descriptors other axes, by map(as it was, as it becomes).
+  /// Changes the axes of both descriptors, by calling map(old shape, descriptor to update) on each.
   template <class Map>
   void rearrange(const Map& map) {
     for (TensorDesc* desc : {&given, &taken}) {
@@ -35,16 +35,17 @@ struct Operand {
     }
   }
 
-  /// Has it copied, unless it has that type and is read as it is anyway.
+  /// Makes the call convert it to `type` in a dense temporary, unless it has that type.
   void convert_to(data_type type);
 
   const char* name = "";
   std::byte* data = nullptr;
+  /// The caller's layout, with any strides.
   TensorDesc given;
-  /// What a problem says of it. If that is not `given`, or `given` upright, the call makes a copy.
+  /// The layout to put in the problem. If the primitive's differs from `given`, `run` uses a temporary copy.
   TensorDesc taken;
   bool is_flipped = false;
-  /// Whether the primitive gets the signs of its strides back.
+  /// Whether `primitive_for` restores the negative strides after validation, so that no copy is needed.
   bool stays_flipped = false;
 };
 

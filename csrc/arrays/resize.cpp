@@ -32,8 +32,8 @@ resampling::Problem resampling_of(const TensorDesc& src, const TensorDesc& dst,
 /// The operand of a post-op, with a value for each channel.
 class ChannelValues {
  public:
-  /// Appends the post-op, unless there are no values. Of a `divisor`, f32 takes the reciprocal, which is far
-  /// quicker.
+  /// Appends the post-op, unless there are no values. It subtracts or, if `is_divisor`, divides; in f32 it
+  /// multiplies by the reciprocal, which is much faster.
   ChannelValues(resampling::Problem& problem, const one_or_each<double>& given, const char* name,
                 bool is_divisor) {
     if (given.empty()) return;

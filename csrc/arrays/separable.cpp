@@ -20,7 +20,7 @@ SpatialWindows windows_of(const ArrayAxes& axes, const separable_options& option
       {std::span(taps).first(axes.rank()), options.stride, std::array<int64_t, 1>{1}, options.padding});
 }
 
-/// As SciPy's: samples of the bell, which add up to 1.
+/// As SciPy's: a sampled Gaussian, normalised to sum to 1.
 std::vector<double> gaussian_kernel(double sigma, std::optional<int64_t> given_radius) {
   constexpr int64_t kWidest = (separable::kMostTaps - 1) / 2;
   if (!(sigma >= 0) || std::isinf(sigma) || (!given_radius && 4 * sigma > kWidest))

@@ -1,4 +1,4 @@
-// The way by which a Sequence learns of calls.
+// The hook through which a Sequence records one-line calls.
 #pragma once
 
 #include "api/objects.hpp"

@@ -18,7 +18,7 @@ void arrays::PostOpChain::add(const ElementStep& step, const char* name) {
                         .operand = {}});
     return;
   }
-  // Arguments refer to the operands, which so must not move.
+  // `arguments_` holds references into this vector, so it must never reallocate.
   operands_.reserve(kMostStepOperands);
   if (std::ssize(operands_) == kMostStepOperands)
     refuse("steps: got more than ", kMostStepOperands, " with an array");
@@ -37,7 +37,8 @@ void map_elements(const const_array_view& x, const array_view& out, const std::v
     copy.src = source.taken, copy.dst = result.taken;
     return run(*primitive_for(copy), {{DNNL_ARG_SRC, source}, {DNNL_ARG_DST, result}});
   }
-  // The problem's own function has f32 parameters and no operand. Adding -0 changes nothing.
+  // The eltwise problem's own function has f32 parameters and no operand. If the first step needs more, that
+  // function is the identity, 1 * x + -0, which keeps the sign of zeros, and every step is a post-op.
   const bool leads = !steps[0].operand && out.type != data_type::f64;
   const auto [function, alpha, beta] = leads ? steps[0].step : activation{algorithm::eltwise_linear, 1, -0.0};
   eltwise::Problem problem{prop_kind::forward_inference,

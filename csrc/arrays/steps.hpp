@@ -1,4 +1,4 @@
-// Steps on each element of a result, as the post-ops of its problem.
+// Turning fused elementwise steps into a problem's post-ops.
 #pragma once
 
 #include "arrays/axes.hpp"
@@ -8,13 +8,13 @@ namespace stridewise::impl::arrays {
 
 class PostOpChain {
  public:
-  /// Their arrays have the source's axes. The values that they get are of type `sums`.
+  /// Steps' operands are laid out by `axes`. `sums` is the accumulator type that the post-ops work in.
   PostOpChain(const ArrayAxes& axes, data_type sums, Attributes& attributes)
       : axes_(axes), sums_(sums), attributes_(attributes) {}
 
   void add(const ElementStep& step, const char* name = "operand");
 
-  /// Those of the post-ops.
+  /// The post-ops' operands, for `run`.
   [[nodiscard]] std::span<const Argument> arguments() const { return arguments_; }
 
  private:

@@ -12,7 +12,7 @@
 namespace stridewise::impl::arrays {
 namespace {
 
-/// Sizes and strides past this are no tensor's, and could overflow the sums below.
+/// Larger than any real tensor, and small enough that sums of sizes and strides cannot overflow.
 constexpr auto kMostElements = static_cast<double>(int64_t{1} << 56);
 
 /// A stable sort that allocates nothing.
@@ -69,7 +69,7 @@ int64_t lowest_offset(const TensorDesc& desc) {
 }
 
 bool has_nested_strides(const TensorDesc& desc) {
-  // Most are row-major.
+  // A fast path for row-major arrays.
   int inner = desc.rank - 1;
   for (int64_t span = 1; inner >= 0 && (desc.dims[inner] == 1 || desc.strides[inner] >= span); --inner)
     span += desc.strides[inner] * (desc.dims[inner] - 1);
@@ -117,7 +117,7 @@ void check_fits_memory(std::span<const int64_t> sizes, data_type type) {
 void copy_tensor(const TensorDesc& to, void* dst, const TensorDesc& from, const void* src) {
   const Isa isa = host_cpu().isa;
   if (to.rank >= 3 && to.rank <= kAxes) {
-    // Views are mirrored a vector at a time, if it is their source that is flipped.
+    // The vectorised copy reverses only its source, so move any negative strides there.
     const Index size = sizes_of(to);
     View target = view_of(to, dst), source = view_of(from, const_cast<void*>(src));
     for (int axis = 0; axis < kAxes; ++axis) {

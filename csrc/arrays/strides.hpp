@@ -6,21 +6,20 @@
 
 namespace stridewise::impl::arrays {
 
-/// In the array's own order of axes. An axis that leads nowhere has a stride of 0. Errors start with `name`.
+/// In the array's own order of axes. An axis of size 0 or 1 gets a stride of 0. Errors start with `name`.
 TensorDesc desc_of(const const_array_view& array, const char* name);
 
 void check_stride_count(const const_array_view& array, const char* name);
 
-/// With every stride made positive.
 TensorDesc with_positive_strides(TensorDesc desc);
 
 /// In bytes, from the first element to the one with the lowest address.
 int64_t lowest_offset(const TensorDesc& desc);
 
-/// Whether each stride steps over all the smaller ones.
+/// Whether each stride steps over all the smaller ones, which ensures that no two elements share memory.
 bool has_nested_strides(const TensorDesc& desc);
 
-/// From the outermost. An axis that is broadcast stays behind the one before it.
+/// The axes by decreasing stride. A broadcast axis, of stride 0, stays next after the axis before it.
 AxisOrder memory_order(const const_array_view& array);
 
 /// Raises unless the machine's memory could hold the tensor. That comes before any table is built, which for

@@ -54,7 +54,7 @@ double integer_gain(const Operand& weights, int64_t outputs, const WeightCache* 
     return std::abs(value) < 0x1p62 ? static_cast<double>(static_cast<int64_t>(value)) == value
                                     : std::isfinite(value);
   };
-  // Most trained weights are told by the first.
+  // Trained weights are rarely integers, so the first one usually settles it without a copy of all.
   TensorDesc first = weights.given;
   std::fill_n(first.dims.begin(), first.rank, 1);
   if (!is_whole(values_of(first, weights.data)[0])) return -1;

@@ -1,4 +1,4 @@
-// What a convolution makes of its weights before it runs.
+// A convolution's weights: the cache of packed forms, and the bound that picks an exact accumulator.
 #pragma once
 
 #include <atomic>
@@ -7,7 +7,7 @@
 
 namespace stridewise::impl {
 
-/// Its list only grows, and takes no lock, which a forked child could inherit.
+/// An append-only, lock-free list: a forked child could inherit a mutex while it is held.
 struct WeightCache {
   struct Packed {
     TensorDesc plain, packed;
@@ -31,8 +31,8 @@ namespace arrays {
 Operand packed(WeightCache& cache, const Operand& weights, int64_t outputs, const TensorDesc& layout,
                Isa isa);
 
-/// For weights that start with the axes of so many outputs: the largest sum of magnitudes in an output, or -1
-/// unless all are integers.
+/// The largest L1 norm of one output channel's weights, or -1 unless all are integers. The output channels
+/// must be the leading axes.
 double integer_gain(const Operand& weights, int64_t outputs, const WeightCache* cache);
 
 double largest_magnitude(const Operand& values);

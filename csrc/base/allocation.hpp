@@ -18,7 +18,7 @@ using Allocation = std::unique_ptr<std::byte, Free>;
 /// Uninitialised, aligned to 64 bytes, and in huge pages if it can fill one. Raises out_of_memory.
 Allocation allocate(int64_t bytes);
 
-/// Whether memory and swap together hold so much. A system that always overcommits would grant any size.
+/// Whether memory and swap together are that large. Trying would not tell, on a system that overcommits.
 bool could_ever_allocate(int64_t bytes);
 
 }  // namespace stridewise::impl

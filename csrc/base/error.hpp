@@ -26,8 +26,7 @@ template <class... Parts>
   raise(status::invalid_arguments, concat(parts...));
 }
 
-/// The same, for a request that makes sense but that we do not serve. A caller may then turn to another
-/// library.
+/// The same, for a valid request that is not implemented. A caller may then fall back to another library.
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void decline(const Parts&... parts) {
   raise(status::unimplemented, concat(parts...));

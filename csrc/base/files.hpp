@@ -14,7 +14,7 @@ std::vector<std::uint8_t> read_file(const std::filesystem::path& path, std::size
 /// Readers see the old contents or the new, and a failure leaves the old.
 void replace_file(const std::filesystem::path& path, std::span<const std::uint8_t> contents);
 
-/// One that no other process or thread will choose.
+/// A random file name, which no other process or thread will choose.
 std::string unique_name();
 
 }  // namespace stridewise::impl

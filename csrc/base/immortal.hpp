@@ -1,12 +1,12 @@
-// Objects of the whole process.
+// Process-wide singletons.
 #pragma once
 
 #include "base/platform.hpp"
 
 namespace stridewise::impl {
 
-/// The one T. It is never destroyed, so that calls work in static destructors too, and its `mutex` is free in
-/// a forked child.
+/// The one T. It is never destroyed, so that calls work in static destructors too, and its `mutex` is free
+/// in a forked child.
 template <class T>
 T& immortal() {
   static T* const only = [] {

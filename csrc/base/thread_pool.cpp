@@ -84,7 +84,7 @@ constinit std::deque<Worker>* workers = nullptr;
   });
 }
 
-/// Returns how many there are, up to `wanted`: work goes on with fewer when the system has no more.
+/// Starts any missing workers. Returns how many are available, which is below `wanted` if threads run out.
 int start_workers(int wanted) {
   try {
     if (workers == nullptr) workers = new std::deque<Worker>;

@@ -23,8 +23,8 @@ constexpr int64_t kBatchesPerThread = 64;
 constinit thread_local threadpool* borrowed_pool = nullptr;
 constinit thread_local bool inside_job = false;
 
-/// The batches that one thread starts with. It takes them from the front and others from the back, so that
-/// repeated calls keep most data in the same core's cache.
+/// One thread's work-stealing range of batches. The owner takes from the front and thieves from the back, so
+/// that repeated calls keep most data in the same core's cache.
 class alignas(64) BatchRange {
  public:
   static constexpr int64_t kNone = -1;
@@ -52,7 +52,7 @@ int64_t start_of(int64_t i, int64_t parts, int64_t total) {
   return i * (total / parts) + i * (total % parts) / parts;
 }
 
-/// One call of `parallel_for`. Any one participant finishes it if no other comes.
+/// One call of `parallel_for`. Any one thread can finish it alone, so none waits for another to start.
 class ParallelLoop {
  public:
   ParallelLoop(int64_t count, int threads, JobRef job)

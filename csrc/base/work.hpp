@@ -30,7 +30,7 @@ struct Costs {
   }
 };
 
-/// For the verbose log, where that tool reads it.
+/// For the verbose log, which tools/fit_costs.py parses.
 inline std::string describe_work(const char* kernel, const Work& work, const Work& cost) {
   const auto listed = [](const Work& w) {
     return concat(' ', w.visits, ' ', w.loads, ' ', w.taps, ' ', w.stores);

@@ -3,8 +3,9 @@
 
 #include "base/error.hpp"
 
-// In the library that programs load, oneDNN's names have only a hidden version. A reference without a
-// version, as a plugin for real oneDNN has, then passes them by. cmake/c_api.cmake has the rest.
+// In the library that programs load, oneDNN's names have only a hidden version. An unversioned reference,
+// such as one from a plugin built for real oneDNN, then does not bind to them. cmake/c_api.cmake has the
+// rest.
 #ifdef SW_HIDES_VERSIONS
 #define SW_VERSIONED(name) asm(".symver " #name ", " #name "@STRIDEWISE_DNNL");
 #else

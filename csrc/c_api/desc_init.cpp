@@ -60,7 +60,7 @@ void set_window(auto& op, dnnl_dims_t dilations, const WindowArguments& window, 
   op.accum_data_type = integer ? dnnl_s32 : data->data_type == dnnl_f64 ? dnnl_f64 : dnnl_f32;
 }
 
-/// Refuses a request that makes no sense. As in oneDNN, one that is merely not served fails later, in
+/// Raises if the request is invalid. As in oneDNN, an unimplemented one fails later, in
 /// primitive_desc_create.
 void check(const Request& request) {
   // The attributes are not known yet, so this may not be the problem that will run.
@@ -104,7 +104,7 @@ dnnl_status_t init_pooling(Desc* out, Direction to, dnnl_alg_kind_t alg, Md src,
     auto op = started<dnnl_pooling_v2_desc_t>(kKind, to, alg, src, dst);
     set_window(op, op.dilation, window, src);
     copy_axes(op.kernel, kernel, src, "kernel");
-    // A backward pass may need a hint, which there is not yet. Its forward pass has the same window.
+    // A backward pass may need a hint, which comes later. So check the forward pass with the same window.
     dnnl_pooling_v2_desc_t forward_pass = op;
     forward_pass.prop_kind = dnnl_forward_inference;
     forward_pass.src_desc = *src;

@@ -25,8 +25,8 @@ memory as_operand(const memory& scales, const memory::desc& operand) {
   return {operand, scales.get_engine(), scales.get_data_handle()};
 }
 
-/// Offsets do not reach the C++ descriptors, so a submemory's is applied here if its parent comes in its
-/// place.
+/// oneDNN lets a caller pass the parent memory where the descriptor is of a submemory. The C++ descriptors
+/// have no offset0, so it is applied here.
 memory view_for(const dnnl_primitive_desc& pd, int arg, const dnnl_memory& given) {
   const auto found = pd.tensors.find(arg);
   if (found == pd.tensors.end() || given.handle == nullptr) return given.view;

@@ -19,7 +19,7 @@ constexpr dnnl_memory_desc_t kZeroDesc{};
 constexpr std::array kQueried{DNNL_ARG_SRC, DNNL_ARG_DIFF_SRC, DNNL_ARG_WEIGHTS,   DNNL_ARG_DIFF_WEIGHTS,
                               DNNL_ARG_DST, DNNL_ARG_DIFF_DST, DNNL_ARG_WORKSPACE, DNNL_ARG_SCRATCHPAD};
 
-/// Notes what the current plan has decided.
+/// Updates the C structs that queries point to, from the current plan.
 void refresh(dnnl_primitive_desc& pd) {
   const auto note = [&](int arg) {
     const memory::desc desc = pd.self.query_md(query::exec_arg_md, pd.number_of(arg));

@@ -3,7 +3,7 @@
 
 #include "c_api/requests.hpp"
 
-/// C's getters return pointers, so everything that they tell is kept here.
+/// C's getters return pointers, so this owns everything that they point to.
 struct dnnl_primitive_desc {
   stridewise::primitive_desc self;
   dnnl_engine_t engine;

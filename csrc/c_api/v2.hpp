@@ -5,7 +5,7 @@
 
 namespace stridewise::c_api {
 
-// The C++ API's macros are about to hide these, and give them v3's values.
+// v2's values, saved before the C++ API's headers redefine the macros with v3's.
 inline constexpr int kZeroPointsArg = DNNL_ARG_ATTR_ZERO_POINTS;
 constexpr int post_op_arg(int index) { return DNNL_ARG_ATTR_MULTIPLE_POST_OP(index); }
 

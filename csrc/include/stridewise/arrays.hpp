@@ -28,7 +28,8 @@ using per_axis = one_or_each<memory::dim>;
 struct padding {
   enum rule_t {
     given,
-    /// Enough for ceil(size / stride) outputs. Of an odd amount, the end gets more; or else the start does.
+    /// Enough for ceil(size / stride) outputs. An odd element goes at the end with `same`, and at the
+    /// start with `same_lower`.
     same,
     same_lower,
     /// Enough for every window that holds an element.
@@ -100,7 +101,7 @@ inline void min_pool(const const_array_view& x, const array_view& out, const poo
                      const array_view& indices = {}) {
   pool(algorithm::pooling_min, x, out, options, indices);
 }
-/// It counts the padding.
+/// The divisor includes the padding.
 inline void avg_pool(const const_array_view& x, const array_view& out, const pool_options& options) {
   pool(algorithm::pooling_avg_include_padding, x, out, options);
 }
@@ -160,7 +161,7 @@ namespace impl {
 struct WeightCache;
 }
 
-/// What calls have made of one set of weights, which must then never change. Copies share it.
+/// The packed forms of one set of weights, which must then never change. Copies share them.
 struct STRIDEWISE_API weight_cache {
   weight_cache();
   /// How many packed forms it holds.
@@ -208,7 +209,7 @@ class STRIDEWISE_API Conv {
 
 // The shape of a result, on the axes of `x`.
 STRIDEWISE_API memory::dims_out result_shape(const const_array_view& x, const per_axis& spatial_sizes);
-/// By its scales.
+/// From `options.scales`.
 STRIDEWISE_API memory::dims_out result_shape(const const_array_view& x, const resize_options& options);
 STRIDEWISE_API memory::dims_out result_shape(const const_array_view& x, const pool_options& options);
 STRIDEWISE_API memory::dims_out result_shape(const const_array_view& x, const separable_options& options);

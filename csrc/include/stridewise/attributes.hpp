@@ -18,7 +18,7 @@ enum class scratchpad_mode { library = 0, user = 1 };
 enum class fpmath_mode { STRIDEWISE_FPMATH_MODES(STRIDEWISE_ENUMERATOR) };
 enum class accumulation_mode { STRIDEWISE_ACCUMULATION_MODES(STRIDEWISE_ENUMERATOR) };
 
-/// That of later attributes. It too changes nothing.
+/// The mode that new attributes start with. It too changes no result.
 STRIDEWISE_API status set_default_fpmath_mode(fpmath_mode mode);
 STRIDEWISE_API fpmath_mode get_default_fpmath_mode();
 

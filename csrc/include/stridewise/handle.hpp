@@ -19,7 +19,7 @@ struct PrimitiveAttr;
 struct PrimitiveDesc;
 struct Primitive;
 
-/// Joins the owners of a live object. Defined for the types above.
+/// A new owning pointer to a live object. Defined for the types above.
 template <class Object>
 STRIDEWISE_API std::shared_ptr<Object> share(Object* object);
 

@@ -16,7 +16,7 @@
 namespace stridewise {
 
 /// While it lives, each problem without a stored plan is tuned for about `seconds`, on whichever thread meets
-/// it, and its plan is stored. With 0 that is the default plan. Of several, the newest counts.
+/// it, and its plan is stored. With 0 that is the default plan. If several are alive, the newest applies.
 class STRIDEWISE_API tuning {
  public:
   /// Is told between runs what share of one problem's time has passed, and 1 at its end. What it throws is
@@ -48,7 +48,7 @@ struct stored_plan {
   double default_seconds = 0, seconds = 0;
 };
 
-/// From the oldest, with those that this CPU cannot run.
+/// Oldest first, including plans that this CPU cannot run.
 STRIDEWISE_API stable::vector<stored_plan> stored_plans();
 
 }  // namespace stridewise

@@ -41,7 +41,7 @@ struct STRIDEWISE_API resampling_backward : primitive {
     primitive_desc(const engine& eng, algorithm alg, const memory::desc& diff_src,
                    const memory::desc& diff_dst, const resampling_forward::primitive_desc& hint,
                    const primitive_attr& attr = {}, bool allow_empty = false);
-    /// The sizes say all that the factors could.
+    /// The factors are ignored, since the sizes determine them.
     primitive_desc(const engine& eng, algorithm alg, const stable::list<float>& /*factors*/,
                    const memory::desc& diff_src, const memory::desc& diff_dst,
                    const resampling_forward::primitive_desc& hint, const primitive_attr& attr = {},

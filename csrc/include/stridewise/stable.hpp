@@ -48,7 +48,7 @@ To converted(To value) {
   return value;
 }
 
-/// For parameters, whose types are part of a function's name.
+/// For parameters, whose types are part of a function's mangled name.
 template <class T>
 struct list : plain_vector<T> {
   using plain_vector<T>::plain_vector;
@@ -72,7 +72,7 @@ struct text : list<char> {
 
 inline std::string string_of(const plain_vector<char>& chars) { return {chars.begin(), chars.end()}; }
 
-/// A short string. It drops letters beyond more than any layout has.
+/// A short string. It is truncated to 15 letters, which is more than any layout has.
 class letters {
  public:
   letters() = default;

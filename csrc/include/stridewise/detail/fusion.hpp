@@ -13,7 +13,7 @@ struct ElementStep {
   const_array_view operand{};
 };
 
-/// Of a call's steps, so many may have an array.
+/// The most steps of one call that may have an operand.
 inline constexpr int kMostStepOperands = 3;
 
 /// Takes each element of `x` through the steps, in one pass.
@@ -33,12 +33,12 @@ class STRIDEWISE_API Sequence {
     std::size_t bytes;
   };
 
-  /// Notes what `calls` asks of this thread, in place of doing it. The buffers only stand for those of a run,
-  /// and are not touched. Any array outside them is a constant, which must outlive the sequence, as must a
-  /// weight cache.
+  /// Records the one-line calls that `calls` makes on this thread, without running them. The buffers are
+  /// placeholders for those of `run`, and are not touched. Any array outside them is a constant, which must
+  /// outlive the sequence, as must a weight cache.
   Sequence(const std::vector<Buffer>& buffers, const std::function<void()>& calls);
 
-  /// On an address for each buffer.
+  /// Replays the calls, given an address for each buffer.
   void run(const std::vector<void*>& buffers) const;
 
   /// False once the calls would be planned otherwise: under another policy, instruction set or store of
