@@ -6,9 +6,9 @@
 
 namespace stridewise::impl::arrays {
 
-/// `WindowAxis` for each of the depth, the height and the width. Transposed, `after` lacks the output
-/// padding.
-using Windows = std::array<WindowAxis, 3>;
+/// `WindowAxis` for each of the depth, the height and the width. In a transposed convolution, the output
+/// padding is subtracted from `after`.
+using SpatialWindows = std::array<WindowAxis, 3>;
 
 struct WindowRequest {
   std::span<const int64_t> kernel, stride, dilation;
@@ -23,15 +23,15 @@ inline WindowRequest request_of(const pool_options& options) {
           options.padding, options.ceil_mode};
 }
 
-/// Along the last `rank` of the axes.
-Windows fit(const Spatial& inputs, int rank, const WindowRequest& request);
+/// Checks the request and computes padding and output sizes, for the last `rank` axes of `inputs`.
+SpatialWindows fit(const Spatial& inputs, int rank, const WindowRequest& request);
 
-inline Spatial outputs_of(const Windows& windows) {
+inline Spatial outputs_of(const SpatialWindows& windows) {
   return {windows[0].outputs, windows[1].outputs, windows[2].outputs};
 }
 
 template <class Problem>
-void set_windows(Problem& problem, const Windows& windows) {
+void set_windows(Problem& problem, const SpatialWindows& windows) {
   for (int i = 0; i < 3; ++i) {
     problem.stride[i] = windows[i].stride;
     problem.pad_before[i] = windows[i].before;

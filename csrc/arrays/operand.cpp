@@ -11,14 +11,14 @@
 namespace stridewise::impl::arrays {
 namespace {
 
-/// Those of a convolution.
+/// A convolution has the most: src, weights, bias, dst and its post-ops' operands.
 constexpr int kMostArguments = 4 + kMostStepOperands;
 
 bool share_elements(const Operand& a, const Operand& b) {
   if (is_empty(a.given) || is_empty(b.given)) return false;
   if (!a.is_flipped && !b.is_flipped) return overlap(a.given, a.data, b.given, b.data);
-  return overlap(upright(a.given), a.data + lowest_offset(a.given), upright(b.given),
-                 b.data + lowest_offset(b.given));
+  return overlap(with_positive_strides(a.given), a.data + lowest_offset(a.given),
+                 with_positive_strides(b.given), b.data + lowest_offset(b.given));
 }
 
 }  // namespace
@@ -29,8 +29,8 @@ Operand::Operand(const const_array_view& array, const char* called, Use use)
       given(desc_of(array, called)),
       taken(given) {
   for (int axis = 0; axis < taken.rank; ++axis) is_flipped |= given.strides[axis] < 0;
-  if (is_flipped) taken = upright(given);
-  const bool is_nested = nests(given);
+  if (is_flipped) taken = with_positive_strides(given);
+  const bool is_nested = has_nested_strides(given);
   if (use == Use::output && !is_nested)
     refuse(name, ": got the strides ", describe(array.strides),
            "; expected each element to have its own memory");
@@ -72,7 +72,7 @@ void run(const Primitive& primitive, std::initializer_list<Argument> arguments,
     if (copy && !slot->written) copy_tensor(slot->desc, copy.get(), operand->given, operand->data);
     if (!slot->written) continue;
     for (const Bound& other : all) {
-      // A copy is written back last, when only other outputs matter.
+      // Overlap with an input is harmless if either side goes through a copy.
       if (other.slot != slot && (other.slot->written || !(copy || other.copy)) &&
           share_elements(*operand, *other.operand))
         refuse(operand->name, ": got an array that overlaps ", other.operand->name,

@@ -4,11 +4,14 @@
 #include <sstream>
 #include <string>
 
-#include "stridewise/types.hpp"
+#include "stridewise/error.hpp"
 
 namespace stridewise::impl {
 
-[[noreturn]] void raise(status code, const std::string& message);
+/// Inline, over an exported function, so that libstridewise_c can use this header too.
+[[noreturn]] inline void raise(status code, const std::string& message) {
+  throw_error(code, message.c_str());
+}
 
 template <class... Parts>
 std::string concat(const Parts&... parts) {
@@ -23,8 +26,7 @@ template <class... Parts>
   raise(status::invalid_arguments, concat(parts...));
 }
 
-/// The same, for a request that makes sense but that we do not serve. A caller may then turn to another
-/// library.
+/// The same, for a valid request that is not implemented. A caller may then fall back to another library.
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void decline(const Parts&... parts) {
   raise(status::unimplemented, concat(parts...));

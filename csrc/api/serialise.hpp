@@ -1,4 +1,5 @@
-// The stored form of a structure that lists its `fields`. docs/cache-blobs.md describes the bytes.
+// Serialising a structure that lists its `fields`, as tag-length-value records with a checksum.
+// docs/cache-blobs.md describes the bytes.
 #pragma once
 
 #include <bit>
@@ -10,25 +11,25 @@
 
 #include "api/fields.hpp"
 
-namespace stridewise::impl::records {
+namespace stridewise::impl::serialise {
 
-using Bytes = std::vector<std::uint8_t>;
+using ByteVector = std::vector<std::uint8_t>;
 
-/// What a stored thing starts with, and what errors call it.
+/// One kind of blob or file: its magic number, its name in errors, and its size limit.
 struct Envelope {
   std::string_view magic;
   const char* name;
   std::size_t most_bytes = 1 << 20;
 };
 
-class Writer {
+class RecordWriter {
  public:
-  explicit Writer(const Envelope& envelope);
+  explicit RecordWriter(const Envelope& envelope);
 
   /// One record for each field that is not at its default.
   template <Structure T>
   void write(const T& value) {
-    const T defaults{};  // Not static, which would be gone for a blob made at exit.
+    const T defaults{};  // Not static: blobs may be written from static destructors.
     pair_fields(value, defaults, [&](int tag, const char*, const auto& field, const auto& usual) {
       if (!same(field, usual)) record(tag, field);
     });
@@ -42,12 +43,12 @@ class Writer {
   }
 
   /// The bytes, ending with their checksum.
-  Bytes seal();
+  ByteVector seal();
 
  private:
   template <class T>
   void write(const T& value) {
-    if constexpr (std::is_same_v<T, Bytes>) {
+    if constexpr (std::is_same_v<T, ByteVector>) {
       bytes_.insert(bytes_.end(), value.begin(), value.end());
     } else if constexpr (Numbers<T>) {
       for (const double element : value) write(element);
@@ -68,18 +69,18 @@ class Writer {
   std::size_t open(int tag);
   void close(std::size_t start);
 
-  Bytes bytes_;
+  ByteVector bytes_;
 };
 
 /// Reads from bytes that it does not own. It checks their structure, and that numbers fit their fields'
 /// types.
-class Reader {
+class RecordReader {
  public:
   /// Checks the size, magic, version and checksum.
-  Reader(const Envelope& envelope, std::span<const std::uint8_t> bytes);
+  RecordReader(const Envelope& envelope, std::span<const std::uint8_t> bytes);
 
   /// The contents of the next record, if that has this tag.
-  std::optional<Reader> next(int tag);
+  std::optional<RecordReader> next(int tag);
 
   /// Leaves the field as it is if the next record has another tag.
   template <class T>
@@ -87,12 +88,12 @@ class Reader {
     if (auto contents = next(tag)) contents->read(field);
   }
 
-  /// Takes all that is left.
+  /// Reads `value` from all the remaining bytes.
   template <class T>
   void read(T& value) {
     if constexpr (Structure<T>) {
       T::fields(value, [&](int tag, const char*, auto& field) { record(tag, field); });
-    } else if constexpr (std::is_same_v<T, Bytes>) {
+    } else if constexpr (std::is_same_v<T, ByteVector>) {
       value.assign(rest_.begin(), rest_.end());
       rest_ = {};
     } else if constexpr (Numbers<T>) {
@@ -118,7 +119,7 @@ class Reader {
  private:
   static constexpr std::size_t kLongestList = 64;
 
-  Reader(const char* name, std::span<const std::uint8_t> bytes) : name_(name), rest_(bytes) {}
+  RecordReader(const char* name, std::span<const std::uint8_t> bytes) : name_(name), rest_(bytes) {}
 
   template <class T>
   T number() {
@@ -138,4 +139,4 @@ class Reader {
   std::span<const std::uint8_t> rest_;
 };
 
-}  // namespace stridewise::impl::records
+}  // namespace stridewise::impl::serialise
