@@ -30,10 +30,4 @@ inline int64_t checked_mul(int64_t a, int64_t b, const char* what) {
   return result;
 }
 
-inline int64_t checked_add(int64_t a, int64_t b, const char* what) {
-  int64_t result = 0;
-  if (__builtin_add_overflow(a, b, &result)) refuse(what, ": ", a, " + ", b, " does not fit in 64 bits");
-  return result;
-}
-
 }  // namespace stridewise::impl
