@@ -9,7 +9,7 @@ BIN := $(CURDIR)/.venv/bin
 BUILD := build/editable
 TOOLS := .venv/.build-tools
 FLOOR_BIN := $(CURDIR)/build/floors/venv/bin
-BUILD_TOOLS := 'scikit-build-core>=0.11' 'pybind11>=3.0' cmake ninja
+BUILD_TOOLS := 'scikit-build-core>=0.11' 'pybind11>=3.0,<3.2' cmake ninja
 CPP_FILES = $(shell find $(wildcard csrc tests examples benchmarks) -name '*.[ch]pp' -o -name '*.[ch]')
 
 export PATH := $(BIN):$(PATH)
