@@ -172,6 +172,14 @@ inline py::bytes to_bytes(const std::vector<uint8_t>& blob) {
   return {reinterpret_cast<const char*>(blob.data()), blob.size()};
 }
 
+/// Raises unless `capsule` is a capsule of that name.
+template <class T>
+T& capsule_contents(py::handle capsule, const char* name) {
+  void* contents = PyCapsule_GetPointer(capsule.ptr(), name);
+  if (contents == nullptr) throw py::error_already_set();
+  return *static_cast<T*>(contents);
+}
+
 /// Pointer.equals: the same address and position, and compatible classes.
 bool same_place(const Pointer& a, const py::object& b);
 
@@ -184,6 +192,7 @@ Pointer pointer_to(Bytes bytes, Owner owner = Owner::nobody);
 // The parts of the module, in the order in which they are defined.
 void define_pointer(const Scope& module);
 void define_memory(const Scope& module);
+void define_dlpack(const Scope& module);
 void define_memory_map(const Scope& module);
 void define_attributes(const Scope& module);
 void define_primitive(const Scope& module);

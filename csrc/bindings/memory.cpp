@@ -2,7 +2,6 @@
 #include <pybind11/numpy.h>
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <span>
 
@@ -177,39 +176,6 @@ Array to_numpy(const Memory& self) {
   return array_of(buffer.bytes, start, dtype_of(md.get_data_type()), md.get_dims(), strides);
 }
 
-bool is_versioned(const py::object& capsule) {
-  return PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0;
-}
-
-/// The DLManagedTensorVersioned or DLManagedTensor in an unconsumed capsule.
-uint8_t* managed_tensor(const py::object& capsule) {
-  void* start =
-      PyCapsule_GetPointer(capsule.ptr(), is_versioned(capsule) ? "dltensor_versioned" : "dltensor");
-  if (start == nullptr) throw py::error_already_set();
-  return static_cast<uint8_t*>(start);
-}
-
-/// Whether a DLPack tensor is the producer's own memory, and not read-only. Unversioned ones have no flags.
-bool is_writable_dlpack(const py::object& capsule) {
-  constexpr int kFlagsInVersioned = 24;
-  constexpr uint64_t kReadOnly = 1, kCopied = 2;
-  const uint8_t* start = managed_tensor(capsule);
-  uint64_t flags = 0;
-  if (is_versioned(capsule)) std::memcpy(&flags, start + kFlagsInVersioned, sizeof flags);
-  return (flags & (kReadOnly | kCopied)) == 0;
-}
-
-/// Changes the type code of a DLPack tensor of 16-bit elements, if it is `from`.
-bool retype_dlpack(const py::object& capsule, uint8_t from, uint8_t to) {
-  constexpr int kTypeInTensor = 20;
-  constexpr int kTensorInVersioned = 32;
-  uint8_t* code_and_bits =
-      managed_tensor(capsule) + (is_versioned(capsule) ? kTensorInVersioned : 0) + kTypeInTensor;
-  if (code_and_bits[0] != from || code_and_bits[1] != 16) return false;
-  code_and_bits[0] = to;
-  return true;
-}
-
 void define_desc(const Scope& scope) {
   using desc = memory::desc;
   const Scope cls = define_handle<desc, [](const desc& md) { return md.describe(); }>(
@@ -322,8 +288,6 @@ void define_memory(const Scope& module) {
         return to_numpy(self).attr("__dlpack_device__")().cast<std::pair<int, int>>();
       });
   add_pointer_constructors(cls, handle_type<Memory>);
-  module.function("_retype_dlpack", retype_dlpack, "capsule, old, new");
-  module.function("_is_writable_dlpack", is_writable_dlpack, "capsule");
 }
 
 }  // namespace stridewise::python

@@ -133,6 +133,7 @@ void define_module(const py::module_& self) {
   define_pointer(module);
   define_engine_and_stream(module);
   define_memory(module);
+  define_dlpack(module);
   define_memory_map(module);
   define_attributes(module);
   define_primitive(module);
