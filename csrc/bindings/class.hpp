@@ -172,6 +172,12 @@ inline py::bytes to_bytes(const std::vector<uint8_t>& blob) {
   return {reinterpret_cast<const char*>(blob.data()), blob.size()};
 }
 
+/// A capsule that deletes `object` when Python drops it.
+template <class T>
+py::object owning_capsule(T* object, const char* name = nullptr) {
+  return py::capsule(object, name, [](void* owned) { delete static_cast<T*>(owned); });
+}
+
 /// Raises unless `capsule` is a capsule of that name.
 template <class T>
 T& capsule_contents(py::handle capsule, const char* name) {

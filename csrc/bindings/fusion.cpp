@@ -22,19 +22,16 @@ py::object record_sequence(const std::vector<py::array>& arrays, const py::funct
   buffers.reserve(arrays.size());
   for (const py::array& array : arrays)
     buffers.push_back({array.data(), static_cast<size_t>(array.nbytes())});
-  return py::capsule(new impl::Sequence(buffers, [&] { calls(); }), kSequenceName,
-                     [](void* sequence) { delete static_cast<impl::Sequence*>(sequence); });
+  return owning_capsule(new impl::Sequence(buffers, [&] { calls(); }), kSequenceName);
 }
 
 bool run_sequence(py::handle capsule, const std::vector<uintptr_t>& addresses, bool if_current) {
-  const auto* sequence =
-      static_cast<const impl::Sequence*>(PyCapsule_GetPointer(capsule.ptr(), kSequenceName));
-  if (sequence == nullptr) throw py::error_already_set();
-  if (if_current && !sequence->is_current()) return false;
+  const auto& sequence = capsule_contents<const impl::Sequence>(capsule, kSequenceName);
+  if (if_current && !sequence.is_current()) return false;
   std::vector<void*> buffers;
   buffers.reserve(addresses.size());
   for (const uintptr_t address : addresses) buffers.push_back(std::bit_cast<void*>(address));
-  without_gil([&] { sequence->run(buffers); });
+  without_gil([&] { sequence.run(buffers); });
   return true;
 }
 

@@ -40,7 +40,7 @@ bool is_plain(const memory::desc& md) {
 
 Array array_of(const Bytes& bytes, int64_t start, const py::dtype& type, memory::dims shape,
                memory::dims strides) {
-  const py::capsule owner(new Bytes(bytes), [](void* kept) { delete static_cast<Bytes*>(kept); });
+  const py::object owner = owning_capsule(new Bytes(bytes));
   Array array(type, std::move(shape), std::move(strides), bytes.data() + start, owner);
   if (bytes.read_only) array.attr("setflags")(false);
   return array;

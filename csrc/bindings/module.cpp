@@ -107,12 +107,8 @@ void define_settings(const Scope& module) {
       .function("supported_isas", supported_isas, "",
                 "The instruction sets that this CPU can run, the least capable first.")
       .function(
-          "_override_threads",
-          [](int count) -> py::object {
-            return py::capsule(new num_threads(count),
-                               [](void* guard) { delete static_cast<num_threads*>(guard); });
-          },
-          "count", "Overrides this thread's count for as long as the result lives.");
+          "_override_threads", [](int count) { return owning_capsule(new num_threads(count)); }, "count",
+          "Overrides this thread's count for as long as the result lives.");
 }
 
 /// The module's types and caches are global. If this is false, an ImportError is set.

@@ -44,8 +44,8 @@ class Team : threadpool {
 void define_openmp(const Scope& module) {
   module.function(
       "_borrow_threads",
-      [](const std::vector<uintptr_t>& functions, int count) -> py::object {
-        return py::capsule(new Team(functions, count), [](void* team) { delete static_cast<Team*>(team); });
+      [](const std::vector<uintptr_t>& functions, int count) {
+        return owning_capsule(new Team(functions, count));
       },
       "functions, count", "Runs this thread's calls on an OpenMP team for as long as the result lives.");
 }

@@ -28,8 +28,7 @@ void define_plans(const Scope& module) {
           "_begin_tuning",
           [](double seconds) -> py::object {
             static const py::handle show = from_package("_tuning", "show_progress").release();
-            return py::capsule(new tuning(seconds, main_thread_watcher(show)),
-                               [](void* scope) { delete static_cast<tuning*>(scope); });
+            return owning_capsule(new tuning(seconds, main_thread_watcher(show)));
           },
           "seconds", "Tunes for as long as the result lives.")
       .function(

@@ -120,10 +120,7 @@ conv_options conv_geometry(int rank, handle stride, handle pad, handle dilation,
 constexpr const char* kCacheName = "stridewise.weight_cache";
 
 const weight_cache* cache_in(handle capsule) {
-  if (capsule.is_none()) return nullptr;
-  const void* cache = PyCapsule_GetPointer(capsule.ptr(), kCacheName);
-  if (cache == nullptr) throw py::error_already_set();
-  return static_cast<const weight_cache*>(cache);
+  return capsule.is_none() ? nullptr : &capsule_contents<const weight_cache>(capsule, kCacheName);
 }
 
 py::object conv_array(handle given, handle given_weight, handle given_bias, handle stride, handle pad,
@@ -218,12 +215,8 @@ void define_window_functions(const Scope& module) {
       .function("_check_layer", check_layer,
                 "weight, bias, groups, padding_mode, activation, algorithm, dtype")
       .function(
-          "_weight_cache",
-          []() -> py::object {
-            return py::capsule(new weight_cache, kCacheName,
-                               [](void* cache) { delete static_cast<weight_cache*>(cache); });
-          },
-          "", "Keeps the packed forms of one set of weights, which must never change.")
+          "_weight_cache", []() { return owning_capsule(new weight_cache, kCacheName); }, "",
+          "Keeps the packed forms of one set of weights, which must never change.")
       .function(
           "_packed_forms", [](handle cache) { return cache.is_none() ? 0 : cache_in(cache)->size(); },
           "cache")

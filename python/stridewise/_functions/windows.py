@@ -14,11 +14,6 @@ class Window(NamedTuple):
     before: list[int]
     after: list[int]
 
-    @property
-    def gaps(self) -> list[int]:
-        """The classes' dilation, where 0 means dense."""
-        return [step - 1 for step in self.dilations]
-
 
 def window_of(
     inputs: Sequence[int],
