@@ -3,6 +3,8 @@
 
 #include <chrono>
 
+#include "gil.hpp"
+
 namespace stridewise::python {
 
 tuning::watcher main_thread_watcher(py::handle show) {
@@ -34,12 +36,9 @@ void define_plans(const Scope& module) {
       .function(
           "_save_plans", [](const py::bytes& path) { save_plans(std::string(path)); }, "path")
       .function(
-          "_import_plans",
-          [](const py::bytes& contents) {
-            const auto bytes = static_cast<std::string_view>(contents);
-            import_plans({bytes.begin(), bytes.end()});
-          },
-          "contents")
+          "_load_plans",
+          [](const py::bytes& path) { without_gil([name = std::string(path)] { load_plans(name); }); },
+          "path")
       .function(
           "_stored_plans",
           [] {

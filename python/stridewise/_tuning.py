@@ -11,9 +11,6 @@ from stridewise import _core, dnnl
 
 Path = str | bytes | os.PathLike[str]
 
-#: A byte more than any file of plans may have, so that a longer one is refused.
-_TOO_LONG = 2**24 + 1
-
 
 class StoredPlan(NamedTuple):
     blob: bytes
@@ -135,5 +132,12 @@ def load_plans(path: Path) -> None:
 
     The file may also be one cache blob. A damaged one raises, and adds nothing.
     """
-    with open(os.fspath(path), "rb") as file:
-        _core._import_plans(file.read(_TOO_LONG))
+    try:
+        _core._load_plans(os.fsencode(path))
+        return
+    except dnnl.error as failure:
+        if failure.status is not dnnl.status.runtime_error:
+            raise
+        unreadable = failure
+    open(path, "rb").close()  # The core reports no errno, so this raises the matching OSError.
+    raise unreadable

@@ -212,6 +212,8 @@ def test_a_failed_save_names_the_cause_and_leaves_nothing(path):
     assert path.is_fifo() and list(path.parent.iterdir()) == [path]
     with pytest.raises(FileNotFoundError):
         sw.load_plans(path.with_name("absent"))
+    with pytest.raises(IsADirectoryError):
+        sw.load_plans(path.parent)
 
 
 def test_saving_replaces_the_file_behind_a_link_whole_and_keeps_its_mode(path):
