@@ -7,7 +7,7 @@
 namespace stridewise::python {
 namespace {
 
-std::string complaint(const char* name, py::handle value, const std::string& expected) {
+std::string argument_error(const char* name, py::handle value, const std::string& expected) {
   return std::string(name) + ": got " + std::string(py::repr(value)) + "; expected " + expected;
 }
 
@@ -31,11 +31,11 @@ void for_each_axis(py::handle value, int rank, const char* name, const Visit& vi
 }  // namespace
 
 void refuse_value(const char* name, py::handle value, const std::string& expected) {
-  refuse(complaint(name, value, expected));
+  refuse(argument_error(name, value, expected));
 }
 
 void refuse_type(const char* name, py::handle value, const std::string& expected) {
-  throw py::type_error(complaint(name, value, expected));
+  throw py::type_error(argument_error(name, value, expected));
 }
 
 std::optional<py::tuple> entries_of(py::handle value) {

@@ -70,13 +70,13 @@ void define_attributes(const Scope& module) {
       .method("set_zero_points_mask", &primitive_attr::set_zero_points_mask, "arg, mask")
       .method(
           "set_scales",
-          [](primitive_attr& self, int arg, int mask, const Dims& groups, data_type type) {
+          [](primitive_attr& self, int arg, int mask, const DimList& groups, data_type type) {
             self.set_scales(arg, mask, groups, type);
           },
           "arg, mask, groups, data_type=memory.data_type.f32")
       .method(
           "set_zero_points",
-          [](primitive_attr& self, int arg, int mask, const Dims& groups, data_type type) {
+          [](primitive_attr& self, int arg, int mask, const DimList& groups, data_type type) {
             self.set_zero_points(arg, mask, groups, type);
           },
           "arg, mask, groups, data_type=memory.data_type.s32")

@@ -13,20 +13,20 @@
 namespace stridewise::python {
 
 /// What a memory's handle points to. All copies of the memory share it.
-struct Buffer {
-  Bytes bytes;
+struct MemoryBuffer {
+  SharedBytes bytes;
   /// How far the handle lies before `bytes`, which then begin at a submemory's first element.
   int64_t lead = 0;
   /// Calls that are using it without the GIL.
   int running = 0;
 };
 
-struct Memory : memory {
-  std::shared_ptr<Buffer> buffer;
+struct BoundMemory : memory {
+  std::shared_ptr<MemoryBuffer> buffer;
 };
 
 /// An entry is shared with the views that `get` returned.
-struct MemoryMap : std::map<int, std::shared_ptr<Memory>> {};
+struct MemoryMap : std::map<int, std::shared_ptr<BoundMemory>> {};
 
 /// The size of an array: a true int, so that no bool, enum or NumPy scalar allocates by accident.
 struct Count {
@@ -36,10 +36,10 @@ struct Count {
 /// From a sequence, an array or a data pointer.
 template <class T>
 struct List : std::vector<T> {};
-using Dims = List<int64_t>;
+using DimList = List<int64_t>;
 
 /// Lists of numbers, among which None is an empty one.
-struct Rows : std::vector<std::vector<double>> {};
+struct NestedList : std::vector<std::vector<double>> {};
 
 /// From a buffer or a data pointer.
 struct Blob : std::vector<uint8_t> {};
@@ -107,7 +107,7 @@ struct ObjectCaster {
   }
 
   Pointer pointer;
-  const Element* held = nullptr;
+  const PointeeType* held = nullptr;
 };
 
 /// The base of a caster that holds its value.
@@ -137,7 +137,7 @@ struct EnumCaster : ValueCaster<Enum> {
 
 bool convert(py::handle source, Count& count);
 bool convert(py::handle source, Blob& blob);
-bool convert(py::handle source, Rows& rows);
+bool convert(py::handle source, NestedList& rows);
 bool convert(py::handle source, resampling_options& options);
 bool convert(py::handle source, pooling_options& options);
 
@@ -184,7 +184,7 @@ SW_OBJECT_NAME(Self, "Self")
 SW_CASTER(ObjectCaster, engine, "engine")
 SW_CASTER(ObjectCaster, stream, "stream")
 SW_CASTER(ObjectCaster, memory::desc, "memory.desc")
-SW_CASTER(ObjectCaster, python::Memory, "memory")
+SW_CASTER(ObjectCaster, python::BoundMemory, "memory")
 SW_CASTER(ObjectCaster, python::MemoryMap, "IntMemoryMap")
 SW_CASTER(ObjectCaster, post_ops, "post_ops")
 SW_CASTER(ObjectCaster, primitive_attr, "primitive_attr")
@@ -192,11 +192,11 @@ SW_CASTER(ObjectCaster, primitive_desc, "primitive_desc_base")
 SW_CASTER(ObjectCaster, primitive, "primitive")
 
 SW_CASTER(ArgumentCaster, python::Count, "int")
-SW_CASTER(ArgumentCaster, python::Dims, "Iterable[SupportsIndex]")
+SW_CASTER(ArgumentCaster, python::DimList, "Iterable[SupportsIndex]")
 SW_CASTER(ArgumentCaster, python::List<int>, "Iterable[SupportsIndex]")
 SW_CASTER(ArgumentCaster, python::List<float>, "Iterable[SupportsFloat]")
 SW_CASTER(ArgumentCaster, python::List<double>, "Iterable[SupportsFloat]")
-SW_CASTER(ArgumentCaster, python::Rows, "Iterable[Iterable[SupportsFloat] | None]")
+SW_CASTER(ArgumentCaster, python::NestedList, "Iterable[Iterable[SupportsFloat] | None]")
 SW_CASTER(ArgumentCaster, python::Blob, "Buffer | Pointer")
 SW_CASTER(ArgumentCaster, resampling_options, "resampling_options")
 SW_CASTER(ArgumentCaster, pooling_options, "pooling_options")

@@ -105,7 +105,7 @@ bool convert(py::handle source, Count& count) {
 }
 
 bool convert(py::handle source, Blob& blob) {
-  Bytes bytes;
+  SharedBytes bytes;
   if (py::isinstance<Pointer>(source)) {
     bytes = py::reinterpret_borrow<Pointer>(source).data_to_limit();
   } else if (PyObject_CheckBuffer(source.ptr()) != 0) {
@@ -117,7 +117,7 @@ bool convert(py::handle source, Blob& blob) {
   return true;
 }
 
-bool convert(py::handle source, Rows& rows) {
+bool convert(py::handle source, NestedList& rows) {
   const py::object items = items_of(source);
   if (!items) return false;
   for (const py::handle item : py::reinterpret_borrow<py::tuple>(items)) {
@@ -140,7 +140,7 @@ bool convert(py::handle source, resampling_options& options) {
              .scales = field<List<double>>(source, "scales").value_or(List<double>()),
              .alpha = field<bool>(source, "alpha").value_or(false),
              .integer_passes = field<bool>(source, "integer_passes").value_or(false)};
-  for (const std::vector<double>& ends : field<Rows>(source, "box").value_or(Rows())) {
+  for (const std::vector<double>& ends : field<NestedList>(source, "box").value_or(NestedList())) {
     if (ends.size() != 2)
       refuse("options.box is " + std::string(py::repr(source.attr("box"))) +
              "; expected (start, stop) pairs");

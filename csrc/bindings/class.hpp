@@ -120,8 +120,8 @@ class Scope {
 
 /// What the methods of a dnnl_*_handle class need to know about its C++ type.
 struct HandleType {
-  Element& element;
-  Element& opaque;
+  PointeeType& element;
+  PointeeType& opaque;
   PyTypeObject*& opaque_class;
   const void* (*c_object)(const void* handle);
   bool (*equal)(const void* a, const void* b);
@@ -190,10 +190,10 @@ T& capsule_contents(py::handle capsule, const char* name) {
 bool same_place(const Pointer& a, const py::object& b);
 
 /// A view that keeps `bytes` alive.
-py::memoryview memoryview_of(const Bytes& bytes);
+py::memoryview memoryview_of(const SharedBytes& bytes);
 
 /// A Pointer to `bytes`.
-Pointer pointer_to(Bytes bytes, Owner owner = Owner::nobody);
+Pointer pointer_to(SharedBytes bytes, Owner owner = Owner::nobody);
 
 // The parts of the module, in the order in which they are defined.
 void define_pointer(const Scope& module);

@@ -9,8 +9,8 @@ namespace {
 constexpr const char* kSequenceName = "stridewise.sequence";
 
 void map_array(py::handle given, py::handle out, py::handle layout, py::handle given_steps) {
-  Input x(given, "x", Takes::numbers);
-  x.view.layout = spelled_layout(layout);
+  Input x(given, "x", Accepts::numbers);
+  x.view.layout = parse_layout(layout);
   const Output result(out, "out");
   const ElementSteps steps(given_steps);
   without_gil([&] { impl::map_elements(x.view, result.view, steps.list); });
@@ -42,7 +42,7 @@ ElementSteps::ElementSteps(py::handle given) {
   for (const py::handle entry : given) {
     const auto [function, alpha, beta, array] =
         entry.cast<std::tuple<algorithm, double, double, py::object>>();
-    OptionalInput operand(array, "operand", Takes::numbers);
+    OptionalInput operand(array, "operand", Accepts::numbers);
     list.push_back({{function, alpha, beta}, std::move(operand.view)});
     arrays.push_back(std::move(operand.array));
   }

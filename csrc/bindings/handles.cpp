@@ -13,7 +13,7 @@ std::shared_ptr<void> copy_of(const HandleType& handle, const void* object) {
 
 /// Assigns `from`, which holds `element`, or empties `self` if there is none.
 void assign(const HandleType& handle, const Pointer& self, const std::optional<Pointer>& from,
-            const Element& element) {
+            const PointeeType& element) {
   const auto value = copy_of(handle, from ? from->locate(element) : nullptr);
   expect_class(self.type(), handle.element, value.get());
   handle.assign(self.locate(handle.element), value.get());
@@ -44,20 +44,20 @@ bool is_base(PyTypeObject* type) { return type->tp_base == python_type<Pointer>;
 
 void allocate(const HandleType& handle, const Pointer& self, int64_t count, bool empty) {
   const int64_t size = allocation_size(count, handle.element.size);
-  const Bytes bytes{handle.element.make_array(count), size};
+  const SharedBytes bytes{handle.element.make_array(count), size};
   for (int64_t at = 0; empty && at < size; at += handle.element.size)
     handle.assign(bytes.data() + at, nullptr);
   self.adopt(bytes, Owner::references, &handle.element);
 }
 
 void construct(const HandleType& handle, const Pointer& self, const std::optional<Pointer>& p, bool copies) {
-  const Element* element = p ? element_of(p->type()) : nullptr;
+  const PointeeType* element = p ? element_of(p->type()) : nullptr;
   if (element == &handle.opaque || (copies && element == &handle.element)) {
     auto value = copy_of(handle, p->locate(*element));
     expect_class(self.type(), handle.element, value.get());
     self.adopt({std::move(value), handle.element.size}, Owner::references, &handle.element);
   } else {
-    self.cast_from(p ? p->view() : View());
+    self.cast_from(p ? p->view() : PointerView());
   }
 }
 
@@ -66,7 +66,7 @@ void construct(const HandleType& handle, const Pointer& self, const std::optiona
 std::optional<Pointer> opaque_of(const HandleType& handle, const void* object) {
   const auto address = reinterpret_cast<uintptr_t>(handle.c_object(object));
   if (address == 0) return std::nullopt;
-  const Bytes copy{copy_of(handle, object), 1};
+  const SharedBytes copy{copy_of(handle, object), 1};
   Pointer result = Pointer::make(handle.opaque_class);
   result.adopt(copy, Owner::nobody, &handle.opaque);
   result.view().allocation->address = address;

@@ -46,7 +46,7 @@ std::string layout_advice(size_t axes) {
   return "; say what its axes are, such as " + choices;
 }
 
-std::string spelled_layout(py::handle layout, const char* name) {
+std::string parse_layout(py::handle layout, const char* name) {
   if (layout.is_none()) return {};
   if (!PyUnicode_Check(layout.ptr())) refuse_type(name, layout, "a string such as 'hwc'");
   py::detail::make_caster<std::string> text;
@@ -58,8 +58,8 @@ std::string spelled_layout(py::handle layout, const char* name) {
   return letters;
 }
 
-int settle_layout(Input& x, py::handle layout, std::initializer_list<py::handle> arguments) {
-  if (!layout.is_none()) return take_layout(x, spelled_layout(layout));
+int resolve_layout(Input& x, py::handle layout, std::initializer_list<py::handle> arguments) {
+  if (!layout.is_none()) return take_layout(x, parse_layout(layout));
   std::optional<py::tuple> given;
   for (const py::handle argument : arguments) {
     if (!given) given = entries_of(argument);
@@ -81,14 +81,14 @@ int settle_layout(Input& x, py::handle layout, std::initializer_list<py::handle>
   return static_cast<int>(rank);
 }
 
-int settle_layout(Input& x, py::handle layout, const Input& weight) {
+int resolve_layout(Input& x, py::handle layout, const Input& weight) {
   const size_t axes = x.view.shape.size(), weight_axes = weight.view.shape.size();
-  if (!layout.is_none()) return take_layout(x, spelled_layout(layout));
+  if (!layout.is_none()) return take_layout(x, parse_layout(layout));
   // Under a weight with channels, a list of grey images is those channels.
   if (!x.image_layout.empty() && (weight_axes == 2 || (weight_axes == 4 && x.image_layout != "nhw")))
     return take_layout(x, x.image_layout);
   if (weight_axes == axes && axes < 3)
-    return settle_layout(x, layout, {py::object(weight.array.attr("shape"))});
+    return resolve_layout(x, layout, {py::object(weight.array.attr("shape"))});
   if (weight_axes < 3 || weight_axes > 5 || (axes != weight_axes && axes != weight_axes - 1))
     refuse(request_for_layout(x, "and a weight of the shape " + shape_text(weight)));
   return take_usual_layout(x, weight_axes - 2);

@@ -6,14 +6,14 @@
 namespace stridewise::python {
 
 /// In lower case. Empty for None.
-std::string spelled_layout(py::handle layout, const char* name = "layout");
+std::string parse_layout(py::handle layout, const char* name = "layout");
 
 /// Gives `x` the layout that is spelled out, or else the one that the first sequence among the `arguments`
 /// implies. Returns the number of spatial axes.
-int settle_layout(Input& x, py::handle layout, std::initializer_list<py::handle> arguments);
+int resolve_layout(Input& x, py::handle layout, std::initializer_list<py::handle> arguments);
 
 /// The same, by the axes of a convolution's weight.
-int settle_layout(Input& x, py::handle layout, const Input& weight);
+int resolve_layout(Input& x, py::handle layout, const Input& weight);
 
 /// The end of a message which asks for the layout of an array with so many axes.
 std::string layout_advice(size_t axes);

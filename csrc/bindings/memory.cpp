@@ -10,14 +10,14 @@
 namespace stridewise::python {
 
 /// An array of any type, as NumPy's own annotations spell it.
-class Array : public py::array {
+class AnyNDArray : public py::array {
  public:
   using py::array::array;
 };
 
 }  // namespace stridewise::python
 
-SW_OBJECT_NAME(Array, "NDArray[Any]")
+SW_OBJECT_NAME(AnyNDArray, "NDArray[Any]")
 
 namespace stridewise::python {
 namespace {
@@ -38,10 +38,10 @@ bool is_plain(const memory::desc& md) {
   return md.get_format_kind() == memory::format_kind::blocked && md.get_inner_nblks() == 0;
 }
 
-Array array_of(const Bytes& bytes, int64_t start, const py::dtype& type, memory::dims shape,
-               memory::dims strides) {
-  const py::object owner = owning_capsule(new Bytes(bytes));
-  Array array(type, std::move(shape), std::move(strides), bytes.data() + start, owner);
+AnyNDArray array_of(const SharedBytes& bytes, int64_t start, const py::dtype& type, memory::dims shape,
+                    memory::dims strides) {
+  const py::object owner = owning_capsule(new SharedBytes(bytes));
+  AnyNDArray array(type, std::move(shape), std::move(strides), bytes.data() + start, owner);
   if (bytes.read_only) array.attr("setflags")(false);
   return array;
 }
@@ -84,7 +84,7 @@ bool is_stored(const py::array& array, const memory::desc& md) {
   return shape == expected;
 }
 
-Buffer borrow_array(const py::array& array, const memory::desc& md) {
+MemoryBuffer borrow_array(const py::array& array, const memory::desc& md) {
   const auto text = [](const py::object& value) { return std::string(py::str(value)); };
   if (!md.is_zero() && !array.dtype().is(dtype_of(md.get_data_type())) &&
       !array.dtype().equal(dtype_of(md.get_data_type()))) {
@@ -112,17 +112,17 @@ Buffer borrow_array(const py::array& array, const memory::desc& md) {
       "a flat array of at least " + to_string(extent / array.itemsize()) + " elements");
 }
 
-Buffer borrow_anything(const py::object& data, const memory::desc& md) {
+MemoryBuffer borrow_anything(const py::object& data, const memory::desc& md) {
   if (py::isinstance<py::array>(data)) return borrow_array(data, md);
   if (py::isinstance<Pointer>(data)) return {Pointer(data).data()};
   const py::object viewed = from_package("_arrays", "view_of")(data);
-  return py::isinstance<py::array>(viewed) ? borrow_array(viewed, md) : Buffer{borrow(viewed)};
+  return py::isinstance<py::array>(viewed) ? borrow_array(viewed, md) : MemoryBuffer{borrow(viewed)};
 }
 
 /// `self` is a copy, since borrowing can run Python code.
-void set_data_handle(Memory self, const py::object& data, int index) {
+void set_data_handle(BoundMemory self, const py::object& data, int index) {
   const memory::desc md = self.get_desc();
-  Buffer buffer;
+  MemoryBuffer buffer;
   if (!data.is_none() && !(py::isinstance<Pointer>(data) && !Pointer(data).view().allocation)) {
     buffer = borrow_anything(data, md);
     if (buffer.lead + buffer.bytes.size < static_cast<int64_t>(md.get_extent())) {
@@ -142,8 +142,8 @@ void set_data_handle(Memory self, const py::object& data, int index) {
 void construct_memory(const Pointer& self, const memory::desc& md, const engine& eng,
                       const py::object& data) {
   const bool allocates = PyLong_CheckExact(data.ptr()) && data.equal(py::int_(-1));
-  const Memory made{memory(md, eng, allocates ? DNNL_MEMORY_ALLOCATE : DNNL_MEMORY_NONE),
-                    std::make_shared<Buffer>()};
+  const BoundMemory made{memory(md, eng, allocates ? DNNL_MEMORY_ALLOCATE : DNNL_MEMORY_NONE),
+                         std::make_shared<MemoryBuffer>()};
   if (allocates) {
     const auto size = static_cast<int64_t>(std::max(md.get_extent(), md.get_size()));
     made.buffer->bytes = {{std::make_shared<memory>(made), made.get_data_handle()}, size};
@@ -153,18 +153,18 @@ void construct_memory(const Pointer& self, const memory::desc& md, const engine&
   emplace(self, made);
 }
 
-Pointer get_data_handle(const Memory& self, int index) {
+Pointer get_data_handle(const BoundMemory& self, int index) {
   if (self.get_data_handle(index) == nullptr) return Pointer::make(python_type<Pointer>);
-  const Buffer buffer = *self.buffer;
+  const MemoryBuffer buffer = *self.buffer;
   Pointer result = pointer_to(buffer.bytes);
   result.view().offset = -buffer.lead;
   result.view().limit = result.view().capacity += buffer.lead;
   return result;
 }
 
-Array to_numpy(const Memory& self) {
+AnyNDArray to_numpy(const BoundMemory& self) {
   const memory::desc md = self.get_desc();
-  const Buffer buffer = *self.buffer;
+  const MemoryBuffer buffer = *self.buffer;
   if (!is_plain(md))
     refuse("this memory is " + md.describe() + ", which no array can view; reorder it to a plain layout");
   const bool empty = md.get_extent() == 0;
@@ -180,23 +180,23 @@ void define_desc(const Scope& scope) {
   using desc = memory::desc;
   const Scope cls = define_handle<desc, [](const desc& md) { return md.describe(); }>(
       scope, "desc", "memory_desc", "Sizes in logical order, a data type and a layout.");
-  cls.constructor([](const Pointer& self, const Dims& dims, data_type type, memory::format_tag tag,
+  cls.constructor([](const Pointer& self, const DimList& dims, data_type type, memory::format_tag tag,
                      bool allow_empty) { emplace(self, desc(dims, type, tag, allow_empty)); },
                   "adims, adata_type, aformat_tag, allow_empty=False")
-      .constructor([](const Pointer& self, const Dims& dims, data_type type, const Dims& strides,
+      .constructor([](const Pointer& self, const DimList& dims, data_type type, const DimList& strides,
                       bool allow_empty) { emplace(self, desc(dims, type, strides, allow_empty)); },
                    "adims, adata_type, strides, allow_empty=False", "Strides count elements.")
       .constructor([](const Pointer& self, const py::bytes& blob) { emplace(self, desc(blob.cast<Blob>())); },
                    "blob", "From `get_blob()`.")
       .method(
           "submemory_desc",
-          [](const desc& self, const Dims& dims, const Dims& offsets, bool allow_empty) {
+          [](const desc& self, const DimList& dims, const DimList& offsets, bool allow_empty) {
             return self.submemory_desc(dims, offsets, allow_empty);
           },
           "adims, offsets, allow_empty=False")
       .method(
           "reshape",
-          [](const desc& self, const Dims& dims, bool allow_empty) {
+          [](const desc& self, const DimList& dims, bool allow_empty) {
             return self.reshape(dims, allow_empty);
           },
           "adims, allow_empty=False")
@@ -244,12 +244,12 @@ void define_desc(const Scope& scope) {
 
 }  // namespace
 
-py::memoryview memoryview_of(const Bytes& bytes) {
+py::memoryview memoryview_of(const SharedBytes& bytes) {
   return py::memoryview(array_of(bytes, 0, dtype_of(data_type::u8), {bytes.size}, {1}));
 }
 
 void define_memory(const Scope& module) {
-  const Scope cls = define_handle<Memory, [](const Memory& self) {
+  const Scope cls = define_handle<BoundMemory, [](const BoundMemory& self) {
     return self.get_desc().describe() + (self.buffer->bytes.read_only ? ", read-only" : "");
   }>(module, "memory", "memory", "A descriptor and a buffer, allocated or borrowed.");
   SW_ENUM(cls, "data_type", data_type, undef STRIDEWISE_DATA_TYPES(SW_NEXT_NAME));
@@ -259,14 +259,14 @@ void define_memory(const Scope& module) {
   define_desc(cls);
   cls.constructor(construct_memory, "md, aengine, handle=DNNL_MEMORY_ALLOCATE",
                   "Allocates a buffer, or borrows an array, raw bytes or a Pointer and keeps it alive.")
-      .method("get_desc", [](const Memory& self) { return self.get_desc(); })
-      .method("get_engine", [](const Memory& self) { return self.get_engine(); })
+      .method("get_desc", [](const BoundMemory& self) { return self.get_desc(); })
+      .method("get_engine", [](const BoundMemory& self) { return self.get_engine(); })
       .method("get_data_handle", get_data_handle, "index=0")
       .method("set_data_handle", set_data_handle, "handle, index=0")
       .method("map_data", get_data_handle, "index=0")
       .method(
           "unmap_data",
-          [](const Memory& self, const Pointer& mapped, int index) {
+          [](const BoundMemory& self, const Pointer& mapped, int index) {
             self.unmap_data(reinterpret_cast<void*>(mapped.view().address()), index);
           },
           "mapped_ptr, index=0")
@@ -274,20 +274,20 @@ void define_memory(const Scope& module) {
       .method("numpy", to_numpy, "", "A view with its axes in logical order. It outlives the memory.")
       .method(
           "__array__",
-          [](const Memory& self, const py::object& dtype, const py::object& copy) {
-            const Array view = to_numpy(self);
-            return Array(from_package("_arrays", "converted")(view, dtype, copy));
+          [](const BoundMemory& self, const py::object& dtype, const py::object& copy) {
+            const AnyNDArray view = to_numpy(self);
+            return AnyNDArray(from_package("_arrays", "converted")(view, dtype, copy));
           },
           "dtype=None, copy=None")
       .method("__dlpack__",
-              [](const Memory& self, const py::kwargs& options) {
-                const Array view = to_numpy(self);
+              [](const BoundMemory& self, const py::kwargs& options) {
+                const AnyNDArray view = to_numpy(self);
                 return from_package("_arrays", "to_dlpack")(view, options);
               })
-      .method("__dlpack_device__", [](const Memory& self) {
+      .method("__dlpack_device__", [](const BoundMemory& self) {
         return to_numpy(self).attr("__dlpack_device__")().cast<std::pair<int, int>>();
       });
-  add_pointer_constructors(cls, handle_type<Memory>);
+  add_pointer_constructors(cls, handle_type<BoundMemory>);
 }
 
 }  // namespace stridewise::python

@@ -5,7 +5,7 @@ namespace stridewise::python {
 
 /// Remembers a key rather than a node, so that no change to the map can leave it dangling.
 struct MapIterator {
-  std::shared_ptr<Allocation> allocation;
+  std::shared_ptr<SharedAllocation> allocation;
   const MemoryMap* map = nullptr;
   /// None at the end.
   std::optional<int> key;
@@ -31,15 +31,15 @@ namespace stridewise::python {
 namespace {
 
 /// A view of an entry, through which it can be assigned.
-Pointer entry_view(const std::shared_ptr<Memory>& entry) {
-  const Bytes bytes{entry, sizeof(Memory)};
-  Pointer view = Pointer::make(python_type<Memory>);
-  view.adopt(bytes, Owner::nobody, &element<Memory>);
+Pointer entry_view(const std::shared_ptr<BoundMemory>& entry) {
+  const SharedBytes bytes{entry, sizeof(BoundMemory)};
+  Pointer view = Pointer::make(python_type<BoundMemory>);
+  view.adopt(bytes, Owner::nobody, &element<BoundMemory>);
   return view;
 }
 
-const std::shared_ptr<Memory>& entry_at(MemoryMap& map, int key) {
-  return map.try_emplace(key, std::make_shared<Memory>()).first->second;
+const std::shared_ptr<BoundMemory>& entry_at(MemoryMap& map, int key) {
+  return map.try_emplace(key, std::make_shared<BoundMemory>()).first->second;
 }
 
 MapIterator iterator_of(const Pointer& self, bool at_start) {
@@ -69,7 +69,7 @@ void define_iterator(const Scope& map) {
           "obj")
       .method("first", [](const MapIterator& self) { return self.entry()->first; })
       .method("second",
-              [](const MapIterator& self) { return Typed<Memory>(entry_view(self.entry()->second)); });
+              [](const MapIterator& self) { return Typed<BoundMemory>(entry_view(self.entry()->second)); });
 }
 
 }  // namespace
@@ -89,13 +89,13 @@ void define_memory_map(const Scope& module) {
   // Dropping a memory can run Python code, so what is replaced is held until the map is left alone.
   cls.constructor([](const Pointer& self) { emplace(self, MemoryMap()); })
       .constructor([](const Pointer& self,
-                      const std::optional<Pointer>& p) { self.cast_from(p ? p->view() : View()); },
+                      const std::optional<Pointer>& p) { self.cast_from(p ? p->view() : PointerView()); },
                    "p")
       .method("empty", [](const MemoryMap& self) { return self.empty(); })
       .method("size", [](const MemoryMap& self) { return self.size(); })
       .method(
-          "get", [](MemoryMap& self, int i) { return Typed<Memory>(entry_view(entry_at(self, i))); }, "i",
-          "A view of the entry, which is made empty if it is missing.")
+          "get", [](MemoryMap& self, int i) { return Typed<BoundMemory>(entry_view(entry_at(self, i))); },
+          "i", "A view of the entry, which is made empty if it is missing.")
       .method(
           "put",
           [](const Pointer& self, const Pointer& p) -> Self {
@@ -107,7 +107,7 @@ void define_memory_map(const Scope& module) {
           "p", "Assignment from another map.")
       .method(
           "put",
-          [](const Pointer& self, int i, Memory value) -> Self {
+          [](const Pointer& self, int i, BoundMemory value) -> Self {
             std::swap(*entry_at(object_of<MemoryMap>(self), i), value);
             return self;
           },

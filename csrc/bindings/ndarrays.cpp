@@ -66,23 +66,23 @@ py::array new_array(const array_view& model, const py::dtype& type) {
 
 }  // namespace
 
-data_type data_type_for(const py::dtype& type, const char* name, Takes takes) {
+data_type data_type_for(const py::dtype& type, const char* name, Accepts accepts) {
   using enum data_type;
   const char kind = type.kind();
   const int size = std::min(std::countr_zero(static_cast<size_t>(type.itemsize())), 4);
   if (kind == 'f' && size > 0 && size < 4) return std::array{f16, f32, f64}[size - 1];
   if (kind == 'u' && size < 3) return std::array{u8, u16, u32}[size];
-  if (kind == 'i' && size < (takes >= Takes::int64 ? 4 : 3)) return std::array{s8, s16, s32, s64}[size];
-  if (kind == 'b' && takes >= Takes::booleans) return u8;
+  if (kind == 'i' && size < (accepts >= Accepts::int64 ? 4 : 3)) return std::array{s8, s16, s32, s64}[size];
+  if (kind == 'b' && accepts >= Accepts::booleans) return u8;
   if (kind == 'V' && size == 1 && std::string(py::str(type.attr("type").attr("__name__"))) == "bfloat16")
     return bf16;
-  if (takes == Takes::anything && (kind == 'u' || kind == 'f' || kind == 'c'))
+  if (accepts == Accepts::anything && (kind == 'u' || kind == 'f' || kind == 'c'))
     return std::array{u8, u16, s32, s64, s64}[size];
   throw py::type_error(std::string(name) + ": got " + std::string(py::str(type.attr("name"))) +
                        "; expected float32, float16, bfloat16, float64, " +
-                       (takes >= Takes::booleans ? "bool, " : "") +
-                       (takes == Takes::int64 || takes == Takes::booleans ? "int64, " : "") +
-                       (takes >= Takes::uint64 ? "or integers" : "or integers of up to 32 bits"));
+                       (accepts >= Accepts::booleans ? "bool, " : "") +
+                       (accepts == Accepts::int64 || accepts == Accepts::booleans ? "int64, " : "") +
+                       (accepts >= Accepts::uint64 ? "or integers" : "or integers of up to 32 bits"));
 }
 
 py::dtype dtype_named(py::handle name) {
@@ -90,7 +90,7 @@ py::dtype dtype_named(py::handle name) {
   return native(name);
 }
 
-Input::Input(py::handle value, const char* name, Takes takes, bool blends) : array(no_array()) {
+Input::Input(py::handle value, const char* name, Accepts accepts, bool blends) : array(no_array()) {
   if (is_plain_array(value)) {
     array = py::reinterpret_borrow<py::array>(value);
   } else {
@@ -102,20 +102,20 @@ Input::Input(py::handle value, const char* name, Takes takes, bool blends) : arr
   py::dtype type = array.dtype();
   has_integers = type.kind() == 'b' || type.kind() == 'i' || type.kind() == 'u';
   // Their sums are taken in f64 anyway.
-  const bool widens = takes == Takes::uint64 && type.kind() == 'u' && type.itemsize() == 8;
+  const bool widens = accepts == Accepts::uint64 && type.kind() == 'u' && type.itemsize() == 8;
   if (widens) type = py::dtype::of<double>();
   // Any byte but 0 is true, and Pillow writes 255.
-  const bool counts = takes == Takes::uint64 && type.kind() == 'b';
+  const bool counts = accepts == Accepts::uint64 && type.kind() == 'b';
   if (counts) type = py::dtype::of<uint8_t>();
-  view.type = data_type_for(type, name, takes);
+  view.type = data_type_for(type, name, accepts);
   if (widens || counts || !is_native(type) || !is_aligned(array))
     array = array.attr("astype")(dtype_named(type));
   point_at(view, array);
 }
 
-OptionalInput::OptionalInput(py::handle value, const char* name, Takes takes) {
+OptionalInput::OptionalInput(py::handle value, const char* name, Accepts accepts) {
   if (value.is_none()) return;
-  Input input(value, name, takes);
+  Input input(value, name, accepts);
   array = std::move(input.array);
   view = std::move(input.view);
 }
@@ -137,7 +137,7 @@ Output::Output(py::handle out, const char* name, array_view model, const py::dty
     written_ = result_;
     view.data = result_.data();
   } else {
-    aim(name);
+    bind_view(name);
   }
 }
 
@@ -146,9 +146,9 @@ Output::Output(py::handle out, const char* name, const std::string& layout)
   borrow(out, name);
   if (!is_native(result_.dtype()))
     refuse(std::string(name) + ": got a byte-swapped array; expected a native one");
-  view.type = data_type_for(result_.dtype(), name, Takes::int64);
+  view.type = data_type_for(result_.dtype(), name, Accepts::int64);
   view.layout = layout;
-  aim(name);
+  bind_view(name);
 }
 
 void Output::borrow(py::handle out, const char* name) {
@@ -157,7 +157,7 @@ void Output::borrow(py::handle out, const char* name) {
   if (!result_.writeable()) refuse(std::string(name) + ": got a read-only array; expected a writable one");
 }
 
-void Output::aim(const char* name) {
+void Output::bind_view(const char* name) {
   written_ = result_;
   if (!is_aligned(result_)) written_ = from_package("_functions.inputs", "aligned_like")(result_, name);
   point_at(view, written_);

@@ -8,7 +8,7 @@
 namespace stridewise::python {
 
 /// The types that an argument may have. Each adds some to the one before.
-enum class Takes {
+enum class Accepts {
   /// Floats of up to 64 bits, and integers of up to 32.
   numbers,
   int64,
@@ -19,14 +19,14 @@ enum class Takes {
 };
 
 /// Raises TypeError if the argument does not take it.
-data_type data_type_for(const py::dtype& type, const char* name, Takes takes);
+data_type data_type_for(const py::dtype& type, const char* name, Accepts accepts);
 
 /// What a `dtype` argument names, in this machine's byte order.
 py::dtype dtype_named(py::handle name);
 
 struct Input {
   /// If `value` is a Pillow image whose numbers are no intensities, an argument that `blends` refuses it.
-  Input(py::handle value, const char* name, Takes takes, bool blends = true);
+  Input(py::handle value, const char* name, Accepts accepts, bool blends = true);
 
   /// A copy if the given one is unaligned or byte-swapped.
   py::array array;
@@ -39,7 +39,7 @@ struct Input {
 
 /// Stands for no array if the value is None.
 struct OptionalInput {
-  OptionalInput(py::handle value, const char* name, Takes takes);
+  OptionalInput(py::handle value, const char* name, Accepts accepts);
 
   py::object array;
   const_array_view view;
@@ -59,7 +59,7 @@ class Output {
 
  private:
   void borrow(py::handle out, const char* name);
-  void aim(const char* name);
+  void bind_view(const char* name);
 
   /// They differ if the result is unaligned.
   py::array result_, written_;

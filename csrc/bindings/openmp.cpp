@@ -7,20 +7,20 @@ namespace stridewise::python {
 namespace {
 
 /// While it lives, this thread's calls run on a team of `count`.
-class Team : threadpool {
+class OpenMpTeam : threadpool {
  public:
   /// The addresses of GOMP_parallel, omp_get_thread_num and omp_get_num_threads.
-  Team(const std::vector<uintptr_t>& functions, int count)
-      : start_(std::bit_cast<Start>(functions.at(0))),
-        own_number_(std::bit_cast<Query>(functions.at(1))),
-        size_(std::bit_cast<Query>(functions.at(2))),
+  OpenMpTeam(const std::vector<uintptr_t>& functions, int count)
+      : start_(std::bit_cast<GompParallel>(functions.at(0))),
+        own_number_(std::bit_cast<OmpQuery>(functions.at(1))),
+        size_(std::bit_cast<OmpQuery>(functions.at(2))),
         count_(count),
         limit_(count),
         scope_(this) {}
 
  private:
-  using Start = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
-  using Query = int (*)();
+  using GompParallel = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
+  using OmpQuery = int (*)();
 
   [[nodiscard]] int get_num_threads() const override { return count_; }
 
@@ -32,8 +32,8 @@ class Team : threadpool {
     start_([](void* own) { (*static_cast<decltype(body)*>(own))(); }, &body, count_, 0);
   }
 
-  Start start_;
-  Query own_number_, size_;
+  GompParallel start_;
+  OmpQuery own_number_, size_;
   int count_;
   num_threads limit_;
   using_threadpool scope_;
@@ -45,7 +45,7 @@ void define_openmp(const Scope& module) {
   module.function(
       "_borrow_threads",
       [](const std::vector<uintptr_t>& functions, int count) {
-        return owning_capsule(new Team(functions, count));
+        return owning_capsule(new OpenMpTeam(functions, count));
       },
       "functions, count", "Runs this thread's calls on an OpenMP team for as long as the result lives.");
 }

@@ -10,14 +10,14 @@ using Hint = primitive_desc;
 
 /// Defines the class of `Primitive`. A backward one names the `Forward` whose descriptor is its hint.
 template <class Primitive, class Forward = Primitive>
-class Operation {
+class PrimitiveBinder {
  public:
-  Operation(const char* name, primitive_kind kind, prop_kind direction, const char* doc)
+  PrimitiveBinder(const char* name, primitive_kind kind, prop_kind direction, const char* doc)
       : descriptor_(define_operation(name, kind, direction, doc)) {}
 
   /// Binds the C++ constructor that takes `Args`, then attributes and allow_empty.
   template <class... Args>
-  Operation& overload(const std::string& parameters, const char* doc = "") {
+  PrimitiveBinder& overload(const std::string& parameters, const char* doc = "") {
     descriptor_.constructor(construct<Args...>, parameters + ", attr=None, allow_empty=False", doc);
     return *this;
   }
@@ -47,25 +47,26 @@ class Operation {
 
 void define_elementwise() {
   const auto get_engine = [](const primitive_desc& self) { return self.get_engine(); };
-  Operation<reorder>("reorder", primitive_kind::reorder, prop_kind::undef,
-                     "Copies a tensor to another layout or type.")
+  PrimitiveBinder<reorder>("reorder", primitive_kind::reorder, prop_kind::undef,
+                           "Copies a tensor to another layout or type.")
       .overload<engine, Desc, engine, Desc>("src_engine, src_md, dst_engine, dst_md")
-      .overload<Memory, Memory>("src, dst")
+      .overload<BoundMemory, BoundMemory>("src, dst")
       .finish()
       .method("get_src_engine", get_engine)
       .method("get_dst_engine", get_engine);
 
   const std::string start = "aengine, aprop_kind, aalgorithm, src_desc, dst_desc";
-  Operation<eltwise_forward>("eltwise_forward", primitive_kind::eltwise, prop_kind::forward,
-                             "Applies a function to every element.")
+  PrimitiveBinder<eltwise_forward>("eltwise_forward", primitive_kind::eltwise, prop_kind::forward,
+                                   "Applies a function to every element.")
       .overload<engine, prop_kind, algorithm, Desc, Desc>(start)
       .overload<engine, prop_kind, algorithm, Desc, Desc, float>(start + ", alpha")
       .overload<engine, prop_kind, algorithm, Desc, Desc, float, float>(start + ", alpha, beta")
       .finish();
 
   const std::string tensors = "aengine, aalgorithm, diff_src_desc, diff_dst_desc, data_desc, ";
-  Operation<eltwise_backward, eltwise_forward>("eltwise_backward", primitive_kind::eltwise,
-                                               prop_kind::backward_data, "The gradient of such a function.")
+  PrimitiveBinder<eltwise_backward, eltwise_forward>("eltwise_backward", primitive_kind::eltwise,
+                                                     prop_kind::backward_data,
+                                                     "The gradient of such a function.")
       .overload<engine, algorithm, Desc, Desc, Desc, Hint>(tensors + "hint_fwd_pd")
       .overload<engine, algorithm, Desc, Desc, Desc, float, Hint>(tensors + "alpha, hint_fwd_pd")
       .overload<engine, algorithm, Desc, Desc, Desc, float, float, Hint>(tensors + "alpha, beta, hint_fwd_pd")
@@ -74,8 +75,8 @@ void define_elementwise() {
 
 void define_resampling() {
   const std::string start = "aengine, aprop_kind, aalgorithm, ";
-  Operation<resampling_forward>("resampling_forward", primitive_kind::resampling, prop_kind::forward,
-                                "Resizes the spatial axes.")
+  PrimitiveBinder<resampling_forward>("resampling_forward", primitive_kind::resampling, prop_kind::forward,
+                                      "Resizes the spatial axes.")
       .overload<engine, prop_kind, algorithm, Desc, Desc>(start + "src_desc, dst_desc")
       .overload<engine, prop_kind, algorithm, Desc, Desc, resampling_options>(start +
                                                                               "src_desc, dst_desc, options")
@@ -84,9 +85,9 @@ void define_resampling() {
       .finish();
 
   const std::string end = "diff_src_desc, diff_dst_desc, hint_fwd_pd";
-  Operation<resampling_backward, resampling_forward>("resampling_backward", primitive_kind::resampling,
-                                                     prop_kind::backward_data,
-                                                     "The transpose of a resampling.")
+  PrimitiveBinder<resampling_backward, resampling_forward>("resampling_backward", primitive_kind::resampling,
+                                                           prop_kind::backward_data,
+                                                           "The transpose of a resampling.")
       .overload<engine, algorithm, Desc, Desc, Hint>("aengine, aalgorithm, " + end)
       .overload<engine, algorithm, Factors, Desc, Desc, Hint>("aengine, aalgorithm, factors, " + end)
       .finish();
@@ -96,30 +97,32 @@ void define_pooling() {
   const char* adaptive = "Adaptive or global pooling: the sizes decide the windows.";
   const std::string window = ", strides, kernel, dilation, padding_l, padding_r";
   const std::string forward = "aengine, aprop_kind, aalgorithm, src_desc, dst_desc";
-  Operation<pooling_forward>("pooling_forward", primitive_kind::pooling, prop_kind::forward,
-                             "The maximum, minimum or mean of each window. A dilation of 0 means dense.")
-      .overload<engine, prop_kind, algorithm, Desc, Desc, Dims, Dims, Dims, Dims, Dims>(forward + window)
-      .overload<engine, prop_kind, algorithm, Desc, Desc, Dims, Dims, Dims, Dims, Dims, pooling_options>(
-          forward + window + ", options")
+  PrimitiveBinder<pooling_forward>(
+      "pooling_forward", primitive_kind::pooling, prop_kind::forward,
+      "The maximum, minimum or mean of each window. A dilation of 0 means dense.")
+      .overload<engine, prop_kind, algorithm, Desc, Desc, DimList, DimList, DimList, DimList, DimList>(
+          forward + window)
+      .overload<engine, prop_kind, algorithm, Desc, Desc, DimList, DimList, DimList, DimList, DimList,
+                pooling_options>(forward + window + ", options")
       .overload<engine, prop_kind, algorithm, Desc, Desc>(forward, adaptive)
       .overload<engine, prop_kind, algorithm, Desc, Desc, pooling_options>(forward + ", options")
       .finish();
 
   const std::string backward = "aengine, aalgorithm, diff_src_desc, diff_dst_desc";
-  Operation<pooling_backward, pooling_forward>("pooling_backward", primitive_kind::pooling,
-                                               prop_kind::backward_data,
-                                               "The gradient of a pooling's source.")
-      .overload<engine, algorithm, Desc, Desc, Dims, Dims, Dims, Dims, Dims, Hint>(backward + window +
-                                                                                   ", hint_fwd_pd")
+  PrimitiveBinder<pooling_backward, pooling_forward>("pooling_backward", primitive_kind::pooling,
+                                                     prop_kind::backward_data,
+                                                     "The gradient of a pooling's source.")
+      .overload<engine, algorithm, Desc, Desc, DimList, DimList, DimList, DimList, DimList, Hint>(
+          backward + window + ", hint_fwd_pd")
       .overload<engine, algorithm, Desc, Desc, Hint>(backward + ", hint_fwd_pd", adaptive)
       .finish();
 }
 
 void define_separable() {
-  Operation<separable_forward>(
+  PrimitiveBinder<separable_forward>(
       "separable_forward", primitive_kind::separable, prop_kind::forward,
       "Correlates every channel with a 1-D kernel, or None, along each spatial axis.")
-      .overload<engine, prop_kind, Desc, Desc, Rows, Dims, Dims, Dims, padding_mode>(
+      .overload<engine, prop_kind, Desc, Desc, NestedList, DimList, DimList, DimList, padding_mode>(
           "aengine, aprop_kind, src_desc, dst_desc, kernels, strides, padding_l, padding_r, padding_mode")
       .finish();
 }
@@ -133,44 +136,46 @@ void define_convolution(const std::string& name) {
 
   std::string plain = "aengine, aprop_kind, aalgorithm, src_desc, weights_desc, dst_desc";
   std::string biased = "aengine, aprop_kind, aalgorithm, src_desc, weights_desc, bias_desc, dst_desc";
-  Operation<Forward>((name + "_forward").c_str(), Kind, prop_kind::forward,
-                     "Weights are [groups,] outputs, inputs, spatial. A dilation of 0 means dense.")
-      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, Desc, Dims, Dims, Dims>(biased +
-                                                                                                 dense)
-      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, Dims, Dims, Dims>(plain + dense)
-      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, Desc, Dims, Dims, Dims, Dims>(
-          biased + dilated)
-      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, Dims, Dims, Dims, Dims>(plain +
-                                                                                                 dilated)
-      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, Desc, Dims, Dims, Dims, Dims,
-                         padding_mode>(biased + dilated + ", padding_mode",
-                                       "A zero bias descriptor means none.")
+  PrimitiveBinder<Forward>((name + "_forward").c_str(), Kind, prop_kind::forward,
+                           "Weights are [groups,] outputs, inputs, spatial. A dilation of 0 means dense.")
+      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, Desc, DimList, DimList, DimList>(
+          biased + dense)
+      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, DimList, DimList, DimList>(plain +
+                                                                                                    dense)
+      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, Desc, DimList, DimList, DimList,
+                         DimList>(biased + dilated)
+      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, DimList, DimList, DimList, DimList>(
+          plain + dilated)
+      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, Desc, DimList, DimList, DimList,
+                         DimList, padding_mode>(biased + dilated + ", padding_mode",
+                                                "A zero bias descriptor means none.")
       .finish();
 
   plain = "aengine, aalgorithm, diff_src_desc, weights_desc, diff_dst_desc";
-  Operation<basic_convolution_backward_data<Kind>, Forward>(
+  PrimitiveBinder<basic_convolution_backward_data<Kind>, Forward>(
       (name + "_backward_data").c_str(), Kind, prop_kind::backward_data, "The gradient of the source.")
-      .template overload<engine, algorithm, Desc, Desc, Desc, Dims, Dims, Dims, Hint>(plain + dense + hint)
-      .template overload<engine, algorithm, Desc, Desc, Desc, Dims, Dims, Dims, Dims, Hint>(plain + dilated +
-                                                                                            hint)
+      .template overload<engine, algorithm, Desc, Desc, Desc, DimList, DimList, DimList, Hint>(plain + dense +
+                                                                                               hint)
+      .template overload<engine, algorithm, Desc, Desc, Desc, DimList, DimList, DimList, DimList, Hint>(
+          plain + dilated + hint)
       .finish();
 
   plain = "aalgorithm, src_desc, diff_weights_desc, diff_dst_desc";
   biased = "aalgorithm, src_desc, diff_weights_desc, diff_bias_desc, diff_dst_desc";
-  Operation<basic_convolution_backward_weights<Kind>, Forward>((name + "_backward_weights").c_str(), Kind,
-                                                               prop_kind::backward_weights,
-                                                               "The gradients of the weights and the bias.")
-      .template overload<engine, algorithm, Desc, Desc, Desc, Desc, Dims, Dims, Dims, Hint>(
+  PrimitiveBinder<basic_convolution_backward_weights<Kind>, Forward>(
+      (name + "_backward_weights").c_str(), Kind, prop_kind::backward_weights,
+      "The gradients of the weights and the bias.")
+      .template overload<engine, algorithm, Desc, Desc, Desc, Desc, DimList, DimList, DimList, Hint>(
           "aengine, " + biased + dense + hint)
-      .template overload<engine, algorithm, Desc, Desc, Desc, Dims, Dims, Dims, Hint>("aengine, " + plain +
-                                                                                      dense + hint)
-      .template overload<engine, algorithm, Desc, Desc, Desc, Desc, Dims, Dims, Dims, Dims, Hint>(
+      .template overload<engine, algorithm, Desc, Desc, Desc, DimList, DimList, DimList, Hint>(
+          "aengine, " + plain + dense + hint)
+      .template overload<engine, algorithm, Desc, Desc, Desc, Desc, DimList, DimList, DimList, DimList, Hint>(
           "aengine, " + biased + dilated + hint)
-      .template overload<engine, algorithm, Desc, Desc, Desc, Dims, Dims, Dims, Dims, Hint>(
+      .template overload<engine, algorithm, Desc, Desc, Desc, DimList, DimList, DimList, DimList, Hint>(
           "aengine, " + plain + dilated + hint)
-      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, Desc, Dims, Dims, Dims, Dims, Hint>(
-          "aengine, aprop_kind, " + biased + dilated + hint,
-          "With backward_bias, only the gradient of the bias.")
+      .template overload<engine, prop_kind, algorithm, Desc, Desc, Desc, Desc, DimList, DimList, DimList,
+                         DimList, Hint>("aengine, aprop_kind, " + biased + dilated + hint,
+                                        "With backward_bias, only the gradient of the bias.")
       .finish();
 }
 

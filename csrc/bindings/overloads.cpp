@@ -18,11 +18,11 @@ initproc plain_init = nullptr;
 struct Mismatch {
   int faults = 0;
   /// The arguments before the first fault, and what that is.
-  size_t sound = 0;
+  size_t matched = 0;
   std::string reason;
 
   void add(size_t place, std::string text) {
-    if (faults++ == 0) sound = place, reason = std::move(text);
+    if (faults++ == 0) matched = place, reason = std::move(text);
   }
 };
 
@@ -67,7 +67,7 @@ std::string explanation(PyTypeObject* type, const py::tuple& args, const py::dic
   std::string form;
   for (const Overload& overload : constructors.at(type)) {
     Mismatch mismatch = compare(overload, args, keywords);
-    if (std::pair(mismatch.faults, best.sound) >= std::pair(best.faults, mismatch.sound)) continue;
+    if (std::pair(mismatch.faults, best.matched) >= std::pair(best.faults, mismatch.matched)) continue;
     best = std::move(mismatch);
     form.clear();
     for (const auto& [name, fallback] : overload.parameters.list)

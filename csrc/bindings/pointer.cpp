@@ -8,7 +8,7 @@ namespace stridewise::python {
 namespace {
 
 /// The allocation of an owner, while it lasts. A copy, since freeing it can run code that changes `self`.
-std::shared_ptr<Allocation> owned(const Pointer& self, Owner owner = Owner::references) {
+std::shared_ptr<SharedAllocation> owned(const Pointer& self, Owner owner = Owner::references) {
   const auto& allocation = self.view().allocation;
   return allocation && allocation->owner == owner && !allocation->freed ? allocation : nullptr;
 }
@@ -35,7 +35,7 @@ PyTypeObject* class_of(const py::object& cls_or_pointer) {
 Pointer alias(const Pointer& self, PyTypeObject* type, int64_t index) {
   const int64_t from = element_size(self.type());
   const int64_t to = element_size(type);
-  View view = self.view();
+  PointerView view = self.view();
   view.offset = multiply_add(index, to, view.offset);
   view.position = multiply_add(view.position, from) / to;
   for (int64_t* end : {&view.limit, &view.capacity}) {
@@ -47,14 +47,14 @@ Pointer alias(const Pointer& self, PyTypeObject* type, int64_t index) {
 }
 
 std::string to_java_string(const Pointer& self) {
-  const View& view = self.view();
+  const PointerView& view = self.view();
   return py::str("{}[address={:#x},position={},limit={},capacity={},deallocator={}]")
       .format(name_of(self.type()), view.address(), view.position, view.limit, view.capacity,
               owned(self) ? "owner" : "null");
 }
 
 std::string represent(const Pointer& self) {
-  const Element* element = element_of(self.type());
+  const PointeeType* element = element_of(self.type());
   if (element == nullptr || element->describe == nullptr) return to_java_string(self);
   const std::string name = name_of(self.type());
   const void* object = self.find(*element);
@@ -62,23 +62,23 @@ std::string represent(const Pointer& self) {
   return "<" + name + " " + element->describe(object) + ">";
 }
 
-const Bytes& writable(const Bytes& bytes) {
+const SharedBytes& writable(const SharedBytes& bytes) {
   if (bytes.read_only) refuse("the destination is read-only; expected writable memory");
   return bytes;
 }
 
-Self fill(const Pointer& self, const Bytes& bytes, int value) {
+Self fill(const Pointer& self, const SharedBytes& bytes, int value) {
   std::memset(writable(bytes).data(), value, bytes.size);
   return self;
 }
 
 Pointer move_bytes(const Pointer& dst, const Pointer& src, int64_t size) {
-  const Bytes from = src.data(0, size);
+  const SharedBytes from = src.data(0, size);
   std::memmove(writable(dst.data(0, size)).data(), from.data(), size);
   return dst;
 }
 
-Bytes zeros(int64_t count, int64_t element_size) {
+SharedBytes zeros(int64_t count, int64_t element_size) {
   const int64_t size = allocation_size(count, element_size);
   void* data = std::calloc(std::max<int64_t>(size, 1), 1);
   if (data == nullptr) throw std::bad_alloc();
@@ -95,7 +95,7 @@ void free_block(const std::optional<Pointer>& pointer) {
 }
 
 Pointer reallocate(const std::optional<Pointer>& pointer, int64_t size) {
-  const Bytes fresh = zeros(size, 1);
+  const SharedBytes fresh = zeros(size, 1);
   const auto old = pointer ? owned(*pointer, Owner::malloc) : nullptr;
   if (old) std::memcpy(fresh.data(), old->bytes.data(), std::min(size, old->bytes.size));
   free_block(pointer);
@@ -103,7 +103,7 @@ Pointer reallocate(const std::optional<Pointer>& pointer, int64_t size) {
 }
 
 std::optional<Pointer> find_byte(const Pointer& pointer, int value, int64_t size) {
-  const Bytes bytes = pointer.data(0, size);
+  const SharedBytes bytes = pointer.data(0, size);
   const auto* found = static_cast<const char*>(std::memchr(bytes.data(), value, size));
   if (found == nullptr) return std::nullopt;
   Pointer result = pointer_to(pointer.data());
@@ -115,29 +115,29 @@ std::optional<py::memoryview> as_buffer(const Pointer& self) {
   return memoryview_of(self.data_to_limit());
 }
 
-template <int64_t View::* field>
+template <int64_t PointerView::* field>
 void define_field(const Scope& pointer, const char* name) {
   pointer.method(name, [](const Pointer& self) { return self.view().*field; });
   pointer.method(
       name,
       [](const Pointer& self, int64_t value) -> Self {
         self.view().*field = value;
-        if (field == &View::capacity) self.view().limit = value;
+        if (field == &PointerView::capacity) self.view().limit = value;
         return self;
       },
       name);
 }
 
 void define_views(const Scope& pointer) {
-  define_field<&View::position>(pointer, "position");
-  define_field<&View::limit>(pointer, "limit");
-  define_field<&View::capacity>(pointer, "capacity");
+  define_field<&PointerView::position>(pointer, "position");
+  define_field<&PointerView::limit>(pointer, "limit");
+  define_field<&PointerView::capacity>(pointer, "capacity");
   const auto hash = [](const Pointer& self) -> int64_t {
     return static_cast<int32_t>(self.view().address());
   };
   pointer
       .constructor([](const Pointer& self,
-                      const std::optional<Pointer>& p) { self.cast_from(p ? p->view() : View()); },
+                      const std::optional<Pointer>& p) { self.cast_from(p ? p->view() : PointerView()); },
                    "p=None", "A null pointer, or an alias of `p`.")
       .constructor([](const Pointer& self, const py::buffer& b) { self.adopt(borrow(b), Owner::nobody); },
                    "b", "An alias of a contiguous buffer, which it keeps alive.")
@@ -191,8 +191,8 @@ void define_ownership(const Scope& pointer) {
       .method("__enter__", [](const Pointer& self) -> Self { return self; })
       .method("__exit__", [](const Pointer& self, const py::args&) { release(self); })
       .function("deallocateReferences", [] { PyGC_Collect(); })
-      .function("totalBytes", [] { return Allocation::total_bytes; })
-      .function("totalCount", [] { return Allocation::total_count; })
+      .function("totalBytes", [] { return SharedAllocation::total_bytes; })
+      .function("totalCount", [] { return SharedAllocation::total_count; })
       .function("physicalBytes", resident_bytes)
       .function("physicalBytesInaccurate", resident_bytes)
       .function("totalPhysicalBytes", physical_bytes)
@@ -251,7 +251,7 @@ void define_bytes(const Scope& pointer) {
       .function(
           "memcmp",
           [](const Pointer& p1, const Pointer& p2, int64_t size) {
-            const Bytes first = p1.data(0, size);
+            const SharedBytes first = p1.data(0, size);
             return std::memcmp(first.data(), p2.data(0, size).data(), size);
           },
           "p1, p2, size")
@@ -277,7 +277,7 @@ bool same_place(const Pointer& a, const py::object& b) {
          a.view().position == other.view().position;
 }
 
-Pointer pointer_to(Bytes bytes, Owner owner) {
+Pointer pointer_to(SharedBytes bytes, Owner owner) {
   Pointer result = Pointer::make(python_type<Pointer>);
   result.adopt(std::move(bytes), owner);
   return result;

@@ -8,18 +8,18 @@
 namespace stridewise::python {
 
 /// The arguments of a call, held in a way that other threads cannot undo.
-struct Arguments {
+struct ExecuteArgs {
   std::unordered_map<int, memory> memories;
-  std::vector<std::pair<int, std::shared_ptr<Buffer>>> buffers;
+  std::vector<std::pair<int, std::shared_ptr<MemoryBuffer>>> buffers;
 
-  void add(int arg, const Memory& value) {
+  void add(int arg, const BoundMemory& value) {
     if (!value) return;
     memories.emplace(arg, value);
     buffers.emplace_back(arg, value.buffer);
   }
 };
 
-bool convert(py::handle source, Arguments& arguments) {
+bool convert(py::handle source, ExecuteArgs& arguments) {
   arguments.buffers.reserve(8);
   if (PyObject_TypeCheck(source.ptr(), python_type<MemoryMap>) != 0) {
     for (const auto& [arg, value] : object_of<MemoryMap>(py::reinterpret_borrow<Pointer>(source)))
@@ -32,8 +32,8 @@ bool convert(py::handle source, Arguments& arguments) {
     py::detail::make_caster<int> arg;
     if (!arg.load(py::reinterpret_borrow<py::object>(key), false))
       refuse("args has a key that is not a DNNL_ARG_ number");
-    if (PyObject_TypeCheck(entry.ptr(), python_type<Memory>) != 0) {
-      arguments.add(arg, object_of<Memory>(py::reinterpret_borrow<Pointer>(entry)));
+    if (PyObject_TypeCheck(entry.ptr(), python_type<BoundMemory>) != 0) {
+      arguments.add(arg, object_of<BoundMemory>(py::reinterpret_borrow<Pointer>(entry)));
     } else if (!entry.is_none()) {
       refuse("args[" + std::to_string(arg) + "] is a " + name_of(Py_TYPE(entry.ptr())) +
              "; expected a memory");
@@ -44,24 +44,24 @@ bool convert(py::handle source, Arguments& arguments) {
 
 }  // namespace stridewise::python
 
-SW_CASTER(ArgumentCaster, python::Arguments, "Mapping[int, memory] | IntMemoryMap")
+SW_CASTER(ArgumentCaster, python::ExecuteArgs, "Mapping[int, memory] | IntMemoryMap")
 
 namespace stridewise::python {
 namespace {
 
 /// The handles are copies, since another thread may close the Python objects.
-void execute(primitive self, stream queue, const Arguments& arguments) {
+void execute(primitive self, stream queue, const ExecuteArgs& arguments) {
   for (const auto& [arg, buffer] : arguments.buffers) {
     if (buffer->bytes.read_only && self.get_primitive_desc().writes(arg)) {
       refuse("args[" + std::to_string(arg) + "] is read-only; expected writable memory for an output");
     }
   }
-  const auto mark = [](const Arguments* held, int change) {
+  const auto mark = [](const ExecuteArgs* held, int change) {
     for (const auto& entry : held->buffers) entry.second->running += change;
   };
-  const auto unmark = [&](const Arguments* held) { mark(held, -1); };
+  const auto unmark = [&](const ExecuteArgs* held) { mark(held, -1); };
   mark(&arguments, 1);
-  const std::unique_ptr<const Arguments, decltype(unmark)> guard(&arguments, unmark);
+  const std::unique_ptr<const ExecuteArgs, decltype(unmark)> guard(&arguments, unmark);
   without_gil([&] { self.execute(queue, arguments.memories); });
 }
 
@@ -73,14 +73,14 @@ Self tune(const Pointer& self, double seconds, bool layouts) {
   return wrap(tuned);
 }
 
-struct OperationClasses {
+struct PrimitiveClasses {
   Scope primitive;
   Scope descriptor;
 };
 
-std::map<std::pair<primitive_kind, prop_kind>, OperationClasses> operations;
+std::map<std::pair<primitive_kind, prop_kind>, PrimitiveClasses> operations;
 
-const OperationClasses& classes_of(const primitive_desc& pd) {
+const PrimitiveClasses& classes_of(const primitive_desc& pd) {
   prop_kind direction = pd.get_prop_kind();
   if (direction == prop_kind::forward_inference) direction = prop_kind::forward;
   if (direction == prop_kind::backward) direction = prop_kind::backward_data;
@@ -211,7 +211,7 @@ Scope define_operation(const char* name, primitive_kind kind, prop_kind directio
   add_descriptor_constructors(cls);
   if (kind == primitive_kind::reorder) {
     cls.constructor(
-           [](const Pointer& self, const Memory& src, const Memory& dst,
+           [](const Pointer& self, const BoundMemory& src, const BoundMemory& dst,
               const std::optional<primitive_attr>& attr) {
              emplace<primitive>(self, reorder(src, dst, attr.value_or(primitive_attr())));
            },
@@ -219,8 +219,8 @@ Scope define_operation(const char* name, primitive_kind kind, prop_kind directio
         .method("execute", execute, "astream, args")
         .method(
             "execute",
-            [](const primitive& self, const stream& queue, const Memory& src, const Memory& dst) {
-              Arguments arguments;
+            [](const primitive& self, const stream& queue, const BoundMemory& src, const BoundMemory& dst) {
+              ExecuteArgs arguments;
               arguments.add(DNNL_ARG_FROM, src);
               arguments.add(DNNL_ARG_TO, dst);
               execute(self, queue, arguments);
@@ -231,7 +231,7 @@ Scope define_operation(const char* name, primitive_kind kind, prop_kind directio
   const Scope base(this_module.attr("primitive_desc"));
   const Scope descriptor(new_class(cls.handle(), "primitive_desc", base.type(), nullptr,
                                    "A checked request and the plan for it."));
-  operations.emplace(std::pair(kind, direction), OperationClasses{cls, descriptor});
+  operations.emplace(std::pair(kind, direction), PrimitiveClasses{cls, descriptor});
   return descriptor;
 }
 

@@ -75,9 +75,9 @@ py::object resize_array(handle given, handle size, handle scale, handle method, 
            "; expected exactly one");
   const algorithm filter = filter_named(method);
   const bool normalises = !mean.is_none() || !stddev.is_none(),
-             picks = filter == algorithm::resampling_nearest && !normalises;
-  Input x(given, "x", picks ? Takes::anything : Takes::numbers, false);
-  const int rank = settle_layout(x, layout, {size, scale});
+             selects = filter == algorithm::resampling_nearest && !normalises;
+  Input x(given, "x", selects ? Accepts::anything : Accepts::numbers, false);
+  const int rank = resolve_layout(x, layout, {size, scale});
   resize_options options = resize_conventions(rank, scale, filter, antialias, coordinates, match);
   options.rounding = optional_member<rounding_mode>(rounding, "rounding");
   if (!cubic_a.is_none()) options.cubic_a = real(cubic_a, "cubic_a");
@@ -91,14 +91,14 @@ py::object resize_array(handle given, handle size, handle scale, handle method, 
   const py::dtype type = !dtype.is_none() ? dtype_named(dtype)
                          : normalises     ? py::dtype::of<float>()
                                           : x.array.dtype();
-  const bool copies = picks && type.equal(x.array.dtype());
-  if (picks && !copies) data_type_for(x.array.dtype(), "x", Takes::numbers);
+  const bool copies = selects && type.equal(x.array.dtype());
+  if (selects && !copies) data_type_for(x.array.dtype(), "x", Accepts::numbers);
   const memory::dims shape =
       size.is_none() ? result_shape(x.view, options) : result_shape(x.view, integers(size, rank, "size"));
   Output result(
       out, "out",
-      result_like(x.view, shape, copies ? x.view.type : data_type_for(type, "dtype", Takes::numbers),
-                  spelled_layout(out_layout, "out_layout")),
+      result_like(x.view, shape, copies ? x.view.type : data_type_for(type, "dtype", Accepts::numbers),
+                  parse_layout(out_layout, "out_layout")),
       type);
   // Elements wider than any of the core's, such as complex128, are moved a word at a time.
   without_gil([&, words = (type.itemsize() + 7) / 8] {
@@ -112,8 +112,8 @@ py::object resize_array(handle given, handle size, handle scale, handle method, 
 
 void resize_array_gradient(handle given, handle of_x, handle layout, handle scale, handle method,
                            handle antialias, handle coordinates, handle match) {
-  const Input gradient(given, "gradient", Takes::numbers);
-  const Output result(of_x, "of_x", spelled_layout(layout));
+  const Input gradient(given, "gradient", Accepts::numbers);
+  const Output result(of_x, "of_x", parse_layout(layout));
   const resize_options options = resize_conventions(spatial_rank(result.view), scale, filter_named(method),
                                                     antialias, coordinates, match);
   without_gil([&] { resize_gradient(gradient.view, result.view, options); });
@@ -122,7 +122,7 @@ void resize_array_gradient(handle given, handle of_x, handle layout, handle scal
 
 Output filtered(const Input& x, const memory::dims& shape, handle dtype, handle out) {
   const py::dtype type = dtype.is_none() ? x.array.dtype() : dtype_named(dtype);
-  return {out, "out", result_like(x.view, shape, data_type_for(type, "dtype", Takes::numbers)), type};
+  return {out, "out", result_like(x.view, shape, data_type_for(type, "dtype", Accepts::numbers)), type};
 }
 
 std::vector<std::vector<double>> kernels_of(handle kernels) {
@@ -133,7 +133,7 @@ std::vector<std::vector<double>> kernels_of(handle kernels) {
     std::vector<double>& weights = all.emplace_back();
     if (entry.is_none()) continue;
     const py::array_t<double, py::array::c_style | py::array::forcecast> kernel(
-        Input(entry, "kernels", Takes::uint64).array);
+        Input(entry, "kernels", Accepts::uint64).array);
     // OpenCV makes its kernels as columns.
     const bool is_column = kernel.ndim() == 2 && kernel.shape(1) == 1;
     if ((kernel.ndim() != 1 && !is_column) || kernel.size() == 0)
@@ -145,10 +145,10 @@ std::vector<std::vector<double>> kernels_of(handle kernels) {
 
 py::object separable_conv_array(handle given, handle kernels, handle stride, handle pad, handle mode,
                                 handle dtype, handle layout, handle out) {
-  Input x(given, "x", Takes::numbers);
+  Input x(given, "x", Accepts::numbers);
   separable_options options{.kernels = kernels_of(kernels),
                             .padding_mode = member<padding_mode>(mode, "padding_mode")};
-  const int rank = settle_layout(x, layout, {kernels});
+  const int rank = resolve_layout(x, layout, {kernels});
   options.stride = integers(stride, rank, "stride");
   options.padding = padding_of(pad, rank);
   const Output result = filtered(x, result_shape(x.view, options), dtype, out);
@@ -158,8 +158,8 @@ py::object separable_conv_array(handle given, handle kernels, handle stride, han
 
 py::object gaussian_blur_array(handle given, handle sigma, handle radius, handle mode, handle dtype,
                                handle layout, handle out) {
-  Input x(given, "x", Takes::numbers);
-  const int rank = settle_layout(x, layout, {sigma, radius});
+  Input x(given, "x", Accepts::numbers);
+  const int rank = resolve_layout(x, layout, {sigma, radius});
   const gaussian_options options{reals(sigma, rank, "sigma"),
                                  radius.is_none() ? per_axis() : integers(radius, rank, "radius", 0),
                                  member<padding_mode>(mode, "padding_mode")};

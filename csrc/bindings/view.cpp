@@ -13,13 +13,13 @@ namespace {
 
 using std::to_string;
 
-std::unordered_map<PyTypeObject*, const Element*>& classes() {
-  static std::unordered_map<PyTypeObject*, const Element*> all;
+std::unordered_map<PyTypeObject*, const PointeeType*>& classes() {
+  static std::unordered_map<PyTypeObject*, const PointeeType*> all;
   return all;
 }
 
 /// The nearest of our own classes among `type` and its bases.
-const std::pair<PyTypeObject* const, const Element*>& library_class(PyTypeObject* type) {
+const std::pair<PyTypeObject* const, const PointeeType*>& library_class(PyTypeObject* type) {
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(type->tp_mro); ++i) {
     const auto found = classes().find(reinterpret_cast<PyTypeObject*>(PyTuple_GET_ITEM(type->tp_mro, i)));
     if (found != classes().end()) return *found;
@@ -29,24 +29,24 @@ const std::pair<PyTypeObject* const, const Element*>& library_class(PyTypeObject
 
 PyObject* new_instance(PyTypeObject* type, PyObject* /*args*/, PyObject* /*keywords*/) {
   PyObject* self = type->tp_alloc(type, 0);
-  if (self != nullptr) new (&reinterpret_cast<Instance*>(self)->view) View;
+  if (self != nullptr) new (&reinterpret_cast<Instance*>(self)->view) PointerView;
   return self;
 }
 
 void delete_instance(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
-  reinterpret_cast<Instance*>(self)->view.~View();
+  reinterpret_cast<Instance*>(self)->view.~PointerView();
   type->tp_free(self);
   Py_DECREF(type);
 }
 
-std::string contents(const Allocation& allocation) {
+std::string contents(const SharedAllocation& allocation) {
   return allocation.element != nullptr ? "a " + name_of(allocation.made_as) : "plain data";
 }
 
 /// The allocation behind `self`, which must hold `element`.
-const Allocation& expect_contents(const Pointer& self, const Element* element) {
-  const View& view = self.view();
+const SharedAllocation& expect_contents(const Pointer& self, const PointeeType* element) {
+  const PointerView& view = self.view();
   if (view.is_null()) {
     refuse("this " + name_of(self.type()) +
            (view.allocation && view.allocation->freed ? " was freed" : " is null"));
@@ -65,7 +65,8 @@ PyObject* scopes_key() {
 
 }  // namespace
 
-Allocation::Allocation(Bytes bytes, Owner owner, const Element* element, PyTypeObject* made_as)
+SharedAllocation::SharedAllocation(SharedBytes bytes, Owner owner, const PointeeType* element,
+                                   PyTypeObject* made_as)
     : bytes(std::move(bytes)),
       address(reinterpret_cast<uintptr_t>(this->bytes.data())),
       owner(owner),
@@ -76,7 +77,7 @@ Allocation::Allocation(Bytes bytes, Owner owner, const Element* element, PyTypeO
   ++total_count;
 }
 
-void Allocation::free() {
+void SharedAllocation::free() {
   if (std::exchange(freed, true)) return;
   if (owner == Owner::references) {
     total_bytes -= bytes.size;
@@ -93,10 +94,10 @@ Pointer Pointer::make(PyTypeObject* type) {
   return py::reinterpret_steal<Pointer>(self);
 }
 
-void Pointer::cast_from(View other) const {
+void Pointer::cast_from(PointerView other) const {
   const auto [target, element] = library_class(type());
   if (!other.is_null() && type() != python_type<Pointer>) {
-    const Allocation& source = *other.allocation;
+    const SharedAllocation& source = *other.allocation;
     if (source.element != element || (element != nullptr && PyType_IsSubtype(target, source.made_as) == 0 &&
                                       PyType_IsSubtype(source.made_as, target) == 0)) {
       refuse("p points to " + contents(source) + ", which cannot be cast to " + name_of(type()));
@@ -110,14 +111,14 @@ void Pointer::cast_from(View other) const {
   std::swap(view(), other);
 }
 
-void Pointer::adopt(Bytes bytes, Owner owner, const Element* element) const {
+void Pointer::adopt(SharedBytes bytes, Owner owner, const PointeeType* element) const {
   if (element != element_of(type()))
     refuse("self is a " + name_of(type()) + ", which this constructor cannot make");
   const int64_t count = bytes.size / (element != nullptr ? element->size : element_size(type()));
-  View fresh{.allocation =
-                 std::make_shared<Allocation>(std::move(bytes), owner, element, library_class(type()).first),
-             .limit = count,
-             .capacity = count};
+  PointerView fresh{.allocation = std::make_shared<SharedAllocation>(std::move(bytes), owner, element,
+                                                                     library_class(type()).first),
+                    .limit = count,
+                    .capacity = count};
   std::swap(view(), fresh);
   if (owner != Owner::references) return;
   PyObject* scopes = PyDict_GetItem(PyThreadState_GetDict(), scopes_key());
@@ -127,37 +128,37 @@ void Pointer::adopt(Bytes bytes, Owner owner, const Element* element) const {
   }
 }
 
-void* Pointer::find(const Element& element) const {
-  const View& self = view();
+void* Pointer::find(const PointeeType& element) const {
+  const PointerView& self = view();
   if (self.is_null() || self.allocation->element != &element) return nullptr;
   int64_t at = 0;
   if (__builtin_mul_overflow(self.position, element.size, &at) ||
       __builtin_add_overflow(at, self.offset, &at)) {
     return nullptr;
   }
-  const Bytes& bytes = self.allocation->bytes;
+  const SharedBytes& bytes = self.allocation->bytes;
   return at >= 0 && at < bytes.size && (at == 0 || at % element.size == 0) ? bytes.data() + at : nullptr;
 }
 
-void* Pointer::locate(const Element& element) const {
+void* Pointer::locate(const PointeeType& element) const {
   if (void* object = find(element)) return object;
   const int64_t count = expect_contents(*this, &element).bytes.size / element.size;
-  const View& self = view();
+  const PointerView& self = view();
   if (self.offset % element.size != 0) refuse("this " + name_of(type()) + " points between two objects");
   refuse("this " + name_of(type()) + " is at position " + to_string(self.position) + " from element " +
          to_string(self.offset / element.size) + ", outside its allocation of " + to_string(count));
 }
 
-Bytes Pointer::data() const {
-  Bytes rest = data(0, 0);
-  const Bytes& all = view().allocation->bytes;
+SharedBytes Pointer::data() const {
+  SharedBytes rest = data(0, 0);
+  const SharedBytes& all = view().allocation->bytes;
   rest.size = all.size - (rest.data() - all.data());
   return rest;
 }
 
-Bytes Pointer::data(int64_t start, int64_t size) const {
+SharedBytes Pointer::data(int64_t start, int64_t size) const {
   const int64_t item_size = element_size(type());
-  const Bytes& all = expect_contents(*this, nullptr).bytes;
+  const SharedBytes& all = expect_contents(*this, nullptr).bytes;
   const int64_t at = multiply_add(view().position, item_size, multiply_add(1, view().offset, start));
   if (at < 0 || size < 0 || at > all.size || size > all.size - at) {
     refuse(to_string(size) + " bytes from byte " + to_string(at) + " are outside this " + name_of(type()) +
@@ -166,8 +167,8 @@ Bytes Pointer::data(int64_t start, int64_t size) const {
   return {{all.storage, all.data() + at}, size, all.read_only};
 }
 
-Bytes Pointer::data_to_limit() const {
-  const View& self = view();
+SharedBytes Pointer::data_to_limit() const {
+  const PointerView& self = view();
   if (self.limit > 0 && self.limit < self.position) {
     refuse("position is " + to_string(self.position) + "; expected at most the limit, " +
            to_string(self.limit));
@@ -179,7 +180,7 @@ Bytes Pointer::data_to_limit() const {
 
 // pybind11's own instances would be uninitialised between __new__ and __init__, and cost a template
 // instantiation for each class and a registry entry for each object. These are valid views from birth.
-PyTypeObject* new_class(py::handle scope, const char* name, PyTypeObject* base, const Element* element,
+PyTypeObject* new_class(py::handle scope, const char* name, PyTypeObject* base, const PointeeType* element,
                         const char* doc) {
   std::array<PyType_Slot, 3> slots{{{Py_tp_new, reinterpret_cast<void*>(new_instance)},
                                     {Py_tp_dealloc, reinterpret_cast<void*>(delete_instance)},
@@ -198,10 +199,10 @@ PyTypeObject* new_class(py::handle scope, const char* name, PyTypeObject* base, 
   return type;
 }
 
-const Element* element_of(PyTypeObject* type) { return library_class(type).second; }
+const PointeeType* element_of(PyTypeObject* type) { return library_class(type).second; }
 
 int64_t element_size(PyTypeObject* type) {
-  if (const Element* element = element_of(type)) return element->size;
+  if (const PointeeType* element = element_of(type)) return element->size;
   if (type == python_type<Pointer>) return 1;
   const py::handle cls(reinterpret_cast<PyObject*>(type));
   return std::max<int64_t>(1, py::getattr(cls, "_item_size", py::int_(1)).cast<int64_t>());
@@ -211,7 +212,7 @@ std::string name_of(PyTypeObject* type) {
   return py::str(py::handle(reinterpret_cast<PyObject*>(type)).attr("__qualname__"));
 }
 
-void expect_class(PyTypeObject* type, const Element& element, const void* object) {
+void expect_class(PyTypeObject* type, const PointeeType& element, const void* object) {
   PyTypeObject* actual = element.classify != nullptr ? element.classify(object) : nullptr;
   if (actual != nullptr && actual != type && PyType_IsSubtype(actual, library_class(type).first) == 0) {
     refuse("the object is a " + name_of(actual) + "; expected a " + name_of(type));
@@ -243,11 +244,11 @@ int64_t allocation_size(int64_t count, int64_t element_size) {
   return count * element_size;
 }
 
-Bytes borrow(py::object owner, void* data, int64_t size, bool read_only) {
+SharedBytes borrow(py::object owner, void* data, int64_t size, bool read_only) {
   return {{std::make_shared<py::object>(std::move(owner)), data}, size, read_only};
 }
 
-Bytes borrow(const py::buffer& buffer) {
+SharedBytes borrow(const py::buffer& buffer) {
   // Holding the export, rather than the exporter, stops a bytearray from being resized.
   py::memoryview exported(buffer);
   const Py_buffer& info = *PyMemoryView_GET_BUFFER(exported.ptr());

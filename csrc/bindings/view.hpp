@@ -13,7 +13,7 @@ namespace stridewise::python {
 namespace py = pybind11;
 
 /// A C++ type that allocations hold, erased.
-struct Element {
+struct PointeeType {
   int64_t size = 1;
   std::shared_ptr<void> (*make_array)(size_t count) = nullptr;
   /// What a repr says after the class's name.
@@ -23,13 +23,13 @@ struct Element {
 };
 
 template <class T>
-inline Element element{sizeof(T), [](size_t count) -> std::shared_ptr<void> {
-                         return std::make_shared<T[]>(count);  // NOLINT(*-avoid-c-arrays)
-                       }};
+inline PointeeType element{sizeof(T), [](size_t count) -> std::shared_ptr<void> {
+                             return std::make_shared<T[]>(count);  // NOLINT(*-avoid-c-arrays)
+                           }};
 
 /// A run of bytes. Whoever holds a copy keeps them alive, whatever happens to the Pointer that they came
 /// from.
-struct Bytes {
+struct SharedBytes {
   std::shared_ptr<void> storage;
   int64_t size = 0;
   bool read_only = false;
@@ -40,32 +40,33 @@ struct Bytes {
 /// Which calls free an allocation before its last view goes.
 enum class Owner { nobody, references, malloc };
 
-class Allocation {
+class SharedAllocation {
  public:
-  Allocation(Bytes bytes, Owner owner, const Element* element = nullptr, PyTypeObject* made_as = nullptr);
-  Allocation(const Allocation&) = delete;
-  Allocation& operator=(const Allocation&) = delete;
-  ~Allocation() { free(); }
+  SharedAllocation(SharedBytes bytes, Owner owner, const PointeeType* element = nullptr,
+                   PyTypeObject* made_as = nullptr);
+  SharedAllocation(const SharedAllocation&) = delete;
+  SharedAllocation& operator=(const SharedAllocation&) = delete;
+  ~SharedAllocation() { free(); }
 
   void free();
 
   static inline int64_t total_bytes = 0;
   static inline int64_t total_count = 0;
 
-  Bytes bytes;
+  SharedBytes bytes;
   uintptr_t address;
   Owner owner;
   /// Null for plain data.
-  const Element* element;
+  const PointeeType* element;
   PyTypeObject* made_as;
   bool freed = false;
   int64_t references = 0;
   /// Itself, once the garbage collector is told to leave it alone.
-  std::shared_ptr<Allocation> pin;
+  std::shared_ptr<SharedAllocation> pin;
 };
 
-struct View {
-  std::shared_ptr<Allocation> allocation;
+struct PointerView {
+  std::shared_ptr<SharedAllocation> allocation;
   /// Bytes from the allocation's start to position 0.
   int64_t offset = 0;
   int64_t position = 0;
@@ -79,7 +80,7 @@ struct View {
 
 struct Instance {
   PyObject header;
-  View view;
+  PointerView view;
 };
 
 /// The Python class of a C++ type, once it is defined.
@@ -94,26 +95,26 @@ class Pointer : public py::object {
   /// A null pointer of class `type`.
   static Pointer make(PyTypeObject* type);
 
-  [[nodiscard]] View& view() const { return reinterpret_cast<Instance*>(ptr())->view; }
+  [[nodiscard]] PointerView& view() const { return reinterpret_cast<Instance*>(ptr())->view; }
   [[nodiscard]] PyTypeObject* type() const { return Py_TYPE(ptr()); }
 
   /// Becomes `other`, unless that holds something of another class.
-  void cast_from(View other) const;
+  void cast_from(PointerView other) const;
 
   /// Becomes a view of all of a new allocation, which joins the innermost PointerScope if it counts
   /// references.
-  void adopt(Bytes bytes, Owner owner, const Element* element = nullptr) const;
+  void adopt(SharedBytes bytes, Owner owner, const PointeeType* element = nullptr) const;
 
   /// The object at the position, or null if there is none. It may be gone once any Python code has run.
-  [[nodiscard]] void* find(const Element& element) const;
+  [[nodiscard]] void* find(const PointeeType& element) const;
   /// The same, but raises.
-  [[nodiscard]] void* locate(const Element& element) const;
+  [[nodiscard]] void* locate(const PointeeType& element) const;
 
   /// The plain data from the position to the allocation's end, and `size` bytes of it from `start` on.
-  [[nodiscard]] Bytes data() const;
-  [[nodiscard]] Bytes data(int64_t start, int64_t size) const;
+  [[nodiscard]] SharedBytes data() const;
+  [[nodiscard]] SharedBytes data(int64_t start, int64_t size) const;
   /// The plain data from the position to the limit; one element if there is no limit.
-  [[nodiscard]] Bytes data_to_limit() const;
+  [[nodiscard]] SharedBytes data_to_limit() const;
 
  private:
   static bool is_pointer(PyObject* object) { return PyObject_TypeCheck(object, python_type<Pointer>) != 0; }
@@ -127,16 +128,16 @@ class Self : public Pointer {
 };
 
 /// Adds a class to the hierarchy. Without `element` it holds what its base does.
-PyTypeObject* new_class(py::handle scope, const char* name, PyTypeObject* base, const Element* element,
+PyTypeObject* new_class(py::handle scope, const char* name, PyTypeObject* base, const PointeeType* element,
                         const char* doc);
 
 /// What instances of `type` point to; null for plain data.
-const Element* element_of(PyTypeObject* type);
+const PointeeType* element_of(PyTypeObject* type);
 int64_t element_size(PyTypeObject* type);
 std::string name_of(PyTypeObject* type);
 
 /// Raises unless an instance of `type` may hold `object`.
-void expect_class(PyTypeObject* type, const Element& element, const void* object);
+void expect_class(PyTypeObject* type, const PointeeType& element, const void* object);
 
 /// This thread's open PointerScopes, the innermost last.
 py::list open_scopes();
@@ -151,8 +152,8 @@ int64_t multiply_add(int64_t a, int64_t b, int64_t c = 0);
 int64_t allocation_size(int64_t count, int64_t element_size);
 
 /// `data`, valid for as long as `owner` lives.
-Bytes borrow(py::object owner, void* data, int64_t size, bool read_only);
+SharedBytes borrow(py::object owner, void* data, int64_t size, bool read_only);
 /// The contents of a contiguous buffer.
-Bytes borrow(const py::buffer& buffer);
+SharedBytes borrow(const py::buffer& buffer);
 
 }  // namespace stridewise::python

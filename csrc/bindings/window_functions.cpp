@@ -17,7 +17,7 @@ pool_options windows_of(int rank, handle kernel, handle stride, handle pad, hand
           padding_of(pad, rank), integers(dilation, rank, "dilation"), truth(ceil_mode)};
 }
 
-std::vector<memory::dims> fitted_windows(const Dims& inputs, handle kernel, handle stride, handle pad,
+std::vector<memory::dims> fitted_windows(const DimList& inputs, handle kernel, handle stride, handle pad,
                                          handle dilation, handle ceil_mode, handle output_padding) {
   const auto rank = static_cast<int>(inputs.size());
   const window_geometry fitted = fit_windows(
@@ -28,28 +28,28 @@ std::vector<memory::dims> fitted_windows(const Dims& inputs, handle kernel, hand
 
 Input pooled_input(handle x, algorithm reduction) {
   // An extreme is one of the values, so it may be a palette index.
-  const bool picks = reduction == algorithm::pooling_max || reduction == algorithm::pooling_min;
-  return {x, "x", picks ? Takes::booleans : Takes::int64, !picks};
+  const bool selects = reduction == algorithm::pooling_max || reduction == algorithm::pooling_min;
+  return {x, "x", selects ? Accepts::booleans : Accepts::int64, !selects};
 }
 
 /// `indices` is True for new ones, an array to fill, or False.
 py::object run_pool(const Input& x, algorithm reduction, const memory::dims& shape,
                     const pool_options& options, handle indices, handle out) {
   const Output result(out, "out", result_like(x.view, shape, x.view.type), x.array.dtype());
-  std::optional<Output> places;
+  std::optional<Output> argmax;
   if (indices.ptr() != Py_False)
-    places.emplace(indices.ptr() == Py_True ? py::none() : indices, "indices",
+    argmax.emplace(indices.ptr() == Py_True ? py::none() : indices, "indices",
                    result_like(x.view, shape, data_type::s64), py::dtype::of<int64_t>());
-  without_gil([&] { pool(reduction, x.view, result.view, options, places ? places->view : array_view()); });
-  return places ? py::make_tuple(result.finish(), places->finish()) : result.finish();
+  without_gil([&] { pool(reduction, x.view, result.view, options, argmax ? argmax->view : array_view()); });
+  return argmax ? py::make_tuple(result.finish(), argmax->finish()) : result.finish();
 }
 
 py::object pool_array(handle given, algorithm reduction, handle kernel, handle stride, handle pad,
                       handle dilation, handle ceil_mode, handle mode, handle indices, handle layout,
                       handle out) {
   Input x = pooled_input(given, reduction);
-  pool_options options = windows_of(settle_layout(x, layout, {kernel, stride, pad, dilation}), kernel, stride,
-                                    pad, dilation, ceil_mode);
+  pool_options options = windows_of(resolve_layout(x, layout, {kernel, stride, pad, dilation}), kernel,
+                                    stride, pad, dilation, ceil_mode);
   options.padding_mode = optional_member<padding_mode>(mode, "padding_mode");
   return run_pool(x, reduction, result_shape(x.view, options), options, indices, out);
 }
@@ -57,19 +57,19 @@ py::object pool_array(handle given, algorithm reduction, handle kernel, handle s
 py::object adaptive_pool_array(handle given, algorithm reduction, handle size, handle indices, handle layout,
                                handle out) {
   Input x = pooled_input(given, reduction);
-  const int rank = settle_layout(x, layout, {size});
+  const int rank = resolve_layout(x, layout, {size});
   return run_pool(x, reduction, result_shape(x.view, integers(size, rank, "size")), {}, indices, out);
 }
 
 void pool_array_gradient(handle given, handle of_x, algorithm reduction, handle layout, handle indices,
                          handle kernel, handle stride, handle pad, handle dilation, handle ceil_mode) {
-  const Input gradient(given, "gradient", Takes::numbers);
-  const OptionalInput places(indices, "indices", Takes::int64);
-  const Output result(of_x, "of_x", spelled_layout(layout));
+  const Input gradient(given, "gradient", Accepts::numbers);
+  const OptionalInput argmax(indices, "indices", Accepts::int64);
+  const Output result(of_x, "of_x", parse_layout(layout));
   const pool_options options =
       kernel.is_none() ? pool_options()
                        : windows_of(spatial_rank(result.view), kernel, stride, pad, dilation, ceil_mode);
-  without_gil([&] { pool_gradient(reduction, gradient.view, result.view, options, places.view); });
+  without_gil([&] { pool_gradient(reduction, gradient.view, result.view, options, argmax.view); });
   result.finish();
 }
 
@@ -127,11 +127,12 @@ py::object conv_array(handle given, handle given_weight, handle given_bias, hand
                       handle dilation, handle groups, handle mode, handle function, handle method,
                       handle dtype, handle layout, handle given_residual, handle out, handle output_padding,
                       handle cache, handle given_steps) {
-  Input x(given, "x", Takes::uint64);
-  const Input weight(given_weight, "weight", Takes::uint64);
-  OptionalInput bias(given_bias, "bias", Takes::uint64), residual(given_residual, "residual", Takes::uint64);
+  Input x(given, "x", Accepts::uint64);
+  const Input weight(given_weight, "weight", Accepts::uint64);
+  OptionalInput bias(given_bias, "bias", Accepts::uint64),
+      residual(given_residual, "residual", Accepts::uint64);
   conv_options options =
-      conv_geometry(settle_layout(x, layout, weight), stride, pad, dilation, groups, output_padding);
+      conv_geometry(resolve_layout(x, layout, weight), stride, pad, dilation, groups, output_padding);
   options.padding_mode = member<padding_mode>(mode, "padding_mode");
   options.activation = activation_of(function);
   options.algorithm = method_named(method);
@@ -146,7 +147,7 @@ py::object conv_array(handle given, handle given_weight, handle given_bias, hand
   const py::dtype type = !dtype.is_none() ? dtype_named(dtype)
                          : x.has_integers ? py::dtype::of<float>()
                                           : x.array.dtype();
-  const Output result(out, "out", result_like(x.view, shape, data_type_for(type, "dtype", Takes::numbers)),
+  const Output result(out, "out", result_like(x.view, shape, data_type_for(type, "dtype", Accepts::numbers)),
                       type);
   const conv_operands operands{weight.view, std::move(bias.view), std::move(residual.view), cache_in(cache)};
   const ElementSteps steps(given_steps);
@@ -158,10 +159,10 @@ py::object conv_array(handle given, handle given_weight, handle given_bias, hand
 void conv_array_gradients(handle given, handle given_x, handle given_weight, handle of_x, handle of_weight,
                           handle of_bias, handle layout, handle stride, handle pad, handle dilation,
                           handle groups, handle output_padding) {
-  Input x(given_x, "x", Takes::numbers);
-  const Input gradient(given, "gradient", Takes::numbers), weight(given_weight, "weight", Takes::numbers);
+  Input x(given_x, "x", Accepts::numbers);
+  const Input gradient(given, "gradient", Accepts::numbers), weight(given_weight, "weight", Accepts::numbers);
   const conv_options options =
-      conv_geometry(settle_layout(x, layout, weight), stride, pad, dilation, groups, output_padding);
+      conv_geometry(resolve_layout(x, layout, weight), stride, pad, dilation, groups, output_padding);
   if (!of_x.is_none()) {
     const Output result(of_x, "of_x", x.view.layout);
     without_gil([&] { conv_gradient(gradient.view, result.view, weight.view, options); });
@@ -181,13 +182,13 @@ void conv_array_gradients(handle given, handle given_x, handle given_weight, han
 /// Raises for what is wrong with a layer whatever its input.
 void check_layer(handle weight, handle bias, handle groups, handle mode, handle function, handle method,
                  handle dtype) {
-  const Input weights(weight, "weight", Takes::uint64);
-  const OptionalInput biases(bias, "bias", Takes::uint64);
+  const Input weights(weight, "weight", Accepts::uint64);
+  const OptionalInput biases(bias, "bias", Accepts::uint64);
   integer(groups, "groups");
   member<padding_mode>(mode, "padding_mode");
   activation_of(function);
   method_named(method);
-  if (!dtype.is_none()) data_type_for(dtype_named(dtype), "dtype", Takes::numbers);
+  if (!dtype.is_none()) data_type_for(dtype_named(dtype), "dtype", Accepts::numbers);
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stridewise import _core, dnnl
 
-Path = str | bytes | os.PathLike[str]
+FilePath = str | bytes | os.PathLike[str]
 
 
 class StoredPlan(NamedTuple):
@@ -122,12 +122,12 @@ def tuning(seconds: float, *, progress: bool | None = None) -> Iterator[Tuned]:
             print(tuned, file=sys.stderr)
 
 
-def save_plans(path: Path) -> None:
+def save_plans(path: FilePath) -> None:
     """Writes all stored plans. The file is replaced whole, or not at all."""
     _core._save_plans(os.fsencode(path))
 
 
-def load_plans(path: Path) -> None:
+def load_plans(path: FilePath) -> None:
     """Makes each later descriptor and call take its plan from the file, if that has one for this CPU.
 
     The file may also be one cache blob. A damaged one raises, and adds nothing.

@@ -194,7 +194,7 @@ def _call_of(layer: str, given: dict[str, Any]) -> Callable[[], object]:
     return lambda: conv(x, conv(x) if has_residual else None)
 
 
-def _as_the_classes_have_it(pd: Any, given: dict[str, Any]) -> dnnl.primitive_desc:
+def _with_source_type(pd: Any, given: dict[str, Any]) -> dnnl.primitive_desc:
     """The same layer with the source's type throughout, but for s8 weights under bytes and an f32 bias."""
     data_type, tags = dnnl.memory.data_type, dnnl.memory.format_tag
     own = data_type[given["dtype"]]
@@ -235,5 +235,5 @@ def describe_layer(layer: str, given: dict[str, Any]) -> dnnl.primitive_desc:
     sw.forget_plans()
     pd: Any = dnnl.primitive.from_cache_blob(cpu(), met.plans[-1].blob).get_primitive_desc()
     if layer == "conv" and given.get("dtype") in ("u8", "s8", "f64") and "out_dtype" not in given:
-        pd = _as_the_classes_have_it(pd, given)
+        pd = _with_source_type(pd, given)
     return cast(dnnl.primitive_desc, pd)

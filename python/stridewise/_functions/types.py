@@ -9,21 +9,21 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 
 
-class Tensor(Protocol):
+class SupportsDLPack(Protocol):
     """Anything with DLPack."""
 
     def __dlpack__(self) -> Any: ...
 
 
-class Image(Protocol):
+class SupportsArrayInterface(Protocol):
     """Anything with NumPy's array interface, such as a Pillow image."""
 
     @property
     def __array_interface__(self) -> dict[str, Any]: ...
 
 
-Input = ArrayLike | Tensor | Image | Sequence[Image]
-Out = Array | Tensor
+Input = ArrayLike | SupportsDLPack | SupportsArrayInterface | Sequence[SupportsArrayInterface]
+Out = Array | SupportsDLPack
 
 PerAxis = SupportsIndex | Sequence[SupportsIndex] | NDArray[np.integer[Any]]
 Reals = SupportsFloat | Sequence[SupportsFloat] | Array

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from stridewise.torch._dispatch import call
 
-PerAxis = int | Sequence[int]
+IntOrInts = int | Sequence[int]
 #: None keeps an axis as it is.
 OutputSize = int | Sequence[int | None]
 
@@ -18,10 +18,10 @@ class _MaxPool(Protocol):
     def __call__(
         self,
         input: Tensor,
-        kernel_size: PerAxis,
-        stride: PerAxis | None = None,
-        padding: PerAxis = 0,
-        dilation: PerAxis = 1,
+        kernel_size: IntOrInts,
+        stride: IntOrInts | None = None,
+        padding: IntOrInts = 0,
+        dilation: IntOrInts = 1,
         ceil_mode: bool = False,
         return_indices: Literal[False] = False,
     ) -> Tensor: ...
@@ -29,10 +29,10 @@ class _MaxPool(Protocol):
     def __call__(
         self,
         input: Tensor,
-        kernel_size: PerAxis,
-        stride: PerAxis | None = None,
-        padding: PerAxis = 0,
-        dilation: PerAxis = 1,
+        kernel_size: IntOrInts,
+        stride: IntOrInts | None = None,
+        padding: IntOrInts = 0,
+        dilation: IntOrInts = 1,
         ceil_mode: bool = False,
         *,
         return_indices: Literal[True],
@@ -41,10 +41,10 @@ class _MaxPool(Protocol):
     def __call__(
         self,
         input: Tensor,
-        kernel_size: PerAxis,
-        stride: PerAxis | None = None,
-        padding: PerAxis = 0,
-        dilation: PerAxis = 1,
+        kernel_size: IntOrInts,
+        stride: IntOrInts | None = None,
+        padding: IntOrInts = 0,
+        dilation: IntOrInts = 1,
         ceil_mode: bool = False,
         return_indices: bool = False,
     ) -> Any: ...
@@ -76,9 +76,9 @@ def conv1d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: PerAxis = 1,
-    padding: PerAxis | str = 0,
-    dilation: PerAxis = 1,
+    stride: IntOrInts = 1,
+    padding: IntOrInts | str = 0,
+    dilation: IntOrInts = 1,
     groups: int = 1,
 ) -> Tensor:
     """As `torch.nn.functional.conv1d`."""
@@ -89,9 +89,9 @@ def conv2d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: PerAxis = 1,
-    padding: PerAxis | str = 0,
-    dilation: PerAxis = 1,
+    stride: IntOrInts = 1,
+    padding: IntOrInts | str = 0,
+    dilation: IntOrInts = 1,
     groups: int = 1,
 ) -> Tensor:
     """As `torch.nn.functional.conv2d`."""
@@ -102,9 +102,9 @@ def conv3d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: PerAxis = 1,
-    padding: PerAxis | str = 0,
-    dilation: PerAxis = 1,
+    stride: IntOrInts = 1,
+    padding: IntOrInts | str = 0,
+    dilation: IntOrInts = 1,
     groups: int = 1,
 ) -> Tensor:
     """As `torch.nn.functional.conv3d`."""
@@ -115,11 +115,11 @@ def conv_transpose1d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: PerAxis = 1,
-    padding: PerAxis = 0,
-    output_padding: PerAxis = 0,
+    stride: IntOrInts = 1,
+    padding: IntOrInts = 0,
+    output_padding: IntOrInts = 0,
     groups: int = 1,
-    dilation: PerAxis = 1,
+    dilation: IntOrInts = 1,
 ) -> Tensor:
     """As `torch.nn.functional.conv_transpose1d`."""
     return call(
@@ -131,11 +131,11 @@ def conv_transpose2d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: PerAxis = 1,
-    padding: PerAxis = 0,
-    output_padding: PerAxis = 0,
+    stride: IntOrInts = 1,
+    padding: IntOrInts = 0,
+    output_padding: IntOrInts = 0,
     groups: int = 1,
-    dilation: PerAxis = 1,
+    dilation: IntOrInts = 1,
 ) -> Tensor:
     """As `torch.nn.functional.conv_transpose2d`."""
     return call(
@@ -147,11 +147,11 @@ def conv_transpose3d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: PerAxis = 1,
-    padding: PerAxis = 0,
-    output_padding: PerAxis = 0,
+    stride: IntOrInts = 1,
+    padding: IntOrInts = 0,
+    output_padding: IntOrInts = 0,
     groups: int = 1,
-    dilation: PerAxis = 1,
+    dilation: IntOrInts = 1,
 ) -> Tensor:
     """As `torch.nn.functional.conv_transpose3d`."""
     return call(
@@ -162,10 +162,10 @@ def conv_transpose3d(
 @_max_pool
 def max_pool1d(
     input: Tensor,
-    kernel_size: PerAxis,
-    stride: PerAxis | None = None,
-    padding: PerAxis = 0,
-    dilation: PerAxis = 1,
+    kernel_size: IntOrInts,
+    stride: IntOrInts | None = None,
+    padding: IntOrInts = 0,
+    dilation: IntOrInts = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Any:
@@ -186,10 +186,10 @@ def max_pool1d(
 @_max_pool
 def max_pool2d(
     input: Tensor,
-    kernel_size: PerAxis,
-    stride: PerAxis | None = None,
-    padding: PerAxis = 0,
-    dilation: PerAxis = 1,
+    kernel_size: IntOrInts,
+    stride: IntOrInts | None = None,
+    padding: IntOrInts = 0,
+    dilation: IntOrInts = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Any:
@@ -210,10 +210,10 @@ def max_pool2d(
 @_max_pool
 def max_pool3d(
     input: Tensor,
-    kernel_size: PerAxis,
-    stride: PerAxis | None = None,
-    padding: PerAxis = 0,
-    dilation: PerAxis = 1,
+    kernel_size: IntOrInts,
+    stride: IntOrInts | None = None,
+    padding: IntOrInts = 0,
+    dilation: IntOrInts = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Any:
@@ -233,9 +233,9 @@ def max_pool3d(
 
 def avg_pool1d(
     input: Tensor,
-    kernel_size: PerAxis,
-    stride: PerAxis | None = None,
-    padding: PerAxis = 0,
+    kernel_size: IntOrInts,
+    stride: IntOrInts | None = None,
+    padding: IntOrInts = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: None = None,
@@ -249,9 +249,9 @@ def avg_pool1d(
 
 def avg_pool2d(
     input: Tensor,
-    kernel_size: PerAxis,
-    stride: PerAxis | None = None,
-    padding: PerAxis = 0,
+    kernel_size: IntOrInts,
+    stride: IntOrInts | None = None,
+    padding: IntOrInts = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: int | None = None,
@@ -272,9 +272,9 @@ def avg_pool2d(
 
 def avg_pool3d(
     input: Tensor,
-    kernel_size: PerAxis,
-    stride: PerAxis | None = None,
-    padding: PerAxis = 0,
+    kernel_size: IntOrInts,
+    stride: IntOrInts | None = None,
+    padding: IntOrInts = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: int | None = None,
@@ -334,7 +334,7 @@ def adaptive_avg_pool3d(input: Tensor, output_size: OutputSize) -> Tensor:
 
 def interpolate(
     input: Tensor,
-    size: PerAxis | None = None,
+    size: IntOrInts | None = None,
     scale_factor: float | Sequence[float] | None = None,
     mode: str = "nearest",
     align_corners: bool | None = None,

@@ -71,7 +71,7 @@ def _conv_transpose(
     return result if bias is None else result + bias.to(result.dtype).view(-1, *[1] * rank)
 
 
-class _Windows:
+class _PaddedPooling:
     """A pooling's windows, which need no padding on a tensor that `cover` has extended."""
 
     def __init__(
@@ -112,16 +112,18 @@ def _max_pool(
     return_indices: bool,
 ) -> Any:
     sizes = x.shape[-rank:]
-    windows = _Windows(sizes, kernel_size, stride, padding, dilation, ceil_mode)
-    places = windows.cover(torch.arange(math.prod(sizes), device=x.device).view(sizes), -1, -1).flatten()
+    windows = _PaddedPooling(sizes, kernel_size, stride, padding, dilation, ceil_mode)
+    flat_indices = windows.cover(
+        torch.arange(math.prod(sizes), device=x.device).view(sizes), -1, -1
+    ).flatten()
 
-    def picks(x: Tensor) -> Tensor:
+    def argmax(x: Tensor) -> Tensor:
         covered = windows.cover(x, -math.inf, -math.inf)
-        return places[theirs(covered, windows.kernel, windows.strides, 0, dilation, False, True)[1]]
+        return flat_indices[theirs(covered, windows.kernel, windows.strides, 0, dilation, False, True)[1]]
 
     # Padding can win where all inputs are -inf. The first of them is then the maximum.
-    indices = picks(x.detach())
-    indices = indices.where(indices >= 0, picks(x.new_zeros(1, *sizes)))
+    indices = argmax(x.detach())
+    indices = indices.where(indices >= 0, argmax(x.new_zeros(1, *sizes)))
     values = x.flatten(-rank).gather(-1, indices.flatten(-rank)).view(indices.shape)
     return (values, indices) if return_indices else values
 
@@ -139,7 +141,7 @@ def _avg_pool(
 ) -> Any:
     if divisor_override is not None:
         raise refusal("divisor_override: expected None")
-    windows = _Windows(x.shape[-rank:], kernel_size, stride, padding, 1, ceil_mode)
+    windows = _PaddedPooling(x.shape[-rank:], kernel_size, stride, padding, 1, ceil_mode)
     wide = _widened(x)
     counted = windows.cover(wide.new_ones(1, *x.shape[-rank:]), float(count_include_pad), 0)
     means, shares = (

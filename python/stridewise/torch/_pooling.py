@@ -40,7 +40,7 @@ def only_caller_sees_indices(x: Any) -> bool:
     )
 
 
-class _Pooling(NamedTuple):
+class _PoolArgs(NamedTuple):
     reduction: _core.algorithm
     #: The kernel, or else the result's.
     sizes: tuple[int, ...]
@@ -50,7 +50,7 @@ class _Pooling(NamedTuple):
 
 def _sliding(
     reduction: _core.algorithm, rank: int, ceil_mode: bool, kernel: Sequence[int], *others: Sequence[int]
-) -> _Pooling | None:
+) -> _PoolArgs | None:
     """`others` are the stride, the padding and the dilation. None if PyTorch would refuse them."""
     given = kernel, others[0] or kernel, *others[1:]
     if any(len(each) not in (1, rank) for each in given):
@@ -58,7 +58,7 @@ def _sliding(
     sizes, stride, padding, dilation = (tuple(each) * (rank // len(each)) for each in given)
     if any(2 * pad > size for pad, size in zip(padding, sizes, strict=True)):
         return None
-    return _Pooling(reduction, sizes, (stride, padding, dilation, ceil_mode))
+    return _PoolArgs(reduction, sizes, (stride, padding, dilation, ceil_mode))
 
 
 def _maximum(
@@ -69,7 +69,7 @@ def _maximum(
     padding: Sequence[int] = (0,),
     dilation: Sequence[int] = (1,),
     ceil_mode: bool = False,
-) -> _Pooling | None:
+) -> _PoolArgs | None:
     return _sliding(_MAX, rank, ceil_mode, kernel, stride, padding, dilation)
 
 
@@ -82,7 +82,7 @@ def _average(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor: int | None = None,
-) -> _Pooling | None:
+) -> _PoolArgs | None:
     reduction = _PADDED_MEAN if count_include_pad else _MEAN
     pooling = _sliding(reduction, rank, ceil_mode, kernel, stride, padding, (1,))
     if not pooling or divisor is not None:
@@ -94,7 +94,7 @@ def _average(
 
 
 @functools.lru_cache(maxsize=1024)
-def _result_shape(shape: torch.Size, pooling: _Pooling) -> tuple[int, ...]:
+def _result_shape(shape: torch.Size, pooling: _PoolArgs) -> tuple[int, ...]:
     rank, sizes = len(pooling.sizes), pooling.sizes
     if pooling.sliding:
         *window, ceil_mode = pooling.sliding
@@ -107,7 +107,7 @@ def _is_odd_volume(rank: int, x: Tensor) -> bool:
     return rank == 3 and x.dim() == 4 and not x.is_contiguous()
 
 
-def _format(rank: int, x: Tensor, pooling: _Pooling) -> torch.memory_format | None:
+def _format(rank: int, x: Tensor, pooling: _PoolArgs) -> torch.memory_format | None:
     """That of the results and of the gradient, if the pooling is ours."""
     if x.numel() < LEAST_ELEMENTS or not are_floats(x) or x.dim() - rank not in (1, 2):
         return None
@@ -117,7 +117,7 @@ def _format(rank: int, x: Tensor, pooling: _Pooling) -> torch.memory_format | No
     return format_of(x) if keeps_format and x.dim() == rank + 2 else torch.contiguous_format
 
 
-def _forward(rank: int, x: Tensor, pooling: _Pooling | None) -> Tensor | tuple[Tensor, ...] | None:
+def _forward(rank: int, x: Tensor, pooling: _PoolArgs | None) -> Tensor | tuple[Tensor, ...] | None:
     if pooling is None or (order := _format(rank, x, pooling)) is None:
         return None
     result = empty(_result_shape(x.shape, pooling), x.dtype, order)
@@ -140,7 +140,7 @@ def _forward(rank: int, x: Tensor, pooling: _Pooling | None) -> Tensor | tuple[T
 
 
 def _backward(
-    rank: int, gradient: Tensor, x: Tensor, pooling: _Pooling | None, *indices: Tensor
+    rank: int, gradient: Tensor, x: Tensor, pooling: _PoolArgs | None, *indices: Tensor
 ) -> Tensor | None:
     if pooling is None or (order := _format(rank, x, pooling)) is None or not are_floats(x, gradient):
         return None
@@ -159,9 +159,9 @@ def _backward(
 def _kernels(rank: int) -> dict[str, Kernel]:
     def adaptive(reduction: _core.algorithm) -> tuple[Callable[..., Any], Callable[..., Any]]:
         return (
-            lambda x, sizes: _forward(rank, x, _Pooling(reduction, tuple(sizes))),
+            lambda x, sizes: _forward(rank, x, _PoolArgs(reduction, tuple(sizes))),
             lambda gradient, x, *indices: _backward(
-                rank, gradient, x, _Pooling(reduction, tuple(gradient.shape[-rank:])), *indices
+                rank, gradient, x, _PoolArgs(reduction, tuple(gradient.shape[-rank:])), *indices
             ),
         )
 

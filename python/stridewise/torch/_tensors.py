@@ -44,7 +44,7 @@ def empty(shape: Sequence[int], dtype: torch.dtype, order: torch.memory_format) 
     return torch.empty(shape, dtype=dtype, device="cpu", memory_format=order)
 
 
-class _Memory:
+class _ArrayInterface:
     """Shows NumPy a tensor's memory. `Tensor.numpy()` would forbid resizing the tensor for good."""
 
     def __init__(self, tensor: Tensor) -> None:
@@ -60,7 +60,7 @@ class _Memory:
 
 def array_of(tensor: Tensor) -> Array:
     """A view, which must not outlive the call, since the tensor's memory may then move."""
-    array = np.asarray(_Memory(tensor))
+    array = np.asarray(_ArrayInterface(tensor))
     return array.view(native("bfloat16")) if tensor.dtype is torch.bfloat16 else array
 
 
