@@ -49,7 +49,7 @@ std::optional<py::tuple> entries_of(py::handle value) {
     return py::tuple(value.attr("tolist")());
   }
   if (py::hasattr(value, "__dlpack__") && py::hasattr(value, "tolist")) {
-    // A tensor of one element converts to a number.
+    // A tensor of one element counts as a scalar.
     const py::object list = value.attr("tolist")();
     return PyList_Check(list.ptr()) && py::len(list) != 1 ? std::optional(py::tuple(list)) : std::nullopt;
   }

@@ -1,4 +1,4 @@
-// The options of the NumPy functions, from Python's values. Errors start with the argument's name.
+// Parsing the options of the NumPy functions. Errors start with the argument's name.
 #pragma once
 
 #include <initializer_list>
@@ -13,7 +13,7 @@ namespace stridewise::python {
 /// Raises TypeError.
 [[noreturn]] void refuse_type(const char* name, py::handle value, const std::string& expected);
 
-/// Those of a sequence or an array. None for anything else.
+/// The items of a sequence or an array; nullopt for a scalar or a string.
 std::optional<py::tuple> entries_of(py::handle value);
 
 int64_t integer(py::handle value, const char* name, int64_t least = 1);
@@ -24,7 +24,7 @@ bool truth(py::handle value);
 per_axis integers(py::handle value, int rank, const char* name, int64_t least = 1);
 std::vector<double> reals(py::handle value, int rank, const char* name);
 
-/// The place of a string among `words`.
+/// The index of a string in `words`.
 int choice(py::handle value, const char* name, std::initializer_list<std::string_view> words);
 
 int member_value(PyTypeObject* type, py::handle value, const char* name);

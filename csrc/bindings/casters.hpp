@@ -17,7 +17,7 @@ struct MemoryBuffer {
   SharedBytes bytes;
   /// How far the handle lies before `bytes`, which then begin at a submemory's first element.
   int64_t lead = 0;
-  /// Calls that are using it without the GIL.
+  /// How many calls are using it without the GIL. The handle cannot change meanwhile.
   int running = 0;
 };
 
@@ -38,7 +38,7 @@ template <class T>
 struct List : std::vector<T> {};
 using DimList = List<int64_t>;
 
-/// Lists of numbers, among which None is an empty one.
+/// A list of lists of numbers. None stands for an empty inner list.
 struct NestedList : std::vector<std::vector<double>> {};
 
 /// From a buffer or a data pointer.
@@ -48,7 +48,7 @@ struct Blob : std::vector<uint8_t> {};
 template <class T>
 struct Opaque {};
 
-/// A Pointer that signatures call by the name of T's class.
+/// A Pointer that appears in signatures and stubs as T's class.
 template <class T>
 class Typed : public Pointer {
  public:
@@ -76,10 +76,10 @@ Pointer wrap(T value) {
   return self;
 }
 
-/// A member of one of the package's Python modules, which themselves import this one.
+/// Imports a name from a Python module of the package. Done on use, since those modules import this one.
 py::object from_package(const char* module, const char* name);
 
-/// The numbers of a List as a tuple; null if `source` is nothing of the kind.
+/// The items of a sequence or a data pointer; null for anything else.
 py::object items_of(py::handle source);
 
 /// Finds the object only once every argument is converted, since a conversion can run code that frees it.

@@ -11,7 +11,7 @@ bool is_options(py::handle source, const char* name, py::handle& cached_class) {
   return PyObject_TypeCheck(source.ptr(), reinterpret_cast<PyTypeObject*>(cached_class.ptr())) != 0;
 }
 
-/// Reads a field of an options object, of which None means the default.
+/// Reads a field of an options object; nullopt if it is None.
 template <class T>
 std::optional<T> field(py::handle options, const char* name) {
   const py::object value = options.attr(name);
@@ -51,7 +51,7 @@ void Parameters::describe(py::detail::function_record* record) const {
       continue;
     }
     const py::object value = py::eval(text, this_module.attr("__dict__"), py::dict());
-    // Anything has a truth value, so a flag that converted would swallow a misplaced argument.
+    // Any object converts to bool, so a converting flag would accept a misplaced argument.
     argument.noconvert(PyBool_Check(value.ptr()));
     py::detail::process_attribute<py::arg_v>::init(py::arg_v(argument, value, text.c_str()), record);
   }

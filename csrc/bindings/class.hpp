@@ -34,7 +34,7 @@ namespace stridewise::python {
 /// The module while it is being defined.
 inline py::handle this_module;
 
-/// Lambdas without captures become plain functions, so that those of one signature share their glue.
+/// Lambdas without captures become plain functions, so that each signature is instantiated once.
 template <class Function>
 auto erase(Function function) {
   if constexpr (requires { +function; }) {
@@ -152,7 +152,7 @@ void add_pointer_constructors(const Scope& cls, const HandleType& handle);
 /// The `dnnl_<name>` that `get()` returns for `object`, or None if that is empty.
 std::optional<Pointer> opaque_of(const HandleType& handle, const void* object);
 
-/// Defines the class of T and its bases. `describe` serves its repr.
+/// Defines the class of T and its bases. `describe` gives the text of its repr.
 template <class T, auto describe>
 Scope define_handle(const Scope& scope, const char* name, const std::string& c_name, const char* doc) {
   element<T>.describe = [](const void* object) -> std::string {

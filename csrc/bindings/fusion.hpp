@@ -1,4 +1,4 @@
-// What stands behind stridewise.torch.freeze.
+// The native side of stridewise.torch.freeze: fused element-wise steps.
 #pragma once
 
 #include "ndarrays.hpp"
@@ -11,6 +11,7 @@ struct ElementSteps {
   explicit ElementSteps(py::handle given);
 
   std::vector<impl::ElementStep> list;
+  /// Keeps the operands alive.
   std::vector<py::object> arrays;
 };
 

@@ -1,12 +1,11 @@
-// Letting other Python threads run.
+// Releasing the GIL around native work.
 #pragma once
 
 #include <pybind11/pybind11.h>
 
 #include <chrono>
-#include <thread>
-
 #include <exception>
+#include <thread>
 
 namespace stridewise::python {
 
@@ -22,7 +21,8 @@ void without_gil(const Work& work) {
   try {
     PyEval_RestoreThread(state);
   } catch (...) {
-    // The interpreter is exiting, and wants to unwind this daemon thread, whose destructors need the GIL.
+    // At exit, Python kills a daemon thread by unwinding it. That would run destructors without the GIL, so
+    // the thread blocks instead.
     while (true) std::this_thread::sleep_for(std::chrono::hours(1));
   }
   if (failure) std::rethrow_exception(failure);

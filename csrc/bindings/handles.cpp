@@ -4,7 +4,7 @@
 namespace stridewise::python {
 namespace {
 
-/// A handle of its own, so that no Python code can free it.
+/// A private copy of a handle, which Python code cannot free while it is in use.
 std::shared_ptr<void> copy_of(const HandleType& handle, const void* object) {
   auto copy = handle.element.make_array(1);
   handle.assign(copy.get(), object);

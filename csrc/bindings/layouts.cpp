@@ -16,7 +16,7 @@ std::string request_for_layout(const Input& x, const std::string& reason) {
          (axes >= 1 && axes <= 5 ? ", " + reason + layout_advice(axes) : "; expected 1 to 5 axes");
 }
 
-/// The last of N, C and `rank` spatial axes.
+/// Sets a channels-first layout with `rank` spatial axes, dropping N and then C if `x` has fewer axes.
 int take_usual_layout(Input& x, size_t rank) {
   const std::string all = "nc" + std::string(std::string_view("dhw").substr(3 - rank));
   x.view.layout = all.substr(all.size() - x.view.shape.size());
@@ -73,8 +73,8 @@ int resolve_layout(Input& x, py::handle layout, std::initializer_list<py::handle
   take_usual_layout(x, rank);
   if (shape[axes == rank ? 0 : 1] <= 4) return static_cast<int>(rank);
   if (shape.back() >= 2 && shape.back() <= 4) refuse(request_for_layout(x, "which looks channels-last"));
-  // One channel, last, is only a warning: columns and tall feature maps have that shape too. A size for every
-  // axis leaves none to be the channels.
+  // A last axis of 1 only warns, since columns and tall feature maps have that shape too. There is no doubt
+  // if the caller gave a size for every axis.
   if (shape.back() == 1 && shape[axes - 2] > 1 && !(given && (axes == rank || spares_last_axis(*given))))
     from_package("_errors", "warn")(request_for_layout(
         x, "which looks channels-last but is taken as '" + std::string(x.view.layout) + "'"));
@@ -84,7 +84,7 @@ int resolve_layout(Input& x, py::handle layout, std::initializer_list<py::handle
 int resolve_layout(Input& x, py::handle layout, const Input& weight) {
   const size_t axes = x.view.shape.size(), weight_axes = weight.view.shape.size();
   if (!layout.is_none()) return take_layout(x, parse_layout(layout));
-  // Under a weight with channels, a list of grey images is those channels.
+  // With a 4-D weight, a list of grey images is the input channels, not a batch.
   if (!x.image_layout.empty() && (weight_axes == 2 || (weight_axes == 4 && x.image_layout != "nhw")))
     return take_layout(x, x.image_layout);
   if (weight_axes == axes && axes < 3)

@@ -1,4 +1,4 @@
-// memory and memory.desc: borrowing arrays, and lending them.
+// memory and memory.desc: wrapping arrays without a copy, and viewing memories as arrays.
 #include <pybind11/numpy.h>
 
 #include <algorithm>
@@ -73,7 +73,7 @@ memory::dims stored_shape(const memory::desc& md) {
   return shape;
 }
 
-/// Whether a C-contiguous `array` has that shape. The order of axes of size 1 means nothing.
+/// Whether a C-contiguous `array` has the `stored_shape`, ignoring axes of size 1.
 bool is_stored(const py::array& array, const memory::desc& md) {
   memory::dims expected = stored_shape(md);
   memory::dims shape(array.shape(), array.shape() + array.ndim());

@@ -86,7 +86,7 @@ void define_memory_map(const Scope& module) {
                 "Memories by DNNL_ARG_ number. A dict serves as well.");
   const Scope cls(python_type<MemoryMap>);
   define_iterator(cls);
-  // Dropping a memory can run Python code, so what is replaced is held until the map is left alone.
+  // Dropping a memory can run Python code, so a replaced entry is destroyed only after the map is updated.
   cls.constructor([](const Pointer& self) { emplace(self, MemoryMap()); })
       .constructor([](const Pointer& self,
                       const std::optional<Pointer>& p) { self.cast_from(p ? p->view() : PointerView()); },

@@ -157,7 +157,7 @@ PYBIND11_MODULE(_core_unchecked, module) {
   stridewise::python::define_module(module);
 }
 
-// Checks before pybind11 starts, since it takes the GIL in a way that deadlocks in a subinterpreter.
+// Checks before pybind11 initialises, whose GIL handling deadlocks in a subinterpreter.
 PyMODINIT_FUNC PyInit__core() {
   return stridewise::python::require_main_interpreter() ? PyInit__core_unchecked() : nullptr;
 }

@@ -101,14 +101,14 @@ Input::Input(py::handle value, const char* name, Accepts accepts, bool blends) :
   }
   py::dtype type = array.dtype();
   has_integers = type.kind() == 'b' || type.kind() == 'i' || type.kind() == 'u';
-  // Their sums are taken in f64 anyway.
+  // The core has no u64, and sums 64-bit integers in f64 anyway.
   const bool widens = accepts == Accepts::uint64 && type.kind() == 'u' && type.itemsize() == 8;
   if (widens) type = py::dtype::of<double>();
-  // Any byte but 0 is true, and Pillow writes 255.
-  const bool counts = accepts == Accepts::uint64 && type.kind() == 'b';
-  if (counts) type = py::dtype::of<uint8_t>();
+  // Booleans are normalised to 0 and 1, since Pillow stores true as 255.
+  const bool is_bool = accepts == Accepts::uint64 && type.kind() == 'b';
+  if (is_bool) type = py::dtype::of<uint8_t>();
   view.type = data_type_for(type, name, accepts);
-  if (widens || counts || !is_native(type) || !is_aligned(array))
+  if (widens || is_bool || !is_native(type) || !is_aligned(array))
     array = array.attr("astype")(dtype_named(type));
   point_at(view, array);
 }

@@ -14,30 +14,30 @@ enum class Accepts {
   int64,
   booleans,
   uint64,
-  /// Any that holds numbers. Its bits are only moved.
+  /// Any numeric type, for calls that only copy elements.
   anything,
 };
 
-/// Raises TypeError if the argument does not take it.
+/// Raises TypeError if the argument does not accept `type`.
 data_type data_type_for(const py::dtype& type, const char* name, Accepts accepts);
 
 /// What a `dtype` argument names, in this machine's byte order.
 py::dtype dtype_named(py::handle name);
 
 struct Input {
-  /// If `value` is a Pillow image whose numbers are no intensities, an argument that `blends` refuses it.
+  /// With `blends`, refuses a Pillow image whose values cannot be averaged, such as palette indices.
   Input(py::handle value, const char* name, Accepts accepts, bool blends = true);
 
   /// A copy if the given one is unaligned or byte-swapped.
   py::array array;
-  /// Of elements wider than 8 bytes, it has the first word.
+  /// For elements wider than 8 bytes, a view of their first 8.
   const_array_view view;
   bool has_integers;
-  /// The layout that a Pillow image has.
+  /// Set only for Pillow images.
   std::string image_layout;
 };
 
-/// Stands for no array if the value is None.
+/// An empty view if the value is None.
 struct OptionalInput {
   OptionalInput(py::handle value, const char* name, Accepts accepts);
 
@@ -47,12 +47,12 @@ struct OptionalInput {
 
 class Output {
  public:
-  /// `out`, checked against the model, or a new array like that if it is None.
+  /// Checks `out` against the shape of `model` and `type`, or allocates such an array if `out` is None.
   Output(py::handle out, const char* name, array_view model, const py::dtype& type);
-  /// One of any shape, with the caller's letters.
+  /// Takes `out` with whatever shape and type it has.
   Output(py::handle out, const char* name, const std::string& layout = {});
 
-  /// The array, once `view` has been written.
+  /// Returns the result. Call it after writing to `view`.
   py::object finish() const;
 
   array_view view;
@@ -61,7 +61,7 @@ class Output {
   void borrow(py::handle out, const char* name);
   void bind_view(const char* name);
 
-  /// They differ if the result is unaligned.
+  /// `written_` is `result_`, or an aligned temporary that `finish` copies to it.
   py::array result_, written_;
 };
 

@@ -1,4 +1,4 @@
-// Running on the threads of a host's OpenMP. Between its loops they spin, and would hold up a second pool.
+// Running on the host program's OpenMP threads. They spin between loops, and would starve a second pool.
 #include <bit>
 
 #include "class.hpp"
@@ -28,7 +28,7 @@ class OpenMpTeam : threadpool {
     auto body = [&] {
       for (int i = own_number_(); i < count; i += size_()) task(i, count);
     };
-    // Always the whole team: a smaller one would end the other threads.
+    // Always the whole team: libgomp destroys the threads that a smaller team leaves out.
     start_([](void* own) { (*static_cast<decltype(body)*>(own))(); }, &body, count_, 0);
   }
 

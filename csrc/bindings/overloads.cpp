@@ -17,7 +17,7 @@ initproc plain_init = nullptr;
 /// How a call differs from an overload.
 struct Mismatch {
   int faults = 0;
-  /// The arguments before the first fault, and what that is.
+  /// How many arguments precede the first fault, and that fault's message.
   size_t matched = 0;
   std::string reason;
 
@@ -61,7 +61,7 @@ Mismatch compare(const Overload& overload, const py::tuple& args, const py::dict
   return mismatch;
 }
 
-/// Of the overload with the fewest faults, and among those the latest first one.
+/// The message for the closest overload: the fewest faults, then the most arguments matched.
 std::string explanation(PyTypeObject* type, const py::tuple& args, const py::dict& keywords) {
   Mismatch best{INT32_MAX, 0, {}};
   std::string form;
@@ -89,7 +89,7 @@ int explaining_init(PyObject* self, PyObject* args, PyObject* keywords) {
         explanation(type, py::reinterpret_borrow<py::tuple>(args),
                     keywords != nullptr ? py::reinterpret_borrow<py::dict>(keywords) : py::dict());
     if (!text.empty()) return py::set_error(PyExc_TypeError, text.c_str()), -1;
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure stands.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the original error is raised.
   }
   failure.restore();
   return -1;

@@ -9,7 +9,7 @@
 namespace stridewise::python {
 
 struct ParameterType {
-  /// As signatures have it.
+  /// As it appears in signatures.
   const char* name;
   bool (*accepts)(py::handle);
 };

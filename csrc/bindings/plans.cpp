@@ -1,4 +1,4 @@
-// What stands behind `tuning`, `save_plans` and `load_plans`.
+// The native side of `tuning`, `save_plans` and `load_plans`.
 #include "plans.hpp"
 
 #include <chrono>

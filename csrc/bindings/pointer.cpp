@@ -7,7 +7,8 @@
 namespace stridewise::python {
 namespace {
 
-/// The allocation of an owner, while it lasts. A copy, since freeing it can run code that changes `self`.
+/// The live allocation of `self` if it has that owner, or null. Returned by value, since freeing it can run
+/// code that changes `self`.
 std::shared_ptr<SharedAllocation> owned(const Pointer& self, Owner owner = Owner::references) {
   const auto& allocation = self.view().allocation;
   return allocation && allocation->owner == owner && !allocation->freed ? allocation : nullptr;

@@ -7,7 +7,7 @@
 
 namespace stridewise::python {
 
-/// The arguments of a call, held in a way that other threads cannot undo.
+/// The memories of a call, kept alive even if another thread closes their Python objects.
 struct ExecuteArgs {
   std::unordered_map<int, memory> memories;
   std::vector<std::pair<int, std::shared_ptr<MemoryBuffer>>> buffers;

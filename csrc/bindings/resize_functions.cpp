@@ -1,4 +1,4 @@
-// What stands behind the functions that resize and filter.
+// The native side of the functions that resize and filter.
 #include <array>
 
 #include "arguments.hpp"
@@ -26,7 +26,7 @@ std::optional<bool> optional_flag(handle value, const char* name) {
   return truth(value);
 }
 
-/// Those that a gradient has too.
+/// The options that a resize shares with its gradient.
 resize_options resize_conventions(int rank, handle scale, algorithm method, handle antialias,
                                   handle coordinates, handle match) {
   constexpr std::array kMatches{match_mode::pillow, match_mode::torch, match_mode::opencv};

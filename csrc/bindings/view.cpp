@@ -83,7 +83,7 @@ void SharedAllocation::free() {
     total_bytes -= bytes.size;
     --total_count;
   }
-  // Letting go can run Python code, so it comes last.
+  // Releasing the storage can run Python code, so it comes last.
   const auto self = std::move(pin);
   const auto storage = std::move(bytes.storage);
 }
@@ -179,7 +179,7 @@ SharedBytes Pointer::data_to_limit() const {
 }
 
 // pybind11's own instances would be uninitialised between __new__ and __init__, and cost a template
-// instantiation for each class and a registry entry for each object. These are valid views from birth.
+// instantiation for each class and a registry entry for each object. These are null pointers from __new__ on.
 PyTypeObject* new_class(py::handle scope, const char* name, PyTypeObject* base, const PointeeType* element,
                         const char* doc) {
   std::array<PyType_Slot, 3> slots{{{Py_tp_new, reinterpret_cast<void*>(new_instance)},

@@ -12,7 +12,7 @@ namespace stridewise::python {
 
 namespace py = pybind11;
 
-/// A C++ type that allocations hold, erased.
+/// The size and operations of a C++ type that a Pointer can point to.
 struct PointeeType {
   int64_t size = 1;
   std::shared_ptr<void> (*make_array)(size_t count) = nullptr;
@@ -27,8 +27,7 @@ inline PointeeType element{sizeof(T), [](size_t count) -> std::shared_ptr<void> 
                              return std::make_shared<T[]>(count);  // NOLINT(*-avoid-c-arrays)
                            }};
 
-/// A run of bytes. Whoever holds a copy keeps them alive, whatever happens to the Pointer that they came
-/// from.
+/// A byte range with shared ownership. A copy stays valid after its Pointer is freed.
 struct SharedBytes {
   std::shared_ptr<void> storage;
   int64_t size = 0;
@@ -37,7 +36,7 @@ struct SharedBytes {
   [[nodiscard]] char* data() const { return static_cast<char*>(storage.get()); }
 };
 
-/// Which calls free an allocation before its last view goes.
+/// How an allocation can be freed explicitly: not at all, by JavaCPP's reference count, or by `Pointer.free`.
 enum class Owner { nobody, references, malloc };
 
 class SharedAllocation {
@@ -61,7 +60,7 @@ class SharedAllocation {
   PyTypeObject* made_as;
   bool freed = false;
   int64_t references = 0;
-  /// Itself, once the garbage collector is told to leave it alone.
+  /// A self-reference, set by `deallocate(False)` so that dropping the last view does not free it.
   std::shared_ptr<SharedAllocation> pin;
 };
 
@@ -145,10 +144,10 @@ py::list open_scopes();
 /// Raises dnnl.invalid_argument.
 [[noreturn]] void refuse(const std::string& message);
 
-/// a * b + c, or a refusal.
+/// a * b + c. Raises on overflow.
 int64_t multiply_add(int64_t a, int64_t b, int64_t c = 0);
 
-/// The bytes in `count` elements, if so many could ever be allocated.
+/// The bytes in `count` elements. Raises if that exceeds physical memory.
 int64_t allocation_size(int64_t count, int64_t element_size);
 
 /// `data`, valid for as long as `owner` lives.

@@ -1,4 +1,4 @@
-// What stands behind the functions that pool and convolve.
+// The native side of the functions that pool and convolve.
 #include <array>
 
 #include "arguments.hpp"
@@ -27,7 +27,7 @@ std::vector<memory::dims> fitted_windows(const DimList& inputs, handle kernel, h
 }
 
 Input pooled_input(handle x, algorithm reduction) {
-  // An extreme is one of the values, so it may be a palette index.
+  // Max and min select one of their inputs, so they are valid for palette indices and booleans.
   const bool selects = reduction == algorithm::pooling_max || reduction == algorithm::pooling_min;
   return {x, "x", selects ? Accepts::booleans : Accepts::int64, !selects};
 }
@@ -78,7 +78,7 @@ activation activation_of(handle value) {
   using enum algorithm;
   const std::optional<py::tuple> entries = entries_of(value);
   const py::tuple parts = entries && !entries->empty() ? *entries : py::tuple(py::make_tuple(value));
-  // With the count of the caller's numbers, which stand for alpha and beta.
+  // Each with the number of parameters (alpha, then beta) that the caller gives.
   constexpr std::array<std::pair<activation, size_t>, 9> kActivations{{{{eltwise_relu}, 0},
                                                                        {{eltwise_clamp, 0, 6}, 0},
                                                                        {{eltwise_gelu_erf}, 0},
@@ -105,7 +105,7 @@ algorithm method_named(handle name) {
                     convolution_winograd}[choice(name, "algorithm", {"auto", "direct", "winograd"})];
 }
 
-/// With an `output_padding`, those of a transposed convolution.
+/// An `output_padding` other than None makes the convolution transposed.
 conv_options conv_geometry(int rank, handle stride, handle pad, handle dilation, handle groups,
                            handle output_padding) {
   return {.stride = integers(stride, rank, "stride"),
@@ -179,7 +179,7 @@ void conv_array_gradients(handle given, handle given_x, handle given_weight, han
   if (bias) bias->finish();
 }
 
-/// Raises for what is wrong with a layer whatever its input.
+/// Checks the arguments of a `Conv` that do not depend on its input.
 void check_layer(handle weight, handle bias, handle groups, handle mode, handle function, handle method,
                  handle dtype) {
   const Input weights(weight, "weight", Accepts::uint64);

@@ -23,7 +23,7 @@ def dtype_of(data_type: memory.data_type) -> np.dtype[Any]:
 
 
 class _Import:
-    """Stands between a DLPack producer and NumPy, and notes whether the data was bfloat16."""
+    """Wraps a DLPack producer so that NumPy imports bfloat16 as uint16."""
 
     def __init__(self, producer: Any) -> None:
         self.producer = producer
@@ -38,7 +38,7 @@ class _Import:
         return self.producer.__dlpack_device__()
 
     def retyped(self, array: NDArray[Any]) -> NDArray[Any]:
-        """What NumPy made of this, in the producer's type."""
+        """The imported array, viewed as the producer's type."""
         return array.view(dtype_of(memory.data_type.bf16)) if self.bfloat else array
 
 
@@ -84,7 +84,7 @@ def memory_of(producer: Any, name: str) -> NDArray[Any]:
     array: NDArray[Any] = np.from_dlpack(source)
     if not source.writable:
         array.flags.writeable = False
-    elif not array.flags.writeable:  # NumPy locks unversioned tensors, and before 2.2.5 all of them.
+    elif not array.flags.writeable:  # As NumPy makes unversioned tensors, and before 2.2.5 all.
         array = np.asarray(_Writable(array))
     return source.retyped(array)
 

@@ -14,7 +14,7 @@ FilePath = str | bytes | os.PathLike[str]
 
 class StoredPlan(NamedTuple):
     blob: bytes
-    #: Of one run when it was tuned, under the default plan and under this one. 0 if it was never timed.
+    #: The time of one run during tuning, with the default plan and with this one. 0 if never timed.
     default_seconds: float
     seconds: float
 
@@ -32,13 +32,13 @@ class StoredPlan(NamedTuple):
 
 
 def stored_plans() -> list[StoredPlan]:
-    """Those that were tuned or loaded, from the oldest."""
+    """The plans that were tuned or loaded, oldest first."""
     return [StoredPlan(*each) for each in _core._stored_plans()]
 
 
 @dataclass
 class Tuned:
-    """What a search has found, once it has ended. As a string, a summary of the gain."""
+    """The plans that a `tuning` block found, filled in when it ends. `str()` summarises the gain."""
 
     plans: list[StoredPlan] = field(default_factory=list)
 

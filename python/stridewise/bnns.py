@@ -69,7 +69,7 @@ class BNNSFilterParameters:
 
 
 class BNNSFilter:
-    """Ends with `BNNSFilterDestroy` or its last reference, but not before the calls that are using it."""
+    """Freed by `BNNSFilterDestroy` or with its last reference, once running calls have returned."""
 
     def __init__(self, handle: Any, layer: Any) -> None:
         self._handle = ffi.gc(handle, _destroy)

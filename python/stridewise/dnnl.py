@@ -13,7 +13,7 @@ from stridewise._javacpp.pointers import IntPointer as IntPointer
 from stridewise._javacpp.pointers import LongPointer as LongPointer
 from stridewise._javacpp.pointers import PointerScope as PointerScope
 
-# Tracebacks and pickles name classes by their public home.
+# Tracebacks and pickles name classes by this public module.
 for _member in list(globals().values()):
     if isinstance(_member, type):
         _member.__module__ = __name__

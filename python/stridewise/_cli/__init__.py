@@ -85,7 +85,7 @@ def _tune_program(options: argparse.Namespace) -> int:
     tuned, status = tune_program(options.command, options.seconds or 0.5, options.threads)
     if status != 0:
         print(f"stridewise: {options.command[0]} ended with status {status}", file=sys.stderr)
-    # Half a run's plans must not take the place of a whole one's, unless the user stopped it.
+    # A failed run must not overwrite an earlier file. Ctrl-C (130) is not a failure.
     if status not in (0, 130) and options.output.exists():
         raise refusal(f"--output: {options.output} is left as it was")
     if not sw.stored_plans():
@@ -152,7 +152,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _in_full(word: str) -> str:
-    """Scripts may shorten the first release's flags as far as they could before there were others."""
+    """Expands an abbreviation that version 0.1.0 accepted and that newer flags would make ambiguous."""
     start, equals, value = word.partition("=")
     matches = [flag for flag in _FIRST_FLAGS if len(start) > 2 and flag.startswith(start)]
     return matches[0] + equals + value if len(matches) == 1 else word

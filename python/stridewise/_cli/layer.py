@@ -138,7 +138,7 @@ def given_flags(options: argparse.Namespace) -> dict[str, Any]:
 
 def _check(layer: str, given: dict[str, Any]) -> None:
     parameters = inspect.signature(getattr(sw, layer)).parameters
-    # Whether each is needed.
+    # Each accepted flag, and whether it is required.
     known = {
         name: each.default is each.empty for name, each in parameters.items() if name not in ("x", "weight")
     }
@@ -157,7 +157,7 @@ def _weights(layer: str, arguments: dict[str, Any], channels: int, rank: int) ->
     if channels % groups or outputs % groups:
         raise refusal(f"--groups: got {groups}; expected a divisor of both {channels} and {outputs} channels")
     shape = (outputs, channels // groups) if layer == "conv" else (channels, outputs // groups)
-    # Whole weights would ask for exact sums.
+    # Not integers, which would select the exact integer kernels.
     weight = np.full((*shape, *_integers(arguments.pop("kernel"), rank, "--kernel")), 0.5, np.float32)
     return {"weight": weight, "bias": np.zeros(outputs, np.float32) if arguments.get("bias") else None}
 
@@ -226,7 +226,7 @@ def _with_source_type(pd: Any, given: dict[str, Any]) -> dnnl.primitive_desc:
 
 
 def describe_layer(layer: str, given: dict[str, Any]) -> dnnl.primitive_desc:
-    """The problem that its function poses, under the default plan."""
+    """The descriptor, with the default plan, that the layer's NumPy function creates."""
     _check(layer, given)
     call = _call_of(layer, given)
     sw.forget_plans()

@@ -31,7 +31,7 @@ def _follow(process: subprocess.Popen[bytes], folder: Path, seconds: float) -> i
 
 
 def tune_program(command: Sequence[str], seconds: float, threads: int | None) -> tuple[Tuned, int]:
-    """Adds its plans to this process's store, however it ends. Gives its exit status too."""
+    """Runs the command and loads its plans, even if it fails. Returns them and its exit status."""
     before = set(sw.stored_plans())
     with tempfile.TemporaryDirectory(prefix="stridewise-") as folder:
         settings = {"STRIDEWISE_TUNE": repr(seconds), "STRIDEWISE_TUNE_FOLDER": folder}
@@ -39,7 +39,7 @@ def tune_program(command: Sequence[str], seconds: float, threads: int | None) ->
         with subprocess.Popen(command, env=os.environ | settings) as process:
             try:
                 status = _follow(process, Path(folder), seconds)
-            except KeyboardInterrupt:  # That is how a server ends.
+            except KeyboardInterrupt:  # The usual way to stop a server, so its plans are kept.
                 process.terminate()
                 status = 130
         for path in sorted(Path(folder).glob("*.plans"), key=os.path.getmtime):

@@ -56,7 +56,7 @@ def as_output(out: Any, name: str) -> Array:
 
 
 def aligned_like(out: Array, name: str) -> Array:
-    """Stands in for an unaligned result."""
+    """An aligned temporary for an unaligned `out`, whose elements must not overlap."""
     span = out.itemsize
     for stride, size in sorted(zip(map(abs, out.strides), out.shape, strict=True)):
         if size > 1 and stride < span:

@@ -1,4 +1,4 @@
-"""What a Pillow image's mode says of its numbers. Pillow is never imported."""
+"""How each mode of a Pillow image may be filtered. Pillow is never imported."""
 
 import sys
 from collections.abc import Iterable
@@ -26,14 +26,14 @@ def modes_of(parts: Iterable[Any]) -> set[str]:
 
 
 def layout_of(value: Any) -> str:
-    """That of an image or of a list of images. Empty for anything else."""
+    """The layout of an image or of a list of images. Empty for anything else."""
     is_batch = isinstance(value, list | tuple) and len(value) > 0
     image = value[0] if is_batch else value
     return "n" * is_batch + "hw" + "c" * (len(image.getbands()) > 1) if _is_image(image) else ""
 
 
 def objection(modes: set[str], name: str, matches: bool = False) -> ValueError | None:
-    """To filtering images of these modes, or with `matches` to doing it as Pillow does."""
+    """The error, if any, for filtering images of these modes; with `matches`, for matching Pillow."""
     reasons = _UNMATCHED if matches else _UNBLENDABLE
     for mode in modes & reasons.keys():
         remedy = "" if mode.startswith("I") else "image.convert('RGB'), or "
@@ -46,7 +46,7 @@ def objection(modes: set[str], name: str, matches: bool = False) -> ValueError |
 
 def treatment_of(modes: set[str], is_nearest: bool) -> Treatment:
     def one(mode: str) -> tuple[Treatment, str]:
-        """And the type that it is rounded to."""
+        """A mode's treatment, and the integer type that it is rounded to."""
         if mode.startswith("I;16") or (mode == "I" and not is_nearest):
             return "integers", mode[:4]
         if mode in ("1", "P") or is_nearest:

@@ -82,7 +82,7 @@ def resize(
         if match == "pillow":
             treatment = pillow.treatment_of(modes, method == "nearest")
             if treatment == "nearest":
-                _resize(np.zeros(1), 1, method=method)  # It must still be a method.
+                _resize(np.zeros(1), 1, method=method)  # Only to validate `method`.
                 method = "nearest"
             alpha, integer_passes = alpha or treatment == "alpha", treatment in ("alpha", "integers")
         if method != "nearest" and (objection := pillow.objection(modes, "x", match == "pillow")):

@@ -38,7 +38,7 @@ def _results(result: Any) -> Sequence[Tensor | None]:
 
 
 def _outline(operator: Any, arguments: Sequence[Any]) -> Any:
-    """The operator's results for tensors without data."""
+    """The operator's results on fake tensors, for their shapes and strides."""
     if "upsample" in operator.name() and "backward" in operator.name():
         # Most of these cannot be run with symbolic sizes.
         gradient, _, shape, *_ = arguments
@@ -48,7 +48,7 @@ def _outline(operator: Any, arguments: Sequence[Any]) -> Any:
 
 
 def _define_twin(name: str) -> Any:
-    """It takes first whether each result is channels-last, since the compiler relies on their strides."""
+    """Defines an opaque custom op. Its first argument fixes the results' memory formats for the compiler."""
     theirs = getattr(torch.ops.aten, name).default
 
     def arranged(result: Any, channels_last: Sequence[bool]) -> Any:
@@ -93,7 +93,7 @@ class _Twins(TorchDispatchMode):  # type: ignore[no-untyped-call]
             return func(*args, **kwargs)
         if not _is_served(args[0]):
             return func(*args)
-        # Nothing uses the outline's values, so the compiler drops it.
+        # This call's results are unused, so dead-code elimination removes it.
         outline = _results(_outline(func, args))
         formats = [each is not None and format_of(each) != torch.contiguous_format for each in outline]
         return _TWINS[func](formats, *args)

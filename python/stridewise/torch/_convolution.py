@@ -16,7 +16,7 @@ from stridewise.torch._tensors import Kernel, are_floats, array_of, empty, forma
 #: Arguments of the compiled functions, by name.
 Settings = dict[str, Any]
 
-#: Multiplications below which PyTorch's kernel is done before a call has passed through Python to ours.
+#: With fewer multiplications, our Python overhead exceeds the time of PyTorch's kernel.
 LEAST_PRODUCTS = 1 << 18
 
 
@@ -42,7 +42,7 @@ def _geometry(
 def _problem(
     x: Tensor, weight: Tensor, bias: Tensor | None, arguments: Sequence[Any]
 ) -> tuple[Settings, tuple[int, ...], torch.memory_format] | None:
-    """The geometry and the results' memory format, if the convolution is ours."""
+    """The geometry and the results' memory format, or None to leave the call to PyTorch."""
     stride, padding, dilation, transposed, extra, groups = arguments
     if not are_floats(x, weight, bias) or not 3 <= x.dim() == weight.dim() <= 5:
         return None

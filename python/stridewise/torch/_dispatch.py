@@ -26,7 +26,7 @@ KERNELS = {
     for name, kernel in (_convolution.KERNELS | _pooling.KERNELS | _upsampling.KERNELS).items()
     if hasattr(torch.ops.aten, name)
 }
-#: Without it there is no way back to PyTorch's kernel.
+#: Falling back to PyTorch's kernel needs `get_kernel`.
 SUPPORTED = hasattr(torch.library, "get_kernel")
 _MARK = "stridewise"
 _REFUSALS = RuntimeError, TypeError, ValueError
@@ -53,7 +53,7 @@ def _backward_is_ours() -> bool:
 
 
 def _indices_are_a_poolings() -> bool:
-    """Our kernels look for an index only within its window. PyTorch's follow one that a caller made up."""
+    """Whether the indices come from a forward pass. Our kernels need each to lie in its window."""
     node: Any = torch._C._current_autograd_node()
     return node is not None and node.name() in _MAX_POOL_NODES
 
@@ -90,7 +90,7 @@ _installing = threading.Lock()
 
 
 def _install() -> bool:
-    """Whether our kernels are in place.
+    """Registers our kernels once, and returns whether they are in place.
 
     They stay for good, since removing one would free it under any thread that is about to run it.
     """

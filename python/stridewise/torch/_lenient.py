@@ -191,7 +191,7 @@ def _one_for_all(value: Any) -> Any:
 
 
 def _rewritten(name: str, x: Tensor, *arguments: Any) -> Any:
-    """What the function of that name gives."""
+    """Computes `torch.nn.functional.<name>` by its rewrite."""
     family, rank = (name, 0) if name == "interpolate" else (name[:-2], int(name[-2]))
     given = [_plain(each) for each in arguments]
     if any(isinstance(each, str) and each == "full" for each in given):

@@ -11,7 +11,7 @@ from stridewise._functions.types import Array
 
 
 class _Snapshot:
-    """One state of a weight. Only its values show that a weight is unchanged: many writes leave no trace."""
+    """A copy of a weight, compared by value since many writes do not bump a tensor's version."""
 
     def __init__(self, weight: Array, values: Array) -> None:
         self.form = weight.shape, weight.strides, weight.dtype

@@ -16,7 +16,7 @@ from stridewise.torch._tensors import Kernel, are_floats, array_of, empty, forma
 _MAX = _core.algorithm.pooling_max
 _MEAN, _PADDED_MEAN = _core.algorithm.pooling_avg_exclude_padding, _core.algorithm.pooling_avg_include_padding
 
-#: Inputs below which PyTorch's kernel is done before a call has passed through Python to ours.
+#: With fewer inputs, our Python overhead exceeds the time of PyTorch's kernel.
 LEAST_ELEMENTS = 1 << 13
 
 
@@ -42,7 +42,7 @@ def only_caller_sees_indices(x: Any) -> bool:
 
 class _PoolArgs(NamedTuple):
     reduction: _core.algorithm
-    #: The kernel, or else the result's.
+    #: The kernel's sizes, or the result's if it is adaptive.
     sizes: tuple[int, ...]
     #: The stride, the padding, the dilation and the ceil mode, unless it is adaptive.
     sliding: Any = None
@@ -108,7 +108,7 @@ def _is_odd_volume(rank: int, x: Tensor) -> bool:
 
 
 def _format(rank: int, x: Tensor, pooling: _PoolArgs) -> torch.memory_format | None:
-    """That of the results and of the gradient, if the pooling is ours."""
+    """The memory format of the results and the gradient, or None to leave the call to PyTorch."""
     if x.numel() < LEAST_ELEMENTS or not are_floats(x) or x.dim() - rank not in (1, 2):
         return None
     if len(pooling.sizes) != rank or min(pooling.sizes) < 1 or _is_odd_volume(rank, x):

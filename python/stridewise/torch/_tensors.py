@@ -65,5 +65,5 @@ def array_of(tensor: Tensor) -> Array:
 
 
 def layout_of(axes: int, rank: int) -> str:
-    """The last of N, C and `rank` spatial axes."""
+    """The channels-first layout with `rank` spatial axes, without N and then C if `axes` are fewer."""
     return ("nc" + "dhw"[-rank:])[-axes:]

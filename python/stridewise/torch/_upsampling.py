@@ -12,7 +12,7 @@ from torch import Tensor
 from stridewise import _core
 from stridewise.torch._tensors import Kernel, are_floats, array_of, empty, format_of, layout_of
 
-#: Inputs and outputs below which PyTorch's kernel is done before a call has passed through Python to ours.
+#: With fewer inputs and outputs, our Python overhead exceeds the time of PyTorch's kernel.
 LEAST_ELEMENTS = 1 << 13
 
 
@@ -82,7 +82,7 @@ def _picks_alike(mode: str, old: int, new: int, given: float | None, ours: float
 def resizing(
     filter: Filter, inputs: tuple[int, ...], sizes: tuple[int, ...], dtype: torch.dtype, *options: Any
 ) -> Conventions | None:
-    """None where PyTorch refuses, or gives something of its own. `options` end the operator's arguments."""
+    """Our arguments for the operator's trailing `options`. None if PyTorch would refuse or differ."""
     align_corners, *given = (False, *options) if filter.is_nearest else options
     given = [*([] if align_corners else given), *[None] * filter.rank][: filter.rank]
     if filter.antialias and (align_corners or sizes[-1] == 1 or dtype.itemsize == 2):
@@ -106,7 +106,7 @@ def resizing(
 def _problem(
     filter: Filter, tensor: Tensor, shape: Sequence[int], sizes: Sequence[int], options: Sequence[Any]
 ) -> Conventions | None:
-    """The resizing of an input of that `shape`, if it is ours."""
+    """The conventions for an input of that `shape`, or None to leave the call to PyTorch."""
     if not are_floats(tensor) or not len(shape) - 2 == len(sizes) == filter.rank or min(*shape, *sizes) < 1:
         return None
     if math.prod(shape) + math.prod((*shape[:2], *sizes)) < LEAST_ELEMENTS:

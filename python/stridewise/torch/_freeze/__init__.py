@@ -85,5 +85,5 @@ def freeze(model: nn.Module) -> Frozen:
     return Frozen(model)
 
 
-# Pickles name it by its public home.
+# Pickles refer to it by this public module.
 freeze.__module__ = "stridewise.torch"

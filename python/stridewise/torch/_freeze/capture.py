@@ -21,7 +21,7 @@ from stridewise.torch._freeze.rewriting import Rewritten
 _numbers = itertools.count()
 #: What the compiler's guards call the model.
 _MODEL = "L['model']"
-#: And how the names of a graph's inputs start if they come from it.
+#: The prefix of graph inputs that come from the model.
 _FROM_MODEL = "L_model_"
 #: The compiler misses changes to these.
 _UNGUARDED = deque, random.Random
@@ -46,7 +46,7 @@ def _obstacle(model: nn.Module) -> str | None:
 
 
 class Capture:
-    """Of a model that nobody else holds."""
+    """Compiles and calls a model, which must be a private copy."""
 
     def __init__(self, model: nn.Module) -> None:
         self._model = model
@@ -112,7 +112,7 @@ class Capture:
         return _call
 
     def _compile(self) -> Callable[..., Any]:
-        # PyTorch keeps a back end for good, which so must not keep the weights.
+        # PyTorch never frees a back end, so a strong reference would leak the weights.
         capture = weakref.proxy(self)
 
         def backend(graph: fx.GraphModule, examples: list[Any]) -> Callable[..., Any]:
@@ -120,7 +120,7 @@ class Capture:
             capture._note_graph(graph, places)
             return lambda *values: capture._rewritten_for(graph, places, values)(*values)
 
-        # PyTorch counts compilations, and learns which sizes vary, for each function.
+        # Dynamo keeps recompile counts and dynamic shapes per code object, so each model gets its own.
         code = (_call_whole if self._is_whole else _call).__code__
         own = types.FunctionType(code.replace(co_name=f"frozen_{next(_numbers)}"), globals())
         options: dict[str, Any] = {"options": {"guard_filter_fn": lambda guards: capture._keeps(guards)}}
@@ -139,7 +139,7 @@ class Capture:
         self._is_inert &= all(str(inputs[i].target).startswith(_FROM_MODEL) for i in places)
 
     def _keeps(self, guards: list[Any]) -> list[bool]:
-        """Which of its checks the function that has just been traced makes in every call."""
+        """The guard filter: drops the guards on the model if it cannot change."""
         tracer, self._tracer = self._tracer, None
         list_effects = getattr(tracer, "get_replayed_side_effect_source_refs", None)
         if list_effects is None or any(each.startswith(_MODEL) for each in list_effects()):
@@ -165,6 +165,6 @@ class Capture:
             return self._rewritten[key]
 
     def _forget(self, written: list[Tensor]) -> None:
-        """The model writes to these, so they are no constants."""
+        """The model writes to these, so they stop being constants."""
         if [x for x in written if self._constants.pop(id(x), None) is not None]:
             self._rewritten = {}

@@ -1,4 +1,4 @@
-"""PyTorch's functions of single elements, as the steps that our kernels can end with."""
+"""PyTorch's element-wise functions, as post-ops of our kernels."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ class Step(NamedTuple):
     function: algorithm
     alpha: float = 0
     beta: float = 0
-    #: Of a binary function. It has the result's rank.
+    #: The second operand of a binary function, with the result's rank.
     operand: Node | Tensor | None = None
 
 
@@ -48,7 +48,7 @@ def _gelu(approximate: str = "none") -> Step:
     return Step(algorithm.eltwise_gelu_tanh if approximate == "tanh" else algorithm.eltwise_gelu_erf)
 
 
-#: With the arguments after the tensor.
+#: Each takes the function's arguments after the tensor.
 _ACTIVATIONS: dict[str, Callable[..., Step]] = {
     "relu": lambda inplace=False: Step(algorithm.eltwise_relu),
     "relu6": lambda inplace=False: _clamp(0, 6),
@@ -107,7 +107,7 @@ def _arithmetic(function: algorithm, x: Node, other: Any) -> list[Step]:
 
 
 def readings(node: Node, constants: Mapping[Node, Tensor]) -> list[tuple[Node, list[Step]]]:
-    """Each way to get the node's value by taking a tensor of its shape through steps."""
+    """Each (input, steps) that computes the node. A commutative operator can have two."""
     name = name_of(node)
     args, kwargs = arguments_of(node, constants)
     orders = [args, args[::-1]] if name in ("add", "mul") else [args]
@@ -118,7 +118,7 @@ def readings(node: Node, constants: Mapping[Node, Tensor]) -> list[tuple[Node, l
         try:
             if name in _ACTIVATIONS:
                 found.append((x, [_ACTIVATIONS[name](*rest, **kwargs)]))
-            elif name == "hardsigmoid":  # That of the classes turns NaN into 0.
+            elif name == "hardsigmoid":  # eltwise_hardsigmoid would turn NaN into 0.
                 found.append((x, [Step(algorithm.eltwise_linear, 1 / 6, 0.5), _clamp(0, 1)]))
             elif name in _ARITHMETIC and len(rest) == 1 and not kwargs:
                 found.append((x, _arithmetic(_ARITHMETIC[name], x, *rest)))

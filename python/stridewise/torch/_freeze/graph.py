@@ -1,4 +1,4 @@
-"""What the nodes of a graph that Dynamo captured are. Each has an example of its value, without data."""
+"""Analysis of Dynamo's FX graphs. Each node has a fake tensor as an example of its value."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -50,7 +50,7 @@ def example_of(node: Any) -> Any:
 
 
 def _hint(size: Any) -> int:
-    """A size's value in the captured call. Any other use of its symbol would bind later calls to that."""
+    """A size's value in the captured call. Reading the hint adds no guard, unlike `int(size)`."""
     return int(size if isinstance(size, int) else size.node.hint or 0)
 
 
@@ -95,7 +95,7 @@ def _spelling(node: Node) -> str:
 
 
 def name_of(node: Node) -> str:
-    """That of PyTorch's function or method, in its form that is not in place. Else it is empty."""
+    """The out-of-place name of PyTorch's function or method; empty for any other node."""
     spelling = _spelling(node)
     return _IN_PLACE_OPERATORS.get(spelling, spelling.removesuffix("_"))
 
@@ -112,13 +112,13 @@ def works_in_place(node: Node) -> bool:
 
 
 def memories_of(nodes: Any) -> set[int]:
-    """A number for each storage that their values lie in."""
+    """The identities of the storages behind the nodes' values."""
     values = tree_leaves([example_of(node) for node in tree_leaves(nodes)])
     return {x.untyped_storage()._cdata for x in values if type(x) is FakeTensor and x.layout is torch.strided}
 
 
 def arguments_of(node: Node, values: Mapping[Node, Any]) -> Any:
-    """By place and by name, with those nodes replaced whose values are known."""
+    """The node's (args, kwargs), with known values in place of nodes."""
     return fx.node.map_arg((node.args, node.kwargs), lambda each: values.get(each, each))
 
 
@@ -191,7 +191,7 @@ def inputs_of(graph: fx.Graph) -> list[Node]:
 
 
 def fold_constants(graph: fx.Graph, weights: Mapping[int, Tensor]) -> dict[Node, Tensor]:
-    """The value of each node that depends only on `weights`, which go by their places among the inputs."""
+    """The value of each node that depends only on `weights`, which are keyed by input index."""
     written = memories_of([node.args[0] for node in graph.nodes if works_in_place(node)])
     written |= memories_of([_updated_statistics(node) for node in graph.nodes])
     for node in graph.nodes:

@@ -26,7 +26,7 @@ from stridewise.torch._upsampling import OPERATORS, Filter, resizing
 
 Lookup = Callable[[Node], Any]
 
-#: Those with an operand, which the core limits, and all.
+#: The most binary steps (the core's limit), and the most steps of any kind.
 _MOST_OPERANDS, _MOST_STEPS = 3, 16
 
 
@@ -40,19 +40,19 @@ class Layer:
         require(is_data(x))
         self.x, self.dtype, self.rank = x, example_of(x).dtype, len(shape_of(x)) - 2
         self.layout = layout_of(self.rank + 2, self.rank)
-        #: Of PyTorch's functions that it does the work of.
+        #: The PyTorch functions fused into this layer, for the report.
         self.names: list[str] = []
 
     def reads(self) -> list[Node]:
-        """Its tensors."""
+        """The nodes of its input tensors."""
         return [self.x]
 
     def absorb(self, steps: list[Step]) -> bool:
-        """Whether it will take its results through these too."""
+        """Fuses the steps into this layer if it can, and returns whether it did."""
         return False
 
     def shape(self, value: Lookup) -> Shape:
-        """Raises NotOurs for sizes that PyTorch treats in a way of its own."""
+        """Raises NotOurs for sizes at which PyTorch's result would differ from ours."""
         raise NotImplementedError
 
     def call(self, value: Lookup, out: Array) -> None:
@@ -83,7 +83,7 @@ class Elementwise(Layer):
         return step._replace(operand=self._widened(step.operand.movedim(1, -1)).movedim(-1, 1))
 
     def _widened(self, constant: Tensor) -> Tensor:
-        """In the type of the sums."""
+        """Converted to the accumulator's type."""
         return constant.to(torch.float64 if self.dtype is torch.float64 else torch.float32).contiguous()
 
     def _bound_steps(self, value: Lookup) -> list[tuple[Any, ...]]:
@@ -147,7 +147,7 @@ class Convolution(Elementwise):
         return cls(input, weight, bias, stride, padding, dilation, groups, output_padding=output_padding)
 
     def absorb_padding(self, input: Node, pad: Any, mode: str = "constant", value: Any = None) -> None:
-        """Takes the arguments of the `pad` that made its source."""
+        """Fuses the `pad` call that made its input, given that call's arguments."""
         own = self.geometry["padding"]
         require(is_data(input, self.dtype) and isinstance(pad, list | tuple) and len(pad) <= 2 * self.rank)
         require(not self.is_transposed and not isinstance(own, str) and value in (None, 0))

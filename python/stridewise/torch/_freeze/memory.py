@@ -1,4 +1,4 @@
-"""Where the tensors within a run lie."""
+"""Memory planning for a run's intermediate tensors."""
 
 import math
 import threading
@@ -12,7 +12,7 @@ from stridewise.torch._freeze.graph import Shape
 from stridewise.torch._freeze.layers import Concatenation, Layer
 
 _CACHE_LINE = 64
-#: A load waits for any store whose address ends in the same bits, so neighbours start out of step.
+#: Offsets neighbouring tensors, to avoid 4K aliasing between loads and stores.
 _STAGGER = 3 * _CACHE_LINE
 
 
@@ -62,7 +62,7 @@ def offsets_in_arena(
     shapes: Mapping[Node, Shape],
     homes: Mapping[Node, tuple[Node, int]],
 ) -> tuple[dict[Node, int], int]:
-    """Those of the tensors that lie nowhere else, and the bytes that they need."""
+    """The arena offset of each intermediate tensor, and the arena's size."""
     blocks: dict[Node, _Block] = {}
     for time, (result, layer) in enumerate(layers.items()):
         for tensor in result, *layer.reads():
@@ -71,7 +71,7 @@ def offsets_in_arena(
             if tensor in layers and tensor not in outputs:
                 size = _aligned(math.prod(shapes[tensor]) * layer.dtype.itemsize, 512) + _STAGGER
                 blocks.setdefault(tensor, _Block(size, time, time)).last = time
-    # Each takes the lowest gap, which was in use last and so is likeliest to be in cache.
+    # First fit: the lowest gap was used most recently, so is likeliest to be in cache.
     live: list[_Block] = []
     for block in blocks.values():
         live = sorted((other for other in live if other.last >= block.first), key=lambda other: other.offset)

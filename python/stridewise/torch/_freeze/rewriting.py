@@ -16,7 +16,7 @@ from stridewise.torch._freeze.runs import Run
 
 
 class _Stretch:
-    """Neighbouring nodes that are all ours. Nothing writes between them, so they may change places."""
+    """Consecutive nodes that we run. Nothing writes between them, so they may be reordered."""
 
     def __init__(self, constants: Mapping[Node, Tensor]) -> None:
         self.constants = constants
@@ -26,11 +26,11 @@ class _Stretch:
         self._padded: Convolution | None = None
 
     def take(self, node: Node) -> bool:
-        """Whether the node is ours."""
+        """Adds the node if our kernels can run it, and returns whether it did."""
         if nodes.name_of(node) == "pad":
             taken = self._take_padding(node)
         elif layer := self._padded or layer_of(node, self.constants):
-            # What PyTorch does as quickly is worth taking only to keep a run going.
+            # PyTorch does these as quickly, so they are taken only to avoid splitting a run.
             is_glue = isinstance(layer, Concatenation) or layer.names == ["mean"]
             taken, self._padded = not is_glue or self._has_any(layer.reads()), None
             if taken:
@@ -84,7 +84,7 @@ class _Stretch:
         return True
 
     def _give_own_value(self, node: Node) -> bool:
-        """Makes later readers of the tensor that it writes to read its result, unless there may be a view."""
+        """Makes an in-place node out-of-place by redirecting later readers, unless there may be a view."""
         target = node.args[0]
         # A layer's result is new, and no view is made of it within a stretch.
         if not isinstance(target, Node) or target not in self.layers:
@@ -94,7 +94,7 @@ class _Stretch:
 
 
 class Rewritten:
-    """A captured graph with some of its inputs constant, which are given by their places."""
+    """A captured graph with our layers fused. `weights` are its constant inputs, by index."""
 
     def __init__(self, captured: fx.GraphModule, weights: Mapping[int, Tensor], arena: Arena) -> None:
         self._runs: list[Run] = []

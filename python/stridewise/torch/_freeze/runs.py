@@ -18,7 +18,7 @@ from stridewise.torch._freeze.graph import Shape, evaluate, example_of, order_of
 from stridewise.torch._freeze.layers import Layer
 from stridewise.torch._freeze.memory import Arena, offsets_in_arena, parts_in_wholes
 
-#: Each takes a few kilobytes a layer.
+#: Input sizes whose recordings are cached. Each takes a few kilobytes per layer.
 _MOST_SIZES = 32
 
 
@@ -35,7 +35,7 @@ class _Strided(NamedTuple):
         return cls(shape, tuple(strides), dtype)
 
     def stand_in(self) -> Array:
-        """Memory that is never touched."""
+        """A buffer of this extent, whose addresses the recording uses but whose contents it does not."""
         span = 1 + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
         return np.empty(span * self.dtype.itemsize, np.uint8)
 
