@@ -16,3 +16,19 @@ set_source_files_properties(${PROJECT_SOURCE_DIR}/csrc/bindings/machine.cpp PROP
 # Most of a binding's compile time goes on pybind11's templates, which files compiled together share.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
 install(TARGETS _core DESTINATION .)
+
+# Declarations for stridewise._cffi, from the headers that C programs include.
+file(GLOB_RECURSE c_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/csrc/include/*.h)
+function(stridewise_declare_for_cffi name)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/cffi_declarations.py)
+  set(output ${PROJECT_BINARY_DIR}/${name}.cdef.gz)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/csrc/include/ OUTPUT_VARIABLE headers)
+  separate_arguments(arguments NATIVE_COMMAND "${CMAKE_CXX_COMPILER_ARG1}")  # As in CXX="zig c++".
+  add_custom_command(OUTPUT ${output} DEPENDS ${script} ${c_headers} VERBATIM
+    COMMAND ${Python_EXECUTABLE} ${script} ${output} --headers ${headers} --compiler ${CMAKE_CXX_COMPILER} ${arguments})
+  add_custom_target(stridewise_cffi_${name} ALL DEPENDS ${output})
+  install(FILES ${output} TYPE LIB)
+endfunction()
+stridewise_declare_for_cffi(capi compat/v2/dnnl.h compat/v2/mkldnn.h)
+stridewise_declare_for_cffi(bnns compat/bnns/bnns.h)
+stridewise_declare_for_cffi(last_error stridewise/last_error.h)

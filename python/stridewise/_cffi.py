@@ -1,24 +1,20 @@
-"""Opens libstridewise_c through cffi, with the declarations of the installed C headers."""
+"""Opens libstridewise_c through cffi, with declarations that the build made from the C headers."""
 
 import functools
-import re
+import gzip
 import sys
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, cast
 
 import cffi
 
-from stridewise._libraries import C_LIBRARY, INCLUDE
+from stridewise._libraries import C_LIBRARY, LIB
 
 
 @functools.cache
-def load(*headers: str) -> tuple[cffi.FFI, Any]:
-    """cffi's `ffi` and `lib` for some headers, such as "compat/v2/dnnl.h"."""
-    preprocessor = _Preprocessor()
+def load(name: str) -> tuple[cffi.FFI, Any]:
+    """cffi's `ffi` and `lib` for one of the sets of headers in cmake/python.cmake."""
     ffi = cffi.FFI()
-    text = "\n".join(line for header in headers for line in preprocessor.read(INCLUDE / header))
-    ffi.cdef(re.sub(r"\bBNNSFilter\w+(?=\()", lambda match: bnns_symbol(match[0]), text))
+    ffi.cdef(gzip.decompress((LIB / f"{name}.cdef.gz").read_bytes()).decode())
     return ffi, ffi.dlopen(str(C_LIBRARY))
 
 
@@ -29,38 +25,5 @@ def bnns_symbol(name: str) -> str:
 
 def last_error() -> str:
     """Why this thread's last failed call failed."""
-    ffi, lib = load("stridewise/last_error.h")
+    ffi, lib = load("last_error")
     return cast(bytes, ffi.string(lib.stridewise_last_error())).decode(errors="replace")
-
-
-class _Preprocessor:
-    """As much of C's as our headers need, so that no compiler has to be installed.
-
-    It follows quoted includes, honours include guards, drops what is for C++ or Apple alone, and knows
-    two kinds of macro: integer constants, and `NAME(x) prefix_##x` for use in the files included later.
-    Other directives are skipped.
-    """
-
-    def __init__(self) -> None:
-        self.guards: set[str] = set()
-        self.prefixes: dict[str, str] = {}
-
-    def read(self, header: Path) -> Iterator[str]:
-        text = re.sub(
-            r"/\*.*?\*/|//[^\n]*|#ifdef __(cplusplus|APPLE__).*?#endif", "", header.read_text(), flags=re.S
-        )
-        if guard := re.match(r"\s*#ifndef (\w+)", text):
-            if guard[1] in self.guards:
-                return
-            self.guards.add(guard[1])
-        for macro, prefix in self.prefixes.items():
-            text = re.sub(rf"(?<!#define )\b{macro}\(\s*(\w+)\)", rf"{prefix}\1", text)
-        for line in text.replace("\\\n", "").splitlines():
-            if match := re.match(r'#include "(.+)"', line):
-                yield from self.read(header.parent / match[1])
-            elif match := re.match(r"#define (\w+)\(\w+\) (\w+)##", line):
-                self.prefixes[match[1]] = match[2]
-            elif match := re.fullmatch(r"#define (\w+) +([\w\s()|+<-]+)", line.rstrip()):
-                yield f"enum {{ {match[1]} = {match[2]} }};"
-            elif not line.startswith("#"):
-                yield line

@@ -22,7 +22,7 @@ from stridewise._cffi import bnns_symbol, load
 from stridewise._cffi import last_error as last_error
 from stridewise._errors import refusal
 
-ffi, lib = load("compat/bnns/bnns.h")
+ffi, lib = load("bnns")
 _create, _apply, _apply_batch, _destroy = (
     getattr(lib, bnns_symbol(f"BNNSFilter{name}"))
     for name in ("CreateLayerResize", "Apply", "ApplyBatch", "Destroy")

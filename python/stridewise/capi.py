@@ -8,6 +8,6 @@ from stridewise._cffi import load
 
 __all__ = ["DNNL_MEMORY_ALLOCATE", "ffi", "last_error", "lib"]
 
-ffi, lib = load("compat/v2/dnnl.h", "compat/v2/mkldnn.h")
+ffi, lib = load("capi")
 
 DNNL_MEMORY_ALLOCATE = ffi.cast("void*", -1)
