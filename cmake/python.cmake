@@ -9,6 +9,10 @@ pybind11_add_module(_core NO_EXTRAS OPT_SIZE ${binding_sources})
 stridewise_configure(_core)
 target_link_libraries(_core PRIVATE stridewise)
 stridewise_export(_core python_exports.map)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)  # Drops what pybind11's headers define and nothing calls.
+  target_compile_options(_core PRIVATE -ffunction-sections -fdata-sections)
+  target_link_options(_core PRIVATE LINKER:--gc-sections)
+endif()
 set_target_properties(_core PROPERTIES EXPORT_COMPILE_COMMANDS ON
   INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/${CMAKE_INSTALL_LIBDIR})
 # It includes the system's headers, whose macros would reach the other files.
