@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from api.shorthand import ALG, md, pool
 from support.programs import ROOT, output_of
 
 #: Far beyond the tests' patience, so that only an interrupt can end the search in time.
@@ -75,3 +76,11 @@ def test_ctrl_c_stops_the_command_line(tmp_path):
         finally:
             process.kill()
     assert not (tmp_path / "layer.blob").exists()
+
+
+def test_tuning_leaves_a_plan_that_is_far_slower_than_the_best():
+    # The last plan adds up each long window anew, and so is tens of times slower: more than any noise.
+    pd = pool(md(1, 4, 800), md(1, 4, 601), 200, alg=ALG.pooling_avg_include_padding)
+    while pd.next_impl():
+        pass
+    assert pd.tune(1).describe() != pd.describe()
