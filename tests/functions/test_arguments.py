@@ -1,12 +1,14 @@
 """The functions' options, and their errors."""
 
 import math
+from typing import get_args
 
 import numpy as np
 import pytest
 
 import stridewise as sw
 from stridewise import dnnl
+from stridewise._functions import types
 from support import reference
 from support.checks import assert_same_bits
 from support.values import noise
@@ -282,3 +284,17 @@ def test_a_bad_argument_is_named(message, call):
     sw.resize(X, 2), sw.resize(X, 1)  # So that 2.0 and True could find plans.
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("annotation", "enum"),
+    [
+        (types.Coordinates, dnnl.coordinate_mode),
+        (types.Rounding, dnnl.rounding_mode),
+        (types.Edge, dnnl.edge_mode),
+        (types.Match, dnnl.match_mode),
+        (types.PaddingMode, dnnl.padding_mode),
+    ],
+)
+def test_the_annotations_list_every_enumerator(annotation, enum):
+    assert set(get_args(annotation)) == enum.__members__.keys() - {"none"}
