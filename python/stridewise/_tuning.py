@@ -12,6 +12,7 @@ from stridewise import _core, dnnl
 FilePath = str | bytes | os.PathLike[str]
 
 
+# Stored pickles name this class and `Tuned` by this module.
 class StoredPlan(NamedTuple):
     blob: bytes
     #: The time of one run during tuning, with the default plan and with this one. 0 if never timed.

@@ -1,7 +1,8 @@
 """What a release stored opens, whole, in every later one.
 
-The files in version_1/ were written once and never change. Each NAME.blob and NAME.pickle is one primitive,
-and results.npz has what it computed from the inputs of `shorthand.outputs`.
+The files in version_N/ were written once and never change; version_2/ has only what version_1/ could not
+hold. Each NAME.blob and NAME.pickle is one primitive, and results.npz has what it computed from the inputs of
+`shorthand.outputs`.
 """
 
 import pickle
@@ -16,7 +17,9 @@ from stridewise import dnnl
 from support.tensors import ENGINE, STREAM
 
 FOLDER = Path(__file__).with_name("version_1")
-RESULTS = np.load(FOLDER / "results.npz")
+SECOND = FOLDER.with_name("version_2")
+RESULTS = {**np.load(FOLDER / "results.npz"), **np.load(SECOND / "results.npz")}
+BLOBS = sorted([*FOLDER.glob("*.blob"), *SECOND.glob("*.blob")])
 
 
 def values(primitive):
@@ -31,10 +34,11 @@ def values(primitive):
     return np.concatenate(rows)
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in FOLDER.glob("*.blob")))
-def test_a_blob_and_its_pickles_compute_what_they_did(isa, name):
-    restored = dnnl.primitive.from_cache_blob(ENGINE, (FOLDER / f"{name}.blob").read_bytes())
-    primitive, pd, desc = pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
+@pytest.mark.parametrize("path", BLOBS, ids=lambda path: path.stem)
+def test_a_blob_and_its_pickles_compute_what_they_did(isa, path):
+    name = path.stem
+    restored = dnnl.primitive.from_cache_blob(ENGINE, path.read_bytes())
+    primitive, pd, desc = pickle.loads(path.with_suffix(".pickle").read_bytes())
     assert desc == pd.src_desc()
     for each in (restored, primitive, dnnl.primitive(pd)):
         assert each.get_primitive_desc().get_kind().name == name.split("-")[0].split("_")[0]
@@ -78,3 +82,30 @@ def test_pickles_of_functions_and_options():
     # A pooling_options(ceil_mode=True), which then had two fields.
     stored = b"\x80\x02cstridewise.dnnl\npooling_options\n)\x81N}(Vceil_mode\n\x88Vindices\n\x89u\x86b."
     assert pickle.loads(stored) == dnnl.pooling_options(ceil_mode=True)
+
+
+def test_a_file_of_plans_and_the_pickled_result_of_tuning(no_plans):
+    tuned = pickle.loads((SECOND / "Tuned.pickle").read_bytes())
+    sw.load_plans(SECOND / "tuned.plans")
+    assert sw.stored_plans() == tuned.plans
+    assert [str(plan).split()[0] for plan in tuned.plans] == ["convolution_forward", "separable_forward"]
+
+
+def test_a_layer_with_a_result_type_and_symmetric_padding():
+    result = pickle.loads((SECOND / "Conv-dtype.pickle").read_bytes())(np.arange(30.0).reshape(5, 6))
+    assert result.dtype == np.int16 and np.array_equal(result, RESULTS["Conv-dtype"])
+
+
+def test_pickles_of_the_newer_functions_and_options():
+    assert pickle.loads((SECOND / "options.pickle").read_bytes()) == [
+        *(sw.gaussian_blur, sw.min_pool, sw.resize, sw.separable_conv),
+        dnnl.resampling_options(box=[(0.5, 3)], alpha=True, integer_passes=True),
+        dnnl.pooling_options(padding_mode=dnnl.padding_mode.symmetric),
+    ]
+
+
+def test_a_frozen_model():
+    torch, st = pytest.importorskip("torch"), pytest.importorskip("stridewise.torch")
+    frozen = torch.load(SECOND / "frozen.pt", weights_only=False)
+    assert isinstance(frozen, st.Frozen)
+    np.testing.assert_allclose(frozen(torch.arange(72.0).reshape(1, 2, 6, 6)), RESULTS["frozen"], 1e-5, 1e-5)
