@@ -11,7 +11,7 @@ bool is_options(py::handle source, const char* name, py::handle& cached_class) {
   return PyObject_TypeCheck(source.ptr(), reinterpret_cast<PyTypeObject*>(cached_class.ptr())) != 0;
 }
 
-/// Reads a field of an options object, of which None means the default.
+/// Reads a field of an options object; nullopt if it is None.
 template <class T>
 std::optional<T> field(py::handle options, const char* name) {
   const py::object value = options.attr(name);
@@ -51,7 +51,7 @@ void Parameters::describe(py::detail::function_record* record) const {
       continue;
     }
     const py::object value = py::eval(text, this_module.attr("__dict__"), py::dict());
-    // Anything has a truth value, so a flag that converted would swallow a misplaced argument.
+    // Any object converts to bool, so a converting flag would accept a misplaced argument.
     argument.noconvert(PyBool_Check(value.ptr()));
     py::detail::process_attribute<py::arg_v>::init(py::arg_v(argument, value, text.c_str()), record);
   }
@@ -105,7 +105,7 @@ bool convert(py::handle source, Count& count) {
 }
 
 bool convert(py::handle source, Blob& blob) {
-  Bytes bytes;
+  SharedBytes bytes;
   if (py::isinstance<Pointer>(source)) {
     bytes = py::reinterpret_borrow<Pointer>(source).data_to_limit();
   } else if (PyObject_CheckBuffer(source.ptr()) != 0) {
@@ -117,7 +117,7 @@ bool convert(py::handle source, Blob& blob) {
   return true;
 }
 
-bool convert(py::handle source, Rows& rows) {
+bool convert(py::handle source, NestedList& rows) {
   const py::object items = items_of(source);
   if (!items) return false;
   for (const py::handle item : py::reinterpret_borrow<py::tuple>(items)) {
@@ -140,7 +140,7 @@ bool convert(py::handle source, resampling_options& options) {
              .scales = field<List<double>>(source, "scales").value_or(List<double>()),
              .alpha = field<bool>(source, "alpha").value_or(false),
              .integer_passes = field<bool>(source, "integer_passes").value_or(false)};
-  for (const std::vector<double>& ends : field<Rows>(source, "box").value_or(Rows())) {
+  for (const std::vector<double>& ends : field<NestedList>(source, "box").value_or(NestedList())) {
     if (ends.size() != 2)
       refuse("options.box is " + std::string(py::repr(source.attr("box"))) +
              "; expected (start, stop) pairs");

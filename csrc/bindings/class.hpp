@@ -34,7 +34,7 @@ namespace stridewise::python {
 /// The module while it is being defined.
 inline py::handle this_module;
 
-/// Lambdas without captures become plain functions, so that those of one signature share their glue.
+/// Lambdas without captures become plain functions, so that each signature is instantiated once.
 template <class Function>
 auto erase(Function function) {
   if constexpr (requires { +function; }) {
@@ -120,8 +120,8 @@ class Scope {
 
 /// What the methods of a dnnl_*_handle class need to know about its C++ type.
 struct HandleType {
-  Element& element;
-  Element& opaque;
+  PointeeType& element;
+  PointeeType& opaque;
   PyTypeObject*& opaque_class;
   const void* (*c_object)(const void* handle);
   bool (*equal)(const void* a, const void* b);
@@ -152,7 +152,7 @@ void add_pointer_constructors(const Scope& cls, const HandleType& handle);
 /// The `dnnl_<name>` that `get()` returns for `object`, or None if that is empty.
 std::optional<Pointer> opaque_of(const HandleType& handle, const void* object);
 
-/// Defines the class of T and its bases. `describe` serves its repr.
+/// Defines the class of T and its bases. `describe` gives the text of its repr.
 template <class T, auto describe>
 Scope define_handle(const Scope& scope, const char* name, const std::string& c_name, const char* doc) {
   element<T>.describe = [](const void* object) -> std::string {
@@ -172,18 +172,33 @@ inline py::bytes to_bytes(const std::vector<uint8_t>& blob) {
   return {reinterpret_cast<const char*>(blob.data()), blob.size()};
 }
 
+/// A capsule that deletes `object` when Python drops it.
+template <class T>
+py::object owning_capsule(T* object, const char* name = nullptr) {
+  return py::capsule(object, name, [](void* owned) { delete static_cast<T*>(owned); });
+}
+
+/// Raises unless `capsule` is a capsule of that name.
+template <class T>
+T& capsule_contents(py::handle capsule, const char* name) {
+  void* contents = PyCapsule_GetPointer(capsule.ptr(), name);
+  if (contents == nullptr) throw py::error_already_set();
+  return *static_cast<T*>(contents);
+}
+
 /// Pointer.equals: the same address and position, and compatible classes.
 bool same_place(const Pointer& a, const py::object& b);
 
 /// A view that keeps `bytes` alive.
-py::memoryview memoryview_of(const Bytes& bytes);
+py::memoryview memoryview_of(const SharedBytes& bytes);
 
 /// A Pointer to `bytes`.
-Pointer pointer_to(Bytes bytes, Owner owner = Owner::nobody);
+Pointer pointer_to(SharedBytes bytes, Owner owner = Owner::nobody);
 
 // The parts of the module, in the order in which they are defined.
 void define_pointer(const Scope& module);
 void define_memory(const Scope& module);
+void define_dlpack(const Scope& module);
 void define_memory_map(const Scope& module);
 void define_attributes(const Scope& module);
 void define_primitive(const Scope& module);

@@ -16,7 +16,7 @@ std::string request_for_layout(const Input& x, const std::string& reason) {
          (axes >= 1 && axes <= 5 ? ", " + reason + layout_advice(axes) : "; expected 1 to 5 axes");
 }
 
-/// The last of N, C and `rank` spatial axes.
+/// Sets a channels-first layout with `rank` spatial axes, dropping N and then C if `x` has fewer axes.
 int take_usual_layout(Input& x, size_t rank) {
   const std::string all = "nc" + std::string(std::string_view("dhw").substr(3 - rank));
   x.view.layout = all.substr(all.size() - x.view.shape.size());
@@ -46,7 +46,7 @@ std::string layout_advice(size_t axes) {
   return "; say what its axes are, such as " + choices;
 }
 
-std::string spelled_layout(py::handle layout, const char* name) {
+std::string parse_layout(py::handle layout, const char* name) {
   if (layout.is_none()) return {};
   if (!PyUnicode_Check(layout.ptr())) refuse_type(name, layout, "a string such as 'hwc'");
   py::detail::make_caster<std::string> text;
@@ -58,8 +58,8 @@ std::string spelled_layout(py::handle layout, const char* name) {
   return letters;
 }
 
-int settle_layout(Input& x, py::handle layout, std::initializer_list<py::handle> arguments) {
-  if (!layout.is_none()) return take_layout(x, spelled_layout(layout));
+int resolve_layout(Input& x, py::handle layout, std::initializer_list<py::handle> arguments) {
+  if (!layout.is_none()) return take_layout(x, parse_layout(layout));
   std::optional<py::tuple> given;
   for (const py::handle argument : arguments) {
     if (!given) given = entries_of(argument);
@@ -73,22 +73,22 @@ int settle_layout(Input& x, py::handle layout, std::initializer_list<py::handle>
   take_usual_layout(x, rank);
   if (shape[axes == rank ? 0 : 1] <= 4) return static_cast<int>(rank);
   if (shape.back() >= 2 && shape.back() <= 4) refuse(request_for_layout(x, "which looks channels-last"));
-  // One channel, last, is only a warning: columns and tall feature maps have that shape too. A size for every
-  // axis leaves none to be the channels.
+  // A last axis of 1 only warns, since columns and tall feature maps have that shape too. There is no doubt
+  // if the caller gave a size for every axis.
   if (shape.back() == 1 && shape[axes - 2] > 1 && !(given && (axes == rank || spares_last_axis(*given))))
     from_package("_errors", "warn")(request_for_layout(
         x, "which looks channels-last but is taken as '" + std::string(x.view.layout) + "'"));
   return static_cast<int>(rank);
 }
 
-int settle_layout(Input& x, py::handle layout, const Input& weight) {
+int resolve_layout(Input& x, py::handle layout, const Input& weight) {
   const size_t axes = x.view.shape.size(), weight_axes = weight.view.shape.size();
-  if (!layout.is_none()) return take_layout(x, spelled_layout(layout));
-  // Under a weight with channels, a list of grey images is those channels.
+  if (!layout.is_none()) return take_layout(x, parse_layout(layout));
+  // With a 4-D weight, a list of grey images is the input channels, not a batch.
   if (!x.image_layout.empty() && (weight_axes == 2 || (weight_axes == 4 && x.image_layout != "nhw")))
     return take_layout(x, x.image_layout);
   if (weight_axes == axes && axes < 3)
-    return settle_layout(x, layout, {py::object(weight.array.attr("shape"))});
+    return resolve_layout(x, layout, {py::object(weight.array.attr("shape"))});
   if (weight_axes < 3 || weight_axes > 5 || (axes != weight_axes && axes != weight_axes - 1))
     refuse(request_for_layout(x, "and a weight of the shape " + shape_text(weight)));
   return take_usual_layout(x, weight_axes - 2);

@@ -107,12 +107,8 @@ void define_settings(const Scope& module) {
       .function("supported_isas", supported_isas, "",
                 "The instruction sets that this CPU can run, the least capable first.")
       .function(
-          "_override_threads",
-          [](int count) -> py::object {
-            return py::capsule(new num_threads(count),
-                               [](void* guard) { delete static_cast<num_threads*>(guard); });
-          },
-          "count", "Overrides this thread's count for as long as the result lives.");
+          "_override_threads", [](int count) { return owning_capsule(new num_threads(count)); }, "count",
+          "Overrides this thread's count for as long as the result lives.");
 }
 
 /// The module's types and caches are global. If this is false, an ImportError is set.
@@ -133,6 +129,7 @@ void define_module(const py::module_& self) {
   define_pointer(module);
   define_engine_and_stream(module);
   define_memory(module);
+  define_dlpack(module);
   define_memory_map(module);
   define_attributes(module);
   define_primitive(module);
@@ -160,7 +157,7 @@ PYBIND11_MODULE(_core_unchecked, module) {
   stridewise::python::define_module(module);
 }
 
-// Checks before pybind11 starts, since it takes the GIL in a way that deadlocks in a subinterpreter.
+// Checks before pybind11 initialises, whose GIL handling deadlocks in a subinterpreter.
 PyMODINIT_FUNC PyInit__core() {
   return stridewise::python::require_main_interpreter() ? PyInit__core_unchecked() : nullptr;
 }

@@ -1,4 +1,4 @@
-// Running on the threads of a host's OpenMP. Between its loops they spin, and would hold up a second pool.
+// Running on the host program's OpenMP threads. They spin between loops, and would starve a second pool.
 #include <bit>
 
 #include "class.hpp"
@@ -7,20 +7,20 @@ namespace stridewise::python {
 namespace {
 
 /// While it lives, this thread's calls run on a team of `count`.
-class Team : threadpool {
+class OpenMpTeam : threadpool {
  public:
   /// The addresses of GOMP_parallel, omp_get_thread_num and omp_get_num_threads.
-  Team(const std::vector<uintptr_t>& functions, int count)
-      : start_(std::bit_cast<Start>(functions.at(0))),
-        own_number_(std::bit_cast<Query>(functions.at(1))),
-        size_(std::bit_cast<Query>(functions.at(2))),
+  OpenMpTeam(const std::vector<uintptr_t>& functions, int count)
+      : start_(std::bit_cast<GompParallel>(functions.at(0))),
+        own_number_(std::bit_cast<OmpQuery>(functions.at(1))),
+        size_(std::bit_cast<OmpQuery>(functions.at(2))),
         count_(count),
         limit_(count),
         scope_(this) {}
 
  private:
-  using Start = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
-  using Query = int (*)();
+  using GompParallel = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
+  using OmpQuery = int (*)();
 
   [[nodiscard]] int get_num_threads() const override { return count_; }
 
@@ -28,12 +28,12 @@ class Team : threadpool {
     auto body = [&] {
       for (int i = own_number_(); i < count; i += size_()) task(i, count);
     };
-    // Always the whole team: a smaller one would end the other threads.
+    // Always the whole team: libgomp destroys the threads that a smaller team leaves out.
     start_([](void* own) { (*static_cast<decltype(body)*>(own))(); }, &body, count_, 0);
   }
 
-  Start start_;
-  Query own_number_, size_;
+  GompParallel start_;
+  OmpQuery own_number_, size_;
   int count_;
   num_threads limit_;
   using_threadpool scope_;
@@ -44,8 +44,8 @@ class Team : threadpool {
 void define_openmp(const Scope& module) {
   module.function(
       "_borrow_threads",
-      [](const std::vector<uintptr_t>& functions, int count) -> py::object {
-        return py::capsule(new Team(functions, count), [](void* team) { delete static_cast<Team*>(team); });
+      [](const std::vector<uintptr_t>& functions, int count) {
+        return owning_capsule(new OpenMpTeam(functions, count));
       },
       "functions, count", "Runs this thread's calls on an OpenMP team for as long as the result lives.");
 }

@@ -17,12 +17,12 @@ initproc plain_init = nullptr;
 /// How a call differs from an overload.
 struct Mismatch {
   int faults = 0;
-  /// The arguments before the first fault, and what that is.
-  size_t sound = 0;
+  /// How many arguments precede the first fault, and that fault's message.
+  size_t matched = 0;
   std::string reason;
 
   void add(size_t place, std::string text) {
-    if (faults++ == 0) sound = place, reason = std::move(text);
+    if (faults++ == 0) matched = place, reason = std::move(text);
   }
 };
 
@@ -61,13 +61,13 @@ Mismatch compare(const Overload& overload, const py::tuple& args, const py::dict
   return mismatch;
 }
 
-/// Of the overload with the fewest faults, and among those the latest first one.
+/// The message for the closest overload: the fewest faults, then the most arguments matched.
 std::string explanation(PyTypeObject* type, const py::tuple& args, const py::dict& keywords) {
   Mismatch best{INT32_MAX, 0, {}};
   std::string form;
   for (const Overload& overload : constructors.at(type)) {
     Mismatch mismatch = compare(overload, args, keywords);
-    if (std::pair(mismatch.faults, best.sound) >= std::pair(best.faults, mismatch.sound)) continue;
+    if (std::pair(mismatch.faults, best.matched) >= std::pair(best.faults, mismatch.matched)) continue;
     best = std::move(mismatch);
     form.clear();
     for (const auto& [name, fallback] : overload.parameters.list)
@@ -89,7 +89,7 @@ int explaining_init(PyObject* self, PyObject* args, PyObject* keywords) {
         explanation(type, py::reinterpret_borrow<py::tuple>(args),
                     keywords != nullptr ? py::reinterpret_borrow<py::dict>(keywords) : py::dict());
     if (!text.empty()) return py::set_error(PyExc_TypeError, text.c_str()), -1;
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure stands.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the original error is raised.
   }
   failure.restore();
   return -1;

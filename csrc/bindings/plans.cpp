@@ -1,7 +1,9 @@
-// What stands behind `tuning`, `save_plans` and `load_plans`.
+// The native side of `tuning`, `save_plans` and `load_plans`.
 #include "plans.hpp"
 
 #include <chrono>
+
+#include "gil.hpp"
 
 namespace stridewise::python {
 
@@ -28,19 +30,15 @@ void define_plans(const Scope& module) {
           "_begin_tuning",
           [](double seconds) -> py::object {
             static const py::handle show = from_package("_tuning", "show_progress").release();
-            return py::capsule(new tuning(seconds, main_thread_watcher(show)),
-                               [](void* scope) { delete static_cast<tuning*>(scope); });
+            return owning_capsule(new tuning(seconds, main_thread_watcher(show)));
           },
           "seconds", "Tunes for as long as the result lives.")
       .function(
           "_save_plans", [](const py::bytes& path) { save_plans(std::string(path)); }, "path")
       .function(
-          "_import_plans",
-          [](const py::bytes& contents) {
-            const auto bytes = static_cast<std::string_view>(contents);
-            import_plans({bytes.begin(), bytes.end()});
-          },
-          "contents")
+          "_load_plans",
+          [](const py::bytes& path) { without_gil([name = std::string(path)] { load_plans(name); }); },
+          "path")
       .function(
           "_stored_plans",
           [] {

@@ -9,15 +9,13 @@ from typing import NamedTuple
 
 from stridewise import _core, dnnl
 
-Path = str | bytes | os.PathLike[str]
-
-#: A byte more than any file of plans may have, so that a longer one is refused.
-_TOO_LONG = 2**24 + 1
+FilePath = str | bytes | os.PathLike[str]
 
 
+# Stored pickles name this class and `Tuned` by this module.
 class StoredPlan(NamedTuple):
     blob: bytes
-    #: Of one run when it was tuned, under the default plan and under this one. 0 if it was never timed.
+    #: The time of one run during tuning, with the default plan and with this one. 0 if never timed.
     default_seconds: float
     seconds: float
 
@@ -35,13 +33,13 @@ class StoredPlan(NamedTuple):
 
 
 def stored_plans() -> list[StoredPlan]:
-    """Those that were tuned or loaded, from the oldest."""
+    """The plans that were tuned or loaded, oldest first."""
     return [StoredPlan(*each) for each in _core._stored_plans()]
 
 
 @dataclass
 class Tuned:
-    """What a search has found, once it has ended. As a string, a summary of the gain."""
+    """The plans that a `tuning` block found, filled in when it ends. `str()` summarises the gain."""
 
     plans: list[StoredPlan] = field(default_factory=list)
 
@@ -125,15 +123,22 @@ def tuning(seconds: float, *, progress: bool | None = None) -> Iterator[Tuned]:
             print(tuned, file=sys.stderr)
 
 
-def save_plans(path: Path) -> None:
+def save_plans(path: FilePath) -> None:
     """Writes all stored plans. The file is replaced whole, or not at all."""
     _core._save_plans(os.fsencode(path))
 
 
-def load_plans(path: Path) -> None:
+def load_plans(path: FilePath) -> None:
     """Makes each later descriptor and call take its plan from the file, if that has one for this CPU.
 
     The file may also be one cache blob. A damaged one raises, and adds nothing.
     """
-    with open(os.fspath(path), "rb") as file:
-        _core._import_plans(file.read(_TOO_LONG))
+    try:
+        _core._load_plans(os.fsencode(path))
+        return
+    except dnnl.error as failure:
+        if failure.status is not dnnl.status.runtime_error:
+            raise
+        unreadable = failure
+    open(path, "rb").close()  # The core reports no errno, so this raises the matching OSError.
+    raise unreadable

@@ -22,7 +22,7 @@ from stridewise._cffi import bnns_symbol, load
 from stridewise._cffi import last_error as last_error
 from stridewise._errors import refusal
 
-ffi, lib = load("compat/bnns/bnns.h")
+ffi, lib = load("bnns")
 _create, _apply, _apply_batch, _destroy = (
     getattr(lib, bnns_symbol(f"BNNSFilter{name}"))
     for name in ("CreateLayerResize", "Apply", "ApplyBatch", "Destroy")
@@ -69,7 +69,7 @@ class BNNSFilterParameters:
 
 
 class BNNSFilter:
-    """Ends with `BNNSFilterDestroy` or its last reference, but not before the calls that are using it."""
+    """Freed by `BNNSFilterDestroy` or with its last reference, once running calls have returned."""
 
     def __init__(self, handle: Any, layer: Any) -> None:
         self._handle = ffi.gc(handle, _destroy)
