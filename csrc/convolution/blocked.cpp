@@ -67,7 +67,8 @@ void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue e
     gather(isa, task.source, source, in_box);
   }
   if (dst.block == 1) return job(task, box, std::move(epilogue));
-  const View staged = take_view(scratch, dst.view.type, box.size, Order::channels_last).placed_at(box.begin);
+  const View staged =
+      take_pixels(scratch, dst.view.type, box.size, spread_pitch(box.size[kChannel])).placed_at(box.begin);
   if (redirect(epilogue, staged)) gather(isa, staged, dst, box);
   job(task, box, std::move(epilogue));
   dst.for_each_block(box, [&](const View& own, const Box& part) {

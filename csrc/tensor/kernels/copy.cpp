@@ -21,7 +21,12 @@ SW_INLINE void for_each_row(const Block block, Body&& body) {
 template <int Bytes>
 void move_short_rows(Block block) {
   for (; block.rows > 0; --block.rows, block.dst += block.dst_pitch, block.src += block.src_pitch) {
-    SW_UNROLL for (int i = 0; i < Bytes; i += 32) __builtin_memcpy(block.dst + i, block.src + i, 32);
+    // GCC's own memcpy would move 16 bytes at a time.
+    constexpr int kStep = min(Bytes, kBytes);
+    SW_UNROLL for (int i = 0; i < Bytes; i += kStep) {
+      const auto bytes = in_register(load<uint8_t, kStep>(reinterpret_cast<const uint8_t*>(block.src) + i));
+      store(reinterpret_cast<uint8_t*>(block.dst) + i, bytes);
+    }
   }
 }
 
