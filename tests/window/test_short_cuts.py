@@ -116,6 +116,23 @@ def test_long_windows_over_narrow_pixels_go_abreast(channels, record):
     sweep.assert_ran(ACROSS)
 
 
+@pytest.mark.parametrize("channels", [8, 11, 16])
+@pytest.mark.parametrize("images", [2, 5])
+def test_pixels_of_one_or_two_narrow_vectors(images, channels):
+    """On AVX2 those of one go in pairs of images, and two vectors overlap."""
+    x, sweep = noise((images, channels, 11, 14)), Sweep()
+    options = {"layout": LAST, "sweep": sweep}
+    for geometry in {"kernel": 3, "stride": 2, "padding": 1}, {"kernel": 2, "stride": 3}:
+        for method, record in ("max", None), ("max", "workspace"), ("avg_exclude_padding", None):
+            verify.pool(x, method, record=record, **geometry, **options)
+            gradient = noise(reference.pool(x, method, **geometry).shape, seed=1)
+            verify.pool_gradient(x, gradient, method, **geometry, **options)
+    for method in "nearest", "linear", "cubic":
+        for size in [22, 28], [25, 33], [4, 5]:
+            verify.resample(x, size, method, **options)
+    sweep.assert_ran({"pixels_2d"})
+
+
 @pytest.mark.parametrize("dtype", ["f32", "u16", "f16"])
 @pytest.mark.parametrize("shape", [(1, 1, 150, 70), (1, 3, 91, 40)])
 def test_bands_of_rows_stand_in_for_planes(shape, dtype):
