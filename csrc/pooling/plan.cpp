@@ -8,14 +8,14 @@ namespace stridewise::impl::pooling {
 
 std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   const Index size = sizes_of(problem.has_padding_mode ? with_padding_in_source(problem).src : problem.src);
-  double places = 1;
+  double argmax_count = 1;
   for (int axis = 0; axis < 3; ++axis) {
-    places *=
+    argmax_count *=
         static_cast<double>(problem.record == Record::index ? size[kDepth + axis] : problem.kernel[axis]);
   }
-  if (problem.record != Record::nothing && places > INT32_MAX) {
+  if (problem.record != Record::nothing && argmax_count > INT32_MAX) {
     decline("max pooling records at most 2^31 - 1 places, but the ",
-            problem.record == Record::index ? "source" : "kernel", " has ", places);
+            problem.record == Record::index ? "source" : "kernel", " has ", argmax_count);
   }
   const window::Problem windows = as_windows(problem);
   std::vector<window::Ranked> ranked = rank_kernels(windows, cpu);

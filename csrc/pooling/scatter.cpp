@@ -19,45 +19,46 @@ constexpr int64_t kMostListedTaps = 1 << 18;
 constexpr int64_t kNowhere = INT64_MIN / 2;
 
 /// How four things move along an axis of the outputs. A place is counted from `sum`.
-struct Steps {
-  int64_t gradient, label, place, sum;
+struct ScatterStrides {
+  int64_t gradient, label, offset, sum;
 };
 
-/// Sheets of lines of `count` outputs. Places from `places` on are outside the tile.
-struct Walk {
-  uint64_t places;
+/// Sheets of lines of `count` outputs. Places from `tile_elements` on are outside the tile.
+struct ScatterLoops {
+  uint64_t tile_elements;
   int64_t count, lines;
-  Steps along, across, between_sheets;
+  ScatterStrides along, across, between_sheets;
 };
 
 /// `Together` sheets take turns. If that is more than one, they are planes. Without `Overlaps`, a place gets
 /// one gradient at most, and no load has to wait for a store.
 template <int Together, bool IsDense, bool Overlaps, class T, class Label, class Offset>
-[[gnu::noinline]] void add_sheets(const Walk& given, int64_t sheets, const T* gradients, const Label* labels,
-                                  uint64_t start, T* sums, const Offset offset_of) {
-  const auto [places, count, lines, along, across, sheet] = given;
+[[gnu::noinline]] void add_sheets(const ScatterLoops& given, int64_t sheets, const T* gradients,
+                                  const Label* labels, uint64_t start, T* sums, const Offset offset_of) {
+  const auto [tile_elements, count, lines, along, across, sheet] = given;
   const int64_t gradient_step = IsDense ? 1 : along.gradient, label_step = IsDense ? 1 : along.label;
   for (int64_t s = 0; s < sheets; s += Together) {
     for (int64_t line = 0; line < lines; ++line) {
       const T* gradient = gradients + s * sheet.gradient + line * across.gradient;
       const Label* label = labels + s * sheet.label + line * across.label;
-      uint64_t from = start + s * sheet.place + line * across.place;
+      uint64_t from = start + s * sheet.offset + line * across.offset;
       // A load may wait until the addresses of earlier stores are known, so several places are found at once.
-      const auto add = [&]<int Count>(std::integral_constant<int, Count>, Steps next, int64_t outputs) {
+      const auto add = [&]<int Count>(std::integral_constant<int, Count>, ScatterStrides next,
+                                      int64_t outputs) {
         uint64_t found[Count];
         _Pragma("GCC unroll 4") for (int n = 0; n < Count; ++n) found[n] =
-            from + n * next.place + offset_of(label[n * next.label]);
+            from + n * next.offset + offset_of(label[n * next.label]);
         _Pragma("GCC unroll 4") for (int n = 0; n < Count; ++n) {
-          if (found[n] >= places) [[unlikely]]
+          if (found[n] >= tile_elements) [[unlikely]]
             continue;
           T& sum = sums[s * sheet.sum + n * next.sum + found[n]];
           sum = (Overlaps ? sum : 0) + gradient[n * next.gradient];
         }
-        gradient += outputs * gradient_step, label += outputs * label_step, from += outputs * along.place;
+        gradient += outputs * gradient_step, label += outputs * label_step, from += outputs * along.offset;
       };
       int64_t left = count;
       for (; Together == 1 && left >= 4; left -= 4)
-        add(std::integral_constant<int, 4>{}, {gradient_step, label_step, along.place, 0}, 4);
+        add(std::integral_constant<int, 4>{}, {gradient_step, label_step, along.offset, 0}, 4);
       for (; left > 0; --left)
         add(std::integral_constant<int, Together>{}, {sheet.gradient, sheet.label, 0, sheet.sum}, 1);
     }
@@ -77,8 +78,8 @@ class Scatter : public Operation {
         sum_(needs_f64(problem.src.type) || needs_f64(problem.dst.type) ? data_type::f64 : data_type::f32),
         size_(sizes_of(problem.src)),
         tile_(size_),
-        places_(dense_strides(size_, order_)) {
-    places_[kBatch] = places_[kChannel] = 0;
+        flat_strides_(dense_strides(size_, order_)) {
+    flat_strides_[kBatch] = flat_strides_[kChannel] = 0;
     const int64_t budget = 2 * plan.job_bytes;
     const auto bytes = [&](const Index& tile) { return volume(tile) * size_of(sum_); };
     shrink(tile_, kBatch, 1, 1, budget, bytes);
@@ -116,7 +117,7 @@ class Scatter : public Operation {
   [[nodiscard]] int64_t offset_of(int64_t tap) const {
     int64_t offset = 0;
     for (int axis = 2; axis >= 0; tap /= problem_.kernel[axis--])
-      offset += tap % problem_.kernel[axis] * problem_.tap_step[axis] * places_[kDepth + axis];
+      offset += tap % problem_.kernel[axis] * problem_.tap_step[axis] * flat_strides_[kDepth + axis];
     return offset;
   }
 
@@ -142,7 +143,7 @@ class Scatter : public Operation {
     const View result = view_of(problem_.src, arguments.src).from(tile.begin);
     bool in_place = result.type == sum_ && (order_ == Order::channels_first || result.strides[kChannel] == 1);
     for (int axis = kDepth; axis < kAxes; ++axis)
-      in_place &= tile.size[axis] == 1 || result.strides[axis] == places_[axis];
+      in_place &= tile.size[axis] == 1 || result.strides[axis] == flat_strides_[axis];
     const View sums = in_place ? result : take_view(scratch, sum_, tile.size, order_);
     if (const Index dense = dense_strides(tile.size, order_);
         same_offsets(sums, {nullptr, sum_, dense}, tile.size)) {
@@ -156,43 +157,43 @@ class Scatter : public Operation {
       copy(isa_, converted, std::exchange(gradients, converted), outputs.size);
     }
     const View labels = view_of(problem_.workspace, arguments.workspace).from(outputs.begin);
-    const Sides sides{tile, outputs, sums, gradients, labels};
-    sum_ == data_type::f64 ? add_all<double>(sides) : add_all<float>(sides);
+    const ScatterTile views{tile, outputs, sums, gradients, labels};
+    sum_ == data_type::f64 ? add_all<double>(views) : add_all<float>(views);
     if (!in_place) copy(isa_, result, sums, tile.size);
   }
 
-  struct Sides {
+  struct ScatterTile {
     Box tile, outputs;
     View sums, gradients, labels;
   };
 
   template <class T>
-  void add_all(const Sides& sides) const {
-    if (sides.labels.type == data_type::u8) {
-      add_all<T, uint8_t>(sides, [offsets = tap_offsets_.data()](uint8_t tap) { return offsets[tap]; });
-    } else if (sides.labels.type == data_type::s32 && !tap_offsets_.empty()) {
-      add_all<T, uint32_t>(sides, [offsets = tap_offsets_.data(), last = tap_offsets_.size() - 1](
+  void add_all(const ScatterTile& views) const {
+    if (views.labels.type == data_type::u8) {
+      add_all<T, uint8_t>(views, [offsets = tap_offsets_.data()](uint8_t tap) { return offsets[tap]; });
+    } else if (views.labels.type == data_type::s32 && !tap_offsets_.empty()) {
+      add_all<T, uint32_t>(views, [offsets = tap_offsets_.data(), last = tap_offsets_.size() - 1](
                                       uint32_t tap) { return offsets[std::min<size_t>(tap, last)]; });
-    } else if (sides.labels.type == data_type::s32) {
-      add_all<T, uint32_t>(sides, [this](uint32_t tap) { return offset_of(tap); });
+    } else if (views.labels.type == data_type::s32) {
+      add_all<T, uint32_t>(views, [this](uint32_t tap) { return offset_of(tap); });
     } else {
       // An index beyond any plane must not wrap around into one.
-      add_all<T, uint64_t>(sides, [pixel = places_[kWidth]](uint64_t index) {
+      add_all<T, uint64_t>(views, [pixel = flat_strides_[kWidth]](uint64_t index) {
         return std::min(index, uint64_t{INT32_MAX}) * pixel;
       });
     }
   }
 
   template <class T, class Label, class Offset>
-  void add_all(const Sides& sides, const Offset offset_of) const {
-    const auto& [tile, outputs, sums, gradients, labels] = sides;
+  void add_all(const ScatterTile& views, const Offset offset_of) const {
+    const auto& [tile, outputs, sums, gradients, labels] = views;
     // The way from the tile's start to what a label counts from, and how that moves with the output.
     const bool is_planar = order_ == Order::channels_first;
     Index moves{0, is_planar ? 0 : 1};
-    int64_t origin = -dot(tile.begin, places_);
+    int64_t origin = -dot(tile.begin, flat_strides_);
     for (int axis = kDepth; axis < kAxes && problem_.record == Record::tap; ++axis) {
-      moves[axis] = problem_.stride[axis - kDepth] * places_[axis];
-      origin += outputs.begin[axis] * moves[axis] - problem_.pad_before[axis - kDepth] * places_[axis];
+      moves[axis] = problem_.stride[axis - kDepth] * flat_strides_[axis];
+      origin += outputs.begin[axis] * moves[axis] - problem_.pad_before[axis - kDepth] * flat_strides_[axis];
     }
     const Index sum_steps{sums.strides[kBatch], is_planar ? sums.strides[kChannel] : 0};
     const bool has_channels = !is_planar && tile.size[kChannel] >= kPlanesAtOnce;
@@ -200,21 +201,21 @@ class Scatter : public Operation {
                                         : has_channels ? std::array{kChannel, kWidth, kHeight}
                                                        : std::array{kWidth, kChannel, kHeight};
     const auto steps = [&](int axis) {
-      return Steps{gradients.strides[axis], labels.strides[axis], moves[axis], sum_steps[axis]};
+      return ScatterStrides{gradients.strides[axis], labels.strides[axis], moves[axis], sum_steps[axis]};
     };
-    const Walk walk{
-        static_cast<uint64_t>(tile.size[kDepth] * tile.size[kHeight] * tile.size[kWidth] * places_[kWidth]),
-        outputs.size[inner],
-        outputs.size[middle],
-        steps(inner),
-        steps(middle),
-        steps(outer)};
-    const bool is_dense = walk.along.gradient == 1 && walk.along.label == 1;
+    const ScatterLoops loops{static_cast<uint64_t>(tile.size[kDepth] * tile.size[kHeight] *
+                                                   tile.size[kWidth] * flat_strides_[kWidth]),
+                             outputs.size[inner],
+                             outputs.size[middle],
+                             steps(inner),
+                             steps(middle),
+                             steps(outer)};
+    const bool is_dense = loops.along.gradient == 1 && loops.along.label == 1;
     const int64_t sheets = outputs.size[outer],
                   grouped = is_planar && is_dense && overlaps_ ? sheets - sheets % kPlanesAtOnce : 0;
     const auto add = [&](Index at, int64_t first, int64_t count, auto kernel) {
       at[outer] = first;
-      kernel(walk, count, reinterpret_cast<const T*>(gradients.at(at)),
+      kernel(loops, count, reinterpret_cast<const T*>(gradients.at(at)),
              reinterpret_cast<const Label*>(labels.at(at)), origin + dot(at, moves),
              reinterpret_cast<T*>(sums.data) + dot(at, sum_steps), offset_of);
     };
@@ -236,7 +237,7 @@ class Scatter : public Operation {
   data_type sum_;
   Index size_, tile_;
   /// The strides of the spatial axes in a dense result.
-  Index places_;
+  Index flat_strides_;
   std::vector<int64_t> tap_offsets_;
 };
 

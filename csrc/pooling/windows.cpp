@@ -69,8 +69,8 @@ struct Windows : WindowAxis {
 };
 
 /// taps_of(o) gives an output's first tap and their count; label_of(tap, o) the label of one.
-template <class Taps, class Label>
-Table list_taps(const Windows& windows, Range range, int64_t step, const Taps& taps_of,
+template <class TapsOf, class Label>
+Table list_taps(const Windows& windows, Range range, int64_t step, const TapsOf& taps_of,
                 const Label& label_of) {
   Table table = Table::unweighted(range.size);
   for (int64_t o = 0; o < range.size; ++o) {
@@ -165,7 +165,7 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
     axis.mean_taps *= axis.ratio();
     axis.is_weighted = is_mean;
     axis.is_uniform = false;
-    axis.doubles = !w.adaptive && w.stride == 2 && w.step == 1 && w.kernel <= 4;
+    axis.is_stride2_gradient = !w.adaptive && w.stride == 2 && w.step == 1 && w.kernel <= 4;
     axis.is_box = w.stride == 1 && is_mean;
     axis.unit_stride.padding = w.extent() - 1 - w.before;
     axis.period = {axis.period.inputs, axis.period.outputs,
@@ -209,7 +209,7 @@ window::Problem as_windows(const Problem& given) {
     windows.largest_divisor *= static_cast<double>(std::max(windows.axes[axis].taps, problem.kernel[axis]));
   }
   if (given.reduction == algorithm::pooling_min && !backward) {
-    windows.recoding = window::Recoding::reversed;
+    windows.recoding = window::Recoding::complemented;
     windows.inner_type = given.src.type;
   }
   if (given.has_padding_mode) {

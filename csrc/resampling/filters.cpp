@@ -346,7 +346,7 @@ Table make_table(const Mapping& axis, const Response& response, Range range) {
 
 bool is_identity(const Mapping& axis) { return axis.span == axis.outputs && axis.scale == 0; }
 
-Range reach_of(const Mapping& axis, const Response& response) {
+Range input_range(const Mapping& axis, const Response& response) {
   if (axis.span == axis.inputs || is_identity(axis)) return {static_cast<int64_t>(axis.start), axis.span};
   const double margin = response.support() + 1;
   const int64_t first = axis.clamped(static_cast<int64_t>(axis.start - margin));
@@ -355,9 +355,9 @@ Range reach_of(const Mapping& axis, const Response& response) {
 
 }  // namespace
 
-Range reach_of(const Problem& problem, int axis) {
+Range input_range(const Problem& problem, int axis) {
   const Mapping mapping(problem, axis);
-  return reach_of(mapping, Response(problem, mapping));
+  return input_range(mapping, Response(problem, mapping));
 }
 
 window::Axis make_axis(const Problem& problem, int axis) {
@@ -365,13 +365,13 @@ window::Axis make_axis(const Problem& problem, int axis) {
   const Response response(problem, mapping);
   const bool is_nearest = problem.filter == algorithm::resampling_nearest;
   window::Axis window;
-  const Range reach = reach_of(mapping, response);
-  window.inputs = reach.size;
+  const Range inputs_read = input_range(mapping, response);
+  window.inputs = inputs_read.size;
   window.outputs = mapping.outputs;
   window.is_identity = is_identity(mapping);
   window.is_weighted = !is_nearest;
   if (!is_nearest && !window.is_identity)
-    window.taps = std::min(static_cast<int64_t>(std::ceil(2 * response.support())), reach.size);
+    window.taps = std::min(static_cast<int64_t>(std::ceil(2 * response.support())), inputs_read.size);
   if (window.taps > 1) window.mean_taps = std::min(2 * response.support(), static_cast<double>(window.taps));
   // Positions repeat exactly only where they are found in integers.
   const bool is_exact =
@@ -383,10 +383,10 @@ window::Axis make_axis(const Problem& problem, int axis) {
                      static_cast<int64_t>((response.support() + 2) / mapping.ratio) + 1};
   }
   if (window.is_identity && problem.box_stop[axis] != 0) {
-    window.table = window::sliding({1}, 1, reach.size, {}, reach.size).table;
+    window.table = window::sliding({1}, 1, inputs_read.size, {}, inputs_read.size).table;
     return window;
   }
-  window.table = [mapping, response, skipped = static_cast<int32_t>(reach.begin)](Range outputs) {
+  window.table = [mapping, response, skipped = static_cast<int32_t>(inputs_read.begin)](Range outputs) {
     Table table = make_table(mapping, response, outputs);
     if (skipped == 0) return table;
     for (int32_t& first : table.first) first -= skipped;

@@ -7,7 +7,7 @@
 namespace stridewise::impl::resampling {
 
 /// The inputs that taps may read, along depth (0), height (1) or width (2).
-window::Range reach_of(const Problem& problem, int axis);
+window::Range input_range(const Problem& problem, int axis);
 
 /// Forward. Its inputs are those within reach.
 window::Axis make_axis(const Problem& problem, int axis);

@@ -103,12 +103,12 @@ window::Problem as_windows(const Problem& problem, Isa isa) {
   windows.to = windows.backward ? problem.src : problem.dst;
   windows.attributes = problem.attributes;
   for (int axis = 0; axis < 3; ++axis) {
-    windows.axes[axis] = windows.backward ? transposed(make_axis(problem, axis)) : make_axis(problem, axis);
+    windows.axes[axis] = windows.backward ? adjoint(make_axis(problem, axis)) : make_axis(problem, axis);
   }
   for (int stored = 2; stored < problem.src.rank && problem.has_box(); ++stored) {
-    const window::Range reach = reach_of(problem, stored + 3 - problem.src.rank);
-    windows.from.dims[stored] = reach.size;
-    windows.from.offset += reach.begin * problem.src.strides[stored];
+    const window::Range inputs_read = input_range(problem, stored + 3 - problem.src.rank);
+    windows.from.dims[stored] = inputs_read.size;
+    windows.from.offset += inputs_read.begin * problem.src.strides[stored];
   }
   const bool keeps_size = std::ranges::all_of(windows.axes, &window::Axis::is_identity);
   const bool is_nearest = problem.filter == algorithm::resampling_nearest && !windows.backward;

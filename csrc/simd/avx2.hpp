@@ -200,7 +200,7 @@ SW_INLINE Ints add_short_pairs(Ints sum, Ints a, Ints b) {
 }
 
 /// AVX-VNNI. avx512.hpp says what it does.
-SW_INLINE Ints add_byte_quads(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {
+SW_INLINE Ints add_u8s8_dot(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {
 #ifdef SW_EMULATES_AVX_VNNI
   const auto a = bits_as<Vec<uint16_t>>(unsigned_bytes), b = bits_as<Vec<uint16_t>>(signed_bytes);
   const auto high = [](Vec<uint16_t> x) { return bits_as<Ints>(bits_as<Vec<int16_t>>(x) >> 8); };

@@ -295,7 +295,7 @@ SW_INLINE Ints add_short_pairs(Ints sum, Ints a, Ints b) {
 }
 
 /// VNNI: adds the four products of each lane's unsigned and signed bytes.
-SW_INLINE Ints add_byte_quads(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {
+SW_INLINE Ints add_u8s8_dot(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {
   asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
   return sum;
 }

@@ -258,7 +258,7 @@ void split_channels(Isa isa, const View& dst, const View& src, const Index& size
   });
 }
 
-bool copy_in_reverse_order(Isa isa, const View& dst, const View& src, const Index& size) {
+bool copy_complemented(Isa isa, const View& dst, const View& src, const Index& size) {
   std::array<CopyAxis, kAxes> all = axes_of(dst, src, size);
   const std::span<CopyAxis> axes = simplify(all);
   const CopyAxis row = axes.empty() ? CopyAxis{1, 1, 1} : axes[0];

@@ -30,7 +30,7 @@ void split_channels(Isa isa, const View& dst, const View& src, const Index& size
 /// Makes larger values the smaller ones, and is its own inverse: it negates floats, and inverts integers'
 /// bits. It may work in place. False, having done nothing, unless the views have one type and the same dense
 /// rows.
-bool copy_in_reverse_order(Isa isa, const View& dst, const View& src, const Index& size);
+bool copy_complemented(Isa isa, const View& dst, const View& src, const Index& size);
 
 /// Sets every element's bits to zero.
 void clear(Isa isa, const View& dst, const Index& size);

@@ -22,8 +22,8 @@ int64_t first_output_from(const Axis& axis, int64_t input) {
 }
 
 /// The outputs whose windows may reach some inputs.
-struct Reaching {
-  Reaching(const Axis& forward, Range of)
+struct CoveringOutputs {
+  CoveringOutputs(const Axis& forward, Range of)
       : inputs(of),
         begin(first_output_from(forward, of.begin - 2 * forward.taps)),
         table(forward.table({begin, first_output_from(forward, of.end() + forward.taps) - begin})) {}
@@ -36,27 +36,27 @@ struct Reaching {
 /// Windows longer than a piece of the axis are kept for the next pieces, or making them would be quadratic.
 class LongWindows {
  public:
-  std::shared_ptr<const Reaching> reaching(const Axis& forward, Range inputs) {
+  std::shared_ptr<const CoveringOutputs> covering(const Axis& forward, Range inputs) {
     // Never waits: a forked child may inherit the lock.
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (forward.taps <= inputs.size || !lock) return std::make_shared<Reaching>(forward, inputs);
+    if (forward.taps <= inputs.size || !lock) return std::make_shared<CoveringOutputs>(forward, inputs);
     if (!last_ || inputs.begin < last_->inputs.begin || inputs.end() > last_->inputs.end())
-      last_ = std::make_shared<Reaching>(forward, Range{inputs.begin, forward.taps});
+      last_ = std::make_shared<CoveringOutputs>(forward, Range{inputs.begin, forward.taps});
     return last_;
   }
 
  private:
   std::mutex mutex_;
-  std::shared_ptr<const Reaching> last_;
+  std::shared_ptr<const CoveringOutputs> last_;
 };
 
-Table transposed_table(const Axis& forward, Range inputs, const Reaching& reaching) {
-  const Table& table = reaching.table;
+Table adjoint_table(const Axis& forward, Range inputs, const CoveringOutputs& covering) {
+  const Table& table = covering.table;
   const auto for_each_tap = [&](const auto& visit) {
     for (int32_t o = 0; o < table.outputs(); ++o) {
       const int64_t first = table.first[o] - inputs.begin;
       for (int64_t i = std::max<int64_t>(first, 0); i < std::min(first + table.count[o], inputs.size); ++i)
-        visit(static_cast<int32_t>(reaching.begin + o), i, table.weight(o, i - first));
+        visit(static_cast<int32_t>(covering.begin + o), i, table.weight(o, i - first));
     }
   };
   Table result = Table::unweighted(inputs.size);
@@ -125,7 +125,7 @@ Axis sliding(std::vector<double> weights, int64_t stride, int64_t inputs, Axis::
   return axis;
 }
 
-Axis transposed(const Axis& forward) {
+Axis adjoint(const Axis& forward) {
   Axis axis = forward;
   std::swap(axis.inputs, axis.outputs);
   axis.is_uniform = false;
@@ -134,7 +134,7 @@ Axis transposed(const Axis& forward) {
   axis.period = {forward.period.inputs, forward.period.outputs,
                  ceil_div(forward.period.margin * forward.inputs, forward.outputs) + 2 * forward.taps};
   axis.table = [forward, windows = std::make_shared<LongWindows>()](Range inputs) {
-    return transposed_table(forward, inputs, *windows->reaching(forward, inputs));
+    return adjoint_table(forward, inputs, *windows->covering(forward, inputs));
   };
   return axis;
 }

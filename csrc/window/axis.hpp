@@ -70,7 +70,7 @@ struct Axis {
   } border;
 
   /// Whether it is the gradient of windows of up to 4 neighbouring taps at a stride of 2.
-  bool doubles = false;
+  bool is_stride2_gradient = false;
 
   std::function<Table(Range outputs)> table;
 
@@ -86,7 +86,7 @@ Axis sliding(std::vector<double> weights, int64_t stride, int64_t inputs, Axis::
              int64_t outputs);
 
 /// The axis of the transposed matrix, for a step of 1.
-Axis transposed(const Axis& forward);
+Axis adjoint(const Axis& forward);
 
 /// The inputs that some of a table's outputs read. No window starts or ends more than `setback` before an
 /// earlier one.

@@ -27,7 +27,7 @@ double planes_at_once(const Pass& pass) {
 }
 
 /// The instructions for a tap, beside those of a weighted sum.
-double effort(const Pass& pass) {
+double instructions_per_tap(const Pass& pass) {
   switch (pass.signature.reduction) {
     case Reduction::max:
       return pass.signature.lanes == data_type::f64 || pass.signature.reads != pass.signature.lanes ? 1.5
@@ -47,12 +47,12 @@ double effort(const Pass& pass) {
 
 /// Fixed point takes several taps at a time, and a window may start anywhere in a fixed group.
 int64_t listed_taps(const Pass& pass) {
-  if (pass.pairs_freely()) return ceil_div(pass.window->taps, 2);
+  if (pass.pairs_by_permute()) return ceil_div(pass.window->taps, 2);
   return ceil_div(pass.window->taps - 1, pass.taps_in_lane()) + 1;
 }
 
 bool stages_rows(const Pass& pass) {
-  return pass.is_fixed_point() && !(pass.pairs_freely() && pass.signature.reads == data_type::s16);
+  return pass.is_fixed_point() && !(pass.pairs_by_permute() && pass.signature.reads == data_type::s16);
 }
 
 /// Vectors for `on_shorts` to rearrange.
@@ -71,7 +71,7 @@ bool is_unrolled(const Pass& pass) {
          (taps == pass.lines->taps || std::max(taps, pass.lines->taps) == 2);
 }
 
-bool goes_abreast(const Pass& pass) {
+bool groups_outputs(const Pass& pass) {
   return pass.signature.reads == data_type::f32 && pass.inner <= 2 * pass.lanes() &&
          pass.window->period.outputs == 1;
 }
@@ -109,11 +109,11 @@ Work across_work(const Pass& pass) {
   const bool loops = pass.lines && !is_unrolled(pass);
   double per_tap = 0.25;
   double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
-  if (runs > 0 || (loops && !goes_abreast(pass))) {
+  if (runs > 0 || (loops && !groups_outputs(pass))) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
   } else if (pass.inner <= 2 * step) {
     // Pixels of up to two vectors have loops of their own.
-    setting_up = pass.window->period.outputs == 1 || pass.window->doubles ? 0.3 : 0.6;
+    setting_up = pass.window->period.outputs == 1 || pass.window->is_stride2_gradient ? 0.3 : 0.6;
     // Without masks, whole vectors go in pairs, and outputs that repeat have their taps found once for a row.
     if (pass.lines && !loops && !traits(pass.isa).has_masks && pass.inner >= step) {
       if (pass.window->period.outputs == 1 || pass.window->period.outputs == 2)
@@ -126,7 +126,7 @@ Work across_work(const Pass& pass) {
   const double visits = streams ? 1 + (groups - 1) / 3 : groups;
   return {(pixels * visits + runs) * (setting_up + taps * per_tap) +
               in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps / 4),
-          vectors * taps, vectors * taps * effort(pass) * width, vectors * width};
+          vectors * taps, vectors * taps * instructions_per_tap(pass) * width, vectors * width};
 }
 
 /// It takes a few vectors of one position after another, an order that memory's prefetchers do not follow.
@@ -144,7 +144,7 @@ Work permute_work(const Pass& pass) {
   const bool by_line =
       pass.signature.reduction == Reduction::argmax || pass.signature.reduction == Reduction::argmax_gradient;
   const double permutes = real(taps) * (by_line ? line_taps(pass) : std::min(line_taps(pass), 1.0));
-  const bool shuffles = pass.pairs_freely() && traits(pass.isa).shuffles_bytes();
+  const bool shuffles = pass.pairs_by_permute() && traits(pass.isa).shuffles_bytes();
   const double per_permute = shuffles ? 0.2 : vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
 
   const int64_t lines = pass.lines ? pass.lines->taps : 1;
@@ -160,15 +160,15 @@ Work permute_work(const Pass& pass) {
                         planes_at_once(pass) +
                     piecing),
           chunks * loads + pairing(pass),
-          chunks * (permutes * (effort(pass) + per_permute) +
-                    (by_line ? 0 : std::max(loads - 1, 0.0) * effort(pass))),
+          chunks * (permutes * (instructions_per_tap(pass) + per_permute) +
+                    (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
           chunks + pairing(pass)};
 }
 
 Work shift_work(const Pass& pass) {
   const double chunks = rows_of(pass) * real(ceil_div(pass.window->outputs * pass.inner, pass.lanes()));
   const double taps = chunks * real(pass.window->unit_stride.kernel);
-  return {(2 * chunks + taps) / planes_at_once(pass), taps, taps * effort(pass), chunks};
+  return {(2 * chunks + taps) / planes_at_once(pass), taps, taps * instructions_per_tap(pass), chunks};
 }
 
 Work flat_work(const Pass& pass) {
@@ -178,7 +178,7 @@ Work flat_work(const Pass& pass) {
   const double lines = real(pass.lines->unit_stride.kernel), taps = real(pass.window->unit_stride.kernel);
   const double per_permute = traits(pass.isa).permutes_two_vectors ? 1 : 3;
   return {chunks * (2 + lines + taps) / planes_at_once(pass), chunks * lines,
-          chunks * ((lines + taps) * effort(pass) + (taps - 1) * per_permute), chunks};
+          chunks * ((lines + taps) * instructions_per_tap(pass) + (taps - 1) * per_permute), chunks};
 }
 
 Work spread_work(const Pass& pass) {
@@ -193,7 +193,7 @@ Work ladder_work(const Pass& pass) {
   const double vectors =
       rows_of(pass) *
       (real((pass.window->outputs + pass.window->extent() / 2) * pass.inner) / real(pass.lanes()) + 2);
-  return {rows_of(pass) * levels, vectors * 5 * levels, vectors * 5 * levels * effort(pass),
+  return {rows_of(pass) * levels, vectors * 5 * levels, vectors * 5 * levels * instructions_per_tap(pass),
           vectors * (levels + 2)};
 }
 
@@ -210,7 +210,7 @@ Work dot_work(const Pass& pass) {
   const double pixels = rows_of(pass) * real(pass.window->outputs),
                vectors = real(ceil_div(listed_taps(pass), per_vector));
   return {pixels * (2 + vectors) / planes_at_once(pass), pixels * vectors + pairing(pass),
-          pixels * (vectors + 2 * std::ceil(std::log2(real(per_vector)))) * effort(pass),
+          pixels * (vectors + 2 * std::ceil(std::log2(real(per_vector)))) * instructions_per_tap(pass),
           pixels + pairing(pass)};
 }
 
@@ -289,9 +289,9 @@ bool fits_permute(const Pass& pass) {
 /// Two vectors of columns hold all the taps of a chunk.
 bool fits_flat(const Pass& pass) {
   const auto [kernel, padding] = pass.window->unit_stride;
-  const int64_t reach = (kernel - 1) * pass.window->step, rows = pass.lines->outputs;
-  return can_shift(*pass.lines, 1) && reach * pass.inner <= pass.lanes() && padding >= 0 &&
-         padding <= reach && rows > 1 && rows * pass.window->outputs * pass.inner <= kLargestFlatPlane;
+  const int64_t span = (kernel - 1) * pass.window->step, rows = pass.lines->outputs;
+  return can_shift(*pass.lines, 1) && span * pass.inner <= pass.lanes() && padding >= 0 && padding <= span &&
+         rows > 1 && rows * pass.window->outputs * pass.inner <= kLargestFlatPlane;
 }
 
 int64_t pair_bytes(const Pass& pass, const Piece& piece) {
@@ -468,8 +468,10 @@ constexpr std::array<Kernel, 15> kCatalogue{{
      Fusing::always,
      Tables::by_lane,
      false,
-     [](const Axis& axis, int64_t inner) { return inner == 1 && axis.doubles; },
-     [](const Pass& pass) { return pass.inner == 1 && (pass.lines->doubles || pass.lines->is_identity); },
+     [](const Axis& axis, int64_t inner) { return inner == 1 && axis.is_stride2_gradient; },
+     [](const Pass& pass) {
+       return pass.inner == 1 && (pass.lines->is_stride2_gradient || pass.lines->is_identity);
+     },
      spread_work,
      {{2.4, 0.51, 0.61, 1.8}, {2.8, 0.5, 0.55, 1.4}},
      prepare_spread,
@@ -530,7 +532,7 @@ const Kernel& kernel_with(KernelId id) { return *std::ranges::find(kCatalogue, i
 
 ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
   // The positions that a tap covers.
-  const int64_t covered = pass.pairs_freely() ? 2 : 1;
+  const int64_t covered = pass.pairs_by_permute() ? 2 : 1;
   const double ratio = pass.window->ratio() * real(covered) / pass.taps_in_lane();
   const int64_t pixels = loaded_lanes(pass) / pass.inner;
   const double load = real(loaded_lanes(pass) / pass.lanes() / covered) * line_taps(pass);
@@ -568,7 +570,7 @@ int64_t band_rows(const Pass& pass, int64_t rows) {
 
 int64_t overread(const Pass& pass) {
   if (pass.kernel->id == KernelId::spread) return traits(pass.isa).has_masks ? 0 : 128;
-  if (pass.pairs_freely() && !stages_rows(pass))
+  if (pass.pairs_by_permute() && !stages_rows(pass))
     return round_up(2 * (pass.window->taps + 1) * pass.inner, 64) + 128;
   if (pass.kernel->instances != shift_kernels ||
       size_of(pass.signature.lanes) >= traits(pass.isa).narrowest_masked_load)

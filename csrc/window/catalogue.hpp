@@ -58,7 +58,7 @@ struct Pass {
   [[nodiscard]] int taps_in_lane() const { return !is_fixed_point() ? 1 : signature.digits == 3 ? 4 : 2; }
   /// Whether a lane of a row in fixed point pairs any two neighbours, by a permute. Otherwise the row is cut
   /// into fixed groups beforehand.
-  [[nodiscard]] bool pairs_freely() const {
+  [[nodiscard]] bool pairs_by_permute() const {
     if (!is_fixed_point() ||
         (signature.kernel != KernelId::permute1 && signature.kernel != KernelId::permute2))
       return false;
@@ -136,7 +136,7 @@ ChunkShape chunk_shape(const Pass& pass, int64_t taps);
 
 /// The elements that one load of a permuting kernel brings in.
 inline int64_t loaded_lanes(const Pass& pass) {
-  return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1) * (pass.pairs_freely() ? 2 : 1);
+  return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1) * (pass.pairs_by_permute() ? 2 : 1);
 }
 
 /// How many output pixels `strided` makes from 16 bytes of a row.

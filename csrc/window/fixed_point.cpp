@@ -34,7 +34,7 @@ void pack_digits(Table& table, const FixedPointFormat& format, std::optional<int
   const bool carries_error = format.carries_error;
   const auto start = static_cast<int32_t>(origin.value_or(0)), skews = origin ? kPerWord - 1 : 0;
   int32_t *const firsts = table.first.data(), *const counts = table.count.data(),
-                 *const places = table.weights_at.data();
+                 *const weight_starts = table.weights_at.data();
   const auto skew = [&](int64_t o) { return (firsts[o] - start) & skews; };
   const auto words_of = [&](int64_t o) { return (skew(o) + counts[o] + kPerWord - 1) >> kWordShift; };
   // Outputs that share their weights lie at one stride, so their skews repeat.
@@ -45,7 +45,7 @@ void pack_digits(Table& table, const FixedPointFormat& format, std::optional<int
   std::vector<double> packed(total * Digits);
   const int64_t step = table.weight_step;
   for (int32_t o = 0, at = 0; o < distinct; ++o) {
-    const double* weights = table.weights.data() + std::exchange(places[o], at);
+    const double* weights = table.weights.data() + std::exchange(weight_starts[o], at);
     double sum = 0;
     for (int32_t t = -skew(o), given = 0, count = counts[o]; t < count; ++at) {
       std::array<uint32_t, Digits> words{};
@@ -64,7 +64,7 @@ void pack_digits(Table& table, const FixedPointFormat& format, std::optional<int
         packed[digit * total + at] = static_cast<int32_t>(words[digit]);
     }
   }
-  for (int64_t o = distinct; o < outputs; ++o) places[o] = places[o - kPerWord];
+  for (int64_t o = distinct; o < outputs; ++o) weight_starts[o] = weight_starts[o - kPerWord];
   for (int64_t o = 0; origin && o < outputs; ++o)
     counts[o] = words_of(o), firsts[o] = (firsts[o] - start) >> kWordShift;
   table.weight_step = 1;
@@ -83,8 +83,8 @@ bool fits_fixed_point(const Problem& problem) {
 
 int digits_for(const Problem& problem, const Pass& pass) {
   if (problem.rounding == ByteRounding::torch) return 1;
-  const bool has_quads = pass.signature.vnni && pass.kernel->id == KernelId::across_rows;
-  if (problem.rounding == ByteRounding::pillow) return has_quads ? 3 : 2;
+  const bool has_u8s8_dot = pass.signature.vnni && pass.kernel->id == KernelId::across_rows;
+  if (problem.rounding == ByteRounding::pillow) return has_u8s8_dot ? 3 : 2;
   // With one digit, each tap can add 2^-15 of the values' range to the error, which later passes magnify.
   // These limits keep the worst case of all passes together under 0.85.
   return pass.window->taps <= (problem.axes[0].is_identity ? 32 : 12) ? 1 : 2;

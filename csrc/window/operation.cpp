@@ -119,7 +119,7 @@ class TiledOperation : public Operation {
       piece.inputs = is_flat_ && axis != kDepth ? Range{0, window.inputs}
                                                 : inputs_of(piece.table, {0, outputs.size}, window);
       const bool pairs_pixels =
-          pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_freely();
+          pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_by_permute();
       piece.origin = pairs_pixels ? 0 : piece.inputs.begin;
       if (pass.is_fixed_point())
         pack_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt,
@@ -127,7 +127,7 @@ class TiledOperation : public Operation {
       if (problem_.reduction == Reduction::fixed_sum && !pass.is_fixed_point()) {
         for (double& weight : piece.table.weights) weight /= 1 << kFractionBits;
       }
-      if (pass.pairs_freely()) {
+      if (pass.pairs_by_permute()) {
         for (int32_t& count : piece.table.count) count = (count + 1) / 2;
       }
       piece.most_taps = std::reduce(piece.table.count.begin(), piece.table.count.end(), 0,
@@ -184,7 +184,7 @@ class TiledOperation : public Operation {
       call(pass, schedule_.order, formats_[number].rounding, prefetches_[number], affine, tables, from, to);
       if (leaves_room) fill_border(to, postponed);
       if (problem_.rounding == ByteRounding::pillow && !pass.is_fixed_point())
-        round_to(isa_, problem_.from.type, buffer_of(result));
+        round_to(isa_, problem_.from.type, scratch_tile_of(result));
       from = result;
     }
     if (!schedule_.result.copies) return;
@@ -239,7 +239,7 @@ class TiledOperation : public Operation {
         const Spatial size{source_size_[kDepth], source_size_[kHeight], source_size_[kWidth]};
         copy_padded(isa_, staged.values, {source.values, size, problem_.padding}, inputs);
       }
-      if (recodes) recode(isa_, problem_.recoding, buffer_of(staged), (pads ? staged : from).values);
+      if (recodes) recode(isa_, problem_.recoding, scratch_tile_of(staged), (pads ? staged : from).values);
       if (staged.values.type == first.signature.reads) return staged;
       from = staged;
     }
@@ -255,10 +255,10 @@ class TiledOperation : public Operation {
     };
     const View dst = epilogue.dst.from(box.begin);
     if (problem_.inner_type != data_type::undef) convert_to(problem_.inner_type);
-    if (problem_.recoding == Recoding::reversed && problem_.attributes.post_ops.empty() &&
-        copy_in_reverse_order(isa_, dst, from.values, box.size))
+    if (problem_.recoding == Recoding::complemented && problem_.attributes.post_ops.empty() &&
+        copy_complemented(isa_, dst, from.values, box.size))
       return;
-    undo_recoding(isa_, problem_.recoding, buffer_of(from));
+    undo_recoding(isa_, problem_.recoding, scratch_tile_of(from));
     if (schedule_.normaliser == Schedule::Normaliser::copy) {
       if (from.values.type != data_type::u8) convert_to(data_type::f32);
       return split_channels(isa_, dst, from.values, box.size, affine);
@@ -268,7 +268,7 @@ class TiledOperation : public Operation {
     epilogue.write(box, from.values);
   }
 
-  [[nodiscard]] Buffer buffer_of(const Region& taken) const {
+  [[nodiscard]] ScratchTile scratch_tile_of(const Region& taken) const {
     return {taken.values, taken.size, schedule_.order};
   }
 

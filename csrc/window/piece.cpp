@@ -93,11 +93,11 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
       W* weights = resized<W>(piece.weights, chunks.digit_stride * pass.signature.digits);
       for (int digit = 0; digit < pass.signature.digits; ++digit, weights += chunks.digit_stride) {
         const double* own = table.weights.data() + digit * table.weights.size() / pass.signature.digits;
-        const int32_t *const counts = table.count.data(), *const places = table.weights_at.data();
+        const int32_t *const counts = table.count.data(), *const weight_starts = table.weights_at.data();
         for_each_lane(
             pass, piece, elements, [=, step = table.weight_step](int64_t c, int64_t lane, const Cursor& at) {
               W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
-              const double* from = own + places[at.output];
+              const double* from = own + weight_starts[at.output];
               const int64_t count = counts[at.output];
               if (count == 2) [[likely]]
                 return void((to[0] = static_cast<W>(from[0]), to[lanes] = static_cast<W>(from[step])));
@@ -250,7 +250,7 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
   chunks.src_length = piece.inputs.size * inner;
   chunks.taps = std::max<int64_t>(piece.most_taps, 1);
   // From the first half of a lane to the second.
-  const int64_t partner = pass.pairs_freely() ? inner : 0;
+  const int64_t partner = pass.pairs_by_permute() ? inner : 0;
   chunks.tap_stride = chunks.taps > 1 ? pass.window->step * inner + partner : 0;
   chunks.taps_per_load = chunk_shape(pass, chunks.taps).taps_per_load;
   const int64_t room = loaded_lanes(pass) - partner - (chunks.taps_per_load - 1) * chunks.tap_stride;

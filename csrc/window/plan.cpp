@@ -14,7 +14,7 @@ constexpr std::array<int64_t, 3> kJobBytes{64 << 10, 192 << 10, 16 << 10};
 
 /// Transposing costs about as much as half-empty vectors do, so it can pay only for many planes of short
 /// rows. Boxes have a quicker kernel across, which makes it pay for twice the length.
-constexpr int64_t kFewestTransposed = 8, kLongestTransposed = 16;
+constexpr int64_t kFewestChannelsToTranspose = 8, kLongestRowToTranspose = 16;
 
 }  // namespace
 
@@ -23,9 +23,9 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
   const Order own = usual_order(problem);
   const Index in = sizes_of(problem.from), out = sizes_of(problem.to);
   const bool has_short_rows =
-      own == Order::channels_first && in[kChannel] >= kFewestTransposed &&
+      own == Order::channels_first && in[kChannel] >= kFewestChannelsToTranspose &&
       problem.recoding != Recoding::premultiplied &&
-      std::max(in[kWidth], out[kWidth]) <= kLongestTransposed * (problem.axes[2].is_box ? 2 : 1);
+      std::max(in[kWidth], out[kWidth]) <= kLongestRowToTranspose * (problem.axes[2].is_box ? 2 : 1);
   Plan plan{.isa = cpu.isa,
             .vnni = cpu.vnni && problem.reduction == Reduction::fixed_sum,
             .picks = problem.whole != nullptr};

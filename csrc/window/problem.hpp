@@ -24,7 +24,7 @@ enum class ByteRounding {
 enum class Recoding {
   none,
   /// The order of the values is reversed, which makes a minimum of a maximum.
-  reversed,
+  complemented,
   /// Colours are multiplied by the last channel.
   premultiplied,
 };

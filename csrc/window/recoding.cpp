@@ -7,16 +7,16 @@ namespace stridewise::impl::window {
 namespace {
 
 /// All the rows of a buffer, as both sides of a block.
-Block rows_of(const Buffer& buffer) {
+Block rows_of(const ScratchTile& buffer) {
   const auto& [view, size, order] = buffer;
   const int64_t length = size[kWidth] * view.strides[kWidth],
                 pitch = view.strides[kHeight] * size_of(view.type);
   return {view.data, view.data, volume(size) / length, length, pitch, pitch};
 }
 
-void weigh(Isa isa, const Buffer& buffer, bool divides) {
+void apply_alpha(Isa isa, const ScratchTile& buffer, bool divides) {
   const auto& [view, size, order] = buffer;
-  const auto kernel = recoding_kernels(isa).weigh;
+  const auto kernel = recoding_kernels(isa).apply_alpha;
   Block block = rows_of(buffer);
   if (order == Order::channels_last)
     return kernel(block, view.type, static_cast<int>(size[kChannel]), divides);
@@ -32,24 +32,24 @@ void weigh(Isa isa, const Buffer& buffer, bool divides) {
 
 }  // namespace
 
-void recode(Isa isa, Recoding recoding, const Buffer& buffer, const View& source) {
-  if (recoding == Recoding::reversed && copy_in_reverse_order(isa, buffer.view, source, buffer.size)) return;
+void recode(Isa isa, Recoding recoding, const ScratchTile& buffer, const View& source) {
+  if (recoding == Recoding::complemented && copy_complemented(isa, buffer.view, source, buffer.size)) return;
   if (source.data != buffer.view.data) copy(isa, buffer.view, source, buffer.size);
-  if (recoding == Recoding::premultiplied) return weigh(isa, buffer, false);
-  copy_in_reverse_order(isa, buffer.view, buffer.view, buffer.size);
+  if (recoding == Recoding::premultiplied) return apply_alpha(isa, buffer, false);
+  copy_complemented(isa, buffer.view, buffer.view, buffer.size);
 }
 
-void undo_recoding(Isa isa, Recoding recoding, const Buffer& buffer) {
-  if (recoding == Recoding::premultiplied) weigh(isa, buffer, true);
-  if (recoding == Recoding::reversed) copy_in_reverse_order(isa, buffer.view, buffer.view, buffer.size);
+void undo_recoding(Isa isa, Recoding recoding, const ScratchTile& buffer) {
+  if (recoding == Recoding::premultiplied) apply_alpha(isa, buffer, true);
+  if (recoding == Recoding::complemented) copy_complemented(isa, buffer.view, buffer.view, buffer.size);
 }
 
-void round_to(Isa isa, data_type type, const Buffer& buffer) {
+void round_to(Isa isa, data_type type, const ScratchTile& buffer) {
   const bool is_signed = type == data_type::s32;
   recoding_kernels(isa).round(rows_of(buffer), is_signed ? INT32_MIN : 0, is_signed ? INT32_MAX : UINT16_MAX);
 }
 
-bool can_weigh_pixels(const Problem& problem) {
+bool can_premultiply_interleaved(const Problem& problem) {
   const int64_t channels = problem.from.dims[1];
   return (channels == 2 || channels == 4) && problem.inner_type != data_type::f64;
 }

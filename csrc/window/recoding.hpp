@@ -7,21 +7,21 @@
 namespace stridewise::impl::window {
 
 /// Part of a tensor in scratch. Its rows are dense, and follow each other at one pitch.
-struct Buffer {
+struct ScratchTile {
   View view;
   Index size;
   Order order;
 };
 
 /// Fills the buffer from `source`, which may be the buffer itself.
-void recode(Isa isa, Recoding recoding, const Buffer& buffer, const View& source);
+void recode(Isa isa, Recoding recoding, const ScratchTile& buffer, const View& source);
 
-void undo_recoding(Isa isa, Recoding recoding, const Buffer& buffer);
+void undo_recoding(Isa isa, Recoding recoding, const ScratchTile& buffer);
 
 /// Rounds f64 values to those of u16 or s32, as Pillow does after each pass.
-void round_to(Isa isa, data_type type, const Buffer& buffer);
+void round_to(Isa isa, data_type type, const ScratchTile& buffer);
 
 /// Whether opacity can weigh the colours beside it in a pixel. Otherwise the channels have to be planes.
-bool can_weigh_pixels(const Problem& problem);
+bool can_premultiply_interleaved(const Problem& problem);
 
 }  // namespace stridewise::impl::window

@@ -88,7 +88,8 @@ bool can_gather(const Problem& problem) {
 }  // namespace
 
 Order usual_order(const Problem& problem) {
-  if (problem.recoding == Recoding::premultiplied && !can_weigh_pixels(problem)) return Order::channels_first;
+  if (problem.recoding == Recoding::premultiplied && !can_premultiply_interleaved(problem))
+    return Order::channels_first;
   // Results that are bytes on their way to floats are transposed as they are widened.
   return order_of(problem.inner_type == data_type::u8 && size_of(problem.to.type) > 1
                       ? problem.from
@@ -117,7 +118,7 @@ Schedule::Schedule(const Problem& problem, const Plan& plan)
 bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   const auto& [depth, height, width] = problem.axes;
   const bool fused = plan.order == PassOrder::fused, width_first = plan.order == PassOrder::width_first;
-  const bool records = problem.reduction == Reduction::argmax, divides = problem.largest_divisor != 0;
+  const bool is_argmax = problem.reduction == Reduction::argmax, divides = problem.largest_divisor != 0;
   const bool is_gradient = problem.reduction == Reduction::argmax_gradient;
   const bool does_width = fused || !width.is_identity;
   const bool does_height = !fused && (!height.is_identity || (width.is_identity && depth.is_identity));
@@ -138,7 +139,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
               : fusing != Fusing::never && fusing != Fusing::optional)
       return false;
   }
-  const bool has_fixed_order = records || divides || problem.width_first;
+  const bool has_fixed_order = is_argmax || divides || problem.width_first;
   if (depth_last && (has_fixed_order || depth.ratio() <= 1 || !does_depth || !(does_width || does_height)))
     return false;
   if (is_gradient ? !fused || does_depth
@@ -147,7 +148,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   if (does_width && does_height) {
     // The first of equal maxima is the first in the first row. Only a pass along the width can divide by its
     // divisors.
-    if (width_first != (records || (!divides && problem.width_first.value_or(width_first)))) return false;
+    if (width_first != (is_argmax || (!divides && problem.width_first.value_or(width_first)))) return false;
   } else if (width_first) {
     return false;
   }

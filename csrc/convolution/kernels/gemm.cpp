@@ -366,7 +366,7 @@ struct Bf16Pairs {
 struct U8S8Dot {
   using Word = int32_t;
   using Sum = int32_t;
-  SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) { return add_byte_quads(sum, x, weights); }
+  SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) { return add_u8s8_dot(sum, x, weights); }
 };
 #endif
 

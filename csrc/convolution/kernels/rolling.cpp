@@ -85,7 +85,7 @@ struct U8S8DotColumn {
     unroll<kSources>([&](auto line)
                          SW_LAMBDA { quad |= bits_as<Vec<uint32_t>>(read(line, int32_t{})) << 8 * line; });
     for_each_tap([&](auto& sum, int row, int tap)
-                     SW_LAMBDA { sum = add_byte_quads(sum, bits_as<Ints>(quad), weights[row][tap]); });
+                     SW_LAMBDA { sum = add_u8s8_dot(sum, bits_as<Ints>(quad), weights[row][tap]); });
   }
 
   Ints weights[Rows][Taps];

@@ -11,18 +11,18 @@ namespace {
 /// all have the same part: those of neighbouring outputs, or of two planes. That hides the latency of a long
 /// sum, and shares a loop, where a pixel has too few vectors to.
 template <class Which>
-struct Abreast {
+struct StridedGroup {
   Which part;
   int64_t src_stride, dst_stride;
 };
 
 template <class Last>
-inline constexpr bool kIsAbreast = requires(Last last) { last.src_stride; };
+inline constexpr bool kIsStridedGroup = requires(Last last) { last.src_stride; };
 
 /// Calls body(v, source offset, target offset, part) for each vector of a group.
 template <class R, int Vectors, class Last>
 SW_INLINE void in_vectors(Last last, auto&& body) {
-  if constexpr (kIsAbreast<Last>) {
+  if constexpr (kIsStridedGroup<Last>) {
     SW_UNROLL for (int v = 0; v < Vectors; ++v) body(v, v * last.src_stride, v * last.dst_stride, last.part);
   } else {
     SW_UNROLL for (int v = 0; v < Vectors - 1; ++v) body(v, v * R::kStep, v * R::kStep, Whole{});
@@ -47,7 +47,7 @@ SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int
     if (outputs == 1 && length <= 2 * R::kStep && alike >= R::kGroup) {
       for (int64_t i = 0; i < length; i += R::kStep)
         reduce(i, kConstant<R::kGroup>,
-               Abreast<Part>{lanes_of<typename R::Lane>(length - i), src_stride, taps.dst_stride});
+               StridedGroup<Part>{lanes_of<typename R::Lane>(length - i), src_stride, taps.dst_stride});
       return R::kGroup;
     }
   }
@@ -58,7 +58,7 @@ SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int
 /// Asks for what lies `ahead` bytes past the source of a group, or with `Stores` past its target.
 template <class R, int Vectors, bool Stores = false>
 SW_INLINE void prefetch_group(auto at, auto last, int64_t ahead) {
-  if constexpr (kIsAbreast<decltype(last)>) {
+  if constexpr (kIsStridedGroup<decltype(last)>) {
     SW_UNROLL for (int v = 0; v < Vectors; ++v)
         prefetch_past<1>(at + v * (Stores ? last.dst_stride : last.src_stride), ahead);
   } else {
@@ -68,9 +68,9 @@ SW_INLINE void prefetch_group(auto at, auto last, int64_t ahead) {
 
 /// What the kernels do to the states of one output.
 template <class R>
-class Finisher {
+class AcrossWriter {
  public:
-  SW_INLINE Finisher(const PassArgs& args, int64_t plane, double line_divisor = 1)
+  SW_INLINE AcrossWriter(const PassArgs& args, int64_t plane, double line_divisor = 1)
       : divides_(R::kDivides && args.division.applies),
         shared_(divides_ ? plane_divisor(args.division, plane) * line_divisor : 0),
         clamp_(args.clamp) {}
@@ -119,7 +119,7 @@ SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], b
 /// one group, whose size is then known outside the loop over the pixels. With a `pair` of planes, the group
 /// has the one vector of each.
 template <class R, int Group = R::kGroup, int Narrow = R::kFixedPoint ? 0 : min(Group, 2)>
-SW_INLINE void with_pieces(int64_t length, bool has_run, const Planes* pair, auto&& body) {
+SW_INLINE void with_vector_groups(int64_t length, bool has_run, const Planes* pair, auto&& body) {
   if constexpr (Narrow > 0) {
     if (length <= Narrow * R::kStep && !has_run) {
       return with_constant<Narrow>(
@@ -128,7 +128,8 @@ SW_INLINE void with_pieces(int64_t length, bool has_run, const Planes* pair, aut
               if constexpr (vectors == 2 && !kIsa.has_masks) {
                 // Two vectors that overlap are quicker than a part of one.
                 const int64_t rest = length - R::kStep;
-                return Abreast<Whole>{{}, pair ? pair->src_stride : rest, pair ? pair->dst_stride : rest};
+                return StridedGroup<Whole>{
+                    {}, pair ? pair->src_stride : rest, pair ? pair->dst_stride : rest};
               } else {
                 return first_lanes(static_cast<int>(length) - (vectors - 1) * R::kStep);
               }
@@ -168,9 +169,9 @@ SW_INLINE int64_t next_output(const Taps& taps, int64_t o) {
 
 /// Output o and its repeats: pixels or rows, of Layers x Lines x Width taps, whose weights stay in registers.
 template <int Layers, int Lines, int Width, class R>
-SW_INLINE void reduce_few(const R& reducer, Finisher<R>& finish, const PassArgs& args, auto&& pieces,
-                          bool has_run, int64_t o, typename R::Source src, typename R::Target dst,
-                          auto&& weight_of) {
+SW_INLINE void reduce_unrolled(const R& reducer, AcrossWriter<R>& finish, const PassArgs& args,
+                               auto&& visit_groups, bool has_run, int64_t o, typename R::Source src,
+                               typename R::Target dst, auto&& weight_of) {
   constexpr int kTaps = Layers * Lines * Width;
   const Taps& taps = args.taps;
   decltype(weight_of(0, 0)) weights[kTaps];
@@ -182,7 +183,7 @@ SW_INLINE void reduce_few(const R& reducer, Finisher<R>& finish, const PassArgs&
   int64_t left = repeats_of(taps, o);
   const int64_t together = has_run ? left : 1;
   do {
-    pieces(together, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+    visit_groups(together, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       const auto tap = [&](int n) SW_LAMBDA {
         const auto layer = opaque(src + i + n / Width / Lines * layer_stride);
         return opaque(opaque(layer + n / Width % Lines * line_stride) + n % Width * tap_stride);
@@ -223,7 +224,7 @@ SW_INLINE void add_taps(const R& reducer, typename R::State (&states)[Vectors], 
 template <class R, int Vectors>
 SW_INLINE void start_group(const R& reducer, typename R::State (&states)[Vectors], typename R::Source src,
                            auto&& first_weight, auto last) {
-  if constexpr (R::kRecords) {
+  if constexpr (R::kIsArgMax) {
     add_tap(reducer, states, true, src, first_weight(), last);
   } else if constexpr (R::kFixedPoint) {
     SW_UNROLL for (auto& state : states) state = reducer.start();

@@ -79,8 +79,8 @@ template <class In, int Channels, int InLane>
 
 /// The sums of outputs [begin, end), from columns that start at position `first`.
 template <int Channels, int Count>
-[[gnu::noinline]] void weigh(Ints* results, const Ints* columns, int64_t first, const PassArgs& args,
-                             int64_t begin, int64_t end) {
+[[gnu::noinline]] void sum_columns(Ints* results, const Ints* columns, int64_t first, const PassArgs& args,
+                                   int64_t begin, int64_t end) {
   const Taps taps = args.taps;
   const Ints low_bits = splat(args.rounding.low_bits), bias = splat(args.rounding.bias);
   for (int64_t o = begin; o < end; ++o) {
@@ -95,7 +95,7 @@ template <int Channels, int Count>
         const Ints x = Count == 1 ? column[c] : in_register(column[c]);
         SW_UNROLL for (int d = 0; d < Count; ++d) {
           const auto weight = splat(weights[d * taps.digit_stride]);
-          if constexpr (Count == 3) sums[c][d] = add_byte_quads(sums[c][d], x, weight);
+          if constexpr (Count == 3) sums[c][d] = add_u8s8_dot(sums[c][d], x, weight);
           if constexpr (Count != 3) sums[c][d] += multiply_pairs(x, weight);
         }
       }
@@ -166,7 +166,7 @@ void across_rows(const PassArgs& args) {
       const int64_t skipped = first * kInLane * Channels;
       transpose_rows<In, Channels, kInLane>(columns, src + skipped * kIn, from, (last - first) * kInLane,
                                             (args.chunks.src_length - skipped) * kIn);
-      weigh<Channels, Count>(results, columns, first, args, begin, end);
+      sum_columns<Channels, Count>(results, columns, first, args, begin, end);
       write_rows<Out>(dst + begin * Channels * kOut, to, results, (end - begin) * Channels, args);
     }
   }

@@ -1,12 +1,12 @@
 // Long windows that lie far apart along a row.
-#include "window/kernels/shorts.hpp"
+#include "window/kernels/staged_rows.hpp"
 
 namespace stridewise::impl::window {
 namespace {
 
 /// For strong shrinking: the lanes hold the taps of one output pixel, and are reduced at the end.
 template <class R, int Count>
-void dot_planes(const PassArgs& args, const Groups groups) {
+void dot_planes(const PassArgs& args, const PlaneGroups groups) {
   using T = typename R::Lane;
   using State = typename R::State;
   const R reducer(args);
@@ -16,12 +16,12 @@ void dot_planes(const PassArgs& args, const Groups groups) {
   const int64_t plane_stride = args.planes.src_stride * groups.apart, ahead = args.prefetch.src;
   const auto tap_in_lane = lane_numbers<IntegerOf<T>>() / channels;
   for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
-    const Writer<R, Count> write(args, plane, groups.apart, 0);
+    const AlongWriter<R, Count> write(args, plane, groups.apart, 0);
     for (int64_t o = 0; o < taps.outputs; ++o) {
       const auto src = source_of<R>(args, plane, taps) + taps.first[o] * taps.src_stride;
       const int64_t weights_at = taps.weights_at[o];
       const auto weights = [&](int64_t t) SW_LAMBDA {
-        if constexpr (R::kRecords) {
+        if constexpr (R::kIsArgMax) {
           return (tap_in_lane + static_cast<IntegerOf<T>>(t)) * R::weight(taps, taps.weight_step) +
                  R::weight(taps, weights_at);
         } else if constexpr (R::kFixedPoint) {
@@ -35,7 +35,7 @@ void dot_planes(const PassArgs& args, const Groups groups) {
       State states[Count];
       SW_UNROLL for (State& state : states) {
         state = R::identity();
-        if constexpr (R::kRecords) state.label = weights(0);
+        if constexpr (R::kIsArgMax) state.label = weights(0);
       }
       const auto add = [&](int64_t t, auto part, auto&& keep) SW_LAMBDA {
         auto w = weights(t);
@@ -77,7 +77,7 @@ void dot_planes(const PassArgs& args, const Groups groups) {
         const Mask<T> lanes = lanes_in<T>((1U << (span - apart)) - 1);
         SW_UNROLL for (State& state : states) {
           const State other = R::only(lanes, permute(state, index));
-          if constexpr (R::kRecords) {
+          if constexpr (R::kIsArgMax) {
             state = R::merge_interleaved(state, other);
           } else {
             state = R::merge(state, other);
@@ -92,8 +92,8 @@ void dot_planes(const PassArgs& args, const Groups groups) {
 
 template <class R>
 void dot(const PassArgs& args) {
-  in_groups<kMostPlanes>(args.planes,
-                         [&](Groups groups, auto count) SW_LAMBDA { dot_planes<R, count>(args, groups); });
+  in_groups<kMostPlanes>(
+      args.planes, [&](PlaneGroups groups, auto count) SW_LAMBDA { dot_planes<R, count>(args, groups); });
 }
 
 constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return dot<R>; };

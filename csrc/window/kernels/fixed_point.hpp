@@ -30,7 +30,7 @@ SW_INLINE Digits<Count> permute(Digits<Count> x, Ints index) {
 }
 
 template <class Out, int Count, bool Vnni>
-struct FixedPoint : Defaults {
+struct FixedPoint : ReducerDefaults {
   using Target = Out*;
   using Lane = int32_t;
   using Sums = Digits<Count>;

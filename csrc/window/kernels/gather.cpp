@@ -21,7 +21,7 @@ struct Columns {
 };
 
 /// A line of the source, whose `bytes` start `lowest` from its first element.
-struct Extent {
+struct LineExtent {
   int64_t lowest, bytes;
   /// Whether 16 bytes hold the taps of any two neighbours.
   bool shares_loads;
@@ -30,7 +30,7 @@ struct Extent {
 /// Lists one vector more than there are, since loads go a vector ahead of the arithmetic that waits for them.
 /// Floats sort the taps as left pixel, right pixel. Fixed point wants each channel's pair 16 bits apart.
 template <int Channels, class Weight>
-Extent list_columns(Columns<Weight>* columns, const PassArgs& args) {
+LineExtent list_columns(Columns<Weight>* columns, const PassArgs& args) {
   constexpr bool kPairs = std::is_integral_v<Weight>;
   const Taps taps = args.taps;
   const int64_t pixel = taps.src_stride, channel = args.channels.src_stride,
@@ -40,8 +40,8 @@ Extent list_columns(Columns<Weight>* columns, const PassArgs& args) {
   for (int64_t o = 1; o < taps.outputs; o += 2)
     widest = max(widest, max(taps.first[o] - taps.first[o - 1], taps.first[o - 1] - taps.first[o]));
   const int64_t bytes = pitch * (pixels - 1) + Channels;
-  const Extent line{min<int64_t>(pixel, 0) * (pixels - 1) - first_channel, bytes,
-                    (widest + 1) * pitch + Channels <= 16 && bytes >= 16};
+  const LineExtent line{min<int64_t>(pixel, 0) * (pixels - 1) - first_channel, bytes,
+                        (widest + 1) * pitch + Channels <= 16 && bytes >= 16};
   uint64_t left = 0, rights = 0;
   for (int c = 0; c < Channels; ++c) {
     const int shift = 8 * (kPairs ? c / 2 * 4 + c % 2 : c);
@@ -76,12 +76,12 @@ Extent list_columns(Columns<Weight>* columns, const PassArgs& args) {
 }
 
 /// The sorted bytes of each output: its first four, and its last.
-struct Sorted {
+struct SortedTaps {
   Bytes halves[2];
 };
 
 template <class Weight>
-SW_INLINE Sorted fetch(const uint8_t* line, const Columns<Weight>& columns, bool shares_loads) {
+SW_INLINE SortedTaps fetch(const uint8_t* line, const Columns<Weight>& columns, bool shares_loads) {
   Floats words[2];
   SW_UNROLL for (int v = 0; v < 2; ++v) {
     Doubles all{};
@@ -114,7 +114,7 @@ struct ToFloats {
       : plane_stride(args.channels.dst_stride), affine(args.channels.affine) {}
 
   template <int C>
-  SW_INLINE static Floats filter(const Sorted& taps, Floats left, Floats right) {
+  SW_INLINE static Floats filter(const SortedTaps& taps, Floats left, Floats right) {
     const auto value = [](Bytes pixels) SW_LAMBDA {
       if constexpr (C == 0) return to_floats(bits_as<Ints>(pixels) & 0xff);
       return to_floats(bits_as<Ints>(
@@ -155,13 +155,13 @@ struct ToBytes {
   SW_INLINE explicit ToBytes(const PassArgs& /*args*/) {}
 
   template <int C>
-  SW_INLINE static Shorts pairs_of(const Sorted& taps) {
+  SW_INLINE static Shorts pairs_of(const SortedTaps& taps) {
     const auto both = bits_as<Vec<uint16_t>>(taps.halves[C / 2]);
     return bits_as<Shorts>(C % 2 == 0 ? both & 0xff : both >> 8);
   }
 
   template <int C>
-  SW_INLINE static Ints filter(const Sorted& taps, Ints both, Ints /*unused*/) {
+  SW_INLINE static Ints filter(const SortedTaps& taps, Ints both, Ints /*unused*/) {
     return (multiply_pairs(bits_as<Ints>(pairs_of<C>(taps)), both) + (1 << kDropped >> 1)) >> kDropped;
   }
 
@@ -184,8 +184,8 @@ struct ToBytes {
   }
 
   /// For the height first. Its weights add up to 1, so the lower one says all.
-  SW_INLINE void blend_and_filter(const Sorted& above, const Sorted& below, const Columns<int32_t>& columns,
-                                  int64_t x, int64_t left) const {
+  SW_INLINE void blend_and_filter(const SortedTaps& above, const SortedTaps& below,
+                                  const Columns<int32_t>& columns, int64_t x, int64_t left) const {
     Ints sums[Channels];
     unroll<Channels>([&]<class C>(C) SW_LAMBDA {
       const Shorts a = pairs_of<C::value>(above), rise = pairs_of<C::value>(below) - a;
@@ -220,9 +220,9 @@ struct ToBytes {
 };
 
 /// Where the source's lines start. One that is shorter than a load is read from a copy.
-class Lines {
+class SourceLines {
  public:
-  SW_INLINE Lines(const PassArgs& args, Extent extent) : args_(args), extent_(extent) {}
+  SW_INLINE SourceLines(const PassArgs& args, LineExtent extent) : args_(args), extent_(extent) {}
 
   SW_INLINE const uint8_t* at(int64_t plane, int64_t number) {
     const uint8_t* line = static_cast<const uint8_t*>(args_.planes.src) + plane * args_.planes.src_stride +
@@ -234,18 +234,18 @@ class Lines {
 
  private:
   const PassArgs& args_;
-  Extent extent_;
+  LineExtent extent_;
   uint8_t copies_[2][8] = {};
 };
 
 /// The width goes first, and the last two lines are kept as it left them.
 template <int Channels, bool SharesLoads, class Out>
-[[gnu::noinline]] void width_first(const PassArgs& args, Extent extent) {
+[[gnu::noinline]] void width_first(const PassArgs& args, LineExtent extent) {
   using Pixels = typename Out::Filtered[Channels];
   const int64_t outputs = args.taps.outputs, whole = outputs / kStep, count = (outputs + kStep - 1) / kStep;
   auto* const columns = static_cast<Columns<typename Out::Weight>*>(args.scratch);
   auto* const kept = reinterpret_cast<Pixels*>(columns + count + 1);
-  Lines lines(args, extent);
+  SourceLines lines(args, extent);
   Out out(args);
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     int64_t held[2] = {-1, -1};
@@ -255,9 +255,9 @@ template <int Channels, bool SharesLoads, class Out>
         if (held[number & 1] == number) continue;
         const uint8_t* line = lines.at(plane, held[number & 1] = number);
         Pixels* const to = kept + (number & 1) * count;
-        Sorted next = fetch(line, columns[0], SharesLoads);
+        SortedTaps next = fetch(line, columns[0], SharesLoads);
         for (int64_t i = 0; i < count; ++i) {
-          const Sorted taps = next;
+          const SortedTaps taps = next;
           next = fetch(line, columns[i + 1], SharesLoads);
           const auto left = in_register(load(columns[i].weights[0])), right = load(columns[i].weights[1]);
           unroll<Channels>([&]<class C>(C) SW_LAMBDA {
@@ -275,9 +275,9 @@ template <int Channels, bool SharesLoads, class Out>
 }
 
 template <int Channels, bool SharesLoads>
-[[gnu::noinline]] void height_first(const PassArgs& args, Extent extent) {
+[[gnu::noinline]] void height_first(const PassArgs& args, LineExtent extent) {
   const int64_t outputs = args.taps.outputs;
-  Lines lines(args, extent);
+  SourceLines lines(args, extent);
   ToBytes<Channels> out(args);
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     for (int64_t y = 0; y < args.lines.outputs; ++y) {
@@ -286,9 +286,9 @@ template <int Channels, bool SharesLoads>
                     *below = lines.at(plane, first + args.lines.count[y] - 1);
       out.start_row(args, plane, y);
       const auto* own = static_cast<const Columns<int32_t>*>(args.scratch);
-      Sorted upper = fetch(above, *own, SharesLoads), lower = fetch(below, *own, SharesLoads);
+      SortedTaps upper = fetch(above, *own, SharesLoads), lower = fetch(below, *own, SharesLoads);
       for (int64_t x = 0; x < outputs; x += kStep, ++own) {
-        const Sorted taps[] = {upper, lower};
+        const SortedTaps taps[] = {upper, lower};
         upper = fetch(above, own[1], SharesLoads), lower = fetch(below, own[1], SharesLoads);
         out.blend_and_filter(taps[0], taps[1], *own, x, outputs - x);
       }
@@ -301,7 +301,7 @@ void gather(const PassArgs& args) {
   with_constant<3>(args.length - 1, [&](auto extra) SW_LAMBDA {
     constexpr int kChannels = extra + 1;
     using Weight = typename Out<kChannels>::Weight;
-    const Extent extent = list_columns<kChannels>(static_cast<Columns<Weight>*>(args.scratch), args);
+    const LineExtent extent = list_columns<kChannels>(static_cast<Columns<Weight>*>(args.scratch), args);
     with_constant<2>(1 + extent.shares_loads, [&](auto outputs_in_load) SW_LAMBDA {
       if (std::is_integral_v<Weight> && !args.channels.is_width_first)
         return height_first<kChannels, outputs_in_load == 2>(args, extent);

@@ -94,8 +94,8 @@ template <auto Of, bool Permutes, class... Types>
 KernelFunction arg_max_gradient(const Signature& s) {
   if (converts(s)) return nullptr;
   return among<Types...>(s.lanes, [&]<class T>(T) {
-    using OfTaps = std::conditional_t<kIsa.has_masks && !Permutes && std::is_same_v<T, float>, TapGradient,
-                                      ArgMaxGradient<T, uint8_t>>;
+    using OfTaps = std::conditional_t<kIsa.has_masks && !Permutes && std::is_same_v<T, float>,
+                                      ByteArgMaxGradient, ArgMaxGradient<T, uint8_t>>;
     return s.labels == data_type::u8 ? Of(With<OfTaps>{}) : Of(With<ArgMaxGradient<T, int64_t>>{});
   });
 }

@@ -1,6 +1,6 @@
 // A long window at a stride of 1, without weights. Each level holds windows four times as long as the
 // one before, and adds up to three taps of the source, so a window of k costs about 5 log4(k) loads.
-#include "window/kernels/planes.hpp"
+#include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -27,7 +27,7 @@ void ladder(const PassArgs& given) {
       if (args.prefetch.src != 0) prefetch_past<1>(from, args.prefetch.src);
       store(source + before + i, reducer.read(from, part), part);
     });
-    const Writer<R, 1> write(args, plane, 0, 0);
+    const AlongWriter<R, 1> write(args, plane, 0, 0);
     for (int64_t shift = top, held = 0; shift >= 0; held = chunks.taps >> shift, shift -= 2) {
       const int64_t taps = chunks.taps >> shift;
       const T* terms[7] = {};

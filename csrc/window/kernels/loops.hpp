@@ -61,7 +61,7 @@ SW_INLINE int64_t row_length(const Chunks& chunks) {
 
 /// Whether neighbouring outputs often have the very same taps.
 template <class R>
-inline constexpr bool kMayGrow = R::kOneTap || (R::kWeighs && !R::kDivides);
+inline constexpr bool kMayUpsample = R::kOneTap || (R::kWeighs && !R::kDivides);
 
 /// The first output after `o` that has other taps, or `end`.
 SW_INLINE int64_t end_of_run(const Taps& taps, int64_t o, int64_t end) {
@@ -82,7 +82,7 @@ SW_INLINE void unrolled_or_looped(int64_t count, auto&& unrolled, auto&& looped)
 
 /// Calls body(i) from `begin` up to `end`, unrolled if that is known to be `End`.
 template <int End>
-SW_INLINE void counting(int64_t begin, int64_t end, auto&& body) {
+SW_INLINE void for_count(int64_t begin, int64_t end, auto&& body) {
   if constexpr (End > 0) {
     SW_UNROLL for (int64_t i = begin; i < End; ++i) body(i);
   } else {

@@ -1,5 +1,5 @@
 // Any short window along a row: the source is loaded into registers, and each tap is a permute.
-#include "window/kernels/shorts.hpp"
+#include "window/kernels/staged_rows.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -36,7 +36,7 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
   const auto fill = [&](auto line) SW_LAMBDA {
     if constexpr (R::kSeparable && !R::kFixedPoint) {
       load_line(line, [w = line_weight(0)](auto& to, auto x) SW_LAMBDA { to = R::term(x, w); });
-      counting<Lines>(1, line_count, [&](int64_t l) SW_LAMBDA {
+      for_count<Lines>(1, line_count, [&](int64_t l) SW_LAMBDA {
         load_line(line += lines.tap_stride,
                   [w = line_weight(l)](auto& to, auto x) SW_LAMBDA { to = R::join(to, x, w); });
       });
@@ -67,11 +67,11 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
   if constexpr (!kUnrolled) {
     SW_UNROLL for (auto& state : states) {
       state = R::identity();
-      if constexpr (R::kRecords) state.label = R::weights(chunks, c, 0, 0) + line_weight(0);
+      if constexpr (R::kIsArgMax) state.label = R::weights(chunks, c, 0, 0) + line_weight(0);
     }
   }
   const int64_t first = chunks.list[c].src;
-  counting<R::kSeparable ? min(Lines, 1) : Lines>(
+  for_count<R::kSeparable ? min(Lines, 1) : Lines>(
       0, R::kSeparable ? min<int64_t>(line_count, 1) : line_count, [&](int64_t l) SW_LAMBDA {
         const Ints first_index = load(chunks.index + c * kLanes<int32_t>);
         for (int64_t t = 0, wanted = first; t < taps; wanted += chunks.taps_per_load * chunks.tap_stride) {
@@ -83,8 +83,8 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
             index += static_cast<int32_t>((wanted - start) * kWords);
           fill(src + l * lines.tap_stride + start);
           const int64_t end = kUnrolled ? taps : min(t + chunks.taps_per_load, taps);
-          counting<Width>(t, end,
-                          [&](int64_t tap) SW_LAMBDA { add_tap(l, tap, index), index += index_step; });
+          for_count<Width>(t, end,
+                           [&](int64_t tap) SW_LAMBDA { add_tap(l, tap, index), index += index_step; });
           t = end;
         }
       });
@@ -99,7 +99,7 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
 
 template <class R, int Vectors, int Count, int Lines, int Width>
 SW_INLINE void permute_row(const R& reducer, const PassArgs& args, int64_t plane, int64_t apart, int64_t y) {
-  const Writer<R, Count> write(args, plane, apart, y);
+  const AlongWriter<R, Count> write(args, plane, apart, y);
   const Taps& lines = args.lines;
   const auto src = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
   const auto read_weight = [&](int64_t l) SW_LAMBDA {
@@ -118,8 +118,8 @@ SW_INLINE void permute_row(const R& reducer, const PassArgs& args, int64_t plane
 
 /// Rows [y, end) of a picture that grows, which read the same `Width` source rows. Those are filtered once.
 template <class R, int Count, int Width>
-SW_INLINE void grow_rows(const R& reducer, const PassArgs& args, int64_t plane, int64_t apart, int64_t y,
-                         int64_t end) {
+SW_INLINE void upsample_rows(const R& reducer, const PassArgs& args, int64_t plane, int64_t apart, int64_t y,
+                             int64_t end) {
   const Taps& lines = args.lines;
   const auto src = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
   for (int64_t c = 0; c < args.chunks.count; ++c) {
@@ -135,14 +135,14 @@ SW_INLINE void grow_rows(const R& reducer, const PassArgs& args, int64_t plane, 
         SW_UNROLL for (int p = 0; p < Count; ++p) states[p] =
             l == 0 ? R::term(filtered[l][p], weight) : R::join(states[p], filtered[l][p], weight);
       }
-      Writer<R, Count>(args, plane, apart, row).chunk(reducer, states, args.chunks, c);
+      AlongWriter<R, Count>(args, plane, apart, row).chunk(reducer, states, args.chunks, c);
     }
   }
 }
 
 /// Some rows of each group.
 template <class R, int Vectors, int Count, int Width>
-[[gnu::noinline]] void permute_planes(const PassArgs& given, const Groups groups, int64_t first_row,
+[[gnu::noinline]] void permute_planes(const PassArgs& given, const PlaneGroups groups, int64_t first_row,
                                       int64_t end_row) {
   constexpr bool kOneLine = R::kFixedPoint || R::kOneTap;
   const PassArgs args = given;
@@ -163,11 +163,11 @@ template <class R, int Vectors, int Count, int Width>
             repeat_row(target(p), args.lines.dst_stride, row_length(args.chunks));
           continue;
         }
-      } else if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kMayGrow<R>) {
+      } else if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kMayUpsample<R>) {
         // Each row of each plane is a stream of stores, and L1 holds the open lines of only so many.
         const int64_t end = end_of_run(args.lines, y, min<int64_t>(y + (Width == 1 ? 2 : 4), end_row));
         if (lines == Width && end > y + 1) {
-          grow_rows<R, Count, Width>(reducer, args, plane, groups.apart, y, end);
+          upsample_rows<R, Count, Width>(reducer, args, plane, groups.apart, y, end);
           y = end - 1;
           continue;
         }
@@ -196,7 +196,7 @@ void permute_rows(const PassArgs& args) {
   const bool loads_fit =
       R::kFixedPoint || (Vectors == 1 && kIsa.has_masks) || chunks.src_length >= Vectors * R::kStep;
   const int64_t width = chunks.taps_per_load == chunks.taps && loads_fit ? chunks.taps : 0;
-  in_groups<kCount>(args.planes, [&](Groups groups, auto count) SW_LAMBDA {
+  in_groups<kCount>(args.planes, [&](PlaneGroups groups, auto count) SW_LAMBDA {
     unrolled_or_looped<count == kCount  ? R::kMostUnrolled
                        : R::kFixedPoint ? 0
                                         : min(R::kMostUnrolled, 2)>(

@@ -24,7 +24,7 @@ template <class R>
   const int64_t length = args.length;
   const Prefetch ahead = args.prefetch;
   const R reducer(args);
-  Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
+  AcrossWriter<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const int64_t line_count = lines.count[y], layer_count = *args.layers.count;
   while (x < end) {
@@ -72,11 +72,11 @@ template <class R, int Lines, int Layers = 1>
   const bool has_run = is_one_run(taps, args.length);
   // One tap hides the least of a loop, so wider pixels count as narrow there.
   constexpr int kNarrow = Lines == 1 && !kIsa.has_masks ? R::kGroup : min(R::kGroup, 2);
-  with_pieces<R, R::kGroup, kNarrow>(
+  with_vector_groups<R, R::kGroup, kNarrow>(
       args.length, has_run, planes.is_pair ? &args.planes : nullptr,
-      [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
+      [&](auto&& visit_groups, bool is_narrow) SW_LAMBDA {
         do {
-          Finisher<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
+          AcrossWriter<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
           decltype(R::weight(lines, 0)) line_weights[Layers * Lines];
           SW_UNROLL for (int l = 0; l < Layers * Lines; ++l) line_weights[l] =
               line_weight<R>(args, y, l / Lines, l % Lines);
@@ -85,8 +85,8 @@ template <class R, int Lines, int Layers = 1>
           const auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
           for (int64_t x = 0; x < taps.outputs; x = next_output(taps, x)) {
             const auto few = [&](auto width) SW_LAMBDA {
-              reduce_few<Layers, Lines, width>(
-                  reducer, finish, args, pieces, has_run && !is_narrow, x, row, dst,
+              reduce_unrolled<Layers, Lines, width>(
+                  reducer, finish, args, visit_groups, has_run && !is_narrow, x, row, dst,
                   [&](int l, int t) SW_LAMBDA {
                     return R::combine(line_weights[l],
                                       R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
@@ -115,7 +115,7 @@ template <class R, int Lines, int Layers = 1>
 /// A row of `pixels` in a picture that grows. Source pixels stay in registers while the outputs between them
 /// are made.
 template <class R, int Lines, int Width>
-[[gnu::noinline]] void grow_pixels(const PassArgs& given, PlaneOrPair planes, int64_t y) {
+[[gnu::noinline]] void upsample_pixels(const PassArgs& given, PlaneOrPair planes, int64_t y) {
   const int64_t plane = planes.plane;
   using State = typename R::State;
   const PassArgs args = given;
@@ -125,11 +125,11 @@ template <class R, int Lines, int Width>
   SW_UNROLL for (int l = 0; l < Lines; ++l) line_weights[l] = line_weight<R>(args, y, 0, l);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
-  const Finisher<R> finish(args, plane);
+  const AcrossWriter<R> finish(args, plane);
   constexpr int kGroup = kRegisters / 4 / max(Width, 2);
-  with_pieces<R, kGroup, kGroup>(
+  with_vector_groups<R, kGroup, kGroup>(
       args.length, false, planes.is_pair ? &args.planes : nullptr,
-      [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
+      [&](auto&& visit_groups, bool is_narrow) SW_LAMBDA {
         State columns[Width][kGroup];
         SW_UNROLL for (auto& column : columns) SW_UNROLL for (State& state : column) state = State{};
         int64_t held = -2;
@@ -140,7 +140,7 @@ template <class R, int Lines, int Width>
             continue;
           }
           const auto src = row + taps.first[x] * taps.src_stride;
-          pieces(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+          visit_groups(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
             const auto fill = [&](int t) SW_LAMBDA {
               State column[vectors];
               SW_UNROLL for (int l = 0; l < Lines; ++l) {
@@ -181,13 +181,14 @@ template <class R, int Lines, int Width>
 
 /// For nearest, linear and cubic.
 template <class R>
-SW_INLINE auto find_growth(int64_t lines, int64_t width) -> void (*)(const PassArgs&, PlaneOrPair, int64_t) {
+SW_INLINE auto find_upsampler(int64_t lines, int64_t width)
+    -> void (*)(const PassArgs&, PlaneOrPair, int64_t) {
   if constexpr (R::kOneTap) {
-    return grow_pixels<R, 1, 1>;
+    return upsample_pixels<R, 1, 1>;
   } else {
     if (width == 2 && (lines == 1 || lines == 2))
-      return lines == 1 ? grow_pixels<R, 1, 2> : grow_pixels<R, 2, 2>;
-    return width == 4 && lines == 4 ? grow_pixels<R, 4, 4> : nullptr;
+      return lines == 1 ? upsample_pixels<R, 1, 2> : upsample_pixels<R, 2, 2>;
+    return width == 4 && lines == 4 ? upsample_pixels<R, 4, 4> : nullptr;
   }
 }
 
@@ -223,18 +224,18 @@ void pixels(const PassArgs& args) {
         any_pixels<R>(args, planes, y, 0, args.taps.outputs);
         continue;
       }
-      if constexpr (kMayGrow<R> && R::kMostUnrolled > 0) {
+      if constexpr (kMayUpsample<R> && R::kMostUnrolled > 0) {
         // Memory takes stores best in order, and growth writes wide pixels a part at a time.
         const bool is_in_order = args.prefetch.dst == 0 || args.length <= 4 * R::kStep;
         // A narrow pixel is too little work for each output to look up its weights, if a phase can share
         // them.
         const bool sweeps = !kIsa.has_masks && args.length <= 2 * R::kStep && args.taps.regular.period > 1 &&
                             width == 2 && lines == 2;
-        if (const auto grow = find_growth<R>(lines, width);
-            grow && is_in_order && !sweeps &&
+        if (const auto upsample = find_upsampler<R>(lines, width);
+            upsample && is_in_order && !sweeps &&
             (R::kOneTap || (args.taps.are_mostly_full && args.taps.tap_stride == args.taps.src_stride)) &&
             args.taps.outputs > args.taps.first[args.taps.outputs - 1] - args.taps.first[0] + width + 2) {
-          grow(args, planes, y);
+          upsample(args, planes, y);
           continue;
         }
       }

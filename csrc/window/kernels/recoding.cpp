@@ -20,14 +20,14 @@ SW_INLINE void update(const Block block, auto&& function) {
 }
 
 template <class T, class Lane>
-void weigh_as(const Block& block, int channels, bool divides) {
+void apply_alpha_as(const Block& block, int channels, bool divides) {
   using V = Vec<Lane>;
   const Ints index = lane_numbers<int32_t>() | (channels - 1);
-  const auto is_opacity =
+  const auto is_alpha =
       (lane_numbers<IntegerOf<Lane>>() & (channels - 1)) == (channels == 1 ? 1 : channels - 1);
   const auto apply = [&](auto function) SW_LAMBDA {
-    update<T, Lane>(block, [&](V x, V opacity)
-                               SW_LAMBDA { return is_opacity ? x : function(x, permute(opacity, index)); });
+    update<T, Lane>(
+        block, [&](V x, V alpha) SW_LAMBDA { return is_alpha ? x : function(x, permute(alpha, index)); });
   };
   if constexpr (sizeof(T) == 1) {
     // The store rounds to nearest. A quotient that is not whole lies at least 1/255 below the next.
@@ -39,10 +39,10 @@ void weigh_as(const Block& block, int channels, bool divides) {
   }
 }
 
-void weigh(const Block& block, data_type type, int channels, bool divides) {
-  (type == data_type::u8    ? weigh_as<uint8_t, float>
-   : type == data_type::f32 ? weigh_as<float, float>
-                            : weigh_as<double, double>)(block, channels, divides);
+void apply_alpha(const Block& block, data_type type, int channels, bool divides) {
+  (type == data_type::u8    ? apply_alpha_as<uint8_t, float>
+   : type == data_type::f32 ? apply_alpha_as<float, float>
+                            : apply_alpha_as<double, double>)(block, channels, divides);
 }
 
 void round_away(const Block& block, double low, double high) {
@@ -55,6 +55,6 @@ void round_away(const Block& block, double low, double high) {
 
 }  // namespace
 
-constinit const RecodingKernels SW_ISA::recoding_kernels{weigh, round_away};
+constinit const RecodingKernels SW_ISA::recoding_kernels{apply_alpha, round_away};
 
 }  // namespace stridewise::impl::window

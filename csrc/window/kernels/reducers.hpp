@@ -14,10 +14,10 @@ namespace {
 using namespace simd;
 
 /// What kernels ask of a reducer, unless it says otherwise.
-struct Defaults {
+struct ReducerDefaults {
   /// Whether several rows can be reduced to one before the taps along it are.
   static constexpr bool kSeparable = true;
-  static constexpr bool kMayBeEmpty = false, kDivides = false, kWeighs = false, kRecords = false;
+  static constexpr bool kMayBeEmpty = false, kDivides = false, kWeighs = false, kIsArgMax = false;
   static constexpr bool kOneTap = false, kFixedPoint = false, kClamps = false;
   /// A loop of a few turns costs as much as its work, so tap counts up to this are constants. That takes
   /// much code, which only the commonest types get.
@@ -37,7 +37,7 @@ constexpr int unrolled_if(bool is_common) { return is_common && kIsa.specialises
 
 /// Converts from In to T on loading, and from T to Out on storing.
 template <class In, class T, class Out>
-struct Reducer : Defaults {
+struct Reducer : ReducerDefaults {
   using Source = const In*;
   using Target = Out*;
   using Lane = T;
@@ -200,22 +200,22 @@ struct Labelled {
 
 /// The addresses of a value and of its label.
 template <class T, class Stored>
-struct Beside {
+struct LabelledPointer {
   const T* value;
   const Stored* label;
 
-  SW_INLINE Beside operator+(int64_t offset) const { return {value + offset, label + offset}; }
-  SW_INLINE Beside& operator+=(int64_t offset) { return *this = *this + offset; }
+  SW_INLINE LabelledPointer operator+(int64_t offset) const { return {value + offset, label + offset}; }
+  SW_INLINE LabelledPointer& operator+=(int64_t offset) { return *this = *this + offset; }
   SW_INLINE T operator*() const { return *value; }
 };
 
 template <class T, class Stored>
-SW_INLINE Beside<T, Stored> opaque(Beside<T, Stored> at) {
+SW_INLINE LabelledPointer<T, Stored> opaque(LabelledPointer<T, Stored> at) {
   return {simd::opaque(at.value), simd::opaque(at.label)};
 }
 
 template <int Elements, class T, class Stored>
-SW_INLINE void prefetch_past(Beside<T, Stored> at, int64_t ahead) {
+SW_INLINE void prefetch_past(LabelledPointer<T, Stored> at, int64_t ahead) {
   simd::prefetch_past<Elements>(at.value, ahead);
 }
 
@@ -230,7 +230,7 @@ struct Labelling : Reducer<T, T, T> {
   static constexpr bool kSeparable = false, kClamps = false;
 
   using Reducer<T, T, T>::Reducer;
-  using Source = std::conditional_t<std::is_void_v<Stored>, const T*, Beside<T, Stored>>;
+  using Source = std::conditional_t<std::is_void_v<Stored>, const T*, LabelledPointer<T, Stored>>;
 
   SW_INLINE static Labelled<T> read(Source from, auto part) {
     if constexpr (std::is_void_v<Stored>) {
@@ -255,7 +255,7 @@ struct ArgMax : Labelling<T, Stored> {
   using State = Labelled<T>;
   using typename Labelling<T, Stored>::Labels;
   using typename Labelling<T, Stored>::Label;
-  static constexpr bool kRecords = true;
+  static constexpr bool kIsArgMax = true;
   static constexpr int kGroup = kRegisters / 8,
                        kMostUnrolled = min(unrolled_if(sizeof(T) == 4 && std::is_void_v<Stored>), 3);
 
@@ -323,7 +323,7 @@ struct ArgMaxGradient : Labelling<T, Stored> {
 
 /// The same where lanes have masks and need no permute: labels are compared in memory, as the bytes
 /// that they are.
-struct TapGradient : ArgMaxGradient<float, uint8_t> {
+struct ByteArgMaxGradient : ArgMaxGradient<float, uint8_t> {
   using ArgMaxGradient::ArgMaxGradient;
   using Labels = Vec<uint8_t, kStep>;
 

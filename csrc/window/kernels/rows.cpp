@@ -7,7 +7,7 @@ namespace {
 /// One output of `rows`. Memory's prefetchers follow only so many streams, so a long window over rows that
 /// are not in cache is taken a few rows at a time.
 template <class R>
-[[gnu::noinline]] void in_blocks(const PassArgs& args, const Finisher<R>& finish, int64_t o,
+[[gnu::noinline]] void in_blocks(const PassArgs& args, const AcrossWriter<R>& finish, int64_t o,
                                  typename R::Source src, typename R::Target dst) {
   using State = typename R::State;
   constexpr int64_t kSegment = kPartialSumBytes / sizeof(State) * R::kStep;
@@ -50,7 +50,7 @@ template <class R>
   const Prefetch ahead = args.prefetch;
   const int64_t length = args.length;
   const R reducer(args);
-  Finisher<R> finish(args, plane);
+  AcrossWriter<R> finish(args, plane);
   const auto source = source_of<R>(args, plane, taps);
   while (o < end) {
     const auto dst = target_of<R>(args, plane) + o * taps.dst_stride;
@@ -59,7 +59,7 @@ template <class R>
     finish.start(taps, o);
     if (count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) && length > 4 * R::kGroup * R::kStep)
         [[unlikely]] {
-      in_blocks<R>(args, Finisher<R>(finish), o++, src, dst);
+      in_blocks<R>(args, AcrossWriter<R>(finish), o++, src, dst);
       continue;
     }
     o += in_any_groups<R>(taps, length, o, end, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
@@ -84,14 +84,14 @@ template <class R, int Width>
   const PassArgs args = given;
   const Taps& taps = args.taps;
   const R reducer(args);
-  Finisher<R> finish(args, plane);
+  AcrossWriter<R> finish(args, plane);
   const auto src = source_of<R>(args, plane, taps);
   const auto dst = target_of<R>(args, plane);
   const bool has_run = is_one_run(taps, args.length);
-  with_pieces<R>(args.length, has_run, nullptr, [&](auto&& pieces, bool is_narrow) SW_LAMBDA {
+  with_vector_groups<R>(args.length, has_run, nullptr, [&](auto&& visit_groups, bool is_narrow) SW_LAMBDA {
     do {
-      reduce_few<1, 1, Width>(
-          reducer, finish, args, pieces, has_run && !is_narrow, o, src, dst,
+      reduce_unrolled<1, 1, Width>(
+          reducer, finish, args, visit_groups, has_run && !is_narrow, o, src, dst,
           [&](int /*line*/, int t) SW_LAMBDA {
             return R::weight(taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
           });

@@ -1,13 +1,13 @@
 // Long means of bytes at a stride of 1. Sums of integers are exact, so a window can be the difference of two
 // running sums, even if those wrap around.
-#include "window/kernels/planes.hpp"
+#include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {
 namespace {
 
 /// Each vector waits for the one before it, which several rows at once hide.
 template <class In, int Count>
-[[gnu::noinline]] void scan_planes(const PassArgs& given, const Groups groups) {
+[[gnu::noinline]] void scan_planes(const PassArgs& given, const PlaneGroups groups) {
   using R = Sum<In, float, uint8_t, false>;
   using Words = Vec<uint32_t>;
   const PassArgs args = given;
@@ -41,7 +41,7 @@ template <class In, int Count>
       SW_UNROLL for (int p = 0; p < Count; ++p)
           store(sums + p * pitch + i, last[p] = x[p] + permute(last[p], carried));
     }
-    const Writer<R, Count> write(args, plane, groups.apart, 0);
+    const AlongWriter<R, Count> write(args, plane, groups.apart, 0);
     for (int64_t c = 0; c < chunks.count; ++c) {
       Floats results[Count];
       in_planes<Count>(sums + c * R::kStep - before, pitch, [&](int p, auto from) SW_LAMBDA {
@@ -54,8 +54,8 @@ template <class In, int Count>
 
 template <class In>
 void scan(const PassArgs& args) {
-  in_groups<kMostPlanes>(args.planes,
-                         [&](Groups groups, auto count) SW_LAMBDA { scan_planes<In, count>(args, groups); });
+  in_groups<kMostPlanes>(
+      args.planes, [&](PlaneGroups groups, auto count) SW_LAMBDA { scan_planes<In, count>(args, groups); });
 }
 
 KernelFunction find(const Signature& s) {

@@ -1,5 +1,5 @@
 // Windows at a stride of 1, whose taps are plain loads: along a row, or in a whole plane taken as one row.
-#include "window/kernels/planes.hpp"
+#include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -15,8 +15,8 @@ class Rows {
         opaque(source_of<R>(args, plane + p * apart, args.lines) + args.chunks.list[0].src);
   }
 
-  /// Reduces `count` loads that lie `stride` apart, for chunk c. `Taps` is their count, or 0 for any.
-  template <int Taps>
+  /// Reduces `count` loads that lie `stride` apart, for chunk c. `TapCount` is their count, or 0 for any.
+  template <int TapCount>
   SW_INLINE void reduce(Vec<T> (&states)[Count], const Chunks& chunks, int64_t c, int64_t count,
                         int64_t stride, const uint64_t* masks) const {
     SW_UNROLL for (Vec<T>& state : states) state = R::identity();
@@ -30,7 +30,7 @@ class Rows {
     };
     // A lane that has the first tap and the last has all.
     with_mask<T>(masks[0] & masks[count - 1], [&]<class Which>(Which /*common*/) SW_LAMBDA {
-      counting<Taps>(0, count, [&](int64_t t) SW_LAMBDA {
+      for_count<TapCount>(0, count, [&](int64_t t) SW_LAMBDA {
         if constexpr (std::is_same_v<Which, Whole>) return add(t, Which{});
         add(t, lanes_in<T>(masks[t]));
       });
@@ -50,13 +50,13 @@ class Rows {
 };
 
 template <class R, int Count, int Width>
-[[gnu::noinline]] void shift_rows(const PassArgs& given, const Groups groups) {
+[[gnu::noinline]] void shift_rows(const PassArgs& given, const PlaneGroups groups) {
   const PassArgs args = given;
   const Chunks& chunks = args.chunks;
   const R reducer(args);
   const int64_t taps = Width > 0 ? Width : chunks.taps;
   for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
-    const Writer<R, Count> write(args, plane, groups.apart, 0);
+    const AlongWriter<R, Count> write(args, plane, groups.apart, 0);
     const Rows<R, Count> rows(args, plane, groups.apart);
     for (int64_t c = 0; c < chunks.count; ++c) {
       typename R::State states[Count];
@@ -83,7 +83,7 @@ class Reciprocal {
 /// The rows above each other are reduced first, into vectors of columns. The taps of a chunk are permutes of
 /// two of those. A chunk has a mask for each line, and then one for each tap.
 template <class R, int Count, int Side>
-[[gnu::noinline]] void flat_planes(const PassArgs& given, const Groups groups) {
+[[gnu::noinline]] void flat_planes(const PassArgs& given, const PlaneGroups groups) {
   using T = typename R::Lane;
   constexpr int32_t kWords = sizeof(T) / 4;
   const PassArgs args = given;
@@ -92,7 +92,7 @@ template <class R, int Count, int Side>
   const int64_t lines = Side > 0 ? Side : chunks.lines, taps = Side > 0 ? Side : chunks.taps;
   const Ints index_step = splat(static_cast<int32_t>(chunks.tap_stride * kWords));
   for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
-    Writer<R, Count> write(args, plane, groups.apart, 0);
+    AlongWriter<R, Count> write(args, plane, groups.apart, 0);
     const Rows<R, Count> rows(args, plane, groups.apart);
     // The divider would set the pace, so planes share one division, which starts a chunk ahead.
     constexpr bool kMultiplies = R::kDivides && kIsa.specialises && std::is_same_v<T, float>;
@@ -110,7 +110,7 @@ template <class R, int Count, int Side>
       rows.template reduce<Side>(high, chunks, c + 1, lines, chunks.line_stride, masks + lines + taps);
       SW_UNROLL for (int p = 0; p < Count; ++p) states[p] = R::only(lanes_in<T>(masks[lines]), low[p]);
       Ints index = lane_numbers<int32_t>();
-      counting<Side>(1, taps, [&](int64_t t) SW_LAMBDA {
+      for_count<Side>(1, taps, [&](int64_t t) SW_LAMBDA {
         const Mask<T> lanes = lanes_in<T>(masks[lines + t]);
         index += index_step;
         SW_UNROLL for (int p = 0; p < Count; ++p) {
@@ -137,7 +137,7 @@ template <class R, int Count, int Side>
 template <class R>
 void shift(const PassArgs& args) {
   constexpr int kUnrolled = R::kMostUnrolled >= 3 ? 3 : 0;
-  in_groups<kMostPlanes>(args.planes, [&](Groups groups, auto count) SW_LAMBDA {
+  in_groups<kMostPlanes>(args.planes, [&](PlaneGroups groups, auto count) SW_LAMBDA {
     (args.chunks.taps == kUnrolled ? shift_rows<R, count, kUnrolled> : shift_rows<R, count, 0>)(args, groups);
   });
 }
@@ -146,7 +146,7 @@ template <class R>
 void flat(const PassArgs& args) {
   const int64_t side = args.chunks.taps == args.chunks.lines ? args.chunks.taps : 0;
   constexpr int kCount = kRegisters >= 32 ? kMostPlanes : min(kMostPlanes, 2);
-  in_groups<kCount>(args.planes, [&](Groups groups, auto count) SW_LAMBDA {
+  in_groups<kCount>(args.planes, [&](PlaneGroups groups, auto count) SW_LAMBDA {
     if constexpr (R::kMostUnrolled >= 3 && count == kCount) {
       if (side == 3 || side == 5)
         return (side == 3 ? flat_planes<R, count, 3> : flat_planes<R, count, 5>)(args, groups);

@@ -1,6 +1,6 @@
 // The gradient of max pooling along a row, at a stride of 2. Lanes lie along the pooled row, so a tap is a
 // load. Even and odd outputs have sums of their own, which are interleaved on the way out.
-#include "window/kernels/planes.hpp"
+#include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -20,7 +20,7 @@ SW_INLINE auto read_where(uint64_t lanes, typename R::Source from) {
 /// A pair of outputs has taps at `Width` places. The even one may lack the last, and the odd one the first.
 /// Rows go in pairs too, and share the loads of the lines that both have.
 template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
-[[gnu::noinline]] void spread_planes(const PassArgs& given, const Groups groups) {
+[[gnu::noinline]] void spread_planes(const PassArgs& given, const PlaneGroups groups) {
   const PassArgs args = given;
   const Taps& lines = args.lines;
   const Chunks& chunks = args.chunks;
@@ -103,7 +103,7 @@ template <class R>
 void spread(const PassArgs& args) {
   const int64_t width = args.chunks.taps;
   const bool even = args.chunks.index[0] != 0, odd = args.chunks.index[1] != 0;
-  in_groups<2>(args.planes, [&](Groups groups, auto count) SW_LAMBDA {
+  in_groups<2>(args.planes, [&](PlaneGroups groups, auto count) SW_LAMBDA {
     if (width != 2)
       return (width == 1 ? spread_planes<R, 1, false, false, count>
                          : spread_planes<R, 3, true, true, count>)(args, groups);

@@ -35,10 +35,10 @@ template <class T, bool IsMean, bool Halves>
       const int64_t line_count = lines.count[y];
       const auto reduce = [&](Bytes first_tap, auto&& read) SW_LAMBDA {
         Vec<Wide> sums[1] = {};
-        counting<kSide>(0, line_count, [&](int64_t l) SW_LAMBDA {
+        for_count<kSide>(0, line_count, [&](int64_t l) SW_LAMBDA {
           const Bytes line = read(src + l * line_stride);
           Bytes picks = first_tap;
-          counting<kSide>(0, taps.most, [&](int64_t) SW_LAMBDA {
+          for_count<kSide>(0, taps.most, [&](int64_t) SW_LAMBDA {
             const auto x = bits_as<Vec<Wide>>(permute_in_quarters(line, picks));
             sums[0] = IsMean ? sums[0] + x : max(sums[0], x);
             picks += next_tap;

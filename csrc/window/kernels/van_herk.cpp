@@ -13,7 +13,7 @@ void van_herk(const PassArgs& given) {
   const Taps& taps = args.taps;
   const R reducer(args);
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
-    Finisher<R> finish(args, plane);
+    AcrossWriter<R> finish(args, plane);
     for_each_group<R::kStep, R::kGroup, true>(args.length, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       auto* const suffixes = static_cast<State(*)[vectors]>(args.scratch);
       const auto src = source_of<R>(args, plane, taps) + i;
@@ -25,7 +25,7 @@ void van_herk(const PassArgs& given) {
         const int64_t origin = taps.weights_at[o] - first * taps.weight_step;
         const auto for_each_term = [&](int64_t position, auto&& body) SW_LAMBDA {
           const auto from = opaque(src + position * taps.src_stride);
-          const auto weight = R::weight(taps, (R::kRecords ? 0 : origin) + position * taps.weight_step);
+          const auto weight = R::weight(taps, (R::kIsArgMax ? 0 : origin) + position * taps.weight_step);
           in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA {
             body(v, R::term(reducer.read(from + v * R::kStep, part), weight));
           });
@@ -46,7 +46,7 @@ void van_herk(const PassArgs& given) {
         }
         SW_UNROLL for (int v = 0; v < vectors.value; ++v) {
           states[v] = R::merge(suffixes[split - first][v], prefix[v]);
-          if constexpr (R::kRecords) states[v] = R::term(states[v], R::weight(taps, origin));
+          if constexpr (R::kIsArgMax) states[v] = R::term(states[v], R::weight(taps, origin));
         }
         finish.start(taps, o);
         finish(reducer, states, dst, last);

@@ -12,7 +12,7 @@ namespace {
 inline constexpr int kMostPlanes = kIsa.specialises ? kPlanesAtOnce : 1;
 
 /// Groups of planes, by the number of their first. The others follow `apart` by `apart`.
-struct Groups {
+struct PlaneGroups {
   int64_t begin, end, apart;
 };
 
@@ -22,8 +22,9 @@ struct Groups {
 template <int Most>
 SW_INLINE void in_groups(const Planes& planes, auto&& body) {
   const int64_t groups = planes.count / Most;
-  if (groups > 0) body(Groups{0, groups, groups}, kConstant<Most>);
-  if (Most > 1 && groups * Most < planes.count) body(Groups{groups * Most, planes.count, 0}, kConstant<1>);
+  if (groups > 0) body(PlaneGroups{0, groups, groups}, kConstant<Most>);
+  if (Most > 1 && groups * Most < planes.count)
+    body(PlaneGroups{groups * Most, planes.count, 0}, kConstant<1>);
 }
 
 /// Calls body(p, address) for each of some planes, with one register for the addresses.
@@ -34,11 +35,11 @@ SW_INLINE void in_planes(auto at, int64_t stride, auto&& body) {
 
 /// Divides and writes one vector in each of some neighbouring planes.
 template <class R, int Count>
-class Writer {
+class AlongWriter {
  public:
   using T = typename R::Lane;
 
-  SW_INLINE Writer(const PassArgs& args, int64_t plane, int64_t apart, int64_t row)
+  SW_INLINE AlongWriter(const PassArgs& args, int64_t plane, int64_t apart, int64_t row)
       : divides_(R::kDivides && args.division.applies),
         dst_(target_of<R>(args, plane) + row * args.lines.dst_stride),
         dst_stride_(args.planes.dst_stride * apart),

@@ -1,7 +1,7 @@
 // Fixed point along a row works on copies of the rows.
 #pragma once
 
-#include "window/kernels/planes.hpp"
+#include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 /// Runs a fixed-point kernel on a few rows at a time, which become what it reads: unsigned bytes, shorts or
 /// pairs, with room after them.
 template <class In, class R, auto Of>
-void on_copies(const PassArgs& given) {
+void on_staged_rows(const PassArgs& given) {
   const KernelFunction kernel = Of(With<R>{});
   constexpr int64_t kRead = sizeof *typename R::Source{};
   if constexpr (sizeof(In) == 2 && kRead == 2) return kernel(given);
@@ -47,7 +47,7 @@ KernelFunction in_fixed_point(const Signature& s) {
     return among<uint8_t, int8_t, int16_t>(s.reads, []<class In>(In) {
       using R = FixedSumAlong<std::conditional_t<sizeof(In) == 1, FromBytes, FromShorts>, Out, Count::value,
                               Vnni::value>;
-      return on_copies<In, R, Of>;
+      return on_staged_rows<In, R, Of>;
     });
   });
 }
