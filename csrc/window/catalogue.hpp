@@ -113,6 +113,11 @@ inline bool pairs_images(const Pass& pass) {
          pass.out[kBatch] > 1;
 }
 
+/// Whether a fixed-point kernel along the row reads copies of the rows, made by `on_staged_rows`.
+inline bool stages_rows(const Pass& pass) {
+  return pass.is_fixed_point() && !(pass.pairs_by_permute() && pass.signature.reads == data_type::s16);
+}
+
 std::span<const Kernel> catalogue();
 const Kernel& kernel_with(KernelId id);
 
@@ -124,15 +129,6 @@ extern const Costs kPickCost;
 /// take turns to wait for memory, of tables and of tall windows that come from past L2, and of tables that
 /// are too large to keep and so are made in every call.
 extern const Costs kMemoryCost;
-
-/// How a permuting kernel covers a row with windows of `taps`.
-struct ChunkShape {
-  int64_t taps_per_load;
-  /// Roughly how many outputs a chunk has.
-  double lanes;
-};
-
-ChunkShape chunk_shape(const Pass& pass, int64_t taps);
 
 /// The elements that one load of a permuting kernel brings in.
 inline int64_t loaded_lanes(const Pass& pass) {
@@ -156,9 +152,6 @@ inline int64_t shuffle_rounds(const Pass& pass) {
   const double ratio = pass.window->ratio();
   return ratio < 0.7 ? 1 : ratio < 1.7 ? 2 : ratio < 2.7 ? 3 : ratio < 12 ? 4 : 1;
 }
-
-/// Roughly, of the tables for the whole axis; 0 if its pieces share one.
-double table_bytes(const Pass& pass);
 
 /// A kernel along the rows wants planes in groups. Of so many rows that are filtered together, bands of this
 /// many are alike and can stand in for those; or 0.

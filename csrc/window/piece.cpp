@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "window/work.hpp"
+
 namespace stridewise::impl::window {
 namespace {
 

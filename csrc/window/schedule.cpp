@@ -6,6 +6,7 @@
 #include "window/normalising.hpp"
 #include "window/piece.hpp"
 #include "window/recoding.hpp"
+#include "window/work.hpp"
 
 namespace stridewise::impl::window {
 namespace {

@@ -80,7 +80,7 @@ def copiers(dtype):
 
 
 def test_these_tests_know_every_kernel_of_the_catalogue():
-    listed = re.findall(r'\{\s*KernelId::\w+,\s*"(\w+)"', (ROOT / "csrc/window/catalogue.cpp").read_text())
+    listed = re.findall(r'\.name = "(\w+)"', (ROOT / "csrc/window/catalogue.cpp").read_text())
     assert set(listed) == {re.sub("_[23]d$", "", name) for name in CATALOGUE}
 
 

@@ -1,0 +1,274 @@
+#include "window/work.hpp"
+
+#include <cmath>
+
+#include "window/piece.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+/// In bytes. A larger source is taken to come from beyond L2.
+constexpr double kLargestNearSource = 1 << 20;
+
+/// How many times the pass goes along its axis.
+double rows_of(const Pass& pass) { return real(volume(pass.out)) / real(pass.window->outputs * pass.inner); }
+
+double line_taps(const Pass& pass) {
+  return (pass.lines ? pass.lines->mean_taps : 1) * (pass.planes ? pass.planes->mean_taps : 1);
+}
+
+double planes_at_once(const Pass& pass) {
+  const double planes = rows_of(pass) / (pass.lines ? real(pass.lines->outputs) : 1);
+  return planes >= kPlanesAtOnce || band_rows(pass, pass.out[kHeight]) > 0 ? kPlanesAtOnce : 1;
+}
+
+/// The instructions for a tap, beside those of a weighted sum.
+double instructions_per_tap(const Pass& pass) {
+  switch (pass.signature.reduction) {
+    case Reduction::max:
+      return pass.signature.lanes == data_type::f64 || pass.signature.reads != pass.signature.lanes ? 1.5
+                                                                                                    : 0.8;
+    case Reduction::argmax: return 4;
+    case Reduction::argmax_gradient:
+      return pass.signature.labels == data_type::u8 && pass.signature.lanes == data_type::f32 &&
+                     pass.kernel->id == KernelId::pixels && traits(pass.isa).has_masks
+                 ? 1.5
+                 : 3;
+    case Reduction::copy: return 0.3;
+    default:
+      return pass.signature.digits *
+             (pass.signature.reads == pass.signature.lanes || pass.is_fixed_point() ? 1 : 2);
+  }
+}
+
+/// Fixed point takes several taps at a time, and a window may start anywhere in a fixed group.
+int64_t listed_taps(const Pass& pass) {
+  if (pass.pairs_by_permute()) return ceil_div(pass.window->taps, 2);
+  return ceil_div(pass.window->taps - 1, pass.taps_in_lane()) + 1;
+}
+
+/// Vectors for `on_shorts` to rearrange.
+double pairing(const Pass& pass) {
+  return stages_rows(pass) ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0;
+}
+
+/// Whether `pixels` has an instance for the number of its taps.
+bool is_unrolled(const Pass& pass) {
+  if (pass.signature.reduction == Reduction::copy) return true;
+  const int64_t layers = pass.planes ? pass.planes->taps : 1, taps = pass.window->taps;
+  const int64_t most = layers == 1   ? (pass.window->ratio() < 1 && pass.window->is_weighted ? 4 : 3)
+                       : layers == 2 ? 2
+                                     : 0;
+  return (pass.signature.reads == data_type::f32 || pass.signature.lanes == data_type::u16) && taps <= most &&
+         (taps == pass.lines->taps || std::max(taps, pass.lines->taps) == 2);
+}
+
+bool groups_outputs(const Pass& pass) {
+  return pass.signature.reads == data_type::f32 && pass.inner <= 2 * pass.lanes() &&
+         pass.window->period.outputs == 1;
+}
+
+/// For each output, as many as would take the same time in a plain loop.
+double across_taps(const Pass& pass) {
+  const Axis& axis = *pass.window;
+  if (pass.kernel->id == KernelId::van_herk) return 2 * axis.ratio() + 1;
+  if (!pass.lines) return axis.mean_taps;
+  // Where a picture grows, `pixels` reads a source pixel once for all the outputs around it.
+  if (is_unrolled(pass) && !pass.planes && !axis.is_box && axis.ratio() < 1)
+    return axis.mean_taps * (1 + axis.ratio() * line_taps(pass)) / 2;
+  return axis.mean_taps * line_taps(pass) * (is_unrolled(pass) ? 1 : 1.3);
+}
+
+/// The share of the outputs that `rows` and `pixels` take as one long position.
+double share_in_run(const Pass& pass) {
+  const Axis& axis = *pass.window;
+  if (pass.axis != kWidth || pass.kernel->tables == Tables::shared) return 0;
+  if (axis.is_uniform && axis.is_weighted && !pass.lines) return axis.period.inputs == 1 ? 1 : 0;
+  if (axis.unit_stride.kernel == 0 || axis.period.outputs != 1 || axis.taps > kMostRegularTaps) return 0;
+  const int64_t edges = std::max<int64_t>(axis.unit_stride.padding, 0) * (axis.is_weighted ? 4 : 2);
+  return std::max(1 - real(edges) / real(axis.outputs), 0.0);
+}
+
+}  // namespace
+
+Work across_work(const Pass& pass) {
+  const int64_t step = pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
+  const double all = rows_of(pass) * real(pass.window->outputs), pixels = all * (1 - share_in_run(pass));
+  const double runs = pixels < all ? rows_of(pass) : 0,
+               in_runs = (all - pixels) * real(pass.inner) / real(step) + runs / 2;
+  const double vectors = pixels * real(ceil_div(pass.inner, step)) + in_runs, taps = across_taps(pass);
+  // A vector of bytes has four of sums, each with half as many taps. A lone vector waits for every tap.
+  const double width = pass.is_fixed_point() ? 4 : 1,
+               groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
+  const bool loops = pass.lines && !is_unrolled(pass);
+  double per_tap = 0.25;
+  double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
+  if (runs > 0 || (loops && !groups_outputs(pass))) {
+    setting_up += runs > 0 && pass.lines ? 3 : 1;
+  } else if (pass.inner <= 2 * step) {
+    // Pixels of up to two vectors have loops of their own.
+    setting_up = pass.window->period.outputs == 1 || pass.window->is_stride2_gradient ? 0.3 : 0.6;
+    // Without masks, whole vectors go in pairs, and outputs that repeat have their taps found once for a row.
+    if (pass.lines && !loops && !traits(pass.isa).has_masks && pass.inner >= step) {
+      if (pass.window->period.outputs == 1 || pass.window->period.outputs == 2)
+        setting_up = 0.3, per_tap = 0.05;
+      if (pairs_images(pass)) setting_up /= 2;
+    }
+  }
+  // Narrow vectors make many groups, and those after a position's first have little to set up.
+  const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
+  const double visits = streams ? 1 + (groups - 1) / 3 : groups;
+  return {(pixels * visits + runs) * (setting_up + taps * per_tap) +
+              in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps / 4),
+          vectors * taps, vectors * taps * instructions_per_tap(pass) * width, vectors * width};
+}
+
+/// It takes a few vectors of one position after another, an order that memory's prefetchers do not follow.
+Work van_herk_work(const Pass& pass) {
+  Work work = across_work(pass);
+  if (real(volume(pass.in)) * size_of(pass.signature.reads) > kLargestNearSource) work.loads *= 5;
+  return work;
+}
+
+Work permute_work(const Pass& pass) {
+  const int64_t taps = listed_taps(pass), vectors = pass.kernel->id == KernelId::permute2 ? 2 : 1;
+  const ChunkShape shape = chunk_shape(pass, taps);
+  const double chunks = rows_of(pass) * std::ceil(real(pass.window->outputs * pass.inner) / shape.lanes);
+  const double loads = real(ceil_div(taps, shape.taps_per_load) * vectors) * line_taps(pass);
+  const bool by_line =
+      pass.signature.reduction == Reduction::argmax || pass.signature.reduction == Reduction::argmax_gradient;
+  const double permutes = real(taps) * (by_line ? line_taps(pass) : std::min(line_taps(pass), 1.0));
+  const bool shuffles = pass.pairs_by_permute() && traits(pass.isa).shuffles_bytes();
+  const double per_permute = shuffles ? 0.2 : vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
+
+  const int64_t lines = pass.lines ? pass.lines->taps : 1;
+  const bool is_narrow_sum = pass.signature.lanes == data_type::f32 && pass.signature.reads != data_type::f32;
+  const bool unrolls = pass.signature.lanes != data_type::f64 && shape.taps_per_load == taps &&
+                       (lines == 1 || lines == taps) &&
+                       taps <= (planes_at_once(pass) > 1 && !is_narrow_sum ? kMostUnrolledTaps : 2);
+  // Without masks, a row shorter than a load is put together from pieces.
+  const bool has_pieces = !traits(pass.isa).has_masks && !pass.is_fixed_point() &&
+                          pass.window->inputs * pass.inner < loaded_lanes(pass);
+  const double piecing = !has_pieces ? 0 : pass.signature.labels == data_type::u8 ? 16 : 2;
+  return {chunks * ((2 + loads / real(vectors) + permutes) * (unrolls && !has_pieces ? 1 : 2) /
+                        planes_at_once(pass) +
+                    piecing),
+          chunks * loads + pairing(pass),
+          chunks * (permutes * (instructions_per_tap(pass) + per_permute) +
+                    (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
+          chunks + pairing(pass)};
+}
+
+Work shift_work(const Pass& pass) {
+  const double chunks = rows_of(pass) * real(ceil_div(pass.window->outputs * pass.inner, pass.lanes()));
+  const double taps = chunks * real(pass.window->unit_stride.kernel);
+  return {(2 * chunks + taps) / planes_at_once(pass), taps, taps * instructions_per_tap(pass), chunks};
+}
+
+Work flat_work(const Pass& pass) {
+  const int64_t rows = pass.lines->outputs;
+  const double chunks =
+      rows_of(pass) / real(rows) * real(rows * pass.window->outputs * pass.inner / pass.lanes() + 2);
+  const double lines = real(pass.lines->unit_stride.kernel), taps = real(pass.window->unit_stride.kernel);
+  const double per_permute = traits(pass.isa).permutes_two_vectors ? 1 : 3;
+  return {chunks * (2 + lines + taps) / planes_at_once(pass), chunks * lines,
+          chunks * ((lines + taps) * instructions_per_tap(pass) + (taps - 1) * per_permute), chunks};
+}
+
+Work spread_work(const Pass& pass) {
+  const double stores = rows_of(pass) * real(round_up(pass.window->outputs, 2 * pass.lanes()) / pass.lanes());
+  const double taps = stores * pass.window->mean_taps * line_taps(pass);
+  return {(stores * (2 + line_taps(pass)) + taps) / planes_at_once(pass),
+          taps * size_of(pass.signature.labels) / 8, taps, stores};
+}
+
+Work ladder_work(const Pass& pass) {
+  const double levels = std::ceil(std::log2(real(pass.window->unit_stride.kernel) / 6) / 2) + 1;
+  const double vectors =
+      rows_of(pass) *
+      (real((pass.window->outputs + pass.window->extent() / 2) * pass.inner) / real(pass.lanes()) + 2);
+  return {rows_of(pass) * levels, vectors * 5 * levels, vectors * 5 * levels * instructions_per_tap(pass),
+          vectors * (levels + 2)};
+}
+
+Work scan_work(const Pass& pass) {
+  const double vectors =
+      rows_of(pass) *
+      (real((pass.window->outputs + pass.window->extent() / 2) * pass.inner) / real(pass.lanes()) + 1);
+  return {rows_of(pass) / planes_at_once(pass), 3 * vectors, vectors * (8 + 8 / planes_at_once(pass)),
+          vectors};
+}
+
+Work dot_work(const Pass& pass) {
+  const int64_t per_vector = pass.lanes() / pass.inner;
+  const double pixels = rows_of(pass) * real(pass.window->outputs),
+               vectors = real(ceil_div(listed_taps(pass), per_vector));
+  return {pixels * (2 + vectors) / planes_at_once(pass), pixels * vectors + pairing(pass),
+          pixels * (vectors + 2 * std::ceil(std::log2(real(per_vector)))) * instructions_per_tap(pass),
+          pixels + pairing(pass)};
+}
+
+Work across_rows_work(const Pass& pass) {
+  const double groups = std::ceil(rows_of(pass) / real(pass.lanes())),
+               pixels = groups * real(pass.window->outputs);
+  const int64_t in_quarter = 4 / pass.inner * 4 / size_of(pass.signature.reads);
+  return {pixels, groups * real(pass.window->inputs) * 4 / real(in_quarter),
+          pixels * real(listed_taps(pass) * pass.inner) *
+              (pass.signature.digits == 3 ? 3 : 1.5 * pass.signature.digits),
+          pixels * real(pass.inner)};
+}
+
+Work strided_work(const Pass& pass) {
+  const int64_t pixels = pixels_in_quarter(pass) * traits(pass.isa).vector_bytes / 16;
+  const double vectors = rows_of(pass) * real(ceil_div(pass.window->outputs, pixels));
+  const bool unrolls = pass.lines && pass.lines->taps == 2 && pass.window->taps == 2;
+  return {rows_of(pass), vectors * line_taps(pass),
+          vectors * line_taps(pass) * real(pass.window->taps) * (unrolls ? 1 : 2), vectors};
+}
+
+Work shuffle_work(const Pass& pass) {
+  const double pixel = real(pass.inner * size_of(pass.signature.lanes)), ratio = pass.window->ratio();
+  const double width = traits(pass.isa).vector_bytes, bytes = std::clamp(2 * width / ratio, pixel, width);
+  const double chunks = rows_of(pass) * std::ceil(real(pass.window->outputs) * pixel / bytes);
+  return {rows_of(pass), 2 * chunks, chunks * real(shuffle_rounds(pass) * pass.window->taps), chunks};
+}
+
+Work gather_work(const Pass& pass) {
+  const double rows = rows_of(pass), vectors = rows * real(ceil_div(pass.window->outputs, pass.lanes()));
+  const double lines = pass.is_fixed_point() && !pass.is_width_first ? 2 : std::min(pass.lines->ratio(), 2.0);
+  return {4 * rows + real(pass.window->outputs), vectors * lines, vectors * lines * real(pass.inner) / 2,
+          vectors * real(pass.inner)};
+}
+
+ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
+  // The positions that a tap covers.
+  const int64_t covered = pass.pairs_by_permute() ? 2 : 1;
+  const double ratio = pass.window->ratio() * real(covered) / pass.taps_in_lane();
+  const int64_t pixels = loaded_lanes(pass) / pass.inner;
+  const double load = real(loaded_lanes(pass) / pass.lanes() / covered) * line_taps(pass);
+  ChunkShape best{1, real(pass.inner)};
+  double least = INFINITY;
+  // More taps for a load leave less room for the outputs to spread.
+  for (int64_t loads = 1, per_load = taps; per_load > 0;
+       per_load = std::min(per_load - 1, ceil_div(taps, ++loads))) {
+    const int64_t room = pixels - covered - (per_load - 1) * covered * pass.window->step;
+    if (room < 0) continue;
+    const double lanes =
+        std::min(real(pass.lanes()), (std::floor(real(room) / ratio) + 1) * real(pass.inner));
+    const double cost = (real(ceil_div(taps, per_load)) * load + real(taps) + 2) / lanes;
+    if (cost < least) least = cost, best = {per_load, lanes};
+  }
+  return best;
+}
+
+double table_bytes(const Pass& pass) {
+  const Axis& axis = *pass.window;
+  if (axis.period.outputs != 0 && axis.period.outputs <= kLongestPiece) return 0;
+  if (pass.kernel->tables != Tables::by_lane)
+    return real(axis.outputs) * (12 + (axis.is_weighted ? 4 * axis.mean_taps : 0));
+  const bool permutes = pass.kernel->work == permute_work;
+  return 4 * real(axis.outputs * pass.inner) * real(listed_taps(pass) + 1) *
+         (permutes ? real(pass.lanes()) / chunk_shape(pass, listed_taps(pass)).lanes : 1);
+}
+
+}  // namespace stridewise::impl::window

@@ -1,0 +1,37 @@
+// The cost model's counts: how much work each kernel does in a pass. The catalogue has the prices.
+#pragma once
+
+#include "window/catalogue.hpp"
+
+namespace stridewise::impl::window {
+
+inline double real(int64_t value) { return static_cast<double>(value); }
+
+// One for each kernel. `across_work` serves `rows` and `pixels`.
+Work across_work(const Pass& pass);
+Work van_herk_work(const Pass& pass);
+Work permute_work(const Pass& pass);
+Work shift_work(const Pass& pass);
+Work flat_work(const Pass& pass);
+Work spread_work(const Pass& pass);
+Work ladder_work(const Pass& pass);
+Work scan_work(const Pass& pass);
+Work dot_work(const Pass& pass);
+Work across_rows_work(const Pass& pass);
+Work strided_work(const Pass& pass);
+Work shuffle_work(const Pass& pass);
+Work gather_work(const Pass& pass);
+
+/// How a permuting kernel covers a row with windows of `taps`.
+struct ChunkShape {
+  int64_t taps_per_load;
+  /// Roughly how many outputs a chunk has.
+  double lanes;
+};
+
+ChunkShape chunk_shape(const Pass& pass, int64_t taps);
+
+/// The approximate size of the tables for the whole axis, or 0 if its pieces share one.
+double table_bytes(const Pass& pass);
+
+}  // namespace stridewise::impl::window
