@@ -48,12 +48,11 @@ void define_enums(const Scope& module) {
   SW_ENUM(module, "prop_kind", prop_kind, undef STRIDEWISE_PROP_KINDS(SW_NEXT_NAME));
   SW_ENUM(module, "algorithm", algorithm, undef STRIDEWISE_ALGORITHMS(SW_NEXT_NAME));
   SW_ENUM(module, "query", query, undef STRIDEWISE_QUERIES(SW_NEXT_NAME));
-  SW_ENUM(module, "coordinate_mode", coordinate_mode, half_pixel, align_corners, asymmetric,
-          pytorch_half_pixel, half_pixel_symmetric);
-  SW_ENUM(module, "rounding_mode", rounding_mode, half_up, half_down, floor, ceil);
-  SW_ENUM(module, "edge_mode", edge_mode, clamp, renormalize);
-  SW_ENUM(module, "match_mode", match_mode, none, pillow, torch, opencv);
-  SW_ENUM(module, "padding_mode", padding_mode, zeros, reflect, replicate, circular, symmetric);
+  SW_ENUM(module, "coordinate_mode", coordinate_mode STRIDEWISE_COORDINATE_MODES(SW_NEXT_NAME));
+  SW_ENUM(module, "rounding_mode", rounding_mode STRIDEWISE_ROUNDING_MODES(SW_NEXT_NAME));
+  SW_ENUM(module, "edge_mode", edge_mode STRIDEWISE_EDGE_MODES(SW_NEXT_NAME));
+  SW_ENUM(module, "match_mode", match_mode STRIDEWISE_MATCH_MODES(SW_NEXT_NAME));
+  SW_ENUM(module, "padding_mode", padding_mode STRIDEWISE_PADDING_MODES(SW_NEXT_NAME));
   SW_ENUM(module, "scratchpad_mode", scratchpad_mode, library, user);
   SW_ENUM(module, "fpmath_mode", fpmath_mode, strict, bf16, f16, any, tf32);
   SW_ENUM(module, "accumulation_mode", accumulation_mode, strict, relaxed, any, s32, f32, f16);

@@ -22,30 +22,17 @@ SW_NAMES(data_type, STRIDEWISE_DATA_TYPES)
 SW_NAMES(algorithm, STRIDEWISE_ALGORITHMS)
 SW_NAMES(prop_kind, STRIDEWISE_PROP_KINDS)
 SW_NAMES(primitive_kind, STRIDEWISE_PRIMITIVE_KINDS)
+SW_NAMES(coordinate_mode, STRIDEWISE_COORDINATE_MODES)
+SW_NAMES(rounding_mode, STRIDEWISE_ROUNDING_MODES)
+SW_NAMES(edge_mode, STRIDEWISE_EDGE_MODES)
+SW_NAMES(match_mode, STRIDEWISE_MATCH_MODES)
+SW_NAMES(padding_mode, STRIDEWISE_PADDING_MODES)
 #undef SW_NAMES
 #undef SW_NAME
 
-std::string name_of(coordinate_mode value) {
-  return name_among(static_cast<int>(value), {"half_pixel", "align_corners", "asymmetric",
-                                              "pytorch_half_pixel", "half_pixel_symmetric"});
-}
-
-std::string name_of(rounding_mode value) {
-  return name_among(static_cast<int>(value), {"half_up", "half_down", "floor", "ceil"});
-}
-
-std::string name_of(edge_mode value) { return name_among(static_cast<int>(value), {"clamp", "renormalize"}); }
-
-std::string name_of(match_mode value) {
-  return name_among(static_cast<int>(value), {"none", "pillow", "torch", "opencv"});
-}
-
-std::string name_of(padding_mode value) {
-  return name_among(static_cast<int>(value), {"zeros", "reflect", "replicate", "circular", "symmetric"});
-}
-
 std::string name_of(Isa value) {
-  return name_among(static_cast<int>(value), {"portable", "avx2", "avx512", "neon"});
+  const int number = static_cast<int>(value);
+  return number >= 0 && number < std::ssize(kIsaTraits) ? traits(value).name : std::to_string(number);
 }
 
 std::string describe(std::span<const int64_t> numbers) {

@@ -53,6 +53,14 @@
 #define STRIDEWISE_FPMATH_MODES(X) X(strict, 0) X(bf16, 1) X(f16, 2) X(any, 3) X(tf32, 4)
 #define STRIDEWISE_ACCUMULATION_MODES(X) X(strict, 0) X(relaxed, 1) X(any, 2) X(s32, 3) X(f32, 4) X(f16, 5)
 
+/* The options of resampling and padding, which oneDNN lacks. types.hpp says what they mean. */
+#define STRIDEWISE_COORDINATE_MODES(X) \
+  X(half_pixel, 0) X(align_corners, 1) X(asymmetric, 2) X(pytorch_half_pixel, 3) X(half_pixel_symmetric, 4)
+#define STRIDEWISE_ROUNDING_MODES(X) X(half_up, 0) X(half_down, 1) X(floor, 2) X(ceil, 3)
+#define STRIDEWISE_EDGE_MODES(X) X(clamp, 0) X(renormalize, 1)
+#define STRIDEWISE_MATCH_MODES(X) X(none, 0) X(pillow, 1) X(torch, 2) X(opencv, 3)
+#define STRIDEWISE_PADDING_MODES(X) X(zeros, 0) X(reflect, 1) X(replicate, 2) X(circular, 3) X(symmetric, 4)
+
 #define STRIDEWISE_ENUMERATOR(name, value) name = (value),
 
 /* clang-format on */

@@ -16,35 +16,24 @@ enum class primitive_kind { undef, STRIDEWISE_PRIMITIVE_KINDS(STRIDEWISE_ENUMERA
 enum class query { undef, STRIDEWISE_QUERIES(STRIDEWISE_ENUMERATOR) };
 
 /// Where an output sample of a resampling lies in the source, as ONNX defines it.
-enum class coordinate_mode {
-  half_pixel,
-  align_corners,
-  asymmetric,
-  pytorch_half_pixel,
-  half_pixel_symmetric
-};
+enum class coordinate_mode { STRIDEWISE_COORDINATE_MODES(STRIDEWISE_ENUMERATOR) };
 
 /// How nearest resampling turns a position into an index.
-enum class rounding_mode { half_up, half_down, floor, ceil };
+enum class rounding_mode { STRIDEWISE_ROUNDING_MODES(STRIDEWISE_ENUMERATOR) };
 
 /// What a resampling filter does with taps outside the source: repeat the edge, or drop them.
-enum class edge_mode { clamp, renormalize };
+enum class edge_mode { STRIDEWISE_EDGE_MODES(STRIDEWISE_ENUMERATOR) };
 
 /// The library whose resampling conventions to follow.
-enum class match_mode { none, pillow, torch, opencv };
+enum class match_mode { STRIDEWISE_MATCH_MODES(STRIDEWISE_ENUMERATOR) };
 
 /// What a window reads beyond the ends of its source. For a b c, as far as need be:
-enum class padding_mode {
-  /// 0 0 | a b c | 0 0
-  zeros,
-  /// c b | a b c | b a
-  reflect,
-  /// a a | a b c | c c
-  replicate,
-  /// b c | a b c | a b
-  circular,
-  /// b a | a b c | c b
-  symmetric,
-};
+///
+///     zeros      0 0 | a b c | 0 0
+///     reflect    c b | a b c | b a
+///     replicate  a a | a b c | c c
+///     circular   b c | a b c | a b
+///     symmetric  b a | a b c | c b
+enum class padding_mode { STRIDEWISE_PADDING_MODES(STRIDEWISE_ENUMERATOR) };
 
 }  // namespace stridewise
