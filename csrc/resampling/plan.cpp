@@ -6,9 +6,12 @@
 namespace stridewise::impl::resampling {
 namespace {
 
+bool is_u8_to_u8(const Problem& problem) {
+  return problem.src.type == data_type::u8 && problem.dst.type == data_type::u8;
+}
+
 bool has_pillows_passes(const Problem& problem) {
-  const bool are_bytes = problem.src.type == data_type::u8 && problem.dst.type == data_type::u8;
-  return problem.match == match_mode::pillow && (are_bytes || problem.integer_passes);
+  return problem.match == match_mode::pillow && (is_u8_to_u8(problem) || problem.integer_passes);
 }
 
 /// Each pass rounds, so their order is Pillow's. That goes by the whole image, whatever the box.
@@ -31,12 +34,11 @@ void premultiply(const Problem& problem, window::Problem& windows) {
 /// Bytes to bytes are the same under every plan and ISA, so the problem decides their arithmetic and order.
 void settle_bytes(const Problem& problem, window::Problem& windows) {
   const window::Axis& height = windows.axes[1];
-  const bool are_unsigned = problem.src.type == data_type::u8 && problem.dst.type == data_type::u8;
   // PyTorch's bytes differ from the exact ones only where a filter overshoots.
   const bool overshoots =
       problem.filter == algorithm::resampling_cubic || problem.filter == algorithm::resampling_lanczos;
   windows.width_first = height.outputs > height.inputs;
-  if (are_unsigned && problem.match == match_mode::torch && overshoots) {
+  if (is_u8_to_u8(problem) && problem.match == match_mode::torch && overshoots) {
     windows.rounding = window::ByteRounding::torch;
     windows.width_first = true;
   } else {

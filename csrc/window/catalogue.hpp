@@ -52,6 +52,9 @@ struct Pass {
     const auto of = [&](int a) { return filters(a) ? outputs[a] : size[a]; };
     return {size[kBatch], size[kChannel], of(kDepth), of(kHeight), of(kWidth)};
   }
+  [[nodiscard]] bool has_labels() const {
+    return signature.reduction == Reduction::argmax || signature.reduction == Reduction::argmax_gradient;
+  }
   [[nodiscard]] bool divides() const { return divisor != 0; }
   [[nodiscard]] int64_t lanes() const { return traits(isa).vector_bytes / size_of(signature.lanes); }
   /// How many taps a lane holds.

@@ -11,11 +11,6 @@ namespace {
 /// The longest period in which outputs that repeat are looked for.
 constexpr int64_t kMostPhases = 4;
 
-bool has_labels(const Pass& pass) {
-  return pass.signature.reduction == Reduction::argmax ||
-         pass.signature.reduction == Reduction::argmax_gradient;
-}
-
 bool has_weights(const Pass& pass) {
   return pass.signature.reduction == Reduction::sum || pass.is_fixed_point();
 }
@@ -81,7 +76,7 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
   chunks.count = std::ssize(piece.chunk_list);
   const int64_t lanes = pass.lanes(), taps = chunks.taps;
   with_weight_type(pass, [&]<class W>(W) {
-    if (has_labels(pass)) {
+    if (pass.has_labels()) {
       W* labels = resized<W>(piece.weights, chunks.count * lanes);
       chunks.weight_step = table.weight_step;
       for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& at) {
@@ -201,7 +196,7 @@ void prepare_taps(const Pass& pass, Piece& piece) {
     bool is = table.count[next] == table.count[o] &&
               (table.count[o] == 0 || table.first[next] == table.first[o] + step) &&
               (table.divisors.empty() || table.divisors[next] == table.divisors[o]) &&
-              (!has_labels(pass) || table.weights_at[next] == table.weights_at[o]);
+              (!pass.has_labels() || table.weights_at[next] == table.weights_at[o]);
     for (int64_t n = 0; is && has_weights(pass) && n < pass.signature.digits * words; ++n) {
       const int64_t at = n / words * piece.digit_stride + n % words * table.weight_step;
       is = table.weights[table.weights_at[next] + at] == table.weights[table.weights_at[o] + at];

@@ -1,6 +1,7 @@
 #include "window/pieces.hpp"
 
 namespace stridewise::impl::window {
+
 Pieces::Pieces(const Axis& axis, int64_t size, Make make)
     : outputs_(axis.outputs), size_(size), make_(std::move(make)) {
   const int64_t count = ceil_div(outputs_, size);

@@ -19,7 +19,6 @@ class Pieces {
     int64_t output_shift = 0, input_shift = 0;
   };
 
-  Pieces() = default;
   Pieces(const Axis& axis, int64_t size, Make make);
 
   /// The one that holds `output`. If it has to be made, it goes to `spare`, unless it is there already.

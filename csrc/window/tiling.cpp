@@ -89,7 +89,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   };
   const auto weights = [&](int axis) {
     const bool has_lane_tables = axis == kWidth && is_along && along->kernel->tables == Tables::by_lane;
-    const int64_t per_tap = has_lane_tables || (axis == kWidth && is_along) ? inner : 1;
+    const int64_t per_tap = axis == kWidth && is_along ? inner : 1;
     return per_tap * (has_lane_tables || has_own_weights(axis) ? window(axis).taps : 1);
   };
   const auto longest_piece = [&](int axis) {

@@ -135,8 +135,7 @@ Work permute_work(const Pass& pass) {
   const ChunkShape shape = chunk_shape(pass, taps);
   const double chunks = rows_of(pass) * std::ceil(real(pass.window->outputs * pass.inner) / shape.lanes);
   const double loads = real(ceil_div(taps, shape.taps_per_load) * vectors) * line_taps(pass);
-  const bool by_line =
-      pass.signature.reduction == Reduction::argmax || pass.signature.reduction == Reduction::argmax_gradient;
+  const bool by_line = pass.has_labels();
   const double permutes = real(taps) * (by_line ? line_taps(pass) : std::min(line_taps(pass), 1.0));
   const bool shuffles = pass.pairs_by_permute() && traits(pass.isa).shuffles_bytes();
   const double per_permute = shuffles ? 0.2 : vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
