@@ -8,7 +8,8 @@
 namespace stridewise::impl::pooling {
 namespace {
 
-/// The kernels count places in the padded source. This turns them into those of the values that they repeat.
+/// The kernels give arg-max indices in the padded source. This maps them to the source elements that the
+/// padding repeats.
 class Unpadding : public Operation {
  public:
   Unpadding(const Problem& problem, std::unique_ptr<Operation> pooling)

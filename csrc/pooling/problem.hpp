@@ -7,7 +7,7 @@
 
 namespace stridewise::impl::pooling {
 
-/// How the place of a maximum or minimum is recorded: as its number in the window (u8 or s32), or as its flat
+/// How the arg-max (or arg-min) is recorded: as its tap's number in the window (u8 or s32), or as its flat
 /// spatial index in the source (s64).
 enum class Record { nothing = 0, tap = 1, index = 2 };
 

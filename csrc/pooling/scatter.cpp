@@ -10,28 +10,29 @@
 namespace stridewise::impl::pooling {
 namespace {
 
-/// A sum waits for the one before if both go to one place, as neighbours' often do. Planes take turns to hide
-/// that.
+/// Neighbouring outputs often add to the same element, and each then waits for the last store. Interleaving
+/// planes hides that latency.
 constexpr int64_t kPlanesAtOnce = 4;
 /// In larger windows, the offsets of taps are found by division.
 constexpr int64_t kMostListedTaps = 1 << 18;
 /// An offset that stays outside any tile.
 constexpr int64_t kNowhere = INT64_MIN / 2;
 
-/// How four things move along an axis of the outputs. A place is counted from `sum`.
+/// The strides along one axis of the outputs. `offset` moves the origin of the labels, counted from `sum`.
 struct ScatterStrides {
   int64_t gradient, label, offset, sum;
 };
 
-/// Sheets of lines of `count` outputs. Places from `tile_elements` on are outside the tile.
+/// Three nested loops: sheets, `lines` and `count` outputs. Offsets from `tile_elements` on are outside the
+/// tile.
 struct ScatterLoops {
   uint64_t tile_elements;
   int64_t count, lines;
   ScatterStrides along, across, between_sheets;
 };
 
-/// `Together` sheets take turns. If that is more than one, they are planes. Without `Overlaps`, a place gets
-/// one gradient at most, and no load has to wait for a store.
+/// Interleaves `Together` sheets, which are planes if there are several. Without `Overlaps`, an element gets
+/// at most one gradient, so it is stored without a load.
 template <int Together, bool IsDense, bool Overlaps, class T, class Label, class Offset>
 [[gnu::noinline]] void add_sheets(const ScatterLoops& given, int64_t sheets, const T* gradients,
                                   const Label* labels, uint64_t start, T* sums, const Offset offset_of) {
@@ -42,7 +43,7 @@ template <int Together, bool IsDense, bool Overlaps, class T, class Label, class
       const T* gradient = gradients + s * sheet.gradient + line * across.gradient;
       const Label* label = labels + s * sheet.label + line * across.label;
       uint64_t from = start + s * sheet.offset + line * across.offset;
-      // A load may wait until the addresses of earlier stores are known, so several places are found at once.
+      // A load may wait until the addresses of earlier stores are known, so compute several offsets first.
       const auto add = [&]<int Count>(std::integral_constant<int, Count>, ScatterStrides next,
                                       int64_t outputs) {
         uint64_t found[Count];
@@ -65,9 +66,8 @@ template <int Together, bool IsDense, bool Overlaps, class T, class Label, class
   }
 }
 
-/// Each tile of the result is a stretch of flat spatial indices, so one comparison tells whether a place is
-/// in it, whatever nonsense a label holds. Gradients often share a place, so they are added one by one, in
-/// order.
+/// Each tile of the result is a range of flat spatial indices, so one comparison tells whether an arg-max is
+/// in it, even for a corrupt label. Gradients often share an element, so they are added one by one, in order.
 class Scatter : public Operation {
  public:
   Scatter(const Problem& problem, const Plan& plan)
@@ -113,7 +113,7 @@ class Scatter : public Operation {
   }
 
  private:
-  /// From a window's first tap to another, in places.
+  /// The flat offset from a window's first tap to `tap`.
   [[nodiscard]] int64_t offset_of(int64_t tap) const {
     int64_t offset = 0;
     for (int axis = 2; axis >= 0; tap /= problem_.kernel[axis--])
@@ -187,7 +187,7 @@ class Scatter : public Operation {
   template <class T, class Label, class Offset>
   void add_all(const ScatterTile& views, const Offset offset_of) const {
     const auto& [tile, outputs, sums, gradients, labels] = views;
-    // The way from the tile's start to what a label counts from, and how that moves with the output.
+    // The offset from the tile's start to the origin of the labels, and how that moves with the output.
     const bool is_planar = order_ == Order::channels_first;
     Index moves{0, is_planar ? 0 : 1};
     int64_t origin = -dot(tile.begin, flat_strides_);

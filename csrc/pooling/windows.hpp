@@ -6,7 +6,8 @@
 
 namespace stridewise::impl::pooling {
 
-/// The pooling without padding of a source that had been padded. Only the sizes of that source mean anything.
+/// The equivalent pooling of an explicitly padded source. Only the sizes of that source are valid, not its
+/// strides.
 Problem with_padding_in_source(Problem problem);
 
 /// Backward, an axis lists the windows that cover each input.

@@ -26,8 +26,8 @@ struct Position {
   double fraction;
 };
 
-/// PyTorch finds the step of a contiguous float64 tensor in float64, but not on the way to a small picture,
-/// for which it has another response.
+/// PyTorch computes the step of a contiguous float64 tensor in float64, except for small outputs, which take
+/// another path.
 bool torch_steps_in_f64(const Problem& problem) {
   constexpr int64_t kLargestSmallSides = 128;
   const TensorDesc& dst = problem.dst;
@@ -121,8 +121,8 @@ class Mapping {
   coordinate_mode mode_;
 };
 
-/// What adding `step` so many times makes of x. Between powers of two, all additions but the first round
-/// alike.
+/// The result of adding `step` to x `count` times, with the same roundings but in fewer steps: between powers
+/// of two, all additions but the first round alike.
 double after_additions(double x, double step, int64_t count) {
   while (count > 0) {
     const double once = x + step, twice = once + step, thrice = twice + step;

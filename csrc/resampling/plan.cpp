@@ -114,7 +114,7 @@ window::Problem as_windows(const Problem& problem, Isa isa) {
   }
   const bool keeps_size = std::ranges::all_of(windows.axes, &window::Axis::is_identity);
   const bool is_nearest = problem.filter == algorithm::resampling_nearest && !windows.backward;
-  // Pillow's colours go there and back even for a mere crop.
+  // Pillow premultiplies and divides again even for a mere crop, which rounds the colours.
   if (problem.alpha && !is_nearest && (!keeps_size || (problem.has_box() && has_pillows_passes(problem))))
     premultiply(problem, windows);
   const bool recodes = windows.recoding != window::Recoding::none;

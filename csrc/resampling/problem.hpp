@@ -26,7 +26,7 @@ struct Problem {
   /// The part of each axis that is resized. Both are 0 for all of it.
   std::array<double, 3> box_start{}, box_stop{};
   bool alpha = false;
-  /// False from u8 to u8, where it goes without saying.
+  /// Always false from u8 to u8, where matching Pillow implies it.
   bool integer_passes = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.

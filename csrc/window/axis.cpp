@@ -33,7 +33,8 @@ struct CoveringOutputs {
   Table table;
 };
 
-/// Windows longer than a piece of the axis are kept for the next pieces, or making them would be quadratic.
+/// Caches the forward table for windows longer than a piece of the axis. Rebuilding it for each piece would
+/// take quadratic time.
 class LongWindows {
  public:
   std::shared_ptr<const CoveringOutputs> covering(const Axis& forward, Range inputs) {

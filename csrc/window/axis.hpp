@@ -16,8 +16,8 @@ struct Range {
   [[nodiscard]] int64_t end() const { return begin + size; }
 };
 
-/// Some neighbouring outputs. Number o of them reads the count[o] inputs first[o], first[o] + step..., all of
-/// which exist.
+/// A sparse matrix for a range of outputs. Output o reads count[o] inputs: first[o], first[o] + step and so
+/// on, all within bounds.
 struct Table {
   std::vector<int32_t> first, count;
   /// Tap t has weights[weights_at[o] + t * weight_step]. Where taps have labels, that index is the label.
@@ -27,7 +27,7 @@ struct Table {
   /// What each output of a mean is divided by, or empty.
   std::vector<double> divisors;
 
-  /// So many outputs, without taps, and with a weight of 1 for any that they get.
+  /// A table whose outputs have no taps yet. Taps added later have a weight of 1.
   static Table unweighted(int64_t outputs);
 
   [[nodiscard]] int64_t outputs() const { return std::ssize(first); }
@@ -36,10 +36,10 @@ struct Table {
   }
 };
 
-/// What a planner can know of an axis, and the way to its tables.
+/// A summary of an axis for the planner, and a function that builds its tables on demand.
 struct Axis {
   int64_t inputs = 1, outputs = 1;
-  /// The most that an output has, or a little more, and the distance between them.
+  /// An upper bound on the taps of an output, and the distance between taps.
   int64_t taps = 1, step = 1;
   double mean_taps = 1;
   /// Whether output o is input o, undivided.
@@ -62,7 +62,7 @@ struct Axis {
     int64_t outputs = 0, inputs = 0, margin = 0;
   } period;
 
-  /// So many of the inputs at each end are not the tensor's, but what the problem's padding mode makes of it.
+  /// How many of `inputs` at each end are padding, filled as the problem's padding mode says.
   struct Border {
     int64_t before = 0, after = 0;
 
@@ -85,7 +85,8 @@ Axis blocks(int64_t size, int64_t count);
 Axis sliding(std::vector<double> weights, int64_t stride, int64_t inputs, Axis::Border border,
              int64_t outputs);
 
-/// The axis of the transposed matrix, for a step of 1.
+/// The adjoint (the transposed matrix), which maps gradients of outputs to those of inputs. Needs a step of
+/// 1.
 Axis adjoint(const Axis& forward);
 
 /// The inputs that some of a table's outputs read. No window starts or ends more than `setback` before an

@@ -42,7 +42,7 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
            tile.piece->regular_step * from.values.strides[axis]}};
 }
 
-/// One row that stays as it is.
+/// The identity axis, for a kernel argument that the pass does not filter.
 Taps one_line(data_type lanes) {
   const void* weight = lanes == data_type::f64 ? static_cast<const void*>(&kUnit) : &kUnitWeight;
   return {1, &kZero, &kOne, 1, true, 0, 0, 0, 0, &kZero, 0, weight, 0, &kUnit, {}};
@@ -65,7 +65,8 @@ void call_within(std::span<const Loop> loops, KernelFunction kernel, PassArgs& a
   }
 }
 
-/// For a few planes: bands of rows like `first` take their place, and the rows around those go alone.
+/// With too few planes to fill a group, splits the rows into bands the size of `first` and passes those as
+/// planes. The rows before and after the bands get calls of their own.
 void call_in_bands(std::span<const Loop> loops, const Pass& pass, const PassArgs& whole, const Region& from,
                    const Region& to, double divisor, Range first) {
   const auto run = [&](Range rows, int64_t bands) {
@@ -97,8 +98,8 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   int64_t length = is_by_channel(pass) ? pass.inner : 1;
   double divisor = 1;
   bool is_inside = true;
-  // What lies inside a position and is dense joins the lanes. Other axes become loops, merged where they can
-  // be.
+  // Dense axes inside the filtered one merge into `length`. The others become loops, merged where their
+  // strides allow.
   for (const int axis : fastest_first(order)) {
     if (axis == pass.axis || (axis == kHeight && pass.lines)) {
       is_inside = false;

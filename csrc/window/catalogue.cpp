@@ -24,7 +24,7 @@ bool can_permute(const Axis& axis, int64_t inner) {
   return is_narrow(axis, inner) && axis.taps <= kMostListedTaps;
 }
 
-/// Its padding is visited like any other tap, so it must not dwarf the row.
+/// These kernels visit padding like any other tap, so the window must not be much longer than the row.
 bool has_unit_stride(const Axis& axis, int64_t inner) {
   const int64_t kernel = axis.unit_stride.kernel;
   return is_narrow(axis, inner) && kernel > 0 && (kernel - 1) * axis.step <= 2 * axis.inputs + 64;

@@ -36,7 +36,7 @@ struct Pass {
   int64_t inner;
   Signature signature;
   KernelFunction function;
-  /// On the way in.
+  /// Of the pass's source.
   Staging staging;
   /// For the last pass of a mean, the largest divisor; else 0.
   double divisor;
@@ -47,7 +47,7 @@ struct Pass {
   [[nodiscard]] bool filters(int other) const {
     return other == axis || (other == kHeight && lines) || (other == kDepth && planes);
   }
-  /// What it makes of a block of `size`, on the way to one of `outputs`.
+  /// The size of its result for a source block of `size`, in a tile whose final size is `outputs`.
   [[nodiscard]] Index result_size(const Index& size, const Index& outputs) const {
     const auto of = [&](int a) { return filters(a) ? outputs[a] : size[a]; };
     return {size[kBatch], size[kChannel], of(kDepth), of(kHeight), of(kWidth)};
@@ -72,7 +72,7 @@ struct Pass {
   [[nodiscard]] bool is_fixed_point() const { return signature.reduction == Reduction::fixed_sum; }
 };
 
-/// That of the labels beside values of a type, in scratch.
+/// The type of the arg-max labels in scratch, for values of this type.
 constexpr data_type label_type(data_type values) {
   return size_of(values) == 8 ? data_type::s64 : data_type::s32;
 }
@@ -84,7 +84,8 @@ enum class Lanes { across, along, by_channel };
 /// Whether a pass along the width may filter the height too. The last takes a plane as one row.
 enum class Fusing { never, optional, always, whole_planes };
 
-/// What a kernel knows of the taps: each output's, each lane's, or nothing since windows share their work.
+/// Whether a kernel's tables list the taps of each output, of each lane, or none because overlapping windows
+/// share partial results.
 enum class Tables { by_output, by_lane, shared };
 
 struct Kernel {
@@ -96,7 +97,7 @@ struct Kernel {
   Tables tables;
   /// Whether it serves the height and depth as well as the width.
   bool filters_lines;
-  /// Whether it suits such an axis, with so many elements in a pixel; and then, whether it can do a pass.
+  /// `suits` is a quick filter on an axis and the elements in a pixel. `applies` decides for a complete pass.
   bool (*suits)(const Axis&, int64_t inner);
   bool (*applies)(const Pass&);
   Work (*work)(const Pass&);
@@ -124,13 +125,13 @@ inline bool stages_rows(const Pass& pass) {
 std::span<const Kernel> catalogue();
 const Kernel& kernel_with(KernelId id);
 
-/// Copies between types and layouts, whose taps are transposed vectors.
+/// The price of staging copies. Their `taps` count the vectors transposed.
 extern const Costs kCopyCost;
-/// Gathers a sparse source: rows, cache lines and runs.
+/// The price of gathering a sparse source, by rows, cache lines and runs.
 extern const Costs kPickCost;
-/// For each call of a kernel on one plane of a volume, and for each byte: of the tensors where several passes
-/// take turns to wait for memory, of tables and of tall windows that come from past L2, and of tables that
-/// are too large to keep and so are made in every call.
+/// The price of memory traffic. `visits`: calls of a kernel on one plane of a volume. `loads`: bytes of the
+/// tensors, when several passes take turns to wait for memory. `taps`: bytes of tables and tall windows that
+/// come from beyond L2. `stores`: bytes of tables too large to keep, which every call rebuilds.
 extern const Costs kMemoryCost;
 
 /// The elements that one load of a permuting kernel brings in.
@@ -144,20 +145,20 @@ inline int64_t pixels_in_quarter(const Pass& pass) {
   return std::min(floor_div(room - pass.window->taps, pass.window->period.inputs) + 1, room / 2);
 }
 
-/// Outputs that repeat are looked for up to so many taps.
+/// `prepare_taps` looks for periodic outputs only in windows of up to this many taps.
 inline constexpr int64_t kMostRegularTaps = 64;
 
 inline constexpr int64_t kMostShuffledTaps = 8;
 
-/// For each tap. Enough to fill each 16 bytes of the result, which come from ever more words as the ratio
-/// rises.
+/// The rounds of `shuffle` for each tap. The higher the ratio, the more source words feed 16 bytes of the
+/// result, and a round covers four.
 inline int64_t shuffle_rounds(const Pass& pass) {
   const double ratio = pass.window->ratio();
   return ratio < 0.7 ? 1 : ratio < 1.7 ? 2 : ratio < 2.7 ? 3 : ratio < 12 ? 4 : 1;
 }
 
-/// A kernel along the rows wants planes in groups. Of so many rows that are filtered together, bands of this
-/// many are alike and can stand in for those; or 0.
+/// Kernels along the row work on `kPlanesAtOnce` planes. With fewer, bands of `rows` that have the same taps
+/// can stand in for planes. Returns the height of a band, or 0 if that is impossible.
 int64_t band_rows(const Pass& pass, int64_t rows);
 
 /// How far outside its source the pass reads, in bytes. Such a source has to be scratch.

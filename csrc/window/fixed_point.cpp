@@ -22,7 +22,7 @@ int torch_bits(const Axis& axis) {
   return bits;
 }
 
-/// As std::lround, which is a call.
+/// std::lround without the library call.
 int32_t nearest(double x) { return static_cast<int32_t>(x + std::copysign(0.5, x)); }
 
 template <int Digits>
@@ -76,7 +76,7 @@ void pack_digits(Table& table, const FixedPointFormat& format, std::optional<int
 bool fits_fixed_point(const Problem& problem) {
   const auto& [depth, height, width] = problem.axes;
   if (std::max({depth.taps, height.taps, width.taps}) <= kMostTapsOnShorts) return true;
-  // Signed bytes are lifted in the first pass, and only fixed point lowers them again.
+  // Not for s8: the first pass adds 128 to it, and only a fixed-point pass subtracts that again.
   const Axis& first = height.is_identity || (*problem.width_first && !width.is_identity) ? width : height;
   return depth.is_identity && problem.from.type == data_type::u8 && first.taps <= kMostTapsOnBytes;
 }

@@ -6,13 +6,15 @@
 
 namespace stridewise::impl::window {
 
-/// Past so many taps, 32-bit sums have too few bits for the weights: of the shorts between passes, and of bytes.
+/// The most taps for which 32-bit sums leave the weights enough bits: in a pass that reads the 16-bit
+/// intermediate values, and in one that reads bytes.
 inline constexpr int64_t kMostTapsOnShorts = 1024, kMostTapsOnBytes = 16383;
 
-/// Whether fixed point keeps its bound on the error. Only a picture's second pass may leave it for f64.
+/// Whether fixed point keeps its error bound. The second pass of a 2-D problem may be too long for it, and
+/// then runs in f64. Needs `problem.width_first` to be set.
 bool fits_fixed_point(const Problem& problem);
 
-/// Whether a pass of a problem in fixed point is such a one.
+/// Whether a pass of a fixed-point problem is such a second pass, which runs in f64.
 inline bool leaves_fixed_point(const Pass& pass, data_type reads) {
   return reads == data_type::s16 && pass.window->taps > kMostTapsOnShorts;
 }

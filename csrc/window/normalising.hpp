@@ -9,7 +9,7 @@ namespace stridewise::impl::window {
 /// Whether the problem has one or both of those and no other, in f32, on up to four channels.
 bool is_affine(const Problem& problem);
 
-/// The numbers of such a problem in one call.
+/// Reads the shifts and scales from a call's arguments.
 Affine bind_affine(const Problem& problem, const Arguments& arguments);
 
 }  // namespace stridewise::impl::window

@@ -136,7 +136,8 @@ class TiledOperation : public Operation {
           pass.kernel->lanes == Lanes::across &&
           8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16;
       (axis == pass.axis || is_by_channel(pass) ? pass.kernel->prepare : prepare_taps)(pass, piece);
-      // Chunks say all that the table did. A tile is a whole piece along the width.
+      // The chunks replace the table: along the width a tile is a whole piece, so nothing looks up a part of
+      // it.
       if (axis == kWidth && !piece.chunk_list.empty()) piece.table = {};
       piece.table.weights = std::vector<double>();
       return piece;
@@ -196,8 +197,8 @@ class TiledOperation : public Operation {
     return inputs.begin[axis] >= 0 && inputs.begin[axis] + inputs.size[axis] <= source_size_[axis];
   }
 
-  /// Passes before the one along the width can read the source in place, and the border be made of their
-  /// result. Takes that border off the inputs.
+  /// Delays the left and right padding until just before the pass along the width, so that earlier passes can
+  /// read the source in place. Removes that border from `inputs`, and returns it.
   Axis::Border postpone_border(Box& inputs) const {
     const Pass& first = schedule_.passes().front();
     if (!problem_.axes[2].border || first.axis == kWidth || first.staging.copies) return {};
@@ -299,7 +300,7 @@ class TiledOperation : public Operation {
   Schedule schedule_;
   Isa isa_;
   Index source_size_, size_, tile_{}, piece_{}, tiles_{};
-  /// In which tiles follow each other, the fastest axis first.
+  /// The order of the tiles, fastest axis first.
   std::array<int, kAxes> order_{};
   /// Where there are no buffers, tiles only share out the work, and a thread joins its own along this axis.
   std::optional<int> joined_axis_;

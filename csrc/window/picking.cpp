@@ -5,7 +5,7 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// It bounds the lists of starts.
+/// Bounds the memory of `Picker::starts_`.
 constexpr int64_t kMostOutputs = 1 << 20;
 constexpr int64_t kWidestMove = 64;
 
@@ -40,7 +40,8 @@ bool stays_flipped(const TensorDesc& whole, Order order, int axis) {
          view_of(whole, nullptr).strides[axis] < 0;
 }
 
-/// Moves `Bytes` for each start, of which `run` count, and asks for the same part of a `later` row.
+/// Copies a run of `run` bytes from each start, with a fixed-size move of `Bytes` unless that is 0.
+/// Prefetches the same part of the `later` row.
 template <int Bytes>
 void move_runs(std::byte* to, const std::byte* row, const std::byte* later, std::span<const int32_t> starts,
                int64_t pixel, int64_t run) {

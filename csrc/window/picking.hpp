@@ -25,7 +25,7 @@ class Picker {
 
   TensorDesc whole_;
   Order order_;
-  /// Of the picked source.
+  /// The sizes of the picked source.
   Index size_;
   /// For each sparse axis: where each output's inputs start, and how many they are.
   std::array<std::vector<int32_t>, kAxes> starts_;

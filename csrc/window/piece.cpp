@@ -24,7 +24,7 @@ void with_weight_type(const Pass& pass, const Body& body) {
   return is_wide ? body(int64_t{}) : body(int32_t{});
 }
 
-/// Zeros, with a vector to spare.
+/// Sizes a table for `count` zeroed elements, plus one vector so that a whole load at its end is safe.
 template <class T>
 T* resized(AlignedVector<std::byte>& bytes, int64_t count) {
   bytes.resize(count * sizeof(T) + 64);
@@ -126,7 +126,7 @@ bool are_full_and_near(const Table& table, Range outputs, int32_t taps, int32_t 
   return (faults[0] | faults[1] | faults[2] | faults[3]) == 0;
 }
 
-/// Whole vectors at a stride of 1, over `rows` rows.
+/// Lists chunks of whole vectors at a stride of 1, over `rows` rows. Returns the number of elements.
 int64_t list_whole_vectors(const Pass& pass, Piece& piece, int64_t rows) {
   const int64_t elements = rows * piece.outputs.size * pass.inner, lanes = pass.lanes();
   // A piece that lies wholly in the padding has no place in the source.
@@ -144,7 +144,7 @@ int64_t list_whole_vectors(const Pass& pass, Piece& piece, int64_t rows) {
   return elements;
 }
 
-/// At a stride of 1, those of some outputs that have a tap. They are neighbours, and count from the first.
+/// At a stride of 1, the outputs for which `tap` lies inside the source, counted from `outputs.begin`.
 Range outputs_with_tap(const Axis& axis, Range outputs, int64_t tap) {
   const auto output_at = [&](int64_t input) {
     return std::clamp<int64_t>(input + axis.unit_stride.padding - tap * axis.step - outputs.begin, 0,
@@ -177,7 +177,7 @@ void prepare_weights(const Pass& pass, Piece& piece) {
 void prepare_taps(const Pass& pass, Piece& piece) {
   prepare_weights(pass, piece);
   const Table& table = piece.table;
-  // Each phase takes a sweep of its own, which suits only narrow pixels.
+  // `pixels` sweeps the row once for each phase of the period, which pays only for narrow pixels.
   const int64_t phases = pass.window->period.outputs;
   const bool sweeps = pass.kernel->id == KernelId::pixels &&
                       pass.inner <= std::max<int64_t>(2 * pass.lanes(), 32) &&

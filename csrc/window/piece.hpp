@@ -14,7 +14,8 @@ inline constexpr int64_t kMostKeptBytes = 32 << 20;
 
 struct Piece {
   Range outputs, inputs;
-  /// For fixed point along a row, it counts as `pack_weights` says. Its weights move below.
+  /// For fixed point along a row, positions and counts are in groups of inputs: see `pack_weights`. Its
+  /// weights are dropped once `weights` holds them in the kernel's type.
   Table table;
   int64_t most_taps = 0;
   bool are_mostly_full = false;

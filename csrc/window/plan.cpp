@@ -43,7 +43,7 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
     if (transposes && !has_short_rows) break;
     plan.transposes = transposes;
     const int64_t inner = transposes || own == Order::channels_last ? in[kChannel] : 1;
-    // A first sieve, which saves most schedules.
+    // Filtering by `suits` first avoids building most schedules.
     std::vector<KernelId> for_rows{KernelId::none}, for_lines{KernelId::none};
     for (const Kernel& kernel : catalogue()) {
       if (kernel.suits(problem.axes[2], inner) && !(transposes && kernel.lanes == Lanes::along))

@@ -59,7 +59,7 @@ struct Ranked {
 /// One plan for each choice of kernels that can do the problem.
 std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu);
 
-/// Those, the most promising first, and again with other sizes of tile.
+/// The ranked plans, cheapest first, repeated for each size of tile.
 std::vector<Plan> candidates(std::vector<Ranked> ranked);
 
 /// The problem that the plan's passes solve.

@@ -23,7 +23,7 @@ enum class ByteRounding {
 /// What is done to the source on its way to the passes, and undone in their results.
 enum class Recoding {
   none,
-  /// The order of the values is reversed, which makes a minimum of a maximum.
+  /// Floats are negated and integers' bits inverted, so that the maximum kernels find a minimum.
   complemented,
   /// Colours are multiplied by the last channel.
   premultiplied,
@@ -33,7 +33,8 @@ struct Problem {
   Reduction reduction = Reduction::sum;
   /// `from` may have negative strides, and an offset from the argument's address.
   TensorDesc from, to;
-  /// The labels of an arg-max: beside `to`, or for its gradient beside `from`.
+  /// The arg-max labels: each is a tap's number in its window, or its flat index in the source. They have the
+  /// shape of `to`, or for the gradient of `from`.
   TensorDesc labels;
   /// Whether it reads the arguments' `dst` and writes their `src`.
   bool backward = false;

@@ -13,7 +13,7 @@ struct ScratchTile {
   Order order;
 };
 
-/// Fills the buffer from `source`, which may be the buffer itself.
+/// Fills `buffer` with the recoded `source`, which may be the same memory.
 void recode(Isa isa, Recoding recoding, const ScratchTile& buffer, const View& source);
 
 void undo_recoding(Isa isa, Recoding recoding, const ScratchTile& buffer);
@@ -21,7 +21,7 @@ void undo_recoding(Isa isa, Recoding recoding, const ScratchTile& buffer);
 /// Rounds f64 values to those of u16 or s32, as Pillow does after each pass.
 void round_to(Isa isa, data_type type, const ScratchTile& buffer);
 
-/// Whether opacity can weigh the colours beside it in a pixel. Otherwise the channels have to be planes.
+/// Whether alpha can be applied to interleaved pixels. Otherwise the channels have to be planes.
 bool can_premultiply_interleaved(const Problem& problem);
 
 }  // namespace stridewise::impl::window

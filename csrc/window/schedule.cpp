@@ -57,13 +57,13 @@ std::array<int, 3> axes_in_order(const Problem& problem, bool width_first, bool 
   return {first, second, kDepth};
 }
 
-/// A copy moves any type as the one of its size that kernels know.
+/// A copy only moves bits, so one type of each size serves for all.
 data_type carrier_of(data_type type) {
   constexpr std::array kBySize{data_type::u8, data_type::u16, data_type::f32, data_type::f64};
   return kBySize[std::countr_zero(static_cast<unsigned>(size_of(type)))];
 }
 
-/// Takes the instance that leaves the least to be converted apart.
+/// Chooses the kernel instance that needs the fewest separate conversions.
 bool choose_instance(Pass& pass, data_type lanes, data_type reads, data_type writes) {
   Signature& signature = pass.signature;
   signature.lanes = lanes;

@@ -10,15 +10,15 @@ namespace stridewise::impl::window {
 /// only.
 inline constexpr int64_t kWidePixel = 64;
 
-/// That of the buffers, unless a plan transposes.
+/// The layout of the scratch buffers, unless the plan transposes.
 Order usual_order(const Problem& problem);
 
-/// It refers to the problem's axes.
+/// Holds pointers to the problem's axes, so the problem must outlive it.
 class Schedule {
  public:
   Schedule(const Problem& problem, const Plan& plan);
 
-  /// False if a kernel cannot do its pass, or if the plan only says in other words what another does.
+  /// False if a kernel cannot do its pass, or if the plan duplicates another.
   [[nodiscard]] bool is_possible() const { return count_ > 0; }
   [[nodiscard]] std::span<const Pass> passes() const { return {passes_.data(), count_}; }
 
@@ -37,11 +37,12 @@ class Schedule {
 
   [[nodiscard]] double cycles() const;
 
-  /// Of every buffer.
+  /// The layout of every scratch buffer.
   Order order;
   /// On the way from the last pass to the destination.
   Staging result;
-  /// What does the post-ops in passing, if they only shift and scale each channel.
+  /// If the post-ops only shift and scale each channel: whether the last kernel or the final copy applies
+  /// them.
   enum class Normaliser { none, kernel, copy } normaliser = Normaliser::none;
 
  private:

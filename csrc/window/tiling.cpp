@@ -20,7 +20,7 @@ constexpr int64_t kMostPieceWeights = 1 << 16;
 /// Prefetching gains up to 2.5 times on data from memory, and costs up to a fifth on data in L3, of which a
 /// core on a shared Zen 5 could count on about this much.
 constexpr int64_t kLargestCached = 10 << 20;
-/// How far ahead it reaches: a whole number of rows, unless those would not stay in L2.
+/// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
 constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 
 }  // namespace
@@ -108,14 +108,14 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   }
   if (pairs_images(passes.front())) unit[kBatch] = 2;
   cut(kBatch, pairs_images(passes.front()) ? 2 : 1, job_bytes);
-  // Colours need their opacity.
+  // Premultiplying and `gather` need all channels of a pixel in one tile.
   const bool may_part = problem.recoding != Recoding::premultiplied && !is_by_channel(passes.front());
   if (may_part && (planar || (transposes && inner >= kWidePixel))) cut(kChannel, 1, job_bytes);
   cut(kDepth, least(kDepth), job_bytes);
   const int64_t most = kMostExcess * job_bytes;
   if (!is_flat) {
-    // A first pass that takes a source row in each lane leaves some over in each tile. It is also the dearer
-    // one.
+    // `across_rows` has a source row in each lane, so a tile's last group of rows wastes lanes. As the first
+    // pass it is also the costlier one, so its tiles are tall.
     const double source_rows = passes.front().kernel->id == KernelId::across_rows
                                    ? std::max(96.0, 2 * kOverlaps * overlap(kHeight))
                                    : 0;

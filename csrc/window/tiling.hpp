@@ -15,7 +15,7 @@ struct Tiling {
 /// Tiles whose buffers take about `job_bytes`, where the windows allow that.
 Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t job_bytes);
 
-/// A pass that reads or writes a large tensor itself asks for the rows that it will come to next.
+/// The prefetch distances for a pass that reads or writes a large tensor directly.
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass);
 
 }  // namespace stridewise::impl::window

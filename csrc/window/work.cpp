@@ -10,7 +10,7 @@ namespace {
 /// In bytes. A larger source is taken to come from beyond L2.
 constexpr double kLargestNearSource = 1 << 20;
 
-/// How many times the pass goes along its axis.
+/// How many independent rows the pass filters.
 double rows_of(const Pass& pass) { return real(volume(pass.out)) / real(pass.window->outputs * pass.inner); }
 
 double line_taps(const Pass& pass) {
@@ -22,7 +22,7 @@ double planes_at_once(const Pass& pass) {
   return planes >= kPlanesAtOnce || band_rows(pass, pass.out[kHeight]) > 0 ? kPlanesAtOnce : 1;
 }
 
-/// The instructions for a tap, beside those of a weighted sum.
+/// Relative to a weighted sum, which counts as 1.
 double instructions_per_tap(const Pass& pass) {
   switch (pass.signature.reduction) {
     case Reduction::max:
@@ -47,7 +47,7 @@ int64_t listed_taps(const Pass& pass) {
   return ceil_div(pass.window->taps - 1, pass.taps_in_lane()) + 1;
 }
 
-/// Vectors for `on_shorts` to rearrange.
+/// The vectors that `on_staged_rows` rearranges.
 double pairing(const Pass& pass) {
   return stages_rows(pass) ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0;
 }
@@ -68,7 +68,7 @@ bool groups_outputs(const Pass& pass) {
          pass.window->period.outputs == 1;
 }
 
-/// For each output, as many as would take the same time in a plain loop.
+/// The effective taps of an output: the number that would take the same time in a plain loop.
 double across_taps(const Pass& pass) {
   const Axis& axis = *pass.window;
   if (pass.kernel->id == KernelId::van_herk) return 2 * axis.ratio() + 1;
@@ -123,7 +123,7 @@ Work across_work(const Pass& pass) {
           vectors * taps, vectors * taps * instructions_per_tap(pass) * width, vectors * width};
 }
 
-/// It takes a few vectors of one position after another, an order that memory's prefetchers do not follow.
+/// It walks down the axis a few vectors wide, an order that hardware prefetchers do not follow.
 Work van_herk_work(const Pass& pass) {
   Work work = across_work(pass);
   if (real(volume(pass.in)) * size_of(pass.signature.reads) > kLargestNearSource) work.loads *= 5;

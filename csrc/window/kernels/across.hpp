@@ -7,9 +7,9 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Stands where the part of a group's last vector would, for a group whose vectors lie any distance apart and
-/// all have the same part: those of neighbouring outputs, or of two planes. That hides the latency of a long
-/// sum, and shares a loop, where a pixel has too few vectors to.
+/// Passed as `last`, in place of the mask of a group's last vector, when the group's vectors lie a stride
+/// apart and share one mask: neighbouring outputs, two planes, or two overlapping vectors of a pixel. Narrow
+/// pixels thus get independent sums to hide latency, and share the loop's overhead.
 template <class Which>
 struct StridedGroup {
   Which part;
@@ -55,7 +55,7 @@ SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int
   return outputs;
 }
 
-/// Asks for what lies `ahead` bytes past the source of a group, or with `Stores` past its target.
+/// Prefetches `ahead` bytes past the source of a group, or with `Stores` past its target.
 template <class R, int Vectors, bool Stores = false>
 SW_INLINE void prefetch_group(auto at, auto last, int64_t ahead) {
   if constexpr (kIsStridedGroup<decltype(last)>) {
@@ -66,7 +66,7 @@ SW_INLINE void prefetch_group(auto at, auto last, int64_t ahead) {
   }
 }
 
-/// What the kernels do to the states of one output.
+/// Divides, clamps and stores the accumulators of one output.
 template <class R>
 class AcrossWriter {
  public:
@@ -114,10 +114,12 @@ SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], b
   });
 }
 
-/// Calls body(pieces, is_narrow), where pieces(outputs, visit) calls visit(offset, vectors, last) for each
-/// group of vectors in the outputs, which are several only if they are one run. Otherwise a narrow pixel is
-/// one group, whose size is then known outside the loop over the pixels. With a `pair` of planes, the group
-/// has the one vector of each.
+/// Calls body(visit_groups, is_narrow). visit_groups(outputs, visit) calls visit(offset, vectors, last) for
+/// each group of vectors in `outputs` positions, which is 1 unless they form one run. A narrow pixel is a
+/// single group, whose size is chosen here, outside the loop over pixels.
+///
+/// With `pair`, the group is one vector from each of two planes. The caller must ensure that the ISA has no
+/// masks, Narrow >= 2, length == R::kStep and !has_run: no other path writes the second plane.
 template <class R, int Group = R::kGroup, int Narrow = R::kFixedPoint ? 0 : min(Group, 2)>
 SW_INLINE void with_vector_groups(int64_t length, bool has_run, const Planes* pair, auto&& body) {
   if constexpr (Narrow > 0) {

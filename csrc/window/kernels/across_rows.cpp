@@ -53,7 +53,8 @@ SW_INLINE Ints* transpose_pixels(Ints* columns, const uint8_t* src, const RowOff
   return columns;
 }
 
-/// So many pixels, of rows that have `room` bytes left.
+/// Transposes `pixels` pixels of each row. Only `room` bytes of a row may be read, so its end goes through a
+/// copy.
 template <class In, int Channels, int InLane>
 [[gnu::noinline]] void transpose_rows(Ints* columns, const uint8_t* src, const RowOffsets rows,
                                       int64_t pixels, int64_t room) {
@@ -108,7 +109,7 @@ template <int Channels, int Count>
   }
 }
 
-/// Rounds so many sums, and transposes them back.
+/// Rounds `count` vectors of sums, and transposes them back into rows.
 template <class Out>
 [[gnu::noinline]] void write_rows(uint8_t* dst, const RowOffsets rows, const Ints* results, int64_t count,
                                   const PassArgs& args) {

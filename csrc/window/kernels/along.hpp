@@ -8,10 +8,10 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Without FMA the kernels are a fallback, which does not earn the code for groups.
+/// Without FMA the kernels are only a fallback, so the code for groups of planes is not worth its size.
 inline constexpr int kMostPlanes = kIsa.specialises ? kPlanesAtOnce : 1;
 
-/// Groups of planes, by the number of their first. The others follow `apart` by `apart`.
+/// One group for each first plane in [begin, end). A group's planes lie `apart` planes from each other.
 struct PlaneGroups {
   int64_t begin, end, apart;
 };

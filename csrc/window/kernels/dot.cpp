@@ -1,10 +1,13 @@
-// Long windows that lie far apart along a row.
+// Long windows that lie far apart along a row, as in strong shrinking and global pooling.
+//
+// A vector holds consecutive taps of one output pixel, channels interleaved, so loads are contiguous. Each of
+// up to four planes has an accumulator, which is reduced horizontally once for each output.
 #include "window/kernels/staged_rows.hpp"
 
 namespace stridewise::impl::window {
 namespace {
 
-/// For strong shrinking: the lanes hold the taps of one output pixel, and are reduced at the end.
+/// All outputs of a row, in `Count` planes at once.
 template <class R, int Count>
 void dot_planes(const PassArgs& args, const PlaneGroups groups) {
   using T = typename R::Lane;

@@ -1,5 +1,8 @@
-// A long window at a stride of 1, without weights. Each level holds windows four times as long as the
-// one before, and adds up to three taps of the source, so a window of k costs about 5 log4(k) loads.
+// Long unweighted windows at a stride of 1. Lanes are neighbouring outputs of a row, which is first copied to
+// scratch with its padding.
+//
+// Each level merges four windows of the level before and up to three taps of the source, so a window of k
+// costs about 5 log4(k) loads.
 #include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {

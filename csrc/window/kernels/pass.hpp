@@ -44,7 +44,7 @@ struct Taps {
   const int32_t* weights_at;
   int64_t weight_step;
   const void* weights;
-  /// The way from the high digit of a fixed-point weight to its low one.
+  /// The distance from the high digit of a fixed-point weight to its low one.
   int64_t digit_stride;
   const double* divisors;
   /// From `begin` on, `count` periods of outputs differ only in that the taps of each lie `src_stride`
@@ -81,7 +81,7 @@ struct Chunks {
   const void* divisors;
 };
 
-/// A mean divides by this, times its plane's share and those in the tables.
+/// A mean's divisor is the product of `divisor`, its plane's entry in `by_plane`, and the tables' divisors.
 struct Division {
   bool applies;
   double divisor;
@@ -101,10 +101,11 @@ struct Rounding {
   int32_t to_even;
 };
 
-/// How far ahead of its loads and stores a kernel asks for memory, in bytes; 0 for what is in cache anyway.
+/// Prefetch distances in bytes, or 0 for data that is in cache anyway.
 struct Prefetch {
   int64_t src, dst;
-  /// How many of an output's last lines and taps no output before it has read; 0 if both distances are.
+  /// How many of an output's last lines and taps no earlier output has read: only those are prefetched. Both
+  /// are 0 when prefetching is off.
   int64_t fresh_lines, fresh_taps;
 };
 
@@ -197,7 +198,8 @@ SW_DECLARE_KERNELS(KernelFinder, scan_kernels)
 SW_DECLARE_KERNELS(KernelFinder, strided_kernels)
 SW_DECLARE_KERNELS(KernelFinder, gather_kernels)
 
-/// Past so many taps, `rows` goes through them in blocks, and keeps the sums of so many bytes in between.
+/// Past `kMostStreams` taps, `rows` takes them `kRowsInBlock` at a time, and keeps `kPartialSumBytes` of
+/// partial sums in scratch.
 inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes = 16 << 10;
 /// `across_rows` transposes the inputs of so many outputs at a time, which then stay in L1.
 inline constexpr int64_t kTransposedAtOnce = 48;

@@ -1,4 +1,11 @@
-// Any short window along a row: the source is loaded into registers, and each tap is a permute.
+// Any short window along a row. Lanes are neighbouring output elements, a chunk at a time. The source under a
+// chunk is loaded into one register (`permute1`) or two (`permute2`), and each tap is a permute of it:
+//
+//     source   a b c d e f g h
+//     tap 0    a b d e           index 0 1 3 4, from the table
+//     tap 1    b c e f           index + 1
+//
+// Up to four planes go together, to share the loads of indices, masks and weights.
 #include "window/kernels/staged_rows.hpp"
 
 namespace stridewise::impl::window {

@@ -1,4 +1,9 @@
-// Two or three axes in one pass, with a pixel's channels in the lanes.
+// Two or three axes in one pass, with no intermediate buffer. Lanes are the channels of one output pixel,
+// with an accumulator for each of a few vectors. A tap is a plain load, and its weight is a broadcast product
+// of the axes' weights.
+//
+// `square_pixels` unrolls small windows and keeps their weights in registers. `upsample_pixels` keeps source
+// pixels there instead. `any_pixels` loops over any window.
 #include "window/kernels/across.hpp"
 
 namespace stridewise::impl::window {
@@ -70,7 +75,7 @@ template <class R, int Lines, int Layers = 1>
   const Taps &lines = args.lines, &taps = args.taps;
   const R reducer(args);
   const bool has_run = is_one_run(taps, args.length);
-  // One tap hides the least of a loop, so wider pixels count as narrow there.
+  // With one tap the loop's overhead matters most, so wider pixels take the narrow path too.
   constexpr int kNarrow = Lines == 1 && !kIsa.has_masks ? R::kGroup : min(R::kGroup, 2);
   with_vector_groups<R, R::kGroup, kNarrow>(
       args.length, has_run, planes.is_pair ? &args.planes : nullptr,
@@ -192,8 +197,9 @@ SW_INLINE auto find_upsampler(int64_t lines, int64_t width)
   }
 }
 
-/// Whether planes go in pairs. A pixel of one narrow vector, as in blocks of 8 channels, is too little work
-/// for a turn of a loop. Cubic growth has registers for one only.
+/// Whether to filter two planes at once. A pixel of one narrow vector, as in blocks of 8 channels, is too
+/// little work to hide a loop's overhead. Four taps are excluded: cubic upsampling has registers for one
+/// plane only.
 template <class R>
 SW_INLINE bool pairs_planes(const PassArgs& args) {
   return !kIsa.has_masks && R::kMostUnrolled > 0 && args.length == R::kStep && args.taps.most < 4 &&
@@ -225,10 +231,10 @@ void pixels(const PassArgs& args) {
         continue;
       }
       if constexpr (kMayUpsample<R> && R::kMostUnrolled > 0) {
-        // Memory takes stores best in order, and growth writes wide pixels a part at a time.
+        // Stores to memory are fastest in order, and `upsample_pixels` writes wide pixels a part at a time.
         const bool is_in_order = args.prefetch.dst == 0 || args.length <= 4 * R::kStep;
-        // A narrow pixel is too little work for each output to look up its weights, if a phase can share
-        // them.
+        // For narrow pixels with a period, `square_pixels` is preferred: it loads weights once for each
+        // phase, not for each output.
         const bool sweeps = !kIsa.has_masks && args.length <= 2 * R::kStep && args.taps.regular.period > 1 &&
                             width == 2 && lines == 2;
         if (const auto upsample = find_upsampler<R>(lines, width);

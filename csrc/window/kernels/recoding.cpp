@@ -1,3 +1,5 @@
+// Element-wise loops over a tile. For interleaved pixels, a permute copies the alpha of each pixel to the
+// lanes of its colours.
 #include "window/kernels/recoding.hpp"
 
 #include "tensor/kernels/convert.hpp"

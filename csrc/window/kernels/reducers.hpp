@@ -13,7 +13,7 @@ namespace {
 
 using namespace simd;
 
-/// What kernels ask of a reducer, unless it says otherwise.
+/// The traits of a reducer, which each may override.
 struct ReducerDefaults {
   /// Whether several rows can be reduced to one before the taps along it are.
   static constexpr bool kSeparable = true;
@@ -302,7 +302,7 @@ struct ArgMax : Labelling<T, Stored> {
   data_type label_type;
 };
 
-/// Labels are only compared, so no nonsense in them can lead outside a tensor.
+/// Labels are only compared, never used as addresses, so a corrupt one cannot cause an access out of bounds.
 template <class T, class Stored>
 struct ArgMaxGradient : Labelling<T, Stored> {
   using Labelling<T, Stored>::Labelling;
@@ -321,8 +321,8 @@ struct ArgMaxGradient : Labelling<T, Stored> {
   }
 };
 
-/// The same where lanes have masks and need no permute: labels are compared in memory, as the bytes
-/// that they are.
+/// `ArgMaxGradient` for ISAs with masks and kernels that do not permute: u8 labels are compared straight from
+/// memory, without widening.
 struct ByteArgMaxGradient : ArgMaxGradient<float, uint8_t> {
   using ArgMaxGradient::ArgMaxGradient;
   using Labels = Vec<uint8_t, kStep>;

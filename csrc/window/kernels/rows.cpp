@@ -1,4 +1,8 @@
-// One axis, with whatever lies inside a position in the lanes.
+// Any window along one axis. Lanes are the contiguous elements that share a position: a whole row when
+// filtering the height or depth, or a pixel's channels when filtering the width.
+//
+// A few vectors of one output are the accumulators. Each tap is a plain load with a broadcast weight, so
+// there are no shuffles in floating point.
 #include "window/kernels/across.hpp"
 
 namespace stridewise::impl::window {

@@ -1,5 +1,6 @@
-// Long means of bytes at a stride of 1. Sums of integers are exact, so a window can be the difference of two
-// running sums, even if those wrap around.
+// Long means of bytes at a stride of 1. Lanes are neighbouring elements of a row, widened to 32 bits. A first
+// loop writes their prefix sums to scratch, and a second takes each window as the difference of two. Integer
+// sums are exact, so that holds even if they wrap around.
 #include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {

@@ -1,4 +1,8 @@
-// Windows at a stride of 1, whose taps are plain loads: along a row, or in a whole plane taken as one row.
+// Windows at a stride of 1. Lanes are neighbouring outputs, so each tap is an unaligned load, masked at the
+// edges. Each of a few planes has one accumulator.
+//
+// `shift` filters along a row. `flat` takes a whole plane as one row, so that short rows fill vectors: it
+// reduces the height by loads, and the width by permutes of two neighbouring results.
 #include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {
@@ -66,8 +70,8 @@ template <class R, int Count, int Width>
   }
 }
 
-/// In two positive parts. Multiplying by it rounds as a division by a whole number below 2^18 does, unless
-/// the sum is so tiny that the lesser product underflows.
+/// A reciprocal as the sum of two positive floats. Multiplying by it rounds as a division by a whole number
+/// below 2^18 does, unless the sum is so tiny that the lesser product underflows.
 class Reciprocal {
  public:
   Reciprocal() = default;

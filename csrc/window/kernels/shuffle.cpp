@@ -1,4 +1,6 @@
-// Picking bytes along a row.
+// Nearest resizing and short maxima of 8- and 16-bit elements along a row. Two registers hold the source
+// under a vector of outputs. A byte shuffle cannot leave its 16-byte quarter, so a 32-bit permute first
+// brings each quarter the words that it needs.
 #include "window/kernels/loops.hpp"
 
 namespace stridewise::impl::window {

@@ -1,4 +1,4 @@
-// Fixed point along a row works on copies of the rows.
+// Stages rows in scratch for the fixed-point kernels along a row, which need them widened, paired or padded.
 #pragma once
 
 #include "window/kernels/along.hpp"

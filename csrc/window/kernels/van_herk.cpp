@@ -1,6 +1,9 @@
-// One axis, in a time that does not depend on the window's length (van Herk; Gil and Werman). A window is
-// cut at `split`: what lies before comes from a table of suffixes, and what lies after from a running
-// prefix. When a window starts past the split, its end becomes the next. Nothing is ever taken out of a sum.
+// One axis, in a time that does not depend on the window's length (van Herk; Gil and Werman). Lanes lie
+// across the axis, as in `rows`.
+//
+// A window is cut at `split`: the part before comes from a table of suffixes in scratch, and the part after
+// from a running prefix in registers. When a window starts past the split, its end becomes the next split.
+// Nothing is ever subtracted, so this serves maxima too, and sums do not cancel.
 #include "window/kernels/across.hpp"
 
 namespace stridewise::impl::window {
@@ -29,7 +32,7 @@ void van_herk(const PassArgs& given) {
           in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA {
             body(v, R::term(reducer.read(from + v * R::kStep, part), weight));
           });
-          // The walk is against the grain of memory, so it asks for what a later walk will read.
+          // The walk is strided, so prefetch the vectors that a later walk will read.
           if (args.prefetch.src != 0) prefetch_past<vectors * R::kStep>(from, 2 * vectors * kBytes);
         };
         if (first >= split) {
