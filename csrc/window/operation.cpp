@@ -119,7 +119,7 @@ class TiledOperation : public Operation {
       piece.inputs = is_flat_ && axis != kDepth ? Range{0, window.inputs}
                                                 : inputs_of(piece.table, {0, outputs.size}, window);
       const bool pairs_pixels =
-          pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_freely();
+          pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_by_permute();
       piece.origin = pairs_pixels ? 0 : piece.inputs.begin;
       if (pass.is_fixed_point())
         pack_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt,
@@ -127,7 +127,7 @@ class TiledOperation : public Operation {
       if (problem_.reduction == Reduction::fixed_sum && !pass.is_fixed_point()) {
         for (double& weight : piece.table.weights) weight /= 1 << kFractionBits;
       }
-      if (pass.pairs_freely()) {
+      if (pass.pairs_by_permute()) {
         for (int32_t& count : piece.table.count) count = (count + 1) / 2;
       }
       piece.most_taps = std::reduce(piece.table.count.begin(), piece.table.count.end(), 0,
@@ -136,7 +136,8 @@ class TiledOperation : public Operation {
           pass.kernel->lanes == Lanes::across &&
           8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16;
       (axis == pass.axis || is_by_channel(pass) ? pass.kernel->prepare : prepare_taps)(pass, piece);
-      // Chunks say all that the table did. A tile is a whole piece along the width.
+      // The chunks replace the table: along the width a tile is a whole piece, so nothing looks up a part of
+      // it.
       if (axis == kWidth && !piece.chunk_list.empty()) piece.table = {};
       piece.table.weights = std::vector<double>();
       return piece;
@@ -184,7 +185,7 @@ class TiledOperation : public Operation {
       call(pass, schedule_.order, formats_[number].rounding, prefetches_[number], affine, tables, from, to);
       if (leaves_room) fill_border(to, postponed);
       if (problem_.rounding == ByteRounding::pillow && !pass.is_fixed_point())
-        round_to(isa_, problem_.from.type, buffer_of(result));
+        round_to(isa_, problem_.from.type, scratch_tile_of(result));
       from = result;
     }
     if (!schedule_.result.copies) return;
@@ -196,8 +197,8 @@ class TiledOperation : public Operation {
     return inputs.begin[axis] >= 0 && inputs.begin[axis] + inputs.size[axis] <= source_size_[axis];
   }
 
-  /// Passes before the one along the width can read the source in place, and the border be made of their
-  /// result. Takes that border off the inputs.
+  /// Delays the left and right padding until just before the pass along the width, so that earlier passes can
+  /// read the source in place. Removes that border from `inputs`, and returns it.
   Axis::Border postpone_border(Box& inputs) const {
     const Pass& first = schedule_.passes().front();
     if (!problem_.axes[2].border || first.axis == kWidth || first.staging.copies) return {};
@@ -239,7 +240,7 @@ class TiledOperation : public Operation {
         const Spatial size{source_size_[kDepth], source_size_[kHeight], source_size_[kWidth]};
         copy_padded(isa_, staged.values, {source.values, size, problem_.padding}, inputs);
       }
-      if (recodes) recode(isa_, problem_.recoding, buffer_of(staged), (pads ? staged : from).values);
+      if (recodes) recode(isa_, problem_.recoding, scratch_tile_of(staged), (pads ? staged : from).values);
       if (staged.values.type == first.signature.reads) return staged;
       from = staged;
     }
@@ -255,10 +256,10 @@ class TiledOperation : public Operation {
     };
     const View dst = epilogue.dst.from(box.begin);
     if (problem_.inner_type != data_type::undef) convert_to(problem_.inner_type);
-    if (problem_.recoding == Recoding::reversed && problem_.attributes.post_ops.empty() &&
-        copy_in_reverse_order(isa_, dst, from.values, box.size))
+    if (problem_.recoding == Recoding::complemented && problem_.attributes.post_ops.empty() &&
+        copy_complemented(isa_, dst, from.values, box.size))
       return;
-    undo_recoding(isa_, problem_.recoding, buffer_of(from));
+    undo_recoding(isa_, problem_.recoding, scratch_tile_of(from));
     if (schedule_.normaliser == Schedule::Normaliser::copy) {
       if (from.values.type != data_type::u8) convert_to(data_type::f32);
       return split_channels(isa_, dst, from.values, box.size, affine);
@@ -268,7 +269,7 @@ class TiledOperation : public Operation {
     epilogue.write(box, from.values);
   }
 
-  [[nodiscard]] Buffer buffer_of(const Region& taken) const {
+  [[nodiscard]] ScratchTile scratch_tile_of(const Region& taken) const {
     return {taken.values, taken.size, schedule_.order};
   }
 
@@ -299,7 +300,7 @@ class TiledOperation : public Operation {
   Schedule schedule_;
   Isa isa_;
   Index source_size_, size_, tile_{}, piece_{}, tiles_{};
-  /// In which tiles follow each other, the fastest axis first.
+  /// The order of the tiles, fastest axis first.
   std::array<int, kAxes> order_{};
   /// Where there are no buffers, tiles only share out the work, and a thread joins its own along this axis.
   std::optional<int> joined_axis_;

@@ -3,16 +3,13 @@
 #include <bit>
 #include <cstring>
 
+#include "window/work.hpp"
+
 namespace stridewise::impl::window {
 namespace {
 
 /// The longest period in which outputs that repeat are looked for.
 constexpr int64_t kMostPhases = 4;
-
-bool has_labels(const Pass& pass) {
-  return pass.signature.reduction == Reduction::argmax ||
-         pass.signature.reduction == Reduction::argmax_gradient;
-}
 
 bool has_weights(const Pass& pass) {
   return pass.signature.reduction == Reduction::sum || pass.is_fixed_point();
@@ -27,7 +24,7 @@ void with_weight_type(const Pass& pass, const Body& body) {
   return is_wide ? body(int64_t{}) : body(int32_t{});
 }
 
-/// Zeros, with a vector to spare.
+/// Sizes a table for `count` zeroed elements, plus one vector so that a whole load at its end is safe.
 template <class T>
 T* resized(AlignedVector<std::byte>& bytes, int64_t count) {
   bytes.resize(count * sizeof(T) + 64);
@@ -79,7 +76,7 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
   chunks.count = std::ssize(piece.chunk_list);
   const int64_t lanes = pass.lanes(), taps = chunks.taps;
   with_weight_type(pass, [&]<class W>(W) {
-    if (has_labels(pass)) {
+    if (pass.has_labels()) {
       W* labels = resized<W>(piece.weights, chunks.count * lanes);
       chunks.weight_step = table.weight_step;
       for_each_lane(pass, piece, elements, [&](int64_t c, int64_t lane, const Cursor& at) {
@@ -93,11 +90,11 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
       W* weights = resized<W>(piece.weights, chunks.digit_stride * pass.signature.digits);
       for (int digit = 0; digit < pass.signature.digits; ++digit, weights += chunks.digit_stride) {
         const double* own = table.weights.data() + digit * table.weights.size() / pass.signature.digits;
-        const int32_t *const counts = table.count.data(), *const places = table.weights_at.data();
+        const int32_t *const counts = table.count.data(), *const weight_starts = table.weights_at.data();
         for_each_lane(
             pass, piece, elements, [=, step = table.weight_step](int64_t c, int64_t lane, const Cursor& at) {
               W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
-              const double* from = own + places[at.output];
+              const double* from = own + weight_starts[at.output];
               const int64_t count = counts[at.output];
               if (count == 2) [[likely]]
                 return void((to[0] = static_cast<W>(from[0]), to[lanes] = static_cast<W>(from[step])));
@@ -129,7 +126,7 @@ bool are_full_and_near(const Table& table, Range outputs, int32_t taps, int32_t 
   return (faults[0] | faults[1] | faults[2] | faults[3]) == 0;
 }
 
-/// Whole vectors at a stride of 1, over `rows` rows.
+/// Lists chunks of whole vectors at a stride of 1, over `rows` rows. Returns the number of elements.
 int64_t list_whole_vectors(const Pass& pass, Piece& piece, int64_t rows) {
   const int64_t elements = rows * piece.outputs.size * pass.inner, lanes = pass.lanes();
   // A piece that lies wholly in the padding has no place in the source.
@@ -147,7 +144,7 @@ int64_t list_whole_vectors(const Pass& pass, Piece& piece, int64_t rows) {
   return elements;
 }
 
-/// At a stride of 1, those of some outputs that have a tap. They are neighbours, and count from the first.
+/// At a stride of 1, the outputs for which `tap` lies inside the source, counted from `outputs.begin`.
 Range outputs_with_tap(const Axis& axis, Range outputs, int64_t tap) {
   const auto output_at = [&](int64_t input) {
     return std::clamp<int64_t>(input + axis.unit_stride.padding - tap * axis.step - outputs.begin, 0,
@@ -180,7 +177,7 @@ void prepare_weights(const Pass& pass, Piece& piece) {
 void prepare_taps(const Pass& pass, Piece& piece) {
   prepare_weights(pass, piece);
   const Table& table = piece.table;
-  // Each phase takes a sweep of its own, which suits only narrow pixels.
+  // `pixels` sweeps the row once for each phase of the period, which pays only for narrow pixels.
   const int64_t phases = pass.window->period.outputs;
   const bool sweeps = pass.kernel->id == KernelId::pixels &&
                       pass.inner <= std::max<int64_t>(2 * pass.lanes(), 32) &&
@@ -199,7 +196,7 @@ void prepare_taps(const Pass& pass, Piece& piece) {
     bool is = table.count[next] == table.count[o] &&
               (table.count[o] == 0 || table.first[next] == table.first[o] + step) &&
               (table.divisors.empty() || table.divisors[next] == table.divisors[o]) &&
-              (!has_labels(pass) || table.weights_at[next] == table.weights_at[o]);
+              (!pass.has_labels() || table.weights_at[next] == table.weights_at[o]);
     for (int64_t n = 0; is && has_weights(pass) && n < pass.signature.digits * words; ++n) {
       const int64_t at = n / words * piece.digit_stride + n % words * table.weight_step;
       is = table.weights[table.weights_at[next] + at] == table.weights[table.weights_at[o] + at];
@@ -250,7 +247,7 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
   chunks.src_length = piece.inputs.size * inner;
   chunks.taps = std::max<int64_t>(piece.most_taps, 1);
   // From the first half of a lane to the second.
-  const int64_t partner = pass.pairs_freely() ? inner : 0;
+  const int64_t partner = pass.pairs_by_permute() ? inner : 0;
   chunks.tap_stride = chunks.taps > 1 ? pass.window->step * inner + partner : 0;
   chunks.taps_per_load = chunk_shape(pass, chunks.taps).taps_per_load;
   const int64_t room = loaded_lanes(pass) - partner - (chunks.taps_per_load - 1) * chunks.tap_stride;

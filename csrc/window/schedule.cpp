@@ -6,6 +6,7 @@
 #include "window/normalising.hpp"
 #include "window/piece.hpp"
 #include "window/recoding.hpp"
+#include "window/work.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -56,13 +57,13 @@ std::array<int, 3> axes_in_order(const Problem& problem, bool width_first, bool 
   return {first, second, kDepth};
 }
 
-/// A copy moves any type as the one of its size that kernels know.
+/// A copy only moves bits, so one type of each size serves for all.
 data_type carrier_of(data_type type) {
   constexpr std::array kBySize{data_type::u8, data_type::u16, data_type::f32, data_type::f64};
   return kBySize[std::countr_zero(static_cast<unsigned>(size_of(type)))];
 }
 
-/// Takes the instance that leaves the least to be converted apart.
+/// Chooses the kernel instance that needs the fewest separate conversions.
 bool choose_instance(Pass& pass, data_type lanes, data_type reads, data_type writes) {
   Signature& signature = pass.signature;
   signature.lanes = lanes;
@@ -88,7 +89,8 @@ bool can_gather(const Problem& problem) {
 }  // namespace
 
 Order usual_order(const Problem& problem) {
-  if (problem.recoding == Recoding::premultiplied && !can_weigh_pixels(problem)) return Order::channels_first;
+  if (problem.recoding == Recoding::premultiplied && !can_premultiply_interleaved(problem))
+    return Order::channels_first;
   // Results that are bytes on their way to floats are transposed as they are widened.
   return order_of(problem.inner_type == data_type::u8 && size_of(problem.to.type) > 1
                       ? problem.from
@@ -117,7 +119,7 @@ Schedule::Schedule(const Problem& problem, const Plan& plan)
 bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   const auto& [depth, height, width] = problem.axes;
   const bool fused = plan.order == PassOrder::fused, width_first = plan.order == PassOrder::width_first;
-  const bool records = problem.reduction == Reduction::argmax, divides = problem.largest_divisor != 0;
+  const bool is_argmax = problem.reduction == Reduction::argmax, divides = problem.largest_divisor != 0;
   const bool is_gradient = problem.reduction == Reduction::argmax_gradient;
   const bool does_width = fused || !width.is_identity;
   const bool does_height = !fused && (!height.is_identity || (width.is_identity && depth.is_identity));
@@ -138,7 +140,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
               : fusing != Fusing::never && fusing != Fusing::optional)
       return false;
   }
-  const bool has_fixed_order = records || divides || problem.width_first;
+  const bool has_fixed_order = is_argmax || divides || problem.width_first;
   if (depth_last && (has_fixed_order || depth.ratio() <= 1 || !does_depth || !(does_width || does_height)))
     return false;
   if (is_gradient ? !fused || does_depth
@@ -147,7 +149,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   if (does_width && does_height) {
     // The first of equal maxima is the first in the first row. Only a pass along the width can divide by its
     // divisors.
-    if (width_first != (records || (!divides && problem.width_first.value_or(width_first)))) return false;
+    if (width_first != (is_argmax || (!divides && problem.width_first.value_or(width_first)))) return false;
   } else if (width_first) {
     return false;
   }
