@@ -50,7 +50,7 @@ def draw(results: list[SuiteResult], title: str, path: Path) -> None:
                 [x for x, _ in points], [y for _, y in points], size, colour, marker=marker, label=label
             )
     labels = [
-        f"{LABELS.get(suite.name, suite.name)}{f', {suite.threads} threads' if several else ''}  {suite.mean:.2f}"
+        LABELS.get(suite.name, suite.name) + several * f", {suite.threads} threads" + f"  {suite.mean:.2f}"
         for suite in suites
     ]
     axes.set_yticks(range(len(suites)), labels)

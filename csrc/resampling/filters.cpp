@@ -332,16 +332,17 @@ Table plain_linear_table(const Mapping& axis, Range range) {
 }
 
 Table make_table(const Mapping& axis, const Response& response, Range range) {
-  if (axis.filter == algorithm::resampling_nearest) return nearest_table(axis, range);
-  if (axis.filter == algorithm::resampling_linear && response.width == 1 &&
-      axis.match != match_mode::pillow) {
-    return plain_linear_table(axis, range);
-  }
   using enum algorithm;
-  if (axis.filter == resampling_linear) return sampled_table<resampling_linear>(axis, response, range);
-  if (axis.filter == resampling_cubic) return sampled_table<resampling_cubic>(axis, response, range);
-  return (axis.filter == resampling_area ? sampled_table<resampling_area>
-                                         : sampled_table<resampling_lanczos>)(axis, response, range);
+  switch (axis.filter) {
+    case resampling_nearest: return nearest_table(axis, range);
+    case resampling_linear:
+      if (response.width == 1 && axis.match != match_mode::pillow) return plain_linear_table(axis, range);
+      return sampled_table<resampling_linear>(axis, response, range);
+    case resampling_cubic: return sampled_table<resampling_cubic>(axis, response, range);
+    case resampling_lanczos: return sampled_table<resampling_lanczos>(axis, response, range);
+    case resampling_area: return sampled_table<resampling_area>(axis, response, range);
+    default: decline("the filter has no table");
+  }
 }
 
 bool is_identity(const Mapping& axis) { return axis.span == axis.outputs && axis.scale == 0; }

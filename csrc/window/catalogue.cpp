@@ -68,7 +68,7 @@ int64_t pair_bytes(const Pass& pass, const Piece& piece) {
 int64_t no_scratch(const Pass& /*pass*/, const Piece& /*piece*/) { return 0; }
 
 // Costs are in cycles for each of {visits, loads, taps, stores}, as tools/fit_costs.py prints them.
-constexpr std::array<Kernel, 15> kCatalogue{{
+constexpr auto kCatalogue = std::to_array<Kernel>({
     {.id = KernelId::rows,
      .name = "rows",
      .instances = rows_kernels,
@@ -299,7 +299,7 @@ constexpr std::array<Kernel, 15> kCatalogue{{
      .prepare = prepare_weights,
      .scratch_bytes = [](const Pass& pass,
                          const Piece& piece) { return (piece.outputs.size + 2 * pass.lanes()) * 52; }},
-}};
+});
 
 }  // namespace
 

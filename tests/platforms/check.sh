@@ -16,7 +16,8 @@ build_with_zig() {
   local tools=$trees/$1-tools zig
   zig=$(python -c 'import ziglang, pathlib; print(pathlib.Path(ziglang.__file__).with_name("zig"))')
   mkdir -p "$tools"
-  for tool in cc c++; do printf '#!/bin/sh\nexec %s %s -target %s -g0 "$@"\n' "$zig" $tool "$2" > "$tools/$tool"; done
+  # Without -O2, CMake's probes would have zig build its C and C++ libraries a second time, for debugging.
+  for tool in cc c++; do printf '#!/bin/sh\nexec %s %s -target %s -g0 -O2 "$@"\n' "$zig" $tool "$2" > "$tools/$tool"; done
   for tool in ar ranlib; do printf '#!/bin/sh\nexec %s %s "$@"\n' "$zig" $tool > "$tools/$tool"; done
   chmod +x "$tools"/*
   build "$1" -DCMAKE_SYSTEM_NAME="$3" -DCMAKE_SYSTEM_PROCESSOR="$4" -DCMAKE_C_COMPILER="$tools/cc" \
