@@ -114,7 +114,7 @@ inline bool is_by_channel(const Pass& pass) { return pass.kernel->lanes == Lanes
 /// Whether `pixels` takes two images at a time, since a pixel is just one narrow vector.
 inline bool pairs_images(const Pass& pass) {
   return pass.kernel->id == KernelId::pixels && !traits(pass.isa).has_masks && pass.inner == pass.lanes() &&
-         pass.out[kBatch] > 1;
+         pass.out[kBatch] > 1 && pass.window->taps < 4;
 }
 
 /// Whether a fixed-point kernel along the row reads copies of the rows, made by `on_staged_rows`.

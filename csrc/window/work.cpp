@@ -101,6 +101,8 @@ Work across_work(const Pass& pass) {
   const double width = pass.is_fixed_point() ? 4 : 1,
                groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
   const bool loops = pass.lines && !is_unrolled(pass);
+  // Without masks, an unrolled loop over outputs that repeat finds its taps once for the whole row.
+  const double per_repeated_tap = pass.lines && !loops && !traits(pass.isa).has_masks ? 0.05 : 0.25;
   double per_tap = 0.25;
   double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
   if (runs > 0 || (loops && !groups_outputs(pass))) {
@@ -108,10 +110,9 @@ Work across_work(const Pass& pass) {
   } else if (pass.inner <= 2 * step) {
     // Pixels of up to two vectors have loops of their own.
     setting_up = pass.window->period.outputs == 1 || pass.window->is_stride2_gradient ? 0.3 : 0.6;
-    // Without masks, whole vectors go in pairs, and outputs that repeat have their taps found once for a row.
     if (pass.lines && !loops && !traits(pass.isa).has_masks && pass.inner >= step) {
       if (pass.window->period.outputs == 1 || pass.window->period.outputs == 2)
-        setting_up = 0.3, per_tap = 0.05;
+        setting_up = 0.3, per_tap = per_repeated_tap;
       if (pairs_images(pass)) setting_up /= 2;
     }
   }
@@ -119,7 +120,7 @@ Work across_work(const Pass& pass) {
   const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
   const double visits = streams ? 1 + (groups - 1) / 3 : groups;
   return {(pixels * visits + runs) * (setting_up + taps * per_tap) +
-              in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps / 4),
+              in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps * per_repeated_tap),
           vectors * taps, vectors * taps * instructions_per_tap(pass) * width, vectors * width};
 }
 
