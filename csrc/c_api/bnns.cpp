@@ -264,7 +264,11 @@ BNNSFilter BNNSFilterCreateLayerResize(const BNNSLayerParametersResize* layer,
     if ((parameters.alloc_memory == nullptr) != (parameters.free_memory == nullptr))
       refuse("filter_params: got one of alloc_memory and free_memory; expected both or neither");
     if (parameters.alloc_memory == nullptr) {
-      parameters.alloc_memory = posix_memalign;
+      // The alignment that is asked for below is malloc's own.
+      parameters.alloc_memory = [](void** memory, size_t /*alignment*/, size_t size) {
+        *memory = malloc(size);
+        return 0;
+      };
       parameters.free_memory = free;
     }
     BnnsResize filter(required(layer, "layer_params"), parameters);

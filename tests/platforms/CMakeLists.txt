@@ -15,3 +15,6 @@ target_link_libraries(exchange PRIVATE problems)
 # This one goes through the shared libraries.
 add_executable(c_program ../c_api/program.c)
 target_link_libraries(c_program PRIVATE stridewise::dnnl_v2)
+
+# The one file of the Python bindings that differs between systems.
+add_library(machine OBJECT ../../csrc/bindings/machine.cpp)
