@@ -245,7 +245,7 @@ BAD_CALLS = [
     ("dtype", lambda: sw.resize(X, 2, dtype=np.int64)),
     *[
         ("x: got", lambda x=x: sw.resize(x, 2))
-        for x in (np.arange(4), np.ones(4, complex), np.ones(4, bool), np.array(["a"]), None, np.float32(1))
+        for x in (*(np.ones(4, t) for t in (np.int64, complex, bool)), np.array(["a"]), None, np.float32(1))
     ],
     *[
         ("layout", lambda layout=layout: sw.resize(X, 2, layout=layout))

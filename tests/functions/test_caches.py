@@ -66,6 +66,7 @@ def test_the_cache_is_bounded_in_entries_and_in_bytes(new_plans):
     )
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="counts on Linux's getrusage")
 def test_memory_levels_off_over_5000_sizes():
     code = """
 import resource, numpy as np, stridewise as sw

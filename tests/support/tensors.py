@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import sys
 
 import numpy as np
 
@@ -15,8 +16,6 @@ DENSE_LAYOUTS = ["channels_first", "channels_last"]
 LAYOUTS = [*DENSE_LAYOUTS, "cropped", "channel_slice", "scattered", "8c", "16c"]
 
 _MARGIN = 64
-_mprotect = ctypes.CDLL(None).mprotect
-_mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 
 
 def describe(shape, dtype, layout="channels_first"):
@@ -46,6 +45,14 @@ def describe_array(array, layout="channels_first"):
     return describe(array.shape, type_name(array), layout)
 
 
+def _forbid(page):
+    where = ctypes.c_void_p(page.ctypes.data), ctypes.c_size_t(len(page))
+    if sys.platform == "win32":
+        assert ctypes.windll.kernel32.VirtualProtect(*where, 1, ctypes.byref(ctypes.c_ulong()))  # No access.
+    else:
+        assert ctypes.CDLL(None).mprotect(*where, 0) == 0
+
+
 def _allocate(size, guard):
     """Bytes of 0xFF, and where `size` of them begin. `guard` puts a forbidden page at "start" or "end"."""
     if not guard:
@@ -53,7 +60,7 @@ def _allocate(size, guard):
     page = mmap.PAGESIZE
     pages = np.frombuffer(mmap.mmap(-1, (size // page + 3) * page), np.uint8)
     for forbidden in (pages[:page], pages[-page:]):
-        assert _mprotect(forbidden.ctypes.data, page, 0) == 0
+        _forbid(forbidden)
     usable = pages[page:-page]
     usable[:] = 0xFF
     return usable, {"start": 0, "end": len(usable) - size}[guard]
