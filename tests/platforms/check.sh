@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Cross-builds for the platforms named, or for all, and runs the tests where they can run. `make check-platforms`
-# calls it. It needs Debian's g++-aarch64-linux-gnu, qemu-user and wine, and the ziglang package.
+# calls it. It needs Debian's g++-aarch64-linux-gnu, qemu-user, wine and musl, and the ziglang package.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 trees=$PWD/build/platforms
