@@ -30,7 +30,8 @@ run_tests() {
   local tree=$trees/$1 suffix=$2
   shift 2
   "$@" "$tree/random_problems$suffix" "$count" | tail -n 1
-  "$@" "$tree/c_program$suffix" > /dev/null
+  # Its refusals keep their status only if one library can catch what the other throws.
+  "$@" "$tree/c_program$suffix" | grep 'refusals: 2 2 2 2 2 2'
   "$@" "$tree/exchange$suffix" read "$trees/blobs" "$count"
   mkdir -p "$tree/blobs"
   "$@" "$tree/exchange$suffix" write "$tree/blobs" "$count"

@@ -30,7 +30,8 @@ struct STRIDEWISE_API error : std::exception {
   error(stridewise::status code, std::string text)
       : text_(std::make_shared<const std::string>(std::move(text))), status(code), message(text_->c_str()) {}
 
-  [[nodiscard]] const char* what() const noexcept override { return message; }
+  /// Out of line, so that the library holds the type's only information: libc++ compares that by its address.
+  [[nodiscard]] const char* what() const noexcept override;
 
   /// Throws unless `code` is success.
   static void wrap_c_api(stridewise::status code, const char* text) {
