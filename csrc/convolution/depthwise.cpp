@@ -48,6 +48,12 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   slide.weights_per_vector = task.layout.weights_per_vector();
   slide.index = groups.index.data();
   const bool prefetches = is_worth_prefetching(task);
+  for_each_position(
+      {1, std::min({c.stride[0], c.kernel[0], int64_t{2}}), std::min({c.stride[1], c.kernel[1], int64_t{2}})},
+      [&](const Spatial& back) {
+        const int64_t rows = dot({0, 0, back[1] * c.step[0], back[2] * c.step[1]}, source.strides);
+        if (back != Spatial{}) slide.other_rows[slide.other_row_count++] = -rows * size_of(source.type);
+      });
   const Slider slider(scratch, task, 2, padded.begin[kWidth] - in_box.begin[kWidth]);
   for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
     slide.line_count = 0;
@@ -77,7 +83,49 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   writer.close(target);
 }
 
+bool has_3x3_gradient(const Task& task) {
+  const Correlation& c = task.correlation;
+  return task.plan.arithmetic == Arithmetic::f32 && c.inputs == 1 && c.outputs == 1 && c.kernel[1] == 3 &&
+         c.kernel[2] == 3 && c.stride[2] <= 2 && c.step[2] == 1;
+}
+
+void add_3x3_gradient(const Task& task, const Box& box, const View& whole_gradient) {
+  const Correlation& c = task.correlation;
+  Scratch scratch;
+  const Box in_box = c.clipped_input_box(box);
+  const View source = task.fetch_pixels(scratch, in_box);
+  const View gradient = fetch_gradient(scratch, task, whole_gradient, box, Order::channels_last);
+  const auto along = [&](int axis) -> PaddedAxis {
+    const int at = kDepth + axis;
+    return {box.begin[at] * c.stride[axis] - c.pad[axis] - in_box.begin[at], c.stride[axis], c.step[axis],
+            in_box.size[at]};
+  };
+  Correlate3x3Args plane{};
+  plane.channels = box.size[kChannel], plane.sums_step = task.layout.weights_per_vector();
+  plane.rows = box.size[kHeight], plane.columns = box.size[kWidth];
+  plane.src_row = source.strides[kHeight], plane.src_step = source.strides[kWidth];
+  plane.gradient_row = gradient.strides[kHeight], plane.gradient_step = gradient.strides[kWidth];
+  plane.width = along(2);
+  if (is_worth_prefetching(task)) {
+    plane.prefetch_gradient = range_after(whole_gradient, box).data;
+    plane.prefetch_src = plane.prefetch_gradient ? range_after(task.source, in_box).data : nullptr;
+  }
+  auto* const sums = reinterpret_cast<float*>(GroupLanes(task, box).weights);
+  const PaddedAxis depth = along(0);
+  for_each_position({box.size[kBatch], box.size[kDepth], c.kernel[0]}, [&](const Spatial& at) {
+    const int64_t d = depth.position + at[1] * depth.stride + at[2] * depth.step;
+    const bool exists = d >= 0 && d < depth.inputs;
+    plane.src = reinterpret_cast<const float*>(source.at({at[0], 0, exists ? d : 0}));
+    plane.gradient = reinterpret_cast<const float*>(gradient.at({at[0], 0, at[1]}));
+    plane.sums = sums + at[2] * 9 * task.layout.lanes;
+    plane.height = exists ? along(1) : PaddedAxis{};
+    thin_kernels(task.plan.isa).correlate_3x3(plane);
+    plane.prefetch_src = nullptr;
+  });
+}
+
 void add_gradient(const Task& task, const Box& box, const View& whole_gradient) {
+  if (has_3x3_gradient(task)) return add_3x3_gradient(task, box, whole_gradient);
   const Correlation& c = task.correlation;
   const WeightLayout& layout = task.layout;
   Scratch scratch;

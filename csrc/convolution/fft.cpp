@@ -1,7 +1,7 @@
 #include "convolution/fft.hpp"
 
-#include <cfloat>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "convolution/job.hpp"
@@ -168,7 +168,8 @@ FilterSpectra transform_filters(Scratch& scratch, const Correlation& c, const Pl
   if (are_few) copy(plan.isa, spectra.data, data_type::f32, wide.data, data_type::f32, axes);
   const auto size = static_cast<double>(bins), terms = static_cast<double>(c.inputs * c.taps());
   const double growth = 4 * size * std::max(size * terms * largest, 1.0);
-  return {spectra, static_cast<float>(std::isfinite(largest) ? FLT_MAX / growth : -1)};
+  return {spectra,
+          static_cast<float>(std::isfinite(largest) ? std::numeric_limits<float>::max() / growth : -1)};
 }
 
 const SchemeJobs kFftJobs{forward, nullptr};

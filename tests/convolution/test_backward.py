@@ -7,6 +7,7 @@ from hypothesis import given
 from support import verify
 from support.problems import (
     PADDING_MODES,
+    Convolution,
     any_layouts,
     convolutions,
     fewer,
@@ -45,6 +46,33 @@ def test_every_plan_gives_the_weight_and_bias_gradients(problem, with_bias, layo
     verify.weight_gradients(
         *problem.backward(), **problem.options, **options, algorithm="auto", every_plan=True
     )
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        *[((2, 19, 5, width), {"padding": 1}) for width in (1, 2, 4, 7, 9, 14)],
+        ((1, 32, 6, 11), {}),
+        ((1, 8, 3, 5), {"padding": 4}),
+        ((1, 16, 9, 8), {"padding": 2, "dilation": [3, 1]}),
+        ((1, 16, 6, 7), {"padding": 1, "padding_mode": "reflect"}),
+        ((2, 11, 4, 5, 9), {"padding": 1}),
+        ((2, 96, 150, 152), {"padding": 1}),
+    ],
+    ids=str,
+)
+def test_depthwise_3x3_weight_gradients_at_every_edge(shape, options, stride):
+    options = options | {"stride": stride, "groups": shape[1]}
+    problem = Convolution(shape, (shape[1], 1, *[3] * (len(shape) - 2)), options)
+    for guard in "start", "end":
+        verify.weight_gradients(
+            *problem.backward(),
+            **options,
+            layout="channels_last",
+            guard=guard,
+            every_plan=len(shape) < 5 and shape[1] < 96,
+        )
 
 
 @both_gradients

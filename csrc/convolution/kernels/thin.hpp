@@ -82,6 +82,9 @@ struct SlideArgs {
   /// A source row and a destination row to prefetch, or null.
   const std::byte* prefetch_src;
   const std::byte* prefetch_dst;
+  /// At a stride, further source rows are new: so many bytes from `prefetch_src`.
+  int64_t other_rows[3];
+  int other_row_count;
 };
 
 /// Adds, for each line, the sum of src * gradient over rows and steps to sums[line.weights], which is a
@@ -102,6 +105,27 @@ struct CorrelateArgs {
   const std::byte* prefetch_gradient;
 };
 
+/// Where the windows of one axis lie: tap t of output o reads position + o * stride + t * step, if that is in
+/// [0, inputs).
+struct PaddedAxis {
+  int64_t position, stride, step, inputs;
+};
+
+/// As `correlate` on channels, and with the same bits, for a plane of 3 x 3 taps. It takes all the channels,
+/// and needs no padding in the source. Along the width, the stride is 1 or 2 and the step is 1.
+struct Correlate3x3Args {
+  const float *src, *gradient;
+  /// Nine vectors for each vector of channels, and the next nine `sums_step` further on.
+  float* sums;
+  int64_t channels, sums_step;
+  /// Of the gradient, and the distances between the rows and the pixels of both.
+  int64_t rows, columns;
+  int64_t src_row, src_step, gradient_row, gradient_step;
+  PaddedAxis height, width;
+  /// Where the next job's planes start, or null.
+  const std::byte *prefetch_src, *prefetch_gradient;
+};
+
 struct ThinKernels {
   void (*slide)(const SlideArgs&);
   void (*correlate)(const CorrelateArgs&);
@@ -109,6 +133,7 @@ struct ThinKernels {
 
 struct ThinTable {
   ThinKernels f32, f64;
+  void (*correlate_3x3)(const Correlate3x3Args&);
 };
 
 SW_DECLARE_KERNELS(ThinTable, thin_kernels)
