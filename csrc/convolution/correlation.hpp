@@ -95,16 +95,6 @@ Correlation widest_phase(const Correlation& fwd);
 /// The correlation that plans are made for: the forward one, or a transposed convolution's widest phase.
 Correlation typical_correlation(const Problem& problem);
 
-/// Calls visit(position) for each position below `size`, the last axis fastest.
-template <class Visit>
-void for_each_position(const Spatial& size, const Visit& visit) {
-  for (int64_t d = 0; d < size[0]; ++d) {
-    for (int64_t h = 0; h < size[1]; ++h) {
-      for (int64_t w = 0; w < size[2]; ++w) visit(Spatial{d, h, w});
-    }
-  }
-}
-
 inline Spatial spatial_of(const Index& index) { return {index[kDepth], index[kHeight], index[kWidth]}; }
 
 inline Index index_of(int64_t batch, int64_t channel, const Spatial& spatial) {

@@ -294,13 +294,19 @@ class WorkCounter {
     const int64_t per_row =
         c_.out[1] == 1 ? ceil_div(c_.out[2], lanes_ / together) : ceil_div(c_.out[2] * together, lanes_);
     const double vectors = pixels_ / real(c_.out[2]) * real(per_row * c_.groups / together * c_.outputs);
-    const double splitting = c_.stride[2] > 1 ? in_vectors_ * (c_.stride[2] <= 4 ? 2 : real(lanes_)) : 0;
+    // Without masks, the ends of a row are slow: in splitting it into phases, and in sliding down it.
+    const bool has_masks = traits(plan_.isa).has_masks;
+    const double per_vector =
+        (c_.stride[2] <= 4 ? 2 : real(lanes_)) + (has_masks ? 0 : 20 * real(lanes_) / real(c_.in[2]));
+    const double splitting = c_.stride[2] > 1 ? in_vectors_ * per_vector : 0;
+    const double ends = has_masks || plan_.rolls ? 0 : 0.5 / real(per_row);
     // Loads are unaligned, and from L2 once a group has many planes.
     const double load = c_.inputs > 4      ? 3.5
                         : c_.stride[1] > 1 ? 1.5 + real(traits(plan_.isa).vector_bytes) / 32
                                            : 2;
     if (c_.out[1] == 1) return splitting + vectors * (real(c_.inputs * c_.taps()) * 3.5 + kStore);
-    return splitting + vectors * 1.1 * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
+    return splitting +
+           vectors * (1.1 + ends) * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
   }
 
   void count_fft() const {

@@ -69,6 +69,24 @@ Index pointwise_box(const Correlation& c, const Plan& plan) {
   return box;
 }
 
+/// The share of pixels that the padding cuts along every axis, and how many of those it cuts alike.
+std::pair<double, int64_t> corners_of(const Correlation& c) {
+  double share = 1;
+  int64_t alike = c.batch;
+  for (int axis = 0; axis < 3; ++axis) {
+    const int64_t cut =
+        std::min(c.out[axis], 2 * ceil_div(std::max<int64_t>(c.pad[axis], 0), c.stride[axis]));
+    if (cut > 0) share *= static_cast<double>(cut) / static_cast<double>(c.out[axis]);
+    alike *= cut > 0 ? std::min(cut, ceil_div(c.step[axis], c.stride[axis])) : c.out[axis];
+  }
+  return {share, alike};
+}
+
+/// Where a fifth of the pixels have taps of their own, only those of other images can fill their tiles.
+bool needs_several_images(const Correlation& c) {
+  return c.padding == padding_mode::zeros && c.pad[2] > c.step[2] && corners_of(c).first > 0.2;
+}
+
 }  // namespace
 
 bool Task::is_usable_in_place(const Box& box) const {
@@ -186,15 +204,7 @@ bool pads_width(const Correlation& c, const Plan& plan) {
   if (c.padding != padding_mode::zeros || !is_float(operands_of(plan.arithmetic).source) ||
       c.pad[2] <= c.step[2] || c.pad[2] > c.in[2])
     return false;
-  // The share of pixels that the padding cuts along every axis, and how many of those it cuts alike.
-  double share = 1;
-  int64_t alike = c.batch;
-  for (int axis = 0; axis < 3; ++axis) {
-    const int64_t cut =
-        std::min(c.out[axis], 2 * ceil_div(std::max<int64_t>(c.pad[axis], 0), c.stride[axis]));
-    if (cut > 0) share *= static_cast<double>(cut) / static_cast<double>(c.out[axis]);
-    alike *= cut > 0 ? std::min(cut, ceil_div(c.step[axis], c.stride[axis])) : c.out[axis];
-  }
+  const auto [share, alike] = corners_of(c);
   return alike < kTileRows &&
          share * static_cast<double>(kTileRows - alike) > 0.3 * static_cast<double>(alike);
 }
@@ -260,6 +270,8 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   const Index unit = job_unit(c, plan);
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
     int64_t least = ceil_div(fewest, pixels(box) / box[axis]);
+    if (axis == kBatch && !thin && !transforms && !for_gradient && needs_several_images(c))
+      least = std::max<int64_t>(least, kTileRows);
     if (thin && axis > kBatch) least = 4 * (c.extent(axis - kDepth) - 1) / c.stride[axis - kDepth] + 1;
     if (thin && axis == kWidth) least = std::max<int64_t>(least, fewest_thin_columns(c, plan));
     shrink(box, axis, std::min(least, thin ? 256 : least), thin && axis == kWidth ? 1 : unit[axis],

@@ -10,60 +10,36 @@
 namespace stridewise::impl::pooling {
 namespace {
 
-/// Neighbouring outputs often add to the same element, and each then waits for the last store. Interleaving
-/// planes hides that latency.
-constexpr int64_t kPlanesAtOnce = 4;
+/// Lines that follow each other in memory make one loop, of up to about so many outputs.
+constexpr int64_t kLongestRun = 1024;
 /// In larger windows, the offsets of taps are found by division.
 constexpr int64_t kMostListedTaps = 1 << 18;
 /// An offset that stays outside any tile.
 constexpr int64_t kNowhere = INT64_MIN / 2;
 
-/// The strides along one axis of the outputs. `offset` moves the origin of the labels, counted from `sum`.
+/// The strides along one axis of the outputs. `offset` moves the origin of the labels.
 struct ScatterStrides {
-  int64_t gradient, label, offset, sum;
+  int64_t gradient, label, offset;
 };
 
-/// Three nested loops: sheets, `lines` and `count` outputs. Offsets from `tile_elements` on are outside the
-/// tile.
-struct ScatterLoops {
-  uint64_t tile_elements;
-  int64_t count, lines;
-  ScatterStrides along, across, between_sheets;
-};
-
-/// Interleaves `Together` sheets, which are planes if there are several. Without `Overlaps`, an element gets
-/// at most one gradient, so it is stored without a load.
-template <int Together, bool IsDense, bool Overlaps, class T, class Label, class Offset>
-[[gnu::noinline]] void add_sheets(const ScatterLoops& given, int64_t sheets, const T* gradients,
-                                  const Label* labels, uint64_t start, T* sums, const Offset offset_of) {
-  const auto [tile_elements, count, lines, along, across, sheet] = given;
-  const int64_t gradient_step = IsDense ? 1 : along.gradient, label_step = IsDense ? 1 : along.label;
-  for (int64_t s = 0; s < sheets; s += Together) {
-    for (int64_t line = 0; line < lines; ++line) {
-      const T* gradient = gradients + s * sheet.gradient + line * across.gradient;
-      const Label* label = labels + s * sheet.label + line * across.label;
-      uint64_t from = start + s * sheet.offset + line * across.offset;
-      // A load may wait until the addresses of earlier stores are known, so compute several offsets first.
-      const auto add = [&]<int Count>(std::integral_constant<int, Count>, ScatterStrides next,
-                                      int64_t outputs) {
-        uint64_t found[Count];
-        _Pragma("GCC unroll 4") for (int n = 0; n < Count; ++n) found[n] =
-            from + n * next.offset + offset_of(label[n * next.label]);
-        _Pragma("GCC unroll 4") for (int n = 0; n < Count; ++n) {
-          if (found[n] >= tile_elements) [[unlikely]]
-            continue;
-          T& sum = sums[s * sheet.sum + n * next.sum + found[n]];
-          sum = (Overlaps ? sum : 0) + gradient[n * next.gradient];
-        }
-        gradient += outputs * gradient_step, label += outputs * label_step, from += outputs * along.offset;
-      };
-      int64_t left = count;
-      for (; Together == 1 && left >= 4; left -= 4)
-        add(std::integral_constant<int, 4>{}, {gradient_step, label_step, along.offset, 0}, 4);
-      for (; left > 0; --left)
-        add(std::integral_constant<int, Together>{}, {sheet.gradient, sheet.label, 0, sheet.sum}, 1);
+/// One run of outputs, whose labels count from `origin` + `starts`. Without `Overlaps`, an element gets at
+/// most one gradient, so it is stored without a load.
+template <bool Overlaps, class T, class Label, class Offset>
+[[gnu::noinline]] void add_dense(const T* gradients, const Label* labels, std::span<const int64_t> starts,
+                                 uint64_t origin, uint64_t tile_elements, T* sums, const Offset offset_of) {
+  const auto add = [&]<int Count>(std::integral_constant<int, Count>, size_t first) {
+    // A load may wait until the addresses of earlier stores are known, so compute several offsets first.
+    uint64_t found[Count];
+    _Pragma("GCC unroll 8") for (int n = 0; n < Count; ++n) found[n] =
+        origin + starts[first + n] + offset_of(labels[first + n]);
+    _Pragma("GCC unroll 8") for (int n = 0; n < Count; ++n) {
+      if (found[n] < tile_elements) [[likely]]
+        sums[found[n]] = (Overlaps ? sums[found[n]] : 0) + gradients[first + n];
     }
-  }
+  };
+  size_t i = 0;
+  for (; i + 8 <= starts.size(); i += 8) add(std::integral_constant<int, 8>{}, i);
+  for (; i < starts.size(); ++i) add(std::integral_constant<int, 1>{}, i);
 }
 
 /// Each tile of the result is a range of flat spatial indices, so one comparison tells whether an arg-max is
@@ -83,8 +59,7 @@ class Scatter : public Operation {
     const int64_t budget = 2 * plan.job_bytes;
     const auto bytes = [&](const Index& tile) { return volume(tile) * size_of(sum_); };
     shrink(tile_, kBatch, 1, 1, budget, bytes);
-    if (order_ == Order::channels_first)
-      shrink(tile_, kChannel, 1, overlaps_ ? kPlanesAtOnce : 1, budget, bytes);
+    if (order_ == Order::channels_first) shrink(tile_, kChannel, 1, 1, budget, bytes);
     for (int axis = kDepth; axis < kAxes; ++axis) {
       // Windows that reach into two tiles are visited by both.
       const WindowAxis window = window_axis(problem, axis - kDepth);
@@ -196,38 +171,43 @@ class Scatter : public Operation {
       origin += outputs.begin[axis] * moves[axis] - problem_.pad_before[axis - kDepth] * flat_strides_[axis];
     }
     const Index sum_steps{sums.strides[kBatch], is_planar ? sums.strides[kChannel] : 0};
-    const bool has_channels = !is_planar && tile.size[kChannel] >= kPlanesAtOnce;
-    const auto [inner, middle, outer] = is_planar      ? std::array{kWidth, kHeight, kChannel}
-                                        : has_channels ? std::array{kChannel, kWidth, kHeight}
-                                                       : std::array{kWidth, kChannel, kHeight};
+    const auto [inner, middle, outer] =
+        is_planar ? std::array{kWidth, kHeight, kChannel} : std::array{kChannel, kWidth, kHeight};
     const auto steps = [&](int axis) {
-      return ScatterStrides{gradients.strides[axis], labels.strides[axis], moves[axis], sum_steps[axis]};
+      return ScatterStrides{gradients.strides[axis], labels.strides[axis], moves[axis]};
     };
-    const ScatterLoops loops{static_cast<uint64_t>(tile.size[kDepth] * tile.size[kHeight] *
-                                                   tile.size[kWidth] * flat_strides_[kWidth]),
-                             outputs.size[inner],
-                             outputs.size[middle],
-                             steps(inner),
-                             steps(middle),
-                             steps(outer)};
-    const bool is_dense = loops.along.gradient == 1 && loops.along.label == 1;
-    const int64_t sheets = outputs.size[outer],
-                  grouped = is_planar && is_dense && overlaps_ ? sheets - sheets % kPlanesAtOnce : 0;
-    const auto add = [&](Index at, int64_t first, int64_t count, auto kernel) {
-      at[outer] = first;
-      kernel(loops, count, reinterpret_cast<const T*>(gradients.at(at)),
-             reinterpret_cast<const Label*>(labels.at(at)), origin + dot(at, moves),
-             reinterpret_cast<T*>(sums.data) + dot(at, sum_steps), offset_of);
-    };
-    for (Index at{}; at[kBatch] < outputs.size[kBatch]; ++at[kBatch]) {
-      for (at[kDepth] = 0; at[kDepth] < outputs.size[kDepth]; ++at[kDepth]) {
-        add(at, 0, grouped, add_sheets<kPlanesAtOnce, true, true, T, Label, Offset>);
-        add(at, grouped, sheets - grouped,
-            !is_dense   ? add_sheets<1, false, true, T, Label, Offset>
-            : overlaps_ ? add_sheets<1, true, true, T, Label, Offset>
-                        : add_sheets<1, true, false, T, Label, Offset>);
-      }
+    const ScatterStrides along = steps(inner), across = steps(middle);
+    const auto tile_elements = static_cast<uint64_t>(tile.size[kDepth] * tile.size[kHeight] *
+                                                     tile.size[kWidth] * flat_strides_[kWidth]);
+    // Strided outputs go one at a time.
+    const int64_t count = outputs.size[inner], lines = outputs.size[middle];
+    const int64_t columns = along.gradient == 1 && along.label == 1 ? std::min(count, kLongestRun) : 1;
+    const bool joins = columns == count && across.gradient == count && across.label == count;
+    const int64_t rows = joins ? std::min(lines, kLongestRun / std::max<int64_t>(count, 1)) : 1;
+    Scratch scratch;
+    int64_t* const starts = scratch.take<int64_t>(rows * columns);
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < columns; ++column)
+        starts[row * columns + column] = row * across.offset + column * along.offset;
     }
+    const auto add = overlaps_ ? add_dense<true, T, Label, Offset> : add_dense<false, T, Label, Offset>;
+    for_each_position(
+        {outputs.size[kBatch], outputs.size[kDepth], outputs.size[outer]}, [&](const Spatial& sheet) {
+          Index at{sheet[0], 0, sheet[1]};
+          at[outer] = sheet[2];
+          const auto* gradient = reinterpret_cast<const T*>(gradients.at(at));
+          const auto* label = reinterpret_cast<const Label*>(labels.at(at));
+          T* const own_sums = reinterpret_cast<T*>(sums.data) + dot(at, sum_steps);
+          const int64_t start = origin + dot(at, moves);
+          for (int64_t line = 0; line < lines; line += rows) {
+            for (int64_t i = 0; i < count; i += columns) {
+              add(gradient + line * across.gradient + i * along.gradient,
+                  label + line * across.label + i * along.label,
+                  {starts, static_cast<size_t>(std::min(rows, lines - line) * std::min(columns, count - i))},
+                  start + line * across.offset + i * along.offset, tile_elements, own_sums, offset_of);
+            }
+          }
+        });
   }
 
   Problem problem_;
@@ -246,9 +226,7 @@ class Scatter : public Operation {
 Work scatter_work(const Problem& problem, Isa isa) {
   const auto outputs = static_cast<double>(element_count(problem.dst));
   const Index size = sizes_of(problem.dst);
-  const int64_t run =
-      size[size[kChannel] >= kPlanesAtOnce && order_of(problem.src) == Order::channels_last ? kChannel
-                                                                                            : kWidth];
+  const int64_t run = size[kWidth] * size[order_of(problem.src) == Order::channels_last ? kChannel : kHeight];
   return {outputs / static_cast<double>(run), 0, outputs,
           static_cast<double>(element_count(problem.src)) * std::max(size_of(problem.src.type), 4) /
               traits(isa).vector_bytes};

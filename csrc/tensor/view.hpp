@@ -115,4 +115,14 @@ class Grid {
   Index size_, box_, counts_{}, steps_{};
 };
 
+/// Calls visit(position) for each position below `size`, the last axis fastest.
+template <class Visit>
+void for_each_position(const Spatial& size, const Visit& visit) {
+  for (int64_t d = 0; d < size[0]; ++d) {
+    for (int64_t h = 0; h < size[1]; ++h) {
+      for (int64_t w = 0; w < size[2]; ++w) visit(Spatial{d, h, w});
+    }
+  }
+}
+
 }  // namespace stridewise::impl

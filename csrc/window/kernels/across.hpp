@@ -36,6 +36,12 @@ SW_INLINE bool is_one_run(const Taps& taps, int64_t length) {
   return taps.regular.period == 1 && taps.regular.src_stride == length && taps.dst_stride == length;
 }
 
+/// Whether that run is enough of the row to give up the loops for narrow pixels. At a ratio near 1, a few
+/// outputs make one by chance.
+SW_INLINE bool has_long_run(const Taps& taps, int64_t length) {
+  return is_one_run(taps, length) && 4 * taps.regular.count > taps.outputs;
+}
+
 /// Calls reduce(offset, vectors, last) for each group of vectors of output o, and maybe of the next few
 /// before `end`. Returns how many outputs that made.
 template <class R>

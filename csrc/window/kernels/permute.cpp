@@ -161,7 +161,11 @@ template <class R, int Vectors, int Count, int Width>
         return target_of<R>(args, plane + p * groups.apart) + y * args.lines.dst_stride;
       };
       if (R::kMayBeEmpty && lines == 0) {
-        for (int p = 0; p < Count; ++p) clear_row<R>(target(p), row_length(args.chunks), args.prefetch.dst);
+        int64_t length = row_length(args.chunks), rows = 1;
+        while (length == args.lines.dst_stride && y + rows < end_row && args.lines.count[y + rows] == 0)
+          ++rows;
+        for (int p = 0; p < Count; ++p) clear_row<R>(target(p), rows * length, args.prefetch.dst);
+        y += rows - 1;
         continue;
       }
       if constexpr (R::kOneTap && (Count == 1 || !kIsa.permutes_two_vectors)) {

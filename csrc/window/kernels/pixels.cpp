@@ -74,7 +74,7 @@ template <class R, int Lines, int Layers = 1>
   const PassArgs args = given;
   const Taps &lines = args.lines, &taps = args.taps;
   const R reducer(args);
-  const bool has_run = is_one_run(taps, args.length);
+  const bool has_run = has_long_run(taps, args.length);
   // With one tap the loop's overhead matters most, so wider pixels take the narrow path too.
   constexpr int kNarrow = Lines == 1 && !kIsa.has_masks ? R::kGroup : min(R::kGroup, 2);
   with_vector_groups<R, R::kGroup, kNarrow>(
@@ -203,7 +203,7 @@ SW_INLINE auto find_upsampler(int64_t lines, int64_t width)
 template <class R>
 SW_INLINE bool pairs_planes(const PassArgs& args) {
   return !kIsa.has_masks && R::kMostUnrolled > 0 && args.length == R::kStep && args.taps.most < 4 &&
-         args.division.plane_step == 0 && !is_one_run(args.taps, args.length);
+         args.division.plane_step == 0 && !has_long_run(args.taps, args.length);
 }
 
 template <class R>

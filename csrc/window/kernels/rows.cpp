@@ -59,6 +59,12 @@ template <class R>
   while (o < end) {
     const auto dst = target_of<R>(args, plane) + o * taps.dst_stride;
     const int64_t count = taps.count[o], weights = taps.weights_at[o];
+    if (R::kMayBeEmpty && count == 0 && taps.dst_stride == length) {
+      const int64_t first = o;
+      while (o < end && taps.count[o] == 0) ++o;
+      clear_row<R>(dst, (o - first) * length, ahead.dst);
+      continue;
+    }
     const auto src = source + taps.first[o] * taps.src_stride;
     finish.start(taps, o);
     if (count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) && length > 4 * R::kGroup * R::kStep)
@@ -91,7 +97,7 @@ template <class R, int Width>
   AcrossWriter<R> finish(args, plane);
   const auto src = source_of<R>(args, plane, taps);
   const auto dst = target_of<R>(args, plane);
-  const bool has_run = is_one_run(taps, args.length);
+  const bool has_run = has_long_run(taps, args.length);
   with_vector_groups<R>(args.length, has_run, nullptr, [&](auto&& visit_groups, bool is_narrow) SW_LAMBDA {
     do {
       reduce_unrolled<1, 1, Width>(
@@ -116,7 +122,8 @@ void rows(const PassArgs& args) {
           unrolls ? taps.count[o] : 0,
           [&](auto count) SW_LAMBDA { o = short_rows<R, count>(args, plane, o); },
           [&]() SW_LAMBDA {
-            const int64_t end = unrolls ? o + 1 : taps.outputs;
+            int64_t end = unrolls ? o + 1 : taps.outputs;
+            while (end < taps.outputs && taps.count[end] == 0) ++end;
             any_rows<R>(args, plane, o, end);
             o = end;
           });
