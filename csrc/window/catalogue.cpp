@@ -278,7 +278,12 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
            return axis.is_uniform && !axis.is_weighted && axis.step == 1 && axis.ratio() > 1.5 &&
                   axis.taps * inner <= 16;
          },
-     .applies = [](const Pass& pass) { return pixels_in_quarter(pass) > 0; },
+     .applies =
+         [](const Pass& pass) {
+           const int64_t taps = pass.window->taps;
+           if (pass.signature.reads != data_type::f32) return pixels_in_quarter(pass) > 0;
+           return pass.inner == 1 && (taps == 2 || taps == 4) && pass.window->period.inputs == taps;
+         },
      .work = strided_work,
      .cost = {.with_masks = {}, .without = {30, 1.1, 0.72, 2.5}},
      .prepare = prepare_strided,

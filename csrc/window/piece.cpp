@@ -222,6 +222,7 @@ void prepare_across_rows(const Pass& pass, Piece& piece) {
 }
 
 void prepare_strided(const Pass& pass, Piece& piece) {
+  if (pass.signature.reads == data_type::f32) return;
   const int64_t size = size_of(pass.signature.reads), width = traits(pass.isa).vector_bytes;
   piece.chunks.src_length = piece.inputs.size * pass.inner;
   piece.chunks.tap_stride = pass.window->period.inputs * pass.inner;

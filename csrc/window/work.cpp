@@ -223,6 +223,11 @@ Work across_rows_work(const Pass& pass) {
 }
 
 Work strided_work(const Pass& pass) {
+  if (pass.signature.reads == data_type::f32) {
+    const double vectors = rows_of(pass) * real(ceil_div(pass.window->outputs, pass.lanes())),
+                 taps = real(pass.window->taps);
+    return {rows_of(pass) / 2, vectors * taps * line_taps(pass), vectors * 2 * taps, vectors};
+  }
   const int64_t pixels = pixels_in_quarter(pass) * traits(pass.isa).vector_bytes / 16;
   const double vectors = rows_of(pass) * real(ceil_div(pass.window->outputs, pixels));
   const bool unrolls = pass.lines && pass.lines->taps == 2 && pass.window->taps == 2;

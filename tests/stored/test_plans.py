@@ -11,7 +11,7 @@ import pytest
 import stridewise as sw
 from stored.digests import ISAS, digest, load
 from stridewise import dnnl
-from support.sweep import CATALOGUE, STRIDED_BYTES, max_isa
+from support.sweep import CATALOGUE, STRIDED_KERNELS, max_isa
 from support.tensors import ENGINE
 
 PLANS = load()
@@ -63,7 +63,7 @@ def test_the_stored_plans_are_of_this_version():
 
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
-    wanted = CATALOGUE - {"across_rows", "spread_2d", "gather_2d", *STRIDED_BYTES} | {
+    wanted = CATALOGUE - {"across_rows", "spread_2d", "gather_2d", *STRIDED_KERNELS} | {
         "scatter",
         "transpose",
         "pick",
@@ -75,7 +75,7 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
         wanted |= {"across_rows", "spread_2d", "gather_2d"}
     if name == "avx2":
-        wanted |= STRIDED_BYTES
+        wanted |= STRIDED_KERNELS
     if name == "avx512":
         wanted = {"across_rows", "direct_vnni", "direct_bf16", "depthwise_rolling_vnni"}
     assert wanted <= {kernel for plan in PLANS if plan["isa"] == name for kernel in plan["kernels"]}

@@ -16,9 +16,9 @@ FUSED_PERMUTES = {"permute1_2d", "permute2_2d"}
 UNIT_STRIDE = {"shift", "ladder"}
 SHUFFLES = {"shuffle", "shuffle_2d"}
 # Only AVX2 has these.
-STRIDED_BYTES = {"strided", "strided_2d"}
+STRIDED_KERNELS = {"strided", "strided_2d"}
 OTHERS = {"gather_2d", "van_herk", "dot", "across_rows", "scan", "flat_2d", "spread_2d", "pixels_3d"}
-CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | STRIDED_BYTES | OTHERS
+CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | STRIDED_KERNELS | OTHERS
 MASKED_ISAS = "avx512", "avx512_base"
 
 

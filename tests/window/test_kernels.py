@@ -14,7 +14,7 @@ from support.sweep import (
     FUSED_PERMUTES,
     PERMUTES,
     SHUFFLES,
-    STRIDED_BYTES,
+    STRIDED_KERNELS,
     UNIT_STRIDE,
     Sweep,
     every_kernel,
@@ -119,7 +119,21 @@ def test_small_windows_at_one_stride(kernel, stride, method, dtype):
     ):
         pool(sweep, noise((1, channels, 15, width), dtype), method, layout, geometry)
         pool(sweep, noise((1, channels, width), dtype), method, layout, geometry)
-    sweep.assert_ran(STRIDED_BYTES, on=["avx2"])
+    sweep.assert_ran(STRIDED_KERNELS, on=["avx2"])
+
+
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding", "avg_include_padding"])
+@pytest.mark.parametrize("width", [2, 4])
+def test_windows_of_floats_that_touch(width, method):
+    sweep = Sweep()
+    for outputs in 1, 3, 7, 8, 13, 40:
+        x = noise((1, 3, 9, outputs * width + 1))
+        if method == "max":
+            x[0, 1, 4, outputs] = np.nan
+        pool(sweep, x, method, FIRST, {"kernel": width, "stride": width})
+        pool(sweep, x, method, FIRST, {"kernel": [3, width], "stride": [1, width], "padding": [1, 0]})
+        pool(sweep, x[:, :, 4], method, FIRST, {"kernel": width, "stride": width})
+    sweep.assert_ran(STRIDED_KERNELS, on=["avx2"])
 
 
 @pytest.mark.parametrize("dtype", ["f32", "f64", "bf16", "u8"])

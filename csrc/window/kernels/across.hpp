@@ -157,7 +157,13 @@ SW_INLINE void with_vector_groups(int64_t length, bool has_run, const Planes* pa
           if (const int64_t rest = end - i - (Group - 1) * R::kStep; rest > 0)
             return visit(i, kConstant<Group>, first_lanes(static_cast<int>(rest)));
         }
-        for (; Group > 1 && i <= end - R::kStep; i += R::kStep) visit(i, kConstant<1>, Whole{});
+        if (Group > 1 && !kIsa.has_masks && end >= R::kStep) {
+          // The last vector overlaps the one before, which is quicker than a part of one.
+          for (; i < end; i += R::kStep) visit(min(i, end - R::kStep), kConstant<1>, Whole{});
+          return;
+        }
+        for (; Group > 1 && kIsa.has_masks && i <= end - R::kStep; i += R::kStep)
+          visit(i, kConstant<1>, Whole{});
         if (i == end) return;
         i = start_of_last(i, end, R::kStep);
         visit(i, kConstant<1>, first_lanes(static_cast<int>(end - i)));
