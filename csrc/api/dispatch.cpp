@@ -95,19 +95,14 @@ void take_blocks_as_images(Problem& problem) {
   if constexpr (kIs<Problem, pooling::Problem> || kIs<Problem, resampling::Problem> ||
                 kIs<Problem, separable::Problem>) {
     const int64_t block = problem.src.channel_block;
-    bool suits = block > 1 && !is_empty(problem.src) && problem.src.dims[1] % block == 0;
+    bool suits = block > 1 && !is_empty(problem.src);
     if constexpr (kIs<Problem, resampling::Problem>) suits = suits && !problem.alpha;
     for_each_tensor(problem, [&](const TensorDesc& desc, int, ArgumentPlace place, bool) {
-      suits = suits && place.member != nullptr && desc.channel_block == block &&
-              (desc.dims[0] == 1 || desc.steps(1) == 1 || desc.strides[0] == desc.steps(1) * desc.strides[1]);
+      suits = suits && place.member != nullptr && desc.channel_block == block && has_even_blocks(desc);
     });
-    if (!suits) return;
-    for_each_tensor(problem, [&](TensorDesc& desc, int, ArgumentPlace, bool) {
-      if (desc.steps(1) > 1) desc.strides[0] = desc.strides[1];
-      desc.dims[0] *= desc.steps(1);
-      desc.dims[1] = block, desc.strides[1] = desc.channel_block = 1;
-      normalise(desc);
-    });
+    if (suits)
+      for_each_tensor(problem,
+                      [](TensorDesc& desc, int, ArgumentPlace, bool) { desc = blocks_as_images(desc); });
   }
 }
 

@@ -31,12 +31,15 @@ void gather(Isa isa, const View& staged, const BlockedView& blocked, const Box& 
 bool takes_blocks(const Problem& problem, const Plan& plan, void* Arguments::* tensor) {
   const bool reads_only_input_box = plan.scheme == Scheme::direct || plan.scheme == Scheme::narrow ||
                                     plan.scheme == Scheme::depthwise || is_winograd(plan.scheme);
-  if (!is_forward(problem.propagation) || problem.deconvolution || problem.padding != padding_mode::zeros ||
-      !reads_only_input_box)
+  if (problem.padding != padding_mode::zeros || !reads_only_input_box ||
+      (tensor != &Arguments::src && tensor != &Arguments::dst))
     return false;
-  if (tensor == &Arguments::src) return problem.src.channel_block > 1;
-  const int64_t block = problem.dst.channel_block;
-  return tensor == &Arguments::dst && block > 1 && problem.dst.dims[1] % block == 0;
+  // Phases and the parts of a weight gradient would each stage the same source again.
+  if (is_weight_gradient(problem) ||
+      (Orientation(problem).is_transposed_conv && problem.stride != Spatial{1, 1, 1}))
+    return works_block_by_block(problem, plan) && has_even_blocks(problem.dst);
+  const TensorDesc& desc = tensor == &Arguments::src ? problem.src : problem.dst;
+  return desc.channel_block > 1 && (&desc == &problem.input() || desc.dims[1] % desc.channel_block == 0);
 }
 
 bool works_block_by_block(const Problem& problem, const Plan& plan) {
@@ -49,8 +52,8 @@ bool works_block_by_block(const Problem& problem, const Plan& plan) {
 void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue epilogue, const BoxJob& job) {
   const Isa isa = task.plan.isa;
   const Correlation& c = task.correlation;
-  const BlockedView source{task.source, problem.src.channel_block},
-      dst{epilogue.dst, problem.dst.channel_block};
+  const BlockedView source{task.source, problem.input().channel_block},
+      dst{epilogue.dst, problem.output().channel_block};
   if (works_block_by_block(problem, task.plan)) {
     return dst.for_each_block(box, [&](const View& own, const Box& part) {
       task.source = source.around(part.begin[kChannel]);

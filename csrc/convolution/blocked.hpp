@@ -1,4 +1,4 @@
-// Forward jobs on data whose channels lie in blocks. Each stages its own box, which then stays in cache.
+// Jobs on data whose channels lie in blocks. Each stages its own box, which then stays in cache.
 #pragma once
 
 #include <functional>

@@ -154,19 +154,28 @@ class ForwardOperation : public Operation {
                           [&](int64_t job) { run_phases(call, fwd, grid[job], epilogue); });
     Task task = task_of(call, is_transposed_conv_ ? jobs.correlation : fwd, 0);
     if (!is_transposed_conv_) task.correlation.absorb_strides(task.source);
-    const auto forward = jobs_of(plan_.scheme).forward;
-    if (problem_.src.blocked() || problem_.dst.blocked()) {
-      const BoxJob on_views = [&](const Task& own, const Box& box, Epilogue staged) {
-        forward(own, box, writer_of(call, own, std::move(staged)));
-      };
+    if (is_blocked())
       return parallel_for(grid.count(), jobs.cycles,
-                          [&](int64_t job) { run_on_blocks(problem_, task, grid[job], epilogue, on_views); });
-    }
+                          [&](int64_t job) { run_box(call, task, grid[job], epilogue); });
+    const auto forward = jobs_of(plan_.scheme).forward;
     const OutputWriter writer = writer_of(call, task, std::move(epilogue));
     Scratch scratch;
     if (plan_.scheme == Scheme::fft)
       task.filters = transform_filters(scratch, task.correlation, plan_, task.weights);
     parallel_for(grid.count(), jobs.cycles, [&](int64_t job) { forward(task, grid[job], writer); });
+  }
+
+  [[nodiscard]] bool is_blocked() const { return problem_.src.blocked() || problem_.dst.blocked(); }
+
+  /// A box that has an epilogue of its own: that of a phase, or of each block of channels.
+  void run_box(const BoundArguments& call, const Task& task, const Box& box, Epilogue epilogue) const {
+    const auto on_views = [&](const Task& own, const Box& part, Epilogue own_epilogue) {
+      const OutputWriter writer = writer_of(call, own, std::move(own_epilogue));
+      own.correlation.taps() != 0 ? jobs_of(plan_.scheme).forward(own, part, writer)
+                                  : writer.write_bias(part);
+    };
+    is_blocked() ? run_on_blocks(problem_, task, box, std::move(epilogue), on_views)
+                 : on_views(task, box, std::move(epilogue));
   }
 
   /// The phases of one box, while their source is in cache.
@@ -198,13 +207,11 @@ class ForwardOperation : public Operation {
       const bool has_taps = phase.correlation.taps() != 0;
       const Task task =
           task_of(call, phase.correlation, has_taps ? offsets_[(d * period[1] + h) * period[2] + w] : 0);
-      const OutputWriter writer = writer_of(
-          call, task,
-          (gathers_ ? gathered : epilogue).subsampled(index_of(0, 0, first), index_of(1, 1, fwd.stride)));
       Box part = box;
       for (int axis = kDepth; axis < kAxes; ++axis)
         part.size[axis] = std::min(box.size[axis], phase.correlation.out[axis - kDepth] - box.begin[axis]);
-      has_taps ? jobs_of(plan_.scheme).forward(task, part, writer) : writer.write_bias(part);
+      run_box(call, task, part,
+              (gathers_ ? gathered : epilogue).subsampled(index_of(0, 0, first), index_of(1, 1, fwd.stride)));
     });
     if (gathers_) epilogue.write(whole, sums);
   }

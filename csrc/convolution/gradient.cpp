@@ -8,6 +8,7 @@
 #include "base/threads.hpp"
 #include "convolution/packing.hpp"
 #include "convolution/winograd_transforms.hpp"
+#include "tensor/blocks.hpp"
 #include "tensor/copy.hpp"
 #include "window/operation.hpp"
 
@@ -34,18 +35,18 @@ class BiasGradient {
         batch_(problem.dst.dims[0]),
         type_(problem.dst.type == data_type::f64 ? data_type::f64 : data_type::f32) {
     window::Problem sums;
-    sums.from = sums.to = problem.dst;
+    sums.from = sums.to = problem.dst.blocked() ? blocks_as_images(problem.dst) : problem.dst;
     for (int axis = 0; axis < 3; ++axis)
       sums.axes[axis] = window::blocks(sizes_of(problem.dst)[kDepth + axis], 1);
     sums.to.type = type_;
     sums.to.strides.fill(1);
-    sums.to.strides[0] = bias_.dims[0];
+    sums.to.strides[0] = sums.to.dims[1];
     std::fill(sums.to.dims.begin() + 2, sums.to.dims.begin() + sums.to.rank, 1);
     drop_unit_axes(sums);
     // Chosen by a fixed preference, not by cost: refitted costs must not change the bits of a stored plan.
     std::vector<window::Plan> plans = window::candidates(rank_kernels(sums, {.isa = isa}));
     const auto preference = [is_planar =
-                                 order_of(problem.dst) == Order::channels_first](const window::Plan& plan) {
+                                 order_of(sums.from) == Order::channels_first](const window::Plan& plan) {
       const window::KernelId wanted = is_planar ? window::KernelId::dot : window::KernelId::rows;
       return std::tuple{plan.transposes, plan.row_kernel != wanted, plan.row_kernel,
                         plan.order,      plan.line_kernel,          -plan.job_bytes};
@@ -164,7 +165,15 @@ class GradientOperation : public Operation {
         Box part = grid[number];
         part.begin[kChannel] = first_channel;
         part.size[kChannel] = std::min(channels, size[kChannel] - first_channel);
-        jobs_of(plan_.scheme).gradient(mine, part, gradient);
+        if (!problem_.src.blocked()) {
+          jobs_of(plan_.scheme).gradient(mine, part, gradient);
+          continue;
+        }
+        const int64_t block = problem_.src.channel_block;
+        BlockedView{gradient, block}.for_each_block(part, [&](const View& own, const Box& in_block) {
+          mine.source = BlockedView{task.source, block}.around(in_block.begin[kChannel]);
+          jobs_of(plan_.scheme).gradient(mine, in_block, own);
+        });
       }
     });
     in_pieces([&](int64_t offset, int64_t length) {

@@ -45,6 +45,19 @@ TensorDesc unblocked(const TensorDesc& blocked) {
   return plain;
 }
 
+bool has_even_blocks(const TensorDesc& desc) {
+  return desc.channel_block > 1 && desc.dims[1] % desc.channel_block == 0 &&
+         (desc.dims[0] == 1 || desc.steps(1) == 1 || desc.strides[0] == desc.steps(1) * desc.strides[1]);
+}
+
+TensorDesc blocks_as_images(TensorDesc desc) {
+  if (desc.steps(1) > 1) desc.strides[0] = desc.strides[1];
+  desc.dims[0] *= desc.steps(1);
+  desc.dims[1] = desc.channel_block, desc.strides[1] = desc.channel_block = 1;
+  normalise(desc);
+  return desc;
+}
+
 void copy_from_blocks(Isa isa, void* plain, const TensorDesc& blocked, const void* data) {
   copy_blocks(isa, blocked, static_cast<std::byte*>(const_cast<void*>(data)), static_cast<std::byte*>(plain),
               false);

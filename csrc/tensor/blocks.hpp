@@ -13,6 +13,12 @@ TensorDesc unblocked(const TensorDesc& blocked);
 /// A dense channels-last tensor whose sizes are whole blocks.
 TensorDesc with_padding(const TensorDesc& blocked);
 
+/// Whether each block of channels can be taken for an image of its own: the blocks are whole and evenly
+/// spaced.
+bool has_even_blocks(const TensorDesc& desc);
+/// Those images, channels-last.
+TensorDesc blocks_as_images(TensorDesc desc);
+
 /// Between a tensor and its `unblocked` form, on several threads.
 void copy_from_blocks(Isa isa, void* plain, const TensorDesc& blocked, const void* data);
 /// Zeroes the gaps in `plain` first.

@@ -107,3 +107,14 @@ def test_nan_reaches_only_the_gradients_that_see_it(check, problem, layout):
     else:
         x = sprinkled(x, [np.nan], 0)
     check(x, weights, gradient, **problem.options, layout=layout)
+
+
+@both_gradients
+@pytest.mark.parametrize("layout", ["8c", "16c"])
+@pytest.mark.parametrize(("channels", "groups"), [(48, 48), (20, 20), (32, 1), (20, 2)])
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (3, 2), (5, 2), (1, 1), (1, 2), (2, 3)])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_gradients_of_blocked_tensors(check, layout, channels, groups, kernel, stride, transposed):
+    options = {"groups": groups, "stride": stride, "padding": kernel // 2, "transposed": transposed}
+    problem = Convolution((2, channels, 9, 13), (channels, channels // groups, kernel, kernel), options)
+    check(*problem.backward(), **options, layout=layout, algorithm="auto", guard="end")

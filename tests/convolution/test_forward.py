@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import verify
-from support.attributes import Eltwise
+from support.attributes import Eltwise, Sum
 from support.problems import (
     GROUPINGS,
     PADDING_MODES,
@@ -162,3 +162,13 @@ def test_sources_that_the_direct_scheme_stages(problem, layout):
     options = problem.options | {"layout": layout, "algorithm": "direct"}
     verify.convolve(*problem.forward(), **options, every_plan=True, guard="end")
     verify.convolve(*problem.forward(), **options, threads=True)
+
+
+@pytest.mark.parametrize("layout", ["8c", "16c"])
+@pytest.mark.parametrize(("channels", "groups"), [(48, 48), (20, 20), (32, 1)])
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (4, 2), (2, 3)])
+def test_deconvolution_of_blocked_tensors(layout, channels, groups, kernel, stride):
+    options = {"groups": groups, "stride": stride, "transposed": True}
+    problem = Convolution((2, channels, 7, 9), (channels, channels // groups, kernel, kernel), options)
+    for post_ops in [], [Sum(noise(problem.output_shape, seed=4), 0.5), Eltwise("tanh")]:
+        verify.convolve(*problem.forward(), **options, layout=layout, post_ops=post_ops, guard="end")
