@@ -84,8 +84,8 @@ add_library(stridewise_baseline OBJECT ${baseline_sources})
 stridewise_configure(stridewise_baseline)
 target_compile_options(stridewise_baseline PRIVATE $<$<CONFIG:Release>:-O2>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND "avx2" IN_LIST isas)
-  # GCC would clear and copy descriptors by string instructions, which take long to start.
-  target_compile_options(stridewise_baseline PRIVATE -mstringop-strategy=libcall)
+  # GCC would clear and copy descriptors by string instructions, which take long to start, and pad before jumps.
+  target_compile_options(stridewise_baseline PRIVATE -mstringop-strategy=libcall -fno-align-jumps)
 endif()
 # Checking requests, describing them and storing plans is a third of this code, and little of its time.
 set(cold_sources ${baseline_sources})
