@@ -48,12 +48,11 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   slide.weights_per_vector = task.layout.weights_per_vector();
   slide.index = groups.index.data();
   const bool prefetches = is_worth_prefetching(task);
-  for_each_position(
-      {1, std::min({c.stride[0], c.kernel[0], int64_t{2}}), std::min({c.stride[1], c.kernel[1], int64_t{2}})},
-      [&](const Spatial& back) {
-        const int64_t rows = dot({0, 0, back[1] * c.step[0], back[2] * c.step[1]}, source.strides);
-        if (back != Spatial{}) slide.other_rows[slide.other_row_count++] = -rows * size_of(source.type);
-      });
+  const auto new_rows = [&](int axis) { return std::min({c.stride[axis], c.kernel[axis], int64_t{2}}); };
+  for_each_position({1, new_rows(0), new_rows(1)}, [&](const Spatial& back) {
+    const int64_t rows = dot({0, 0, back[1] * c.step[0], back[2] * c.step[1]}, source.strides);
+    if (back != Spatial{}) slide.other_rows[slide.other_row_count++] = -rows * size_of(source.type);
+  });
   const Slider slider(scratch, task, 2, padded.begin[kWidth] - in_box.begin[kWidth]);
   for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
     slide.line_count = 0;
@@ -119,7 +118,7 @@ void add_3x3_gradient(const Task& task, const Box& box, const View& whole_gradie
     plane.gradient = reinterpret_cast<const float*>(gradient.at({at[0], 0, at[1]}));
     plane.sums = sums + at[2] * 9 * task.layout.lanes;
     plane.height = exists ? along(1) : PaddedAxis{};
-    thin_kernels(task.plan.isa).correlate_3x3(plane);
+    correlate_kernels(task.plan.isa).f32_3x3(plane);
     plane.prefetch_src = nullptr;
   });
 }

@@ -234,7 +234,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
         slide.vectors = {elements, elements, lanes, lanes};
         slide.row_begin = begin - x;
         slide.row_end = end - x;
-        flat ? thin_kernels_of(task.plan).slide(slide) : slider(slide);
+        flat ? for_arithmetic(slide_kernels(task.plan.isa), task.plan)(slide) : slider(slide);
       };
       if (!interleaved) slide.weights = weights_of(task, box.begin[kChannel] + at[2]);
       if (!flat) return run(0, length, box.size[kHeight]);

@@ -4,12 +4,8 @@
 
 namespace stridewise::impl::convolution {
 
-const ThinKernels& thin_kernels_of(const Plan& plan) {
-  return plan.arithmetic == Arithmetic::f64 ? thin_kernels(plan.isa).f64 : thin_kernels(plan.isa).f32;
-}
-
 Slider::Slider(Scratch& scratch, const Task& task, int axis, int64_t position)
-    : kernel_(thin_kernels_of(task.plan).slide),
+    : kernel_(for_arithmetic(slide_kernels(task.plan.isa), task.plan)),
       segments_(scratch.take<TapSegment>(task.correlation.kernel[axis])),
       stride_(task.correlation.stride[axis]),
       position_(position),
@@ -66,7 +62,7 @@ void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box,
   for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
     correlate.src = source.at({at[1], 0, at[2] * c.stride[0]});
     correlate.gradient = gradient.at({at[1], 0, at[2]});
-    thin_kernels_of(task.plan).correlate(correlate);
+    for_arithmetic(correlate_kernels(task.plan.isa), task.plan)(correlate);
   });
 }
 

@@ -6,7 +6,10 @@
 
 namespace stridewise::impl::convolution {
 
-const ThinKernels& thin_kernels_of(const Plan& plan);
+/// The one of some kernels that computes in the plan's type.
+auto for_arithmetic(const auto& kernels, const Plan& plan) {
+  return plan.arithmetic == Arithmetic::f64 ? kernels.f64 : kernels.f32;
+}
 
 /// Sliding reads rows in an order that hardware prefetchers do not follow. Past a few megabytes that shows,
 /// a little later for the rolling kernel.

@@ -17,11 +17,6 @@ constexpr int64_t kMostListedTaps = 1 << 18;
 /// An offset that stays outside any tile.
 constexpr int64_t kNowhere = INT64_MIN / 2;
 
-/// The strides along one axis of the outputs. `offset` moves the origin of the labels.
-struct ScatterStrides {
-  int64_t gradient, label, offset;
-};
-
 /// One run of outputs, whose labels count from `origin` + `starts`. Without `Overlaps`, an element gets at
 /// most one gradient, so it is stored without a load.
 template <bool Overlaps, class T, class Label, class Offset>
@@ -120,18 +115,22 @@ class Scatter : public Operation {
     for (int axis = kDepth; axis < kAxes; ++axis)
       in_place &= tile.size[axis] == 1 || result.strides[axis] == flat_strides_[axis];
     const View sums = in_place ? result : take_view(scratch, sum_, tile.size, order_);
-    if (const Index dense = dense_strides(tile.size, order_);
-        same_offsets(sums, {nullptr, sum_, dense}, tile.size)) {
+    if (same_offsets(sums, {nullptr, sum_, dense_strides(tile.size, order_)}, tile.size)) {
       std::memset(sums.data, 0, volume(tile.size) * size_of(sum_));
     } else {
       clear(isa_, sums, tile.size);
     }
-    View gradients = view_of(problem_.dst, arguments.dst).from(outputs.begin);
-    if (gradients.type != sum_) {
-      const View converted = take_view(scratch, sum_, outputs.size, order_);
-      copy(isa_, converted, std::exchange(gradients, converted), outputs.size);
-    }
-    const View labels = view_of(problem_.workspace, arguments.workspace).from(outputs.begin);
+    // The loops want both dense along their fastest axis.
+    const auto dense = [&](const TensorDesc& desc, void* data, data_type type) {
+      const View given = view_of(desc, data).from(outputs.begin);
+      const int fastest = fastest_first(order_)[0];
+      if (given.type == type && (given.strides[fastest] == 1 || outputs.size[fastest] == 1)) return given;
+      const View staged = take_view(scratch, type, outputs.size, order_);
+      copy(isa_, staged, given, outputs.size);
+      return staged;
+    };
+    const View gradients = dense(problem_.dst, arguments.dst, sum_),
+               labels = dense(problem_.workspace, arguments.workspace, problem_.workspace.type);
     const ScatterTile views{tile, outputs, sums, gradients, labels};
     sum_ == data_type::f64 ? add_all<double>(views) : add_all<float>(views);
     if (!in_place) copy(isa_, result, sums, tile.size);
@@ -173,22 +172,18 @@ class Scatter : public Operation {
     const Index sum_steps{sums.strides[kBatch], is_planar ? sums.strides[kChannel] : 0};
     const auto [inner, middle, outer] =
         is_planar ? std::array{kWidth, kHeight, kChannel} : std::array{kChannel, kWidth, kHeight};
-    const auto steps = [&](int axis) {
-      return ScatterStrides{gradients.strides[axis], labels.strides[axis], moves[axis]};
-    };
-    const ScatterStrides along = steps(inner), across = steps(middle);
+    const int64_t gradient_row = gradients.strides[middle], label_row = labels.strides[middle];
     const auto tile_elements = static_cast<uint64_t>(tile.size[kDepth] * tile.size[kHeight] *
                                                      tile.size[kWidth] * flat_strides_[kWidth]);
-    // Strided outputs go one at a time.
     const int64_t count = outputs.size[inner], lines = outputs.size[middle];
-    const int64_t columns = along.gradient == 1 && along.label == 1 ? std::min(count, kLongestRun) : 1;
-    const bool joins = columns == count && across.gradient == count && across.label == count;
+    const int64_t columns = std::min(count, kLongestRun);
+    const bool joins = columns == count && gradient_row == count && label_row == count;
     const int64_t rows = joins ? std::min(lines, kLongestRun / std::max<int64_t>(count, 1)) : 1;
     Scratch scratch;
     int64_t* const starts = scratch.take<int64_t>(rows * columns);
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t column = 0; column < columns; ++column)
-        starts[row * columns + column] = row * across.offset + column * along.offset;
+        starts[row * columns + column] = row * moves[middle] + column * moves[inner];
     }
     const auto add = overlaps_ ? add_dense<true, T, Label, Offset> : add_dense<false, T, Label, Offset>;
     for_each_position(
@@ -201,10 +196,9 @@ class Scatter : public Operation {
           const int64_t start = origin + dot(at, moves);
           for (int64_t line = 0; line < lines; line += rows) {
             for (int64_t i = 0; i < count; i += columns) {
-              add(gradient + line * across.gradient + i * along.gradient,
-                  label + line * across.label + i * along.label,
+              add(gradient + line * gradient_row + i, label + line * label_row + i,
                   {starts, static_cast<size_t>(std::min(rows, lines - line) * std::min(columns, count - i))},
-                  start + line * across.offset + i * along.offset, tile_elements, own_sums, offset_of);
+                  start + line * moves[middle] + i * moves[inner], tile_elements, own_sums, offset_of);
             }
           }
         });

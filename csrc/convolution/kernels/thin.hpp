@@ -126,16 +126,18 @@ struct Correlate3x3Args {
   const std::byte *prefetch_src, *prefetch_gradient;
 };
 
-struct ThinKernels {
-  void (*slide)(const SlideArgs&);
-  void (*correlate)(const CorrelateArgs&);
+struct SlideKernels {
+  void (*f32)(const SlideArgs&);
+  void (*f64)(const SlideArgs&);
 };
 
-struct ThinTable {
-  ThinKernels f32, f64;
-  void (*correlate_3x3)(const Correlate3x3Args&);
+struct CorrelateKernels {
+  void (*f32)(const CorrelateArgs&);
+  void (*f64)(const CorrelateArgs&);
+  void (*f32_3x3)(const Correlate3x3Args&);
 };
 
-SW_DECLARE_KERNELS(ThinTable, thin_kernels)
+SW_DECLARE_KERNELS(SlideKernels, slide_kernels)
+SW_DECLARE_KERNELS(CorrelateKernels, correlate_kernels)
 
 }  // namespace stridewise::impl::convolution

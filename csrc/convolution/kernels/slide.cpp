@@ -1,4 +1,4 @@
-// Two kernels for groups with few channels. The lanes are channels or neighbouring pixels (ThinLanes).
+// The forward kernel for groups with few channels. The lanes are channels or neighbouring pixels (ThinLanes).
 //
 // `slide` keeps the sums of 8 or 14 outputs along one axis in registers, beside the weights of one segment of
 // taps. Each source vector is loaded once, and added to every sum that it reaches:
@@ -6,34 +6,13 @@
 //   source:    x0   x1   x2   x3
 //   sums[0]    w0 + w1 + w2
 //   sums[1]         w0 + w1 + w2
-//
-// `correlate` is the weight gradient. It keeps the sums of up to 9 taps in registers, and walks the pixels.
-// `correlate_3x3` takes four pixels at a time, whose windows share their loads.
-#include "convolution/kernels/thin.hpp"
-
 #include "convolution/kernels/store.hpp"
+#include "convolution/kernels/thin_lanes.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
 
-using namespace simd;
-
 constexpr int kOutputs = slide_outputs(Isa::SW_ISA);
-
-/// The sums of stored type In.
-template <class In>
-using SumOf = std::conditional_t<std::is_same_v<In, double>, double, float>;
-
-template <ThinLanes L, class In, class Which>
-SW_INLINE Vec<SumOf<In>> load_source(const In* from, Which part, Ints index) {
-  if constexpr (L == ThinLanes::groups) {
-    return permute(load(from, part), index);
-  } else if constexpr (sizeof(In) >= 4) {
-    return in_register(load(from, part));
-  } else {
-    return load_floats(from, part);
-  }
-}
 
 /// The lanes of a vector of pixels that lie inside the source's row, before a line shifts them.
 struct Edges {
@@ -223,16 +202,6 @@ void slide_rows(const SlideArgs& slide) {
   }
 }
 
-/// Calls body(lanes) with `lanes` a constant expression.
-template <class T, class Body>
-SW_INLINE void with_kind(ThinLanes lanes, Body&& body) {
-  if (lanes == ThinLanes::pixels) return body(std::integral_constant<ThinLanes, ThinLanes::pixels>{});
-  if constexpr (std::is_same_v<T, float>) {
-    if (lanes == ThinLanes::groups) return body(std::integral_constant<ThinLanes, ThinLanes::groups>{});
-  }
-  body(std::integral_constant<ThinLanes, ThinLanes::channels>{});
-}
-
 template <class T>
 void slide(const SlideArgs& arguments) {
   with_constant<2>(arguments.stride, [&](auto stride) SW_LAMBDA {
@@ -247,133 +216,8 @@ void slide(const SlideArgs& arguments) {
   });
 }
 
-template <class T, ThinLanes L, int Lines, class Which>
-void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_part) {
-  const Part gradient_part = first_lanes(c.gradient_lanes);
-  const int64_t src_step = c.src_step, gradient_step = c.gradient_step;
-  Vec<T> sums[Lines];
-  Ints index[Lines] = {};
-  int64_t offsets[Lines], fetched = 0;
-  SW_UNROLL for (int l = 0; l < Lines; ++l) {
-    sums[l] = Vec<T>{};
-    offsets[l] = lines[l].src;
-    if constexpr (L == ThinLanes::groups) index[l] = load(c.index) + lines[l].shift;
-  }
-  for (int64_t row = 0; row < c.rows; ++row) {
-    const T* src = static_cast<const T*>(c.src) + row * c.src_row;
-    const T* gradient = static_cast<const T*>(c.gradient) + row * c.gradient_row;
-    for (int64_t step = c.steps; step > 0; --step, src = opaque(src + src_step), gradient += gradient_step) {
-      if (c.prefetch_src) {
-        prefetch(c.prefetch_src + fetched);
-        prefetch(c.prefetch_gradient + fetched);
-        fetched += 64;
-      }
-      const Vec<T> g = c.gradient_lanes == kLanes<T> ? load(gradient) : load(gradient, gradient_part);
-      SW_UNROLL for (int l = 0; l < Lines; ++l) sums[l] =
-          fma(load_source<L>(src + offsets[l], src_part, index[l]), g, sums[l]);
-    }
-  }
-  SW_UNROLL for (int l = 0; l < Lines; ++l) {
-    T* to = static_cast<T*>(c.sums) + lines[l].weights;
-    if constexpr (L == ThinLanes::pixels) {
-      *to += reduce(sums[l], [](Vec<T> a, Vec<T> b) SW_LAMBDA { return a + b; })[0];
-    } else {
-      store(to, load(to) + sums[l]);
-    }
-  }
-}
-
-template <class T>
-void correlate(const CorrelateArgs& c) {
-  with_kind<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
-    with_lanes<T>(first_lanes(c.src_lanes), [&](auto part) SW_LAMBDA {
-      for (int64_t done = 0; done < c.line_count;) {
-        const auto take = [&](auto count) SW_LAMBDA {
-          for (; done + count <= c.line_count; done += count)
-            correlate_lines<T, lanes, count>(c, c.lines + done, part);
-        };
-        take(std::integral_constant<int, 9>{});
-        take(std::integral_constant<int, 4>{});
-        take(std::integral_constant<int, 3>{});
-        take(std::integral_constant<int, 1>{});
-      }
-    });
-  });
-}
-
-/// One vector of channels.
-template <int Stride, class Which>
-[[gnu::noinline]] void correlate_squares(const Correlate3x3Args& c, int64_t channel, Which part) {
-  alignas(kBytes) static constexpr float kZeros[kLanes<float>] = {};
-  const int64_t gradient_step = c.gradient_step;
-  const auto inputs = static_cast<uint64_t>(c.width.inputs);
-  Floats sums[3][3];
-  SW_UNROLL for (auto& line : sums) SW_UNROLL for (Floats& sum : line) sum = Floats{};
-  int64_t fetched = channel * c.rows * c.columns * int64_t{sizeof(float)};
-  const int64_t src_step = c.src_step, line_step = c.height.step * c.src_row,
-                row_step = c.height.stride * c.src_row;
-  const float* top = c.src + channel + c.height.position * c.src_row + c.width.position * src_step;
-  const float* gradient_row = c.gradient + channel;
-  for (int64_t rows = c.rows, y = c.height.position; rows > 0; --rows, y += c.height.stride) {
-    const float* lines[] = {top, top + line_step, top + 2 * line_step};
-    int64_t steps[] = {src_step, src_step, src_step};
-    if (y < 0 || y + 2 * c.height.step >= c.height.inputs) [[unlikely]] {
-      SW_UNROLL for (int l = 0; l < 3; ++l) {
-        if (const int64_t at = y + l * c.height.step; at < 0 || at >= c.height.inputs)
-          lines[l] = kZeros, steps[l] = 0;
-      }
-    }
-    const float* gradient = gradient_row;
-    top += row_step, gradient_row += c.gradient_row;
-    int64_t column = c.width.position, left = c.columns;
-    const auto add = [&]<int Pixels>(std::integral_constant<int, Pixels>) SW_LAMBDA {
-      Floats g[Pixels];
-      SW_UNROLL for (Floats& each : g) {
-        each = in_register(load(gradient, part));
-        gradient = opaque(gradient + gradient_step);
-      }
-      const float* from[] = {lines[0], lines[1], lines[2]};
-      SW_UNROLL for (int i = 0; i < (Pixels - 1) * Stride + 3; ++i) {
-        Floats x[3] = {};
-        if (static_cast<uint64_t>(column + i) < inputs) [[likely]] {
-          SW_UNROLL for (int l = 0; l < 3; ++l) x[l] = in_register(load(from[l], part));
-        }
-        SW_UNROLL for (int l = 0; l < 3; ++l) {
-          if (i == Pixels * Stride) lines[l] = from[l];
-          from[l] = opaque(from[l] + steps[l]);
-          SW_UNROLL for (int t = 0; t < 3; ++t) {
-            if (const int start = i - t; start >= 0 && start % Stride == 0 && start / Stride < Pixels)
-              sums[l][t] = fma(x[l], g[start / Stride], sums[l][t]);
-          }
-        }
-      }
-      column += Pixels * Stride, left -= Pixels;
-      if (!c.prefetch_src) return;
-      prefetch_past<Pixels * kBytes * Stride * Stride>(c.prefetch_src, fetched * Stride * Stride);
-      prefetch_past<Pixels * kBytes>(c.prefetch_gradient, fetched);
-      fetched += Pixels * kBytes;
-    };
-    while (left >= 4) add(std::integral_constant<int, 4>{});
-    if (left >= 2) add(std::integral_constant<int, 2>{});
-    if (left == 1) add(std::integral_constant<int, 1>{});
-  }
-  float* to = c.sums + channel / kLanes<float> * c.sums_step;
-  SW_UNROLL for (int tap = 0; tap < 9; ++tap, to += kLanes<float>)
-      store(to, load(to) + sums[tap / 3][tap % 3]);
-}
-
-void correlate_3x3(const Correlate3x3Args& c) {
-  with_constant<2>(c.width.stride, [&](auto stride) SW_LAMBDA {
-    for (int64_t channel = 0; channel < c.channels; channel += kLanes<float>) {
-      with_lanes<float>(lanes_of<float>(c.channels - channel),
-                        [&](auto part) SW_LAMBDA { correlate_squares<stride>(c, channel, part); });
-    }
-  });
-}
-
 }  // namespace
 
-constinit const ThinTable SW_ISA::thin_kernels{
-    {slide<float>, correlate<float>}, {slide<double>, correlate<double>}, correlate_3x3};
+constinit const SlideKernels SW_ISA::slide_kernels{slide<float>, slide<double>};
 
 }  // namespace stridewise::impl::convolution

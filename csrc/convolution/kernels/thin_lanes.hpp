@@ -1,0 +1,38 @@
+// What `slide` and `correlate` share: loading a source vector for each kind of ThinLanes.
+#pragma once
+
+#include "convolution/kernels/thin.hpp"
+#include "tensor/kernels/convert.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+using namespace simd;
+
+/// The sums of stored type In.
+template <class In>
+using SumOf = std::conditional_t<std::is_same_v<In, double>, double, float>;
+
+template <ThinLanes L, class In, class Which>
+SW_INLINE Vec<SumOf<In>> load_source(const In* from, Which part, Ints index) {
+  if constexpr (L == ThinLanes::groups) {
+    return permute(load(from, part), index);
+  } else if constexpr (sizeof(In) >= 4) {
+    return in_register(load(from, part));
+  } else {
+    return load_floats(from, part);
+  }
+}
+
+/// Calls body(lanes) with `lanes` a constant expression.
+template <class T, class Body>
+SW_INLINE void with_kind(ThinLanes lanes, Body&& body) {
+  if (lanes == ThinLanes::pixels) return body(std::integral_constant<ThinLanes, ThinLanes::pixels>{});
+  if constexpr (std::is_same_v<T, float>) {
+    if (lanes == ThinLanes::groups) return body(std::integral_constant<ThinLanes, ThinLanes::groups>{});
+  }
+  body(std::integral_constant<ThinLanes, ThinLanes::channels>{});
+}
+
+}  // namespace
+}  // namespace stridewise::impl::convolution
