@@ -106,7 +106,8 @@ Work across_work(const Pass& pass) {
                groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
   const bool loops = pass.lines && !is_unrolled(pass);
   // Without masks, an unrolled loop over outputs that repeat finds its taps once for the whole row.
-  const double per_repeated_tap = pass.lines && !loops && !traits(pass.isa).has_masks ? 0.05 : 0.25;
+  const double per_repeated_tap =
+      pass.lines && !loops && !pass.has_labels() && !traits(pass.isa).has_masks ? 0.05 : 0.25;
   double per_tap = 0.25;
   double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
   if (runs > 0 || (loops && !groups_outputs(pass))) {
@@ -120,6 +121,10 @@ Work across_work(const Pass& pass) {
       if (pairs_images(pass)) setting_up /= 2;
     }
   }
+  // Without masks, a lone part of a vector of f64 is slow to load and to store, and no loop of its own hides
+  // that.
+  if (pass.signature.lanes == data_type::f64 && pass.inner < step && !traits(pass.isa).has_masks)
+    setting_up += 2;
   // Narrow vectors make many groups, and those after a position's first have little to set up.
   const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
   const double visits = streams ? 1 + (groups - 1) / 3 : groups;
