@@ -2,7 +2,6 @@
 #include "window/operation.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "base/threads.hpp"
 #include "eltwise/epilogue.hpp"
@@ -25,6 +24,8 @@ constexpr int64_t kJobsPerThread = 16;
 constexpr double kShortRun = 4e4, kLongRun = 2.5e5;
 /// What moving an element to or from the last cache adds to the kernels' own time.
 constexpr double kCyclesPerByte = 0.04;
+/// Narrower parts of a row would leave hardware prefetchers no time to start.
+constexpr int64_t kFewestSharedColumns = 256;
 
 class TiledOperation : public Operation {
  public:
@@ -130,8 +131,10 @@ class TiledOperation : public Operation {
       if (pass.pairs_by_permute()) {
         for (int32_t& count : piece.table.count) count = (count + 1) / 2;
       }
-      piece.most_taps = std::reduce(piece.table.count.begin(), piece.table.count.end(), 0,
-                                    [](int32_t a, int32_t b) { return std::max(a, b); });
+      // Most pieces show their largest count at once, which spares a long signal a sweep in every call.
+      const std::vector<int32_t>& counts = piece.table.count;
+      const bool has_most = !pass.is_fixed_point() && counts[counts.size() / 2] == window.taps;
+      piece.most_taps = has_most ? window.taps : std::ranges::max(counts);
       piece.are_mostly_full =
           pass.kernel->lanes == Lanes::across &&
           8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16;
@@ -182,7 +185,11 @@ class TiledOperation : public Operation {
       Region to = result;
       if (leaves_room)
         to.values = result.values.from({0, 0, 0, 0, postponed.before}), to.size[kWidth] = columns;
-      call(pass, schedule_.order, formats_[number].rounding, prefetches_[number], affine, tables, from, to);
+      const auto run_pass = [&](const Region& in, const Region& out) {
+        call(pass, schedule_.order, formats_[number].rounding, prefetches_[number], affine, tables, in, out);
+      };
+      const bool is_shared = volume(tiles_) == 1 && !is_last && pass.axis != kWidth;
+      is_shared ? share_columns(from, to, run_pass) : run_pass(from, to);
       if (leaves_room) fill_border(to, postponed);
       if (problem_.rounding == ByteRounding::pillow && !pass.is_fixed_point())
         round_to(isa_, problem_.from.type, scratch_tile_of(result));
@@ -191,6 +198,23 @@ class TiledOperation : public Operation {
     if (!schedule_.result.copies) return;
     if (labels.data) copy(isa_, destination.labels, from.labels, box.size);
     store(scratch, from, box, epilogue, affine);
+  }
+
+  /// A lone tile, such as a picture's mean, still has columns for the threads. No sum depends on the cuts.
+  template <class RunPass>
+  void share_columns(const Region& from, const Region& to, const RunPass& run_pass) const {
+    const int64_t columns = to.size[kWidth],
+                  width =
+                      std::max(round_up(ceil_div(columns, threads_for(cycles_)), 64), kFewestSharedColumns);
+    if (width >= columns) return run_pass(from, to);
+    parallel_for(ceil_div(columns, width), cycles_, [&](int64_t part) {
+      const auto slice = [&](Region region) -> Region {
+        const Index start{0, 0, 0, 0, part * width};
+        region.size[kWidth] = std::min(width, columns - part * width);
+        return {region.values.from(start), region.labels.from(start), region.size};
+      };
+      run_pass(slice(from), slice(to));
+    });
   }
 
   [[nodiscard]] bool is_inside(const Box& inputs, int axis) const {

@@ -96,8 +96,13 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
               W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
               const double* from = own + weight_starts[at.output];
               const int64_t count = counts[at.output];
-              if (count == 2) [[likely]]
-                return void((to[0] = static_cast<W>(from[0]), to[lanes] = static_cast<W>(from[step])));
+              if (std::is_same_v<W, float> && count == 2 && step == 1) [[likely]] {
+                // One conversion for both, since a long signal has its tables made in every call.
+                using Doubles = double __attribute__((vector_size(16), aligned(8), may_alias));
+                using Floats = float __attribute__((vector_size(8)));
+                const Floats both = __builtin_convertvector(*reinterpret_cast<const Doubles*>(from), Floats);
+                return void((to[0] = static_cast<W>(both[0]), to[lanes] = static_cast<W>(both[1])));
+              }
               for (int64_t t = 0; t < count; ++t) to[t * lanes] = static_cast<W>(from[t * step]);
             });
       }

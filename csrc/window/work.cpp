@@ -125,6 +125,9 @@ Work across_work(const Pass& pass) {
   // that.
   if (pass.signature.lanes == data_type::f64 && pass.inner < step && !traits(pass.isa).has_masks)
     setting_up += 2;
+  // A part of a vector of byte labels is put together from pieces, for every tap.
+  if (pass.signature.labels == data_type::u8 && pass.inner < step && !traits(pass.isa).has_masks)
+    per_tap += 2;
   // Narrow vectors make many groups, and those after a position's first have little to set up.
   const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
   const double visits = streams ? 1 + (groups - 1) / 3 : groups;

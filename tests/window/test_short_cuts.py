@@ -273,6 +273,14 @@ def test_growing_gives_the_same_bits_on_any_threads(method, shape, side):
     verify.resample(noise(shape), [side, side], method, layout=FIRST, threads=True)
 
 
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+@pytest.mark.parametrize(
+    ("method", "dtype"), [("avg_exclude_padding", "u8"), ("avg_exclude_padding", "f32"), ("max", "f32")]
+)
+def test_threads_share_the_columns_of_a_lone_window(method, dtype, layout):
+    verify.pool(noise((1, 3, 700, 1111), dtype), method, size=[1, 1], layout=layout, threads=True)
+
+
 @pytest.mark.parametrize("padding", [(0, 20000), (20000, 0)])
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
 def test_a_long_mean_with_more_padding_than_a_piece_of_the_axis(dtype, padding):
