@@ -40,6 +40,7 @@ struct Table {
 struct Axis {
   int64_t inputs = 1, outputs = 1;
   /// An upper bound on the taps of an output, and the distance between taps.
+  /// For an adjoint, `taps` is only an estimate: size nothing by it.
   int64_t taps = 1, step = 1;
   double mean_taps = 1;
   /// Whether output o is input o, undivided.

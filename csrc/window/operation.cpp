@@ -131,10 +131,7 @@ class TiledOperation : public Operation {
       if (pass.pairs_by_permute()) {
         for (int32_t& count : piece.table.count) count = (count + 1) / 2;
       }
-      // Most pieces show their largest count at once, which spares a long signal a sweep in every call.
-      const std::vector<int32_t>& counts = piece.table.count;
-      const bool has_most = !pass.is_fixed_point() && counts[counts.size() / 2] == window.taps;
-      piece.most_taps = has_most ? window.taps : std::ranges::max(counts);
+      piece.most_taps = std::ranges::max(piece.table.count);
       piece.are_mostly_full =
           pass.kernel->lanes == Lanes::across &&
           8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16;

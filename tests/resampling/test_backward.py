@@ -62,3 +62,17 @@ def test_both_passes_have_the_same_weights(method, match):
         impulses = np.eye(outputs, dtype=np.float32)[None]
         backward = run.resample_gradient(noise((1, outputs, inputs)), impulses, method, **options)
         assert_close(backward[0], forward[0].T, 2e-7)
+
+
+@pytest.mark.parametrize(
+    ("method", "inputs", "outputs", "coordinates"),
+    [
+        ("nearest", 5, 15, "align_corners"),
+        ("nearest", 7, 28, "asymmetric"),
+        ("linear", 11, 66, "align_corners"),
+        ("cubic", 24, 42, "align_corners"),
+    ],
+)
+def test_an_input_may_reach_more_outputs_than_the_ratio_suggests(method, inputs, outputs, coordinates):
+    x, gradient = noise((1, 2, inputs)), noise((1, 2, outputs), seed=1)
+    verify.resample_gradient(x, gradient, method, coordinates=coordinates, every_plan=True)
