@@ -16,6 +16,7 @@ MEAN, STD = [123.7, 116.3, 103.5], [58.4, 57.1, 57.4]
 @pytest.mark.parametrize("method", FILTERS)
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 def test_a_box_gives_pillows_bytes(isa, method, channels):
+    pytest.importorskip("PIL", minversion="13")
     Image, random = pytest.importorskip("PIL.Image"), np.random.default_rng(channels)
     for _ in range(25):
         sides, size = random.integers(1, 90, (2, 2)).tolist()

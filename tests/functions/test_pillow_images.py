@@ -35,6 +35,7 @@ def assert_pillows(image, size, method, box=None):
 @pytest.mark.parametrize("method", FILTERS)
 @pytest.mark.parametrize("mode", [mode for mode in Image.MODES if not mode.startswith("BGR")])
 def test_every_mode_is_pillows_or_is_refused(mode, method):
+    pytest.importorskip("PIL", minversion="13")
     image = picture(mode)
     assert_pillows(image, image.size, method)
     for size, box in ((16, 9), None), ((37, 20), None), ((50, 4), None), ((11, 13), (3.3, 1, 30, 7.6)):
