@@ -79,6 +79,7 @@ Cpu detect() {
     return cpu;
   }
   cpu.isa = Isa::avx2;
+  cpu.fast_streaming = amd;
 #ifdef SW_EMULATES_AVX_VNNI
   cpu.avx_vnni = true;
 #else

@@ -17,6 +17,8 @@ struct Cpu {
   bool avx_vnni = false;
   /// Whether vdpbf16ps beats widening to f32. It ranks plans and excludes none.
   bool fast_bf16 = false;
+  /// Whether one core stores to memory faster past the cache than through it.
+  bool fast_streaming = false;
   int64_t l2_bytes = int64_t{1} << 20;
   int64_t l3_bytes = int64_t{32} << 20;
 };

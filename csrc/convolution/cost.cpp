@@ -19,20 +19,20 @@ struct Price {
 /// From tools/fit_costs.py. The comments name the four counts.
 constexpr std::array<Price, kParts> kPrices{{
     // Tiles; taps listed for a border region; products; sums stored.
-    {"tile", {{41, 36, 0.65, 2.3}, {46, 37, 1.25, 2.4}}},
+    {"tile", {{40, 38, 0.7, 2}, {46, 37, 1.25, 2.4}}},
     // Vectors packed; cycles of fetching beside the arithmetic, and beyond it; products in tiles one vector
     // wide.
-    {"weights", {{7.9, 1, 1, 0.29}, {7.2, 0.45, 1.35, 0.31}}},
+    {"weights", {{7.2, 0.85, 1.1, 0.29}, {7.2, 0.45, 1.35, 0.31}}},
     // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
-    {"winograd", {{200, 7.8, 2, 2.9}, {340, 6.1, 0.52, 3.4}}},
+    {"winograd", {{170, 6.8, 1.4, 2.7}, {340, 6.1, 0.52, 3.4}}},
     // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
-    {"staging", {{40, 4, 9.5, 16}, {30, 3.8, 5.3, 17}}},
+    {"staging", {{55, 5.5, 9.6, 16}, {30, 3.8, 5.3, 17}}},
     // Sums; K segments; products.
     {"narrow", {{24, 2.9, 0.92, 0}, {24, 2.9, 0.9, 0}}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
-    {"thin", {{0.96, 0.94, 1.2, 0.76}, {1.27, 0.94, 1.15, 0.85}}},
+    {"thin", {{1, 0.94, 1.23, 0.98}, {1.27, 0.94, 1.15, 0.85}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
-    {"fft", {{1200, 4, 4.7, 8.4}, {1200, 4, 5.1, 11.4}}},
+    {"fft", {{1200, 4, 5.8, 7.1}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
     {"overlap", {{14, 9, 7.5, 0}, {14, 13.5, 10.5, 0}}},
 }};
@@ -129,10 +129,11 @@ class WorkCounter {
     const double products = per_vector * vectors * (1 + 0.03 * (tile_vectors(plan_.isa) - vectors / blocks));
     const bool has_lone_vector = (columns - 1) % plan_.block < lanes_;
     const double stored = of_weights_ ? jobs * real(c_.groups) * words : rows * sums;
-    const bool has_short_sums = plan_.scheme == Scheme::direct && plan_.arithmetic == Arithmetic::f32 &&
-                                !of_weights_ &&
-                                is_shallow(static_cast<int64_t>(words), c_.kernel[0] * c_.kernel[1]) &&
-                                columns % plan_.block == 0 && plan_.block > lanes_;
+    const bool has_short_sums =
+        plan_.scheme == Scheme::direct && plan_.arithmetic != Arithmetic::f64 && !of_weights_ &&
+        traits(plan_.isa).specialises &&
+        is_shallow(static_cast<int64_t>(words), c_.kernel[0] * c_.kernel[1]) &&
+        (plan_.arithmetic != Arithmetic::f32 || (columns - 1) % plan_.block >= lanes_);
     add(kTile, {stored * blocks / kTileRows * (has_short_sums ? 0.2 : 1), 0, products, stored * vectors});
 
     const double weights = real(c_.groups) * words * vectors,
@@ -156,7 +157,8 @@ class WorkCounter {
   }
 
   void count_direct() const {
-    double words = real(c_.taps() * ceil_div(c_.inputs, operands_.per_word));
+    const int64_t folded = plan_.folds ? c_.kernel[2] : 1;
+    double words = real(c_.taps() / folded * ceil_div(folded * c_.inputs, operands_.per_word));
     for (int axis = 0; axis < 3 && !of_weights_; ++axis) words *= share_inside(axis);
     count_products(pixels_ * real(c_.groups), words, 1, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));

@@ -47,23 +47,32 @@ struct BorderRegion {
   int64_t row_count;
 };
 
+/// What is left to do on the source that `stage_pixels` makes for a box that starts at output `x`.
+Correlation after_staging(Correlation c, const Plan& plan, int64_t x) {
+  if (!plan.folds) return c;
+  c.pad[2] = x - (x * c.stride[2] - c.pad[2]);
+  c.inputs *= std::exchange(c.kernel[2], 1);
+  c.stride[2] = 1;
+  return c;
+}
+
 /// The pixels of one box, in any group.
 class DirectJob {
  public:
   DirectJob(const Task& task, const Box& box)
       : task_(task),
-        c_(task.correlation),
+        c_(after_staging(task.correlation, task.plan, box.begin[kWidth])),
         layout_(task.layout),
         box_(box),
-        pads_(pads_width(c_, task.plan)),
+        pads_(pads_width(task.correlation, task.plan)),
         // In a dense copy of one group, a line of taps is one K segment.
         stages_(pads_ || (c_.groups > 1 && c_.kernel[2] > 1 && layout_.scheme == Scheme::direct) ||
                 !task.reads_pixels_in_place()),
         joins_taps_(stages_ || task.source.strides[kWidth] == c_.inputs),
-        in_box_(c_.clipped_input_box(box)),
+        in_box_(task.correlation.clipped_input_box(box)),
         kernel_(gemm_kernel(task.plan)) {
     if (pads_) {
-      const Box padded = c_.input_box(box);
+      const Box padded = task.correlation.input_box(box);
       in_box_.begin[kWidth] = padded.begin[kWidth], in_box_.size[kWidth] = padded.size[kWidth];
     }
     for (int axis = 0; axis < 3; ++axis) ranges_[axis] = list_tap_ranges(scratch_, c_, axis, box, in_box_);
@@ -77,7 +86,8 @@ class DirectJob {
   void run(int64_t group, const Box& outputs, const OutputWriter& writer) {
     Scratch of_group;
     group_ = group;
-    in_box_.begin[kChannel] = group * c_.inputs, in_box_.size[kChannel] = c_.inputs;
+    in_box_.size[kChannel] = task_.correlation.inputs,
+    in_box_.begin[kChannel] = group * in_box_.size[kChannel];
     next_source_ = range_after(task_.source, in_box_);
     source_ = stages_ ? task_.stage_pixels(of_group, in_box_) : task_.fetch_pixels(of_group, in_box_);
     if (layout_.operands.sum == data_type::s32) make_zero_pixel(of_group);
@@ -98,7 +108,9 @@ class DirectJob {
     const int64_t channels = layout_.words * layout_.operands.per_word;
     auto* values = scratch.take<int32_t>(channels);
     for (int64_t i = 0; i < channels; ++i) {
-      values[i] = (task_.zero_points && i < c_.inputs ? task_.zero_points[group_ * c_.inputs + i] : 0) +
+      values[i] = (task_.zero_points && i < c_.inputs
+                       ? task_.zero_points[in_box_.begin[kChannel] + i % in_box_.size[kChannel]]
+                       : 0) +
                   (flipped ? 128 : 0);
     }
     zero_pixel_ = scratch.take_bytes(layout_.words * 4);
@@ -125,9 +137,13 @@ class DirectJob {
           const GemmRow* first = row;
           for_each_position({box_.size[kBatch], depth.size, height.size}, [&](const Spatial& at) {
             const Index start{at[0], 0, depth.begin + at[1], height.begin + at[2], width.begin};
-            const GemmRow line{(origin + dot(start, step)) * bytes, dot(start, dst_strides)};
-            for (int64_t w = 0; w < width.size; ++w)
-              *row++ = {line.src + w * step[kWidth] * bytes, line.dst + w * dst_strides[kWidth]};
+            // As a vector, since a short sum takes little longer than listing its row.
+            using Both = int64_t __attribute__((vector_size(sizeof(GemmRow))));
+            Both next{(origin + dot(start, step)) * bytes, dot(start, dst_strides)};
+            const Both move{step[kWidth] * bytes, dst_strides[kWidth]};
+            GemmRow* const line = std::exchange(row, row + width.size);
+            _Pragma("GCC unroll 4") for (GemmRow* to = line, *end = row; to != end; ++to, next += move)
+                std::memcpy(to, &next, sizeof next);
           });
           *region++ = {{depth, height, width}, first, row - first};
         }
@@ -226,7 +242,7 @@ class DirectJob {
 
   Scratch scratch_;
   const Task& task_;
-  const Correlation& c_;
+  const Correlation c_;
   const WeightLayout& layout_;
   int64_t group_ = 0;
   Box box_;
@@ -263,9 +279,14 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
   for_each_group(layout, whole, [&](int64_t group, const Box& box) {
     Scratch scratch;
     const Box in_box = task.own_inputs(c.input_box(box));
-    const View source = take_pixels(scratch, layout.operands.sum, in_box.size,
-                                    task.inputs < 16 ? task.inputs : spread_pitch(task.inputs));
-    copy_padded(task.plan.isa, source, task.padded(), in_box);
+    View source = task.source.from(in_box.begin);
+    // K steps from pixel to pixel, which must not crowd into a few of the cache's sets.
+    if (!task.is_usable_in_place(in_box) || source.strides[kChannel] != 1 ||
+        c.stride[2] * source.strides[kWidth] % 128 == 0) {
+      source = take_pixels(scratch, layout.operands.sum, in_box.size,
+                           task.inputs < 16 ? task.inputs : spread_pitch(task.inputs));
+      copy_padded(task.plan.isa, source, task.padded(), in_box);
+    }
     const Spatial lines{box.size[kBatch], box.size[kDepth], box.size[kHeight]};
     GemmRow* rows = scratch.take<GemmRow>(c.taps() * c.inputs);
     KSegment* k_segments = scratch.take<KSegment>(lines[0] * lines[1] * lines[2]);

@@ -72,9 +72,9 @@ bool correlate_group(const Task& task, const FftShape& shape, const Box& box, co
     Spectra own = sources;
     own.data += plane * pitch;
     const Index corner{0, group * c.inputs + plane / c.kernel[0], plane % c.kernel[0] * c.step[0]};
-    const float largest =
-        kernels.to_spectra(blocks(source, corner, shape.source_rows(rows), bins, width + c.extent(2) - 1),
-                           own, is_lone ? &filters : nullptr);
+    const float largest = kernels.to_spectra(
+        blocks(source, corner, shape.source_rows(rows), bins, width + c.extent(2) - 1), own,
+        is_lone ? &filters : nullptr, reinterpret_cast<const float*>(target.view.at({0, group})));
     if (!(largest <= task.filters.safe_magnitude)) return false;
     for (int64_t tap = 0; tap < shape.taps; ++tap)
       terms[plane * shape.taps + tap] = {plane * pitch + tap * shape.step, plane * shape.taps + tap};
@@ -120,6 +120,9 @@ FftShape::FftShape(const Correlation& c, const Plan& plan)
       taps(c.kernel[1]),
       step(is_flat ? 1 : c.step[1]) {
   if (is_flat && 2 * hop < plan.k_block) hop = plan.k_block / 2, taps = ceil_div(c.extent(2), hop);
+  // Blocks that lie an odd number of cache lines apart are read and written in whole lines, in different
+  // sets.
+  if (is_flat && taps == 1 && hop >= 512) hop -= (hop + 16) % 32;
   // Neighbouring jobs both transform the `shared` rows, so a job takes at least twice as many of its own.
   const int64_t shared = (taps - 1) * step,
                 fitting = plan.job_bytes / (8 * plan.k_block * (is_lone(c) ? 1 : c.inputs * c.kernel[0] + 1));
@@ -162,8 +165,8 @@ FilterSpectra transform_filters(Scratch& scratch, const Correlation& c, const Pl
     }
   }
   const Spectra wide = are_few ? take_spectra(staging, bins, kRowUnit) : spectra;
-  const float largest =
-      fft_kernels(plan.isa).to_spectra({plain, rows, length, length, length, length, 0}, wide, nullptr);
+  const float largest = fft_kernels(plan.isa).to_spectra({plain, rows, length, length, length, length, 0},
+                                                         wide, nullptr, nullptr);
   std::array<CopyAxis, 2> axes{{{rows, 1, 1}, {2 * bins, rows, kRowUnit}}};
   if (are_few) copy(plan.isa, spectra.data, data_type::f32, wide.data, data_type::f32, axes);
   const auto size = static_cast<double>(bins), terms = static_cast<double>(c.inputs * c.taps());

@@ -126,24 +126,37 @@ View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
 }
 
 View Task::stage_pixels(Scratch& scratch, const Box& box) const {
-  const int64_t pitch = round_up(box.size[kChannel], layout.operands.per_word);
+  const int64_t channels = box.size[kChannel], stride = plan.folds ? correlation.stride[2] : 1;
+  const int64_t length = channels * layout.folded, pitch = round_up(length, layout.operands.per_word);
   const bool flips = source.type == data_type::s8 && layout.operands.source == data_type::u8;
-  const View staged = take_pixels(scratch, flips ? data_type::s8 : layout.operands.source, box.size, pitch);
-  const int64_t bytes = staged.strides[kBatch] * box.size[kBatch] * size_of(staged.type);
-  const int64_t pixel = box.size[kChannel] * size_of(staged.type);
-  if (pitch != box.size[kChannel] && pixel < kLongestPadded) {
+  // Rows are whole strides, so that all pixels are evenly spaced. Those past a row's last window are unused.
+  Index size = box.size;
+  size[kWidth] = ceil_div(size[kWidth], stride);
+  const View staged = take_pixels(scratch, flips ? data_type::s8 : layout.operands.source, size, pitch);
+  const int64_t pixels = volume(size) / channels, element = size_of(staged.type),
+                bytes = pixels * pitch * element;
+  // Integer sums leave the zero points in, so those are their padding.
+  const bool pads_with_points = plan.folds && zero_points && !is_float(staged.type);
+  const Padded from = padded(pads_with_points ? zero_points_from(box.begin[kChannel]) : View{});
+  if (plan.folds || (pitch != length && length * element < 16)) {
     // Copying such short rows one by one would take as long as their products.
-    const View dense = take_view(scratch, staged.type, box.size, Order::channels_last);
-    copy_padded(plan.isa, dense, padded(), box);
+    size[kWidth] *= stride;
+    const View dense{scratch.take_bytes((volume(size) + length) * element), staged.type,
+                     dense_strides(size, Order::channels_last)};
+    copy_padded(plan.isa, dense, from, box);
     copy_kernels(plan.isa).pad_to_words(
-        {staged.data, dense.data, volume(box.size) / box.size[kChannel], pixel, round_up(pixel, 4), pixel});
+        {staged.data, dense.data, pixels, length * element, pitch * element, stride * channels * element});
   } else {
-    if (pitch != box.size[kChannel]) std::memset(staged.data, 0, bytes);
-    copy_padded(plan.isa, staged, padded(), box);
+    if (pitch != length) std::memset(staged.data, 0, bytes);
+    copy_padded(plan.isa, staged, from, box);
   }
   if (flips) flip_signs(staged.data, bytes);
   if (is_float(staged.type)) subtract_zero_points(staged, box);
   return staged;
+}
+
+View Task::zero_points_from(int64_t channel) const {
+  return {reinterpret_cast<std::byte*>(const_cast<int32_t*>(zero_points + channel)), data_type::s32, {0, 1}};
 }
 
 void Task::subtract_zero_points(const View& staged, const Box& box) const {
@@ -152,9 +165,7 @@ void Task::subtract_zero_points(const View& staged, const Box& box) const {
   if (volume(real.size) == 0) return;
   Index at{};
   for (int axis = 0; axis < kAxes; ++axis) at[axis] = real.begin[axis] - box.begin[axis];
-  const View points{reinterpret_cast<std::byte*>(const_cast<int32_t*>(zero_points + box.begin[kChannel])),
-                    data_type::s32,
-                    {0, 1}};
+  const View points = zero_points_from(box.begin[kChannel]);
   const Epilogue subtract{
       plan.isa, staged.from(at), {{PostOp::Kind::binary, algorithm::binary_sub, 0, 0, points}}};
   subtract.write({{}, real.size}, staged.from(at));
@@ -201,6 +212,7 @@ const SchemeJobs& jobs_of(Scheme scheme) {
 }
 
 bool pads_width(const Correlation& c, const Plan& plan) {
+  if (plan.folds) return true;
   if (c.padding != padding_mode::zeros || !is_float(operands_of(plan.arithmetic).source) ||
       c.pad[2] <= c.step[2] || c.pad[2] > c.in[2])
     return false;
@@ -282,7 +294,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
 
 Index job_unit(const Correlation& c, const Plan& plan) {
   const WinogradTiles tiles = tiles_of(c, plan);
-  Index unit{1, c.outputs, tiles.span(c, 0), plan.rolls ? 2 : tiles.span(c, 1), tiles.span(c, 2)};
+  Index unit{1, c.outputs, tiles.span(c, 0), plan.rolls ? 4 : tiles.span(c, 1), tiles.span(c, 2)};
   if (plan.scheme == Scheme::depthwise) {
     unit[kChannel] *= lanes_of(plan.isa, plan.arithmetic) / std::max(c.inputs, c.outputs);
   } else if (plan.scheme == Scheme::interleaved) {

@@ -43,8 +43,9 @@ struct Task {
   [[nodiscard]] bool can_store(data_type type) const;
   /// A padded box, channels-last and in the type that the kernels read.
   View fetch_pixels(Scratch& scratch, const Box& box) const;
-  /// The same, always as a dense copy.
+  /// The same, always as a dense copy. If the plan folds, pixel x holds all that output x reads of its row.
   View stage_pixels(Scratch& scratch, const Box& box) const;
+  [[nodiscard]] View zero_points_from(int64_t channel) const;
   /// Subtracts the zero points from the real pixels of a staged f32 or f64 box.
   void subtract_zero_points(const View& staged, const Box& box) const;
 };

@@ -1,5 +1,7 @@
 #include "convolution/packed_weights.hpp"
 
+#include <utility>
+
 namespace stridewise::impl::convolution {
 
 WeightLayout::WeightLayout(const FilterShape& filter, const Packing& packing)
@@ -7,8 +9,9 @@ WeightLayout::WeightLayout(const FilterShape& filter, const Packing& packing)
       scheme(static_cast<Scheme>(packing.scheme)),
       operands(operands_of(static_cast<Arithmetic>(packing.arithmetic))),
       block(packing.block),
-      lanes(packing.lanes),
-      words(ceil_div(inputs, operands.per_word)) {
+      lanes(packing.lanes) {
+  if (packing.folded != 0) inputs *= folded = std::exchange(kernel[2], 1);
+  words = ceil_div(inputs, operands.per_word);
   if (is_winograd(scheme)) tiles = {kernel, packing.tile_phases, winograd_points(scheme), packing.tile_taps};
   if (scheme != Scheme::overlap_add) return;
   outputs *= taps();
@@ -52,6 +55,13 @@ bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterS
   }
 }
 
+bool can_fold(Scheme scheme, Arithmetic arithmetic, const FilterShape& filter) {
+  const int64_t per_word = operands_of(arithmetic).per_word;
+  return scheme == Scheme::direct && filter.inputs < 4 * per_word &&
+         ceil_div(filter.kernel[2] * filter.inputs, per_word) <
+             filter.kernel[2] * ceil_div(filter.inputs, per_word);
+}
+
 Packing packing_of(const Problem& problem, const Plan& plan) {
   const Orientation orientation(problem);
   Packing packing{.scheme = static_cast<int64_t>(plan.scheme),
@@ -61,7 +71,8 @@ Packing packing_of(const Problem& problem, const Plan& plan) {
                   .spatial_rank = problem.src.rank - 2,
                   .swapped = orientation.swapped ? 1 : 0,
                   .flipped = orientation.is_transposed_conv && plan.scheme != Scheme::overlap_add ? 1 : 0,
-                  .tile_taps = plan.tile_taps};
+                  .tile_taps = plan.tile_taps,
+                  .folded = plan.folds ? 1 : 0};
   // Both schemes pack alike. Labelled `planar`, the weights also suit paddings that `pointwise` does not
   // take.
   if (plan.scheme == Scheme::pointwise)

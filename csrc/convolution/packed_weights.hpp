@@ -44,8 +44,9 @@ constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || ha
 
 /// One filter's packed weights, slowest axis first:
 ///   direct     group, block of outputs, tap, word of inputs, output in the block, input in the word
-///   Winograd   the same, followed by: group, block of outputs, plane, piece, input, output in the block
-///   overlap    as direct with one tap, whose outputs are those of each of the `spread` taps in turn
+///   folded     as direct with one tap along the width, whose inputs are those of each of the `folded` in
+///   turn Winograd   as direct, followed by: group, block of outputs, plane, piece, input, output in the
+///   block overlap    as direct with one tap, whose outputs are those of each of the `spread` taps in turn
 ///   narrow     group, output, tap, input
 ///   depthwise  vector of groups, depth tap, height tap, input, width tap, group in the vector, output
 ///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved, fft, pointwise
@@ -61,6 +62,7 @@ struct WeightLayout : FilterShape {
   int64_t words;
   WinogradTiles tiles;
   Spatial spread{1, 1, 1};
+  int64_t folded = 1;
 
   [[nodiscard]] int64_t word_bytes() const { return size_of(operands.sum); }
   /// The columns of the block that starts at `output`, with and without those that fill it up.
@@ -91,6 +93,9 @@ struct WeightLayout : FilterShape {
 
 /// Whether a scheme's layout and kernels can hold such a filter.
 bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterShape& filter);
+
+/// Whether a line of taps has fewer words if they are folded. With many inputs that gains too little.
+bool can_fold(Scheme scheme, Arithmetic arithmetic, const FilterShape& filter);
 
 Packing packing_of(const Problem& problem, const Plan& plan);
 

@@ -118,6 +118,20 @@ void for_each_piece(const WeightLayout& layout, const PlainWeights& plain, int64
              taps(height * width * tap, width * tap, tap, {count, row, per_word * plain.input},
                   {layout.columns(output), per_word, plain.output}, {inputs, 1, plain.input})});
     };
+    if (layout.folded > 1) {
+      // An input has the same place in its word in every per_word-th tap.
+      const int64_t inputs = layout.inputs / layout.folded;
+      for (int64_t i = 0; i < inputs * std::min(per_word, layout.folded); ++i) {
+        visit({layout.block_at(group, output) +
+                   (i / per_word * row + i % per_word) * size_of(layout.operands.weights),
+               plain.offset + group * plain.group + output * plain.output + i / inputs * plain.tap[2] +
+                   i % inputs * plain.input,
+               taps(height * tap, tap, 0,
+                    {ceil_div(layout.folded - i / inputs, per_word), inputs * row, per_word * plain.tap[2]},
+                    {layout.columns(output), per_word, plain.output}, {1, 0, 0})});
+      }
+      return;
+    }
     words(0, layout.inputs / per_word, per_word);
     words(layout.inputs / per_word, 1, layout.inputs % per_word);
   }
@@ -207,6 +221,8 @@ bool is_sound_packing(const TensorDesc& packed) {
                           : packing.tile_taps != Packing{}.tile_taps)
     return false;
   if (scheme == Scheme::overlap_add && packing.flipped != 0) return false;
+  if (!within(packing.folded, 0, packing.flipped == 0 && can_fold(scheme, arithmetic, whole) ? 1 : 0))
+    return false;
   const Spatial& period = packing.tap_period;
   return period[0] * period[1] * period[2] <= kMostPhases &&
          packing.bytes == phase_offsets(whole, packing).back();

@@ -249,6 +249,9 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
       if (!applies(problem, c, plan.scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;
       if (!is_winograd(plan.scheme)) {
         rank_settings(problem, c, plan, cpu, ranked);
+        plan.folds = can_fold(plan.scheme, arithmetic, c) && c.step[2] == 1 && c.stride[2] <= c.kernel[2] &&
+                     !Orientation(problem).is_transposed_conv;
+        if (plan.folds) rank_settings(problem, c, plan, cpu, ranked);
         continue;
       }
       // Packed weights keep their tiles, whichever would be chosen today.
@@ -280,8 +283,8 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
-  return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.u8s8_dot ? "_vnni" : "") +
-         kArithmetics[static_cast<int>(plan.arithmetic)];
+  return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.folds ? "_folded" : "") +
+         (plan.u8s8_dot ? "_vnni" : "") + kArithmetics[static_cast<int>(plan.arithmetic)];
 }
 
 }  // namespace stridewise::impl::convolution

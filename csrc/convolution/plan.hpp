@@ -67,6 +67,8 @@ struct Plan {
   bool u8s8_dot = false;
   /// For Winograd, the taps of a tile along each axis: 1 where it is not transformed.
   Spatial tile_taps = Packing{}.tile_taps;
+  /// Whether the taps along the width count as further inputs, so that a few narrow values fill their words.
+  bool folds = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -80,6 +82,7 @@ struct Plan {
     visit(7, "rolls", self.rolls);
     visit(8, "byte_quads", self.u8s8_dot);
     visit(9, "tile_taps", self.tile_taps);
+    visit(10, "folds", self.folds);
   }
 
   bool operator==(const Plan&) const = default;

@@ -28,12 +28,20 @@ void multiply_stretch(const Task& task, const View& source, const OutputWriter::
     const FusedEpilogue fused = target.fused_at(at);
     gemm.dst = target.view.at(at);
     gemm.columns = std::min(width, length - x);
+    // A few tiles do not repay a copy, unless the planes would crowd into a few of the cache's sets.
+    const bool in_place = count <= 4 * kTileRows && gemm.columns == width && source.type == data_type::f32 &&
+                          source.strides[kWidth] == 1 && source.strides[kChannel] > 0 &&
+                          source.strides[kChannel] % 256 != 0;
+    gemm.weights_pitch = in_place ? source.strides[kChannel] : 0;
     // Spare lanes are multiplied too, and whatever scratch held there could be subnormal, which is very slow.
     if (gemm.columns < width) std::memset(panel, 0, k_block * width * 4);
     for (int64_t begin = 0; begin < inputs; begin += k_block) {
       segment = {begin * 4, 0, std::min(k_block, inputs - begin)};
-      copy(task.plan.isa, {panel, data_type::f32, {0, width, 0, 0, 1}}, source.from({0, begin, 0, 0, x}),
-           {1, segment.length, 1, 1, gemm.columns});
+      const View part = source.from({0, begin, 0, 0, x});
+      if (!in_place)
+        copy(task.plan.isa, {panel, data_type::f32, {0, width, 0, 0, 1}}, part,
+             {1, segment.length, 1, 1, gemm.columns});
+      gemm.weights = in_place ? part.data : panel;
       gemm.fused = fused_for_k_block(fused, gemm.dst, begin == 0, begin + k_block >= inputs);
       gemm.prefetch_dst = begin > 0 ? nullptr : fused.addend ? fused.addend : gemm.dst;
       gemm_kernel(task.plan)(gemm);

@@ -74,15 +74,19 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   RollShape shape = roll_shape(c, Scheme::depthwise);
   shape.type = source.type;
   shape.u8s8_dot = task.plan.u8s8_dot && source.type == data_type::u8;
-  const RollFinder::Kernel one_row = rolling_kernels(task.plan.isa).find(shape);
-  shape.rows = 2;
-  const RollFinder::Kernel two_rows = rolling_kernels(task.plan.isa).find(shape);
-  const bool may_pair = c.kernel[0] == 1 && c.stride[1] == 1 && two_rows;
+  // For 1, 2 and 4 rows at once.
+  std::array<RollFinder::Kernel, 3> kernels{};
+  int64_t most_rows = 1;
+  for (RollFinder::Kernel& kernel : kernels) {
+    if (shape.rows > 1 && (c.kernel[0] > 1 || c.stride[1] > 1)) break;
+    if ((kernel = rolling_kernels(task.plan.isa).find(shape))) most_rows = shape.rows;
+    shape.rows *= 2;
+  }
   // At such a pitch, pixels map to so few of L1's sets that a cache line is evicted before the next strip
   // reads its second half. Twins read both halves at once.
-  shape.twins = channels % (2 * lanes) == 0 && source.strides[kWidth] % (may_pair ? 512 : 128) == 0;
+  shape.twins = channels % (2 * lanes) == 0 && source.strides[kWidth] % (most_rows > 1 ? 512 : 128) == 0;
   const RollFinder::Kernel twins = shape.twins ? rolling_kernels(task.plan.isa).find(shape) : nullptr;
-  const bool pairs_rows = may_pair && !twins;
+  if (twins) kernels[0] = twins, most_rows = 1;
 
   RollArgs roll = roll_along(scratch, c.step[2], padded.begin[kWidth] - in_box.begin[kWidth],
                              {in_box.size[kWidth], source.strides[kWidth]},
@@ -102,9 +106,10 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
     roll.src = source.at({at[1]});
     for (int64_t y = 0; y < box.size[kHeight]; ++y) {
-      // Rows that lie a step apart share their lines.
-      if (pairs_rows && y / c.step[1] % 2 == 1) continue;
-      shape.rows = pairs_rows && y + c.step[1] < box.size[kHeight] ? 2 : 1;
+      // Rows that lie a step apart share their lines. Fewer than `most_rows` at the end go in twos and ones.
+      const int64_t number = y / c.step[1], count = number + ceil_div(box.size[kHeight] - y, c.step[1]);
+      for (shape.rows = most_rows; (number | (shape.rows - 1)) >= count;) shape.rows /= 2;
+      if ((number & (shape.rows - 1)) != 0) continue;
       int line = 0;
       roll.missing_lines = 0;
       for_each_position({1, c.kernel[0], c.kernel[1] + shape.rows - 1}, [&](const Spatial& tap) {
@@ -132,7 +137,8 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
         roll.src_ahead = next * c.stride[1] * source.strides[kHeight];
         roll.dst_ahead = next * target.view.strides[kHeight];
       }
-      (twins ? twins : shape.rows == 2 ? two_rows : one_row)(roll);
+      kernels[shape.rows / 2](roll);
+      if (c.step[1] == 1) y += shape.rows - 1;
     }
   });
   writer.close(target);

@@ -83,6 +83,7 @@ SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
   __builtin_memcpy(to, &raw, 8 * sizeof(T));
 }
 
+SW_INLINE void stream(float* to, Floats value) { _mm256_stream_ps(to, value); }
 SW_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 SW_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
 SW_INLINE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }

@@ -30,6 +30,9 @@ SW_INLINE void store(T* to, Vec<T> value, Part part) {
   if constexpr (sizeof(T) == 8) _mm512_mask_storeu_pd(to, part.mask, bits_as<__m512d>(value));
 }
 
+/// A store that goes past the cache, to an aligned address.
+SW_INLINE void stream(float* to, Floats value) { _mm512_stream_ps(to, value); }
+
 template <class T>
 SW_INLINE Part half_of(Part part, int which) {
   return {part.mask >> which * kLanes<T>};
@@ -304,6 +307,14 @@ SW_INLINE Ints add_u8s8_dot(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {
 SW_INLINE Floats add_bfloat_pairs(Floats sum, Floats a, Floats b) {
   asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
   return sum;
+}
+
+/// BF16: rounds to nearest, ties to even. As in those products, subnormal numbers become 0.
+SW_INLINE void store_bfloats(uint16_t* to, Floats value, auto part) {
+  __m256i halves;
+  asm("vcvtneps2bf16 %1, %0" : "=v"(halves) : "v"(value));
+  if constexpr (std::is_same_v<decltype(part), Whole>) store(to, halves);
+  if constexpr (std::is_same_v<decltype(part), Part>) _mm256_mask_storeu_epi16(to, part.mask, halves);
 }
 
 struct Span {

@@ -87,6 +87,17 @@ SW_INLINE Vec<uint8_t> saturate_to_bytes(const Ints (&values)[4]) {
       shuffle(words, words, [](int l) { return l % (kBytes / 16) * 4 + l / (kBytes / 16); }));
 }
 
+/// As `fma`, in the sum's register. In an unrolled loop GCC would overwrite another operand, and have to move
+/// the sums back.
+SW_INLINE Floats fma_in_place(Floats a, Floats b, Floats sum) {
+#if defined(__AVX2__)
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+#else
+  return fma(a, b, sum);
+#endif
+}
+
 /// Limits x to [low, high]. NaN stays NaN.
 template <class V>
 SW_INLINE V clamp(V x, V low, V high) {
@@ -126,6 +137,12 @@ SW_INLINE V zip(V a, V b) {
   return shuffle(a, b, [](int l) {
     return l - l % kPerQuarter + (l % kPerQuarter + (High ? kPerQuarter : 0)) / 2 + l % 2 * kCount;
   });
+}
+
+/// In each quarter, the even or odd lanes of a and then of b. That is far quicker than leaving the quarter.
+template <int Odd>
+SW_INLINE Floats alternate(Floats a, Floats b) {
+  return shuffle(a, b, [](int l) { return l / 4 * 4 + l % 2 * 2 + Odd + l % 4 / 2 * kLanes<float>; });
 }
 
 /// Transposes each square of neighbouring rows that lies within one 16-byte quarter.

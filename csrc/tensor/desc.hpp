@@ -34,6 +34,7 @@ struct Packing {
   Spatial tile_phases{1, 1, 1};
   /// If a reshape has joined the groups' axis with the outputs', their number.
   int64_t joined_groups = 0;
+  int64_t folded = 0;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -50,6 +51,7 @@ struct Packing {
     visit(10, "tile_taps", self.tile_taps);
     visit(11, "tile_phases", self.tile_phases);
     visit(12, "joined_groups", self.joined_groups);
+    visit(13, "folded", self.folded);
   }
 
   bool operator==(const Packing&) const = default;

@@ -42,6 +42,18 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
            tile.piece->regular_step * from.values.strides[axis]}};
 }
 
+/// Streaming stores are slow unless they fill their cache lines. The target has runs of `length` floats.
+Prefetch settle_streaming(Prefetch prefetch, const Region& to, int64_t length) {
+  if (!prefetch.streams) return prefetch;
+  prefetch.streams = reinterpret_cast<uintptr_t>(to.values.data) % 64 == 0 && length % 16 == 0;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    const int64_t stride = std::abs(to.values.strides[axis]);
+    prefetch.streams &= to.size[axis] == 1 || stride < length || stride % 16 == 0;
+  }
+  if (prefetch.streams) prefetch.dst = 0;
+  return prefetch;
+}
+
 /// The identity axis, for a kernel argument that the pass does not filter.
 Taps one_line(data_type lanes) {
   const void* weight = lanes == data_type::f64 ? static_cast<const void*>(&kUnit) : &kUnitWeight;
@@ -140,7 +152,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       {pass.divides(), 1, planes.divisors ? planes.divisors : &kUnit, planes.divisors ? 1 : 0, pass.divisor},
       rounding,
       pass.clamp,
-      prefetch,
+      settle_streaming(prefetch, to, length),
       {from.values.strides[kChannel], to.values.strides[kChannel], affine, pass.is_width_first},
       scratch_bytes > 0 ? scratch.take_bytes(scratch_bytes) : nullptr};
   if (pass.kernel->lanes == Lanes::along) args.taps.src_stride = args.taps.dst_stride = length;

@@ -47,8 +47,11 @@ int64_t padded_bytes(const Pass& pass, const Piece& piece) {
 
 bool any_axis(const Axis& /*axis*/, int64_t /*inner*/) { return true; }
 bool any_pass(const Pass& /*pass*/) { return true; }
+
+/// Pixels of whole vectors leave nothing to permute.
 bool fits_permute(const Pass& pass) {
-  return pass.inner <= (pass.is_fixed_point() ? pass.lanes() : loaded_lanes(pass));
+  if (pass.is_fixed_point()) return pass.inner <= pass.lanes();
+  return pass.inner < loaded_lanes(pass) && pass.inner != pass.lanes();
 }
 
 /// Two vectors of columns hold all the taps of a chunk.
@@ -79,7 +82,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
-     .cost = {.with_masks = {9.5, 0.26, 0.11, 1.9}, .without = {14, 0.28, 0.12, 1.2}},
+     .cost = {.with_masks = {12, 0.28, 0.086, 1.1}, .without = {14, 0.28, 0.12, 1.2}},
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass&, const Piece& piece) {
@@ -95,7 +98,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
-     .cost = {.with_masks = {9.5, 0.65, 0.19, 2.5}, .without = {9.5, 0.48, 0.18, 2.2}},
+     .cost = {.with_masks = {9, 0.37, 0.17, 1.4}, .without = {9.5, 0.48, 0.18, 2.2}},
      .prepare = prepare_taps,
      .scratch_bytes = no_scratch},
     {.id = KernelId::van_herk,
@@ -109,7 +112,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
                  int64_t) { return axis.is_box && axis.step == 1 && real(axis.taps) > 2 * axis.ratio() + 2; },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
      .work = van_herk_work,
-     .cost = {.with_masks = {6.9, 0.6, 0.096, 2.7}, .without = {6.5, 0.41, 0.094, 2.3}},
+     .cost = {.with_masks = {5.7, 0.23, 0.09, 1.9}, .without = {6.5, 0.41, 0.094, 2.3}},
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass& pass, const Piece&) {
@@ -126,7 +129,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .suits = can_permute,
      .applies = fits_permute,
      .work = permute_work,
-     .cost = {.with_masks = {1.4, 1.6, 0.37, 0.8}, .without = {1.8, 1.1, 0.7, 1.6}},
+     .cost = {.with_masks = {1.8, 1.8, 0.49, 1}, .without = {1.8, 1.1, 0.7, 1.6}},
      .prepare = prepare_permutes,
      .scratch_bytes = pair_bytes},
     {.id = KernelId::permute2,
@@ -139,7 +142,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .suits = can_permute,
      .applies = fits_permute,
      .work = permute_work,
-     .cost = {.with_masks = {0.69, 0.56, 0.73, 2.3}, .without = {1, 0.7, 0.9, 2.5}},
+     .cost = {.with_masks = {1.2, 1.1, 0.65, 3.3}, .without = {1, 0.7, 0.9, 2.5}},
      .prepare = prepare_permutes,
      .scratch_bytes = pair_bytes},
     {.id = KernelId::shift,
@@ -152,7 +155,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .suits = can_shift,
      .applies = any_pass,
      .work = shift_work,
-     .cost = {.with_masks = {1.2, 0.45, 0.36, 2.2}, .without = {1.3, 0.45, 0.39, 4.7}},
+     .cost = {.with_masks = {1.6, 0.56, 0.43, 3.2}, .without = {1.3, 0.45, 0.39, 4.7}},
      .prepare = prepare_shifts,
      .scratch_bytes = no_scratch},
     {.id = KernelId::flat,
@@ -166,7 +169,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
                  int64_t inner) { return can_shift(axis, inner) && axis.inputs == axis.outputs; },
      .applies = fits_flat,
      .work = flat_work,
-     .cost = {.with_masks = {0.95, 0.81, 0.25, 2.1}, .without = {1.2, 1.2, 0.58, 2.2}},
+     .cost = {.with_masks = {0.83, 0.67, 0.21, 1.9}, .without = {1.2, 1.2, 0.58, 2.2}},
      .prepare = prepare_flat,
      .scratch_bytes = no_scratch},
     {.id = KernelId::ladder,
@@ -179,7 +182,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .suits = is_long_box,
      .applies = any_pass,
      .work = ladder_work,
-     .cost = {.with_masks = {20, 1.2, 0.2, 1}, .without = {20, 1.6, 0.21, 1.1}},
+     .cost = {.with_masks = {20, 1.3, 0.2, 1}, .without = {20, 1.6, 0.21, 1.1}},
      .prepare = prepare_ladder,
      .scratch_bytes = [](const Pass& pass, const Piece& piece) { return 2 * padded_bytes(pass, piece); }},
     {.id = KernelId::dot,
@@ -193,7 +196,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
                  int64_t inner) { return axis.step == 1 && axis.taps * inner >= 6 && axis.ratio() > 2; },
      .applies = [](const Pass& pass) { return 2 * pass.inner <= pass.lanes(); },
      .work = dot_work,
-     .cost = {.with_masks = {1.6, 0.3, 0.4, 7.1}, .without = {1.6, 0.32, 0.4, 5.2}},
+     .cost = {.with_masks = {1.6, 0.3, 0.4, 8}, .without = {1.6, 0.32, 0.4, 5.2}},
      .prepare = prepare_dot,
      .scratch_bytes = pair_bytes},
     {.id = KernelId::across_rows,
@@ -206,7 +209,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .suits = [](const Axis& axis, int64_t inner) { return axis.is_weighted && inner <= 4; },
      .applies = any_pass,
      .work = across_rows_work,
-     .cost = {.with_masks = {2.2, 3.9, 0.36, 6}, .without = {4.3, 1.4, 0.23, 3.6}},
+     .cost = {.with_masks = {2.3, 5.2, 0.33, 7.8}, .without = {4.3, 1.4, 0.23, 3.6}},
      .prepare = prepare_across_rows,
      .scratch_bytes =
          [](const Pass& pass, const Piece& piece) {
@@ -232,7 +235,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
            return suits && pass.inner * pass.window->taps < pass.lanes();
          },
      .work = shuffle_work,
-     .cost = {.with_masks = {19, 2.1, 1.7, 1.9}, .without = {17, 1.2, 2.1, 1.4}},
+     .cost = {.with_masks = {20, 2.5, 1.8, 2}, .without = {17, 1.2, 2.1, 1.4}},
      .prepare = prepare_shuffles,
      .scratch_bytes = no_scratch},
     {.id = KernelId::spread,
@@ -248,7 +251,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
            return pass.inner == 1 && (pass.lines->is_stride2_gradient || pass.lines->is_identity);
          },
      .work = spread_work,
-     .cost = {.with_masks = {2.4, 0.51, 0.61, 1.8}, .without = {2.8, 0.5, 0.55, 1.4}},
+     .cost = {.with_masks = {2.6, 0.5, 0.55, 1.5}, .without = {2.8, 0.5, 0.55, 1.4}},
      .prepare = prepare_spread,
      .scratch_bytes = no_scratch},
     {.id = KernelId::scan,
@@ -300,7 +303,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .applies =
          [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1) && interpolates(*pass.lines); },
      .work = gather_work,
-     .cost = {.with_masks = {8, 14, 2.2, 2.2}, .without = {8, 7, 1.8, 1.8}},
+     .cost = {.with_masks = {7.8, 11, 2, 3.4}, .without = {8, 7, 1.8, 1.8}},
      .prepare = prepare_weights,
      .scratch_bytes = [](const Pass& pass,
                          const Piece& piece) { return (piece.outputs.size + 2 * pass.lanes()) * 52; }},
@@ -308,9 +311,9 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
 
 }  // namespace
 
-constinit const Costs kCopyCost{{1.7, 4.3, 9.5, 0}, {1.5, 2.6, 5.4, 0}};
-constinit const Costs kPickCost{{8.6, 4.5, 1.6, 0}, {7.6, 7.1, 2.9, 0}};
-constinit const Costs kMemoryCost{{130, 0.023, 0.023, 1.2}, {130, 0.02, 0.029, 1.2}};
+constinit const Costs kCopyCost{{1.6, 3.7, 7.7, 0}, {1.5, 2.6, 5.4, 0}};
+constinit const Costs kPickCost{{12, 5.7, 1.9, 0}, {7.6, 7.1, 2.9, 0}};
+constinit const Costs kMemoryCost{{130, 0.019, 0.017, 1.2}, {130, 0.02, 0.029, 1.2}};
 
 std::span<const Kernel> catalogue() { return kCatalogue; }
 

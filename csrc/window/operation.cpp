@@ -1,6 +1,7 @@
 // The result is computed a tile at a time, and each tile goes through all the passes while it is in cache.
 #include "window/operation.hpp"
 
+#include <atomic>
 #include <cmath>
 
 #include "base/threads.hpp"
@@ -107,6 +108,9 @@ class TiledOperation : public Operation {
           box.begin[axis] = 0;
         }
       }
+      // Streaming stores are not ordered with others.
+      if (prefetches_[schedule_.passes().size() - 1].streams)
+        std::atomic_thread_fence(std::memory_order_seq_cst);
     });
   }
 

@@ -63,10 +63,18 @@ SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool turns, c
   }
 }
 
+/// What a transform that goes `through` needs at each bin.
+struct Filtering {
+  const float* filter;
+  BinStrides steps;
+  /// Memory would idle during a transform, so it fetches as much of these as it has data.
+  const float *next_source, *results;
+};
+
 /// One vector of rows, in place. Depth first, so that the small transforms stay in L1.
 template <Way way>
 void transform(float* data, int64_t bins, const BinStrides steps, const float* twiddles,
-               const float* filter = nullptr, const BinStrides filter_steps = {}) {
+               Filtering* through = nullptr) {
   const int64_t quarter = bins / 4, step = quarter * steps.bin;
   const auto level = [&]<Way kWay>(std::integral_constant<Way, kWay>) SW_LAMBDA {
     combine<kWay>(data, step, steps.imaginary, false, nullptr);
@@ -74,11 +82,16 @@ void transform(float* data, int64_t bins, const BinStrides steps, const float* t
       combine<kWay>(data + i * steps.bin, step, steps.imaginary, true, twiddles + 6 * i);
   };
   if constexpr (way != Way::inverse) level(std::integral_constant<Way, Way::forward>{});
-  for (float* part = data; part != data + 4 * step; part += step, filter += quarter * filter_steps.bin) {
-    if (quarter == 4) {
-      combine<way>(part, steps.bin, steps.imaginary, false, filter, filter_steps);
+  for (float* part = data; part != data + 4 * step; part += step) {
+    if (quarter != 4) {
+      transform<way>(part, quarter, steps, twiddles + 6 * quarter, through);
+    } else if constexpr (way != Way::through) {
+      combine<way>(part, steps.bin, steps.imaginary, false, nullptr);
     } else {
-      transform<way>(part, quarter, steps, twiddles + 6 * quarter, filter, filter_steps);
+      combine<way>(part, steps.bin, steps.imaginary, false, through->filter, through->steps);
+      through->filter += 4 * through->steps.bin;
+      prefetch_past<8 * kStep>(through->next_source, 0), through->next_source += 8 * kStep;
+      prefetch_past<8 * kStep>(through->results, 0), through->results += 8 * kStep;
     }
   }
   if constexpr (way != Way::forward) level(std::integral_constant<Way, Way::inverse>{});
@@ -107,10 +120,12 @@ SW_INLINE void for_each_square(const SignalBlocks& blocks, const Spectra& spectr
   }
 }
 
-float to_spectra(const SignalBlocks& given, const Spectra& spectra, const Spectra* filter) {
+float to_spectra(const SignalBlocks& given, const Spectra& spectra, const Spectra* filter,
+                 const float* results) {
   const SignalBlocks from = given;
   const Spectra to = spectra;
   Ints largest{};
+  Filtering through{nullptr, {}, from.data + from.limit, results};
   for (int64_t row = 0; row < from.rows; row += kStep) {
     for_each_square(from, to, row, to.bins, [&](float* bins, int64_t offset, auto&& lanes) SW_LAMBDA {
       Floats square[kStep];
@@ -124,8 +139,8 @@ float to_spectra(const SignalBlocks& given, const Spectra& spectra, const Spectr
     });
     const BinStrides steps{to.bin_step, to.imaginary};
     if (filter) {
-      transform<Way::through>(to.data + row, to.bins, steps, to.twiddles, filter->data,
-                              {filter->bin_step, filter->imaginary});
+      through.filter = filter->data, through.steps = {filter->bin_step, filter->imaginary};
+      transform<Way::through>(to.data + row, to.bins, steps, to.twiddles, &through);
     } else {
       transform<Way::forward>(to.data + row, to.bins, steps, to.twiddles);
     }

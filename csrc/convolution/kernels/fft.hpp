@@ -32,8 +32,9 @@ struct Term {
 
 struct FftKernels {
   /// What a block lacks reads as zero. Returns the largest magnitude, or NaN. Given a filter, it goes on
-  /// to multiply by that and to transform back, while the bins are in L1.
-  float (*to_spectra)(const SignalBlocks& from, const Spectra& to, const Spectra* filter);
+  /// to multiply by that and to transform back, while the bins are in L1, and prefetches `results`.
+  float (*to_spectra)(const SignalBlocks& from, const Spectra& to, const Spectra* filter,
+                      const float* results);
   /// For so many rows: the sum over the terms of a source times its filter's conjugate.
   void (*multiply)(const Spectra& sources, const Spectra& filters, const Term* terms, int64_t term_count,
                    int64_t rows, const Spectra& to);

@@ -24,13 +24,7 @@ struct Fma {
   using Sum = T;
   static constexpr bool kStoresBFloat = false;
   SW_INLINE static Vec<T> add(Vec<T> sum, Vec<T> x, Vec<T> weights) {
-#if defined(__AVX2__)
-    if constexpr (kRegisters == 16 && std::is_same_v<T, float>) {
-      // Given the choice, GCC overwrites another operand in the unrolled loop, and has to move the sums back.
-      asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
-      return sum;
-    }
-#endif
+    if constexpr (kRegisters == 16 && std::is_same_v<T, float>) return fma_in_place(x, weights, sum);
     return fma(x, weights, sum);
   }
 };
@@ -42,6 +36,10 @@ struct S16Pairs {
     return in_register(sum + multiply_pairs(x, weights));
   }
 };
+
+/// One vector of columns has too few sums to hide an addition's latency, so odd words get their own.
+template <class Math, int Vectors>
+constexpr bool kSplitsSums = Vectors == 1 && std::is_same_v<Math, Fma<float>>;
 
 /// The next address to prefetch, and the bytes that it advances for each word of K.
 struct PrefetchCursor {
@@ -59,6 +57,13 @@ SW_INLINE void store_bytes(const GemmArgs& gemm, const GemmRow* rows, const Sums
   const Part columns = first_lanes(static_cast<int>(gemm.columns));
   auto* dst = static_cast<uint8_t*>(gemm.dst);
   SW_UNROLL for (int r = 0; r < Rows; ++r) {
+    if constexpr (kIsa.has_masks && Vectors <= 2) {
+      in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
+        store_narrowed(dst + rows[r].dst + v * kLanes<float>,
+                       quantisers[v](__builtin_convertvector(sums[r][v], Floats), low, high), part);
+      });
+      continue;
+    }
     Ints values[4] = {};
     // Without its sign, a signed byte packs as an unsigned one does.
     SW_UNROLL for (int v = 0; v < Vectors; ++v) values[v] =
@@ -88,93 +93,14 @@ SW_INLINE void prefetch_results(const GemmArgs& gemm, const GemmRow* rows) {
   }
 }
 
+/// Takes a tile's sums through the fused epilogue.
 template <class Math, int Rows, int Vectors>
-[[gnu::noinline]] void tile(const GemmArgs& gemm, const GemmRow* rows, PrefetchCursor& cursor) {
-  using Word = typename Math::Word;
+SW_INLINE void finish(const GemmArgs& gemm, const GemmRow* rows,
+                      Vec<typename Math::Sum> (&sums)[Rows][Vectors]) {
   using Sum = typename Math::Sum;
   constexpr int kStep = kLanes<Sum>;
-  Vec<Sum> sums[Rows][Vectors];
-  SW_UNROLL for (int r = 0; r < Rows; ++r) {
-    SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Vec<Sum>{};
-  }
-  // One vector of columns has too few sums to hide an addition's latency, so odd words get their own.
-  constexpr bool kSplits = Vectors == 1 && std::is_same_v<Math, Fma<float>>;
-  Vec<Sum> odd_sums[Rows];
-  SW_UNROLL for (auto& sum : odd_sums) sum = Vec<Sum>{};
-  prefetch_results<Sum, Rows, Vectors>(gemm, rows);
-  const int64_t src_step = gemm.src_step, prefetch_step = cursor.step * ((Rows + kTileRows - 1) / kTileRows);
-  const int64_t pitch = gemm.weights_pitch != 0 ? gemm.weights_pitch : Vectors * kStep;
-  const std::byte* prefetch_from = cursor.next;
-  // A tile of one vector uses up a cache line of each row in every unrolled turn. If the caller gave no range
-  // to prefetch, as for rows with gaps, it prefetches the next tile's rows.
-  [[maybe_unused]] const int64_t to_next_tile =
-      Vectors == 1 && prefetch_step == 0 && rows + Rows < gemm.rows + gemm.row_count
-          ? rows[Rows].src - rows[0].src
-          : 0;
-  for (const KSegment* segment = gemm.k_segments; segment < gemm.k_segments + gemm.k_segment_count;
-       ++segment) {
-    const std::byte* src = gemm.src + segment->src;
-    const auto* weights = reinterpret_cast<const Word*>(gemm.weights + segment->weights);
-    const Word* const end = weights + segment->length * pitch;
-    const auto add_word = [&](int word, const Word* own_weights, auto&& address_in_row) SW_LAMBDA {
-      Vec<Word> w[Vectors];
-      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(own_weights + v * kStep));
-      SW_UNROLL for (int r = 0; r < Rows; ++r) {
-        const Vec<Word> x = splat(load_one<Word>(address_in_row(r)));
-        SW_UNROLL for (int v = 0; v < Vectors; ++v) {
-          Vec<Sum>& sum = kSplits && word % 2 == 1 ? odd_sums[r] : sums[r][v];
-          sum = Math::add(sum, x, w[v]);
-        }
-      }
-    };
-    // A word of a narrow tile is too short to hide the loop when two threads share a core's decoders.
-    if constexpr (kIsa.specialises && Rows >= 4 && Vectors <= 2 && sizeof(Word) == 4) {
-      if (src_step == sizeof(Word) && pitch == Vectors * kStep) {
-        const std::byte* from[Rows];
-        SW_UNROLL for (int r = 0; r < Rows; ++r) from[r] = src + rows[r].src;
-        constexpr int kWords = 16 / Vectors / Vectors;
-        const auto add = [&](int word) SW_LAMBDA {
-          add_word(word, weights + word * Vectors * kStep,
-                   [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
-        };
-        int64_t left = segment->length;
-        for (; left >= kWords; left -= kWords) {
-          if (to_next_tile != 0) {
-            SW_UNROLL for (const std::byte* row : from) __builtin_prefetch(row + to_next_tile);
-          }
-          if (prefetch_step != 0) {
-            SW_UNROLL for (int i = 0; i < kWords / 2; ++i, prefetch_from += 2 * prefetch_step)
-                prefetch(prefetch_from);
-          }
-          SW_UNROLL for (int word = 0; word < kWords; ++word) add(word);
-          SW_UNROLL for (auto& row : from) row = opaque(row + kWords * sizeof(Word));
-          weights += kWords * Vectors * kStep;
-        }
-        SW_UNROLL for (int word = 0; word < kWords - 1; ++word) {
-          if (word == left) break;
-          add(word);
-        }
-        continue;
-      }
-    }
-    int64_t offsets[Rows];
-    SW_UNROLL for (int r = 0; r < Rows; ++r) offsets[r] = rows[r].src;
-    const auto add_words = [&](int count) SW_LAMBDA {
-      prefetch(prefetch_from);
-      SW_UNROLL for (int word = 0; word < count; ++word, src = opaque(src + src_step), weights += pitch)
-          add_word(word, weights, [&](int r) SW_LAMBDA { return src + offsets[r]; });
-      prefetch_from += count * prefetch_step;
-    };
-    while (kSplits && end - weights >= 2 * pitch) add_words(2);
-    if (kSplits && weights == end) continue;
-    do add_words(1);
-    while (weights != end);
-  }
-  cursor.next = prefetch_from;
-  if constexpr (kSplits) {
-    SW_UNROLL for (int r = 0; r < Rows; ++r) sums[r][0] += odd_sums[r];
-  }
-
+  // Or GCC may keep two copies of each through the loop over K.
+  SW_UNROLL for (auto& row : sums) SW_UNROLL for (auto& sum : row) sum = in_register(sum);
   const FusedEpilogue& fused = gemm.fused;
   const Part last = first_lanes(static_cast<int>(gemm.columns) - (Vectors - 1) * kStep);
   const Sum* bias = static_cast<const Sum*>(fused.bias);
@@ -207,64 +133,166 @@ template <class Math, int Rows, int Vectors>
     store_bytes(gemm, rows, sums, last);
   } else if constexpr (Math::kStoresBFloat) {
     apply_clamp(fused, each);
-    auto* dst = static_cast<BFloat*>(gemm.dst);
-    each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_floats(dst + at, sum, part); });
+    auto* dst = static_cast<uint16_t*>(gemm.dst);
+    each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_bfloats(dst + at, sum, part); });
   }
 }
 
-/// As `tile`, in f32, for `count` full tiles that share one set-up. for_each_word(rows, add) calls
+template <class Math, int Rows, int Vectors>
+[[gnu::noinline]] void tile(const GemmArgs& gemm, const GemmRow* rows, PrefetchCursor& cursor) {
+  using Word = typename Math::Word;
+  using Sum = typename Math::Sum;
+  constexpr int kStep = kLanes<Sum>;
+  Vec<Sum> sums[Rows][Vectors];
+  SW_UNROLL for (int r = 0; r < Rows; ++r) {
+    SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Vec<Sum>{};
+  }
+  constexpr bool kSplits = kSplitsSums<Math, Vectors>;
+  // Such a tile is also short of loads. Where its words touch, it broadcasts them in pairs: even words then
+  // have the even lanes of both sums.
+  constexpr bool kUnrolls = kIsa.specialises && Rows >= 4 && Vectors <= 2 && sizeof(Word) == 4;
+  Vec<Sum> odd_sums[Rows];
+  SW_UNROLL for (auto& sum : odd_sums) sum = Vec<Sum>{};
+  prefetch_results<Sum, Rows, Vectors>(gemm, rows);
+  const int64_t src_step = gemm.src_step, prefetch_step = cursor.step * ((Rows + kTileRows - 1) / kTileRows);
+  const int64_t pitch = gemm.weights_pitch != 0 ? gemm.weights_pitch : Vectors * kStep;
+  const bool unrolls = kUnrolls && src_step == sizeof(Word) && pitch == Vectors * kStep;
+  const std::byte* prefetch_from = cursor.next;
+  // A tile of one vector uses up a cache line of each row in every unrolled turn. If the caller gave no range
+  // to prefetch, as for rows with gaps, it prefetches the next tile's rows.
+  [[maybe_unused]] const int64_t to_next_tile =
+      Vectors == 1 && prefetch_step == 0 && rows + Rows < gemm.rows + gemm.row_count
+          ? rows[Rows].src - rows[0].src
+          : 0;
+  for (const KSegment* segment = gemm.k_segments; segment < gemm.k_segments + gemm.k_segment_count;
+       ++segment) {
+    const std::byte* src = gemm.src + segment->src;
+    const auto* weights = reinterpret_cast<const Word*>(gemm.weights + segment->weights);
+    const Word* const end = weights + segment->length * pitch;
+    const auto add_word = [&](int word, const Word* own_weights, auto&& address_in_row) SW_LAMBDA {
+      Vec<Word> w[Vectors];
+      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(own_weights + v * kStep));
+      SW_UNROLL for (int r = 0; r < Rows; ++r) {
+        const Vec<Word> x = splat(load_one<Word>(address_in_row(r)));
+        SW_UNROLL for (int v = 0; v < Vectors; ++v) {
+          Vec<Sum>& sum = kSplits && word % 2 == 1 ? odd_sums[r] : sums[r][v];
+          sum = Math::add(sum, x, w[v]);
+        }
+      }
+    };
+    // A word of a narrow tile is too short to hide the loop when two threads share a core's decoders.
+    if constexpr (kUnrolls) {
+      if (unrolls) {
+        const std::byte* from[Rows];
+        SW_UNROLL for (int r = 0; r < Rows; ++r) from[r] = src + rows[r].src;
+        constexpr int kWords = 16 / Vectors / Vectors;
+        constexpr int kAtOnce = kSplits ? 2 : 1;
+        const auto add = [&](int word, bool is_whole) SW_LAMBDA {
+          const Word* const own = weights + word * Vectors * kStep;
+          if constexpr (kSplits) {
+            const Floats even = load(own), odd = is_whole ? load(own + kStep) : Floats{};
+            const Floats low = zip<false>(even, odd), high = zip<true>(even, odd);
+            SW_UNROLL for (int r = 0; r < Rows; ++r) {
+              const std::byte* const at = from[r] + word * sizeof(Word);
+              const auto pair = in_register(bits_as<Floats>(
+                  is_whole ? splat(load_one<double>(at))
+                           : bits_as<Doubles>(zip<false>(splat(load_one<float>(at)), Floats{}))));
+              sums[r][0] = Math::add(sums[r][0], pair, low), odd_sums[r] = Math::add(odd_sums[r], pair, high);
+            }
+          } else {
+            add_word(word, own, [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
+          }
+        };
+        int64_t left = segment->length;
+        for (; left >= kWords; left -= kWords) {
+          if (to_next_tile != 0) {
+            SW_UNROLL for (const std::byte* row : from) __builtin_prefetch(row + to_next_tile);
+          }
+          if (prefetch_step != 0) {
+            SW_UNROLL for (int i = 0; i < kWords / 2; ++i, prefetch_from += 2 * prefetch_step)
+                prefetch(prefetch_from);
+          }
+          SW_UNROLL for (int word = 0; word < kWords; word += kAtOnce) add(word, true);
+          SW_UNROLL for (auto& row : from) row = opaque(row + kWords * sizeof(Word));
+          weights += kWords * Vectors * kStep;
+        }
+        SW_UNROLL for (int word = 0; word < kWords - kAtOnce; word += kAtOnce) {
+          if (word + kAtOnce > left) break;
+          add(word, true);
+        }
+        if (left % kAtOnce != 0) add(static_cast<int>(left - 1), false);
+        continue;
+      }
+    }
+    int64_t offsets[Rows];
+    SW_UNROLL for (int r = 0; r < Rows; ++r) offsets[r] = rows[r].src;
+    const auto add_words = [&](int count) SW_LAMBDA {
+      prefetch(prefetch_from);
+      SW_UNROLL for (int word = 0; word < count; ++word, src = opaque(src + src_step), weights += pitch)
+          add_word(word, weights, [&](int r) SW_LAMBDA { return src + offsets[r]; });
+      prefetch_from += count * prefetch_step;
+    };
+    while (kSplits && end - weights >= 2 * pitch) add_words(2);
+    if (kSplits && weights == end) continue;
+    do add_words(1);
+    while (weights != end);
+  }
+  cursor.next = prefetch_from;
+  if constexpr (kSplits) {
+    SW_UNROLL for (int r = 0; r < Rows; ++r) {
+      const Floats a = sums[r][0], b = odd_sums[r];
+      sums[r][0] = unrolls ? alternate<0>(a, b) + alternate<1>(a, b) : a + b;
+    }
+  }
+
+  finish<Math>(gemm, rows, sums);
+}
+
+/// As `tile`, for `count` tiles of all rows that share one set-up. for_each_word(rows, add) calls
 /// add(offset in the source, weights) for each word of one tile's sum.
-template <int Vectors>
+template <class Math, int Vectors>
 SW_INLINE void whole_tiles(const GemmArgs& gemm, int64_t count, auto&& for_each_word) {
-  constexpr int kStep = kLanes<float>;
+  using Word = typename Math::Word;
   for (const GemmRow* rows = gemm.rows; count > 0; --count, rows += kTileRows) {
-    Floats sums[kTileRows][Vectors];
+    Vec<typename Math::Sum> sums[kTileRows][Vectors];
     const std::byte* from[kTileRows];
     SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
       from[r] = opaque(gemm.src + rows[r].src);
-      SW_UNROLL for (Floats& sum : sums[r]) sum = Floats{};
+      SW_UNROLL for (auto& sum : sums[r]) sum = Vec<typename Math::Sum>{};
     }
-    for_each_word(rows, [&](int64_t offset, const float* weights) SW_LAMBDA {
-      Floats w[Vectors];
-      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(weights + v * kStep));
+    for_each_word(rows, [&](int64_t offset, const std::byte* weights) SW_LAMBDA {
+      Vec<Word> w[Vectors];
+      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] =
+          in_register(load_one<Vec<Word>>(weights + v * kBytes));
       SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
-        const Floats x = splat(load_one<float>(from[r] + offset));
-        SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Fma<float>::add(sums[r][v], x, w[v]);
+        const Vec<Word> x = splat(load_one<Word>(from[r] + offset));
+        SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Math::add(sums[r][v], x, w[v]);
       }
     });
-    if (const auto* bias = static_cast<const float*>(gemm.fused.bias)) {
-      SW_UNROLL for (auto& row : sums) SW_UNROLL for (int v = 0; v < Vectors; ++v) row[v] +=
-          load(bias + v * kStep);
-    }
-    finish_and_store(gemm.fused, static_cast<float*>(gemm.dst), [&](auto&& visit) SW_LAMBDA {
-      SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
-        const int64_t at = rows[r].dst;
-        SW_UNROLL for (int v = 0; v < Vectors; ++v) visit(sums[r][v], at + v * kStep, Whole{});
-      }
-    });
+    finish<Math>(gemm, rows, sums);
   }
 }
 
 /// For a short K, whose segments are flattened once into a list of words.
-template <int Vectors>
+template <class Math, int Vectors>
 [[gnu::noinline]] void shallow_tiles(const GemmArgs& given, int64_t count) {
-  constexpr int kColumns = Vectors * kLanes<float>;
-  const GemmArgs gemm = given;
+  GemmArgs gemm = given;
+  gemm.is_bias_by_row = false;  // Known, and so compiled away.
   struct ListedWord {
     int64_t src;
-    const float* weights;
+    const std::byte* weights;
   } words[kMostShallowWords], *end = words;
   for (const KSegment* segment = gemm.k_segments; segment < gemm.k_segments + gemm.k_segment_count;
        ++segment) {
-    const auto* weights = reinterpret_cast<const float*>(gemm.weights + segment->weights);
     for (int64_t i = 0; i < segment->length; ++i)
-      *end++ = {segment->src + i * gemm.src_step, weights + i * kColumns};
+      *end++ = {segment->src + i * gemm.src_step, gemm.weights + segment->weights + i * Vectors * kBytes};
   }
   const int64_t ahead = 4 * kTileRows * (gemm.rows[1].dst - gemm.rows[0].dst) * int64_t{sizeof(float)};
-  whole_tiles<Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
+  whole_tiles<Math, Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
     for (const ListedWord* word = words; word != end; ++word) add(word->src, word->weights);
+    if (gemm.fused.narrow_type != data_type::undef) return;
     SW_UNROLL for (int r = 0; r < kTileRows; ++r)
-        prefetch_past<kColumns>(static_cast<float*>(gemm.dst) + rows[r].dst, ahead);
+        prefetch_past<Vectors * kLanes<float>>(static_cast<float*>(gemm.dst) + rows[r].dst, ahead);
   });
 }
 
@@ -274,40 +302,41 @@ template <int Vectors>
   constexpr int kColumns = Vectors * kLanes<float>;
   GemmArgs gemm = given;
   gemm.src += gemm.k_segments->src;
-  const auto* const first = reinterpret_cast<const float*>(gemm.weights + gemm.k_segments->weights);
+  // These are known, and so compiled away.
+  gemm.columns = kColumns, gemm.is_bias_by_row = false, gemm.fused.narrow_type = data_type::undef;
+  const std::byte* const first = gemm.weights + gemm.k_segments->weights;
   const int64_t bytes = gemm.k_segments->length * 4, step = 2 * cursor.step;
   const std::byte* next = cursor.next;
-  whole_tiles<Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
+  whole_tiles<Fma<float>, Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
     prefetch_results<float, kTileRows, Vectors>(gemm, rows);
-    const float* weights = first;
+    const std::byte* weights = first;
     int64_t at = 0;
     do {
       prefetch(next), prefetch(next + step);
-      SW_UNROLL for (int word = 0; word < 4; ++word) add(at + 4 * word, weights + word * kColumns);
-      next += 2 * step, weights += 4 * kColumns, at = opaque(at + 16);
+      SW_UNROLL for (int word = 0; word < 4; ++word) add(at + 4 * word, weights + word * Vectors * kBytes);
+      next += 2 * step, weights += 4 * Vectors * kBytes, at = opaque(at + 16);
     } while (at != bytes);
   });
   cursor.next = next;
 }
 
 /// Computes the leading full tiles by one of the two loops above, if either applies. Returns their number.
-template <int Vectors>
+template <class Math, int Vectors>
 SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor& cursor) {
   // The last two or three share out their rows, unless those fill them.
   const int64_t count = gemm.row_count == tiles * kTileRows ? tiles : tiles - 3;
-  if (count < 2 || gemm.columns != Vectors * kLanes<float> || gemm.weights_pitch != 0 ||
-      gemm.is_bias_by_row || gemm.fused.narrow_type != data_type::undef)
-    return 0;
+  if (count < 2 || gemm.weights_pitch != 0 || gemm.is_bias_by_row) return 0;
   // With more registers, a tile is long enough to hide its own set-up.
-  if constexpr (kRegisters == 16 && kIsa.specialises) {
-    if (gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.k_segments->length % 4 == 0)
+  if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>>) {
+    if (gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.k_segments->length % 4 == 0 &&
+        gemm.columns == Vectors * kLanes<float> && gemm.fused.narrow_type == data_type::undef)
       return one_segment_tiles<Vectors>(gemm, count, cursor), count;
   }
   int64_t words = 0;
   for (int64_t i = 0; i < gemm.k_segment_count && words <= kMostShallowWords; ++i)
     words += gemm.k_segments[i].length;
   if (tiles < 6 || !is_shallow(words, gemm.k_segment_count)) return 0;
-  return shallow_tiles<Vectors>(gemm, tiles - 2), tiles - 2;
+  return shallow_tiles<Math, Vectors>(gemm, tiles - 2), tiles - 2;
 }
 
 template <class Math>
@@ -324,8 +353,8 @@ void multiply(const GemmArgs& gemm) {
   }
   with_constant<tile_vectors(Isa::SW_ISA)>((gemm.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
     int64_t made = 0;
-    if constexpr (std::is_same_v<Math, Fma<float>> && vectors > 1)
-      made = take_whole<vectors>(gemm, tiles, cursor);
+    if constexpr (kIsa.specialises && sizeof(typename Math::Word) == 4 && !kSplitsSums<Math, vectors>)
+      made = take_whole<Math, vectors>(gemm, tiles, cursor);
     const GemmRow* rows = gemm.rows + made * kTileRows;
     // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.
     for (int64_t left = gemm.row_count - made * kTileRows, more = tiles - made; more > 0; --more) {

@@ -32,7 +32,9 @@ struct FloatColumn {
     unroll<kSources>([&](auto line) SW_LAMBDA {
       const Floats x = in_register(read(line, float{}));
       for_each_tap([&](Floats& sum, int row, int tap) SW_LAMBDA {
-        if (line >= row && line - row < Lines) sum = fma(x, weights[line - row][tap], sum);
+        if (line < row || line - row >= Lines) return;
+        sum = Rows == 4 ? fma_in_place(x, weights[line - row][tap], sum)
+                        : fma(x, weights[line - row][tap], sum);
       });
     });
   }
@@ -129,7 +131,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
     parts[l] = first_lanes(roll.missing_lines >> l & 1 ? 0 : strip.lanes);
   }
   const int64_t src_step = roll.src_step * int64_t{sizeof(In)}, dst_step = roll.dst_step,
-                dst_row = roll.dst_row;
+                dst_row = roll.dst_row, next_src = roll.planes.src, next_dst = roll.planes.dst;
   uint64_t inputs = 0;
   In* dst = nullptr;
   int64_t position = 0, at = 0;
@@ -164,6 +166,13 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
         SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; ++l) {
           if (is_plain) __builtin_prefetch(source(l) + kStep);
         }
+      }
+      // A walk down a column is too short for the hardware to follow, so the next plane is fetched meanwhile.
+      if constexpr (Broadcasts) {
+        SW_UNROLL for (int s = 0; s < Stride; ++s) {
+          if (is_plain) prefetch(source(kSources - 1 - s) + next_src);
+        }
+        if (is_plain && phase == 0) prefetch(dst + next_dst);
       }
       if constexpr (Column::kChannelStep != 0) {
         SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; l += Rows) {
@@ -209,11 +218,16 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       const int64_t plain = clamp<int64_t>((set->inputs - position) / Stride, 0, left);
       position += plain * Stride, left -= plain;
       const auto is_done = [&dst, end = dst + plain * dst_step]() SW_LAMBDA { return dst == end; };
-      if (sizeof(In) == 1 || fused.clamp == ClampMode::none) {
-        while (!is_done()) emit(true, ClampMode::none);
-      } else {
-        while (!is_done()) emit(true, ClampMode::keeping_nan);
-      }
+      const auto emit_all = [&](ClampMode limits) SW_LAMBDA {
+        // After so many outputs each sum is back in its own register, so none has to be moved.
+        if constexpr (std::is_same_v<In, float> && std::is_same_v<Edge, Whole> && Rows == 4) {
+          for (int64_t turns = plain / kSums; turns > 0; --turns)
+            unroll<kSums>([&](auto) SW_LAMBDA { emit(true, limits); });
+        }
+        while (!is_done()) emit(true, limits);
+      };
+      sizeof(In) == 1 || fused.clamp == ClampMode::none ? emit_all(ClampMode::none)
+                                                        : emit_all(ClampMode::keeping_nan);
     }
     for (; left > 0; --left) emit(false, fused.clamp);
   }
@@ -249,6 +263,9 @@ RollFinder::Kernel find_shape(const RollShape& shape) {
   // With 16 registers some weights stay in memory, but twice the sums hide the products' latency.
   if constexpr ((kRegisters >= 32 || std::is_same_v<In, float>) && std::is_same_v<Edge, Part>) {
     if (is(3, 3, 1, 2)) return roll<Math, In, 3, 3, 1, 2, Edge, Broadcasts>;
+  }
+  if constexpr (kRegisters >= 32 && std::is_same_v<Edge, Part> && sizeof(In) > 1) {
+    if (is(3, 3, 1, 4)) return roll<Math, In, 3, 3, 1, 4, Edge, Broadcasts>;
   }
   if constexpr (std::is_same_v<Edge, ByLine> && kRegisters >= 32) {
     if (is(5, 5, 1, 1)) return roll<Math, In, 5, 5, 1, 1, Edge, Broadcasts>;

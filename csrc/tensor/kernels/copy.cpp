@@ -173,12 +173,6 @@ SW_INLINE Floats blended(const Floats (&from)[3], Which /*which*/) {
 /// channel, so multiplying by this gives i back.
 constexpr int kInverseOf3 = 11;
 
-/// In each quarter, the even or odd lanes of a and then of b. That is far quicker than leaving the quarter.
-template <int Odd>
-SW_INLINE Floats alternate(Floats a, Floats b) {
-  return shuffle(a, b, [](int l) { return l / 4 * 4 + l % 2 * 2 + Odd + l % 4 / 2 * kLanes<float>; });
-}
-
 /// Every Count-th element of the vectors laid end to end, from number First on.
 template <int First, int Count>
 SW_INLINE Floats every(const Floats (&from)[Count]) {
@@ -400,23 +394,31 @@ void restride(const Block& block, int element_bytes, int64_t dst_step, int64_t s
 void pad_to_words(const Block& given) {
   using Words = Vec<uint32_t>;
   const Block block = given;
-  const auto length = static_cast<int32_t>(block.length), words = (length + 3) / 4,
-             rows = kLanes<int32_t> / words;
+  if (block.length > kBytes / 2) {
+    return for_each_row<uint8_t, uint8_t>(block,
+                                          [&](uint8_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
+                                            store(to + block.dst_pitch - 4, int32_t{0});
+                                            copy_bytes(to, from, length);
+                                          });
+  }
+  const auto length = static_cast<int32_t>(block.length), pitch = static_cast<int32_t>(block.src_pitch);
+  const int32_t words = (length + 3) / 4, rows = min(kLanes<int32_t> / words, (kBytes - length) / pitch + 1);
   // A lane takes the four bytes at `offset`, which straddle two words of the source.
   const Ints within = lane_numbers<int32_t>() % words * 4,
-             offset = lane_numbers<int32_t>() / words * length + within;
+             offset = lane_numbers<int32_t>() / words * pitch + within;
   const auto shift = bits_as<Words>(offset % 4 * 8),
              kept = ~Words{} >> bits_as<Words>(max(within + 4 - length, Ints{}) * 8);
   const auto pad = [&](int64_t row, auto read, auto written) SW_LAMBDA {
-    const auto x = bits_as<Words>(load(reinterpret_cast<const uint8_t*>(block.src) + row * length, read));
+    const auto x = bits_as<Words>(load(reinterpret_cast<const uint8_t*>(block.src) + row * pitch, read));
     const Words padded =
         (permute(x, offset / 4) >> shift | permute(x, offset / 4 + 1) << 8 << (24 - shift)) & kept;
     store(reinterpret_cast<uint32_t*>(block.dst) + row * words, padded, written);
   };
   int64_t row = 0;
-  for (; (block.rows - row) * length >= kBytes; row += rows) pad(row, Whole{}, Whole{});
+  for (; (block.rows - row) * pitch >= kBytes; row += rows) pad(row, Whole{}, Whole{});
   for (; row < block.rows; row += rows)
-    pad(row, lanes_of<uint8_t>((block.rows - row) * length), lanes_of<uint32_t>((block.rows - row) * words));
+    pad(row, lanes_of<uint8_t>((block.rows - row - 1) * pitch + length),
+        lanes_of<uint32_t>((block.rows - row) * words));
 }
 
 }  // namespace

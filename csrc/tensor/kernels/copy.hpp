@@ -51,16 +51,13 @@ struct CopyKernels {
   void (*split)(const Block&, data_type from, int channels, int64_t plane_pitch, const Affine&);
   /// Elements within a row lie the given numbers of elements apart.
   void (*restride)(const Block&, int element_bytes, int64_t dst_step, int64_t src_step);
-  /// Fills up rows of bytes with zeros, to whole 32-bit words. Rows touch on both sides, and are shorter than
-  /// `kLongestPadded`.
+  /// Fills up rows of bytes with zeros, to whole 32-bit words. Rows touch in the destination. In the source
+  /// they touch or overlap.
   void (*pad_to_words)(const Block&);
 };
 
 /// Up to this step, `restride` takes elements of 4 bytes a vector at a time.
 inline constexpr int64_t kWidestDecimation = 4;
-
-/// The narrowest vector.
-inline constexpr int64_t kLongestPadded = 16;
 
 SW_DECLARE_KERNELS(CopyKernels, copy_kernels)
 

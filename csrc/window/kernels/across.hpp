@@ -79,7 +79,10 @@ class AcrossWriter {
   SW_INLINE AcrossWriter(const PassArgs& args, int64_t plane, double line_divisor = 1)
       : divides_(R::kDivides && args.division.applies),
         shared_(divides_ ? plane_divisor(args.division, plane) * line_divisor : 0),
-        clamp_(args.clamp) {}
+        clamp_(args.clamp),
+        ahead_(args.prefetch.dst),
+        streams_(args.prefetch.streams),
+        is_plain_(!streams_ && !clamp_.applies) {}
 
   SW_INLINE void start(const Taps& taps, int64_t output) {
     if constexpr (R::kDivides) {
@@ -93,15 +96,30 @@ class AcrossWriter {
     if constexpr (R::kDivides) {
       if (divides_) reducer.divide(states, divisor_);
     }
-    clamp_all<R>(clamp_, states);
+    if ((R::kClamps || kMayStream<R>) && !is_plain_) [[unlikely]] {
+      clamp_all<R>(clamp_, states);
+      if constexpr (kMayStream<R>) {
+        if (streams_)
+          return in_vectors<R, Vectors>(
+              last, [&](int v, int64_t, int64_t at, auto) SW_LAMBDA { stream(to + at, states[v]); });
+      }
+    }
     in_vectors<R, Vectors>(last, [&](int v, int64_t, int64_t at, auto part)
                                      SW_LAMBDA { reducer.write(to + at, states[v], part); });
+  }
+
+  template <int Vectors>
+  SW_INLINE void prefetch(typename R::Target to, auto last) const {
+    if (ahead_ != 0) [[unlikely]]
+      prefetch_group<R, Vectors, true>(to, last, ahead_);
   }
 
  private:
   bool divides_;
   double shared_;
   const Clamp& clamp_;
+  int64_t ahead_;
+  bool streams_, is_plain_;
   Vec<typename R::Lane> divisor_{};
 };
 
@@ -184,8 +202,8 @@ SW_INLINE int64_t next_output(const Taps& taps, int64_t o) {
 /// Output o and its repeats: pixels or rows, of Layers x Lines x Width taps, whose weights stay in registers.
 template <int Layers, int Lines, int Width, class R>
 SW_INLINE void reduce_unrolled(const R& reducer, AcrossWriter<R>& finish, const PassArgs& args,
-                               auto&& visit_groups, bool has_run, int64_t o, typename R::Source src,
-                               typename R::Target dst, auto&& weight_of) {
+                               auto&& visit_groups, bool is_narrow, bool has_run, int64_t o,
+                               typename R::Source src, typename R::Target dst, auto&& weight_of) {
   constexpr int kTaps = Layers * Lines * Width;
   const Taps& taps = args.taps;
   decltype(weight_of(0, 0)) weights[kTaps];
@@ -195,25 +213,36 @@ SW_INLINE void reduce_unrolled(const R& reducer, AcrossWriter<R>& finish, const 
   const int64_t layer_stride = args.layers.tap_stride, dst_stride = taps.regular.period * taps.dst_stride;
   src += taps.first[o] * taps.src_stride, dst += o * taps.dst_stride;
   int64_t left = repeats_of(taps, o);
-  const int64_t together = has_run ? left : 1;
+  const int64_t together = has_run && !is_narrow ? left : 1;
+  const auto reduce = [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+    const auto tap = [&](int n) SW_LAMBDA {
+      const auto layer = opaque(src + i + n / Width / Lines * layer_stride);
+      return opaque(opaque(layer + n / Width % Lines * line_stride) + n % Width * tap_stride);
+    };
+    typename R::State states[vectors];
+    SW_UNROLL for (int n = 0; n < kTaps; n += R::kFixedPoint ? 2 : 1)
+        add_tap(reducer, states, n == 0, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
+    finish(reducer, states, dst + i, last);
+    if (args.prefetch.fresh_taps > 0) [[unlikely]] {
+      finish.template prefetch<vectors>(dst + i, last);
+      SW_UNROLL for (int n = 0; n < kTaps; ++n) {
+        if (args.prefetch.src != 0 &&
+            (n == kTaps - 1 || args.prefetch.fresh_lines * args.prefetch.fresh_taps > 1))
+          prefetch_group<R, vectors>(tap(n), last, args.prefetch.src);
+      }
+    }
+  };
   do {
     visit_groups(together, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
-      const auto tap = [&](int n) SW_LAMBDA {
-        const auto layer = opaque(src + i + n / Width / Lines * layer_stride);
-        return opaque(opaque(layer + n / Width % Lines * line_stride) + n % Width * tap_stride);
-      };
-      typename R::State states[vectors];
-      SW_UNROLL for (int n = 0; n < kTaps; n += R::kFixedPoint ? 2 : 1)
-          add_tap(reducer, states, n == 0, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
-      finish(reducer, states, dst + i, last);
-      if (args.prefetch.fresh_taps > 0) [[unlikely]] {
-        prefetch_group<R, vectors, true>(dst + i, last, args.prefetch.dst);
-        SW_UNROLL for (int n = 0; n < kTaps; ++n) {
-          if (args.prefetch.src != 0 &&
-              (n == kTaps - 1 || args.prefetch.fresh_lines * args.prefetch.fresh_taps > 1))
-            prefetch_group<R, vectors>(tap(n), last, args.prefetch.src);
+      // A lone vector waits for each of many taps, so it is joined by its repeats.
+      if constexpr (kTaps >= 4 && vectors == 1 && std::is_same_v<decltype(last), Part> && kIsa.has_masks &&
+                    R::kClamps) {
+        for (; is_narrow && left > R::kGroup; left -= R::kGroup) {
+          reduce(0, kConstant<R::kGroup>, StridedGroup<Part>{last, taps.regular.src_stride, dst_stride});
+          src += R::kGroup * taps.regular.src_stride, dst += R::kGroup * dst_stride;
         }
       }
+      reduce(i, vectors, last);
     });
     src += taps.regular.src_stride, dst += dst_stride;
   } while ((left -= together) > 0);

@@ -39,9 +39,18 @@ SW_INLINE void clamp_all(const Clamp& limits, typename R::State (&states)[Count]
   }
 }
 
+/// Whether the reducer's results can go past the cache as they are.
+template <class R>
+inline constexpr bool kMayStream = kIsa.specialises && std::is_same_v<typename R::State, Floats> &&
+                                   std::is_same_v<typename R::Target, float*>;
+
 /// Outputs without taps, as most are in the gradient of a strong shrinking.
 template <class R>
-SW_INLINE void clear_row(typename R::Target dst, int64_t length, int64_t ahead) {
+SW_INLINE void clear_row(typename R::Target dst, int64_t length, const Prefetch& how) {
+  if constexpr (kMayStream<R>) {
+    for (; how.streams && length > 0; length -= R::kStep, dst += R::kStep) stream(dst, Floats{});
+  }
+  const int64_t ahead = how.dst;
   for_each_vector<kBytes>(length * static_cast<int64_t>(sizeof *dst), [&](int64_t i, auto part) SW_LAMBDA {
     if (ahead != 0) prefetch(reinterpret_cast<uint8_t*>(dst) + i + ahead);
     store(reinterpret_cast<uint8_t*>(dst) + i, Vec<uint8_t>{}, part);

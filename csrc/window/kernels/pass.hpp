@@ -107,6 +107,8 @@ struct Prefetch {
   /// How many of an output's last lines and taps no earlier output has read: only those are prefetched. Both
   /// are 0 when prefetching is off.
   int64_t fresh_lines, fresh_taps;
+  /// Whether results go past the cache, and `dst` is 0. Each position is then whole cache lines of f32.
+  bool streams = false;
 };
 
 /// A post-op that kernels do in registers, from f32 to f32. NaN stays NaN.
@@ -200,7 +202,7 @@ SW_DECLARE_KERNELS(KernelFinder, gather_kernels)
 
 /// Past `kMostStreams` taps, `rows` takes them `kRowsInBlock` at a time, and keeps `kPartialSumBytes` of
 /// partial sums in scratch.
-inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes = 16 << 10;
+inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 8, kPartialSumBytes = 16 << 10;
 /// `across_rows` transposes the inputs of so many outputs at a time, which then stay in L1.
 inline constexpr int64_t kTransposedAtOnce = 48;
 /// Loops over up to so many taps are unrolled.

@@ -2,7 +2,7 @@
 // with an accumulator for each of a few vectors. A tap is a plain load, and its weight is a broadcast product
 // of the axes' weights.
 //
-// `square_pixels` unrolls small windows and keeps their weights in registers. `upsample_pixels` keeps source
+// `square_pixels` unrolls small windows and keeps their weights in registers. `sliding_pixels` keeps source
 // pixels there instead. `any_pixels` loops over any window.
 #include "window/kernels/across.hpp"
 
@@ -14,6 +14,9 @@ struct PlaneOrPair {
   int64_t plane;
   bool is_pair;
 };
+
+/// The stretch of a row of results that `sliding_pixels` finishes before it moves on.
+constexpr int64_t kStretchBytes = 16 << 10;
 
 template <class R>
 SW_INLINE auto line_weight(const PassArgs& args, int64_t y, int64_t layer, int64_t line) {
@@ -39,7 +42,7 @@ template <class R>
     finish.start(taps, x);
     x += in_any_groups<R>(taps, length, x, end, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       typename R::State states[vectors];
-      if (ahead.dst != 0) prefetch_group<R, vectors, true>(dst + i, last, ahead.dst);
+      finish.template prefetch<vectors>(dst + i, last);
       start_group(
           reducer, states, src + i,
           [&]() SW_LAMBDA { return R::combine(line_weight<R>(args, y, 0, 0), R::weight(taps, weights)); },
@@ -91,7 +94,7 @@ template <class R, int Lines, int Layers = 1>
           for (int64_t x = 0; x < taps.outputs; x = next_output(taps, x)) {
             const auto few = [&](auto width) SW_LAMBDA {
               reduce_unrolled<Layers, Lines, width>(
-                  reducer, finish, args, visit_groups, has_run && !is_narrow, x, row, dst,
+                  reducer, finish, args, visit_groups, is_narrow, has_run, x, row, dst,
                   [&](int l, int t) SW_LAMBDA {
                     return R::combine(line_weights[l],
                                       R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
@@ -105,7 +108,7 @@ template <class R, int Lines, int Layers = 1>
             } else {
               for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += taps.regular.period) {
                 if (R::kMayBeEmpty && taps.count[x] == 0 && !planes.is_pair) {
-                  clear_row<R>(dst + o * taps.dst_stride, args.length, args.prefetch.dst);
+                  clear_row<R>(dst + o * taps.dst_stride, args.length, args.prefetch);
                 } else {
                   any_pixels<R>(given, planes, y, o, o + 1);
                 }
@@ -117,10 +120,10 @@ template <class R, int Lines, int Layers = 1>
   return y;
 }
 
-/// A row of `pixels` in a picture that grows. Source pixels stay in registers while the outputs between them
-/// are made.
+/// A row of `pixels`, with the lines reduced first. Those columns stay in registers for as long as outputs
+/// read them, which is long in a picture that grows.
 template <class R, int Lines, int Width>
-[[gnu::noinline]] void upsample_pixels(const PassArgs& given, PlaneOrPair planes, int64_t y) {
+[[gnu::noinline]] void sliding_pixels(const PassArgs& given, PlaneOrPair planes, int64_t y) {
   const int64_t plane = planes.plane;
   using State = typename R::State;
   const PassArgs args = given;
@@ -132,69 +135,90 @@ template <class R, int Lines, int Width>
   const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
   const AcrossWriter<R> finish(args, plane);
   constexpr int kGroup = kRegisters / 4 / max(Width, 2);
+  // Wide pixels are made a part at a time, so a few at once keep the stores nearly in order.
+  const int64_t span = kStretchBytes / sizeof *dst_row / args.length;
   with_vector_groups<R, kGroup, kGroup>(
       args.length, false, planes.is_pair ? &args.planes : nullptr,
       [&](auto&& visit_groups, bool is_narrow) SW_LAMBDA {
-        State columns[Width][kGroup];
-        SW_UNROLL for (auto& column : columns) SW_UNROLL for (State& state : column) state = State{};
-        int64_t held = -2;
-        for (int64_t x = 0, end = 0; x < taps.outputs; x = end) {
-          end = end_of_run(taps, x, taps.outputs);
-          if (!R::kOneTap && taps.count[x] != Width) [[unlikely]] {
-            any_pixels<R>(given, planes, y, x, end);
-            continue;
-          }
-          const auto src = row + taps.first[x] * taps.src_stride;
+        for (int64_t begin = 0, end = 0; begin < taps.outputs; begin = end) {
+          end = min(begin + span, taps.outputs);
           visit_groups(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
-            const auto fill = [&](int t) SW_LAMBDA {
-              State column[vectors];
-              SW_UNROLL for (int l = 0; l < Lines; ++l) {
-                add_tap(reducer, column, l == 0, opaque(src + i + t * taps.tap_stride + l * lines.tap_stride),
-                        line_weights[l], last);
-              }
-              SW_UNROLL for (int v = 0; v < vectors.value; ++v) columns[t][v] = column[v];
-            };
-            if (is_narrow && taps.first[x] == held + 1) {
-              SW_UNROLL for (int t = 1; t < Width; ++t) SW_UNROLL for (int v = 0; v < vectors.value; ++v)
-                  columns[t - 1][v] = columns[t][v];
-            } else {
-              SW_UNROLL for (int t = 0; t < Width - 1; ++t) fill(t);
-            }
-            fill(Width - 1);
-            held = taps.first[x];
-            auto dst = dst_row + x * taps.dst_stride + i;
-            int64_t o = x;
-            do {
-              decltype(R::weight(taps, 0)) weights[Width];
-              SW_UNROLL for (int t = 0; t < Width; ++t) weights[t] =
-                  R::weight(taps, taps.weights_at[o] + t * taps.weight_step);
-              State states[vectors];
-              SW_UNROLL for (int v = 0; v < vectors.value; ++v) {
-                states[v] = R::term(columns[0][v], weights[0]);
-                SW_UNROLL for (int t = 1; t < Width; ++t) states[v] =
-                    R::join(states[v], columns[t][v], weights[t]);
+            State columns[Width][vectors], states[vectors];
+            SW_UNROLL for (auto& column : columns) SW_UNROLL for (State& state : column) state = State{};
+            auto dst = dst_row + begin * taps.dst_stride + i;
+            for (int64_t o = begin, held = -2; o < end; ++o, dst += taps.dst_stride) {
+              const int64_t first = taps.first[o];
+              const auto fill = [&](auto& column, int64_t t) SW_LAMBDA {
+                const auto src = row + i + first * taps.src_stride + t * taps.tap_stride;
+                SW_UNROLL for (int l = 0; l < Lines; ++l) add_tap(
+                    reducer, column, l == 0, opaque(src + l * lines.tap_stride), line_weights[l], last);
+              };
+              const auto add = [&](const auto& column, int64_t t, bool starts) SW_LAMBDA {
+                const auto weight = R::weight(taps, taps.weights_at[o] + t * taps.weight_step);
+                SW_UNROLL for (int v = 0; v < vectors.value; ++v) states[v] =
+                    starts ? R::term(column[v], weight) : R::join(states[v], column[v], weight);
+              };
+              if (R::kOneTap || taps.count[o] == Width) [[likely]] {
+                if (first != held) {
+                  SW_UNROLL for (int t = 0; t < Width - 1; ++t) {
+                    SW_UNROLL for (int v = 0; v < vectors.value; ++v) columns[t][v] = columns[t + 1][v];
+                    if (first != held + 1) fill(columns[t], t);
+                  }
+                  fill(columns[Width - 1], Width - 1);
+                  held = first;
+                  if (args.prefetch.src != 0) [[unlikely]] {
+                    SW_UNROLL for (int l = 0; l < Lines; ++l) prefetch_group<R, vectors>(
+                        row + i + first * taps.src_stride + l * lines.tap_stride, last, args.prefetch.src);
+                  }
+                  // The hardware does not follow a walk with gaps.
+                  SW_UNROLL for (int l = 0; l < Lines; ++l) {
+                    if (is_narrow) break;
+                    const auto next =
+                        opaque(row + i + (first + Width + 1) * taps.src_stride + l * lines.tap_stride);
+                    SW_UNROLL for (int v = 0; v < vectors.value; v += 64 / kBytes)
+                        __builtin_prefetch(next + v * R::kStep);
+                  }
+                }
+                SW_UNROLL for (int t = 0; t < Width; ++t) add(columns[t], t, t == 0);
+              } else {
+                SW_UNROLL for (State& state : states) state = R::identity();
+                for (int64_t t = 0; t < taps.count[o]; ++t) fill(columns[0], t), add(columns[0], t, false);
+                held = -2;
               }
               finish(reducer, states, dst, last);
-              if (args.prefetch.dst != 0) [[unlikely]]
-                prefetch_group<R, vectors, true>(dst, last, args.prefetch.dst);
-              dst += taps.dst_stride;
-            } while (++o < end);
+              finish.template prefetch<vectors>(dst, last);
+            }
           });
         }
       });
 }
 
-/// For nearest, linear and cubic.
+/// For nearest, linear and cubic, and for the gradient of means that do not overlap.
 template <class R>
-SW_INLINE auto find_upsampler(int64_t lines, int64_t width)
-    -> void (*)(const PassArgs&, PlaneOrPair, int64_t) {
+SW_INLINE auto find_slider(int64_t lines, int64_t width) -> void (*)(const PassArgs&, PlaneOrPair, int64_t) {
   if constexpr (R::kOneTap) {
-    return upsample_pixels<R, 1, 1>;
+    return sliding_pixels<R, 1, 1>;
   } else {
+    if (width == 1 && lines == 1) return sliding_pixels<R, 1, 1>;
     if (width == 2 && (lines == 1 || lines == 2))
-      return lines == 1 ? upsample_pixels<R, 1, 2> : upsample_pixels<R, 2, 2>;
-    return width == 4 && lines == 4 ? upsample_pixels<R, 4, 4> : nullptr;
+      return lines == 1 ? sliding_pixels<R, 1, 2> : sliding_pixels<R, 2, 2>;
+    return width == 4 && lines == 4 ? sliding_pixels<R, 4, 4> : nullptr;
   }
+}
+
+template <class R>
+SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
+  const Taps& taps = args.taps;
+  if (args.length * sizeof(typename R::Lane) > kStretchBytes / 8 ||
+      !(R::kOneTap || (taps.are_mostly_full && taps.tap_stride == taps.src_stride)))
+    return false;
+  // Narrow pixels with a period suit `square_pixels`, which loads weights once for each phase. Without one,
+  // it spends more on each output.
+  const bool is_narrow = args.length <= 2 * R::kStep,
+             has_period = 2 * taps.regular.period * taps.regular.count > taps.outputs;
+  if (args.length <= kVectorsAtOnce * R::kStep && !has_period) return true;
+  if (is_narrow && !kIsa.has_masks && !R::kOneTap && taps.most <= 2 && lines == taps.most) return false;
+  return taps.outputs > taps.first[taps.outputs - 1] - taps.first[0] + taps.most + 2;
 }
 
 /// Whether to filter two planes at once. A pixel of one narrow vector, as in blocks of 8 channels, is too
@@ -216,7 +240,7 @@ void pixels(const PassArgs& args) {
       if (R::kMayBeEmpty && lines == 0 && args.taps.dst_stride == args.length) {
         for (int64_t p = plane; p <= plane + int64_t{planes.is_pair}; ++p) {
           clear_row<R>(target_of<R>(args, p) + y * args.lines.dst_stride, args.taps.outputs * args.length,
-                       args.prefetch.dst);
+                       args.prefetch);
         }
         continue;
       }
@@ -231,17 +255,8 @@ void pixels(const PassArgs& args) {
         continue;
       }
       if constexpr (kMayUpsample<R> && R::kMostUnrolled > 0) {
-        // Stores to memory are fastest in order, and `upsample_pixels` writes wide pixels a part at a time.
-        const bool is_in_order = args.prefetch.dst == 0 || args.length <= 4 * R::kStep;
-        // For narrow pixels with a period, `square_pixels` is preferred: it loads weights once for each
-        // phase, not for each output.
-        const bool sweeps = !kIsa.has_masks && args.length <= 2 * R::kStep && args.taps.regular.period > 1 &&
-                            width == 2 && lines == 2;
-        if (const auto upsample = find_upsampler<R>(lines, width);
-            upsample && is_in_order && !sweeps &&
-            (R::kOneTap || (args.taps.are_mostly_full && args.taps.tap_stride == args.taps.src_stride)) &&
-            args.taps.outputs > args.taps.first[args.taps.outputs - 1] - args.taps.first[0] + width + 2) {
-          upsample(args, planes, y);
+        if (const auto slide = find_slider<R>(lines, width); slide && suits_sliding<R>(args, lines)) {
+          slide(args, planes, y);
           continue;
         }
       }

@@ -62,13 +62,13 @@ template <class R>
     if (R::kMayBeEmpty && count == 0 && taps.dst_stride == length) {
       const int64_t first = o;
       while (o < end && taps.count[o] == 0) ++o;
-      clear_row<R>(dst, (o - first) * length, ahead.dst);
+      clear_row<R>(dst, (o - first) * length, ahead);
       continue;
     }
     const auto src = source + taps.first[o] * taps.src_stride;
     finish.start(taps, o);
-    if (count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) && length > 4 * R::kGroup * R::kStep)
-        [[unlikely]] {
+    if (kIsa.specialises && count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) &&
+        length > 4 * R::kGroup * R::kStep) [[unlikely]] {
       in_blocks<R>(args, AcrossWriter<R>(finish), o++, src, dst);
       continue;
     }
@@ -80,7 +80,7 @@ template <class R>
       finish(reducer, states, dst + i, last);
       if (ahead.fresh_taps == 0) [[likely]]
         return;
-      prefetch_group<R, vectors, true>(dst + i, last, ahead.dst);
+      finish.template prefetch<vectors>(dst + i, last);
       for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count && ahead.src != 0; ++t) {
         prefetch_group<R, vectors>(src + i + t * taps.tap_stride, last, ahead.src);
       }
@@ -101,7 +101,7 @@ template <class R, int Width>
   with_vector_groups<R>(args.length, has_run, nullptr, [&](auto&& visit_groups, bool is_narrow) SW_LAMBDA {
     do {
       reduce_unrolled<1, 1, Width>(
-          reducer, finish, args, visit_groups, has_run && !is_narrow, o, src, dst,
+          reducer, finish, args, visit_groups, is_narrow, has_run, o, src, dst,
           [&](int /*line*/, int t) SW_LAMBDA {
             return R::weight(taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
           });
