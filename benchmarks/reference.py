@@ -227,11 +227,12 @@ def _resize_taps(case: Case, old: int, new: int) -> tuple[Array, Array]:
     doubled = (2 * np.arange(new)[:, None] + 1) * old
     if case.alg == "nearest":
         return doubled // (2 * new), np.ones((new, 1))
-    centres = doubled / (2 * new) - 0.5
+    # In whole numbers first: far along an axis, a position in float64 has lost digits of its fraction.
+    floors, remainders = np.divmod(doubled - new, 2 * new)
     widening = max(old / new, 1) if case.filter != "plain" else 1
     reach = int(np.ceil(RADII[case.alg] * widening))
-    indices = np.floor(centres).astype(np.int64) + np.arange(1 - reach, reach + 1)
-    x = np.abs(indices - centres) / widening
+    indices = floors + np.arange(1 - reach, reach + 1)
+    x = np.abs(indices - floors - remainders / (2 * new)) / widening
     if case.alg == "cubic":
         a = -0.75
         weights = np.where(x < 1, ((a + 2) * x - (a + 3)) * x * x + 1, a * (x - 1) * (x - 2) ** 2)

@@ -133,7 +133,7 @@ class WorkCounter {
         plan_.scheme == Scheme::direct && plan_.arithmetic != Arithmetic::f64 && !of_weights_ &&
         traits(plan_.isa).specialises &&
         is_shallow(static_cast<int64_t>(words), c_.kernel[0] * c_.kernel[1]) &&
-        (plan_.arithmetic != Arithmetic::f32 || (columns - 1) % plan_.block >= lanes_);
+        (plan_.arithmetic != Arithmetic::f32 || !has_lone_vector || traits(plan_.isa).registers >= 32);
     add(kTile, {stored * blocks / kTileRows * (has_short_sums ? 0.2 : 1), 0, products, stored * vectors});
 
     const double weights = real(c_.groups) * words * vectors,
@@ -162,7 +162,10 @@ class WorkCounter {
     for (int axis = 0; axis < 3 && !of_weights_; ++axis) words *= share_inside(axis);
     count_products(pixels_ * real(c_.groups), words, 1, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
-    if (!of_weights_) count_border_regions();
+    if (!of_weights_) return count_border_regions();
+    // Each line of pixels is a K segment of its own, unless there is no padding between them.
+    const double tiles = words * real(c_.groups * ceil_div(c_.outputs, plan_.block)) / kTileRows;
+    if (c_.taps() > 1) add(kTile, {tiles * pixels_ / real(c_.out[2]) * (c_.outputs <= lanes_ ? 0.6 : 0.3)});
   }
 
   void count_winograd() const {

@@ -305,8 +305,9 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
         padded[kChannel] = width;
         const View given =
             std::exchange(columns, {panel, layout.operands.sum, dense_strides(padded, Order::channels_last)});
-        if (width != part.size[kChannel]) std::memset(panel, 0, volume(padded) * word);
         copy(task.plan.isa, columns, given, part.size);
+        padded[kChannel] -= part.size[kChannel];
+        if (padded[kChannel] > 0) clear(task.plan.isa, columns.from({0, part.size[kChannel]}), padded);
       }
       if (gemm.columns != width || gemm.weights_pitch != columns.strides[kWidth]) {
         gemm.columns = width;

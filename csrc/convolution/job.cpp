@@ -136,7 +136,7 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
   const int64_t pixels = volume(size) / channels, element = size_of(staged.type),
                 bytes = pixels * pitch * element;
   // Integer sums leave the zero points in, so those are their padding.
-  const bool pads_with_points = plan.folds && zero_points && !is_float(staged.type);
+  const bool pads_with_points = zero_points && !is_float(staged.type);
   const Padded from = padded(pads_with_points ? zero_points_from(box.begin[kChannel]) : View{});
   if (plan.folds || (pitch != length && length * element < 16)) {
     // Copying such short rows one by one would take as long as their products.
@@ -146,6 +146,14 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
     copy_padded(plan.isa, dense, from, box);
     copy_kernels(plan.isa).pad_to_words(
         {staged.data, dense.data, pixels, length * element, pitch * element, stride * channels * element});
+  } else if (pitch != length && source.type == staged.type && source.strides[kChannel] == 1 &&
+             length * element > 32 && correlation.without_padding(box).size == box.size) {
+    for_each_position({size[kBatch], size[kDepth], size[kHeight]}, [&](const Spatial& at) {
+      const Index line{at[0], 0, at[1], at[2]};
+      copy_kernels(plan.isa).pad_to_words({staged.at(line), source.from(box.begin).at(line), size[kWidth],
+                                           length * element, pitch * element,
+                                           source.strides[kWidth] * element});
+    });
   } else {
     if (pitch != length) std::memset(staged.data, 0, bytes);
     copy_padded(plan.isa, staged, from, box);
@@ -213,12 +221,13 @@ const SchemeJobs& jobs_of(Scheme scheme) {
 
 bool pads_width(const Correlation& c, const Plan& plan) {
   if (plan.folds) return true;
-  if (c.padding != padding_mode::zeros || !is_float(operands_of(plan.arithmetic).source) ||
-      c.pad[2] <= c.step[2] || c.pad[2] > c.in[2])
-    return false;
+  if (c.padding != padding_mode::zeros || c.pad[2] <= c.step[2] || c.pad[2] > c.in[2]) return false;
   const auto [share, alike] = corners_of(c);
-  return alike < kTileRows &&
-         share * static_cast<double>(kTileRows - alike) > 0.3 * static_cast<double>(alike);
+  // A tile of one vector needs twice the rows to hide its latency, unless it splits its sums.
+  const bool is_lone = plan.scheme == Scheme::direct && plan.block == lanes_of(plan.isa, plan.arithmetic) &&
+                       operands_of(plan.arithmetic).per_word > 1 && traits(plan.isa).registers >= 32;
+  const int64_t rows = is_lone ? 2 * kTileRows : kTileRows;
+  return alike < rows && share * static_cast<double>(rows - alike) > 0.3 * static_cast<double>(alike);
 }
 
 int64_t inputs_at_once(const Correlation& c, const Plan& plan, bool for_gradient) {

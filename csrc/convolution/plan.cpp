@@ -129,7 +129,9 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     sizes({32, 128, 512},
           std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
                             splits_rows ? 128 << 10 : 0));
-    if (is_weight_gradient(problem) || !can_roll(c, plan)) return;
+    // Only 3 x 3 rolls on narrow types, and `slide` is quicker than converting them apart.
+    const bool converts = problem.input().type != data_type::f32 && c.taps() < 9;
+    if (is_weight_gradient(problem) || converts || !can_roll(c, plan)) return;
     plan.rolls = true;
     plan.u8s8_dot = cpu.vnni && plan.scheme == Scheme::depthwise && problem.input().type == data_type::u8 &&
                     problem.weights.type == data_type::s8 && c.kernel == Spatial{1, 3, 3};

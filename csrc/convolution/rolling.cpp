@@ -1,10 +1,14 @@
 #include "convolution/rolling.hpp"
 
+#include <utility>
+
 #include "convolution/staging.hpp"
 #include "convolution/thin.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
+
+constexpr int64_t kLongestJoinedRow = 16;
 
 /// Bytes with a zero point stay bytes. They are padded with it, and a bias takes it out of every sum.
 View stage_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, FusedEpilogue& fused) {
@@ -103,6 +107,11 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   roll.weights = reinterpret_cast<const float*>(task.weights);
   roll.dst_row = twins ? lanes : c.step[1] * target.view.strides[kHeight];
   roll.planes.count = 1;
+  // A short row does not repay setting up a strip, so the rows of a small map are sets of one call.
+  const bool joins_rows =
+      c.step == Spatial{1, 1, 1} && c.out[2] <= kLongestJoinedRow && !is_worth_prefetching(task);
+  RollSet* const sets = joins_rows ? scratch.take<RollSet>(box.size[kHeight]) : nullptr;
+  if (joins_rows) sets[0] = *std::exchange(roll.sets, sets);
   for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
     roll.src = source.at({at[1]});
     for (int64_t y = 0; y < box.size[kHeight]; ++y) {
@@ -110,13 +119,13 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
       const int64_t number = y / c.step[1], count = number + ceil_div(box.size[kHeight] - y, c.step[1]);
       for (shape.rows = most_rows; (number | (shape.rows - 1)) >= count;) shape.rows /= 2;
       if ((number & (shape.rows - 1)) != 0) continue;
+      const int64_t top = padded.begin[kHeight] - in_box.begin[kHeight] + y * c.stride[1];
       int line = 0;
       roll.missing_lines = 0;
       for_each_position({1, c.kernel[0], c.kernel[1] + shape.rows - 1}, [&](const Spatial& tap) {
         const int64_t d =
             padded.begin[kDepth] - in_box.begin[kDepth] + at[2] * c.stride[0] + tap[1] * c.step[0];
-        const int64_t h =
-            padded.begin[kHeight] - in_box.begin[kHeight] + y * c.stride[1] + tap[2] * c.step[1];
+        const int64_t h = top + tap[2] * c.step[1];
         const bool exists = d >= 0 && d < in_box.size[kDepth] && h >= 0 && h < in_box.size[kHeight];
         // Missing lines point at a real one: a fully masked load is slow if its address is unmapped or
         // uncached.
@@ -133,9 +142,23 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
       roll.dst = target.view.at(row);
       roll.fused = target.fused_at(row);
       if (is_worth_prefetching(task)) {
-        const int64_t next = (c.step[1] == 1 ? shape.rows : 1) * size_of(source.type);
+        const bool ends_band = (y + 1) % c.step[1] == 0;
+        const int64_t next = (ends_band ? (shape.rows - 1) * c.step[1] + 1 : 1) * size_of(source.type);
         roll.src_ahead = next * c.stride[1] * source.strides[kHeight];
         roll.dst_ahead = next * target.view.strides[kHeight];
+      }
+      if (joins_rows) {
+        // The rows that follow and have all their lines too.
+        const int64_t lines_after = in_box.size[kHeight] - (top + c.kernel[1] + shape.rows - 1);
+        roll.set_count = roll.missing_lines != 0 ? 1
+                                                 : std::min(lines_after / c.stride[1] / shape.rows + 1,
+                                                            (box.size[kHeight] - y) / shape.rows);
+        for (int64_t set = 1; set < roll.set_count; ++set) {
+          sets[set] = sets[set - 1];
+          sets[set].src += shape.rows * c.stride[1] * source.strides[kHeight];
+          sets[set].dst += shape.rows * target.view.strides[kHeight];
+        }
+        y += (roll.set_count - 1) * shape.rows;
       }
       kernels[shape.rows / 2](roll);
       if (c.step[1] == 1) y += shape.rows - 1;

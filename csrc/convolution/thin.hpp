@@ -14,7 +14,9 @@ auto for_arithmetic(const auto& kernels, const Plan& plan) {
 /// Sliding reads rows in an order that hardware prefetchers do not follow. Past a few megabytes that shows,
 /// a little later for the rolling kernel.
 inline bool is_worth_prefetching(const Task& task) {
-  return volume(task.correlation.out_size()) * size_of(task.source.type) > (task.plan.rolls ? 6 : 4) << 20;
+  const Correlation& c = task.correlation;
+  const int64_t elements = volume(c.out_size()) + c.batch * c.groups * c.inputs * c.in[0] * c.in[1] * c.in[2];
+  return elements * size_of(task.source.type) > (task.plan.rolls ? 12 : 8) << 20;
 }
 
 /// Runs the sliding kernel along one axis of a correlation.

@@ -186,22 +186,24 @@ class Scatter : public Operation {
         starts[row * columns + column] = row * moves[middle] + column * moves[inner];
     }
     const auto add = overlaps_ ? add_dense<true, T, Label, Offset> : add_dense<false, T, Label, Offset>;
-    for_each_position(
-        {outputs.size[kBatch], outputs.size[kDepth], outputs.size[outer]}, [&](const Spatial& sheet) {
-          Index at{sheet[0], 0, sheet[1]};
-          at[outer] = sheet[2];
-          const auto* gradient = reinterpret_cast<const T*>(gradients.at(at));
-          const auto* label = reinterpret_cast<const Label*>(labels.at(at));
-          T* const own_sums = reinterpret_cast<T*>(sums.data) + dot(at, sum_steps);
-          const int64_t start = origin + dot(at, moves);
-          for (int64_t line = 0; line < lines; line += rows) {
-            for (int64_t i = 0; i < count; i += columns) {
-              add(gradient + line * gradient_row + i, label + line * label_row + i,
-                  {starts, static_cast<size_t>(std::min(rows, lines - line) * std::min(columns, count - i))},
-                  start + line * moves[middle] + i * moves[inner], tile_elements, own_sums, offset_of);
-            }
+    for_each_position({1, outputs.size[kBatch], outputs.size[kDepth]}, [&](const Spatial& sheet) {
+      const Index at{sheet[1], 0, sheet[2]};
+      const auto* gradient = reinterpret_cast<const T*>(gradients.at(at));
+      const auto* label = reinterpret_cast<const Label*>(labels.at(at));
+      T* own_sums = reinterpret_cast<T*>(sums.data) + dot(at, sum_steps);
+      int64_t start = origin + dot(at, moves);
+      for (int64_t left = outputs.size[outer]; left > 0; --left) {
+        for (int64_t line = 0; line < lines; line += rows) {
+          for (int64_t i = 0; i < count; i += columns) {
+            add(gradient + line * gradient_row + i, label + line * label_row + i,
+                {starts, static_cast<size_t>(std::min(rows, lines - line) * std::min(columns, count - i))},
+                start + line * moves[middle] + i * moves[inner], tile_elements, own_sums, offset_of);
           }
-        });
+        }
+        gradient += gradients.strides[outer], label += labels.strides[outer];
+        own_sums += sum_steps[outer], start += moves[outer];
+      }
+    });
   }
 
   Problem problem_;

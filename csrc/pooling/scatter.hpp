@@ -12,7 +12,7 @@ namespace stridewise::impl::pooling {
 /// Its taps are the gradients that it adds, and it stores zeros first.
 Work scatter_work(const Problem& problem, Isa isa);
 
-inline constexpr Costs kScatterCost{{2.3, 0, 3.3, 3.1}, {1.8, 0, 4, 1.7}};
+inline constexpr Costs kScatterCost{{18, 0, 2.8, 3.1}, {1.8, 0, 4, 1.7}};
 
 std::unique_ptr<Operation> make_scatter(const Problem& problem, const Plan& plan);
 

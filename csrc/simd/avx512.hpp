@@ -309,6 +309,12 @@ SW_INLINE Floats add_bfloat_pairs(Floats sum, Floats a, Floats b) {
   return sum;
 }
 
+/// The same, with one pair for all lanes.
+SW_INLINE Floats add_bfloat_pairs(Floats sum, const float* pair, Floats b) {
+  asm("vdpbf16ps %2%{1to16%}, %1, %0" : "+v"(sum) : "v"(b), "m"(*pair));
+  return sum;
+}
+
 /// BF16: rounds to nearest, ties to even. As in those products, subnormal numbers become 0.
 SW_INLINE void store_bfloats(uint16_t* to, Floats value, auto part) {
   __m256i halves;

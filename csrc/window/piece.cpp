@@ -185,7 +185,7 @@ void prepare_taps(const Pass& pass, Piece& piece) {
   // `pixels` sweeps the row once for each phase of the period, which pays only for narrow pixels.
   const int64_t phases = pass.window->period.outputs;
   const bool sweeps = pass.kernel->id == KernelId::pixels &&
-                      pass.inner <= std::max<int64_t>(2 * pass.lanes(), 32) &&
+                      pass.inner <= std::max<int64_t>((pass.has_labels() ? 4 : 2) * pass.lanes(), 32) &&
                       piece.most_taps <= kMostUnrolledTaps;
   const int64_t period = sweeps && phases > 1 && phases <= kMostPhases ? phases : 1;
   if (pass.window->is_uniform && pass.window->is_weighted && pass.axis == kWidth && !pass.lines) {

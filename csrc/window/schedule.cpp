@@ -296,7 +296,9 @@ Work Schedule::memory_work() const {
     if (pass.planes) work.visits += static_cast<double>(pass.out[kBatch] * pass.out[kDepth]);
     const double bytes = table_bytes(pass);
     work.taps += std::max(bytes - (1 << 20), 0.0);
-    work.stores += std::max(bytes - kMostKeptBytes, 0.0);
+    // The lanes of pixels with several channels are listed one by one.
+    const bool is_slow = pass.kernel->tables == Tables::by_lane && pass.inner > 1;
+    work.stores += std::max(bytes - kMostKeptBytes, 0.0) * (is_slow ? 2 : 1);
   }
   return work;
 }

@@ -173,7 +173,10 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   // Rows that are read a group at a time.
   const double group = pass.kernel->lanes == Lanes::along && !pass.lines ? kPlanesAtOnce : 1;
   const double rows = filters_height ? std::max(height.ratio(), 1.0) : group;
-  const int64_t src = reads ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
+  // In a lone row of wide pixels, a fixed distance would mostly fetch those that no window reads.
+  const bool skips =
+      sizes_of(problem.from)[kHeight] == 1 && pass.inner >= kWidePixel && share_read(problem.axes[2]) < 0.5;
+  const int64_t src = reads && !skips ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
   const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
   if (src == 0 && dst == 0) return {};
   const bool has_streaming_kernel =

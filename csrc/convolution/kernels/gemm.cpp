@@ -41,6 +41,19 @@ struct S16Pairs {
 template <class Math, int Vectors>
 constexpr bool kSplitsSums = Vectors == 1 && std::is_same_v<Math, Fma<float>>;
 
+/// Adds the products of one source word to a row of sums.
+template <class Math, int Vectors>
+SW_INLINE void add_row(Vec<typename Math::Sum> (&sums)[Vectors], const std::byte* word,
+                       const Vec<typename Math::Word> (&weights)[Vectors]) {
+  // The compiler does not fold a broadcast into assembly.
+  if constexpr (Vectors == 1 && requires { Math::add_from; }) {
+    sums[0] = Math::add_from(sums[0], word, weights[0]);
+  } else {
+    const auto x = splat(load_one<typename Math::Word>(word));
+    SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[v] = Math::add(sums[v], x, weights[v]);
+  }
+}
+
 /// The next address to prefetch, and the bytes that it advances for each word of K.
 struct PrefetchCursor {
   const std::byte* next;
@@ -151,12 +164,15 @@ template <class Math, int Rows, int Vectors>
   // Such a tile is also short of loads. Where its words touch, it broadcasts them in pairs: even words then
   // have the even lanes of both sums.
   constexpr bool kUnrolls = kIsa.specialises && Rows >= 4 && Vectors <= 2 && sizeof(Word) == 4;
-  Vec<Sum> odd_sums[Rows];
-  SW_UNROLL for (auto& sum : odd_sums) sum = Vec<Sum>{};
+  Vec<Sum> odd_sums[Rows][Vectors];
+  SW_UNROLL for (auto& row : odd_sums) row[0] = Vec<Sum>{};
   prefetch_results<Sum, Rows, Vectors>(gemm, rows);
   const int64_t src_step = gemm.src_step, prefetch_step = cursor.step * ((Rows + kTileRows - 1) / kTileRows);
   const int64_t pitch = gemm.weights_pitch != 0 ? gemm.weights_pitch : Vectors * kStep;
   const bool unrolls = kUnrolls && src_step == sizeof(Word) && pitch == Vectors * kStep;
+  // As those of a weight gradient mostly do. So many rows would otherwise lack registers for their offsets.
+  bool rows_adjoin = Rows > kTileRows && std::is_same_v<Math, Fma<float>> && src_step != sizeof(Word);
+  for (int r = 1; rows_adjoin && r < Rows; ++r) rows_adjoin = rows[r].src == rows[r - 1].src + 4;
   const std::byte* prefetch_from = cursor.next;
   // A tile of one vector uses up a cache line of each row in every unrolled turn. If the caller gave no range
   // to prefetch, as for rows with gaps, it prefetches the next tile's rows.
@@ -172,13 +188,8 @@ template <class Math, int Rows, int Vectors>
     const auto add_word = [&](int word, const Word* own_weights, auto&& address_in_row) SW_LAMBDA {
       Vec<Word> w[Vectors];
       SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(own_weights + v * kStep));
-      SW_UNROLL for (int r = 0; r < Rows; ++r) {
-        const Vec<Word> x = splat(load_one<Word>(address_in_row(r)));
-        SW_UNROLL for (int v = 0; v < Vectors; ++v) {
-          Vec<Sum>& sum = kSplits && word % 2 == 1 ? odd_sums[r] : sums[r][v];
-          sum = Math::add(sum, x, w[v]);
-        }
-      }
+      SW_UNROLL for (int r = 0; r < Rows; ++r)
+          add_row<Math>(kSplits && word % 2 == 1 ? odd_sums[r] : sums[r], address_in_row(r), w);
     };
     // A word of a narrow tile is too short to hide the loop when two threads share a core's decoders.
     if constexpr (kUnrolls) {
@@ -197,7 +208,8 @@ template <class Math, int Rows, int Vectors>
               const auto pair = in_register(bits_as<Floats>(
                   is_whole ? splat(load_one<double>(at))
                            : bits_as<Doubles>(zip<false>(splat(load_one<float>(at)), Floats{}))));
-              sums[r][0] = Math::add(sums[r][0], pair, low), odd_sums[r] = Math::add(odd_sums[r], pair, high);
+              sums[r][0] = Math::add(sums[r][0], pair, low),
+              odd_sums[r][0] = Math::add(odd_sums[r][0], pair, high);
             }
           } else {
             add_word(word, own, [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
@@ -224,23 +236,31 @@ template <class Math, int Rows, int Vectors>
         continue;
       }
     }
-    int64_t offsets[Rows];
-    SW_UNROLL for (int r = 0; r < Rows; ++r) offsets[r] = rows[r].src;
-    const auto add_words = [&](int count) SW_LAMBDA {
-      prefetch(prefetch_from);
-      SW_UNROLL for (int word = 0; word < count; ++word, src = opaque(src + src_step), weights += pitch)
-          add_word(word, weights, [&](int r) SW_LAMBDA { return src + offsets[r]; });
-      prefetch_from += count * prefetch_step;
+    const auto add_segment = [&](auto&& offset_of) SW_LAMBDA {
+      const auto add_words = [&](int count) SW_LAMBDA {
+        prefetch(prefetch_from);
+        SW_UNROLL for (int word = 0; word < count; ++word, src = opaque(src + src_step), weights += pitch)
+            add_word(word, weights, [&](int r) SW_LAMBDA { return src + offset_of(r); });
+        prefetch_from += count * prefetch_step;
+      };
+      for (int64_t pairs = kSplits ? segment->length / 2 : 0; pairs > 0; --pairs) add_words(2);
+      if (kSplits && weights == end) return;
+      do add_words(1);
+      while (!kSplits && weights != end);
     };
-    while (kSplits && end - weights >= 2 * pitch) add_words(2);
-    if (kSplits && weights == end) continue;
-    do add_words(1);
-    while (weights != end);
+    if (rows_adjoin) {
+      src += rows[0].src;
+      add_segment([](int r) SW_LAMBDA { return r * sizeof(Word); });
+    } else {
+      int64_t offsets[Rows];
+      SW_UNROLL for (int r = 0; r < Rows; ++r) offsets[r] = rows[r].src;
+      add_segment([&](int r) SW_LAMBDA { return offsets[r]; });
+    }
   }
   cursor.next = prefetch_from;
   if constexpr (kSplits) {
     SW_UNROLL for (int r = 0; r < Rows; ++r) {
-      const Floats a = sums[r][0], b = odd_sums[r];
+      const Floats a = sums[r][0], b = odd_sums[r][0];
       sums[r][0] = unrolls ? alternate<0>(a, b) + alternate<1>(a, b) : a + b;
     }
   }
@@ -250,13 +270,13 @@ template <class Math, int Rows, int Vectors>
 
 /// As `tile`, for `count` tiles of all rows that share one set-up. for_each_word(rows, add) calls
 /// add(offset in the source, weights) for each word of one tile's sum.
-template <class Math, int Vectors>
+template <class Math, int Rows, int Vectors>
 SW_INLINE void whole_tiles(const GemmArgs& gemm, int64_t count, auto&& for_each_word) {
   using Word = typename Math::Word;
-  for (const GemmRow* rows = gemm.rows; count > 0; --count, rows += kTileRows) {
-    Vec<typename Math::Sum> sums[kTileRows][Vectors];
-    const std::byte* from[kTileRows];
-    SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
+  for (const GemmRow* rows = gemm.rows; count > 0; --count, rows += Rows) {
+    Vec<typename Math::Sum> sums[Rows][Vectors];
+    const std::byte* from[Rows];
+    SW_UNROLL for (int r = 0; r < Rows; ++r) {
       from[r] = opaque(gemm.src + rows[r].src);
       SW_UNROLL for (auto& sum : sums[r]) sum = Vec<typename Math::Sum>{};
     }
@@ -264,19 +284,17 @@ SW_INLINE void whole_tiles(const GemmArgs& gemm, int64_t count, auto&& for_each_
       Vec<Word> w[Vectors];
       SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] =
           in_register(load_one<Vec<Word>>(weights + v * kBytes));
-      SW_UNROLL for (int r = 0; r < kTileRows; ++r) {
-        const Vec<Word> x = splat(load_one<Word>(from[r] + offset));
-        SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Math::add(sums[r][v], x, w[v]);
-      }
+      SW_UNROLL for (int r = 0; r < Rows; ++r) add_row<Math>(sums[r], from[r] + offset, w);
     });
     finish<Math>(gemm, rows, sums);
   }
 }
 
 /// For a short K, whose segments are flattened once into a list of words.
-template <class Math, int Vectors>
-[[gnu::noinline]] void shallow_tiles(const GemmArgs& given, int64_t count) {
+template <class Math, int Rows, int Vectors>
+[[gnu::noinline]] void shallow_tiles(const GemmArgs& given, const GemmRow* first, int64_t count) {
   GemmArgs gemm = given;
+  gemm.rows = first;
   gemm.is_bias_by_row = false;  // Known, and so compiled away.
   struct ListedWord {
     int64_t src;
@@ -287,11 +305,11 @@ template <class Math, int Vectors>
     for (int64_t i = 0; i < segment->length; ++i)
       *end++ = {segment->src + i * gemm.src_step, gemm.weights + segment->weights + i * Vectors * kBytes};
   }
-  const int64_t ahead = 4 * kTileRows * (gemm.rows[1].dst - gemm.rows[0].dst) * int64_t{sizeof(float)};
-  whole_tiles<Math, Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
+  const int64_t ahead = 4 * Rows * (gemm.rows[1].dst - gemm.rows[0].dst) * int64_t{sizeof(float)};
+  whole_tiles<Math, Rows, Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
     for (const ListedWord* word = words; word != end; ++word) add(word->src, word->weights);
     if (gemm.fused.narrow_type != data_type::undef) return;
-    SW_UNROLL for (int r = 0; r < kTileRows; ++r)
+    SW_UNROLL for (int r = 0; r < Rows; ++r)
         prefetch_past<Vectors * kLanes<float>>(static_cast<float*>(gemm.dst) + rows[r].dst, ahead);
   });
 }
@@ -307,7 +325,7 @@ template <int Vectors>
   const std::byte* const first = gemm.weights + gemm.k_segments->weights;
   const int64_t bytes = gemm.k_segments->length * 4, step = 2 * cursor.step;
   const std::byte* next = cursor.next;
-  whole_tiles<Fma<float>, Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
+  whole_tiles<Fma<float>, kTileRows, Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
     prefetch_results<float, kTileRows, Vectors>(gemm, rows);
     const std::byte* weights = first;
     int64_t at = 0;
@@ -320,23 +338,34 @@ template <int Vectors>
   cursor.next = next;
 }
 
-/// Computes the leading full tiles by one of the two loops above, if either applies. Returns their number.
+/// Computes the leading tiles by one of the two loops above, if either applies. Returns their number.
 template <class Math, int Vectors>
 SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor& cursor) {
-  // The last two or three share out their rows, unless those fill them.
-  const int64_t count = gemm.row_count == tiles * kTileRows ? tiles : tiles - 3;
-  if (count < 2 || gemm.weights_pitch != 0 || gemm.is_bias_by_row) return 0;
+  if (gemm.weights_pitch != 0 || gemm.is_bias_by_row) return 0;
   // With more registers, a tile is long enough to hide its own set-up.
   if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>>) {
-    if (gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.k_segments->length % 4 == 0 &&
+    // The last two or three share out their rows, unless those fill them.
+    const int64_t count = gemm.row_count == tiles * kTileRows ? tiles : tiles - 3;
+    if (count >= 2 && gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.k_segments->length % 4 == 0 &&
         gemm.columns == Vectors * kLanes<float> && gemm.fused.narrow_type == data_type::undef)
       return one_segment_tiles<Vectors>(gemm, count, cursor), count;
   }
+  constexpr int kJoined = kRegisters >= 32 && Vectors <= 2 ? 2 : 1, kRows = kJoined * kTileRows;
+  if (tiles < 6 && !kSplitsSums<Math, Vectors>) return 0;
   int64_t words = 0;
   for (int64_t i = 0; i < gemm.k_segment_count && words <= kMostShallowWords; ++i)
     words += gemm.k_segments[i].length;
-  if (tiles < 6 || !is_shallow(words, gemm.k_segment_count)) return 0;
-  return shallow_tiles<Math, Vectors>(gemm, tiles - 2), tiles - 2;
+  if (!is_shallow(words, gemm.k_segment_count)) return 0;
+  const int64_t count = kSplitsSums<Math, Vectors> ? gemm.row_count / kRows : (tiles - 2) / kJoined;
+  if (count > 0) shallow_tiles<Math, kRows, Vectors>(gemm, gemm.rows, count);
+  if constexpr (kSplitsSums<Math, Vectors>) {
+    // `tile` would round the other rows differently, so the last is repeated to fill one more.
+    GemmRow rest[kRows];
+    SW_UNROLL for (int r = 0; r < kRows; ++r) rest[r] = gemm.rows[min(count * kRows + r, gemm.row_count - 1)];
+    if (count * kRows < gemm.row_count) shallow_tiles<Math, kRows, Vectors>(gemm, rest, 1);
+    return tiles;
+  }
+  return count * kJoined;
 }
 
 template <class Math>
@@ -353,7 +382,8 @@ void multiply(const GemmArgs& gemm) {
   }
   with_constant<tile_vectors(Isa::SW_ISA)>((gemm.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
     int64_t made = 0;
-    if constexpr (kIsa.specialises && sizeof(typename Math::Word) == 4 && !kSplitsSums<Math, vectors>)
+    if constexpr (kIsa.specialises && sizeof(typename Math::Word) == 4 &&
+                  (kRegisters >= 32 || !kSplitsSums<Math, vectors>))
       made = take_whole<Math, vectors>(gemm, tiles, cursor);
     const GemmRow* rows = gemm.rows + made * kTileRows;
     // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.
@@ -361,8 +391,8 @@ void multiply(const GemmArgs& gemm) {
       // A narrow tile leaves registers for twice the rows, which halves what it spends on all but
       // products.
       if constexpr (kRegisters >= 32 && vectors <= 2) {
-        if ((more > 4 || left == more * kTileRows) && more >= 2 && gemm.src_step == 4 &&
-            (vectors == 2 || cursor.step != 0)) {
+        if ((more > 4 || left == more * kTileRows) && more >= 2 &&
+            (!kSplitsSums<Math, vectors> || gemm.src_step != 4 || cursor.step != 0)) {
           tile<Math, 2 * kTileRows, vectors>(gemm, rows, cursor);
           rows += 2 * kTileRows, left -= 2 * kTileRows, --more;
           continue;
@@ -387,6 +417,9 @@ struct Bf16Pairs {
   static constexpr bool kStoresBFloat = true;
   SW_INLINE static Floats add(Floats sum, Floats x, Floats weights) {
     return add_bfloat_pairs(sum, x, weights);
+  }
+  SW_INLINE static Floats add_from(Floats sum, const std::byte* word, Floats weights) {
+    return add_bfloat_pairs(sum, reinterpret_cast<const float*>(word), weights);
   }
 };
 #endif

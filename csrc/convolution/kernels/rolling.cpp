@@ -167,6 +167,8 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
           if (is_plain) __builtin_prefetch(source(l) + kStep);
         }
       }
+      // With so few taps, the stores set the pace.
+      if constexpr (Taps * Lines <= 4) __builtin_prefetch(dst + 16);
       // A walk down a column is too short for the hardware to follow, so the next plane is fetched meanwhile.
       if constexpr (Broadcasts) {
         SW_UNROLL for (int s = 0; s < Stride; ++s) {
@@ -264,6 +266,13 @@ RollFinder::Kernel find_shape(const RollShape& shape) {
   if constexpr ((kRegisters >= 32 || std::is_same_v<In, float>) && std::is_same_v<Edge, Part>) {
     if (is(3, 3, 1, 2)) return roll<Math, In, 3, 3, 1, 2, Edge, Broadcasts>;
   }
+  // The phases of the gradient of 3 x 3 at a stride of 2.
+  if constexpr (std::is_same_v<In, float> && std::is_same_v<Edge, Part>) {
+    if (is(2, 2, 1, 1)) return roll<Math, In, 2, 2, 1, 1, Edge, Broadcasts>;
+    if (is(2, 1, 1, 1)) return roll<Math, In, 2, 1, 1, 1, Edge, Broadcasts>;
+    if (is(1, 2, 1, 1)) return roll<Math, In, 1, 2, 1, 1, Edge, Broadcasts>;
+    if (is(1, 1, 1, 1)) return roll<Math, In, 1, 1, 1, 1, Edge, Broadcasts>;
+  }
   if constexpr (kRegisters >= 32 && std::is_same_v<Edge, Part> && sizeof(In) > 1) {
     if (is(3, 3, 1, 4)) return roll<Math, In, 3, 3, 1, 4, Edge, Broadcasts>;
   }
@@ -281,7 +290,7 @@ RollFinder::Kernel find(const RollShape& shape) {
   if constexpr (Exists) {
     if (shape.twins) {
       if constexpr (kBytes < 64) {
-        if (shape.type == data_type::f32)
+        if (shape.type == data_type::f32 && shape.taps == 3 && shape.lines == 3)
           return shape.stride == 1 ? roll<TwinColumn, float, 3, 3, 1, 2, Part, false>
                                    : roll<TwinColumn, float, 3, 3, 2, 2, Part, false>;
       }

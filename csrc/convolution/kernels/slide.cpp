@@ -105,16 +105,15 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
           return add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, Whole{}, src_part);
         }
       }
-      add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, present, src_part);
+      if constexpr (taps <= longest_segment(Isa::SW_ISA, Stride))
+        add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, present, src_part);
     };
     switch (segment->taps) {
       case 2: add(std::integral_constant<int, 2>{}); break;
       case 3: add(std::integral_constant<int, 3>{}); break;
       case 5: add(std::integral_constant<int, 5>{}); break;
       case 7: add(std::integral_constant<int, 7>{}); break;
-      case 9:
-        if constexpr (longest_segment(Isa::SW_ISA, Stride) == 9) add(std::integral_constant<int, 9>{});
-        break;
+      case 9: add(std::integral_constant<int, 9>{}); break;
       default:
         add_segment<L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights, present, src_part);
     }

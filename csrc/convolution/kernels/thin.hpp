@@ -21,8 +21,10 @@ enum class ThinLanes {
 /// Outputs that `slide` keeps in registers.
 constexpr int slide_outputs(Isa isa) { return isa == Isa::avx512 ? 14 : 8; }
 
-/// A stride of 2 doubles the loads for each segment, so it pays to have fewer.
+/// A stride of 2 doubles the loads for each segment, so it pays to have fewer. Without FMA, the arithmetic
+/// hides them.
 constexpr int longest_segment(Isa isa, int64_t stride) {
+  if (isa == Isa::portable) return 3;
   return traits(isa).registers >= 32 && stride == 2 ? 9 : 7;
 }
 

@@ -171,9 +171,10 @@ SW_INLINE void with_vector_groups(int64_t length, bool has_run, const Planes* pa
         const int64_t end = outputs * length;
         for (; i <= end - Group * R::kStep; i += Group * R::kStep) visit(i, kConstant<Group>, Whole{});
         if (i == end) return;
-        if constexpr (kIsa.has_masks && R::kWeighs && R::kMostUnrolled >= 3 && !R::kFixedPoint) {
-          if (const int64_t rest = end - i - (Group - 1) * R::kStep; rest > 0)
-            return visit(i, kConstant<Group>, first_lanes(static_cast<int>(rest)));
+        if constexpr (kIsa.has_masks && R::kMostUnrolled > 0 && std::is_same_v<typename R::State, Floats>) {
+          return with_constant<Group>((end - i + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
+            visit(i, vectors, first_lanes(static_cast<int>(end - i) - (vectors - 1) * R::kStep));
+          });
         }
         if (Group > 1 && !kIsa.has_masks && end >= R::kStep) {
           // The last vector overlaps the one before, which is quicker than a part of one.

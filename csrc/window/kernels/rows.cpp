@@ -56,6 +56,9 @@ template <class R>
   const R reducer(args);
   AcrossWriter<R> finish(args, plane);
   const auto source = source_of<R>(args, plane, taps);
+  // Labels, and shorts in fixed point, come from an earlier pass and so from the cache.
+  constexpr bool kBlocks =
+      kIsa.specialises && std::is_pointer_v<typename R::Source> && !(R::kFixedPoint && sizeof *source == 2);
   while (o < end) {
     const auto dst = target_of<R>(args, plane) + o * taps.dst_stride;
     const int64_t count = taps.count[o], weights = taps.weights_at[o];
@@ -67,7 +70,7 @@ template <class R>
     }
     const auto src = source + taps.first[o] * taps.src_stride;
     finish.start(taps, o);
-    if (kIsa.specialises && count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) &&
+    if (kBlocks && count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) &&
         length > 4 * R::kGroup * R::kStep) [[unlikely]] {
       in_blocks<R>(args, AcrossWriter<R>(finish), o++, src, dst);
       continue;
