@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from stridewise import dnnl
-from support import reference
+from support import reference, run
 from support.checks import relative_error
 from support.sweep import every_plan, instruction_sets, max_isa
 from support.tensors import ENGINE, STREAM, Tensor, describe, describe_array
@@ -91,3 +91,25 @@ def test_weights_packed_for_planes_serve_other_pictures(side, layout, padding):
     plans = every_plan(layer((1, 20, 56, 56), describe(weights.shape, "f32", "any"), "direct", FIRST))
     desc = next(plan for plan in plans if plan.impl_info_str().startswith("pointwise")).weights_desc()
     check(layer((1, 20, side, side), desc, "direct", layout, padding), weights, padding)
+
+
+@pytest.mark.parametrize(("inputs", "taps", "groups"), [(1, 2, 1), (3, 7, 1), (5, 5, 2)])
+def test_folded_weights_come_back_and_serve_other_pictures(low_precision_isa, inputs, taps, groups):
+    weights = noise((38, inputs, 2, taps), "s8", 1)
+    first, second = (noise((1, groups * inputs, 4, width), "u8") for width in (30, 9))
+    job = run.convolve.job(first, weights, dtype="s32", groups=groups, weights_layout="any")
+    desc = next(plan for plan in every_plan(job.desc) if "_folded" in plan.impl_info_str()).weights_desc()
+    desc = dnnl.memory.desc(desc.get_blob())
+    values = job.inputs[dnnl.DNNL_ARG_WEIGHTS][0]
+    plain, back = Tensor(describe_array(values), values, "end"), Tensor(describe_array(values), guard="end")
+    memory = dnnl.memory(desc, ENGINE, bytearray(b"\xff") * desc.get_size())
+    for pair in (plain.memory, memory), (memory, back.memory):
+        dnnl.reorder(*pair).execute(STREAM, *pair)
+    np.testing.assert_array_equal(back.result(), values)
+
+    options = {"groups": groups, "stride": 2, "padding": 1}
+    other = run.convolve.job(second, weights, dtype="s32", weights_layout="any", **options)
+    other.arguments[3] = desc
+    plan = other.describe()
+    assert "_folded" in plan.impl_info_str()
+    np.testing.assert_array_equal(other.run(desc=plan), reference.convolve(second, weights, **options))

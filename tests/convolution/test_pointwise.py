@@ -15,6 +15,7 @@ PROBLEMS = {
     "groups of a volume": ((1, 12, 3, 5, 7), (21, 4, 1, 1, 1), {"groups": 3}),
     "strided": ((1, 9, 13, 47), (8, 9, 1, 1), {"stride": [3, 2]}),
     "sum in three parts": ((1, 600, 6, 13), (7, 600, 1, 1), {}),
+    "few outputs, read in place": ((2, 300, 8, 20), (24, 300, 1, 1), {}),
     "transposed": ((1, 9, 6, 13), (9, 14, 1, 1), {"transposed": True}),
 }
 

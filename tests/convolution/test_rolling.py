@@ -180,3 +180,29 @@ def test_pixels_that_share_cache_sets(geometry):
     problem = Convolution((1, 128, 9, 13), (128, 1, 3, 3), {"groups": 128, **geometry})
     check("depthwise", problem)
     check("depthwise", problem, post_ops=[Sum(noise(problem.output_shape)), Eltwise("relu")])
+
+
+@pytest.mark.parametrize("width", [7, 19])
+@pytest.mark.parametrize("dilation", [1, 3])
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+def test_rows_go_in_fours_twos_and_ones(dtype, dilation, width):
+    for height in 4, 7, 14, 21:
+        problem = layer("depthwise", (height, width), batch=1, padding=dilation, dilation=dilation)
+        check("depthwise", problem, dtype)
+
+
+@pytest.mark.parametrize("width", [7, 19])
+@pytest.mark.parametrize("kernel", [(2, 2), (1, 2), (2, 1), (1, 1), (2, 1, 2), (2, 1, 1)], ids=str)
+def test_kernels_of_one_or_two_taps(kernel, width):
+    shape = (1, 37, *(3, 6, width)[-len(kernel) :])
+    problem = Convolution(shape, (37, 1, *kernel), {"groups": 37, "padding": 1})
+    check("depthwise", problem, post_ops=[Sum(noise(problem.output_shape)), Eltwise("relu")])
+    check("depthwise", problem)
+
+
+@pytest.mark.parametrize("sizes", [(14, 14), (9, 37)], ids=str)
+@pytest.mark.parametrize("padding", [0, 1])
+def test_backward_data_rolls_in_the_phases_of_three_taps_at_a_stride_of_2(padding, sizes):
+    problem, sweep = layer("depthwise", sizes, stride=2, padding=padding), rolling()
+    verify.source_gradient(*problem.backward(), layout="channels_last", sweep=sweep, **problem.options)
+    sweep.assert_ran({"depthwise_rolling"}, on=MASKED)

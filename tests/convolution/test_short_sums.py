@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from support import reference, run, verify
-from support.attributes import Eltwise, Sum
-from support.problems import Convolution
-from support.values import noise
+from support.attributes import Eltwise, Quantization, Sum
+from support.problems import PADDING_MODES, Convolution
+from support.sweep import Sweep, every_plan, every_schedule
+from support.values import noise, sprinkled, type_name
 
 LAST = {"layout": "channels_last"}
 
@@ -51,3 +52,82 @@ def test_pixels_that_fill_no_whole_word_sum_exactly(low_precision_isa, inputs, s
     np.testing.assert_array_equal(
         run.convolve(x, weights, dtype="s32", padding=1, guard="end", **LAST), expected
     )
+
+
+def plans_named(part, plans=every_schedule, **options):
+    return Sweep(lambda desc: (p for p in plans(desc) if part in p.impl_info_str()), **options)
+
+
+def zero_points(x):
+    return Quantization(src_zero_point=noise(x.shape[1:2], type_name(x), 7))
+
+
+FOLDED = {
+    "stem": ((2, 3, 11, 29), (20, 3, 7, 7), {"stride": 2, "padding": 3}),
+    "patches": ((1, 3, 8, 23), (16, 3, 4, 4), {"stride": 4}),
+    "signal": ((2, 1, 90), (5, 1, 37), {"stride": 3, "padding": [(40, 45)]}),
+    "groups": ((1, 15, 6, 19), (21, 5, 2, 5), {"groups": 3, "dilation": [2, 1], "padding": [7, 2]}),
+    "cropped volume": ((1, 1, 3, 4, 18), (33, 1, 2, 3, 3), {"stride": 2, "padding": [1, 1, (2, -1)]}),
+    **{
+        mode: ((1, 3, 5, 14), (8, 3, 3, 5), {"padding": [1, (4, 2)], "padding_mode": mode})
+        for mode in PADDING_MODES
+    },
+}
+
+
+@pytest.mark.parametrize("layout", ["channels_last", "channels_first", "8c"])
+@pytest.mark.parametrize("source", ["u8", "s8", "bf16"])
+@pytest.mark.parametrize("name", FOLDED)
+def test_taps_folded_into_words(name, source, layout):
+    problem, sweep = Convolution(*FOLDED[name]), plans_named("_folded", extras=True)
+    options = {"layout": layout, "sweep": sweep, **problem.options}
+    if source == "bf16":
+        x, weights, bias = problem.forward("bf16")
+        verify.convolve(sprinkled(x, [np.nan], 2 / x.size), weights, bias, **options)
+        sweep.assert_ran({"direct_folded_bf16"}, on=["avx512"])
+    else:
+        x, weights, _ = problem.forward(source, weights="s8")
+        verify.convolve(x, weights, dtype="s32", quantization=zero_points(x), exact=True, **options)
+        sweep.assert_ran({"direct_folded_s16"})
+        sweep.assert_ran({"direct_folded_vnni"}, on=["avx2_vnni", "avx512"])
+
+
+def test_folded_jobs_that_start_within_a_row(low_precision_isa):
+    problem = Convolution((1, 3, 40_001), (16, 3, 5), {"stride": 2, "padding": 2})
+    x, weights, _ = problem.forward("s8")
+    options = {"quantization": zero_points(x), **problem.options}
+    job = run.convolve.job(x, weights, dtype="s32", weights_layout="any", **options)
+    assert any("_folded" in plan.impl_info_str() for plan in every_plan(job.desc))  # Stops at that plan.
+    np.testing.assert_array_equal(job.reproducible_result(), reference.convolve(x, weights, **options))
+
+
+@pytest.mark.parametrize("source", ["u8", "s8"])
+@pytest.mark.parametrize("inputs", [3, 8, 35])
+def test_small_maps_of_bytes_are_padded_with_their_zero_points(inputs, source):
+    x, weights = noise((1, 2 * inputs, 5, 6), source), noise((32, inputs, 5, 5), "s8")
+    sweep = plans_named("direct", extras=True)
+    options = {"groups": 2, "padding": 2, "quantization": zero_points(x), **LAST}
+    verify.convolve(x, weights, dtype="s32", exact=True, sweep=sweep, **options)
+    sweep.assert_ran({"direct_s16"})
+
+
+@pytest.mark.parametrize("outputs", [5, 16, 27])
+@pytest.mark.parametrize("inputs", [1, 3, 17, 23])
+def test_narrow_tiles_read_nothing_beside_their_window_and_add_a_residual_once(inputs, outputs):
+    problem = Convolution((1, inputs, 5, 29), (outputs, inputs, 3, 3), {"padding": 1})
+    (x, weights, bias), sweep = problem.forward(), plans_named("direct")
+    x[0, 0, 1, 9], x[0, 0, 4, 20] = np.inf, np.nan
+    post_ops = [Sum(noise(problem.output_shape))]
+    verify.convolve(x, weights, bias, post_ops=post_ops, sweep=sweep, **problem.options, **LAST)
+    sweep.assert_ran({"direct"})
+
+
+@pytest.mark.parametrize("layout", ["channels_last", "channel_slice"])
+@pytest.mark.parametrize(("inputs", "outputs", "stride"), [(1, 16, 1), (13, 7, 1), (24, 16, 2), (20, 32, 3)])
+def test_a_weight_gradient_without_padding_reads_its_source_in_place(inputs, outputs, stride, layout):
+    problem = Convolution((2, inputs, 9, 16), (outputs, inputs, 3, 3), {"stride": stride})
+    sweep = plans_named("direct")
+    job = run.weight_gradients.job(*problem.backward(), layout=layout, **problem.options)
+    expected = reference.weight_gradients(*problem.backward(), **problem.options)
+    sweep.check(job, lambda actual: np.testing.assert_allclose(actual[0], expected[0], atol=1e-4))
+    sweep.assert_ran({"direct"})

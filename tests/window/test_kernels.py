@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from support import run, verify
+from stridewise import dnnl
+from support import reference, run, verify
+from support.attributes import Eltwise
 from support.problems import AVERAGES, Pooling
 from support.programs import ROOT
 from support.sweep import (
@@ -19,7 +21,9 @@ from support.sweep import (
     Sweep,
     every_kernel,
     every_plan,
+    kernels_of,
 )
+from support.tensors import ENGINE, STREAM, Tensor
 from support.values import DTYPES, FLOATS, INTEGERS, noise, sprinkled
 
 FIRST, LAST = "channels_first", "channels_last"
@@ -349,3 +353,42 @@ def test_resizing_of_tensors_that_are_prefetched(dtype, shape, layout, size, met
     sweep = prefetching(x, (*shape[:2], *size))
     verify.resample(x, size, method, layout=layout, sweep=sweep, **options)
     sweep.assert_ran(kernels)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "layout", "arguments", "options"),
+    [
+        ("resample", (1, 16, 9, 20), LAST, [[25, 47], "linear"], {}),
+        ("resample", (1, 80, 6, 9), LAST, [[12, 18], "nearest"], {}),
+        ("resample", (1, 24, 9, 20), LAST, [[25, 47], "cubic"], {}),
+        ("resample", (1, 48, 9, 20), "channel_slice", [[18, 40], "linear"], {}),
+        ("resample", (1, 3, 20, 48), FIRST, [[70, 48], "linear"], {"post_ops": [Eltwise("relu")]}),
+        ("pool", (1, 16, 12, 40), LAST, ["max", 5], {"padding": 2}),
+        ("resample_gradient", (1, 32, 20, 30), LAST, [noise((1, 32, 4, 7)), "linear"], {}),
+    ],
+)
+def test_results_so_large_that_they_may_be_stored_past_the_cache(
+    isa, name, shape, layout, arguments, options
+):
+    """Only whole cache lines may be, so the result starts at one, and then 16 bytes later."""
+    x = noise(shape)
+    expected = getattr(reference, name)(x, *arguments, **options).astype(np.float32)
+    batch = Sweep(copies=CACHED // expected.nbytes + 1).repeated([x, *arguments])
+    job = getattr(run, name).job(*batch, layout=layout, **options)
+    inputs = {arg: Tensor(desc, values).memory for arg, (values, desc) in job.inputs.items()}
+    ((argument, query),) = job.outputs.items()
+    desc = getattr(job.desc, query)()
+    plans = [job.kind(plan) for plan in every_kernel(job.desc) if kernels_of(plan) <= ACROSS | {"van_herk"}]
+    assert plans
+    spare = np.empty(desc.get_size() // 4 + 64, np.float32)
+    for offset in 0, 4:
+        start = -spare.ctypes.data % 64 // 4 + 16 + offset
+        result = np.lib.stride_tricks.as_strided(
+            spare[start:], desc.get_dims(), 4 * np.array(desc.get_strides())
+        )
+        for plan in plans:
+            spare.fill(np.nan)
+            plan.execute(STREAM, inputs | {argument: dnnl.memory(desc, ENGINE, result)})
+            for extreme in result.min(0), result.max(0):
+                np.testing.assert_allclose(extreme, expected[0], atol=1e-5)
+            assert np.isnan(spare).sum() == spare.size - result.size

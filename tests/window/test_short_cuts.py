@@ -313,3 +313,12 @@ def test_a_small_plane_s_mean_is_the_rounded_quotient(kernel):
     job = run.pool.job(x, "avg_exclude_padding", kernel, layout=FIRST, **options)
     sweep.check(job, lambda actual: np.testing.assert_array_equal(actual, expected))
     sweep.assert_ran({"flat_2d"}, on=["avx2", *MASKED_ISAS])
+
+
+@pytest.mark.parametrize("channels", [5, 16, 70, 512])
+@pytest.mark.parametrize("method", ["nearest", "linear", "cubic"])
+def test_columns_slide_along_a_row_of_pixels_in_stretches(method, channels):
+    sweep, width = Sweep(), 4500 // channels + 9
+    for size in [5, 2 * width + 3], [5, width - 2]:
+        verify.resample(noise((1, channels, 4, width)), size, method, layout=LAST, sweep=sweep)
+    sweep.assert_ran({"pixels_2d"})
