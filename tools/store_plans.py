@@ -116,6 +116,17 @@ def convolution_jobs():
         yield f"long kernel {len(shape) - 2}-D", run.convolve.job(*arrays, algorithm="auto")
     arrays = Convolution((1, 37, 6, 9), (3, 37, 3, 3), {}).forward("f32")
     yield "few outputs", run.convolve.job(*arrays, layout=LAST, padding=1)
+    first = Convolution((1, 3, 9, 21), (20, 3, 3, 5), {})
+    yield "first layer bf16", run.convolve.job(*first.forward("bf16", "f32"), layout=LAST)
+    yield (
+        "first layer u8",
+        run.convolve.job(
+            *first.forward("u8", "f32", "s8"),
+            layout=LAST,
+            dtype="f32",
+            quantization=Quantization(src_scale=1.0),
+        ),
+    )
     for name, shape, weights, options in [
         ("strided", (1, 17, 12, 13), (5, 17, 5, 5), {"stride": 2, "padding": 2}),
         ("dilated signal", (1, 17, 70), (5, 17, 7), {"dilation": 2}),

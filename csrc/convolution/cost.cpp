@@ -104,12 +104,14 @@ class WorkCounter {
           (order_of(desc) == Order::channels_first) == planar)
         return add(kStaging, {0, always || desc.type != type ? vectors : 0});
       // A vector of channels is transposed whole.
-      add(kStaging,
-          {0, 0, vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
+      add(kStaging, {0, desc.type != type ? vectors : 0,
+                     vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
     };
     stage(in, operands_.source, in_vectors_ / (is_thin(plan_.scheme) ? 1 : sharing),
           pads_width_ || plan_.scheme == Scheme::pointwise || (planar && (of_weights_ || c_.stride[2] > 1)));
     stage(out, operands_.sum, out_vectors_, false);
+    // Scales and shifts are passes of their own there.
+    if (planar && problem_.weights.type == data_type::s8) add(kStaging, {0, 2 * out_vectors_});
     if (Orientation(problem_).is_transposed_conv && problem_.stride[2] > 1 && planar)
       add(kStaging, {0, 0, 0, out_vectors_});
   }

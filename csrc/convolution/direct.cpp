@@ -274,8 +274,12 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
   const Correlation& c = task.correlation;
   const WeightLayout& layout = task.layout;
   const int64_t word = layout.word_bytes();
-  const bool skips_panel = c.taps() * c.inputs < kFewestRowsForPanel && gradient.strides[kChannel] == 1 &&
-                           gradient.strides[kWidth] >= c.outputs && gradient.type == layout.operands.sum;
+  // A gradient of one block is such a panel already.
+  const bool skips_panel =
+      (c.taps() * c.inputs < kFewestRowsForPanel || gradient.strides[kWidth] <= layout.block) &&
+      gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
+      gradient.type == layout.operands.sum;
+  const bool reads_parts = traits(task.plan.isa).has_masks && task.plan.arithmetic == Arithmetic::f32;
   for_each_group(layout, whole, [&](int64_t group, const Box& box) {
     Scratch scratch;
     const Box in_box = task.own_inputs(c.input_box(box));
@@ -300,7 +304,8 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
     for_each_block(layout, box, [&](int64_t output, const Box& part) {
       const int64_t width = layout.width(output);
       View columns = gradient.from(part.begin);
-      if (!skips_panel || width != part.size[kChannel]) {
+      const bool is_in_place = skips_panel && (reads_parts || width == part.size[kChannel]);
+      if (!is_in_place) {
         Index padded = part.size;
         padded[kChannel] = width;
         const View given =
@@ -309,8 +314,9 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
         padded[kChannel] -= part.size[kChannel];
         if (padded[kChannel] > 0) clear(task.plan.isa, columns.from({0, part.size[kChannel]}), padded);
       }
-      if (gemm.columns != width || gemm.weights_pitch != columns.strides[kWidth]) {
-        gemm.columns = width;
+      if (const int64_t count = is_in_place ? part.size[kChannel] : width;
+          gemm.columns != count || gemm.weights_pitch != columns.strides[kWidth]) {
+        gemm.columns = count;
         gemm.weights_pitch = columns.strides[kWidth];
         gemm.row_count = gemm.k_segment_count = 0;
         int64_t first_word = task.first_input;

@@ -127,7 +127,7 @@ View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
 
 View Task::stage_pixels(Scratch& scratch, const Box& box) const {
   const int64_t channels = box.size[kChannel], stride = plan.folds ? correlation.stride[2] : 1;
-  const int64_t length = channels * layout.folded, pitch = round_up(length, layout.operands.per_word);
+  const int64_t length = channels * layout.folded_taps, pitch = round_up(length, layout.operands.per_word);
   const bool flips = source.type == data_type::s8 && layout.operands.source == data_type::u8;
   // Rows are whole strides, so that all pixels are evenly spaced. Those past a row's last window are unused.
   Index size = box.size;
@@ -223,7 +223,7 @@ bool pads_width(const Correlation& c, const Plan& plan) {
   if (plan.folds) return true;
   if (c.padding != padding_mode::zeros || c.pad[2] <= c.step[2] || c.pad[2] > c.in[2]) return false;
   const auto [share, alike] = corners_of(c);
-  // A tile of one vector needs twice the rows to hide its latency, unless it splits its sums.
+  // A tile of one vector needs twice the rows to hide its latency. In f32 it has two sums for each.
   const bool is_lone = plan.scheme == Scheme::direct && plan.block == lanes_of(plan.isa, plan.arithmetic) &&
                        operands_of(plan.arithmetic).per_word > 1 && traits(plan.isa).registers >= 32;
   const int64_t rows = is_lone ? 2 * kTileRows : kTileRows;

@@ -10,7 +10,7 @@ WeightLayout::WeightLayout(const FilterShape& filter, const Packing& packing)
       operands(operands_of(static_cast<Arithmetic>(packing.arithmetic))),
       block(packing.block),
       lanes(packing.lanes) {
-  if (packing.folded != 0) inputs *= folded = std::exchange(kernel[2], 1);
+  if (packing.folded != 0) inputs *= folded_taps = std::exchange(kernel[2], 1);
   words = ceil_div(inputs, operands.per_word);
   if (is_winograd(scheme)) tiles = {kernel, packing.tile_phases, winograd_points(scheme), packing.tile_taps};
   if (scheme != Scheme::overlap_add) return;

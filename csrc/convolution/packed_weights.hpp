@@ -44,9 +44,9 @@ constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || ha
 
 /// One filter's packed weights, slowest axis first:
 ///   direct     group, block of outputs, tap, word of inputs, output in the block, input in the word
-///   folded     as direct with one tap along the width, whose inputs are those of each of the `folded` in
-///   turn Winograd   as direct, followed by: group, block of outputs, plane, piece, input, output in the
-///   block overlap    as direct with one tap, whose outputs are those of each of the `spread` taps in turn
+///   folded     as direct with one tap along the width, whose inputs are those of each real tap in turn
+///   Winograd   as direct, then: group, block of outputs, plane, piece, input, output in the block
+///   overlap    as direct with one tap, whose outputs are those of each of the `spread` taps in turn
 ///   narrow     group, output, tap, input
 ///   depthwise  vector of groups, depth tap, height tap, input, width tap, group in the vector, output
 ///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved, fft, pointwise
@@ -62,7 +62,8 @@ struct WeightLayout : FilterShape {
   int64_t words;
   WinogradTiles tiles;
   Spatial spread{1, 1, 1};
-  int64_t folded = 1;
+  /// The taps along the width that `inputs` includes.
+  int64_t folded_taps = 1;
 
   [[nodiscard]] int64_t word_bytes() const { return size_of(operands.sum); }
   /// The columns of the block that starts at `output`, with and without those that fill it up.

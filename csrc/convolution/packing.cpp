@@ -118,16 +118,17 @@ void for_each_piece(const WeightLayout& layout, const PlainWeights& plain, int64
              taps(height * width * tap, width * tap, tap, {count, row, per_word * plain.input},
                   {layout.columns(output), per_word, plain.output}, {inputs, 1, plain.input})});
     };
-    if (layout.folded > 1) {
+    if (layout.folded_taps > 1) {
       // An input has the same place in its word in every per_word-th tap.
-      const int64_t inputs = layout.inputs / layout.folded;
-      for (int64_t i = 0; i < inputs * std::min(per_word, layout.folded); ++i) {
+      const int64_t inputs = layout.inputs / layout.folded_taps;
+      for (int64_t i = 0; i < inputs * std::min(per_word, layout.folded_taps); ++i) {
         visit({layout.block_at(group, output) +
                    (i / per_word * row + i % per_word) * size_of(layout.operands.weights),
                plain.offset + group * plain.group + output * plain.output + i / inputs * plain.tap[2] +
                    i % inputs * plain.input,
                taps(height * tap, tap, 0,
-                    {ceil_div(layout.folded - i / inputs, per_word), inputs * row, per_word * plain.tap[2]},
+                    {ceil_div(layout.folded_taps - i / inputs, per_word), inputs * row,
+                     per_word * plain.tap[2]},
                     {layout.columns(output), per_word, plain.output}, {1, 0, 0})});
       }
       return;

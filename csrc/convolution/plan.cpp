@@ -129,7 +129,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     sizes({32, 128, 512},
           std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
                             splits_rows ? 128 << 10 : 0));
-    // Only 3 x 3 rolls on narrow types, and `slide` is quicker than converting them apart.
+    // Only 3 x 3 rolls on narrow types, and `slide` is quicker than rolling on a converted copy.
     const bool converts = problem.input().type != data_type::f32 && c.taps() < 9;
     if (is_weight_gradient(problem) || converts || !can_roll(c, plan)) return;
     plan.rolls = true;

@@ -42,6 +42,7 @@ void merge_output_scale(const Attributes& attributes, const Arguments& arguments
              {}};
   }
   steps.resize(post_ops);
+  if (scale == 1 && zero == 0) return;
   for (int64_t c = 0; c < channels; ++c) {
     scales[c] /= scale;
     shifts[c] = shifts[c] / scale + zero;
@@ -74,7 +75,8 @@ void bind_scales(Scratch& scratch, const Problem& problem, const Arguments& argu
   std::vector<Step>& steps = epilogue.steps;
   if (to_bytes) {
     auto* shifts = scratch.take<float>(channels);
-    for (int64_t c = 0; c < channels; ++c) shifts[c] = bias ? static_cast<const float*>(bias)[c] : 0;
+    bias ? std::copy_n(static_cast<const float*>(bias), channels, shifts)
+         : std::fill_n(shifts, channels, 0.0F);
     merge_output_scale(attributes, arguments, channels, scales, shifts, steps);
     bias = shifts;
   }

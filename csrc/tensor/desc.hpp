@@ -34,6 +34,7 @@ struct Packing {
   Spatial tile_phases{1, 1, 1};
   /// If a reshape has joined the groups' axis with the outputs', their number.
   int64_t joined_groups = 0;
+  /// 1 if the taps along the width are packed as further inputs.
   int64_t folded = 0;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.

@@ -48,6 +48,7 @@ Prefetch settle_streaming(Prefetch prefetch, const Region& to, int64_t length) {
   prefetch.streams = reinterpret_cast<uintptr_t>(to.values.data) % 64 == 0 && length % 16 == 0;
   for (int axis = 0; axis < kAxes; ++axis) {
     const int64_t stride = std::abs(to.values.strides[axis]);
+    // An axis with a shorter stride lies inside the run.
     prefetch.streams &= to.size[axis] == 1 || stride < length || stride % 16 == 0;
   }
   if (prefetch.streams) prefetch.dst = 0;

@@ -161,17 +161,18 @@ template <class Math, int Rows, int Vectors>
     SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Vec<Sum>{};
   }
   constexpr bool kSplits = kSplitsSums<Math, Vectors>;
-  // Such a tile is also short of loads. Where its words touch, it broadcasts them in pairs: even words then
-  // have the even lanes of both sums.
   constexpr bool kUnrolls = kIsa.specialises && Rows >= 4 && Vectors <= 2 && sizeof(Word) == 4;
   Vec<Sum> odd_sums[Rows][Vectors];
   SW_UNROLL for (auto& row : odd_sums) row[0] = Vec<Sum>{};
   prefetch_results<Sum, Rows, Vectors>(gemm, rows);
   const int64_t src_step = gemm.src_step, prefetch_step = cursor.step * ((Rows + kTileRows - 1) / kTileRows);
   const int64_t pitch = gemm.weights_pitch != 0 ? gemm.weights_pitch : Vectors * kStep;
-  const bool unrolls = kUnrolls && src_step == sizeof(Word) && pitch == Vectors * kStep;
-  // As those of a weight gradient mostly do. So many rows would otherwise lack registers for their offsets.
-  bool rows_adjoin = Rows > kTileRows && std::is_same_v<Math, Fma<float>> && src_step != sizeof(Word);
+  const bool reads_part = kIsa.has_masks && std::is_same_v<Math, Fma<float>> && gemm.weights_pitch != 0 &&
+                          gemm.columns % kStep != 0;
+  const bool unrolls = kUnrolls && !reads_part && src_step == sizeof(Word) && pitch == Vectors * kStep;
+  // The rows of a weight gradient are mostly neighbouring words, which need no registers for their offsets.
+  bool rows_adjoin =
+      Rows > kTileRows && std::is_same_v<Math, Fma<float>> && src_step != sizeof(Word) && !reads_part;
   for (int r = 1; rows_adjoin && r < Rows; ++r) rows_adjoin = rows[r].src == rows[r - 1].src + 4;
   const std::byte* prefetch_from = cursor.next;
   // A tile of one vector uses up a cache line of each row in every unrolled turn. If the caller gave no range
@@ -185,9 +186,10 @@ template <class Math, int Rows, int Vectors>
     const std::byte* src = gemm.src + segment->src;
     const auto* weights = reinterpret_cast<const Word*>(gemm.weights + segment->weights);
     const Word* const end = weights + segment->length * pitch;
-    const auto add_word = [&](int word, const Word* own_weights, auto&& address_in_row) SW_LAMBDA {
+    const auto add_word = [&](int word, const Word* own_weights, auto last, auto&& address_in_row) SW_LAMBDA {
       Vec<Word> w[Vectors];
-      SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(own_weights + v * kStep));
+      in_group<Vectors>(
+          last, [&](int v, auto part) SW_LAMBDA { w[v] = in_register(load(own_weights + v * kStep, part)); });
       SW_UNROLL for (int r = 0; r < Rows; ++r)
           add_row<Math>(kSplits && word % 2 == 1 ? odd_sums[r] : sums[r], address_in_row(r), w);
     };
@@ -197,11 +199,14 @@ template <class Math, int Rows, int Vectors>
         const std::byte* from[Rows];
         SW_UNROLL for (int r = 0; r < Rows; ++r) from[r] = src + rows[r].src;
         constexpr int kWords = 16 / Vectors / Vectors;
+        // A tile of one vector is also short of loads, so it broadcasts two words at once. Even words then
+        // have the even lanes of both its sums.
         constexpr int kAtOnce = kSplits ? 2 : 1;
         const auto add = [&](int word, bool is_whole) SW_LAMBDA {
           const Word* const own = weights + word * Vectors * kStep;
           if constexpr (kSplits) {
-            const Floats even = load(own), odd = is_whole ? load(own + kStep) : Floats{};
+            // A lone word's partner adds -0, which changes no sum.
+            const Floats even = load(own), odd = is_whole ? load(own + kStep) : splat(-0.0F);
             const Floats low = zip<false>(even, odd), high = zip<true>(even, odd);
             SW_UNROLL for (int r = 0; r < Rows; ++r) {
               const std::byte* const at = from[r] + word * sizeof(Word);
@@ -212,7 +217,7 @@ template <class Math, int Rows, int Vectors>
               odd_sums[r][0] = Math::add(odd_sums[r][0], pair, high);
             }
           } else {
-            add_word(word, own, [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
+            add_word(word, own, Whole{}, [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
           }
         };
         int64_t left = segment->length;
@@ -236,11 +241,11 @@ template <class Math, int Rows, int Vectors>
         continue;
       }
     }
-    const auto add_segment = [&](auto&& offset_of) SW_LAMBDA {
+    const auto add_segment = [&](auto last, auto&& offset_of) SW_LAMBDA {
       const auto add_words = [&](int count) SW_LAMBDA {
         prefetch(prefetch_from);
         SW_UNROLL for (int word = 0; word < count; ++word, src = opaque(src + src_step), weights += pitch)
-            add_word(word, weights, [&](int r) SW_LAMBDA { return src + offset_of(r); });
+            add_word(word, weights, last, [&](int r) SW_LAMBDA { return src + offset_of(r); });
         prefetch_from += count * prefetch_step;
       };
       for (int64_t pairs = kSplits ? segment->length / 2 : 0; pairs > 0; --pairs) add_words(2);
@@ -250,11 +255,13 @@ template <class Math, int Rows, int Vectors>
     };
     if (rows_adjoin) {
       src += rows[0].src;
-      add_segment([](int r) SW_LAMBDA { return r * sizeof(Word); });
+      add_segment(Whole{}, [](int r) SW_LAMBDA { return r * sizeof(Word); });
     } else {
       int64_t offsets[Rows];
       SW_UNROLL for (int r = 0; r < Rows; ++r) offsets[r] = rows[r].src;
-      add_segment([&](int r) SW_LAMBDA { return offsets[r]; });
+      const auto offset_of = [&](int r) SW_LAMBDA { return offsets[r]; };
+      reads_part ? add_segment(first_lanes(static_cast<int>(gemm.columns % kStep)), offset_of)
+                 : add_segment(Whole{}, offset_of);
     }
   }
   cursor.next = prefetch_from;

@@ -56,7 +56,8 @@ struct GemmArgs {
   int64_t column_step = 0;
   /// In f32, the bias may belong to the rows.
   bool is_bias_by_row = false;
-  /// Words from one row of the weights to the next, if there is a gap between them.
+  /// Words from one row of the weights to the next, if they are not packed. Then `columns` are whole vectors,
+  /// but in f32 with masks.
   int64_t weights_pitch = 0;
 };
 

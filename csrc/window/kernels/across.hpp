@@ -42,19 +42,26 @@ SW_INLINE bool has_long_run(const Taps& taps, int64_t length) {
   return is_one_run(taps, length) && 4 * taps.regular.count > taps.outputs;
 }
 
-/// Calls reduce(offset, vectors, last) for each group of vectors of output o, and maybe of the next few
-/// before `end`. Returns how many outputs that made.
 template <class R>
-SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int64_t end, auto&& reduce) {
+inline constexpr bool kGroupsNarrowPixels = R::kMostUnrolled >= 3 && !R::kFixedPoint && kIsa.has_masks;
+
+/// Calls reduce(offset, vectors, last) for each group of vectors of output o, and maybe of the next few
+/// before `end`. Returns how many outputs that made. Given `planes`, a group is one vector from each of
+/// those.
+template <class R>
+SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int64_t end,
+                                const Planes* planes, auto&& reduce) {
   const auto& [begin, period, count, src_stride] = taps.regular;
   const int64_t alike = period == 1 && o >= begin ? min(begin + count, end) - o : 0;
   const int64_t outputs = alike > 1 && is_one_run(taps, length) ? alike : 1;
-  if constexpr (R::kMostUnrolled >= 3 && !R::kFixedPoint && kIsa.has_masks) {
-    if (outputs == 1 && length <= 2 * R::kStep && alike >= R::kGroup) {
+  if constexpr (kGroupsNarrowPixels<R>) {
+    if (planes || (outputs == 1 && length <= 2 * R::kStep && alike >= R::kGroup)) {
       for (int64_t i = 0; i < length; i += R::kStep)
         reduce(i, kConstant<R::kGroup>,
-               StridedGroup<Part>{lanes_of<typename R::Lane>(length - i), src_stride, taps.dst_stride});
-      return R::kGroup;
+               StridedGroup<Part>{lanes_of<typename R::Lane>(length - i),
+                                  planes ? planes->src_stride : src_stride,
+                                  planes ? planes->dst_stride : taps.dst_stride});
+      return planes ? 1 : R::kGroup;
     }
   }
   for_each_group<R::kStep, R::kGroup, true>(outputs * length, reduce);

@@ -25,9 +25,10 @@ SW_INLINE auto line_weight(const PassArgs& args, int64_t y, int64_t layer, int64
                     R::weight(lines, lines.weights_at[y] + line * lines.weight_step));
 }
 
-/// Outputs [x, end) in row y of `pixels`, with any number of taps.
+/// Outputs [x, end) in row y of `pixels`, with any number of taps, in one plane or in a group of them.
 template <class R>
-[[gnu::noinline]] void any_pixels(const PassArgs& args, int64_t plane, int64_t y, int64_t x, int64_t end) {
+[[gnu::noinline]] void any_pixels(const PassArgs& args, int64_t plane, int64_t y, int64_t x, int64_t end,
+                                  bool is_group = false) {
   const Taps lines = args.lines, taps = args.taps;
   const int64_t length = args.length;
   const Prefetch ahead = args.prefetch;
@@ -40,27 +41,29 @@ template <class R>
     const int64_t count = taps.count[x], weights = taps.weights_at[x];
     const auto src = row + taps.first[x] * taps.src_stride;
     finish.start(taps, x);
-    x += in_any_groups<R>(taps, length, x, end, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
-      typename R::State states[vectors];
-      finish.template prefetch<vectors>(dst + i, last);
-      start_group(
-          reducer, states, src + i,
-          [&]() SW_LAMBDA { return R::combine(line_weight<R>(args, y, 0, 0), R::weight(taps, weights)); },
-          last);
-      for (int64_t layer = 0; layer < layer_count; ++layer) {
-        auto line = src + i + layer * args.layers.tap_stride;
-        for (int64_t l = 0; l < line_count; ++l, line += lines.tap_stride) {
-          const auto of_line = line_weight<R>(args, y, layer, l);
-          if (ahead.src != 0 && l >= line_count - ahead.fresh_lines) {
-            for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count; ++t)
-              prefetch_group<R, vectors>(line + t * taps.tap_stride, last, ahead.src);
+    x += in_any_groups<R>(
+        taps, length, x, end, is_group ? &args.planes : nullptr,
+        [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+          typename R::State states[vectors];
+          finish.template prefetch<vectors>(dst + i, last);
+          start_group(
+              reducer, states, src + i,
+              [&]() SW_LAMBDA { return R::combine(line_weight<R>(args, y, 0, 0), R::weight(taps, weights)); },
+              last);
+          for (int64_t layer = 0; layer < layer_count; ++layer) {
+            auto line = src + i + layer * args.layers.tap_stride;
+            for (int64_t l = 0; l < line_count; ++l, line += lines.tap_stride) {
+              const auto of_line = line_weight<R>(args, y, layer, l);
+              if (ahead.src != 0 && l >= line_count - ahead.fresh_lines) {
+                for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count; ++t)
+                  prefetch_group<R, vectors>(line + t * taps.tap_stride, last, ahead.src);
+              }
+              add_taps(reducer, states, taps, line, weights, 0, count, last,
+                       [&](auto weight) SW_LAMBDA { return R::combine(of_line, weight); });
+            }
           }
-          add_taps(reducer, states, taps, line, weights, 0, count, last,
-                   [&](auto weight) SW_LAMBDA { return R::combine(of_line, weight); });
-        }
-      }
-      finish(reducer, states, dst + i, last);
-    });
+          finish(reducer, states, dst + i, last);
+        });
   }
 }
 
@@ -233,7 +236,16 @@ SW_INLINE bool pairs_planes(const PassArgs& args) {
 template <class R>
 void pixels(const PassArgs& args) {
   const int64_t step = pairs_planes<R>(args) ? 2 : 1;
-  for (int64_t plane = 0; plane < args.planes.count; plane += step) {
+  int64_t plane = 0;
+  // Rows of a few narrow pixels are too short for any loop along them, so planes share the overhead.
+  if (kGroupsNarrowPixels<R> && args.taps.outputs <= 6 && args.length <= R::kStep &&
+      args.division.plane_step == 0) {
+    for (; plane + R::kGroup <= args.planes.count; plane += R::kGroup) {
+      for (int64_t y = 0; y < args.lines.outputs; ++y)
+        any_pixels<R>(args, plane, y, 0, args.taps.outputs, true);
+    }
+  }
+  for (; plane < args.planes.count; plane += step) {
     const PlaneOrPair planes{plane, step == 2 && plane + 1 < args.planes.count};
     for (int64_t y = 0; y < args.lines.outputs; ++y) {
       const int64_t lines = args.lines.count[y], width = args.taps.most;

@@ -75,7 +75,7 @@ template <class R>
       in_blocks<R>(args, AcrossWriter<R>(finish), o++, src, dst);
       continue;
     }
-    o += in_any_groups<R>(taps, length, o, end, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+    o += in_any_groups<R>(taps, length, o, end, nullptr, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       typename R::State states[vectors];
       start_group(reducer, states, src + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
       add_taps(reducer, states, taps, src + i, weights, 0, count, last,

@@ -41,33 +41,27 @@ template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
         Floats sums[2][2][Count];
         SW_UNROLL for (auto& row : sums) SW_UNROLL for (int p = 0; p < Count; ++p) row[0][p] = row[1][p] =
             Floats{};
-        // The sums of `starting_rows`, a set of bits, have had no term yet.
-        const auto add_line = [&](int64_t line, int first_row, int last_row,
-                                  int starting_rows = 0) SW_LAMBDA {
-          in_planes<Count>(
-              src + (c * (R::kStep / 2) + line * lines.src_stride), plane_stride,
-              [&](int p, auto from) SW_LAMBDA {
-                SW_UNROLL for (int t = 0; t < Width; ++t) {
-                  const auto x = read_where<R>(chunks.masks[c / 2 * Width + t], from + t);
-                  SW_UNROLL for (int r = first_row; r <= last_row; ++r) {
-                    const auto add = [&](int odd) SW_LAMBDA {
-                      const auto label = R::weights(chunks, (c + odd) * Width + t, 0, 0) +
-                                         R::weight(lines, label_at_0[r] + line * lines.weight_step);
-                      const bool starts = starting_rows >> r & 1 && t == (OddLacks ? odd : 0);
-                      sums[r][odd][p] = starts ? R::term(x, label) : R::join(sums[r][odd][p], x, label);
-                    };
-                    if (!EvenLacks || t < Width - 1) add(0);
-                    if (!OddLacks || t > 0) add(1);
-                  }
-                }
-              });
+        const auto add_line = [&](int64_t line, int first_row, int last_row) SW_LAMBDA {
+          in_planes<Count>(src + (c * (R::kStep / 2) + line * lines.src_stride), plane_stride,
+                           [&](int p, auto from) SW_LAMBDA {
+                             SW_UNROLL for (int t = 0; t < Width; ++t) {
+                               const auto x = read_where<R>(chunks.masks[c / 2 * Width + t], from + t);
+                               SW_UNROLL for (int r = first_row; r <= last_row; ++r) {
+                                 const auto add = [&](int odd) SW_LAMBDA {
+                                   const auto label =
+                                       R::weights(chunks, (c + odd) * Width + t, 0, 0) +
+                                       R::weight(lines, label_at_0[r] + line * lines.weight_step);
+                                   sums[r][odd][p] = R::join(sums[r][odd][p], x, label);
+                                 };
+                                 if (!EvenLacks || t < Width - 1) add(0);
+                                 if (!OddLacks || t > 0) add(1);
+                               }
+                             }
+                           });
         };
         if (is_square) {
           SW_UNROLL for (int l = 0; l < Width; ++l)
-              add_line(begin[0] + l, EvenLacks && l == Width - 1 ? 1 : 0, OddLacks && l == 0 ? 0 : 1,
-                       OddLacks ? 1 << l
-                       : l == 0 ? 3
-                                : 0);
+              add_line(begin[0] + l, EvenLacks && l == Width - 1 ? 1 : 0, OddLacks && l == 0 ? 0 : 1);
         } else {
           for (int64_t line = begin[0]; line < min(begin[1], end[0]); ++line) add_line(line, 0, 0);
           for (int64_t line = begin[1]; line < end[0]; ++line) add_line(line, 0, 1);
