@@ -5,6 +5,7 @@
 #include "base/work.hpp"
 #include "convolution/job.hpp"
 #include "convolution/kernels/thin.hpp"
+#include "convolution/rolling.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -108,7 +109,8 @@ class WorkCounter {
                      vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
     };
     stage(in, operands_.source, in_vectors_ / (is_thin(plan_.scheme) ? 1 : sharing),
-          pads_width_ || plan_.scheme == Scheme::pointwise || (planar && (of_weights_ || c_.stride[2] > 1)));
+          pads_width_ || plan_.scheme == Scheme::pointwise ||
+              (planar && (of_weights_ || (c_.stride[2] > 1 && !halves_rows(c_, plan_)))));
     stage(out, operands_.sum, out_vectors_, false);
     // Scales and shifts are passes of their own there.
     if (planar && problem_.weights.type == data_type::s8) add(kStaging, {0, 2 * out_vectors_});
@@ -305,15 +307,18 @@ class WorkCounter {
     const bool has_masks = traits(plan_.isa).has_masks;
     const double per_vector =
         (c_.stride[2] <= 4 ? 2 : real(lanes_)) + (has_masks ? 0 : 20 * real(lanes_) / real(c_.in[2]));
-    const double splitting = c_.stride[2] > 1 ? in_vectors_ * per_vector : 0;
-    const double ends = has_masks || plan_.rolls ? 0 : 0.5 / real(per_row);
+    const double splitting = halves_rows(c_, plan_) ? vectors * real(c_.kernel[2])
+                             : c_.stride[2] > 1     ? in_vectors_ * per_vector
+                                                    : 0;
+    // With many outputs for an input, stores down the columns set the pace.
+    const double extra = (has_masks || plan_.rolls ? 0 : 0.5 / real(per_row)) + (c_.outputs > 8 ? 0.4 : 0);
     // Loads are unaligned, and from L2 once a group has many planes.
     const double load = c_.inputs > 4      ? 3.5
                         : c_.stride[1] > 1 ? 1.5 + real(traits(plan_.isa).vector_bytes) / 32
                                            : 2;
     if (c_.out[1] == 1) return splitting + vectors * (real(c_.inputs * c_.taps()) * 3.5 + kStore);
     return splitting +
-           vectors * (1.1 + ends) * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
+           vectors * (1.1 + extra) * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
   }
 
   void count_fft() const {

@@ -19,7 +19,7 @@ class SourceRows {
   SourceRows(Scratch& scratch, const Task& task, const Box& box, bool may_leave_padding)
       : padded(task.correlation.input_box(box)),
         held(padded),
-        phases_(task.correlation.stride[2]),
+        phases_(halves_rows(task.correlation, task.plan) ? 1 : task.correlation.stride[2]),
         phase_pitch_(spread_pitch(ceil_div(padded.size[kWidth], phases_))) {
     const Correlation& c = task.correlation;
     if (may_leave_padding && phases_ == 1) held = c.clipped_input_box(box);
@@ -135,7 +135,9 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   RollArgs roll = roll_along(scratch, c.step[1], rows.start(kHeight),
                              {rows.held.size[kHeight], rows.view.strides[kHeight]},
                              {box.size[kHeight], target.view.strides[kHeight]});
-  const RollFinder::Kernel kernel = rolling_kernels(task.plan.isa).find(roll_shape(c, task.plan.scheme));
+  RollShape shape = roll_shape(c, task.plan.scheme);
+  shape.halves = halves_rows(c, task.plan);
+  const RollFinder::Kernel kernel = rolling_kernels(task.plan.isa).find(shape);
   roll.planes = {box.size[kChannel] / together / c.outputs, rows.view.strides[kChannel],
                  c.outputs * target.view.strides[kChannel], c.outputs * c.taps(), c.outputs};
   if (is_worth_prefetching(task)) roll.src_ahead = roll.dst_ahead = 4 * lanes * 4;
@@ -155,12 +157,16 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
          ++vector, x += lanes, turn = turn + 1 == period ? 0 : turn + 1) {
       Strip& strip = strips[vector] = {
           x, turn * c.taps() * lanes, turn * lanes, static_cast<int>(std::min(lanes, length - x)), {}};
-      const auto lanes_below = [&](int64_t edge) {
-        return (1U << std::clamp<int64_t>(edge, 0, strip.lanes)) - 1;
+      const auto lanes_inside = [&](int64_t first, int64_t count) {
+        const auto below = [&](int64_t edge) {
+          return (1U << std::clamp<int64_t>(edge - first, 0, count)) - 1;
+        };
+        return static_cast<uint16_t>(below(end) & ~below(begin));
       };
-      for (int64_t l = 0; l < line_count; ++l)
-        strip.masks[l] = static_cast<uint16_t>(lanes_below(end - x - lines[l].shift) &
-                                               ~lanes_below(begin - x - lines[l].shift));
+      for (int64_t l = 0; l < (shape.halves ? round_up(line_count, 2) : line_count); ++l) {
+        strip.masks[l] = shape.halves ? lanes_inside(2 * x + lines[l & ~1].shift + l % 2 * lanes, lanes)
+                                      : lanes_inside(x + lines[l].shift, strip.lanes);
+      }
     }
     for_each_position({1, box.size[kBatch], c.outputs}, [&](const Spatial& at) {
       const Index corner{at[1], at[2], depth};

@@ -51,6 +51,11 @@ bool can_roll(const Correlation& c, const Plan& plan) {
          rolling_kernels(plan.isa).find(roll_shape(c, plan.scheme)) != nullptr;
 }
 
+bool halves_rows(const Correlation& c, const Plan& plan) {
+  return plan.rolls && plan.scheme == Scheme::planar && traits(plan.isa).has_masks && c.stride[1] == 2 &&
+         c.stride[2] == 2 && c.step[2] == 1 && c.outputs <= 4 && can_roll(c, plan);
+}
+
 RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result) {
   RollArgs roll{};
   auto* const sets = scratch.take<RollSet>(roll.set_count = std::min(step, result.size));

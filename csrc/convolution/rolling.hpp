@@ -9,6 +9,10 @@ namespace stridewise::impl::convolution {
 /// Whether there is an instance of the kernel for a correlation under a thin scheme.
 bool can_roll(const Correlation& correlation, const Plan& plan);
 
+/// Whether the rolling kernel reads planes at a stride of 2 where they lie, without a copy split into phases.
+/// Many outputs of one input would repay that copy.
+bool halves_rows(const Correlation& correlation, const Plan& plan);
+
 /// The instance for f32, one row at a time.
 RollShape roll_shape(const Correlation& correlation, Scheme scheme);
 

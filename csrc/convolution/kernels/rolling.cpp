@@ -95,6 +95,9 @@ struct U8S8DotColumn {
 
 /// Stands where a Part would, for a mask in each line.
 struct ByLine {};
+/// The same at a stride of 2 along the lanes. Two lines are the even and odd elements of two vectors, whose
+/// masks they have.
+struct ByPair {};
 
 template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,
           class Edge, bool Broadcasts>
@@ -121,13 +124,16 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
         Broadcasts ? splat(bias[channel]) : load(bias + channel + r * Column::kChannelStep, part), Sum);
   }
   const Floats low = splat(fused.low), high = splat(fused.high);
+  constexpr int kLaneStep = std::is_same_v<Edge, ByPair> ? 2 : 1;
+  constexpr bool kHasMasks = std::is_same_v<Edge, ByLine> || kLaneStep == 2;
   const In* lines[kSources];
-  Mask<float> masks[kSources];
+  Mask<float> masks[kSources + 1];
+  if constexpr (kLaneStep == 2) masks[kSources] = lanes_in<float>(strip.masks[kSources]);
   Part parts[kSources];
   SW_UNROLL for (int l = 0; l < kSources; ++l) {
-    lines[l] =
-        opaque(static_cast<const In*>(roll.src) + plane * roll.planes.src + strip.offset + roll.lines[l]);
-    if constexpr (std::is_same_v<Edge, ByLine>) masks[l] = lanes_in<float>(strip.masks[l]);
+    lines[l] = opaque(static_cast<const In*>(roll.src) + plane * roll.planes.src + kLaneStep * strip.offset +
+                      roll.lines[l]);
+    if constexpr (kHasMasks) masks[l] = lanes_in<float>(strip.masks[l]);
     parts[l] = first_lanes(roll.missing_lines >> l & 1 ? 0 : strip.lanes);
   }
   const int64_t src_step = roll.src_step * int64_t{sizeof(In)}, dst_step = roll.dst_step,
@@ -139,7 +145,12 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
     return reinterpret_cast<const In*>(reinterpret_cast<const char*>(lines[line]) + at);
   };
   const auto read = [&]<class T>(int line, T) SW_LAMBDA {
-    if constexpr (std::is_same_v<Edge, ByLine>)
+    if constexpr (kLaneStep == 2) {
+      const Floats a = load_or(source(line & ~1), masks[line & ~1], Floats{}),
+                   b = load_or(source(line & ~1) + kStep, masks[line | 1], Floats{});
+      return line % 2 == 0 ? shuffle(a, b, [](int l) { return 2 * l; })
+                           : shuffle(a, b, [](int l) { return 2 * l + 1; });
+    } else if constexpr (kHasMasks)
       return load_or(source(line), masks[line], Floats{});
     else if constexpr (std::is_same_v<Edge, Part>)
       return load_as<T>(source(line), parts[line]);
@@ -162,7 +173,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
         });
       }
       // The next strip's part of the rows that are new, if that is a cache line of its own.
-      if constexpr (std::is_same_v<In, float> && kBytes >= 64 && !std::is_same_v<Edge, ByLine>) {
+      if constexpr (std::is_same_v<In, float> && kBytes >= 64 && !kHasMasks) {
         SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; ++l) {
           if (is_plain) __builtin_prefetch(source(l) + kStep);
         }
@@ -171,8 +182,8 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       if constexpr (Taps * Lines <= 4) __builtin_prefetch(dst + 16);
       // A walk down a column is too short for the hardware to follow, so the next plane is fetched meanwhile.
       if constexpr (Broadcasts) {
-        SW_UNROLL for (int s = 0; s < Stride; ++s) {
-          if (is_plain) prefetch(source(kSources - 1 - s) + next_src);
+        SW_UNROLL for (int v = 0; v < kLaneStep; ++v) {
+          if (is_plain) prefetch(source(0) + next_src + v * kStep);
         }
         if (is_plain && phase == 0) prefetch(dst + next_dst);
       }
@@ -295,6 +306,11 @@ RollFinder::Kernel find(const RollShape& shape) {
                                    : roll<TwinColumn, float, 3, 3, 2, 2, Part, false>;
       }
       return nullptr;
+    }
+    if constexpr (kIsa.has_masks) {
+      if (shape.halves)
+        return shape.taps == 3 ? roll<FloatColumn, float, 3, 3, 2, 1, ByPair, true>
+                               : roll<FloatColumn, float, 5, 5, 2, 1, ByPair, true>;
     }
     if (shape.broadcasts) return find_shape<FloatColumn, float, ByLine, true>(shape);
     if (shape.lanes_are_pixels) return find_shape<FloatColumn, float, ByLine>(shape);

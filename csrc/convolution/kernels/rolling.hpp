@@ -24,6 +24,8 @@ struct RollShape {
   bool u8s8_dot = false;
   /// Whether a strip is two whole vectors of channels, which fill a cache line. Their lines alternate.
   bool twins = false;
+  /// Whether it takes every second pixel of a row itself. See `halves_rows`.
+  bool halves = false;
 };
 
 inline constexpr int kMostRollLines = 7;

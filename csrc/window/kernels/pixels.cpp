@@ -213,7 +213,7 @@ template <class R>
 SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
   const Taps& taps = args.taps;
   if (args.length * sizeof(typename R::Lane) > kStretchBytes / 8 ||
-      !(R::kOneTap || (taps.are_mostly_full && taps.tap_stride == taps.src_stride)))
+      !(taps.most == 1 || (taps.are_mostly_full && taps.tap_stride == taps.src_stride)))
     return false;
   // Narrow pixels with a period suit `square_pixels`, which loads weights once for each phase. Without one,
   // it spends more on each output.
