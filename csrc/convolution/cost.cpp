@@ -164,8 +164,11 @@ class WorkCounter {
     const int64_t folded = plan_.folds ? c_.kernel[2] : 1;
     double words = real(c_.taps() / folded * ceil_div(folded * c_.inputs, operands_.per_word));
     for (int axis = 0; axis < 3 && !of_weights_; ++axis) words *= share_inside(axis);
-    count_products(pixels_ * real(c_.groups), words, 1, c_.outputs,
+    const bool by_tap = !of_weights_ && sums_by_tap(c_, plan_);
+    count_products(pixels_ * real(c_.groups), words,
+                   by_tap ? words * real(operands_.per_word) / real(c_.inputs) : 1, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
+    if (by_tap) return;
     if (!of_weights_) return count_border_regions();
     // Each line of pixels is a K segment of its own, unless there is no padding between them.
     const double tiles = words * real(c_.groups * ceil_div(c_.outputs, plan_.block)) / kTileRows;
@@ -195,9 +198,12 @@ class WorkCounter {
     // The further a job's planes outgrow L2, the longer each store waits.
     const double excess = held / real(cpu_.l2_bytes),
                  spill = excess > 0.7 ? std::min(excess * excess, 16.0) : 0;
+    // Nothing fetches the results ahead, which shows where few inputs leave little else to do.
+    const bool is_large = out_vectors_ * traits(plan_.isa).vector_bytes > real(cpu_.l3_bytes) / 4;
+    const double waits = is_large && !of_weights_ ? 1.5 * out_vectors_ : 0;
     add(kWinograd,
         {jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())),
-         inputs, (inputs + outputs) * spill, outputs});
+         inputs, (inputs + outputs) * spill, outputs + waits});
     add(kStaging, {rows * real(tiles.pieces() + ceil_div(c_.outputs, plan_.block))});
   }
 

@@ -64,6 +64,7 @@ class DirectJob {
         c_(after_staging(task.correlation, task.plan, box.begin[kWidth])),
         layout_(task.layout),
         box_(box),
+        by_tap_(sums_by_tap(c_, task.plan)),
         pads_(pads_width(task.correlation, task.plan)),
         // In a dense copy of one group, a line of taps is one K segment.
         stages_(pads_ || (c_.groups > 1 && c_.kernel[2] > 1 && layout_.scheme == Scheme::direct) ||
@@ -197,6 +198,7 @@ class DirectJob {
     gemm.k_segments = k_segments_;
     gemm.src_step = layout_.word_bytes();
     gemm.columns = layout_.columns(output);
+    if (by_tap_) return multiply_by_tap(gemm, target.fused, row_bytes);
     for (int64_t begin = 0; begin < words; begin += k_block) {
       const int64_t end = std::min(words, begin + k_block);
       // Weights that outgrow L2 miss it in every job, so prefetch their next K block. Smaller ones stay
@@ -225,6 +227,47 @@ class DirectJob {
     }
   }
 
+  /// The sums wait in the target from tap to tap, so each tap's weights are read once.
+  void multiply_by_tap(GemmArgs gemm, const FusedEpilogue& fused, int64_t row_bytes) {
+    const auto without_taps = [&](bool starts) {
+      for (const BorderRegion& region : regions_) {
+        gemm.fused = fused_for_k_block(fused, gemm.dst, starts, !starts);
+        alignas(64) int32_t offsets[64];
+        if (zero_pixel_ && starts) gemm.fused.bias = offset_zero_point(gemm, region, row_bytes, offsets);
+        gemm.rows = region.rows, gemm.row_count = region.row_count, gemm.k_segment_count = 0;
+        kernel_(gemm);
+      }
+    };
+    without_taps(true);
+    Scratch scratch;
+    GemmRow* const rows = scratch.take<GemmRow>(volume(box_.size) / box_.size[kChannel]);
+    gemm.fused = fused_for_k_block(fused, gemm.dst, false, false);
+    gemm.rows = rows, gemm.k_segment_count = 1, gemm.prefetch_bytes = layout_.words * row_bytes;
+    const auto has = [](const TapRange& range, int64_t tap) {
+      return tap >= range.first_tap && tap < range.end_tap;
+    };
+    int64_t weights = -gemm.prefetch_bytes;
+    for_each_position(c_.kernel, [&](const Spatial& tap) {
+      weights += layout_.words * row_bytes;
+      for (int axis = 0; axis < 3; ++axis) {
+        if (tap[axis] < ranges_[axis].back().first_tap || tap[axis] >= ranges_[axis].front().end_tap) return;
+      }
+      GemmRow* end = rows;
+      for (const auto& [ranges, first, count] : regions_) {
+        if (has(ranges[2], tap[2]) && has(ranges[1], tap[1]) && has(ranges[0], tap[0])) {
+          for (const GemmRow& row : std::span(first, count)) *end++ = row;
+        }
+      }
+      const std::byte* const pixel =
+          source_.at({0, 0, tap[0] * c_.step[0], tap[1] * c_.step[1], tap[2] * c_.step[2]});
+      *k_segments_ = {pixel - source_.data, weights, layout_.words};
+      gemm.prefetch_from = gemm.weights + weights + gemm.prefetch_bytes;
+      if ((gemm.row_count = end - rows) > 0) kernel_(gemm);
+    });
+    gemm.prefetch_bytes = 0;
+    without_taps(false);
+  }
+
   const int32_t* offset_zero_point(GemmArgs gemm, const BorderRegion& region, int64_t row_bytes,
                                    int32_t* offsets) {
     const GemmRow row{};
@@ -246,7 +289,7 @@ class DirectJob {
   const WeightLayout& layout_;
   int64_t group_ = 0;
   Box box_;
-  bool pads_, stages_;
+  bool by_tap_, pads_, stages_;
   /// K segments set a sum's rounding, so they are the same whether or not this box happens to be staged.
   bool joins_taps_;
   Box in_box_;

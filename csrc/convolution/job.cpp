@@ -82,6 +82,17 @@ std::pair<double, int64_t> corners_of(const Correlation& c) {
   return {share, alike};
 }
 
+/// Whether so many pixels share their taps with too few others to fill a tile that it costs much of the time.
+bool has_lone_pixels(const Correlation& c, const Plan& plan) {
+  if (c.padding != padding_mode::zeros || c.pad[2] <= c.step[2]) return false;
+  const auto [share, alike] = corners_of(c);
+  // A tile of one vector needs twice the rows to hide its latency. In f32 it has two sums for each.
+  const bool is_narrow = plan.scheme == Scheme::direct && plan.block == lanes_of(plan.isa, plan.arithmetic) &&
+                         operands_of(plan.arithmetic).per_word > 1 && traits(plan.isa).registers >= 32;
+  const int64_t rows = is_narrow ? 2 * kTileRows : kTileRows;
+  return alike < rows && share * static_cast<double>(rows - alike) > 0.3 * static_cast<double>(alike);
+}
+
 /// Where a fifth of the pixels have taps of their own, only those of other images can fill their tiles.
 bool needs_several_images(const Correlation& c) {
   return c.padding == padding_mode::zeros && c.pad[2] > c.step[2] && corners_of(c).first > 0.2;
@@ -114,7 +125,9 @@ bool Task::can_store(data_type type) const {
            source.strides[kChannel] == 1;
   }
   // The destination cannot hold partial sums.
-  if (plan.scheme != Scheme::direct || layout.taps() * layout.words > plan.k_block) return false;
+  if (plan.scheme != Scheme::direct || layout.taps() * layout.words > plan.k_block ||
+      sums_by_tap(correlation, plan))
+    return false;
   if (plan.arithmetic == Arithmetic::bf16_pairs) return type == data_type::bf16;
   return size_of(type) == 1;
 }
@@ -219,15 +232,16 @@ const SchemeJobs& jobs_of(Scheme scheme) {
   return kWinogradJobs;
 }
 
+bool sums_by_tap(const Correlation& c, const Plan& plan) {
+  // Fewer words would not repay loading and storing the sums.
+  constexpr int64_t kFewestWords = 32;
+  const Operands operands = operands_of(plan.arithmetic);
+  return plan.scheme == Scheme::direct && c.inputs >= kFewestWords * operands.per_word &&
+         has_lone_pixels(c, plan) && corners_of(c).first > 0.3;
+}
+
 bool pads_width(const Correlation& c, const Plan& plan) {
-  if (plan.folds) return true;
-  if (c.padding != padding_mode::zeros || c.pad[2] <= c.step[2] || c.pad[2] > c.in[2]) return false;
-  const auto [share, alike] = corners_of(c);
-  // A tile of one vector needs twice the rows to hide its latency. In f32 it has two sums for each.
-  const bool is_lone = plan.scheme == Scheme::direct && plan.block == lanes_of(plan.isa, plan.arithmetic) &&
-                       operands_of(plan.arithmetic).per_word > 1 && traits(plan.isa).registers >= 32;
-  const int64_t rows = is_lone ? 2 * kTileRows : kTileRows;
-  return alike < rows && share * static_cast<double>(rows - alike) > 0.3 * static_cast<double>(alike);
+  return plan.folds || (has_lone_pixels(c, plan) && c.pad[2] <= c.in[2] && !sums_by_tap(c, plan));
 }
 
 int64_t inputs_at_once(const Correlation& c, const Plan& plan, bool for_gradient) {

@@ -81,6 +81,9 @@ const SchemeJobs& jobs_of(Scheme scheme);
 /// taps for nearly every pixel, which would leave each a tile of its own.
 bool pads_width(const Correlation& correlation, const Plan& plan);
 
+/// Whether `direct` instead adds one tap at a time to all the pixels that have it, which wastes no products.
+bool sums_by_tap(const Correlation& correlation, const Plan& plan);
+
 /// The outputs of one job, as the plan has them: the same for any number of threads. It may have to keep the
 /// sums of so many `phases`.
 Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient, int64_t phases = 0);
