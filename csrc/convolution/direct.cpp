@@ -56,6 +56,19 @@ Correlation after_staging(Correlation c, const Plan& plan, int64_t x) {
   return c;
 }
 
+/// The bytes of a pixel's last word if the kernel reads that in part, and else 0. With one tap, a copy that
+/// fills up the words would take a third of the time.
+int tail_bytes_of(const Task& task) {
+  const Correlation& c = task.correlation;
+  const WeightLayout& layout = task.layout;
+  const bool suits = traits(task.plan.isa).has_masks && c.taps() == 1 && c.pad == Spatial{} &&
+                     c.padding == padding_mode::zeros && layout.words > 1 &&
+                     layout.words <= task.plan.k_block && task.source.strides[kChannel] == 1 &&
+                     task.source.type == layout.operands.source &&
+                     task.plan.arithmetic != Arithmetic::s16_pairs;
+  return suits ? static_cast<int>(c.inputs % layout.operands.per_word * size_of(task.source.type)) : 0;
+}
+
 /// The pixels of one box, in any group.
 class DirectJob {
  public:
@@ -66,9 +79,10 @@ class DirectJob {
         box_(box),
         by_tap_(sums_by_tap(c_, task.plan)),
         pads_(pads_width(task.correlation, task.plan)),
+        tail_bytes_(tail_bytes_of(task)),
         // In a dense copy of one group, a line of taps is one K segment.
         stages_(pads_ || (c_.groups > 1 && c_.kernel[2] > 1 && layout_.scheme == Scheme::direct) ||
-                !task.reads_pixels_in_place()),
+                (tail_bytes_ == 0 && !task.reads_pixels_in_place())),
         joins_taps_(stages_ || task.source.strides[kWidth] == c_.inputs),
         in_box_(task.correlation.clipped_input_box(box)),
         kernel_(gemm_kernel(task.plan)) {
@@ -90,7 +104,9 @@ class DirectJob {
     in_box_.size[kChannel] = task_.correlation.inputs,
     in_box_.begin[kChannel] = group * in_box_.size[kChannel];
     next_source_ = range_after(task_.source, in_box_);
-    source_ = stages_ ? task_.stage_pixels(of_group, in_box_) : task_.fetch_pixels(of_group, in_box_);
+    source_ = stages_            ? task_.stage_pixels(of_group, in_box_)
+              : tail_bytes_ != 0 ? task_.source.from(in_box_.begin)
+                                 : task_.fetch_pixels(of_group, in_box_);
     if (layout_.operands.sum == data_type::s32) make_zero_pixel(of_group);
     for_each_block(layout_, outputs, [&](int64_t output, const Box& part) {
       Scratch scratch;
@@ -183,6 +199,7 @@ class DirectJob {
         }
       }
     }
+    if (tail_bytes_ != 0 && count > 0) --k_segments_->length;
     return count;
   }
 
@@ -198,6 +215,8 @@ class DirectJob {
     gemm.k_segments = k_segments_;
     gemm.src_step = layout_.word_bytes();
     gemm.columns = layout_.columns(output);
+    gemm.tail_bytes = tail_bytes_;
+    gemm.is_lone_row = c_.out_pixels() == 1;
     if (by_tap_) return multiply_by_tap(gemm, target.fused, row_bytes);
     for (int64_t begin = 0; begin < words; begin += k_block) {
       const int64_t end = std::min(words, begin + k_block);
@@ -289,7 +308,9 @@ class DirectJob {
   const WeightLayout& layout_;
   int64_t group_ = 0;
   Box box_;
-  bool by_tap_, pads_, stages_;
+  bool by_tap_, pads_;
+  int tail_bytes_;
+  bool stages_;
   /// K segments set a sum's rounding, so they are the same whether or not this box happens to be staged.
   bool joins_taps_;
   Box in_box_;

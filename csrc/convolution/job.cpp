@@ -159,14 +159,6 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
     copy_padded(plan.isa, dense, from, box);
     copy_kernels(plan.isa).pad_to_words(
         {staged.data, dense.data, pixels, length * element, pitch * element, stride * channels * element});
-  } else if (pitch != length && source.type == staged.type && source.strides[kChannel] == 1 &&
-             length * element > 32 && correlation.without_padding(box).size == box.size) {
-    for_each_position({size[kBatch], size[kDepth], size[kHeight]}, [&](const Spatial& at) {
-      const Index line{at[0], 0, at[1], at[2]};
-      copy_kernels(plan.isa).pad_to_words({staged.at(line), source.from(box.begin).at(line), size[kWidth],
-                                           length * element, pitch * element,
-                                           source.strides[kWidth] * element});
-    });
   } else {
     if (pitch != length) std::memset(staged.data, 0, bytes);
     copy_padded(plan.isa, staged, from, box);

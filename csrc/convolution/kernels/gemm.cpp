@@ -265,6 +265,20 @@ template <class Math, int Rows, int Vectors>
     }
   }
   cursor.next = prefetch_from;
+  if constexpr (kIsa.has_masks && requires { Math::kReadsTails; }) {
+    if (gemm.tail_bytes != 0 && gemm.k_segment_count != 0) {
+      const KSegment& last = gemm.k_segments[gemm.k_segment_count - 1];
+      const auto* const src =
+          reinterpret_cast<const uint8_t*>(gemm.src + last.src + last.length * sizeof(Word));
+      const Word* const weights =
+          reinterpret_cast<const Word*>(gemm.weights + last.weights) + last.length * pitch;
+      SW_UNROLL for (int r = 0; r < Rows; ++r) {
+        const auto x = splat(bits_as<Vec<Word>>(load(src + rows[r].src, first_lanes(gemm.tail_bytes)))[0]);
+        SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] =
+            Math::add(sums[r][v], x, load(weights + v * kStep));
+      }
+    }
+  }
   if constexpr (kSplits) {
     SW_UNROLL for (int r = 0; r < Rows; ++r) {
       const Floats a = sums[r][0], b = odd_sums[r][0];
@@ -345,10 +359,36 @@ template <int Vectors>
   cursor.next = next;
 }
 
-/// Computes the leading tiles by one of the two loops above, if either applies. Returns their number.
+/// One row has too few sums to hide an addition's latency, so four words in a row each get their own.
+template <int Vectors>
+[[gnu::noinline]] void lone_row(const GemmArgs& gemm) {
+  Floats sums[4][Vectors] = {};
+  for (const KSegment* segment = gemm.k_segments; segment < gemm.k_segments + gemm.k_segment_count;
+       ++segment) {
+    const std::byte *src = gemm.src + segment->src + gemm.rows->src,
+                    *weights = gemm.weights + segment->weights;
+    const auto add = [&](Floats(&own)[Vectors]) SW_LAMBDA {
+      Floats w[Vectors];
+      SW_UNROLL for (int v = 0; v < Vectors; ++v, weights += kBytes) w[v] = load_one<Floats>(weights);
+      add_row<Fma<float>>(own, src, w);
+      src += sizeof(float);
+    };
+    for (int64_t turns = segment->length / 4; turns > 0; --turns) SW_UNROLL for (auto& own : sums) add(own);
+    for (int64_t left = segment->length % 4; left > 0; --left) add(sums[0]);
+  }
+  Floats total[1][Vectors];
+  SW_UNROLL for (int v = 0; v < Vectors; ++v) total[0][v] =
+      (sums[0][v] + sums[1][v]) + (sums[2][v] + sums[3][v]);
+  finish<Fma<float>>(gemm, gemm.rows, total);
+}
+
+/// Computes the leading tiles by one of the loops above, if any applies. Returns their number.
 template <class Math, int Vectors>
 SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor& cursor) {
-  if (gemm.weights_pitch != 0 || gemm.is_bias_by_row) return 0;
+  if (gemm.weights_pitch != 0 || gemm.is_bias_by_row || gemm.tail_bytes != 0) return 0;
+  if constexpr (std::is_same_v<Math, Fma<float>> && Vectors == 2) {
+    if (gemm.is_lone_row) return lone_row<Vectors>(gemm), tiles;
+  }
   // With more registers, a tile is long enough to hide its own set-up.
   if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>>) {
     // The last two or three share out their rows, unless those fill them.
@@ -421,7 +461,7 @@ void multiply(const GemmArgs& gemm) {
 struct Bf16Pairs {
   using Word = float;
   using Sum = float;
-  static constexpr bool kStoresBFloat = true;
+  static constexpr bool kStoresBFloat = true, kReadsTails = true;
   SW_INLINE static Floats add(Floats sum, Floats x, Floats weights) {
     return add_bfloat_pairs(sum, x, weights);
   }
@@ -435,6 +475,7 @@ struct Bf16Pairs {
 struct U8S8Dot {
   using Word = int32_t;
   using Sum = int32_t;
+  static constexpr bool kReadsTails = true;
   SW_INLINE static Ints add(Ints sum, Ints x, Ints weights) { return add_u8s8_dot(sum, x, weights); }
 };
 #endif

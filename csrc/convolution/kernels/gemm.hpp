@@ -59,6 +59,10 @@ struct GemmArgs {
   /// Words from one row of the weights to the next, if they are not packed. Then `columns` are whole vectors,
   /// but in f32 with masks.
   int64_t weights_pitch = 0;
+  /// For u8s8_dot and bf16_pairs with masks: the bytes of a partial word that follows the last K segment.
+  int tail_bytes = 0;
+  /// In f32: whether the whole problem has one row, which may then be summed in an order of its own.
+  bool is_lone_row = false;
 };
 
 using GemmKernel = void (*)(const GemmArgs&);

@@ -395,18 +395,10 @@ void pad_to_words(const Block& given) {
   using Words = Vec<uint32_t>;
   const Block block = given;
   if (block.length > kBytes / 2) {
-    const int64_t last = (block.length - 1) / kBytes * kBytes, padded = block.dst_pitch;
-    const Part read = lanes_of<uint8_t>(block.length - last), written = lanes_of<uint8_t>(padded - last);
     return for_each_row<uint8_t, uint8_t>(block,
-                                          [=](uint8_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
-                                            if constexpr (kIsa.has_masks) {
-                                              for (int64_t i = 0; i < last; i += kBytes)
-                                                store(to + i, load(from + i));
-                                              store(to + last, load(from + last, read), written);
-                                            } else {
-                                              store(to + padded - 4, int32_t{0});
-                                              copy_bytes(to, from, length);
-                                            }
+                                          [&](uint8_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
+                                            store(to + block.dst_pitch - 4, int32_t{0});
+                                            copy_bytes(to, from, length);
                                           });
   }
   const auto length = static_cast<int32_t>(block.length), pitch = static_cast<int32_t>(block.src_pitch);

@@ -52,7 +52,7 @@ struct CopyKernels {
   /// Elements within a row lie the given numbers of elements apart.
   void (*restride)(const Block&, int element_bytes, int64_t dst_step, int64_t src_step);
   /// Fills up rows of bytes with zeros, to whole 32-bit words. Rows touch in the destination. In the source
-  /// they touch or overlap, unless they are longer than 32 bytes.
+  /// they touch or overlap.
   void (*pad_to_words)(const Block&);
 };
 
