@@ -8,7 +8,7 @@ from support.attributes import Eltwise, Quantization, Sum
 from support.checks import assert_close
 from support.problems import PADDING_MODES, Convolution
 from support.sweep import Sweep, every_plan, every_schedule, instruction_sets
-from support.values import noise
+from support.values import noise, sprinkled
 
 # They load their edges under masks, which the portable kernels lack.
 WIDE = ["avx512_base", "avx512"]
@@ -206,3 +206,31 @@ def test_backward_data_rolls_in_the_phases_of_three_taps_at_a_stride_of_2(paddin
     problem, sweep = layer("depthwise", sizes, stride=2, padding=padding), rolling()
     verify.source_gradient(*problem.backward(), layout="channels_last", sweep=sweep, **problem.options)
     sweep.assert_ran({"depthwise_rolling"}, on=MASKED)
+
+
+@pytest.mark.parametrize("layout", ["channels_first", "cropped"])
+@pytest.mark.parametrize("width", [31, 32, 33, 66])
+@pytest.mark.parametrize(("kernel", "multiplier"), [(3, 1), (3, 4), (5, 2)])
+def test_planes_at_a_stride_of_2_read_nothing_beside_their_windows(kernel, multiplier, width, layout):
+    sweep = rolling()
+    for padding in 0, (1, 2), (35, 34):
+        problem = layer(
+            "planar",
+            (8, width),
+            kernel=kernel,
+            multiplier=multiplier,
+            batch=1,
+            stride=2,
+            padding=[1, padding],
+        )
+        x, weights, bias = problem.forward()
+        verify.convolve(
+            sprinkled(x, [np.nan], 0.01), weights, bias, layout=layout, sweep=sweep, **problem.options
+        )
+    sweep.assert_ran({"planar_rolling"}, on=WIDE)
+
+
+@pytest.mark.parametrize("kernel", [3, 5])
+def test_jobs_at_a_stride_of_2_that_start_within_a_row(kernel):
+    problem = Convolution((1, 1, 5, 40_001), (1, 1, kernel, kernel), {"stride": 2, "padding": kernel // 2})
+    check("planar", problem, plans=every_plan, on=WIDE)

@@ -5,7 +5,8 @@ import pytest
 
 from support import reference, run, verify
 from support.attributes import Eltwise, Quantization, Sum
-from support.problems import PADDING_MODES, Convolution
+from support.checks import assert_close
+from support.problems import PADDING_MODES, POST_OPS, Convolution
 from support.sweep import Sweep, every_plan, every_schedule
 from support.values import noise, sprinkled, type_name
 
@@ -131,3 +132,103 @@ def test_a_weight_gradient_without_padding_reads_its_source_in_place(inputs, out
     expected = reference.weight_gradients(*problem.backward(), **problem.options)
     sweep.check(job, lambda actual: np.testing.assert_allclose(actual[0], expected[0], atol=1e-4))
     sweep.assert_ran({"direct"})
+
+
+# The sizes of a map, those of a kernel, and options.
+SMALL_MAPS = {
+    "same": ((5, 6), (5, 5), {"padding": 2}),
+    "groups": ((4, 5), (5, 5), {"padding": 2, "groups": 2}),
+    "strided": ((7, 6), (5, 7), {"padding": [2, 3], "stride": 2}),
+    "dilated": ((5, 7), (3, 5), {"padding": [2, 4], "dilation": 2}),
+    "pixels without taps": ((2, 3), (3, 4), {"padding": [(4, 3), (6, 5)]}),
+    "volume": ((2, 3, 4), (3, 3, 5), {"padding": [1, 1, 2]}),
+    "transposed": ((3, 4), (5, 5), {"padding": 1, "transposed": True}),
+}
+
+
+def small_map(name, inputs, outputs=20):
+    """From 32 words of inputs on, these layers add one tap at a time."""
+    sizes, kernel, options = SMALL_MAPS[name]
+    groups = options.get("groups", 1)
+    channels = (inputs, outputs) if options.get("transposed") else (groups * outputs, inputs)
+    return Convolution((1, groups * inputs, *sizes), (*channels, *kernel), options)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "layout"), [("f32", "channels_last"), ("f32", "8c"), ("bf16", "channels_last")]
+)
+@pytest.mark.parametrize("name", SMALL_MAPS)
+def test_taps_added_one_at_a_time_take_their_post_ops_once(name, dtype, layout):
+    problem, sweep = small_map(name, 66), plans_named("direct")
+    options = {"layout": layout, "sweep": sweep, **problem.options}
+    for names in [], ["sum", "relu"], ["add_planes", "relu"]:
+        chain = [POST_OPS[link](problem.output_shape, dtype) for link in names]
+        verify.convolve(*problem.forward(dtype), post_ops=chain, **options)
+    sweep.assert_ran({"direct"} if dtype == "f32" else {"direct_bf16"}, on=["avx512"])
+
+
+@pytest.mark.parametrize(("source", "result"), [("u8", "u8"), ("s8", "s32")])
+@pytest.mark.parametrize("name", SMALL_MAPS)
+def test_taps_of_bytes_added_one_at_a_time_sum_exactly(name, source, result):
+    problem, sweep = small_map(name, 131), plans_named("direct", extras=True)
+    x, weights, _ = problem.forward(source, weights="s8")
+    quantization = zero_points(x)._replace(src_scale=2.0**-12 if result == "u8" else None)
+    options = {"dtype": result, "quantization": quantization, **problem.options, **LAST}
+    verify.convolve(x, weights, exact=True, sweep=sweep, **options)
+    sweep.assert_ran({"direct_s16"})
+
+
+@pytest.mark.parametrize("name", ["same", "groups", "dilated", "volume"])
+def test_backward_data_adds_taps_one_at_a_time(name):
+    problem, sweep = small_map(name, 20, 33), plans_named("direct")
+    verify.source_gradient(*problem.backward(), sweep=sweep, threads=True, **problem.options, **LAST)
+    sweep.assert_ran({"direct"})
+
+
+@pytest.mark.parametrize("layout", ["channels_last", "channel_slice", "16c"])
+@pytest.mark.parametrize("options", [{}, {"groups": 3, "stride": 2}, {"padding": [(0, 1), (0, 3)]}], ids=str)
+@pytest.mark.parametrize(("source", "inputs"), [("u8", 5), ("u8", 14), ("u8", 35), ("bf16", 3), ("bf16", 21)])
+def test_one_tap_reads_only_its_part_of_a_last_word(source, inputs, options, layout):
+    groups, sweep = options.get("groups", 1), plans_named("direct", extras=True)
+    problem = Convolution((2, groups * inputs, 3, 7), (groups * 20, inputs, 1, 1), options)
+    options = {"layout": layout, "sweep": sweep, **options}
+    if source == "bf16":
+        x, weights, bias = problem.forward("bf16")
+        # These follow the last word of a pixel, and of a group.
+        x[0, 0, 0, 1] = x[1, inputs % x.shape[1], 2, 2] = np.nan
+        verify.convolve(x, weights, bias, **options)
+    else:
+        x, weights, _ = problem.forward("u8", weights="s8")
+        verify.convolve(x, weights, dtype="s32", quantization=zero_points(x), exact=True, **options)
+    sweep.assert_ran({"direct_bf16" if source == "bf16" else "direct_vnni"}, on=["avx512"])
+
+
+@pytest.mark.parametrize("outputs", [13, 27, 96])
+@pytest.mark.parametrize(("inputs", "kernel"), [(3, 1), (301, 1), (10, 3)])
+def test_a_result_of_one_pixel(inputs, kernel, outputs):
+    problem = Convolution((1, inputs, kernel, kernel), (outputs, inputs, kernel, kernel), {})
+    sweep, chain = plans_named("direct"), [Sum(noise(problem.output_shape)), Eltwise("relu")]
+    verify.convolve(*problem.forward(), post_ops=chain, sweep=sweep, **LAST)
+    sweep.assert_ran({"direct"})
+
+
+@pytest.mark.parametrize("layout", ["channels_last", "channel_slice"])
+@pytest.mark.parametrize(("groups", "inputs", "outputs"), [(1, 24, 7), (1, 5, 21), (1, 2, 70), (3, 9, 17)])
+@pytest.mark.parametrize("kernel", [1, 3])
+def test_a_weight_gradient_reads_part_of_a_last_vector_in_place(kernel, groups, inputs, outputs, layout):
+    options = {"groups": groups, "padding": kernel // 2}
+    problem = Convolution((2, groups * inputs, 5, 9), (groups * outputs, inputs, kernel, kernel), options)
+    (x, weights, gradient), sweep = problem.backward(), plans_named("direct")
+    job = run.weight_gradients.job(x, weights, gradient, with_bias=False, layout=layout, **options)
+    expected = reference.weight_gradients(x, weights, gradient, **options)[0]
+    sweep.check(job, lambda actual: assert_close(actual.reshape(expected.shape), expected, 1e-4))
+    sweep.assert_ran({"direct"})
+
+
+@pytest.mark.parametrize("sizes", [(37, 41), (23, 29)], ids=str)
+def test_sums_that_underflow_have_the_same_sign_on_any_threads(isa, sizes):
+    x, weights = np.full((1, 67, *sizes), 1e-30, "f4"), np.full((16, 67, 3, 3), -1e-30, "f4")
+    job = run.convolve.job(x, weights, padding=1, **LAST)
+    for plan in every_plan(job.desc):  # Moves the job's own descriptor.
+        if plan.impl_info_str().startswith("direct:"):
+            assert not job.reproducible_result().any()

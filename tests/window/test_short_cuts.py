@@ -8,8 +8,8 @@ import pytest
 import stridewise as sw
 from support import reference, run, verify
 from support.attributes import Eltwise
-from support.problems import AVERAGES, Pooling
-from support.sweep import ACROSS, FUSED_PERMUTES, MASKED_ISAS, UNIT_STRIDE, Sweep, every_plan
+from support.problems import AVERAGES, REDUCTIONS, Pooling
+from support.sweep import ACROSS, FUSED_PERMUTES, MASKED_ISAS, UNIT_STRIDE, Sweep, every_plan, every_schedule
 from support.values import noise, sprinkled
 
 FIRST, LAST = "channels_first", "channels_last"
@@ -322,3 +322,51 @@ def test_columns_slide_along_a_row_of_pixels_in_stretches(method, channels):
     for size in [5, 2 * width + 3], [5, width - 2]:
         verify.resample(noise((1, channels, 4, width)), size, method, layout=LAST, sweep=sweep)
     sweep.assert_ran({"pixels_2d"})
+
+
+def only_pixels():
+    return Sweep(lambda desc: (p for p in every_schedule(desc) if "pixels" in p.impl_info_str()))
+
+
+@pytest.mark.parametrize("shape", [(9, 16, 7, 11), (5, 3, 6, 5), (4, 8, 3, 4, 5)], ids=str)
+@pytest.mark.parametrize("method", REDUCTIONS)
+def test_short_rows_of_narrow_pixels_are_pooled_in_groups_of_planes(method, shape):
+    sweep, x = only_pixels(), noise(shape)
+    for geometry in {"kernel": 3, "stride": 2, "padding": 1}, {"size": [2] * (len(shape) - 2)}:
+        options = {"layout": LAST, "sweep": sweep, **geometry}
+        verify.pool(x, method, post_ops=[Eltwise("relu")], **options)
+        verify.pool(noise(shape, "u8"), method, **options)
+        verify.pool_gradient(
+            x, noise(Pooling(shape, method, geometry).output_shape, "f32", 1), method, **options
+        )
+        if method == "max":
+            verify.pool(x, method, record="indices", **options)
+    sweep.assert_ran({f"pixels_{len(shape) - 2}d"}, on=MASKED_ISAS)
+
+
+@pytest.mark.parametrize("layout", [LAST, "channel_slice", "16c"])
+@pytest.mark.parametrize("method", ["nearest", "linear", "cubic"])
+def test_short_rows_of_narrow_pixels_are_resized_in_groups_of_planes(method, layout):
+    sweep, x = only_pixels(), noise((7, 13, 4, 3))
+    verify.resample(x, [5, 6], method, layout=layout, sweep=sweep)
+    verify.resample_gradient(x, noise((7, 13, 3, 2)), method, layout=layout, sweep=sweep)
+    sweep.assert_ran({"pixels_2d"}, on=MASKED_ISAS)
+
+
+@pytest.mark.parametrize("channels", [5, 16, 70])
+@pytest.mark.parametrize(("kernel", "stride"), [(1, 3), (2, 5), (3, 4)])
+def test_the_gradient_of_means_with_gaps_is_zero_between_them(kernel, stride, channels):
+    x, geometry, sweep = noise((2, channels, 9, 42)), {"kernel": kernel, "stride": stride}, only_pixels()
+    gradient = noise(Pooling(x.shape, "avg_include_padding", geometry).output_shape, "f32", 1)
+    verify.pool_gradient(x, gradient, "avg_include_padding", layout=LAST, sweep=sweep, **geometry)
+    sweep.assert_ran({"pixels_2d"})
+
+
+@pytest.mark.parametrize(("shape", "kernel", "padding"), [((1, 1, 701, 900), 3, 1), ((1, 3, 501, 333), 2, 0)])
+def test_spread_zeros_have_the_same_sign_on_any_threads(isa, shape, kernel, padding):
+    geometry = {"kernel": kernel, "stride": 2, "padding": padding}
+    gradient = np.full(Pooling(shape, "max", geometry).output_shape, -0.0, np.float32)
+    job = run.pool_gradient.job(noise(shape), gradient, "max", layout=FIRST, **geometry)
+    if isa != "portable":
+        assert any("spread" in plan.impl_info_str() for plan in every_plan(job.desc))  # Stops at that plan.
+    assert not job.reproducible_result().any()
