@@ -317,7 +317,8 @@ class WorkCounter {
                              : c_.stride[2] > 1     ? in_vectors_ * per_vector
                                                     : 0;
     // With many outputs for an input, stores down the columns set the pace.
-    const double extra = (has_masks || plan_.rolls ? 0 : 0.5 / real(per_row)) + (c_.outputs > 8 ? 0.4 : 0);
+    const double extra = (has_masks || plan_.rolls ? 0 : 0.5 / real(per_row)) +
+                         (c_.outputs > 8 ? 0.45 * real(c_.stride[1]) : 0);
     // Loads are unaligned, and from L2 once a group has many planes.
     const double load = c_.inputs > 4      ? 3.5
                         : c_.stride[1] > 1 ? 1.5 + real(traits(plan_.isa).vector_bytes) / 32

@@ -77,7 +77,7 @@ class DirectJob {
         c_(after_staging(task.correlation, task.plan, box.begin[kWidth])),
         layout_(task.layout),
         box_(box),
-        by_tap_(sums_by_tap(c_, task.plan)),
+        by_tap_(sums_by_tap(task.correlation, task.plan)),
         pads_(pads_width(task.correlation, task.plan)),
         tail_bytes_(tail_bytes_of(task)),
         // In a dense copy of one group, a line of taps is one K segment.
@@ -258,16 +258,17 @@ class DirectJob {
       }
     };
     without_taps(true);
+    const int64_t tap_bytes = layout_.words * row_bytes;
     Scratch scratch;
     GemmRow* const rows = scratch.take<GemmRow>(volume(box_.size) / box_.size[kChannel]);
     gemm.fused = fused_for_k_block(fused, gemm.dst, false, false);
-    gemm.rows = rows, gemm.k_segment_count = 1, gemm.prefetch_bytes = layout_.words * row_bytes;
+    gemm.rows = rows, gemm.k_segment_count = 1, gemm.prefetch_bytes = tap_bytes;
     const auto has = [](const TapRange& range, int64_t tap) {
       return tap >= range.first_tap && tap < range.end_tap;
     };
-    int64_t weights = -gemm.prefetch_bytes;
+    int64_t weights = -tap_bytes;
     for_each_position(c_.kernel, [&](const Spatial& tap) {
-      weights += layout_.words * row_bytes;
+      weights += tap_bytes;
       for (int axis = 0; axis < 3; ++axis) {
         if (tap[axis] < ranges_[axis].back().first_tap || tap[axis] >= ranges_[axis].front().end_tap) return;
       }
@@ -280,7 +281,7 @@ class DirectJob {
       const std::byte* const pixel =
           source_.at({0, 0, tap[0] * c_.step[0], tap[1] * c_.step[1], tap[2] * c_.step[2]});
       *k_segments_ = {pixel - source_.data, weights, layout_.words};
-      gemm.prefetch_from = gemm.weights + weights + gemm.prefetch_bytes;
+      gemm.prefetch_from = gemm.weights + weights + tap_bytes;
       if ((gemm.row_count = end - rows) > 0) kernel_(gemm);
     });
     gemm.prefetch_bytes = 0;

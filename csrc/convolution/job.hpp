@@ -81,7 +81,8 @@ const SchemeJobs& jobs_of(Scheme scheme);
 /// taps for nearly every pixel, which would leave each a tile of its own.
 bool pads_width(const Correlation& correlation, const Plan& plan);
 
-/// Whether `direct` instead adds one tap at a time to all the pixels that have it, which wastes no products.
+/// Whether `direct` adds one tap at a time to all the pixels that have it. With many inputs that beats
+/// padding the width, since it wastes no products. A plan that folds has too few.
 bool sums_by_tap(const Correlation& correlation, const Plan& plan);
 
 /// The outputs of one job, as the plan has them: the same for any number of threads. It may have to keep the

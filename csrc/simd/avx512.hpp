@@ -157,16 +157,25 @@ SW_INLINE Mask<float> equal_bytes_from(auto part, Vec<uint8_t, kLanes<float>> va
 
 template <class T, class Lanes = Whole>
 SW_INLINE Ints load_widened(const T* from, Lanes part = {}) {
-  constexpr bool kWhole = std::is_same_v<Lanes, Whole>;
-  if constexpr (sizeof(T) == 1) {
-    __m128i raw;
-    if constexpr (kWhole) raw = bits_as<__m128i>(load<T, 16>(from));
-    if constexpr (!kWhole) raw = _mm_maskz_loadu_epi8(part.mask, from);
+  if constexpr (std::is_same_v<Lanes, Part>) {
+    static_assert(std::is_integral_v<T> && sizeof(T) <= 2 && !std::is_same_v<T, char>);
+    Ints wide;
+    const auto& narrow = *reinterpret_cast<const T(*)[kLanes<float>]>(from);
+    const auto mask = static_cast<__mmask16>(part.mask);
+    if constexpr (std::is_same_v<T, uint8_t>)
+      asm("vpmovzxbd %1, %0%{%2%}%{z%}" : "=v"(wide) : "m"(narrow), "Yk"(mask));
+    if constexpr (std::is_same_v<T, int8_t>)
+      asm("vpmovsxbd %1, %0%{%2%}%{z%}" : "=v"(wide) : "m"(narrow), "Yk"(mask));
+    if constexpr (std::is_same_v<T, uint16_t>)
+      asm("vpmovzxwd %1, %0%{%2%}%{z%}" : "=v"(wide) : "m"(narrow), "Yk"(mask));
+    if constexpr (std::is_same_v<T, int16_t>)
+      asm("vpmovsxwd %1, %0%{%2%}%{z%}" : "=v"(wide) : "m"(narrow), "Yk"(mask));
+    return wide;
+  } else if constexpr (sizeof(T) == 1) {
+    const auto raw = bits_as<__m128i>(load<T, 16>(from));
     return bits_as<Ints>(std::is_signed_v<T> ? _mm512_cvtepi8_epi32(raw) : _mm512_cvtepu8_epi32(raw));
   } else {
-    __m256i raw;
-    if constexpr (kWhole) raw = bits_as<__m256i>(load<T, 16>(from));
-    if constexpr (!kWhole) raw = _mm256_maskz_loadu_epi16(part.mask, from);
+    const auto raw = bits_as<__m256i>(load<T, 16>(from));
     return bits_as<Ints>(std::is_signed_v<T> ? _mm512_cvtepi16_epi32(raw) : _mm512_cvtepu16_epi32(raw));
   }
 }

@@ -66,7 +66,9 @@ class TiledOperation : public Operation {
                           volume(size_) * size_of(problem_.to.type);
     cycles_ = schedule_.cycles() + kCyclesPerByte * static_cast<double>(bytes);
     // A kernel may order its sums by the box that it gets, so those must not follow the number of threads.
-    if (joined_axis_ && problem_.reduction == Reduction::sum && first.lines && !is_by_channel(first)) {
+    const bool adds =
+        problem_.reduction == Reduction::sum || problem_.reduction == Reduction::argmax_gradient;
+    if (joined_axis_ && adds && first.lines && !is_by_channel(first)) {
       const double runs = std::clamp(cycles_ / kShortRun, 1.0, 8.0) + cycles_ / kLongRun;
       fixed_run_ = static_cast<int64_t>(std::ceil(static_cast<double>(volume(tiles_)) / runs));
     }

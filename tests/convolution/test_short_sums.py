@@ -93,6 +93,18 @@ def test_taps_folded_into_words(name, source, layout):
         sweep.assert_ran({"direct_folded_vnni"}, on=["avx2_vnni", "avx512"])
 
 
+@pytest.mark.parametrize(("shape", "weights"), [((1, 7, 20), (16, 7, 21)), ((1, 15, 9, 9), (16, 15, 9, 9))])
+def test_a_long_folded_kernel_on_a_small_map_stores_its_bytes_once(shape, weights):
+    problem, sweep = (
+        Convolution(shape, weights, {"padding": weights[-1] // 2}),
+        plans_named("_folded", extras=True),
+    )
+    x, weights, _ = problem.forward("u8", weights="s8")
+    options = {"quantization": Quantization(src_scale=2.0**-11), **problem.options, **LAST}
+    verify.convolve(x, weights, dtype="u8", sweep=sweep, **options)
+    sweep.assert_ran({"direct_folded_s16"})
+
+
 def test_folded_jobs_that_start_within_a_row(low_precision_isa):
     problem = Convolution((1, 3, 40_001), (16, 3, 5), {"stride": 2, "padding": 2})
     x, weights, _ = problem.forward("s8")

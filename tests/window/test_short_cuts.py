@@ -370,3 +370,12 @@ def test_spread_zeros_have_the_same_sign_on_any_threads(isa, shape, kernel, padd
     if isa != "portable":
         assert any("spread" in plan.impl_info_str() for plan in every_plan(job.desc))  # Stops at that plan.
     assert not job.reproducible_result().any()
+
+
+@pytest.mark.parametrize("geometry", [{"kernel": 2}, {"kernel": 3, "padding": 1}], ids=str)
+def test_zeros_of_grouped_planes_have_the_same_sign_on_any_threads(isa, geometry):
+    shape, geometry = (1001, 16, 6, 6), {"stride": 2, **geometry}
+    gradient = np.full(Pooling(shape, "max", geometry).output_shape, -0.0, np.float32)
+    job = run.pool_gradient.job(noise(shape), gradient, "max", layout="channels_last", **geometry)
+    assert any("pixels" in plan.impl_info_str() for plan in every_plan(job.desc))  # Stops at that plan.
+    assert not job.reproducible_result().any()

@@ -213,8 +213,8 @@ template <class Math, int Rows, int Vectors>
               const auto pair = in_register(bits_as<Floats>(
                   is_whole ? splat(load_one<double>(at))
                            : bits_as<Doubles>(zip<false>(splat(load_one<float>(at)), Floats{}))));
-              sums[r][0] = Math::add(sums[r][0], pair, low),
-              odd_sums[r][0] = Math::add(odd_sums[r][0], pair, high);
+              sums[r][0] = fma_in_place(pair, low, sums[r][0]);
+              odd_sums[r][0] = fma_in_place(pair, high, odd_sums[r][0]);
             }
           } else {
             add_word(word, own, Whole{}, [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
@@ -430,7 +430,7 @@ void multiply(const GemmArgs& gemm) {
   with_constant<tile_vectors(Isa::SW_ISA)>((gemm.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
     int64_t made = 0;
     if constexpr (kIsa.specialises && sizeof(typename Math::Word) == 4 &&
-                  (kRegisters >= 32 || !kSplitsSums<Math, vectors>))
+                  (kRegisters >= 32 ? !std::is_same_v<Math, S16Pairs> : !kSplitsSums<Math, vectors>))
       made = take_whole<Math, vectors>(gemm, tiles, cursor);
     const GemmRow* rows = gemm.rows + made * kTileRows;
     // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.

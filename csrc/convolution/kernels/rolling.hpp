@@ -34,7 +34,8 @@ inline constexpr int kMostRollLines = 7;
 struct Strip {
   int64_t offset, weights, channel;
   int lanes;
-  /// For pixels: the lanes whose tap in each line exists.
+  /// For pixels: the lanes whose tap in each line exists. With `halves`, two lines share two source vectors,
+  /// and these are the elements of those that exist.
   uint16_t masks[kMostRollLines];
 };
 
