@@ -141,7 +141,7 @@ print(os.wait()[1], work() == expected)
 
 def test_the_isa_cap_decides_later_plans(low_precision_isa):
     assert sw.isa() == low_precision_isa
-    kernels = low_precision_isa.removesuffix("_base")
+    kernels = low_precision_isa.removesuffix("_base").removesuffix("_vnni")
     assert eltwise.job(noise([4]), "relu").desc.impl_info_str() == f"eltwise:{kernels}"
 
 

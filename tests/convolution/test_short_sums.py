@@ -102,7 +102,7 @@ def test_a_long_folded_kernel_on_a_small_map_stores_its_bytes_once(shape, weight
     x, weights, _ = problem.forward("u8", weights="s8")
     options = {"quantization": Quantization(src_scale=2.0**-11), **problem.options, **LAST}
     verify.convolve(x, weights, dtype="u8", sweep=sweep, **options)
-    sweep.assert_ran({"direct_folded_s16"})
+    sweep.assert_ran({"direct_folded_vnni"}, on=["avx2_vnni", "avx512"])
 
 
 def test_folded_jobs_that_start_within_a_row(low_precision_isa):
