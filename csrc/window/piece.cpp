@@ -91,20 +91,22 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
       for (int digit = 0; digit < pass.signature.digits; ++digit, weights += chunks.digit_stride) {
         const double* own = table.weights.data() + digit * table.weights.size() / pass.signature.digits;
         const int32_t *const counts = table.count.data(), *const weight_starts = table.weights_at.data();
-        for_each_lane(
-            pass, piece, elements, [=, step = table.weight_step](int64_t c, int64_t lane, const Cursor& at) {
-              W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
-              const double* from = own + weight_starts[at.output];
-              const int64_t count = counts[at.output];
-              if (std::is_same_v<W, float> && count == 2 && step == 1) [[likely]] {
-                // One conversion for both, since a long signal has its tables made in every call.
-                using Doubles = double __attribute__((vector_size(16), aligned(8), may_alias));
-                using Floats = float __attribute__((vector_size(8)));
-                const Floats both = __builtin_convertvector(*reinterpret_cast<const Doubles*>(from), Floats);
-                return void((to[0] = static_cast<W>(both[0]), to[lanes] = static_cast<W>(both[1])));
-              }
-              for (int64_t t = 0; t < count; ++t) to[t * lanes] = static_cast<W>(from[t * step]);
-            });
+        for_each_lane(pass, piece, elements,
+                      [=, step = table.weight_step](int64_t c, int64_t lane, const Cursor& at) {
+                        W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
+                        const double* from = own + weight_starts[at.output];
+                        const int64_t count = counts[at.output];
+                        if (std::is_same_v<W, float> && count == 2 && step == 1) [[likely]] {
+                          // One conversion for both, since a long signal has its tables made in every call.
+                          using Doubles = double __attribute__((vector_size(16)));
+                          using Floats = float __attribute__((vector_size(8)));
+                          Doubles pair;
+                          std::memcpy(&pair, from, sizeof pair);
+                          const Floats both = __builtin_convertvector(pair, Floats);
+                          return void((to[0] = static_cast<W>(both[0]), to[lanes] = static_cast<W>(both[1])));
+                        }
+                        for (int64_t t = 0; t < count; ++t) to[t * lanes] = static_cast<W>(from[t * step]);
+                      });
       }
     }
     if (!pass.divides()) return;
