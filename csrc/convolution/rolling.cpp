@@ -88,6 +88,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   int64_t most_rows = 1;
   for (RollFinder::Kernel& kernel : kernels) {
     if (shape.rows > 1 && (c.kernel[0] > 1 || c.stride[1] > 1)) break;
+    if (shape.rows > 2 && is_worth_prefetching(task)) break;  // Memory follows only so many rows.
     if ((kernel = rolling_kernels(task.plan.isa).find(shape))) most_rows = shape.rows;
     shape.rows *= 2;
   }
@@ -113,8 +114,9 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   roll.dst_row = twins ? lanes : c.step[1] * target.view.strides[kHeight];
   roll.planes.count = 1;
   // A short row does not repay setting up a strip, so the rows of a small map are sets of one call.
-  const bool joins_rows =
-      c.step == Spatial{1, 1, 1} && c.out[2] <= kLongestJoinedRow && !is_worth_prefetching(task);
+  const bool joins_rows = c.step == Spatial{1, 1, 1} &&
+                          c.out[2] <= kLongestJoinedRow * (c.taps() <= 4 && c.groups <= 2 * lanes ? 4 : 1) &&
+                          !is_worth_prefetching(task);
   RollSet* const sets = joins_rows ? scratch.take<RollSet>(box.size[kHeight]) : nullptr;
   if (joins_rows) sets[0] = *std::exchange(roll.sets, sets);
   for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
