@@ -116,6 +116,11 @@ def convolution_jobs():
         yield f"long kernel {len(shape) - 2}-D", run.convolve.job(*arrays, algorithm="auto")
     arrays = Convolution((1, 37, 6, 9), (3, 37, 3, 3), {}).forward("f32")
     yield "few outputs", run.convolve.job(*arrays, layout=LAST, padding=1)
+    halving = Convolution((1, 19, 9, 21), (19, 1, 3, 3), {"groups": 19, "stride": 2, "padding": 1})
+    yield (
+        "strided depthwise gradient",
+        run.source_gradient.job(*halving.backward(), layout=LAST, **halving.options),
+    )
     first = Convolution((1, 3, 9, 21), (20, 3, 3, 5), {})
     yield "first layer bf16", run.convolve.job(*first.forward("bf16", "f32"), layout=LAST)
     yield (

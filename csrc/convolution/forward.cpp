@@ -2,6 +2,7 @@
 
 #include "base/threads.hpp"
 #include "convolution/blocked.hpp"
+#include "convolution/doubling.hpp"
 #include "convolution/job.hpp"
 #include "convolution/packing.hpp"
 #include "convolution/quantisation.hpp"
@@ -188,6 +189,9 @@ class ForwardOperation : public Operation {
       whole.size[axis] =
           std::min(box.size[axis] * fwd.stride[axis - kDepth], fwd.in[axis - kDepth] - whole.begin[axis]);
     }
+    if (!is_blocked() && !call.bias && epilogue.steps.empty() &&
+        can_double(fwd, plan_, call.source, epilogue.dst))
+      return double_box(fwd, plan_.isa, call.weights, offsets_, call.source, epilogue.dst, whole);
     const data_type operand = operands_of(plan_.arithmetic).source;
     if (!is_thin(plan_.scheme) && is_float(problem_.weights.type) &&
         (call.source.type != operand || call.source.strides[kChannel] != 1)) {

@@ -208,6 +208,16 @@ def test_backward_data_rolls_in_the_phases_of_three_taps_at_a_stride_of_2(paddin
     sweep.assert_ran({"depthwise_rolling"}, on=MASKED)
 
 
+@pytest.mark.parametrize("sizes", [(1, 2), (8, 9), (41, 300)], ids=str)
+@pytest.mark.parametrize("padding", [1, [(0, 2), (2, 0)], [(4, 7), (5, 6)]], ids=str)
+def test_all_phases_at_once_keep_nan_in_its_window(padding, sizes):
+    problem, sweep = layer("depthwise", sizes, stride=2, padding=padding), rolling()
+    x, weights, gradient = problem.backward()
+    arrays = x, weights, sprinkled(gradient, [np.nan, np.inf], 0.01)
+    verify.source_gradient(*arrays, layout="channels_last", sweep=sweep, **problem.options)
+    sweep.assert_ran({"depthwise_rolling"}, on=MASKED)
+
+
 @pytest.mark.parametrize("layout", ["channels_first", "cropped"])
 @pytest.mark.parametrize("width", [31, 32, 33, 66])
 @pytest.mark.parametrize(("kernel", "multiplier"), [(3, 1), (3, 4), (5, 2)])

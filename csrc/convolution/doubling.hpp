@@ -1,0 +1,18 @@
+// Jobs for the kernel that does all phases of a transposed depthwise layer at once.
+#pragma once
+
+#include <span>
+
+#include "convolution/correlation.hpp"
+#include "convolution/plan.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// Whether it does the transpose of `fwd` under a plan that rolls, between these tensors.
+bool can_double(const Correlation& fwd, const Plan& plan, const View& source, const View& dst);
+
+/// A box of the result. `phases` has the offset of each phase's packed weights.
+void double_box(const Correlation& fwd, Isa isa, const std::byte* weights, std::span<const int64_t> phases,
+                const View& source, const View& dst, const Box& box);
+
+}  // namespace stridewise::impl::convolution
