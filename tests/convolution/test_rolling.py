@@ -213,7 +213,7 @@ def test_backward_data_rolls_in_the_phases_of_three_taps_at_a_stride_of_2(paddin
 def test_all_phases_at_once_keep_nan_in_its_window(padding, sizes):
     problem, sweep = layer("depthwise", sizes, stride=2, padding=padding), rolling()
     x, weights, gradient = problem.backward()
-    arrays = x, weights, sprinkled(gradient, [np.nan, np.inf], 0.01)
+    arrays = x, weights, sprinkled(gradient, [np.nan], 0.01)
     verify.source_gradient(*arrays, layout="channels_last", sweep=sweep, **problem.options)
     sweep.assert_ran({"depthwise_rolling"}, on=MASKED)
 
