@@ -1,7 +1,7 @@
 // Dense convolution as an indirect GEMM: rows are output pixels, columns are output channels, and K runs over
 // taps and input channels. Taps in the padding are skipped: a box is cut into regions whose pixels have the
 // same taps inside the source, and each region gets its own list of K segments.
-#include <cstring>
+#include <bit>
 #include <span>
 #include <utility>
 
@@ -158,9 +158,13 @@ class DirectJob {
             using Both = int64_t __attribute__((vector_size(sizeof(GemmRow))));
             Both next{(origin + dot(start, step)) * bytes, dot(start, dst_strides)};
             const Both move{step[kWidth] * bytes, dst_strides[kWidth]};
-            GemmRow* const line = std::exchange(row, row + width.size);
-            _Pragma("GCC unroll 4") for (GemmRow* to = line, *end = row; to != end; ++to, next += move)
-                std::memcpy(to, &next, sizeof next);
+            GemmRow *to = std::exchange(row, row + width.size), *const end = row;
+            // In fours, so that no addition waits for the one before.
+            for (; end - to >= 4; to += 4, next += 4 * move) {
+              _Pragma("GCC unroll 4") for (int64_t i = 0; i < 4; ++i) to[i] =
+                  std::bit_cast<GemmRow>(next + i * move);
+            }
+            for (; to != end; ++to, next += move) *to = std::bit_cast<GemmRow>(next);
           });
           *region++ = {{depth, height, width}, first, row - first};
         }
