@@ -179,27 +179,21 @@ class DirectJob {
     const auto& [depth, height, width] = region.ranges;
     const int64_t word = layout_.word_bytes();
     const int64_t tap_bytes = c_.step[2] * source_.strides[kWidth] * size_of(source_.type);
+    const bool touch = joins_taps_ && !of_zero_pixel && tap_bytes == layout_.words * word;
+    const int64_t joined = touch ? width.end_tap - width.first_tap : 1;
     int64_t count = 0;
     for (int64_t d = depth.first_tap; d < depth.end_tap; ++d) {
       for (int64_t h = height.first_tap; h < height.end_tap; ++h) {
         const int64_t line = (d * c_.kernel[1] + h) * c_.kernel[2] * layout_.words;
         if (line >= end || line + c_.kernel[2] * layout_.words <= begin) continue;
         const int64_t row = source_.at({0, 0, d * c_.step[0], h * c_.step[1]}) - source_.data;
-        for (int64_t w = width.first_tap; w < width.end_tap; ++w) {
+        for (int64_t w = width.first_tap; w < width.end_tap; w += joined) {
           const int64_t tap_begin = line + w * layout_.words;
           const int64_t first = std::max(begin, tap_begin),
-                        length = std::min(end, tap_begin + layout_.words) - first;
-          if (length <= 0) continue;
+                        length = std::min(end, tap_begin + joined * layout_.words) - first;
           const int64_t pixel = of_zero_pixel ? 0 : row + w * tap_bytes;
-          const KSegment segment{pixel + (first - tap_begin) * word, first * row_bytes, length};
-          KSegment& last = k_segments_[std::max<int64_t>(count - 1, 0)];
-          if (joins_taps_ && w > width.first_tap && count > 0 &&
-              segment.src == last.src + last.length * word &&
-              segment.weights == last.weights + last.length * row_bytes) {
-            last.length += length;
-          } else {
-            k_segments_[count++] = segment;
-          }
+          if (length > 0)
+            k_segments_[count++] = {pixel + (first - tap_begin) * word, first * row_bytes, length};
         }
       }
     }

@@ -201,7 +201,9 @@ PrefetchRange PrefetchRange::take(int64_t part, int64_t whole) {
 }
 
 PrefetchRange range_after(const View& tensor, const Box& box) {
-  if (tensor.strides[kChannel] != 1 || tensor.strides[kWidth] != box.size[kChannel]) return {};
+  if ((tensor.strides[kChannel] != 1 && box.size[kChannel] > 1) ||
+      tensor.strides[kWidth] != box.size[kChannel])
+    return {};
   Index last = box.begin;
   for (int axis = 0; axis < kAxes; ++axis) last[axis] += box.size[axis] - 1;
   return {tensor.at(last), volume(box.size) * size_of(tensor.type)};
