@@ -17,6 +17,9 @@ namespace {
 constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows = 96,
                   kFewestStreamingRows = 256;
 
+/// In bytes: the narrowest vector.
+constexpr int64_t kShortestCopiedPixel = 16;
+
 /// Adds 128 to signed bytes, which makes them unsigned.
 void flip_signs(std::byte* bytes, int64_t count) {
   using Sixteen = uint8_t __attribute__((vector_size(16)));
@@ -151,7 +154,7 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
   // Integer sums leave the zero points in, so those are their padding.
   const bool pads_with_points = zero_points && !is_float(staged.type);
   const Padded from = padded(pads_with_points ? zero_points_from(box.begin[kChannel]) : View{});
-  if (plan.folds || (pitch != length && length * element < 16)) {
+  if (plan.folds || (pitch != length && length * element < kShortestCopiedPixel)) {
     // Copying such short rows one by one would take as long as their products.
     size[kWidth] *= stride;
     const View dense{scratch.take_bytes((volume(size) + length) * element), staged.type,

@@ -83,12 +83,13 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   RollShape shape = roll_shape(c, Scheme::depthwise);
   shape.type = source.type;
   shape.u8s8_dot = task.plan.u8s8_dot && source.type == data_type::u8;
+  const bool prefetches = is_worth_prefetching(task);
   // For 1, 2 and 4 rows at once.
   std::array<RollFinder::Kernel, 3> kernels{};
   int64_t most_rows = 1;
   for (RollFinder::Kernel& kernel : kernels) {
     if (shape.rows > 1 && (c.kernel[0] > 1 || c.stride[1] > 1)) break;
-    if (shape.rows > 2 && is_worth_prefetching(task)) break;  // Memory follows only so many rows.
+    if (shape.rows > 2 && prefetches) break;  // Memory follows only so many rows.
     if ((kernel = rolling_kernels(task.plan.isa).find(shape))) most_rows = shape.rows;
     shape.rows *= 2;
   }
@@ -116,7 +117,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   // A short row does not repay setting up a strip, so the rows of a small map are sets of one call.
   const bool joins_rows = c.step == Spatial{1, 1, 1} &&
                           c.out[2] <= kLongestJoinedRow * (c.taps() <= 4 && c.groups <= 2 * lanes ? 4 : 1) &&
-                          !is_worth_prefetching(task);
+                          !prefetches;
   RollSet* const sets = joins_rows ? scratch.take<RollSet>(box.size[kHeight]) : nullptr;
   if (joins_rows) sets[0] = *std::exchange(roll.sets, sets);
   for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
@@ -148,7 +149,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
       const Index row{at[1], 0, at[2], y};
       roll.dst = target.view.at(row);
       roll.fused = target.fused_at(row);
-      if (is_worth_prefetching(task)) {
+      if (prefetches) {
         const bool ends_band = (y + 1) % c.step[1] == 0;
         const int64_t next = (ends_band ? (shape.rows - 1) * c.step[1] + 1 : 1) * size_of(source.type);
         roll.src_ahead = next * c.stride[1] * source.strides[kHeight];
