@@ -92,13 +92,19 @@ SW_INLINE Floats sqrt(Floats x) { return _mm256_sqrt_ps(x); }
 SW_INLINE Floats round(Floats x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }
 SW_INLINE Ints round_to_ints(Floats x) { return bits_as<Ints>(_mm256_cvttps_epi32(round(x))); }
 
-SW_INLINE Floats from_half_bits(Ints bits) {
-  const auto raw = bits_as<__m256i>(bits);
-  return _mm256_cvtph_ps(_mm_packus_epi32(_mm256_castsi256_si128(raw), _mm256_extracti128_si256(raw, 1)));
+SW_INLINE Floats load_halves(const uint16_t* from, auto part) {
+  if constexpr (!std::is_same_v<decltype(part), Whole>) {
+    if (part.count != 8) return _mm256_cvtph_ps(bits_as<__m128i>(load_piece<uint16_t, 8>(from, part.count)));
+  }
+  return _mm256_cvtph_ps(load_one<__m128i>(from));
 }
 
-SW_INLINE Ints to_half_bits(Floats x) {
-  return bits_as<Ints>(_mm256_cvtepu16_epi32(_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT)));
+SW_INLINE void store_halves(uint16_t* to, Floats x, auto part) {
+  const auto halves = bits_as<Vec<uint16_t, 8>>(_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+  if constexpr (!std::is_same_v<decltype(part), Whole>) {
+    if (part.count != 8) return store_piece(to, halves, part.count);
+  }
+  __builtin_memcpy(to, &halves, sizeof halves);
 }
 
 template <class V>

@@ -180,17 +180,23 @@ SW_INLINE Ints load_widened(const T* from, Lanes part = {}) {
   }
 }
 
+// A store that both narrows and masks is slow on Zen, so `in_register` keeps the two apart.
+
+SW_INLINE void store_half_vector(auto* to, __m256i value, auto part) {
+  if constexpr (std::is_same_v<decltype(part), Whole>) store(to, value);
+  if constexpr (std::is_same_v<decltype(part), Part>)
+    _mm256_mask_storeu_epi16(to, part.mask, in_register(value));
+}
+
 template <class T, class Lanes = Whole>
 SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
   constexpr bool kWhole = std::is_same_v<Lanes, Whole>;
   if constexpr (sizeof(T) == 1) {
     const __m128i raw = _mm512_cvtepi32_epi8(bits_as<__m512i>(value));
     if constexpr (kWhole) store(to, raw);
-    if constexpr (!kWhole) _mm_mask_storeu_epi8(to, part.mask, raw);
+    if constexpr (!kWhole) _mm_mask_storeu_epi8(to, part.mask, in_register(raw));
   } else {
-    const __m256i raw = _mm512_cvtepi32_epi16(bits_as<__m512i>(value));
-    if constexpr (kWhole) store(to, raw);
-    if constexpr (!kWhole) _mm256_mask_storeu_epi16(to, part.mask, raw);
+    store_half_vector(to, _mm512_cvtepi32_epi16(bits_as<__m512i>(value)), part);
   }
 }
 
@@ -205,12 +211,16 @@ SW_INLINE Ints round_to_ints(Floats x) {
   return bits_as<Ints>(_mm512_cvt_roundps_epi32(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC));
 }
 
-SW_INLINE Floats from_half_bits(Ints bits) {
-  return _mm512_cvtph_ps(_mm512_cvtepi32_epi16(bits_as<__m512i>(bits)));
+SW_INLINE Floats load_halves(const uint16_t* from, Whole /*part*/) {
+  return _mm512_cvtph_ps(bits_as<__m256i>(load<uint16_t, 16>(from)));
 }
 
-SW_INLINE Ints to_half_bits(Floats x) {
-  return bits_as<Ints>(_mm512_cvtepu16_epi32(_mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT)));
+SW_INLINE Floats load_halves(const uint16_t* from, Part part) {
+  return _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(part.mask, from));
+}
+
+SW_INLINE void store_halves(uint16_t* to, Floats x, auto part) {
+  store_half_vector(to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT), part);
 }
 
 template <class V>
@@ -265,7 +275,8 @@ SW_INLINE Vec<int16_t> permute_shorts(Vec<int16_t> value, Vec<int16_t> index) {
 SW_INLINE void store_bytes(uint8_t* to, Vec<uint16_t> value, auto part) {
   const __m256i raw = _mm512_cvtepi16_epi8(bits_as<__m512i>(value));
   if constexpr (std::is_same_v<decltype(part), Whole>) store(to, raw);
-  if constexpr (std::is_same_v<decltype(part), Part>) _mm256_mask_storeu_epi8(to, part.mask, raw);
+  if constexpr (std::is_same_v<decltype(part), Part>)
+    _mm256_mask_storeu_epi8(to, part.mask, in_register(raw));
 }
 
 template <class T>
@@ -328,8 +339,7 @@ SW_INLINE Floats add_bfloat_pairs(Floats sum, const float* pair, Floats b) {
 SW_INLINE void store_bfloats(uint16_t* to, Floats value, auto part) {
   __m256i halves;
   asm("vcvtneps2bf16 %1, %0" : "=v"(halves) : "v"(value));
-  if constexpr (std::is_same_v<decltype(part), Whole>) store(to, halves);
-  if constexpr (std::is_same_v<decltype(part), Part>) _mm256_mask_storeu_epi16(to, part.mask, halves);
+  store_half_vector(to, halves, part);
 }
 
 struct Span {

@@ -14,10 +14,12 @@ SW_INLINE Floats sqrt(Floats x) { return vsqrtq_f32(x); }
 SW_INLINE Floats round(Floats x) { return vrndnq_f32(x); }
 SW_INLINE Ints round_to_ints(Floats x) { return vcvtnq_s32_f32(x); }
 
-SW_INLINE Floats from_half_bits(Ints bits) { return vcvt_f32_f16(vreinterpret_f16_s16(vmovn_s32(bits))); }
+SW_INLINE Floats load_halves(const uint16_t* from, auto part) {
+  return vcvt_f32_f16(vreinterpret_f16_s16(vmovn_s32(load_widened(from, part))));
+}
 
-SW_INLINE Ints to_half_bits(Floats x) {
-  return bits_as<Ints>(vmovl_u16(vreinterpret_u16_f16(vcvt_f16_f32(x))));
+SW_INLINE void store_halves(uint16_t* to, Floats x, auto part) {
+  store_narrowed(to, bits_as<Ints>(vmovl_u16(vreinterpret_u16_f16(vcvt_f16_f32(x)))), part);
 }
 
 /// The places of the bytes of 32-bit lanes.

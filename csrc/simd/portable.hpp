@@ -21,8 +21,9 @@ SW_INLINE Floats round(Floats x) {
 /// The same, for values that int32 can hold.
 SW_INLINE Ints round_to_ints(Floats x) { return __builtin_convertvector(round(x), Ints); }
 
-/// Decodes the binary16 number in the low half of each lane.
-SW_INLINE Floats from_half_bits(Ints bits) {
+/// Decodes binary16 numbers.
+SW_INLINE Floats load_halves(const uint16_t* from, auto part) {
+  const Ints bits = load_widened(from, part);
   const Ints size = bits & 0x7fff;
   const Ints normal = (size << 13) + ((127 - 15) << 23);
   const Ints special = (size << 13) | (size > 0x7c00 ? 0x7fc00000 : 0x7f800000);
@@ -32,13 +33,14 @@ SW_INLINE Floats from_half_bits(Ints bits) {
 }
 
 /// Encodes as binary16, to nearest with ties to even.
-SW_INLINE Ints to_half_bits(Floats x) {
+SW_INLINE void store_halves(uint16_t* to, Floats x, auto part) {
   const Ints size = bits_as<Ints>(x) & INT32_MAX;
   const Ints normal = (size - ((127 - 15) << 23) + 0xfff + ((size >> 13) & 1)) >> 13;
   // Added to 0.5, a subnormal half lands in the last bits, rounded.
   const Ints tiny = bits_as<Ints>(bits_as<Floats>(size) + 0.5F) - bits_as<int32_t>(0.5F);
   const Ints finite = size < (127 - 14) << 23 ? tiny : min(normal, splat(0x7c00));
-  return (size > 0x7f800000 ? 0x7e00 | ((size >> 13) & 0x3ff) : finite) | ((bits_as<Ints>(x) >> 16) & 0x8000);
+  const Ints unsigned_bits = size > 0x7f800000 ? 0x7e00 | ((size >> 13) & 0x3ff) : finite;
+  store_narrowed(to, unsigned_bits | ((bits_as<Ints>(x) >> 16) & 0x8000), part);
 }
 
 /// Lane l of the result is 32-bit lane index[l] of `value`; indices wrap around.

@@ -15,9 +15,10 @@ SW_INLINE Floats load_floats(const T* from, Lanes part = {}) {
     return to_floats(load(from, part));
   } else if constexpr (std::is_integral_v<T>) {
     return to_floats(load_widened(from, part));
+  } else if constexpr (std::is_same_v<T, Half>) {
+    return load_halves(reinterpret_cast<const uint16_t*>(from), part);
   } else {
     const Ints bits = load_widened(reinterpret_cast<const uint16_t*>(from), part);
-    if constexpr (std::is_same_v<T, Half>) return from_half_bits(bits);
     return bits_as<Floats>(bits_as<Vec<uint32_t>>(bits) << 16);
   }
 }
@@ -28,7 +29,7 @@ SW_INLINE void store_floats(T* to, Floats x, Lanes part = {}) {
   if constexpr (std::is_same_v<T, float>) {
     store(to, x, part);
   } else if constexpr (std::is_same_v<T, Half>) {
-    store_narrowed(reinterpret_cast<uint16_t*>(to), to_half_bits(x), part);
+    store_halves(reinterpret_cast<uint16_t*>(to), x, part);
   } else if constexpr (std::is_same_v<T, BFloat>) {
     const auto bits = bits_as<Vec<uint32_t>>(x);
     const Vec<uint32_t> rounded = x == x ? bits + 0x7fff + ((bits >> 16) & 1) : bits | 0x400000;
