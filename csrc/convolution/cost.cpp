@@ -1,16 +1,30 @@
 #include "convolution/cost.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "base/work.hpp"
 #include "convolution/job.hpp"
 #include "convolution/kernels/thin.hpp"
 #include "convolution/rolling.hpp"
+#include "convolution/thin.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
 
-enum CostPart { kTile, kWeights, kWinograd, kStaging, kNarrow, kThin, kFft, kOverlap, kParts };
+enum CostPart {
+  kTile,
+  kWeights,
+  kWinograd,
+  kStaging,
+  kNarrow,
+  kThin,
+  kCrowding,
+  kByPixel,
+  kFft,
+  kOverlap,
+  kParts
+};
 
 struct Price {
   const char* name;
@@ -32,6 +46,11 @@ constexpr std::array<Price, kParts> kPrices{{
     {"narrow", {{24, 2.9, 0.92, 0}, {24, 2.9, 0.9, 0}}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
     {"thin", {{1, 0.94, 1.23, 0.98}, {1.27, 0.94, 1.15, 0.85}}},
+    // Vectors whose pitch crowds them into few cache sets: in sliding, in rolling; and rolled with gaps from
+    // memory.
+    {"crowding", {{4.7, 17.5, 9, 0}, {4.8, 36, 6.6, 0}}},
+    // Taps of border regions, with their weights; vectors loaded; vectors stored; vectors widened.
+    {"by_pixel", {{11.5, 1.92, 6.1, 0.3}, {8.3, 3.2, 1.7, 0}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
     {"fft", {{1200, 4, 5.8, 7.1}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
@@ -76,8 +95,7 @@ class WorkCounter {
       case Scheme::overlap_add: return count_overlap();
       case Scheme::fft: return count_fft();
       case Scheme::pointwise: return count_pointwise();
-      case Scheme::depthwise:
-        return add(kThin, plan_.rolls ? Work{0, depthwise_work()} : Work{depthwise_work()});
+      case Scheme::depthwise: return count_depthwise();
       case Scheme::planar:
       case Scheme::interleaved: {
         const double cycles = planar_work(plan_.scheme == Scheme::planar ? 1 : c_.groups);
@@ -265,15 +283,22 @@ class WorkCounter {
   }
 
   /// Pixels that the padding cuts differently have each their own list of taps, and tiles of few rows.
-  void count_border_regions() const {
-    double regions = 1, taps = real(c_.taps());
+  [[nodiscard]] double border_regions() const {
+    double regions = 1;
     for (int axis = 0; axis < 3 && c_.padding == padding_mode::zeros; ++axis) {
       const int64_t cuts =
           ceil_div(std::max<int64_t>(c_.pad[axis], 0), std::max(c_.stride[axis], c_.step[axis]));
       if (axis != 2 || !pads_width_) regions *= real(std::min(c_.out[axis], 2 * cuts + 1));
-      taps *= share_inside(axis);
     }
-    add(kTile, {0, regions * taps * real(c_.groups * ceil_div(c_.outputs, plan_.block))});
+    return regions;
+  }
+
+  [[nodiscard]] double taps_inside() const {
+    return real(c_.taps()) * share_inside(0) * share_inside(1) * share_inside(2);
+  }
+
+  void count_border_regions() const {
+    add(kTile, {0, border_regions() * taps_inside() * real(c_.groups * ceil_div(c_.outputs, plan_.block))});
   }
 
   /// For one vector of outputs, with `lines` lines that each slide along `axis`.
@@ -285,7 +310,9 @@ class WorkCounter {
       const bool revisits = traits(plan_.isa).vector_bytes < 64 && c_.out[2] >= 1024;
       const double per_tap = axis != 1 ? 0.9 : revisits ? 4.5 : taps > 5 && c_.out[2] >= 256 ? 1.6 : 0.9;
       // Along the width, rows go in pairs.
-      const double start = (kCall + lines * taps) / (axis == 2 ? 3 : 1);
+      double start = (kCall + lines * taps) / (axis == 2 ? 3 : 1);
+      // Without padding, the first columns end no sum.
+      if (axis == 2 && c_.pad[2] < c_.step[2] && c_.stride[2] == 1) start += lines * taps * (taps - 1);
       return lines * taps * per_tap + 2 + start * real(c_.step[axis]) / real(c_.out[axis]);
     }
     const bool slides = (c_.stride[axis] == 1 ? c_.out[axis] >= 4 * c_.step[axis] || c_.step[axis] == 1
@@ -302,6 +329,27 @@ class WorkCounter {
     const double vectors = pixels_ * real(ceil_div(c_.groups, lanes_ / widest));
     const double inside = of_weights_ || plan_.rolls ? 1 : share_inside(0) * share_inside(1);
     return vectors * sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs) * inside, 2, widest > 1 ? 1.5 : 1);
+  }
+
+  void count_depthwise() const {
+    const double vectors = pixels_ * real(ceil_div(c_.groups, lanes_));
+    const int64_t element = slides_on_narrow_types(plan_.isa) ? size_of(problem_.input().type) : 4;
+    if (plan_.by_pixel) {
+      const double taps = taps_inside();
+      return add(kByPixel, {border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_)),
+                            vectors * taps, vectors, element < 4 ? vectors * taps : 0});
+    }
+    add(kThin, plan_.rolls ? Work{0, depthwise_work()} : Work{depthwise_work()});
+    if (!can_go_by_pixel(problem_, c_, plan_) || problem_.input().blocked()) return;
+    // Both kernels walk from pixel to pixel with one vector of channels.
+    constexpr int64_t kPage = 4096;
+    const int64_t pitch = c_.groups % kPage * (c_.step[2] % kPage) * element;
+    const double crowded = vectors * real(c_.stride[2] * std::gcd(pitch, kPage)) / kPage;
+    if (!plan_.rolls) return add(kCrowding, {crowded * real(c_.kernel[0] * c_.kernel[1])});
+    const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > 8 << 20;
+    const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
+    add(kCrowding,
+        {0, crowded * real(c_.stride[1]), is_large ? vectors * real(c_.stride[1] * c_.stride[2]) * gaps : 0});
   }
 
   /// A pixel has `together` channels in neighbouring lanes.

@@ -1,4 +1,6 @@
-// Groups too small for the tile, with channels in the lanes. Kernels slide along the width.
+// Groups too small for the tile, with channels in the lanes.
+#include "convolution/border_regions.hpp"
+#include "convolution/kernels/by_pixel.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/thin.hpp"
 
@@ -25,8 +27,51 @@ struct GroupLanes {
   std::array<int32_t, 16> index{};
 };
 
+void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) {
+  const Correlation& c = task.correlation;
+  Scratch scratch;
+  const Box in_box = c.clipped_input_box(box);
+  const bool is_narrow = writer.narrow_type() != data_type::undef;
+  const View source = is_narrow ? task.source.from(in_box.begin) : task.fetch_pixels(scratch, in_box);
+  const OutputWriter::Target target = writer.open(scratch, box);
+  BorderRegions regions(scratch, c, box, in_box);
+  regions.list_rows(source, target.view.strides);
+  auto* const taps = scratch.take<PixelTap>(c.taps());
+  ByPixelArgs args{};
+  args.src = source.data, args.dst = target.view.data, args.type = source.type;
+  args.weights = reinterpret_cast<const float*>(GroupLanes(task, box).weights);
+  args.taps = taps;
+  args.channels = box.size[kChannel], args.weights_per_vector = task.layout.weights_per_vector();
+  args.fused = target.fused;
+  Spatial tap_bytes{}, new_taps{};
+  for (int axis = 0; axis < 3; ++axis) {
+    tap_bytes[axis] = c.step[axis] * source.strides[kDepth + axis] * size_of(source.type);
+    new_taps[axis] = std::min({c.stride[axis], c.kernel[axis], int64_t{2}});
+  }
+  const bool prefetches = is_worth_prefetching(task);
+  for (const auto& [ranges, rows, row_count] : regions.all) {
+    const auto& [depth, height, width] = ranges;
+    args.rows = rows, args.row_count = row_count;
+    args.tap_count = args.new_tap_count = 0;
+    for (int64_t d = depth.first_tap; d < depth.end_tap; ++d) {
+      for (int64_t h = height.first_tap; h < height.end_tap; ++h) {
+        for (int64_t w = width.first_tap; w < width.end_tap; ++w) {
+          const int64_t src = d * tap_bytes[0] + h * tap_bytes[1] + w * tap_bytes[2];
+          taps[args.tap_count++] = {src, ((d * c.kernel[1] + h) * c.kernel[2] + w) * task.layout.lanes};
+          if (prefetches && d + new_taps[0] >= depth.end_tap && h + new_taps[1] >= height.end_tap &&
+              w + new_taps[2] >= width.end_tap)
+            args.new_taps[args.new_tap_count++] = src;
+        }
+      }
+    }
+    by_pixel_kernels(task.plan.isa).run(args);
+  }
+  writer.close(target);
+}
+
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   if (task.rolls()) return roll_channels(task, box, writer);
+  if (task.plan.by_pixel) return sum_by_pixel(task, box, writer);
   const Correlation& c = task.correlation;
   Scratch scratch;
   const Box padded = c.input_box(box), in_box = c.clipped_input_box(box);

@@ -1,10 +1,9 @@
 // Dense convolution as an indirect GEMM: rows are output pixels, columns are output channels, and K runs over
-// taps and input channels. Taps in the padding are skipped: a box is cut into regions whose pixels have the
-// same taps inside the source, and each region gets its own list of K segments.
-#include <bit>
+// taps and input channels. Each border region gets its own list of K segments.
 #include <span>
 #include <utility>
 
+#include "convolution/border_regions.hpp"
 #include "convolution/job.hpp"
 #include "convolution/staging.hpp"
 #include "tensor/copy.hpp"
@@ -14,38 +13,6 @@ namespace {
 
 /// Half of a common L2.
 constexpr int64_t kLargestCachedWeights = 512 << 10;
-
-/// Neighbouring outputs along one axis that have the same taps inside the source.
-struct TapRange {
-  int64_t begin, size;
-  int64_t first_tap, end_tap;
-};
-
-std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int axis, const Box& box,
-                                    const Box& source) {
-  const int64_t outputs = box.size[kDepth + axis], inputs = source.size[kDepth + axis];
-  TapRange* ranges = scratch.take<TapRange>(std::min(outputs, 2 * c.kernel[axis] + 1));
-  size_t count = 0;
-  int64_t start = box.begin[kDepth + axis] * c.stride[axis] - c.pad[axis] - source.begin[kDepth + axis];
-  for (int64_t o = 0, first = c.kernel[axis], end = first, alike = 1; o < outputs;
-       o += alike, start += alike * c.stride[axis]) {
-    while (first > 0 && start + (first - 1) * c.step[axis] >= 0) --first;
-    while (end > 0 && start + (end - 1) * c.step[axis] >= inputs) --end;
-    if (count == 0 || ranges[count - 1].first_tap != first || ranges[count - 1].end_tap != end)
-      ranges[count++] = {o, 0, first, end};
-    const bool is_whole = first == 0 && end == c.kernel[axis];
-    alike = is_whole ? std::min((inputs - c.extent(axis) - start) / c.stride[axis] + 1, outputs - o) : 1;
-    ranges[count - 1].size += alike;
-  }
-  return {ranges, count};
-}
-
-/// The pixels of a box that have one TapRange along each axis. The interior is one such region too.
-struct BorderRegion {
-  std::array<TapRange, 3> ranges;
-  const GemmRow* rows;
-  int64_t row_count;
-};
 
 /// What is left to do on the source that `stage_pixels` makes for a box that starts at output `x`.
 Correlation after_staging(Correlation c, const Plan& plan, int64_t x) {
@@ -90,10 +57,7 @@ class DirectJob {
       const Box padded = task.correlation.input_box(box);
       in_box_.begin[kWidth] = padded.begin[kWidth], in_box_.size[kWidth] = padded.size[kWidth];
     }
-    for (int axis = 0; axis < 3; ++axis) ranges_[axis] = list_tap_ranges(scratch_, c_, axis, box, in_box_);
-    const size_t regions = ranges_[0].size() * ranges_[1].size() * ranges_[2].size();
-    regions_ = {scratch_.take<BorderRegion>(static_cast<int64_t>(regions)), regions};
-    rows_ = scratch_.take<GemmRow>(volume(box.size) / box.size[kChannel]);
+    regions_ = {scratch_, c_, box, in_box_};
     k_segments_ = scratch_.take<KSegment>(c_.taps());
   }
 
@@ -111,7 +75,7 @@ class DirectJob {
     for_each_block(layout_, outputs, [&](int64_t output, const Box& part) {
       Scratch scratch;
       const OutputWriter::Target target = writer.open(scratch, part);
-      if (target.view.strides != listed_for_) list_rows(target.view.strides);
+      if (target.view.strides != listed_for_) regions_.list_rows(source_, listed_for_ = target.view.strides);
       multiply(output, target);
       writer.close(target);
     });
@@ -133,43 +97,6 @@ class DirectJob {
     zero_pixel_ = scratch.take_bytes(layout_.words * 4);
     CopyAxis axis{channels, 1, 1};
     copy(task_.plan.isa, zero_pixel_, layout_.operands.source, values, data_type::s32, {&axis, 1});
-  }
-
-  void list_rows(const Index& dst_strides) {
-    listed_for_ = dst_strides;
-    const int64_t bytes = size_of(source_.type);
-    Index step = source_.strides;
-    int64_t origin = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-      const int64_t start =
-          box_.begin[kDepth + axis] * c_.stride[axis] - c_.pad[axis] - in_box_.begin[kDepth + axis];
-      origin += start * source_.strides[kDepth + axis];
-      step[kDepth + axis] *= c_.stride[axis];
-    }
-    GemmRow* row = rows_;
-    BorderRegion* region = regions_.data();
-    for (const TapRange& depth : ranges_[0]) {
-      for (const TapRange& height : ranges_[1]) {
-        for (const TapRange& width : ranges_[2]) {
-          const GemmRow* first = row;
-          for_each_position({box_.size[kBatch], depth.size, height.size}, [&](const Spatial& at) {
-            const Index start{at[0], 0, depth.begin + at[1], height.begin + at[2], width.begin};
-            // As a vector, since a short sum takes little longer than listing its row.
-            using Both = int64_t __attribute__((vector_size(sizeof(GemmRow))));
-            Both next{(origin + dot(start, step)) * bytes, dot(start, dst_strides)};
-            const Both move{step[kWidth] * bytes, dst_strides[kWidth]};
-            GemmRow *to = std::exchange(row, row + width.size), *const end = row;
-            // In fours, so that no addition waits for the one before.
-            for (; end - to >= 4; to += 4, next += 4 * move) {
-              _Pragma("GCC unroll 4") for (int64_t i = 0; i < 4; ++i) to[i] =
-                  std::bit_cast<GemmRow>(next + i * move);
-            }
-            for (; to != end; ++to, next += move) *to = std::bit_cast<GemmRow>(next);
-          });
-          *region++ = {{depth, height, width}, first, row - first};
-        }
-      }
-    }
   }
 
   /// Lists the region's part of words [begin, end) of K. Taps of a line that follow each other in memory make
@@ -225,8 +152,8 @@ class DirectJob {
               ? PrefetchRange{gemm.weights + end * row_bytes, k_block * row_bytes}
               : next_source_.take(gemm.columns * (end - begin),
                                   (c_.outputs - output) * words - gemm.columns * begin);
-      int64_t rows_left = regions_.back().rows + regions_.back().row_count - rows_;
-      for (const BorderRegion& region : regions_) {
+      int64_t rows_left = volume(box_.size) / box_.size[kChannel];
+      for (const BorderRegion& region : regions_.all) {
         gemm.fused = fused_for_k_block(target.fused, gemm.dst, begin == 0, end == words);
         const void* results = target.fused.addend ? target.fused.addend : gemm.dst;
         gemm.prefetch_dst = begin == 0 && target.fused.narrow_type == data_type::undef ? results : nullptr;
@@ -247,7 +174,7 @@ class DirectJob {
   /// The sums wait in the target from tap to tap, so each tap's weights are read once.
   void multiply_by_tap(GemmArgs gemm, const FusedEpilogue& fused, int64_t row_bytes) {
     const auto without_taps = [&](bool starts) {
-      for (const BorderRegion& region : regions_) {
+      for (const BorderRegion& region : regions_.all) {
         gemm.fused = fused_for_k_block(fused, gemm.dst, starts, !starts);
         alignas(64) int32_t offsets[64];
         if (zero_pixel_ && starts) gemm.fused.bias = offset_zero_point(gemm, region, row_bytes, offsets);
@@ -268,10 +195,12 @@ class DirectJob {
     for_each_position(c_.kernel, [&](const Spatial& tap) {
       weights += tap_bytes;
       for (int axis = 0; axis < 3; ++axis) {
-        if (tap[axis] < ranges_[axis].back().first_tap || tap[axis] >= ranges_[axis].front().end_tap) return;
+        if (tap[axis] < regions_.ranges[axis].back().first_tap ||
+            tap[axis] >= regions_.ranges[axis].front().end_tap)
+          return;
       }
       GemmRow* end = rows;
-      for (const auto& [ranges, first, count] : regions_) {
+      for (const auto& [ranges, first, count] : regions_.all) {
         if (has(ranges[2], tap[2]) && has(ranges[1], tap[1]) && has(ranges[0], tap[0])) {
           for (const GemmRow& row : std::span(first, count)) *end++ = row;
         }
@@ -316,9 +245,7 @@ class DirectJob {
   View source_;
   GemmKernel kernel_;
   PrefetchRange next_source_{};
-  std::array<std::span<TapRange>, 3> ranges_;
-  std::span<BorderRegion> regions_;
-  GemmRow* rows_;
+  BorderRegions regions_;
   KSegment* k_segments_;
   Index listed_for_{-1};
   std::byte* zero_pixel_ = nullptr;

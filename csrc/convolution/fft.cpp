@@ -16,6 +16,8 @@ constexpr int64_t kLargestSize = kFftSizes.back();
 constexpr double kMostSpectraBytes = 8 << 20;
 /// Rows come in multiples of the widest vector.
 constexpr int64_t kRowUnit = 16;
+/// Up to so many filter rows are quicker one at a time than in a vector that they leave mostly empty.
+constexpr int64_t kMostLoneRows = 5;
 
 /// The table of one size ends with that of the next smaller.
 const float* twiddles_for(int64_t bins) {
@@ -45,6 +47,46 @@ Spectra take_spectra(Scratch& scratch, int64_t bins, int64_t pitch) {
 
 int64_t filter_rows(const Correlation& c, const FftShape& shape) {
   return c.groups * c.outputs * c.inputs * c.kernel[0] * shape.taps;
+}
+
+/// A lone row would use one lane. So it is dealt out to sixteen shorter ones, whose transforms are turned and
+/// then transformed from row to row. Returns the largest magnitude.
+float transform_alone(Isa isa, const float* row, int64_t length, const Spectra& to) {
+  const int64_t bins = to.bins / kRowUnit, dealt = length / kRowUnit, pitch = bins + kRowUnit;
+  Scratch scratch;
+  auto* const parts = scratch.take<float>(length);
+  std::array<CopyAxis, 2> dealing{{{dealt, 1, kRowUnit}, {kRowUnit, dealt, 1}}};
+  copy(isa, parts, data_type::f32, row, data_type::f32, dealing);
+  const Spectra along = take_spectra(scratch, bins, kRowUnit);
+  const float largest =
+      fft_kernels(isa).to_spectra({parts, kRowUnit, dealt, dealt, dealt, dealt, 0}, along, nullptr, nullptr);
+
+  using Four = float __attribute__((vector_size(16)));
+  const auto turn = [](Four& re, Four& im, auto cosine, auto sine) {
+    const Four turned = re * cosine - im * sine;
+    im = re * sine + im * cosine, re = turned;
+  };
+  for (int64_t bin = 0; bin < bins; ++bin) {
+    int64_t frequency = 0;
+    for (int shift = 0; bins >> shift > 1; shift += 2) frequency = 4 * frequency + (bin >> shift & 3);
+    // Row 4i + j turns by factor i of the second level, and factor j of the first.
+    const float *const first = to.twiddles + 6 * frequency, *const second =
+                                                                twiddles_for(to.bins / 4) + 6 * frequency;
+    auto* const rows = reinterpret_cast<Four*>(along.data + bin * along.bin_step);
+    for (int i = 0; i < 4; ++i) {
+      turn(rows[i], rows[4 + i], Four{1, first[0], first[2], first[4]},
+           Four{0, first[1], first[3], first[5]});
+      if (i > 0) turn(rows[i], rows[4 + i], second[2 * i - 2], second[2 * i - 1]);
+    }
+  }
+
+  const Spectra across{scratch.take<float>(2 * kRowUnit * pitch), kRowUnit, 2 * pitch, pitch,
+                       twiddles_for(kRowUnit)};
+  fft_kernels(isa).to_spectra({along.data, bins, along.bin_step, kRowUnit, kRowUnit, 2 * kRowUnit, 0}, across,
+                              nullptr, nullptr);
+  std::array<CopyAxis, 2> sorting{{{2 * kRowUnit, to.imaginary, pitch}, {bins, kRowUnit * to.bin_step, 1}}};
+  copy(isa, to.data, data_type::f32, across.data, data_type::f32, sorting);
+  return largest;
 }
 
 /// Returns false, having written nothing, if a value is too large or not finite.
@@ -149,12 +191,11 @@ FilterSpectra transform_filters(Scratch& scratch, const Correlation& c, const Pl
                                 const std::byte* weights) {
   const FftShape shape(c, plan);
   const int64_t rows = filter_rows(c, shape), bins = plan.k_block;
-  // A few filters would leave their bins mostly empty.
-  const bool are_few = rows < kRowUnit;
+  const bool are_few = rows <= kMostLoneRows && bins >= kRowUnit * kRowUnit;
   const Spectra spectra = take_spectra(scratch, bins, are_few ? rows : round_up(rows, kRowUnit));
   // Rows with their dilation, and with the inverse transform's division, which is exact.
   Scratch staging;
-  const int64_t length = shape.is_flat && shape.taps > 1 ? shape.hop : c.extent(2);
+  const int64_t length = shape.is_flat && shape.taps > 1 ? shape.hop : round_up(c.extent(2), kRowUnit);
   auto* const plain = staging.take<float>(rows * length);
   std::fill_n(plain, rows * length, 0.0F);
   const auto* weight = reinterpret_cast<const float*>(weights);
@@ -164,11 +205,16 @@ FilterSpectra transform_filters(Scratch& scratch, const Correlation& c, const Pl
       for (int64_t y = 0; y < c.kernel[1]; ++y) filter[y * length + x * c.step[2]] = *weight++ * scale;
     }
   }
-  const Spectra wide = are_few ? take_spectra(staging, bins, kRowUnit) : spectra;
-  const float largest = fft_kernels(plan.isa).to_spectra({plain, rows, length, length, length, length, 0},
-                                                         wide, nullptr, nullptr);
-  std::array<CopyAxis, 2> axes{{{rows, 1, 1}, {2 * bins, rows, kRowUnit}}};
-  if (are_few) copy(plan.isa, spectra.data, data_type::f32, wide.data, data_type::f32, axes);
+  float largest = 0;
+  if (are_few) {
+    for (Spectra one = spectra; one.data < spectra.data + rows; ++one.data) {
+      const float own = transform_alone(plan.isa, plain + (one.data - spectra.data) * length, length, one);
+      if (std::isnan(own) || own > largest) largest = own;
+    }
+  } else {
+    largest = fft_kernels(plan.isa).to_spectra({plain, rows, length, length, length, length, 0}, spectra,
+                                               nullptr, nullptr);
+  }
   const auto size = static_cast<double>(bins), terms = static_cast<double>(c.inputs * c.taps());
   const double growth = 4 * size * std::max(size * terms * largest, 1.0);
   return {spectra,

@@ -6,6 +6,7 @@
 #include "convolution/job.hpp"
 #include "convolution/packing.hpp"
 #include "convolution/quantisation.hpp"
+#include "convolution/rolling.hpp"
 #include "convolution/staging.hpp"
 #include "tensor/copy.hpp"
 
@@ -26,15 +27,22 @@ struct Jobs {
   int64_t bytes;
   double cycles;
 
-  /// Cuts the box further until there are jobs enough. No sum depends on the cuts.
-  [[nodiscard]] Grid share_out() const;
+  /// Jobs without buffers need not fit in cache, and may have `whole_columns`.
+  void run(const auto& job, bool whole_columns = false) const {
+    Index largest = box;
+    if (whole_columns) largest[kHeight] = correlation.out[1];
+    const Grid grid = share_out(largest);
+    parallel_for(grid.count(), cycles, [&](int64_t number) { job(grid[number]); });
+  }
+
+  /// Cuts a box further until there are jobs enough. No sum depends on the cuts.
+  [[nodiscard]] Grid share_out(Index part) const;
 };
 
-Grid Jobs::share_out() const {
+Grid Jobs::share_out(Index part) const {
   const Correlation& c = correlation;
   const Index size = c.out_size();
   const int threads = threads_for(cycles);
-  Index part = box;
   const auto jobs = [&] { return Grid(size, part, Order::channels_last).count(); };
   const auto cut = [&](int axis, int64_t wanted) {
     const int64_t now = jobs();
@@ -149,21 +157,16 @@ class ForwardOperation : public Operation {
 
   void correlate(const BoundArguments& call, const Correlation& fwd, const Jobs& jobs,
                  Epilogue epilogue) const {
-    const Grid grid = jobs.share_out();
-    if (has_phases())
-      return parallel_for(grid.count(), jobs.cycles,
-                          [&](int64_t job) { run_phases(call, fwd, grid[job], epilogue); });
+    if (has_phases()) return jobs.run([&](const Box& box) { run_phases(call, fwd, box, epilogue); });
     Task task = task_of(call, is_transposed_conv_ ? jobs.correlation : fwd, 0);
     if (!is_transposed_conv_) task.correlation.absorb_strides(task.source);
-    if (is_blocked())
-      return parallel_for(grid.count(), jobs.cycles,
-                          [&](int64_t job) { run_box(call, task, grid[job], epilogue); });
+    if (is_blocked()) return jobs.run([&](const Box& box) { run_box(call, task, box, epilogue); });
     const auto forward = jobs_of(plan_.scheme).forward;
     const OutputWriter writer = writer_of(call, task, std::move(epilogue));
     Scratch scratch;
     if (plan_.scheme == Scheme::fft)
       task.filters = transform_filters(scratch, task.correlation, plan_, task.weights);
-    parallel_for(grid.count(), jobs.cycles, [&](int64_t job) { forward(task, grid[job], writer); });
+    jobs.run([&](const Box& box) { forward(task, box, writer); }, rolls_in_place(task, writer));
   }
 
   [[nodiscard]] bool is_blocked() const { return problem_.src.blocked() || problem_.dst.blocked(); }

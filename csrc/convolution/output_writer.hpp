@@ -28,6 +28,9 @@ class OutputWriter {
     [[nodiscard]] FusedEpilogue fused_at(const Index& position) const;
   };
 
+  /// Whether the kernels store to the destination itself.
+  [[nodiscard]] bool is_fused() const { return is_fused_; }
+
   Target open(Scratch& scratch, const Box& box) const;
   void close(const Target& target) const;
 

@@ -7,6 +7,7 @@
 #include "convolution/kernels/gemm.hpp"
 #include "convolution/packed_weights.hpp"
 #include "convolution/rolling.hpp"
+#include "convolution/thin.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -129,6 +130,11 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     sizes({32, 128, 512},
           std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
                             splits_rows ? 128 << 10 : 0));
+    if (can_go_by_pixel(problem, c, plan)) {
+      plan.by_pixel = true;
+      sizes({128, 512}, cpu.l2_bytes / 2);
+      plan.by_pixel = false;
+    }
     // Only 3 x 3 rolls on narrow types, and `slide` is quicker than rolling on a converted copy.
     const bool converts = problem.input().type != data_type::f32 && c.taps() < 9;
     if (is_weight_gradient(problem) || converts || !can_roll(c, plan)) return;
@@ -187,7 +193,7 @@ void rank_settings(const Problem& problem, const Correlation& c, const Plan& sch
   for (auto begin = ranked.begin() + first; begin != ranked.end();) {
     const auto end = std::find_if(begin, ranked.end(), [&](const CostedPlan& r) {
       return r.plan.block != begin->plan.block || r.plan.k_block != begin->plan.k_block ||
-             r.plan.rolls != begin->plan.rolls;
+             r.plan.rolls != begin->plan.rolls || r.plan.by_pixel != begin->plan.by_pixel;
     });
     const double cost =
         estimate(problem, c, std::ranges::min_element(begin, end, {}, &CostedPlan::penalty)->plan, cpu);
@@ -285,8 +291,9 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
 std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
-  return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.folds ? "_folded" : "") +
-         (plan.u8s8_dot ? "_vnni" : "") + kArithmetics[static_cast<int>(plan.arithmetic)];
+  return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.by_pixel ? "_by_pixel" : "") +
+         (plan.folds ? "_folded" : "") + (plan.u8s8_dot ? "_vnni" : "") +
+         kArithmetics[static_cast<int>(plan.arithmetic)];
 }
 
 }  // namespace stridewise::impl::convolution

@@ -49,7 +49,7 @@ enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, u8s8_do
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
-  static constexpr int kVersion = 5;
+  static constexpr int kVersion = 6;
 
   Isa isa = Isa::portable;
   Scheme scheme = Scheme::direct;
@@ -69,6 +69,8 @@ struct Plan {
   Spatial tile_taps = Packing{}.tile_taps;
   /// Whether the taps along the width count as further inputs, so that a few narrow values fill their words.
   bool folds = false;
+  /// For the depthwise scheme: whether a few pixels go through all their channels, in the place of sliding.
+  bool by_pixel = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -83,6 +85,7 @@ struct Plan {
     visit(8, "byte_quads", self.u8s8_dot);
     visit(9, "tile_taps", self.tile_taps);
     visit(10, "folds", self.folds);
+    visit(11, "by_pixel", self.by_pixel);
   }
 
   bool operator==(const Plan&) const = default;

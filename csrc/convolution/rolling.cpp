@@ -70,6 +70,14 @@ RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide s
   return roll;
 }
 
+bool rolls_in_place(const Task& task, const OutputWriter& writer) {
+  if (task.plan.scheme != Scheme::depthwise || !writer.is_fused() || task.zero_points || !task.rolls())
+    return false;
+  return writer.narrow_type() != data_type::undef ||
+         (task.correlation.padding == padding_mode::zeros && task.is_usable_in_place({}) &&
+          task.source.strides[kChannel] == 1);
+}
+
 void roll_channels(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   const int64_t lanes = task.layout.lanes, channels = box.size[kChannel];

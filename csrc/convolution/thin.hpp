@@ -19,6 +19,12 @@ inline bool is_worth_prefetching(const Task& task) {
   return elements * size_of(task.source.type) > (task.plan.rolls ? 12 : 8) << 20;
 }
 
+/// Whether a plan of this scheme and arithmetic may set `by_pixel`.
+inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const Plan& plan) {
+  return plan.scheme == Scheme::depthwise && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 &&
+         c.outputs == 1 && is_float(problem.weights.type) && !is_weight_gradient(problem);
+}
+
 /// Runs the sliding kernel along one axis of a correlation.
 class Slider {
  public:

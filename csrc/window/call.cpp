@@ -153,7 +153,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       {pass.divides(), 1, planes.divisors ? planes.divisors : &kUnit, planes.divisors ? 1 : 0, pass.divisor},
       rounding,
       pass.clamp,
-      settle_streaming(prefetch, to, length),
+      settle_streaming(prefetch, to, pass.kernel->lanes == Lanes::along ? length * to.size[kWidth] : length),
       {from.values.strides[kChannel], to.values.strides[kChannel], affine, pass.is_width_first},
       scratch_bytes > 0 ? scratch.take_bytes(scratch_bytes) : nullptr};
   if (pass.kernel->lanes == Lanes::along) args.taps.src_stride = args.taps.dst_stride = length;

@@ -79,6 +79,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .fusing = Fusing::never,
      .tables = Tables::by_output,
      .filters_lines = true,
+     .streams = true,
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
@@ -95,6 +96,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .fusing = Fusing::always,
      .tables = Tables::by_output,
      .filters_lines = false,
+     .streams = true,
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
@@ -245,6 +247,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .fusing = Fusing::always,
      .tables = Tables::by_lane,
      .filters_lines = false,
+     .streams = true,
      .suits = [](const Axis& axis, int64_t inner) { return inner == 1 && axis.is_stride2_gradient; },
      .applies =
          [](const Pass& pass) {
@@ -307,6 +310,24 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .prepare = prepare_weights,
      .scratch_bytes = [](const Pass& pass,
                          const Piece& piece) { return (piece.outputs.size + 2 * pass.lanes()) * 52; }},
+    {.id = KernelId::halve,
+     .name = "halve",
+     .instances = halve_kernels,
+     .lanes = Lanes::along,
+     .fusing = Fusing::optional,
+     .tables = Tables::by_lane,
+     .filters_lines = false,
+     .suits =
+         [](const Axis& axis, int64_t inner) {
+           // A longer window also has three taps if there are no more inputs.
+           return inner == 1 && axis.is_box && axis.taps == 3 && axis.inputs > 3 && axis.step == 1 &&
+                  axis.period.inputs == 2 && axis.period.outputs == 1;
+         },
+     .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, pass.inner); },
+     .work = halve_work,
+     .cost = {.with_masks = {22, 1.2, 0, 3}, .without = {}},
+     .prepare = prepare_halve,
+     .scratch_bytes = no_scratch},
 });
 
 }  // namespace

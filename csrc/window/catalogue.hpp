@@ -97,6 +97,8 @@ struct Kernel {
   Tables tables;
   /// Whether it serves the height and depth as well as the width.
   bool filters_lines;
+  /// Whether its stores of f32 can go past the cache.
+  bool streams = false;
   /// `suits` is a quick filter on an axis and the elements in a pixel. `applies` decides for a complete pass.
   bool (*suits)(const Axis&, int64_t inner);
   bool (*applies)(const Pass&);

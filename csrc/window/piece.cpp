@@ -417,20 +417,43 @@ void prepare_spread(const Pass& pass, Piece& piece) {
   }
   piece.masks.resize(chunks.count / 2 * chunks.taps);
   const auto list_labels = [&]<class W>(W missing) {
-    W* labels = resized<W>(piece.weights, chunks.count * chunks.taps * lanes);
-    std::fill_n(labels, chunks.count * chunks.taps * lanes, missing);
+    // Labels that name a tap are the same for all even outputs, and for all odd ones.
+    const bool name_taps = pass.signature.labels == data_type::u8;
+    const int64_t count = (name_taps ? 2 : chunks.count) * chunks.taps * lanes;
+    W* labels = resized<W>(piece.weights, count);
+    std::fill_n(labels, count, missing);
     for (int64_t o = 0; o < table.outputs(); ++o) {
       const int64_t lane = o / 2 % lanes, pair = o / 2 / lanes;
       for (int64_t t = 0, place = offset(o) - begin; t < table.count[o]; ++t, ++place) {
         piece.masks[pair * chunks.taps + place] |= uint64_t{1} << lane;
-        labels[((2 * pair + o % 2) * chunks.taps + place) * lanes + lane] =
-            static_cast<W>(table.weights_at[o] + t * table.weight_step);
+        W* const vector = labels + (((name_taps ? 0 : 2 * pair) + o % 2) * chunks.taps + place) * lanes;
+        const auto label = static_cast<W>(table.weights_at[o] + t * table.weight_step);
+        if (name_taps && vector[lane] == missing) std::fill_n(vector, lanes, label);
+        vector[lane] = label;
       }
     }
   };
   // These windows have at most 16 taps, so no line's share can turn a missing tap's label into a real one.
   const bool compares_bytes = pass.signature.labels == data_type::u8 && traits(pass.isa).has_masks;
   compares_bytes ? list_labels(int8_t{INT8_MIN}) : list_labels(int32_t{INT32_MIN});
+}
+
+void prepare_halve(const Pass& pass, Piece& piece) {
+  const Table& table = piece.table;
+  const int64_t lanes = pass.lanes(), outputs = table.outputs();
+  // Output 0's middle tap. Padding may cut its window, but not the next one's too.
+  const int64_t middle = (outputs > 1 ? table.first[1] - 1 : table.first[0] + 1) - piece.origin;
+  for (int64_t o = 0; o < outputs; o += lanes) {
+    piece.chunk_list.push_back({static_cast<int32_t>(middle + 2 * o), static_cast<int32_t>(o),
+                                static_cast<int32_t>(std::min(outputs - o, lanes))});
+    for (const int64_t start : {middle + 2 * o, middle + 2 * o + lanes}) {
+      const auto before = [&](int64_t x) {
+        return (uint64_t{1} << std::clamp<int64_t>(x - start, 0, lanes)) - 1;
+      };
+      piece.masks.push_back(before(piece.inputs.size) & ~before(0));
+    }
+  }
+  piece.chunks.count = std::ssize(piece.chunk_list);
 }
 
 void prepare_shuffles(const Pass& pass, Piece& piece) {

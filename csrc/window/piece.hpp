@@ -47,6 +47,7 @@ void prepare_shifts(const Pass& pass, Piece& piece);
 void prepare_flat(const Pass& pass, Piece& piece);
 void prepare_ladder(const Pass& pass, Piece& piece);
 void prepare_spread(const Pass& pass, Piece& piece);
+void prepare_halve(const Pass& pass, Piece& piece);
 void prepare_shuffles(const Pass& pass, Piece& piece);
 
 }  // namespace stridewise::impl::window

@@ -180,8 +180,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
   if (src == 0 && dst == 0) return {};
   const bool has_streaming_kernel =
-      traits(pass.isa).specialises && pass.kernel->lanes == Lanes::across &&
-      pass.kernel->tables == Tables::by_output && pass.signature.lanes == data_type::f32 &&
+      traits(pass.isa).specialises && pass.kernel->streams && pass.signature.lanes == data_type::f32 &&
       size_of(pass.signature.writes) == 4 && pass.signature.reduction != Reduction::argmax;
   return {
       src, dst, static_cast<int64_t>(fresh(pass.lines)), static_cast<int64_t>(fresh(pass.window)),

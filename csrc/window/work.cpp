@@ -190,8 +190,12 @@ Work flat_work(const Pass& pass) {
 Work spread_work(const Pass& pass) {
   const double stores = rows_of(pass) * real(round_up(pass.window->outputs, 2 * pass.lanes()) / pass.lanes());
   const double taps = stores * pass.window->mean_taps * line_taps(pass);
-  return {(stores * (2 + line_taps(pass)) + taps) / planes_at_once(pass),
-          taps * size_of(pass.signature.labels) / 8, taps, stores};
+  return {rows_of(pass) + stores / 2, taps * size_of(pass.signature.labels) / 8, taps, stores};
+}
+
+Work halve_work(const Pass& pass) {
+  const double stores = rows_of(pass) * real(ceil_div(pass.window->outputs, pass.lanes()));
+  return {rows_of(pass), 2 * stores * line_taps(pass), 0, stores};
 }
 
 Work ladder_work(const Pass& pass) {

@@ -202,7 +202,7 @@ def test_kernels_of_one_or_two_taps(kernel, width):
 
 @pytest.mark.parametrize("sizes", [(14, 14), (9, 37)], ids=str)
 @pytest.mark.parametrize("padding", [0, 1])
-def test_backward_data_rolls_in_the_phases_of_three_taps_at_a_stride_of_2(padding, sizes):
+def test_backward_data_of_three_taps_at_a_stride_of_2(padding, sizes):
     problem, sweep = layer("depthwise", sizes, stride=2, padding=padding), rolling()
     verify.source_gradient(*problem.backward(), layout="channels_last", sweep=sweep, **problem.options)
     sweep.assert_ran({"depthwise_rolling"}, on=MASKED)

@@ -11,7 +11,7 @@ import pytest
 import stridewise as sw
 from stored.digests import ISAS, digest, load
 from stridewise import dnnl
-from support.sweep import CATALOGUE, STRIDED_KERNELS, max_isa
+from support.sweep import CATALOGUE, HALVING_KERNELS, STRIDED_KERNELS, max_isa
 from support.tensors import ENGINE
 
 PLANS = load()
@@ -63,19 +63,29 @@ def test_the_stored_plans_are_of_this_version():
 
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
-    wanted = CATALOGUE - {"across_rows", "spread_2d", "gather_2d", *STRIDED_KERNELS} | {
+    wanted = CATALOGUE - {"across_rows", "spread_2d", "gather_2d", *STRIDED_KERNELS, *HALVING_KERNELS} | {
         "scatter",
         "transpose",
         "pick",
         "fft",
     }
-    wanted |= {"direct", "winograd2x2", "winograd4x4", "depthwise", "planar", "interleaved"}
+    wanted |= {
+        "direct",
+        "winograd2x2",
+        "winograd4x4",
+        "depthwise",
+        "depthwise_by_pixel",
+        "planar",
+        "interleaved",
+    }
     wanted |= {"winograd6", "winograd4x4x4", "overlap_add", "pointwise", "narrow", "direct_f64", "direct_s16"}
     if name != "portable":
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
         wanted |= {"across_rows", "spread_2d", "gather_2d"}
     if name == "avx2":
         wanted |= STRIDED_KERNELS
+    if name == "avx512_base":
+        wanted |= HALVING_KERNELS
     if name == "avx512":
         wanted = {"across_rows", "direct_vnni", "direct_bf16", "depthwise_rolling_vnni"}
     assert wanted <= {kernel for plan in PLANS if plan["isa"] == name for kernel in plan["kernels"]}

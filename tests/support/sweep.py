@@ -17,8 +17,12 @@ UNIT_STRIDE = {"shift", "ladder"}
 SHUFFLES = {"shuffle", "shuffle_2d"}
 # Only AVX2 has these.
 STRIDED_KERNELS = {"strided", "strided_2d"}
+# Only AVX-512 has these.
+HALVING_KERNELS = {"halve", "halve_2d"}
 OTHERS = {"gather_2d", "van_herk", "dot", "across_rows", "scan", "flat_2d", "spread_2d", "pixels_3d"}
-CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | STRIDED_KERNELS | OTHERS
+CATALOGUE = (
+    ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | STRIDED_KERNELS | HALVING_KERNELS | OTHERS
+)
 MASKED_ISAS = "avx512", "avx512_base"
 
 

@@ -14,6 +14,8 @@ from support.sweep import (
     ACROSS,
     CATALOGUE,
     FUSED_PERMUTES,
+    HALVING_KERNELS,
+    MASKED_ISAS,
     PERMUTES,
     SHUFFLES,
     STRIDED_KERNELS,
@@ -124,6 +126,25 @@ def test_small_windows_at_one_stride(kernel, stride, method, dtype):
         pool(sweep, noise((1, channels, 15, width), dtype), method, layout, geometry)
         pool(sweep, noise((1, channels, width), dtype), method, layout, geometry)
     sweep.assert_ran(STRIDED_KERNELS, on=["avx2"])
+
+
+@pytest.mark.parametrize("padding", [0, 1, (2, 0), (0, 2)], ids=str)
+@pytest.mark.parametrize("has_nan", [False, True])
+def test_maxima_of_three_taps_at_a_stride_of_2(has_nan, padding):
+    sweep = Sweep()
+    for width in 4, 31, 32, 33, 34, 65, 97:
+        x = noise((1, 3, 9, width)) - 5
+        if has_nan:
+            x[0, 1, 4, width // 2] = np.nan
+        geometry = {"kernel": 3, "stride": 2, "padding": [1, padding], "ceil_mode": width == 34}
+        pool(sweep, x, "max", FIRST, geometry)
+        pool(sweep, x, "max", FIRST, geometry | {"kernel": [4, 3], "dilation": [2, 1]})
+        pool(sweep, x[:, :, 4], "max", FIRST, geometry | {"padding": [padding]})
+    for shape in (1, 1, 100_003), (1, 9, 520, 541):
+        geometry = {"kernel": 3, "stride": 2, "padding": [padding] * (len(shape) - 2)}
+        if not has_nan:
+            verify.pool(noise(shape), "max", layout=FIRST, sweep=Sweep(every_kernel), **geometry)
+    sweep.assert_ran(HALVING_KERNELS, on=MASKED_ISAS)
 
 
 @pytest.mark.parametrize("method", ["max", "avg_exclude_padding", "avg_include_padding"])

@@ -28,6 +28,17 @@ def test_gradients_of_maxima_at_a_stride_of_2(kernel, padding, record):
     sweep.assert_ran({"spread_2d"}, on=["avx2", *MASKED_ISAS])
 
 
+@pytest.mark.parametrize("shape", [(1, 3, 41, 48), (1, 3, 41, 50), (1, 3, 2000)], ids=str)
+def test_large_gradients_of_maxima_which_are_streamed_if_their_rows_are_whole_lines(shape):
+    sweep = Sweep(lambda desc: (p for p in every_schedule(desc) if "spread" in p.impl_info_str()), copies=500)
+    geometry = {"kernel": 3, "stride": 2, "padding": 1}
+    gradient = noise(Pooling(shape, "max", geometry).output_shape, "f32", 1)
+    verify.pool_gradient(
+        noise(shape), gradient, "max", layout=FIRST, record="workspace", sweep=sweep, **geometry
+    )
+    sweep.assert_ran({"spread_2d"}, on=["avx2", *MASKED_ISAS])
+
+
 @pytest.mark.parametrize(
     "kernel", [2, 3, 4, [2, 3], [7, 9], [8, 16], [10, 13], 16, [1, 31], [17, 40]], ids=str
 )

@@ -116,11 +116,13 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
   const Column column([&](int i)
                           SW_LAMBDA { return Broadcasts ? splat(weights[i]) : load(weights + i * kStep); });
   const int64_t channel = strip.channel + plane * roll.planes.channels;
-  Sum start[Rows] = {};
+  // Rows share their bias, unless they are twins.
+  constexpr int kStarts = Column::kChannelStep != 0 ? Rows : 1;
+  Sum start[kStarts] = {};
   Quantiser quantise;
   if constexpr (sizeof(In) == 1) quantise = {fused, channel, part};
   if (const auto* bias = static_cast<const float*>(fused.bias)) {
-    SW_UNROLL for (int r = 0; r < Rows; ++r) start[r] = __builtin_convertvector(
+    SW_UNROLL for (int r = 0; r < kStarts; ++r) start[r] = __builtin_convertvector(
         Broadcasts ? splat(bias[channel]) : load(bias + channel + r * Column::kChannelStep, part), Sum);
   }
   const Floats low = splat(fused.low), high = splat(fused.high);
@@ -162,7 +164,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
   // `is_plain` says that the columns exist, and that there is neither an addend nor anything to prefetch.
   const auto advance = [&](bool is_plain) SW_LAMBDA {
     SW_UNROLL for (int r = 0; r < Rows; ++r) SW_UNROLL for (int i = 0; i < kSums; ++i) sums[r][i] =
-        i + 1 < kSums ? sums[r][i + 1] : start[r];
+        i + 1 < kSums ? sums[r][i + 1] : start[r % kStarts];
     unroll<Stride>([&](auto phase) SW_LAMBDA {
       if (is_plain || static_cast<uint64_t>(position++) < inputs) {
         column.add(read, [&](auto&& visit) SW_LAMBDA {
@@ -224,7 +226,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
   for (const RollSet* set = roll.sets; set < roll.sets + roll.set_count; ++set) {
     inputs = set->inputs, position = set->position, at = position * src_step + set->src * int64_t{sizeof(In)};
     dst = static_cast<In*>(roll.dst) + plane * roll.planes.dst + strip.offset + set->dst;
-    SW_UNROLL for (int r = 0; r < Rows; ++r) SW_UNROLL for (Sum& sum : sums[r]) sum = start[r];
+    SW_UNROLL for (int r = 0; r < Rows; ++r) SW_UNROLL for (Sum& sum : sums[r]) sum = start[r % kStarts];
     _Pragma("GCC unroll 1") for (int i = 1; i < kSums; ++i) advance(false);
     int64_t left = set->outputs;
     if (position >= 0 && may_be_plain) {

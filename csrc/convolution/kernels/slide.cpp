@@ -133,8 +133,7 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
     each([&](Floats sum, int64_t at, auto part)
              SW_LAMBDA { store_narrowed(dst + at, quantise(sum, low, high), part); });
   } else if constexpr (sizeof(In) == 2) {
-    apply_clamp(fused, each);
-    each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_floats(dst + at, sum, part); });
+    finish_and_store(fused, dst, each);
   } else {
     if (count < kOutputs || fused.addend) return finish_and_store(fused, dst, each);
     finish_and_store(fused, dst, [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {

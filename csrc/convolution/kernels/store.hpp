@@ -19,6 +19,14 @@ SW_INLINE void apply_clamp(const convolution::FusedEpilogue& fused, Each&& each)
   }
 }
 
+/// Floats of 16 bits have sums in f32, and no addend.
+template <class T, class Each>
+  requires(sizeof(T) == 2)
+SW_INLINE void finish_and_store(const convolution::FusedEpilogue& fused, T* dst, Each&& each) {
+  apply_clamp(fused, each);
+  each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_floats(dst + at, sum, part); });
+}
+
 template <class T, class Each>
 SW_INLINE void finish_and_store(const convolution::FusedEpilogue& fused, T* dst, Each&& each) {
   if (const T* addend = static_cast<const T*>(fused.addend)) {

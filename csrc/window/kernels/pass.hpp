@@ -144,6 +144,7 @@ enum class KernelId {
   scan = 14,
   strided = 15,
   gather = 16,
+  halve = 17,
 };
 
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
@@ -199,6 +200,7 @@ SW_DECLARE_KERNELS(KernelFinder, spread_kernels)
 SW_DECLARE_KERNELS(KernelFinder, scan_kernels)
 SW_DECLARE_KERNELS(KernelFinder, strided_kernels)
 SW_DECLARE_KERNELS(KernelFinder, gather_kernels)
+SW_DECLARE_KERNELS(KernelFinder, halve_kernels)
 
 /// Past `kMostStreams` taps, `rows` takes them `kRowsInBlock` at a time, and keeps `kPartialSumBytes` of
 /// partial sums in scratch.

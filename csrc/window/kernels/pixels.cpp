@@ -123,17 +123,18 @@ template <class R, int Lines, int Layers = 1>
   return y;
 }
 
-/// A row of `pixels`, with the lines reduced first. Those columns stay in registers for as long as outputs
-/// read them, which is long in a picture that grows.
-template <class R, int Lines, int Width>
+/// Rows of `pixels` that have the same lines, which are reduced first. Those columns stay in registers for as
+/// long as outputs read them, which is long in a picture that grows.
+template <class R, int Lines, int Width, int Rows = 1>
 [[gnu::noinline]] void sliding_pixels(const PassArgs& given, PlaneOrPair planes, int64_t y) {
   const int64_t plane = planes.plane;
   using State = typename R::State;
   const PassArgs args = given;
   const Taps &lines = args.lines, &taps = args.taps;
   const R reducer(args);
-  decltype(R::weight(lines, 0)) line_weights[Lines];
-  SW_UNROLL for (int l = 0; l < Lines; ++l) line_weights[l] = line_weight<R>(args, y, 0, l);
+  decltype(R::weight(lines, 0)) line_weights[Rows][Lines];
+  SW_UNROLL for (int i = 0; i < Rows * Lines; ++i) line_weights[i / Lines][i % Lines] =
+      line_weight<R>(args, y + i / Lines, 0, i % Lines);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
   const AcrossWriter<R> finish(args, plane);
@@ -146,25 +147,33 @@ template <class R, int Lines, int Width>
         for (int64_t begin = 0, end = 0; begin < taps.outputs; begin = end) {
           end = min(begin + span, taps.outputs);
           visit_groups(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
-            State columns[Width][vectors], states[vectors];
-            SW_UNROLL for (auto& column : columns) SW_UNROLL for (State& state : column) state = State{};
+            State columns[Width][Rows][vectors] = {}, states[Rows][vectors];
+            const auto for_each_state = [&](auto&& body) SW_LAMBDA {
+              SW_UNROLL for (int n = 0; n < Rows * vectors.value; ++n)
+                  body(n / vectors.value, n % vectors.value);
+            };
             auto dst = dst_row + begin * taps.dst_stride + i;
             for (int64_t o = begin, held = -2; o < end; ++o, dst += taps.dst_stride) {
               const int64_t first = taps.first[o];
               const auto fill = [&](auto& column, int64_t t) SW_LAMBDA {
                 const auto src = row + i + first * taps.src_stride + t * taps.tap_stride;
-                SW_UNROLL for (int l = 0; l < Lines; ++l) add_tap(
-                    reducer, column, l == 0, opaque(src + l * lines.tap_stride), line_weights[l], last);
+                SW_UNROLL for (int l = 0; l < Lines; ++l) {
+                  const auto line = opaque(src + l * lines.tap_stride);
+                  SW_UNROLL for (int r = 0; r < Rows; ++r)
+                      add_tap(reducer, column[r], l == 0, line, line_weights[r][l], last);
+                }
               };
               const auto add = [&](const auto& column, int64_t t, bool starts) SW_LAMBDA {
                 const auto weight = R::weight(taps, taps.weights_at[o] + t * taps.weight_step);
-                SW_UNROLL for (int v = 0; v < vectors.value; ++v) states[v] =
-                    starts ? R::term(column[v], weight) : R::join(states[v], column[v], weight);
+                for_each_state([&](int r, int v) SW_LAMBDA {
+                  states[r][v] =
+                      starts ? R::term(column[r][v], weight) : R::join(states[r][v], column[r][v], weight);
+                });
               };
               if (R::kOneTap || taps.count[o] == Width) [[likely]] {
                 if (first != held) {
                   SW_UNROLL for (int t = 0; t < Width - 1; ++t) {
-                    SW_UNROLL for (int v = 0; v < vectors.value; ++v) columns[t][v] = columns[t + 1][v];
+                    for_each_state([&](int r, int v) SW_LAMBDA { columns[t][r][v] = columns[t + 1][r][v]; });
                     if (first != held + 1) fill(columns[t], t);
                   }
                   fill(columns[Width - 1], Width - 1);
@@ -184,12 +193,14 @@ template <class R, int Lines, int Width>
                 }
                 SW_UNROLL for (int t = 0; t < Width; ++t) add(columns[t], t, t == 0);
               } else {
-                SW_UNROLL for (State& state : states) state = R::identity();
+                for_each_state([&](int r, int v) SW_LAMBDA { states[r][v] = R::identity(); });
                 for (int64_t t = 0; t < taps.count[o]; ++t) fill(columns[0], t), add(columns[0], t, false);
                 held = -2;
               }
-              finish(reducer, states, dst, last);
-              finish.template prefetch<vectors>(dst, last);
+              SW_UNROLL for (int r = 0; r < Rows; ++r) {
+                finish(reducer, states[r], dst + r * lines.dst_stride, last);
+                finish.template prefetch<vectors>(dst + r * lines.dst_stride, last);
+              }
             }
           });
         }
@@ -268,6 +279,13 @@ void pixels(const PassArgs& args) {
       }
       if constexpr (kMayUpsample<R> && R::kMostUnrolled > 0) {
         if (const auto slide = find_slider<R>(lines, width); slide && suits_sliding<R>(args, lines)) {
+          if constexpr (kRegisters >= 32 && !R::kOneTap) {
+            if (lines == 2 && width == 2 &&
+                end_of_run(args.lines, y, min(y + 2, args.lines.outputs)) == y + 2) {
+              sliding_pixels<R, 2, 2, 2>(args, planes, y++);
+              continue;
+            }
+          }
           slide(args, planes, y);
           continue;
         }

@@ -17,99 +17,167 @@ SW_INLINE auto read_where(uint64_t lanes, typename R::Source from) {
   }
 }
 
+/// Two rows of outputs, and the lines that each reads.
+struct RowPair {
+  int64_t rows[2], begin[2], end[2];
+  /// The label that line 0 would have.
+  int64_t label_at_0[2];
+
+  SW_INLINE RowPair(const Taps& lines, int64_t y) : rows{y, min(y + 1, lines.outputs - 1)} {
+    SW_UNROLL for (int r = 0; r < 2; ++r) {
+      begin[r] = lines.first[rows[r]], end[r] = begin[r] + lines.count[rows[r]];
+      label_at_0[r] = lines.weights_at[rows[r]] - begin[r] * lines.weight_step;
+    }
+    if (begin[0] == end[0]) begin[0] = end[0] = begin[1];
+    if (begin[1] == end[1]) begin[1] = end[1] = end[0];
+  }
+};
+
 /// A pair of outputs has taps at `Width` places. The even one may lack the last, and the odd one the first.
 /// Rows go in pairs too, and share the loads of the lines that both have.
-template <class R, int Width, bool EvenLacks, bool OddLacks, int Count>
-[[gnu::noinline]] void spread_planes(const PassArgs& given, const PlaneGroups groups) {
-  const PassArgs args = given;
-  const Taps& lines = args.lines;
-  const Chunks& chunks = args.chunks;
-  const int64_t plane_stride = args.planes.src_stride * groups.apart,
-                target_stride = args.planes.dst_stride * groups.apart;
-  for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
-    for (int64_t y = 0; y < lines.outputs; y += 2) {
-      const int64_t rows[] = {y, min(y + 1, lines.outputs - 1)};
-      const auto src = source_of<R>(args, plane, lines) + chunks.list[0].src;
-      int64_t begin[2], end[2], label_at_0[2];
-      SW_UNROLL for (int r = 0; r < 2; ++r) {
-        begin[r] = lines.first[rows[r]], end[r] = begin[r] + lines.count[rows[r]];
-        label_at_0[r] = lines.weights_at[rows[r]] - begin[r] * lines.weight_step;
-      }
-      if (begin[0] == end[0]) begin[0] = end[0] = begin[1];
-      if (begin[1] == end[1]) begin[1] = end[1] = end[0];
-      const auto make_chunk = [&](int64_t c, bool is_square) SW_LAMBDA {
-        Floats sums[2][2][Count];
-        SW_UNROLL for (auto& row : sums) SW_UNROLL for (int p = 0; p < Count; ++p) row[0][p] = row[1][p] =
-            Floats{};
-        const auto add_line = [&](int64_t line, int first_row, int last_row) SW_LAMBDA {
-          in_planes<Count>(src + (c * (R::kStep / 2) + line * lines.src_stride), plane_stride,
-                           [&](int p, auto from) SW_LAMBDA {
-                             SW_UNROLL for (int t = 0; t < Width; ++t) {
-                               const auto x = read_where<R>(chunks.masks[c / 2 * Width + t], from + t);
-                               SW_UNROLL for (int r = first_row; r <= last_row; ++r) {
-                                 const auto add = [&](int odd) SW_LAMBDA {
-                                   const auto label =
-                                       R::weights(chunks, (c + odd) * Width + t, 0, 0) +
-                                       R::weight(lines, label_at_0[r] + line * lines.weight_step);
-                                   sums[r][odd][p] = R::join(sums[r][odd][p], x, label);
-                                 };
-                                 if (!EvenLacks || t < Width - 1) add(0);
-                                 if (!OddLacks || t > 0) add(1);
-                               }
-                             }
-                           });
-        };
-        if (is_square) {
-          SW_UNROLL for (int l = 0; l < Width; ++l)
-              add_line(begin[0] + l, EvenLacks && l == Width - 1 ? 1 : 0, OddLacks && l == 0 ? 0 : 1);
-        } else {
-          for (int64_t line = begin[0]; line < min(begin[1], end[0]); ++line) add_line(line, 0, 0);
-          for (int64_t line = begin[1]; line < end[0]; ++line) add_line(line, 0, 1);
-          for (int64_t line = max(begin[1], end[0]); line < end[1]; ++line) add_line(line, 1, 1);
-        }
-        const Part parts[] = {first_lanes(chunks.list[c].stored), first_lanes(chunks.list[c + 1].stored)};
-        const auto in_targets = [&](auto&& body) SW_LAMBDA {
-          SW_UNROLL for (int r = 0; r < 2; ++r)
-              in_planes<Count>(target_of<R>(args, plane) + rows[r] * lines.dst_stride + c * R::kStep,
-                               target_stride, [&](int p, float* to) SW_LAMBDA { body(r, p, to); });
-        };
-        in_targets([&](int r, int p, float* to) SW_LAMBDA {
-          unroll<2>([&](auto half) SW_LAMBDA {
-            constexpr auto kPick = [](int l) {
-              return l % 2 * R::kStep + (decltype(half)::value * R::kStep + l) / 2;
-            };
-            store(to + half * R::kStep, shuffle(sums[r][0][p], sums[r][1][p], kPick), parts[half]);
-          });
-        });
-        if (args.prefetch.fresh_taps == 0) [[likely]]
-          return;
-        in_planes<Count>(src + (c * (R::kStep / 2) + begin[1] * lines.src_stride), plane_stride,
-                         [&](int, auto from) SW_LAMBDA { prefetch_past<1>(from, args.prefetch.src); });
-        in_targets([&](int, int, float* to)
-                       SW_LAMBDA { prefetch_past<2 * R::kStep>(to, args.prefetch.dst); });
-      };
-      // Rows mostly have their taps as the columns do.
-      if (begin[1] == begin[0] + OddLacks && end[1] == begin[0] + Width && end[0] == end[1] - EvenLacks) {
-        for (int64_t c = 0; c < chunks.count; c += 2) make_chunk(c, true);
-      } else {
-        for (int64_t c = 0; c < chunks.count; c += 2) make_chunk(c, false);
+template <class R, int Width, bool EvenLacks, bool OddLacks>
+struct Spreader {
+  /// Labels of a byte name a tap, and so are the same for every chunk and every regular pair of rows.
+  static constexpr bool kHasTapLabels = sizeof *typename R::Source{}.label == 1;
+
+  static constexpr bool has(int odd, int place) {
+    return odd == 0 ? !EvenLacks || place < Width - 1 : !OddLacks || place > 0;
+  }
+
+  /// Whether the rows have their taps as the columns do.
+  SW_INLINE static bool is_regular(const RowPair& pair) {
+    return pair.begin[1] == pair.begin[0] + OddLacks && pair.end[1] == pair.begin[0] + Width &&
+           pair.end[0] == pair.end[1] - EvenLacks;
+  }
+
+  SW_INLINE static auto column_label(const Chunks& chunks, int64_t c, int odd, int place) {
+    return R::weights(chunks, ((kHasTapLabels ? 0 : c) + odd) * Width + place, 0, 0);
+  }
+
+  /// label(row, odd, place) gives the label that names an output.
+  SW_INLINE static void add_line(Floats (&sums)[2][2], typename R::Source from, const uint64_t* masks,
+                                 bool to_first, bool to_second, auto&& label) {
+    SW_UNROLL for (int place = 0; place < Width; ++place) {
+      const auto x = read_where<R>(masks[place], from + place);
+      SW_UNROLL for (int i = 0; i < 4; ++i) {
+        if ((i < 2 ? to_first : to_second) && has(i % 2, place))
+          sums[i / 2][i % 2] = R::join(sums[i / 2][i % 2], x, label(i / 2, i % 2, place));
       }
     }
   }
-}
+
+  /// Makes two rows. add_lines(sums, source, masks, chunk) adds all that a pair of chunks reads.
+  template <bool IsCached>
+  SW_INLINE static void make_rows(const PassArgs& args, typename R::Source src, float* dst, int64_t next_row,
+                                  auto&& add_lines) {
+    const uint64_t* masks = args.chunks.masks;
+    int64_t c = 0, left = args.taps.outputs;
+    const auto make = [&](auto first, auto second) SW_LAMBDA {
+      Floats sums[2][2] = {};
+      add_lines(sums, src, masks, c);
+      unroll<4>([&](auto i) SW_LAMBDA {
+        constexpr auto kPick = [](int l) {
+          return l % 2 * R::kStep + (decltype(i)::value % 2 * R::kStep + l) / 2;
+        };
+        const typename R::State x = shuffle(sums[i / 2][0], sums[i / 2][1], kPick);
+        float* const to = dst + i / 2 * next_row + i % 2 * R::kStep;
+        if (!IsCached && i >= 2 && next_row == 0) return;
+        if (!IsCached && args.prefetch.streams) {
+          if (i % 2 * R::kStep < left) stream(to, x);
+          return;
+        }
+        if (!IsCached && i % 2 * kBytes % 64 == 0) prefetch_past<1>(to, args.prefetch.dst);
+        i % 2 == 0 ? store(to, x, first) : store(to, x, second);
+      });
+      if (!IsCached) prefetch_past<1>(src, args.prefetch.src);
+    };
+    for (; left >= 2 * R::kStep; left -= 2 * R::kStep, c += 2, masks += Width) {
+      make(Whole{}, Whole{});
+      src = opaque(src + R::kStep), dst = opaque(dst + 2 * R::kStep);
+    }
+    if (left > 0) make(lanes_of<float>(left), lanes_of<float>(left - R::kStep));
+  }
+
+  /// So many regular pairs from row y on, each a line further than the one before.
+  template <bool IsCached>
+  [[gnu::noinline]] static void regular_rows(const PassArgs& args, int64_t plane, int64_t y, int64_t pairs) {
+    const Taps& lines = args.lines;
+    const int64_t next_line = lines.src_stride, next_row = lines.dst_stride;
+    auto src =
+        source_of<R>(args, plane, lines) + (args.chunks.list[0].src + RowPair(lines, y).begin[0] * next_line);
+    float* dst = target_of<R>(args, plane) + y * next_row;
+    decltype(R::weight(lines, 0)) labels[Width][2][2][Width];
+    const auto list_labels = [&]() SW_LAMBDA {
+      const RowPair pair(lines, y);
+      unroll<4 * Width * Width>([&](auto i) SW_LAMBDA {
+        constexpr int kLine = i / (4 * Width), kRow = i / (2 * Width) % 2, kOdd = i / Width % 2;
+        auto& label = labels[kLine][kRow][kOdd][i % Width];
+        label = R::weight(lines, pair.label_at_0[kRow] + (pair.begin[0] + kLine) * lines.weight_step);
+        if constexpr (kHasTapLabels) label += column_label(args.chunks, 0, kOdd, i % Width);
+      });
+    };
+    if constexpr (kHasTapLabels) list_labels();
+    for (; pairs > 0; --pairs, y += 2, src += next_line, dst += 2 * next_row) {
+      if constexpr (!kHasTapLabels) list_labels();
+      make_rows<IsCached>(
+          args, src, dst, next_row, [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
+            unroll<Width>([&](auto line) SW_LAMBDA {
+              add_line(sums, from + line * next_line, masks, has(0, line), has(1, line),
+                       [&](int row, int odd, int place) SW_LAMBDA {
+                         const auto label = labels[line][row][odd][place];
+                         return kHasTapLabels ? label : label + column_label(args.chunks, c, odd, place);
+                       });
+            });
+          });
+    }
+  }
+
+  [[gnu::noinline]] static void any_rows(const PassArgs& args, int64_t plane, int64_t y) {
+    const Taps& lines = args.lines;
+    const RowPair pair(lines, y);
+    make_rows<false>(
+        args, source_of<R>(args, plane, lines) + (args.chunks.list[0].src + pair.begin[0] * lines.src_stride),
+        target_of<R>(args, plane) + y * lines.dst_stride, (pair.rows[1] - y) * lines.dst_stride,
+        [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
+          for (int64_t line = pair.begin[0]; line < pair.end[1]; ++line, from += lines.src_stride) {
+            add_line(sums, from, masks, line < pair.end[0], line >= pair.begin[1],
+                     [&](int row, int odd, int place) SW_LAMBDA {
+                       return R::weight(lines, pair.label_at_0[row] + line * lines.weight_step) +
+                              column_label(args.chunks, c, odd, place);
+                     });
+          }
+        });
+  }
+
+  static void run(const PassArgs& args) {
+    const Taps& lines = args.lines;
+    // Rows [begin, end) are regular pairs.
+    int64_t begin = 0;
+    while (begin + 1 < lines.outputs && !is_regular({lines, begin})) begin += 2;
+    int64_t end = begin;
+    const auto continues = [&](const RowPair& first, const RowPair& next) SW_LAMBDA {
+      const int64_t moved = (end - begin) / 2;
+      return is_regular(next) && next.begin[0] == first.begin[0] + moved;
+    };
+    while (end + 1 < lines.outputs && continues({lines, begin}, {lines, end})) end += 2;
+    const auto regular = args.prefetch.fresh_taps == 0 ? regular_rows<true> : regular_rows<false>;
+    for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+      for (int64_t y = 0; y < begin; y += 2) any_rows(args, plane, y);
+      if (end > begin) regular(args, plane, begin, (end - begin) / 2);
+      for (int64_t y = end; y < lines.outputs; y += 2) any_rows(args, plane, y);
+    }
+  }
+};
 
 /// Chunks come in pairs. `index` says whether even outputs lack a tap, and whether odd ones do.
 template <class R>
 void spread(const PassArgs& args) {
   const int64_t width = args.chunks.taps;
   const bool even = args.chunks.index[0] != 0, odd = args.chunks.index[1] != 0;
-  in_groups<2>(args.planes, [&](PlaneGroups groups, auto count) SW_LAMBDA {
-    if (width != 2)
-      return (width == 1 ? spread_planes<R, 1, false, false, count>
-                         : spread_planes<R, 3, true, true, count>)(args, groups);
-    if (even == odd) return spread_planes<R, 2, false, false, count>(args, groups);
-    (even ? spread_planes<R, 2, true, false, count> : spread_planes<R, 2, false, true, count>)(args, groups);
-  });
+  if (width != 2)
+    return (width == 1 ? Spreader<R, 1, false, false>::run : Spreader<R, 3, true, true>::run)(args);
+  if (even == odd) return Spreader<R, 2, false, false>::run(args);
+  (even ? Spreader<R, 2, true, false>::run : Spreader<R, 2, false, true>::run)(args);
 }
 
 template <bool Exists = kIsa.specialises>

@@ -1,0 +1,73 @@
+#include "convolution/border_regions.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "convolution/staging.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int axis, int64_t start,
+                                    int64_t outputs, int64_t inputs) {
+  TapRange* ranges = scratch.take<TapRange>(std::min(outputs, 2 * c.kernel[axis] + 1));
+  size_t count = 0;
+  for (int64_t o = 0, first = c.kernel[axis], end = first, alike = 1; o < outputs;
+       o += alike, start += alike * c.stride[axis]) {
+    while (first > 0 && start + (first - 1) * c.step[axis] >= 0) --first;
+    while (end > 0 && start + (end - 1) * c.step[axis] >= inputs) --end;
+    if (count == 0 || ranges[count - 1].first_tap != first || ranges[count - 1].end_tap != end)
+      ranges[count++] = {o, 0, first, end};
+    const bool is_whole = first == 0 && end == c.kernel[axis];
+    alike = is_whole ? std::min((inputs - c.extent(axis) - start) / c.stride[axis] + 1, outputs - o) : 1;
+    ranges[count - 1].size += alike;
+  }
+  return {ranges, count};
+}
+
+}  // namespace
+
+BorderRegions::BorderRegions(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box)
+    : batch_(box.size[kBatch]),
+      stride_(c.stride),
+      rows_(scratch.take<GemmRow>(volume(box.size) / box.size[kChannel])) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const int at = kDepth + axis;
+    start_[axis] = box.begin[at] * c.stride[axis] - c.pad[axis] - in_box.begin[at];
+    ranges[axis] = list_tap_ranges(scratch, c, axis, start_[axis], box.size[at], in_box.size[at]);
+  }
+  const size_t count = ranges[0].size() * ranges[1].size() * ranges[2].size();
+  all = {scratch.take<BorderRegion>(static_cast<int64_t>(count)), count};
+}
+
+void BorderRegions::list_rows(const View& source, const Index& dst_strides) {
+  const int64_t bytes = size_of(source.type), origin = dot(index_of(0, 0, start_), source.strides);
+  Index step = source.strides;
+  for (int axis = 0; axis < 3; ++axis) step[kDepth + axis] *= stride_[axis];
+  GemmRow* row = rows_;
+  BorderRegion* region = all.data();
+  for (const TapRange& depth : ranges[0]) {
+    for (const TapRange& height : ranges[1]) {
+      for (const TapRange& width : ranges[2]) {
+        const GemmRow* first = row;
+        for_each_position({batch_, depth.size, height.size}, [&](const Spatial& at) {
+          const Index start{at[0], 0, depth.begin + at[1], height.begin + at[2], width.begin};
+          // As a vector, since a short sum takes little longer than listing its row.
+          using Both = int64_t __attribute__((vector_size(sizeof(GemmRow))));
+          Both next{(origin + dot(start, step)) * bytes, dot(start, dst_strides)};
+          const Both move{step[kWidth] * bytes, dst_strides[kWidth]};
+          GemmRow *to = std::exchange(row, row + width.size), *const end = row;
+          // In fours, so that no addition waits for the one before.
+          for (; end - to >= 4; to += 4, next += 4 * move) {
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < 4; ++i) to[i] =
+                std::bit_cast<GemmRow>(next + i * move);
+          }
+          for (; to != end; ++to, next += move) *to = std::bit_cast<GemmRow>(next);
+        });
+        *region++ = {{depth, height, width}, first, row - first};
+      }
+    }
+  }
+}
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,43 @@
+// Skipping the taps in the padding: a box is cut into regions whose pixels have the same taps in the source.
+#pragma once
+
+#include <span>
+
+#include "base/scratch.hpp"
+#include "convolution/correlation.hpp"
+#include "convolution/kernels/gemm.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// Neighbouring outputs along one axis that have the same taps inside the source.
+struct TapRange {
+  int64_t begin, size;
+  int64_t first_tap, end_tap;
+};
+
+/// The pixels of a box that have one TapRange along each axis. The interior is one such region too.
+struct BorderRegion {
+  std::array<TapRange, 3> ranges;
+  const GemmRow* rows;
+  int64_t row_count;
+};
+
+struct BorderRegions {
+  BorderRegions() = default;
+  /// `in_box` is the part of the source that is there to read.
+  BorderRegions(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box);
+
+  /// Gives each region a row for each of its pixels. The view starts where `in_box` does.
+  void list_rows(const View& source, const Index& dst_strides);
+
+  std::array<std::span<TapRange>, 3> ranges;
+  std::span<BorderRegion> all;
+
+ private:
+  int64_t batch_ = 0;
+  /// The source position of the first output's first tap, and the distance to the next output's.
+  Spatial start_{}, stride_{};
+  GemmRow* rows_ = nullptr;
+};
+
+}  // namespace stridewise::impl::convolution

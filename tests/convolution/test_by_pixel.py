@@ -1,0 +1,59 @@
+"""The depthwise kernel that takes a few pixels through all their channels."""
+
+import numpy as np
+import pytest
+
+from support import verify
+from support.attributes import Eltwise, Sum
+from support.problems import PADDING_MODES, Convolution
+from support.sweep import Sweep, every_plan
+from support.values import noise, sprinkled
+
+GEOMETRIES = {
+    "same": ((7, 9), 3, {"padding": 1}),
+    "valid": ((7, 9), 5, {"stride": 2}),
+    "dilated": ((11, 8), 3, {"dilation": 4, "padding": 4}),
+    "only_padding": ((3, 4), 2, {"padding": [(5, 4), (4, 7)], "stride": [1, 3]}),
+    "signal": ((45,), 7, {"dilation": 3, "padding": [(9, 2)]}),
+    "volume": ((4, 5, 6), 3, {"stride": 2, "padding": 1}),
+}
+
+
+def layer(channels, sizes, kernel, geometry, batch=2):
+    weights = (channels, 1, *[kernel] * len(sizes))
+    return Convolution((batch, channels, *sizes), weights, {"groups": channels, **geometry})
+
+
+def check(function, arrays, problem, layout="channels_last", **options):
+    sweep = Sweep(lambda desc: (plan for plan in every_plan(desc) if "_by_pixel" in plan.impl_info_str()))
+    function(*arrays, layout=layout, sweep=sweep, **problem.options, **options)
+    sweep.assert_ran({"depthwise_by_pixel"})
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16", "f16"])
+@pytest.mark.parametrize("geometry", GEOMETRIES.values(), ids=GEOMETRIES)
+def test_forward_and_backward(geometry, dtype):
+    problem = layer(117, *geometry)
+    check(verify.convolve, problem.forward(dtype), problem)
+    check(verify.source_gradient, problem.backward(dtype), problem)
+
+
+@pytest.mark.parametrize("channels", [2, 16, 24, 32, 64, 65])
+def test_a_pixel_that_fills_up_a_tile_adds_to_the_destination_once(channels):
+    problem = layer(channels, *GEOMETRIES["same"], batch=1)
+    post_ops = [Sum(noise(problem.output_shape)), Eltwise("relu")]
+    check(verify.convolve, problem.forward(), problem, post_ops=post_ops)
+
+
+@pytest.mark.parametrize("layout", ["channels_first", "cropped"])
+@pytest.mark.parametrize("mode", PADDING_MODES)
+def test_staged_sources_keep_nan_in_its_window(mode, layout):
+    problem = layer(19, (7, 9), 3, {"padding": 2, "dilation": 2, "padding_mode": mode})
+    x, weights, bias = problem.forward()
+    check(verify.convolve, (sprinkled(x, [np.nan], 0.01), weights, bias), problem, layout)
+
+
+def test_a_large_volume_which_is_prefetched():
+    problem = layer(117, (25, 26, 27), *GEOMETRIES["volume"][1:], batch=1)
+    assert 4 * (np.prod(problem.output_shape) + 117 * 25 * 26 * 27) > 8 << 20
+    check(verify.convolve, problem.forward(), problem)
