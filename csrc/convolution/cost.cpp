@@ -46,11 +46,12 @@ constexpr std::array<Price, kParts> kPrices{{
     {"narrow", {{24, 2.9, 0.92, 0}, {24, 2.9, 0.9, 0}}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
     {"thin", {{1, 0.94, 1.23, 0.98}, {1.27, 0.94, 1.15, 0.85}}},
-    // Vectors whose pitch crowds them into few cache sets: in sliding, in rolling; and rolled with gaps from
-    // memory.
-    {"crowding", {{4.7, 17.5, 9, 0}, {4.8, 36, 6.6, 0}}},
+    // Vectors whose pitch crowds them into few cache sets, in sliding and in rolling; vectors that come from
+    // memory
+    // with gaps, in rolling and in sliding.
+    {"crowding", {{7, 20, 8.5, 5}, {10, 30, 11, 4}}},
     // Taps of border regions, with their weights; vectors loaded; vectors stored; vectors widened.
-    {"by_pixel", {{11.5, 1.92, 6.1, 0.3}, {8.3, 3.2, 1.7, 0}}},
+    {"by_pixel", {{16, 2.05, 5.3, 0.25}, {8, 3.05, 1.6, 0}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
     {"fft", {{1200, 4, 5.8, 7.1}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
@@ -309,8 +310,8 @@ class WorkCounter {
       // Vectors narrower than a cache line also fetch each line more than once.
       const bool revisits = traits(plan_.isa).vector_bytes < 64 && c_.out[2] >= 1024;
       const double per_tap = axis != 1 ? 0.9 : revisits ? 4.5 : taps > 5 && c_.out[2] >= 256 ? 1.6 : 0.9;
-      // Along the width, rows go in pairs.
-      double start = (kCall + lines * taps) / (axis == 2 ? 3 : 1);
+      // Along the width, rows go in pairs, and unless they are dilated often in fours.
+      double start = (kCall + lines * taps) / (axis != 2 ? 1 : c_.step[1] > 1 ? 2.3 : 3);
       // Without padding, the first columns end no sum.
       if (axis == 2 && c_.pad[2] < c_.step[2] && c_.stride[2] == 1) start += lines * taps * (taps - 1);
       return lines * taps * per_tap + 2 + start * real(c_.step[axis]) / real(c_.out[axis]);
@@ -345,11 +346,12 @@ class WorkCounter {
     constexpr int64_t kPage = 4096;
     const int64_t pitch = c_.groups % kPage * (c_.step[2] % kPage) * element;
     const double crowded = vectors * real(c_.stride[2] * std::gcd(pitch, kPage)) / kPage;
-    if (!plan_.rolls) return add(kCrowding, {crowded * real(c_.kernel[0] * c_.kernel[1])});
-    const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > 8 << 20;
+    const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > 12 << 20;
     const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
-    add(kCrowding,
-        {0, crowded * real(c_.stride[1]), is_large ? vectors * real(c_.stride[1] * c_.stride[2]) * gaps : 0});
+    const double fetched = is_large ? vectors * real(c_.stride[1] * c_.stride[2]) * gaps : 0;
+    add(kCrowding, plan_.rolls ? Work{0, crowded * real(c_.stride[1]),
+                                      fetched + (is_large && c_.groups > 4 * lanes_ ? vectors : 0)}
+                               : Work{crowded * real(c_.kernel[0] * c_.kernel[1]), 0, 0, fetched});
   }
 
   /// A pixel has `together` channels in neighbouring lanes.

@@ -40,16 +40,28 @@ bool stays_flipped(const TensorDesc& whole, Order order, int axis) {
          view_of(whole, nullptr).strides[axis] < 0;
 }
 
-/// Copies a run of `run` bytes from each start, with a fixed-size move of `Bytes` unless that is 0.
-/// Prefetches the same part of the `later` row.
+/// The runs of pixels to pick from each row: `length` bytes at each start.
+struct Runs {
+  std::span<const int32_t> starts;
+  int64_t pixel, length;
+  /// So many leave room in their row for a move of a fixed size.
+  int64_t roomy;
+};
+
+/// Copies the runs of some rows of a plane, and prefetches those of each next row.
 template <int Bytes>
-void move_runs(std::byte* to, const std::byte* row, const std::byte* later, std::span<const int32_t> starts,
-               int64_t pixel, int64_t run) {
-  _Pragma("GCC unroll 4") for (const int32_t start : starts) {
-    std::memcpy(to, row + start * pixel, Bytes > 0 ? Bytes : run);
-    __builtin_prefetch(later + start * pixel, 0, 2);
-    to += run;
+std::byte* move_runs(std::byte* to, const std::byte* plane, std::span<const int64_t> rows, const Runs runs) {
+  for (size_t h = 0; h < rows.size(); ++h) {
+    const std::byte *row = plane + rows[h], *later = plane + rows[std::min(h + 1, rows.size() - 1)];
+    const auto move = [&](int32_t start, int64_t bytes) {
+      std::memcpy(to, row + start * runs.pixel, bytes);
+      __builtin_prefetch(later + start * runs.pixel, 0, 2);
+      to += runs.length;
+    };
+    _Pragma("GCC unroll 2") for (const int32_t start : runs.starts.first(runs.roomy)) move(start, Bytes);
+    for (const int32_t start : runs.starts.subspan(runs.roomy)) move(start, runs.length);
   }
+  return to;
 }
 
 }  // namespace
@@ -132,12 +144,12 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
   }
   // Moves of a fixed size, but for those that would pass the row's end.
   const int64_t move = run <= 8 ? 8 : run <= 16 ? 16 : run <= 32 ? 32 : kWidestMove;
-  const auto move_most = move == 8    ? move_runs<8>
+  const auto move_rows = move == 8    ? move_runs<8>
                          : move == 16 ? move_runs<16>
                          : move == 32 ? move_runs<32>
                                       : move_runs<kWidestMove>;
   const auto fits = [&](int32_t start) { return run <= move && start * pixel + move <= width * pixel; };
-  const auto most = std::ranges::find_if_not(starts, fits) - starts.begin();
+  const Runs runs{starts, pixel, run, std::ranges::find_if_not(starts, fits) - starts.begin()};
 
   const View picks{scratch.take_bytes(volume(size) * size_of(source.type) + kWidestMove), source.type,
                    dense_strides(size, order_)};
@@ -150,12 +162,7 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
       for (int64_t d = 0; d < size[kDepth]; ++d) {
         const std::byte* plane = source.at({box.begin[kBatch] + n, is_planar ? box.begin[kChannel] + c : 0,
                                             input_at(kDepth, box.begin[kDepth] + d)});
-        for (int64_t h = 0; h < size[kHeight]; ++h) {
-          const std::byte *row = plane + rows[h], *later = plane + rows[std::min(h + 1, size[kHeight] - 1)];
-          move_most(to, row, later, starts.first(most), pixel, run);
-          move_runs<0>(to + most * run, row, later, starts.subspan(most), pixel, run);
-          to += std::ssize(starts) * run;
-        }
+        to = move_rows(to, plane, {rows, rows + size[kHeight]}, runs);
       }
     }
   }

@@ -15,7 +15,7 @@ using namespace simd;
 constexpr int kStep = kLanes<float>, kPixels = kRegisters >= 32 ? 4 : 2, kVectors = 4;
 
 template <class In, int Pixels, int Vectors, class Which>
-SW_INLINE void sum_tile(const ByPixelArgs& args, const GemmRow (&rows)[Pixels], int64_t channel, Which last) {
+SW_INLINE void sum_tile(const ByPixelArgs& args, const GemmRow* rows, int64_t channel, Which last) {
   const auto* const bias = static_cast<const float*>(args.fused.bias);
   Floats sums[Pixels][Vectors], w[Vectors];
   const float* weights[Vectors];
@@ -45,45 +45,48 @@ SW_INLINE void sum_tile(const ByPixelArgs& args, const GemmRow (&rows)[Pixels], 
   });
 }
 
-/// Rows [first, end). The last row fills up a tile, which is harmless: a tile loads all before it stores.
-template <class In, int Pixels>
-[[gnu::noinline]] void sum_rows(const ByPixelArgs& args, int64_t first, int64_t end) {
-  const auto row = [&](int64_t number) SW_LAMBDA { return args.rows[min(number, args.row_count - 1)]; };
-  const int64_t channels = args.channels;
+/// Whole tiles of rows, and of channels [begin, end) unless they are a part of one.
+template <class In, int Pixels, int Vectors, class Which>
+[[gnu::noinline]] void sum_tiles(const ByPixelArgs& given, const GemmRow* rows, int64_t count, int64_t begin,
+                                 int64_t end, Which last) {
+  const ByPixelArgs args = given;
   // At least two kilobytes.
-  const int64_t ahead = Pixels * (1 + 128 / channels);
-  for (; first < end; first += Pixels) {
-    GemmRow rows[Pixels];
-    SW_UNROLL for (int p = 0; p < Pixels; ++p) rows[p] = row(first + p);
-    const auto fetch_ahead = [&]<int Vectors>(int64_t channel) SW_LAMBDA {
-      for (int p = 0; p < Pixels && args.new_tap_count > 0; ++p) {
-        const GemmRow later = row(first + ahead + p);
+  const int64_t ahead = Pixels * (args.channels >= 128 ? 1 : args.channels >= 32 ? 4 : 8);
+  for (; count > 0; rows += Pixels, count -= Pixels) {
+    int64_t channel = begin;
+    do {
+      for (int p = 0; p < Pixels && args.new_tap_count > 0 && ahead < count; ++p) {
+        const GemmRow later = rows[ahead + p];
         const In* const from = reinterpret_cast<const In*>(args.src + later.src) + channel;
-        for (int t = 0; t < args.new_tap_count; ++t) prefetch_past<Vectors * kStep>(from, args.new_taps[t]);
+        for (int t = 0; t < args.new_tap_count; ++t) prefetch_past<Vectors * kStep>(from, given.new_taps[t]);
         prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + later.dst + channel, 0);
       }
-    };
-    int64_t channel = 0;
-    for (; channel + kVectors * kStep <= channels; channel += kVectors * kStep) {
-      fetch_ahead.template operator()<kVectors>(channel);
-      sum_tile<In, Pixels, kVectors>(args, rows, channel, Whole{});
-    }
-    for (; channel + kStep < channels; channel += 2 * kStep) {
-      fetch_ahead.template operator()<2>(channel);
-      sum_tile<In, Pixels, 2>(args, rows, channel, lanes_of<float>(channels - channel - kStep));
-    }
-    if (channel < channels) {
-      fetch_ahead.template operator()<1>(channel);
-      sum_tile<In, Pixels, 1>(args, rows, channel, lanes_of<float>(channels - channel));
-    }
+      sum_tile<In, Pixels, Vectors>(args, rows, channel, last);
+    } while (std::is_same_v<Which, Whole> && (channel += Vectors * kStep) < end);
   }
+}
+
+template <class In, int Pixels>
+void sum_rows(const ByPixelArgs& args, const GemmRow* rows, int64_t count) {
+  const int64_t end = args.channels;
+  int64_t channel = end - end % (kVectors * kStep);
+  if (channel > 0) sum_tiles<In, Pixels, kVectors>(args, rows, count, 0, channel, Whole{});
+  for (; channel + kStep < end; channel += 2 * kStep)
+    sum_tiles<In, Pixels, 2>(args, rows, count, channel, end, lanes_of<float>(end - channel - kStep));
+  if (channel < end)
+    sum_tiles<In, Pixels, 1>(args, rows, count, channel, end, lanes_of<float>(end - channel));
 }
 
 template <class In>
 void sum_all(const ByPixelArgs& args) {
-  const int64_t left = args.row_count % kPixels, whole = args.row_count - (left > kPixels / 2 ? 0 : left);
-  if (whole > 0) sum_rows<In, kPixels>(args, 0, whole);
-  if (whole < args.row_count) sum_rows<In, kPixels / 2>(args, whole, args.row_count);
+  const int64_t left = args.row_count % kPixels, whole = args.row_count - left;
+  if (whole > 0) sum_rows<In, kPixels>(args, args.rows, whole);
+  if (left == 0) return;
+  // The last row fills up its tile, which is harmless: a tile loads all before it stores.
+  GemmRow rows[kPixels];
+  SW_UNROLL for (int p = 0; p < kPixels; ++p) rows[p] = args.rows[whole + min<int64_t>(p, left - 1)];
+  left > kPixels / 2 ? sum_rows<In, kPixels>(args, rows, kPixels)
+                     : sum_rows<In, kPixels / 2>(args, rows, kPixels / 2);
 }
 
 void by_pixel(const ByPixelArgs& args) {

@@ -279,10 +279,11 @@ void pixels(const PassArgs& args) {
       }
       if constexpr (kMayUpsample<R> && R::kMostUnrolled > 0) {
         if (const auto slide = find_slider<R>(lines, width); slide && suits_sliding<R>(args, lines)) {
-          if constexpr (kRegisters >= 32 && !R::kOneTap) {
-            if (lines == 2 && width == 2 &&
+          if constexpr (kRegisters >= 32 && R::kClamps) {
+            if (lines == width && width <= 2 &&
                 end_of_run(args.lines, y, min(y + 2, args.lines.outputs)) == y + 2) {
-              sliding_pixels<R, 2, 2, 2>(args, planes, y++);
+              with_constant<R::kOneTap ? 1 : 2>(
+                  width, [&](auto taps) SW_LAMBDA { sliding_pixels<R, taps, taps, 2>(args, planes, y++); });
               continue;
             }
           }

@@ -67,29 +67,37 @@ struct Spreader {
   }
 
   /// Makes two rows. add_lines(sums, source, masks, chunk) adds all that a pair of chunks reads.
-  template <bool IsCached>
   SW_INLINE static void make_rows(const PassArgs& args, typename R::Source src, float* dst, int64_t next_row,
                                   auto&& add_lines) {
     const uint64_t* masks = args.chunks.masks;
+    const Prefetch& ahead = args.prefetch;
+    const bool is_cached = ahead.fresh_taps == 0;
     int64_t c = 0, left = args.taps.outputs;
     const auto make = [&](auto first, auto second) SW_LAMBDA {
       Floats sums[2][2] = {};
       add_lines(sums, src, masks, c);
+      typename R::State results[2][2];
       unroll<4>([&](auto i) SW_LAMBDA {
         constexpr auto kPick = [](int l) {
           return l % 2 * R::kStep + (decltype(i)::value % 2 * R::kStep + l) / 2;
         };
-        const typename R::State x = shuffle(sums[i / 2][0], sums[i / 2][1], kPick);
-        float* const to = dst + i / 2 * next_row + i % 2 * R::kStep;
-        if (!IsCached && i >= 2 && next_row == 0) return;
-        if (!IsCached && args.prefetch.streams) {
-          if (i % 2 * R::kStep < left) stream(to, x);
+        results[i / 2][i % 2] = shuffle(sums[i / 2][0], sums[i / 2][1], kPick);
+      });
+      if (!is_cached) [[unlikely]] {
+        prefetch_past<1>(src, ahead.src);
+        if (ahead.streams) {
+          SW_UNROLL for (int i = 0; i < 4; ++i) {
+            if (i % 2 * R::kStep < left && (i < 2 || next_row != 0))
+              stream(dst + i / 2 * next_row + i % 2 * R::kStep, results[i / 2][i % 2]);
+          }
           return;
         }
-        if (!IsCached && i % 2 * kBytes % 64 == 0) prefetch_past<1>(to, args.prefetch.dst);
-        i % 2 == 0 ? store(to, x, first) : store(to, x, second);
-      });
-      if (!IsCached) prefetch_past<1>(src, args.prefetch.src);
+        prefetch_past<2 * R::kStep>(dst, ahead.dst), prefetch_past<2 * R::kStep>(dst + next_row, ahead.dst);
+      }
+      SW_UNROLL for (int r = 0; r < 2; ++r) {
+        store(dst + r * next_row, results[r][0], first);
+        store(dst + r * next_row + R::kStep, results[r][1], second);
+      }
     };
     for (; left >= 2 * R::kStep; left -= 2 * R::kStep, c += 2, masks += Width) {
       make(Whole{}, Whole{});
@@ -99,7 +107,6 @@ struct Spreader {
   }
 
   /// So many regular pairs from row y on, each a line further than the one before.
-  template <bool IsCached>
   [[gnu::noinline]] static void regular_rows(const PassArgs& args, int64_t plane, int64_t y, int64_t pairs) {
     const Taps& lines = args.lines;
     const int64_t next_line = lines.src_stride, next_row = lines.dst_stride;
@@ -119,34 +126,33 @@ struct Spreader {
     if constexpr (kHasTapLabels) list_labels();
     for (; pairs > 0; --pairs, y += 2, src += next_line, dst += 2 * next_row) {
       if constexpr (!kHasTapLabels) list_labels();
-      make_rows<IsCached>(
-          args, src, dst, next_row, [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
-            unroll<Width>([&](auto line) SW_LAMBDA {
-              add_line(sums, from + line * next_line, masks, has(0, line), has(1, line),
-                       [&](int row, int odd, int place) SW_LAMBDA {
-                         const auto label = labels[line][row][odd][place];
-                         return kHasTapLabels ? label : label + column_label(args.chunks, c, odd, place);
-                       });
-            });
-          });
+      make_rows(args, src, dst, next_row, [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
+        unroll<Width>([&](auto line) SW_LAMBDA {
+          add_line(sums, from + line * next_line, masks, has(0, line), has(1, line),
+                   [&](int row, int odd, int place) SW_LAMBDA {
+                     const auto label = labels[line][row][odd][place];
+                     return kHasTapLabels ? label : label + column_label(args.chunks, c, odd, place);
+                   });
+        });
+      });
     }
   }
 
   [[gnu::noinline]] static void any_rows(const PassArgs& args, int64_t plane, int64_t y) {
     const Taps& lines = args.lines;
     const RowPair pair(lines, y);
-    make_rows<false>(
-        args, source_of<R>(args, plane, lines) + (args.chunks.list[0].src + pair.begin[0] * lines.src_stride),
-        target_of<R>(args, plane) + y * lines.dst_stride, (pair.rows[1] - y) * lines.dst_stride,
-        [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
-          for (int64_t line = pair.begin[0]; line < pair.end[1]; ++line, from += lines.src_stride) {
-            add_line(sums, from, masks, line < pair.end[0], line >= pair.begin[1],
-                     [&](int row, int odd, int place) SW_LAMBDA {
-                       return R::weight(lines, pair.label_at_0[row] + line * lines.weight_step) +
-                              column_label(args.chunks, c, odd, place);
-                     });
-          }
-        });
+    make_rows(args,
+              source_of<R>(args, plane, lines) + (args.chunks.list[0].src + pair.begin[0] * lines.src_stride),
+              target_of<R>(args, plane) + y * lines.dst_stride, (pair.rows[1] - y) * lines.dst_stride,
+              [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
+                for (int64_t line = pair.begin[0]; line < pair.end[1]; ++line, from += lines.src_stride) {
+                  add_line(sums, from, masks, line < pair.end[0], line >= pair.begin[1],
+                           [&](int row, int odd, int place) SW_LAMBDA {
+                             return R::weight(lines, pair.label_at_0[row] + line * lines.weight_step) +
+                                    column_label(args.chunks, c, odd, place);
+                           });
+                }
+              });
   }
 
   static void run(const PassArgs& args) {
@@ -160,10 +166,9 @@ struct Spreader {
       return is_regular(next) && next.begin[0] == first.begin[0] + moved;
     };
     while (end + 1 < lines.outputs && continues({lines, begin}, {lines, end})) end += 2;
-    const auto regular = args.prefetch.fresh_taps == 0 ? regular_rows<true> : regular_rows<false>;
     for (int64_t plane = 0; plane < args.planes.count; ++plane) {
       for (int64_t y = 0; y < begin; y += 2) any_rows(args, plane, y);
-      if (end > begin) regular(args, plane, begin, (end - begin) / 2);
+      if (end > begin) regular_rows(args, plane, begin, (end - begin) / 2);
       for (int64_t y = end; y < lines.outputs; y += 2) any_rows(args, plane, y);
     }
   }
