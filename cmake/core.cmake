@@ -84,8 +84,9 @@ add_library(stridewise_baseline OBJECT ${baseline_sources})
 stridewise_configure(stridewise_baseline)
 target_compile_options(stridewise_baseline PRIVATE $<$<CONFIG:Release>:-O2>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND "avx2" IN_LIST isas)
-  # GCC would clear and copy descriptors by string instructions, which take long to start, and pad before jumps.
-  target_compile_options(stridewise_baseline PRIVATE -mstringop-strategy=libcall -fno-align-jumps)
+  # GCC would clear and copy descriptors by string instructions, which take long to start, and pad code.
+  target_compile_options(stridewise_baseline PRIVATE
+    -mstringop-strategy=libcall -fno-align-jumps -fno-align-functions -falign-loops=16:4)
 endif()
 # Checking requests, describing them and storing plans is a third of this code, and little of its time.
 set(cold_sources ${baseline_sources})
@@ -95,8 +96,8 @@ list(FILTER cold_sources EXCLUDE REGEX "/csrc/api/primitive\\.cpp$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 set(stridewise_objects $<TARGET_OBJECTS:stridewise_baseline>)
 
-# Kernels never throw, and padding before the targets of jumps is only bulk.
-set(lean -fno-exceptions -fno-asynchronous-unwind-tables $<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps>)
+# Kernels never throw, and long padding before jumps and loops is only bulk.
+set(lean -fno-exceptions -fno-asynchronous-unwind-tables $<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps> $<$<CXX_COMPILER_ID:GNU>:-falign-loops=16:4>)
 list(LENGTH isas isa_count)
 
 foreach(isa ${isas})

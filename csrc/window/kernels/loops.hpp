@@ -70,7 +70,7 @@ SW_INLINE int64_t row_length(const Chunks& chunks) {
 
 /// Whether neighbouring outputs often have the very same taps.
 template <class R>
-inline constexpr bool kMayUpsample = R::kOneTap || (R::kWeighs && !R::kDivides);
+inline constexpr bool kRepeatsTaps = R::kOneTap || (R::kWeighs && !R::kDivides);
 
 /// The first output after `o` that has other taps, or `end`.
 SW_INLINE int64_t end_of_run(const Taps& taps, int64_t o, int64_t end) {

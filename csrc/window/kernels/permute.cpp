@@ -174,7 +174,7 @@ template <class R, int Vectors, int Count, int Width>
             repeat_row(target(p), args.lines.dst_stride, row_length(args.chunks));
           continue;
         }
-      } else if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kMayUpsample<R>) {
+      } else if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kRepeatsTaps<R>) {
         // Each row of each plane is a stream of stores, and L1 holds the open lines of only so many.
         const int64_t end = end_of_run(args.lines, y, min<int64_t>(y + (Width == 1 ? 2 : 4), end_row));
         if (lines == Width && end > y + 1) {

@@ -72,8 +72,15 @@ SW_INLINE void any_pixels(const PassArgs& args, PlaneOrPair planes, int64_t y, i
   for (int64_t p = 0; p <= int64_t{planes.is_pair}; ++p) any_pixels<R>(args, planes.plane + p, y, x, end);
 }
 
-/// Rows of `pixels` from y on, for as long as they have `Lines` source rows. Returns the next. Most windows
-/// are square, but for the gradient of halving.
+/// Up to this side, windows that are nearly square are unrolled too: those at the edges of a mean, and in the
+/// gradient of an odd window at a stride of 2.
+template <class R>
+inline constexpr int kMostMixed =
+    !R::kMayBeEmpty                                                                                       ? 0
+    : kIsa.has_masks && R::kMostUnrolled >= 3 && !R::kWeighs && std::is_same_v<typename R::State, Floats> ? 3
+                                                                                                          : 2;
+
+/// Rows of `pixels` from y on, for as long as they have `Lines` source rows. Returns the next.
 template <class R, int Lines, int Layers = 1>
 [[gnu::noinline]] int64_t square_pixels(const PassArgs& given, PlaneOrPair planes, int64_t y) {
   const int64_t plane = planes.plane;
@@ -103,11 +110,14 @@ template <class R, int Lines, int Layers = 1>
                                       R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
                   });
             };
-            constexpr int kOther = R::kMayBeEmpty && Layers == 1 && Lines <= 2 ? 3 - Lines : Lines;
+            constexpr int kFewer = Layers == 1 && Lines > 1 && Lines <= kMostMixed<R> ? Lines - 1 : Lines,
+                          kMore = Layers == 1 && Lines < kMostMixed<R> ? Lines + 1 : Lines;
             if (R::kOneTap || taps.count[x] == Lines) [[likely]] {
               few(kConstant<Lines>);
-            } else if (kOther != Lines && taps.count[x] == kOther) {
-              few(kConstant<kOther>);
+            } else if (kFewer != Lines && taps.count[x] == kFewer) {
+              few(kConstant<kFewer>);
+            } else if (kMore != Lines && taps.count[x] == kMore) {
+              few(kConstant<kMore>);
             } else {
               for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += taps.regular.period) {
                 if (R::kMayBeEmpty && taps.count[x] == 0 && !planes.is_pair) {
@@ -216,7 +226,10 @@ SW_INLINE auto find_slider(int64_t lines, int64_t width) -> void (*)(const PassA
     if (width == 1 && lines == 1) return sliding_pixels<R, 1, 1>;
     if (width == 2 && (lines == 1 || lines == 2))
       return lines == 1 ? sliding_pixels<R, 1, 2> : sliding_pixels<R, 2, 2>;
-    return width == 4 && lines == 4 ? sliding_pixels<R, 4, 4> : nullptr;
+    if constexpr (R::kMostUnrolled >= 4) {
+      if (width == 4 && lines == 4) return sliding_pixels<R, 4, 4>;
+    }
+    return nullptr;
   }
 }
 
@@ -277,7 +290,7 @@ void pixels(const PassArgs& args) {
         any_pixels<R>(args, planes, y, 0, args.taps.outputs);
         continue;
       }
-      if constexpr (kMayUpsample<R> && R::kMostUnrolled > 0) {
+      if constexpr (kRepeatsTaps<R> && R::kMostUnrolled > 0) {
         if (const auto slide = find_slider<R>(lines, width); slide && suits_sliding<R>(args, lines)) {
           if constexpr (kRegisters >= 32 && R::kClamps) {
             if (lines == width && width <= 2 &&
@@ -292,14 +305,18 @@ void pixels(const PassArgs& args) {
         }
       }
       unrolled_or_looped<min(R::kMostUnrolled, 3)>(
-          (width == lines && args.taps.are_mostly_full) || (R::kMayBeEmpty && width <= 2 && lines <= 2)
-              ? lines
-              : 0,
+          (width == lines && args.taps.are_mostly_full) || max(width, lines) <= kMostMixed<R> ? lines : 0,
           [&](auto count) SW_LAMBDA { y = square_pixels<R, count>(args, planes, y) - 1; },
           [&]() SW_LAMBDA { any_pixels<R>(args, planes, y, 0, args.taps.outputs); });
     }
   }
 }
+
+/// Networks in bf16 resize as often as those in f32, so linear weights are unrolled for them too.
+struct WeightedBFloatSum : Sum<BFloat, float, BFloat, true, false> {
+  using Sum::Sum;
+  static constexpr int kMostUnrolled = 2;
+};
 
 constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return pixels<R>; };
 
@@ -311,6 +328,10 @@ KernelFunction find(const Signature& s) {
   if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t>(s);
   if (s.lanes == data_type::u16 && s.reads == data_type::u8 && s.writes == data_type::u8)
     return pixels<ShortSum<uint8_t, uint8_t>>;
+  if constexpr (kIsa.has_masks) {
+    if (s.is_weighted && s.reads == data_type::bf16 && s.writes == s.reads && s.lanes == data_type::f32)
+      return pixels<WeightedBFloatSum>;
+  }
   return in_floats<kInstance, true, true>(s);
 }
 

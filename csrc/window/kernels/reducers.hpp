@@ -145,6 +145,16 @@ struct Max : Reducer<In, T, Out> {
   using V = Vec<T>;
   static constexpr int kMostUnrolled = 0;
 
+  SW_INLINE static void write(Out* to, V best, auto part) {
+    // The largest of some bf16 numbers needs no rounding.
+    if constexpr (std::is_same_v<In, BFloat> && std::is_same_v<Out, BFloat>) {
+      store_narrowed(reinterpret_cast<uint16_t*>(to), bits_as<Ints>(bits_as<Vec<uint32_t>>(best) >> 16),
+                     part);
+    } else {
+      store_as<T>(to, best, part);
+    }
+  }
+
   SW_INLINE static V identity() {
     if constexpr (std::is_floating_point_v<T>) {
       return splat<T>(-__builtin_inf());
