@@ -33,7 +33,7 @@ demo: $(TOOLS)
 
 test: $(TOOLS)
 	$(call install,[test])
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 bench: $(TOOLS)
 	$(call install,[bench$(comma)peers])
@@ -95,7 +95,7 @@ check-all: lint test check-wheel check-floors fuzz build/thread
 	TSAN_OPTIONS=halt_on_error=1 build/thread/random_problems 300
 	TSAN_OPTIONS=allocator_may_return_null=1 CXXFLAGS=-fsanitize=thread $(BIN)/python -m pytest tests/base/test_native.py
 	$(BIN)/python -m pytest -m slow
-	STRIDEWISE_TEST_EFFORT=3 $(BIN)/python -m pytest -n auto tests/convolution tests/pooling tests/resampling
+	STRIDEWISE_TEST_EFFORT=5 $(BIN)/python -m pytest -n auto tests/convolution tests/pooling tests/resampling
 
 # Other systems and CPUs, or those in PLATFORMS: about half an hour.
 check-platforms: build

@@ -19,7 +19,7 @@ import stridewise as sw  # noqa: E402
 EFFORT = os.environ.get("STRIDEWISE_TEST_EFFORT")
 settings.register_profile(
     "stridewise",
-    max_examples=round(80 * float(EFFORT or 1)),
+    max_examples=round(50 * float(EFFORT or 1)),
     derandomize=not EFFORT,
     database=None,
     deadline=None,

@@ -67,6 +67,7 @@ def resampling_jobs():
         ("linear", small, "f32", [14, 47], "linear", {}),
         ("cubic", large, "f32", [11, 17], "cubic", smooth),
         ("cubic f64", small, "f64", [14, 13], "cubic", {"layout": LAST}),
+        ("linear bf16", (1, 64, 17, 17), "bf16", [50, 50], "linear", {"layout": LAST}),
         ("area f16", large, "f16", [11, 17], "area", {}),
         ("linear 3-D", (1, 2, 5, 6, 19), "f32", [3, 8, 25], "linear", {}),
         ("sparse", large, "f32", [11, 17], "linear", {}),

@@ -46,9 +46,7 @@ constexpr std::array<Price, kParts> kPrices{{
     {"narrow", {{24, 2.9, 0.92, 0}, {24, 2.9, 0.9, 0}}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
     {"thin", {{1, 0.94, 1.23, 0.98}, {1.27, 0.94, 1.15, 0.85}}},
-    // Vectors whose pitch crowds them into few cache sets, in sliding and in rolling; vectors that come from
-    // memory
-    // with gaps, in rolling and in sliding.
+    // Vectors crowded into few cache sets, in sliding and in rolling; fetched with gaps, the other way round.
     {"crowding", {{7, 20, 8.5, 5}, {10, 30, 11, 4}}},
     // Taps of border regions, with their weights; vectors loaded; vectors stored; vectors widened.
     {"by_pixel", {{16, 2.05, 5.3, 0.25}, {8, 3.05, 1.6, 0}}},
@@ -346,7 +344,7 @@ class WorkCounter {
     constexpr int64_t kPage = 4096;
     const int64_t pitch = c_.groups % kPage * (c_.step[2] % kPage) * element;
     const double crowded = vectors * real(c_.stride[2] * std::gcd(pitch, kPage)) / kPage;
-    const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > 12 << 20;
+    const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kLargestCachedRoll;
     const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
     const double fetched = is_large ? vectors * real(c_.stride[1] * c_.stride[2]) * gaps : 0;
     add(kCrowding, plan_.rolls ? Work{0, crowded * real(c_.stride[1]),

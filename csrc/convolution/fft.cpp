@@ -49,43 +49,52 @@ int64_t filter_rows(const Correlation& c, const FftShape& shape) {
   return c.groups * c.outputs * c.inputs * c.kernel[0] * shape.taps;
 }
 
-/// A lone row would use one lane. So it is dealt out to sixteen shorter ones, whose transforms are turned and
-/// then transformed from row to row. Returns the largest magnitude.
-float transform_alone(Isa isa, const float* row, int64_t length, const Spectra& to) {
-  const int64_t bins = to.bins / kRowUnit, dealt = length / kRowUnit, pitch = bins + kRowUnit;
-  Scratch scratch;
-  auto* const parts = scratch.take<float>(length);
-  std::array<CopyAxis, 2> dealing{{{dealt, 1, kRowUnit}, {kRowUnit, dealt, 1}}};
-  copy(isa, parts, data_type::f32, row, data_type::f32, dealing);
-  const Spectra along = take_spectra(scratch, bins, kRowUnit);
-  const float largest =
-      fft_kernels(isa).to_spectra({parts, kRowUnit, dealt, dealt, dealt, dealt, 0}, along, nullptr, nullptr);
+/// The frequency of a bin, whose place has the same digits in base 4, reversed.
+int64_t frequency_of(int64_t bin, int64_t bins) {
+  int64_t frequency = 0;
+  for (; bins > 1; bins /= 4, bin /= 4) frequency = 4 * frequency + bin % 4;
+  return frequency;
+}
 
+/// Multiplies each of 16 rows by its twiddles for a transform 16 times as long. That of row 4i + j is the
+/// product of factor i of the second level and factor j of the first.
+void apply_twiddles(const Spectra& spectra) {
   using Four = float __attribute__((vector_size(16)));
-  const auto turn = [](Four& re, Four& im, auto cosine, auto sine) {
-    const Four turned = re * cosine - im * sine;
-    im = re * sine + im * cosine, re = turned;
+  const auto multiply = [](Four& re, Four& im, auto cosine, auto sine) {
+    const Four product = re * cosine - im * sine;
+    im = re * sine + im * cosine, re = product;
   };
-  for (int64_t bin = 0; bin < bins; ++bin) {
-    int64_t frequency = 0;
-    for (int shift = 0; bins >> shift > 1; shift += 2) frequency = 4 * frequency + (bin >> shift & 3);
-    // Row 4i + j turns by factor i of the second level, and factor j of the first.
-    const float *const first = to.twiddles + 6 * frequency, *const second =
-                                                                twiddles_for(to.bins / 4) + 6 * frequency;
-    auto* const rows = reinterpret_cast<Four*>(along.data + bin * along.bin_step);
-    for (int i = 0; i < 4; ++i) {
-      turn(rows[i], rows[4 + i], Four{1, first[0], first[2], first[4]},
-           Four{0, first[1], first[3], first[5]});
-      if (i > 0) turn(rows[i], rows[4 + i], second[2 * i - 2], second[2 * i - 1]);
+  for (int64_t bin = 0; bin < spectra.bins; ++bin) {
+    const int64_t at = 6 * frequency_of(bin, spectra.bins);
+    const float* const first = twiddles_for(16 * spectra.bins) + at;
+    const float* const second = twiddles_for(4 * spectra.bins) + at;
+    const Four cosines{1, first[0], first[2], first[4]}, sines{0, first[1], first[3], first[5]};
+    auto* const rows = reinterpret_cast<Four*>(spectra.data + bin * spectra.bin_step);
+    for (int64_t i = 0; i < 4; ++i) {
+      multiply(rows[i], rows[4 + i], cosines, sines);
+      if (i > 0) multiply(rows[i], rows[4 + i], second[2 * i - 2], second[2 * i - 1]);
     }
   }
+}
 
+/// A lone row would use one lane, so it takes the four-step FFT: decimate it into 16 rows, transform those,
+/// apply twiddles, and transform across them. Returns the largest magnitude.
+float transform_alone(Isa isa, const float* row, int64_t length, const Spectra& to) {
+  const int64_t bins = to.bins / kRowUnit, part = length / kRowUnit, pitch = bins + kRowUnit;
+  const auto transform = fft_kernels(isa).to_spectra;
+  Scratch scratch;
+  auto* const decimated = scratch.take<float>(length);
+  std::array<CopyAxis, 2> into_rows{{{part, 1, kRowUnit}, {kRowUnit, part, 1}}};
+  copy(isa, decimated, data_type::f32, row, data_type::f32, into_rows);
+  const Spectra along = take_spectra(scratch, bins, kRowUnit);
+  const float largest = transform({decimated, kRowUnit, part, part, part, part, 0}, along, nullptr, nullptr);
+  apply_twiddles(along);
   const Spectra across{scratch.take<float>(2 * kRowUnit * pitch), kRowUnit, 2 * pitch, pitch,
                        twiddles_for(kRowUnit)};
-  fft_kernels(isa).to_spectra({along.data, bins, along.bin_step, kRowUnit, kRowUnit, 2 * kRowUnit, 0}, across,
-                              nullptr, nullptr);
-  std::array<CopyAxis, 2> sorting{{{2 * kRowUnit, to.imaginary, pitch}, {bins, kRowUnit * to.bin_step, 1}}};
-  copy(isa, to.data, data_type::f32, across.data, data_type::f32, sorting);
+  transform({along.data, bins, along.bin_step, kRowUnit, kRowUnit, 2 * kRowUnit, 0}, across, nullptr,
+            nullptr);
+  std::array<CopyAxis, 2> into_bins{{{2 * kRowUnit, to.imaginary, pitch}, {bins, kRowUnit * to.bin_step, 1}}};
+  copy(isa, to.data, data_type::f32, across.data, data_type::f32, into_bins);
   return largest;
 }
 

@@ -166,7 +166,7 @@ class ForwardOperation : public Operation {
     Scratch scratch;
     if (plan_.scheme == Scheme::fft)
       task.filters = transform_filters(scratch, task.correlation, plan_, task.weights);
-    jobs.run([&](const Box& box) { forward(task, box, writer); }, rolls_in_place(task, writer));
+    jobs.run([&](const Box& box) { forward(task, box, writer); }, rolls_without_buffers(task, writer));
   }
 
   [[nodiscard]] bool is_blocked() const { return problem_.src.blocked() || problem_.dst.blocked(); }

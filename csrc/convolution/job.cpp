@@ -136,9 +136,7 @@ bool Task::can_store(data_type type) const {
 }
 
 View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
-  if (is_usable_in_place(box) && (source.strides[kChannel] == 1 || box.size[kChannel] == 1))
-    return source.from(box.begin);
-  return stage_pixels(scratch, box);
+  return has_pixels(box) ? source.from(box.begin) : stage_pixels(scratch, box);
 }
 
 View Task::stage_pixels(Scratch& scratch, const Box& box) const {

@@ -33,6 +33,10 @@ struct Task {
   }
   /// Whether the source itself holds all of a padded box, as the values that the kernels read.
   [[nodiscard]] bool is_usable_in_place(const Box& box) const;
+  /// The same, and channels-last.
+  [[nodiscard]] bool has_pixels(const Box& box) const {
+    return is_usable_in_place(box) && (source.strides[kChannel] == 1 || box.size[kChannel] == 1);
+  }
   /// Whether the kernels can read the source's pixels, where they need no padding.
   [[nodiscard]] bool reads_pixels_in_place() const {
     return is_usable_in_place({}) && (source.strides[kChannel] == 1 || correlation.inputs == 1);

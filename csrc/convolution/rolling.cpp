@@ -31,6 +31,10 @@ View stage_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, F
   return staged;
 }
 
+bool reads_source_itself(const Task& task, const OutputWriter& writer, const Box& in_box) {
+  return writer.narrow_type() != data_type::undef ? !task.zero_points : task.has_pixels(in_box);
+}
+
 }  // namespace
 
 RollShape roll_shape(const Correlation& c, Scheme scheme) {
@@ -70,24 +74,22 @@ RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide s
   return roll;
 }
 
-bool rolls_in_place(const Task& task, const OutputWriter& writer) {
-  if (task.plan.scheme != Scheme::depthwise || !writer.is_fused() || task.zero_points || !task.rolls())
-    return false;
-  return writer.narrow_type() != data_type::undef ||
-         (task.correlation.padding == padding_mode::zeros && task.is_usable_in_place({}) &&
-          task.source.strides[kChannel] == 1);
+bool rolls_without_buffers(const Task& task, const OutputWriter& writer) {
+  const Correlation& c = task.correlation;
+  return task.plan.scheme == Scheme::depthwise && writer.is_fused() && task.rolls() &&
+         reads_source_itself(task, writer, c.clipped_input_box({{}, c.out_size()}));
 }
 
 void roll_channels(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   const int64_t lanes = task.layout.lanes, channels = box.size[kChannel];
   Scratch scratch;
-  const bool is_narrow = writer.narrow_type() != data_type::undef, is_offset = is_narrow && task.zero_points;
+  const bool is_offset = writer.narrow_type() != data_type::undef && task.zero_points;
   const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);
   OutputWriter::Target target = writer.open(scratch, box);
-  const View source = is_offset   ? stage_offset_bytes(scratch, task, in_box, target.fused)
-                      : is_narrow ? task.source.from(in_box.begin)
-                                  : task.fetch_pixels(scratch, in_box);
+  const View source = reads_source_itself(task, writer, in_box) ? task.source.from(in_box.begin)
+                      : is_offset ? stage_offset_bytes(scratch, task, in_box, target.fused)
+                                  : task.stage_pixels(scratch, in_box);
   RollShape shape = roll_shape(c, Scheme::depthwise);
   shape.type = source.type;
   shape.u8s8_dot = task.plan.u8s8_dot && source.type == data_type::u8;

@@ -25,7 +25,7 @@ struct RollSide {
 RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result);
 
 /// Whether jobs of the depthwise scheme roll from the source itself to the destination itself.
-bool rolls_in_place(const Task& task, const OutputWriter& writer);
+bool rolls_without_buffers(const Task& task, const OutputWriter& writer);
 
 /// One job of the depthwise scheme.
 void roll_channels(const Task& task, const Box& box, const OutputWriter& writer);

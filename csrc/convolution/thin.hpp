@@ -11,12 +11,14 @@ auto for_arithmetic(const auto& kernels, const Plan& plan) {
   return plan.arithmetic == Arithmetic::f64 ? kernels.f64 : kernels.f32;
 }
 
-/// Sliding reads rows in an order that hardware prefetchers do not follow. Past a few megabytes that shows,
-/// a little later for the rolling kernel.
+/// Sliding and rolling read rows in an order that hardware prefetchers do not follow. Past so many bytes of
+/// source and result, that shows.
+inline constexpr int64_t kLargestCachedSlide = 8 << 20, kLargestCachedRoll = 12 << 20;
+
 inline bool is_worth_prefetching(const Task& task) {
   const Correlation& c = task.correlation;
   const int64_t elements = volume(c.out_size()) + c.batch * c.groups * c.inputs * c.in[0] * c.in[1] * c.in[2];
-  return elements * size_of(task.source.type) > (task.plan.rolls ? 12 : 8) << 20;
+  return elements * size_of(task.source.type) > (task.plan.rolls ? kLargestCachedRoll : kLargestCachedSlide);
 }
 
 /// Whether a plan of this scheme and arithmetic may set `by_pixel`.

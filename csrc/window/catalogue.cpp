@@ -248,6 +248,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .tables = Tables::by_lane,
      .filters_lines = false,
      .streams = true,
+     .groups_planes = false,
      .suits = [](const Axis& axis, int64_t inner) { return inner == 1 && axis.is_stride2_gradient; },
      .applies =
          [](const Pass& pass) {
@@ -317,6 +318,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .fusing = Fusing::optional,
      .tables = Tables::by_lane,
      .filters_lines = false,
+     .groups_planes = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
            // A longer window also has three taps if there are no more inputs.
@@ -341,7 +343,8 @@ std::span<const Kernel> catalogue() { return kCatalogue; }
 const Kernel& kernel_with(KernelId id) { return *std::ranges::find(kCatalogue, id, &Kernel::id); }
 
 int64_t band_rows(const Pass& pass, int64_t rows) {
-  if (!pass.lines || pass.lines->period.outputs == 0 || pass.kernel->lanes != Lanes::along || is_flat(pass))
+  if (!pass.lines || pass.lines->period.outputs == 0 || pass.kernel->lanes != Lanes::along || is_flat(pass) ||
+      !pass.kernel->groups_planes)
     return 0;
   const int64_t period = pass.lines->period.outputs;
   return std::max<int64_t>(rows, 0) / kPlanesAtOnce / period * period;

@@ -99,6 +99,8 @@ struct Kernel {
   bool filters_lines;
   /// Whether its stores of f32 can go past the cache.
   bool streams = false;
+  /// For a kernel along the row: whether it works on several planes at once.
+  bool groups_planes = true;
   /// `suits` is a quick filter on an axis and the elements in a pixel. `applies` decides for a complete pass.
   bool (*suits)(const Axis&, int64_t inner);
   bool (*applies)(const Pass&);

@@ -428,8 +428,11 @@ void prepare_spread(const Pass& pass, Piece& piece) {
         piece.masks[pair * chunks.taps + place] |= uint64_t{1} << lane;
         W* const vector = labels + (((name_taps ? 0 : 2 * pair) + o % 2) * chunks.taps + place) * lanes;
         const auto label = static_cast<W>(table.weights_at[o] + t * table.weight_step);
-        if (name_taps && vector[lane] == missing) std::fill_n(vector, lanes, label);
-        vector[lane] = label;
+        if (!name_taps) {
+          vector[lane] = label;
+        } else if (*vector == missing) {
+          std::fill_n(vector, lanes, label);
+        }
       }
     }
   };

@@ -20,6 +20,8 @@ constexpr int64_t kMostPieceWeights = 1 << 16;
 /// Prefetching gains up to 2.5 times on data from memory, and costs up to a fifth on data in L3, of which a
 /// core on a shared Zen 5 could count on about this much.
 constexpr int64_t kLargestCached = 10 << 20;
+/// Where a source is so many times its result, the stores do not count.
+constexpr double kStrongShrinking = 256;
 /// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
 constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 
@@ -156,7 +158,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
       static_cast<double>(bytes_of(problem.from)) * share_read(problem.axes[0]) * share_read(height);
   // A few long streams that are only read are the hardware's best case.
   const bool only_reads =
-      pass.kernel->id == KernelId::dot || read > 256 * static_cast<double>(bytes_of(problem.to));
+      pass.kernel->id == KernelId::dot || read > kStrongShrinking * static_cast<double>(bytes_of(problem.to));
   const int64_t cached = only_reads ? 2 * kLargestCached : kLargestCached;
   if (read + static_cast<double>(bytes_of(problem.to)) <= static_cast<double>(cached)) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {

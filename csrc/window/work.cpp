@@ -56,21 +56,19 @@ double pairing(const Pass& pass) {
 bool is_unrolled(const Pass& pass) {
   if (pass.signature.reduction == Reduction::copy) return true;
   const int64_t layers = pass.planes ? pass.planes->taps : 1, taps = pass.window->taps;
-  // Counts that alternate, as in the gradient of an odd window at a stride of 2, have only small instances.
-  const int64_t most_mixed = traits(pass.isa).has_masks && pass.signature.labels == data_type::u8 ? 3 : 2;
-  if (taps > most_mixed && pass.window->ratio() < 1 && pass.window->mean_taps < real(taps) - 0.25)
-    return false;
-  const bool has_mixed_counts =
-      pass.signature.reduction != Reduction::max && pass.signature.reduction != Reduction::argmax;
-  const int64_t most = layers == 1   ? (pass.window->ratio() < 1 && pass.window->is_weighted ? 4 : 3)
-                       : layers == 2 ? 2
-                                     : 0;
-  const bool is_linear_bf16 = pass.signature.reads == data_type::bf16 && pass.signature.is_weighted &&
-                              taps <= 2 && layers == 1 && traits(pass.isa).has_masks;
-  return (pass.signature.reads == data_type::f32 || pass.signature.lanes == data_type::u16 ||
-          is_linear_bf16) &&
-         taps <= most &&
-         (taps == pass.lines->taps || (has_mixed_counts && std::max(taps, pass.lines->taps) == 2));
+  const Signature& s = pass.signature;
+  const bool has_masks = traits(pass.isa).has_masks, grows = pass.window->ratio() < 1;
+  // As `kMostMixed` in the kernel.
+  const bool is_maximum = s.reduction == Reduction::max || s.reduction == Reduction::argmax;
+  const bool is_common = s.reads == data_type::f32 && !s.is_weighted && s.labels != data_type::s64;
+  const int64_t most_mixed = is_maximum ? 0 : has_masks && is_common ? 3 : 2;
+  // In the gradient of an odd window at a stride of 2, counts alternate.
+  const bool is_mixed = taps != pass.lines->taps || (grows && pass.window->mean_taps < real(taps) - 0.25);
+  if (is_mixed && std::max(taps, pass.lines->taps) > most_mixed) return false;
+  if (s.reads == data_type::bf16)
+    return has_masks && s.is_weighted && s.writes == s.reads && taps <= 2 && layers == 1;
+  const int64_t most = layers == 1 ? (grows && pass.window->is_weighted ? 4 : 3) : layers == 2 ? 2 : 0;
+  return (s.reads == data_type::f32 || s.lanes == data_type::u16) && taps <= most;
 }
 
 bool groups_outputs(const Pass& pass) {

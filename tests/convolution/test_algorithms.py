@@ -59,7 +59,9 @@ def test_threads_and_cache_blobs_change_no_bit_of_winograd(problem, layout):
 
 
 @pytest.mark.parametrize("algorithm", verify.BOUNDS)
-@pytest.mark.parametrize(("channels", "side"), [(16, 30), (64, 28), (512, 14)])
+@pytest.mark.parametrize(
+    ("channels", "side"), [(16, 30), pytest.param(64, 28, marks=pytest.mark.slow), (512, 14)]
+)
 def test_every_plan_keeps_the_error_bound_up_to_4608_terms(channels, side, algorithm):
     def assert_bound(name, *arrays):
         expected = getattr(reference, name)(*arrays, padding=1)

@@ -202,7 +202,7 @@ def test_a_sum_beyond_32_bits_does_not_wrap(source, value, zero_point, terms, dt
         (((1, 8000, 4, 5), (5, 8000, 3, 3)), {"padding": 1, "weights_layout": "any"}),
         (((1, 8000, 4, 5), (5, 8000, 3, 3)), {"padding": 1, "padding_mode": "reflect"}),
         (((1, 40_000, 3), (40_000, 5, 3)), {"stride": 2, "transposed": True}),
-        (((1, 2, 70_002), (2, 1, 70_000)), {"groups": 2}),
+        pytest.param(((1, 2, 70_002), (2, 1, 70_000)), {"groups": 2}, marks=pytest.mark.slow),
     ],
 )
 def test_sums_that_long_keep_zero_points_scales_and_post_ops(shapes, options, dtype, layout):

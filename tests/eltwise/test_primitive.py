@@ -68,7 +68,9 @@ def test_a_sum_of_scale_zero_ignores_the_destination():
 def test_any_rank(isa, rank):
     x = noise([3, 2, 2] * 4).reshape(*([3, 2, 2] * 4)[: rank - 1], -1)
     operand = noise([size if axis % 2 else 1 for axis, size in enumerate(x.shape)])
-    result = eltwise(x, "abs", layout=("cropped", "channels_first"), post_ops=[Binary("add", operand)])
+    # Cropping twelve axes would take a parent thousands of times as large.
+    layout = "cropped" if rank < 12 else "channels_last", "channels_first"
+    result = eltwise(x, "abs", layout=layout, post_ops=[Binary("add", operand)])
     assert_same_bits(result, np.abs(x) + operand)
 
 

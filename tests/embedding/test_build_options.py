@@ -14,7 +14,13 @@ def configure(build, *definitions, **variables):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the flags are those of x86-64")
-@pytest.mark.parametrize("flags", ["-march=native", "-march=x86-64-v3", "-march=x86-64-v4"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-march=x86-64-v4",
+        *(pytest.param(f"-march={cpu}", marks=pytest.mark.slow) for cpu in ("native", "x86-64-v3")),
+    ],
+)
 def test_each_kernel_is_built_for_its_own_isa_whatever_the_flags(tmp_path, flags):
     configure(tmp_path, CXXFLAGS=flags)
     for isa, widest in {"portable": "xmm", "avx2": "ymm", "avx512": "zmm"}.items():

@@ -44,6 +44,7 @@ MODELS = {
     "unet": (lambda: torch_models.SmoothUNet(8), PICTURES, 1),
     "vocoder": (lambda: torch_models.vocoder(32), [(1, 80, 9)], 1),
 }
+LARGE = {"efficientnet", "detr", "convnext"}
 
 
 def assert_alike(frozen, model, x):
@@ -54,7 +55,9 @@ def assert_alike(frozen, model, x):
 
 
 @pytest.mark.filterwarnings("error:freeze")
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in LARGE)) for name in MODELS]
+)
 def test_an_architecture_gives_eager_pytorchs_results(name):
     make, shapes, most_calls = MODELS[name]
     torch.manual_seed(0)

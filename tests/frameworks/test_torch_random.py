@@ -12,7 +12,7 @@ from torch.nn import functional  # noqa: E402
 import stridewise.torch as ours  # noqa: E402
 from support.pytorch import assert_same, channels_last, counting, with_gradients  # noqa: E402
 
-CALLS = round(400 * float(os.environ.get("STRIDEWISE_TEST_EFFORT") or 1))
+CALLS = round(250 * float(os.environ.get("STRIDEWISE_TEST_EFFORT") or 1))
 LAYOUTS = [
     lambda x: x,
     channels_last,

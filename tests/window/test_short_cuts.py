@@ -373,6 +373,17 @@ def test_the_gradient_of_means_with_gaps_is_zero_between_them(kernel, stride, ch
     sweep.assert_ran({"pixels_2d"})
 
 
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+def test_a_nan_elsewhere_leaves_the_sign_of_a_maximum_of_zeros(isa, layout):
+    x = np.copysign(np.float32(0), noise((1, 3, 300, 301)))
+    geometry = {"kernel": 3, "stride": 2, "padding": 1, "layout": layout}
+    clean = run.pool(x, "max", **geometry)
+    x[0, 1, 150, 150] = np.nan
+    result = run.pool.job(x, "max", **geometry).reproducible_result()
+    assert np.isnan(result).sum() == 1
+    assert (np.signbit(result) == np.signbit(clean))[~np.isnan(result)].all()
+
+
 @pytest.mark.parametrize(("shape", "kernel", "padding"), [((1, 1, 701, 900), 3, 1), ((1, 3, 501, 333), 2, 0)])
 def test_spread_zeros_have_the_same_sign_on_any_threads(isa, shape, kernel, padding):
     geometry = {"kernel": kernel, "stride": 2, "padding": padding}

@@ -50,7 +50,7 @@ template <class In, int Pixels, int Vectors, class Which>
 [[gnu::noinline]] void sum_tiles(const ByPixelArgs& given, const GemmRow* rows, int64_t count, int64_t begin,
                                  int64_t end, Which last) {
   const ByPixelArgs args = given;
-  // At least two kilobytes.
+  // Narrow pixels are prefetched more tiles ahead.
   const int64_t ahead = Pixels * (args.channels >= 128 ? 1 : args.channels >= 32 ? 4 : 8);
   for (; count > 0; rows += Pixels, count -= Pixels) {
     int64_t channel = begin;

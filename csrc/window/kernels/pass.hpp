@@ -71,10 +71,10 @@ struct Chunks {
   /// For each chunk: where each lane's first tap lies, from `Chunk::src`: in 32-bit words, or shorts in
   /// shorts.
   const int32_t* index;
-  /// For each chunk and tap: a bit for each lane that has it.
+  /// For each chunk and tap: a bit for each lane that has it. For `halve`, those of its two loads that exist.
   const uint64_t* masks;
   /// For each chunk and tap, `weight_step` apart: a vector of weights. Labels have a vector for each chunk,
-  /// and rise by `weight_step` with each tap.
+  /// and rise by `weight_step` with each tap. `prepare_spread` lays them out in its own way.
   const void* weights;
   int64_t weight_step, digit_stride;
   /// A vector for each chunk.

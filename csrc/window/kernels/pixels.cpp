@@ -75,10 +75,11 @@ SW_INLINE void any_pixels(const PassArgs& args, PlaneOrPair planes, int64_t y, i
 /// Up to this side, windows that are nearly square are unrolled too: those at the edges of a mean, and in the
 /// gradient of an odd window at a stride of 2.
 template <class R>
-inline constexpr int kMostMixed =
-    !R::kMayBeEmpty                                                                                       ? 0
-    : kIsa.has_masks && R::kMostUnrolled >= 3 && !R::kWeighs && std::is_same_v<typename R::State, Floats> ? 3
-                                                                                                          : 2;
+inline constexpr int kMostMixed = [] {
+  if (!R::kMayBeEmpty) return 0;
+  const bool is_common = R::kMostUnrolled >= 3 && !R::kWeighs && std::is_same_v<typename R::State, Floats>;
+  return is_common && kIsa.has_masks ? 3 : 2;
+}();
 
 /// Rows of `pixels` from y on, for as long as they have `Lines` source rows. Returns the next.
 template <class R, int Lines, int Layers = 1>
@@ -296,7 +297,8 @@ void pixels(const PassArgs& args) {
             if (lines == width && width <= 2 &&
                 end_of_run(args.lines, y, min(y + 2, args.lines.outputs)) == y + 2) {
               with_constant<R::kOneTap ? 1 : 2>(
-                  width, [&](auto taps) SW_LAMBDA { sliding_pixels<R, taps, taps, 2>(args, planes, y++); });
+                  width, [&](auto taps) SW_LAMBDA { sliding_pixels<R, taps, taps, 2>(args, planes, y); });
+              ++y;
               continue;
             }
           }
@@ -312,12 +314,6 @@ void pixels(const PassArgs& args) {
   }
 }
 
-/// Networks in bf16 resize as often as those in f32, so linear weights are unrolled for them too.
-struct WeightedBFloatSum : Sum<BFloat, float, BFloat, true, false> {
-  using Sum::Sum;
-  static constexpr int kMostUnrolled = 2;
-};
-
 constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return pixels<R>; };
 
 KernelFunction find(const Signature& s) {
@@ -328,9 +324,10 @@ KernelFunction find(const Signature& s) {
   if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t>(s);
   if (s.lanes == data_type::u16 && s.reads == data_type::u8 && s.writes == data_type::u8)
     return pixels<ShortSum<uint8_t, uint8_t>>;
+  // Networks in bf16 resize as often as those in f32.
   if constexpr (kIsa.has_masks) {
     if (s.is_weighted && s.reads == data_type::bf16 && s.writes == s.reads && s.lanes == data_type::f32)
-      return pixels<WeightedBFloatSum>;
+      return pixels<NarrowSum<BFloat, false>>;
   }
   return in_floats<kInstance, true, true>(s);
 }

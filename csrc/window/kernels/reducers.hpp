@@ -57,6 +57,9 @@ struct Sum : Reducer<In, T, Out> {
   using Reducer<In, T, Out>::Reducer;
   using V = Vec<T>;
   static constexpr bool kMayBeEmpty = true, kWeighs = Weighs, kDivides = Divides;
+  /// Widening these to f64 hides the latency of a sum.
+  static constexpr int kGroup =
+      sizeof(T) == 8 && sizeof(In) <= 2 && !std::is_unsigned_v<In> ? 2 : Reducer<In, T, Out>::kGroup;
 
   SW_INLINE static V weight(const Taps& taps, int64_t number) {
     return splat(static_cast<const T*>(taps.weights)[number]);
@@ -89,9 +92,9 @@ struct Sum : Reducer<In, T, Out> {
 };
 
 /// From a narrow type to the same. Linear resizing is common enough to unroll.
-template <class T>
-struct NarrowSum : Sum<T, float, T> {
-  using Sum<T, float, T>::Sum;
+template <class T, bool Divides = true>
+struct NarrowSum : Sum<T, float, T, true, Divides> {
+  using Sum<T, float, T, true, Divides>::Sum;
   static constexpr int kMostUnrolled = 2;
 };
 
@@ -164,7 +167,8 @@ struct Max : Reducer<In, T, Out> {
   }
   SW_INLINE static V only(Mask<T> lanes, V x) { return select(lanes, x, identity()); }
   SW_INLINE static V term(V x, Ints /*weight*/) { return x; }
-  SW_INLINE static V merge(V a, V b) { return max_keeping_nan(a, b); }
+  /// Of two zeros it gives the later, as `PlainMax` does.
+  SW_INLINE static V merge(V a, V b) { return max_keeping_nan(b, a); }
   SW_INLINE static V join(V best, V x, Ints /*weight*/) { return merge(best, x); }
   SW_INLINE static V join_where(Mask<T> lanes, V best, V x, Ints /*weight*/) {
     return merge(best, only(lanes, x));
