@@ -91,7 +91,7 @@ endif()
 # Checking requests, describing them and storing plans is a third of this code, and little of its time.
 set(cold_sources ${baseline_sources})
 list(FILTER cold_sources INCLUDE REGEX
-  "/csrc/(api/.*|.*/(problem|attributes)|tensor/(derived|names|spatial|tags)|base/(affinity|files|thread_count))\\.cpp$")
+  "/csrc/(api/.*|.*/(problem|attributes)|tensor/(derived|names|spatial|tags)|base/(affinity|cpu|files|platform|thread_count))\\.cpp$")
 list(FILTER cold_sources EXCLUDE REGEX "/csrc/api/primitive\\.cpp$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 set(stridewise_objects $<TARGET_OBJECTS:stridewise_baseline>)

@@ -44,7 +44,7 @@ function(stridewise_dnnl_prefix version library)
   set_target_properties(stridewise_filter${major} PROPERTIES NO_SONAME ON INSTALL_RPATH "")
   file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/filter${major}.args CONTENT "--filter=$ORIGIN/../../../${soname}")
   target_link_options(stridewise_filter${major} PRIVATE LINKER:@${PROJECT_BINARY_DIR}/filter${major}.args
-    -nostartfiles)  # It has no code to start, and without that is a third of the size.
+    -nostartfiles LINKER:-z,noseparate-code)  # It has no code, and needs no pages for any.
   install(FILES $<TARGET_FILE:stridewise_filter${major}> DESTINATION ${prefix}/lib RENAME ${soname})
 endfunction()
 

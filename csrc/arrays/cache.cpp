@@ -129,6 +129,27 @@ int64_t table_bytes(const PrimitiveDesc& pd) {
   return std::min(kBytesPerPosition * positions, window::kMostKeptBytes);
 }
 
+/// `flipped` is the source, if it keeps negative strides.
+[[gnu::noinline]] SharedPrimitive make_and_keep(AnyProblem problem, const Operand* flipped, const Cpu& cpu,
+                                                convolution::Policy policy, std::string_view key,
+                                                int64_t store_version) {
+  validate(problem);
+  std::optional<Choice> choice = stored_or_tuned(problem, cpu, policy);
+  // Descriptors refuse negative strides, but the operations that read a source take them.
+  for (int axis = 0; flipped && axis < flipped->given.rank; ++axis) {
+    if (flipped->given.strides[axis] < 0)
+      std::visit([&](auto& own) { own.src.strides[axis] *= -1; }, problem);
+  }
+  if (choice && flipped &&
+      std::ranges::count(plans_for(problem, limited(cpu, isa_of(choice->plan)), policy), choice->plan) == 0)
+    choice.reset();
+  if (!choice) choice = {plans_for(problem, cpu, policy).front()};
+  auto made = std::make_shared<const Primitive>(
+      std::make_shared<PrimitiveDesc>(std::move(problem), *choice, cpu, policy, Modes{}));
+  immortal<PrimitiveCache>().add(key, made, table_bytes(*made->desc), store_version);
+  return made;
+}
+
 }  // namespace
 
 template <class Problem>
@@ -143,21 +164,7 @@ SharedPrimitive primitive_for(const Problem& request, const Operand* source, con
   const int64_t store_version = plan_store_version();
   if (SharedPrimitive found = immortal<PrimitiveCache>().find(key.view(), store_version)) return found;
 
-  AnyProblem problem = request;
-  validate(problem);
-  std::optional<Choice> choice = stored_or_tuned(problem, cpu, policy);
-  // Descriptors refuse negative strides, but the operations that read a source take them.
-  for (int axis = 0; is_flipped && axis < source->given.rank; ++axis) {
-    if (source->given.strides[axis] < 0) std::get<Problem>(problem).src.strides[axis] *= -1;
-  }
-  if (choice && is_flipped &&
-      std::ranges::count(plans_for(problem, limited(cpu, isa_of(choice->plan)), policy), choice->plan) == 0)
-    choice.reset();
-  if (!choice) choice = {plans_for(problem, cpu, policy).front()};
-  auto made = std::make_shared<const Primitive>(
-      std::make_shared<PrimitiveDesc>(std::move(problem), *choice, cpu, policy, Modes{}));
-  immortal<PrimitiveCache>().add(key.view(), made, table_bytes(*made->desc), store_version);
-  return made;
+  return make_and_keep(request, is_flipped ? source : nullptr, cpu, policy, key.view(), store_version);
 }
 
 template SharedPrimitive primitive_for(const reorder::Problem&, const Operand*, convolution::Policy);

@@ -202,7 +202,7 @@ void rank_settings(const Problem& problem, const Correlation& c, const Plan& sch
 }
 
 /// The outputs of a tile from its slowest transformed axis on, and its taps unless they are three.
-std::string tile_name(const Plan& plan) {
+[[gnu::cold]] std::string tile_name(const Plan& plan) {
   std::string name;
   for (const int64_t taps : plan.tile_taps) {
     if (taps > 1 || !name.empty())
@@ -212,7 +212,7 @@ std::string tile_name(const Plan& plan) {
   return taps == 3 ? name : concat(name, "_by", taps);
 }
 
-std::string scheme_name(const Plan& plan) {
+[[gnu::cold]] std::string scheme_name(const Plan& plan) {
   switch (plan.scheme) {
     case Scheme::direct: return "direct";
     case Scheme::depthwise: return "depthwise";
@@ -288,7 +288,7 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
   return weights;
 }
 
-std::string kernel_name(const Problem& problem, const Plan& plan) {
+[[gnu::cold]] std::string kernel_name(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.by_pixel ? "_by_pixel" : "") +

@@ -60,8 +60,8 @@ bool is_unrolled(const Pass& pass) {
   const bool has_masks = traits(pass.isa).has_masks, grows = pass.window->ratio() < 1;
   // As `kMostMixed` in the kernel.
   const bool is_maximum = s.reduction == Reduction::max || s.reduction == Reduction::argmax;
-  const bool is_common = s.reads == data_type::f32 && !s.is_weighted && s.labels != data_type::s64;
-  const int64_t most_mixed = is_maximum ? 0 : has_masks && is_common ? 3 : 2;
+  const bool is_common = !s.is_weighted && s.labels != data_type::s64;
+  const int64_t most_mixed = is_maximum || s.reads != data_type::f32 ? 0 : has_masks && is_common ? 3 : 2;
   // In the gradient of an odd window at a stride of 2, counts alternate.
   const bool is_mixed = taps != pass.lines->taps || (grows && pass.window->mean_taps < real(taps) - 0.25);
   if (is_mixed && std::max(taps, pass.lines->taps) > most_mixed) return false;

@@ -34,13 +34,13 @@ SW_INLINE KernelFunction among(data_type type, auto&& body) {
 SW_INLINE bool converts(const Signature& s) { return s.reads != s.lanes || s.writes != s.lanes; }
 
 /// A call that meets a NaN is done again with care.
-template <auto Of>
+template <auto Of, class T = float>
 KernelFunction float_max() {
-  using Careful = With<Max<float, float, float>>;
+  using Careful = With<Max<T, float, T>>;
   if constexpr (kIsa.specialises) {
     if (can_watch_nan()) {
       return [](const PassArgs& args) {
-        if (meets_nan([&]() SW_LAMBDA { Of(With<PlainMax>{})(args); })) Of(Careful{})(args);
+        if (meets_nan([&]() SW_LAMBDA { Of(With<PlainMax<T>>{})(args); })) Of(Careful{})(args);
       };
     }
   }
@@ -72,7 +72,9 @@ KernelFunction in_floats(const Signature& s) {
   return among<uint8_t, int8_t, uint16_t, int16_t, Half, BFloat>(type, [&]<class T>(T) -> KernelFunction {
     using In = std::conditional_t<Reads, T, float>;
     using Out = std::conditional_t<Writes, T, float>;
-    if constexpr (!std::is_integral_v<T>) {
+    if constexpr (std::is_same_v<T, BFloat> && Reads && Writes) {
+      if (s.reduction == Reduction::max) return float_max<Of, T>();
+    } else if constexpr (!std::is_integral_v<T>) {
       if (s.reduction == Reduction::max) return Of(With<Max<In, float, Out>>{});
     }
     return s.reduction == Reduction::sum ? Of(With<Sum<In, float, Out>>{}) : nullptr;

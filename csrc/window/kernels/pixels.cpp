@@ -76,8 +76,8 @@ SW_INLINE void any_pixels(const PassArgs& args, PlaneOrPair planes, int64_t y, i
 /// gradient of an odd window at a stride of 2.
 template <class R>
 inline constexpr int kMostMixed = [] {
-  if (!R::kMayBeEmpty) return 0;
-  const bool is_common = R::kMostUnrolled >= 3 && !R::kWeighs && std::is_same_v<typename R::State, Floats>;
+  if (!R::kMayBeEmpty || !std::is_same_v<typename R::Target, float*>) return 0;
+  const bool is_common = R::kMostUnrolled >= 3 && !R::kWeighs;
   return is_common && kIsa.has_masks ? 3 : 2;
 }();
 

@@ -179,9 +179,11 @@ struct Max : Reducer<In, T, Out> {
 };
 
 /// Keeping NaN doubles the work of a maximum. This one drops it, and `float_max` makes up for that.
-struct PlainMax : Max<float, float, float> {
-  using Max::Max;
-  static constexpr int kMostUnrolled = unrolled_if(true);
+template <class T>
+struct PlainMax : Max<T, float, T> {
+  using Max<T, float, T>::Max;
+  using V = Floats;
+  static constexpr int kMostUnrolled = unrolled_if(std::is_same_v<T, float>);
 
   SW_INLINE static V merge(V a, V b) { return max(a, b); }
   SW_INLINE static V join(V best, V x, Ints /*weight*/) { return max(best, x); }
