@@ -67,11 +67,12 @@ struct Spreader {
   }
 
   /// Makes two rows. add_lines(sums, source, masks, chunk) adds all that a pair of chunks reads.
+  template <bool IsCached>
   SW_INLINE static void make_rows(const PassArgs& args, typename R::Source src, float* dst, int64_t next_row,
                                   auto&& add_lines) {
     const uint64_t* masks = args.chunks.masks;
     const Prefetch& ahead = args.prefetch;
-    const bool is_cached = ahead.fresh_taps == 0;
+    const bool is_cached = IsCached || ahead.fresh_taps == 0;
     int64_t c = 0, left = args.taps.outputs;
     const auto make = [&](auto first, auto second) SW_LAMBDA {
       Floats sums[2][2] = {};
@@ -107,6 +108,7 @@ struct Spreader {
   }
 
   /// So many regular pairs from row y on, each a line further than the one before.
+  template <bool IsCached>
   [[gnu::noinline]] static void regular_rows(const PassArgs& args, int64_t plane, int64_t y, int64_t pairs) {
     const Taps& lines = args.lines;
     const int64_t next_line = lines.src_stride, next_row = lines.dst_stride;
@@ -126,33 +128,34 @@ struct Spreader {
     if constexpr (kHasTapLabels) list_labels();
     for (; pairs > 0; --pairs, y += 2, src += next_line, dst += 2 * next_row) {
       if constexpr (!kHasTapLabels) list_labels();
-      make_rows(args, src, dst, next_row, [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
-        unroll<Width>([&](auto line) SW_LAMBDA {
-          add_line(sums, from + line * next_line, masks, has(0, line), has(1, line),
-                   [&](int row, int odd, int place) SW_LAMBDA {
-                     const auto label = labels[line][row][odd][place];
-                     return kHasTapLabels ? label : label + column_label(args.chunks, c, odd, place);
-                   });
-        });
-      });
+      make_rows<IsCached>(
+          args, src, dst, next_row, [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
+            unroll<Width>([&](auto line) SW_LAMBDA {
+              add_line(sums, from + line * next_line, masks, has(0, line), has(1, line),
+                       [&](int row, int odd, int place) SW_LAMBDA {
+                         const auto label = labels[line][row][odd][place];
+                         return kHasTapLabels ? label : label + column_label(args.chunks, c, odd, place);
+                       });
+            });
+          });
     }
   }
 
   [[gnu::noinline]] static void any_rows(const PassArgs& args, int64_t plane, int64_t y) {
     const Taps& lines = args.lines;
     const RowPair pair(lines, y);
-    make_rows(args,
-              source_of<R>(args, plane, lines) + (args.chunks.list[0].src + pair.begin[0] * lines.src_stride),
-              target_of<R>(args, plane) + y * lines.dst_stride, (pair.rows[1] - y) * lines.dst_stride,
-              [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
-                for (int64_t line = pair.begin[0]; line < pair.end[1]; ++line, from += lines.src_stride) {
-                  add_line(sums, from, masks, line < pair.end[0], line >= pair.begin[1],
-                           [&](int row, int odd, int place) SW_LAMBDA {
-                             return R::weight(lines, pair.label_at_0[row] + line * lines.weight_step) +
-                                    column_label(args.chunks, c, odd, place);
-                           });
-                }
-              });
+    make_rows<false>(
+        args, source_of<R>(args, plane, lines) + (args.chunks.list[0].src + pair.begin[0] * lines.src_stride),
+        target_of<R>(args, plane) + y * lines.dst_stride, (pair.rows[1] - y) * lines.dst_stride,
+        [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
+          for (int64_t line = pair.begin[0]; line < pair.end[1]; ++line, from += lines.src_stride) {
+            add_line(sums, from, masks, line < pair.end[0], line >= pair.begin[1],
+                     [&](int row, int odd, int place) SW_LAMBDA {
+                       return R::weight(lines, pair.label_at_0[row] + line * lines.weight_step) +
+                              column_label(args.chunks, c, odd, place);
+                     });
+          }
+        });
   }
 
   static void run(const PassArgs& args) {
@@ -166,9 +169,12 @@ struct Spreader {
       return is_regular(next) && next.begin[0] == first.begin[0] + moved;
     };
     while (end + 1 < lines.outputs && continues({lines, begin}, {lines, end})) end += 2;
+    // The commonest windows repay a loop that never asks about prefetching.
+    constexpr bool kIsCommon = kIsa.has_masks && kHasTapLabels && (Width == 1 || EvenLacks != OddLacks);
+    const auto regular = args.prefetch.fresh_taps == 0 ? regular_rows<kIsCommon> : regular_rows<false>;
     for (int64_t plane = 0; plane < args.planes.count; ++plane) {
       for (int64_t y = 0; y < begin; y += 2) any_rows(args, plane, y);
-      if (end > begin) regular_rows(args, plane, begin, (end - begin) / 2);
+      if (end > begin) regular(args, plane, begin, (end - begin) / 2);
       for (int64_t y = end; y < lines.outputs; y += 2) any_rows(args, plane, y);
     }
   }
