@@ -182,6 +182,14 @@ def test_pixels_that_share_cache_sets(geometry):
     check("depthwise", problem, post_ops=[Sum(noise(problem.output_shape)), Eltwise("relu")])
 
 
+@pytest.mark.parametrize("post_ops", [[], [Eltwise("relu")]], ids=["plain", "relu"])
+@pytest.mark.parametrize("dilation", [1, 2])
+def test_whole_rows_of_every_short_width(dilation, post_ops):
+    for width in range(1, 9):
+        problem = layer("depthwise", (11, width), batch=1, padding=dilation, dilation=dilation)
+        check("depthwise", problem, post_ops=post_ops)
+
+
 @pytest.mark.parametrize("width", [7, 19])
 @pytest.mark.parametrize("dilation", [1, 3])
 @pytest.mark.parametrize("dtype", ["f32", "bf16"])

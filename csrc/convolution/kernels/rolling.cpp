@@ -234,11 +234,6 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       position += plain * Stride, left -= plain;
       const auto is_done = [&dst, end = dst + plain * dst_step]() SW_LAMBDA { return dst == end; };
       const auto emit_all = [&](ClampMode limits) SW_LAMBDA {
-        // After so many outputs each sum is back in its own register, so none has to be moved.
-        if constexpr (std::is_same_v<In, float> && std::is_same_v<Edge, Whole> && Rows == 4) {
-          for (int64_t turns = plain / kSums; turns > 0; --turns)
-            unroll<kSums>([&](auto) SW_LAMBDA { emit(true, limits); });
-        }
         while (!is_done()) emit(true, limits);
       };
       sizeof(In) == 1 || fused.clamp == ClampMode::none ? emit_all(ClampMode::none)
@@ -248,12 +243,85 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
   }
 }
 
+/// Whether a call is of the commonest kind: whole rows that keep their width, with nothing to add or
+/// prefetch.
+SW_INLINE bool is_whole_rows(const RollArgs& args, int sources) {
+  for (const RollSet* set = args.sets; set < args.sets + args.set_count; ++set) {
+    if (set->position != -1 || set->inputs != set->outputs) return false;
+  }
+  return (args.missing_lines & ~(1U | 1U << (sources - 1))) == 0 && !args.fused.addend &&
+         args.src_ahead == 0 && args.fused.clamp != ClampMode::range;
+}
+
+/// The full strips of such a call, for 3 x 3 taps of f32. Setting up `roll_strip` takes as long as two
+/// columns do, which a small map cannot hide. Returns the first strip that is left.
+template <int Rows, bool Clamps>
+[[gnu::noinline]] const Strip* roll_whole_rows(const RollArgs& args) {
+  constexpr int kSources = Rows + 2;
+  const Part top = first_lanes(args.missing_lines & 1 ? 0 : kStep),
+             bottom = first_lanes(args.missing_lines >> (kSources - 1) ? 0 : kStep);
+  const Floats low = splat(args.fused.low), high = splat(args.fused.high);
+  const int64_t step = args.src_step, dst_step = args.dst_step, dst_row = args.dst_row;
+  const float* lines[kSources];
+  SW_UNROLL for (int l = 0; l < kSources; ++l) lines[l] = static_cast<const float*>(args.src) + args.lines[l];
+  const Strip* strip = args.strips;
+  for (; strip < args.strips + args.strip_count && strip->lanes == kStep; ++strip) {
+    const FloatColumn<float, 3, 3, Rows> column(
+        [&](int i) SW_LAMBDA { return load(args.weights + strip->weights + i * kStep); });
+    const Floats start =
+        args.fused.bias ? load(static_cast<const float*>(args.fused.bias) + strip->channel) : Floats{};
+    for (const RollSet* set = args.sets; set < args.sets + args.set_count; ++set) {
+      int64_t at = set->src + strip->offset;
+      float* dst = static_cast<float*>(args.dst) + set->dst + strip->offset;
+      Floats sums[3][Rows];
+      // Sums stay in their registers, and take turns to start.
+      const auto advance = [&](int turn, int taps) SW_LAMBDA {
+        SW_UNROLL for (Floats& sum : sums[(turn + 1) % 3]) sum = start;
+        column.add(
+            [&](int l, float) SW_LAMBDA {
+              if (l >= 2) __builtin_prefetch(lines[l] + at + kStep);
+              return l == 0              ? load(lines[l] + at, top)
+                     : l == kSources - 1 ? load(lines[l] + at, bottom)
+                                         : load(lines[l] + at);
+            },
+            [&](auto&& visit) SW_LAMBDA {
+              SW_UNROLL for (int i = 0; i < taps * Rows; ++i)
+                  visit(sums[(turn + 4 - i / Rows) % 3][i % Rows], i % Rows, i / Rows);
+            });
+        at = opaque(at + step);
+      };
+      const auto emit = [&](int turn) SW_LAMBDA {
+        SW_UNROLL for (int r = 0; r < Rows; ++r)
+            store(dst + r * dst_row, Clamps ? clamp(sums[turn][r], low, high) : sums[turn][r]);
+        dst = opaque(dst + dst_step);
+      };
+      SW_UNROLL for (Floats& sum : sums[0]) sum = start;
+      advance(0, 2);
+      int64_t left = set->outputs;
+      const auto finish_output = [&](int turn) SW_LAMBDA {
+        if (--left == 0) return emit(turn), false;
+        return advance((turn + 1) % 3, 3), emit(turn), true;
+      };
+      while (finish_output(0) && finish_output(1) && finish_output(2)) continue;
+    }
+  }
+  return strip;
+}
+
 template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,
           class Edge, bool Broadcasts>
 void roll(const RollArgs& given) {
+  const Strip* first = given.strips;
+  if constexpr (kIsa.has_masks && std::is_same_v<In, float> && std::is_same_v<Edge, Part> &&
+                Taps * Lines == 9 && Stride == 1 && Rows > 1) {
+    if (is_whole_rows(given, Rows + 2))
+      first = given.fused.clamp == ClampMode::none ? roll_whole_rows<Rows, false>(given)
+                                                   : roll_whole_rows<Rows, true>(given);
+    if (first == given.strips + given.strip_count) return;
+  }
   const RollArgs args = given;
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
-    for (const Strip* strip = args.strips; strip < args.strips + args.strip_count; ++strip) {
+    for (const Strip* strip = first; strip < args.strips + args.strip_count; ++strip) {
       // Even where masks exist, a masked load may compete with the FMAs for a port.
       if constexpr (!kIsa.has_masks || (std::is_same_v<Edge, Part> && std::is_same_v<In, float>)) {
         constexpr unsigned kAll = (1U << kStep) - 1;
