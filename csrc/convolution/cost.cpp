@@ -346,10 +346,11 @@ class WorkCounter {
     const double crowded = vectors * real(c_.stride[2] * std::gcd(pitch, kPage)) / kPage;
     const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kLargestCachedRoll;
     const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
-    const double fetched = is_large ? vectors * real(c_.stride[1] * c_.stride[2]) * gaps : 0;
-    add(kCrowding, plan_.rolls ? Work{0, crowded * real(c_.stride[1]),
-                                      fetched + (is_large && c_.groups > 4 * lanes_ ? vectors : 0)}
-                               : Work{crowded * real(c_.kernel[0] * c_.kernel[1]), 0, 0, fetched});
+    const double fetched = is_large ? vectors * real(c_.stride[2]) * gaps : 0;
+    add(kCrowding,
+        plan_.rolls ? Work{0, crowded * real(c_.stride[1]),
+                           fetched + (is_large && c_.stride[2] == 1 && c_.groups > 4 * lanes_ ? vectors : 0)}
+                    : Work{crowded * real(c_.kernel[0] * c_.kernel[1]), 0, 0, fetched});
   }
 
   /// A pixel has `together` channels in neighbouring lanes.
@@ -365,8 +366,9 @@ class WorkCounter {
                              : c_.stride[2] > 1     ? in_vectors_ * per_vector
                                                     : 0;
     // With many outputs for an input, stores down the columns set the pace.
-    const double extra = (has_masks || plan_.rolls ? 0 : 0.5 / real(per_row)) +
-                         (c_.outputs > 8 ? 0.45 * real(c_.stride[1]) : 0);
+    const double extra =
+        (has_masks || plan_.rolls ? 0 : 0.5 / real(per_row)) +
+        (c_.outputs > 8 ? (plan_.rolls && c_.stride[1] > 1 ? 0.7 : 0.45) * real(c_.stride[1]) : 0);
     // Loads are unaligned, and from L2 once a group has many planes.
     const double load = c_.inputs > 4      ? 3.5
                         : c_.stride[1] > 1 ? 1.5 + real(traits(plan_.isa).vector_bytes) / 32
