@@ -161,8 +161,8 @@ inline int64_t shuffle_rounds(const Pass& pass) {
   return ratio < 0.7 ? 1 : ratio < 1.7 ? 2 : ratio < 2.7 ? 3 : ratio < 12 ? 4 : 1;
 }
 
-/// Kernels along the row work on `kPlanesAtOnce` planes. With fewer, bands of `rows` that have the same taps
-/// can stand in for planes. Returns the height of a band, or 0 if that is impossible.
+/// Most kernels along the row work on `kPlanesAtOnce` planes. With fewer, bands of `rows` that have the same
+/// taps can stand in for planes. Returns the height of a band, or 0 if that is impossible.
 int64_t band_rows(const Pass& pass, int64_t rows);
 
 /// How far outside its source the pass reads, in bytes. Such a source has to be scratch.

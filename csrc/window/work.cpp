@@ -64,7 +64,9 @@ bool is_unrolled(const Pass& pass) {
   const int64_t most_mixed = is_maximum || s.reads != data_type::f32 ? 0 : has_masks && is_common ? 3 : 2;
   // In the gradient of an odd window at a stride of 2, counts alternate.
   const bool is_mixed = taps != pass.lines->taps || (grows && pass.window->mean_taps < real(taps) - 0.25);
-  if (is_mixed && std::max(taps, pass.lines->taps) > most_mixed) return false;
+  if (is_mixed &&
+      std::max(taps, pass.lines->taps) > std::min(most_mixed, std::min(taps, pass.lines->taps) + 1))
+    return false;
   if (s.reads == data_type::bf16)
     return has_masks && s.is_weighted && s.writes == s.reads && taps <= 2 && layers == 1;
   const int64_t most = layers == 1 ? (grows && pass.window->is_weighted ? 4 : 3) : layers == 2 ? 2 : 0;

@@ -249,8 +249,8 @@ SW_INLINE bool is_whole_rows(const RollArgs& args, int sources) {
   for (const RollSet* set = args.sets; set < args.sets + args.set_count; ++set) {
     if (set->position != -1 || set->inputs != set->outputs) return false;
   }
-  return (args.missing_lines & ~(1U | 1U << (sources - 1))) == 0 && !args.fused.addend &&
-         args.src_ahead == 0 && args.fused.clamp != ClampMode::range;
+  return args.planes.count == 1 && (args.missing_lines & ~(1U | 1U << (sources - 1))) == 0 &&
+         !args.fused.addend && args.src_ahead == 0 && args.fused.clamp != ClampMode::range;
 }
 
 /// The full strips of such a call, for 3 x 3 taps of f32. Setting up `roll_strip` takes as long as two
@@ -314,6 +314,7 @@ void roll(const RollArgs& given) {
   const Strip* first = given.strips;
   if constexpr (kIsa.has_masks && std::is_same_v<In, float> && std::is_same_v<Edge, Part> &&
                 Taps * Lines == 9 && Stride == 1 && Rows > 1) {
+    static_assert(Math<In, Taps, Lines, Rows>::kChannelStep == 0);
     if (is_whole_rows(given, Rows + 2))
       first = given.fused.clamp == ClampMode::none ? roll_whole_rows<Rows, false>(given)
                                                    : roll_whole_rows<Rows, true>(given);

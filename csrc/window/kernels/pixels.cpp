@@ -307,7 +307,10 @@ void pixels(const PassArgs& args) {
         }
       }
       unrolled_or_looped<min(R::kMostUnrolled, 3)>(
-          (width == lines && args.taps.are_mostly_full) || max(width, lines) <= kMostMixed<R> ? lines : 0,
+          (width == lines && args.taps.are_mostly_full) ||
+                  max(width, lines) <= min<int64_t>(kMostMixed<R>, min(width, lines) + 1)
+              ? lines
+              : 0,
           [&](auto count) SW_LAMBDA { y = square_pixels<R, count>(args, planes, y) - 1; },
           [&]() SW_LAMBDA { any_pixels<R>(args, planes, y, 0, args.taps.outputs); });
     }
