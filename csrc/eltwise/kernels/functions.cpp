@@ -12,6 +12,16 @@ using namespace simd;
 /// The first is 2 sqrt(2 / pi).
 constexpr double kGeluSlope = 1.5957691216057308, kGeluCubic = 0.044715;
 
+/// As `for_each_vector`. The portable kernels for f64 are rarely run, so they keep one copy of each function.
+template <class T>
+SW_INLINE void along_row(int64_t length, auto&& body) {
+  if constexpr (Isa::SW_ISA == Isa::portable && sizeof(T) == 8) {
+    for (int64_t i = 0; i < length; i += kLanes<T>) body(i, lanes_of<T>(length - i));
+  } else {
+    for_each_vector<kLanes<T>>(length, body);
+  }
+}
+
 /// out = function(in).
 template <class T, class Function>
 [[gnu::flatten]] bool map(const EltwiseArgs& given, Function function) {
@@ -19,9 +29,8 @@ template <class T, class Function>
   for (int64_t r = 0; r < rows.count; ++r) {
     const T* in = static_cast<const T*>(rows.in) + r * rows.in_stride;
     T* out = static_cast<T*>(rows.out) + r * rows.out_stride;
-    for_each_vector<kLanes<T>>(rows.length, [&](int64_t i, auto part) SW_LAMBDA {
-      store(out + i, function(load(in + i, part)), part);
-    });
+    along_row<T>(rows.length,
+                 [&](int64_t i, auto part) SW_LAMBDA { store(out + i, function(load(in + i, part)), part); });
   }
   return true;
 }
@@ -35,7 +44,7 @@ template <class T, class Function>
     const T* operand = static_cast<const T*>(rows.operand) + r * rows.operand_stride;
     T* out = static_cast<T*>(rows.out) + r * rows.out_stride;
     const auto row = [&](auto fetch) SW_LAMBDA {
-      for_each_vector<kLanes<T>>(rows.length, [&](int64_t i, auto part) SW_LAMBDA {
+      along_row<T>(rows.length, [&](int64_t i, auto part) SW_LAMBDA {
         store(out + i, function(load(in + i, part), fetch(i, part)), part);
       });
     };
