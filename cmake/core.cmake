@@ -90,8 +90,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND "avx2" IN_LIST isas)
 endif()
 # Checking requests, describing them and storing plans is a third of this code, and little of its time.
 set(cold_sources ${baseline_sources})
+set(translating "(pooling|resampling|separable)/(operation|plan)")
 list(FILTER cold_sources INCLUDE REGEX
-  "/csrc/(api/.*|.*/(problem|attributes)|tensor/(derived|names|spatial|tags)|base/(affinity|cpu|files|platform|thread_count))\\.cpp$")
+  "/csrc/(api/.*|${translating}|.*/(problem|attributes)|tensor/(derived|names|spatial|tags)|base/(affinity|cpu|files|platform|thread_count))\\.cpp$")
 list(FILTER cold_sources EXCLUDE REGEX "/csrc/api/primitive\\.cpp$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 set(stridewise_objects $<TARGET_OBJECTS:stridewise_baseline>)

@@ -390,7 +390,7 @@ void prepare_flat(const Pass& pass, Piece& piece) {
   });
 }
 
-[[gnu::cold]] void prepare_ladder(const Pass& pass, Piece& piece) {
+void prepare_ladder(const Pass& pass, Piece& piece) {
   fill_lanes(pass, piece, list_whole_vectors(pass, piece, 1), [](int64_t /*output*/) { return 0; });
 }
 
