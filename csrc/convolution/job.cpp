@@ -291,11 +291,16 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   // With one block of outputs no source is read again, so only the weights need stay in cache.
   const bool streams = !for_gradient && !transforms && c.outputs <= plan.block &&
                        c.taps() * c.inputs * c.outputs * size_of(operands.weights) > 4 * plan.job_bytes;
-  const int64_t fewest = (thin         ? 1
-                          : streams    ? kFewestStreamingRows
-                          : needs_more ? kFewestCostlyRows
-                          : transforms ? kFewestWinogradRows
-                                       : kFewestRows) *
+  // Each column that the padding cuts is a region of its own, and should fill several such tiles.
+  const bool has_cut_columns = plan.scheme == Scheme::direct && !for_gradient && c.outputs <= 16 &&
+                               c.pad[2] > c.step[2] && c.out[2] <= 16 * c.pad[2] && !pads_width(c, plan);
+  const int64_t fewest = (thin              ? 1
+                          : has_cut_columns ? std::clamp(8 * kTileRows * c.out[2], kFewestStreamingRows,
+                                                         8 * kFewestStreamingRows)
+                          : streams         ? kFewestStreamingRows
+                          : needs_more      ? kFewestCostlyRows
+                          : transforms      ? kFewestWinogradRows
+                                            : kFewestRows) *
                          tiles.outputs();
   const Index unit = job_unit(c, plan);
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
