@@ -157,8 +157,9 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const double read =
       static_cast<double>(bytes_of(problem.from)) * share_read(problem.axes[0]) * share_read(height);
   // A few long streams that are only read are the hardware's best case.
-  const bool only_reads =
-      pass.kernel->id == KernelId::dot || read > kStrongShrinking * static_cast<double>(bytes_of(problem.to));
+  const bool only_reads = pass.kernel->id == KernelId::dot ||
+                          (pass.kernel->id == KernelId::pixels &&
+                           read > kStrongShrinking * static_cast<double>(bytes_of(problem.to)));
   const int64_t cached = only_reads ? 2 * kLargestCached : kLargestCached;
   if (read + static_cast<double>(bytes_of(problem.to)) <= static_cast<double>(cached)) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
