@@ -15,7 +15,7 @@ constexpr double kGeluSlope = 1.5957691216057308, kGeluCubic = 0.044715;
 /// As `for_each_vector`. The portable kernels for f64 are rarely run, so they keep one copy of each function.
 template <class T>
 SW_INLINE void along_row(int64_t length, auto&& body) {
-  if constexpr (Isa::SW_ISA == Isa::portable && sizeof(T) == 8) {
+  if constexpr (!kIsa.specialises && kRegisters == 16 && sizeof(T) == 8) {
     for (int64_t i = 0; i < length; i += kLanes<T>) body(i, lanes_of<T>(length - i));
   } else {
     for_each_vector<kLanes<T>>(length, body);
