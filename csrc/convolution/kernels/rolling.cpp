@@ -245,7 +245,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
 
 /// Whether a call is of the commonest kind: whole rows that keep their width, with nothing to add or
 /// prefetch.
-SW_INLINE bool is_whole_rows(const RollArgs& args, int sources) {
+[[maybe_unused]] SW_INLINE bool is_whole_rows(const RollArgs& args, int sources) {
   for (const RollSet* set = args.sets; set < args.sets + args.set_count; ++set) {
     if (set->position != -1 || set->inputs != set->outputs) return false;
   }
