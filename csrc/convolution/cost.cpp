@@ -218,9 +218,11 @@ class WorkCounter {
     // Nothing fetches the results ahead, which shows where few inputs leave little else to do.
     const bool is_large = out_vectors_ * traits(plan_.isa).vector_bytes > real(cpu_.l3_bytes) / 4;
     const double waits = is_large && !of_weights_ ? 1.5 * out_vectors_ : 0;
+    // A weight gradient's planes are cleared first and transformed last, which shows if there are few tiles.
+    const double finishing = of_weights_ ? 1.2 * groups * words * real(ceil_div(c_.outputs, lanes_)) : 0;
     add(kWinograd,
         {jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())),
-         inputs, (inputs + outputs) * spill, outputs + waits});
+         inputs, (inputs + outputs) * spill, outputs + waits + finishing});
     add(kStaging, {rows * real(tiles.pieces() + ceil_div(c_.outputs, plan_.block))});
   }
 

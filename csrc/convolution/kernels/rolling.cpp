@@ -324,7 +324,8 @@ void roll(const RollArgs& given) {
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     for (const Strip* strip = first; strip < args.strips + args.strip_count; ++strip) {
       // Even where masks exist, a masked load may compete with the FMAs for a port.
-      if constexpr (!kIsa.has_masks || (std::is_same_v<Edge, Part> && std::is_same_v<In, float>)) {
+      if constexpr (!kIsa.has_masks || (std::is_same_v<Edge, Part> &&
+                                        (std::is_same_v<In, float> || (sizeof(In) == 2 && Stride == 2)))) {
         constexpr unsigned kAll = (1U << kStep) - 1;
         if (std::is_same_v<Edge, Part> ? strip->lanes == kStep && args.missing_lines == 0
                                        : (strip->masks[0] & strip->masks[Lines - 1]) == kAll) {
