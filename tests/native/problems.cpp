@@ -175,12 +175,14 @@ primitive_desc separable(Choices& c) {
   Dims to = from, strides, before, after;
   std::vector<std::vector<double>> kernels;
   for (size_t axis = 2; axis < from.size(); ++axis) {
-    const int taps = c.among({0, 2, 3, 3, 5, 8, 37});
+    const int taps = std::clamp(c.among({0, 2, 3, 3, 5, 8, 37}), 0, 1000);
     kernels.emplace_back(taps, c.among({1.0, -3.0}) / (taps + 1));
     strides.push_back(c.among<int64_t>({1, 1, 2, 3}));
     before.push_back(c.among<int64_t>({taps / 2, taps / 2, 0, 20}));
     after.push_back(c.among<int64_t>({taps / 2, taps / 2, taps}));
-    to[axis] = (tame(from[axis]) + before.back() + after.back() - std::max(taps, 1)) / strides.back() + 1;
+    const auto margin = [](int64_t padding) { return padding == 0 ? 0 : tame(padding); };
+    const int64_t padded = tame(from[axis]) + margin(before.back()) + margin(after.back());
+    to[axis] = (padded - std::max(taps, 1)) / tame(strides.back()) + 1;
   }
   const data_type type = any_type(c);
   const memory::desc src = laid_out(c, from, type), dst = or_any(c, to, c.rarely() ? any_type(c) : type);
