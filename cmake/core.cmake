@@ -98,7 +98,10 @@ set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFI
 set(stridewise_objects $<TARGET_OBJECTS:stridewise_baseline>)
 
 # Kernels never throw, and long padding before jumps and loops is only bulk.
-set(lean -fno-exceptions -fno-asynchronous-unwind-tables $<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps> $<$<CXX_COMPILER_ID:GNU>:-falign-loops=16:4>)
+set(lean -fno-exceptions -fno-asynchronous-unwind-tables)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND lean -fno-align-jumps -falign-loops=16:4)
+endif()
 list(LENGTH isas isa_count)
 
 foreach(isa ${isas})

@@ -37,9 +37,9 @@ constexpr std::array<Price, kParts> kPrices{{
     {"tile", {{40, 38, 0.7, 2}, {46, 37, 1.25, 2.4}}},
     // Vectors packed; cycles of fetching beside the arithmetic, and beyond it; products in tiles one vector
     // wide.
-    {"weights", {{7.2, 0.85, 1.1, 0.29}, {7.2, 0.45, 1.35, 0.31}}},
+    {"weights", {{7.2, 0.8, 1.2, 0.2}, {7.2, 0.45, 1.35, 0.31}}},
     // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
-    {"winograd", {{170, 6.8, 1.4, 2.7}, {340, 6.1, 0.52, 3.4}}},
+    {"winograd", {{200, 7.3, 1.5, 2.4}, {340, 6.1, 0.52, 3.4}}},
     // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
     {"staging", {{55, 5.5, 9.6, 16}, {30, 3.8, 5.3, 17}}},
     // Sums; K segments; products.
@@ -60,6 +60,8 @@ using Counts = std::array<Work, kParts>;
 
 /// Fetching a byte of weights from the last cache, and from memory.
 constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
+/// The bytes of the last cache that a core of a shared Zen 5 could count on.
+constexpr double kOwnShareOfCache = 10 << 20;
 /// For the thin kernels: storing a vector, and entering and leaving.
 constexpr double kStore = 3, kCall = 60;
 
@@ -85,7 +87,7 @@ class WorkCounter {
                     real(lanes_)),
         out_vectors_(pixels_ * real(c.groups * c.outputs) / real(lanes_)) {}
 
-  /// The dense schemes stage a source once for all `sharing` phases.
+  /// Schemes with channels in the lanes stage a source once for all `sharing` phases.
   void count(double sharing) const {
     count_staging(sharing);
     switch (plan_.scheme) {
@@ -125,7 +127,7 @@ class WorkCounter {
       add(kStaging, {0, desc.type != type ? vectors : 0,
                      vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
     };
-    stage(in, operands_.source, in_vectors_ / (is_thin(plan_.scheme) ? 1 : sharing),
+    stage(in, operands_.source, in_vectors_ / (planar ? 1 : sharing),
           pads_width_ || plan_.scheme == Scheme::pointwise ||
               (planar && (of_weights_ || (c_.stride[2] > 1 && !halves_rows(c_, plan_)))));
     stage(out, operands_.sum, out_vectors_, false);
@@ -159,9 +161,9 @@ class WorkCounter {
 
     const double weights = real(c_.groups) * words * vectors,
                  bytes = weights * traits(plan_.isa).vector_bytes;
-    const double speed = bytes < real(cpu_.l2_bytes) * 0.6   ? 0
-                         : bytes < real(cpu_.l3_bytes) * 0.6 ? kFromCache
-                                                             : kFromMemory;
+    const double speed = bytes < real(cpu_.l2_bytes) * 0.6                               ? 0
+                         : bytes < std::min(real(cpu_.l3_bytes) * 0.6, kOwnShareOfCache) ? kFromCache
+                                                                                         : kFromMemory;
     // Narrower vectors take less time each, so a byte costs more of them.
     const double fetching =
         jobs * bytes * speed * (of_weights_ ? 2 : 1) * (traits(plan_.isa).vector_bytes >= 64 ? 1 : 2);
@@ -329,7 +331,11 @@ class WorkCounter {
     const int64_t widest = std::max(c_.inputs, c_.outputs);
     const double vectors = pixels_ * real(ceil_div(c_.groups, lanes_ / widest));
     const double inside = of_weights_ || plan_.rolls ? 1 : share_inside(0) * share_inside(1);
-    return vectors * sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs) * inside, 2, widest > 1 ? 1.5 : 1);
+    // At a stride of 2, L1 keeps nothing from one row of outputs to the next.
+    const bool strides =
+        c_.stride[2] == 2 && c_.step[2] == 1 && !of_weights_ && problem_.input().type == data_type::f32;
+    const double load = widest > 1 ? 1.5 : strides ? 2.7 : 1;
+    return vectors * sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs) * inside, 2, load);
   }
 
   void count_depthwise() const {

@@ -27,12 +27,24 @@ struct GroupLanes {
   std::array<int32_t, 16> index{};
 };
 
+/// Kernels that store a narrow type read the source in that type, where it lies.
+View source_for(Scratch& scratch, const Task& task, const OutputWriter& writer, const Box& in_box) {
+  return writer.narrow_type() != data_type::undef ? task.source.from(in_box.begin)
+                                                  : task.fetch_pixels(scratch, in_box);
+}
+
+/// Along each axis: how many of an output's last taps no earlier output has read, up to two.
+Spatial new_taps_of(const Correlation& c) {
+  Spatial taps{};
+  for (int axis = 0; axis < 3; ++axis) taps[axis] = std::min({c.stride[axis], c.kernel[axis], int64_t{2}});
+  return taps;
+}
+
 void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   Scratch scratch;
   const Box in_box = c.clipped_input_box(box);
-  const bool is_narrow = writer.narrow_type() != data_type::undef;
-  const View source = is_narrow ? task.source.from(in_box.begin) : task.fetch_pixels(scratch, in_box);
+  const View source = source_for(scratch, task, writer, in_box);
   const OutputWriter::Target target = writer.open(scratch, box);
   BorderRegions regions(scratch, c, box, in_box);
   regions.list_rows(source, target.view.strides);
@@ -43,11 +55,10 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   args.taps = taps;
   args.channels = box.size[kChannel], args.weights_per_vector = task.layout.weights_per_vector();
   args.fused = target.fused;
-  Spatial tap_bytes{}, new_taps{};
-  for (int axis = 0; axis < 3; ++axis) {
+  const Spatial new_taps = new_taps_of(c);
+  Spatial tap_bytes{};
+  for (int axis = 0; axis < 3; ++axis)
     tap_bytes[axis] = c.step[axis] * source.strides[kDepth + axis] * size_of(source.type);
-    new_taps[axis] = std::min({c.stride[axis], c.kernel[axis], int64_t{2}});
-  }
   const bool prefetches = is_worth_prefetching(task);
   for (const auto& [ranges, rows, row_count] : regions.all) {
     const auto& [depth, height, width] = ranges;
@@ -75,8 +86,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   Scratch scratch;
   const Box padded = c.input_box(box), in_box = c.clipped_input_box(box);
-  const bool is_narrow = writer.narrow_type() != data_type::undef;
-  const View source = is_narrow ? task.source.from(in_box.begin) : task.fetch_pixels(scratch, in_box);
+  const View source = source_for(scratch, task, writer, in_box);
   const GroupLanes groups(task, box);
   ThinLine* lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * c.inputs);
   const OutputWriter::Target target = writer.open(scratch, box);
@@ -93,8 +103,8 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   slide.weights_per_vector = task.layout.weights_per_vector();
   slide.index = groups.index.data();
   const bool prefetches = is_worth_prefetching(task);
-  const auto new_rows = [&](int axis) { return std::min({c.stride[axis], c.kernel[axis], int64_t{2}}); };
-  for_each_position({1, new_rows(0), new_rows(1)}, [&](const Spatial& back) {
+  const Spatial new_taps = new_taps_of(c);
+  for_each_position({1, new_taps[0], new_taps[1]}, [&](const Spatial& back) {
     const int64_t rows = dot({0, 0, back[1] * c.step[0], back[2] * c.step[1]}, source.strides);
     if (back != Spatial{}) slide.other_rows[slide.other_row_count++] = -rows * size_of(source.type);
   });
@@ -118,9 +128,11 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
     slide.dst = target.view.at(row);
     slide.fused = target.fused_at(row);
     if (prefetches && slide.line_count > 0) {
-      const int64_t next_line = lines[slide.line_count - 1].src + c.stride[1] * source.strides[kHeight];
-      slide.prefetch_src = source.at({at[0]}) + next_line * size_of(source.type);
-      slide.prefetch_dst = target.view.at({at[0], 0, at[1], at[2] + 1});
+      // The next row, or the next box of a signal.
+      const int64_t down = c.out[1] > 1 ? 1 : 0, along = c.out[1] > 1 ? 0 : box.size[kWidth];
+      slide.prefetch_src = source.at({at[0], 0, 0, down * c.stride[1], along * c.stride[2]}) +
+                           lines[slide.line_count - 1].src * size_of(source.type);
+      slide.prefetch_dst = target.view.at({at[0], 0, at[1], at[2] + down, along});
     }
     slider(slide);
   });

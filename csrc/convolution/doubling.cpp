@@ -40,7 +40,9 @@ void double_box(const Correlation& fwd, Isa isa, const std::byte* weights, std::
     for (int64_t y = begin / 2; 2 * y < end; ++y) {
       for (int64_t r = 0; r < 2; ++r) {
         const int64_t from = y - 1 + r, to = 2 * y + r;
-        args.src[r] = from >= 0 && from < fwd.out[1] ? row_of(source, from, 0) : nullptr;
+        // The upper source row reaches only the upper result. The box's source may be all there is to read.
+        args.src[r] =
+            from >= 0 && from < fwd.out[1] && (r == 1 || to >= begin) ? row_of(source, from, 0) : nullptr;
         args.dst[r] = to >= begin && to < end ? row_of(dst, to - fwd.pad[1], box.begin[kWidth]) : nullptr;
       }
       doubling_kernel(isa)(args);

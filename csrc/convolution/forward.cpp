@@ -78,7 +78,7 @@ class ForwardOperation : public Operation {
     if (packed_.packing.flipped != 0)
       offsets_ = phase_offsets(filter_of(packed_, packed_.packing), packed_.packing);
     const TensorDesc& dst = problem.output();
-    gathers_ = has_phases() && !is_thin(plan.scheme) && is_float(problem.weights.type) && dst.dims[1] > 1 &&
+    gathers_ = has_phases() && shares_staging() && dst.dims[1] > 1 &&
                order_of(dst) == Order::channels_first && phase_count(fwd_) <= kMostGatheredPhases;
     if (fwd_.batch > 0) jobs_ = plan_jobs(fwd_);
   }
@@ -115,6 +115,13 @@ class ForwardOperation : public Operation {
 
   [[nodiscard]] bool has_phases() const {
     return packed_.packing.flipped != 0 && fwd_.stride != Spatial{1, 1, 1};
+  }
+
+  /// Whether the phases of a box read one channels-last copy of its source.
+  [[nodiscard]] bool shares_staging() const {
+    const bool transposes = plan_.scheme == Scheme::depthwise && !is_blocked() &&
+                            order_of(problem_.output()) == Order::channels_first;
+    return (!is_thin(plan_.scheme) || transposes) && is_float(problem_.weights.type);
   }
 
   [[nodiscard]] static int64_t phase_count(const Correlation& fwd) {
@@ -192,12 +199,8 @@ class ForwardOperation : public Operation {
       whole.size[axis] =
           std::min(box.size[axis] * fwd.stride[axis - kDepth], fwd.in[axis - kDepth] - whole.begin[axis]);
     }
-    if (!is_blocked() && !call.bias && epilogue.steps.empty() &&
-        can_double(fwd, plan_, call.source, epilogue.dst))
-      return double_box(fwd, plan_.isa, call.weights, offsets_, call.source, epilogue.dst, whole);
     const data_type operand = operands_of(plan_.arithmetic).source;
-    if (!is_thin(plan_.scheme) && is_float(problem_.weights.type) &&
-        (call.source.type != operand || call.source.strides[kChannel] != 1)) {
+    if (shares_staging() && (call.source.type != operand || call.source.strides[kChannel] != 1)) {
       const Box sources = scatter_correlation(fwd).scatter_input_box(whole);
       const View staged = take_view(scratch, operand, sources.size, Order::channels_last);
       copy(plan_.isa, staged, call.source.from(sources.begin), sources.size);
@@ -205,6 +208,19 @@ class ForwardOperation : public Operation {
     }
     const View sums = gathers_ ? take_view(scratch, sum_, whole.size, Order::channels_last) : View{};
     const Epilogue gathered{plan_.isa, gathers_ ? sums.placed_at(whole.begin) : sums, {}};
+    const Epilogue& target = gathers_ ? gathered : epilogue;
+    if (!is_blocked() && !call.bias && target.steps.empty() &&
+        can_double(fwd, plan_, call.source, target.dst)) {
+      double_box(fwd, plan_.isa, call.weights, offsets_, call.source, target.dst, whole);
+    } else {
+      run_each_phase(call, fwd, box, whole, target);
+    }
+    if (gathers_) epilogue.write(whole, sums);
+  }
+
+  /// `whole` is what the phases of `box` make together.
+  void run_each_phase(const BoundArguments& call, const Correlation& fwd, const Box& box, const Box& whole,
+                      const Epilogue& epilogue) const {
     const Spatial& period = packed_.packing.tap_period;
     Spatial phases{};
     for (int axis = 0; axis < 3; ++axis) phases[axis] = std::min(fwd.stride[axis], whole.size[kDepth + axis]);
@@ -217,10 +233,8 @@ class ForwardOperation : public Operation {
       Box part = box;
       for (int axis = kDepth; axis < kAxes; ++axis)
         part.size[axis] = std::min(box.size[axis], phase.correlation.out[axis - kDepth] - box.begin[axis]);
-      run_box(call, task, part,
-              (gathers_ ? gathered : epilogue).subsampled(index_of(0, 0, first), index_of(1, 1, fwd.stride)));
+      run_box(call, task, part, epilogue.subsampled(index_of(0, 0, first), index_of(1, 1, fwd.stride)));
     });
-    if (gathers_) epilogue.write(whole, sums);
   }
 
   /// The gradient of padding that repeats the source is added to the pixels that it repeats. The inside is

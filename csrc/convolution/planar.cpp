@@ -140,7 +140,12 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   const RollFinder::Kernel kernel = rolling_kernels(task.plan.isa).find(shape);
   roll.planes = {box.size[kChannel] / together / c.outputs, rows.view.strides[kChannel],
                  c.outputs * target.view.strides[kChannel], c.outputs * c.taps(), c.outputs};
-  if (is_worth_prefetching(task)) roll.src_ahead = roll.dst_ahead = 4 * lanes * 4;
+  // The kernel prefetches the next plane, which for a band of one is the next band.
+  if (roll.planes.count == 1 && box.size[kHeight] < c.out[1]) {
+    roll.planes.src = box.size[kHeight] * c.stride[1] * rows.view.strides[kHeight];
+    roll.planes.dst = box.size[kHeight] * target.view.strides[kHeight];
+  }
+  if (interleaved && is_worth_prefetching(task)) roll.src_ahead = roll.dst_ahead = 4 * lanes * 4;
   const std::byte* weights = interleaved
                                  ? repeat_channels(scratch, task.layout, task.weights, c.taps(), period)
                                  : weights_of(task, box.begin[kChannel]);
@@ -180,6 +185,9 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   }
   writer.close(target);
 }
+
+/// How far ahead a signal is prefetched.
+constexpr int64_t kVectorsAhead = 64;
 
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   if (task.rolls()) return roll_rows(task, box, writer);
@@ -230,9 +238,10 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
         if (bias) slide.fused.bias = bias;
         if (slide.fused.addend)
           slide.fused.addend = static_cast<const std::byte*>(slide.fused.addend) + x * element;
-        if (!flat && is_worth_prefetching(task)) {
-          const int64_t band = std::min<int64_t>(outputs, slide_outputs(task.plan.isa));
-          const int64_t unread = rows.start(kHeight) + (band - 1) * c.stride[1] + c.extent(1);
+        if (is_worth_prefetching(task)) {
+          const int64_t band =
+              flat ? kVectorsAhead : std::min<int64_t>(outputs, slide_outputs(task.plan.isa));
+          const int64_t unread = flat ? band : rows.start(kHeight) + (band - 1) * c.stride[1] + c.extent(1);
           slide.prefetch_src = static_cast<const std::byte*>(slide.src) + unread * slide.src_step * element;
           slide.prefetch_dst = static_cast<const std::byte*>(slide.dst) + band * slide.dst_step * element;
         }

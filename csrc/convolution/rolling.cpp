@@ -98,8 +98,11 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   std::array<RollFinder::Kernel, 3> kernels{};
   int64_t most_rows = 1;
   for (RollFinder::Kernel& kernel : kernels) {
-    if (shape.rows > 1 && (c.kernel[0] > 1 || c.stride[1] > 1)) break;
-    if (shape.rows > 2 && prefetches) break;  // Memory follows only so many rows.
+    if (shape.rows > 1 &&
+        (c.kernel[0] > 1 || c.stride[1] != c.stride[2] || (c.stride[1] > 1 && c.step[1] > 1)))
+      break;
+    if (shape.rows * c.stride[1] > 2 && shape.rows > 1 && prefetches)
+      break;  // Memory follows only so many rows.
     if ((kernel = rolling_kernels(task.plan.isa).find(shape))) most_rows = shape.rows;
     shape.rows *= 2;
   }
@@ -140,7 +143,8 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
       const int64_t top = padded.begin[kHeight] - in_box.begin[kHeight] + y * c.stride[1];
       int line = 0;
       roll.missing_lines = 0;
-      for_each_position({1, c.kernel[0], c.kernel[1] + shape.rows - 1}, [&](const Spatial& tap) {
+      const int64_t height = c.kernel[1] + (shape.rows - 1) * c.stride[1];
+      for_each_position({1, c.kernel[0], height}, [&](const Spatial& tap) {
         const int64_t d =
             padded.begin[kDepth] - in_box.begin[kDepth] + at[2] * c.stride[0] + tap[1] * c.step[0];
         const int64_t h = top + tap[2] * c.step[1];
@@ -167,7 +171,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
       }
       if (joins_rows) {
         // The rows that follow and have all their lines too.
-        const int64_t lines_after = in_box.size[kHeight] - (top + c.kernel[1] + shape.rows - 1);
+        const int64_t lines_after = in_box.size[kHeight] - (top + height);
         roll.set_count = roll.missing_lines != 0 ? 1
                                                  : std::min(lines_after / c.stride[1] / shape.rows + 1,
                                                             (box.size[kHeight] - y) / shape.rows);

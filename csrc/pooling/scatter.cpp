@@ -17,24 +17,37 @@ constexpr int64_t kMostListedTaps = 1 << 18;
 /// An offset that stays outside any tile.
 constexpr int64_t kNowhere = INT64_MIN / 2;
 
-/// One run of outputs, whose labels count from `origin` + `starts`. Without `Overlaps`, an element gets at
-/// most one gradient, so it is stored without a load.
-template <bool Overlaps, class T, class Label, class Offset>
-[[gnu::noinline]] void add_dense(const T* gradients, const Label* labels, std::span<const int64_t> starts,
-                                 uint64_t origin, uint64_t tile_elements, T* sums, const Offset offset_of) {
+/// Under a large window, neighbouring outputs add to one element, and each waits for the last. So many planes
+/// take turns, if they are small enough to stay in L1 together.
+constexpr int kPlanesInTurn = 4;
+constexpr uint64_t kLargestPlaneInTurn = 1024;
+
+struct PlaneSteps {
+  int64_t gradients, labels, sums;
+};
+
+/// One run of outputs in each of some planes, whose labels count from `origin` + `starts`. Without
+/// `Overlaps`, an element gets at most one gradient, so it is stored without a load.
+template <bool Overlaps, int Planes, class T, class Label, class Offset>
+[[gnu::noinline]] void add_dense(const T* gradients, const Label* labels, T* sums, const PlaneSteps steps,
+                                 std::span<const int64_t> starts, uint64_t origin, uint64_t tile_elements,
+                                 const Offset offset_of) {
   const auto add = [&]<int Count>(std::integral_constant<int, Count>, size_t first) {
     // A load may wait until the addresses of earlier stores are known, so compute several offsets first.
     uint64_t found[Count];
     _Pragma("GCC unroll 8") for (int n = 0; n < Count; ++n) found[n] =
-        origin + starts[first + n] + offset_of(labels[first + n]);
+        origin + starts[first + n / Planes] +
+        offset_of(labels[first + n / Planes + n % Planes * steps.labels]);
     _Pragma("GCC unroll 8") for (int n = 0; n < Count; ++n) {
-      if (found[n] < tile_elements) [[likely]]
-        sums[found[n]] = (Overlaps ? sums[found[n]] : 0) + gradients[first + n];
+      if (found[n] >= tile_elements) [[unlikely]]
+        continue;
+      T& sum = (sums + n % Planes * steps.sums)[found[n]];
+      sum = (Overlaps ? sum : 0) + gradients[first + n / Planes + n % Planes * steps.gradients];
     }
   };
   size_t i = 0;
-  for (; i + 8 <= starts.size(); i += 8) add(std::integral_constant<int, 8>{}, i);
-  for (; i < starts.size(); ++i) add(std::integral_constant<int, 1>{}, i);
+  for (; Planes == 1 && i + 8 <= starts.size(); i += 8) add(std::integral_constant<int, 8>{}, i);
+  for (; i < starts.size(); ++i) add(std::integral_constant<int, Planes>{}, i);
 }
 
 /// Each tile of the result is a range of flat spatial indices, so one comparison tells whether an arg-max is
@@ -185,23 +198,29 @@ class Scatter : public Operation {
       for (int64_t column = 0; column < columns; ++column)
         starts[row * columns + column] = row * moves[middle] + column * moves[inner];
     }
-    const auto add = overlaps_ ? add_dense<true, T, Label, Offset> : add_dense<false, T, Label, Offset>;
+    const PlaneSteps steps{gradients.strides[outer], labels.strides[outer], sum_steps[outer]};
     for_each_position({1, outputs.size[kBatch], outputs.size[kDepth]}, [&](const Spatial& sheet) {
       const Index at{sheet[1], 0, sheet[2]};
       const auto* gradient = reinterpret_cast<const T*>(gradients.at(at));
       const auto* label = reinterpret_cast<const Label*>(labels.at(at));
       T* own_sums = reinterpret_cast<T*>(sums.data) + dot(at, sum_steps);
       int64_t start = origin + dot(at, moves);
-      for (int64_t left = outputs.size[outer]; left > 0; --left) {
+      for (int64_t left = outputs.size[outer], planes = 0; left > 0; left -= planes) {
+        planes = overlaps_ && is_planar && tile_elements <= kLargestPlaneInTurn && left >= kPlanesInTurn
+                     ? kPlanesInTurn
+                     : 1;
+        const auto add = planes > 1  ? add_dense<true, kPlanesInTurn, T, Label, Offset>
+                         : overlaps_ ? add_dense<true, 1, T, Label, Offset>
+                                     : add_dense<false, 1, T, Label, Offset>;
         for (int64_t line = 0; line < lines; line += rows) {
           for (int64_t i = 0; i < count; i += columns) {
-            add(gradient + line * gradient_row + i, label + line * label_row + i,
+            add(gradient + line * gradient_row + i, label + line * label_row + i, own_sums, steps,
                 {starts, static_cast<size_t>(std::min(rows, lines - line) * std::min(columns, count - i))},
-                start + line * moves[middle] + i * moves[inner], tile_elements, own_sums, offset_of);
+                start + line * moves[middle] + i * moves[inner], tile_elements, offset_of);
           }
         }
-        gradient += gradients.strides[outer], label += labels.strides[outer];
-        own_sums += sum_steps[outer], start += moves[outer];
+        gradient += planes * steps.gradients, label += planes * steps.labels;
+        own_sums += planes * steps.sums, start += planes * moves[outer];
       }
     });
   }

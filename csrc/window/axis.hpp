@@ -79,6 +79,9 @@ struct Axis {
   [[nodiscard]] int64_t extent() const { return (taps - 1) * step + 1; }
 };
 
+/// Whether each output lies between two inputs: uniform weights need not add up to 1.
+inline bool interpolates(const Axis& axis) { return axis.taps <= 2 && axis.is_weighted && !axis.is_uniform; }
+
 /// `count` outputs, each with `size` inputs of its own, by which a mean divides.
 Axis blocks(int64_t size, int64_t count);
 

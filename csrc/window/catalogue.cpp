@@ -11,9 +11,6 @@ namespace {
 /// Kernels along a row have tables for every element, and for every tap. Past these, they gain nothing.
 constexpr int64_t kWidestPixel = 48, kMostListedTaps = 256, kLargestFlatPlane = 13000;
 
-/// Whether each output lies between two inputs: uniform weights need not add up to 1.
-bool interpolates(const Axis& axis) { return axis.taps <= 2 && axis.is_weighted && !axis.is_uniform; }
-
 bool is_narrow(const Axis& axis, int64_t inner) {
   // Tables count the bytes of a piece in 32 bits.
   const double piece = std::min(real(axis.inputs), real(kLongestPiece) * axis.ratio() + real(axis.extent()));
@@ -83,7 +80,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
-     .cost = {.with_masks = {12, 0.28, 0.086, 1.1}, .without = {14, 0.28, 0.12, 1.2}},
+     .cost = {.with_masks = {13, 0.29, 0.08, 1.2}, .without = {14, 0.28, 0.12, 1.2}},
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass&, const Piece& piece) {
@@ -100,7 +97,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
-     .cost = {.with_masks = {9, 0.37, 0.17, 1.4}, .without = {9.5, 0.48, 0.18, 2.2}},
+     .cost = {.with_masks = {10.8, 0.38, 0.18, 1.2}, .without = {9.5, 0.48, 0.18, 2.2}},
      .prepare = prepare_taps,
      .scratch_bytes = no_scratch},
     {.id = KernelId::van_herk,
@@ -114,7 +111,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
                  int64_t) { return axis.is_box && axis.step == 1 && real(axis.taps) > 2 * axis.ratio() + 2; },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
      .work = van_herk_work,
-     .cost = {.with_masks = {5.7, 0.23, 0.09, 1.9}, .without = {6.5, 0.41, 0.094, 2.3}},
+     .cost = {.with_masks = {9.5, 0.2, 0.09, 2}, .without = {6.5, 0.41, 0.094, 2.3}},
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass& pass, const Piece&) {
@@ -157,7 +154,7 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
      .suits = can_shift,
      .applies = any_pass,
      .work = shift_work,
-     .cost = {.with_masks = {1.6, 0.56, 0.43, 3.2}, .without = {1.3, 0.45, 0.39, 4.7}},
+     .cost = {.with_masks = {1.7, 0.57, 0.44, 3.7}, .without = {1.3, 0.45, 0.39, 4.7}},
      .prepare = prepare_shifts,
      .scratch_bytes = no_scratch},
     {.id = KernelId::flat,
@@ -334,9 +331,9 @@ constexpr auto kCatalogue = std::to_array<Kernel>({
 
 }  // namespace
 
-constinit const Costs kCopyCost{{1.6, 3.7, 7.7, 0}, {1.5, 2.6, 5.4, 0}};
-constinit const Costs kPickCost{{12, 5.7, 1.9, 0}, {7.6, 7.1, 2.9, 0}};
-constinit const Costs kMemoryCost{{130, 0.019, 0.017, 1.2}, {130, 0.02, 0.029, 1.2}};
+constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.5, 2.6, 5.4, 0}};
+constinit const Costs kPickCost{{10, 5.1, 1.5, 0}, {7.6, 7.1, 2.9, 0}};
+constinit const Costs kMemoryCost{{165, 0.019, 0.017, 1.2}, {130, 0.02, 0.029, 1.2}};
 
 std::span<const Kernel> catalogue() { return kCatalogue; }
 

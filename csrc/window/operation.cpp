@@ -27,6 +27,8 @@ constexpr double kShortRun = 4e4, kLongRun = 2.5e5;
 constexpr double kCyclesPerByte = 0.04;
 /// Narrower parts of a row would leave hardware prefetchers no time to start.
 constexpr int64_t kFewestSharedColumns = 256;
+/// In elements. `take` pads longer rows.
+constexpr int64_t kLongestJoinedRow = 32;
 
 class TiledOperation : public Operation {
  public:
@@ -123,8 +125,13 @@ class TiledOperation : public Operation {
       Piece piece;
       piece.outputs = outputs;
       piece.table = window.table(outputs);
-      piece.inputs = is_flat_ && axis != kDepth ? Range{0, window.inputs}
-                                                : inputs_of(piece.table, {0, outputs.size}, window);
+      // Short rows that are whole follow each other in memory, so a pass along the depth takes them as one.
+      const bool joins_rows = axis == kWidth && schedule_.passes().front().axis == kDepth &&
+                              outputs.size == window.outputs &&
+                              window.inputs * pass.inner <= kLongestJoinedRow;
+      piece.inputs = joins_rows || (is_flat_ && axis != kDepth)
+                         ? Range{0, window.inputs}
+                         : inputs_of(piece.table, {0, outputs.size}, window);
       const bool pairs_pixels =
           pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_by_permute();
       piece.origin = pairs_pixels ? 0 : piece.inputs.begin;
@@ -138,9 +145,13 @@ class TiledOperation : public Operation {
         for (int32_t& count : piece.table.count) count = (count + 1) / 2;
       }
       piece.most_taps = std::ranges::max(piece.table.count);
+      // In linear growth, an output with one tap lies on a source pixel, which `pixels` has at hand.
+      const bool has_all_at_hand =
+          pass.lines && interpolates(window) && window.ratio() < 1 && !problem_.backward;
       piece.are_mostly_full =
           pass.kernel->lanes == Lanes::across &&
-          8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16;
+          (has_all_at_hand ||
+           8 * std::ranges::count(piece.table.count, piece.most_taps) >= 7 * outputs.size - 16);
       (axis == pass.axis || is_by_channel(pass) ? pass.kernel->prepare : prepare_taps)(pass, piece);
       // The chunks replace the table: along the width a tile is a whole piece, so nothing looks up a part of
       // it.

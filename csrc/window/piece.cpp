@@ -411,10 +411,7 @@ void prepare_spread(const Pass& pass, Piece& piece) {
   piece.index = {ends[0] < end ? 1 : 0, begins[1] > begin ? 1 : 0};
   chunks.taps = end - begin;
   chunks.count = 2 * ceil_div(table.outputs(), 2 * lanes);
-  for (int64_t o = 0; o < chunks.count * lanes; o += lanes) {
-    piece.chunk_list.push_back({static_cast<int32_t>(o / 2 + begin), static_cast<int32_t>(o),
-                                static_cast<int32_t>(std::clamp<int64_t>(table.outputs() - o, 0, lanes))});
-  }
+  piece.chunk_list = {{static_cast<int32_t>(begin), 0, 0}};  // The others follow at a constant distance.
   piece.masks.resize(chunks.count / 2 * chunks.taps);
   const auto list_labels = [&]<class W>(W missing) {
     // Labels that name a tap are the same for all even outputs, and for all odd ones.
@@ -449,13 +446,11 @@ void prepare_halve(const Pass& pass, Piece& piece) {
   for (int64_t o = 0; o < outputs; o += lanes) {
     piece.chunk_list.push_back({static_cast<int32_t>(middle + 2 * o), static_cast<int32_t>(o),
                                 static_cast<int32_t>(std::min(outputs - o, lanes))});
-    for (const int64_t start : {middle + 2 * o, middle + 2 * o + lanes}) {
-      const auto before = [&](int64_t x) {
-        return (uint64_t{1} << std::clamp<int64_t>(x - start, 0, lanes)) - 1;
-      };
-      piece.masks.push_back(before(piece.inputs.size) & ~before(0));
-    }
   }
+  piece.masks.resize(2 * piece.chunk_list.size());
+  const int64_t begin = std::max<int64_t>(-middle, 0),
+                end = std::min(piece.inputs.size - middle, std::ssize(piece.masks) * lanes);
+  mark(piece.masks.data(), 1, lanes, {begin, end - begin});
   piece.chunks.count = std::ssize(piece.chunk_list);
 }
 

@@ -62,8 +62,9 @@ bool is_unrolled(const Pass& pass) {
   const bool is_maximum = s.reduction == Reduction::max || s.reduction == Reduction::argmax;
   const bool is_common = !s.is_weighted && s.labels != data_type::s64;
   const int64_t most_mixed = is_maximum || s.reads != data_type::f32 ? 0 : has_masks && is_common ? 3 : 2;
-  // In the gradient of an odd window at a stride of 2, counts alternate.
-  const bool is_mixed = taps != pass.lines->taps || (grows && pass.window->mean_taps < real(taps) - 0.25);
+  // In the gradient of an odd window at a stride of 2, counts alternate. In that of a resizing they vary.
+  const bool is_mixed =
+      taps != pass.lines->taps || ((grows || s.is_weighted) && pass.window->mean_taps < real(taps) - 0.25);
   if (is_mixed &&
       std::max(taps, pass.lines->taps) > std::min(most_mixed, std::min(taps, pass.lines->taps) + 1))
     return false;
@@ -71,6 +72,13 @@ bool is_unrolled(const Pass& pass) {
     return has_masks && s.is_weighted && s.writes == s.reads && taps <= 2 && layers == 1;
   const int64_t most = layers == 1 ? (grows && pass.window->is_weighted ? 4 : 3) : layers == 2 ? 2 : 0;
   return (s.reads == data_type::f32 || s.lanes == data_type::u16) && taps <= most;
+}
+
+/// Whether `rows` runs `two_tap_rows` on a signal. In a picture that grows, `pixels` is quicker still.
+bool has_two_tap_loop(const Pass& pass) {
+  return pass.kernel->id == KernelId::rows && pass.axis == kWidth && pass.out[kHeight] == 1 &&
+         interpolates(*pass.window) && pass.signature.reads == data_type::f32 &&
+         pass.signature.writes == data_type::f32 && pass.inner <= kLongestTwoTapPixel;
 }
 
 bool groups_outputs(const Pass& pass) {
@@ -116,7 +124,9 @@ Work across_work(const Pass& pass) {
       pass.lines && !loops && !pass.has_labels() && !traits(pass.isa).has_masks ? 0.05 : 0.25;
   double per_tap = 0.25;
   double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
-  if (runs > 0 || (loops && !groups_outputs(pass))) {
+  if (has_two_tap_loop(pass)) {
+    setting_up = 0, per_tap = 0.1;
+  } else if (runs > 0 || (loops && !groups_outputs(pass))) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
   } else if (pass.inner <= 2 * step) {
     // Pixels of up to two vectors have loops of their own.

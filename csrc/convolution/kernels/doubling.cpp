@@ -36,7 +36,8 @@ void double_rows(const DoublingArgs& given) {
     };
     int64_t x = args.begin / 2;
     Pixel above_left, left, above, here;
-    read(above_left, 0, x - 1), read(left, 1, x - 1);
+    const int64_t before = 2 * x == args.begin ? x - 1 : -1;  // An odd position does not need it.
+    read(above_left, 0, before), read(left, 1, before);
     for (; 2 * x < args.end; ++x) {
       read(above, 0, x), read(here, 1, x);
       if (2 * x >= args.begin) {

@@ -37,9 +37,8 @@ struct S16Pairs {
   }
 };
 
-/// One vector of columns has too few sums to hide an addition's latency, so odd words get their own.
-template <class Math, int Vectors>
-constexpr bool kSplitsSums = Vectors == 1 && std::is_same_v<Math, Fma<float>>;
+/// Shorter segments of K do not repay the set-up of `paired_tiles`.
+constexpr int64_t kFewestPairedWords = 9;
 
 /// Adds the products of one source word to a row of sums.
 template <class Math, int Vectors>
@@ -151,6 +150,14 @@ SW_INLINE void finish(const GemmArgs& gemm, const GemmRow* rows,
   }
 }
 
+/// Whether the rows start at neighbouring words.
+SW_INLINE bool adjoin(const GemmRow* rows, int count) {
+  for (int r = 1; r < count; ++r) {
+    if (rows[r].src != rows[r - 1].src + 4) return false;
+  }
+  return true;
+}
+
 template <class Math, int Rows, int Vectors>
 [[gnu::noinline]] void tile(const GemmArgs& gemm, const GemmRow* rows, PrefetchCursor& cursor) {
   using Word = typename Math::Word;
@@ -160,10 +167,8 @@ template <class Math, int Rows, int Vectors>
   SW_UNROLL for (int r = 0; r < Rows; ++r) {
     SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = Vec<Sum>{};
   }
-  constexpr bool kSplits = kSplitsSums<Math, Vectors>;
-  constexpr bool kUnrolls = kIsa.specialises && Rows >= 4 && Vectors <= 2 && sizeof(Word) == 4;
-  Vec<Sum> odd_sums[Rows][Vectors];
-  SW_UNROLL for (auto& row : odd_sums) row[0] = Vec<Sum>{};
+  constexpr bool kUnrolls = kIsa.specialises && Rows >= 4 && Vectors <= 2 && sizeof(Word) == 4 &&
+                            !(Vectors == 1 && std::is_same_v<Math, Fma<float>>);
   prefetch_results<Sum, Rows, Vectors>(gemm, rows);
   const int64_t src_step = gemm.src_step, prefetch_step = cursor.step * ((Rows + kTileRows - 1) / kTileRows);
   const int64_t pitch = gemm.weights_pitch != 0 ? gemm.weights_pitch : Vectors * kStep;
@@ -171,9 +176,8 @@ template <class Math, int Rows, int Vectors>
                           gemm.columns % kStep != 0;
   const bool unrolls = kUnrolls && !reads_part && src_step == sizeof(Word) && pitch == Vectors * kStep;
   // The rows of a weight gradient are mostly neighbouring words, which need no registers for their offsets.
-  bool rows_adjoin =
-      Rows > kTileRows && std::is_same_v<Math, Fma<float>> && src_step != sizeof(Word) && !reads_part;
-  for (int r = 1; rows_adjoin && r < Rows; ++r) rows_adjoin = rows[r].src == rows[r - 1].src + 4;
+  const bool rows_adjoin = Rows > kTileRows && std::is_same_v<Math, Fma<float>> && src_step != sizeof(Word) &&
+                           !reads_part && adjoin(rows, Rows);
   const std::byte* prefetch_from = cursor.next;
   // A tile of one vector uses up a cache line of each row in every unrolled turn. If the caller gave no range
   // to prefetch, as for rows with gaps, it prefetches the next tile's rows.
@@ -186,12 +190,11 @@ template <class Math, int Rows, int Vectors>
     const std::byte* src = gemm.src + segment->src;
     const auto* weights = reinterpret_cast<const Word*>(gemm.weights + segment->weights);
     const Word* const end = weights + segment->length * pitch;
-    const auto add_word = [&](int word, const Word* own_weights, auto last, auto&& address_in_row) SW_LAMBDA {
+    const auto add_word = [&](const Word* own_weights, auto last, auto&& address_in_row) SW_LAMBDA {
       Vec<Word> w[Vectors];
       in_group<Vectors>(
           last, [&](int v, auto part) SW_LAMBDA { w[v] = in_register(load(own_weights + v * kStep, part)); });
-      SW_UNROLL for (int r = 0; r < Rows; ++r)
-          add_row<Math>(kSplits && word % 2 == 1 ? odd_sums[r] : sums[r], address_in_row(r), w);
+      SW_UNROLL for (int r = 0; r < Rows; ++r) add_row<Math>(sums[r], address_in_row(r), w);
     };
     // A word of a narrow tile is too short to hide the loop when two threads share a core's decoders.
     if constexpr (kUnrolls) {
@@ -199,29 +202,11 @@ template <class Math, int Rows, int Vectors>
         const std::byte* from[Rows];
         SW_UNROLL for (int r = 0; r < Rows; ++r) from[r] = src + rows[r].src;
         constexpr int kWords = 16 / Vectors / Vectors;
-        // A tile of one vector is also short of loads, so it broadcasts two words at once. Even words then
-        // have the even lanes of both its sums.
-        constexpr int kAtOnce = kSplits ? 2 : 1;
-        const auto add = [&](int word, bool is_whole) SW_LAMBDA {
-          const Word* const own = weights + word * Vectors * kStep;
-          if constexpr (kSplits) {
-            // A lone word's partner adds -0, which changes no sum.
-            const Floats even = load(own), odd = is_whole ? load(own + kStep) : splat(-0.0F);
-            const Floats low = zip<false>(even, odd), high = zip<true>(even, odd);
-            SW_UNROLL for (int r = 0; r < Rows; ++r) {
-              const std::byte* const at = from[r] + word * sizeof(Word);
-              const auto pair = in_register(bits_as<Floats>(
-                  is_whole ? splat(load_one<double>(at))
-                           : bits_as<Doubles>(zip<false>(splat(load_one<float>(at)), Floats{}))));
-              sums[r][0] = fma_in_place(pair, low, sums[r][0]);
-              odd_sums[r][0] = fma_in_place(pair, high, odd_sums[r][0]);
-            }
-          } else {
-            add_word(word, own, Whole{}, [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
-          }
+        const auto add = [&](int word) SW_LAMBDA {
+          add_word(weights + word * Vectors * kStep, Whole{},
+                   [&](int r) SW_LAMBDA { return from[r] + word * sizeof(Word); });
         };
-        int64_t left = segment->length;
-        for (; left >= kWords; left -= kWords) {
+        for (int64_t left = segment->length; left >= kWords; left -= kWords) {
           if (to_next_tile != 0) {
             SW_UNROLL for (const std::byte* row : from) __builtin_prefetch(row + to_next_tile);
           }
@@ -229,29 +214,21 @@ template <class Math, int Rows, int Vectors>
             SW_UNROLL for (int i = 0; i < kWords / 2; ++i, prefetch_from += 2 * prefetch_step)
                 prefetch(prefetch_from);
           }
-          SW_UNROLL for (int word = 0; word < kWords; word += kAtOnce) add(word, true);
+          SW_UNROLL for (int word = 0; word < kWords; ++word) add(word);
           SW_UNROLL for (auto& row : from) row = opaque(row + kWords * sizeof(Word));
           weights += kWords * Vectors * kStep;
         }
-        SW_UNROLL for (int word = 0; word < kWords - kAtOnce; word += kAtOnce) {
-          if (word + kAtOnce > left) break;
-          add(word, true);
-        }
-        if (left % kAtOnce != 0) add(static_cast<int>(left - 1), false);
+        for (int64_t at = 0; weights != end; weights += Vectors * kStep, at = opaque(at + 4))
+          add_word(weights, Whole{}, [&](int r) SW_LAMBDA { return from[r] + at; });
         continue;
       }
     }
     const auto add_segment = [&](auto last, auto&& offset_of) SW_LAMBDA {
-      const auto add_words = [&](int count) SW_LAMBDA {
+      do {
         prefetch(prefetch_from);
-        SW_UNROLL for (int word = 0; word < count; ++word, src = opaque(src + src_step), weights += pitch)
-            add_word(word, weights, last, [&](int r) SW_LAMBDA { return src + offset_of(r); });
-        prefetch_from += count * prefetch_step;
-      };
-      for (int64_t pairs = kSplits ? segment->length / 2 : 0; pairs > 0; --pairs) add_words(2);
-      if (kSplits && weights == end) return;
-      do add_words(1);
-      while (!kSplits && weights != end);
+        add_word(weights, last, [&](int r) SW_LAMBDA { return src + offset_of(r); });
+        src = opaque(src + src_step), weights += pitch, prefetch_from += prefetch_step;
+      } while (weights != end);
     };
     if (rows_adjoin) {
       src += rows[0].src;
@@ -279,13 +256,6 @@ template <class Math, int Rows, int Vectors>
       }
     }
   }
-  if constexpr (kSplits) {
-    SW_UNROLL for (int r = 0; r < Rows; ++r) {
-      const Floats a = sums[r][0], b = odd_sums[r][0];
-      sums[r][0] = unrolls ? alternate<0>(a, b) + alternate<1>(a, b) : a + b;
-    }
-  }
-
   finish<Math>(gemm, rows, sums);
 }
 
@@ -359,6 +329,127 @@ template <int Vectors>
   cursor.next = next;
 }
 
+/// With one vector of columns, each product would need a load of its own. So two neighbouring words are
+/// broadcast at once, and meet half of the columns in each of two sums:
+///
+///   pair   a  b  a  b
+///   low    a0 b0 a1 b1
+///   high   a2 b2 a3 b3
+template <class Math>
+struct PairSums {
+  using Words = Vec<typename Math::Word>;
+
+  SW_INLINE void add(const std::byte* two_words, Words low_weights, Words high_weights) {
+    const auto pair = in_register(bits_as<Words>(splat(load_one<double>(two_words))));
+    low = Math::add(low, pair, low_weights), high = Math::add(high, pair, high_weights);
+  }
+
+  /// The sums of the first (0) or the second (1) words, in the order of the columns.
+  template <int Which>
+  [[nodiscard]] SW_INLINE auto of() const {
+    return bits_as<decltype(low)>(alternate<Which>(bits_as<Floats>(low), bits_as<Floats>(high)));
+  }
+
+  Vec<typename Math::Sum> low{}, high{};
+};
+
+/// One vector of columns, where the pairs are neighbouring words of K.
+template <class Math, int Rows>
+[[gnu::noinline]] void paired_tiles(const GemmArgs& given, const GemmRow* rows, int64_t count,
+                                    PrefetchCursor& cursor) {
+  using Words = Vec<typename Math::Word>;
+  constexpr int kPairsInLine = 8;
+  GemmArgs gemm = given;
+  gemm.is_bias_by_row = false;  // Known, and so compiled away.
+  const KSegment *const first = gemm.k_segments, *const last = first + gemm.k_segment_count;
+  const int64_t step = cursor.step * 2 * kPairsInLine / kTileRows;
+  for (; count > 0; --count, rows += Rows) {
+    PairSums<Math> pairs[Rows];
+    const std::byte* from[Rows];
+    SW_UNROLL for (int r = 0; r < Rows; ++r) from[r] = opaque(gemm.src + rows[r].src);
+    prefetch_results<typename Math::Sum, Rows, 1>(gemm, rows);
+    const int64_t to_next_tile = count > 1 ? rows[Rows].src - rows[0].src : 0;
+    int64_t lengths = 0;
+    for (const KSegment* segment = first; segment != last; ++segment) {
+      const std::byte* weights = gemm.weights + segment->weights;
+      lengths |= segment->length;
+      for (int64_t at = segment->src, left = segment->length / 2; left > 0; left -= kPairsInLine) {
+        // Without a range to prefetch, as for rows with gaps, the next tile's rows are.
+        if (left >= kPairsInLine && step == 0) {
+          SW_UNROLL for (const std::byte* row : from) __builtin_prefetch(row + opaque(at + to_next_tile));
+        } else if (left >= kPairsInLine) {
+          const std::byte* next = cursor.next;
+          SW_UNROLL for (int r = 0; r < Rows; ++r, next = opaque(next + step)) prefetch(next);
+          cursor.next = next;
+        }
+        const int64_t end = at + 8 * min<int64_t>(left, kPairsInLine);
+        do {
+          const Floats even = in_register(load_one<Floats>(weights)),
+                       odd = in_register(load_one<Floats>(weights + kBytes));
+          const auto low = bits_as<Words>(zip<false>(even, odd)), high = bits_as<Words>(zip<true>(even, odd));
+          SW_UNROLL for (int r = 0; r < Rows; ++r) pairs[r].add(from[r] + at, low, high);
+          weights = opaque(weights + 2 * kBytes), at = opaque(at + 8);
+        } while (at != end);
+      }
+    }
+    Vec<typename Math::Sum> sums[Rows][1];
+    SW_UNROLL for (int r = 0; r < Rows; ++r) sums[r][0] =
+        pairs[r].template of<0>() + pairs[r].template of<1>();
+    for (const KSegment* segment = first; lengths % 2 != 0 && segment != last; ++segment) {
+      if (segment->length % 2 == 0) continue;
+      const int64_t word = segment->length - 1, at = opaque(segment->src + 4 * word);
+      const Words w[1]{in_register(load_one<Words>(gemm.weights + segment->weights + word * kBytes))};
+      SW_UNROLL for (int r = 0; r < Rows; ++r) add_row<Math>(sums[r], from[r] + at, w);
+    }
+    finish<Math>(gemm, rows, sums);
+  }
+}
+
+/// The rows of a weight gradient are mostly neighbouring words, and then they are the pairs.
+constexpr int kAdjoiningRows = kRegisters >= 32 ? 16 : 8;
+
+/// One vector of columns in f32, with the same bits as `tile` gives.
+template <int Rows>
+[[gnu::noinline]] void adjoining_tile(const GemmArgs& gemm, const GemmRow* rows, PrefetchCursor& cursor) {
+  PairSums<Fma<float>> pairs[Rows / 2];
+  const int64_t src_step = gemm.src_step, step = cursor.step * Rows / kTileRows,
+                pitch = gemm.weights_pitch != 0 ? gemm.weights_pitch : kLanes<float>;
+  const Part columns = first_lanes(static_cast<int>(gemm.columns));
+  const std::byte* next = cursor.next;
+  for (const KSegment* segment = gemm.k_segments; segment < gemm.k_segments + gemm.k_segment_count;
+       ++segment) {
+    const std::byte* src = gemm.src + segment->src + rows->src;
+    const auto* weights = reinterpret_cast<const float*>(gemm.weights + segment->weights);
+    for (const float* const end = weights + segment->length * pitch; weights != end; weights += pitch) {
+      const Floats w = kIsa.has_masks ? load(weights, columns) : load(weights);
+      const Floats low = zip<false>(w, w), high = zip<true>(w, w);
+      SW_UNROLL for (int p = 0; p < Rows / 2; ++p) pairs[p].add(src + 8 * p, low, high);
+      prefetch(next);
+      src = opaque(src + src_step), next += step;
+    }
+  }
+  cursor.next = next;
+  Floats sums[Rows][1];
+  SW_UNROLL for (int p = 0; p < Rows / 2; ++p) sums[2 * p][0] = pairs[p].template of<0>(),
+                                                        sums[2 * p + 1][0] = pairs[p].template of<1>();
+  finish<Fma<float>>(gemm, rows, sums);
+}
+
+/// Calls tiles(height, rows, count) for all rows, of which the last is repeated to fill its tile. That is
+/// harmless, since a tile loads all before it stores.
+template <int Tallest, int Shortest>
+SW_INLINE void in_filled_tiles(const GemmArgs& gemm, auto&& tiles) {
+  const int64_t count = gemm.row_count / Tallest, left = gemm.row_count - count * Tallest;
+  if (count > 0) tiles(std::integral_constant<int, Tallest>{}, gemm.rows, count);
+  if (left == 0) return;
+  GemmRow rest[Tallest];
+  SW_UNROLL for (int r = 0; r < Tallest; ++r) rest[r] =
+      gemm.rows[count * Tallest + min<int64_t>(r, left - 1)];
+  with_constant<Tallest / Shortest>((left + Shortest - 1) / Shortest, [&](auto parts) SW_LAMBDA {
+    tiles(std::integral_constant<int, parts * Shortest>{}, rest, 1);
+  });
+}
+
 /// One row has too few sums to hide an addition's latency, so four words in a row each get their own.
 template <int Vectors>
 [[gnu::noinline]] void lone_row(const GemmArgs& gemm) {
@@ -390,7 +481,7 @@ SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor
     if (gemm.is_lone_row) return lone_row<Vectors>(gemm), tiles;
   }
   // With more registers, a tile is long enough to hide its own set-up.
-  if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>>) {
+  if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>> && Vectors > 1) {
     // The last two or three share out their rows, unless those fill them.
     const int64_t count = gemm.row_count == tiles * kTileRows ? tiles : tiles - 3;
     if (count >= 2 && gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.k_segments->length % 4 == 0 &&
@@ -398,21 +489,30 @@ SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor
       return one_segment_tiles<Vectors>(gemm, count, cursor), count;
   }
   constexpr int kJoined = kRegisters >= 32 && Vectors <= 2 ? 2 : 1, kRows = kJoined * kTileRows;
-  if (tiles < 6 && !kSplitsSums<Math, Vectors>) return 0;
+  if (tiles < 6 && Vectors > 1) return 0;
   int64_t words = 0;
   for (int64_t i = 0; i < gemm.k_segment_count && words <= kMostShallowWords; ++i)
     words += gemm.k_segments[i].length;
-  if (!is_shallow(words, gemm.k_segment_count)) return 0;
-  const int64_t count = kSplitsSums<Math, Vectors> ? gemm.row_count / kRows : (tiles - 2) / kJoined;
-  if (count > 0) shallow_tiles<Math, kRows, Vectors>(gemm, gemm.rows, count);
-  if constexpr (kSplitsSums<Math, Vectors>) {
-    // `tile` would round the other rows differently, so the last is repeated to fill one more.
-    GemmRow rest[kRows];
-    SW_UNROLL for (int r = 0; r < kRows; ++r) rest[r] = gemm.rows[min(count * kRows + r, gemm.row_count - 1)];
-    if (count * kRows < gemm.row_count) shallow_tiles<Math, kRows, Vectors>(gemm, rest, 1);
+  const bool is_short = is_shallow(words, gemm.k_segment_count);
+  if constexpr (Vectors == 1) {
+    // Each of these loops rounds in its own way, so one takes all rows.
+    if (gemm.src_step != 4) return 0;
+    if (is_short && words < kFewestPairedWords * gemm.k_segment_count) {
+      in_filled_tiles<kRows, kRows>(gemm, [&](auto height, const GemmRow* rows, int64_t count) SW_LAMBDA {
+        shallow_tiles<Math, height, 1>(gemm, rows, count);
+      });
+      return tiles;
+    }
+    constexpr int kPairedRows = kRegisters >= 32 ? 8 : kTileRows;
+    in_filled_tiles<kPairedRows, 2>(gemm, [&](auto height, const GemmRow* rows, int64_t count) SW_LAMBDA {
+      paired_tiles<Math, height>(gemm, rows, count, cursor);
+    });
     return tiles;
+  } else {
+    const int64_t count = is_short ? (tiles - 2) / kJoined : 0;
+    if (count > 0) shallow_tiles<Math, kRows, Vectors>(gemm, gemm.rows, count);
+    return count * kJoined;
   }
-  return count * kJoined;
 }
 
 template <class Math>
@@ -430,18 +530,32 @@ void multiply(const GemmArgs& gemm) {
   with_constant<tile_vectors(Isa::SW_ISA)>((gemm.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
     int64_t made = 0;
     if constexpr (kIsa.specialises && sizeof(typename Math::Word) == 4 &&
-                  (kRegisters >= 32 ? !std::is_same_v<Math, S16Pairs> : !kSplitsSums<Math, vectors>))
+                  (kRegisters < 32 || !std::is_same_v<Math, S16Pairs>))
       made = take_whole<Math, vectors>(gemm, tiles, cursor);
     const GemmRow* rows = gemm.rows + made * kTileRows;
     // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.
-    for (int64_t left = gemm.row_count - made * kTileRows, more = tiles - made; more > 0; --more) {
+    for (int64_t left = gemm.row_count - made * kTileRows; left > 0;) {
+      const int64_t more = (left + kTileRows - 1) / kTileRows;
+      if constexpr (kIsa.specialises && vectors == 1 && std::is_same_v<Math, Fma<float>>) {
+        if (left >= kAdjoiningRows && adjoin(rows, kAdjoiningRows)) {
+          adjoining_tile<kAdjoiningRows>(gemm, rows, cursor);
+          rows += kAdjoiningRows, left -= kAdjoiningRows;
+          continue;
+        }
+        // Six sums do not hide an addition's latency, and a first layer's 27 rows are three tiles of these.
+        if (const int64_t even = left / ((more + 1) / 2);
+            even >= 9 && (even < 2 * kTileRows || kRegisters < 32)) {
+          tile<Math, 9, 1>(gemm, rows, cursor);
+          rows += 9, left -= 9;
+          continue;
+        }
+      }
       // A narrow tile leaves registers for twice the rows, which halves what it spends on all but
       // products.
       if constexpr (kRegisters >= 32 && vectors <= 2) {
-        if ((more > 4 || left == more * kTileRows) && more >= 2 &&
-            (!kSplitsSums<Math, vectors> || gemm.src_step != 4 || cursor.step != 0)) {
+        if ((more > 4 || left == more * kTileRows) && more >= 2) {
           tile<Math, 2 * kTileRows, vectors>(gemm, rows, cursor);
-          rows += 2 * kTileRows, left -= 2 * kTileRows, --more;
+          rows += 2 * kTileRows, left -= 2 * kTileRows;
           continue;
         }
       }

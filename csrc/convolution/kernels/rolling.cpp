@@ -18,10 +18,10 @@ using namespace simd;
 constexpr int kStep = kLanes<float>;
 
 /// Products in f32, which are exact for bytes too.
-template <class In, int Taps, int Lines, int Rows>
+template <int Taps, int Lines, int Stride, int Rows>
 struct FloatColumn {
   using Sum = Floats;
-  static constexpr int kSources = Lines + Rows - 1, kChannelStep = 0;
+  static constexpr int kSources = Lines + (Rows - 1) * Stride, kChannelStep = 0;
 
   SW_INLINE explicit FloatColumn(auto&& weight) {
     unroll<Lines * Taps>([&](auto i) SW_LAMBDA { weights[i / Taps][i % Taps] = weight(i); });
@@ -32,9 +32,9 @@ struct FloatColumn {
     unroll<kSources>([&](auto line) SW_LAMBDA {
       const Floats x = in_register(read(line, float{}));
       for_each_tap([&](Floats& sum, int row, int tap) SW_LAMBDA {
-        if (line < row || line - row >= Lines) return;
-        sum = Rows == 4 ? fma_in_place(x, weights[line - row][tap], sum)
-                        : fma(x, weights[line - row][tap], sum);
+        const int own = line - row * Stride;
+        if (own < 0 || own >= Lines) return;
+        sum = Rows == 4 ? fma_in_place(x, weights[own][tap], sum) : fma(x, weights[own][tap], sum);
       });
     });
   }
@@ -44,7 +44,7 @@ struct FloatColumn {
 
 /// Two neighbouring vectors of channels take the place of two rows. Each has its own lines and weights, and
 /// the weights stay in memory.
-template <class In, int Taps, int Lines, int Rows>
+template <int Taps, int Lines, int Stride, int Rows>
 struct TwinColumn {
   using Sum = Floats;
   static constexpr int kSources = Lines * Rows, kChannelStep = kStep;
@@ -67,10 +67,10 @@ struct TwinColumn {
 };
 
 /// A lane holds its channel's bytes from up to four source rows, and one instruction does a whole column.
-template <class In, int Taps, int Lines, int Rows>
+template <int Taps, int Lines, int Stride, int Rows>
 struct U8S8DotColumn {
   using Sum = Ints;
-  static constexpr int kSources = Lines + Rows - 1, kChannelStep = 0;
+  static constexpr int kSources = Lines + (Rows - 1) * Stride, kChannelStep = 0;
   static_assert(kSources <= 4);
 
   SW_INLINE explicit U8S8DotColumn(auto&& weight) {
@@ -99,10 +99,10 @@ struct ByLine {};
 /// masks they have.
 struct ByPair {};
 
-template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,
+template <template <int, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,
           class Edge, bool Broadcasts>
 SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plane) {
-  using Column = Math<In, Taps, Lines, Rows>;
+  using Column = Math<Taps, Lines, Stride, Rows>;
   using Sum = typename Column::Sum;
   constexpr int kSums = (Taps + Stride - 1) / Stride, kSources = Column::kSources;
   const FusedEpilogue& fused = roll.fused;
@@ -184,10 +184,8 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       if constexpr (Taps * Lines <= 4) __builtin_prefetch(dst + 16);
       // A walk down a column is too short for the hardware to follow, so the next plane is fetched meanwhile.
       if constexpr (Broadcasts) {
-        SW_UNROLL for (int v = 0; v < kLaneStep; ++v) {
-          if (is_plain) prefetch(source(0) + next_src + v * kStep);
-        }
-        if (is_plain && phase == 0) prefetch(dst + next_dst);
+        SW_UNROLL for (int v = 0; v < kLaneStep; ++v) prefetch(source(0) + next_src + v * kStep);
+        if (phase == 0) prefetch(dst + next_dst);
       }
       if constexpr (Column::kChannelStep != 0) {
         SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; l += Rows) {
@@ -203,11 +201,14 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       Floats x = __builtin_convertvector(sums[r][0], Floats);
       In* const to = dst + r * dst_row;
       if (const auto* addend = static_cast<const float*>(fused.addend); !is_plain && addend) {
-        x = fma(load(addend + (to - static_cast<In*>(roll.dst)), part), splat(fused.addend_scale), x);
+        addend += to - static_cast<In*>(roll.dst);
+        x = fma(load(addend, part), splat(fused.addend_scale), x);
+        prefetch_past<1>(addend, Broadcasts ? next_dst * int64_t{sizeof(float)} : roll.dst_ahead);
       }
-      if (!is_plain && roll.src_ahead != 0) {
+      if (!is_plain && !Broadcasts && roll.src_ahead != 0) {
         SW_UNROLL for (int s = 0; s < Stride * Stride; ++s)
-            prefetch_past<1>(source(kSources - 1 - r - s % Stride), roll.src_ahead - s / Stride * src_step);
+            prefetch_past<1>(source(kSources - 1 - r * (Column::kChannelStep != 0 ? 1 : Stride) - s % Stride),
+                             roll.src_ahead - s / Stride * src_step);
         prefetch_past<1>(to, roll.dst_ahead);
       }
       if constexpr (sizeof(In) == 1) {
@@ -232,9 +233,8 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
     if (position >= 0 && may_be_plain) {
       const int64_t plain = clamp<int64_t>((set->inputs - position) / Stride, 0, left);
       position += plain * Stride, left -= plain;
-      const auto is_done = [&dst, end = dst + plain * dst_step]() SW_LAMBDA { return dst == end; };
-      const auto emit_all = [&](ClampMode limits) SW_LAMBDA {
-        while (!is_done()) emit(true, limits);
+      const auto emit_all = [&, end = dst + plain * dst_step](ClampMode limits) SW_LAMBDA {
+        while (dst != end) emit(true, limits);
       };
       sizeof(In) == 1 || fused.clamp == ClampMode::none ? emit_all(ClampMode::none)
                                                         : emit_all(ClampMode::keeping_nan);
@@ -266,7 +266,7 @@ template <int Rows, bool Clamps>
   SW_UNROLL for (int l = 0; l < kSources; ++l) lines[l] = static_cast<const float*>(args.src) + args.lines[l];
   const Strip* strip = args.strips;
   for (; strip < args.strips + args.strip_count && strip->lanes == kStep; ++strip) {
-    const FloatColumn<float, 3, 3, Rows> column(
+    const FloatColumn<3, 3, 1, Rows> column(
         [&](int i) SW_LAMBDA { return load(args.weights + strip->weights + i * kStep); });
     const Floats start =
         args.fused.bias ? load(static_cast<const float*>(args.fused.bias) + strip->channel) : Floats{};
@@ -308,13 +308,13 @@ template <int Rows, bool Clamps>
   return strip;
 }
 
-template <template <class, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,
+template <template <int, int, int, int> class Math, class In, int Taps, int Lines, int Stride, int Rows,
           class Edge, bool Broadcasts>
 void roll(const RollArgs& given) {
   const Strip* first = given.strips;
   if constexpr (kIsa.has_masks && std::is_same_v<In, float> && std::is_same_v<Edge, Part> &&
                 Taps * Lines == 9 && Stride == 1 && Rows > 1) {
-    static_assert(Math<In, Taps, Lines, Rows>::kChannelStep == 0);
+    static_assert(Math<Taps, Lines, Stride, Rows>::kChannelStep == 0);
     if (is_whole_rows(given, Rows + 2))
       first = given.fused.clamp == ClampMode::none ? roll_whole_rows<Rows, false>(given)
                                                    : roll_whole_rows<Rows, true>(given);
@@ -338,7 +338,7 @@ void roll(const RollArgs& given) {
   }
 }
 
-template <template <class, int, int, int> class Math, class In, class Edge, bool Broadcasts = false>
+template <template <int, int, int, int> class Math, class In, class Edge, bool Broadcasts = false>
 RollFinder::Kernel find_shape(const RollShape& shape) {
   const auto is = [&](int taps, int lines, int stride, int rows) SW_LAMBDA {
     return shape.taps == taps && shape.lines == lines && shape.stride == stride && shape.rows == rows;
@@ -358,6 +358,7 @@ RollFinder::Kernel find_shape(const RollShape& shape) {
   }
   if constexpr (kRegisters >= 32 && std::is_same_v<Edge, Part> && sizeof(In) > 1) {
     if (is(3, 3, 1, 4)) return roll<Math, In, 3, 3, 1, 4, Edge, Broadcasts>;
+    if (is(3, 3, 2, 2)) return roll<Math, In, 3, 3, 2, 2, Edge, Broadcasts>;
   }
   if constexpr (std::is_same_v<Edge, ByLine> && kRegisters >= 32) {
     if (is(5, 5, 1, 1)) return roll<Math, In, 5, 5, 1, 1, Edge, Broadcasts>;

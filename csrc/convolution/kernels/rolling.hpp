@@ -13,7 +13,7 @@ struct RollShape {
   int64_t taps, stride;
   /// The taps along the other axes.
   int64_t lines;
-  /// Neighbouring rows of outputs that it makes at once, from lines + rows - 1 source rows.
+  /// Neighbouring rows of outputs that it makes at once, at the same stride.
   int64_t rows = 1;
   bool lanes_are_pixels = false;
   /// Whether all lanes share their weights and bias, which are then scalars.

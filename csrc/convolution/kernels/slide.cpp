@@ -64,7 +64,7 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, con
     if constexpr (!std::is_same_v<Present, Whole>) exists = opaque(present);
     SW_UNROLL for (int i = 0; i < (kOutputs - 1) * Stride + Taps; ++i, from = opaque(from + step)) {
       if (__builtin_expect(!(exists >> i & 1), 0)) {
-        if (exists >> i == 0) break;
+        if (opaque(exists) >> i == 0) break;
         continue;
       }
       const Vec<T> x = load_source<L>(from, part, index);

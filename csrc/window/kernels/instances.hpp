@@ -72,12 +72,16 @@ KernelFunction in_floats(const Signature& s) {
   return among<uint8_t, int8_t, uint16_t, int16_t, Half, BFloat>(type, [&]<class T>(T) -> KernelFunction {
     using In = std::conditional_t<Reads, T, float>;
     using Out = std::conditional_t<Writes, T, float>;
-    if constexpr (std::is_same_v<T, BFloat> && Reads && Writes) {
-      if (s.reduction == Reduction::max) return float_max<Of, T>();
-    } else if constexpr (!std::is_integral_v<T>) {
-      if (s.reduction == Reduction::max) return Of(With<Max<In, float, Out>>{});
+    // The portable kernels are not worth the code: for them, a copy converts the rarer types.
+    if constexpr (kIsa.specialises || std::is_same_v<T, uint8_t>) {
+      if constexpr (std::is_same_v<T, BFloat> && Reads && Writes) {
+        if (s.reduction == Reduction::max) return float_max<Of, T>();
+      } else if constexpr (!std::is_integral_v<T>) {
+        if (s.reduction == Reduction::max) return Of(With<Max<In, float, Out>>{});
+      }
+      if (s.reduction == Reduction::sum) return Of(With<Sum<In, float, Out>>{});
     }
-    return s.reduction == Reduction::sum ? Of(With<Sum<In, float, Out>>{}) : nullptr;
+    return nullptr;
   });
 }
 

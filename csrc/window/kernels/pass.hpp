@@ -207,6 +207,8 @@ SW_DECLARE_KERNELS(KernelFinder, halve_kernels)
 inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 8, kPartialSumBytes = 16 << 10;
 /// `across_rows` transposes the inputs of so many outputs at a time, which then stay in L1.
 inline constexpr int64_t kTransposedAtOnce = 48;
+/// Up to so many elements of f32 with two weighted taps have a loop of their own in `rows`.
+inline constexpr int64_t kLongestTwoTapPixel = 512;
 /// Loops over up to so many taps are unrolled.
 inline constexpr int kMostUnrolledTaps = 4;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.

@@ -205,8 +205,13 @@ template <class R, int Lines, int Width, int Rows = 1>
                 SW_UNROLL for (int t = 0; t < Width; ++t) add(columns[t], t, t == 0);
               } else {
                 for_each_state([&](int r, int v) SW_LAMBDA { states[r][v] = R::identity(); });
-                for (int64_t t = 0; t < taps.count[o]; ++t) fill(columns[0], t), add(columns[0], t, false);
-                held = -2;
+                // At an odd factor, every so many outputs lie on a source pixel.
+                if (Width == 2 && taps.count[o] == 1 && first == held + 1) {
+                  add(columns[Width - 1], 0, false);
+                } else {
+                  for (int64_t t = 0; t < taps.count[o]; ++t) fill(columns[0], t), add(columns[0], t, false);
+                  held = -2;
+                }
               }
               SW_UNROLL for (int r = 0; r < Rows; ++r) {
                 finish(reducer, states[r], dst + r * lines.dst_stride, last);

@@ -114,6 +114,39 @@ template <class R, int Width>
   return o;
 }
 
+/// Linear resizing of pixels, whose every output has weights of its own and little else to do. It goes in
+/// address order, which the hardware prefetches.
+template <class R>
+[[gnu::noinline]] void two_tap_rows(const PassArgs& args, int64_t plane) {
+  const Taps taps = args.taps;
+  const R reducer(args);
+  const AcrossWriter<R> finish(args, plane);
+  const auto source = source_of<R>(args, plane, taps);
+  auto dst = target_of<R>(args, plane);
+  with_vector_groups<R, R::kGroup, R::kGroup>(
+      args.length, false, nullptr, [&](auto&& visit_groups, bool /*is_narrow*/) SW_LAMBDA {
+        for (int64_t o = 0; o < taps.outputs; ++o, dst += taps.dst_stride) {
+          const auto src = source + taps.first[o] * taps.src_stride;
+          const int64_t count = taps.count[o], weights = taps.weights_at[o];
+          if (count == 2) [[likely]] {
+            const auto first = R::weight(taps, weights), second = R::weight(taps, weights + 1);
+            visit_groups(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+              typename R::State states[vectors];
+              add_tap(reducer, states, true, opaque(src + i), first, last);
+              add_tap(reducer, states, false, opaque(src + i + taps.tap_stride), second, last);
+              finish(reducer, states, dst + i, last);
+            });
+          } else {
+            visit_groups(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+              typename R::State states[vectors] = {};
+              if (count == 1) add_tap(reducer, states, true, src + i, R::weight(taps, weights), last);
+              finish(reducer, states, dst + i, last);
+            });
+          }
+        }
+      });
+}
+
 /// Where counts vary, only long rows repay a call for each run of outputs.
 template <class R>
 void rows(const PassArgs& args) {
@@ -121,6 +154,13 @@ void rows(const PassArgs& args) {
   const bool unrolls =
       taps.most <= R::kMostUnrolled && (taps.are_mostly_full || args.length >= 16 * R::kStep);
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+    if constexpr (R::kMostUnrolled > 0 && R::kClamps && R::kWeighs) {
+      if (taps.most == 2 && taps.weight_step == 1 && args.length <= kLongestTwoTapPixel &&
+          !(unrolls && 4 * taps.regular.count > taps.outputs)) {
+        two_tap_rows<R>(args, plane);
+        continue;
+      }
+    }
     for (int64_t o = 0; o < taps.outputs;) {
       unrolled_or_looped<R::kMostUnrolled>(
           unrolls ? taps.count[o] : 0,
