@@ -1,5 +1,6 @@
 // Dense convolution as an indirect GEMM: rows are output pixels, columns are output channels, and K runs over
 // taps and input channels. Each border region gets its own list of K segments.
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -264,6 +265,7 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
   const Correlation& c = task.correlation;
   const WeightLayout& layout = task.layout;
   const int64_t word = layout.word_bytes();
+  const PlainWeights* const plain = task.plain;
   // A gradient of one block is such a panel already.
   const bool skips_panel =
       (c.taps() * c.inputs < kFewestRowsForPanel || gradient.strides[kWidth] <= layout.block) &&
@@ -304,7 +306,7 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
         padded[kChannel] -= part.size[kChannel];
         if (padded[kChannel] > 0) clear(task.plan.isa, columns.from({0, part.size[kChannel]}), padded);
       }
-      if (const int64_t count = is_in_place ? part.size[kChannel] : width;
+      if (const int64_t count = is_in_place || plain ? part.size[kChannel] : width;
           gemm.columns != count || gemm.weights_pitch != columns.strides[kWidth]) {
         gemm.columns = count;
         gemm.weights_pitch = columns.strides[kWidth];
@@ -313,8 +315,10 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
         for_each_position(c.kernel, [&](const Spatial& tap) {
           const int64_t pixel =
               source.at({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], tap[2] * c.step[2]}) - source.data;
-          for (int64_t i = 0; i < task.inputs; ++i)
-            rows[gemm.row_count++] = {pixel + i * word, (first_word + i) * width};
+          const int64_t step = plain ? plain->input : width,
+                        first = plain ? task.first_input * step + std::inner_product(tap.begin(), tap.end(), plain->tap.begin(), int64_t{0})
+                                      : first_word * step;
+          for (int64_t i = 0; i < task.inputs; ++i) rows[gemm.row_count++] = {pixel + i * word, first + i * step};
           first_word += c.inputs;
         });
         for_each_position(lines, [&](const Spatial& at) {
@@ -331,11 +335,12 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
         });
       }
       gemm.weights = columns.data;
-      gemm.dst = task.weights + layout.block_at(group, output);
+      gemm.dst = task.weights + (plain ? (plain->offset + group * plain->group + output) * word : layout.block_at(group, output));
+      gemm.prefetch_dst = plain ? gemm.dst : nullptr;
       const PrefetchRange share = next_source.take(part.size[kChannel], c.outputs - output);
       gemm.prefetch_from = share.data;
       gemm.prefetch_bytes = share.bytes;
-      gemm.fused = fused_for_k_block({}, gemm.dst, false, false);
+      gemm.fused = fused_for_k_block({}, gemm.dst, plain != nullptr, false);
       gemm_kernel(task.plan)(gemm);
     });
   });

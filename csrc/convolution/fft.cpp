@@ -64,10 +64,10 @@ void apply_twiddles(const Spectra& spectra) {
     const Four product = re * cosine - im * sine;
     im = re * sine + im * cosine, re = product;
   };
+  const float *const firsts = twiddles_for(16 * spectra.bins), *const seconds = twiddles_for(4 * spectra.bins);
   for (int64_t bin = 0; bin < spectra.bins; ++bin) {
     const int64_t at = 6 * frequency_of(bin, spectra.bins);
-    const float* const first = twiddles_for(16 * spectra.bins) + at;
-    const float* const second = twiddles_for(4 * spectra.bins) + at;
+    const float *const first = firsts + at, *const second = seconds + at;
     const Four cosines{1, first[0], first[2], first[4]}, sines{0, first[1], first[3], first[5]};
     auto* const rows = reinterpret_cast<Four*>(spectra.data + bin * spectra.bin_step);
     for (int64_t i = 0; i < 4; ++i) {

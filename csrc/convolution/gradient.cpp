@@ -140,20 +140,11 @@ class GradientOperation : public Operation {
                                     round_up(ceil_div(correlation.inputs, input_cuts), 16));
     const int64_t parts = slices * ceil_div(correlation.inputs, inputs);
 
-    Scratch scratch;
-    std::byte* sums = scratch.take_bytes(shares * bytes);
-    // Calls visit(offset, bytes) in parallel for the pieces of one share.
-    const auto in_pieces = [&](const auto& visit) {
-      constexpr int64_t kPiece = 64 << 10;
-      parallel_for(ceil_div(bytes - first_summed, kPiece), static_cast<double>(shares * bytes) / 16,
-                   [&](int64_t piece) {
-                     visit(first_summed + piece * kPiece,
-                           std::min(kPiece, bytes - first_summed - piece * kPiece));
-                   });
-    };
-    in_pieces([&](int64_t offset, int64_t length) {
-      for (int64_t share = 0; share < shares; ++share) std::memset(sums + share * bytes + offset, 0, length);
-    });
+    // With few pixels, clearing the sums and copying them would take a fifth of the time.
+    const PlainWeights plain = plain_weights(weights, packed.packing, layout, {});
+    if (plan_.scheme == Scheme::direct && grid.count() == 1 && weights.type == layout.operands.sum && plain.output == 1)
+      task.plain = &plain;
+    const auto add_shares = [&](std::byte* sums) {
     parallel_for(shares * parts, cycles, [&](int64_t job) {
       const int64_t share = job / parts, first_channel = job % slices * channels;
       Task mine = task;
@@ -176,6 +167,24 @@ class GradientOperation : public Operation {
         });
       }
     });
+    };
+    if (task.plain) return add_shares(static_cast<std::byte*>(data));
+
+    Scratch scratch;
+    std::byte* sums = scratch.take_bytes(shares * bytes);
+    // Calls visit(offset, bytes) in parallel for the pieces of one share.
+    const auto in_pieces = [&](const auto& visit) {
+      constexpr int64_t kPiece = 64 << 10;
+      parallel_for(ceil_div(bytes - first_summed, kPiece), static_cast<double>(shares * bytes) / 16,
+                   [&](int64_t piece) {
+                     visit(first_summed + piece * kPiece,
+                           std::min(kPiece, bytes - first_summed - piece * kPiece));
+                   });
+    };
+    in_pieces([&](int64_t offset, int64_t length) {
+      for (int64_t share = 0; share < shares; ++share) std::memset(sums + share * bytes + offset, 0, length);
+    });
+    add_shares(sums);
     in_pieces([&](int64_t offset, int64_t length) {
       for (int64_t share = 1; share < shares; ++share) {
         add_into(plan_.isa, layout.operands.sum, sums + offset, sums + share * bytes + offset,

@@ -4,7 +4,7 @@
 #include "convolution/fft.hpp"
 #include "convolution/kernels/gemm.hpp"
 #include "convolution/output_writer.hpp"
-#include "convolution/packed_weights.hpp"
+#include "convolution/packing.hpp"
 #include "tensor/padding.hpp"
 
 namespace stridewise::impl::convolution {
@@ -22,6 +22,8 @@ struct Task {
   FilterSpectra filters{};
   /// For a dense weight gradient: the inputs of each group that a job takes.
   int64_t first_input = 0, inputs = correlation.inputs;
+  /// For `direct`'s gradient: if set, `weights` is the result itself, and is written rather than added to.
+  const PlainWeights* plain = nullptr;
 
   [[nodiscard]] Padded padded(const View& zeros = {}) const {
     return {source, correlation.in, correlation.padding, zeros};

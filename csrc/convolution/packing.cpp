@@ -9,29 +9,6 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// Plain weights as one phase's correlation sees them. Distances are in elements.
-struct PlainWeights {
-  int64_t offset = 0, group = 0, output = 0, input = 0;
-  Spatial tap{};
-};
-
-PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, const FilterShape& filter,
-                           const Spatial& first_tap) {
-  const auto outputs_axis = static_cast<int>(plain.rank - packing.spatial_rank - 2);
-  PlainWeights weights{0, plain.strides[0], plain.strides[outputs_axis], plain.strides[outputs_axis + 1]};
-  if (packing.swapped != 0) std::swap(weights.output, weights.input);
-  for (int back = 1; back <= packing.spatial_rank; ++back) {
-    const int axis = 3 - back;
-    const int64_t stride = plain.strides[plain.rank - back];
-    weights.offset += first_tap[axis] * stride;
-    weights.tap[axis] = stride * packing.tap_period[axis];
-    if (packing.flipped == 0) continue;
-    weights.offset += (filter.kernel[axis] - 1) * weights.tap[axis];
-    weights.tap[axis] = -weights.tap[axis];
-  }
-  return weights;
-}
-
 /// A block of weights that is strided on both sides. The axes' destination is the packed side.
 struct WeightCopy {
   int64_t packed_bytes, plain_elements;
@@ -154,6 +131,23 @@ void for_each_set(const TensorDesc& packed, const TensorDesc& plain, const Visit
 }
 
 }  // namespace
+
+PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, const FilterShape& filter,
+                           const Spatial& first_tap) {
+  const auto outputs_axis = static_cast<int>(plain.rank - packing.spatial_rank - 2);
+  PlainWeights weights{0, plain.strides[0], plain.strides[outputs_axis], plain.strides[outputs_axis + 1]};
+  if (packing.swapped != 0) std::swap(weights.output, weights.input);
+  for (int back = 1; back <= packing.spatial_rank; ++back) {
+    const int axis = 3 - back;
+    const int64_t stride = plain.strides[plain.rank - back];
+    weights.offset += first_tap[axis] * stride;
+    weights.tap[axis] = stride * packing.tap_period[axis];
+    if (packing.flipped == 0) continue;
+    weights.offset += (filter.kernel[axis] - 1) * weights.tap[axis];
+    weights.tap[axis] = -weights.tap[axis];
+  }
+  return weights;
+}
 
 void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const TensorDesc& plain,
                   const void* plain_data) {

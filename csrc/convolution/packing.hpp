@@ -2,9 +2,19 @@
 #pragma once
 
 #include "base/isa.hpp"
+#include "convolution/packed_weights.hpp"
 #include "tensor/desc.hpp"
 
 namespace stridewise::impl::convolution {
+
+/// Plain weights as one phase's correlation sees them. Distances are in elements.
+struct PlainWeights {
+  int64_t offset = 0, group = 0, output = 0, input = 0;
+  Spatial tap{};
+};
+
+PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, const FilterShape& filter,
+                           const Spatial& first_tap);
 
 /// Both descriptors have the same sizes and type; `plain` is strided and unblocked.
 void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const TensorDesc& plain,

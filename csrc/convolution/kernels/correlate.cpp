@@ -88,6 +88,8 @@ template <int Stride, class Which>
       Floats g[Pixels];
       SW_UNROLL for (Floats& each : g) {
         each = in_register(load(gradient, part));
+        // The hardware does not follow a walk with gaps, so the next vector of channels is asked for.
+        if constexpr (kBytes >= 64) __builtin_prefetch(gradient + kLanes<float>);
         gradient = opaque(gradient + gradient_step);
       }
       const float* from[] = {lines[0], lines[1], lines[2]};
@@ -95,13 +97,16 @@ template <int Stride, class Which>
         Floats x[3] = {};
         if (static_cast<uint64_t>(column + i) < inputs) [[likely]] {
           SW_UNROLL for (int l = 0; l < 3; ++l) x[l] = in_register(load(from[l], part));
+          SW_UNROLL for (int l = 3 - Stride; l < 3; ++l) {
+            if (kBytes >= 64 && i >= 3 - Stride) __builtin_prefetch(from[l] + kLanes<float>);
+          }
         }
         SW_UNROLL for (int l = 0; l < 3; ++l) {
           if (i == Pixels * Stride) lines[l] = from[l];
           from[l] = opaque(from[l] + steps[l]);
           SW_UNROLL for (int t = 0; t < 3; ++t) {
             if (const int start = i - t; start >= 0 && start % Stride == 0 && start / Stride < Pixels)
-              sums[l][t] = fma(x[l], g[start / Stride], sums[l][t]);
+              sums[l][t] = fma_in_place(x[l], g[start / Stride], sums[l][t]);
           }
         }
       }
@@ -112,8 +117,7 @@ template <int Stride, class Which>
       fetched += Pixels * kBytes;
     };
     while (left >= 4) add(std::integral_constant<int, 4>{});
-    if (left >= 2) add(std::integral_constant<int, 2>{});
-    if (left == 1) add(std::integral_constant<int, 1>{});
+    if (left > 0) with_constant<3>(left, add);
   }
   float* to = c.sums + channel / kLanes<float> * c.sums_step;
   SW_UNROLL for (int tap = 0; tap < 9; ++tap, to += kLanes<float>)
@@ -122,10 +126,10 @@ template <int Stride, class Which>
 
 void correlate_3x3(const Correlate3x3Args& c) {
   with_constant<2>(c.width.stride, [&](auto stride) SW_LAMBDA {
-    for (int64_t channel = 0; channel < c.channels; channel += kLanes<float>) {
-      with_lanes<float>(lanes_of<float>(c.channels - channel),
-                        [&](auto part) SW_LAMBDA { correlate_squares<stride>(c, channel, part); });
-    }
+    // Even where masks exist, a masked load may compete with the FMAs for a port.
+    for_each_vector<kLanes<float>>(c.channels, [&](int64_t channel, auto part) SW_LAMBDA {
+      correlate_squares<stride>(c, channel, part);
+    });
   });
 }
 

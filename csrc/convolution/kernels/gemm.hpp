@@ -56,7 +56,7 @@ struct GemmArgs {
   int64_t column_step = 0;
   /// In f32, the bias may belong to the rows.
   bool is_bias_by_row = false;
-  /// Words from one row of the weights to the next, if they are not packed. `columns` must then be whole
+  /// Words from one row of the weights to the next, if they are not packed. They are read in whole
   /// vectors, except in f32 on ISAs with masks.
   int64_t weights_pitch = 0;
   /// For u8s8_dot and bf16_pairs with masks: the bytes of a partial word that follows the last K segment.
