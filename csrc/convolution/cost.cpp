@@ -127,7 +127,7 @@ class WorkCounter {
       add(kStaging, {0, desc.type != type ? vectors : 0,
                      vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
     };
-    stage(in, operands_.source, in_vectors_ / (planar ? 1 : sharing),
+    stage(in, operands_.source, in_vectors_ / (planar ? operands_.per_word : sharing),
           pads_width_ || plan_.scheme == Scheme::pointwise ||
               (planar && (of_weights_ || (c_.stride[2] > 1 && !halves_rows(c_, plan_)))));
     stage(out, operands_.sum, out_vectors_, false);
@@ -137,17 +137,18 @@ class WorkCounter {
       add(kStaging, {0, 0, 0, out_vectors_});
   }
 
+  [[nodiscard]] double instructions_per_product() const {
+    if (plan_.arithmetic == Arithmetic::bf16_pairs) return cpu_.fast_bf16 ? 1 : 2.5;
+    // Pairs take a product and a sum. CPUs with AVX-512 but no VNNI have no third port for the sum.
+    if (plan_.arithmetic == Arithmetic::s16_pairs) return traits(plan_.isa).may_have_extras ? 2 : 1.5;
+    return 1;
+  }
+
   /// GEMMs of `rows` rows in all. A row has `sums` sums, whose K adds up to `words`. Each job reads the
   /// weights.
   void count_products(double rows, double words, double sums, int64_t columns, double jobs) const {
     const double vectors = real(ceil_div(columns, lanes_)), blocks = real(ceil_div(columns, plan_.block));
-    const bool is_slow = plan_.arithmetic == Arithmetic::bf16_pairs && !cpu_.fast_bf16;
-    // Pairs take a product and a sum. CPUs with AVX-512 but no VNNI have no third port for the sum.
-    const double pair = traits(plan_.isa).may_have_extras ? 2 : 1.5;
-    const double per_vector = rows * words *
-                              (is_slow                                     ? 2.5
-                               : plan_.arithmetic == Arithmetic::s16_pairs ? pair
-                                                                           : 1);
+    const double per_vector = rows * words * instructions_per_product();
     // A narrow tile has more loads for its products, and one vector too few to hide their latency.
     const double products = per_vector * vectors * (1 + 0.03 * (tile_vectors(plan_.isa) - vectors / blocks));
     const bool has_lone_vector = (columns - 1) % plan_.block < lanes_;
@@ -187,6 +188,7 @@ class WorkCounter {
     count_products(pixels_ * real(c_.groups), words,
                    by_tap ? words * real(operands_.per_word) / real(c_.inputs) : 1, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
+    if (!of_weights_ && copies_groups(c_, plan_)) add(kStaging, {0, 2.5 * pixels_ * real(c_.groups)});
     if (by_tap) return;
     if (!of_weights_) return count_border_regions();
     // Each line of pixels is a K segment of its own, unless there is no padding between them.
@@ -244,15 +246,19 @@ class WorkCounter {
 
   void count_pointwise() const {
     const Index box = job_box(c_, plan_, false);
+    const int64_t words = ceil_div(c_.inputs, operands_.per_word);
+    // Every job narrows its weights.
+    if (operands_.per_word > 1)
+      add(kStaging, {0, count_jobs(c_, box) * real(c_.groups * c_.outputs * ceil_div(c_.inputs, lanes_))});
     const int64_t stretch = box[kWidth] * (c_.stride == Spatial{1, 1, 1} ? box[kHeight] * box[kDepth] : 1);
     const double rows = pixels_ / real(stretch) * real(c_.groups * c_.outputs),
-                 parts = real(ceil_div(c_.inputs, plan_.k_block));
+                 parts = real(ceil_div(words, plan_.k_block));
     const double vectors = rows * real(ceil_div(stretch, lanes_)),
                  blocks = rows * real(ceil_div(stretch, plan_.block));
     const double fill =
         real(std::max<int64_t>(c_.outputs, 4)) / real(c_.outputs) * (stretch <= lanes_ ? 1.4 : 1);
     add(kTile, {parts * blocks / real(std::min<int64_t>(c_.outputs, kTileRows)), 0,
-                vectors * real(c_.inputs) * fill, parts * vectors});
+                vectors * real(words) * fill * instructions_per_product(), parts * vectors});
     add(kStaging, {4 * parts * blocks / real(c_.outputs)});
   }
 
@@ -335,7 +341,8 @@ class WorkCounter {
     const bool strides =
         c_.stride[2] == 2 && c_.step[2] == 1 && !of_weights_ && problem_.input().type == data_type::f32;
     const double load = widest > 1 ? 1.5 : strides ? 2.7 : 1;
-    return vectors * sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs) * inside, 2, load);
+    return vectors *
+           sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs / operands_.per_word) * inside, 2, load);
   }
 
   void count_depthwise() const {

@@ -1,4 +1,6 @@
 // Groups too small for the tile, with channels in the lanes.
+#include <span>
+
 #include "convolution/border_regions.hpp"
 #include "convolution/kernels/by_pixel.hpp"
 #include "convolution/rolling.hpp"
@@ -13,12 +15,12 @@ struct GroupLanes {
     const WeightLayout& layout = task.layout;
     const int64_t groups = box.size[kChannel] / layout.outputs, per_vector = layout.groups_per_vector();
     lanes = layout.inputs == 1 && layout.outputs == 1 ? ThinLanes::channels : ThinLanes::groups;
-    steps = {groups * layout.inputs, box.size[kChannel], per_vector * layout.inputs,
+    steps = {groups * layout.words, box.size[kChannel], per_vector * layout.words,
              per_vector * layout.outputs};
     weights =
         task.weights + box.begin[kChannel] / steps.dst * layout.weights_per_vector() * layout.word_bytes();
     for (int64_t lane = 0; lane < steps.dst; ++lane)
-      index[lane] = static_cast<int32_t>(lane / layout.outputs * layout.inputs);
+      index[lane] = static_cast<int32_t>(lane / layout.outputs * layout.words);
   }
 
   ThinLanes lanes;
@@ -31,6 +33,19 @@ struct GroupLanes {
 View source_for(Scratch& scratch, const Task& task, const OutputWriter& writer, const Box& in_box) {
   return writer.narrow_type() != data_type::undef ? task.source.from(in_box.begin)
                                                   : task.fetch_pixels(scratch, in_box);
+}
+
+/// Pixels of bytes, as pixels of 32-bit words.
+View as_words(Scratch& scratch, const Task& task, const Box& in_box) {
+  const auto is_whole = [](const View& view) {
+    return std::ranges::all_of(std::array{kBatch, kDepth, kHeight, kWidth},
+                               [&](int axis) { return view.strides[axis] % 4 == 0; });
+  };
+  View words =
+      is_whole(task.source) ? task.fetch_pixels(scratch, in_box) : task.stage_pixels(scratch, in_box);
+  for (const int axis : {kBatch, kDepth, kHeight, kWidth}) words.strides[axis] /= 4;
+  words.type = data_type::s32;
+  return words;
 }
 
 /// Along each axis: how many of an output's last taps no earlier output has read, up to two.
@@ -80,19 +95,40 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   writer.close(target);
 }
 
+/// Minus what the zero points add to each sum: `slide` on a row that has them everywhere.
+const int32_t* offset_zero_points(Scratch& scratch, const Task& task, const Box& in_box, SlideArgs slide) {
+  const Correlation& c = task.correlation;
+  ThinLine* const lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * task.layout.words);
+  for_each_position({1, c.kernel[0] * c.kernel[1], task.layout.words}, [&](const Spatial& tap) {
+    lines[slide.line_count] = {0, slide.line_count * c.kernel[2] * task.layout.lanes,
+                               static_cast<int32_t>(tap[2])};
+    ++slide.line_count;
+  });
+  auto* const offsets = scratch.take<int32_t>(slide.vectors.dst_length);
+  slide.src = task.zero_pixel(scratch, in_box.begin[kChannel], in_box.size[kChannel]);
+  slide.dst = offsets, slide.lines = lines;
+  slide.inputs = c.kernel[2], slide.outputs = 1, slide.src_step = 0;
+  Slider(scratch, task, 2, 0)(slide);
+  for (int32_t& offset : std::span(offsets, slide.vectors.dst_length)) offset = -offset;
+  return offsets;
+}
+
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   if (task.rolls()) return roll_channels(task, box, writer);
   if (task.plan.by_pixel) return sum_by_pixel(task, box, writer);
   const Correlation& c = task.correlation;
   Scratch scratch;
-  const Box padded = c.input_box(box), in_box = c.clipped_input_box(box);
-  const View source = source_for(scratch, task, writer, in_box);
+  const int64_t words = task.layout.words;
+  // Integer sums leave the zero points in. Padded with those, every sum has the same offset.
+  const bool has_words = task.layout.operands.per_word > 1, is_offset = has_words && task.has_zero_pixel();
+  const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);
+  const View source = has_words ? as_words(scratch, task, in_box) : source_for(scratch, task, writer, in_box);
   const GroupLanes groups(task, box);
-  ThinLine* lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * c.inputs);
+  ThinLine* lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * words);
   const OutputWriter::Target target = writer.open(scratch, box);
   SlideArgs slide{};
   slide.lanes = groups.lanes;
-  slide.stored = writer.narrow_type();
+  slide.stored = has_words ? data_type::s32 : writer.narrow_type();
   slide.weights = groups.weights;
   slide.inputs = in_box.size[kWidth];
   slide.outputs = box.size[kWidth];
@@ -102,7 +138,8 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   slide.vectors = groups.steps;
   slide.weights_per_vector = task.layout.weights_per_vector();
   slide.index = groups.index.data();
-  const bool prefetches = is_worth_prefetching(task);
+  const int32_t* const offsets = is_offset ? offset_zero_points(scratch, task, in_box, slide) : nullptr;
+  const bool prefetches = is_worth_prefetching(task) && !has_words;
   const Spatial new_taps = new_taps_of(c);
   for_each_position({1, new_taps[0], new_taps[1]}, [&](const Spatial& back) {
     const int64_t rows = dot({0, 0, back[1] * c.step[0], back[2] * c.step[1]}, source.strides);
@@ -112,7 +149,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
     slide.line_count = 0;
     int64_t weights = 0;
-    for_each_position({c.kernel[0], c.kernel[1], c.inputs}, [&](const Spatial& tap) {
+    for_each_position({c.kernel[0], c.kernel[1], words}, [&](const Spatial& tap) {
       const int64_t d =
           padded.begin[kDepth] - in_box.begin[kDepth] + at[1] * c.stride[0] + tap[0] * c.step[0];
       const int64_t h =
@@ -127,6 +164,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
     slide.src = source.at({at[0]});
     slide.dst = target.view.at(row);
     slide.fused = target.fused_at(row);
+    if (offsets) slide.fused.bias = offsets;
     if (prefetches && slide.line_count > 0) {
       // The next row, or the next box of a signal.
       const int64_t down = c.out[1] > 1 ? 1 : 0, along = c.out[1] > 1 ? 0 : box.size[kWidth];

@@ -48,9 +48,7 @@ class DirectJob {
         by_tap_(sums_by_tap(task.correlation, task.plan)),
         pads_(pads_width(task.correlation, task.plan)),
         tail_bytes_(tail_bytes_of(task)),
-        // In a dense copy of one group, a line of taps is one K segment.
-        stages_(pads_ || (c_.groups > 1 && c_.kernel[2] > 1 && layout_.scheme == Scheme::direct) ||
-                (tail_bytes_ == 0 && !task.reads_pixels_in_place())),
+        stages_(pads_ || copies_groups(c_, task.plan) || (tail_bytes_ == 0 && !task.reads_pixels_in_place())),
         joins_taps_(stages_ || task.source.strides[kWidth] == c_.inputs),
         in_box_(task.correlation.clipped_input_box(box)),
         kernel_(gemm_kernel(task.plan)) {
@@ -72,7 +70,8 @@ class DirectJob {
     source_ = stages_            ? task_.stage_pixels(of_group, in_box_)
               : tail_bytes_ != 0 ? task_.source.from(in_box_.begin)
                                  : task_.fetch_pixels(of_group, in_box_);
-    if (layout_.operands.sum == data_type::s32) make_zero_pixel(of_group);
+    if (task_.has_zero_pixel())
+      zero_pixel_ = task_.zero_pixel(of_group, in_box_.begin[kChannel], in_box_.size[kChannel]);
     for_each_block(layout_, outputs, [&](int64_t output, const Box& part) {
       Scratch scratch;
       const OutputWriter::Target target = writer.open(scratch, part);
@@ -83,23 +82,6 @@ class DirectJob {
   }
 
  private:
-  /// A pixel at the zero point. Its product with the weights is what the zero point adds to a sum.
-  void make_zero_pixel(Scratch& scratch) {
-    const bool flipped = task_.source.type == data_type::s8 && layout_.operands.source == data_type::u8;
-    if (!task_.zero_points && !flipped) return;
-    const int64_t channels = layout_.words * layout_.operands.per_word;
-    auto* values = scratch.take<int32_t>(channels);
-    for (int64_t i = 0; i < channels; ++i) {
-      values[i] = (task_.zero_points && i < c_.inputs
-                       ? task_.zero_points[in_box_.begin[kChannel] + i % in_box_.size[kChannel]]
-                       : 0) +
-                  (flipped ? 128 : 0);
-    }
-    zero_pixel_ = scratch.take_bytes(layout_.words * 4);
-    CopyAxis axis{channels, 1, 1};
-    copy(task_.plan.isa, zero_pixel_, layout_.operands.source, values, data_type::s32, {&axis, 1});
-  }
-
   /// Lists the region's part of words [begin, end) of K. Taps of a line that follow each other in memory make
   /// one segment.
   int64_t list_k_segments(const BorderRegion& region, int64_t begin, int64_t end, int64_t row_bytes,
@@ -249,7 +231,7 @@ class DirectJob {
   BorderRegions regions_;
   KSegment* k_segments_;
   Index listed_for_{-1};
-  std::byte* zero_pixel_ = nullptr;
+  const std::byte* zero_pixel_ = nullptr;
 };
 
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
@@ -316,9 +298,12 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
           const int64_t pixel =
               source.at({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], tap[2] * c.step[2]}) - source.data;
           const int64_t step = plain ? plain->input : width,
-                        first = plain ? task.first_input * step + std::inner_product(tap.begin(), tap.end(), plain->tap.begin(), int64_t{0})
+                        first = plain ? task.first_input * step + std::inner_product(tap.begin(), tap.end(),
+                                                                                     plain->tap.begin(),
+                                                                                     int64_t{0})
                                       : first_word * step;
-          for (int64_t i = 0; i < task.inputs; ++i) rows[gemm.row_count++] = {pixel + i * word, first + i * step};
+          for (int64_t i = 0; i < task.inputs; ++i)
+            rows[gemm.row_count++] = {pixel + i * word, first + i * step};
           first_word += c.inputs;
         });
         for_each_position(lines, [&](const Spatial& at) {
@@ -335,7 +320,8 @@ void gradient(const Task& task, const Box& whole, const View& gradient) {
         });
       }
       gemm.weights = columns.data;
-      gemm.dst = task.weights + (plain ? (plain->offset + group * plain->group + output) * word : layout.block_at(group, output));
+      gemm.dst = task.weights + (plain ? (plain->offset + group * plain->group + output) * word
+                                       : layout.block_at(group, output));
       gemm.prefetch_dst = plain ? gemm.dst : nullptr;
       const PrefetchRange share = next_source.take(part.size[kChannel], c.outputs - output);
       gemm.prefetch_from = share.data;

@@ -20,6 +20,10 @@ constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows 
 /// In bytes: the narrowest vector.
 constexpr int64_t kShortestCopiedPixel = 16;
 
+bool flips_signs(const Task& task) {
+  return task.source.type == data_type::s8 && task.layout.operands.source == data_type::u8;
+}
+
 /// Adds 128 to signed bytes, which makes them unsigned.
 void flip_signs(std::byte* bytes, int64_t count) {
   using Sixteen = uint8_t __attribute__((vector_size(16)));
@@ -115,6 +119,7 @@ bool Task::can_store(data_type type) const {
   // No kernel narrows sums of f64.
   if (plan.arithmetic == Arithmetic::f64) return false;
   if (plan.scheme == Scheme::depthwise) {
+    if (plan.arithmetic == Arithmetic::u8s8_dot) return size_of(type) == 1;
     // Bytes with a zero point are staged with all that lies between the taps.
     const bool takes_zero_points =
         rolls() && std::ranges::max(correlation.step) <= 16 && std::ranges::max(correlation.stride) <= 4;
@@ -128,6 +133,9 @@ bool Task::can_store(data_type type) const {
            source.strides[kChannel] == 1;
   }
   // The destination cannot hold partial sums.
+  if (plan.scheme == Scheme::pointwise)
+    return plan.arithmetic == Arithmetic::bf16_pairs && type == data_type::bf16 &&
+           layout.inputs <= 2 * plan.k_block;
   if (plan.scheme != Scheme::direct || layout.taps() * layout.words > plan.k_block ||
       sums_by_tap(correlation, plan))
     return false;
@@ -142,7 +150,7 @@ View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
 View Task::stage_pixels(Scratch& scratch, const Box& box) const {
   const int64_t channels = box.size[kChannel], stride = plan.folds ? correlation.stride[2] : 1;
   const int64_t length = channels * layout.folded_taps, pitch = round_up(length, layout.operands.per_word);
-  const bool flips = source.type == data_type::s8 && layout.operands.source == data_type::u8;
+  const bool flips = flips_signs(*this);
   // Rows are whole strides, so that all pixels are evenly spaced. Those past a row's last window are unused.
   Index size = box.size;
   size[kWidth] = ceil_div(size[kWidth], stride);
@@ -167,6 +175,22 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
   if (flips) flip_signs(staged.data, bytes);
   if (is_float(staged.type)) subtract_zero_points(staged, box);
   return staged;
+}
+
+bool Task::has_zero_pixel() const {
+  return layout.operands.sum == data_type::s32 && (zero_points || flips_signs(*this));
+}
+
+const std::byte* Task::zero_pixel(Scratch& scratch, int64_t first, int64_t channels) const {
+  const int64_t length = channels * layout.folded_taps, pitch = round_up(length, layout.operands.per_word);
+  auto* const values = scratch.take<int32_t>(pitch);
+  for (int64_t i = 0; i < pitch; ++i)
+    values[i] =
+        (zero_points && i < length ? zero_points[first + i % channels] : 0) + (flips_signs(*this) ? 128 : 0);
+  std::byte* const pixel = scratch.take_bytes(pitch * size_of(layout.operands.source));
+  CopyAxis axis{pitch, 1, 1};
+  copy(plan.isa, pixel, layout.operands.source, values, data_type::s32, {&axis, 1});
+  return pixel;
 }
 
 View Task::zero_points_from(int64_t channel) const {
@@ -233,6 +257,13 @@ bool sums_by_tap(const Correlation& c, const Plan& plan) {
   const Operands operands = operands_of(plan.arithmetic);
   return plan.scheme == Scheme::direct && c.inputs >= kFewestWords * operands.per_word &&
          has_lone_pixels(c, plan) && corners_of(c).first > 0.3;
+}
+
+bool copies_groups(const Correlation& c, const Plan& plan) {
+  constexpr int64_t kFewestWords = 8;
+  return plan.scheme == Scheme::direct && c.groups > 1 && c.kernel[2] > 1 &&
+         (c.outputs > lanes_of(plan.isa, plan.arithmetic) ||
+          c.inputs < kFewestWords * operands_of(plan.arithmetic).per_word);
 }
 
 bool pads_width(const Correlation& c, const Plan& plan) {

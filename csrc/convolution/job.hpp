@@ -51,6 +51,11 @@ struct Task {
   View fetch_pixels(Scratch& scratch, const Box& box) const;
   /// The same, always as a dense copy. If the plan folds, pixel x holds all that output x reads of its row.
   View stage_pixels(Scratch& scratch, const Box& box) const;
+  /// Whether integer sums are offset: by zero points, or by making signed bytes unsigned.
+  [[nodiscard]] bool has_zero_pixel() const;
+  /// Some channels of a pixel at the zero point, as `stage_pixels` would make it. Its product with the
+  /// weights is that offset.
+  const std::byte* zero_pixel(Scratch& scratch, int64_t first, int64_t channels) const;
   [[nodiscard]] View zero_points_from(int64_t channel) const;
   /// Subtracts the zero points from the real pixels of a staged f32 or f64 box.
   void subtract_zero_points(const View& staged, const Box& box) const;
@@ -86,6 +91,10 @@ const SchemeJobs& jobs_of(Scheme scheme);
 /// Whether the direct schemes multiply the zeros beside a row. A long kernel on a small picture has other
 /// taps for nearly every pixel, which would leave each a tile of its own.
 bool pads_width(const Correlation& correlation, const Plan& plan);
+
+/// Whether `direct` copies each group's pixels, so that a line of taps is one K segment. A tile of one vector
+/// has too little work to repay that, unless its segments would be very short.
+bool copies_groups(const Correlation& correlation, const Plan& plan);
 
 /// Whether `direct` adds one tap at a time to all the pixels that have it. With many inputs that beats
 /// padding the width, since it wastes no products. A plan that folds has too few.

@@ -44,11 +44,16 @@ bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterS
   const int64_t widest = std::max(filter.inputs, filter.outputs);
   switch (scheme) {
     case Scheme::direct: return true;
-    case Scheme::depthwise: return floats && widest <= (arithmetic == Arithmetic::f32 ? lanes / 2 : 1);
+    case Scheme::depthwise:
+      if (arithmetic == Arithmetic::u8s8_dot)
+        return lanes == lanes_of(Isa::avx512, arithmetic) && filter.groups > 1 && filter.inputs % 4 == 0 &&
+               widest <= lanes;
+      return floats && widest <= (arithmetic == Arithmetic::f32 ? lanes / 2 : 1);
     case Scheme::overlap_add:
     case Scheme::planar: return floats;
     case Scheme::narrow: return arithmetic == Arithmetic::f32 && filter.outputs < lanes;
-    case Scheme::pointwise: return arithmetic == Arithmetic::f32 && filter.taps() == 1;
+    case Scheme::pointwise:
+      return (arithmetic == Arithmetic::f32 || arithmetic == Arithmetic::bf16_pairs) && filter.taps() == 1;
     case Scheme::fft: return arithmetic == Arithmetic::f32;
     case Scheme::interleaved: return floats && widest == 1 && filter.groups > 1 && filter.groups <= lanes / 2;
     default: return arithmetic == Arithmetic::f32;
@@ -73,10 +78,11 @@ Packing packing_of(const Problem& problem, const Plan& plan) {
                   .flipped = orientation.is_transposed_conv && plan.scheme != Scheme::overlap_add ? 1 : 0,
                   .tile_taps = plan.tile_taps,
                   .folded = plan.folds ? 1 : 0};
-  // Both schemes pack alike. Labelled `planar`, the weights also suit paddings that `pointwise` does not
-  // take.
-  if (plan.scheme == Scheme::pointwise)
+  // Packed for `planar`, the weights also suit paddings that `pointwise` does not take.
+  if (plan.scheme == Scheme::pointwise) {
     packing.scheme = static_cast<int64_t>(Scheme::planar), packing.block = packing.lanes;
+    packing.arithmetic = static_cast<int64_t>(Arithmetic::f32);
+  }
   if (packing.flipped != 0) packing.tap_period = tap_period(forward_correlation(problem));
   if (is_winograd(plan.scheme) && !orientation.is_transposed_conv) {
     const WinogradTiles tiles = tiles_of(forward_correlation(problem), plan);

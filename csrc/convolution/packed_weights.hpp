@@ -48,7 +48,8 @@ constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || ha
 ///   Winograd   as direct, then: group, block of outputs, plane, piece, input, output in the block
 ///   overlap    as direct with one tap, whose outputs are those of each of the `spread` taps in turn
 ///   narrow     group, output, tap, input
-///   depthwise  vector of groups, depth tap, height tap, input, width tap, group in the vector, output
+///   depthwise  vector of groups, depth tap, height tap, word of inputs, width tap, group in the vector,
+///              output, input in the word
 ///   planar     group, output, input, depth tap, width tap, height tap; likewise interleaved, fft, pointwise
 /// Blocks and vectors are filled up to whole vectors, and words to whole words, with zeros. Offsets are in
 /// bytes.
@@ -80,8 +81,8 @@ struct WeightLayout : FilterShape {
   }
 
   [[nodiscard]] int64_t groups_per_vector() const { return lanes / std::max(inputs, outputs); }
-  /// In elements.
-  [[nodiscard]] int64_t weights_per_vector() const { return taps() * inputs * lanes; }
+  /// In words.
+  [[nodiscard]] int64_t weights_per_vector() const { return taps() * words * lanes; }
 
   [[nodiscard]] int64_t bytes() const;
 

@@ -64,15 +64,18 @@ void for_each_piece(const WeightLayout& layout, const PlainWeights& plain, int64
                 {layout.outputs, per_output, plain.output},
                 {layout.groups, layout.outputs * per_output, plain.group})});
   } else if (layout.scheme == Scheme::depthwise) {
-    const int64_t per_vector = layout.groups_per_vector(), row = width * layout.lanes,
-                  whole = layout.groups / per_vector;
+    const int64_t per_word = layout.operands.per_word, per_vector = layout.groups_per_vector(),
+                  row = width * layout.lanes * per_word, whole = layout.groups / per_vector;
     const auto vectors = [&](int64_t first, int64_t count, int64_t groups) {
-      visit({first * layout.weights_per_vector() * layout.word_bytes(),
-             plain.offset + first * per_vector * plain.group,
-             taps(height * layout.inputs * row, layout.inputs * row, layout.lanes,
-                  {layout.inputs, row, plain.input}, {layout.outputs, 1, plain.output},
-                  {groups, layout.outputs, plain.group},
-                  {count, layout.weights_per_vector(), per_vector * plain.group})});
+      for (int64_t i = 0; i < per_word; ++i) {
+        visit(
+            {first * layout.weights_per_vector() * layout.word_bytes() + i * size_of(layout.operands.weights),
+             plain.offset + first * per_vector * plain.group + i * plain.input,
+             taps(height * layout.words * row, layout.words * row, layout.lanes * per_word,
+                  {layout.words, row, per_word * plain.input}, {layout.outputs, per_word, plain.output},
+                  {groups, layout.outputs * per_word, plain.group},
+                  {count, layout.weights_per_vector() * per_word, per_vector * plain.group})});
+      }
     };
     vectors(0, whole, per_vector);
     vectors(whole, 1, layout.groups % per_vector);

@@ -61,6 +61,8 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   }
   // The thin schemes read and write bytes only through f32.
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f64) return scheme == Scheme::direct;
+  if (scheme == Scheme::depthwise && arithmetic == Arithmetic::u8s8_dot)
+    return !Orientation(problem).is_transposed_conv && c.step[2] == 1 && !has_gaps(c);
   if (scheme == Scheme::overlap_add) {
     const Correlation fwd = forward_correlation(problem);
     double span = 1;

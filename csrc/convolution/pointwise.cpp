@@ -9,20 +9,56 @@
 namespace stridewise::impl::convolution {
 namespace {
 
+bool has_pairs(const Task& task) { return task.plan.arithmetic == Arithmetic::bf16_pairs; }
+
+int64_t words_of(const Task& task) { return ceil_div(task.correlation.inputs, has_pairs(task) ? 2 : 1); }
+
+/// A row of words for each output of a box. They are packed as f32, from which bf16 comes back exactly.
+const std::byte* fetch_weights(Scratch& scratch, const Task& task, const Box& box) {
+  const int64_t inputs = task.correlation.inputs, count = box.size[kChannel], words = words_of(task);
+  const std::byte* const packed = task.weights + box.begin[kChannel] * inputs * 4;
+  if (!has_pairs(task)) return packed;
+  std::byte* const pairs = scratch.take_bytes(count * words * 4);
+  if (inputs % 2 != 0) std::memset(pairs, 0, count * words * 4);
+  std::array<CopyAxis, 2> axes{{{inputs, 1, 1}, {count, 2 * words, inputs}}};
+  copy(task.plan.isa, pairs, data_type::bf16, packed, data_type::f32, axes);
+  return pairs;
+}
+
+/// Copies `columns` pixels of some inputs to a panel, which has a row of `width` words for each word of K.
+void fill_panel(const Task& task, std::byte* panel, int64_t width, View source, int64_t inputs,
+                int64_t columns) {
+  const Index size{1, inputs, 1, 1, columns}, strides{0, width, 0, 0, 1};
+  if (!has_pairs(task)) return copy(task.plan.isa, {panel, data_type::f32, strides}, source, size);
+  Scratch scratch;
+  if (source.type != data_type::bf16 || source.strides[kWidth] != 1) {
+    const View dense{scratch.take_bytes(inputs * width * 2), data_type::bf16, strides};
+    copy(task.plan.isa, dense, std::exchange(source, dense), size);
+  }
+  copy_kernels(task.plan.isa)
+      .pair_rows({panel, source.data, inputs, columns, width * 4, source.strides[kChannel] * 2});
+}
+
 /// `length` neighbouring pixels of one group, from `source` to `at` of the target.
-void multiply_stretch(const Task& task, const View& source, const OutputWriter::Target& target, Index at,
-                      int64_t length) {
-  const int64_t inputs = task.correlation.inputs, lanes = task.layout.lanes,
+void multiply_stretch(const Task& task, const std::byte* weights, const View& source,
+                      const OutputWriter::Target& target, Index at, int64_t length) {
+  const int64_t words = words_of(task), per_word = has_pairs(task) ? 2 : 1, lanes = task.layout.lanes,
                 count = target.box.size[kChannel];
-  const int64_t k_block = balanced(inputs, task.plan.k_block);
+  const int64_t k_block = balanced(words, task.plan.k_block);
   Scratch scratch;
   GemmRow* rows = scratch.take<GemmRow>(count);
-  for (int64_t r = 0; r < count; ++r)
-    rows[r] = {(target.box.begin[kChannel] + r) * inputs * 4, r * target.view.strides[kChannel]};
+  for (int64_t r = 0; r < count; ++r) rows[r] = {r * words * 4, r * target.view.strides[kChannel]};
   std::byte* panel = scratch.take_bytes(k_block * task.plan.block * 4);
   KSegment segment{};
-  GemmArgs gemm{task.weights, panel, nullptr, rows, count, &segment, 1, 4, 0, {}, nullptr, 0};
+  GemmArgs gemm{weights, panel, nullptr, rows, count, &segment, 1, 4, 0, {}, nullptr, 0};
   gemm.is_bias_by_row = true;
+  if (has_pairs(task) && task.correlation.outputs == 1 && source.type == data_type::bf16 &&
+      source.strides[kWidth] == 1) {
+    segment.length = task.correlation.inputs;
+    gemm.weights = source.data, gemm.weights_pitch = source.strides[kChannel], gemm.columns = length;
+    gemm.dst = target.view.at(at), gemm.fused = target.fused_at(at);
+    return gemm_kernels(task.plan.isa).bf16_row(gemm);
+  }
   for (int64_t& x = at[kWidth]; x < length; x += gemm.columns) {
     const int64_t width = lanes * balanced(ceil_div(length - x, lanes), task.plan.block / lanes);
     const FusedEpilogue fused = target.fused_at(at);
@@ -30,20 +66,22 @@ void multiply_stretch(const Task& task, const View& source, const OutputWriter::
     gemm.columns = std::min(width, length - x);
     // A few tiles do not repay a copy, unless the planes would crowd into a few of the cache's sets.
     const bool in_place = count <= 4 * kTileRows && gemm.columns == width && source.type == data_type::f32 &&
-                          source.strides[kWidth] == 1 && source.strides[kChannel] > 0 &&
+                          per_word == 1 && source.strides[kWidth] == 1 && source.strides[kChannel] > 0 &&
                           source.strides[kChannel] % 256 != 0;
     gemm.weights_pitch = in_place ? source.strides[kChannel] : 0;
     // Spare lanes are multiplied too, and whatever scratch held there could be subnormal, which is very slow.
     if (gemm.columns < width) std::memset(panel, 0, k_block * width * 4);
-    for (int64_t begin = 0; begin < inputs; begin += k_block) {
-      segment = {begin * 4, 0, std::min(k_block, inputs - begin)};
-      const View part = source.from({0, begin, 0, 0, x});
+    for (int64_t begin = 0; begin < words; begin += k_block) {
+      segment = {begin * 4, 0, std::min(k_block, words - begin)};
+      const View part = source.from({0, begin * per_word, 0, 0, x});
       if (!in_place)
-        copy(task.plan.isa, {panel, data_type::f32, {0, width, 0, 0, 1}}, part,
-             {1, segment.length, 1, 1, gemm.columns});
+        fill_panel(task, panel, width, part,
+                   std::min(k_block * per_word, task.correlation.inputs - begin * per_word), gemm.columns);
       gemm.weights = in_place ? part.data : panel;
-      gemm.fused = fused_for_k_block(fused, gemm.dst, begin == 0, begin + k_block >= inputs);
-      gemm.prefetch_dst = begin > 0 ? nullptr : fused.addend ? fused.addend : gemm.dst;
+      gemm.fused = fused_for_k_block(fused, gemm.dst, begin == 0, begin + k_block >= words);
+      gemm.prefetch_dst = begin > 0 || fused.narrow_type != data_type::undef ? nullptr
+                          : fused.addend                                     ? fused.addend
+                                                                             : gemm.dst;
       gemm_kernel(task.plan)(gemm);
     }
   }
@@ -54,6 +92,7 @@ void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
     Scratch scratch;
     const OutputWriter::Target target = writer.open(scratch, box);
     const View source = task.source.from(task.correlation.input_box(box).begin);
+    const std::byte* const weights = fetch_weights(scratch, task, box);
     // Rows and slices that follow each other on both sides are one stretch.
     Index stretches = box.size;
     int64_t length = 1;
@@ -65,7 +104,7 @@ void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
     }
     for_each_position({stretches[kBatch], stretches[kDepth], stretches[kHeight]}, [&](const Spatial& line) {
       const Index at{line[0], 0, line[1], line[2]};
-      multiply_stretch(task, source.from(at), target, at, length);
+      multiply_stretch(task, weights, source.from(at), target, at, length);
     });
     writer.close(target);
   });

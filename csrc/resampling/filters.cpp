@@ -382,6 +382,11 @@ window::Axis make_axis(const Problem& problem, int axis) {
     const int64_t common = std::gcd(mapping.span, mapping.outputs);
     window.period = {mapping.outputs / common, mapping.span / common,
                      static_cast<int64_t>((response.support() + 2) / mapping.ratio) + 1};
+    // Shrunk by an odd factor, every output lies on a source pixel.
+    if (problem.filter == algorithm::resampling_linear && response.width == 1 && is_float(problem.src.type) &&
+        problem.coordinates == coordinate_mode::half_pixel && window.period.outputs == 1 &&
+        window.period.inputs % 2 == 1)
+      window.taps = 1, window.mean_taps = 1;
   }
   if (window.is_identity && problem.box_stop[axis] != 0) {
     window.table = window::sliding({1}, 1, inputs_read.size, {}, inputs_read.size).table;

@@ -200,6 +200,23 @@ SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
   }
 }
 
+/// Loads bf16 with one permute, where widening and shifting take two instructions.
+SW_INLINE Floats load_high_halves(const void* from) {
+  return bits_as<Floats>(_mm512_maskz_permutexvar_epi16(0xaaaaaaaa,
+                                                        bits_as<__m512i>(lane_numbers<int16_t>() / 2),
+                                                        _mm512_castsi256_si512(load_one<__m256i>(from))));
+}
+
+/// Rounds to bf16, ties to even. The low half of a NaN must be 0, as it is in one that came from bf16.
+SW_INLINE void store_high_halves(void* to, Floats x, auto part) {
+  const auto bits = bits_as<__m512i>(x);
+  const __m512i rounded = _mm512_mask_add_epi32(_mm512_add_epi32(bits, _mm512_set1_epi32(0x7fff)),
+                                                _mm512_test_epi32_mask(bits, _mm512_set1_epi32(0x10000)),
+                                                bits, _mm512_set1_epi32(0x8000));
+  const __m512i halves = _mm512_permutexvar_epi16(bits_as<__m512i>(2 * lane_numbers<int16_t>() + 1), rounded);
+  store_half_vector(static_cast<uint16_t*>(to), _mm512_castsi512_si256(halves), part);
+}
+
 SW_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 SW_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
 SW_INLINE Floats max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
@@ -244,6 +261,11 @@ SW_INLINE Vec<uint8_t> permute_in_quarters(Vec<uint8_t> value, Vec<uint8_t> inde
 
 SW_INLINE Vec<uint8_t> broadcast_quarter(const void* from) {
   return bits_as<Vec<uint8_t>>(_mm512_broadcast_i32x4(load_one<__m128i>(from)));
+}
+
+/// Up to four words. The other quarters are undefined.
+SW_INLINE Ints load_first_quarter(const int32_t* from, Part part) {
+  return bits_as<Ints>(_mm512_castsi128_si512(_mm_maskz_loadu_epi32(part.mask, from)));
 }
 
 template <int Which>

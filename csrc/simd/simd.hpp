@@ -139,6 +139,13 @@ SW_INLINE V zip(V a, V b) {
   });
 }
 
+/// As `zip`, over the whole vector.
+template <bool High, class V>
+SW_INLINE V zip_whole(V a, V b) {
+  static constexpr int kCount = sizeof(V) / sizeof(a[0]);
+  return shuffle(a, b, [](int l) { return (l + (High ? kCount : 0)) / 2 + l % 2 * kCount; });
+}
+
 /// In each quarter, the even or odd lanes of a and then of b. That is far quicker than leaving the quarter.
 template <int Odd>
 SW_INLINE Floats alternate(Floats a, Floats b) {

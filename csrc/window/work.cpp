@@ -68,17 +68,20 @@ bool is_unrolled(const Pass& pass) {
   if (is_mixed &&
       std::max(taps, pass.lines->taps) > std::min(most_mixed, std::min(taps, pass.lines->taps) + 1))
     return false;
-  if (s.reads == data_type::bf16)
-    return has_masks && s.is_weighted && s.writes == s.reads && taps <= 2 && layers == 1;
+  if (s.reads == data_type::bf16) {
+    return has_masks && s.writes == s.reads && taps <= (s.is_weighted || is_maximum ? 2 : 3) &&
+           (layers == 1 || !s.is_weighted);
+  }
   const int64_t most = layers == 1 ? (grows && pass.window->is_weighted ? 4 : 3) : layers == 2 ? 2 : 0;
   return (s.reads == data_type::f32 || s.lanes == data_type::u16) && taps <= most;
 }
 
 /// Whether `rows` runs `two_tap_rows` on a signal. In a picture that grows, `pixels` is quicker still.
 bool has_two_tap_loop(const Pass& pass) {
+  const Signature& s = pass.signature;
   return pass.kernel->id == KernelId::rows && pass.axis == kWidth && pass.out[kHeight] == 1 &&
-         interpolates(*pass.window) && pass.signature.reads == data_type::f32 &&
-         pass.signature.writes == data_type::f32 && pass.inner <= kLongestTwoTapPixel;
+         interpolates(*pass.window) && s.lanes == data_type::f32 && s.reads == s.writes &&
+         pass.inner <= kLongestTwoTapPixel;
 }
 
 bool groups_outputs(const Pass& pass) {
@@ -131,6 +134,8 @@ Work across_work(const Pass& pass) {
   } else if (pass.inner <= 2 * step) {
     // Pixels of up to two vectors have loops of their own.
     setting_up = pass.window->period.outputs == 1 || pass.window->is_stride2_gradient ? 0.3 : 0.6;
+    // With masks, four such outputs share the loop over their taps.
+    if (loops && traits(pass.isa).has_masks && pass.inner == step) per_tap = 0.08;
     if (pass.lines && !loops && !traits(pass.isa).has_masks && pass.inner >= step) {
       if (pass.window->period.outputs == 1 || pass.window->period.outputs == 2)
         setting_up = 0.3, per_tap = per_repeated_tap;

@@ -54,7 +54,7 @@ struct GemmArgs {
   const void* prefetch_dst = nullptr;
   /// For the narrow kernel, each column has its words side by side, and the next starts so many further on.
   int64_t column_step = 0;
-  /// In f32, the bias may belong to the rows.
+  /// With sums in f32, the bias may belong to the rows.
   bool is_bias_by_row = false;
   /// Words from one row of the weights to the next, if they are not packed. They are read in whole
   /// vectors, except in f32 on ISAs with masks.
@@ -73,6 +73,9 @@ struct GemmKernels {
   GemmKernel s16_pairs;
   /// For CPUs with VNNI, where the source's bytes are unsigned and the weights' signed, and with BF16.
   GemmKernel u8s8_dot = nullptr, bf16_pairs = nullptr;
+  /// As `bf16_pairs` for one row, one K segment and any number of columns. The weights are not paired: the
+  /// segment's length counts their rows, which lie `weights_pitch` elements apart.
+  GemmKernel bf16_row = nullptr;
 };
 
 SW_DECLARE_KERNELS(GemmKernels, gemm_kernels)

@@ -45,6 +45,14 @@ SW_INLINE uint64_t inside(int64_t first, int64_t step, int64_t count, int64_t si
   return (uint64_t{1} << end) - (uint64_t{1} << begin);
 }
 
+template <class V>
+SW_INLINE V add_product(V sum, V x, V weights) {
+  if constexpr (std::is_same_v<V, Ints>)
+    return add_u8s8_dot(sum, x, weights);
+  else
+    return fma(x, weights, sum);
+}
+
 /// `present` has a bit for each source position that exists, or is Whole.
 template <ThinLanes L, int Taps, int Stride, class In, class T, class Present, class Which>
 SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, const In* src, int64_t step,
@@ -70,7 +78,7 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, con
       const Vec<T> x = load_source<L>(from, part, index);
       SW_UNROLL for (int k = 0; k < Taps; ++k) {
         if (const int start = i - k; start >= 0 && start % Stride == 0 && start / Stride < kOutputs)
-          sums[start / Stride] = fma(x, w[k], sums[start / Stride]);
+          sums[start / Stride] = add_product(sums[start / Stride], x, w[k]);
       }
     }
   }
@@ -126,12 +134,17 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
       visit(sums[r], at, dst_part);
     }
   };
-  In* dst = static_cast<In*>(slide.dst);
-  if constexpr (sizeof(In) == 1) {
+  [[maybe_unused]] In* dst = static_cast<In*>(slide.dst);
+  if constexpr (std::is_integral_v<In>) {
+    if (sizeof(In) == 4 && fused.narrow_type == data_type::undef)
+      return each([&](Vec<T> sum, int64_t at, auto part)
+                      SW_LAMBDA { store(static_cast<T*>(slide.dst) + at, sum, part); });
     const Quantiser quantise(fused, channel, dst_part);
     const Floats low = splat(fused.low), high = splat(fused.high);
-    each([&](Floats sum, int64_t at, auto part)
-             SW_LAMBDA { store_narrowed(dst + at, quantise(sum, low, high), part); });
+    each([&](Vec<T> sum, int64_t at, auto part) SW_LAMBDA {
+      store_narrowed(static_cast<uint8_t*>(slide.dst) + at,
+                     quantise(__builtin_convertvector(sum, Floats), low, high), part);
+    });
   } else if constexpr (sizeof(In) == 2) {
     finish_and_store(fused, dst, each);
   } else {
@@ -204,6 +217,8 @@ template <class T>
 void slide(const SlideArgs& arguments) {
   with_constant<2>(arguments.stride, [&](auto stride) SW_LAMBDA {
     if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(Isa::SW_ISA)) {
+      if (arguments.stored == data_type::s32)
+        return slide_rows<int32_t, ThinLanes::groups, stride>(arguments);
       if (arguments.stored == data_type::u8)
         return slide_rows<uint8_t, ThinLanes::channels, stride>(arguments);
       if (arguments.stored == data_type::bf16)

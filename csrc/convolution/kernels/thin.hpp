@@ -12,7 +12,8 @@ namespace stridewise::impl::convolution {
 enum class ThinLanes {
   /// Each lane has its own channel and weight.
   channels,
-  /// The same, but a lane takes the source lane that `index` and the line's `shift` name. Only for f32.
+  /// The same, but a lane takes the source lane that `index` and the line's `shift` name. For f32, and for
+  /// words of bytes.
   groups,
   /// Lanes are neighbouring elements of a row, and a line's `shift` says how far along it the line reads.
   pixels,
@@ -74,7 +75,7 @@ struct SlideArgs {
   const int32_t* index;
   FusedEpilogue fused;
   /// If not the sums' type: bf16, f16 or u8, only for channels and with a narrow destination of the same
-  /// type.
+  /// type. s32 stands for groups whose source and weights are words of four bytes, and whose sums VNNI makes.
   data_type stored;
   /// For pixels: the elements of a source row that exist, and whether all lanes share a weight and a bias.
   int64_t row_begin, row_end;

@@ -9,13 +9,15 @@ namespace {
 
 using namespace simd;
 
-/// The sums of stored type In.
+/// The sums of stored type In. As a source, int32_t is a word of four bytes.
 template <class In>
-using SumOf = std::conditional_t<std::is_same_v<In, double>, double, float>;
+using SumOf = std::conditional_t<std::is_same_v<In, double> || std::is_same_v<In, int32_t>, In, float>;
 
 template <ThinLanes L, class In, class Which>
 SW_INLINE Vec<SumOf<In>> load_source(const In* from, Which part, Ints index) {
-  if constexpr (L == ThinLanes::groups) {
+  if constexpr (std::is_same_v<In, int32_t> && std::is_same_v<Which, Part>) {
+    return permute(load_first_quarter(from, part), index);
+  } else if constexpr (L == ThinLanes::groups) {
     return permute(load(from, part), index);
   } else if constexpr (sizeof(In) >= 4) {
     return in_register(load(from, part));

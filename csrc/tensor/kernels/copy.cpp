@@ -21,17 +21,24 @@ SW_INLINE void for_each_row(const Block block, Body&& body) {
 template <int Bytes>
 void move_short_rows(Block block) {
   for (; block.rows > 0; --block.rows, block.dst += block.dst_pitch, block.src += block.src_pitch) {
-    // GCC's own memcpy would move 16 bytes at a time.
-    constexpr int kStep = min(Bytes, kBytes);
-    SW_UNROLL for (int i = 0; i < Bytes; i += kStep) {
-      const auto bytes = in_register(load<uint8_t, kStep>(reinterpret_cast<const uint8_t*>(block.src) + i));
-      store(reinterpret_cast<uint8_t*>(block.dst) + i, bytes);
+    if constexpr (Bytes < 16) {
+      __builtin_memcpy(block.dst, block.src, Bytes);
+    } else {
+      // GCC's own memcpy would move 16 bytes at a time.
+      constexpr int kStep = min(Bytes, kBytes);
+      SW_UNROLL for (int i = 0; i < Bytes; i += kStep) {
+        const auto bytes = in_register(load<uint8_t, kStep>(reinterpret_cast<const uint8_t*>(block.src) + i));
+        store(reinterpret_cast<uint8_t*>(block.dst) + i, bytes);
+      }
     }
   }
 }
 
 void move(const Block& block) {
-  // Rows of 8 or 16 floats, as in blocked layouts, are too short to pay for a loop.
+  // Rows of a few channels, as in groups and blocked layouts, are too short to pay for a loop.
+  if (block.length == 4) return move_short_rows<4>(block);
+  if (block.length == 8) return move_short_rows<8>(block);
+  if (block.length == 16) return move_short_rows<16>(block);
   if (block.length == 32) return move_short_rows<32>(block);
   if (block.length == 64 && block.dst_pitch != 64) return move_short_rows<64>(block);
   // Hardware prefetchers take several cache lines to pick up each row, by when a short one is over.
@@ -197,8 +204,7 @@ SW_INLINE Floats every(const Floats (&from)[Count]) {
 template <int Which, int Count>
 SW_INLINE Floats woven(const Floats (&planes)[Count]) {
   constexpr int kStep = kLanes<float>;
-  if constexpr (Count == 2)
-    return shuffle(planes[0], planes[1], [](int l) { return (Which * kStep + l) / 2 + l % 2 * kStep; });
+  if constexpr (Count == 2) return zip_whole<Which == 1>(planes[0], planes[1]);
   if constexpr (Count == 3) {
     Floats placed[3];
     unroll<3>([&]<class C>(C) SW_LAMBDA {
@@ -421,9 +427,27 @@ void pad_to_words(const Block& given) {
         lanes_of<uint32_t>((block.rows - row) * words));
 }
 
+void pair_rows(const Block& given) {
+  constexpr int kStep = kLanes<uint16_t>;
+  Block block = given;
+  for (; block.rows > 0; block.rows -= 2, block.src += 2 * block.src_pitch, block.dst += block.dst_pitch) {
+    const auto *const low = reinterpret_cast<const uint16_t*>(block.src),
+                      *const high = reinterpret_cast<const uint16_t*>(block.src + block.src_pitch);
+    auto* const to = reinterpret_cast<uint32_t*>(block.dst);
+    for_each_vector<kStep>(block.length, [&](int64_t i, auto part) SW_LAMBDA {
+      const auto a = load(low + i, part), b = block.rows > 1 ? load(high + i, part) : Vec<uint16_t>{};
+      // The rows are too many for the hardware to follow.
+      prefetch(low + i + 2 * block.length), prefetch(high + i + 2 * block.length);
+      store(to + i, bits_as<Vec<uint32_t>>(zip_whole<false>(a, b)), half_of<uint32_t>(part, 0));
+      store(to + i + kStep / 2, bits_as<Vec<uint32_t>>(zip_whole<true>(a, b)), half_of<uint32_t>(part, 1));
+    });
+  }
+}
+
 }  // namespace
 
-constinit const CopyKernels SW_ISA::copy_kernels{
-    move, flip_bits, mirror, convert, round_to_odd, transpose_block, split, restride, pad_to_words};
+constinit const CopyKernels SW_ISA::copy_kernels{move,         flip_bits,       mirror, convert,
+                                                 round_to_odd, transpose_block, split,  restride,
+                                                 pad_to_words, pair_rows};
 
 }  // namespace stridewise::impl

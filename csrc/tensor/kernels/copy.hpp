@@ -54,6 +54,8 @@ struct CopyKernels {
   /// Fills up rows of bytes with zeros, to whole 32-bit words. Rows touch in the destination. In the source
   /// they touch or overlap.
   void (*pad_to_words)(const Block&);
+  /// Each two rows of 16-bit elements become one of 32-bit words. An odd last row is paired with zeros.
+  void (*pair_rows)(const Block&);
 };
 
 /// Up to this step, `restride` takes elements of 4 bytes a vector at a time.

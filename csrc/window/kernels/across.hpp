@@ -139,6 +139,12 @@ SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], b
       if (starts) states[v] = reducer.start();
       R::add_pair(states[v], from + at, next + at, weight, part);
     } else {
+      // One instruction masks, loads and joins.
+      if constexpr (kIsa.has_masks && R::kClamps && !R::kWeighs && !R::kOneTap &&
+                    std::is_same_v<decltype(part), Part>) {
+        if (!starts)
+          return void(states[v] = R::join_from(lanes_in<float>(part.mask), states[v], from + at, weight));
+      }
       const auto x = reducer.read(from + at, part);
       states[v] = starts ? R::term(x, weight) : R::join(states[v], x, weight);
     }
@@ -208,11 +214,12 @@ SW_INLINE int64_t next_output(const Taps& taps, int64_t o) {
 }
 
 /// Output o and its repeats: pixels or rows, of Layers x Lines x Width taps, whose weights stay in registers.
+/// Taps without weights may have any number of layers, for which `Layers` is 0.
 template <int Layers, int Lines, int Width, class R>
 SW_INLINE void reduce_unrolled(const R& reducer, AcrossWriter<R>& finish, const PassArgs& args,
                                auto&& visit_groups, bool is_narrow, bool has_run, int64_t o,
                                typename R::Source src, typename R::Target dst, auto&& weight_of) {
-  constexpr int kTaps = Layers * Lines * Width;
+  constexpr int kTaps = max(Layers, 1) * Lines * Width;
   const Taps& taps = args.taps;
   decltype(weight_of(0, 0)) weights[kTaps];
   SW_UNROLL for (int n = 0; n < kTaps; ++n) weights[n] = weight_of(n / Width, n % Width);
@@ -223,13 +230,22 @@ SW_INLINE void reduce_unrolled(const R& reducer, AcrossWriter<R>& finish, const 
   int64_t left = repeats_of(taps, o);
   const int64_t together = has_run && !is_narrow ? left : 1;
   const auto reduce = [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+    auto first = src + i;
     const auto tap = [&](int n) SW_LAMBDA {
-      const auto layer = opaque(src + i + n / Width / Lines * layer_stride);
+      const auto layer = opaque(first + n / Width / Lines * layer_stride);
       return opaque(opaque(layer + n / Width % Lines * line_stride) + n % Width * tap_stride);
     };
     typename R::State states[vectors];
-    SW_UNROLL for (int n = 0; n < kTaps; n += R::kFixedPoint ? 2 : 1)
-        add_tap(reducer, states, n == 0, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
+    const auto add_all = [&](bool starts) SW_LAMBDA {
+      SW_UNROLL for (int n = 0; n < kTaps; n += R::kFixedPoint ? 2 : 1)
+          add_tap(reducer, states, starts && n == 0, tap(n), weights[n], last, tap(min(n + 1, kTaps - 1)));
+    };
+    if constexpr (Layers == 0) {
+      SW_UNROLL for (auto& state : states) state = R::identity();
+      for (int64_t layers = *args.layers.count; add_all(false), --layers > 0;) first += layer_stride;
+    } else {
+      add_all(true);
+    }
     finish(reducer, states, dst + i, last);
     if (args.prefetch.fresh_taps > 0) [[unlikely]] {
       finish.template prefetch<vectors>(dst + i, last);

@@ -85,6 +85,18 @@ KernelFunction in_floats(const Signature& s) {
   });
 }
 
+/// From bf16 to bf16, on the CPUs whose networks use it.
+template <auto Of>
+KernelFunction in_bfloats(const Signature& s) {
+  if constexpr (kIsa.has_masks) {
+    if (s.reads != data_type::bf16 || s.writes != s.reads || s.lanes != data_type::f32) return nullptr;
+    if (s.reduction == Reduction::max) return float_max<Of, BFloat>();
+    if (s.reduction == Reduction::sum)
+      return s.is_weighted ? Of(With<BFloatSum<true>>{}) : Of(With<BFloatSum<false>>{});
+  }
+  return nullptr;
+}
+
 /// For a first pass, or with `Carries` also for one whose source has labels.
 template <auto Of, bool Carries = false, class... Integers>
 KernelFunction arg_max(const Signature& s) {

@@ -81,6 +81,11 @@ inline constexpr int kMostMixed = [] {
   return is_common && kIsa.has_masks ? 3 : 2;
 }();
 
+/// Means and maxima of bf16 unroll each layer of a volume's window. In f32, the loads set the pace.
+template <class R>
+inline constexpr bool kLoopsOverLayers =
+    R::kMostUnrolled >= 2 && !R::kWeighs && std::is_same_v<typename R::Target, BFloat*>;
+
 /// Rows of `pixels` from y on, for as long as they have `Lines` source rows. Returns the next.
 template <class R, int Lines, int Layers = 1>
 [[gnu::noinline]] int64_t square_pixels(const PassArgs& given, PlaneOrPair planes, int64_t y) {
@@ -96,8 +101,9 @@ template <class R, int Lines, int Layers = 1>
       [&](auto&& visit_groups, bool is_narrow) SW_LAMBDA {
         do {
           AcrossWriter<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
-          decltype(R::weight(lines, 0)) line_weights[Layers * Lines];
-          SW_UNROLL for (int l = 0; l < Layers * Lines; ++l) line_weights[l] =
+          constexpr int kAllLines = max(Layers, 1) * Lines;
+          decltype(R::weight(lines, 0)) line_weights[kAllLines];
+          SW_UNROLL for (int l = 0; l < kAllLines; ++l) line_weights[l] =
               line_weight<R>(args, y, l / Lines, l % Lines);
           const auto row =
               source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
@@ -287,7 +293,14 @@ void pixels(const PassArgs& args) {
         continue;
       }
       if (!R::kOneTap && *args.layers.count != 1) {
-        if constexpr (R::kMostUnrolled == kMostUnrolledTaps) {
+        if constexpr (kLoopsOverLayers<R>) {
+          if (*args.layers.count > 0 && lines == width && width >= 2 && width <= min(R::kMostUnrolled, 3)) {
+            with_constant<min(R::kMostUnrolled, 3) - 1>(width - 1, [&](auto more) SW_LAMBDA {
+              y = square_pixels<R, more + 1, 0>(args, planes, y) - 1;
+            });
+            continue;
+          }
+        } else if constexpr (R::kMostUnrolled == kMostUnrolledTaps) {
           if (*args.layers.count == 2 && lines == 2 && width == 2) {
             y = square_pixels<R, 2, 2>(args, planes, y) - 1;
             continue;
@@ -332,11 +345,7 @@ KernelFunction find(const Signature& s) {
   if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t>(s);
   if (s.lanes == data_type::u16 && s.reads == data_type::u8 && s.writes == data_type::u8)
     return pixels<ShortSum<uint8_t, uint8_t>>;
-  // Networks in bf16 resize as often as those in f32.
-  if constexpr (kIsa.has_masks) {
-    if (s.is_weighted && s.reads == data_type::bf16 && s.writes == s.reads && s.lanes == data_type::f32)
-      return pixels<NarrowSum<BFloat, false>>;
-  }
+  if (const KernelFunction found = in_bfloats<kInstance>(s)) return found;
   return in_floats<kInstance, true, true>(s);
 }
 

@@ -92,10 +92,23 @@ struct Sum : Reducer<In, T, Out> {
 };
 
 /// From a narrow type to the same. Linear resizing is common enough to unroll.
-template <class T, bool Divides = true>
-struct NarrowSum : Sum<T, float, T, true, Divides> {
-  using Sum<T, float, T, true, Divides>::Sum;
+template <class T>
+struct NarrowSum : Sum<T, float, T> {
+  using Sum<T, float, T>::Sum;
   static constexpr int kMostUnrolled = 2;
+};
+
+/// Networks in bf16 pool and resize as often as those in f32, so these two are unrolled too.
+template <bool Weighs>
+struct BFloatSum : Sum<BFloat, float, BFloat, Weighs, !Weighs> {
+  using Sum<BFloat, float, BFloat, Weighs, !Weighs>::Sum;
+  static constexpr int kMostUnrolled = Weighs ? 2 : 3;
+
+#if defined(__AVX512F__)
+  SW_INLINE static Floats read(const BFloat* from, Whole /*part*/) { return load_high_halves(from); }
+  SW_INLINE static Floats read(const BFloat* from, Part part) { return load_floats(from, part); }
+  SW_INLINE static void write(BFloat* to, Floats sum, auto part) { store_high_halves(to, sum, part); }
+#endif
 };
 
 /// Means of bytes, while 16 bits hold their sums.
@@ -183,7 +196,7 @@ template <class T>
 struct PlainMax : Max<T, float, T> {
   using Max<T, float, T>::Max;
   using V = Floats;
-  static constexpr int kMostUnrolled = unrolled_if(std::is_same_v<T, float>);
+  static constexpr int kMostUnrolled = std::is_same_v<T, float> ? unrolled_if(true) : kIsa.has_masks ? 2 : 0;
 
   SW_INLINE static V merge(V a, V b) { return max(a, b); }
   SW_INLINE static V join(V best, V x, Ints /*weight*/) { return max(best, x); }

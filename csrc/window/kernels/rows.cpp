@@ -114,6 +114,31 @@ template <class R, int Width>
   return o;
 }
 
+/// The leading outputs of `two_tap_rows`, if a pixel of f32 fits in 16 bytes. So many are loaded and stored
+/// without a mask, which is slow where stores overlap; the next outputs replace the rest. Returns their
+/// number.
+template <class R>
+SW_INLINE int64_t two_tap_quarters(const PassArgs& args, const Taps& taps, const float* source, float* dst) {
+  const int64_t end = taps.outputs - 4;
+  if (args.length > 4 || taps.src_stride != args.length || taps.tap_stride != args.length ||
+      taps.dst_stride != args.length || end <= 0 || taps.count[end] == 0)
+    return 0;
+  const Clamp limits = args.clamp;
+  const int64_t last_first = taps.first[end] - 4;
+  const auto quarter = [](const float* from) SW_LAMBDA { return bits_as<Floats>(broadcast_quarter(from)); };
+  for (int64_t o = 0; o < end; ++o, dst += taps.dst_stride) {
+    const int64_t first = taps.first[o], count = taps.count[o], weights = taps.weights_at[o];
+    if (count > 0 && first > last_first) return o;
+    const float* const src = source + first * taps.src_stride;
+    Floats sum[1] = {};
+    if (count > 0) sum[0] = R::term(quarter(src), R::weight(taps, weights));
+    if (count > 1) sum[0] = R::join(sum[0], quarter(src + taps.src_stride), R::weight(taps, weights + 1));
+    clamp_all<R>(limits, sum);
+    store(dst, quarter_of<0>(bits_as<Vec<uint8_t>>(sum[0])));
+  }
+  return end;
+}
+
 /// Linear resizing of pixels, whose every output has weights of its own and little else to do. It goes in
 /// address order, which the hardware prefetches.
 template <class R>
@@ -123,9 +148,12 @@ template <class R>
   const AcrossWriter<R> finish(args, plane);
   const auto source = source_of<R>(args, plane, taps);
   auto dst = target_of<R>(args, plane);
+  int64_t o = 0;
+  if constexpr (R::kClamps) o = two_tap_quarters<R>(args, taps, source, dst);
+  dst += o * taps.dst_stride;
   with_vector_groups<R, R::kGroup, R::kGroup>(
       args.length, false, nullptr, [&](auto&& visit_groups, bool /*is_narrow*/) SW_LAMBDA {
-        for (int64_t o = 0; o < taps.outputs; ++o, dst += taps.dst_stride) {
+        for (; o < taps.outputs; ++o, dst += taps.dst_stride) {
           const auto src = source + taps.first[o] * taps.src_stride;
           const int64_t count = taps.count[o], weights = taps.weights_at[o];
           if (count == 2) [[likely]] {
@@ -154,7 +182,7 @@ void rows(const PassArgs& args) {
   const bool unrolls =
       taps.most <= R::kMostUnrolled && (taps.are_mostly_full || args.length >= 16 * R::kStep);
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
-    if constexpr (R::kMostUnrolled > 0 && R::kClamps && R::kWeighs) {
+    if constexpr (R::kMostUnrolled > 0 && kRepeatsTaps<R> && !R::kOneTap && !R::kFixedPoint) {
       if (taps.most == 2 && taps.weight_step == 1 && args.length <= kLongestTwoTapPixel &&
           !(unrolls && 4 * taps.regular.count > taps.outputs)) {
         two_tap_rows<R>(args, plane);
@@ -189,14 +217,19 @@ KernelFunction find(const Signature& s) {
     });
   }
   if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t, int64_t>(s);
+  if (const KernelFunction found = in_bfloats<kInstance>(s)) return found;
   if (s.lanes == f32)
     return s.reads == f32 ? in_floats<kInstance, false, true>(s) : in_floats<kInstance, true, false>(s);
   if (s.reduction != Reduction::sum) return nullptr;
   if (s.lanes == u16 && s.reads == u8 && s.writes == u16) return rows<ShortSum<uint8_t, uint16_t>>;
   if (s.lanes == u16 && s.reads == u16 && s.writes == u8) return rows<ShortSum<uint16_t, uint8_t>>;
-  if (s.lanes != f64 || s.writes != f64) return nullptr;
-  return among<uint8_t, int8_t, uint16_t, int16_t, int32_t, Half, BFloat, float>(
-      s.reads, []<class T>(T) { return rows<Sum<T, double, double>>; });
+  if constexpr (kIsa.specialises) {
+    if (s.lanes == f64 && s.writes == f64) {
+      return among<uint8_t, int8_t, uint16_t, int16_t, int32_t, Half, BFloat, float>(
+          s.reads, []<class T>(T) { return rows<Sum<T, double, double>>; });
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace
