@@ -133,6 +133,20 @@ def convolution_jobs():
             quantization=Quantization(src_scale=1.0),
         ),
     )
+    grouped = Convolution((1, 40, 9, 21), (30, 8, 3, 3), {"groups": 5, "padding": 1})
+    yield (
+        "small groups u8",
+        run.convolve.job(
+            *grouped.forward("u8", "f32", "s8"),
+            layout=LAST,
+            dtype="f32",
+            quantization=Quantization(src_scale=1.0),
+            **grouped.options,
+        ),
+    )
+    for name, outputs in ("one tap bf16", 7), ("one tap and output bf16", 1):
+        arrays = Convolution((1, 9, 6, 13), (outputs, 9, 1, 1), {}).forward("bf16", "f32")
+        yield name, run.convolve.job(*arrays, layout=FIRST, dtype="f32")
     for name, shape, weights, options in [
         ("strided", (1, 17, 12, 13), (5, 17, 5, 5), {"stride": 2, "padding": 2}),
         ("dilated signal", (1, 17, 70), (5, 17, 7), {"dilation": 2}),

@@ -1,12 +1,13 @@
 """Channels-first layers of one tap, with pixels in the lanes."""
 
+import numpy as np
 import pytest
 
 from support import verify
 from support.attributes import Eltwise, Sum
 from support.problems import Convolution
-from support.sweep import Sweep, every_plan
-from support.values import noise
+from support.sweep import Sweep, every_plan, plans_named
+from support.values import DTYPES, noise
 
 PROBLEMS = {
     "planes": ((2, 19, 9, 11), (13, 19, 1, 1), {}),
@@ -47,3 +48,47 @@ def test_post_ops(name, function, dtype):
 def test_threads_and_cache_blobs_change_no_bit(side):
     problem = Convolution((1, 300, side, side), (200, 300, 1, 1), {})
     verify.convolve(*problem.forward(), layout="channels_first", threads=True)
+
+
+PAIRED = PROBLEMS | {
+    "a signal": ((1, 7, 301), (40, 7, 1), {}),
+    "one input": ((1, 1, 5, 9), (7, 1, 1, 1), {}),
+    "the longest sum in one part": ((1, 512, 3, 23), (7, 512, 1, 1), {}),
+    "an odd sum in two parts": ((1, 513, 3, 23), (7, 513, 1, 1), {}),
+    "groups of odd inputs": ((2, 15, 5, 15), (6, 5, 1, 1), {"groups": 3}),
+    # One output is paired in registers, 256 pixels at a time and then 32.
+    "one output, long planes": ((2, 7, 19, 31), (1, 7, 1, 1), {}),
+    "one output, whole stretches": ((1, 6, 16, 16), (1, 6, 1, 1), {}),
+    "one output, short planes": ((2, 8, 1, 17), (1, 8, 1, 1), {}),
+    "one output of a long sum": ((1, 515, 3, 11), (1, 515, 1, 1), {}),
+    "one output in each group": ((1, 15, 9, 33), (3, 5, 1, 1), {"groups": 3}),
+    "one output, strided": ((1, 5, 9, 67), (1, 5, 1, 1), {"stride": 2}),
+    "one output, every other row": ((1, 5, 9, 35), (1, 5, 1, 1), {"stride": [2, 1]}),
+}
+
+
+def check_pairs(function, arrays, problem, layout="channels_first", **options):
+    sweep = plans_named("pointwise_bf16")
+    function(*arrays, layout=layout, sweep=sweep, **problem.options, **options)
+    sweep.assert_ran({"pointwise_bf16"}, on=["avx512"])
+
+
+@pytest.mark.parametrize("result", ["bf16", "f32"])
+@pytest.mark.parametrize("name", PAIRED)
+def test_bf16_in_pairs_of_planes(name, result):
+    problem = Convolution(*PAIRED[name])
+    x, weights, bias = problem.forward("bf16")
+    # The first plane of an image or a group follows the last of another, which may lack a partner.
+    x[-1, -weights.shape[1] % x.shape[1]].flat[0] = np.nan
+    residual, relu = Sum(noise(problem.output_shape, result, 5)), Eltwise("relu")
+    check_pairs(verify.convolve, (x, weights), problem, dtype=result, layout="cropped")
+    for chain in [], [relu], [residual, relu]:
+        check_pairs(verify.convolve, (x, weights, bias), problem, dtype=result, post_ops=chain)
+
+
+@pytest.mark.parametrize("result", ["bf16", "f32"])
+@pytest.mark.parametrize("name", [name for name in PAIRED if "stride" not in PAIRED[name][2]])
+def test_the_gradient_of_the_source_in_bf16(name, result):
+    problem = Convolution(*PAIRED[name])
+    x, weights, gradient = problem.backward("bf16")
+    check_pairs(verify.source_gradient, (x.astype(DTYPES[result]), weights, gradient), problem)

@@ -7,7 +7,7 @@ from support import reference, run, verify
 from support.attributes import Eltwise, Quantization, Sum
 from support.checks import assert_close
 from support.problems import PADDING_MODES, Convolution
-from support.sweep import Sweep, every_plan, every_schedule, instruction_sets
+from support.sweep import Sweep, every_plan, every_schedule, instruction_sets, move_to_plan, plans_named
 from support.values import noise, sprinkled
 
 # They load their edges under masks, which the portable kernels lack.
@@ -252,3 +252,51 @@ def test_planes_at_a_stride_of_2_read_nothing_beside_their_windows(kernel, multi
 def test_jobs_at_a_stride_of_2_that_start_within_a_row(kernel):
     problem = Convolution((1, 1, 5, 40_001), (1, 1, kernel, kernel), {"stride": 2, "padding": kernel // 2})
     check("planar", problem, plans=every_plan, on=WIDE)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16", "f16"])
+@pytest.mark.parametrize("padding", [0, 1, 2])
+def test_rows_go_in_twos_at_a_stride_of_2(padding, dtype):
+    for height in 5, 6, 7, 8, 19:
+        problem = layer("depthwise", (height, 11), batch=1, stride=2, padding=padding)
+        check("depthwise", problem, dtype)
+        check("depthwise", problem, dtype, post_ops=[Sum(noise(problem.output_shape, dtype, 4))])
+
+
+@pytest.mark.parametrize(
+    "geometry", [{"stride": [2, 1]}, {"stride": [1, 2]}, {"stride": 2, "dilation": [2, 1]}], ids=str
+)
+def test_rows_go_alone_where_strides_differ_or_lines_are_dilated(geometry):
+    check("depthwise", layer("depthwise", (14, 11), batch=1, padding=1, **geometry))
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+@pytest.mark.parametrize(
+    ("kernel", "stride", "padding"), [(3, 2, 0), (3, 2, 1), (4, 2, 1), (3, 3, 1), (5, 3, 2)]
+)
+def test_the_phases_of_planes_share_one_transposed_copy(kernel, stride, padding, dtype):
+    geometry, sweep = {"kernel": kernel, "stride": stride, "padding": padding}, plans_named("depthwise")
+    options = {"layout": "channels_first", "sweep": sweep}
+    problem = layer("depthwise", (10, 13), **geometry)
+    verify.source_gradient(*problem.backward(dtype), **problem.options, **options)
+    problem = layer("depthwise", (4, 7), transposed=True, output_padding=1, **geometry)
+    x, weights, bias = problem.forward(dtype)
+    chain = [Sum(noise(problem.output_shape, dtype, 4)), Eltwise("relu")]
+    verify.convolve(x, weights, post_ops=chain, **problem.options, **options)
+    verify.convolve(x, weights, bias, **problem.options, **options)
+    sweep.assert_ran({"depthwise"})
+    if (kernel, stride, dtype) == (3, 2, "f32"):
+        sweep.assert_ran({"depthwise_rolling"}, on=MASKED)
+
+
+@pytest.mark.parametrize("sizes", [(61, 67), (3, 2001)], ids=str)
+@pytest.mark.parametrize(("stride", "padding"), [(2, 0), (2, 1), (3, 1)])
+def test_the_phases_of_planes_in_boxes_of_any_size_and_on_any_threads(stride, padding, sizes):
+    problem = layer("depthwise", sizes, batch=1, stride=stride, padding=padding)
+    arrays, name = problem.backward(), "depthwise_rolling" if stride == 2 else "depthwise"
+    job = run.source_gradient.job(*arrays, layout="channels_first", **problem.options)
+    expected = reference.source_gradient(*arrays, **problem.options)
+    sweep = plans_named(f"{name}:", every_plan)
+    sweep.check(job, lambda actual: assert_close(actual, expected, 1e-5))
+    sweep.assert_ran({name}, on=MASKED)
+    assert_close(move_to_plan(job, f"{name}:").reproducible_result(), expected, 1e-5)

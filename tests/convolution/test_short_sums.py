@@ -5,9 +5,9 @@ import pytest
 
 from support import reference, run, verify
 from support.attributes import Eltwise, Quantization, Sum
-from support.checks import assert_close
+from support.checks import assert_close, magnitude
 from support.problems import PADDING_MODES, POST_OPS, Convolution
-from support.sweep import Sweep, every_plan, every_schedule
+from support.sweep import every_plan, instruction_sets, max_isa, move_to_plan, plans_named
 from support.values import noise, sprinkled, type_name
 
 LAST = {"layout": "channels_last"}
@@ -53,10 +53,6 @@ def test_pixels_that_fill_no_whole_word_sum_exactly(low_precision_isa, inputs, s
     np.testing.assert_array_equal(
         run.convolve(x, weights, dtype="s32", padding=1, guard="end", **LAST), expected
     )
-
-
-def plans_named(part, plans=every_schedule, **options):
-    return Sweep(lambda desc: (p for p in plans(desc) if part in p.impl_info_str()), **options)
 
 
 def zero_points(x):
@@ -244,3 +240,96 @@ def test_sums_that_underflow_have_the_same_sign_on_any_threads(isa, sizes):
     for plan in every_plan(job.desc):  # Moves the job's own descriptor.
         if plan.impl_info_str().startswith("direct:"):
             assert not job.reproducible_result().any()
+
+
+def check_one_vector(problem, dtype):
+    """With a residual, which a row that is repeated to fill its tile must not add twice."""
+    sweep = plans_named("direct", extras=dtype == "u8")
+    options = {"sweep": sweep, **problem.options, **LAST}
+    if dtype == "u8":
+        x, weights, _ = problem.forward("u8", None, "s8")
+        for result, scale in ("s32", None), ("u8", 2.0**-10):
+            chain = [Sum(noise(problem.output_shape, "u8", 4))] if scale else []
+            more = {"quantization": zero_points(x)._replace(src_scale=scale), "post_ops": chain}
+            verify.convolve(x, weights, dtype=result, exact=True, **more, **options)
+        sweep.assert_ran({"direct_s16"})
+        sweep.assert_ran({"direct_vnni"}, on=["avx2_vnni", "avx512"])
+    else:
+        x, weights, bias = problem.forward(dtype)
+        verify.convolve(sprinkled(x, [np.nan], 0), weights, bias, **options)
+        chain = [Sum(noise(problem.output_shape, "f32", 4)), Eltwise("relu")]
+        verify.convolve(x, weights, bias, dtype="f32", post_ops=chain, **options)
+        sweep.assert_ran({"direct"})
+        sweep.assert_ran({"direct_bf16"} if dtype == "bf16" else {}, on=["avx512"])
+
+
+PER_WORD = {"f32": 1, "bf16": 2, "u8": 4}
+
+
+@pytest.mark.parametrize("dtype", PER_WORD)
+@pytest.mark.parametrize("left", range(8))
+def test_tiles_of_one_vector_with_any_rows_left_over(left, dtype):
+    """Sums of fewer than 9 words are shallow. Longer ones go in pairs of words, and those in eights."""
+    for words, outputs, rows in (8, 16, 16), (9, 7, 8), (16, 16, 0), (35, 13 - left, 16):
+        inputs = words * PER_WORD[dtype]
+        check_one_vector(Convolution((1, inputs, max(rows + left, 1)), (outputs, inputs, 1), {}), dtype)
+
+
+@pytest.mark.parametrize("dtype", PER_WORD)
+@pytest.mark.parametrize(
+    ("words", "groups", "outputs", "geometry"),
+    [
+        (11, 1, 16, {"padding": 1}),
+        (1, 1, 5, {"padding": 2, "dilation": 2}),
+        (9, 1, 8, {"padding": 2, "dilation": 2, "stride": 2}),
+        # From 8 words on, groups are read in place.
+        (7, 3, 16, {"padding": 1}),
+        (8, 2, 16, {"padding": 1}),
+        (16, 3, 16, {"padding": 1}),
+        (17, 3, 6, {"padding": 1, "stride": 2}),
+    ],
+    ids=str,
+)
+def test_tiles_of_one_vector_over_odd_and_even_segments(words, groups, outputs, geometry, dtype):
+    inputs, options = words * PER_WORD[dtype], {"groups": groups, **geometry}
+    check_one_vector(
+        Convolution((1, groups * inputs, 5, 13), (groups * outputs, inputs, 3, 3), options), dtype
+    )
+
+
+def assert_reproducible(job, expected):
+    """Under the first `direct` plan of each instruction set."""
+    for isa in instruction_sets():
+        with max_isa(isa):
+            job.desc = job.describe()
+            actual = move_to_plan(job, "direct").reproducible_result()
+        actual = actual[0] if isinstance(actual, tuple) else actual
+        assert_close(actual, expected, verify.BOUNDS["direct"] * magnitude(expected))
+
+
+@pytest.mark.parametrize(
+    ("groups", "inputs", "outputs", "height", "dtype"),
+    [*((1, 35, 13, 23, dtype) for dtype in PER_WORD), (3, 16, 16, 17, "f32"), (1, 2, 8, 151, "f32")],
+)
+def test_tiles_of_one_vector_give_the_same_bits_on_any_threads(groups, inputs, outputs, height, dtype):
+    options = {"groups": groups, "padding": 1}
+    problem = Convolution((1, groups * inputs, height, 43), (groups * outputs, inputs, 3, 3), options)
+    arrays = problem.forward("u8", None, "s8") if dtype == "u8" else problem.forward(dtype)
+    job = run.convolve.job(*arrays, dtype="f32", **options, **LAST)
+    assert_reproducible(job, reference.convolve(*arrays, **options))
+
+
+@pytest.mark.parametrize("outputs", [3, 8, 13, 16])
+@pytest.mark.parametrize("inputs", [1, 3, 16, 24])
+def test_a_weight_gradient_of_one_vector_pairs_its_rows(inputs, outputs):
+    sweep = plans_named("direct")
+    for kernel, geometry in (3, {"padding": 1}), (1, {}), (5, {"stride": 2}):
+        problem = Convolution((2, inputs, 7, 11), (outputs, inputs, kernel, kernel), geometry)
+        verify.weight_gradients(*problem.backward(), sweep=sweep, **geometry, **LAST)
+    sweep.assert_ran({"direct"})
+
+
+@pytest.mark.parametrize(("inputs", "height"), [(3, 201), (24, 37), (56, 17)])
+def test_a_weight_gradient_of_one_vector_has_the_same_bits_on_any_threads(inputs, height):
+    arrays = Convolution((1, inputs, height, 33), (13, inputs, 3, 3), {}).backward()
+    assert_reproducible(run.weight_gradients.job(*arrays, **LAST), reference.weight_gradients(*arrays)[0])

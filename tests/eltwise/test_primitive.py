@@ -64,12 +64,19 @@ def test_a_sum_of_scale_zero_ignores_the_destination():
     assert_same_bits(eltwise(x, "abs", post_ops=[Sum(np.full_like(x, np.nan), 0)]), np.abs(x))
 
 
-@pytest.mark.parametrize("rank", [1, 2, 6, 12])
-def test_any_rank(isa, rank):
+@pytest.mark.parametrize(
+    ("rank", "source_layout"),
+    [
+        *((rank, "cropped") for rank in (1, 2, 6)),
+        (12, "channels_last"),
+        # Cropping twelve axes takes a parent thousands of times as large.
+        pytest.param(12, "cropped", marks=pytest.mark.slow),
+    ],
+)
+def test_any_rank(isa, rank, source_layout):
     x = noise([3, 2, 2] * 4).reshape(*([3, 2, 2] * 4)[: rank - 1], -1)
     operand = noise([size if axis % 2 else 1 for axis, size in enumerate(x.shape)])
-    # Cropping twelve axes would take a parent thousands of times as large.
-    layout = "cropped" if rank < 12 else "channels_last", "channels_first"
+    layout = source_layout, "channels_first"
     result = eltwise(x, "abs", layout=layout, post_ops=[Binary("add", operand)])
     assert_same_bits(result, np.abs(x) + operand)
 

@@ -30,7 +30,7 @@ def plan_version(blob):
 def can_run(plan):
     # "avx512" takes VNNI and BF16 as far as the CPU has them.
     flags = Path("/proc/cpuinfo").read_text() if plan["isa"] == "avx512" else None
-    needs = "avx512_bf16" if "direct_bf16" in plan["kernels"] else "avx512_vnni"
+    needs = "avx512_bf16" if any(name.endswith("_bf16") for name in plan["kernels"]) else "avx512_vnni"
     return plan["isa"] in sw.supported_isas() and (flags is None or needs in flags)
 
 
@@ -88,4 +88,5 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
         wanted |= HALVING_KERNELS
     if name == "avx512":
         wanted = {"across_rows", "direct_vnni", "direct_bf16", "depthwise_rolling_vnni"}
+        wanted |= {"depthwise_vnni", "pointwise_bf16"}
     assert wanted <= {kernel for plan in PLANS if plan["isa"] == name for kernel in plan["kernels"]}

@@ -121,6 +121,17 @@ class Sweep:
         assert not any(missing.values()), f"no plan had these kernels: {missing}"
 
 
+def plans_named(part, plans=every_schedule, **options):
+    """A sweep of the plans that have `part` in their names."""
+    return Sweep(lambda desc: (p for p in plans(desc) if part in p.impl_info_str()), **options)
+
+
+def move_to_plan(job, part):
+    """Moves the job's own descriptor to the first plan that has `part` in its name."""
+    assert any(part in plan.impl_info_str() for plan in every_plan(job.desc)), f"no plan has {part}"
+    return job
+
+
 class _Guarded:
     """A job's tensors, which are mapped once for all its plans. Weights must not be packed."""
 

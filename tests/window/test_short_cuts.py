@@ -8,9 +8,19 @@ import pytest
 import stridewise as sw
 from support import reference, run, verify
 from support.attributes import Eltwise
+from support.checks import assert_close
 from support.problems import AVERAGES, REDUCTIONS, Pooling
-from support.sweep import ACROSS, FUSED_PERMUTES, MASKED_ISAS, UNIT_STRIDE, Sweep, every_plan, every_schedule
-from support.values import noise, sprinkled
+from support.sweep import (
+    ACROSS,
+    FUSED_PERMUTES,
+    MASKED_ISAS,
+    UNIT_STRIDE,
+    Sweep,
+    every_plan,
+    every_schedule,
+    plans_named,
+)
+from support.values import DTYPES, noise, sprinkled
 
 FIRST, LAST = "channels_first", "channels_last"
 
@@ -401,3 +411,123 @@ def test_zeros_of_grouped_planes_have_the_same_sign_on_any_threads(isa, geometry
     job = run.pool_gradient.job(noise(shape), gradient, "max", layout="channels_last", **geometry)
     assert any("pixels" in plan.impl_info_str() for plan in every_plan(job.desc))  # Stops at that plan.
     assert not job.reproducible_result().any()
+
+
+SPECIALS = [np.inf, -np.inf, np.nan]
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 16, 40, 80])
+def test_signals_with_two_taps_keep_inf_and_nan_from_the_exact_hits_beside_them(channels):
+    sweep = plans_named("rows")
+    options = {"layout": LAST, "sweep": sweep}
+    # At 23 to 67 between the corners and to 69 otherwise, every third output lies on an input.
+    for inputs, outputs, coordinates in [
+        (23, 69, "half_pixel"),
+        (23, 67, "align_corners"),
+        (23, 37, "half_pixel"),
+        (41, 29, "asymmetric"),
+        (61, 13, "half_pixel"),
+        (3, 5, "half_pixel"),
+    ]:
+        x = sprinkled(noise((2, channels, inputs)), SPECIALS, 0.04)
+        gradient = sprinkled(noise((2, channels, outputs), seed=1), SPECIALS, 0.04)
+        for chain in [], [Eltwise("relu")]:
+            verify.resample(x, [outputs], coordinates=coordinates, post_ops=chain, **options)
+        verify.resample_gradient(x, gradient, coordinates=coordinates, **options)
+    sweep.assert_ran({"rows"})
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+@pytest.mark.parametrize("channels", [5, 16, 70])
+@pytest.mark.parametrize("factor", [3, 5])
+def test_pixels_that_grow_by_an_odd_factor_reuse_the_column_that_they_hit(factor, channels, dtype):
+    sweep, x = only_pixels(), sprinkled(noise((2, channels, 4, 9), dtype), SPECIALS, 0.02)
+    for height in 4 * factor, 7:
+        verify.resample(x, [height, 9 * factor], layout=LAST, sweep=sweep)
+    sweep.assert_ran({"pixels_2d"})
+
+
+@pytest.mark.parametrize(("channels", "layout"), [(2, FIRST), (5, LAST)])
+@pytest.mark.parametrize("factor", [3, 5])
+def test_linear_shrinking_by_an_odd_factor_reads_one_tap(factor, channels, layout):
+    options = {"layout": layout, "sweep": Sweep()}
+    for size in [37], [4, 19], [2, 3, 5]:
+        x = sprinkled(noise((1, channels, *(factor * side for side in size))), SPECIALS, 0.1)
+        hits = x[(..., *[slice(factor // 2, None, factor)] * len(size))]
+        job = run.resample.job(x, size, layout=layout)
+        options["sweep"].check(job, lambda actual, hits=hits: assert_close(actual, hits))
+        verify.resample_gradient(x, sprinkled(noise(hits.shape), SPECIALS, 0.1), **options)
+    # These have the same ratio, and more taps.
+    for convention in {"antialias": True}, {"coordinates": "align_corners"}:
+        verify.resample(noise((1, channels, 19 * factor)), [19], **convention, **options)
+
+
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+@pytest.mark.parametrize("start", [0, 2, 2.5, 1.25])
+def test_a_box_that_shrinks_by_3_has_one_tap_only_if_it_starts_on_a_pixel(start, layout):
+    x = noise((1, 5, 16, 64))
+    down, along = (
+        np.maximum(1 - np.abs(start + 1 + 3 * np.arange(outputs)[:, None] - np.arange(inputs)), 0)
+        for inputs, outputs in [(16, 4), (64, 19)]
+    )
+    job = run.resample.job(x, [4, 19], box=[(start, start + 12), (start, start + 57)], layout=layout)
+    Sweep().check(job, lambda actual: assert_close(actual, down @ x @ along.T, 1e-6))
+
+
+def bfloats_with_exact_sums(shape):
+    """Whole numbers of 8 bits, whose means are often ties. Every third channel is subnormal or nearly so."""
+    values = np.random.default_rng(shape).integers(-255, 256, shape).astype(np.float64)
+    values[:, 1::3] *= 2.0**-133
+    return sprinkled(values, SPECIALS, 0.004).astype(DTYPES["bf16"])
+
+
+@pytest.mark.parametrize("channels", [5, 16, 70])
+@pytest.mark.parametrize("sizes", [(22,), (6, 10), (4, 6, 8)], ids=str)
+@pytest.mark.parametrize("method", [*REDUCTIONS, "linear"])
+def test_bf16_across_channels_is_rounded_correctly(method, sizes, channels):
+    x, sweep = bfloats_with_exact_sums((2, channels, *sizes)), Sweep()
+    if method == "linear":
+        name, cases = "resample", [{"size": [int(side * ratio) for side in sizes]} for ratio in (2, 0.5)]
+    else:
+        name = "pool"
+        cases = [{"kernel": kernel, "stride": 2, "padding": pad} for kernel, pad in [(2, 0), (3, 1), (4, 1)]]
+    for case in cases:
+        expected = getattr(reference, name)(x, method=method, **case)
+        job = getattr(run, name).job(x, method=method, layout=LAST, **case)
+        sweep.check(job, lambda actual, expected=expected: assert_close(actual, expected))
+    sweep.assert_ran({"rows" if len(sizes) == 1 else f"pixels_{len(sizes)}d"})
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16", "u8"])
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
+def test_short_rows_of_a_volume_are_joined_with_their_unread_column(method, dtype):
+    sweep = Sweep()
+    for channels, layout, width in (
+        (3, FIRST, 7),
+        (2, FIRST, 31),
+        (2, FIRST, 33),
+        (3, LAST, 9),
+        (2, "cropped", 7),
+    ):
+        x = noise((2, channels, 5, 5, width), dtype)
+        x[..., -1] = 255 if dtype == "u8" else np.nan
+        verify.pool(x, method, 2, stride=2, layout=layout, sweep=sweep)
+        if method == "max":
+            verify.pool(x, method, 2, stride=2, record="indices", layout=layout, sweep=sweep)
+    sweep.assert_ran({"rows"})
+
+
+@pytest.mark.parametrize("record", ["workspace", "indices"])
+@pytest.mark.parametrize("planes", range(4, 10))
+def test_small_planes_take_turns_to_scatter_their_gradients(planes, record):
+    sweep = plans_named("scatter")
+    for sizes, dtype, layout, geometry in [
+        ((7, 9), "f32", FIRST, {"kernel": 5, "padding": 2}),
+        ((7, 9), "f64", "cropped", {"kernel": 3, "stride": 2, "padding": 1}),
+        ((29,), "bf16", FIRST, {"kernel": 7, "padding": 3}),
+        ((3, 4, 5), "f32", FIRST, {"kernel": 3, "padding": 1}),
+    ]:
+        x = noise((2, planes, *sizes), dtype)
+        gradient = noise(Pooling(x.shape, "max", geometry).output_shape, dtype, 1)
+        verify.pool_gradient(x, gradient, "max", record=record, layout=layout, sweep=sweep, **geometry)
+    sweep.assert_ran({"scatter"})
