@@ -130,6 +130,16 @@ class AcrossWriter {
   Vec<typename R::Lane> divisor_{};
 };
 
+template <class R, class Which>
+SW_INLINE auto join_loaded(const R& reducer, typename R::State state, typename R::Source from, auto weight,
+                           Which part) {
+  // One instruction masks, loads and joins.
+  if constexpr (kIsa.has_masks && R::kClamps && !R::kWeighs && !R::kOneTap && std::is_same_v<Which, Part>)
+    return R::join_from(lanes_in<float>(part.mask), state, from, weight);
+  else
+    return R::join(state, reducer.read(from, part), weight);
+}
+
 /// Joins one tap to a group of states, or starts them with it. Fixed point takes `next` too.
 template <class R, int Vectors>
 SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], bool starts,
@@ -139,14 +149,8 @@ SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], b
       if (starts) states[v] = reducer.start();
       R::add_pair(states[v], from + at, next + at, weight, part);
     } else {
-      // One instruction masks, loads and joins.
-      if constexpr (kIsa.has_masks && R::kClamps && !R::kWeighs && !R::kOneTap &&
-                    std::is_same_v<decltype(part), Part>) {
-        if (!starts)
-          return void(states[v] = R::join_from(lanes_in<float>(part.mask), states[v], from + at, weight));
-      }
-      const auto x = reducer.read(from + at, part);
-      states[v] = starts ? R::term(x, weight) : R::join(states[v], x, weight);
+      states[v] = starts ? R::term(reducer.read(from + at, part), weight)
+                         : join_loaded(reducer, states[v], from + at, weight, part);
     }
   });
 }
