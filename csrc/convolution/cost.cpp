@@ -81,7 +81,8 @@ class WorkCounter {
         operands_(operands_of(plan.arithmetic)),
         lanes_(lanes_of(plan.isa, plan.arithmetic)),
         of_weights_(is_weight_gradient(problem)),
-        pads_width_((plan.scheme == Scheme::direct || plan.scheme == Scheme::narrow) && pads_width(c, plan)),
+        pads_width_((plan.scheme == Scheme::direct || plan.scheme == Scheme::narrow) && !of_weights_ &&
+                    pads_width(c, plan)),
         pixels_(real(c.out_pixels())),
         in_vectors_(real(c.batch * c.groups * c.inputs) * real(c.in[0]) * real(c.in[1]) * real(c.in[2]) /
                     real(lanes_)),
@@ -153,11 +154,9 @@ class WorkCounter {
     const double products = per_vector * vectors * (1 + 0.03 * (tile_vectors(plan_.isa) - vectors / blocks));
     const bool has_lone_vector = (columns - 1) % plan_.block < lanes_;
     const double stored = of_weights_ ? jobs * real(c_.groups) * words : rows * sums;
-    const bool has_short_sums =
-        plan_.scheme == Scheme::direct && plan_.arithmetic != Arithmetic::f64 && !of_weights_ &&
-        traits(plan_.isa).specialises &&
-        is_shallow(static_cast<int64_t>(words), c_.kernel[0] * c_.kernel[1]) &&
-        (plan_.arithmetic != Arithmetic::f32 || !has_lone_vector || traits(plan_.isa).registers >= 32);
+    const bool has_short_sums = plan_.scheme == Scheme::direct && plan_.arithmetic != Arithmetic::f64 &&
+                                !of_weights_ && traits(plan_.isa).specialises &&
+                                is_shallow(static_cast<int64_t>(words), c_.kernel[0] * c_.kernel[1]);
     add(kTile, {stored * blocks / kTileRows * (has_short_sums ? 0.2 : 1), 0, products, stored * vectors});
 
     const double weights = real(c_.groups) * words * vectors,
@@ -183,7 +182,8 @@ class WorkCounter {
   void count_direct() const {
     const int64_t folded = plan_.folds ? c_.kernel[2] : 1;
     double words = real(c_.taps() / folded * ceil_div(folded * c_.inputs, operands_.per_word));
-    for (int axis = 0; axis < 3 && !of_weights_; ++axis) words *= share_inside(axis);
+    for (int axis = 0; axis < 3 && (!of_weights_ || has_gradient_by_tap(c_)); ++axis)
+      words *= share_inside(axis);
     const bool by_tap = !of_weights_ && sums_by_tap(c_, plan_);
     count_products(pixels_ * real(c_.groups), words,
                    by_tap ? words * real(operands_.per_word) / real(c_.inputs) : 1, c_.outputs,
@@ -193,7 +193,7 @@ class WorkCounter {
     if (!of_weights_) return count_border_regions();
     // Each line of pixels is a K segment of its own, unless there is no padding between them.
     const double tiles = words * real(c_.groups * ceil_div(c_.outputs, plan_.block)) / kTileRows;
-    if (c_.taps() > 1) add(kTile, {tiles * pixels_ / real(c_.out[2]) * (c_.outputs <= lanes_ ? 0.6 : 0.3)});
+    if (c_.taps() > 1) add(kTile, {tiles * pixels_ / real(c_.out[2]) * (c_.outputs <= lanes_ ? 0.4 : 0.2)});
   }
 
   void count_winograd() const {
@@ -223,7 +223,7 @@ class WorkCounter {
     const bool is_large = out_vectors_ * traits(plan_.isa).vector_bytes > real(cpu_.l3_bytes) / 4;
     const double waits = is_large && !of_weights_ ? 1.5 * out_vectors_ : 0;
     // A weight gradient's planes are cleared first and transformed last, which shows if there are few tiles.
-    const double finishing = of_weights_ ? 1.2 * groups * words * real(ceil_div(c_.outputs, lanes_)) : 0;
+    const double finishing = of_weights_ ? 4.5 * groups * words * real(ceil_div(c_.outputs, lanes_)) : 0;
     add(kWinograd,
         {jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())),
          inputs, (inputs + outputs) * spill, outputs + waits + finishing});

@@ -107,7 +107,7 @@ const int32_t* offset_zero_points(Scratch& scratch, const Task& task, const Box&
   auto* const offsets = scratch.take<int32_t>(slide.vectors.dst_length);
   slide.src = task.zero_pixel(scratch, in_box.begin[kChannel], in_box.size[kChannel]);
   slide.dst = offsets, slide.lines = lines;
-  slide.inputs = c.kernel[2], slide.outputs = 1, slide.src_step = 0;
+  slide.inputs = c.extent(2), slide.outputs = 1, slide.src_step = 0;
   Slider(scratch, task, 2, 0)(slide);
   for (int32_t& offset : std::span(offsets, slide.vectors.dst_length)) offset = -offset;
   return offsets;

@@ -1,13 +1,11 @@
 // Dense convolution as an indirect GEMM: rows are output pixels, columns are output channels, and K runs over
 // taps and input channels. Each border region gets its own list of K segments.
-#include <numeric>
 #include <span>
 #include <utility>
 
 #include "convolution/border_regions.hpp"
+#include "convolution/direct_gradient.hpp"
 #include "convolution/job.hpp"
-#include "convolution/staging.hpp"
-#include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -49,7 +47,7 @@ class DirectJob {
         pads_(pads_width(task.correlation, task.plan)),
         tail_bytes_(tail_bytes_of(task)),
         stages_(pads_ || copies_groups(c_, task.plan) || (tail_bytes_ == 0 && !task.reads_pixels_in_place())),
-        joins_taps_(stages_ || task.source.strides[kWidth] == c_.inputs),
+        joins_taps_(stages_ || (c_.groups == 1 && task.source.strides[kWidth] == c_.inputs)),
         in_box_(task.correlation.clipped_input_box(box)),
         kernel_(gemm_kernel(task.plan)) {
     if (pads_) {
@@ -239,101 +237,8 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   for_each_group(task.layout, box, [&](int64_t group, const Box& part) { job.run(group, part, writer); });
 }
 
-/// Packing the gradient into a dense panel costs a copy, which pays if at least so many rows then read it.
-constexpr int64_t kFewestRowsForPanel = 4 * kTileRows;
-
-// The same GEMM with other roles: a row is one input of one tap, and K runs over pixels.
-void gradient(const Task& task, const Box& whole, const View& gradient) {
-  const Correlation& c = task.correlation;
-  const WeightLayout& layout = task.layout;
-  const int64_t word = layout.word_bytes();
-  const PlainWeights* const plain = task.plain;
-  // A gradient of one block is such a panel already.
-  const bool skips_panel =
-      (c.taps() * c.inputs < kFewestRowsForPanel || gradient.strides[kWidth] <= layout.block) &&
-      gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
-      gradient.type == layout.operands.sum;
-  const bool reads_parts = traits(task.plan.isa).has_masks && task.plan.arithmetic == Arithmetic::f32;
-  for_each_group(layout, whole, [&](int64_t group, const Box& box) {
-    Scratch scratch;
-    const Box in_box = task.own_inputs(c.input_box(box));
-    View source = task.source.from(in_box.begin);
-    // K steps from pixel to pixel, which must not crowd into a few of the cache's sets.
-    if (!task.is_usable_in_place(in_box) || source.strides[kChannel] != 1 ||
-        c.stride[2] * source.strides[kWidth] % 128 == 0) {
-      source = take_pixels(scratch, layout.operands.sum, in_box.size,
-                           task.inputs < 16 ? task.inputs : spread_pitch(task.inputs));
-      copy_padded(task.plan.isa, source, task.padded(), in_box);
-    }
-    const Spatial lines{box.size[kBatch], box.size[kDepth], box.size[kHeight]};
-    GemmRow* rows = scratch.take<GemmRow>(c.taps() * c.inputs);
-    KSegment* k_segments = scratch.take<KSegment>(lines[0] * lines[1] * lines[2]);
-    std::byte* panel = scratch.take_bytes(volume(box.size) / box.size[kChannel] * layout.block * word);
-    GemmArgs gemm{};
-    gemm.src = source.data;
-    gemm.rows = rows;
-    gemm.k_segments = k_segments;
-    gemm.src_step = c.stride[2] * source.strides[kWidth] * word;
-    PrefetchRange next_source = range_after(task.source, c.clipped_input_box(box));
-    for_each_block(layout, box, [&](int64_t output, const Box& part) {
-      const int64_t width = layout.width(output);
-      View columns = gradient.from(part.begin);
-      const bool is_in_place = skips_panel && (reads_parts || width == part.size[kChannel]);
-      if (!is_in_place) {
-        Index padded = part.size;
-        padded[kChannel] = width;
-        const View given =
-            std::exchange(columns, {panel, layout.operands.sum, dense_strides(padded, Order::channels_last)});
-        copy(task.plan.isa, columns, given, part.size);
-        padded[kChannel] -= part.size[kChannel];
-        if (padded[kChannel] > 0) clear(task.plan.isa, columns.from({0, part.size[kChannel]}), padded);
-      }
-      if (const int64_t count = is_in_place || plain ? part.size[kChannel] : width;
-          gemm.columns != count || gemm.weights_pitch != columns.strides[kWidth]) {
-        gemm.columns = count;
-        gemm.weights_pitch = columns.strides[kWidth];
-        gemm.row_count = gemm.k_segment_count = 0;
-        int64_t first_word = task.first_input;
-        for_each_position(c.kernel, [&](const Spatial& tap) {
-          const int64_t pixel =
-              source.at({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], tap[2] * c.step[2]}) - source.data;
-          const int64_t step = plain ? plain->input : width,
-                        first = plain ? task.first_input * step + std::inner_product(tap.begin(), tap.end(),
-                                                                                     plain->tap.begin(),
-                                                                                     int64_t{0})
-                                      : first_word * step;
-          for (int64_t i = 0; i < task.inputs; ++i)
-            rows[gemm.row_count++] = {pixel + i * word, first + i * step};
-          first_word += c.inputs;
-        });
-        for_each_position(lines, [&](const Spatial& at) {
-          const KSegment segment{
-              source.at({at[0], 0, at[1] * c.stride[0], at[2] * c.stride[1]}) - source.data,
-              columns.at({at[0], 0, at[1], at[2]}) - columns.data, box.size[kWidth]};
-          KSegment& last = k_segments[std::max<int64_t>(gemm.k_segment_count - 1, 0)];
-          if (gemm.k_segment_count > 0 && segment.src == last.src + last.length * gemm.src_step &&
-              segment.weights == last.weights + last.length * gemm.weights_pitch * word) {
-            last.length += segment.length;
-          } else {
-            k_segments[gemm.k_segment_count++] = segment;
-          }
-        });
-      }
-      gemm.weights = columns.data;
-      gemm.dst = task.weights + (plain ? (plain->offset + group * plain->group + output) * word
-                                       : layout.block_at(group, output));
-      gemm.prefetch_dst = plain ? gemm.dst : nullptr;
-      const PrefetchRange share = next_source.take(part.size[kChannel], c.outputs - output);
-      gemm.prefetch_from = share.data;
-      gemm.prefetch_bytes = share.bytes;
-      gemm.fused = fused_for_k_block({}, gemm.dst, plain != nullptr, false);
-      gemm_kernel(task.plan)(gemm);
-    });
-  });
-}
-
 }  // namespace
 
-const SchemeJobs kDirectJobs{forward, gradient};
+const SchemeJobs kDirectJobs{forward, add_direct_gradient};
 
 }  // namespace stridewise::impl::convolution

@@ -64,7 +64,8 @@ void apply_twiddles(const Spectra& spectra) {
     const Four product = re * cosine - im * sine;
     im = re * sine + im * cosine, re = product;
   };
-  const float *const firsts = twiddles_for(16 * spectra.bins), *const seconds = twiddles_for(4 * spectra.bins);
+  const float *const firsts = twiddles_for(16 * spectra.bins), *const seconds =
+                                                                   twiddles_for(4 * spectra.bins);
   for (int64_t bin = 0; bin < spectra.bins; ++bin) {
     const int64_t at = 6 * frequency_of(bin, spectra.bins);
     const float *const first = firsts + at, *const second = seconds + at;

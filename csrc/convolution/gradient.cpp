@@ -142,31 +142,32 @@ class GradientOperation : public Operation {
 
     // With few pixels, clearing the sums and copying them would take a fifth of the time.
     const PlainWeights plain = plain_weights(weights, packed.packing, layout, {});
-    if (plan_.scheme == Scheme::direct && grid.count() == 1 && weights.type == layout.operands.sum && plain.output == 1)
+    if (plan_.scheme == Scheme::direct && grid.count() == 1 && weights.type == layout.operands.sum &&
+        plain.output == 1)
       task.plain = &plain;
     const auto add_shares = [&](std::byte* sums) {
-    parallel_for(shares * parts, cycles, [&](int64_t job) {
-      const int64_t share = job / parts, first_channel = job % slices * channels;
-      Task mine = task;
-      mine.first_input = job % parts / slices * inputs;
-      mine.inputs = std::min(inputs, correlation.inputs - mine.first_input);
-      mine.weights = sums + share * bytes;
-      for (int64_t number = share * grid.count() / shares; number < (share + 1) * grid.count() / shares;
-           ++number) {
-        Box part = grid[number];
-        part.begin[kChannel] = first_channel;
-        part.size[kChannel] = std::min(channels, size[kChannel] - first_channel);
-        if (!problem_.src.blocked()) {
-          jobs_of(plan_.scheme).gradient(mine, part, gradient);
-          continue;
+      parallel_for(shares * parts, cycles, [&](int64_t job) {
+        const int64_t share = job / parts, first_channel = job % slices * channels;
+        Task mine = task;
+        mine.first_input = job % parts / slices * inputs;
+        mine.inputs = std::min(inputs, correlation.inputs - mine.first_input);
+        mine.weights = sums + share * bytes;
+        for (int64_t number = share * grid.count() / shares; number < (share + 1) * grid.count() / shares;
+             ++number) {
+          Box part = grid[number];
+          part.begin[kChannel] = first_channel;
+          part.size[kChannel] = std::min(channels, size[kChannel] - first_channel);
+          if (!problem_.src.blocked()) {
+            jobs_of(plan_.scheme).gradient(mine, part, gradient);
+            continue;
+          }
+          const int64_t block = problem_.src.channel_block;
+          BlockedView{gradient, block}.for_each_block(part, [&](const View& own, const Box& in_block) {
+            mine.source = BlockedView{task.source, block}.around(in_block.begin[kChannel]);
+            jobs_of(plan_.scheme).gradient(mine, in_block, own);
+          });
         }
-        const int64_t block = problem_.src.channel_block;
-        BlockedView{gradient, block}.for_each_block(part, [&](const View& own, const Box& in_block) {
-          mine.source = BlockedView{task.source, block}.around(in_block.begin[kChannel]);
-          jobs_of(plan_.scheme).gradient(mine, in_block, own);
-        });
-      }
-    });
+      });
     };
     if (task.plain) return add_shares(static_cast<std::byte*>(data));
 

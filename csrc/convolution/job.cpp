@@ -259,8 +259,14 @@ bool sums_by_tap(const Correlation& c, const Plan& plan) {
          has_lone_pixels(c, plan) && corners_of(c).first > 0.3;
 }
 
+bool has_gradient_by_tap(const Correlation& c) {
+  // A tap's rows must fill several tiles.
+  return c.inputs >= 4 * kTileRows && c.padding == padding_mode::zeros && c.pad[2] > c.step[2] &&
+         corners_of(c).first > 0.3;
+}
+
 bool copies_groups(const Correlation& c, const Plan& plan) {
-  constexpr int64_t kFewestWords = 8;
+  constexpr int64_t kFewestWords = 16;
   return plan.scheme == Scheme::direct && c.groups > 1 && c.kernel[2] > 1 &&
          (c.outputs > lanes_of(plan.isa, plan.arithmetic) ||
           c.inputs < kFewestWords * operands_of(plan.arithmetic).per_word);

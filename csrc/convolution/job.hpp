@@ -100,6 +100,9 @@ bool copies_groups(const Correlation& correlation, const Plan& plan);
 /// padding the width, since it wastes no products. A plan that folds has too few.
 bool sums_by_tap(const Correlation& correlation, const Plan& plan);
 
+/// Whether its weight gradient takes a tap at a time, over just the pixels that have it.
+bool has_gradient_by_tap(const Correlation& correlation);
+
 /// The outputs of one job, as the plan has them: the same for any number of threads. It may have to keep the
 /// sums of so many `phases`.
 Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient, int64_t phases = 0);

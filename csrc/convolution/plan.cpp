@@ -59,10 +59,11 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
     const bool suits = is_thin(scheme) || (scheme == Scheme::direct && c.inputs % 2 == 1);
     if (!suits || c.inputs * c.taps() > (1 << 24) / (255 * 128)) return false;
   }
-  // The thin schemes read and write bytes only through f32.
+  // The thin schemes have no path from bytes to f64.
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f64) return scheme == Scheme::direct;
   if (scheme == Scheme::depthwise && arithmetic == Arithmetic::u8s8_dot)
-    return !Orientation(problem).is_transposed_conv && c.step[2] == 1 && !has_gaps(c);
+    return !Orientation(problem).is_transposed_conv &&
+           (!has_gaps(c) || problem.weights.format == Format::packed);
   if (scheme == Scheme::overlap_add) {
     const Correlation fwd = forward_correlation(problem);
     double span = 1;

@@ -11,7 +11,9 @@ namespace {
 
 bool has_pairs(const Task& task) { return task.plan.arithmetic == Arithmetic::bf16_pairs; }
 
-int64_t words_of(const Task& task) { return ceil_div(task.correlation.inputs, has_pairs(task) ? 2 : 1); }
+int64_t words_of(const Task& task) {
+  return ceil_div(task.correlation.inputs, operands_of(task.plan.arithmetic).per_word);
+}
 
 /// A row of words for each output of a box. They are packed as f32, from which bf16 comes back exactly.
 const std::byte* fetch_weights(Scratch& scratch, const Task& task, const Box& box) {
@@ -42,8 +44,8 @@ void fill_panel(const Task& task, std::byte* panel, int64_t width, View source, 
 /// `length` neighbouring pixels of one group, from `source` to `at` of the target.
 void multiply_stretch(const Task& task, const std::byte* weights, const View& source,
                       const OutputWriter::Target& target, Index at, int64_t length) {
-  const int64_t words = words_of(task), per_word = has_pairs(task) ? 2 : 1, lanes = task.layout.lanes,
-                count = target.box.size[kChannel];
+  const int64_t words = words_of(task), per_word = operands_of(task.plan.arithmetic).per_word,
+                lanes = task.layout.lanes, count = target.box.size[kChannel];
   const int64_t k_block = balanced(words, task.plan.k_block);
   Scratch scratch;
   GemmRow* rows = scratch.take<GemmRow>(count);

@@ -12,7 +12,7 @@ Slider::Slider(Scratch& scratch, const Task& task, int axis, int64_t position)
       element_bytes_(task.layout.word_bytes()) {
   const Correlation& c = task.correlation;
   if (stride_ == 1 && c.out[axis] >= 4 * c.step[axis]) sets_ = c.step[axis];
-  const bool slides = c.step[axis] == sets_ && stride_ <= 2;
+  const bool slides = c.step[axis] == sets_ && stride_ <= 2 && longest_segment(task.plan.isa, stride_) > 1;
   for (int64_t tap = 0; tap < c.kernel[axis];) {
     const int64_t left = c.kernel[axis] - tap;
     const int taps = !slides     ? 1
@@ -32,8 +32,10 @@ void Slider::operator()(SlideArgs& slide) const {
 
   if (sets_ == 1) return kernel_(slide);
   const int64_t element = slide.stored != data_type::undef ? size_of(slide.stored) : element_bytes_;
+  const int64_t result =
+      slide.fused.narrow_type != data_type::undef ? size_of(slide.fused.narrow_type) : element;
   for (int64_t set = 0; set < std::min(sets_, slide.outputs); ++set) {
-    const int64_t first_input = floor_mod(position_ + set, sets_), skipped = set * slide.dst_step * element;
+    const int64_t first_input = floor_mod(position_ + set, sets_), skipped = set * slide.dst_step * result;
     for (TapSegment& segment : std::span(segments_, count_))
       segment.position = floor_div(position_ + set, sets_) + segment.first_tap;
     SlideArgs part = slide;

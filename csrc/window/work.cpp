@@ -68,6 +68,8 @@ bool is_unrolled(const Pass& pass) {
   if (is_mixed &&
       std::max(taps, pass.lines->taps) > std::min(most_mixed, std::min(taps, pass.lines->taps) + 1))
     return false;
+  if (s.reads == data_type::f64)
+    return has_masks && s.reduction == Reduction::sum && taps <= 2 && layers == 1;
   if (s.reads == data_type::bf16) {
     return has_masks && s.writes == s.reads && taps <= (s.is_weighted || is_maximum ? 2 : 3) &&
            (layers == 1 || !s.is_weighted);

@@ -61,6 +61,8 @@ GEOMETRIES = {
     "strided": {"stride": [3, 2], "padding": [(0, 2), (2, -1)]},
     "one tap, strided": {"kernel": (1, 1), "stride": 2},
     "dilated rows": {"dilation": [2, 1], "padding": 2},
+    "dilated": {"sizes": (5, 37), "dilation": [2, 3], "padding": 3},
+    "dilated and strided": {"dilation": 2, "stride": 2, "padding": 2},
     "padding wider than the kernel": {"padding": [(4, 5), (20, 4)]},
     "volume": {"sizes": (4, 3, 9), "kernel": (3, 2, 5), "stride": [2, 1, 1], "padding": [1, 1, 2]},
     **{mode: {"padding": [1, (4, 2)], "padding_mode": mode} for mode in PADDING_MODES},
@@ -117,12 +119,37 @@ def test_packed_weights_come_back_and_serve_other_pictures(inputs, outputs, grou
         dnnl.reorder(*pair).execute(STREAM, *pair)
     np.testing.assert_array_equal(back.result(), values)
 
-    x, geometry = x[..., :9], {"groups": groups, "stride": 2, "padding": 1}
-    other = run.convolve.job(x, weights, **geometry, **options)
-    other.arguments[3] = desc
-    plan = other.describe()
-    assert NAME in plan.impl_info_str()
-    np.testing.assert_array_equal(other.run(desc=plan), reference.convolve(x, weights, **geometry))
+    x = x[..., :9]
+    for window in (
+        {"stride": 2, "padding": 1},
+        {"dilation": 2, "padding": 2},
+        {"stride": 2000},
+        {"dilation": 40, "padding": 40},
+    ):
+        geometry = {"groups": groups, **window}
+        other = run.convolve.job(x, weights, **geometry, **options)
+        other.arguments[3] = desc
+        plan = other.describe()
+        assert NAME in plan.impl_info_str()
+        np.testing.assert_array_equal(other.run(desc=plan), reference.convolve(x, weights, **geometry))
+
+
+@pytest.mark.parametrize("result", ["u8", "f32"])
+def test_a_dilated_row_goes_to_results_of_any_size(result):
+    problem = layer(sizes=(3, 41), dilation=3, padding=3)
+    x, weights, _ = problem.forward("u8", None, "s8")
+    quantization = Quantization(src_scale=2.0**-9, src_zero_point=7)
+    sweep = plans_named(NAME)
+    verify.convolve(
+        x,
+        weights,
+        dtype=result,
+        quantization=quantization,
+        layout="channels_last",
+        sweep=sweep,
+        **problem.options,
+    )
+    sweep.assert_ran({NAME}, on=["avx512"])
 
 
 @pytest.mark.parametrize(("groups", "sizes"), [(9, (41, 53)), (3, (9001,)), (131, (9, 11))], ids=str)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import stridewise as sw
 from support import reference, run, verify
 from support.attributes import Eltwise, Quantization, Sum
 from support.checks import assert_close, magnitude
@@ -240,6 +241,34 @@ def test_sums_that_underflow_have_the_same_sign_on_any_threads(isa, sizes):
     for plan in every_plan(job.desc):  # Moves the job's own descriptor.
         if plan.impl_info_str().startswith("direct:"):
             assert not job.reproducible_result().any()
+
+
+def test_a_job_of_one_group_sums_as_a_job_of_several_does(isa):
+    x, weights = noise((1, 258, 8, 14)), noise((258, 8, 4, 6), "f32", 3)
+    job = run.convolve.job(x, weights, groups=2, stride=2, transposed=True, layout="channels_first")
+    move_to_plan(job, "direct")
+    results = []
+    for threads in 1, 16, 64:
+        with sw.num_threads(threads):
+            results.append(job.run().tobytes())
+    assert results[0] == results[1] == results[2]
+
+
+@pytest.mark.parametrize("outputs", [5, 16, 70])
+@pytest.mark.parametrize(
+    ("shape", "kernel", "options"),
+    [
+        ((3, 25, 8, 6), (7, 7), {"padding": 3}),
+        ((40, 40, 5, 7), (5, 5), {"padding": 2, "stride": 2}),
+        ((1, 24, 2, 3), (7, 9), {"padding": [3, 4]}),
+        ((2, 24, 3, 4, 9), (3, 2, 5), {"padding": [1, (0, 1), (4, 5)], "dilation": [1, 1, 2]}),
+    ],
+    ids=str,
+)
+def test_a_weight_gradient_skips_the_taps_in_the_padding(shape, kernel, options, outputs):
+    problem, sweep = Convolution(shape, (outputs, shape[1], *kernel), options), plans_named("direct")
+    verify.weight_gradients(*problem.backward(), sweep=sweep, threads=True, **options, **LAST)
+    sweep.assert_ran({"direct"})
 
 
 def check_one_vector(problem, dtype):

@@ -33,7 +33,10 @@ SW_INLINE void sum_tile(const ByPixelArgs& args, const GemmRow* rows, int64_t ch
     SW_UNROLL for (int p = 0; p < Pixels; ++p) {
       const auto* const from = reinterpret_cast<const In*>(pixels[p] + tap->src);
       in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
-        sums[p][v] = fma(load_floats(from + v * kStep, part), w[v], sums[p][v]);
+        if constexpr (std::is_same_v<In, BFloat>)
+          sums[p][v] = fma(load_high_halves(from + v * kStep, part), w[v], sums[p][v]);
+        else
+          sums[p][v] = fma(load_floats(from + v * kStep, part), w[v], sums[p][v]);
       });
     }
   }

@@ -108,7 +108,7 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
                        segment->first_tap * (broadcasts ? 1 : kLanes<T>);
     const auto add = [&](auto taps) SW_LAMBDA {
       // With three taps there is too little arithmetic to hide the tests.
-      if constexpr (taps == 3) {
+      if constexpr (taps == 3 && longest_segment(Isa::SW_ISA, Stride) >= 3) {
         if (present + 1 == uint64_t{1} << ((kOutputs - 1) * Stride + taps)) {
           return add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, Whole{}, src_part);
         }

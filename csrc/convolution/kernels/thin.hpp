@@ -25,7 +25,7 @@ constexpr int slide_outputs(Isa isa) { return isa == Isa::avx512 ? 14 : 8; }
 /// A stride of 2 doubles the loads for each segment, so it pays to have fewer. Without FMA, the arithmetic
 /// hides them.
 constexpr int longest_segment(Isa isa, int64_t stride) {
-  if (isa == Isa::portable) return 3;
+  if (isa == Isa::portable) return stride == 1 ? 3 : 1;
   return traits(isa).registers >= 32 && stride == 2 ? 9 : 7;
 }
 

@@ -240,7 +240,7 @@ KernelFunction find_for(const Signature& s) {
   if constexpr (Vectors == 2 && kIsa.permutes_two_vectors) {
     if (s.reduction == Reduction::sum && s.lanes == data_type::f32 && s.reads == s.writes && converts(s)) {
       return among<uint8_t, uint16_t, int16_t, Half, BFloat>(
-          s.reads, []<class T>(T) { return permute_rows<NarrowSum<T>, 2>; });
+          s.reads, []<class T>(T) { return permute_rows<UnrolledSum<T>, 2>; });
     }
   }
   return sum_or_max<kInstance>(s);

@@ -342,6 +342,10 @@ KernelFunction find(const Signature& s) {
   if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance, false, float, double>(s);
   if (s.reduction == Reduction::copy)
     return among<uint8_t, uint16_t, float, double>(s.lanes, []<class T>(T) { return pixels<Copy<T>>; });
+  if constexpr (kIsa.has_masks) {
+    if (s.reduction == Reduction::sum && s.lanes == data_type::f64 && !converts(s))
+      return pixels<UnrolledSum<double, double>>;
+  }
   if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t>(s);
   if (s.lanes == data_type::u16 && s.reads == data_type::u8 && s.writes == data_type::u8)
     return pixels<ShortSum<uint8_t, uint8_t>>;

@@ -91,10 +91,10 @@ struct Sum : Reducer<In, T, Out> {
   }
 };
 
-/// From a narrow type to the same. Linear resizing is common enough to unroll.
-template <class T>
-struct NarrowSum : Sum<T, float, T> {
-  using Sum<T, float, T>::Sum;
+/// A sum of a rarer type to the same. Linear resizing is common enough to unroll.
+template <class T, class Lane = float>
+struct UnrolledSum : Sum<T, Lane, T> {
+  using Sum<T, Lane, T>::Sum;
   static constexpr int kMostUnrolled = 2;
 };
 
@@ -105,8 +105,7 @@ struct BFloatSum : Sum<BFloat, float, BFloat, Weighs, !Weighs> {
   static constexpr int kMostUnrolled = Weighs ? 2 : 3;
 
 #if defined(__AVX512F__)
-  SW_INLINE static Floats read(const BFloat* from, Whole /*part*/) { return load_high_halves(from); }
-  SW_INLINE static Floats read(const BFloat* from, Part part) { return load_floats(from, part); }
+  SW_INLINE static Floats read(const BFloat* from, auto part) { return load_high_halves(from, part); }
   SW_INLINE static void write(BFloat* to, Floats sum, auto part) { store_high_halves(to, sum, part); }
 #endif
 };

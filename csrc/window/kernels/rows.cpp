@@ -223,13 +223,9 @@ KernelFunction find(const Signature& s) {
   if (s.reduction != Reduction::sum) return nullptr;
   if (s.lanes == u16 && s.reads == u8 && s.writes == u16) return rows<ShortSum<uint8_t, uint16_t>>;
   if (s.lanes == u16 && s.reads == u16 && s.writes == u8) return rows<ShortSum<uint16_t, uint8_t>>;
-  if constexpr (kIsa.specialises) {
-    if (s.lanes == f64 && s.writes == f64) {
-      return among<uint8_t, int8_t, uint16_t, int16_t, int32_t, Half, BFloat, float>(
-          s.reads, []<class T>(T) { return rows<Sum<T, double, double>>; });
-    }
-  }
-  return nullptr;
+  if (s.lanes != f64 || s.writes != f64) return nullptr;
+  return among<uint8_t, int8_t, uint16_t, int16_t, int32_t, Half, BFloat, float>(
+      s.reads, []<class T>(T) { return rows<Sum<T, double, double>>; });
 }
 
 }  // namespace

@@ -1,0 +1,144 @@
+#include "convolution/direct_gradient.hpp"
+
+#include <numeric>
+#include <utility>
+
+#include "convolution/staging.hpp"
+#include "tensor/copy.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+/// Packing the gradient into a dense panel costs a copy, which pays if at least so many rows then read it.
+constexpr int64_t kFewestRowsForPanel = 4 * kTileRows;
+
+/// The rows of one tap of a weight gradient, whose block has `width` columns. Returns their end.
+GemmRow* list_inputs(const Task& task, const View& source, const Spatial& tap, int64_t width, GemmRow* rows) {
+  const Correlation& c = task.correlation;
+  const int64_t pixel =
+      source.at({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], tap[2] * c.step[2]}) - source.data;
+  const int64_t step = task.plain ? task.plain->input : width;
+  const int64_t first = task.plain
+                            ? std::inner_product(tap.begin(), tap.end(), task.plain->tap.begin(), int64_t{0})
+                            : ((tap[0] * c.kernel[1] + tap[1]) * c.kernel[2] + tap[2]) * c.inputs * width;
+  for (int64_t i = 0; i < task.inputs; ++i)
+    *rows++ = {pixel + i * size_of(source.type), first + (task.first_input + i) * step};
+  return rows;
+}
+
+/// A K segment for each line of `pixels`, or for several that follow each other. Returns their number.
+int64_t list_lines(const Correlation& c, const View& source, const View& gradient, const Box& pixels,
+                   KSegment* segments) {
+  const int64_t word = size_of(source.type);
+  KSegment* end = segments;
+  if (volume(pixels.size) == 0) return 0;
+  for_each_position(
+      {pixels.size[kBatch], pixels.size[kDepth], pixels.size[kHeight]}, [&](const Spatial& line) {
+        const int64_t d = pixels.begin[kDepth] + line[1], h = pixels.begin[kHeight] + line[2],
+                      w = pixels.begin[kWidth];
+        const KSegment next{
+            source.at({line[0], 0, d * c.stride[0], h * c.stride[1], w * c.stride[2]}) - source.data,
+            gradient.at({line[0], 0, d, h, w}) - gradient.data, pixels.size[kWidth]};
+        if (end != segments &&
+            next.src == end[-1].src + end[-1].length * c.stride[2] * source.strides[kWidth] * word &&
+            next.weights == end[-1].weights + end[-1].length * gradient.strides[kWidth] * word) {
+          end[-1].length += next.length;
+        } else {
+          *end++ = next;
+        }
+      });
+  return end - segments;
+}
+
+/// The part of a box, counted from its start, for which a tap lies inside the source.
+Box pixels_with(const Correlation& c, const Box& box, const Spatial& tap) {
+  Box part{{}, box.size};
+  for (int axis = 0; axis < 3; ++axis) {
+    const int at = kDepth + axis;
+    const auto outputs_before = [&](int64_t input) {
+      const int64_t output = ceil_div(input + c.pad[axis] - tap[axis] * c.step[axis], c.stride[axis]);
+      return std::clamp<int64_t>(output - box.begin[at], 0, box.size[at]);
+    };
+    part.begin[at] = outputs_before(0), part.size[at] = outputs_before(c.in[axis]) - part.begin[at];
+  }
+  return part;
+}
+
+}  // namespace
+
+void add_direct_gradient(const Task& task, const Box& whole, const View& gradient) {
+  const Correlation& c = task.correlation;
+  const WeightLayout& layout = task.layout;
+  const int64_t word = layout.word_bytes();
+  const PlainWeights* const plain = task.plain;
+  const bool by_tap = has_gradient_by_tap(c);
+  // A gradient of one block is such a panel already.
+  const bool skips_panel =
+      (c.taps() * c.inputs < kFewestRowsForPanel || gradient.strides[kWidth] <= layout.block) &&
+      gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
+      gradient.type == layout.operands.sum;
+  const bool reads_parts = traits(task.plan.isa).has_masks && task.plan.arithmetic == Arithmetic::f32;
+  for_each_group(layout, whole, [&](int64_t group, const Box& box) {
+    Scratch scratch;
+    const Box in_box = task.own_inputs(c.input_box(box));
+    View source = task.source.from(in_box.begin);
+    // K steps from pixel to pixel, which must not crowd into a few of the cache's sets.
+    if (!task.is_usable_in_place(in_box) || source.strides[kChannel] != 1 ||
+        c.stride[2] * source.strides[kWidth] % 128 == 0) {
+      source = take_pixels(scratch, layout.operands.sum, in_box.size,
+                           task.inputs < 16 ? task.inputs : spread_pitch(task.inputs));
+      copy_padded(task.plan.isa, source, task.padded(), in_box);
+    }
+    GemmRow* rows = scratch.take<GemmRow>(c.taps() * c.inputs);
+    KSegment* k_segments = scratch.take<KSegment>(volume(box.size) / box.size[kChannel] / box.size[kWidth]);
+    std::byte* panel = scratch.take_bytes(volume(box.size) / box.size[kChannel] * layout.block * word);
+    GemmArgs gemm{};
+    gemm.src = source.data;
+    gemm.rows = rows;
+    gemm.k_segments = k_segments;
+    gemm.src_step = c.stride[2] * source.strides[kWidth] * word;
+    PrefetchRange next_source = range_after(task.source, c.clipped_input_box(box));
+    for_each_block(layout, box, [&](int64_t output, const Box& part) {
+      const int64_t width = layout.width(output);
+      View columns = gradient.from(part.begin);
+      const bool is_in_place = skips_panel && (reads_parts || width == part.size[kChannel]);
+      if (!is_in_place) {
+        Index padded = part.size;
+        padded[kChannel] = width;
+        const View given =
+            std::exchange(columns, {panel, layout.operands.sum, dense_strides(padded, Order::channels_last)});
+        copy(task.plan.isa, columns, given, part.size);
+        padded[kChannel] -= part.size[kChannel];
+        if (padded[kChannel] > 0) clear(task.plan.isa, columns.from({0, part.size[kChannel]}), padded);
+      }
+      const int64_t count = is_in_place || plain ? part.size[kChannel] : width;
+      const bool is_listed = gemm.columns == count && gemm.weights_pitch == columns.strides[kWidth];
+      gemm.columns = count, gemm.weights_pitch = columns.strides[kWidth];
+      gemm.weights = columns.data;
+      gemm.dst = task.weights + (plain ? (plain->offset + group * plain->group + output) * word
+                                       : layout.block_at(group, output));
+      gemm.prefetch_dst = plain ? gemm.dst : nullptr;
+      gemm.fused = fused_for_k_block({}, gemm.dst, plain != nullptr, false);
+      const PrefetchRange share = next_source.take(part.size[kChannel], c.outputs - output);
+      gemm.prefetch_from = share.data, gemm.prefetch_bytes = share.bytes;
+      if (by_tap) {
+        return for_each_position(c.kernel, [&](const Spatial& tap) {
+          gemm.row_count = list_inputs(task, source, tap, width, rows) - rows;
+          gemm.k_segment_count = list_lines(c, source, columns, pixels_with(c, box, tap), k_segments);
+          gemm_kernel(task.plan)(gemm);
+          gemm.prefetch_bytes = 0;
+        });
+      }
+      if (!is_listed) {
+        GemmRow* end = rows;
+        for_each_position(c.kernel,
+                          [&](const Spatial& tap) { end = list_inputs(task, source, tap, width, end); });
+        gemm.row_count = end - rows;
+        gemm.k_segment_count = list_lines(c, source, columns, {{}, box.size}, k_segments);
+      }
+      gemm_kernel(task.plan)(gemm);
+    });
+  });
+}
+
+}  // namespace stridewise::impl::convolution
