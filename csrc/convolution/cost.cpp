@@ -338,9 +338,9 @@ class WorkCounter {
     const double vectors = pixels_ * real(ceil_div(c_.groups, lanes_ / widest));
     const double inside = of_weights_ || plan_.rolls ? 1 : share_inside(0) * share_inside(1);
     // At a stride of 2, L1 keeps nothing from one row of outputs to the next.
-    const bool strides =
-        c_.stride[2] == 2 && c_.step[2] == 1 && !of_weights_ && problem_.input().type == data_type::f32;
-    const double load = widest > 1 ? 1.5 : strides ? 2.7 : 1;
+    const int64_t element = size_of(problem_.input().type);
+    const bool strides = c_.stride[2] == 2 && c_.step[2] == 1 && !of_weights_;
+    const double load = widest > 1 ? 1.5 : strides && element == 4 ? 2.7 : strides && element == 2 ? 2.4 : 1;
     return vectors *
            sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs / operands_.per_word) * inside, 2, load);
   }

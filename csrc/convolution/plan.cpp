@@ -160,9 +160,11 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       plan.k_block = operands_of(plan.arithmetic).per_word > 1 ? kDotProductKBlock
                      : vectors == 1                            ? kOneVectorKBlock
                                                                : kDirectKBlock;
-      // Every job reads all the weights, so those that do not stay in L2 call for fewer jobs.
+      // Every job reads all the weights, and writes those of a gradient. If they do not stay in L2, that
+      // calls for fewer jobs.
       const bool streams = c.taps() * c.inputs > cpu.l2_bytes / 4 / c.outputs;
-      sizes({128, 256, 512}, std::max<int64_t>(cpu.l2_bytes / 4, streams ? 256 << 10 : 0));
+      const int64_t least = !streams ? 0 : is_weight_gradient(problem) ? 512 << 10 : 256 << 10;
+      sizes({128, 256, 512}, std::max<int64_t>(cpu.l2_bytes / 4, least));
     } else if (plan.scheme == Scheme::overlap_add) {
       plan.k_block = kOverlapKBlock;
       sizes({128, 256, 512}, cpu.l2_bytes / 2);

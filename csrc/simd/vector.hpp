@@ -92,6 +92,12 @@ SW_INLINE void prefetch_past(const T* data, int64_t ahead) {
   SW_UNROLL for (unsigned i = 0; i < Elements * sizeof(T); i += 64) prefetch(from + i);
 }
 
+/// For data that is needed within some hundred cycles.
+template <int Elements, class T>
+SW_INLINE void prefetch_into_l1(const T* data) {
+  SW_UNROLL for (unsigned i = 0; i < Elements * sizeof(T); i += 64) __builtin_prefetch(data + i / sizeof(T));
+}
+
 template <class T, class V>
 SW_INLINE void store(T* to, V value, Whole = {}) {
   // Unlike memcpy, a store of this type does not make the compiler reload everything else.

@@ -105,6 +105,8 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
   using Column = Math<Taps, Lines, Stride, Rows>;
   using Sum = typename Column::Sum;
   constexpr int kSums = (Taps + Stride - 1) / Stride, kSources = Column::kSources;
+  // Two strips of 16-bit floats share a cache line. At a stride of 2, prefetching it twice is a loss.
+  constexpr bool kPrefetchesHalves = sizeof(In) == 2 && Stride == 1 && kBytes >= 64;
   const FusedEpilogue& fused = roll.fused;
   const auto part = [&]() SW_LAMBDA {
     if constexpr (std::is_same_v<Edge, Whole>)
@@ -175,9 +177,9 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
         });
       }
       // The next strip's part of the rows that are new, if that is a cache line of its own.
-      if constexpr (std::is_same_v<In, float> && kBytes >= 64 && !kHasMasks) {
+      if constexpr ((sizeof(In) == 4 || kPrefetchesHalves) && kBytes >= 64 && !kHasMasks) {
         SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; ++l) {
-          if (is_plain) __builtin_prefetch(source(l) + kStep);
+          if (is_plain) __builtin_prefetch(source(l) + 64 / sizeof(In));
         }
       }
       // With so few taps, the stores set the pace.
@@ -211,10 +213,11 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
                              roll.src_ahead - s / Stride * src_step);
         prefetch_past<1>(to, roll.dst_ahead);
       }
+      if (kPrefetchesHalves && is_plain) __builtin_prefetch(to + 32);
       if constexpr (sizeof(In) == 1) {
         store_narrowed(to, quantise(x, low, high), part);
       } else {
-        store_floats(
+        store_sum(
             to,
             limits == ClampMode::none ? x : clamp(limits == ClampMode::range ? max(x, low) : x, low, high),
             part);

@@ -19,12 +19,21 @@ SW_INLINE void apply_clamp(const convolution::FusedEpilogue& fused, Each&& each)
   }
 }
 
+/// As `store_floats`, but a NaN may lose its payload, which saves instructions.
+template <class T>
+SW_INLINE void store_sum(T* to, Floats sum, auto part) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<T, BFloat>) return store_high_halves(to, without_payload(sum), part);
+#endif
+  store_floats(to, sum, part);
+}
+
 /// Floats of 16 bits have sums in f32, and no addend.
 template <class T, class Each>
   requires(sizeof(T) == 2)
 SW_INLINE void finish_and_store(const convolution::FusedEpilogue& fused, T* dst, Each&& each) {
   apply_clamp(fused, each);
-  each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_floats(dst + at, sum, part); });
+  each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_sum(dst + at, sum, part); });
 }
 
 template <class T, class Each>

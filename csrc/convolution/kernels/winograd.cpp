@@ -13,6 +13,16 @@ using namespace simd;
 
 constexpr int kStep = kLanes<float>;
 
+/// For the portable kernels, unrolling the lines of a patch is not worth the code.
+template <int Count>
+SW_INLINE void for_each_line(auto&& body) {
+  if constexpr (kIsa.specialises) {
+    SW_UNROLL for (int line = 0; line < Count; ++line) body(line);
+  } else {
+    for (int line = 0; line < Count; ++line) body(line);
+  }
+}
+
 /// Maps each line of a patch, and along two axes then each line across those. get(j, line) and put(i, line)
 /// move them.
 template <class Map, int Axes>
@@ -24,15 +34,15 @@ SW_INLINE void map_patch(auto&& get, auto&& put) {
     put(0, result);
   } else {
     Floats half[Map::kTo][Map::kFrom];
-    SW_UNROLL for (int j = 0; j < Map::kFrom; ++j) {
+    for_each_line<Map::kFrom>([&](int j) SW_LAMBDA {
       get(j, line);
       Map::apply(line, result);
       SW_UNROLL for (int i = 0; i < Map::kTo; ++i) half[i][j] = result[i];
-    }
-    SW_UNROLL for (int i = 0; i < Map::kTo; ++i) {
+    });
+    for_each_line<Map::kTo>([&](int i) SW_LAMBDA {
       Map::apply(half[i], result);
       put(i, result);
-    }
+    });
   }
 }
 
@@ -102,13 +112,13 @@ void from_planes(const WinogradArgs& given) {
               }
             });
         finish_and_store(Finishes ? t.fused : FusedEpilogue{}, t.image, [&](auto&& visit) SW_LAMBDA {
-          SW_UNROLL for (int i = 0; i < kRows; ++i) {
+          for_each_line<kRows>([&](int i) SW_LAMBDA {
             const uint32_t present = patch.rows >> i & 1 ? patch.columns : 0;
             const int64_t row = opaque(patch.offset + i * t.image_row);
             SW_UNROLL for (int j = 0; j < Map::kTo; ++j) {
               if (present >> j & 1) visit(y[i][j], row + j * t.image_pixel, part);
             }
-          }
+          });
         });
       });
 }

@@ -204,7 +204,7 @@ SW_DECLARE_KERNELS(KernelFinder, halve_kernels)
 
 /// Past `kMostStreams` taps, `rows` takes them `kRowsInBlock` at a time, and keeps `kPartialSumBytes` of
 /// partial sums in scratch.
-inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 8, kPartialSumBytes = 16 << 10;
+inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes = 32 << 10;
 /// `across_rows` transposes the inputs of so many outputs at a time, which then stay in L1.
 inline constexpr int64_t kTransposedAtOnce = 48;
 /// Up to so many elements of f32 with two weighted taps have a loop of their own in `rows`.

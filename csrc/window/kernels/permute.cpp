@@ -190,6 +190,9 @@ template <class R, int Vectors, int Count, int Width>
       } else if constexpr (!kOneLine) {
         if (Width > 1 && lines == Width) {
           permute_row<R, Vectors, Count, Width, Width>(reducer, args, plane, groups.apart, y);
+        } else if constexpr (Width > 1 && Count > 1 && R::kClamps && R::kWeighs) {
+          // In a gradient, the number of lines changes with every row.
+          permute_row<R, Vectors, Count, 0, Width>(reducer, args, plane, groups.apart, y);
         } else {
           permute_planes<R, Vectors, Count, 0>(given, {plane, plane + 1, groups.apart}, y, y + 1);
         }

@@ -81,7 +81,7 @@ inline constexpr int kMostMixed = [] {
   return is_common && kIsa.has_masks ? 3 : 2;
 }();
 
-/// Means and maxima of bf16 unroll each layer of a volume's window. In f32, the loads set the pace.
+/// Means and maxima of bf16 unroll each layer of a volume's window. In f32 that pays only for means of 3 x 3.
 template <class R>
 inline constexpr bool kLoopsOverLayers =
     R::kMostUnrolled >= 2 && !R::kWeighs && std::is_same_v<typename R::Target, BFloat*>;
@@ -304,6 +304,12 @@ void pixels(const PassArgs& args) {
           if (*args.layers.count == 2 && lines == 2 && width == 2) {
             y = square_pixels<R, 2, 2>(args, planes, y) - 1;
             continue;
+          }
+          if constexpr (kIsa.has_masks && R::kDivides) {
+            if (*args.layers.count > 0 && lines == 3 && width == 3) {
+              y = square_pixels<R, 3, 0>(args, planes, y) - 1;
+              continue;
+            }
           }
         }
         any_pixels<R>(args, planes, y, 0, args.taps.outputs);

@@ -8,19 +8,30 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// One output of `rows`. Memory's prefetchers follow only so many streams, so a long window over rows that
-/// are not in cache is taken a few rows at a time.
+/// Adds a block of unweighted bytes in 16 bits, which takes a third of the instructions. Either way is exact.
+template <int Vectors>
+SW_INLINE void add_bytes(Floats (&sums)[Vectors], const uint8_t* src, int64_t stride, int64_t rows) {
+  Shorts shorts[Vectors / 2] = {};
+  for (; rows > 0; --rows, src += stride) {
+    SW_UNROLL for (int v = 0; v < Vectors / 2; ++v) shorts[v] +=
+        load_shorts(src + v * kLanes<int16_t>, Whole{});
+  }
+  SW_UNROLL for (int v = 0; v < Vectors / 2; ++v) {
+    sums[2 * v] += to_floats(widen_half<int32_t, 0>(shorts[v]));
+    sums[2 * v + 1] += to_floats(widen_half<int32_t, 1>(shorts[v]));
+  }
+}
+
+/// One output of `rows`. Only so many streams can be prefetched, so a long window over rows that are not in
+/// cache is taken a few rows at a time.
 template <class R>
 [[gnu::noinline]] void in_blocks(const PassArgs& args, const AcrossWriter<R>& finish, int64_t o,
                                  typename R::Source src, typename R::Target dst) {
   using State = typename R::State;
-  constexpr int64_t kSegment = kPartialSumBytes / sizeof(State) * R::kStep;
+  constexpr int64_t kSegment = kPartialSumBytes / sizeof(State) * R::kStep, kAhead = 512 / sizeof *src;
   const Taps taps = args.taps;
   const R reducer(args);
-  const int64_t count = taps.count[o], weights = taps.weights_at[o],
-                ahead = kRowsInBlock * taps.tap_stride * static_cast<int64_t>(sizeof *src);
-  // The rows after the last window are never read.
-  const int64_t fetched = o + 1 < taps.outputs ? count : count - kRowsInBlock;
+  const int64_t count = taps.count[o], weights = taps.weights_at[o];
   for (int64_t at = 0; at < args.length; at += kSegment) {
     for (int64_t begin = 0; begin < count; begin += kRowsInBlock) {
       const int64_t end = min(begin + kRowsInBlock, count), length = min(args.length - at, kSegment);
@@ -31,10 +42,22 @@ template <class R>
             reducer, states, src + at + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
         SW_UNROLL for (int v = 0; v < vectors.value; ++v) states[v] = begin > 0 ? kept[v] : states[v];
         const bool starts_line = i * sizeof *src % 64 < vectors * R::kStep * sizeof *src;
-        for (int64_t t = begin; t < min(end, fetched) && args.prefetch.src != 0 && starts_line; ++t)
-          prefetch_past<vectors * R::kStep>(src + at + i + t * taps.tap_stride, ahead);
-        add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
-                 [](auto weight) SW_LAMBDA { return weight; });
+        if (args.prefetch.src != 0 && starts_line) {
+          // Further along these rows, and then in the next block's.
+          const int64_t column =
+              i + kAhead < length ? i + kAhead : i + kAhead - length + kRowsInBlock * taps.tap_stride;
+          for (int64_t t = begin; t < end; ++t)
+            prefetch_into_l1<vectors * R::kStep>(src + at + column + t * taps.tap_stride);
+        }
+        bool is_added = false;
+        if constexpr (std::is_same_v<R, Sum<uint8_t, float, float>> && vectors > 1) {
+          is_added = taps.weight_step == 0 && R::weight(taps, weights)[0] == 1;
+          if (is_added)
+            add_bytes(states, src + at + i + begin * taps.tap_stride, taps.tap_stride, end - begin);
+        }
+        if (!is_added)
+          add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
+                   [](auto weight) SW_LAMBDA { return weight; });
         if (end == count) return finish(reducer, states, dst + at + i, last);
         SW_UNROLL for (int v = 0; v < vectors.value; ++v) kept[v] = states[v];
       };
@@ -71,10 +94,12 @@ template <class R>
     }
     const auto src = source + taps.first[o] * taps.src_stride;
     finish.start(taps, o);
-    if (kBlocks && count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) &&
-        length > 4 * R::kGroup * R::kStep) [[unlikely]] {
-      in_blocks<R>(args, AcrossWriter<R>(finish), o++, src, dst);
-      continue;
+    if constexpr (kBlocks) {
+      if (count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) && length > 4 * R::kGroup * R::kStep)
+          [[unlikely]] {
+        in_blocks<R>(args, AcrossWriter<R>(finish), o++, src, dst);
+        continue;
+      }
     }
     o += in_any_groups<R>(taps, length, o, end, nullptr, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       typename R::State states[vectors];
@@ -139,8 +164,7 @@ SW_INLINE int64_t two_tap_quarters(const PassArgs& args, const Taps& taps, const
   return end;
 }
 
-/// Linear resizing of pixels, whose every output has weights of its own and little else to do. It goes in
-/// address order, which the hardware prefetches.
+/// Linear resizing of pixels, whose every output has weights of its own and little else to do.
 template <class R>
 [[gnu::noinline]] void two_tap_rows(const PassArgs& args, int64_t plane) {
   const Taps taps = args.taps;
@@ -148,6 +172,7 @@ template <class R>
   const AcrossWriter<R> finish(args, plane);
   const auto source = source_of<R>(args, plane, taps);
   auto dst = target_of<R>(args, plane);
+  const int64_t ahead = args.prefetch.src;
   int64_t o = 0;
   if constexpr (R::kClamps) o = two_tap_quarters<R>(args, taps, source, dst);
   dst += o * taps.dst_stride;
@@ -163,6 +188,8 @@ template <class R>
               add_tap(reducer, states, true, opaque(src + i), first, last);
               add_tap(reducer, states, false, opaque(src + i + taps.tap_stride), second, last);
               finish(reducer, states, dst + i, last);
+              finish.template prefetch<vectors>(dst + i, last);
+              if (ahead != 0) prefetch_group<R, vectors>(src + i + taps.tap_stride, last, ahead);
             });
           } else {
             visit_groups(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
