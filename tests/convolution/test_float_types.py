@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from support import run, verify
+from support import reference, run, verify
 from support.problems import PADDING_MODES, convolutions, fewer, guards, layouts, pick, weights_layouts
+from support.sweep import every_schedule
 from support.tensors import DENSE_LAYOUTS
 from support.values import DTYPES, sprinkled
 
@@ -90,3 +91,22 @@ def test_f64_depthwise_weights_take_and_give_16_bit_floats(dtype, layout):
     while more:
         assert (job.run() == 9).all()
         more = job.desc.next_impl()
+
+
+@pytest.mark.parametrize("layout", DENSE_LAYOUTS)
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_bias_of_nan_or_inf_survives_the_rounding_to_bf16(stride, layout):
+    """Rounding a NaN whose payload is all ones, as if it were a number, would carry into its sign."""
+    rng, channels = np.random.default_rng(0), 37
+    # Small whole numbers have exact sums.
+    x = rng.integers(-4, 5, (1, channels, 7, 21)).astype(DTYPES["bf16"])
+    weights = rng.integers(-4, 5, (channels, 1, 3, 3)).astype(DTYPES["bf16"])
+    # Two quiet NaNs, a signalling one, both infinities, the largest f32, which rounds to infinity, and 1.
+    bits = [0x7FFFFFFF, 0xFFFFFFFF, 0x7F800001, 0x7F800000, 0xFF800000, 0x7F7FFFFF, 0x3F800000]
+    bias = np.resize(np.array(bits, np.uint32), channels).view(np.float32)
+    values = np.resize([np.nan, np.nan, np.nan, np.inf, -np.inf, np.inf, 1], channels)
+    geometry = {"groups": channels, "stride": stride, "padding": 1}
+    expected = reference.convolve(x, weights, **geometry) + values[:, None, None]
+    job = run.convolve.job(x, weights, bias, dtype="bf16", layout=layout, **geometry)
+    for plan in every_schedule(job.desc):
+        np.testing.assert_array_equal(job.run().astype(np.float64), expected, plan.impl_info_str())

@@ -18,6 +18,7 @@ from support.sweep import (
     Sweep,
     every_plan,
     every_schedule,
+    kernels_of,
     plans_named,
 )
 from support.values import DTYPES, noise, sprinkled
@@ -531,3 +532,43 @@ def test_small_planes_take_turns_to_scatter_their_gradients(planes, record):
         gradient = noise(Pooling(x.shape, "max", geometry).output_shape, dtype, 1)
         verify.pool_gradient(x, gradient, "max", record=record, layout=layout, sweep=sweep, **geometry)
     sweep.assert_ran({"scatter"})
+
+
+@pytest.mark.parametrize("result", ["u8", "f32"])
+@pytest.mark.parametrize(("rows", "length"), [(33, 8192 + 531), (48, 1024), (273, 577)])
+def test_long_means_of_bytes_are_summed_in_blocks_of_rows(rows, length, result):
+    """The sum of more than 257 rows outgrows 16 bits, and a row of over 8,192 elements goes in segments."""
+    sweep = Sweep(lambda desc: (p for p in every_plan(desc) if kernels_of(p) == {"rows"}), same_bits=True)
+    x = noise((1, length, rows), "u8")
+    x[:, :200] = x[:, -70:] = 255
+    # The sums are exact, so only the division rounds.
+    means = x.mean(2, keepdims=True)
+    expected = np.rint(means) if result == "u8" else means.astype(np.float32)
+    job = run.pool.job(x, "avg_include_padding", rows, dtype=result, layout=LAST)
+    sweep.check(job, lambda actual: np.testing.assert_array_equal(actual, expected))
+    sweep.assert_ran({"rows"})
+
+
+@pytest.mark.parametrize("kernel", [5, 7])
+@pytest.mark.parametrize("method", AVERAGES)
+def test_gradients_of_odd_means_at_a_stride_of_2_on_groups_of_planes(method, kernel):
+    """The rows take turns to have one line more."""
+    sweep = plans_named("permute")
+    for shape, padding in ((1, 4, 14, 14), kernel // 2), ((1, 9, 13, 37), 1):
+        geometry = {"kernel": kernel, "stride": 2, "padding": padding}
+        gradient = noise(Pooling(shape, method, geometry).output_shape, "f32", 1)
+        verify.pool_gradient(noise(shape), gradient, method, layout=FIRST, sweep=sweep, **geometry)
+    sweep.assert_ran({"permute1_2d"})
+
+
+@pytest.mark.parametrize("channels", [5, 16, 70])
+@pytest.mark.parametrize("layers", [2, 3, 5])
+def test_means_of_3_by_3_take_any_number_of_layers(layers, channels):
+    sweep, x = only_pixels(), sprinkled(noise((2, channels, 6, 5, 19)), SPECIALS, 0.001)
+    for method, stride, padding in (
+        ("avg_include_padding", 1, 0),
+        ("avg_exclude_padding", 1, 1),
+        ("avg_include_padding", 2, 1),
+    ):
+        verify.pool(x, method, [layers, 3, 3], stride=stride, padding=padding, layout=LAST, sweep=sweep)
+    sweep.assert_ran({"pixels_3d"})
