@@ -52,7 +52,8 @@ double pairing(const Pass& pass) {
   return stages_rows(pass) ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0;
 }
 
-/// Whether `pixels` has an instance for the number of its taps.
+/// Whether `pixels` has an instance for the number of its taps. Its 3 x 3 means of f32 volumes do not count:
+/// they wait for their many rows as the loop does.
 bool is_unrolled(const Pass& pass) {
   if (pass.signature.reduction == Reduction::copy) return true;
   const int64_t layers = pass.planes ? pass.planes->taps : 1, taps = pass.window->taps;
