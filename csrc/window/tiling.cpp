@@ -160,7 +160,8 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const bool only_reads = pass.kernel->id == KernelId::dot ||
                           (pass.kernel->id == KernelId::pixels &&
                            read > kStrongShrinking * static_cast<double>(bytes_of(problem.to)));
-  const int64_t cached = only_reads ? 2 * kLargestCached : kLargestCached;
+  // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
+  const int64_t cached = only_reads ? 2 * kLargestCached : pass.is_fixed_point() ? kLargestCached / 5 : kLargestCached;
   if (read + static_cast<double>(bytes_of(problem.to)) <= static_cast<double>(cached)) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
     if (bytes_of(tensor) <= kLargestCached / 8) return 0;

@@ -214,7 +214,9 @@ Work flat_work(const Pass& pass) {
 Work spread_work(const Pass& pass) {
   const double stores = rows_of(pass) * real(round_up(pass.window->outputs, 2 * pass.lanes()) / pass.lanes());
   const double taps = stores * pass.window->mean_taps * line_taps(pass);
-  return {rows_of(pass) + stores / 2, taps * size_of(pass.signature.labels) / 8, taps, stores};
+  // The rows at a plane's edges take a slower loop. Under four taps, labels do not fit in registers either.
+  const double edges = rows_of(pass) / real(pass.lines->outputs) * (pass.lines->mean_taps - 1);
+  return {rows_of(pass) + stores * (pass.window->mean_taps > 1.6 ? 1.5 : 0.5) + 25 * std::max(edges, 0.0), taps * size_of(pass.signature.labels) / 8, taps, stores};
 }
 
 Work halve_work(const Pass& pass) {
