@@ -267,6 +267,9 @@ template <int Rows, bool Clamps>
   const int64_t step = args.src_step, dst_step = args.dst_step, dst_row = args.dst_row;
   const float* lines[kSources];
   SW_UNROLL for (int l = 0; l < kSources; ++l) lines[l] = static_cast<const float*>(args.src) + args.lines[l];
+  // L1 keeps the next strip only if rows are short. Otherwise, a Zen 5 gains a fifth from prefetching the
+  // very line that is loaded next.
+  const int64_t ahead = args.sets->outputs <= 32 ? kStep : 0;
   const Strip* strip = args.strips;
   for (; strip < args.strips + args.strip_count && strip->lanes == kStep; ++strip) {
     const FloatColumn<3, 3, 1, Rows> column(
@@ -282,7 +285,7 @@ template <int Rows, bool Clamps>
         SW_UNROLL for (Floats& sum : sums[(turn + 1) % 3]) sum = start;
         column.add(
             [&](int l, float) SW_LAMBDA {
-              if (l >= 2) __builtin_prefetch(lines[l] + at + kStep);
+              if (l >= 2) __builtin_prefetch(lines[l] + opaque(at + ahead));
               return l == 0              ? load(lines[l] + at, top)
                      : l == kSources - 1 ? load(lines[l] + at, bottom)
                                          : load(lines[l] + at);
