@@ -322,7 +322,10 @@ class WorkCounter {
       double start = (kCall + lines * taps) / (axis != 2 ? 1 : c_.step[1] > 1 ? 2.3 : 3);
       // Without padding, the first columns end no sum.
       if (axis == 2 && c_.pad[2] < c_.step[2] && c_.stride[2] == 1) start += lines * taps * (taps - 1);
-      return lines * taps * per_tap + 2 + start * real(c_.step[axis]) / real(c_.out[axis]);
+      // The pixels that lie a step apart start anew, but share the weights that their strip has loaded.
+      const double starts =
+          axis == 2 && traits(plan_.isa).has_masks ? 0.7 + 0.3 * real(c_.step[2]) : real(c_.step[axis]);
+      return lines * taps * per_tap + 2 + start * starts / real(c_.out[axis]);
     }
     const bool slides = (c_.stride[axis] == 1 ? c_.out[axis] >= 4 * c_.step[axis] || c_.step[axis] == 1
                                               : c_.stride[axis] == 2 && c_.step[axis] == 1) &&
@@ -362,8 +365,12 @@ class WorkCounter {
     const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kLargestCachedRoll;
     const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
     const double fetched = is_large ? vectors * real(c_.stride[2]) * gaps : 0;
+    // A short dilated walk fits in the few sets that it has, and misses little if L2 holds the tensors.
+    const bool is_short = c_.step[2] > 1 && c_.out[2] <= 8 * c_.step[2] && traits(plan_.isa).has_masks &&
+                          (in_vectors_ + out_vectors_) * real(lanes_ * element) < real(cpu_.l2_bytes);
+    const double share = is_short ? 0.25 : 1;
     add(kCrowding,
-        plan_.rolls ? Work{0, crowded * real(c_.stride[1]),
+        plan_.rolls ? Work{0, crowded * share * real(c_.stride[1]),
                            fetched + (is_large && c_.stride[2] == 1 && c_.groups > 4 * lanes_ ? vectors : 0)}
                     : Work{crowded * real(c_.kernel[0] * c_.kernel[1]), 0, 0, fetched});
   }

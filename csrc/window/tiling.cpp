@@ -156,12 +156,16 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   };
   const double read =
       static_cast<double>(bytes_of(problem.from)) * share_read(problem.axes[0]) * share_read(height);
-  // A few long streams that are only read are the hardware's best case.
-  const bool only_reads = pass.kernel->id == KernelId::dot ||
-                          (pass.kernel->id == KernelId::pixels &&
-                           read > kStrongShrinking * static_cast<double>(bytes_of(problem.to)));
+  // A few long streams that are only read, or only copied, are the hardware's best case.
+  const bool is_easy =
+      pass.kernel->id == KernelId::dot ||
+      (pass.kernel->id == KernelId::pixels &&
+       read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
+      (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
   // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
-  const int64_t cached = only_reads ? 2 * kLargestCached : pass.is_fixed_point() ? kLargestCached / 5 : kLargestCached;
+  const int64_t cached = is_easy                 ? 2 * kLargestCached
+                         : pass.is_fixed_point() ? kLargestCached / 5
+                                                 : kLargestCached;
   if (read + static_cast<double>(bytes_of(problem.to)) <= static_cast<double>(cached)) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
     if (bytes_of(tensor) <= kLargestCached / 8) return 0;

@@ -145,6 +145,10 @@ Work across_work(const Pass& pass) {
       if (pairs_images(pass)) setting_up /= 2;
     }
   }
+  // The gradient of windows that do not overlap is one loop for each phase.
+  if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines && !loops &&
+      pass.window->taps == 1 && traits(pass.isa).has_masks && pass.inner <= kVectorsAtOnce * step)
+    setting_up *= 0.45;
   // Without masks, a lone part of a vector of f64 is slow to load and to store, and no loop of its own hides
   // that.
   if (pass.signature.lanes == data_type::f64 && pass.inner < step && !traits(pass.isa).has_masks)
@@ -216,7 +220,8 @@ Work spread_work(const Pass& pass) {
   const double taps = stores * pass.window->mean_taps * line_taps(pass);
   // The rows at a plane's edges take a slower loop. Under four taps, labels do not fit in registers either.
   const double edges = rows_of(pass) / real(pass.lines->outputs) * (pass.lines->mean_taps - 1);
-  return {rows_of(pass) + stores * (pass.window->mean_taps > 1.6 ? 1.5 : 0.5) + 25 * std::max(edges, 0.0), taps * size_of(pass.signature.labels) / 8, taps, stores};
+  return {rows_of(pass) + stores * (pass.window->mean_taps > 1.6 ? 1.5 : 0.5) + 25 * std::max(edges, 0.0),
+          taps * size_of(pass.signature.labels) / 8, taps, stores};
 }
 
 Work halve_work(const Pass& pass) {

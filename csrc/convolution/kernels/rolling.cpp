@@ -176,10 +176,11 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
           }
         });
       }
-      // The next strip's part of the rows that are new, if that is a cache line of its own.
+      // The next strip's part of the rows that are new, if that is a cache line of its own. At a stride of 2,
+      // L1 would not keep it, and this strip's part gains more.
       if constexpr ((sizeof(In) == 4 || kPrefetchesHalves) && kBytes >= 64 && !kHasMasks) {
         SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; ++l) {
-          if (is_plain) __builtin_prefetch(source(l) + 64 / sizeof(In));
+          if (is_plain) __builtin_prefetch(source(l) + (Stride == 1 ? 64 / sizeof(In) : 0));
         }
       }
       // With so few taps, the stores set the pace.

@@ -257,7 +257,9 @@ SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
              has_period = 2 * taps.regular.period * taps.regular.count > taps.outputs;
   if (args.length <= kVectorsAtOnce * R::kStep && !has_period) return true;
   if (is_narrow && !kIsa.has_masks && !R::kOneTap && taps.most <= 2 && lines == taps.most) return false;
-  return taps.outputs > taps.first[taps.outputs - 1] - taps.first[0] + taps.most + 2;
+  // A copy of a lone row has only loads to save, which repays leaving address order if each is used often.
+  const int64_t uses = R::kOneTap && !is_narrow && args.lines.outputs == 1 ? 4 : 1;
+  return taps.outputs > uses * (taps.first[taps.outputs - 1] - taps.first[0]) + taps.most + 2;
 }
 
 /// Whether to filter two planes at once. A pixel of one narrow vector, as in blocks of 8 channels, is too
