@@ -368,7 +368,7 @@ class WorkCounter {
     // A short dilated walk fits in the few sets that it has, and misses little if L2 holds the tensors.
     const bool is_short = c_.step[2] > 1 && c_.out[2] <= 8 * c_.step[2] && traits(plan_.isa).has_masks &&
                           (in_vectors_ + out_vectors_) * real(lanes_ * element) < real(cpu_.l2_bytes);
-    const double share = is_short ? 0.25 : 1;
+    const double share = is_short ? 0.25 : c_.step[2] > 1 && traits(plan_.isa).has_masks ? 1.5 : 1;
     add(kCrowding,
         plan_.rolls ? Work{0, crowded * share * real(c_.stride[1]),
                            fetched + (is_large && c_.stride[2] == 1 && c_.groups > 4 * lanes_ ? vectors : 0)}

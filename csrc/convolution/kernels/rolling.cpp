@@ -270,7 +270,7 @@ template <int Rows, bool Clamps>
   SW_UNROLL for (int l = 0; l < kSources; ++l) lines[l] = static_cast<const float*>(args.src) + args.lines[l];
   // L1 keeps the next strip only if rows are short. Otherwise, a Zen 5 gains a fifth from prefetching the
   // very line that is loaded next.
-  const int64_t ahead = args.sets->outputs <= 32 ? kStep : 0;
+  const int64_t ahead = args.sets->outputs <= 32 && step % 1024 != 0 ? kStep : 0;
   const Strip* strip = args.strips;
   for (; strip < args.strips + args.strip_count && strip->lanes == kStep; ++strip) {
     const FloatColumn<3, 3, 1, Rows> column(

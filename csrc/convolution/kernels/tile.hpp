@@ -94,7 +94,10 @@ SW_INLINE void store_bytes(const GemmArgs& gemm, const GemmRow* rows, const Sums
         quantisers[v](__builtin_convertvector(sums[r][v], Floats), low, high) & 255;
     const Vec<uint8_t> bytes = saturate_to_bytes(values);
     if (Vectors < 4 && gemm.columns == Vectors * kLanes<float>) {
-      __builtin_memcpy(dst + rows[r].dst, &bytes, Vectors * kLanes<float>);
+      // GCC would copy three quarters through the stack.
+      constexpr bool kHasThree = Vectors == 3 && kBytes == 64;
+      __builtin_memcpy(dst + rows[r].dst, &bytes, (Vectors - kHasThree) * kLanes<float>);
+      if constexpr (kHasThree) store(dst + rows[r].dst + 32, quarter_of<2>(bytes));
     } else {
       store(dst + rows[r].dst, bytes, columns);
     }
