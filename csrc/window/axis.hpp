@@ -1,6 +1,7 @@
 // Which inputs each output reads along one axis, and with what weights.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <vector>
@@ -76,6 +77,8 @@ struct Axis {
   std::function<Table(Range outputs)> table;
 
   [[nodiscard]] double ratio() const { return static_cast<double>(inputs) / static_cast<double>(outputs); }
+  /// About what share of the inputs any window reads.
+  [[nodiscard]] double share_read() const { return std::min(static_cast<double>(taps) / ratio(), 1.0); }
   [[nodiscard]] int64_t extent() const { return (taps - 1) * step + 1; }
 };
 

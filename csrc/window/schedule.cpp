@@ -246,6 +246,7 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
     normaliser = is_by_channel(last) ? Normaliser::kernel : splits ? Normaliser::copy : Normaliser::none;
   }
   result.copies |= !post_ops.empty() && !last.clamp.applies && normaliser == Normaliser::none;
+  has_epilogue_ = result.copies && !post_ops.empty() && normaliser == Normaliser::none;
   if (!problem.labels.present()) return true;
   const TensorDesc& values = problem.backward ? problem.from : problem.to;
   const data_type labels = problem.labels.type;
@@ -272,8 +273,10 @@ Work Schedule::copy_work(const Staging& staging, const Index& size) const {
   const auto elements = static_cast<double>(volume(size));
   const double vectors = elements * std::max<double>(size_of(passes_[0].signature.lanes), 4) /
                          traits(passes_[0].isa).vector_bytes;
+  // Shorts are widened to be transposed, and narrowed again.
+  const bool widens = size_of(passes_[0].signature.lanes) == 2;
   return {elements / static_cast<double>(size[kWidth] * (order == Order::channels_last ? size[kChannel] : 1)),
-          vectors, staging.transposes ? vectors : 0, 0};
+          vectors, staging.transposes ? vectors * (widens ? 3 : 1) : 0, 0};
 }
 
 double Schedule::cycles() const {
@@ -284,7 +287,7 @@ double Schedule::cycles() const {
 
 Work Schedule::memory_work() const {
   Work work{};
-  if (const Pass &first = passes().front(), &last = passes().back(); count_ > 1) {
+  if (const Pass &first = passes().front(), &last = passes().back(); count_ > 1 || has_epilogue_) {
     work.loads = static_cast<double>(volume(first.in) * size_of(first.signature.reads) +
                                      volume(last.out) * size_of(last.signature.writes));
   }

@@ -55,6 +55,8 @@ class Schedule {
   std::array<Pass, 3> passes_;
   size_t count_ = 0;
   Work picking_{};
+  /// Post-ops then go over each tile, as a further pass would.
+  bool has_epilogue_ = false;
 };
 
 }  // namespace stridewise::impl::window

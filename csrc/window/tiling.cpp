@@ -151,11 +151,8 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass) {
   const auto bytes_of = [](const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); };
   const Axis& height = problem.axes[1];
-  const auto share_read = [](const Axis& axis) {
-    return std::min(static_cast<double>(axis.taps) / axis.ratio(), 1.0);
-  };
   const double read =
-      static_cast<double>(bytes_of(problem.from)) * share_read(problem.axes[0]) * share_read(height);
+      static_cast<double>(bytes_of(problem.from)) * problem.axes[0].share_read() * height.share_read();
   // A few long streams that are only read, or only copied, are the hardware's best case.
   const bool is_easy =
       pass.kernel->id == KernelId::dot ||
@@ -185,7 +182,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const double rows = filters_height ? std::max(height.ratio(), 1.0) : group;
   // In a lone row of wide pixels, a fixed distance would mostly fetch those that no window reads.
   const bool skips =
-      sizes_of(problem.from)[kHeight] == 1 && pass.inner >= kWidePixel && share_read(problem.axes[2]) < 0.5;
+      sizes_of(problem.from)[kHeight] == 1 && pass.inner >= kWidePixel && problem.axes[2].share_read() < 0.5;
   const int64_t src = reads && !skips ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
   const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
   if (src == 0 && dst == 0) return {};
