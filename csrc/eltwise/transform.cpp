@@ -174,7 +174,13 @@ void transform(Isa isa, const View& dst, const Box& box, const View& src, std::s
   const int64_t elements = volume(box.size), most = work == data_type::f64 ? kTileBytes / 8 : kTileBytes / 4;
   if (elements == 0) return;
   const WorkOrder order = work_order(box.size, dst, src, work);
-  const Index tile = elements <= most ? box.size : choose_tile(box.size, dst.strides, src.strides, most);
+  // A lone step that reads and writes in place needs no buffer, and so no tiles.
+  const auto is_in_place = [&](const View& view) { return view.type == work && view.strides[order[0]] == 1; };
+  const bool is_direct = steps.size() == 1 && box.size[order[0]] >= kShortestRow && is_in_place(src) &&
+                         is_in_place(dst) &&
+                         (steps[0].kind == PostOp::Kind::eltwise || is_in_place(steps[0].operand));
+  const Index tile =
+      elements <= most || is_direct ? box.size : choose_tile(box.size, dst.strides, src.strides, most);
   StepRunner runner(isa, work, order, tile);
   for (Index at{};;) {
     Box piece;
