@@ -223,7 +223,9 @@ class WorkCounter {
     const bool is_large = out_vectors_ * traits(plan_.isa).vector_bytes > real(cpu_.l3_bytes) / 4;
     const double waits = is_large && !of_weights_ ? 1.5 * out_vectors_ : 0;
     // A weight gradient's planes are cleared first and transformed last, which shows if there are few tiles.
-    const double finishing = of_weights_ ? 4.5 * groups * words * real(ceil_div(c_.outputs, lanes_)) : 0;
+    const double sums = of_weights_ ? groups * words * real(ceil_div(c_.outputs, lanes_)) : 0;
+    const double finishing =
+        sums * (sums * traits(plan_.isa).vector_bytes > 4 * real(cpu_.l2_bytes) ? 8 : 4.5);
     add(kWinograd,
         {jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())),
          inputs, (inputs + outputs) * spill, outputs + waits + finishing});

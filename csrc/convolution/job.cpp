@@ -369,7 +369,8 @@ Index job_unit(const Correlation& c, const Plan& plan) {
 }
 
 GemmKernel gemm_kernel(const Plan& plan) {
-  if (plan.scheme == Scheme::narrow) return narrow_kernel(plan.isa);
+  if (plan.scheme == Scheme::narrow)
+    return plan.arithmetic == Arithmetic::f64 ? narrow_kernels(plan.isa).f64 : narrow_kernels(plan.isa).f32;
   switch (plan.arithmetic) {
     case Arithmetic::bf16_pairs: return gemm_kernels(plan.isa).bf16_pairs;
     case Arithmetic::u8s8_dot: return gemm_kernels(plan.isa).u8s8_dot;

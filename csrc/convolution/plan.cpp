@@ -147,7 +147,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     return sizes({32, 128, 512}, cpu.l2_bytes / 4);
   }
   if (plan.scheme == Scheme::narrow) {
-    plan.block = balanced(c.outputs, narrow_columns(plan.isa));
+    plan.block = balanced(c.outputs, narrow_columns(plan.isa, size_of(operands_of(plan.arithmetic).sum)));
     plan.k_block = kNarrowKBlock;
     return sizes({128, 256, 512}, cpu.l2_bytes / 4);
   }

@@ -242,7 +242,9 @@ Work scatter_work(const Problem& problem, Isa isa) {
   const auto outputs = static_cast<double>(element_count(problem.dst));
   const Index size = sizes_of(problem.dst);
   const int64_t run = size[kWidth] * size[order_of(problem.src) == Order::channels_last ? kChannel : kHeight];
-  return {outputs / static_cast<double>(run), 0, outputs,
+  // Under overlapping windows, the channels of a pixel add to many cache lines.
+  const bool is_spread = order_of(problem.src) == Order::channels_last && Scatter::overlaps(problem);
+  return {outputs / static_cast<double>(run), 0, outputs * (is_spread ? 1.4 : 1),
           static_cast<double>(element_count(problem.src)) * std::max(size_of(problem.src.type), 4) /
               traits(isa).vector_bytes};
 }

@@ -190,9 +190,8 @@ Work permute_work(const Pass& pass) {
   const bool has_pieces = !traits(pass.isa).has_masks && !pass.is_fixed_point() &&
                           pass.window->inputs * pass.inner < loaded_lanes(pass);
   const double piecing = !has_pieces ? 0 : pass.signature.labels == data_type::u8 ? 16 : 2;
-  // Beyond L2, the short rows of a gradient wait for their cache lines.
+  // Beyond L2, the rows of a gradient wait for their cache lines.
   const bool waits = pass.signature.reduction == Reduction::argmax_gradient &&
-                     pass.window->outputs * pass.inner < pass.lanes() &&
                      real(volume(pass.out)) * 4 > 2 * kLargestNearSource;
   return {chunks * ((2 + loads / real(vectors) + permutes) * (unrolls && !has_pieces ? 1 : 2) /
                         planes_at_once(pass) +

@@ -59,6 +59,25 @@ void correlate(const CorrelateArgs& c) {
   });
 }
 
+/// Adds `count` pixels at a stride of 2, and moves the pointers past them.
+SW_INLINE void add_whole_squares(Floats (&sums)[3][3], const float* (&lines)[3], const float*& gradient,
+                                 int64_t count, int64_t src_step, int64_t gradient_step, auto part) {
+  int64_t at = 0;
+  Floats x[3];
+  SW_UNROLL for (int l = 0; l < 3; ++l) x[l] = load(lines[l], part);
+  _Pragma("GCC unroll 2") for (; count > 0; --count, gradient += gradient_step) {
+    const Floats g = in_register(load(gradient, part));
+    SW_UNROLL for (int t = 0; t < 3; ++t) {
+      if (t > 0) at = opaque(at + src_step);
+      SW_UNROLL for (int l = 0; l < 3; ++l) {
+        if (t > 0) x[l] = in_register(load(lines[l] + at, part));
+        sums[l][t] = fma_in_place(x[l], g, sums[l][t]);
+      }
+    }
+  }
+  SW_UNROLL for (auto& line : lines) line += at;
+}
+
 /// One vector of channels.
 template <int Stride, class Which>
 [[gnu::noinline]] void correlate_squares(const Correlate3x3Args& c, int64_t channel, Which part) {
@@ -116,6 +135,15 @@ template <int Stride, class Which>
       prefetch_past<Pixels * kBytes>(c.prefetch_gradient, fetched);
       fetched += Pixels * kBytes;
     };
+    // At a stride of 2, the tests and prefetches outnumber the products. Pixels with all their taps do
+    // without.
+    if (Stride == 2 && kIsa.has_masks && !c.prefetch_src && steps[0] != 0 && steps[1] != 0 && steps[2] != 0) {
+      while (column < 0 && left > 0) add(std::integral_constant<int, 1>{});
+      const int64_t count = min(left, (c.width.inputs - column - 1) / 2);
+      if (count > 0)
+        add_whole_squares(sums, lines, gradient, count, src_step, gradient_step, part), column += 2 * count,
+            left -= count;
+    }
     while (left >= 4) add(std::integral_constant<int, 4>{});
     if (left > 0) with_constant<3>(left, add);
   }

@@ -81,7 +81,13 @@ struct GemmKernels {
 SW_DECLARE_KERNELS(GemmKernels, gemm_kernels)
 
 /// The narrow kernel is for f32, and takes up to so many columns.
-constexpr int narrow_columns(Isa isa) { return traits(isa).registers >= 32 ? 4 : 3; }
-SW_DECLARE_KERNELS(GemmKernel, narrow_kernel)
+constexpr int narrow_columns(Isa isa, int64_t word_bytes) {
+  return word_bytes == 8 ? 1 : traits(isa).registers >= 32 ? 4 : 3;
+}
+
+struct NarrowKernels {
+  GemmKernel f32, f64;
+};
+SW_DECLARE_KERNELS(NarrowKernels, narrow_kernels)
 
 }  // namespace stridewise::impl::convolution

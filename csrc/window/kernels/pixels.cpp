@@ -258,7 +258,7 @@ SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
   if (args.length <= kVectorsAtOnce * R::kStep && !has_period) return true;
   if (is_narrow && !kIsa.has_masks && !R::kOneTap && taps.most <= 2 && lines == taps.most) return false;
   // A copy of a lone row has only loads to save, which repays leaving address order if each is used often.
-  const int64_t uses = R::kOneTap && !is_narrow && args.lines.outputs == 1 ? 4 : 1;
+  const int64_t uses = R::kOneTap && !is_narrow && args.lines.outputs == 1 ? 2 : 1;
   return taps.outputs > uses * (taps.first[taps.outputs - 1] - taps.first[0]) + taps.most + 2;
 }
 
