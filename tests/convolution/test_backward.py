@@ -75,6 +75,16 @@ def test_depthwise_3x3_weight_gradients_at_every_edge(shape, options, stride):
         )
 
 
+@pytest.mark.parametrize("padding", range(4))
+def test_depthwise_3x3_weight_gradients_at_stride_2_in_short_rows(padding):
+    """Pixels with all their taps have a loop of their own, which may start and end anywhere in a row."""
+    options = {"stride": 2, "padding": padding, "groups": 19}
+    for width in range(max(1, 3 - 2 * padding), 13):
+        problem = Convolution((1, 19, 5, width), (19, 1, 3, 3), options)
+        for guard in "start", "end":
+            verify.weight_gradients(*problem.backward(), **options, layout="channels_last", guard=guard)
+
+
 @both_gradients
 @given(problem=convolutions(), layout=any_layouts, guard=guards)
 def test_source_and_destination_may_have_any_layouts(check, problem, layout, guard):

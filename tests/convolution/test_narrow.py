@@ -6,7 +6,7 @@ import pytest
 from support import verify
 from support.attributes import Eltwise, Sum
 from support.problems import PADDING_MODES, Convolution
-from support.sweep import Sweep, every_plan
+from support.sweep import MASKED_ISAS, Sweep, every_plan
 from support.values import noise
 
 FIRST, LAST = "channels_first", "channels_last"
@@ -25,7 +25,7 @@ PROBLEMS = {
 def check(function, arrays, problem, layout=LAST, on=None, **options):
     sweep = Sweep(lambda desc: (p for p in every_plan(desc) if p.impl_info_str().startswith("narrow")))
     function(*arrays, layout=layout, sweep=sweep, **problem.options, **options)
-    sweep.assert_ran({"narrow"}, on)
+    sweep.assert_ran({"narrow_f64" if arrays[1].dtype == np.float64 else "narrow"}, on)
 
 
 @pytest.mark.parametrize("layout", [FIRST, LAST])
@@ -45,6 +45,33 @@ def test_outputs_in_several_blocks(outputs):
 def test_the_gradient_of_a_source_with_few_channels(stride):
     problem = Convolution((2, 3, 12, 13), (35, 3, 5, 5), {"padding": 2, "stride": stride})
     check(verify.source_gradient, problem.backward(), problem)
+
+
+# A vector of f64 has 2, 4 or 8 lanes, and a group must have fewer outputs.
+F64_ISAS = {1: None, 2: ["avx2", *MASKED_ISAS], 3: ["avx2", *MASKED_ISAS], 7: MASKED_ISAS}
+
+
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_f64(name, layout):
+    problem = Convolution(*PROBLEMS[name])
+    outputs = problem.weights_shape[0] // problem.options.get("groups", 1)
+    check(verify.convolve, problem.forward("f64", "f64"), problem, layout, F64_ISAS[outputs])
+
+
+@pytest.mark.parametrize("function", ["relu", "tanh"])
+@pytest.mark.parametrize(("inputs", "outputs"), [(13, 7), (1000, 1)])
+def test_f64_post_ops(inputs, outputs, function):
+    problem = Convolution((1, inputs, 3, 5), (outputs, inputs, 3, 3), {"padding": 1})
+    post_ops = [Sum(noise(problem.output_shape, "f64", 5)), Eltwise(function)]
+    check(verify.convolve, problem.forward("f64", "f64"), problem, on=F64_ISAS[outputs], post_ops=post_ops)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_f64_source_gradients(channels, stride):
+    problem = Convolution((2, channels, 6, 7), (11, channels, 3, 3), {"padding": 1, "stride": stride})
+    check(verify.source_gradient, problem.backward("f64"), problem, on=F64_ISAS[channels])
 
 
 @pytest.mark.parametrize("mode", PADDING_MODES)
