@@ -80,7 +80,7 @@ struct GemmKernels {
 
 SW_DECLARE_KERNELS(GemmKernels, gemm_kernels)
 
-/// The narrow kernel is for f32, and takes up to so many columns.
+/// The narrow kernel takes up to so many columns: several of f32, or one of f64.
 constexpr int narrow_columns(Isa isa, int64_t word_bytes) {
   return word_bytes == 8 ? 1 : traits(isa).registers >= 32 ? 4 : 3;
 }

@@ -1,5 +1,5 @@
 // The GEMM for a few columns, which would leave most of the usual tile's lanes empty. Here the lanes lie
-// along K. Each of 4 x 3 outputs (6 x 4 with 32 registers) has a vector of partial sums, reduced at the end.
+// along K. Each output of 4 rows (6 with 32 registers) has a vector of partial sums, reduced at the end.
 #include "convolution/kernels/gemm.hpp"
 #include "convolution/kernels/store.hpp"
 

@@ -8,18 +8,25 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Adds a block of unweighted bytes in 16 bits, which takes a third of the instructions. Either way is exact.
-template <int Vectors>
-SW_INLINE void add_bytes(Floats (&sums)[Vectors], const uint8_t* src, int64_t stride, int64_t rows) {
-  Shorts shorts[Vectors / 2] = {};
-  for (; rows > 0; --rows, src += stride) {
-    SW_UNROLL for (int v = 0; v < Vectors / 2; ++v) shorts[v] +=
-        load_shorts(src + v * kLanes<int16_t>, Whole{});
+/// Adds a block of rows in 16 bits if they are unweighted bytes, which takes a third of the instructions.
+/// Either way is exact. Returns whether it did.
+template <class R, int Vectors>
+SW_INLINE bool add_bytes(typename R::State (&sums)[Vectors], const Taps& taps, typename R::Source src,
+                         int64_t weights, int64_t rows) {
+  if constexpr (std::is_same_v<R, Sum<uint8_t, float, float>> && Vectors > 1) {
+    if (taps.weight_step != 0 || R::weight(taps, weights)[0] != 1) return false;
+    Shorts shorts[Vectors / 2] = {};
+    for (; rows > 0; --rows, src += taps.tap_stride) {
+      SW_UNROLL for (int v = 0; v < Vectors / 2; ++v) shorts[v] +=
+          load_shorts(src + v * kLanes<int16_t>, Whole{});
+    }
+    SW_UNROLL for (int v = 0; v < Vectors / 2; ++v) {
+      sums[2 * v] += to_floats(widen_half<int32_t, 0>(shorts[v]));
+      sums[2 * v + 1] += to_floats(widen_half<int32_t, 1>(shorts[v]));
+    }
+    return true;
   }
-  SW_UNROLL for (int v = 0; v < Vectors / 2; ++v) {
-    sums[2 * v] += to_floats(widen_half<int32_t, 0>(shorts[v]));
-    sums[2 * v + 1] += to_floats(widen_half<int32_t, 1>(shorts[v]));
-  }
+  return false;
 }
 
 /// One output of `rows`. Only so many streams can be prefetched, so a long window over rows that are not in
@@ -49,13 +56,7 @@ template <class R>
           for (int64_t t = begin; t < end; ++t)
             prefetch_into_l1<vectors * R::kStep>(src + at + column + t * taps.tap_stride);
         }
-        bool is_added = false;
-        if constexpr (std::is_same_v<R, Sum<uint8_t, float, float>> && vectors > 1) {
-          is_added = taps.weight_step == 0 && R::weight(taps, weights)[0] == 1;
-          if (is_added)
-            add_bytes(states, src + at + i + begin * taps.tap_stride, taps.tap_stride, end - begin);
-        }
-        if (!is_added)
+        if (!add_bytes<R>(states, taps, src + at + i + begin * taps.tap_stride, weights, end - begin))
           add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
                    [](auto weight) SW_LAMBDA { return weight; });
         if (end == count) return finish(reducer, states, dst + at + i, last);
