@@ -49,11 +49,18 @@ SW_INLINE void store_floats(T* to, Floats x, Lanes part = {}) {
 /// The low (0) or high (1) half of a vector, in lanes twice as wide.
 template <class T, int Which, class V>
 SW_INLINE Vec<T> widen_half(V x) {
+#ifdef __OPTIMIZE__
   // Given just a half, GCC converts it a quarter at a time.
   const auto both = __builtin_convertvector(x, Vec<T, 2 * kLanes<T>>);
   return [&]<int... L>(std::integer_sequence<int, L...>) SW_LAMBDA {
     return __builtin_shufflevector(both, both, (L + Which * kLanes<T>)...);
   }(std::make_integer_sequence<int, kLanes<T>>{});
+#else
+  // Without optimisation, GCC 12 crashes on the above.
+  Vec<T> half{};
+  for (int l = 0; l < kLanes<T>; ++l) half[l] = static_cast<T>(x[l + Which * kLanes<T>]);
+  return half;
+#endif
 }
 
 /// Loads a vector of T from elements of another type. 64-bit integers lose their high halves.
