@@ -25,8 +25,6 @@ namespace {
 
 constexpr int64_t kAlignment = 64;
 constexpr int64_t kSmallestBlock = int64_t{256} << 10;
-/// What a thread keeps between calls, so that they do not fault their pages in again.
-constexpr int64_t kRetainedBytes = int64_t{32} << 20;
 constexpr int64_t kLargestRequest = int64_t{1} << 56;
 
 #ifdef SW_ASAN
@@ -75,7 +73,7 @@ struct ScratchStack {
   void trim() {
     int64_t kept = 0;
     for (ScratchBlock& block : blocks) {
-      if (kept + block.bytes > kRetainedBytes) block = {};
+      if (kept + block.bytes > kRetainedScratch) block = {};
       kept += block.bytes;
     }
   }

@@ -8,6 +8,9 @@
 
 namespace stridewise::impl {
 
+/// The bytes that a thread keeps between calls, so that they do not fault their pages in again.
+inline constexpr int64_t kRetainedScratch = int64_t{32} << 20;
+
 /// Hands out uninitialised memory, aligned to 64 bytes, that lasts until this object ends.
 /// Objects on one thread end in reverse order of creation, and only the newest may take.
 class Scratch {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/scratch.hpp"
 #include "base/work.hpp"
 #include "convolution/job.hpp"
 #include "convolution/kernels/thin.hpp"
@@ -62,6 +63,8 @@ using Counts = std::array<Work, kParts>;
 constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
 /// The bytes of the last cache that a core of a shared Zen 5 could count on.
 constexpr double kOwnShareOfCache = 10 << 20;
+/// Clearing and transforming a vector of a weight gradient's planes, in units of a vector of outputs.
+constexpr double kFinishingInCache = 4.5, kFinishingInMemory = 8, kFinishingInNewPages = 16;
 /// For the thin kernels: storing a vector, and entering and leaving.
 constexpr double kStore = 3, kCall = 60;
 
@@ -224,8 +227,10 @@ class WorkCounter {
     const double waits = is_large && !of_weights_ ? 1.5 * out_vectors_ : 0;
     // A weight gradient's planes are cleared first and transformed last, which shows if there are few tiles.
     const double sums = of_weights_ ? groups * words * real(ceil_div(c_.outputs, lanes_)) : 0;
-    const double finishing =
-        sums * (sums * traits(plan_.isa).vector_bytes > 4 * real(cpu_.l2_bytes) ? 8 : 4.5);
+    const double sum_bytes = sums * traits(plan_.isa).vector_bytes;
+    const double finishing = sums * (sum_bytes > real(kRetainedScratch)    ? kFinishingInNewPages
+                                     : sum_bytes > 4 * real(cpu_.l2_bytes) ? kFinishingInMemory
+                                                                           : kFinishingInCache);
     add(kWinograd,
         {jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())),
          inputs, (inputs + outputs) * spill, outputs + waits + finishing});
@@ -367,9 +372,11 @@ class WorkCounter {
     const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kLargestCachedRoll;
     const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
     const double fetched = is_large ? vectors * real(c_.stride[2]) * gaps : 0;
-    // A short dilated walk fits in the few sets that it has, and misses little if L2 holds the tensors.
-    const bool is_short = c_.step[2] > 1 && c_.out[2] <= 8 * c_.step[2] && traits(plan_.isa).has_masks &&
-                          (in_vectors_ + out_vectors_) * real(lanes_ * element) < real(cpu_.l2_bytes);
+    // A short dilated walk fits in the few sets that it has. It misses little if L2 holds the tensors, or if
+    // it is arranged for those sets.
+    const bool is_short = c_.step[2] > 1 && c_.out[2] <= 9 * c_.step[2] && traits(plan_.isa).has_masks &&
+                          ((in_vectors_ + out_vectors_) * real(lanes_ * element) < real(cpu_.l2_bytes) ||
+                           has_crowded_walks(c_, c_.groups, problem_.input().type));
     const double share = is_short ? 0.25 : c_.step[2] > 1 && traits(plan_.isa).has_masks ? 1.5 : 1;
     add(kCrowding,
         plan_.rolls ? Work{0, crowded * share * real(c_.stride[1]),

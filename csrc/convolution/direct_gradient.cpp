@@ -10,7 +10,10 @@ namespace stridewise::impl::convolution {
 namespace {
 
 /// Packing the gradient into a dense panel costs a copy, which pays if at least so many rows then read it.
-constexpr int64_t kFewestRowsForPanel = 4 * kTileRows;
+/// A tile that reads four cache lines of each pixel minds their gaps far less than one that reads one.
+int64_t fewest_rows_for_panel(Isa isa) {
+  return traits(isa).vector_bytes >= 64 ? 48 * kTileRows : 4 * kTileRows;
+}
 
 /// The rows of one tap of a weight gradient, whose block has `width` columns. Returns their end.
 GemmRow* list_inputs(const Task& task, const View& source, const Spatial& tap, int64_t width, GemmRow* rows) {
@@ -29,24 +32,24 @@ GemmRow* list_inputs(const Task& task, const View& source, const Spatial& tap, i
 /// A K segment for each line of `pixels`, or for several that follow each other. Returns their number.
 int64_t list_lines(const Correlation& c, const View& source, const View& gradient, const Box& pixels,
                    KSegment* segments) {
-  const int64_t word = size_of(source.type);
-  KSegment* end = segments;
   if (volume(pixels.size) == 0) return 0;
-  for_each_position(
-      {pixels.size[kBatch], pixels.size[kDepth], pixels.size[kHeight]}, [&](const Spatial& line) {
-        const int64_t d = pixels.begin[kDepth] + line[1], h = pixels.begin[kHeight] + line[2],
-                      w = pixels.begin[kWidth];
-        const KSegment next{
-            source.at({line[0], 0, d * c.stride[0], h * c.stride[1], w * c.stride[2]}) - source.data,
-            gradient.at({line[0], 0, d, h, w}) - gradient.data, pixels.size[kWidth]};
-        if (end != segments &&
-            next.src == end[-1].src + end[-1].length * c.stride[2] * source.strides[kWidth] * word &&
-            next.weights == end[-1].weights + end[-1].length * gradient.strides[kWidth] * word) {
-          end[-1].length += next.length;
-        } else {
-          *end++ = next;
-        }
-      });
+  const int64_t word = size_of(source.type), length = pixels.size[kWidth];
+  const Index in = source.subsampled({}, index_of(1, 1, c.stride)).strides, out = gradient.strides;
+  KSegment* end = segments;
+  // Where the last line would go on.
+  int64_t src_after = 0, gradient_after = 0;
+  for_each_position({1, pixels.size[kBatch], pixels.size[kDepth]}, [&](const Spatial& sheet) {
+    const Index first{sheet[1], 0, pixels.begin[kDepth] + sheet[2], pixels.begin[kHeight],
+                      pixels.begin[kWidth]};
+    int64_t src = dot(first, in), at = dot(first, out);
+    for (int64_t left = pixels.size[kHeight]; left > 0; --left, src += in[kHeight], at += out[kHeight]) {
+      if (end != segments && src == src_after && at == gradient_after)
+        end[-1].length += length;
+      else
+        *end++ = {src * word, at * word, length};
+      src_after = src + length * in[kWidth], gradient_after = at + length * out[kWidth];
+    }
+  });
   return end - segments;
 }
 
@@ -73,10 +76,10 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
   const PlainWeights* const plain = task.plain;
   const bool by_tap = has_gradient_by_tap(c);
   // A gradient of one block is such a panel already.
-  const bool skips_panel =
-      (c.taps() * c.inputs < kFewestRowsForPanel || gradient.strides[kWidth] <= layout.block) &&
-      gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
-      gradient.type == layout.operands.sum;
+  const bool skips_panel = (c.taps() * c.inputs < fewest_rows_for_panel(task.plan.isa) ||
+                            gradient.strides[kWidth] <= layout.block) &&
+                           gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
+                           gradient.type == layout.operands.sum;
   const bool reads_parts = traits(task.plan.isa).has_masks && task.plan.arithmetic == Arithmetic::f32;
   for_each_group(layout, whole, [&](int64_t group, const Box& box) {
     Scratch scratch;

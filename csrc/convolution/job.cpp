@@ -261,7 +261,7 @@ bool sums_by_tap(const Correlation& c, const Plan& plan) {
 
 bool has_gradient_by_tap(const Correlation& c) {
   // A tap's rows must fill several tiles.
-  return c.inputs >= 4 * kTileRows && c.padding == padding_mode::zeros && c.pad[2] > c.step[2] &&
+  return c.inputs >= 2 * kTileRows && c.padding == padding_mode::zeros && c.pad[2] > c.step[2] &&
          corners_of(c).first > 0.3;
 }
 

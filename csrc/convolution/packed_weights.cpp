@@ -51,8 +51,7 @@ bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterS
       return floats && widest <= (arithmetic == Arithmetic::f32 ? lanes / 2 : 1);
     case Scheme::overlap_add:
     case Scheme::planar: return floats;
-    case Scheme::narrow:
-      return (arithmetic == Arithmetic::f32 || arithmetic == Arithmetic::f64) && filter.outputs < lanes;
+    case Scheme::narrow: return floats && filter.outputs < lanes;
     case Scheme::pointwise:
       return (arithmetic == Arithmetic::f32 || arithmetic == Arithmetic::bf16_pairs) && filter.taps() == 1;
     case Scheme::fft: return arithmetic == Arithmetic::f32;

@@ -35,6 +35,10 @@ bool reads_source_itself(const Task& task, const OutputWriter& writer, const Box
   return writer.narrow_type() != data_type::undef ? !task.zero_points : task.has_pixels(in_box);
 }
 
+void roll_set_by_set(RollFinder::Kernel kernel, RollArgs roll) {
+  for (int64_t left = std::exchange(roll.set_count, 1); left > 0; --left, ++roll.sets) kernel(roll);
+}
+
 }  // namespace
 
 RollShape roll_shape(const Correlation& c, Scheme scheme) {
@@ -58,6 +62,12 @@ bool can_roll(const Correlation& c, const Plan& plan) {
 bool halves_rows(const Correlation& c, const Plan& plan) {
   return plan.rolls && plan.scheme == Scheme::planar && traits(plan.isa).has_masks && c.stride[1] == 2 &&
          c.stride[2] == 2 && c.step[2] == 1 && c.outputs <= 4 && can_roll(c, plan);
+}
+
+bool has_crowded_walks(const Correlation& c, int64_t pitch, data_type type) {
+  constexpr int64_t kHalfPage = 2048 / sizeof(float);
+  return type == data_type::f32 && c.step[2] > 1 &&
+         c.step[2] % kHalfPage * (pitch % kHalfPage) % kHalfPage == 0;
 }
 
 RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result) {
@@ -94,6 +104,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   shape.type = source.type;
   shape.u8s8_dot = task.plan.u8s8_dot && source.type == data_type::u8;
   const bool prefetches = is_worth_prefetching(task);
+  const bool is_crowded = has_crowded_walks(c, source.strides[kWidth], source.type);
   // For 1, 2 and 4 rows at once.
   std::array<RollFinder::Kernel, 3> kernels{};
   int64_t most_rows = 1;
@@ -103,6 +114,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
       break;
     if (shape.rows * c.stride[1] > 2 && shape.rows > 1 && prefetches)
       break;  // Memory follows only so many rows.
+    if (shape.rows > 2 && is_crowded) break;
     if ((kernel = rolling_kernels(task.plan.isa).find(shape))) most_rows = shape.rows;
     shape.rows *= 2;
   }
@@ -182,7 +194,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
         }
         y += (roll.set_count - 1) * shape.rows;
       }
-      kernels[shape.rows / 2](roll);
+      is_crowded ? roll_set_by_set(kernels[shape.rows / 2], roll) : kernels[shape.rows / 2](roll);
       if (c.step[1] == 1) y += shape.rows - 1;
     }
   });

@@ -13,6 +13,10 @@ bool can_roll(const Correlation& correlation, const Plan& plan);
 /// Many outputs of one input would repay that copy.
 bool halves_rows(const Correlation& correlation, const Plan& plan);
 
+/// Whether a dilated walk over pixels `pitch` elements apart stays in one or two of L1's sets. It is then up
+/// to twice as fast with two rows at a time, and if the next walk takes the next strip of the same pixels.
+bool has_crowded_walks(const Correlation& correlation, int64_t pitch, data_type type);
+
 /// The instance for f32, one row at a time.
 RollShape roll_shape(const Correlation& correlation, Scheme scheme);
 

@@ -63,8 +63,14 @@ SW_INLINE T load_one(const void* from) {
   return value;
 }
 
-/// Prefetches a cache line into L2. Any address will do.
-SW_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+/// L1 is for data that is needed within some hundred cycles. The values are the compilers' hints.
+enum class Into { l2 = 2, l1 = 3 };
+
+/// Prefetches a cache line. Any address will do.
+template <Into Cache = Into::l2>
+SW_INLINE void prefetch(const void* address) {
+  __builtin_prefetch(address, 0, static_cast<int>(Cache));
+}
 
 /// Stops the compiler from loading a value again for each use.
 template <class V>
@@ -85,17 +91,11 @@ SW_INLINE T opaque(T address) {
 }
 
 /// Prefetches so many elements, starting `ahead` bytes past `data`.
-template <int Elements, class T>
+template <int Elements, Into Cache = Into::l2, class T>
 SW_INLINE void prefetch_past(const T* data, int64_t ahead) {
   // Opaque, or the addresses would be kept up to date whether or not they are used.
   const char* const from = opaque(reinterpret_cast<const char*>(opaque(data)) + ahead);
-  SW_UNROLL for (unsigned i = 0; i < Elements * sizeof(T); i += 64) prefetch(from + i);
-}
-
-/// For data that is needed within some hundred cycles.
-template <int Elements, class T>
-SW_INLINE void prefetch_into_l1(const T* data) {
-  SW_UNROLL for (unsigned i = 0; i < Elements * sizeof(T); i += 64) __builtin_prefetch(data + i / sizeof(T));
+  SW_UNROLL for (unsigned i = 0; i < Elements * sizeof(T); i += 64) prefetch<Cache>(from + i);
 }
 
 template <class T, class V>
@@ -122,6 +122,16 @@ struct Unroll<std::integer_sequence<int, I...>> {
 /// deep, because GCC optimises every level of inlined calls anew.
 template <int Count>
 inline constexpr Unroll<std::make_integer_sequence<int, Count>> unroll;
+
+/// Calls body(i) from `begin` up to `end`, unrolled if that is known to be `End`.
+template <int End>
+SW_INLINE void for_count(int64_t begin, int64_t end, auto&& body) {
+  if constexpr (End > 0) {
+    SW_UNROLL for (int64_t i = begin; i < End; ++i) body(i);
+  } else {
+    for (int64_t i = begin; i < end; ++i) body(i);
+  }
+}
 
 /// Calls body(value) with `value`, which lies in [1, Most], as a constant expression.
 template <int Most, class Body>

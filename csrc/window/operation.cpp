@@ -65,9 +65,8 @@ class TiledOperation : public Operation {
     if (!has_buffers && first.kernel->tables != Tables::shared && cut != order_.end() &&
         (is_planar || *cut != kChannel))
       joined_axis_ = *cut;
-    const double read = real(element_count(problem_.from) * size_of(problem_.from.type)) *
-                        problem_.axes[0].share_read() * problem_.axes[1].share_read();
-    cycles_ = schedule_.cycles() + kCyclesPerByte * (read + real(volume(size_) * size_of(problem_.to.type)));
+    cycles_ = schedule_.cycles() +
+              kCyclesPerByte * (problem_.bytes_read() + real(volume(size_) * size_of(problem_.to.type)));
     // A kernel may order its sums by the box that it gets, so those must not follow the number of threads.
     const bool adds =
         problem_.reduction == Reduction::sum || problem_.reduction == Reduction::argmax_gradient;

@@ -8,6 +8,11 @@ Index Problem::input_size() const {
   return {from.dims[0], from.dims[1], axes[0].inputs, axes[1].inputs, axes[2].inputs};
 }
 
+double Problem::bytes_read() const {
+  return static_cast<double>(element_count(from) * size_of(from.type)) * axes[0].share_read() *
+         axes[1].share_read();
+}
+
 const TensorDesc& larger_tensor(const Problem& problem) {
   return element_count(problem.to) > element_count(problem.from) ? problem.to : problem.from;
 }

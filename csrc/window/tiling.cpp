@@ -151,8 +151,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass) {
   const auto bytes_of = [](const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); };
   const Axis& height = problem.axes[1];
-  const double read =
-      static_cast<double>(bytes_of(problem.from)) * problem.axes[0].share_read() * height.share_read();
+  const double read = problem.bytes_read();
   // A few long streams that are only read, or only copied, are the hardware's best case.
   const bool is_easy =
       pass.kernel->id == KernelId::dot ||

@@ -1,4 +1,4 @@
-// A few pixels at a time go through all their channels. Every product needs a load, but memory is read in
+// A few pixels at a time go through all their taps. Every product needs a load, but memory is read nearly in
 // order, and neither a short row nor a dilation costs anything.
 //
 //   registers:  sums[4 pixels][4 vectors of channels], and those vectors' weights for one tap
@@ -13,6 +13,8 @@ namespace {
 using namespace simd;
 
 constexpr int kStep = kLanes<float>, kPixels = kRegisters >= 32 ? 4 : 2, kVectors = 4;
+/// So many pixels finish a group of channels before the next, while its weights and their taps are in L1.
+constexpr int64_t kPixelsAtOnce = 64;
 
 template <class In, int Pixels, int Vectors, class Which>
 SW_INLINE void sum_tile(const ByPixelArgs& args, const GemmRow* rows, int64_t channel, Which last) {
@@ -55,16 +57,20 @@ template <class In, int Pixels, int Vectors, class Which>
   const ByPixelArgs args = given;
   // Narrow pixels are prefetched more tiles ahead.
   const int64_t ahead = Pixels * (args.channels >= 128 ? 1 : args.channels >= 32 ? 4 : 8);
-  for (; count > 0; rows += Pixels, count -= Pixels) {
+  for (int64_t batch = 0; count > 0; rows += batch, count -= batch) {
+    batch = min(count, kPixelsAtOnce);
     int64_t channel = begin;
     do {
-      for (int p = 0; p < Pixels && args.new_tap_count > 0 && ahead < count; ++p) {
-        const GemmRow later = rows[ahead + p];
-        const In* const from = reinterpret_cast<const In*>(args.src + later.src) + channel;
-        for (int t = 0; t < args.new_tap_count; ++t) prefetch_past<Vectors * kStep>(from, given.new_taps[t]);
-        prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + later.dst + channel, 0);
+      for (int64_t first = 0; first < batch; first += Pixels) {
+        for (int p = 0; p < Pixels && args.new_tap_count > 0 && first + ahead < count; ++p) {
+          const GemmRow later = rows[first + ahead + p];
+          const In* const from = reinterpret_cast<const In*>(args.src + later.src) + channel;
+          for (int t = 0; t < args.new_tap_count; ++t)
+            prefetch_past<Vectors * kStep>(from, given.new_taps[t]);
+          prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + later.dst + channel, 0);
+        }
+        sum_tile<In, Pixels, Vectors>(args, rows + first, channel, last);
       }
-      sum_tile<In, Pixels, Vectors>(args, rows, channel, last);
     } while (std::is_same_v<Which, Whole> && (channel += Vectors * kStep) < end);
   }
 }

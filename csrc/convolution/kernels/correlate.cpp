@@ -108,7 +108,7 @@ template <int Stride, class Which>
       SW_UNROLL for (Floats& each : g) {
         each = in_register(load(gradient, part));
         // The hardware does not follow a walk with gaps, so the next vector of channels is asked for.
-        if constexpr (kBytes >= 64) __builtin_prefetch(gradient + kLanes<float>);
+        if constexpr (kBytes >= 64) prefetch<Into::l1>(gradient + kLanes<float>);
         gradient = opaque(gradient + gradient_step);
       }
       const float* from[] = {lines[0], lines[1], lines[2]};
@@ -117,7 +117,7 @@ template <int Stride, class Which>
         if (static_cast<uint64_t>(column + i) < inputs) [[likely]] {
           SW_UNROLL for (int l = 0; l < 3; ++l) x[l] = in_register(load(from[l], part));
           SW_UNROLL for (int l = 3 - Stride; l < 3; ++l) {
-            if (kBytes >= 64 && i >= 3 - Stride) __builtin_prefetch(from[l] + kLanes<float>);
+            if (kBytes >= 64 && i >= 3 - Stride) prefetch<Into::l1>(from[l] + kLanes<float>);
           }
         }
         SW_UNROLL for (int l = 0; l < 3; ++l) {

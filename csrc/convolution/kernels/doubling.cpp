@@ -25,14 +25,14 @@ void double_rows(const DoublingArgs& given) {
       each([&](int v, auto) SW_LAMBDA { to[v] = Floats{}; });
       if (!args.src[row] || static_cast<uint64_t>(x) >= static_cast<uint64_t>(args.inputs)) return;
       const float* const from = args.src[row] + x * args.src_step + channel;
-      if (row == 1) __builtin_prefetch(from + 16);
+      if (row == 1) prefetch<Into::l1>(from + 16);
       each([&](int v, auto part) SW_LAMBDA { to[v] = load(from + v * kStep, part); });
     };
     const auto write = [&](int row, int64_t position, auto&& sum) SW_LAMBDA {
       if (!args.dst[row]) return;
       float* const to = args.dst[row] + (position - args.begin) * args.dst_step + channel;
       each([&](int v, auto part) SW_LAMBDA { store(to + v * kStep, sum(v), part); });
-      __builtin_prefetch(to + 16);
+      prefetch<Into::l1>(to + 16);
     };
     int64_t x = args.begin / 2;
     Pixel above_left, left, above, here;

@@ -75,7 +75,7 @@ template <class Math, int Rows, int Vectors>
         };
         for (int64_t left = segment->length; left >= kWords; left -= kWords) {
           if (to_next_tile != 0) {
-            SW_UNROLL for (const std::byte* row : from) __builtin_prefetch(row + to_next_tile);
+            SW_UNROLL for (const std::byte* row : from) prefetch<Into::l1>(row + to_next_tile);
           }
           if (prefetch_step != 0) {
             SW_UNROLL for (int i = 0; i < kWords / 2; ++i, prefetch_from += 2 * prefetch_step)
@@ -291,7 +291,7 @@ void multiply(const GemmArgs& gemm) {
       // A narrow tile leaves registers for twice the rows, which halves what it spends on all but
       // products.
       if constexpr (kRegisters >= 32 && vectors <= 2) {
-        if ((more > 4 || left == more * kTileRows) && more >= 2) {
+        if (left >= 2 * kTileRows + 8 || (left == more * kTileRows && more >= 2)) {
           tile<Math, 2 * kTileRows, vectors>(gemm, rows, cursor);
           rows += 2 * kTileRows, left -= 2 * kTileRows;
           continue;

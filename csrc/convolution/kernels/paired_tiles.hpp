@@ -56,7 +56,7 @@ template <class Math, int Rows>
       for (int64_t at = segment->src, left = segment->length / 2; left > 0; left -= kPairsInLine) {
         // Without a range to prefetch, as for rows with gaps, the next tile's rows are.
         if (left >= kPairsInLine && step == 0) {
-          SW_UNROLL for (const std::byte* row : from) __builtin_prefetch(row + opaque(at + to_next_tile));
+          SW_UNROLL for (const std::byte* row : from) prefetch<Into::l1>(row + opaque(at + to_next_tile));
         } else if (left >= kPairsInLine) {
           const std::byte* next = cursor.next;
           SW_UNROLL for (int r = 0; r < Rows; ++r, next = opaque(next + step)) prefetch(next);

@@ -180,11 +180,11 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       // L1 would not keep it, and this strip's part gains more.
       if constexpr ((sizeof(In) == 4 || kPrefetchesHalves) && kBytes >= 64 && !kHasMasks) {
         SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; ++l) {
-          if (is_plain) __builtin_prefetch(source(l) + (Stride == 1 ? 64 / sizeof(In) : 0));
+          if (is_plain) prefetch<Into::l1>(source(l) + (Stride == 1 ? 64 / sizeof(In) : 0));
         }
       }
       // With so few taps, the stores set the pace.
-      if constexpr (Taps * Lines <= 4) __builtin_prefetch(dst + 16);
+      if constexpr (Taps * Lines <= 4) prefetch<Into::l1>(dst + 16);
       // A walk down a column is too short for the hardware to follow, so the next plane is fetched meanwhile.
       if constexpr (Broadcasts) {
         SW_UNROLL for (int v = 0; v < kLaneStep; ++v) prefetch(source(0) + next_src + v * kStep);
@@ -214,7 +214,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
                              roll.src_ahead - s / Stride * src_step);
         prefetch_past<1>(to, roll.dst_ahead);
       }
-      if (kPrefetchesHalves && is_plain) __builtin_prefetch(to + 32);
+      if (kPrefetchesHalves && is_plain) prefetch<Into::l1>(to + 32);
       if constexpr (sizeof(In) == 1) {
         store_narrowed(to, quantise(x, low, high), part);
       } else {
@@ -286,7 +286,7 @@ template <int Rows, bool Clamps>
         SW_UNROLL for (Floats& sum : sums[(turn + 1) % 3]) sum = start;
         column.add(
             [&](int l, float) SW_LAMBDA {
-              if (l >= 2) __builtin_prefetch(lines[l] + opaque(at + ahead));
+              if (l >= 2) prefetch<Into::l1>(lines[l] + opaque(at + ahead));
               return l == 0              ? load(lines[l] + at, top)
                      : l == kSources - 1 ? load(lines[l] + at, bottom)
                                          : load(lines[l] + at);

@@ -110,7 +110,7 @@ SW_INLINE void prefetch_results(const GemmArgs& gemm, const GemmRow* rows) {
   if (!gemm.prefetch_dst) return;
   SW_UNROLL for (int r = 0; r < Rows; ++r) {
     const Sum* row = static_cast<const Sum*>(gemm.prefetch_dst) + rows[r].dst;
-    SW_UNROLL for (int at = 0; at < Vectors * kBytes; at += 64) __builtin_prefetch(row + at / sizeof(Sum));
+    SW_UNROLL for (int at = 0; at < Vectors * kBytes; at += 64) prefetch<Into::l1>(row + at / sizeof(Sum));
     // A tile of one cache line is too short to wait for memory, so it asks for the next block's.
     if constexpr (Vectors * kBytes <= 64) {
       if (gemm.prefetch_dst == gemm.dst) continue;

@@ -16,11 +16,7 @@ constexpr int kStep = kLanes<float>;
 /// For the portable kernels, unrolling the lines of a patch is not worth the code.
 template <int Count>
 SW_INLINE void for_each_line(auto&& body) {
-  if constexpr (kIsa.specialises || kRegisters >= 32) {
-    SW_UNROLL for (int line = 0; line < Count; ++line) body(line);
-  } else {
-    for (int line = 0; line < Count; ++line) body(line);
-  }
+  for_count<kIsa.specialises || kRegisters >= 32 ? Count : 0>(0, Count, body);
 }
 
 /// Maps each line of a patch, and along two axes then each line across those. get(j, line) and put(i, line)

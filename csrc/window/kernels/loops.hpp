@@ -89,15 +89,5 @@ SW_INLINE void unrolled_or_looped(int64_t count, auto&& unrolled, auto&& looped)
   looped();
 }
 
-/// Calls body(i) from `begin` up to `end`, unrolled if that is known to be `End`.
-template <int End>
-SW_INLINE void for_count(int64_t begin, int64_t end, auto&& body) {
-  if constexpr (End > 0) {
-    SW_UNROLL for (int64_t i = begin; i < End; ++i) body(i);
-  } else {
-    for (int64_t i = begin; i < end; ++i) body(i);
-  }
-}
-
 }  // namespace
 }  // namespace stridewise::impl::window

@@ -81,10 +81,13 @@ inline constexpr int kMostMixed = [] {
   return is_common && kIsa.has_masks ? 3 : 2;
 }();
 
-/// Means and maxima of bf16 unroll each layer of a volume's window. In f32 that pays only for means of 3 x 3.
-template <class R>
+/// Whether a volume's window with this side loops over its layers, and unrolls each. Means and maxima of bf16
+/// do. In f32 that pays only for means of 3 x 3.
+template <class R, int Side>
 inline constexpr bool kLoopsOverLayers =
-    R::kMostUnrolled >= 2 && !R::kWeighs && std::is_same_v<typename R::Target, BFloat*>;
+    std::is_same_v<typename R::Target, BFloat*>
+        ? Side <= R::kMostUnrolled && !R::kWeighs
+        : Side == 3 && R::kMostUnrolled == kMostUnrolledTaps && R::kDivides && kIsa.has_masks;
 
 /// Rows of `pixels` from y on, for as long as they have `Lines` source rows. Returns the next.
 template <class R, int Lines, int Layers = 1>
@@ -205,7 +208,7 @@ template <class R, int Lines, int Width, int Rows = 1>
                     const auto next =
                         opaque(row + i + (first + Width + 1) * taps.src_stride + l * lines.tap_stride);
                     SW_UNROLL for (int v = 0; v < vectors.value; v += 64 / kBytes)
-                        __builtin_prefetch(next + v * R::kStep);
+                        prefetch<Into::l1>(next + v * R::kStep);
                   }
                 }
                 SW_UNROLL for (int t = 0; t < Width; ++t) add(columns[t], t, t == 0);
@@ -227,6 +230,21 @@ template <class R, int Lines, int Width, int Rows = 1>
           });
         }
       });
+}
+
+/// For the windows of a volume whose layers are square.
+template <class R>
+SW_INLINE auto find_layered(int64_t layers, int64_t side)
+    -> int64_t (*)(const PassArgs&, PlaneOrPair, int64_t) {
+  if constexpr (kLoopsOverLayers<R, 2>) {
+    if (layers > 0 && side == 2) return square_pixels<R, 2, 0>;
+  } else if constexpr (R::kMostUnrolled == kMostUnrolledTaps) {
+    if (layers == 2 && side == 2) return square_pixels<R, 2, 2>;
+  }
+  if constexpr (kLoopsOverLayers<R, 3>) {
+    if (layers > 0 && side == 3) return square_pixels<R, 3, 0>;
+  }
+  return nullptr;
 }
 
 /// For nearest, linear and cubic, and for the gradient of means that do not overlap.
@@ -295,26 +313,10 @@ void pixels(const PassArgs& args) {
         continue;
       }
       if (!R::kOneTap && *args.layers.count != 1) {
-        if constexpr (kLoopsOverLayers<R>) {
-          if (*args.layers.count > 0 && lines == width && width >= 2 && width <= min(R::kMostUnrolled, 3)) {
-            with_constant<min(R::kMostUnrolled, 3) - 1>(width - 1, [&](auto more) SW_LAMBDA {
-              y = square_pixels<R, more + 1, 0>(args, planes, y) - 1;
-            });
-            continue;
-          }
-        } else if constexpr (R::kMostUnrolled == kMostUnrolledTaps) {
-          if (*args.layers.count == 2 && lines == 2 && width == 2) {
-            y = square_pixels<R, 2, 2>(args, planes, y) - 1;
-            continue;
-          }
-          if constexpr (kIsa.has_masks && R::kDivides) {
-            if (*args.layers.count > 0 && lines == 3 && width == 3) {
-              y = square_pixels<R, 3, 0>(args, planes, y) - 1;
-              continue;
-            }
-          }
-        }
-        any_pixels<R>(args, planes, y, 0, args.taps.outputs);
+        if (const auto square = lines == width ? find_layered<R>(*args.layers.count, width) : nullptr)
+          y = square(args, planes, y) - 1;
+        else
+          any_pixels<R>(args, planes, y, 0, args.taps.outputs);
         continue;
       }
       if constexpr (kRepeatsTaps<R> && R::kMostUnrolled > 0) {

@@ -54,7 +54,7 @@ template <class R>
           const int64_t column =
               i + kAhead < length ? i + kAhead : i + kAhead - length + kRowsInBlock * taps.tap_stride;
           for (int64_t t = begin; t < end; ++t)
-            prefetch_into_l1<vectors * R::kStep>(src + at + column + t * taps.tap_stride);
+            prefetch_past<vectors * R::kStep, Into::l1>(src + at + column + t * taps.tap_stride, 0);
         }
         if (!add_bytes<R>(states, taps, src + at + i + begin * taps.tap_stride, weights, end - begin))
           add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
