@@ -15,18 +15,24 @@ int64_t fewest_rows_for_panel(Isa isa) {
   return traits(isa).vector_bytes >= 64 ? 48 * kTileRows : 4 * kTileRows;
 }
 
-/// The rows of one tap of a weight gradient, whose block has `width` columns. Returns their end.
-GemmRow* list_inputs(const Task& task, const View& source, const Spatial& tap, int64_t width, GemmRow* rows) {
+/// Where a tap's source starts, in bytes, and where its sums do, in a block of `width` columns.
+GemmRow start_of(const Task& task, const View& source, const Spatial& tap, int64_t width) {
   const Correlation& c = task.correlation;
-  const int64_t pixel =
-      source.at({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], tap[2] * c.step[2]}) - source.data;
-  const int64_t step = task.plain ? task.plain->input : width;
-  const int64_t first = task.plain
-                            ? std::inner_product(tap.begin(), tap.end(), task.plain->tap.begin(), int64_t{0})
-                            : ((tap[0] * c.kernel[1] + tap[1]) * c.kernel[2] + tap[2]) * c.inputs * width;
-  for (int64_t i = 0; i < task.inputs; ++i)
-    *rows++ = {pixel + i * size_of(source.type), first + (task.first_input + i) * step};
-  return rows;
+  return {source.at({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], tap[2] * c.step[2]}) - source.data,
+          task.plain ? std::inner_product(tap.begin(), tap.end(), task.plain->tap.begin(), int64_t{0})
+                     : ((tap[0] * c.kernel[1] + tap[1]) * c.kernel[2] + tap[2]) * c.inputs * width};
+}
+
+/// A row for each input of the first `taps`. Returns their number.
+int64_t list_inputs(const Task& task, const View& source, const Spatial& taps, int64_t width, GemmRow* rows) {
+  const int64_t step = task.plain ? task.plain->input : width, word = size_of(source.type);
+  GemmRow* end = rows;
+  for_each_position(taps, [&](const Spatial& tap) {
+    const GemmRow first = start_of(task, source, tap, width);
+    for (int64_t i = 0; i < task.inputs; ++i)
+      *end++ = {first.src + i * word, first.dst + (task.first_input + i) * step};
+  });
+  return end - rows;
 }
 
 /// A K segment for each line of `pixels`, or for several that follow each other. Returns their number.
@@ -34,7 +40,9 @@ int64_t list_lines(const Correlation& c, const View& source, const View& gradien
                    KSegment* segments) {
   if (volume(pixels.size) == 0) return 0;
   const int64_t word = size_of(source.type), length = pixels.size[kWidth];
-  const Index in = source.subsampled({}, index_of(1, 1, c.stride)).strides, out = gradient.strides;
+  Index in = source.strides;
+  for (int axis = 0; axis < 3; ++axis) in[kDepth + axis] *= c.stride[axis];
+  const Index out = gradient.strides;
   KSegment* end = segments;
   // Where the last line would go on.
   int64_t src_after = 0, gradient_after = 0;
@@ -96,7 +104,6 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
     KSegment* k_segments = scratch.take<KSegment>(volume(box.size) / box.size[kChannel] / box.size[kWidth]);
     std::byte* panel = scratch.take_bytes(volume(box.size) / box.size[kChannel] * layout.block * word);
     GemmArgs gemm{};
-    gemm.src = source.data;
     gemm.rows = rows;
     gemm.k_segments = k_segments;
     gemm.src_step = c.stride[2] * source.strides[kWidth] * word;
@@ -118,28 +125,27 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
       const bool is_listed = gemm.columns == count && gemm.weights_pitch == columns.strides[kWidth];
       gemm.columns = count, gemm.weights_pitch = columns.strides[kWidth];
       gemm.weights = columns.data;
-      gemm.dst = task.weights + (plain ? (plain->offset + group * plain->group + output) * word
-                                       : layout.block_at(group, output));
-      gemm.prefetch_dst = plain ? gemm.dst : nullptr;
-      gemm.fused = fused_for_k_block({}, gemm.dst, plain != nullptr, false);
       const PrefetchRange share = next_source.take(part.size[kChannel], c.outputs - output);
       gemm.prefetch_from = share.data, gemm.prefetch_bytes = share.bytes;
+      std::byte* const sums = task.weights + (plain ? (plain->offset + group * plain->group + output) * word
+                                                    : layout.block_at(group, output));
+      const auto multiply = [&](const GemmRow& start) {
+        gemm.src = source.data + start.src, gemm.dst = sums + start.dst * word;
+        gemm.prefetch_dst = plain ? gemm.dst : nullptr;
+        gemm.fused = fused_for_k_block({}, gemm.dst, plain != nullptr, false);
+        gemm_kernel(task.plan)(gemm);
+        gemm.prefetch_bytes = 0;
+      };
+      if (!is_listed)
+        gemm.row_count = list_inputs(task, source, by_tap ? Spatial{1, 1, 1} : c.kernel, width, rows);
       if (by_tap) {
         return for_each_position(c.kernel, [&](const Spatial& tap) {
-          gemm.row_count = list_inputs(task, source, tap, width, rows) - rows;
           gemm.k_segment_count = list_lines(c, source, columns, pixels_with(c, box, tap), k_segments);
-          gemm_kernel(task.plan)(gemm);
-          gemm.prefetch_bytes = 0;
+          multiply(start_of(task, source, tap, width));
         });
       }
-      if (!is_listed) {
-        GemmRow* end = rows;
-        for_each_position(c.kernel,
-                          [&](const Spatial& tap) { end = list_inputs(task, source, tap, width, end); });
-        gemm.row_count = end - rows;
-        gemm.k_segment_count = list_lines(c, source, columns, {{}, box.size}, k_segments);
-      }
-      gemm_kernel(task.plan)(gemm);
+      if (!is_listed) gemm.k_segment_count = list_lines(c, source, columns, {{}, box.size}, k_segments);
+      multiply({});
     });
   });
 }
