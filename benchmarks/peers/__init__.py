@@ -34,13 +34,19 @@ def _suits_direct_sums(case: Case) -> bool:
     return not (is_filter and (max(case.kernel) > 225 or prod(case.kernel) > 1024))
 
 
+def _suits_onednn_kernels(case: Case) -> bool:
+    """oneDNN, and so PyTorch, never finishes generating a wide depthwise kernel for bf16."""
+    is_depthwise = case.op == "conv" and case.groups == case.src[1] > 1
+    return _suits_direct_sums(case) and not (is_depthwise and case.dtype == "bf16" and case.kernel[-1] > 13)
+
+
 def _suits_onednn(case: Case) -> bool:
     has_type = case.dtype in ("f32", "bf16", "f16", "u8")
     return (
         has_type
         and case.filter == "plain"
         and case.alg not in ("cubic", "lanczos")
-        and _suits_direct_sums(case)
+        and _suits_onednn_kernels(case)
     )
 
 
@@ -50,7 +56,7 @@ def _is_plain_forward(case: Case) -> bool:
 
 PEERS = {
     "onednn": Peer("onednn", {}, _suits_onednn),
-    "torch": Peer("pytorch", {"torch": "torch"}, _suits_direct_sums),
+    "torch": Peer("pytorch", {"torch": "torch"}, _suits_onednn_kernels),
     "ort": Peer(
         "onnx_runtime",
         {"onnx": "onnx", "onnxruntime": "onnxruntime"},

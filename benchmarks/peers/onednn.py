@@ -176,8 +176,6 @@ LIBRARY = OneDnn()
 
 
 def contenders(case: Case, tensors: Tensors, threads: int) -> Iterator[Contender]:
-    if case.op == "conv" and case.dtype == "bf16" and case.groups == case.src[1] > 1 and case.kernel[-1] > 13:
-        return  # oneDNN 3.13 never finishes generating such a depthwise kernel.
     lib.omp_set_num_threads(threads)
     setup = Setup(LIBRARY, case, tensors)
     with suppress(NotImplementedError):

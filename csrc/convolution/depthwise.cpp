@@ -120,12 +120,15 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   Scratch scratch;
   const int64_t words = task.layout.words;
   // Integer sums leave the zero points in. Padded with those, every sum has the same offset.
-  const bool has_words = task.layout.operands.per_word > 1, is_offset = has_words && task.has_zero_pixel();
+  const bool has_words = task.layout.operands.per_word > 1;
+  const bool is_offset = has_words ? task.has_zero_pixel() : has_offset_bytes(task, writer);
   const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);
-  const View source = has_words ? as_words(scratch, task, in_box) : source_for(scratch, task, writer, in_box);
+  OutputWriter::Target target = writer.open(scratch, box);
+  const View source = has_words   ? as_words(scratch, task, in_box)
+                      : is_offset ? fetch_offset_bytes(scratch, task, in_box, target.fused)
+                                  : source_for(scratch, task, writer, in_box);
   const GroupLanes groups(task, box);
   ThinLine* lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * words);
-  const OutputWriter::Target target = writer.open(scratch, box);
   SlideArgs slide{};
   slide.lanes = groups.lanes;
   slide.stored = has_words ? data_type::s32 : writer.narrow_type();
@@ -138,7 +141,8 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   slide.vectors = groups.steps;
   slide.weights_per_vector = task.layout.weights_per_vector();
   slide.index = groups.index.data();
-  const int32_t* const offsets = is_offset ? offset_zero_points(scratch, task, in_box, slide) : nullptr;
+  const int32_t* const offsets =
+      has_words && is_offset ? offset_zero_points(scratch, task, in_box, slide) : nullptr;
   const bool prefetches = is_worth_prefetching(task) && !has_words;
   const Spatial new_taps = new_taps_of(c);
   for_each_position({1, new_taps[0], new_taps[1]}, [&](const Spatial& back) {

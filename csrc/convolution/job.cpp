@@ -120,9 +120,11 @@ bool Task::can_store(data_type type) const {
   if (plan.arithmetic == Arithmetic::f64) return false;
   if (plan.scheme == Scheme::depthwise) {
     if (plan.arithmetic == Arithmetic::u8s8_dot) return size_of(type) == 1;
-    // Bytes with a zero point are staged with all that lies between the taps.
-    const bool takes_zero_points =
-        rolls() && std::ranges::max(correlation.step) <= 16 && std::ranges::max(correlation.stride) <= 4;
+    // Bytes with a zero point are staged with all that lies between the taps. `slide` would otherwise skip
+    // the padding, which matters where that is most of the box.
+    const bool takes_zero_points = std::ranges::max(correlation.step) <= 16 &&
+                                   std::ranges::max(correlation.stride) <= 4 &&
+                                   (rolls() || 2 * correlation.pad[2] < correlation.in[2]);
     const bool is_plain = layout.inputs == 1 && layout.outputs == 1 && (!zero_points || takes_zero_points) &&
                           correlation.padding == padding_mode::zeros;
     RollShape shape = roll_shape(correlation, plan.scheme);

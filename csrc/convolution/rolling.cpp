@@ -10,27 +10,6 @@ namespace {
 
 constexpr int64_t kLongestJoinedRow = 16;
 
-/// Bytes with a zero point stay bytes. They are padded with it, and a bias takes it out of every sum.
-View stage_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, FusedEpilogue& fused) {
-  const int64_t channels = in_box.size[kChannel], lanes = task.layout.lanes, taps = task.layout.taps();
-  const auto* weights = reinterpret_cast<const float*>(task.weights) + in_box.begin[kChannel] * taps;
-  auto* points = scratch.take<std::byte>(channels);
-  auto* bias = scratch.take<float>(channels);
-  for (int64_t first = 0; first < channels; first += lanes, weights += lanes * taps) {
-    for (int64_t c = first; c < std::min(first + lanes, channels); ++c) {
-      const int32_t point = task.zero_points[in_box.begin[kChannel] + c];
-      points[c] = static_cast<std::byte>(point);
-      bias[c] = 0;
-      for (int64_t tap = 0; tap < taps; ++tap)
-        bias[c] -= static_cast<float>(point) * weights[tap * lanes + c - first];
-    }
-  }
-  fused.bias = bias;
-  const View staged = take_view(scratch, data_type::u8, in_box.size, Order::channels_last);
-  copy_padded(task.plan.isa, staged, task.padded({points, data_type::u8, {0, 1}}), in_box);
-  return staged;
-}
-
 bool reads_source_itself(const Task& task, const OutputWriter& writer, const Box& in_box) {
   return writer.narrow_type() != data_type::undef ? !task.zero_points : task.has_pixels(in_box);
 }
@@ -94,11 +73,11 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   const Correlation& c = task.correlation;
   const int64_t lanes = task.layout.lanes, channels = box.size[kChannel];
   Scratch scratch;
-  const bool is_offset = writer.narrow_type() != data_type::undef && task.zero_points;
+  const bool is_offset = has_offset_bytes(task, writer);
   const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);
   OutputWriter::Target target = writer.open(scratch, box);
   const View source = reads_source_itself(task, writer, in_box) ? task.source.from(in_box.begin)
-                      : is_offset ? stage_offset_bytes(scratch, task, in_box, target.fused)
+                      : is_offset ? fetch_offset_bytes(scratch, task, in_box, target.fused)
                                   : task.stage_pixels(scratch, in_box);
   RollShape shape = roll_shape(c, Scheme::depthwise);
   shape.type = source.type;

@@ -27,6 +27,14 @@ inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const 
          c.outputs == 1 && is_float(problem.weights.type) && !is_weight_gradient(problem);
 }
 
+inline bool has_offset_bytes(const Task& task, const OutputWriter& writer) {
+  return writer.narrow_type() != data_type::undef && task.zero_points != nullptr;
+}
+
+/// A padded box for the depthwise scheme. Bytes with a zero point stay bytes: they are padded with it, and a
+/// bias that is set in `fused` takes it out of every sum.
+View fetch_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, FusedEpilogue& fused);
+
 /// Runs the sliding kernel along one axis of a correlation.
 class Slider {
  public:

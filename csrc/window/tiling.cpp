@@ -25,6 +25,18 @@ constexpr double kStrongShrinking = 256;
 /// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
 constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 
+/// How many of a pixel's channels a pass over several axes should take at once, so that L1 keeps one output's
+/// window for the next.
+int64_t channels_in_l1(const Pass& pass, int64_t channels) {
+  constexpr int64_t kLargestWhole = 39 << 10, kLargestPart = 24 << 10;
+  if (!pass.lines) return channels;
+  const int64_t bytes = std::min(pass.window->taps, kLargestWhole) *
+                        std::min(pass.lines->taps, kLargestWhole) * size_of(pass.signature.reads);
+  if (channels <= kLargestWhole / bytes) return channels;
+  return std::min(channels,
+                  round_up(balanced(channels, std::max(kLargestPart / bytes, 2 * kWidePixel)), kWidePixel));
+}
+
 }  // namespace
 
 Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t job_bytes) {
@@ -130,6 +142,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
       const bool rereads = overlap(kDepth) + overlap(kHeight) + overlap(kWidth) > 0;
       unit[kChannel] = kWidePixel;
       cut(kChannel, rereads ? 1 : kShortestRow / 4, rereads ? most / 4 : most);
+      if (overlap(kWidth) > 0) tile[kChannel] = channels_in_l1(passes.front(), tile[kChannel]);
     }
     for (const int axis : {kDepth, kHeight, kWidth}) cut(axis, least(axis, kOverlaps / 4), most);
   }
