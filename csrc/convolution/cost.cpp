@@ -257,7 +257,10 @@ class WorkCounter {
     // Every job narrows its weights.
     if (operands_.per_word > 1)
       add(kStaging, {0, count_jobs(c_, box) * real(c_.groups * c_.outputs * ceil_div(c_.inputs, lanes_))});
-    const int64_t stretch = box[kWidth] * (c_.stride == Spatial{1, 1, 1} ? box[kHeight] * box[kDepth] : 1);
+    const int64_t stretch =
+        box[kWidth] * (c_.stride == Spatial{1, 1, 1} || (c_.stride[2] > 1 && gathers_rows(c_, plan_))
+                           ? box[kHeight] * box[kDepth]
+                           : 1);
     const double rows = pixels_ / real(stretch) * real(c_.groups * c_.outputs),
                  parts = real(ceil_div(words, plan_.k_block));
     const double vectors = rows * real(ceil_div(stretch, lanes_)),

@@ -267,6 +267,11 @@ bool has_gradient_by_tap(const Correlation& c) {
          corners_of(c).first > 0.3;
 }
 
+bool gathers_rows(const Correlation& c, const Plan& plan) {
+  // The outputs bound a job, and so the copy.
+  return c.out[2] < plan.block && c.inputs <= 2 * c.outputs;
+}
+
 bool copies_groups(const Correlation& c, const Plan& plan) {
   constexpr int64_t kFewestWords = 16;
   return plan.scheme == Scheme::direct && c.groups > 1 && c.kernel[2] > 1 &&

@@ -17,7 +17,7 @@ struct Task {
   View source;
   /// Packed: read forward, and added to for the gradient.
   std::byte* weights = nullptr;
-  /// One for each source channel, or null.
+  /// One for each source channel, padded to whole vectors, or null.
   const int32_t* zero_points = nullptr;
   FilterSpectra filters{};
   /// For a dense weight gradient: the inputs of each group that a job takes.
@@ -102,6 +102,9 @@ bool sums_by_tap(const Correlation& correlation, const Plan& plan);
 
 /// Whether its weight gradient takes a tap at a time, over just the pixels that have it.
 bool has_gradient_by_tap(const Correlation& correlation);
+
+/// Whether `pointwise` copies a source with gaps, as at a stride, so that its short rows make one stretch.
+bool gathers_rows(const Correlation& correlation, const Plan& plan);
 
 /// The outputs of one job, as the plan has them: the same for any number of threads. It may have to keep the
 /// sums of so many `phases`.

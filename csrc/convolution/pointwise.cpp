@@ -93,7 +93,13 @@ void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
   for_each_group(task.layout, whole, [&](int64_t /*group*/, const Box& box) {
     Scratch scratch;
     const OutputWriter::Target target = writer.open(scratch, box);
-    const View source = task.source.from(task.correlation.input_box(box).begin);
+    const Box in_box = task.correlation.input_box(box);
+    View source = task.source.from(in_box.begin);
+    if (source.strides[kWidth] != 1 && gathers_rows(task.correlation, task.plan)) {
+      const View dense = take_view(scratch, source.type, in_box.size, Order::channels_first);
+      copy(task.plan.isa, dense, source, in_box.size);
+      source = dense;
+    }
     const std::byte* const weights = fetch_weights(scratch, task, box);
     // Rows and slices that follow each other on both sides are one stretch.
     Index stretches = box.size;

@@ -2,15 +2,29 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
 
+constexpr int64_t kChannelBlock = 16;
+
 template <class T>
-T value_at(const void* values, int mask, int64_t channel, T absent) {
-  return mask == kNoMask ? absent : static_cast<const T*>(values)[mask == 0 ? 0 : channel];
+T first_value(const void* values, int mask, T absent) {
+  return mask == kNoMask ? absent : *static_cast<const T*>(values);
+}
+
+/// Followed by padding, so that loops over them may take whole blocks, which compilers vectorise.
+template <class T>
+T* by_channel(Scratch& scratch, int64_t channels, const void* values, int mask, T absent) {
+  T* const all = scratch.take<T>(round_up(channels, kChannelBlock));
+  const T first = first_value(values, mask, absent);
+  for (int64_t c = mask > 0 ? channels - channels % kChannelBlock : 0; c < channels; c += kChannelBlock)
+    std::fill_n(all + c, kChannelBlock, first);
+  if (mask > 0) std::copy_n(static_cast<const T*>(values), channels, all);
+  return all;
 }
 
 Step per_channel(algorithm function, void* values, data_type type) {
@@ -25,8 +39,8 @@ void merge_output_scale(const Attributes& attributes, const Arguments& arguments
   const size_t post_ops = steps.size() - (attributes.dst_scales != kNoMask ? 1 : 0) -
                           (attributes.dst_zero_points != kNoMask ? 1 : 0);
   if (attributes.dst_scales > 0 || attributes.dst_zero_points > 0 || post_ops > 1) return;
-  const float scale = value_at(arguments.dst_scales, attributes.dst_scales, 0, 1.0F);
-  const auto zero = static_cast<float>(value_at(arguments.dst_zero_points, attributes.dst_zero_points, 0, 0));
+  const float scale = first_value(arguments.dst_scales, attributes.dst_scales, 1.0F);
+  const auto zero = static_cast<float>(first_value(arguments.dst_zero_points, attributes.dst_zero_points, 0));
   if (!std::isnormal(scale) || scale < 0) return;
   if (post_ops == 1) {
     Step& clamp = steps.front();
@@ -67,10 +81,11 @@ void bind_scales(Scratch& scratch, const Problem& problem, const Arguments& argu
   void* bias = problem.bias.present()
                    ? dense_bias(scratch, epilogue.isa, problem.bias, arguments.bias, bias_type)
                    : nullptr;
-  auto* scales = scratch.take<float>(channels);
-  for (int64_t c = 0; c < channels; ++c) {
-    scales[c] = value_at(arguments.src_scales, attributes.src_scales, 0, 1.0F) *
-                value_at(arguments.weights_scales, attributes.weights_scales, c, 1.0F);
+  float* const scales =
+      by_channel(scratch, channels, arguments.weights_scales, attributes.weights_scales, 1.0F);
+  const float src_scale = first_value(arguments.src_scales, attributes.src_scales, 1.0F);
+  for (int64_t c = 0; c < channels; c += kChannelBlock) {
+    for (int64_t i = 0; i < kChannelBlock; ++i) scales[c + i] *= src_scale;
   }
   std::vector<Step>& steps = epilogue.steps;
   if (to_bytes) {
@@ -91,15 +106,15 @@ const int32_t* bind_zero_points(Scratch& scratch, const Problem& problem, const 
   if (mask == kNoMask) return nullptr;
   const int64_t channels = problem.src.dims[1];
   const int32_t lowest = problem.src.type == data_type::s8 ? -128 : 0;
-  auto* points = scratch.take<int32_t>(channels);
-  for (int64_t c = 0; c < channels; ++c) {
-    points[c] = value_at(arguments.src_zero_points, mask, c, 0);
-    if (points[c] < lowest || points[c] > lowest + 255) {
-      refuse("src zero point: got ", points[c], "; expected a value that the source can hold, from ", lowest,
+  const std::span given(static_cast<const int32_t*>(arguments.src_zero_points), mask == 0 ? 1 : channels);
+  for (const int32_t point : given) {
+    if (point < lowest || point > lowest + 255) {
+      refuse("src zero point: got ", point, "; expected a value that the source can hold, from ", lowest,
              " to ", lowest + 255);
     }
   }
-  return std::all_of(points, points + channels, [](int32_t point) { return point == 0; }) ? nullptr : points;
+  if (std::ranges::all_of(given, [](int32_t point) { return point == 0; })) return nullptr;
+  return by_channel(scratch, channels, given.data(), mask, 0);
 }
 
 }  // namespace stridewise::impl::convolution

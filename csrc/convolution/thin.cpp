@@ -3,28 +3,31 @@
 #include <span>
 
 #include "convolution/staging.hpp"
+#include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
 
 View fetch_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, FusedEpilogue& fused) {
-  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
+  using Floats = float __attribute__((vector_size(16), aligned(4), may_alias));
+  using Ints = int32_t __attribute__((vector_size(16), aligned(4), may_alias));
   const int64_t channels = in_box.size[kChannel], lanes = task.layout.lanes, taps = task.layout.taps();
   const auto* weights = reinterpret_cast<const float*>(task.weights) + in_box.begin[kChannel] * taps;
   const int32_t* const zero_points = task.zero_points + in_box.begin[kChannel];
   auto* const bias = scratch.take<float>(round_up(channels, lanes));
   for (int64_t first = 0; first < channels; first += lanes, weights += lanes * taps) {
     for (int64_t lane = 0; lane < lanes; lane += 4) {
-      Four sums{};
-      for (int64_t tap = 0; tap < taps; ++tap)
-        sums += *reinterpret_cast<const Four*>(weights + tap * lanes + lane);
-      *reinterpret_cast<Four*>(bias + first + lane) = sums;
+      Floats sums{};
+      _Pragma("GCC unroll 3") for (int64_t tap = 0; tap < taps; ++tap) sums -=
+          *reinterpret_cast<const Floats*>(weights + tap * lanes + lane);
+      *reinterpret_cast<Floats*>(bias + first + lane) =
+          sums * __builtin_convertvector(*reinterpret_cast<const Ints*>(zero_points + first + lane), Floats);
     }
   }
-  for (int64_t c = 0; c < channels; ++c) bias[c] *= static_cast<float>(-zero_points[c]);
   fused.bias = bias;
   if (task.correlation.without_padding(in_box).size == in_box.size) return task.source.from(in_box.begin);
   auto* const points = scratch.take<std::byte>(channels);
-  for (int64_t c = 0; c < channels; ++c) points[c] = static_cast<std::byte>(zero_points[c]);
+  CopyAxis axis{channels, 1, 1};
+  copy(task.plan.isa, points, data_type::u8, zero_points, data_type::s32, {&axis, 1});
   const View staged = take_view(scratch, data_type::u8, in_box.size, Order::channels_last);
   copy_padded(task.plan.isa, staged, task.padded({points, data_type::u8, {0, 1}}), in_box);
   return staged;

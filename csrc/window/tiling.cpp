@@ -22,6 +22,8 @@ constexpr int64_t kMostPieceWeights = 1 << 16;
 constexpr int64_t kLargestCached = 10 << 20;
 /// Where a source is so many times its result, the stores do not count.
 constexpr double kStrongShrinking = 256;
+/// The hardware follows so many rows at once.
+constexpr int64_t kMostPlainRows = 4;
 /// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
 constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 
@@ -165,14 +167,25 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const auto bytes_of = [](const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); };
   const Axis& height = problem.axes[1];
   const double read = problem.bytes_read();
+  // Pooled pixels have too little arithmetic to hide a prefetch for each tap. If their windows only touch,
+  // each row is one plain stream.
+  const bool pools_pixels = pass.kernel->lanes == Lanes::across && pass.axis == kWidth && !problem.backward &&
+                            !pass.window->is_weighted && problem.reduction != Reduction::copy &&
+                            !schedule.result.copies && schedule.passes().size() == 1 &&
+                            (!pass.lines || height.ratio() > 1.5);
+  if (pools_pixels && pass.lines && height.period.inputs == height.taps && height.taps <= kMostPlainRows)
+    return {};
   // A few long streams that are only read, or only copied, are the hardware's best case.
   const bool is_easy =
-      pass.kernel->id == KernelId::dot ||
+      pools_pixels || pass.kernel->id == KernelId::dot ||
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
       (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
   // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
+  // A result that is spread from a far smaller source has the cache nearly to itself.
+  const bool only_writes = problem.backward && 16 * read < static_cast<double>(bytes_of(problem.to));
   const int64_t cached = is_easy                 ? 2 * kLargestCached
+                         : only_writes           ? kLargestCached * 3 / 2
                          : pass.is_fixed_point() ? kLargestCached / 5
                                                  : kLargestCached;
   if (read + static_cast<double>(bytes_of(problem.to)) <= static_cast<double>(cached)) return {};

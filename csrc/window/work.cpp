@@ -92,6 +92,14 @@ bool groups_outputs(const Pass& pass) {
          pass.window->period.outputs == 1;
 }
 
+/// Whether narrow pixels are stored a phase at a time, too far apart for the hardware to fetch their lines
+/// ahead. `pixels` repeats a sum in order.
+bool stores_with_gaps(const Pass& pass) {
+  return pass.axis == kWidth && pass.window->taps == 1 && pass.window->period.outputs > 4 &&
+         pass.window->period.inputs == 1 && pass.inner <= kVectorsAtOnce * pass.lanes() &&
+         (!pass.lines || pass.has_labels());
+}
+
 /// The effective taps of an output: the number that would take the same time in a plain loop.
 double across_taps(const Pass& pass) {
   const Axis& axis = *pass.window;
@@ -136,7 +144,10 @@ Work across_work(const Pass& pass) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
   } else if (pass.inner <= 2 * step) {
     // Pixels of up to two vectors have loops of their own.
-    setting_up = pass.window->period.outputs == 1 || pass.window->is_stride2_gradient ? 0.3 : 0.6;
+    const bool repeats_a_mean =
+        pass.lines && pass.window->taps == 1 && pass.signature.reduction == Reduction::sum;
+    setting_up =
+        pass.window->period.outputs == 1 || pass.window->is_stride2_gradient || repeats_a_mean ? 0.3 : 0.6;
     // With masks, four such outputs share the loop over their taps.
     if (loops && traits(pass.isa).has_masks && pass.inner == step) per_tap = 0.08;
     if (pass.lines && !loops && !traits(pass.isa).has_masks && pass.inner >= step) {
@@ -149,6 +160,11 @@ Work across_work(const Pass& pass) {
   if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines && !loops &&
       pass.window->taps == 1 && traits(pass.isa).has_masks && pass.inner <= kVectorsAtOnce * step)
     setting_up *= 0.45;
+  // `pixels` stores wide pixels a part at a time. Far beyond L2, a signal does not load enough less to repay
+  // that.
+  if (pass.signature.reduction == Reduction::copy && pass.lines && pass.out[kHeight] == 1 && groups > 1 &&
+      real(volume(pass.out)) * size_of(pass.signature.writes) > 8 * kLargestNearSource)
+    setting_up *= 2;
   // Without masks, a lone part of a vector of f64 is slow to load and to store, and no loop of its own hides
   // that.
   if (pass.signature.lanes == data_type::f64 && pass.inner < step && !traits(pass.isa).has_masks)
@@ -161,7 +177,8 @@ Work across_work(const Pass& pass) {
   const double visits = streams ? 1 + (groups - 1) / 3 : groups;
   return {(pixels * visits + runs) * (setting_up + taps * per_tap) +
               in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps * per_repeated_tap),
-          vectors * taps, vectors * taps * instructions_per_tap(pass) * width, vectors * width};
+          vectors * taps, vectors * taps * instructions_per_tap(pass) * width,
+          vectors * width * (stores_with_gaps(pass) ? 2.5 : 1)};
 }
 
 /// It walks down the axis a few vectors wide, an order that hardware prefetchers do not follow.
@@ -193,7 +210,14 @@ Work permute_work(const Pass& pass) {
   // Beyond L2, the rows of a gradient wait for their cache lines.
   const bool waits = pass.signature.reduction == Reduction::argmax_gradient &&
                      real(volume(pass.out)) * 4 > 2 * kLargestNearSource;
-  return {chunks * ((2 + loads / real(vectors) + permutes) * (unrolls && !has_pieces ? 1 : 2) /
+  // f64 loops over its lines too, which only several planes hide, and filters them anew for each row that
+  // grows.
+  const bool loops_twice = pass.signature.lanes == data_type::f64 && pass.lines &&
+                           (planes_at_once(pass) == 1 || pass.lines->ratio() < 1);
+  return {chunks * ((2 + loads / real(vectors) + permutes) *
+                        (loops_twice              ? 4
+                         : unrolls && !has_pieces ? 1
+                                                  : 2) /
                         planes_at_once(pass) +
                     piecing),
           chunks * loads + pairing(pass),
