@@ -29,6 +29,19 @@ SW_INLINE bool add_bytes(typename R::State (&sums)[Vectors], const Taps& taps, t
   return false;
 }
 
+/// GCC would copy the many vectors of a fixed-point state through the stack.
+template <class State>
+SW_INLINE void copy_state(State& to, const State& from) {
+  if constexpr (requires { from.quarters; }) {
+    SW_UNROLL for (int q = 0; q < 4; ++q) {
+      SW_UNROLL for (unsigned d = 0; d < sizeof to.quarters[q] / kBytes; ++d) to.quarters[q].of[d] =
+          in_register(from.quarters[q].of[d]);
+    }
+  } else {
+    to = from;
+  }
+}
+
 /// One output of `rows`. Only so many streams can be prefetched, so a long window over rows that are not in
 /// cache is taken a few rows at a time.
 template <class R>
@@ -45,22 +58,27 @@ template <class R>
       const auto add = [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
         State states[vectors];
         State* const kept = static_cast<State*>(args.scratch) + static_cast<uint64_t>(i) / R::kStep;
-        start_group(
-            reducer, states, src + at + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
-        SW_UNROLL for (int v = 0; v < vectors.value; ++v) states[v] = begin > 0 ? kept[v] : states[v];
+        if (begin == 0) {
+          start_group(
+              reducer, states, src + at + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
+        } else {
+          SW_UNROLL for (int v = 0; v < vectors.value; ++v) copy_state(states[v], kept[v]);
+        }
         const bool starts_line = i * sizeof *src % 64 < vectors * R::kStep * sizeof *src;
         if (args.prefetch.src != 0 && starts_line) {
           // Further along these rows, and then in the next block's.
           const int64_t column =
               i + kAhead < length ? i + kAhead : i + kAhead - length + kRowsInBlock * taps.tap_stride;
-          for (int64_t t = begin; t < end; ++t)
-            prefetch_past<vectors * R::kStep, Into::l1>(src + at + column + t * taps.tap_stride, 0);
+          auto ahead = src + at + column + begin * taps.tap_stride;
+          _Pragma("GCC unroll 4") for (int t = 0; t < kRowsInBlock;
+                                       ++t, ahead = opaque(ahead + taps.tap_stride))
+              prefetch_past<vectors * R::kStep, Into::l1>(ahead, 0);
         }
         if (!add_bytes<R>(states, taps, src + at + i + begin * taps.tap_stride, weights, end - begin))
           add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
                    [](auto weight) SW_LAMBDA { return weight; });
         if (end == count) return finish(reducer, states, dst + at + i, last);
-        SW_UNROLL for (int v = 0; v < vectors.value; ++v) kept[v] = states[v];
+        SW_UNROLL for (int v = 0; v < vectors.value; ++v) copy_state(kept[v], states[v]);
       };
       int64_t i = 0;
       for (; i + R::kGroup * R::kStep <= length; i += R::kGroup * R::kStep)
@@ -96,8 +114,10 @@ template <class R>
     const auto src = source + taps.first[o] * taps.src_stride;
     finish.start(taps, o);
     if constexpr (kBlocks) {
-      if (count > kMostStreams && (ahead.src != 0 || taps.outputs == 1) && length > 4 * R::kGroup * R::kStep)
-          [[unlikely]] {
+      // The many sums of fixed point are costly to put aside, and a window that L2 holds needs no blocks.
+      const bool is_near = R::kFixedPoint && count * length <= 512 << 10;
+      if (count > kMostStreams && !is_near && (ahead.src != 0 || taps.outputs == 1) &&
+          length > 4 * R::kGroup * R::kStep) [[unlikely]] {
         in_blocks<R>(args, AcrossWriter<R>(finish), o++, src, dst);
         continue;
       }
