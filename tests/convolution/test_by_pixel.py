@@ -1,4 +1,4 @@
-"""The depthwise kernel that takes a few pixels through all their channels."""
+"""The depthwise kernel that takes a few pixels through all their taps."""
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ GEOMETRIES = {
     "same": ((7, 9), 3, {"padding": 1}),
     "valid": ((7, 9), 5, {"stride": 2}),
     "dilated": ((11, 8), 3, {"dilation": 4, "padding": 4}),
+    "several_batches": ((10, 13), 3, {"padding": 1}),
     "only_padding": ((3, 4), 2, {"padding": [(5, 4), (4, 7)], "stride": [1, 3]}),
     "signal": ((45,), 7, {"dilation": 3, "padding": [(9, 2)]}),
     "volume": ((4, 5, 6), 3, {"stride": 2, "padding": 1}),

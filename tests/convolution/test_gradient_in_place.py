@@ -14,6 +14,8 @@ from support.sweep import move_to_plan, plans_named
 PROBLEMS = {
     "part of a vector": ((2, 5, 6, 7), (13, 5, 3, 3), {"padding": 1}),
     "several blocks": ((1, 19, 5, 6), (83, 19, 3, 2), {"padding": 1}),
+    "a tap at a time": ((2, 13, 5, 4), (83, 13, 5, 5), {"padding": 2}),
+    "a tap at a time, strided": ((2, 12, 3, 7, 6), (17, 12, 3, 5, 5), {"padding": [1, 2, 2], "stride": 2}),
     "whole vectors": ((1, 32, 4, 4), (64, 32, 1, 1), {}),
     "many inputs": ((1, 700, 3, 3), (21, 700, 3, 3), {"padding": 1}),
     "a strided signal": ((3, 7, 29), (17, 7, 5), {"stride": 3, "padding": [(4, 1)]}),

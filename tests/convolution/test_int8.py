@@ -10,6 +10,7 @@ from support.attributes import Eltwise, Quantization, Sum
 from support.checks import assert_close, assert_same_bits, magnitude
 from support.problems import (
     PADDING_MODES,
+    Convolution,
     convolutions,
     fewer,
     guards,
@@ -20,6 +21,7 @@ from support.problems import (
     weights_layouts,
 )
 from support.run.job import on_every_isa
+from support.sweep import plans_named
 from support.tensors import DENSE_LAYOUTS
 from support.values import DTYPES, noise
 
@@ -220,3 +222,30 @@ def test_a_bias_that_f32_cannot_hold_reaches_s32_under_every_plan(isa, layout):
     bias = np.full(32, 2**25 + 2, np.int32)
     job = run.convolve.job(x, weights, bias, dtype="s32", layout=layout)
     job.check_every_plan(lambda actual: np.testing.assert_array_equal(actual, 2**25 + 11))
+
+
+@pytest.mark.parametrize("extent", ["common", "per_channel"])
+@pytest.mark.parametrize("channels", [5, 48, 67])
+@pytest.mark.parametrize(
+    ("kernel", "geometry"),
+    [
+        (3, {"stride": 2}),
+        (5, {}),
+        (5, {"padding": 2}),
+        (7, {"padding": [(3, 0), (1, 4)], "stride": 2}),
+        (5, {"padding": 2, "dilation": 2}),
+        (5, {"padding": 12, "dilation": 6}),
+    ],
+    ids=str,
+)
+def test_depthwise_bytes_take_their_zero_point_out_of_every_sum(kernel, geometry, channels, extent):
+    problem = Convolution(
+        (2, channels, 11, 21), (channels, 1, kernel, kernel), {"groups": channels, **geometry}
+    )
+    x, weights, _ = problem.forward("u8", weights="s8")
+    scales = values_for(extent, [2.0**-9, 2.0**-10], channels)
+    quantization = Quantization(None, scales, None, source_zero_point(extent, x), 100)
+    sweep = plans_named("depthwise", extras=True)
+    options = {"dtype": "u8", "layout": "channels_last", "quantization": quantization, **problem.options}
+    verify.convolve(x, weights, exact=True, sweep=sweep, **options)
+    sweep.assert_ran({"depthwise"})

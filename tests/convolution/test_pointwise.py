@@ -15,6 +15,7 @@ PROBLEMS = {
     "a signal": ((1, 7, 3001), (40, 7, 1), {}),
     "groups of a volume": ((1, 12, 3, 5, 7), (21, 4, 1, 1, 1), {"groups": 3}),
     "strided": ((1, 9, 13, 47), (8, 9, 1, 1), {"stride": [3, 2]}),
+    "strided short rows": ((2, 10, 13, 9), (14, 5, 1, 1), {"stride": 2, "groups": 2}),
     "sum in three parts": ((1, 600, 6, 13), (7, 600, 1, 1), {}),
     "few outputs, read in place": ((2, 300, 8, 20), (24, 300, 1, 1), {}),
     "transposed": ((1, 9, 6, 13), (9, 14, 1, 1), {"transposed": True}),
@@ -31,13 +32,13 @@ def check(function, arrays, problem, **options):
 def test_forward_and_the_gradient_of_the_source(name):
     problem = Convolution(*PROBLEMS[name])
     check(verify.convolve, problem.forward(), problem)
-    if name != "strided":
+    if "stride" not in problem.options:
         check(verify.source_gradient, problem.backward(), problem)
 
 
 @pytest.mark.parametrize("dtype", ["f32", "bf16"])
 @pytest.mark.parametrize("function", ["relu", "tanh"])
-@pytest.mark.parametrize("name", ["planes", "sum in three parts"])
+@pytest.mark.parametrize("name", ["planes", "strided short rows", "sum in three parts"])
 def test_post_ops(name, function, dtype):
     problem = Convolution(*PROBLEMS[name])
     post_ops = [Sum(noise(problem.output_shape, dtype, 5)), Eltwise(function)]

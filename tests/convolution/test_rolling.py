@@ -175,9 +175,10 @@ def test_bytes_with_a_zero_point_and_taps_far_apart(apart):
     assert_close(run.convolve(x, weights, dilation=[apart, 1], padding=[apart, 1], **options), expected)
 
 
+@pytest.mark.parametrize("channels", [128, 256])
 @pytest.mark.parametrize("geometry", GEOMETRIES.values(), ids=GEOMETRIES)
-def test_pixels_that_share_cache_sets(geometry):
-    problem = Convolution((1, 128, 9, 13), (128, 1, 3, 3), {"groups": 128, **geometry})
+def test_pixels_that_share_cache_sets(geometry, channels):
+    problem = Convolution((1, channels, 9, 13), (channels, 1, 3, 3), {"groups": channels, **geometry})
     check("depthwise", problem)
     check("depthwise", problem, post_ops=[Sum(noise(problem.output_shape)), Eltwise("relu")])
 

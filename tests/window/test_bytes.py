@@ -180,6 +180,14 @@ def test_every_plan_gives_pillows_bytes(channels, layout):
     sweep.assert_ran({"across_rows"}, on=["avx2", "avx512"])
 
 
+def test_windows_beyond_l2_are_summed_in_blocks_of_rows():
+    sweep = alike(every_kernel)
+    verify.resample(
+        noise((1, 3, 301, 2801), "u8"), [3, 40], "linear", antialias=True, layout=LAST, sweep=sweep
+    )
+    sweep.assert_ran({"rows"})
+
+
 def test_pictures_that_are_prefetched_have_pillows_bytes():
     sweep = alike(every_kernel, copies=3)
     check_against_pillow(sweep, noise((1, 3, 900, 1301), "u8"), [290, 401], "cubic", LAST)

@@ -572,3 +572,18 @@ def test_means_of_3_by_3_take_any_number_of_layers(layers, channels):
     ):
         verify.pool(x, method, [layers, 3, 3], stride=stride, padding=padding, layout=LAST, sweep=sweep)
     sweep.assert_ran({"pixels_3d"})
+
+
+@pytest.mark.parametrize("channels", [150, 657])
+@pytest.mark.parametrize(
+    "geometry", [{"kernel": 4, "stride": 1, "padding": 1}, {"kernel": 5, "stride": 5}], ids=str
+)
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
+def test_wide_pixels_go_in_slices_and_in_long_groups(method, geometry, channels):
+    x, sweep = noise((2, channels, 6, 11)), plans_named("pixels")
+    options = {"layout": LAST, "sweep": sweep, **geometry}
+    verify.pool(sprinkled(x, [np.nan], 0.001), method, threads=True, **options)
+    verify.pool_gradient(
+        x, noise(Pooling(x.shape, method, geometry).output_shape, "f32", 1), method, **options
+    )
+    sweep.assert_ran({"pixels_2d"})
