@@ -132,6 +132,7 @@ def make_parser() -> ArgumentParser:
     )
     mode("--plans", action="store_true", help="time the default plan against every other candidate")
     add("--list", action="store_true", help="print the chosen cases as a workload file, and time nothing")
+    add("--targets", action="store_true", help="say whether each suite meets the project's own target")
     add("-v", "--verbose", action="store_true", help="show every rival, and each case's settings")
     add(
         "--json",

@@ -29,8 +29,9 @@ class Report:
         all_rivals: bool,
         settings: bool,
         against: str | None,
+        targets: bool,
     ) -> None:
-        self._against = against
+        self._against, self._targets = against, targets
         self._stream, self._total, self._done = stream, total, 0
         self._name_width, self._all_rivals, self._settings = name_width, all_rivals, settings
 
@@ -91,12 +92,13 @@ class Report:
             parts.append(f"{rejected} not counted")
         if suite.failures:
             parts.append(f"{suite.failures} FAILED")
-        if suite.met is not None:
+        met = suite.met if self._targets else None
+        if met is not None:
             floor = f" and no case below {suite.floor:.2f}" if suite.floor else ""
-            parts.append(f"target {suite.target:.2f}{floor}: {'met' if suite.met else 'MISSED'}")
+            parts.append(f"target {suite.target:.2f}{floor}: {'met' if met else 'MISSED'}")
         self.line(
             f"= {suite.name} x{suite.threads}: {', '.join(parts)}",
-            {None: BOLD, True: GREEN, False: RED}[suite.met],
+            {None: BOLD, True: GREEN, False: RED}[met],
         )
         if suite.gains:
             self.line(

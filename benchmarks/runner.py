@@ -60,7 +60,12 @@ def run(options: Namespace, cases: dict[str, list[Case]], notes: list[str]) -> i
     stream = sys.stderr if options.json == Path("-") else sys.stdout
     details = options.verbose or options.plans, options.verbose or bool(options.random)
     report = Report(
-        stream, len(names) * len(options.threads), max(map(len, ["case", *names])), *details, options.against
+        stream,
+        len(names) * len(options.threads),
+        max(map(len, ["case", *names])),
+        *details,
+        options.against,
+        options.targets,
     )
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = f"{model[1] if model else 'unknown CPU'}, {stridewise.isa()}"

@@ -20,7 +20,7 @@ LEVELS = [
     ["c_api", "bindings"],
 ]
 #: The surfaces use the public API like any other program.
-SURFACES = {"c_api": {"include", "base"}, "bindings": {"include"}}
+SURFACES = {"c_api": {"include", "base"}, "bindings": {"include", "base"}}
 
 LEVEL_OF = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}
 

@@ -224,8 +224,6 @@ py::list open_scopes() {
       PyDict_SetDefault(PyThreadState_GetDict(), scopes_key(), py::list().ptr()));
 }
 
-void refuse(const std::string& message) { throw error(status::invalid_arguments, message); }
-
 int64_t multiply_add(int64_t a, int64_t b, int64_t c) {
   int64_t result = 0;
   if (__builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result)) {

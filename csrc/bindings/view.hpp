@@ -8,6 +8,8 @@
 #include <memory>
 #include <string>
 
+#include "base/error.hpp"
+
 namespace stridewise::python {
 
 namespace py = pybind11;
@@ -142,7 +144,7 @@ void expect_class(PyTypeObject* type, const PointeeType& element, const void* ob
 py::list open_scopes();
 
 /// Raises dnnl.invalid_argument.
-[[noreturn]] void refuse(const std::string& message);
+using impl::refuse;
 
 /// a * b + c. Raises on overflow.
 int64_t multiply_add(int64_t a, int64_t b, int64_t c = 0);

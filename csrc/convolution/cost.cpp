@@ -377,7 +377,9 @@ class WorkCounter {
     const double fetched = is_large ? vectors * real(c_.stride[2]) * gaps : 0;
     // A short dilated walk fits in the few sets that it has. It misses little if L2 holds the tensors, or if
     // it is arranged for those sets.
-    const bool is_short = c_.step[2] > 1 && c_.out[2] <= 9 * c_.step[2] && traits(plan_.isa).has_masks &&
+    constexpr int64_t kLongestShortWalk = 9;
+    const bool is_short = c_.step[2] > 1 && c_.out[2] <= kLongestShortWalk * c_.step[2] &&
+                          traits(plan_.isa).has_masks &&
                           ((in_vectors_ + out_vectors_) * real(lanes_ * element) < real(cpu_.l2_bytes) ||
                            has_crowded_walks(c_, c_.groups, problem_.input().type));
     const double share = is_short ? 0.25 : c_.step[2] > 1 && traits(plan_.isa).has_masks ? 1.5 : 1;

@@ -60,7 +60,7 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   Scratch scratch;
   const Box in_box = c.clipped_input_box(box);
   const View source = source_for(scratch, task, writer, in_box);
-  const OutputWriter::Target target = writer.open(scratch, box);
+  const OutputWriter::OpenBox target = writer.open(scratch, box);
   BorderRegions regions(scratch, c, box, in_box);
   regions.list_rows(source, target.view.strides);
   auto* const taps = scratch.take<PixelTap>(c.taps());
@@ -123,7 +123,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const bool has_words = task.layout.operands.per_word > 1;
   const bool is_offset = has_words ? task.has_zero_pixel() : has_offset_bytes(task, writer);
   const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);
-  OutputWriter::Target target = writer.open(scratch, box);
+  OutputWriter::OpenBox target = writer.open(scratch, box);
   const View source = has_words   ? as_words(scratch, task, in_box)
                       : is_offset ? fetch_offset_bytes(scratch, task, in_box, target.fused)
                                   : source_for(scratch, task, writer, in_box);

@@ -72,7 +72,7 @@ class DirectJob {
       zero_pixel_ = task_.zero_pixel(of_group, in_box_.begin[kChannel], in_box_.size[kChannel]);
     for_each_block(layout_, outputs, [&](int64_t output, const Box& part) {
       Scratch scratch;
-      const OutputWriter::Target target = writer.open(scratch, part);
+      const OutputWriter::OpenBox target = writer.open(scratch, part);
       if (target.view.strides != listed_for_) regions_.list_rows(source_, listed_for_ = target.view.strides);
       multiply(output, target);
       writer.close(target);
@@ -109,7 +109,7 @@ class DirectJob {
     return count;
   }
 
-  void multiply(int64_t output, const OutputWriter::Target& target) {
+  void multiply(int64_t output, const OutputWriter::OpenBox& target) {
     const int64_t words = c_.taps() * layout_.words, k_block = balanced(words, task_.plan.k_block);
     const int64_t row_bytes =
         (layout_.scheme == Scheme::narrow ? 1 : layout_.width(output)) * layout_.word_bytes();

@@ -10,7 +10,8 @@ namespace stridewise::impl::convolution {
 namespace {
 
 /// Packing the gradient into a dense panel costs a copy, which pays if at least so many rows then read it.
-/// A tile that reads four cache lines of each pixel minds their gaps far less than one that reads one.
+/// With 64-byte vectors a tile reads four cache lines of each pixel, so gaps cost less and the copy pays
+/// later.
 int64_t fewest_rows_for_panel(Isa isa) {
   return traits(isa).vector_bytes >= 64 ? 48 * kTileRows : 4 * kTileRows;
 }

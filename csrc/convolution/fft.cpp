@@ -101,7 +101,7 @@ float transform_alone(Isa isa, const float* row, int64_t length, const Spectra& 
 
 /// Returns false, having written nothing, if a value is too large or not finite.
 bool correlate_group(const Task& task, const FftShape& shape, const Box& box, const View& source,
-                     const OutputWriter::Target& target, int64_t group) {
+                     const OutputWriter::OpenBox& target, int64_t group) {
   const Correlation& c = task.correlation;
   const FftKernels& kernels = fft_kernels(task.plan.isa);
   const int64_t bins = task.plan.k_block, width = box.size[kWidth], planes = c.inputs * c.kernel[0];
@@ -150,7 +150,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
     source = take_view(scratch, data_type::f32, in_box.size, Order::channels_first);
     copy_padded(task.plan.isa, source, task.padded(), in_box);
   }
-  OutputWriter::Target target = writer.open(scratch, box);
+  OutputWriter::OpenBox target = writer.open(scratch, box);
   for (int64_t group = 0; group < box.size[kChannel] / c.outputs; ++group) {
     if (correlate_group(task, shape, box, source, target, group)) continue;
     // A transform would spread NaN and Inf over its blocks, so the rest is summed directly.

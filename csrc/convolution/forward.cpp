@@ -247,7 +247,7 @@ class ForwardOperation : public Operation {
     const View sums = dst.type == sum_ ? dst : take_view(whole, sum_, size, order);
     correlate(call, fwd_, jobs_, {plan_.isa, sums, {}});
     const Box padded = fwd_.input_box({{}, fwd_.out_size()});
-    std::array<std::vector<Stretch>, 3> stretches;
+    std::array<std::vector<PaddedStretch>, 3> stretches;
     for (int axis = 0; axis < 3; ++axis) {
       const int64_t end = padded.begin[kDepth + axis] + padded.size[kDepth + axis];
       for (int64_t at = padded.begin[kDepth + axis]; at < end; at += stretches[axis].back().size) {
@@ -261,7 +261,7 @@ class ForwardOperation : public Operation {
       Spatial repeats{1, 1, 1};
       bool is_inside = true;
       for (int axis = 0; axis < 3; ++axis) {
-        const Stretch& stretch = stretches[axis][which[axis]];
+        const PaddedStretch& stretch = stretches[axis][which[axis]];
         is_inside = is_inside && stretch.begin >= 0 && stretch.begin < fwd_.in[axis];
         slab.in[axis] = stretch.size;
         slab.pad[axis] += stretch.begin;

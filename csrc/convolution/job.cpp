@@ -24,6 +24,13 @@ bool flips_signs(const Task& task) {
   return task.source.type == data_type::s8 && task.layout.operands.source == data_type::u8;
 }
 
+/// Along any axis.
+bool is_mostly_padding(const Correlation& c) {
+  const Index padded = c.input_box({{}, c.out_size()}).size;
+  return std::ranges::any_of(std::array{0, 1, 2},
+                             [&](int axis) { return padded[kDepth + axis] > 2 * c.in[axis]; });
+}
+
 /// Adds 128 to signed bytes, which makes them unsigned.
 void flip_signs(std::byte* bytes, int64_t count) {
   using Sixteen = uint8_t __attribute__((vector_size(16)));
@@ -124,7 +131,7 @@ bool Task::can_store(data_type type) const {
     // the padding, which matters where that is most of the box.
     const bool takes_zero_points = std::ranges::max(correlation.step) <= 16 &&
                                    std::ranges::max(correlation.stride) <= 4 &&
-                                   (rolls() || 2 * correlation.pad[2] < correlation.in[2]);
+                                   (rolls() || !is_mostly_padding(correlation));
     const bool is_plain = layout.inputs == 1 && layout.outputs == 1 && (!zero_points || takes_zero_points) &&
                           correlation.padding == padding_mode::zeros;
     RollShape shape = roll_shape(correlation, plan.scheme);
@@ -262,13 +269,13 @@ bool sums_by_tap(const Correlation& c, const Plan& plan) {
 }
 
 bool has_gradient_by_tap(const Correlation& c) {
-  // A tap's rows must fill several tiles.
+  // A tap's rows must fill two tiles.
   return c.inputs >= 2 * kTileRows && c.padding == padding_mode::zeros && c.pad[2] > c.step[2] &&
          corners_of(c).first > 0.3;
 }
 
 bool gathers_rows(const Correlation& c, const Plan& plan) {
-  // The outputs bound a job, and so the copy.
+  // Jobs are sized by their outputs, so the copy is bounded only if there are not many more inputs.
   return c.out[2] < plan.block && c.inputs <= 2 * c.outputs;
 }
 

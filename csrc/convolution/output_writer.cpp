@@ -63,7 +63,7 @@ bool OutputWriter::fuse(const Index& size, bool narrows) {
   return step == end;
 }
 
-FusedEpilogue OutputWriter::Target::fused_at(const Index& position) const {
+FusedEpilogue OutputWriter::OpenBox::fused_at(const Index& position) const {
   FusedEpilogue result = fused;
   result.bias = advanced(fused.bias, position[kChannel] * std::max(size_of(view.type), 4));
   if (fused.scales) result.scales += position[kChannel], result.shifts += position[kChannel];
@@ -71,8 +71,8 @@ FusedEpilogue OutputWriter::Target::fused_at(const Index& position) const {
   return result;
 }
 
-OutputWriter::Target OutputWriter::open(Scratch& scratch, const Box& box) const {
-  Target target{box, epilogue_.dst, fused_};
+OutputWriter::OpenBox OutputWriter::open(Scratch& scratch, const Box& box) const {
+  OpenBox target{box, epilogue_.dst, fused_};
   if (is_fused_) return {box, target.view.from(box.begin), target.fused_at(box.begin)};
   target.view = take_view(scratch, sum_, box.size,
                           lane_axis_ == kChannel ? Order::channels_last : Order::channels_first);
@@ -80,7 +80,7 @@ OutputWriter::Target OutputWriter::open(Scratch& scratch, const Box& box) const 
   return target;
 }
 
-void OutputWriter::close(const Target& target) const {
+void OutputWriter::close(const OpenBox& target) const {
   if (is_fused_) return;
   const data_type type = needs_f64(epilogue_.dst.type) ? data_type::f64 : data_type::f32;
   // Exact sums of integers may come in f32, which would round what is added to them.

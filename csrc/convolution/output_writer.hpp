@@ -19,7 +19,7 @@ class OutputWriter {
   [[nodiscard]] data_type narrow_type() const { return fused_.narrow_type; }
 
   /// Where the kernels store a box, and how.
-  struct Target {
+  struct OpenBox {
     Box box;
     View view;
     FusedEpilogue fused;
@@ -31,8 +31,8 @@ class OutputWriter {
   /// Whether the kernels store to the destination itself.
   [[nodiscard]] bool is_fused() const { return is_fused_; }
 
-  Target open(Scratch& scratch, const Box& box) const;
-  void close(const Target& target) const;
+  OpenBox open(Scratch& scratch, const Box& box) const;
+  void close(const OpenBox& target) const;
 
   /// For sums that no kernel finishes. They lack the bias, and may be clobbered.
   void write(const Box& box, const View& sums) const;

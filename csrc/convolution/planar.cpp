@@ -129,7 +129,7 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   const int64_t length = box.size[kWidth] * together, period = together / std::gcd(together, lanes);
   Scratch scratch;
   const SourceRows rows(scratch, task, box, true);
-  const OutputWriter::Target target = writer.open(scratch, box);
+  const OutputWriter::OpenBox target = writer.open(scratch, box);
   std::array<ThinLine, kMostRollLines> lines{};
   const int64_t begin = -rows.start(kWidth) * together, end = begin + rows.held.size[kWidth] * together;
   RollArgs roll = roll_along(scratch, c.step[1], rows.start(kHeight),
@@ -201,7 +201,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const int64_t period = together / std::gcd(together, lanes);
   Scratch scratch;
   const SourceRows rows(scratch, task, box, true);
-  const OutputWriter::Target target = writer.open(scratch, box);
+  const OutputWriter::OpenBox target = writer.open(scratch, box);
   ThinLine* lines = scratch.take<ThinLine>(c.inputs * c.taps());
   const Slider slider(scratch, task, 1, rows.start(kHeight));
   TapSegment each_vector{1, 0, 0, 0, 0};

@@ -43,7 +43,7 @@ void fill_panel(const Task& task, std::byte* panel, int64_t width, View source, 
 
 /// `length` neighbouring pixels of one group, from `source` to `at` of the target.
 void multiply_stretch(const Task& task, const std::byte* weights, const View& source,
-                      const OutputWriter::Target& target, Index at, int64_t length) {
+                      const OutputWriter::OpenBox& target, Index at, int64_t length) {
   const int64_t words = words_of(task), per_word = operands_of(task.plan.arithmetic).per_word,
                 lanes = task.layout.lanes, count = target.box.size[kChannel];
   const int64_t k_block = balanced(words, task.plan.k_block);
@@ -92,7 +92,7 @@ void multiply_stretch(const Task& task, const std::byte* weights, const View& so
 void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
   for_each_group(task.layout, whole, [&](int64_t /*group*/, const Box& box) {
     Scratch scratch;
-    const OutputWriter::Target target = writer.open(scratch, box);
+    const OutputWriter::OpenBox target = writer.open(scratch, box);
     const Box in_box = task.correlation.input_box(box);
     View source = task.source.from(in_box.begin);
     if (source.strides[kWidth] != 1 && gathers_rows(task.correlation, task.plan)) {

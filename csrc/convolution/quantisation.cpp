@@ -9,7 +9,8 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-constexpr int64_t kChannelBlock = 16;
+/// Whole vectors on every instruction set.
+constexpr int64_t kChannelBlock = traits(Isa::avx512).vector_bytes / 4;
 
 template <class T>
 T first_value(const void* values, int mask, T absent) {

@@ -13,7 +13,7 @@ std::byte* dense_bias(Scratch& scratch, Isa isa, const TensorDesc& bias, void* d
 /// sums.
 void bind_scales(Scratch& scratch, const Problem& problem, const Arguments& arguments, Epilogue& epilogue);
 
-/// One for each source channel, or null if all are zero.
+/// One for each source channel, padded to whole vectors, or null if all are zero.
 const int32_t* bind_zero_points(Scratch& scratch, const Problem& problem, const Arguments& arguments);
 
 }  // namespace stridewise::impl::convolution

@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kLongestJoinedRow = 16;
 
 bool reads_source_itself(const Task& task, const OutputWriter& writer, const Box& in_box) {
-  return writer.narrow_type() != data_type::undef ? !task.zero_points : task.has_pixels(in_box);
+  return writer.narrow_type() != data_type::undef ? !has_offset_bytes(task, writer) : task.has_pixels(in_box);
 }
 
 void roll_set_by_set(RollFinder::Kernel kernel, RollArgs roll) {
@@ -75,7 +75,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   Scratch scratch;
   const bool is_offset = has_offset_bytes(task, writer);
   const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);
-  OutputWriter::Target target = writer.open(scratch, box);
+  OutputWriter::OpenBox target = writer.open(scratch, box);
   const View source = reads_source_itself(task, writer, in_box) ? task.source.from(in_box.begin)
                       : is_offset ? fetch_offset_bytes(scratch, task, in_box, target.fused)
                                   : task.stage_pixels(scratch, in_box);

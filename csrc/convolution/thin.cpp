@@ -8,19 +8,20 @@
 namespace stridewise::impl::convolution {
 
 View fetch_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, FusedEpilogue& fused) {
-  using Floats = float __attribute__((vector_size(16), aligned(4), may_alias));
-  using Ints = int32_t __attribute__((vector_size(16), aligned(4), may_alias));
+  using FourFloats = float __attribute__((vector_size(16), aligned(4), may_alias));
+  using FourInts = int32_t __attribute__((vector_size(16), aligned(4), may_alias));
   const int64_t channels = in_box.size[kChannel], lanes = task.layout.lanes, taps = task.layout.taps();
   const auto* weights = reinterpret_cast<const float*>(task.weights) + in_box.begin[kChannel] * taps;
   const int32_t* const zero_points = task.zero_points + in_box.begin[kChannel];
   auto* const bias = scratch.take<float>(round_up(channels, lanes));
   for (int64_t first = 0; first < channels; first += lanes, weights += lanes * taps) {
     for (int64_t lane = 0; lane < lanes; lane += 4) {
-      Floats sums{};
+      FourFloats sums{};
       _Pragma("GCC unroll 3") for (int64_t tap = 0; tap < taps; ++tap) sums -=
-          *reinterpret_cast<const Floats*>(weights + tap * lanes + lane);
-      *reinterpret_cast<Floats*>(bias + first + lane) =
-          sums * __builtin_convertvector(*reinterpret_cast<const Ints*>(zero_points + first + lane), Floats);
+          *reinterpret_cast<const FourFloats*>(weights + tap * lanes + lane);
+      *reinterpret_cast<FourFloats*>(bias + first + lane) =
+          sums *
+          __builtin_convertvector(*reinterpret_cast<const FourInts*>(zero_points + first + lane), FourFloats);
     }
   }
   fused.bias = bias;

@@ -31,8 +31,8 @@ inline bool has_offset_bytes(const Task& task, const OutputWriter& writer) {
   return writer.narrow_type() != data_type::undef && task.zero_points != nullptr;
 }
 
-/// A padded box for the depthwise scheme. Bytes with a zero point stay bytes: they are padded with it, and a
-/// bias that is set in `fused` takes it out of every sum.
+/// A padded box for the depthwise scheme, in place if it has no padding. Bytes with a zero point stay bytes:
+/// they are padded with it, and a bias that is set in `fused` takes it out of every sum.
 View fetch_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, FusedEpilogue& fused);
 
 /// Runs the sliding kernel along one axis of a correlation.

@@ -123,7 +123,7 @@ class WinogradJob {
         }
       }
     });
-    const OutputWriter::Target target = writer.open(scratch, box);
+    const OutputWriter::OpenBox target = writer.open(scratch, box);
     tiles_.to_outputs(sums, target.view, box.size[kChannel], target.fused);
     writer.close(target);
   }

@@ -26,7 +26,7 @@ struct Problem {
   Spatial pad_after{};
   bool ceil_mode = false;
   /// Output o covers [floor(o I / O), ceil((o + 1) I / O)), and the window above keeps its defaults.
-  /// Places are then recorded as indices.
+  /// Arg-maxes are then recorded as indices.
   bool adaptive = false;
   Record record = Record::nothing;
   /// The sizes of `dst`, dense in the order of the forward destination; absent when nothing is recorded.

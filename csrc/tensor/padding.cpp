@@ -11,7 +11,7 @@ void copy_from_axis(Isa isa, int axis, const View& dst, const View& source, Inde
   if (axis == kAxes) return copy(isa, dst, source, size);
   const int64_t end = box.begin[axis] + box.size[axis], stride = source.strides[axis];
   for (int64_t position = box.begin[axis]; position < end; position += size[axis]) {
-    const Stretch stretch = stretch_at(position, end, padded.size[axis - kDepth], padded.mode);
+    const PaddedStretch stretch = stretch_at(position, end, padded.size[axis - kDepth], padded.mode);
     Index at{};
     at[axis] = position - box.begin[axis];
     size[axis] = stretch.size;
@@ -28,9 +28,9 @@ void copy_from_axis(Isa isa, int axis, const View& dst, const View& source, Inde
 
 }  // namespace
 
-Stretch stretch_at(int64_t position, int64_t end, int64_t size, padding_mode mode) {
+PaddedStretch stretch_at(int64_t position, int64_t end, int64_t size, padding_mode mode) {
   const auto until = [&](int64_t length, int64_t source, int64_t direction) {
-    return Stretch{position, std::min(length, end - position), source, direction, false};
+    return PaddedStretch{position, std::min(length, end - position), source, direction, false};
   };
   if (position >= 0 && position < size) return until(size - position, position, 1);
   if (mode == padding_mode::circular)
@@ -44,7 +44,7 @@ Stretch stretch_at(int64_t position, int64_t end, int64_t size, padding_mode mod
     const int64_t turn = floor_mod(position, 2 * size);
     return turn < size ? until(size - turn, turn, 1) : until(2 * size - turn, 2 * size - 1 - turn, -1);
   }
-  Stretch edge = position < 0 ? until(-position, 0, 0) : until(end - position, size - 1, 0);
+  PaddedStretch edge = position < 0 ? until(-position, 0, 0) : until(end - position, size - 1, 0);
   edge.is_zero = mode == padding_mode::zeros;
   return edge;
 }

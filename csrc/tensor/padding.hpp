@@ -7,7 +7,7 @@
 namespace stridewise::impl {
 
 /// A stretch of padded positions along one axis, and where it comes from.
-struct Stretch {
+struct PaddedStretch {
   int64_t begin, size;
   int64_t source;
   /// How the source moves from one position to the next: 1, -1 or 0.
@@ -16,7 +16,7 @@ struct Stretch {
 };
 
 /// The longest stretch from `position` on, up to `end`, on an axis of `size` pixels.
-Stretch stretch_at(int64_t position, int64_t end, int64_t size, padding_mode mode);
+PaddedStretch stretch_at(int64_t position, int64_t end, int64_t size, padding_mode mode);
 
 /// A tensor that goes on for ever along its spatial axes.
 struct Padded {

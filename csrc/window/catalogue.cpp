@@ -68,7 +68,7 @@ int64_t pair_bytes(const Pass& pass, const Piece& piece) {
 int64_t no_scratch(const Pass& /*pass*/, const Piece& /*piece*/) { return 0; }
 
 // Costs are in cycles for each of {visits, loads, taps, stores}, as tools/fit_costs.py prints them.
-constexpr auto kCatalogue = std::to_array<Kernel>({
+constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
     {.id = KernelId::rows,
      .name = "rows",
      .instances = rows_kernels,
@@ -335,9 +335,11 @@ constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.5, 2.6, 5.4, 0}};
 constinit const Costs kPickCost{{10, 5.1, 1.5, 0}, {7.6, 7.1, 2.9, 0}};
 constinit const Costs kMemoryCost{{165, 0.019, 0.017, 1.2}, {130, 0.02, 0.029, 1.2}};
 
-std::span<const Kernel> catalogue() { return kCatalogue; }
+std::span<const CatalogueEntry> catalogue() { return kCatalogue; }
 
-const Kernel& kernel_with(KernelId id) { return *std::ranges::find(kCatalogue, id, &Kernel::id); }
+const CatalogueEntry& kernel_with(KernelId id) {
+  return *std::ranges::find(kCatalogue, id, &CatalogueEntry::id);
+}
 
 int64_t band_rows(const Pass& pass, int64_t rows) {
   if (!pass.lines || pass.lines->period.outputs == 0 || pass.kernel->lanes != Lanes::along || is_flat(pass) ||

@@ -10,7 +10,7 @@
 
 namespace stridewise::impl::window {
 
-struct Kernel;
+struct CatalogueEntry;
 struct Piece;
 
 /// Whether a tile is copied, to change its type or its layout.
@@ -20,7 +20,7 @@ struct Staging {
 
 /// One kernel at work on one axis of a problem.
 struct Pass {
-  const Kernel* kernel;
+  const CatalogueEntry* kernel;
   Isa isa;
   /// kDepth, kHeight or kWidth, and its window.
   int axis;
@@ -88,7 +88,7 @@ enum class Fusing { never, optional, always, whole_planes };
 /// share partial results.
 enum class Tables { by_output, by_lane, shared };
 
-struct Kernel {
+struct CatalogueEntry {
   KernelId id;
   const char* name;
   const KernelFinder& (*instances)(Isa);
@@ -126,8 +126,8 @@ inline bool stages_rows(const Pass& pass) {
   return pass.is_fixed_point() && !(pass.pairs_by_permute() && pass.signature.reads == data_type::s16);
 }
 
-std::span<const Kernel> catalogue();
-const Kernel& kernel_with(KernelId id);
+std::span<const CatalogueEntry> catalogue();
+const CatalogueEntry& kernel_with(KernelId id);
 
 /// The price of staging copies. Their `taps` count the vectors transposed.
 extern const Costs kCopyCost;

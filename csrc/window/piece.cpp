@@ -98,11 +98,11 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
                         const int64_t count = counts[at.output];
                         if (std::is_same_v<W, float> && count == 2 && step == 1) [[likely]] {
                           // One conversion for both, since a long signal has its tables made in every call.
-                          using Doubles = double __attribute__((vector_size(16)));
-                          using Floats = float __attribute__((vector_size(8)));
-                          Doubles pair;
+                          using TwoDoubles = double __attribute__((vector_size(16)));
+                          using TwoFloats = float __attribute__((vector_size(8)));
+                          TwoDoubles pair;
                           std::memcpy(&pair, from, sizeof pair);
-                          const Floats both = __builtin_convertvector(pair, Floats);
+                          const TwoFloats both = __builtin_convertvector(pair, TwoFloats);
                           return void((to[0] = static_cast<W>(both[0]), to[lanes] = static_cast<W>(both[1])));
                         }
                         for (int64_t t = 0; t < count; ++t) to[t * lanes] = static_cast<W>(from[t * step]);

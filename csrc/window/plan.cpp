@@ -45,7 +45,7 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
     const int64_t inner = transposes || own == Order::channels_last ? in[kChannel] : 1;
     // Filtering by `suits` first avoids building most schedules.
     std::vector<KernelId> for_rows{KernelId::none}, for_lines{KernelId::none};
-    for (const Kernel& kernel : catalogue()) {
+    for (const CatalogueEntry& kernel : catalogue()) {
       if (kernel.suits(problem.axes[2], inner) && !(transposes && kernel.lanes == Lanes::along))
         for_rows.push_back(kernel.id);
       if (kernel.filters_lines && (kernel.suits(problem.axes[1], 1) || kernel.suits(problem.axes[0], 1)))

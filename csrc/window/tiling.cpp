@@ -22,6 +22,8 @@ constexpr int64_t kMostPieceWeights = 1 << 16;
 constexpr int64_t kLargestCached = 10 << 20;
 /// Where a source is so many times its result, the stores do not count.
 constexpr double kStrongShrinking = 256;
+/// Where a result is so many times its source, the loads do not count.
+constexpr double kStrongSpreading = 16;
 /// The hardware follows so many rows at once.
 constexpr int64_t kMostPlainRows = 4;
 /// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
@@ -30,6 +32,7 @@ constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 /// How many of a pixel's channels a pass over several axes should take at once, so that L1 keeps one output's
 /// window for the next.
 int64_t channels_in_l1(const Pass& pass, int64_t channels) {
+  // With an L1 of 48 KiB, cutting lost a tenth on windows of 36 KiB, and gained a fifth on those of 40.
   constexpr int64_t kLargestWhole = 39 << 10, kLargestPart = 24 << 10;
   if (!pass.lines) return channels;
   const int64_t bytes = std::min(pass.window->taps, kLargestWhole) *
@@ -181,9 +184,10 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
       (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
-  // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
   // A result that is spread from a far smaller source has the cache nearly to itself.
-  const bool only_writes = problem.backward && 16 * read < static_cast<double>(bytes_of(problem.to));
+  const bool only_writes =
+      problem.backward && kStrongSpreading * read < static_cast<double>(bytes_of(problem.to));
+  // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
   const int64_t cached = is_easy                 ? 2 * kLargestCached
                          : only_writes           ? kLargestCached * 3 / 2
                          : pass.is_fixed_point() ? kLargestCached / 5

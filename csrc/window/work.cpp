@@ -9,6 +9,8 @@ namespace {
 
 /// In bytes. A larger source is taken to come from beyond L2.
 constexpr double kLargestNearSource = 1 << 20;
+/// In stores that follow each other.
+constexpr double kStoreWithGaps = 2.5;
 
 /// How many independent rows the pass filters.
 double rows_of(const Pass& pass) { return real(volume(pass.out)) / real(pass.window->outputs * pass.inner); }
@@ -160,8 +162,8 @@ Work across_work(const Pass& pass) {
   if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines && !loops &&
       pass.window->taps == 1 && traits(pass.isa).has_masks && pass.inner <= kVectorsAtOnce * step)
     setting_up *= 0.45;
-  // `pixels` stores wide pixels a part at a time. Far beyond L2, a signal does not load enough less to repay
-  // that.
+  // `pixels` stores wide pixels in parts. On a signal far beyond L2, that costs more than the loads that it
+  // saves.
   if (pass.signature.reduction == Reduction::copy && pass.lines && pass.out[kHeight] == 1 && groups > 1 &&
       real(volume(pass.out)) * size_of(pass.signature.writes) > 8 * kLargestNearSource)
     setting_up *= 2;
@@ -178,7 +180,7 @@ Work across_work(const Pass& pass) {
   return {(pixels * visits + runs) * (setting_up + taps * per_tap) +
               in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps * per_repeated_tap),
           vectors * taps, vectors * taps * instructions_per_tap(pass) * width,
-          vectors * width * (stores_with_gaps(pass) ? 2.5 : 1)};
+          vectors * width * (stores_with_gaps(pass) ? kStoreWithGaps : 1)};
 }
 
 /// It walks down the axis a few vectors wide, an order that hardware prefetchers do not follow.
@@ -210,8 +212,8 @@ Work permute_work(const Pass& pass) {
   // Beyond L2, the rows of a gradient wait for their cache lines.
   const bool waits = pass.signature.reduction == Reduction::argmax_gradient &&
                      real(volume(pass.out)) * 4 > 2 * kLargestNearSource;
-  // f64 loops over its lines too, which only several planes hide, and filters them anew for each row that
-  // grows.
+  // In f64 the loop over source rows is not unrolled either. Several planes at once hide that, unless the
+  // height grows, when rows are filtered again for each output.
   const bool loops_twice = pass.signature.lanes == data_type::f64 && pass.lines &&
                            (planes_at_once(pass) == 1 || pass.lines->ratio() < 1);
   return {chunks * ((2 + loads / real(vectors) + permutes) *

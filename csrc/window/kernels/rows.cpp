@@ -8,6 +8,9 @@
 namespace stridewise::impl::window {
 namespace {
 
+/// In bytes: half of a common L2.
+constexpr int64_t kLargestNearWindow = 512 << 10;
+
 /// Adds a block of rows in 16 bits if they are unweighted bytes, which takes a third of the instructions.
 /// Either way is exact. Returns whether it did.
 template <class R, int Vectors>
@@ -115,7 +118,7 @@ template <class R>
     finish.start(taps, o);
     if constexpr (kBlocks) {
       // The many sums of fixed point are costly to put aside, and a window that L2 holds needs no blocks.
-      const bool is_near = R::kFixedPoint && count * length <= 512 << 10;
+      const bool is_near = R::kFixedPoint && count * length <= kLargestNearWindow;
       if (count > kMostStreams && !is_near && (ahead.src != 0 || taps.outputs == 1) &&
           length > 4 * R::kGroup * R::kStep) [[unlikely]] {
         in_blocks<R>(args, AcrossWriter<R>(finish), o++, src, dst);
