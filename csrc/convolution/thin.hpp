@@ -13,7 +13,7 @@ auto for_arithmetic(const auto& kernels, const Plan& plan) {
 
 /// Sliding and rolling read rows in an order that hardware prefetchers do not follow. Past so many bytes of
 /// source and result, that shows.
-inline constexpr int64_t kLargestCachedSlide = 8 << 20, kLargestCachedRoll = 12 << 20;
+inline constexpr int64_t kLargestCachedSlide = 8 << 20, kLargestCachedRoll = 16 << 20;
 
 inline bool is_worth_prefetching(const Task& task) {
   const Correlation& c = task.correlation;

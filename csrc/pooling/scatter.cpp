@@ -23,15 +23,15 @@ constexpr int kPlanesInTurn = 4;
 constexpr uint64_t kLargestPlaneInTurn = 1024;
 
 struct PlaneSteps {
-  int64_t gradients, labels, sums;
+  int64_t gradients, labels, sums, origin;
 };
 
-/// One run of outputs in each of some planes, whose labels count from `origin` + `starts`. Without
-/// `Overlaps`, an element gets at most one gradient, so it is stored without a load.
+/// One run of outputs in each of `planes` planes, `Planes` at a time, whose labels count from `origin` +
+/// `starts`. Without `Overlaps`, an element gets at most one gradient, so it is stored without a load.
 template <bool Overlaps, int Planes, class T, class Label, class Offset>
 [[gnu::noinline]] void add_dense(const T* gradients, const Label* labels, T* sums, const PlaneSteps steps,
-                                 std::span<const int64_t> starts, uint64_t origin, uint64_t tile_elements,
-                                 const Offset offset_of) {
+                                 int64_t planes, std::span<const int64_t> starts, uint64_t origin,
+                                 uint64_t tile_elements, const Offset offset_of) {
   const auto add = [&]<int Count>(std::integral_constant<int, Count>, size_t first) {
     // A load may wait until the addresses of earlier stores are known, so compute several offsets first.
     uint64_t found[Count];
@@ -45,9 +45,13 @@ template <bool Overlaps, int Planes, class T, class Label, class Offset>
       sum = (Overlaps ? sum : 0) + gradients[first + n / Planes + n % Planes * steps.gradients];
     }
   };
-  size_t i = 0;
-  for (; Planes == 1 && i + 8 <= starts.size(); i += 8) add(std::integral_constant<int, 8>{}, i);
-  for (; i < starts.size(); ++i) add(std::integral_constant<int, Planes>{}, i);
+  for (; planes > 0; planes -= Planes) {
+    size_t i = 0;
+    for (; Planes == 1 && i + 8 <= starts.size(); i += 8) add(std::integral_constant<int, 8>{}, i);
+    for (; i < starts.size(); ++i) add(std::integral_constant<int, Planes>{}, i);
+    gradients += Planes * steps.gradients, labels += Planes * steps.labels;
+    sums += Planes * steps.sums, origin += Planes * steps.origin;
+  }
 }
 
 /// Each tile of the result is a range of flat spatial indices, so one comparison tells whether an arg-max is
@@ -198,7 +202,8 @@ class Scatter : public Operation {
       for (int64_t column = 0; column < columns; ++column)
         starts[row * columns + column] = row * moves[middle] + column * moves[inner];
     }
-    const PlaneSteps steps{gradients.strides[outer], labels.strides[outer], sum_steps[outer]};
+    const PlaneSteps steps{gradients.strides[outer], labels.strides[outer], sum_steps[outer], moves[outer]};
+    const bool is_one_run = rows == lines && columns == count;
     for_each_position({1, outputs.size[kBatch], outputs.size[kDepth]}, [&](const Spatial& sheet) {
       const Index at{sheet[1], 0, sheet[2]};
       const auto* gradient = reinterpret_cast<const T*>(gradients.at(at));
@@ -206,21 +211,23 @@ class Scatter : public Operation {
       T* own_sums = reinterpret_cast<T*>(sums.data) + dot(at, sum_steps);
       int64_t start = origin + dot(at, moves);
       for (int64_t left = outputs.size[outer], planes = 0; left > 0; left -= planes) {
-        planes = overlaps_ && is_planar && tile_elements <= kLargestPlaneInTurn && left >= kPlanesInTurn
-                     ? kPlanesInTurn
-                     : 1;
-        const auto add = planes > 1  ? add_dense<true, kPlanesInTurn, T, Label, Offset>
+        const bool take_turns =
+            overlaps_ && is_planar && tile_elements <= kLargestPlaneInTurn && left >= kPlanesInTurn;
+        const int64_t at_once = take_turns ? kPlanesInTurn : 1;
+        // A plane of a few outputs would not repay a call of its own.
+        planes = is_one_run ? left - left % at_once : at_once;
+        const auto add = take_turns  ? add_dense<true, kPlanesInTurn, T, Label, Offset>
                          : overlaps_ ? add_dense<true, 1, T, Label, Offset>
                                      : add_dense<false, 1, T, Label, Offset>;
         for (int64_t line = 0; line < lines; line += rows) {
           for (int64_t i = 0; i < count; i += columns) {
-            add(gradient + line * gradient_row + i, label + line * label_row + i, own_sums, steps,
+            add(gradient + line * gradient_row + i, label + line * label_row + i, own_sums, steps, planes,
                 {starts, static_cast<size_t>(std::min(rows, lines - line) * std::min(columns, count - i))},
                 start + line * moves[middle] + i * moves[inner], tile_elements, offset_of);
           }
         }
         gradient += planes * steps.gradients, label += planes * steps.labels;
-        own_sums += planes * steps.sums, start += planes * moves[outer];
+        own_sums += planes * steps.sums, start += planes * steps.origin;
       }
     });
   }

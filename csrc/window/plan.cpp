@@ -16,16 +16,22 @@ constexpr std::array<int64_t, 3> kJobBytes{64 << 10, 192 << 10, 16 << 10};
 /// rows. Boxes have a quicker kernel across, which makes it pay for twice the length.
 constexpr int64_t kFewestChannelsToTranspose = 8, kLongestRowToTranspose = 16;
 
+/// A row of only a few overlapping windows is mostly edges, which kernels along it are slow at.
+int64_t longest_row_to_transpose(const Axis& width) {
+  if (!width.is_box) return kLongestRowToTranspose;
+  const bool overlaps = static_cast<double>(width.taps) > 2 * width.ratio();
+  return std::max(2 * kLongestRowToTranspose, overlaps ? std::min<int64_t>(8 * width.taps, 2048) : 0);
+}
+
 }  // namespace
 
 std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
   std::vector<Ranked> ranked;
   const Order own = usual_order(problem);
   const Index in = sizes_of(problem.from), out = sizes_of(problem.to);
-  const bool has_short_rows =
-      own == Order::channels_first && in[kChannel] >= kFewestChannelsToTranspose &&
-      problem.recoding != Recoding::premultiplied &&
-      std::max(in[kWidth], out[kWidth]) <= kLongestRowToTranspose * (problem.axes[2].is_box ? 2 : 1);
+  const bool has_short_rows = own == Order::channels_first && in[kChannel] >= kFewestChannelsToTranspose &&
+                              problem.recoding != Recoding::premultiplied &&
+                              std::max(in[kWidth], out[kWidth]) <= longest_row_to_transpose(problem.axes[2]);
   Plan plan{.isa = cpu.isa,
             .vnni = cpu.vnni && problem.reduction == Reduction::fixed_sum,
             .picks = problem.whole != nullptr};

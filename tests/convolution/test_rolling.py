@@ -156,9 +156,9 @@ def test_jobs_of_every_size(geometry, dtype, scheme):
 
 
 @every_scheme
-def test_a_result_above_6_mib_which_is_prefetched(scheme):
-    problem = layer(scheme, (201, 215) if scheme == "depthwise" else (701, 751), batch=1, padding=1)
-    assert np.prod(problem.output_shape) * 4 > 6 << 20
+def test_a_result_above_8_mib_which_is_prefetched(scheme):
+    problem = layer(scheme, (231, 247) if scheme == "depthwise" else (701, 1001), batch=1, padding=1)
+    assert np.prod(problem.output_shape) * 4 > 8 << 20
     check(scheme, problem)
 
 

@@ -526,6 +526,7 @@ def test_small_planes_take_turns_to_scatter_their_gradients(planes, record):
         ((7, 9), "f32", FIRST, {"kernel": 5, "padding": 2}),
         ((7, 9), "f64", "cropped", {"kernel": 3, "stride": 2, "padding": 1}),
         ((29,), "bf16", FIRST, {"kernel": 7, "padding": 3}),
+        ((9, 7), "f32", FIRST, {"kernel": 5, "stride": 5}),
         ((3, 4, 5), "f32", FIRST, {"kernel": 3, "padding": 1}),
     ]:
         x = noise((2, planes, *sizes), dtype)
@@ -587,3 +588,11 @@ def test_wide_pixels_go_in_slices_and_in_long_groups(method, geometry, channels)
         x, noise(Pooling(x.shape, method, geometry).output_shape, "f32", 1), method, **options
     )
     sweep.assert_ran({"pixels_2d"})
+
+
+@pytest.mark.parametrize("kernel", [31, 151, 487])
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
+def test_rows_of_a_few_long_windows_go_with_their_channels_in_the_lanes(method, kernel):
+    sweep = plans_named("transpose+van_herk")
+    verify.pool(noise((2, 21, 101)), method, kernel, 1, padding=kernel // 2, layout=FIRST, sweep=sweep)
+    sweep.assert_ran({"van_herk"})
