@@ -594,5 +594,5 @@ def test_wide_pixels_go_in_slices_and_in_long_groups(method, geometry, channels)
 @pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
 def test_rows_of_a_few_long_windows_go_with_their_channels_in_the_lanes(method, kernel):
     sweep = plans_named("transpose+van_herk")
-    verify.pool(noise((2, 21, 101)), method, kernel, 1, padding=kernel // 2, layout=FIRST, sweep=sweep)
+    verify.pool(noise((2, 21, 101)), method, kernel, stride=1, padding=kernel // 2, layout=FIRST, sweep=sweep)
     sweep.assert_ran({"van_herk"})
