@@ -31,6 +31,9 @@ constexpr int64_t kFewestSharedColumns = 256;
 /// In elements. `take` pads longer rows.
 constexpr int64_t kLongestJoinedRow = 32;
 
+/// One for each pass.
+using Prefetches = std::array<Prefetch, 3>;
+
 class TiledOperation : public Operation {
  public:
   TiledOperation(Problem problem, const Plan& plan)
@@ -92,6 +95,9 @@ class TiledOperation : public Operation {
     const int64_t per_job = fixed_run_ > 0 ? fixed_run_
                             : threads == 1 ? tiles
                                            : ceil_div(tiles, threads * kJobsPerThread);
+    Prefetches prefetches = prefetches_;
+    Prefetch& last = prefetches[schedule_.passes().size() - 1];
+    if (last.streams && stays_in_cache(problem_, threads)) last = {};
     parallel_for(ceil_div(tiles, per_job), cycles_, [&](int64_t job) {
       std::array<std::optional<Piece>, 3> spares;
       Box box;
@@ -106,15 +112,14 @@ class TiledOperation : public Operation {
           box.size[axis] = std::min(left * tile_[axis], std::min(end, size_[axis]) - box.begin[axis]);
           joined = ceil_div(box.size[axis], tile_[axis]);
         }
-        run_tile(box, source, epilogue, affine, problem_.backward ? View{} : labels, spares);
+        run_tile(box, source, epilogue, affine, problem_.backward ? View{} : labels, prefetches, spares);
         for (const int axis : order_) {
           if ((box.begin[axis] += box.size[axis]) < size_[axis]) break;
           box.begin[axis] = 0;
         }
       }
       // Streaming stores are not ordered with others.
-      if (prefetches_[schedule_.passes().size() - 1].streams)
-        std::atomic_thread_fence(std::memory_order_seq_cst);
+      if (last.streams) std::atomic_thread_fence(std::memory_order_seq_cst);
     });
   }
 
@@ -162,7 +167,8 @@ class TiledOperation : public Operation {
   }
 
   void run_tile(const Box& box, const Region& source, const Epilogue& epilogue, const Affine& affine,
-                const View& labels, std::array<std::optional<Piece>, 3>& spares) const {
+                const View& labels, const Prefetches& prefetches,
+                std::array<std::optional<Piece>, 3>& spares) const {
     TileTables tables;
     Box inputs = box;
     for (int axis = kDepth; axis < kAxes; ++axis) {
@@ -200,7 +206,7 @@ class TiledOperation : public Operation {
       if (leaves_room)
         to.values = result.values.from({0, 0, 0, 0, postponed.before}), to.size[kWidth] = columns;
       const auto run_pass = [&](const Region& in, const Region& out) {
-        call(pass, schedule_.order, formats_[number].rounding, prefetches_[number], affine, tables, in, out);
+        call(pass, schedule_.order, formats_[number].rounding, prefetches[number], affine, tables, in, out);
       };
       const bool is_shared = volume(tiles_) == 1 && !is_last && pass.axis != kWidth;
       is_shared ? share_columns(from, to, run_pass) : run_pass(from, to);
@@ -345,7 +351,7 @@ class TiledOperation : public Operation {
   /// The tiles of a job, or 0 for as many as suit the threads.
   int64_t fixed_run_ = 0;
   std::array<FixedPointFormat, 3> formats_{};
-  std::array<Prefetch, 3> prefetches_{};
+  Prefetches prefetches_{};
   std::array<std::optional<Pieces>, 3> pieces_;
   std::optional<Picker> picker_;
   /// Room at both ends of a buffer, for kernels that read past them.

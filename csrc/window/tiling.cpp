@@ -166,6 +166,12 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   return tiling;
 }
 
+bool stays_in_cache(const Problem& problem, int64_t threads) {
+  const int64_t room = std::min(threads * kLargestCached, host_cpu().l3_bytes * 3 / 4);
+  return threads > 1 && problem.bytes_read() <=
+                            static_cast<double>(room - element_count(problem.to) * size_of(problem.to.type));
+}
+
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass) {
   const auto bytes_of = [](const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); };
   const Axis& height = problem.axes[1];

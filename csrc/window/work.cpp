@@ -146,10 +146,12 @@ Work across_work(const Pass& pass) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
   } else if (pass.inner <= 2 * step) {
     // Pixels of up to two vectors have loops of their own.
-    const bool repeats_a_mean =
-        pass.lines && pass.window->taps == 1 && pass.signature.reduction == Reduction::sum;
+    const bool repeats_a_pixel =
+        pass.lines && pass.window->taps == 1 &&
+        (pass.signature.reduction == Reduction::sum ||
+         (pass.signature.reduction == Reduction::copy && pass.window->ratio() < 0.2));
     setting_up =
-        pass.window->period.outputs == 1 || pass.window->is_stride2_gradient || repeats_a_mean ? 0.3 : 0.6;
+        pass.window->period.outputs == 1 || pass.window->is_stride2_gradient || repeats_a_pixel ? 0.3 : 0.6;
     // With masks, four such outputs share the loop over their taps.
     if (loops && traits(pass.isa).has_masks && pass.inner == step) per_tap = 0.08;
     if (pass.lines && !loops && !traits(pass.isa).has_masks && pass.inner >= step) {

@@ -117,8 +117,10 @@ template <class R>
     const auto src = source + taps.first[o] * taps.src_stride;
     finish.start(taps, o);
     if constexpr (kBlocks) {
-      // The many sums of fixed point are costly to put aside, and a window that L2 holds needs no blocks.
-      const bool is_near = R::kFixedPoint && count * length <= kLargestNearWindow;
+      // A window that fits in L2 needs no blocks if it is cached floats, or if fixed point would have its
+      // many sums to put aside.
+      const bool is_near = (R::kFixedPoint || (sizeof *src >= 4 && ahead.src == 0)) &&
+                           count * length <= kLargestNearWindow / int64_t{sizeof *src};
       if (count > kMostStreams && !is_near && (ahead.src != 0 || taps.outputs == 1) &&
           length > 4 * R::kGroup * R::kStep) [[unlikely]] {
         in_blocks<R>(args, AcrossWriter<R>(finish), o++, src, dst);
