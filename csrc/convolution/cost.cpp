@@ -375,13 +375,16 @@ class WorkCounter {
     const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kLargestCachedRoll;
     const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
     const double fetched = is_large ? vectors * real(c_.stride[2]) * gaps : 0;
-    // A short dilated walk fits in the few sets that it has. It misses little if L2 holds the tensors, or if
-    // it is arranged for those sets.
+    // A short dilated walk fits in the few sets that it has, and misses little if L2 holds the tensors. A
+    // crowded one is arranged for those sets. Beyond L2 it still beats `by_pixel` if that has its taps far
+    // apart.
     constexpr int64_t kLongestShortWalk = 9;
+    const double in_l2s = (in_vectors_ + out_vectors_) * real(lanes_ * element) / real(cpu_.l2_bytes);
+    const bool misses_little = has_crowded_walks(c_, c_.groups, problem_.input().type)
+                                   ? in_l2s < 1.25 || c_.step[2] > 4 || c_.groups >= 512
+                                   : in_l2s < 1;
     const bool is_short = c_.step[2] > 1 && c_.out[2] <= kLongestShortWalk * c_.step[2] &&
-                          traits(plan_.isa).has_masks &&
-                          ((in_vectors_ + out_vectors_) * real(lanes_ * element) < real(cpu_.l2_bytes) ||
-                           has_crowded_walks(c_, c_.groups, problem_.input().type));
+                          traits(plan_.isa).has_masks && misses_little;
     const double share = is_short ? 0.25 : c_.step[2] > 1 && traits(plan_.isa).has_masks ? 1.5 : 1;
     add(kCrowding,
         plan_.rolls ? Work{0, crowded * share * real(c_.stride[1]),

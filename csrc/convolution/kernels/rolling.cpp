@@ -269,7 +269,7 @@ template <int Rows, bool Clamps>
   const float* lines[kSources];
   SW_UNROLL for (int l = 0; l < kSources; ++l) lines[l] = static_cast<const float*>(args.src) + args.lines[l];
   // L1 keeps the next strip only if rows are short. Otherwise, a Zen 5 gains a fifth from prefetching the
-  // very line that is loaded next.
+  // very line that is loaded next. Two rows are mostly those of a crowded walk, which any prefetch slows.
   const int64_t ahead = args.sets->outputs <= 32 && step % 1024 != 0 ? kStep : 0;
   const Strip* strip = args.strips;
   for (; strip < args.strips + args.strip_count && strip->lanes == kStep; ++strip) {
@@ -286,7 +286,7 @@ template <int Rows, bool Clamps>
         SW_UNROLL for (Floats& sum : sums[(turn + 1) % 3]) sum = start;
         column.add(
             [&](int l, float) SW_LAMBDA {
-              if (l >= 2) prefetch<Into::l1>(lines[l] + opaque(at + ahead));
+              if (l >= 2 && Rows > 2) prefetch<Into::l1>(lines[l] + opaque(at + ahead));
               return l == 0              ? load(lines[l] + at, top)
                      : l == kSources - 1 ? load(lines[l] + at, bottom)
                                          : load(lines[l] + at);
