@@ -17,7 +17,7 @@ struct Task {
   View source;
   /// Packed: read forward, and added to for the gradient.
   std::byte* weights = nullptr;
-  /// One for each source channel, padded to whole vectors, or null.
+  /// One for each source channel, followed by `kChannelBlock` more, or null.
   const int32_t* zero_points = nullptr;
   FilterSpectra filters{};
   /// For a dense weight gradient: the inputs of each group that a job takes.

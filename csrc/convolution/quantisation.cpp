@@ -9,9 +9,6 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// Whole vectors on every instruction set.
-constexpr int64_t kChannelBlock = traits(Isa::avx512).vector_bytes / 4;
-
 template <class T>
 T first_value(const void* values, int mask, T absent) {
   return mask == kNoMask ? absent : *static_cast<const T*>(values);
@@ -20,9 +17,9 @@ T first_value(const void* values, int mask, T absent) {
 /// Followed by padding, so that loops over them may take whole blocks, which compilers vectorise.
 template <class T>
 T* by_channel(Scratch& scratch, int64_t channels, const void* values, int mask, T absent) {
-  T* const all = scratch.take<T>(round_up(channels, kChannelBlock));
+  T* const all = scratch.take<T>(channels + 2 * kChannelBlock);
   const T first = first_value(values, mask, absent);
-  for (int64_t c = mask > 0 ? channels - channels % kChannelBlock : 0; c < channels; c += kChannelBlock)
+  for (int64_t c = mask > 0 ? channels : 0; c < channels + kChannelBlock; c += kChannelBlock)
     std::fill_n(all + c, kChannelBlock, first);
   if (mask > 0) std::copy_n(static_cast<const T*>(values), channels, all);
   return all;

@@ -6,6 +6,9 @@
 
 namespace stridewise::impl::convolution {
 
+/// Values by channel are followed by padding of so many, a whole vector on every instruction set.
+inline constexpr int64_t kChannelBlock = traits(Isa::avx512).vector_bytes / 4;
+
 /// The bias as contiguous values of `type`.
 std::byte* dense_bias(Scratch& scratch, Isa isa, const TensorDesc& bias, void* data, data_type type);
 
@@ -13,7 +16,7 @@ std::byte* dense_bias(Scratch& scratch, Isa isa, const TensorDesc& bias, void* d
 /// sums.
 void bind_scales(Scratch& scratch, const Problem& problem, const Arguments& arguments, Epilogue& epilogue);
 
-/// One for each source channel, padded to whole vectors, or null if all are zero.
+/// One for each source channel, padded, or null if all are zero.
 const int32_t* bind_zero_points(Scratch& scratch, const Problem& problem, const Arguments& arguments);
 
 }  // namespace stridewise::impl::convolution

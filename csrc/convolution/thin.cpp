@@ -1,9 +1,10 @@
 #include "convolution/thin.hpp"
 
+#include <cstring>
 #include <span>
 
+#include "convolution/quantisation.hpp"
 #include "convolution/staging.hpp"
-#include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
 
@@ -17,7 +18,7 @@ View fetch_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, F
   for (int64_t first = 0; first < channels; first += lanes, weights += lanes * taps) {
     for (int64_t lane = 0; lane < lanes; lane += 4) {
       FourFloats sums{};
-      _Pragma("GCC unroll 3") for (int64_t tap = 0; tap < taps; ++tap) sums -=
+      _Pragma("GCC unroll 9") for (int64_t tap = 0; tap < taps; ++tap) sums -=
           *reinterpret_cast<const FourFloats*>(weights + tap * lanes + lane);
       *reinterpret_cast<FourFloats*>(bias + first + lane) =
           sums *
@@ -26,9 +27,12 @@ View fetch_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, F
   }
   fused.bias = bias;
   if (task.correlation.without_padding(in_box).size == in_box.size) return task.source.from(in_box.begin);
-  auto* const points = scratch.take<std::byte>(channels);
-  CopyAxis axis{channels, 1, 1};
-  copy(task.plan.isa, points, data_type::u8, zero_points, data_type::s32, {&axis, 1});
+  auto* const points = scratch.take<std::byte>(round_up(channels, kChannelBlock));
+  for (int64_t first = 0; first < channels; first += kChannelBlock) {
+    std::array<std::byte, kChannelBlock> block;
+    for (int64_t c = 0; c < kChannelBlock; ++c) block[c] = static_cast<std::byte>(zero_points[first + c]);
+    std::memcpy(points + first, block.data(), block.size());
+  }
   const View staged = take_view(scratch, data_type::u8, in_box.size, Order::channels_last);
   copy_padded(task.plan.isa, staged, task.padded({points, data_type::u8, {0, 1}}), in_box);
   return staged;
