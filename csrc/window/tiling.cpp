@@ -101,6 +101,9 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   const bool transposes = passes.front().staging.transposes || schedule.result.transposes;
   if (transposes) unit[kChannel] = 16;
 
+  // Fixed point is through a row so soon that a tile's fixed costs count for more than L1 does.
+  if (passes.front().is_fixed_point() && passes.front().axis == kHeight) job_bytes *= 3;
+
   Index tile = out;
   // The weights of a box belong to its inputs, so outputs share them.
   const auto has_own_weights = [&](int axis) {
