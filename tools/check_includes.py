@@ -20,7 +20,9 @@ LEVELS = [
     ["c_api", "bindings"],
 ]
 #: The surfaces use the public API like any other program.
-SURFACES = {"c_api": {"include", "base"}, "bindings": {"include", "base"}}
+SURFACES = {"c_api": {"include"}, "bindings": {"include"}}
+#: All inline, so it needs no symbol that the library hides.
+FOR_ALL = {"base/error.hpp"}
 
 LEVEL_OF = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}
 
@@ -32,7 +34,7 @@ def faults(path: Path) -> list[str]:
     for name in re.findall(r'^#include "(.+)"', path.read_text(), re.M):
         places = (base / name for base in (path.parent, CSRC, CSRC / "include"))
         folder = next(place for place in places if place.exists()).resolve().relative_to(CSRC).parts[0]
-        if folder not in allowed:
+        if folder not in allowed and name not in FOR_ALL:
             found.append(f"{path}: {own}/ may not include {name}")
         elif folder == "simd" != own and "kernels" not in path.parts:
             found.append(f"{path}: only kernels may include {name}")

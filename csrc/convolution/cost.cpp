@@ -376,8 +376,8 @@ class WorkCounter {
     const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
     const double fetched = is_large ? vectors * real(c_.stride[2]) * gaps : 0;
     // A short dilated walk fits in the few sets that it has, and misses little if L2 holds the tensors. A
-    // crowded one is arranged for those sets. Beyond L2 it still beats `by_pixel` if that has its taps far
-    // apart.
+    // crowded one is arranged for those sets. Beyond L2 it still beats `by_pixel` if that has its taps or its
+    // pixels far apart. The limits are where the two took equal times on a Zen 5.
     constexpr int64_t kLongestShortWalk = 9;
     const double in_l2s = (in_vectors_ + out_vectors_) * real(lanes_ * element) / real(cpu_.l2_bytes);
     const bool misses_little = has_crowded_walks(c_, c_.groups, problem_.input().type)

@@ -13,7 +13,7 @@ namespace {
 constexpr std::array<int64_t, 3> kJobBytes{64 << 10, 192 << 10, 16 << 10};
 
 /// Transposing costs about as much as half-empty vectors do, so it can pay only for many planes of short
-/// rows. Boxes have a quicker kernel across, which makes it pay for twice the length.
+/// rows or long windows. Boxes have a quicker kernel across, which makes it pay for twice the length.
 constexpr int64_t kFewestChannelsToTranspose = 8, kLongestRowToTranspose = 16;
 
 /// A row of only a few overlapping windows is mostly edges, which kernels along it are slow at.
@@ -29,9 +29,9 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
   std::vector<Ranked> ranked;
   const Order own = usual_order(problem);
   const Index in = sizes_of(problem.from), out = sizes_of(problem.to);
-  const bool has_short_rows = own == Order::channels_first && in[kChannel] >= kFewestChannelsToTranspose &&
-                              problem.recoding != Recoding::premultiplied &&
-                              std::max(in[kWidth], out[kWidth]) <= longest_row_to_transpose(problem.axes[2]);
+  const bool may_transpose = own == Order::channels_first && in[kChannel] >= kFewestChannelsToTranspose &&
+                             problem.recoding != Recoding::premultiplied &&
+                             std::max(in[kWidth], out[kWidth]) <= longest_row_to_transpose(problem.axes[2]);
   Plan plan{.isa = cpu.isa,
             .vnni = cpu.vnni && problem.reduction == Reduction::fixed_sum,
             .picks = problem.whole != nullptr};
@@ -46,7 +46,7 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
     }
   };
   for (const bool transposes : {false, true}) {
-    if (transposes && !has_short_rows) break;
+    if (transposes && !may_transpose) break;
     plan.transposes = transposes;
     const int64_t inner = transposes || own == Order::channels_last ? in[kChannel] : 1;
     // Filtering by `suits` first avoids building most schedules.

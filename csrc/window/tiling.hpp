@@ -18,8 +18,8 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
 /// The prefetch distances for a pass that reads or writes a large tensor directly.
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass);
 
-/// Whether so many threads should keep a result in the last cache that one would stream past it. Each brings
-/// its share of that cache, but no more of memory's bandwidth.
+/// Whether so many threads keep a result in the last cache, without prefetches, where one would stream past
+/// it. Each brings its share of that cache, but no more of memory's bandwidth.
 bool stays_in_cache(const Problem& problem, int64_t threads);
 
 }  // namespace stridewise::impl::window

@@ -58,7 +58,7 @@ def test_every_plan_gives_the_weight_and_bias_gradients(problem, with_bias, layo
         ((1, 16, 9, 8), {"padding": 2, "dilation": [3, 1]}),
         ((1, 16, 6, 7), {"padding": 1, "padding_mode": "reflect"}),
         ((2, 11, 4, 5, 9), {"padding": 1}),
-        ((2, 96, 150, 152), {"padding": 1}),
+        ((2, 96, 99, 102), {"padding": 1}),
     ],
     ids=str,
 )

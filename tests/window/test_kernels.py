@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+import stridewise as sw
 from stridewise import dnnl
 from support import reference, run, verify
 from support.attributes import Eltwise
@@ -409,7 +410,8 @@ def test_results_so_large_that_they_may_be_stored_past_the_cache(
         )
         for plan in plans:
             spare.fill(np.nan)
-            plan.execute(STREAM, inputs | {argument: dnnl.memory(desc, ENGINE, result)})
+            with sw.num_threads(1):  # More threads would keep it in cache.
+                plan.execute(STREAM, inputs | {argument: dnnl.memory(desc, ENGINE, result)})
             for extreme in result.min(0), result.max(0):
                 np.testing.assert_allclose(extreme, expected[0], atol=1e-5)
             assert np.isnan(spare).sum() == spare.size - result.size

@@ -289,7 +289,7 @@ void multiply(const GemmArgs& gemm) {
         }
       }
       // A narrow tile leaves registers for twice the rows, which halves what it spends on all but
-      // products. It must leave none, or two tiles of four.
+      // products. No rows may remain, or enough for two tiles of four.
       if constexpr (kRegisters >= 32 && vectors <= 2) {
         if (left >= 2 * kTileRows + 8 || (left == more * kTileRows && more >= 2)) {
           tile<Math, 2 * kTileRows, vectors>(gemm, rows, cursor);
