@@ -42,8 +42,7 @@ BorderRegions::BorderRegions(Scratch& scratch, const Correlation& c, const Box& 
 
 void BorderRegions::list_rows(const View& source, const Index& dst_strides) {
   const int64_t bytes = size_of(source.type), origin = dot(index_of(0, 0, start_), source.strides);
-  Index step = source.strides;
-  for (int axis = 0; axis < 3; ++axis) step[kDepth + axis] *= stride_[axis];
+  const Index step = source.subsampled({}, index_of(1, 1, stride_)).strides;
   GemmRow* row = rows_;
   BorderRegion* region = all.data();
   for (const TapRange& depth : ranges[0]) {

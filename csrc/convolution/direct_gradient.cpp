@@ -41,9 +41,7 @@ int64_t list_lines(const Correlation& c, const View& source, const View& gradien
                    KSegment* segments) {
   if (volume(pixels.size) == 0) return 0;
   const int64_t word = size_of(source.type), length = pixels.size[kWidth];
-  Index in = source.strides;
-  for (int axis = 0; axis < 3; ++axis) in[kDepth + axis] *= c.stride[axis];
-  const Index out = gradient.strides;
+  const Index in = source.subsampled({}, index_of(1, 1, c.stride)).strides, out = gradient.strides;
   KSegment* end = segments;
   // Where the last line would go on.
   int64_t src_after = 0, gradient_after = 0;

@@ -13,6 +13,7 @@
 #include "window/normalising.hpp"
 #include "window/picking.hpp"
 #include "window/pieces.hpp"
+#include "window/prefetch.hpp"
 #include "window/recoding.hpp"
 #include "window/tiling.hpp"
 #include "window/work.hpp"

@@ -17,18 +17,6 @@ constexpr int64_t kMostExcess = 16;
 /// The tables of one piece stay in L2.
 constexpr int64_t kMostPieceWeights = 1 << 16;
 
-/// Prefetching gains up to 2.5 times on data from memory, and costs up to a fifth on data in L3, of which a
-/// core on a shared Zen 5 could count on about this much.
-constexpr int64_t kLargestCached = 10 << 20;
-/// Where a source is so many times its result, the stores do not count.
-constexpr double kStrongShrinking = 256;
-/// Where a result is so many times its source, the loads do not count.
-constexpr double kStrongSpreading = 16;
-/// The hardware follows so many rows at once.
-constexpr int64_t kMostPlainRows = 4;
-/// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
-constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
-
 /// How many of a pixel's channels a pass over several axes should take at once, so that L1 keeps one output's
 /// window for the next.
 int64_t channels_in_l1(const Pass& pass, int64_t channels) {
@@ -167,69 +155,6 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     piece = axis == kWidth ? size : size * std::max<int64_t>(longest_piece(axis) / size, 1);
   }
   return tiling;
-}
-
-bool stays_in_cache(const Problem& problem, int64_t threads) {
-  const int64_t room = std::min(threads * kLargestCached, host_cpu().l3_bytes * 3 / 4);
-  return threads > 1 && problem.bytes_read() <=
-                            static_cast<double>(room - element_count(problem.to) * size_of(problem.to.type));
-}
-
-Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass) {
-  const auto bytes_of = [](const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); };
-  const Axis& height = problem.axes[1];
-  const double read = problem.bytes_read();
-  // Pooled pixels have too little arithmetic to hide a prefetch for each tap. If their windows only touch,
-  // each row is one plain stream.
-  const bool pools_pixels = pass.kernel->lanes == Lanes::across && pass.axis == kWidth && !problem.backward &&
-                            !pass.window->is_weighted && problem.reduction != Reduction::copy &&
-                            !schedule.result.copies && schedule.passes().size() == 1 &&
-                            (!pass.lines || height.ratio() > 1.5);
-  if (pools_pixels && pass.lines && height.period.inputs == height.taps && height.taps <= kMostPlainRows)
-    return {};
-  // A few long streams that are only read, or only copied, are the hardware's best case.
-  const bool is_easy =
-      pools_pixels || pass.kernel->id == KernelId::dot ||
-      (pass.kernel->id == KernelId::pixels &&
-       read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
-      (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
-  // A result that is spread from a far smaller source has the cache nearly to itself.
-  const bool only_writes =
-      problem.backward && kStrongSpreading * read < static_cast<double>(bytes_of(problem.to));
-  // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
-  const int64_t cached = is_easy                 ? 2 * kLargestCached
-                         : only_writes           ? kLargestCached * 3 / 2
-                         : pass.is_fixed_point() ? kLargestCached / 5
-                                                 : kLargestCached;
-  if (read + static_cast<double>(bytes_of(problem.to)) <= static_cast<double>(cached)) return {};
-  const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
-    if (bytes_of(tensor) <= kLargestCached / 8) return 0;
-    const int64_t row = view_of(tensor, nullptr).strides[kHeight] * size_of(tensor.type);
-    if (sizes_of(tensor)[kHeight] == 1) return kNearest;
-    const auto rows = static_cast<int64_t>(
-        std::ceil(static_cast<double>(ceil_div(kNearest, std::abs(row))) * rows_per_output));
-    if (rows * std::abs(row) <= kFarthest) return rows * row;
-    return std::clamp(static_cast<int64_t>(pixels) * pass.inner * size_of(tensor.type), kNearest, kFarthest);
-  };
-  const bool reads = &pass == schedule.passes().data() && !pass.staging.copies && !problem.whole;
-  const bool writes = &pass == &schedule.passes().back() && !schedule.result.copies;
-  const bool filters_height = pass.lines || pass.axis == kHeight;
-  const auto fresh = [](const Axis* axis) { return axis ? std::ceil(axis->ratio()) : 1; };
-  // Rows that are read a group at a time.
-  const double group = pass.kernel->lanes == Lanes::along && !pass.lines ? kPlanesAtOnce : 1;
-  const double rows = filters_height ? std::max(height.ratio(), 1.0) : group;
-  // In a lone row of wide pixels, a fixed distance would mostly fetch those that no window reads.
-  const bool skips =
-      sizes_of(problem.from)[kHeight] == 1 && pass.inner >= kWidePixel && problem.axes[2].share_read() < 0.5;
-  const int64_t src = reads && !skips ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
-  const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
-  if (src == 0 && dst == 0) return {};
-  const bool has_streaming_kernel =
-      traits(pass.isa).specialises && pass.kernel->streams && pass.signature.lanes == data_type::f32 &&
-      size_of(pass.signature.writes) == 4 && pass.signature.reduction != Reduction::argmax;
-  return {
-      src, dst, static_cast<int64_t>(fresh(pass.lines)), static_cast<int64_t>(fresh(pass.window)),
-      writes && has_streaming_kernel && bytes_of(problem.to) > kLargestCached && host_cpu().fast_streaming};
 }
 
 }  // namespace stridewise::impl::window

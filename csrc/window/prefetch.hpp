@@ -1,0 +1,15 @@
+// When a pass fetches ahead, and when it stores past the cache.
+#pragma once
+
+#include "window/schedule.hpp"
+
+namespace stridewise::impl::window {
+
+/// The prefetch distances for a pass that reads or writes a large tensor directly.
+Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass);
+
+/// Whether so many threads keep a result in the last cache, without prefetches, where one would stream past
+/// it. Each brings its share of that cache, but no more of memory's bandwidth.
+bool stays_in_cache(const Problem& problem, int64_t threads);
+
+}  // namespace stridewise::impl::window
