@@ -111,6 +111,9 @@ class DirectJob {
 
   void multiply(int64_t output, const OutputWriter::OpenBox& target) {
     const int64_t words = c_.taps() * layout_.words, k_block = balanced(words, task_.plan.k_block);
+    // Weights that outgrow L2 miss it in every job, so prefetch their next K block, unless the next job's
+    // source is still more to fetch.
+    const bool fetches_weights = layout_.bytes() > std::max(kLargestCachedWeights, next_source_.bytes);
     const int64_t row_bytes =
         (layout_.scheme == Scheme::narrow ? 1 : layout_.width(output)) * layout_.word_bytes();
     GemmArgs gemm{};
@@ -126,13 +129,10 @@ class DirectJob {
     if (by_tap_) return multiply_by_tap(gemm, target.fused, row_bytes);
     for (int64_t begin = 0; begin < words; begin += k_block) {
       const int64_t end = std::min(words, begin + k_block);
-      // Weights that outgrow L2 miss it in every job, so prefetch their next K block. Smaller ones stay
-      // there, so prefetch the next job's source.
       PrefetchRange to_prefetch =
-          layout_.bytes() > kLargestCachedWeights
-              ? PrefetchRange{gemm.weights + end * row_bytes, k_block * row_bytes}
-              : next_source_.take(gemm.columns * (end - begin),
-                                  (c_.outputs - output) * words - gemm.columns * begin);
+          fetches_weights ? PrefetchRange{gemm.weights + end * row_bytes, k_block * row_bytes}
+                          : next_source_.take(gemm.columns * (end - begin),
+                                              (c_.outputs - output) * words - gemm.columns * begin);
       int64_t rows_left = volume(box_.size) / box_.size[kChannel];
       for (const BorderRegion& region : regions_.all) {
         gemm.fused = fused_for_k_block(target.fused, gemm.dst, begin == 0, end == words);

@@ -13,7 +13,7 @@ namespace {
 
 /// Each job reads all its weights, or updates all their gradients, so it needs GEMM rows enough to pay for
 /// that: usually; under Winograd, where a row is a tile; for a gradient, or a dilated kernel with one vector
-/// of outputs; and with weights far larger than the job.
+/// of outputs; and with one block of large weights.
 constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows = 96,
                   kFewestStreamingRows = 256;
 
@@ -341,9 +341,10 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   // A tile of one vector needs all its rows, which the small border regions of a dilated kernel would not
   // fill.
   const bool needs_more = for_gradient || (c.outputs <= 16 && c.step[2] > 1 && !transforms);
-  // With one block of outputs no source is read again, so only the weights need stay in cache.
+  // With one block of outputs no source is read again, so it need not stay in cache, and the many inputs that
+  // make the weights large are no reason for few rows.
   const bool streams = !for_gradient && !transforms && c.outputs <= plan.block &&
-                       c.taps() * c.inputs * c.outputs * size_of(operands.weights) > 4 * plan.job_bytes;
+                       c.taps() * c.inputs * c.outputs * size_of(operands.weights) > plan.job_bytes / 2;
   // Each column that the padding cuts is a region of its own, and should fill several such tiles.
   const bool has_cut_columns = plan.scheme == Scheme::direct && !for_gradient && c.outputs <= 16 &&
                                c.pad[2] > c.step[2] && c.out[2] <= 16 * c.pad[2] && !pads_width(c, plan);
