@@ -106,12 +106,12 @@ algorithm method_named(handle name) {
 }
 
 /// An `output_padding` other than None makes the convolution transposed.
-conv_options conv_geometry(int rank, handle stride, handle pad, handle dilation, handle groups,
+conv_options conv_geometry(int rank, handle stride, handle pad, handle dilation, int64_t groups,
                            handle output_padding) {
   return {.stride = integers(stride, rank, "stride"),
           .padding = padding_of(pad, rank),
           .dilation = integers(dilation, rank, "dilation"),
-          .groups = integer(groups, "groups"),
+          .groups = groups,
           .transposed = !output_padding.is_none(),
           .output_padding =
               output_padding.is_none() ? per_axis() : integers(output_padding, rank, "output_padding", 0)};
@@ -123,36 +123,80 @@ const weight_cache* cache_in(handle capsule) {
   return capsule.is_none() ? nullptr : &capsule_contents<const weight_cache>(capsule, kCacheName);
 }
 
-py::object conv_array(handle given, handle given_weight, handle given_bias, handle stride, handle pad,
-                      handle dilation, handle groups, handle mode, handle function, handle method,
-                      handle dtype, handle layout, handle given_residual, handle out, handle output_padding,
-                      handle cache, handle given_steps) {
-  Input x(given, "x", Accepts::uint64);
-  const Input weight(given_weight, "weight", Accepts::uint64);
-  OptionalInput bias(given_bias, "bias", Accepts::uint64),
-      residual(given_residual, "residual", Accepts::uint64);
-  conv_options options =
-      conv_geometry(resolve_layout(x, layout, weight), stride, pad, dilation, groups, output_padding);
-  options.padding_mode = member<padding_mode>(mode, "padding_mode");
-  options.activation = activation_of(function);
-  options.algorithm = method_named(method);
-  memory::dims shape;
-  try {
-    shape = result_shape(x.view, weight.view, options);
-  } catch (const error& failure) {
-    const std::string message = failure.what();
-    if (!layout.is_none() || !message.starts_with("x: got the shape")) throw;
-    refuse(message + layout_advice(x.view.shape.size()));
+/// The arguments of a convolution that do not depend on its input. A `Conv` reads them once.
+class Layer {
+ public:
+  Layer(handle weight, handle bias, handle groups, handle mode, handle function, handle method, handle dtype,
+        handle cache)
+      : weight_(weight, "weight", Accepts::uint64),
+        bias_(bias, "bias", Accepts::uint64),
+        cache_(py::reinterpret_borrow<py::object>(cache)),
+        operands_{weight_.view, std::move(bias_.view), {}, cache_in(cache)},
+        groups_(integer(groups, "groups")),
+        mode_(member<padding_mode>(mode, "padding_mode")),
+        activation_(activation_of(function)),
+        method_(method_named(method)) {
+    if (!dtype.is_none()) data_type_for(dtype_.emplace(dtype_named(dtype)), "dtype", Accepts::numbers);
   }
-  const py::dtype type = !dtype.is_none() ? dtype_named(dtype)
-                         : x.has_integers ? py::dtype::of<float>()
-                                          : x.array.dtype();
-  const Output result(out, "out", result_like(x.view, shape, data_type_for(type, "dtype", Accepts::numbers)),
-                      type);
-  const conv_operands operands{weight.view, std::move(bias.view), std::move(residual.view), cache_in(cache)};
-  const ElementSteps steps(given_steps);
-  without_gil([&] { impl::conv_then(x.view, result.view, operands, options, steps.list); });
-  return result.finish();
+
+  /// The geometry is read in each call, since the number of spatial axes may depend on `x`.
+  py::object run(Input& x, handle stride, handle pad, handle dilation, handle layout, handle residual,
+                 handle out, handle output_padding, handle given_steps) const {
+    conv_options options =
+        conv_geometry(resolve_layout(x, layout, weight_), stride, pad, dilation, groups_, output_padding);
+    options.padding_mode = mode_, options.activation = activation_, options.algorithm = method_;
+    OptionalInput addend(residual, "residual", Accepts::uint64);
+    memory::dims shape;
+    try {
+      shape = result_shape(x.view, weight_.view, options);
+    } catch (const error& failure) {
+      const std::string message = failure.what();
+      if (!layout.is_none() || !message.starts_with("x: got the shape")) throw;
+      refuse(message + layout_advice(x.view.shape.size()));
+    }
+    const py::dtype type = dtype_ ? *dtype_ : x.has_integers ? py::dtype::of<float>() : x.array.dtype();
+    const Output result(out, "out",
+                        result_like(x.view, shape, data_type_for(type, "dtype", Accepts::numbers)), type);
+    std::optional<conv_operands> own;
+    if (addend.view) own.emplace(operands_).residual = std::move(addend.view);
+    const ElementSteps steps(given_steps);
+    without_gil([&] { impl::conv_then(x.view, result.view, own ? *own : operands_, options, steps.list); });
+    return result.finish();
+  }
+
+ private:
+  /// These three keep alive what `operands_` points to.
+  Input weight_;
+  OptionalInput bias_;
+  py::object cache_;
+  conv_operands operands_;
+  int64_t groups_;
+  padding_mode mode_;
+  activation activation_;
+  algorithm method_;
+  std::optional<py::dtype> dtype_;
+};
+
+constexpr const char* kLayerName = "stridewise.layer";
+
+py::object make_layer(handle weight, handle bias, handle groups, handle mode, handle function, handle method,
+                      handle dtype, handle cache) {
+  return owning_capsule(new Layer(weight, bias, groups, mode, function, method, dtype, cache), kLayerName);
+}
+
+py::object run_layer(handle layer, handle given, handle stride, handle pad, handle dilation, handle layout,
+                     handle residual, handle out) {
+  Input x(given, "x", Accepts::uint64);
+  return capsule_contents<const Layer>(layer, kLayerName)
+      .run(x, stride, pad, dilation, layout, residual, out, Py_None, Py_None);
+}
+
+py::object conv_array(handle given, handle weight, handle bias, handle stride, handle pad, handle dilation,
+                      handle groups, handle mode, handle function, handle method, handle dtype, handle layout,
+                      handle residual, handle out, handle output_padding, handle cache, handle steps) {
+  Input x(given, "x", Accepts::uint64);
+  return Layer(weight, bias, groups, mode, function, method, dtype, cache)
+      .run(x, stride, pad, dilation, layout, residual, out, output_padding, steps);
 }
 
 /// Each result may be None.
@@ -161,8 +205,8 @@ void conv_array_gradients(handle given, handle given_x, handle given_weight, han
                           handle groups, handle output_padding) {
   Input x(given_x, "x", Accepts::numbers);
   const Input gradient(given, "gradient", Accepts::numbers), weight(given_weight, "weight", Accepts::numbers);
-  const conv_options options =
-      conv_geometry(resolve_layout(x, layout, weight), stride, pad, dilation, groups, output_padding);
+  const conv_options options = conv_geometry(resolve_layout(x, layout, weight), stride, pad, dilation,
+                                             integer(groups, "groups"), output_padding);
   if (!of_x.is_none()) {
     const Output result(of_x, "of_x", x.view.layout);
     without_gil([&] { conv_gradient(gradient.view, result.view, weight.view, options); });
@@ -177,18 +221,6 @@ void conv_array_gradients(handle given, handle given_x, handle given_weight, han
   });
   weights.finish();
   if (bias) bias->finish();
-}
-
-/// Checks the arguments of a `Conv` that do not depend on its input.
-void check_layer(handle weight, handle bias, handle groups, handle mode, handle function, handle method,
-                 handle dtype) {
-  const Input weights(weight, "weight", Accepts::uint64);
-  const OptionalInput biases(bias, "bias", Accepts::uint64);
-  integer(groups, "groups");
-  member<padding_mode>(mode, "padding_mode");
-  activation_of(function);
-  method_named(method);
-  if (!dtype.is_none()) data_type_for(dtype_named(dtype), "dtype", Accepts::numbers);
 }
 
 }  // namespace
@@ -213,8 +245,9 @@ void define_window_functions(const Scope& module) {
       .function("_conv_gradients", conv_array_gradients,
                 "gradient, x, weight, of_x, of_weight, of_bias, layout, stride=1, padding=0, dilation=1, "
                 "groups=1, output_padding=None")
-      .function("_check_layer", check_layer,
-                "weight, bias, groups, padding_mode, activation, algorithm, dtype")
+      .function("_layer", make_layer,
+                "weight, bias, groups, padding_mode, activation, algorithm, dtype, cache")
+      .function("_run_layer", run_layer, "layer, x, stride, padding, dilation, layout, residual, out")
       .function(
           "_weight_cache", []() { return owning_capsule(new weight_cache, kCacheName); }, "",
           "Keeps the packed forms of one set of weights, which must never change.")

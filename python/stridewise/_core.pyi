@@ -2633,9 +2633,6 @@ def _begin_tuning(seconds: SupportsFloat) -> Any:
 def _borrow_threads(functions: Sequence[SupportsIndex], count: SupportsIndex) -> Any:
     """Runs this thread's calls on an OpenMP team for as long as the result lives."""
 
-def _check_layer(
-    weight: Any, bias: Any, groups: Any, padding_mode: Any, activation: Any, algorithm: Any, dtype: Any
-) -> None: ...
 def _conv(
     x: Any,
     weight: Any,
@@ -2676,6 +2673,16 @@ def _gaussian_blur(
 ) -> Any: ...
 def _integers(value: Any, rank: SupportsIndex, name: str) -> list[int]: ...
 def _is_writable_dlpack(capsule: Any) -> bool: ...
+def _layer(
+    weight: Any,
+    bias: Any,
+    groups: Any,
+    padding_mode: Any,
+    activation: Any,
+    algorithm: Any,
+    dtype: Any,
+    cache: Any,
+) -> Any: ...
 def _load_plans(path: bytes) -> None: ...
 def _map(x: Any, out: Any, layout: Any, steps: Any) -> None: ...
 def _open_scopes() -> list[Any]: ...
@@ -2743,6 +2750,9 @@ def _resize_gradient(
     match: Any = None,
 ) -> None: ...
 def _retype_dlpack(capsule: Any, old: SupportsIndex, new: SupportsIndex) -> bool: ...
+def _run_layer(
+    layer: Any, x: Any, stride: Any, padding: Any, dilation: Any, layout: Any, residual: Any, out: Any
+) -> Any: ...
 def _run_sequence(sequence: Any, addresses: Sequence[SupportsIndex], if_current: bool) -> bool:
     """Whether it ran."""
 

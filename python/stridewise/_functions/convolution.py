@@ -4,7 +4,7 @@ from typing import Any, SupportsIndex
 
 from numpy.typing import DTypeLike
 
-from stridewise._core import _check_layer, _conv, _weight_cache
+from stridewise._core import _conv, _layer, _run_layer, _weight_cache
 from stridewise._functions.inputs import as_input
 from stridewise._functions.types import (
     Activation,
@@ -138,9 +138,11 @@ class Conv:
     ) -> None:
         self._weight = _frozen(weight, "weight")
         self._bias = None if bias is None else _frozen(bias, "bias")
-        _check_layer(self._weight, self._bias, groups, padding_mode, activation, algorithm, dtype)
         self._settings = stride, padding, dilation, groups, padding_mode, activation, algorithm, dtype, layout
         self._packed = _weight_cache()
+        self._layer = _layer(
+            self._weight, self._bias, groups, padding_mode, activation, algorithm, dtype, self._packed
+        )
 
     @property
     def weight(self) -> Array:
@@ -152,8 +154,8 @@ class Conv:
         return self._bias
 
     def __call__(self, x: Input, residual: Input | None = None, out: Out | None = None) -> Array:
-        layer = self._weight, self._bias, *self._settings
-        result: Array = _conv(x, *layer, residual, out, None, self._packed, None)
+        stride, padding, dilation, _, _, _, _, _, layout = self._settings
+        result: Array = _run_layer(self._layer, x, stride, padding, dilation, layout, residual, out)
         return result
 
     def __repr__(self) -> str:
