@@ -51,7 +51,8 @@ print(sw.isa())
 
 def installed(folder, requirement):
     output_of(sys.executable, "-m", "venv", folder)
-    output_of(folder / "bin/pip", "install", requirement, cwd=folder)
+    # pip clones into TMPDIR. With paths relative to that, ccache finds the objects of `make build`.
+    output_of(folder / "bin/pip", "install", requirement, cwd=folder, TMPDIR=folder, CCACHE_BASEDIR=folder)
     return folder
 
 
