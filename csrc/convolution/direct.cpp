@@ -12,6 +12,8 @@ namespace {
 
 /// Half of a common L2.
 constexpr int64_t kLargestCachedWeights = 512 << 10;
+/// In elements: what a core keeps of the last cache.
+constexpr int64_t kMostCachedResults = 2 << 20;
 
 /// What is left to do on the source that `stage_pixels` makes for a box that starts at output `x`.
 Correlation after_staging(Correlation c, const Plan& plan, int64_t x) {
@@ -27,10 +29,9 @@ Correlation after_staging(Correlation c, const Plan& plan, int64_t x) {
 int tail_bytes_of(const Task& task) {
   const Correlation& c = task.correlation;
   const WeightLayout& layout = task.layout;
-  const bool suits = traits(task.plan.isa).has_masks && c.taps() == 1 && c.pad == Spatial{} &&
-                     c.padding == padding_mode::zeros && layout.words > 1 &&
-                     layout.words <= task.plan.k_block && task.source.strides[kChannel] == 1 &&
-                     task.source.type == layout.operands.source &&
+  const bool suits = c.taps() == 1 && c.pad == Spatial{} && c.padding == padding_mode::zeros &&
+                     layout.words > 1 && layout.words <= task.plan.k_block &&
+                     task.source.strides[kChannel] == 1 && task.source.type == layout.operands.source &&
                      task.plan.arithmetic != Arithmetic::s16_pairs;
   return suits ? static_cast<int>(c.inputs % layout.operands.per_word * size_of(task.source.type)) : 0;
 }
@@ -125,6 +126,8 @@ class DirectJob {
     gemm.src_step = layout_.word_bytes();
     gemm.columns = layout_.columns(output);
     gemm.tail_bytes = tail_bytes_;
+    gemm.prefetches_bfloats =
+        target.fused.narrow_type == data_type::bf16 && volume(c_.out_size()) > kMostCachedResults;
     gemm.is_lone_row = c_.out_pixels() == 1;
     if (by_tap_) return multiply_by_tap(gemm, target.fused, row_bytes);
     for (int64_t begin = 0; begin < words; begin += k_block) {

@@ -109,20 +109,6 @@ template <class Math, int Rows, int Vectors>
     }
   }
   cursor.next = prefetch_from;
-  if constexpr (kIsa.has_masks && requires { Math::kReadsTails; }) {
-    if (gemm.tail_bytes != 0 && gemm.k_segment_count != 0) {
-      const KSegment& last = gemm.k_segments[gemm.k_segment_count - 1];
-      const auto* const src =
-          reinterpret_cast<const uint8_t*>(gemm.src + last.src + last.length * sizeof(Word));
-      const Word* const weights =
-          reinterpret_cast<const Word*>(gemm.weights + last.weights) + last.length * pitch;
-      SW_UNROLL for (int r = 0; r < Rows; ++r) {
-        const auto x = splat(bits_as<Vec<Word>>(load(src + rows[r].src, first_lanes(gemm.tail_bytes)))[0]);
-        SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] =
-            Math::add(sums[r][v], x, load(weights + v * kStep));
-      }
-    }
-  }
   finish<Math>(gemm, rows, sums);
 }
 
@@ -166,6 +152,12 @@ template <class Math, int Rows, int Vectors>
   const int64_t ahead = 4 * Rows * (gemm.rows[1].dst - gemm.rows[0].dst) * int64_t{sizeof(float)};
   whole_tiles<Math, Rows, Vectors>(gemm, count, [&](const GemmRow* rows, auto&& add) SW_LAMBDA {
     for (const ListedWord* word = words; word != end; ++word) add(word->src, word->weights);
+    if constexpr (requires { requires Math::kStoresBFloat; }) {
+      if (gemm.prefetches_bfloats) {
+        SW_UNROLL for (int r = 0; r < Rows; r += Vectors == 1 ? 2 : 1)
+            prefetch_past<Vectors * kLanes<float>>(static_cast<uint16_t*>(gemm.dst) + rows[r].dst, ahead);
+      }
+    }
     if (gemm.fused.narrow_type != data_type::undef) return;
     SW_UNROLL for (int r = 0; r < Rows; ++r)
         prefetch_past<Vectors * kLanes<float>>(static_cast<float*>(gemm.dst) + rows[r].dst, ahead);
@@ -214,7 +206,7 @@ SW_INLINE void in_filled_tiles(const GemmArgs& gemm, auto&& tiles) {
 /// Computes the leading tiles by one of the special loops, if any applies. Returns their number.
 template <class Math, int Vectors>
 SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor& cursor) {
-  if (gemm.weights_pitch != 0 || gemm.is_bias_by_row || gemm.tail_bytes != 0) return 0;
+  if (gemm.weights_pitch != 0 || gemm.is_bias_by_row) return 0;
   if constexpr (std::is_same_v<Math, Fma<float>> && Vectors == 2) {
     if (gemm.is_lone_row) return lone_row<Vectors>(gemm), tiles;
   }

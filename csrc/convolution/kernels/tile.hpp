@@ -61,7 +61,12 @@ SW_INLINE void add_row(Vec<typename Math::Sum> (&sums)[Vectors], const std::byte
     sums[0] = Math::add_from(sums[0], word, weights[0]);
   } else {
     const auto x = splat(load_one<typename Math::Word>(word));
-    SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[v] = Math::add(sums[v], x, weights[v]);
+    SW_UNROLL for (int v = 0; v < Vectors; ++v) {
+      sums[v] = Math::add(sums[v], x, weights[v]);
+      // With three vectors, GCC would move a third of these sums to another register and back.
+      if constexpr (Vectors == 3 && !std::is_same_v<Math, Fma<typename Math::Word>>)
+        sums[v] = in_register(sums[v]);
+    }
   }
 }
 
@@ -126,12 +131,34 @@ SW_INLINE void finish_as_bfloats(const GemmArgs& gemm, auto&& each) {
   each([&](Floats sum, int64_t at, auto part) SW_LAMBDA { store_bfloats(dst + at, sum, part); });
 }
 
-/// Takes a tile's sums through the fused epilogue.
+/// Adds the partial word that may follow the last K segment.
+template <class Math, int Rows, int Vectors>
+SW_INLINE void add_tail(const GemmArgs& gemm, const GemmRow* rows,
+                        Vec<typename Math::Sum> (&sums)[Rows][Vectors]) {
+  using Words = Vec<typename Math::Word>;
+  if (gemm.tail_bytes == 0 || gemm.k_segment_count == 0) [[likely]]
+    return;
+  rows = opaque(rows);  // Or every tile would keep its offsets through the loop over K.
+  const KSegment& last = gemm.k_segments[gemm.k_segment_count - 1];
+  // A word that ends with the tail stays inside the pixel. What it has of the word before is shifted out.
+  const int spare = 4 - gemm.tail_bytes;
+  const auto shift = splat(static_cast<uint32_t>(8 * spare));
+  const std::byte* const src = gemm.src + last.src + last.length * 4 - spare;
+  const std::byte* const weights = gemm.weights + last.weights + last.length * Vectors * kBytes;
+  SW_UNROLL for (int r = 0; r < Rows; ++r) {
+    const auto x = bits_as<Words>(splat(load_one<uint32_t>(src + rows[r].src)) >> shift);
+    SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] =
+        Math::add(sums[r][v], x, load_one<Words>(weights + v * kBytes));
+  }
+}
+
+/// Takes a tile's sums through their tail and the fused epilogue.
 template <class Math, int Rows, int Vectors>
 SW_INLINE void finish(const GemmArgs& gemm, const GemmRow* rows,
                       Vec<typename Math::Sum> (&sums)[Rows][Vectors]) {
   using Sum = typename Math::Sum;
   constexpr int kStep = kLanes<Sum>;
+  if constexpr (requires { Math::kReadsTails; }) add_tail<Math>(gemm, rows, sums);
   // Or GCC may keep two copies of each through the loop over K.
   SW_UNROLL for (auto& row : sums) SW_UNROLL for (auto& sum : row) sum = in_register(sum);
   const FusedEpilogue& fused = gemm.fused;
