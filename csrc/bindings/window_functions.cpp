@@ -131,7 +131,7 @@ class Layer {
       : weight_(weight, "weight", Accepts::uint64),
         bias_(bias, "bias", Accepts::uint64),
         cache_(py::reinterpret_borrow<py::object>(cache)),
-        operands_{weight_.view, std::move(bias_.view), {}, cache_in(cache)},
+        operands_{weight_.view, bias_.view, {}, cache_in(cache)},
         groups_(integer(groups, "groups")),
         mode_(member<padding_mode>(mode, "padding_mode")),
         activation_(activation_of(function)),
@@ -157,10 +157,12 @@ class Layer {
     const py::dtype type = dtype_ ? *dtype_ : x.has_integers ? py::dtype::of<float>() : x.array.dtype();
     const Output result(out, "out",
                         result_like(x.view, shape, data_type_for(type, "dtype", Accepts::numbers)), type);
-    std::optional<conv_operands> own;
-    if (addend.view) own.emplace(operands_).residual = std::move(addend.view);
+    // Copying the operands allocates, so only a call with a residual does.
+    std::optional<conv_operands> with_residual;
+    if (addend.view) with_residual.emplace(operands_).residual = std::move(addend.view);
+    const conv_operands& operands = with_residual ? *with_residual : operands_;
     const ElementSteps steps(given_steps);
-    without_gil([&] { impl::conv_then(x.view, result.view, own ? *own : operands_, options, steps.list); });
+    without_gil([&] { impl::conv_then(x.view, result.view, operands, options, steps.list); });
     return result.finish();
   }
 

@@ -12,8 +12,8 @@ namespace {
 
 /// Half of a common L2.
 constexpr int64_t kLargestCachedWeights = 512 << 10;
-/// In elements: what a core keeps of the last cache.
-constexpr int64_t kMostCachedResults = 2 << 20;
+/// On a Zen 5, fetching results of bf16 ahead lost on 1.2 million of them, and gained on 6 million.
+constexpr int64_t kMostCachedBFloats = 2 << 20;
 
 /// What is left to do on the source that `stage_pixels` makes for a box that starts at output `x`.
 Correlation after_staging(Correlation c, const Plan& plan, int64_t x) {
@@ -66,6 +66,9 @@ class DirectJob {
     in_box_.size[kChannel] = task_.correlation.inputs,
     in_box_.begin[kChannel] = group * in_box_.size[kChannel];
     next_source_ = range_after(task_.source, in_box_);
+    // Weights that outgrow L2 miss it in every job, so prefetch their next K block, unless the next job's
+    // source is still more to fetch.
+    fetches_weights_ = layout_.bytes() > std::max(kLargestCachedWeights, next_source_.bytes);
     source_ = stages_            ? task_.stage_pixels(of_group, in_box_)
               : tail_bytes_ != 0 ? task_.source.from(in_box_.begin)
                                  : task_.fetch_pixels(of_group, in_box_);
@@ -112,9 +115,6 @@ class DirectJob {
 
   void multiply(int64_t output, const OutputWriter::OpenBox& target) {
     const int64_t words = c_.taps() * layout_.words, k_block = balanced(words, task_.plan.k_block);
-    // Weights that outgrow L2 miss it in every job, so prefetch their next K block, unless the next job's
-    // source is still more to fetch.
-    const bool fetches_weights = layout_.bytes() > std::max(kLargestCachedWeights, next_source_.bytes);
     const int64_t row_bytes =
         (layout_.scheme == Scheme::narrow ? 1 : layout_.width(output)) * layout_.word_bytes();
     GemmArgs gemm{};
@@ -127,15 +127,15 @@ class DirectJob {
     gemm.columns = layout_.columns(output);
     gemm.tail_bytes = tail_bytes_;
     gemm.prefetches_bfloats =
-        target.fused.narrow_type == data_type::bf16 && volume(c_.out_size()) > kMostCachedResults;
+        target.fused.narrow_type == data_type::bf16 && volume(c_.out_size()) > kMostCachedBFloats;
     gemm.is_lone_row = c_.out_pixels() == 1;
     if (by_tap_) return multiply_by_tap(gemm, target.fused, row_bytes);
     for (int64_t begin = 0; begin < words; begin += k_block) {
       const int64_t end = std::min(words, begin + k_block);
       PrefetchRange to_prefetch =
-          fetches_weights ? PrefetchRange{gemm.weights + end * row_bytes, k_block * row_bytes}
-                          : next_source_.take(gemm.columns * (end - begin),
-                                              (c_.outputs - output) * words - gemm.columns * begin);
+          fetches_weights_ ? PrefetchRange{gemm.weights + end * row_bytes, k_block * row_bytes}
+                           : next_source_.take(gemm.columns * (end - begin),
+                                               (c_.outputs - output) * words - gemm.columns * begin);
       int64_t rows_left = volume(box_.size) / box_.size[kChannel];
       for (const BorderRegion& region : regions_.all) {
         gemm.fused = fused_for_k_block(target.fused, gemm.dst, begin == 0, end == words);
@@ -229,6 +229,7 @@ class DirectJob {
   View source_;
   GemmKernel kernel_;
   PrefetchRange next_source_{};
+  bool fetches_weights_ = false;
   BorderRegions regions_;
   KSegment* k_segments_;
   Index listed_for_{-1};

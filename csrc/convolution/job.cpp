@@ -341,8 +341,8 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   // A tile of one vector needs all its rows, which the small border regions of a dilated kernel would not
   // fill.
   const bool needs_more = for_gradient || (c.outputs <= 16 && c.step[2] > 1 && !transforms);
-  // With one block of outputs no source is read again, so it need not stay in cache, and the many inputs that
-  // make the weights large are no reason for few rows.
+  // With one block of outputs no source is read again, so it need not stay in cache. Once the weights alone
+  // take half of a job's bytes, that budget would leave too few rows to repay reading them.
   const bool streams = !for_gradient && !transforms && c.outputs <= plan.block &&
                        c.taps() * c.inputs * c.outputs * size_of(operands.weights) > plan.job_bytes / 2;
   // Each column that the padding cuts is a region of its own, and should fill several such tiles.

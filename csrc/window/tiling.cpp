@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "window/piece.hpp"
+#include "window/work.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -20,12 +21,11 @@ constexpr int64_t kMostPieceWeights = 1 << 16;
 /// How many of a pixel's channels a pass over several axes should take at once, so that L1 keeps one output's
 /// window for the next.
 int64_t channels_in_l1(const Pass& pass, int64_t channels) {
-  // With an L1 of 48 KiB, cutting lost a tenth on windows of 36 KiB, and gained a fifth on those of 40.
-  constexpr int64_t kLargestWhole = 39 << 10, kLargestPart = 24 << 10;
+  constexpr int64_t kLargestPart = 24 << 10;
   if (!pass.lines) return channels;
-  const int64_t bytes = std::min(pass.window->taps, kLargestWhole) *
-                        std::min(pass.lines->taps, kLargestWhole) * size_of(pass.signature.reads);
-  if (channels <= kLargestWhole / bytes) return channels;
+  const int64_t bytes = std::min(pass.window->taps, kLargestInL1) * std::min(pass.lines->taps, kLargestInL1) *
+                        size_of(pass.signature.reads);
+  if (channels <= kLargestInL1 / bytes) return channels;
   return std::min(channels,
                   round_up(balanced(channels, std::max(kLargestPart / bytes, 2 * kWidePixel)), kWidePixel));
 }

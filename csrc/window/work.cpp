@@ -9,8 +9,8 @@ namespace {
 
 /// In bytes. A larger source is taken to come from beyond L2.
 constexpr double kLargestNearSource = 1 << 20;
-/// In bytes.
-constexpr double kLargestInL1 = 40 << 10;
+/// A load from L2, in loads from L1.
+constexpr double kRereading = 2.5;
 /// In stores that follow each other.
 constexpr double kStoreWithGaps = 2.5;
 
@@ -111,13 +111,13 @@ bool is_large_pooling(const Pass& pass) {
          pass.window->taps > 3 && pass.window->ratio() >= 1;
 }
 
-/// The time of a tap in the loop of `pixels`, over that of an unrolled one. Wide pixels share the loop
-/// between many vectors, as long as L1 holds their window and its taps do not crowd into a few sets.
+/// What a tap counts for in the loop of `pixels`. The prices were fitted to small windows, and overrate the
+/// many taps of a large one on wide pixels, as long as L1 holds them and they do not crowd into a few sets.
 double looped_tap(const Pass& pass) {
   const int64_t pitch = pass.inner * size_of(pass.signature.reads);
-  const bool is_wide = traits(pass.isa).has_masks && pass.inner >= 2 * pass.lanes(),
-             is_cached =
-                 real(pass.window->taps) * line_taps(pass) * real(pitch) <= kLargestInL1 && pitch % 2048 != 0;
+  const double window_bytes = real(pass.window->taps) * line_taps(pass) * real(pitch);
+  const bool is_wide = traits(pass.isa).has_masks && pass.inner >= 2 * pass.lanes();
+  const bool is_cached = window_bytes <= real(kLargestInL1) && pitch % 2048 != 0;
   return is_large_pooling(pass) && !pass.planes && line_taps(pass) > 1 && is_wide && is_cached ? 0.8 : 1.3;
 }
 
@@ -125,7 +125,7 @@ double looped_tap(const Pass& pass) {
 bool rereads_rows(const Pass& pass) {
   return pass.kernel->id == KernelId::rows && pass.axis == kHeight && is_large_pooling(pass) &&
          pass.signature.reads == data_type::f32 && real(pass.window->taps) > pass.window->ratio() &&
-         real(pass.window->taps) * real(pass.inner * size_of(pass.signature.reads)) > kLargestInL1;
+         real(pass.window->taps) * real(pass.inner * size_of(pass.signature.reads)) > real(kLargestInL1);
 }
 
 /// The effective taps of an output: the number that would take the same time in a plain loop.
@@ -178,7 +178,8 @@ Work across_work(const Pass& pass) {
          (pass.signature.reduction == Reduction::copy && pass.window->ratio() < 0.2));
     setting_up =
         pass.window->period.outputs == 1 || pass.window->is_stride2_gradient || repeats_a_pixel ? 0.3 : 0.6;
-    // With masks, four such outputs share the loop over their taps. On one line `rows` does so at less cost.
+    // With masks, four such outputs share the loop over their taps. A signal gets no credit for it, since
+    // `rows` does the same there.
     if (loops && line_taps(pass) > 1 && traits(pass.isa).has_masks && pass.inner == step) per_tap = 0.08;
     if (pass.lines && !loops && !traits(pass.isa).has_masks && pass.inner >= step) {
       if (pass.window->period.outputs == 1 || pass.window->period.outputs == 2)
@@ -207,7 +208,7 @@ Work across_work(const Pass& pass) {
   const double visits = streams ? 1 + (groups - 1) / 3 : groups;
   return {(pixels * visits + runs) * (setting_up + taps * per_tap) +
               in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps * per_repeated_tap),
-          vectors * taps * (rereads_rows(pass) ? 2.5 : 1),
+          vectors * taps * (rereads_rows(pass) ? kRereading : 1),
           vectors * taps * instructions_per_tap(pass) * width,
           vectors * width * (stores_with_gaps(pass) ? kStoreWithGaps : 1)};
 }

@@ -5,6 +5,9 @@
 
 namespace stridewise::impl::window {
 
+/// In bytes. With an L1 of 48 KiB, cutting a window lost a tenth at 36 KiB, and gained a fifth at 40.
+inline constexpr int64_t kLargestInL1 = 39 << 10;
+
 inline double real(int64_t value) { return static_cast<double>(value); }
 
 // One for each kernel. `across_work` serves `rows` and `pixels`.

@@ -212,6 +212,18 @@ def test_one_tap_reads_only_its_part_of_a_last_word(source, inputs, options, lay
     sweep.assert_ran({"direct_bf16" if source == "bf16" else "direct_vnni"}, on=["avx512"])
 
 
+@pytest.mark.parametrize("outputs", [13, 32, 48])
+@pytest.mark.parametrize("inputs", [7, 39, 301])
+def test_every_kind_of_tile_adds_a_last_word(low_precision_isa, inputs, outputs):
+    x, weights = noise((1, inputs, 7, 19), "u8"), noise((outputs, inputs, 1, 1), "s8")
+    expected = reference.convolve(x.astype(float), weights.astype(float))
+    for guard in "start", "end":
+        np.testing.assert_array_equal(run.convolve(x, weights, dtype="s32", guard=guard, **LAST), expected)
+    x, weights, bias = Convolution(x.shape, weights.shape, {}).forward("bf16")
+    x[0, -2, 3, 3] = np.inf  # It is loaded again with the last word.
+    verify.convolve(x, weights, bias, **LAST, guard="end", threads=True)
+
+
 @pytest.mark.parametrize("outputs", [13, 27, 96])
 @pytest.mark.parametrize(("inputs", "kernel"), [(3, 1), (301, 1), (10, 3)])
 def test_a_result_of_one_pixel(inputs, kernel, outputs):

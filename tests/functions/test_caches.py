@@ -80,6 +80,13 @@ for i in np.random.default_rng(0).permutation(5000):
     assert kilobytes[-1] - kilobytes[2000] < 4096
 
 
+def test_a_layer_and_its_copy_keep_the_activation_that_it_was_given():
+    activation, x = ["leaky_relu", 0.25], np.ones(1, np.float32)
+    layer = sw.Conv(-x, activation=activation)
+    activation[1] = 0.5
+    assert layer(x) == copy.copy(layer)(x) == -0.25
+
+
 def test_a_layer_packs_once_for_each_layout_and_keeps_its_own_weights():
     weight = noise([32, 32, 3, 3])
     layer, x = sw.Conv(weight, padding=1, algorithm="direct", layout="nhwc"), noise([1, 20, 20, 32])

@@ -154,6 +154,7 @@ template <class Math, int Rows, int Vectors>
     for (const ListedWord* word = words; word != end; ++word) add(word->src, word->weights);
     if constexpr (requires { requires Math::kStoresBFloat; }) {
       if (gemm.prefetches_bfloats) {
+        // As many bytes ahead as for floats. Rows of one vector share a cache line in pairs.
         SW_UNROLL for (int r = 0; r < Rows; r += Vectors == 1 ? 2 : 1)
             prefetch_past<Vectors * kLanes<float>>(static_cast<uint16_t*>(gemm.dst) + rows[r].dst, ahead);
       }

@@ -59,7 +59,8 @@ struct GemmArgs {
   /// Words from one row of the weights to the next, if they are not packed. They are read in whole
   /// vectors, except in f32 on ISAs with masks.
   int64_t weights_pitch = 0;
-  /// For u8s8_dot and bf16_pairs: the bytes of a partial word that follows the last K segment.
+  /// For u8s8_dot and bf16_pairs: the bytes of a partial word that follows the last K segment, which must
+  /// have a whole one. The words must touch, and the weights be packed.
   int tail_bytes = 0;
   /// Whether short sums fetch their results of bf16 ahead, which costs a tenth if those are in cache.
   bool prefetches_bfloats = false;

@@ -1,5 +1,6 @@
 """Convolving arrays."""
 
+from copy import deepcopy
 from typing import Any, SupportsIndex
 
 from numpy.typing import DTypeLike
@@ -138,11 +139,14 @@ class Conv:
     ) -> None:
         self._weight = _frozen(weight, "weight")
         self._bias = None if bias is None else _frozen(bias, "bias")
-        self._settings = stride, padding, dilation, groups, padding_mode, activation, algorithm, dtype, layout
         self._packed = _weight_cache()
-        self._layer = _layer(
+        self._parsed = _layer(
             self._weight, self._bias, groups, padding_mode, activation, algorithm, dtype, self._packed
         )
+        # These were just read for good, so a pickle must not follow later changes to them.
+        groups, activation = deepcopy((groups, activation))
+        self._settings = stride, padding, dilation, groups, padding_mode, activation, algorithm, dtype, layout
+        self._geometry = stride, padding, dilation, layout
 
     @property
     def weight(self) -> Array:
@@ -154,8 +158,8 @@ class Conv:
         return self._bias
 
     def __call__(self, x: Input, residual: Input | None = None, out: Out | None = None) -> Array:
-        stride, padding, dilation, _, _, _, _, _, layout = self._settings
-        result: Array = _run_layer(self._layer, x, stride, padding, dilation, layout, residual, out)
+        stride, padding, dilation, layout = self._geometry
+        result: Array = _run_layer(self._parsed, x, stride, padding, dilation, layout, residual, out)
         return result
 
     def __repr__(self) -> str:
