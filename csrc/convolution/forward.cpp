@@ -27,10 +27,9 @@ struct Jobs {
   int64_t bytes;
   double cycles;
 
-  /// Jobs without buffers need not fit in cache, and may have `whole_columns`.
-  void run(const auto& job, bool whole_columns = false) const {
-    Index largest = box;
-    if (whole_columns) largest[kHeight] = correlation.out[1];
+  void run(const auto& job) const { run(job, box); }
+
+  void run(const auto& job, const Index& largest) const {
     const Grid grid = share_out(largest);
     parallel_for(grid.count(), cycles, [&](int64_t number) { job(grid[number]); });
   }
@@ -173,7 +172,8 @@ class ForwardOperation : public Operation {
     Scratch scratch;
     if (plan_.scheme == Scheme::fft)
       task.filters = transform_filters(scratch, task.correlation, plan_, task.weights);
-    jobs.run([&](const Box& box) { forward(task, box, writer); }, rolls_without_buffers(task, writer));
+    jobs.run([&](const Box& box) { forward(task, box, writer); },
+             largest_rolling_box(task, writer, jobs.box));
   }
 
   [[nodiscard]] bool is_blocked() const { return problem_.src.blocked() || problem_.dst.blocked(); }

@@ -9,6 +9,8 @@ namespace stridewise::impl::convolution {
 namespace {
 
 constexpr int64_t kLongestJoinedRow = 16;
+/// In bytes. Rows of 130 KiB were a fifth slower than short ones.
+constexpr int64_t kLongestNarrowRow = 56 << 10;
 
 bool reads_source_itself(const Task& task, const OutputWriter& writer, const Box& in_box) {
   return writer.narrow_type() != data_type::undef ? !has_offset_bytes(task, writer) : task.has_pixels(in_box);
@@ -63,10 +65,18 @@ RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide s
   return roll;
 }
 
-bool rolls_without_buffers(const Task& task, const OutputWriter& writer) {
+Index largest_rolling_box(const Task& task, const OutputWriter& writer, Index box) {
   const Correlation& c = task.correlation;
-  return task.plan.scheme == Scheme::depthwise && writer.is_fused() && task.rolls() &&
-         reads_source_itself(task, writer, c.clipped_input_box({{}, c.out_size()}));
+  if (task.plan.scheme != Scheme::depthwise || !writer.is_fused() || !task.rolls() ||
+      !reads_source_itself(task, writer, c.clipped_input_box({{}, c.out_size()})))
+    return box;
+  box[kHeight] = c.out[1];
+  // Narrow types wait for arithmetic rather than memory, so short rows only start their sums more often.
+  if (const int64_t element = size_of(task.source.type); element < 4) {
+    const int64_t most = ceil_div(kLongestNarrowRow, c.groups * element);
+    box[kWidth] = std::max(box[kWidth], balanced(c.out[2], most));
+  }
+  return box;
 }
 
 void roll_channels(const Task& task, const Box& box, const OutputWriter& writer) {

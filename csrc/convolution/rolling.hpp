@@ -28,8 +28,8 @@ struct RollSide {
 /// With its sets and steps filled in. `position` is that of the first output's first tap.
 RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result);
 
-/// Whether jobs of the depthwise scheme roll from the source itself to the destination itself.
-bool rolls_without_buffers(const Task& task, const OutputWriter& writer);
+/// Enlarges the box of a job that rolls across channels without buffers, and so need not fit in cache.
+Index largest_rolling_box(const Task& task, const OutputWriter& writer, Index box);
 
 /// One job of the depthwise scheme.
 void roll_channels(const Task& task, const Box& box, const OutputWriter& writer);
