@@ -178,6 +178,10 @@ Work across_work(const Pass& pass) {
          (pass.signature.reduction == Reduction::copy && pass.window->ratio() < 0.2));
     setting_up =
         pass.window->period.outputs == 1 || pass.window->is_stride2_gradient || repeats_a_pixel ? 0.3 : 0.6;
+    // Shrinking a signal by copies only moves each pixel.
+    if (pass.lines && pass.signature.reduction == Reduction::copy && pass.in[kHeight] == 1 &&
+        pass.window->ratio() > 1 && traits(pass.isa).has_masks)
+      setting_up = 0.1;
     // With masks, four such outputs share the loop over their taps. A signal gets no credit for it, since
     // `rows` does the same there.
     if (loops && line_taps(pass) > 1 && traits(pass.isa).has_masks && pass.inner == step) per_tap = 0.08;
@@ -279,7 +283,11 @@ Work spread_work(const Pass& pass) {
   const double taps = stores * pass.window->mean_taps * line_taps(pass);
   // The rows at a plane's edges take a slower loop. Under four taps, labels do not fit in registers either.
   const double edges = rows_of(pass) / real(pass.lines->outputs) * (pass.lines->mean_taps - 1);
-  return {rows_of(pass) + stores * (pass.window->mean_taps > 1.6 ? 1.5 : 0.5) + 25 * std::max(edges, 0.0),
+  // So do all rows if padding makes each pair straddle two windows of two rows.
+  const bool straddles =
+      pass.lines->taps == 1 && pass.lines->mean_taps > 0.75 && pass.lines->unit_stride.padding % 2 == 0;
+  return {rows_of(pass) + stores * (pass.window->mean_taps > 1.6 ? 1.5 : 0.5) + 25 * std::max(edges, 0.0) +
+              (straddles ? 4 * stores : 0),
           taps * size_of(pass.signature.labels) / 8, taps, stores};
 }
 
