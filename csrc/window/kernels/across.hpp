@@ -55,7 +55,9 @@ SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int
   const int64_t alike = period == 1 && o >= begin ? min(begin + count, end) - o : 0;
   const int64_t outputs = alike > 1 && is_one_run(taps, length) ? alike : 1;
   if constexpr (kGroupsNarrowPixels<R>) {
-    if (planes || (outputs == 1 && length <= 2 * R::kStep && alike >= R::kGroup)) {
+    // On its own, such a pixel would end with a group too small to hide the latency of its taps.
+    const bool ends_narrow = length < 8 * R::kStep && (length - 1) % (R::kGroup * R::kStep) < 3 * R::kStep;
+    if (planes || (outputs == 1 && ends_narrow && alike >= R::kGroup)) {
       for (int64_t i = 0; i < length; i += R::kStep)
         reduce(i, kConstant<R::kGroup>,
                StridedGroup<Part>{lanes_of<typename R::Lane>(length - i),
