@@ -74,12 +74,14 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const int64_t src = reads && !skips ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
   const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
   if (src == 0 && dst == 0) return {};
+  // A source of about the result's size pushes a somewhat smaller result out of the cache.
+  const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
+  const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestCached);
   const bool has_streaming_kernel =
       traits(pass.isa).specialises && pass.kernel->streams && pass.signature.lanes == data_type::f32 &&
       size_of(pass.signature.writes) == 4 && pass.signature.reduction != Reduction::argmax;
-  return {
-      src, dst, static_cast<int64_t>(fresh(pass.lines)), static_cast<int64_t>(fresh(pass.window)),
-      writes && has_streaming_kernel && bytes_of(problem.to) > kLargestCached && host_cpu().fast_streaming};
+  return {src, dst, static_cast<int64_t>(fresh(pass.lines)), static_cast<int64_t>(fresh(pass.window)),
+          writes && has_streaming_kernel && is_evicted && host_cpu().fast_streaming};
 }
 
 }  // namespace stridewise::impl::window
