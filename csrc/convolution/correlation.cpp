@@ -40,6 +40,25 @@ Box Correlation::without_padding(const Box& inputs_box) const {
   return result;
 }
 
+std::pair<int64_t, int64_t> Correlation::outputs_with(int axis, int64_t tap) const {
+  const auto outputs_before = [&](int64_t input) {
+    return std::clamp<int64_t>(ceil_div(input + pad[axis] - tap * step[axis], stride[axis]), 0, out[axis]);
+  };
+  return {outputs_before(0), outputs_before(in[axis])};
+}
+
+double Correlation::share_inside(int axis) const {
+  if (padding != padding_mode::zeros || kernel[axis] == 1) return 1;
+  constexpr int64_t kSamples = 16;
+  const int64_t samples = std::min(kernel[axis], kSamples);
+  double inside = 0;
+  for (int64_t sample = 0; sample < samples; ++sample) {
+    const auto [begin, end] = outputs_with(axis, (2 * sample + 1) * kernel[axis] / (2 * samples));
+    inside += static_cast<double>(end - begin);
+  }
+  return std::max(inside / static_cast<double>(samples * out[axis]), 0.02);
+}
+
 Box Correlation::scatter_input_box(const Box& box) const {
   Box result = input_box(box);
   for (int axis = 0; axis < 3; ++axis) {

@@ -2,6 +2,8 @@
 // that windows slide over: a convolution's source, or a deconvolution's destination. The other is the small.
 #pragma once
 
+#include <utility>
+
 #include <algorithm>
 
 #include "convolution/problem.hpp"
@@ -33,6 +35,11 @@ struct Correlation : FilterShape {
   [[nodiscard]] Box clipped_input_box(const Box& box) const;
   /// The part of a box of inputs that lies inside the source.
   [[nodiscard]] Box without_padding(const Box& inputs_box) const;
+
+  /// The first output along an axis for which a tap lies inside the source, and the one after the last.
+  [[nodiscard]] std::pair<int64_t, int64_t> outputs_with(int axis, int64_t tap) const;
+  /// About what share of an axis' products do not fall on zero padding.
+  [[nodiscard]] double share_inside(int axis) const;
 
   /// For a `scatter_correlation`: the inputs that add to a box of outputs.
   [[nodiscard]] Box scatter_input_box(const Box& box) const;

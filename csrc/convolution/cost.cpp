@@ -285,20 +285,8 @@ class WorkCounter {
     count_border_regions();
   }
 
-  /// About how many of an axis' taps fall inside the source.
   [[nodiscard]] double share_inside(int axis) const {
-    if (c_.padding != padding_mode::zeros || c_.kernel[axis] == 1 || (axis == 2 && pads_width_)) return 1;
-    constexpr int64_t kSamples = 16;
-    const int64_t taps = c_.kernel[axis], samples = std::min(taps, kSamples), stride = c_.stride[axis];
-    double inside = 0;
-    for (int64_t sample = 0; sample < samples; ++sample) {
-      const int64_t start = (2 * sample + 1) * taps / (2 * samples) * c_.step[axis] - c_.pad[axis];
-      const auto outputs_before = [&](int64_t input) {
-        return std::clamp<int64_t>(ceil_div(input - start, stride), 0, c_.out[axis]);
-      };
-      inside += real(outputs_before(c_.in[axis]) - outputs_before(0));
-    }
-    return std::max(inside / real(samples * c_.out[axis]), 0.02);
+    return axis == 2 && pads_width_ ? 1 : c_.share_inside(axis);
   }
 
   /// Pixels that the padding cuts differently have each their own list of taps, and tiles of few rows.

@@ -29,12 +29,6 @@ struct GroupLanes {
   std::array<int32_t, 16> index{};
 };
 
-/// Kernels that store a narrow type read the source in that type, where it lies.
-View source_for(Scratch& scratch, const Task& task, const OutputWriter& writer, const Box& in_box) {
-  return writer.narrow_type() != data_type::undef ? task.source.from(in_box.begin)
-                                                  : task.fetch_pixels(scratch, in_box);
-}
-
 /// Pixels of bytes, as pixels of 32-bit words.
 View as_words(Scratch& scratch, const Task& task, const Box& in_box) {
   const auto is_whole = [](const View& view) {
@@ -121,12 +115,10 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const int64_t words = task.layout.words;
   // Integer sums leave the zero points in. Padded with those, every sum has the same offset.
   const bool has_words = task.layout.operands.per_word > 1;
-  const bool is_offset = has_words ? task.has_zero_pixel() : has_offset_bytes(task, writer);
+  const bool is_offset = task.has_zero_pixel();
   const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);
-  OutputWriter::OpenBox target = writer.open(scratch, box);
-  const View source = has_words   ? as_words(scratch, task, in_box)
-                      : is_offset ? fetch_offset_bytes(scratch, task, in_box, target.fused)
-                                  : source_for(scratch, task, writer, in_box);
+  const OutputWriter::OpenBox target = writer.open(scratch, box);
+  const View source = has_words ? as_words(scratch, task, in_box) : source_for(scratch, task, writer, in_box);
   const GroupLanes groups(task, box);
   ThinLine* lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * words);
   SlideArgs slide{};
@@ -141,8 +133,8 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   slide.vectors = groups.steps;
   slide.weights_per_vector = task.layout.weights_per_vector();
   slide.index = groups.index.data();
-  const int32_t* const offsets =
-      has_words && is_offset ? offset_zero_points(scratch, task, in_box, slide) : nullptr;
+  slide.zero_points = zero_points_for(task, writer, in_box);
+  const int32_t* const offsets = is_offset ? offset_zero_points(scratch, task, in_box, slide) : nullptr;
   const bool prefetches = is_worth_prefetching(task) && !has_words;
   const Spatial new_taps = new_taps_of(c);
   for_each_position({1, new_taps[0], new_taps[1]}, [&](const Spatial& back) {

@@ -1,6 +1,8 @@
 #include "convolution/direct_gradient.hpp"
 
+#include <memory>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "convolution/staging.hpp"
@@ -36,42 +38,90 @@ int64_t list_inputs(const Task& task, const View& source, const Spatial& taps, i
   return end - rows;
 }
 
-/// A K segment for each line of `pixels`, or for several that follow each other. Returns their number.
-int64_t list_lines(const Correlation& c, const View& source, const View& gradient, const Box& pixels,
-                   KSegment* segments) {
-  if (volume(pixels.size) == 0) return 0;
-  const int64_t word = size_of(source.type), length = pixels.size[kWidth];
-  const Index in = source.subsampled({}, index_of(1, 1, c.stride)).strides, out = gradient.strides;
-  KSegment* end = segments;
-  // Where the last line would go on.
-  int64_t src_after = 0, gradient_after = 0;
-  for_each_position({1, pixels.size[kBatch], pixels.size[kDepth]}, [&](const Spatial& sheet) {
-    const Index first{sheet[1], 0, pixels.begin[kDepth] + sheet[2], pixels.begin[kHeight],
-                      pixels.begin[kWidth]};
-    int64_t src = dot(first, in), at = dot(first, out);
-    for (int64_t left = pixels.size[kHeight]; left > 0; --left, src += in[kHeight], at += out[kHeight]) {
-      if (end != segments && src == src_after && at == gradient_after)
-        end[-1].length += length;
-      else
-        *end++ = {src * word, at * word, length};
-      src_after = src + length * in[kWidth], gradient_after = at + length * out[kWidth];
-    }
+/// Pixels that some rows sum over, and where those rows start.
+struct PixelSum {
+  GemmRow start;
+  std::span<const KSegment> lines;
+};
+
+/// In bytes, from one output pixel to the next along each axis.
+struct PixelSteps {
+  PixelSteps(const Correlation& c, const View& source, const View& gradient)
+      : src(source.subsampled({}, index_of(1, 1, c.stride)).strides), weights(gradient.strides) {
+    for (int axis = 0; axis < kAxes; ++axis)
+      src[axis] *= size_of(source.type), weights[axis] *= size_of(source.type);
+  }
+
+  [[nodiscard]] KSegment line(const Index& first, int64_t length) const {
+    return {dot(first, src), dot(first, weights), length};
+  }
+
+  Index src, weights;
+};
+
+/// One sum for all taps, over all lines of a box. Lines that follow each other are joined.
+std::span<const PixelSum> sum_of_all(Scratch& scratch, const PixelSteps& steps, const Index& size) {
+  KSegment *const lines = scratch.take<KSegment>(size[kBatch] * size[kDepth] * size[kHeight]), *end = lines;
+  for_each_position({size[kBatch], size[kDepth], size[kHeight]}, [&](const Spatial& at) {
+    const KSegment line = steps.line({at[0], 0, at[1], at[2]}, size[kWidth]);
+    if (end != lines && line.src == end[-1].src + end[-1].length * steps.src[kWidth] &&
+        line.weights == end[-1].weights + end[-1].length * steps.weights[kWidth])
+      end[-1].length += line.length;
+    else
+      *end++ = line;
   });
-  return end - segments;
+  return {std::construct_at(scratch.take<PixelSum>(1), PixelSum{{}, {lines, end}}), 1};
 }
 
-/// The part of a box, counted from its start, for which a tap lies inside the source.
-Box pixels_with(const Correlation& c, const Box& box, const Spatial& tap) {
-  Box part{{}, box.size};
-  for (int axis = 0; axis < 3; ++axis) {
-    const int at = kDepth + axis;
-    const auto outputs_before = [&](int64_t input) {
-      const int64_t output = ceil_div(input + c.pad[axis] - tap[axis] * c.step[axis], c.stride[axis]);
-      return std::clamp<int64_t>(output - box.begin[at], 0, box.size[at]);
-    };
-    part.begin[at] = outputs_before(0), part.size[at] = outputs_before(c.in[axis]) - part.begin[at];
-  }
-  return part;
+/// The outputs of a box, counted from its start, for which a tap lies inside the source.
+struct Reach {
+  int64_t begin, size;
+};
+
+Reach reach_of(const Correlation& c, const Box& box, int axis, int64_t tap) {
+  const auto in_box = [&](int64_t output) {
+    return std::clamp<int64_t>(output - box.begin[kDepth + axis], 0, box.size[kDepth + axis]);
+  };
+  const auto [begin, end] = c.outputs_with(axis, tap);
+  return {in_box(begin), in_box(end) - in_box(begin)};
+}
+
+/// A sum for each tap, over the pixels that have it. Lines are listed by height first, so the taps of a
+/// column of the kernel take runs of one list.
+std::span<const PixelSum> sums_of_taps(Scratch& scratch, const Task& task, const View& source,
+                                       const PixelSteps& steps, const Box& box, int64_t width) {
+  const Correlation& c = task.correlation;
+  auto* const heights = scratch.take<Reach>(c.kernel[1]);
+  for (int64_t tap = 0; tap < c.kernel[1]; ++tap) heights[tap] = reach_of(c, box, 1, tap);
+  PixelSum *const sums = scratch.take<PixelSum>(c.taps()), *end = sums;
+  for_each_position({c.kernel[0], 1, c.kernel[2]}, [&](Spatial tap) {
+    const Reach depth = reach_of(c, box, 0, tap[0]), across = reach_of(c, box, 2, tap[2]);
+    const int64_t per_row = across.size > 0 ? box.size[kBatch] * depth.size : 0;
+    KSegment *const lines = scratch.take<KSegment>(box.size[kHeight] * per_row), *line = lines;
+    for_each_position(
+        {per_row > 0 ? box.size[kHeight] : 0, box.size[kBatch], depth.size}, [&](const Spatial& at) {
+          *line++ = steps.line({at[1], 0, depth.begin + at[2], at[0], across.begin}, across.size);
+        });
+    for (; tap[1] < c.kernel[1]; ++tap[1]) {
+      const KSegment* const first = lines + heights[tap[1]].begin * per_row;
+      *end++ = {start_of(task, source, tap, width), {first, first + heights[tap[1]].size * per_row}};
+    }
+  });
+  return {sums, end};
+}
+
+/// A view that starts with the box's padded inputs. Taken by tap, the padding is never read.
+View fetch_source(Scratch& scratch, const Task& task, const Box& box, bool by_tap) {
+  const Correlation& c = task.correlation;
+  const Box padded = task.own_inputs(c.input_box(box)), read = by_tap ? c.without_padding(padded) : padded;
+  // K steps from pixel to pixel, which must not crowd into a few of the cache's sets.
+  if (task.is_usable_in_place(read) && task.source.strides[kChannel] == 1 &&
+      c.stride[2] * task.source.strides[kWidth] % 128 != 0)
+    return task.source.from(padded.begin);
+  const View staged = take_pixels(scratch, task.layout.operands.sum, read.size,
+                                  task.inputs < 16 ? task.inputs : spread_pitch(task.inputs));
+  copy_padded(task.plan.isa, staged, task.padded(), read);
+  return staged.placed_at(read.begin).from(padded.begin);
 }
 
 }  // namespace
@@ -90,21 +140,12 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
   const bool reads_parts = traits(task.plan.isa).has_masks && task.plan.arithmetic == Arithmetic::f32;
   for_each_group(layout, whole, [&](int64_t group, const Box& box) {
     Scratch scratch;
-    const Box in_box = task.own_inputs(c.input_box(box));
-    View source = task.source.from(in_box.begin);
-    // K steps from pixel to pixel, which must not crowd into a few of the cache's sets.
-    if (!task.is_usable_in_place(in_box) || source.strides[kChannel] != 1 ||
-        c.stride[2] * source.strides[kWidth] % 128 == 0) {
-      source = take_pixels(scratch, layout.operands.sum, in_box.size,
-                           task.inputs < 16 ? task.inputs : spread_pitch(task.inputs));
-      copy_padded(task.plan.isa, source, task.padded(), in_box);
-    }
-    GemmRow* rows = scratch.take<GemmRow>(c.taps() * c.inputs);
-    KSegment* k_segments = scratch.take<KSegment>(volume(box.size) / box.size[kChannel] / box.size[kWidth]);
+    const View source = fetch_source(scratch, task, box, by_tap);
+    GemmRow* rows = scratch.take<GemmRow>((by_tap ? 1 : c.taps()) * task.inputs);
+    std::span<const PixelSum> pixel_sums;
     std::byte* panel = scratch.take_bytes(volume(box.size) / box.size[kChannel] * layout.block * word);
     GemmArgs gemm{};
     gemm.rows = rows;
-    gemm.k_segments = k_segments;
     gemm.src_step = c.stride[2] * source.strides[kWidth] * word;
     PrefetchRange next_source = range_after(task.source, c.clipped_input_box(box));
     for_each_block(layout, box, [&](int64_t output, const Box& part) {
@@ -128,23 +169,20 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
       gemm.prefetch_from = share.data, gemm.prefetch_bytes = share.bytes;
       std::byte* const sums = task.weights + (plain ? (plain->offset + group * plain->group + output) * word
                                                     : layout.block_at(group, output));
-      const auto multiply = [&](const GemmRow& start) {
+      if (!is_listed) {
+        const PixelSteps steps(c, source, columns);
+        gemm.row_count = list_inputs(task, source, by_tap ? Spatial{1, 1, 1} : c.kernel, width, rows);
+        pixel_sums = by_tap ? sums_of_taps(scratch, task, source, steps, box, width)
+                            : sum_of_all(scratch, steps, box.size);
+      }
+      for (const auto& [start, lines] : pixel_sums) {
+        gemm.k_segments = lines.data(), gemm.k_segment_count = std::ssize(lines);
         gemm.src = source.data + start.src, gemm.dst = sums + start.dst * word;
         gemm.prefetch_dst = plain ? gemm.dst : nullptr;
         gemm.fused = fused_for_k_block({}, gemm.dst, plain != nullptr, false);
         gemm_kernel(task.plan)(gemm);
         gemm.prefetch_bytes = 0;
-      };
-      if (!is_listed)
-        gemm.row_count = list_inputs(task, source, by_tap ? Spatial{1, 1, 1} : c.kernel, width, rows);
-      if (by_tap) {
-        return for_each_position(c.kernel, [&](const Spatial& tap) {
-          gemm.k_segment_count = list_lines(c, source, columns, pixels_with(c, box, tap), k_segments);
-          multiply(start_of(task, source, tap, width));
-        });
       }
-      if (!is_listed) gemm.k_segment_count = list_lines(c, source, columns, {{}, box.size}, k_segments);
-      multiply({});
     });
   });
 }

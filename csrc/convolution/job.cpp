@@ -13,22 +13,15 @@ namespace {
 
 /// Each job reads all its weights, or updates all their gradients, so it needs GEMM rows enough to pay for
 /// that: usually; under Winograd, where a row is a tile; for a gradient, or a dilated kernel with one vector
-/// of outputs; and with one block of large weights.
+/// of outputs; with one block of large weights; and for a gradient by tap, which has only some of them.
 constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows = 96,
-                  kFewestStreamingRows = 256;
+                  kFewestStreamingRows = 256, kFewestRowsByTap = 512;
 
 /// In bytes: the narrowest vector.
 constexpr int64_t kShortestCopiedPixel = 16;
 
 bool flips_signs(const Task& task) {
   return task.source.type == data_type::s8 && task.layout.operands.source == data_type::u8;
-}
-
-/// Along any axis.
-bool is_mostly_padding(const Correlation& c) {
-  const Index padded = c.input_box({{}, c.out_size()}).size;
-  return std::ranges::any_of(std::array{0, 1, 2},
-                             [&](int axis) { return padded[kDepth + axis] > 2 * c.in[axis]; });
 }
 
 /// Adds 128 to signed bytes, which makes them unsigned.
@@ -127,13 +120,8 @@ bool Task::can_store(data_type type) const {
   if (plan.arithmetic == Arithmetic::f64) return false;
   if (plan.scheme == Scheme::depthwise) {
     if (plan.arithmetic == Arithmetic::u8s8_dot) return size_of(type) == 1;
-    // Bytes with a zero point are staged with all that lies between the taps. `slide` would otherwise skip
-    // the padding, which matters where that is most of the box.
-    const bool takes_zero_points = std::ranges::max(correlation.step) <= 16 &&
-                                   std::ranges::max(correlation.stride) <= 4 &&
-                                   (rolls() || !is_mostly_padding(correlation));
-    const bool is_plain = layout.inputs == 1 && layout.outputs == 1 && (!zero_points || takes_zero_points) &&
-                          correlation.padding == padding_mode::zeros;
+    const bool is_plain =
+        layout.inputs == 1 && layout.outputs == 1 && correlation.padding == padding_mode::zeros;
     RollShape shape = roll_shape(correlation, plan.scheme);
     shape.type = type;
     const bool has_instance =
@@ -269,9 +257,8 @@ bool sums_by_tap(const Correlation& c, const Plan& plan) {
 }
 
 bool has_gradient_by_tap(const Correlation& c) {
-  // A tap's rows must fill two tiles.
-  return c.inputs >= 2 * kTileRows && c.padding == padding_mode::zeros && c.pad[2] > c.step[2] &&
-         corners_of(c).first > 0.3;
+  // A tap's rows must fill two tiles, and the products that it saves repay the shorter sums.
+  return c.inputs >= 2 * kTileRows && c.share_inside(0) * c.share_inside(1) * c.share_inside(2) < 0.98;
 }
 
 bool gathers_rows(const Correlation& c, const Plan& plan) {
@@ -348,9 +335,11 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   // Each column that the padding cuts is a region of its own, and should fill several such tiles.
   const bool has_cut_columns = plan.scheme == Scheme::direct && !for_gradient && c.outputs <= 16 &&
                                c.pad[2] > c.step[2] && c.out[2] <= 16 * c.pad[2] && !pads_width(c, plan);
+  const bool by_tap = for_gradient && plan.scheme == Scheme::direct && has_gradient_by_tap(c);
   const int64_t fewest = (thin              ? 1
                           : has_cut_columns ? std::clamp(8 * kTileRows * c.out[2], kFewestStreamingRows,
                                                          8 * kFewestStreamingRows)
+                          : by_tap          ? kFewestRowsByTap
                           : streams         ? kFewestStreamingRows
                           : needs_more      ? kFewestCostlyRows
                           : transforms      ? kFewestWinogradRows

@@ -12,10 +12,6 @@ constexpr int64_t kLongestJoinedRow = 16;
 /// In bytes. Rows of 130 KiB were a fifth slower than short ones.
 constexpr int64_t kLongestNarrowRow = 56 << 10;
 
-bool reads_source_itself(const Task& task, const OutputWriter& writer, const Box& in_box) {
-  return writer.narrow_type() != data_type::undef ? !has_offset_bytes(task, writer) : task.has_pixels(in_box);
-}
-
 void roll_set_by_set(RollFinder::Kernel kernel, RollArgs roll) {
   for (int64_t left = std::exchange(roll.set_count, 1); left > 0; --left, ++roll.sets) kernel(roll);
 }
@@ -67,8 +63,8 @@ RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide s
 
 Index largest_rolling_box(const Task& task, const OutputWriter& writer, Index box) {
   const Correlation& c = task.correlation;
-  if (task.plan.scheme != Scheme::depthwise || !writer.is_fused() || !task.rolls() ||
-      !reads_source_itself(task, writer, c.clipped_input_box({{}, c.out_size()})))
+  if (task.plan.scheme != Scheme::depthwise || !writer.is_fused() || !task.rolls()) return box;
+  if (writer.narrow_type() == data_type::undef && !task.has_pixels(c.clipped_input_box({{}, c.out_size()})))
     return box;
   box[kHeight] = c.out[1];
   // Narrow types wait for arithmetic rather than memory, so short rows only start their sums more often.
@@ -83,12 +79,9 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   const Correlation& c = task.correlation;
   const int64_t lanes = task.layout.lanes, channels = box.size[kChannel];
   Scratch scratch;
-  const bool is_offset = has_offset_bytes(task, writer);
-  const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);
-  OutputWriter::OpenBox target = writer.open(scratch, box);
-  const View source = reads_source_itself(task, writer, in_box) ? task.source.from(in_box.begin)
-                      : is_offset ? fetch_offset_bytes(scratch, task, in_box, target.fused)
-                                  : task.stage_pixels(scratch, in_box);
+  const Box padded = c.input_box(box), in_box = c.clipped_input_box(box);
+  const OutputWriter::OpenBox target = writer.open(scratch, box);
+  const View source = source_for(scratch, task, writer, in_box);
   RollShape shape = roll_shape(c, Scheme::depthwise);
   shape.type = source.type;
   shape.u8s8_dot = task.plan.u8s8_dot && source.type == data_type::u8;
@@ -126,6 +119,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   }
   roll.strips = strips;
   roll.weights = reinterpret_cast<const float*>(task.weights);
+  roll.zero_points = zero_points_for(task, writer, in_box);
   roll.dst_row = twins ? lanes : c.step[1] * target.view.strides[kHeight];
   roll.planes.count = 1;
   // A short row does not repay setting up a strip, so the rows of a small map are sets of one call.

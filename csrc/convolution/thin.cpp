@@ -1,42 +1,8 @@
 #include "convolution/thin.hpp"
 
-#include <cstring>
 #include <span>
 
-#include "convolution/quantisation.hpp"
-#include "convolution/staging.hpp"
-
 namespace stridewise::impl::convolution {
-
-View fetch_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, FusedEpilogue& fused) {
-  using FourFloats = float __attribute__((vector_size(16), aligned(4), may_alias));
-  using FourInts = int32_t __attribute__((vector_size(16), aligned(4), may_alias));
-  const int64_t channels = in_box.size[kChannel], lanes = task.layout.lanes, taps = task.layout.taps();
-  const auto* weights = reinterpret_cast<const float*>(task.weights) + in_box.begin[kChannel] * taps;
-  const int32_t* const zero_points = task.zero_points + in_box.begin[kChannel];
-  auto* const bias = scratch.take<float>(round_up(channels, lanes));
-  for (int64_t first = 0; first < channels; first += lanes, weights += lanes * taps) {
-    for (int64_t lane = 0; lane < lanes; lane += 4) {
-      FourFloats sums{};
-      _Pragma("GCC unroll 9") for (int64_t tap = 0; tap < taps; ++tap) sums -=
-          *reinterpret_cast<const FourFloats*>(weights + tap * lanes + lane);
-      *reinterpret_cast<FourFloats*>(bias + first + lane) =
-          sums *
-          __builtin_convertvector(*reinterpret_cast<const FourInts*>(zero_points + first + lane), FourFloats);
-    }
-  }
-  fused.bias = bias;
-  if (task.correlation.without_padding(in_box).size == in_box.size) return task.source.from(in_box.begin);
-  auto* const points = scratch.take<std::byte>(round_up(channels, kChannelBlock));
-  for (int64_t first = 0; first < channels; first += kChannelBlock) {
-    std::array<std::byte, kChannelBlock> block;
-    for (int64_t c = 0; c < kChannelBlock; ++c) block[c] = static_cast<std::byte>(zero_points[first + c]);
-    std::memcpy(points + first, block.data(), block.size());
-  }
-  const View staged = take_view(scratch, data_type::u8, in_box.size, Order::channels_last);
-  copy_padded(task.plan.isa, staged, task.padded({points, data_type::u8, {0, 1}}), in_box);
-  return staged;
-}
 
 Slider::Slider(Scratch& scratch, const Task& task, int axis, int64_t position)
     : kernel_(for_arithmetic(slide_kernels(task.plan.isa), task.plan)),

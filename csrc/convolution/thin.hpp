@@ -27,13 +27,17 @@ inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const 
          c.outputs == 1 && is_float(problem.weights.type) && !is_weight_gradient(problem);
 }
 
-inline bool has_offset_bytes(const Task& task, const OutputWriter& writer) {
-  return writer.narrow_type() != data_type::undef && task.zero_points != nullptr;
+/// Those of a box's channels, if the kernels read its bytes where they lie and so must subtract them.
+inline const int32_t* zero_points_for(const Task& task, const OutputWriter& writer, const Box& in_box) {
+  const bool subtracts = task.zero_points && writer.narrow_type() != data_type::undef;
+  return subtracts ? task.zero_points + in_box.begin[kChannel] : nullptr;
 }
 
-/// A padded box for the depthwise scheme, in place if it has no padding. Bytes with a zero point stay bytes:
-/// they are padded with it, and a bias that is set in `fused` takes it out of every sum.
-View fetch_offset_bytes(Scratch& scratch, const Task& task, const Box& in_box, FusedEpilogue& fused);
+/// Kernels that store a narrow type read the source in that type, where it lies.
+inline View source_for(Scratch& scratch, const Task& task, const OutputWriter& writer, const Box& in_box) {
+  return writer.narrow_type() != data_type::undef ? task.source.from(in_box.begin)
+                                                  : task.fetch_pixels(scratch, in_box);
+}
 
 /// Runs the sliding kernel along one axis of a correlation.
 class Slider {

@@ -95,6 +95,7 @@ template <int Rows>
   const int64_t src_step = gemm.src_step, step = cursor.step * Rows / kTileRows,
                 pitch = gemm.weights_pitch != 0 ? gemm.weights_pitch : kLanes<float>;
   const Part columns = first_lanes(static_cast<int>(gemm.columns));
+  prefetch_results<float, Rows, 1>(gemm, rows);
   const std::byte* next = cursor.next;
   for (const KSegment* segment = gemm.k_segments; segment < gemm.k_segments + gemm.k_segment_count;
        ++segment) {

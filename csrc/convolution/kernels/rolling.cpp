@@ -118,15 +118,6 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
   const Column column([&](int i)
                           SW_LAMBDA { return Broadcasts ? splat(weights[i]) : load(weights + i * kStep); });
   const int64_t channel = strip.channel + plane * roll.planes.channels;
-  // Rows share their bias, unless they are twins.
-  constexpr int kStarts = Column::kChannelStep != 0 ? Rows : 1;
-  Sum start[kStarts] = {};
-  Quantiser quantise;
-  if constexpr (sizeof(In) == 1) quantise = {fused, channel, part};
-  if (const auto* bias = static_cast<const float*>(fused.bias)) {
-    SW_UNROLL for (int r = 0; r < kStarts; ++r) start[r] = __builtin_convertvector(
-        Broadcasts ? splat(bias[channel]) : load(bias + channel + r * Column::kChannelStep, part), Sum);
-  }
   const Floats low = splat(fused.low), high = splat(fused.high);
   constexpr int kLaneStep = std::is_same_v<Edge, ByPair> ? 2 : 1;
   constexpr bool kHasMasks = std::is_same_v<Edge, ByLine> || kLaneStep == 2;
@@ -139,6 +130,27 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
                       roll.lines[l]);
     if constexpr (kHasMasks) masks[l] = lanes_in<float>(strip.masks[l]);
     parts[l] = first_lanes(roll.missing_lines >> l & 1 ? 0 : strip.lanes);
+  }
+  // Rows share their bias, unless they are twins. Bytes have none.
+  constexpr int kStarts = Column::kChannelStep != 0 || sizeof(In) == 1 ? Rows : 1;
+  Sum start[kStarts] = {};
+  Quantiser quantise;
+  // Each sum starts at minus the zero point's share of it, and a column of padding gives its share back.
+  const auto read_zero_point = [&]<class T>(int line, T) SW_LAMBDA {
+    return load_as<T>(opaque(roll.zero_points) + channel, parts[line]);
+  };
+  const bool has_zero_point = sizeof(In) == 1 && roll.zero_points;
+  if constexpr (sizeof(In) == 1) {
+    quantise = {fused, channel, part};
+    if (has_zero_point) {
+      column.add(read_zero_point, [&](auto&& visit) SW_LAMBDA {
+        SW_UNROLL for (int i = 0; i < Rows * Taps; ++i) visit(start[i % Rows], i % Rows, i / Rows);
+      });
+      SW_UNROLL for (Sum& sum : start) sum = -sum;
+    }
+  } else if (const auto* bias = static_cast<const float*>(fused.bias)) {
+    SW_UNROLL for (int r = 0; r < kStarts; ++r) start[r] = __builtin_convertvector(
+        Broadcasts ? splat(bias[channel]) : load(bias + channel + r * Column::kChannelStep, part), Sum);
   }
   const int64_t src_step = roll.src_step * int64_t{sizeof(In)}, dst_step = roll.dst_step,
                 dst_row = roll.dst_row, next_src = roll.planes.src, next_dst = roll.planes.dst;
@@ -168,13 +180,16 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
     SW_UNROLL for (int r = 0; r < Rows; ++r) SW_UNROLL for (int i = 0; i < kSums; ++i) sums[r][i] =
         i + 1 < kSums ? sums[r][i + 1] : start[r % kStarts];
     unroll<Stride>([&](auto phase) SW_LAMBDA {
+      const auto each_tap = [&](auto&& visit) SW_LAMBDA {
+        SW_UNROLL for (int r = 0; r < Rows; ++r) {
+          SW_UNROLL for (int tap = phase; tap < Taps; tap += Stride)
+              visit(sums[r][kSums - 1 - tap / Stride], r, tap);
+        }
+      };
       if (is_plain || static_cast<uint64_t>(position++) < inputs) {
-        column.add(read, [&](auto&& visit) SW_LAMBDA {
-          SW_UNROLL for (int r = 0; r < Rows; ++r) {
-            SW_UNROLL for (int tap = phase; tap < Taps; tap += Stride)
-                visit(sums[r][kSums - 1 - tap / Stride], r, tap);
-          }
-        });
+        column.add(read, each_tap);
+      } else if (has_zero_point) {
+        column.add(read_zero_point, each_tap);
       }
       // The next strip's part of the rows that are new, if that is a cache line of its own. At a stride of 2,
       // L1 would not keep it, and this strip's part gains more.

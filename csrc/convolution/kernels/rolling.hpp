@@ -58,6 +58,8 @@ struct RollArgs {
   unsigned missing_lines;
   /// Line by line.
   const float* weights;
+  /// For u8: one for each channel, to subtract from the source, or null.
+  const int32_t* zero_points;
   const Strip* strips;
   int64_t strip_count;
   /// All of that is done for each of some planes.

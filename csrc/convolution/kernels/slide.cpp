@@ -53,10 +53,17 @@ SW_INLINE V add_product(V sum, V x, V weights) {
     return fma(x, weights, sum);
 }
 
+/// Bytes keep their zero point, which also stands in for padding. All outputs then have the same offset,
+/// which is the zero point times the sum of the weights.
+struct ZeroPoint {
+  bool exists = false;
+  Floats value{}, weights{};
+};
+
 /// `present` has a bit for each source position that exists, or is Whole.
 template <ThinLanes L, int Taps, int Stride, class In, class T, class Present, class Which>
 SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, const In* src, int64_t step,
-                           const T* weights, Present present, Which which) {
+                           const T* weights, Present present, Which which, int count, ZeroPoint& zero) {
   for (const ThinLine* line = slide.lines; line < slide.lines + slide.line_count; ++line) {
     Vec<T> w[Taps];
     const T* weight = weights + line->weights;
@@ -65,17 +72,22 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, con
     } else {
       SW_UNROLL for (int k = 0; k < Taps; ++k) w[k] = in_register(load(weight + k * kLanes<T>));
     }
+    if constexpr (sizeof(In) == 1) {
+      if (zero.exists) SW_UNROLL for (const Floats weight_of_tap : w) zero.weights += weight_of_tap;
+    }
     const Ints index = L == ThinLanes::groups ? load(slide.index) + line->shift : Ints{};
     const auto part = lanes_for(*line, which);
     const In* from = src + line->src;
     uint64_t exists = ~uint64_t{0};
     if constexpr (!std::is_same_v<Present, Whole>) exists = opaque(present);
+    const uint64_t needed = zero.exists ? (uint64_t{1} << ((count - 1) * Stride + Taps)) - 1 : exists;
     SW_UNROLL for (int i = 0; i < (kOutputs - 1) * Stride + Taps; ++i, from = opaque(from + step)) {
-      if (__builtin_expect(!(exists >> i & 1), 0)) {
-        if (opaque(exists) >> i == 0) break;
-        continue;
+      const bool is_padding = __builtin_expect(!(exists >> i & 1), 0);
+      if (is_padding) {
+        if (opaque(sizeof(In) == 1 ? needed : exists) >> i == 0) break;
+        if (sizeof(In) > 1 || !zero.exists) continue;
       }
-      const Vec<T> x = load_source<L>(from, part, index);
+      const Vec<T> x = is_padding ? bits_as<Vec<T>>(zero.value) : load_source<L>(from, part, index);
       SW_UNROLL for (int k = 0; k < Taps; ++k) {
         if (const int start = i - k; start >= 0 && start % Stride == 0 && start / Stride < kOutputs)
           sums[start / Stride] = add_product(sums[start / Stride], x, w[k]);
@@ -98,6 +110,8 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
                 channel = L == ThinLanes::pixels ? turn * kLanes<T> : column;
   const T* bias = static_cast<const T*>(fused.bias);
   const Vec<T> start = !bias ? Vec<T>{} : broadcasts ? splat(*bias) : load(bias + channel, dst_part);
+  ZeroPoint zero;
+  if (sizeof(In) == 1 && slide.zero_points) zero = {true, load_floats(slide.zero_points + channel)};
   Vec<T> sums[kOutputs];
   SW_UNROLL for (int r = 0; r < kOutputs; ++r) sums[r] = start;
   for (const TapSegment* segment = slide.segments; segment < slide.segments + slide.segment_count;
@@ -110,11 +124,13 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
       // With three taps there is too little arithmetic to hide the tests.
       if constexpr (taps == 3 && longest_segment(Isa::SW_ISA, Stride) >= 3) {
         if (present + 1 == uint64_t{1} << ((kOutputs - 1) * Stride + taps)) {
-          return add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, Whole{}, src_part);
+          return add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, Whole{}, src_part,
+                                              count, zero);
         }
       }
       if constexpr (taps <= longest_segment(Isa::SW_ISA, Stride))
-        add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, present, src_part);
+        add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, present, src_part, count,
+                                     zero);
     };
     switch (segment->taps) {
       case 2: add(std::integral_constant<int, 2>{}); break;
@@ -123,8 +139,12 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
       case 7: add(std::integral_constant<int, 7>{}); break;
       case 9: add(std::integral_constant<int, 9>{}); break;
       default:
-        add_segment<L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights, present, src_part);
+        add_segment<L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights, present, src_part,
+                             count, zero);
     }
+  }
+  if constexpr (sizeof(In) == 1) {
+    if (zero.exists) SW_UNROLL for (Floats& sum : sums) sum = fma(-zero.value, zero.weights, sum);
   }
   const auto each = [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
     int64_t at = first * step + column;

@@ -77,6 +77,8 @@ struct SlideArgs {
   /// If not the sums' type: bf16, f16 or u8, only for channels and with a narrow destination of the same
   /// type. s32 stands for groups whose source and weights are words of four bytes, and whose sums VNNI makes.
   data_type stored;
+  /// For u8: one for each channel, to subtract from the source, or null.
+  const int32_t* zero_points;
   /// For pixels: the elements of a source row that exist, and whether all lanes share a weight and a bias.
   int64_t row_begin, row_end;
   bool broadcasts;
