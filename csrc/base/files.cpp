@@ -64,7 +64,7 @@ void replace_file(const fs::path& path, std::span<const std::uint8_t> contents) 
 
 std::string unique_name() {
   std::random_device random;
-  return concat(std::hex, random(), random(), random());
+  return concat(&std::hex, random(), random(), random());
 }
 
 }  // namespace stridewise::impl
