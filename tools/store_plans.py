@@ -144,6 +144,17 @@ def convolution_jobs():
             **grouped.options,
         ),
     )
+    signal = Convolution((1, 24, 41), (24, 1, 3), {"groups": 24, "padding": 1})
+    yield (
+        "depthwise bytes",
+        run.convolve.job(
+            *signal.forward("u8", "f32", "s8"),
+            layout=LAST,
+            dtype="u8",
+            quantization=Quantization(src_scale=1.0),
+            **signal.options,
+        ),
+    )
     for name, outputs in ("one tap bf16", 7), ("one tap and output bf16", 1):
         arrays = Convolution((1, 9, 6, 13), (outputs, 9, 1, 1), {}).forward("bf16", "f32")
         yield name, run.convolve.job(*arrays, layout=FIRST, dtype="f32")

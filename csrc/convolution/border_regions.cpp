@@ -48,7 +48,7 @@ void BorderRegions::list_rows(const View& source, const Index& dst_strides) {
   for (const TapRange& depth : ranges[0]) {
     for (const TapRange& height : ranges[1]) {
       for (const TapRange& width : ranges[2]) {
-        const GemmRow* first = row;
+        GemmRow* const first = row;
         for_each_position({batch_, depth.size, height.size}, [&](const Spatial& at) {
           const Index start{at[0], 0, depth.begin + at[1], height.begin + at[2], width.begin};
           // As a vector, since a short sum takes little longer than listing its row.

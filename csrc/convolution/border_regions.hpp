@@ -18,7 +18,7 @@ struct TapRange {
 /// The pixels of a box that have one TapRange along each axis. The interior is one such region too.
 struct BorderRegion {
   std::array<TapRange, 3> ranges;
-  const GemmRow* rows;
+  GemmRow* rows;
   int64_t row_count;
 };
 

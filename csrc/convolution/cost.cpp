@@ -22,6 +22,7 @@ enum CostPart {
   kThin,
   kCrowding,
   kByPixel,
+  kByteTiles,
   kFft,
   kOverlap,
   kParts
@@ -51,6 +52,8 @@ constexpr std::array<Price, kParts> kPrices{{
     {"crowding", {{7, 20, 8.5, 5}, {10, 30, 11, 4}}},
     // Taps of border regions, with their weights; vectors loaded; vectors stored; vectors widened.
     {"by_pixel", {{16, 2.05, 5.3, 0.25}, {8, 3.05, 1.6, 0}}},
+    // Taps of border regions; products; sums stored; weights laid out. AVX2 has no such kernel.
+    {"byte_tiles", {{3.5, 1.45, 1.5, 4}, {}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
     {"fft", {{1200, 4, 5.8, 7.1}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
@@ -351,11 +354,24 @@ class WorkCounter {
     const int64_t element = slides_on_narrow_types(plan_.isa) ? size_of(problem_.input().type) : 4;
     if (plan_.by_pixel) {
       const double taps = taps_inside();
+      if (plan_.u8s8_dot) {
+        const int64_t joined = joined_pixels(c_), inner = std::max<int64_t>(c_.in[2] - c_.extent(2) + 1, 0);
+        const double lone = real(round_up(c_.groups, kByteBlockChannels) / lanes_),
+                     together = real(round_up(joined * c_.groups, kByteBlockChannels) / lanes_);
+        const int64_t in_groups = inner >= joined ? std::min(inner, c_.out[2]) : 0;
+        const double sums =
+            pixels_ / real(c_.out[2]) *
+            (real(ceil_div(in_groups, joined)) * together + real(c_.out[2] - in_groups) * lone);
+        return add(kByteTiles,
+                   {border_regions() * taps * (1 + lone / 4), sums * taps, sums, together * real(c_.taps())});
+      }
       return add(kByPixel, {border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_)),
                             vectors * taps, vectors, element < 4 ? vectors * taps : 0});
     }
     add(kThin, plan_.rolls ? Work{0, depthwise_work()} : Work{depthwise_work()});
-    if (!can_go_by_pixel(problem_, c_, plan_) || problem_.input().blocked()) return;
+    if (!can_go_by_pixel(problem_, c_, plan_, cpu_) || !is_float(problem_.weights.type) ||
+        problem_.input().blocked())
+      return;
     // Both kernels walk from pixel to pixel with one vector of channels.
     constexpr int64_t kPage = 4096;
     const int64_t pitch = c_.groups % kPage * (c_.step[2] % kPage) * element;

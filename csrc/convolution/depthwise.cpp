@@ -2,7 +2,6 @@
 #include <span>
 
 #include "convolution/border_regions.hpp"
-#include "convolution/kernels/by_pixel.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/thin.hpp"
 
@@ -49,6 +48,16 @@ Spatial new_taps_of(const Correlation& c) {
   return taps;
 }
 
+/// Keeps the first of each `joined` rows in lines of `width`, and returns their number. The last of a line
+/// overlaps the one before it.
+int64_t join_rows(GemmRow* rows, int64_t count, int64_t width, int64_t joined) {
+  GemmRow* kept = rows;
+  for (const GemmRow* line = rows; line < rows + count; line += width) {
+    for (int64_t x = 0; x < width; x += joined) *kept++ = line[std::min(x, width - joined)];
+  }
+  return kept - rows;
+}
+
 void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   Scratch scratch;
@@ -64,6 +73,16 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   args.taps = taps;
   args.channels = box.size[kChannel], args.weights_per_vector = task.layout.weights_per_vector();
   args.fused = target.fused;
+  const bool has_bytes = size_of(source.type) == 1;
+  const bool adjoin = box.size[kChannel] == c.groups && source.strides[kWidth] == c.groups &&
+                      target.view.strides[kWidth] == c.groups;
+  const int64_t joined = has_bytes && adjoin ? joined_pixels(c) : 1;
+  if (has_bytes) {
+    args.zero_points = zero_points_for(task, writer, in_box);
+    args.byte_blocks = scratch.take_bytes(ceil_div(joined * args.channels, kByteBlockChannels) *
+                                          byte_block_bytes(args.weights_per_vector));
+    by_pixel_kernels(task.plan.isa).fill_byte_blocks(args, joined);
+  }
   const Spatial new_taps = new_taps_of(c);
   Spatial tap_bytes{};
   for (int axis = 0; axis < 3; ++axis)
@@ -71,7 +90,9 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   const bool prefetches = is_worth_prefetching(task);
   for (const auto& [ranges, rows, row_count] : regions.all) {
     const auto& [depth, height, width] = ranges;
-    args.rows = rows, args.row_count = row_count;
+    const bool joins = joined > 1 && width.size >= joined;
+    args.rows = rows, args.row_count = joins ? join_rows(rows, row_count, width.size, joined) : row_count;
+    args.channels = box.size[kChannel] * (joins ? joined : 1);
     args.tap_count = args.new_tap_count = 0;
     for (int64_t d = depth.first_tap; d < depth.end_tap; ++d) {
       for (int64_t h = height.first_tap; h < height.end_tap; ++h) {

@@ -133,17 +133,19 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     sizes({32, 128, 512},
           std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
                             splits_rows ? 128 << 10 : 0));
-    if (can_go_by_pixel(problem, c, plan)) {
+    if (can_go_by_pixel(problem, c, plan, cpu)) {
       plan.by_pixel = true;
+      plan.u8s8_dot = problem.weights.type == data_type::s8 && size_of(problem.output().type) == 1;
       sizes({128, 512}, cpu.l2_bytes / 2);
       plan.by_pixel = false;
     }
-    // Only 3 x 3 rolls on narrow types, and `slide` is quicker than rolling on a converted copy.
-    const bool converts = problem.input().type != data_type::f32 && c.taps() < 9;
+    plan.u8s8_dot = cpu.vnni && plan.scheme == Scheme::depthwise && problem.input().type == data_type::u8 &&
+                    problem.weights.type == data_type::s8 &&
+                    (c.kernel == Spatial{1, 3, 3} || c.kernel == Spatial{1, 1, 3});
+    // Few other kernels roll on narrow types, and `slide` is quicker than rolling on a converted copy.
+    const bool converts = problem.input().type != data_type::f32 && c.taps() < 9 && !plan.u8s8_dot;
     if (is_weight_gradient(problem) || converts || !can_roll(c, plan)) return;
     plan.rolls = true;
-    plan.u8s8_dot = cpu.vnni && plan.scheme == Scheme::depthwise && problem.input().type == data_type::u8 &&
-                    problem.weights.type == data_type::s8 && c.kernel == Spatial{1, 3, 3};
     return sizes({32, 128, 512}, cpu.l2_bytes / 4);
   }
   if (plan.scheme == Scheme::narrow) {

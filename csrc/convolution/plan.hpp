@@ -49,7 +49,7 @@ enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, u8s8_do
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
-  static constexpr int kVersion = 9;
+  static constexpr int kVersion = 10;
 
   Isa isa = Isa::portable;
   Scheme scheme = Scheme::direct;
@@ -63,7 +63,8 @@ struct Plan {
   int64_t job_bytes = 0;
   /// For the thin schemes: whether weights stay in registers, or else sums do.
   bool rolls = false;
-  /// Whether rolling sums bytes in integers, by VNNI. The weights are packed as f32 all the same.
+  /// Whether rolling or going by pixel sums bytes in integers, by VNNI. The weights are packed as f32 all the
+  /// same.
   bool u8s8_dot = false;
   /// For Winograd, the taps of a tile along each axis: 1 where it is not transformed.
   Spatial tile_taps = Packing{}.tile_taps;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convolution/job.hpp"
+#include "convolution/kernels/by_pixel.hpp"
 #include "convolution/kernels/thin.hpp"
 
 namespace stridewise::impl::convolution {
@@ -22,9 +23,17 @@ inline bool is_worth_prefetching(const Task& task) {
 }
 
 /// Whether a plan of this scheme and arithmetic may set `by_pixel`.
-inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const Plan& plan) {
+inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const Plan& plan, const Cpu& cpu) {
   return plan.scheme == Scheme::depthwise && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 &&
-         c.outputs == 1 && is_float(problem.weights.type) && !is_weight_gradient(problem);
+         c.outputs == 1 && (is_float(problem.weights.type) || cpu.vnni) && !is_weight_gradient(problem);
+}
+
+/// How many neighbouring pixels of bytes `by_pixel` takes for one, so that they fill 7/8 of their vectors.
+inline int64_t joined_pixels(const Correlation& c) {
+  if (c.groups % 8 != 0 || c.stride[2] != 1) return 1;
+  int64_t joined = 1;
+  while (joined * c.groups * 8 < round_up(joined * c.groups, kByteBlockChannels) * 7) ++joined;
+  return joined;
 }
 
 /// Those of a box's channels, if the kernels read its bytes where they lie and so must subtract them.

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from support import verify
-from support.attributes import Eltwise, Sum
+from support.attributes import Eltwise, Quantization, Sum
 from support.problems import PADDING_MODES, Convolution
-from support.sweep import Sweep, every_plan
-from support.values import noise, sprinkled
+from support.sweep import Sweep, every_plan, plans_named
+from support.values import DTYPES, noise, sprinkled
 
 GEOMETRIES = {
     "same": ((7, 9), 3, {"padding": 1}),
@@ -58,3 +58,36 @@ def test_a_large_volume_which_is_prefetched():
     problem = layer(117, (25, 26, 27), *GEOMETRIES["volume"][1:], batch=1)
     assert 4 * (np.prod(problem.output_shape) + 117 * 25 * 26 * 27) > 8 << 20
     check(verify.convolve, problem.forward(), problem)
+
+
+def check_bytes(problem, source, result, zero_points, layout="channels_last", **options):
+    x, weights, _ = problem.forward(source, weights="s8")
+    channels, limits = x.shape[1], np.iinfo(DTYPES[source])
+    points = np.random.default_rng(0).integers(limits.min, limits.max + 1, channels, np.int32)
+    scales = 2.0 ** -(8 + np.arange(channels, dtype=np.float32) % 3)
+    quantization = Quantization(None, scales, None, points if zero_points else None, 20)
+    sweep = plans_named("depthwise", extras=True, same_bits=True)
+    options |= {"dtype": result, "layout": layout, "quantization": quantization, **problem.options}
+    verify.convolve(x, weights, exact=True, sweep=sweep, **options)
+    sweep.assert_ran({"depthwise_by_pixel_vnni"}, on=["avx512"])
+
+
+@pytest.mark.parametrize("zero_points", [False, True])
+@pytest.mark.parametrize("channels", [24, 67, 128])
+@pytest.mark.parametrize("geometry", GEOMETRIES.values(), ids=GEOMETRIES)
+def test_bytes_are_exact(geometry, channels, zero_points):
+    check_bytes(layer(channels, *geometry), "u8", "u8", zero_points)
+
+
+@pytest.mark.parametrize("layout", ["channels_last", "channels_first", "cropped"])
+@pytest.mark.parametrize("zero_points", [False, True])
+@pytest.mark.parametrize(("source", "result"), [("s8", "s8"), ("s8", "u8"), ("u8", "s8")])
+def test_signed_bytes_are_exact(source, result, zero_points, layout):
+    check_bytes(layer(80, *GEOMETRIES["same"]), source, result, zero_points, layout)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("channels", [8, 16, 40, 72, 96, 144])
+def test_joined_pixels_of_a_signal_end_where_it_does(channels, stride):
+    problem = layer(channels, (29,), 3, {"padding": 1, "stride": stride})
+    check_bytes(problem, "u8", "u8", True, post_ops=[Eltwise("relu")])

@@ -88,5 +88,5 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
         wanted |= HALVING_KERNELS
     if name == "avx512":
         wanted = {"across_rows", "direct_vnni", "direct_bf16", "depthwise_rolling_vnni"}
-        wanted |= {"depthwise_vnni", "pointwise_bf16"}
+        wanted |= {"depthwise_vnni", "depthwise_by_pixel_vnni", "pointwise_bf16"}
     assert wanted <= {kernel for plan in PLANS if plan["isa"] == name for kernel in plan["kernels"]}

@@ -4,6 +4,7 @@
 //   registers:  sums[4 pixels][4 vectors of channels], and those vectors' weights for one tap
 #include "convolution/kernels/by_pixel.hpp"
 
+#include "convolution/kernels/byte_tiles.hpp"
 #include "convolution/kernels/store.hpp"
 #include "convolution/kernels/thin.hpp"
 
@@ -14,6 +15,7 @@ using namespace simd;
 
 constexpr int kStep = kLanes<float>, kPixels = kRegisters >= 32 ? 4 : 2, kVectors = 4;
 /// So many pixels finish a group of channels before the next, while its weights and their taps are in L1.
+/// Bytes have a quarter of the weights, and gain more from reading memory in order.
 constexpr int64_t kPixelsAtOnce = 64;
 
 template <class In, int Pixels, int Vectors, class Which>
@@ -56,9 +58,12 @@ template <class In, int Pixels, int Vectors, class Which>
                                  int64_t end, Which last) {
   const ByPixelArgs args = given;
   // Narrow pixels are prefetched more tiles ahead.
-  const int64_t ahead = Pixels * (args.channels >= 128 ? 1 : args.channels >= 32 ? 4 : 8);
+  const int64_t ahead = Pixels * (sizeof(In) == 1        ? 2
+                                  : args.channels >= 128 ? 1
+                                  : args.channels >= 32  ? 4
+                                                         : 8);
   for (int64_t batch = 0; count > 0; rows += batch, count -= batch) {
-    batch = min(count, kPixelsAtOnce);
+    batch = min(count, sizeof(In) == 1 ? Pixels : kPixelsAtOnce);
     int64_t channel = begin;
     do {
       for (int64_t first = 0; first < batch; first += Pixels) {
@@ -69,7 +74,10 @@ template <class In, int Pixels, int Vectors, class Which>
             prefetch_past<Vectors * kStep>(from, given.new_taps[t]);
           prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + later.dst + channel, 0);
         }
-        sum_tile<In, Pixels, Vectors>(args, rows + first, channel, last);
+        if constexpr (sizeof(In) == 1)
+          sum_byte_tile<Pixels>(args, rows + first, channel);
+        else
+          sum_tile<In, Pixels, Vectors>(args, rows + first, channel, last);
       }
     } while (std::is_same_v<Which, Whole> && (channel += Vectors * kStep) < end);
   }
@@ -78,16 +86,19 @@ template <class In, int Pixels, int Vectors, class Which>
 template <class In, int Pixels>
 void sum_rows(const ByPixelArgs& args, const GemmRow* rows, int64_t count) {
   const int64_t end = args.channels;
-  int64_t channel = end - end % (kVectors * kStep);
+  int64_t channel = sizeof(In) == 1 ? end : end - end % (kVectors * kStep);
   if (channel > 0) sum_tiles<In, Pixels, kVectors>(args, rows, count, 0, channel, Whole{});
-  for (; channel + kStep < end; channel += 2 * kStep)
-    sum_tiles<In, Pixels, 2>(args, rows, count, channel, end, lanes_of<float>(end - channel - kStep));
-  if (channel < end)
-    sum_tiles<In, Pixels, 1>(args, rows, count, channel, end, lanes_of<float>(end - channel));
+  if constexpr (sizeof(In) > 1) {
+    for (; channel + kStep < end; channel += 2 * kStep)
+      sum_tiles<In, Pixels, 2>(args, rows, count, channel, end, lanes_of<float>(end - channel - kStep));
+    if (channel < end)
+      sum_tiles<In, Pixels, 1>(args, rows, count, channel, end, lanes_of<float>(end - channel));
+  }
 }
 
 template <class In>
 void sum_all(const ByPixelArgs& args) {
+  if constexpr (sizeof(In) == 1) start_byte_sums(args);
   const int64_t left = args.row_count % kPixels, whole = args.row_count - left;
   if (whole > 0) sum_rows<In, kPixels>(args, args.rows, whole);
   if (left == 0) return;
@@ -98,8 +109,10 @@ void sum_all(const ByPixelArgs& args) {
                      : sum_rows<In, kPixels / 2>(args, rows, kPixels / 2);
 }
 
+template <bool Narrows = slides_on_narrow_types(Isa::SW_ISA)>
 void by_pixel(const ByPixelArgs& args) {
-  if constexpr (slides_on_narrow_types(Isa::SW_ISA)) {
+  if constexpr (Narrows) {
+    if (args.byte_blocks) return sum_all<uint8_t>(args);
     if (args.type == data_type::bf16) return sum_all<BFloat>(args);
     if (args.type == data_type::f16) return sum_all<Half>(args);
   }
@@ -108,6 +121,7 @@ void by_pixel(const ByPixelArgs& args) {
 
 }  // namespace
 
-constinit const ByPixelKernel SW_ISA::by_pixel_kernels{by_pixel};
+constinit const ByPixelKernel SW_ISA::by_pixel_kernels{by_pixel<>,
+                                                       kIsa.has_masks ? fill_byte_blocks : nullptr};
 
 }  // namespace stridewise::impl::convolution

@@ -14,7 +14,8 @@ struct ByPixelArgs {
   const std::byte* src;
   const float* weights;
   void* dst;
-  /// Of both tensors: f32, or where `slides_on_narrow_types` also bf16 or f16.
+  /// Of both tensors: f32, or where `slides_on_narrow_types` also bf16 or f16. With AVX-512's VNNI, the
+  /// source may be u8 or s8, and the destination either of them.
   data_type type;
   const GemmRow* rows;
   int64_t row_count;
@@ -25,10 +26,21 @@ struct ByPixelArgs {
   /// The sources of the taps that no earlier pixel has read. Later pixels' are prefetched, if there are any.
   int64_t new_taps[8];
   int new_tap_count;
+  /// For bytes: one zero point for each channel or null, and scratch for each 64 channels.
+  const int32_t* zero_points;
+  std::byte* byte_blocks;
 };
+
+inline constexpr int64_t kByteBlockChannels = 64;
+
+[[gnu::always_inline]] constexpr int64_t byte_block_bytes(int64_t weights_per_vector) {
+  return 13 * kByteBlockChannels + 4 * weights_per_vector;
+}
 
 struct ByPixelKernel {
   void (*run)(const ByPixelArgs&);
+  /// Comes before any `run` on bytes, which may then take so many neighbouring pixels for a single one.
+  void (*fill_byte_blocks)(const ByPixelArgs&, int64_t joined);
 };
 
 SW_DECLARE_KERNELS(ByPixelKernel, by_pixel_kernels)

@@ -194,7 +194,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       // The next strip's part of the rows that are new, if that is a cache line of its own. At a stride of 2,
       // L1 would not keep it, and this strip's part gains more.
       if constexpr ((sizeof(In) == 4 || kPrefetchesHalves) && kBytes >= 64 && !kHasMasks) {
-        SW_UNROLL for (int l = kSources - Rows * Stride; l < kSources; ++l) {
+        SW_UNROLL for (int l = max(kSources - Rows * Stride, 0); l < kSources; ++l) {
           if (is_plain) prefetch<Into::l1>(source(l) + (Stride == 1 ? 64 / sizeof(In) : 0));
         }
       }
@@ -224,7 +224,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
         prefetch_past<1>(addend, Broadcasts ? next_dst * int64_t{sizeof(float)} : roll.dst_ahead);
       }
       if (!is_plain && !Broadcasts && roll.src_ahead != 0) {
-        SW_UNROLL for (int s = 0; s < Stride * Stride; ++s)
+        SW_UNROLL for (int s = 0; s < Stride * Stride; s += Lines == 1 ? Stride : 1)
             prefetch_past<1>(source(kSources - 1 - r * (Column::kChannelStep != 0 ? 1 : Stride) - s % Stride),
                              roll.src_ahead - s / Stride * src_step);
         prefetch_past<1>(to, roll.dst_ahead);
@@ -370,6 +370,12 @@ RollFinder::Kernel find_shape(const RollShape& shape) {
   // With 16 registers some weights stay in memory, but twice the sums hide the products' latency.
   if constexpr ((kRegisters >= 32 || std::is_same_v<In, float>) && std::is_same_v<Edge, Part>) {
     if (is(3, 3, 1, 2)) return roll<Math, In, 3, 3, 1, 2, Edge, Broadcasts>;
+  }
+  // Sliding on so few taps of bytes would spend half its time entering and leaving.
+  if constexpr (kRegisters >= 32 && std::is_same_v<Edge, Part> &&
+                (std::is_same_v<In, float> || std::is_same_v<typename Math<3, 1, 1, 1>::Sum, Ints>)) {
+    if (is(3, 1, 1, 1)) return roll<Math, In, 3, 1, 1, 1, Edge, Broadcasts>;
+    if (is(3, 1, 2, 1)) return roll<Math, In, 3, 1, 2, 1, Edge, Broadcasts>;
   }
   // The phases of the gradient of 3 x 3 at a stride of 2.
   if constexpr (std::is_same_v<In, float> && std::is_same_v<Edge, Part>) {

@@ -80,7 +80,7 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, con
     const In* from = src + line->src;
     uint64_t exists = ~uint64_t{0};
     if constexpr (!std::is_same_v<Present, Whole>) exists = opaque(present);
-    const uint64_t needed = zero.exists ? (uint64_t{1} << ((count - 1) * Stride + Taps)) - 1 : exists;
+    const uint64_t needed = zero.exists ? (uint64_t{1} << ((opaque(count) - 1) * Stride + Taps)) - 1 : exists;
     SW_UNROLL for (int i = 0; i < (kOutputs - 1) * Stride + Taps; ++i, from = opaque(from + step)) {
       const bool is_padding = __builtin_expect(!(exists >> i & 1), 0);
       if (is_padding) {

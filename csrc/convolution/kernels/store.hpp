@@ -51,6 +51,7 @@ SW_INLINE void finish_and_store(const convolution::FusedEpilogue& fused, T* dst,
 class Quantiser {
  public:
   Quantiser() = default;
+  SW_INLINE Quantiser(Floats scale, Floats shift) : scale_(scale), shift_(shift) {}
   template <class Lanes>
   SW_INLINE Quantiser(const convolution::FusedEpilogue& fused, int64_t channel, Lanes part)
       : scale_(load(fused.scales + channel, part)), shift_(load(fused.shifts + channel, part)) {}

@@ -1,0 +1,132 @@
+// The tile of `by_pixel` for bytes, which are never widened. VNNI sums the four products of each lane, so
+// weights that keep one byte of each lane pick out every fourth channel:
+//
+//   source     c0 c1 c2 c3 | c4 c5 c6 c7
+//   weights     0 w1  0  0 |  0 w5  0  0     -> sums[1] = c1 * w1 | c5 * w5
+#pragma once
+
+#include "convolution/kernels/by_pixel.hpp"
+#include "convolution/kernels/store.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+using namespace simd;
+
+/// What a vector of channels needs, in the order of its sums. Its weights follow, a vector for each tap.
+struct ByteBlock {
+  Floats scales[4], shifts[4];
+  /// Minus the zero points' share of the sums, for the taps at hand.
+  Ints starts[4];
+  Ints zero_points;
+
+  SW_INLINE static ByteBlock& of(const ByPixelArgs& args, int64_t channel) {
+    const int64_t bytes = byte_block_bytes(args.weights_per_vector);
+    return *reinterpret_cast<ByteBlock*>(args.byte_blocks + channel / kBytes * bytes);
+  }
+  /// `offset` is a PixelTap's.
+  SW_INLINE int32_t* weights(int64_t offset) { return reinterpret_cast<int32_t*>(this + 1) + offset; }
+};
+
+/// Signed bytes become unsigned, with a zero point that is 128 higher.
+SW_INLINE Ints sign_bits(const ByPixelArgs& args) {
+  return splat(static_cast<int32_t>(args.type == data_type::s8 ? 0x80808080 : 0));
+}
+
+/// Adds all taps of some pixels. read(pixel, tap) gives unsigned bytes.
+template <int Pixels>
+SW_INLINE void add_byte_taps(const ByPixelArgs& args, ByteBlock& block, Ints (&sums)[Pixels][4],
+                             auto&& read) {
+  for (const PixelTap *tap = args.taps, *end = tap + args.tap_count; tap != end; ++tap) {
+    const Ints weights = load(block.weights(tap->weights));
+    Ints w[4];
+    SW_UNROLL for (int v = 0; v < 4; ++v) w[v] = weights & static_cast<int32_t>(255U << 8 * v);
+    SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+      const Ints x = read(p, *tap);
+      SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = add_u8s8_dot(sums[p][v], x, w[v]);
+    }
+  }
+}
+
+/// Element 4 * l + v of four vectors goes to lane l of dealt[v].
+SW_INLINE void deal(Floats (&dealt)[4], auto&& vector) {
+  const Floats in[4]{vector(0), vector(1), vector(2), vector(3)};
+  const auto even = [](Floats a, Floats b) SW_LAMBDA { return shuffle(a, b, [](int l) { return 2 * l; }); };
+  const auto odd = [](Floats a, Floats b)
+                       SW_LAMBDA { return shuffle(a, b, [](int l) { return 2 * l + 1; }); };
+  const Floats evens[2]{even(in[0], in[1]), even(in[2], in[3])},
+      odds[2]{odd(in[0], in[1]), odd(in[2], in[3])};
+  dealt[0] = even(evens[0], evens[1]), dealt[1] = even(odds[0], odds[1]);
+  dealt[2] = odd(evens[0], evens[1]), dealt[3] = odd(odds[0], odds[1]);
+}
+
+/// Joined pixels repeat their channels, half a vector at a time.
+inline void fill_byte_blocks(const ByPixelArgs& args, int64_t joined) {
+  static_assert(!kIsa.has_masks || sizeof(ByteBlock) == byte_block_bytes(0));
+  static constexpr int kStep = kLanes<float>, kHalf = kStep / 2;
+  for (int64_t channel = 0, next = 0; channel < joined * args.channels; channel += kBytes) {
+    // Where each half starts among the channels, and among the weights of a tap.
+    int64_t channels[8], weights[8];
+    for (int half = 0; half < 8; ++half, next = next + kHalf < args.channels ? next + kHalf : 0)
+      channels[half] = next, weights[half] = next / kStep * args.weights_per_vector + next % kStep;
+    const auto gather = [&](const auto* values, const int64_t* starts, int v) SW_LAMBDA {
+      const auto half = [&](int h) SW_LAMBDA {
+        return load(values + starts[h], first_lanes(min<int64_t>(args.channels - channels[h], kHalf)));
+      };
+      return shuffle(half(2 * v), half(2 * v + 1), [](int l) { return l < kHalf ? l : l + kHalf; });
+    };
+    const auto as_bytes = [](auto&& vector) SW_LAMBDA {
+      return bits_as<Ints>(
+          saturate_to_bytes({vector(0) & 255, vector(1) & 255, vector(2) & 255, vector(3) & 255}));
+    };
+    ByteBlock& block = ByteBlock::of(args, channel);
+    deal(block.scales, [&](int v) SW_LAMBDA { return gather(args.fused.scales, channels, v); });
+    deal(block.shifts, [&](int v) SW_LAMBDA { return gather(args.fused.shifts, channels, v); });
+    block.zero_points = sign_bits(args);
+    if (args.zero_points)
+      block.zero_points ^= as_bytes([&](int v) SW_LAMBDA { return gather(args.zero_points, channels, v); });
+    SW_UNROLL for (Ints& start : block.starts) start = Ints{};
+    for (int64_t at = 0; at < args.weights_per_vector; at += kStep) {
+      store(block.weights(at),
+            as_bytes([&](int v) SW_LAMBDA { return round_to_ints(gather(args.weights + at, weights, v)); }));
+    }
+  }
+}
+
+SW_INLINE void start_byte_sums(const auto& args) {
+  if (!args.zero_points && args.type == data_type::u8) return;
+  for (int64_t channel = 0; channel < args.channels; channel += kBytes) {
+    ByteBlock& block = ByteBlock::of(args, channel);
+    Ints shares[1][4]{};
+    add_byte_taps(args, block, shares, [&](int, const PixelTap&) SW_LAMBDA { return block.zero_points; });
+    SW_UNROLL for (int v = 0; v < 4; ++v) block.starts[v] = -shares[0][v];
+  }
+}
+
+template <int Pixels>
+SW_INLINE void sum_byte_tile(const ByPixelArgs& args, const GemmRow* rows, int64_t channel) {
+  ByteBlock& block = ByteBlock::of(args, channel);
+  const Part part = lanes_of<uint8_t>(args.channels - channel);
+  const Ints signs = sign_bits(args);
+  Ints sums[Pixels][4];
+  const uint8_t* pixels[Pixels];
+  SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+    pixels[p] = opaque(reinterpret_cast<const uint8_t*>(args.src) + rows[p].src + channel);
+    SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = block.starts[v];
+  }
+  add_byte_taps(args, block, sums, [&](int p, const PixelTap& tap) SW_LAMBDA {
+    return bits_as<Ints>(load(pixels[p] + tap.src, part)) ^ signs;
+  });
+  const Floats low = splat(args.fused.low), high = splat(args.fused.high);
+  SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+    Vec<uint32_t> bytes{};
+    SW_UNROLL for (int v = 0; v < 4; ++v) {
+      const Ints value = Quantiser(block.scales[v], block.shifts[v])(to_floats(sums[p][v]), low, high);
+      bytes = (bytes & ((1U << 8 * v) - 1)) | bits_as<Vec<uint32_t>>(value) << 8 * v;
+    }
+    store(static_cast<uint8_t*>(args.dst) + rows[p].dst + channel, bits_as<Vec<uint8_t>>(bytes), part);
+  }
+}
+
+}  // namespace
+}  // namespace stridewise::impl::convolution
