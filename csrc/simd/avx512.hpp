@@ -344,6 +344,10 @@ SW_INLINE Ints add_short_pairs(Ints sum, Ints a, Ints b) {
   return sum;
 }
 
+SW_INLINE Doubles load_doubles(const float* from, Whole /*part*/) {
+  return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+}
+
 /// VNNI: adds the four products of each lane's unsigned and signed bytes.
 SW_INLINE Ints add_u8s8_dot(Ints sum, Ints unsigned_bytes, Ints signed_bytes) {
   asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));

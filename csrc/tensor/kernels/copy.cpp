@@ -100,13 +100,19 @@ void widen_bytes(const Block& block) {
 template <class To, class From, int Lanes>
 SW_INLINE void convert_through_doubles(To* to, const From* from) {
   using Wide = Vec<double, Lanes>;
-  Wide x = __builtin_convertvector(load<From, Lanes>(from), Wide);
+  Wide x;
+  // GCC would convert these a half at a time.
+  if constexpr (Lanes > 1 && requires { load_doubles(from, Whole{}); })
+    x = load_doubles(from, Whole{});
+  else
+    x = __builtin_convertvector(load<From, Lanes>(from), Wide);
   if constexpr (std::is_integral_v<To>) {
     constexpr double kLow = std::is_unsigned_v<To> ? 0 : sizeof(To) == 4 ? -0x1p31 : -0x1p63;
     constexpr double kHigh = sizeof(To) == 4 ? kLow + (0x1p32 - 1) : 0x1.fffffffffffffp62;
     x = x == x ? clamp(x, kLow - Wide{}, kHigh - Wide{}) : Wide{};
     const Wide magic = x < 0 ? -0x1p52 - Wide{} : 0x1p52 - Wide{};
-    x = x / magic < 1 ? (x + magic) - magic : x;
+    // Larger numbers are whole already.
+    x = sizeof(To) == 4 ? (x + magic) - magic : x * x < 0x1p104 ? (x + magic) - magic : x;
   }
   store(to, __builtin_convertvector(x, Vec<To, Lanes>));
 }

@@ -65,10 +65,14 @@ KernelFunction find(const Signature& s) {
   if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t, int64_t>(s);
   if (s.lanes == data_type::u16 && s.reads == data_type::u8 && s.writes == data_type::u16)
     return van_herk<ShortSum<uint8_t, uint16_t>>;
-  // Each input is read twice, so a copy converts other types as quickly.
-  const bool sums_bytes =
-      s.reduction == Reduction::sum && s.reads == data_type::u8 && s.lanes == data_type::f32;
-  return sums_bytes && s.writes == s.lanes ? van_herk<Sum<uint8_t, float, float>> : nullptr;
+  // The types on the way to a mean of bytes or of u16. A copy converts the rarer ones.
+  if (s.reduction != Reduction::sum || s.writes != s.lanes) return nullptr;
+  if constexpr (kIsa.specialises) {
+    if (s.reads == data_type::u16 && s.lanes == data_type::f32) return van_herk<Sum<uint16_t, float, float>>;
+    if (s.reads == data_type::f32 && s.lanes == data_type::f64) return van_herk<Sum<float, double, double>>;
+  }
+  return s.reads == data_type::u8 && s.lanes == data_type::f32 ? van_herk<Sum<uint8_t, float, float>>
+                                                               : nullptr;
 }
 
 }  // namespace
