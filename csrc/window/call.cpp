@@ -39,7 +39,8 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
           tile.piece->digit_stride,
           divisors_of(tile),
           {repeats > 0 ? begin : -period, period, std::max<int64_t>(repeats, 1),
-           tile.piece->regular_step * from.values.strides[axis]}};
+           tile.piece->regular_step * from.values.strides[axis]},
+          table.outputs() - tile.first_output - to.size[axis]};
 }
 
 /// Streaming stores are slow unless they fill their cache lines. The target has runs of `length` floats.
@@ -86,6 +87,7 @@ void call_in_bands(std::span<const Loop> loops, const Pass& pass, const PassArgs
     if (rows.size == 0) return;
     PassArgs args = whole;
     Taps& lines = args.lines;
+    lines.listed_beyond += lines.outputs - rows.end();
     lines.outputs = rows.size;
     lines.first += rows.begin, lines.count += rows.begin, lines.weights_at += rows.begin;
     if (lines.divisors) lines.divisors += rows.begin;

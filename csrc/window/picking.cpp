@@ -154,18 +154,19 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
   const View picks{scratch.take_bytes(volume(size) * size_of(source.type) + kWidestMove), source.type,
                    dense_strides(size, order_)};
   std::byte* to = picks.data;
-  auto* const rows = scratch.take<int64_t>(size[kHeight]);
+  const std::span rows(scratch.take<int64_t>(size[kDepth] * size[kHeight]), size[kDepth] * size[kHeight]);
   for (int64_t h = 0; h < size[kHeight]; ++h)
     rows[h] = input_at(kHeight, box.begin[kHeight] + h) * source.strides[kHeight] * size_of(source.type);
-  for (int64_t n = 0; n < size[kBatch]; ++n) {
-    for (int64_t c = 0; c < (is_planar ? size[kChannel] : 1); ++c) {
-      for (int64_t d = 0; d < size[kDepth]; ++d) {
-        const std::byte* plane = source.at({box.begin[kBatch] + n, is_planar ? box.begin[kChannel] + c : 0,
-                                            input_at(kDepth, box.begin[kDepth] + d)});
-        to = move_rows(to, plane, {rows, rows + size[kHeight]}, runs);
-      }
-    }
+  // The first layer comes last, since the others start from its rows.
+  for (int64_t d = size[kDepth]; d-- > 0;) {
+    const int64_t layer =
+        input_at(kDepth, box.begin[kDepth] + d) * source.strides[kDepth] * size_of(source.type);
+    for (int64_t h = 0; h < size[kHeight]; ++h) rows[d * size[kHeight] + h] = rows[h] + layer;
   }
+  for_each_position({1, size[kBatch], is_planar ? size[kChannel] : 1}, [&](const Spatial& at) {
+    to = move_rows(to, source.at({box.begin[kBatch] + at[1], is_planar ? box.begin[kChannel] + at[2] : 0}),
+                   rows, runs);
+  });
   return picks.from(skipped);
 }
 

@@ -5,9 +5,6 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Prefetching gains up to 2.5 times on data from memory, and costs up to a fifth on data in L3, of which a
-/// core on a shared Zen 5 could count on about this much.
-constexpr int64_t kLargestCached = 10 << 20;
 /// Where a source is so many times its result, the stores do not count.
 constexpr double kStrongShrinking = 256;
 /// Where a result is so many times its source, the loads do not count.
@@ -40,6 +37,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   // A few long streams that are only read, or only copied, are the hardware's best case.
   const bool is_easy =
       pools_pixels || pass.kernel->id == KernelId::dot ||
+      (pass.lines && pass.inner >= kWidePixel && interpolates(*pass.window) && height.ratio() > 1.5) ||
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
       (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
@@ -74,14 +72,21 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const int64_t src = reads && !skips ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
   const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
   if (src == 0 && dst == 0) return {};
+  const int64_t line = view_of(problem.from, nullptr).strides[kHeight] * size_of(problem.from.type);
+  const bool skips_lines =
+      pass.lines && src == line * static_cast<int64_t>(fresh(pass.lines)) && height.ratio() > 2;
   // A source of about the result's size pushes a somewhat smaller result out of the cache.
   const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
   const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestCached);
   const bool has_streaming_kernel =
       traits(pass.isa).specialises && pass.kernel->streams && pass.signature.lanes == data_type::f32 &&
       size_of(pass.signature.writes) == 4 && pass.signature.reduction != Reduction::argmax;
-  return {src, dst, static_cast<int64_t>(fresh(pass.lines)), static_cast<int64_t>(fresh(pass.window)),
-          writes && has_streaming_kernel && is_evicted && host_cpu().fast_streaming};
+  return {src,
+          dst,
+          static_cast<int64_t>(fresh(pass.lines)),
+          static_cast<int64_t>(fresh(pass.window)),
+          writes && has_streaming_kernel && is_evicted && host_cpu().fast_streaming,
+          skips_lines ? line : 0};
 }
 
 }  // namespace stridewise::impl::window

@@ -275,9 +275,9 @@ Work Schedule::copy_work(const Staging& staging, const Index& size) const {
                          traits(passes_[0].isa).vector_bytes;
   // Shorts are widened to be transposed, and narrowed again.
   const bool widens = size_of(passes_[0].signature.lanes) == 2;
-  const bool has_labels = passes_[0].signature.reduction == Reduction::argmax_gradient;
+  const bool copies_labels = passes_[0].signature.reduction == Reduction::argmax_gradient;
   return {elements / static_cast<double>(size[kWidth] * (order == Order::channels_last ? size[kChannel] : 1)),
-          vectors, staging.transposes ? vectors * (widens ? 3 : 1) * (has_labels ? 2 : 1) : 0, 0};
+          vectors, staging.transposes ? vectors * (widens ? 3 : 1) * (copies_labels ? 2 : 1) : 0, 0};
 }
 
 double Schedule::cycles() const {

@@ -3,14 +3,15 @@
 #include <cmath>
 
 #include "window/piece.hpp"
+#include "window/prefetch.hpp"
 
 namespace stridewise::impl::window {
 namespace {
 
 /// In bytes. A larger source is taken to come from beyond L2.
 constexpr double kLargestNearSource = 1 << 20;
-/// A load from L2, in loads from L1.
-constexpr double kRereading = 2.5;
+/// A load from L2, and one that now and then waits for memory, in loads from L1.
+constexpr double kRereading = 2.5, kMissing = 4;
 /// In stores that follow each other.
 constexpr double kStoreWithGaps = 2.5;
 
@@ -91,6 +92,15 @@ bool has_two_tap_loop(const Pass& pass) {
          pass.inner <= kLongestTwoTapPixel;
 }
 
+/// Whether `pixels` would run `shrink_tiny_pixels`.
+bool shrinks_tiny_pixels(const Pass& pass) {
+  const Signature& s = pass.signature;
+  return pass.lines && !pass.planes && s.reduction == Reduction::sum && s.reads == data_type::f32 &&
+         s.writes == s.reads && pass.inner <= kLongestTinyPixel && interpolates(*pass.window) &&
+         pass.lines->taps <= 2 && pass.window->ratio() > 1 && traits(pass.isa).specialises;
+}
+
+/// Up to seven vectors are grouped too, but gain no more by it in `pixels` than in `rows`.
 bool groups_outputs(const Pass& pass) {
   return pass.signature.reads == data_type::f32 && pass.inner <= 2 * pass.lanes() &&
          pass.window->period.outputs == 1;
@@ -152,6 +162,12 @@ double share_in_run(const Pass& pass) {
 }  // namespace
 
 Work across_work(const Pass& pass) {
+  if (shrinks_tiny_pixels(pass)) {
+    const double rows = rows_of(pass), pixels = rows * real(pass.window->outputs);
+    const double taps = pixels * pass.window->mean_taps * line_taps(pass);
+    // The last pixel of a row takes the general loop.
+    return {8 * rows + 0.25 * pixels, taps, taps, pixels};
+  }
   const int64_t step = pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
   const double all = rows_of(pass) * real(pass.window->outputs), pixels = all * (1 - share_in_run(pass));
   const double runs = pixels < all ? rows_of(pass) : 0,
@@ -233,12 +249,19 @@ Work permute_work(const Pass& pass) {
   const double permutes = real(taps) * (by_line ? line_taps(pass) : std::min(line_taps(pass), 1.0));
   const bool shuffles = pass.pairs_by_permute() && traits(pass.isa).shuffles_bytes();
   const double per_permute = shuffles ? 0.2 : vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
+  // With masks, one register of gradients and one of labels serve many taps at half the usual price.
+  const bool is_dense_gradient = pass.signature.reduction == Reduction::argmax_gradient && vectors == 1 &&
+                                 traits(pass.isa).has_masks && pass.window->period.outputs == 1;
+  const double per_tap = (instructions_per_tap(pass) + per_permute) * (is_dense_gradient ? 0.5 : 1);
 
   const int64_t lines = pass.lines ? pass.lines->taps : 1;
-  const bool is_narrow_sum = pass.signature.lanes == data_type::f32 && pass.signature.reads != data_type::f32;
-  const bool unrolls = pass.signature.lanes != data_type::f64 && shape.taps_per_load == taps &&
-                       (lines == 1 || lines == taps) &&
-                       taps <= (planes_at_once(pass) > 1 && !is_narrow_sum ? kMostUnrolledTaps : 2);
+  const bool is_f64 = pass.signature.lanes == data_type::f64;
+  const bool is_rare =
+      is_f64 || (pass.signature.lanes == data_type::f32 && pass.signature.reads != data_type::f32);
+  const bool has_instance = !is_f64 || (pass.signature.reduction == Reduction::sum && vectors == 2 &&
+                                        traits(pass.isa).permutes_two_vectors);
+  const bool unrolls = has_instance && shape.taps_per_load == taps && (lines == 1 || lines == taps) &&
+                       taps <= (planes_at_once(pass) > 1 && !is_rare ? kMostUnrolledTaps : 2);
   // Without masks, a row shorter than a load is put together from pieces.
   const bool has_pieces = !traits(pass.isa).has_masks && !pass.is_fixed_point() &&
                           pass.window->inputs * pass.inner < loaded_lanes(pass);
@@ -246,20 +269,23 @@ Work permute_work(const Pass& pass) {
   // Beyond L2, the rows of a gradient wait for their cache lines.
   const bool waits = pass.signature.reduction == Reduction::argmax_gradient &&
                      real(volume(pass.out)) * 4 > 2 * kLargestNearSource;
+  // Its prefetches leave out the cache lines between the chunks of a picture that shrinks.
+  const bool misses = shrinks_tiny_pixels(pass) && pass.inner > 2 && pass.window->ratio() > 2 &&
+                      real(volume(pass.in)) * 4 * pass.lines->share_read() > real(kLargestCached);
   // In f64 the loop over source rows is not unrolled either. Several planes at once hide that, unless the
   // height grows, when rows are filtered again for each output.
-  const bool loops_twice = pass.signature.lanes == data_type::f64 && pass.lines &&
-                           (planes_at_once(pass) == 1 || pass.lines->ratio() < 1);
-  return {chunks * ((2 + loads / real(vectors) + permutes) *
-                        (loops_twice              ? 4
-                         : unrolls && !has_pieces ? 1
-                                                  : 2) /
-                        planes_at_once(pass) +
-                    piecing),
-          chunks * loads + pairing(pass),
-          chunks * (permutes * (instructions_per_tap(pass) + per_permute) +
-                    (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
-          chunks * (waits ? 3 : 1) + pairing(pass)};
+  const bool loops_twice =
+      is_f64 && !unrolls && pass.lines && (planes_at_once(pass) == 1 || pass.lines->ratio() < 1);
+  return {
+      chunks * ((2 + loads / real(vectors) + permutes) *
+                    (loops_twice              ? 4
+                     : unrolls && !has_pieces ? 1
+                                              : 2) /
+                    planes_at_once(pass) +
+                piecing),
+      chunks * loads * (misses ? kMissing : 1) + pairing(pass),
+      chunks * (permutes * per_tap + (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
+      chunks * (waits ? 3 : 1) + pairing(pass)};
 }
 
 Work shift_work(const Pass& pass) {

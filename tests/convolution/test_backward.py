@@ -75,6 +75,24 @@ def test_depthwise_3x3_weight_gradients_at_every_edge(shape, options, stride):
         )
 
 
+@pytest.mark.parametrize("layout", ["channels_last", "channels_first"])
+@pytest.mark.parametrize(
+    ("shape", "weights", "options"),
+    [
+        ((2, 20, 7, 6), (19, 20, 3, 3), {"padding": 1}),
+        ((3, 13, 30, 31), (70, 13, 3, 5), {"padding": [(2, 0), (1, 3)], "stride": [1, 2]}),
+        ((1, 32, 3, 4), (16, 32, 3, 3), {"padding": 5, "dilation": 5}),
+        ((2, 32, 4, 5, 6), (10, 16, 3, 2, 3), {"padding": 1, "groups": 2}),
+        ((2, 128, 11), (8, 128, 9), {"padding": 4}),
+    ],
+    ids=str,
+)
+def test_dense_weight_gradients_skip_the_padding_tap_by_tap(shape, weights, options, layout):
+    arrays = Convolution(shape, weights, options).backward()
+    for guard in "start", "end":
+        verify.weight_gradients(*arrays, **options, layout=layout, guard=guard, every_plan=True)
+
+
 @pytest.mark.parametrize("padding", range(4))
 def test_depthwise_3x3_weight_gradients_at_stride_2_in_short_rows(padding):
     """Pixels with all their taps have a loop of their own, which may start and end anywhere in a row."""

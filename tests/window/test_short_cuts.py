@@ -438,6 +438,26 @@ def test_signals_with_two_taps_keep_inf_and_nan_from_the_exact_hits_beside_them(
     sweep.assert_ran({"rows"})
 
 
+@pytest.mark.parametrize("coordinates", ["half_pixel", "align_corners", "asymmetric"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_pictures_of_tiny_pixels_shrink_without_touching_what_they_skip(channels, coordinates):
+    sweep = plans_named("pixels")
+    options = {"layout": LAST, "sweep": sweep, "coordinates": coordinates}
+    for sizes, target in ((21, 90), [7, 19]), ((9, 61), [14, 31]), ((8, 45), [5, 15]), ((5, 9), [2, 2]):
+        x = sprinkled(noise((2, channels, *sizes)), SPECIALS, 0.02)
+        for chain in [], [Eltwise("relu")]:
+            verify.resample(x, target, post_ops=chain, **options)
+        # The gradient of growing a little shrinks too.
+        verify.resample_gradient(noise((2, channels, *target)), x, **options)
+    sweep.assert_ran({"pixels_2d"})
+
+
+def test_a_large_picture_of_tiny_pixels_which_is_prefetched():
+    sweep = plans_named("pixels", copies=40)
+    verify.resample(noise((1, 3, 150, 210)), [61, 67], layout=LAST, sweep=sweep)
+    sweep.assert_ran({"pixels_2d"})
+
+
 @pytest.mark.parametrize("dtype", ["f32", "bf16"])
 @pytest.mark.parametrize("channels", [5, 16, 70])
 @pytest.mark.parametrize("factor", [3, 5])

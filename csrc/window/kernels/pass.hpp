@@ -52,6 +52,8 @@ struct Taps {
   struct {
     int64_t begin = -1, period = 1, count = 1, src_stride = 0;
   } regular;
+  /// How many outputs the tables go on for after the last.
+  int64_t listed_beyond = 0;
 };
 
 /// Up to a vector of neighbouring outputs in a row. `stored` may go on into the next chunk.
@@ -109,6 +111,8 @@ struct Prefetch {
   int64_t fresh_lines, fresh_taps;
   /// Whether results go past the cache, and `dst` is 0. Each position is then whole cache lines of f32.
   bool streams = false;
+  /// The source's pitch, if outputs skip some lines. No fixed distance hits the next ones then.
+  int64_t line_bytes = 0;
 };
 
 /// A post-op that kernels do in registers, from f32 to f32. NaN stays NaN.
@@ -209,6 +213,8 @@ inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes 
 inline constexpr int64_t kTransposedAtOnce = 48;
 /// Up to so many elements of f32 with two weighted taps have a loop of their own in `rows`.
 inline constexpr int64_t kLongestTwoTapPixel = 512;
+/// And up to so many, one in `rows` and `pixels` that needs no masks.
+inline constexpr int64_t kLongestTinyPixel = 4;
 /// Loops over up to so many taps are unrolled.
 inline constexpr int kMostUnrolledTaps = 4;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.

@@ -239,8 +239,10 @@ KernelFunction find_for(const Signature& s) {
         s.writes == s.reads)
       return permute_rows<ShortSum<uint8_t, uint8_t>, 2>;
   }
-  // Converting a narrow type apart would take as long as the kernel.
   if constexpr (Vectors == 2 && kIsa.permutes_two_vectors) {
+    if (s.reduction == Reduction::sum && s.lanes == data_type::f64 && !converts(s))
+      return permute_rows<UnrolledSum<double, double>, 2>;
+    // Converting a narrow type apart would take as long as the kernel.
     if (s.reduction == Reduction::sum && s.lanes == data_type::f32 && s.reads == s.writes && converts(s)) {
       return among<uint8_t, uint16_t, int16_t, Half, BFloat>(
           s.reads, []<class T>(T) { return permute_rows<UnrolledSum<T>, 2>; });

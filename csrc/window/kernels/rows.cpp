@@ -4,6 +4,7 @@
 // A few vectors of one output are the accumulators. Each tap is a plain load with a broadcast weight, so
 // there are no shuffles in floating point.
 #include "window/kernels/across.hpp"
+#include "window/kernels/tiny_pixels.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -165,31 +166,6 @@ template <class R, int Width>
   return o;
 }
 
-/// The leading outputs of `two_tap_rows`, if a pixel of f32 fits in 16 bytes. So many are loaded and stored
-/// without a mask, which is slow where stores overlap; the next outputs replace the rest. Returns their
-/// number.
-template <class R>
-SW_INLINE int64_t two_tap_quarters(const PassArgs& args, const Taps& taps, const float* source, float* dst) {
-  const int64_t end = taps.outputs - 4;
-  if (args.length > 4 || taps.src_stride != args.length || taps.tap_stride != args.length ||
-      taps.dst_stride != args.length || end <= 0 || taps.count[end] == 0)
-    return 0;
-  const Clamp limits = args.clamp;
-  const int64_t last_first = taps.first[end] - 4;
-  const auto quarter = [](const float* from) SW_LAMBDA { return bits_as<Floats>(broadcast_quarter(from)); };
-  for (int64_t o = 0; o < end; ++o, dst += taps.dst_stride) {
-    const int64_t first = taps.first[o], count = taps.count[o], weights = taps.weights_at[o];
-    if (count > 0 && first > last_first) return o;
-    const float* const src = source + first * taps.src_stride;
-    Floats sum[1] = {};
-    if (count > 0) sum[0] = R::term(quarter(src), R::weight(taps, weights));
-    if (count > 1) sum[0] = R::join(sum[0], quarter(src + taps.src_stride), R::weight(taps, weights + 1));
-    clamp_all<R>(limits, sum);
-    store(dst, quarter_of<0>(bits_as<Vec<uint8_t>>(sum[0])));
-  }
-  return end;
-}
-
 /// Linear resizing of pixels, whose every output has weights of its own and little else to do.
 template <class R>
 [[gnu::noinline]] void two_tap_rows(const PassArgs& args, int64_t plane) {
@@ -200,7 +176,9 @@ template <class R>
   auto dst = target_of<R>(args, plane);
   const int64_t ahead = args.prefetch.src;
   int64_t o = 0;
-  if constexpr (R::kClamps) o = two_tap_quarters<R>(args, taps, source, dst);
+  if constexpr (R::kClamps) {
+    if (has_tiny_pixels(args)) o = reduce_tiny_pixels<1>(args, source, dst);
+  }
   dst += o * taps.dst_stride;
   with_vector_groups<R, R::kGroup, R::kGroup>(
       args.length, false, nullptr, [&](auto&& visit_groups, bool /*is_narrow*/) SW_LAMBDA {
