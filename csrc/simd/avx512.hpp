@@ -223,6 +223,9 @@ SW_INLINE void store_high_halves(void* to, Floats x, auto part) {
 SW_INLINE Floats without_payload(Floats x) { return _mm512_fixupimm_ps(x, x, _mm512_set1_epi32(0x33), 0); }
 
 SW_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+SW_INLINE Vec<float, 8> fma(Vec<float, 8> a, Vec<float, 8> b, Vec<float, 8> c) {
+  return _mm256_fmadd_ps(a, b, c);
+}
 SW_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
 SW_INLINE Floats max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
 SW_INLINE Floats min(Floats a, Floats b) { return _mm512_min_ps(a, b); }

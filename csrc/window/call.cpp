@@ -87,7 +87,6 @@ void call_in_bands(std::span<const Loop> loops, const Pass& pass, const PassArgs
     if (rows.size == 0) return;
     PassArgs args = whole;
     Taps& lines = args.lines;
-    lines.listed_beyond += lines.outputs - rows.end();
     lines.outputs = rows.size;
     lines.first += rows.begin, lines.count += rows.begin, lines.weights_at += rows.begin;
     if (lines.divisors) lines.divisors += rows.begin;

@@ -233,7 +233,7 @@ template <class R, int Lines, int Width, int Rows = 1>
       });
 }
 
-/// A row of tiny pixels from one or two lines. It reads those in order, and only where it has taps.
+/// A row of tiny pixels from one or two lines. It reads those in order, and only around its taps.
 template <class R>
 SW_INLINE void shrink_tiny_pixels(const PassArgs& args, int64_t plane, int64_t y) {
   const Taps& lines = args.lines;

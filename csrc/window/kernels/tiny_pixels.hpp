@@ -30,15 +30,15 @@ template <int Lines, int Length>
     if (Lines == 2 && ahead != 0) [[unlikely]]
       prefetch_past<1>(upper + first * Length, ahead), prefetch_past<1>(lower + first * Length, ahead);
     const Both above = load<float, 8>(upper + first * Length) * upper_weight;
-    return Lines == 1 ? above : above + load<float, 8>(lower + first * Length) * lower_weight;
+    return Lines == 1 ? above : fma(load<float, 8>(lower + first * Length), lower_weight - Both{}, above);
   };
   int64_t o = 0;
   for (; o < end; ++o) {
     Both sum{};
     if (taps.count[o] == 2 && taps.first[o] <= last_first) [[likely]] {
-      const auto pair = bits_as<Both>(load_one<int64_t>(weights + taps.weights_at[o]) + Vec<int64_t, 4>{});
-      sum = columns(taps.first[o]) * shuffle(pair, pair, [](int l) { return l / 4 * 4 + (l >= Length); });
-      sum += shuffle(sum, sum, [](int l) { return (l + Length) % 8; });
+      const Both both = columns(taps.first[o]);
+      const float* const own = weights + taps.weights_at[o];
+      sum = fma(shuffle(both, both, [](int l) { return (l + Length) % 8; }), own[1] - Both{}, both * own[0]);
     } else if (taps.count[o] > 0) {
       if (taps.first[o] > last_first) break;
       sum = columns(taps.first[o]) * weights[taps.weights_at[o]];
