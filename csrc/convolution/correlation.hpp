@@ -2,9 +2,8 @@
 // that windows slide over: a convolution's source, or a deconvolution's destination. The other is the small.
 #pragma once
 
-#include <utility>
-
 #include <algorithm>
+#include <utility>
 
 #include "convolution/problem.hpp"
 #include "tensor/view.hpp"

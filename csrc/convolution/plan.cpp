@@ -135,7 +135,9 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
                             splits_rows ? 128 << 10 : 0));
     if (can_go_by_pixel(problem, c, plan, cpu)) {
       plan.by_pixel = true;
-      plan.u8s8_dot = problem.weights.type == data_type::s8 && size_of(problem.output().type) == 1;
+      plan.u8s8_dot = problem.weights.type == data_type::s8 && size_of(problem.output().type) == 1 &&
+                      c.padding == padding_mode::zeros && order_of(problem.src) == Order::channels_last &&
+                      order_of(problem.dst) == Order::channels_last;
       sizes({128, 512}, cpu.l2_bytes / 2);
       plan.by_pixel = false;
     }

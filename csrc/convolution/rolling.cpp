@@ -30,7 +30,7 @@ RollShape roll_shape(const Correlation& c, Scheme scheme) {
 bool can_roll(const Correlation& c, const Plan& plan) {
   const bool has_channels = plan.scheme == Scheme::depthwise;
   const int axis = has_channels ? 2 : 1;
-  // A signal of three taps has little arithmetic, and with more channels `by_pixel` reads it faster.
+  // A lone line of three taps has little arithmetic, and with more channels `by_pixel` reads it faster.
   const bool is_narrow = c.taps() != 3 || c.groups <= (plan.u8s8_dot ? 96 : 32);
   const bool suits =
       has_channels ? c.outputs == 1 && !is_sparse(c, 2) && is_narrow : c.kernel[0] == 1 && c.out[1] > 1;

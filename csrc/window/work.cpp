@@ -165,7 +165,7 @@ Work across_work(const Pass& pass) {
   if (shrinks_tiny_pixels(pass)) {
     const double rows = rows_of(pass), pixels = rows * real(pass.window->outputs);
     const double taps = pixels * pass.window->mean_taps * line_taps(pass);
-    // The last pixel of a row takes the general loop.
+    // A row has its set-up, and its last pixels may take the general loop.
     return {8 * rows + 0.25 * pixels, taps, taps, pixels};
   }
   const int64_t step = pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();

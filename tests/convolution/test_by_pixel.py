@@ -69,7 +69,10 @@ def check_bytes(problem, source, result, zero_points, layout="channels_last", **
     sweep = plans_named("depthwise", extras=True, same_bits=True)
     options |= {"dtype": result, "layout": layout, "quantization": quantization, **problem.options}
     verify.convolve(x, weights, exact=True, sweep=sweep, **options)
-    sweep.assert_ran({"depthwise_by_pixel_vnni"}, on=["avx512"])
+    if layout == "channels_last":
+        sweep.assert_ran({"depthwise_by_pixel_vnni"}, on=["avx512"])
+    elif layout == "channels_first":
+        assert "depthwise_by_pixel_vnni" not in sweep.ran.get("avx512", ())
 
 
 @pytest.mark.parametrize("zero_points", [False, True])

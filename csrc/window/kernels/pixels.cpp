@@ -3,7 +3,7 @@
 // of the axes' weights.
 //
 // `square_pixels` unrolls small windows and keeps their weights in registers. `sliding_pixels` keeps source
-// pixels there instead. `any_pixels` loops over any window.
+// pixels there instead. `shrink_tiny_pixels` needs no masks. `any_pixels` loops over any window.
 #include "window/kernels/across.hpp"
 #include "window/kernels/tiny_pixels.hpp"
 
