@@ -13,9 +13,11 @@ namespace {
 
 /// Each job reads all its weights, or updates all their gradients, so it needs GEMM rows enough to pay for
 /// that: usually; under Winograd, where a row is a tile; for a gradient, or a dilated kernel with one vector
-/// of outputs; with one block of large weights; and for a gradient by tap, which has only some of them.
+/// of outputs; and with one block of large weights.
 constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows = 96,
-                  kFewestStreamingRows = 256, kFewestRowsByTap = 512;
+                  kFewestStreamingRows = 256;
+/// A gradient by tap enters the GEMM for each tap, and loads and stores all its sums in every job.
+constexpr int64_t kFewestRowsByTap = 512;
 
 /// In bytes: the narrowest vector.
 constexpr int64_t kShortestCopiedPixel = 16;

@@ -31,9 +31,9 @@ bool can_roll(const Correlation& c, const Plan& plan) {
   const bool has_channels = plan.scheme == Scheme::depthwise;
   const int axis = has_channels ? 2 : 1;
   // A lone line of three taps has little arithmetic, and with more channels `by_pixel` reads it faster.
-  const bool is_narrow = c.taps() != 3 || c.groups <= (plan.u8s8_dot ? 96 : 32);
+  const bool beats_by_pixel = c.taps() != 3 || c.groups <= (plan.u8s8_dot ? 96 : 32);
   const bool suits =
-      has_channels ? c.outputs == 1 && !is_sparse(c, 2) && is_narrow : c.kernel[0] == 1 && c.out[1] > 1;
+      has_channels ? c.outputs == 1 && !is_sparse(c, 2) && beats_by_pixel : c.kernel[0] == 1 && c.out[1] > 1;
   return is_thin(plan.scheme) && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 && suits &&
          (c.step[axis] == 1 || c.stride[axis] == 1) &&
          rolling_kernels(plan.isa).find(roll_shape(c, plan.scheme)) != nullptr;

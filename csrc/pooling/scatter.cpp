@@ -252,15 +252,15 @@ Work scatter_work(const Problem& problem, Isa isa) {
   // Under overlapping windows, the channels of a pixel add to many cache lines. In planes at a stride of 1,
   // neighbours often add to one element, and wait for each other.
   const bool is_planar = order_of(problem.src) == Order::channels_first;
-  const bool is_slow = Scatter::overlaps(problem) &&
-                       (!is_planar || (problem.stride[2] == 1 && !problem.adaptive && traits(isa).has_masks));
+  const bool waits = Scatter::overlaps(problem) &&
+                     (!is_planar || (problem.stride[2] == 1 && !problem.adaptive && traits(isa).has_masks));
   // Planes under windows that do not overlap are written in order, and the prices overrate that.
   const bool is_in_order = is_planar && !Scatter::overlaps(problem) && traits(isa).has_masks;
   const double zeros = static_cast<double>(element_count(problem.src)) *
                        std::max(size_of(problem.src.type), 4) / traits(isa).vector_bytes;
   const double runs = outputs / static_cast<double>(run);
   return is_in_order ? Work{0.3 * runs, 0, 0.8 * outputs, 0.7 * zeros}
-                     : Work{runs, 0, outputs * (is_slow ? 1.4 : 1), zeros};
+                     : Work{runs, 0, outputs * (waits ? 1.4 : 1), zeros};
 }
 
 std::unique_ptr<Operation> make_scatter(const Problem& problem, const Plan& plan) {

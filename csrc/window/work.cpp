@@ -92,7 +92,7 @@ bool has_two_tap_loop(const Pass& pass) {
          pass.inner <= kLongestTwoTapPixel;
 }
 
-/// Whether `pixels` would run `shrink_tiny_pixels`.
+/// Whether it is a linear shrinking of tiny pixels. If those are dense, `pixels` has a lean loop for it.
 bool shrinks_tiny_pixels(const Pass& pass) {
   const Signature& s = pass.signature;
   return pass.lines && !pass.planes && s.reduction == Reduction::sum && s.reads == data_type::f32 &&
@@ -100,7 +100,8 @@ bool shrinks_tiny_pixels(const Pass& pass) {
          pass.lines->taps <= 2 && pass.window->ratio() > 1 && traits(pass.isa).specialises;
 }
 
-/// Up to seven vectors are grouped too, but gain no more by it in `pixels` than in `rows`.
+/// Whether taking neighbouring outputs together lowers the price of `pixels`. Wider pixels are grouped too,
+/// but gain as much by it in `rows`.
 bool groups_outputs(const Pass& pass) {
   return pass.signature.reads == data_type::f32 && pass.inner <= 2 * pass.lanes() &&
          pass.window->period.outputs == 1;
@@ -256,12 +257,12 @@ Work permute_work(const Pass& pass) {
 
   const int64_t lines = pass.lines ? pass.lines->taps : 1;
   const bool is_f64 = pass.signature.lanes == data_type::f64;
-  const bool is_rare =
+  const bool unrolls_only_two =
       is_f64 || (pass.signature.lanes == data_type::f32 && pass.signature.reads != data_type::f32);
   const bool has_instance = !is_f64 || (pass.signature.reduction == Reduction::sum && vectors == 2 &&
                                         traits(pass.isa).permutes_two_vectors);
   const bool unrolls = has_instance && shape.taps_per_load == taps && (lines == 1 || lines == taps) &&
-                       taps <= (planes_at_once(pass) > 1 && !is_rare ? kMostUnrolledTaps : 2);
+                       taps <= (planes_at_once(pass) > 1 && !unrolls_only_two ? kMostUnrolledTaps : 2);
   // Without masks, a row shorter than a load is put together from pieces.
   const bool has_pieces = !traits(pass.isa).has_masks && !pass.is_fixed_point() &&
                           pass.window->inputs * pass.inner < loaded_lanes(pass);

@@ -14,8 +14,8 @@ struct ByPixelArgs {
   const std::byte* src;
   const float* weights;
   void* dst;
-  /// Of both tensors: f32, or where `slides_on_narrow_types` also bf16 or f16. With AVX-512's VNNI, the
-  /// source may be u8 or s8, and the destination either of them.
+  /// Of the source: f32, or where `slides_on_narrow_types` also bf16 or f16, and the destination has the
+  /// same. With AVX-512's VNNI, each may be u8 or s8.
   data_type type;
   const GemmRow* rows;
   int64_t row_count;
@@ -33,13 +33,14 @@ struct ByPixelArgs {
 
 inline constexpr int64_t kByteBlockChannels = 64;
 
+/// A ByteBlock's 13 vectors, and one for each tap.
 [[gnu::always_inline]] constexpr int64_t byte_block_bytes(int64_t weights_per_vector) {
   return 13 * kByteBlockChannels + 4 * weights_per_vector;
 }
 
 struct ByPixelKernel {
   void (*run)(const ByPixelArgs&);
-  /// Comes before any `run` on bytes, which may then take so many neighbouring pixels for a single one.
+  /// Comes before any `run` on bytes, which may then take `joined` neighbouring pixels for a single one.
   void (*fill_byte_blocks)(const ByPixelArgs&, int64_t joined);
 };
 

@@ -19,8 +19,9 @@ template <int Lines, int Length>
 [[gnu::noinline]] int64_t reduce_tiny_pixels(const PassArgs& args, const float* upper, float* const dst,
                                              float upper_weight, float lower_weight, int64_t ahead) {
   using Both = Vec<float, 2 * kLongestTinyPixel>;
+  static_assert(kLongestTinyPixel == 4);
   const Taps taps = args.taps;
-  // The last outputs would store past the row, and maybe load past it.
+  // A store covers 3 / Length further pixels, and a load 7 / Length. Those must lie in the row.
   const int64_t last = taps.outputs - 1, end = taps.outputs - 3 / Length;
   if (taps.count[last] == 0) return 0;
   const int32_t last_first = taps.first[last] + taps.count[last] - 1 - 7 / Length;
