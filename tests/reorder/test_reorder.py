@@ -64,6 +64,12 @@ def test_conversions_round_once_and_saturate(isa, source, target):
         assert_close(reorder(x, dtype=target, layout=("channels_first", layout)), x.astype(np.float64))
 
 
+@pytest.mark.parametrize("source", [np.float32, np.float64])
+def test_floats_saturate_at_the_very_ends_of_s64(isa, source):
+    x = np.array([2.0**63, np.inf, -(2.0**63), -np.inf, 2.0**62] * 5, source)
+    assert reorder(x, dtype="s64").tolist() == [2**63 - 1, 2**63 - 1, -(2**63), -(2**63), 2**62] * 5
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_nan_becomes_the_integer_zero(isa, dtype):
     assert not reorder(np.full(37, np.nan, np.float32), dtype=dtype).any()

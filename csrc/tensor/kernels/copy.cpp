@@ -106,6 +106,7 @@ SW_INLINE void convert_through_doubles(To* to, const From* from) {
     x = load_doubles(from, Whole{});
   else
     x = __builtin_convertvector(load<From, Lanes>(from), Wide);
+  [[maybe_unused]] const Wide given = x;
   if constexpr (std::is_integral_v<To>) {
     constexpr double kLow = std::is_unsigned_v<To> ? 0 : sizeof(To) == 4 ? -0x1p31 : -0x1p63;
     constexpr double kHigh = sizeof(To) == 4 ? kLow + (0x1p32 - 1) : 0x1.fffffffffffffp62;
@@ -114,7 +115,10 @@ SW_INLINE void convert_through_doubles(To* to, const From* from) {
     // Larger numbers are whole already.
     x = sizeof(To) == 4 ? (x + magic) - magic : x * x < 0x1p104 ? (x + magic) - magic : x;
   }
-  store(to, __builtin_convertvector(x, Vec<To, Lanes>));
+  auto result = __builtin_convertvector(x, Vec<To, Lanes>);
+  // No double holds the largest s64.
+  if constexpr (std::is_same_v<To, int64_t>) result |= bits_as<decltype(result)>(given >= 0x1p63) & INT64_MAX;
+  store(to, result);
 }
 
 /// Calls body(to, from, lanes) for each vector of doubles, and then for each element left.
