@@ -124,37 +124,13 @@ def convolution_jobs():
     )
     first = Convolution((1, 3, 9, 21), (20, 3, 3, 5), {})
     yield "first layer bf16", run.convolve.job(*first.forward("bf16", "f32"), layout=LAST)
-    yield (
-        "first layer u8",
-        run.convolve.job(
-            *first.forward("u8", "f32", "s8"),
-            layout=LAST,
-            dtype="f32",
-            quantization=Quantization(src_scale=1.0),
-        ),
-    )
-    grouped = Convolution((1, 40, 9, 21), (30, 8, 3, 3), {"groups": 5, "padding": 1})
-    yield (
-        "small groups u8",
-        run.convolve.job(
-            *grouped.forward("u8", "f32", "s8"),
-            layout=LAST,
-            dtype="f32",
-            quantization=Quantization(src_scale=1.0),
-            **grouped.options,
-        ),
-    )
-    signal = Convolution((1, 24, 41), (24, 1, 3), {"groups": 24, "padding": 1})
-    yield (
-        "depthwise bytes",
-        run.convolve.job(
-            *signal.forward("u8", "f32", "s8"),
-            layout=LAST,
-            dtype="u8",
-            quantization=Quantization(src_scale=1.0),
-            **signal.options,
-        ),
-    )
+    for name, problem, result in [
+        ("first layer u8", first, "f32"),
+        ("small groups u8", Convolution((1, 40, 9, 21), (30, 8, 3, 3), {"groups": 5, "padding": 1}), "f32"),
+        ("depthwise bytes", Convolution((1, 24, 41), (24, 1, 3), {"groups": 24, "padding": 1}), "u8"),
+    ]:
+        options = {"layout": LAST, "dtype": result, "quantization": Quantization(src_scale=1.0)}
+        yield name, run.convolve.job(*problem.forward("u8", "f32", "s8"), **options, **problem.options)
     for name, outputs in ("one tap bf16", 7), ("one tap and output bf16", 1):
         arrays = Convolution((1, 9, 6, 13), (outputs, 9, 1, 1), {}).forward("bf16", "f32")
         yield name, run.convolve.job(*arrays, layout=FIRST, dtype="f32")

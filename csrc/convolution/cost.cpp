@@ -369,7 +369,7 @@ class WorkCounter {
                             vectors * taps, vectors, element < 4 ? vectors * taps : 0});
     }
     add(kThin, plan_.rolls ? Work{0, depthwise_work()} : Work{depthwise_work()});
-    if (!can_go_by_pixel(problem_, c_, plan_, cpu_) || !is_float(problem_.weights.type) ||
+    if (!can_go_by_pixel(problem_, c_, plan_) || !is_float(problem_.weights.type) ||
         problem_.input().blocked())
       return;
     // Both kernels walk from pixel to pixel with one vector of channels.

@@ -133,7 +133,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     sizes({32, 128, 512},
           std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
                             splits_rows ? 128 << 10 : 0));
-    if (can_go_by_pixel(problem, c, plan, cpu)) {
+    if (can_go_by_pixel(problem, c, plan) && (is_float(problem.weights.type) || cpu.vnni)) {
       plan.by_pixel = true;
       plan.u8s8_dot = problem.weights.type == data_type::s8 && size_of(problem.output().type) == 1 &&
                       c.padding == padding_mode::zeros && order_of(problem.src) == Order::channels_last &&

@@ -22,10 +22,10 @@ inline bool is_worth_prefetching(const Task& task) {
   return elements * size_of(task.source.type) > (task.plan.rolls ? kLargestCachedRoll : kLargestCachedSlide);
 }
 
-/// Whether a plan of this scheme and arithmetic may set `by_pixel`.
-inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const Plan& plan, const Cpu& cpu) {
+/// Whether a plan of this scheme and arithmetic may set `by_pixel`. Bytes also need VNNI.
+inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const Plan& plan) {
   return plan.scheme == Scheme::depthwise && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 &&
-         c.outputs == 1 && (is_float(problem.weights.type) || cpu.vnni) && !is_weight_gradient(problem);
+         c.outputs == 1 && !is_weight_gradient(problem);
 }
 
 /// How many neighbouring pixels of bytes `by_pixel` takes for one, so that they fill 7/8 of their vectors.
