@@ -383,9 +383,9 @@ window::Axis make_axis(const Problem& problem, int axis) {
     window.period = {mapping.outputs / common, mapping.span / common,
                      static_cast<int64_t>((response.support() + 2) / mapping.ratio) + 1};
     // Shrunk by an odd factor, every output lies on a source pixel.
-    if (problem.filter == algorithm::resampling_linear && response.width == 1 && is_float(problem.src.type) &&
-        problem.coordinates == coordinate_mode::half_pixel && window.period.outputs == 1 &&
-        window.period.inputs % 2 == 1)
+    if (problem.filter != algorithm::resampling_area && response.width == 1 &&
+        size_of(problem.src.type) > 1 && problem.coordinates == coordinate_mode::half_pixel &&
+        window.period.outputs == 1 && window.period.inputs % 2 == 1)
       window.taps = 1, window.mean_taps = 1;
   }
   if (window.is_identity && problem.box_stop[axis] != 0) {

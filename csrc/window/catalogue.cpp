@@ -327,6 +327,29 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .cost = {.with_masks = {22, 1.2, 0, 3}, .without = {}},
      .prepare = prepare_halve,
      .scratch_bytes = no_scratch},
+    {.id = KernelId::sample,
+     .name = "sample",
+     .instances = [](Isa isa) -> const KernelFinder& {
+       return sample_kernels(can_run(isa, Isa::avx2) ? Isa::avx2 : isa);
+     },
+     .lanes = Lanes::along,
+     .fusing = Fusing::optional,
+     .tables = Tables::by_output,
+     .filters_lines = false,
+     .groups_planes = false,
+     .suits =
+         [](const Axis& axis, int64_t inner) {
+           return axis.is_weighted && axis.taps <= kMostUnrolledTaps && axis.step == 1 &&
+                  inner <= kLargestSampledPixel && is_narrow(axis, inner);
+         },
+     .applies =
+         [](const Pass& pass) {
+           return !pass.divides() && (!pass.lines || pass.lines->taps <= kMostUnrolledTaps);
+         },
+     .work = sample_work,
+     .cost = {.with_masks = {200, 0.5, 0.7, 1.2}, .without = {140, 0.6, 1, 2}},
+     .prepare = prepare_samples,
+     .scratch_bytes = no_scratch},
 });
 
 }  // namespace

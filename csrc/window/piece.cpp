@@ -243,6 +243,29 @@ void prepare_strided(const Pass& pass, Piece& piece) {
   }
 }
 
+void prepare_samples(const Pass& pass, Piece& piece) {
+  const Table& table = piece.table;
+  Chunks& chunks = piece.chunks;
+  const int64_t outputs = table.outputs(), inner = pass.inner;
+  chunks.taps = std::max<int64_t>(round_up(piece.most_taps, 2), 2);
+  chunks.src_length = piece.inputs.size * inner;
+  piece.index.resize(outputs);
+  with_weight_type(pass, [&]<class W>(W) {
+    W* weights = resized<W>(piece.weights, outputs * chunks.taps);
+    for (int64_t o = 0; o < outputs; ++o, weights += chunks.taps) {
+      if (table.count[o] > 0) piece.index[o] = static_cast<int32_t>((table.first[o] - piece.origin) * inner);
+      for (int64_t t = 0; t < table.count[o]; ++t) weights[t] = static_cast<W>(table.weight(o, t));
+    }
+  });
+  // So many outputs have room in their rows for whole loads and stores.
+  const int64_t taps_in_load = 8 / size_of(pass.signature.lanes);
+  const int64_t reach = (chunks.taps - taps_in_load) * inner + taps_in_load * kLargestSampledPixel;
+  while (chunks.count * inner + kLargestSampledPixel <= outputs * inner &&
+         piece.index[chunks.count] + reach <= chunks.src_length)
+    ++chunks.count;
+  piece.table = {};
+}
+
 void prepare_dot(const Pass& pass, Piece& piece) {
   repeat_weights(pass, piece, piece.table.weight_step == 0 ? pass.lanes() : pass.inner);
   piece.chunks.src_length = piece.inputs.size * pass.inner;

@@ -41,6 +41,7 @@ void prepare_taps(const Pass& pass, Piece& piece);
 void prepare_weights(const Pass& pass, Piece& piece);
 void prepare_across_rows(const Pass& pass, Piece& piece);
 void prepare_strided(const Pass& pass, Piece& piece);
+void prepare_samples(const Pass& pass, Piece& piece);
 void prepare_dot(const Pass& pass, Piece& piece);
 void prepare_permutes(const Pass& pass, Piece& piece);
 void prepare_shifts(const Pass& pass, Piece& piece);

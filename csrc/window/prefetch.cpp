@@ -9,12 +9,32 @@ namespace {
 constexpr double kStrongShrinking = 256;
 /// Where a result is so many times its source, the loads do not count.
 constexpr double kStrongSpreading = 16;
-/// The hardware follows so many rows at once.
-constexpr int64_t kMostPlainRows = 4;
+/// The hardware follows so many rows at once: in each of a few planes, or in a lone one.
+constexpr int64_t kMostPlainRows = 4, kMostPlainRowsOfOnePlane = 16;
 /// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
 constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 
 int64_t bytes_of(const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); }
+
+/// Whether the pass reads a few new rows at a time, from end to end and with little to do for each cache
+/// line. Its own loads then run far enough ahead, and prefetches would add a third to its time. With
+/// conversions, or permutes of narrower vectors, they halve it.
+bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const Pass& pass,
+                         bool pools_pixels) {
+  const Axis& height = problem.axes[1];
+  const bool touches = height.period.outputs == 1 && height.period.inputs == height.taps && height.taps > 1;
+  if (pass.signature.reads != pass.signature.lanes) return false;
+  if (pass.axis == kHeight) {
+    return pass.kernel->id == KernelId::rows && &pass == schedule.passes().data() && touches &&
+           height.taps <= kMostPlainRowsOfOnePlane;
+  }
+  if (!pass.lines || pass.signature.reads != data_type::f32 || height.taps > kMostPlainRows) return false;
+  if (pools_pixels) return touches;
+  const bool halves_long_rows = height.period.outputs == 1 && height.period.inputs == 2 &&
+                                pass.window->inputs * pass.inner * 4 >= kNearest;
+  return traits(pass.isa).has_masks && pass.kernel->tables == Tables::by_lane &&
+         schedule.passes().size() == 1 && !schedule.result.copies && (touches || halves_long_rows);
+}
 
 }  // namespace
 
@@ -26,14 +46,12 @@ bool stays_in_cache(const Problem& problem, int64_t threads) {
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass) {
   const Axis& height = problem.axes[1];
   const double read = problem.bytes_read();
-  // Pooled pixels have too little arithmetic to hide a prefetch for each tap. If their windows only touch,
-  // each row is one plain stream.
+  // Pooled pixels have too little arithmetic to hide a prefetch for each tap.
   const bool pools_pixels = pass.kernel->lanes == Lanes::across && pass.axis == kWidth && !problem.backward &&
                             !pass.window->is_weighted && problem.reduction != Reduction::copy &&
                             !schedule.result.copies && schedule.passes().size() == 1 &&
                             (!pass.lines || height.ratio() > 1.5);
-  if (pools_pixels && pass.lines && height.period.inputs == height.taps && height.taps <= kMostPlainRows)
-    return {};
+  if (reads_plain_streams(problem, schedule, pass, pools_pixels)) return {};
   // A few long streams that are only read, or only copied, are the hardware's best case.
   const bool is_easy =
       pools_pixels || pass.kernel->id == KernelId::dot ||
@@ -72,21 +90,14 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const int64_t src = reads && !skips ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
   const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
   if (src == 0 && dst == 0) return {};
-  const int64_t line = view_of(problem.from, nullptr).strides[kHeight] * size_of(problem.from.type);
-  const bool skips_lines =
-      pass.lines && src == line * static_cast<int64_t>(fresh(pass.lines)) && height.ratio() > 2;
   // A source of about the result's size pushes a somewhat smaller result out of the cache.
   const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
   const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestCached);
   const bool has_streaming_kernel =
       traits(pass.isa).specialises && pass.kernel->streams && pass.signature.lanes == data_type::f32 &&
       size_of(pass.signature.writes) == 4 && pass.signature.reduction != Reduction::argmax;
-  return {src,
-          dst,
-          static_cast<int64_t>(fresh(pass.lines)),
-          static_cast<int64_t>(fresh(pass.window)),
-          writes && has_streaming_kernel && is_evicted && host_cpu().fast_streaming,
-          skips_lines ? line : 0};
+  return {src, dst, static_cast<int64_t>(fresh(pass.lines)), static_cast<int64_t>(fresh(pass.window)),
+          writes && has_streaming_kernel && is_evicted && host_cpu().fast_streaming};
 }
 
 }  // namespace stridewise::impl::window

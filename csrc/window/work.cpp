@@ -10,8 +10,10 @@ namespace {
 
 /// In bytes. A larger source is taken to come from beyond L2.
 constexpr double kLargestNearSource = 1 << 20;
-/// A load from L2, and one that now and then waits for memory, in loads from L1.
-constexpr double kRereading = 2.5, kMissing = 4;
+/// A load from L2, in loads from L1.
+constexpr double kRereading = 2.5;
+/// Bands of rows are made within a job, and a picture's jobs have about so many.
+constexpr int64_t kUsualRowsInJob = 48;
 /// In stores that follow each other.
 constexpr double kStoreWithGaps = 2.5;
 
@@ -24,7 +26,8 @@ double line_taps(const Pass& pass) {
 
 double planes_at_once(const Pass& pass) {
   const double planes = rows_of(pass) / (pass.lines ? real(pass.lines->outputs) : 1);
-  return planes >= kPlanesAtOnce || band_rows(pass, pass.out[kHeight]) > 0 ? kPlanesAtOnce : 1;
+  const bool has_bands = band_rows(pass, std::min(pass.out[kHeight], kUsualRowsInJob)) > 0;
+  return planes >= kPlanesAtOnce || has_bands ? kPlanesAtOnce : 1;
 }
 
 /// Relative to a weighted sum, which counts as 1.
@@ -92,14 +95,6 @@ bool has_two_tap_loop(const Pass& pass) {
          pass.inner <= kLongestTwoTapPixel;
 }
 
-/// Whether it is a linear shrinking of tiny pixels. If those are dense, `pixels` has a lean loop for it.
-bool shrinks_tiny_pixels(const Pass& pass) {
-  const Signature& s = pass.signature;
-  return pass.lines && !pass.planes && s.reduction == Reduction::sum && s.reads == data_type::f32 &&
-         s.writes == s.reads && pass.inner <= kLongestTinyPixel && interpolates(*pass.window) &&
-         pass.lines->taps <= 2 && pass.window->ratio() > 1 && traits(pass.isa).specialises;
-}
-
 /// Whether taking neighbouring outputs together lowers the price of `pixels`. Wider pixels are grouped too,
 /// but gain as much by it in `rows`.
 bool groups_outputs(const Pass& pass) {
@@ -163,12 +158,6 @@ double share_in_run(const Pass& pass) {
 }  // namespace
 
 Work across_work(const Pass& pass) {
-  if (shrinks_tiny_pixels(pass)) {
-    const double rows = rows_of(pass), pixels = rows * real(pass.window->outputs);
-    const double taps = pixels * pass.window->mean_taps * line_taps(pass);
-    // A row has its set-up, and its last pixels may take the general loop.
-    return {8 * rows + 0.25 * pixels, taps, taps, pixels};
-  }
   const int64_t step = pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
   const double all = rows_of(pass) * real(pass.window->outputs), pixels = all * (1 - share_in_run(pass));
   const double runs = pixels < all ? rows_of(pass) : 0,
@@ -270,9 +259,6 @@ Work permute_work(const Pass& pass) {
   // Beyond L2, the rows of a gradient wait for their cache lines.
   const bool waits = pass.signature.reduction == Reduction::argmax_gradient &&
                      real(volume(pass.out)) * 4 > 2 * kLargestNearSource;
-  // Its prefetches leave out the cache lines between the chunks of a picture that shrinks.
-  const bool misses = shrinks_tiny_pixels(pass) && pass.inner > 2 && pass.window->ratio() > 2 &&
-                      real(volume(pass.in)) * 4 * pass.lines->share_read() > real(kLargestCached);
   // In f64 the loop over source rows is not unrolled either. Several planes at once hide that, unless the
   // height grows, when rows are filtered again for each output.
   const bool loops_twice =
@@ -284,7 +270,7 @@ Work permute_work(const Pass& pass) {
                                               : 2) /
                     planes_at_once(pass) +
                 piecing),
-      chunks * loads * (misses ? kMissing : 1) + pairing(pass),
+      chunks * loads + pairing(pass),
       chunks * (permutes * per_tap + (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
       chunks * (waits ? 3 : 1) + pairing(pass)};
 }
@@ -321,6 +307,14 @@ Work spread_work(const Pass& pass) {
 Work halve_work(const Pass& pass) {
   const double stores = rows_of(pass) * real(ceil_div(pass.window->outputs, pass.lanes()));
   return {rows_of(pass), 2 * stores * line_taps(pass), 0, stores};
+}
+
+Work sample_work(const Pass& pass) {
+  const double pixels = rows_of(pass) * real(pass.window->outputs);
+  const double loads = pixels * real(round_up(pass.window->taps, 2) * size_of(pass.signature.lanes)) / 8;
+  // Narrow types are widened a pixel at a time, where other kernels fill their vectors.
+  const double widening = pass.signature.reads != pass.signature.lanes ? real(pass.lanes()) / 8 : 0;
+  return {rows_of(pass), loads * line_taps(pass) * (1 + widening), loads, pixels};
 }
 
 Work ladder_work(const Pass& pass) {

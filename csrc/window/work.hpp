@@ -18,6 +18,7 @@ Work shift_work(const Pass& pass);
 Work flat_work(const Pass& pass);
 Work spread_work(const Pass& pass);
 Work halve_work(const Pass& pass);
+Work sample_work(const Pass& pass);
 Work ladder_work(const Pass& pass);
 Work scan_work(const Pass& pass);
 Work dot_work(const Pass& pass);

@@ -11,7 +11,7 @@ import pytest
 import stridewise as sw
 from stored.digests import ISAS, digest, load
 from stridewise import dnnl
-from support.sweep import CATALOGUE, HALVING_KERNELS, STRIDED_KERNELS, max_isa
+from support.sweep import CATALOGUE, HALVING_KERNELS, SAMPLING_KERNELS, STRIDED_KERNELS, max_isa
 from support.tensors import ENGINE
 
 PLANS = load()
@@ -63,12 +63,9 @@ def test_the_stored_plans_are_of_this_version():
 
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
-    wanted = CATALOGUE - {"across_rows", "spread_2d", "gather_2d", *STRIDED_KERNELS, *HALVING_KERNELS} | {
-        "scatter",
-        "transpose",
-        "pick",
-        "fft",
-    }
+    vectors_only = {"across_rows", "spread_2d", "gather_2d", *SAMPLING_KERNELS}
+    wanted = CATALOGUE - vectors_only - STRIDED_KERNELS - HALVING_KERNELS
+    wanted |= {"scatter", "transpose", "pick", "fft"}
     wanted |= {
         "direct",
         "winograd2x2",
@@ -81,7 +78,7 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
     wanted |= {"winograd6", "winograd4x4x4", "overlap_add", "pointwise", "narrow", "direct_f64", "direct_s16"}
     if name != "portable":
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
-        wanted |= {"across_rows", "spread_2d", "gather_2d"}
+        wanted |= vectors_only
     if name == "avx2":
         wanted |= STRIDED_KERNELS
     if name == "avx512_base":

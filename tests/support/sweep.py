@@ -19,10 +19,11 @@ SHUFFLES = {"shuffle", "shuffle_2d"}
 STRIDED_KERNELS = {"strided", "strided_2d"}
 # Only AVX-512 has these.
 HALVING_KERNELS = {"halve", "halve_2d"}
+# Portable code lacks these.
+SAMPLING_KERNELS = {"sample", "sample_2d"}
 OTHERS = {"gather_2d", "van_herk", "dot", "across_rows", "scan", "flat_2d", "spread_2d", "pixels_3d"}
-CATALOGUE = (
-    ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | STRIDED_KERNELS | HALVING_KERNELS | OTHERS
-)
+CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | OTHERS
+CATALOGUE |= STRIDED_KERNELS | HALVING_KERNELS | SAMPLING_KERNELS
 MASKED_ISAS = "avx512", "avx512_base"
 
 

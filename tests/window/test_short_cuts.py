@@ -14,6 +14,7 @@ from support.sweep import (
     ACROSS,
     FUSED_PERMUTES,
     MASKED_ISAS,
+    SAMPLING_KERNELS,
     UNIT_STRIDE,
     Sweep,
     every_plan,
@@ -438,24 +439,49 @@ def test_signals_with_two_taps_keep_inf_and_nan_from_the_exact_hits_beside_them(
     sweep.assert_ran({"rows"})
 
 
+SAMPLINGS = [((21, 90), [7, 19]), ((9, 61), [14, 31]), ((8, 45), [5, 15]), ((5, 9), [2, 2]), ((83,), [17])]
+
+
 @pytest.mark.parametrize("coordinates", ["half_pixel", "align_corners", "asymmetric"])
+@pytest.mark.parametrize("method", ["linear", "cubic"])
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
-def test_pictures_of_tiny_pixels_shrink_without_touching_what_they_skip(channels, coordinates):
-    sweep = plans_named("pixels")
+def test_tiny_pixels_are_sampled_without_touching_what_they_skip(channels, method, coordinates):
+    sweep = plans_named("sample")
     options = {"layout": LAST, "sweep": sweep, "coordinates": coordinates}
-    for sizes, target in ((21, 90), [7, 19]), ((9, 61), [14, 31]), ((8, 45), [5, 15]), ((5, 9), [2, 2]):
+    for sizes, target in SAMPLINGS:
         x = sprinkled(noise((2, channels, *sizes)), SPECIALS, 0.02)
         for chain in [], [Eltwise("relu")]:
-            verify.resample(x, target, post_ops=chain, **options)
-        # The gradient of growing a little shrinks too.
-        verify.resample_gradient(noise((2, channels, *target)), x, **options)
-    sweep.assert_ran({"pixels_2d"})
+            verify.resample(x, target, method, post_ops=chain, **options)
+        # The gradient of growing a little shrinks too, and that of shrinking has outputs without taps.
+        small = sprinkled(noise((2, channels, *target), seed=1), SPECIALS, 0.02)
+        verify.resample_gradient(small, x, method, **options)
+        verify.resample_gradient(x, small, method, **options)
+    sweep.assert_ran(SAMPLING_KERNELS, on=["avx2", *MASKED_ISAS])
+
+
+@pytest.mark.parametrize("dtype", ["f64", "f16", "bf16", "u16", "s16"])
+@pytest.mark.parametrize("method", ["linear", "cubic"])
+def test_tiny_pixels_of_other_types_are_sampled(method, dtype):
+    sweep = plans_named("sample")
+    for channels, layout in (1, LAST), (2, LAST), (3, LAST), (4, LAST), (5, FIRST):
+        for sizes, target in SAMPLINGS:
+            verify.resample(noise((1, channels, *sizes), dtype), target, method, layout=layout, sweep=sweep)
+    sweep.assert_ran(SAMPLING_KERNELS, on=["avx2", *MASKED_ISAS])
 
 
 def test_a_large_picture_of_tiny_pixels_which_is_prefetched():
-    sweep = plans_named("pixels", copies=40)
+    sweep = plans_named("sample", copies=40)
     verify.resample(noise((1, 3, 150, 210)), [61, 67], layout=LAST, sweep=sweep)
-    sweep.assert_ran({"pixels_2d"})
+    sweep.assert_ran({"sample_2d"}, on=["avx2", *MASKED_ISAS])
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64", "u16"])
+@pytest.mark.parametrize("method", ["linear", "cubic", "lanczos"])
+def test_shrinking_by_an_odd_factor_takes_the_pixels_that_it_hits(method, dtype):
+    for layout in FIRST, LAST:
+        x = noise((1, 3, 15, 85), dtype)
+        verify.resample(x, [5, 17], method, layout=layout, sweep=Sweep())
+        assert_close(run.resample(x, [5, 17], method, layout=layout), x[:, :, 1::3, 2::5])
 
 
 @pytest.mark.parametrize("dtype", ["f32", "bf16"])

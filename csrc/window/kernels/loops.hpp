@@ -26,13 +26,6 @@ SW_INLINE typename R::Target target_of(const PassArgs& args, int64_t plane) {
   return static_cast<typename R::Target>(args.planes.dst) + plane * args.planes.dst_stride;
 }
 
-/// How many bytes ahead of the lines of output row y to prefetch, or 0.
-SW_INLINE int64_t source_ahead(const PassArgs& args, int64_t y) {
-  const Taps& lines = args.lines;
-  if (args.prefetch.line_bytes == 0 || y + 1 >= lines.outputs + lines.listed_beyond) return args.prefetch.src;
-  return (lines.first[y + 1] - lines.first[y]) * args.prefetch.line_bytes;
-}
-
 SW_INLINE double plane_divisor(const Division& division, int64_t plane) {
   return division.divisor * division.by_plane[plane * division.plane_step];
 }

@@ -111,8 +111,6 @@ struct Prefetch {
   int64_t fresh_lines, fresh_taps;
   /// Whether results go past the cache, and `dst` is 0. Each position is then whole cache lines of f32.
   bool streams = false;
-  /// The source's pitch, if outputs skip some lines. No fixed distance hits the next ones then.
-  int64_t line_bytes = 0;
 };
 
 /// A post-op that kernels do in registers, from f32 to f32. NaN stays NaN.
@@ -149,6 +147,7 @@ enum class KernelId {
   strided = 15,
   gather = 16,
   halve = 17,
+  sample = 18,
 };
 
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
@@ -205,6 +204,7 @@ SW_DECLARE_KERNELS(KernelFinder, scan_kernels)
 SW_DECLARE_KERNELS(KernelFinder, strided_kernels)
 SW_DECLARE_KERNELS(KernelFinder, gather_kernels)
 SW_DECLARE_KERNELS(KernelFinder, halve_kernels)
+SW_DECLARE_KERNELS(KernelFinder, sample_kernels)
 
 /// Past `kMostStreams` taps, `rows` takes them `kRowsInBlock` at a time, and keeps `kPartialSumBytes` of
 /// partial sums in scratch.
@@ -213,8 +213,8 @@ inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes 
 inline constexpr int64_t kTransposedAtOnce = 48;
 /// Up to so many elements of f32 with two weighted taps have a loop of their own in `rows`.
 inline constexpr int64_t kLongestTwoTapPixel = 512;
-/// And up to so many, one in `rows` and `pixels` that needs no masks.
-inline constexpr int64_t kLongestTinyPixel = 4;
+/// In elements: `sample` has room for two such pixels of f32 in a vector, or one of f64.
+inline constexpr int kLargestSampledPixel = 4;
 /// Loops over up to so many taps are unrolled.
 inline constexpr int kMostUnrolledTaps = 4;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.

@@ -3,9 +3,8 @@
 // of the axes' weights.
 //
 // `square_pixels` unrolls small windows and keeps their weights in registers. `sliding_pixels` keeps source
-// pixels there instead. `shrink_tiny_pixels` needs no masks. `any_pixels` loops over any window.
+// pixels there instead. `any_pixels` loops over any window.
 #include "window/kernels/across.hpp"
-#include "window/kernels/tiny_pixels.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -233,23 +232,6 @@ template <class R, int Lines, int Width, int Rows = 1>
       });
 }
 
-/// A row of tiny pixels from one or two lines. It reads those in order, and only around its taps.
-template <class R>
-SW_INLINE void shrink_tiny_pixels(const PassArgs& args, int64_t plane, int64_t y) {
-  const Taps& lines = args.lines;
-  const float* const row =
-      source_of<R>(args, plane, args.taps) + (lines.first[y] - lines.origin) * lines.src_stride;
-  float* const dst = target_of<R>(args, plane) + y * lines.dst_stride;
-  const auto weight = [&](int line) SW_LAMBDA { return line_weight<R>(args, y, 0, line)[0]; };
-  // Where taps lie a cache line apart, the loads alone keep as many misses in flight as the core can.
-  const int64_t span = (args.taps.first[args.taps.outputs - 1] - args.taps.first[0]) * args.length;
-  const int64_t ahead = span < 16 * args.taps.outputs ? source_ahead(args, y) : 0;
-  const int64_t done = lines.count[y] == 1
-                           ? reduce_tiny_pixels<1>(args, row, dst, weight(0))
-                           : reduce_tiny_pixels<2>(args, row, dst, weight(0), weight(1), ahead);
-  if (done < args.taps.outputs) any_pixels<R>(args, plane, y, done, args.taps.outputs);
-}
-
 /// For the windows of a volume whose layers are square.
 template <class R>
 SW_INLINE auto find_layered(int64_t layers, int64_t side)
@@ -338,13 +320,6 @@ void pixels(const PassArgs& args) {
         continue;
       }
       if constexpr (kRepeatsTaps<R> && R::kMostUnrolled > 0) {
-        if constexpr (R::kClamps && R::kWeighs) {
-          if (has_tiny_pixels(args) && (lines == 1 || lines == 2) &&
-              args.taps.first[args.taps.outputs - 1] - args.taps.first[0] >= args.taps.outputs) {
-            shrink_tiny_pixels<R>(args, plane, y);
-            continue;
-          }
-        }
         if (const auto slide = find_slider<R>(lines, width); slide && suits_sliding<R>(args, lines)) {
           if constexpr (kRegisters >= 32 && R::kClamps) {
             if (lines == width && width <= 2 &&

@@ -4,7 +4,6 @@
 // A few vectors of one output are the accumulators. Each tap is a plain load with a broadcast weight, so
 // there are no shuffles in floating point.
 #include "window/kernels/across.hpp"
-#include "window/kernels/tiny_pixels.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -175,14 +174,9 @@ template <class R>
   const auto source = source_of<R>(args, plane, taps);
   auto dst = target_of<R>(args, plane);
   const int64_t ahead = args.prefetch.src;
-  int64_t o = 0;
-  if constexpr (R::kClamps) {
-    if (has_tiny_pixels(args)) o = reduce_tiny_pixels<1>(args, source, dst);
-  }
-  dst += o * taps.dst_stride;
   with_vector_groups<R, R::kGroup, R::kGroup>(
       args.length, false, nullptr, [&](auto&& visit_groups, bool /*is_narrow*/) SW_LAMBDA {
-        for (; o < taps.outputs; ++o, dst += taps.dst_stride) {
+        for (int64_t o = 0; o < taps.outputs; ++o, dst += taps.dst_stride) {
           const auto src = source + taps.first[o] * taps.src_stride;
           const int64_t count = taps.count[o], weights = taps.weights_at[o];
           if (count == 2) [[likely]] {

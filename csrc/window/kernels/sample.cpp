@@ -1,0 +1,138 @@
+// Up to 4 x 4 weighted taps on pixels of up to four channels, one output at a time. It reads only what lies
+// around its taps, so it suits a picture that shrinks without antialiasing. One load takes two taps of a
+// line:
+//
+//     loaded    r0 g0 b0 r1 g1 b1 .  .
+//     weights   w0 w0 w0 w1 w1 w1 .  .
+//
+// The lines are reduced first, and the two halves are added last. A load of f64 takes one tap.
+//
+// The loop waits for memory, so what counts is how few instructions and cache lines an output takes. Hence
+// it has no masks: a store's spare lanes are replaced by the next outputs. And AVX-512 uses these 32-byte
+// vectors too, since even the masked lanes of a wider load fetch their cache line.
+#include "window/kernels/loops.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+template <class R>
+inline constexpr int kTapsInLoad = R::kStep / kLargestSampledPixel;
+
+/// The weights of one load's taps, each in the lanes of its pixel.
+template <class R>
+SW_INLINE auto spread_weights(const typename R::Lane* weights, Ints second_tap) {
+  if constexpr (kTapsInLoad<R> == 1) {
+    return splat(*weights);
+  } else {
+    const auto both = bits_as<Vec<uint8_t>>(splat(load_one<double>(weights)));
+    return bits_as<Floats>(permute_in_quarters(both, bits_as<Vec<uint8_t>>(second_tap)));
+  }
+}
+
+/// How many elements past the lines of row y to prefetch, or 0. Where rows skip lines, no fixed distance
+/// would hit the next ones.
+SW_INLINE int64_t distance_to_next(const PassArgs& args, int64_t y, int64_t element_bytes) {
+  const Taps& lines = args.lines;
+  if (args.prefetch.src == 0 || y + 1 >= lines.outputs + lines.listed_beyond)
+    return args.prefetch.src / element_bytes;
+  return (lines.first[y + 1] - lines.first[y]) * lines.src_stride;
+}
+
+/// Outputs [begin, end) of row y. With `Lines` and `Taps` of 0 it takes any window, and keeps to the row's
+/// end.
+template <class R, int Lines, int Taps>
+[[gnu::noinline]] void sample_row(const PassArgs& args, int64_t plane, int64_t y, int64_t begin,
+                                  int64_t end) {
+  using T = typename R::Lane;
+  const auto& lines = args.lines;
+  const int64_t length = args.length, line_stride = lines.tap_stride, line_count = lines.count[y];
+  const int64_t taps = Taps > 0 ? Taps : args.chunks.taps,
+                ahead = distance_to_next(args, y, sizeof(*typename R::Source{}));
+  const auto row = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
+  const auto next = row + ahead;
+  T* dst = target_of<R>(args, plane) + y * lines.dst_stride + begin * length;
+  const int32_t* const starts = args.chunks.index;
+  const T* const weights = static_cast<const T*>(args.chunks.weights);
+  const auto read_weight = [&](int64_t l) SW_LAMBDA {
+    return R::weight(lines, lines.weights_at[y] + l * lines.weight_step);
+  };
+  Vec<T> held_weights[Lines + 1];
+  SW_UNROLL for (int l = 0; l < Lines; ++l) held_weights[l] = read_weight(l);
+  const Ints second_half = lane_numbers<int32_t>() + static_cast<int32_t>(length);
+  const Ints weight_bytes = lane_numbers<int32_t>() < second_half[0] ? splat(0x03020100) : splat(0x07060504);
+  for (int64_t o = begin; o < end; ++o, dst += length) {
+    Vec<T> sum{};
+    for_count<Taps / kTapsInLoad<R>>(0, taps / kTapsInLoad<R>, [&](int64_t n) SW_LAMBDA {
+      const int64_t at = starts[o] + n * kTapsInLoad<R> * length;
+      Vec<T> columns{};
+      for_count<Lines>(0, line_count, [&](int64_t l) SW_LAMBDA {
+        const auto from = opaque(row + l * line_stride) + at;
+        const auto x =
+            Taps > 0 ? R::read(from, Whole{}) : R::read(from, lanes_of<T>(args.chunks.src_length - at));
+        const Vec<T> weight = Lines > 0 ? held_weights[l] : read_weight(l);
+        columns = l == 0 ? x * weight : fma(x, weight, columns);
+      });
+      const Vec<T> weight = spread_weights<R>(weights + o * taps + n * kTapsInLoad<R>, weight_bytes);
+      // A tap that the output lacks has a weight of 0, which must not meet an Inf.
+      columns = weight != 0 ? columns : Vec<T>{};
+      sum = n == 0 ? columns * weight : fma(columns, weight, sum);
+    });
+    if constexpr (kTapsInLoad<R> == 2) sum += permute(sum, second_half);
+    if constexpr (Taps == 0) {
+      store(dst, sum, first_lanes(static_cast<int>(length)));
+    } else {
+      store(dst, __builtin_shufflevector(sum, sum, 0, 1, 2, 3));
+      if (ahead != 0) {
+        SW_UNROLL for (int l = 0; l < Lines; ++l) prefetch(opaque(next + l * line_stride) + starts[o]);
+      }
+    }
+  }
+}
+
+template <class R>
+void sample(const PassArgs& args) {
+  const int64_t taps = args.chunks.taps, outputs = args.taps.outputs;
+  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+    for (int64_t y = 0; y < args.lines.outputs; ++y) {
+      auto* const dst = target_of<R>(args, plane) + y * args.lines.dst_stride;
+      if (args.lines.count[y] == 0) {
+        clear_row<R>(dst, outputs * args.length, args.prefetch);
+        continue;
+      }
+      int64_t done = 0;
+      unrolled_or_looped<kMostUnrolledTaps>(
+          taps <= kMostUnrolledTaps ? args.lines.count[y] : 0,
+          [&](auto lines) SW_LAMBDA {
+            done = args.chunks.count;
+            (taps == 2 ? sample_row<R, lines, 2> : sample_row<R, lines, 4>)(args, plane, y, 0, done);
+          },
+          []() SW_LAMBDA {});
+      sample_row<R, 0, 0>(args, plane, y, done, outputs);
+      if constexpr (R::kClamps) {
+        for_each_vector<R::kStep>(args.clamp.applies ? outputs * args.length : 0,
+                                  [&](int64_t i, auto part) SW_LAMBDA {
+                                    Floats values[] = {load(dst + i, part)};
+                                    clamp_all<R>(args.clamp, values);
+                                    store(dst + i, values[0], part);
+                                  });
+      }
+    }
+  }
+}
+
+KernelFunction find(const Signature& s) {
+  if (s.reduction != Reduction::sum || s.writes != s.lanes) return nullptr;
+  return among<float, double, uint16_t, int16_t, Half, BFloat>(s.reads, [&]<class In>(In) -> KernelFunction {
+    using T = std::conditional_t<sizeof(In) == 8, double, float>;
+    if constexpr (kIsa.specialises && kLanes<double> == kLargestSampledPixel) {
+      if (s.lanes == kTypeOf<T>) return sample<Sum<In, T, T>>;
+    }
+    return nullptr;
+  });
+}
+
+}  // namespace
+
+constinit const KernelFinder SW_ISA::sample_kernels{find};
+
+}  // namespace stridewise::impl::window
