@@ -71,6 +71,7 @@ def resampling_jobs():
         ("area f16", large, "f16", [11, 17], "area", {}),
         ("linear 3-D", (1, 2, 5, 6, 19), "f32", [3, 8, 25], "linear", {}),
         ("sparse", large, "f32", [11, 17], "linear", {}),
+        ("signal", (1, 1, 701), "f32", [1031], "linear", {}),
         ("nearest", small, "f32", [14, 47], "nearest", {}),
         ("nearest u8", small, "u8", [14, 47], "nearest", {}),
         ("linear u8", small, "u8", [14, 47], "linear", {"layout": LAST}),

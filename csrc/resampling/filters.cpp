@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "tensor/view.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 using window::Range;
 using window::Table;
+using Ramp = window::Axis::Ramp;
 
 /// As std::floor, which is slow without SSE4.1.
 int64_t floor_of(double x) {
@@ -54,18 +56,23 @@ class Mapping {
         has_short_pixels(problem.integer_passes && problem.src.type == data_type::u16),
         mode_(problem.coordinates) {}
 
+  /// Where positions from the box's start are exact fractions: (offset + o * per_output) / per_input.
+  [[nodiscard]] std::optional<Ramp> exact_line() const {
+    using enum coordinate_mode;
+    if (span == 0 || (scale != 0 && mode_ != align_corners)) return std::nullopt;
+    if (outputs == 1 && (mode_ == align_corners || mode_ == pytorch_half_pixel)) return Ramp{0, 0, 1};
+    if (mode_ == align_corners) return Ramp{0, span - 1, outputs - 1};
+    return mode_ == asymmetric ? Ramp{0, span, outputs} : Ramp{span - outputs, 2 * span, 2 * outputs};
+  }
+
   [[nodiscard]] Position position(int64_t o) const {
     using enum coordinate_mode;
     if (outputs == 1 && (mode_ == align_corners || mode_ == pytorch_half_pixel)) return split(start);
+    if (const auto line = exact_line()) return exactly(line->offset + o * line->per_output, line->per_input);
     const auto at = static_cast<double>(o), count = static_cast<double>(outputs);
     if (span == 0) {
       if (mode_ == align_corners) return split(start + at * std::max(length - 1, 0.0) / (count - 1));
       return split(start + (mode_ == asymmetric ? at * ratio : (at + 0.5) * ratio - 0.5));
-    }
-    if (mode_ == align_corners) return exactly(o * (span - 1), outputs - 1);
-    if (scale == 0) {
-      if (mode_ == asymmetric) return exactly(o * span, outputs);
-      return exactly((2 * o + 1) * span - outputs, 2 * outputs);
     }
     const double offset = mode_ == half_pixel_symmetric ? length / 2 * (1 - count / (scale * length)) : 0;
     return split(mode_ == asymmetric ? at / scale : offset + (at + 0.5) / scale - 0.5);
@@ -74,15 +81,16 @@ class Mapping {
   /// Calls visit(number in the range, whole, fraction). Where it can, it steps on and saves the divisions.
   template <class Visit>
   void for_each_position(Range range, const Visit& visit) const {
-    if (scale != 0 || span == 0 || mode_ != coordinate_mode::half_pixel) {
+    const std::optional<Ramp> line = exact_line();
+    if (!line) {
       for (int32_t o = 0; o < range.size; ++o) {
         const auto [whole, fraction] = position(range.begin + o);
         visit(o, whole, fraction);
       }
       return;
     }
-    const int64_t denominator = 2 * outputs, first = (2 * range.begin + 1) * span - outputs;
-    const int64_t whole_step = span / outputs, rest_step = 2 * (span % outputs);
+    const int64_t denominator = line->per_input, first = line->offset + range.begin * line->per_output;
+    const int64_t whole_step = line->per_output / denominator, rest_step = line->per_output % denominator;
     int64_t whole = floor_div(first, denominator), rest = first - whole * denominator;
     whole += static_cast<int64_t>(start);
     for (int32_t o = 0; o < range.size; ++o, whole += whole_step, rest += rest_step) {
@@ -313,6 +321,11 @@ Table sampled_table(const Mapping& axis, const Response response, Range range) {
   return table;
 }
 
+bool is_plain_linear(const Mapping& axis, const Response& response) {
+  return axis.filter == algorithm::resampling_linear && response.width == 1 &&
+         axis.match != match_mode::pillow;
+}
+
 /// The commonest filter, without the general one's cost per output.
 Table plain_linear_table(const Mapping& axis, Range range) {
   Table table = Table::unweighted(range.size);
@@ -336,7 +349,7 @@ Table make_table(const Mapping& axis, const Response& response, Range range) {
   switch (axis.filter) {
     case resampling_nearest: return nearest_table(axis, range);
     case resampling_linear:
-      if (response.width == 1 && axis.match != match_mode::pillow) return plain_linear_table(axis, range);
+      if (is_plain_linear(axis, response)) return plain_linear_table(axis, range);
       return sampled_table<resampling_linear>(axis, response, range);
     case resampling_cubic: return sampled_table<resampling_cubic>(axis, response, range);
     case resampling_lanczos: return sampled_table<resampling_lanczos>(axis, response, range);
@@ -387,6 +400,11 @@ window::Axis make_axis(const Problem& problem, int axis) {
         size_of(problem.src.type) > 1 && problem.coordinates == coordinate_mode::half_pixel &&
         window.period.outputs == 1 && window.period.inputs % 2 == 1)
       window.taps = 1, window.mean_taps = 1;
+  }
+  if (const std::optional<Ramp> line = mapping.exact_line();
+      line && line->per_output > 0 && mapping.span == mapping.inputs && is_plain_linear(mapping, response)) {
+    window.ramp = *line;
+    window.ramp.radius = line->per_input;
   }
   if (window.is_identity && problem.box_stop[axis] != 0) {
     window.table = window::sliding({1}, 1, inputs_read.size, {}, inputs_read.size).table;

@@ -62,11 +62,10 @@ bool halves(const window::Axis& axis) {
 /// Halving integers is exact as a weighted sum and as a mean, which has narrower lanes or no weights to load.
 void halve_as_mean(window::Problem& windows, Isa isa) {
   const data_type type = windows.from.type;
-  const bool gains = type == data_type::u8
-                         ? windows.reduction == window::Reduction::fixed_sum && traits(isa).specialises
-                         : type == data_type::u16 && traits(isa).shuffles_bytes();
-  if (!gains || windows.to.type != type || windows.rounding != window::ByteRounding::nearest ||
-      !windows.attributes.post_ops.empty() ||
+  const bool gains = type == data_type::u8 ? windows.reduction == window::Reduction::fixed_sum
+                                           : type == data_type::u16 || type == data_type::s16;
+  if (!gains || !traits(isa).specialises || windows.to.type != type ||
+      windows.rounding != window::ByteRounding::nearest || !windows.attributes.post_ops.empty() ||
       !std::ranges::all_of(windows.axes, [](const auto& axis) { return axis.is_identity || halves(axis); }))
     return;
   windows.reduction = window::Reduction::sum;

@@ -134,6 +134,8 @@ Axis adjoint(const Axis& forward) {
   axis.mean_taps = forward.mean_taps / forward.ratio();
   axis.period = {forward.period.inputs, forward.period.outputs,
                  ceil_div(forward.period.margin * forward.inputs, forward.outputs) + 2 * forward.taps};
+  const Axis::Ramp& ramp = forward.ramp;
+  axis.ramp = {-ramp.offset, ramp.per_input, ramp.per_output, ramp.radius, true};
   axis.table = [forward, windows = std::make_shared<LongWindows>()](Range inputs) {
     return adjoint_table(forward, inputs, *windows->covering(forward, inputs));
   };

@@ -71,6 +71,19 @@ struct Axis {
     explicit operator bool() const { return before + after > 0; }
   } border;
 
+  /// Linear interpolation in whole numbers. Output o lies offset + o * per_output - i * per_input after input
+  /// i, whose weight falls from 1 to nothing at `radius`. That is 0 on other axes.
+  struct Ramp {
+    int64_t offset = 0, per_output = 0, per_input = 0, radius = 0;
+    bool is_gradient = false;
+
+    [[nodiscard]] int64_t taps() const { return ceil_div(2 * radius, per_input); }
+    /// The first input within the radius, or else the one after the output. It may lie outside the axis.
+    [[nodiscard]] int64_t first_input(int64_t o) const {
+      return floor_div(offset + o * per_output - radius, per_input) + 1;
+    }
+  } ramp;
+
   /// Whether it is the gradient of windows of up to 4 neighbouring taps at a stride of 2.
   bool is_stride2_gradient = false;
 

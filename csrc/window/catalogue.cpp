@@ -68,6 +68,9 @@ int64_t pair_bytes(const Pass& pass, const Piece& piece) {
 int64_t no_scratch(const Pass& /*pass*/, const Piece& /*piece*/) { return 0; }
 
 // Costs are in cycles for each of {visits, loads, taps, stores}, as tools/fit_costs.py prints them.
+/// In outputs. The tables of a shorter row stay in L1, where they are quicker than computing the taps.
+constexpr int64_t kShortestRamp = 1024;
+
 constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
     {.id = KernelId::rows,
      .name = "rows",
@@ -191,6 +194,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::never,
      .tables = Tables::by_output,
      .filters_lines = false,
+     .sums_plainly = false,
      .suits = [](const Axis& axis,
                  int64_t inner) { return axis.step == 1 && axis.taps * inner >= 6 && axis.ratio() > 2; },
      .applies = [](const Pass& pass) { return 2 * pass.inner <= pass.lanes(); },
@@ -285,11 +289,11 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .applies =
          [](const Pass& pass) {
            const int64_t taps = pass.window->taps;
-           if (pass.signature.reads != data_type::f32) return pixels_in_quarter(pass) > 0;
+           if (pass.signature.reads != data_type::f32) return pixels_in_reach(pass) > 0;
            return pass.inner == 1 && (taps == 2 || taps == 4) && pass.window->period.inputs == taps;
          },
      .work = strided_work,
-     .cost = {.with_masks = {}, .without = {30, 1.1, 0.72, 2.5}},
+     .cost = {.with_masks = {30, 1.1, 0.5, 1.5}, .without = {30, 1.1, 0.72, 2.5}},
      .prepare = prepare_strided,
      .scratch_bytes = no_scratch},
     {.id = KernelId::gather,
@@ -337,6 +341,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .tables = Tables::by_output,
      .filters_lines = false,
      .groups_planes = false,
+     .sums_plainly = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
            return axis.is_weighted && axis.taps <= kMostUnrolledTaps && axis.step == 1 &&
@@ -349,6 +354,26 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .work = sample_work,
      .cost = {.with_masks = {200, 0.5, 0.7, 1.2}, .without = {140, 0.6, 1, 2}},
      .prepare = prepare_samples,
+     .scratch_bytes = no_scratch},
+    {.id = KernelId::ramp,
+     .name = "ramp",
+     .instances = ramp_kernels,
+     .lanes = Lanes::along,
+     .fusing = Fusing::never,
+     .tables = Tables::computed,
+     .filters_lines = false,
+     .groups_planes = false,
+     .sums_plainly = false,
+     .suits =
+         [](const Axis& axis, int64_t inner) {
+           // Its distances, and the places in a piece, have 32 bits.
+           return axis.ramp.radius != 0 && std::max(axis.ramp.per_input, axis.ramp.per_output) < 1 << 29 &&
+                  axis.ratio() < 1024 && axis.outputs >= kShortestRamp && is_narrow(axis, inner);
+         },
+     .applies = [](const Pass& pass) { return pass.inner <= pass.lanes(); },
+     .work = ramp_work,
+     .cost = {.with_masks = {150, 0.5, 3, 4}, .without = {120, 1, 3, 4}},
+     .prepare = prepare_ramp,
      .scratch_bytes = no_scratch},
 });
 

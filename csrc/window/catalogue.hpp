@@ -84,9 +84,9 @@ enum class Lanes { across, along, by_channel };
 /// Whether a pass along the width may filter the height too. The last takes a plane as one row.
 enum class Fusing { never, optional, always, whole_planes };
 
-/// Whether a kernel's tables list the taps of each output, of each lane, or none because overlapping windows
-/// share partial results.
-enum class Tables { by_output, by_lane, shared };
+/// Whether a kernel's tables list the taps of each output or of each lane. It needs no such list if
+/// overlapping windows share partial results, or if it computes its taps.
+enum class Tables { by_output, by_lane, shared, computed };
 
 struct CatalogueEntry {
   KernelId id;
@@ -101,6 +101,8 @@ struct CatalogueEntry {
   bool streams = false;
   /// For a kernel along the row: whether it works on several planes at once.
   bool groups_planes = true;
+  /// Whether it adds the table's taps in order, as a problem needs whose bits no plan may change.
+  bool sums_plainly = true;
   /// `suits` is a quick filter on an axis and the elements in a pixel. `applies` decides for a complete pass.
   bool (*suits)(const Axis&, int64_t inner);
   bool (*applies)(const Pass&);
@@ -143,9 +145,16 @@ inline int64_t loaded_lanes(const Pass& pass) {
   return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1) * (pass.pairs_by_permute() ? 2 : 1);
 }
 
-/// How many output pixels `strided` makes from 16 bytes of a row.
-inline int64_t pixels_in_quarter(const Pass& pass) {
-  const int64_t room = 16 / (pass.inner * size_of(pass.signature.reads));
+/// How many output pixels `ramp` makes at once from so many vectors of a row.
+inline int64_t ramp_pixels(const Pass& pass, int64_t vectors) {
+  const Axis::Ramp& ramp = pass.window->ramp;
+  return std::min(pass.lanes() / pass.inner,
+                  (vectors * pass.lanes() / pass.inner - 1) * ramp.per_input / ramp.per_output + 1);
+}
+
+/// How many output pixels `strided` makes from as much of a row as one shuffle reaches.
+inline int64_t pixels_in_reach(const Pass& pass) {
+  const int64_t room = shuffle_reach(pass.isa) / (pass.inner * size_of(pass.signature.reads));
   return std::min(floor_div(room - pass.window->taps, pass.window->period.inputs) + 1, room / 2);
 }
 

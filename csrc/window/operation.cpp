@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <numeric>
 
 #include "base/threads.hpp"
 #include "eltwise/epilogue.hpp"
@@ -130,6 +131,10 @@ class TiledOperation : public Operation {
     pieces_[axis - kDepth].emplace(window, size, [this, &pass, &window, &format, axis](Range outputs) {
       Piece piece;
       piece.outputs = outputs;
+      if (pass.kernel->tables == Tables::computed) {
+        pass.kernel->prepare(pass, piece);
+        return piece;
+      }
       piece.table = window.table(outputs);
       // Short rows that are whole follow each other in memory, so a pass along the depth takes them as one.
       const bool joins_rows = axis == kWidth && schedule_.passes().front().axis == kDepth &&
@@ -150,7 +155,7 @@ class TiledOperation : public Operation {
       if (pass.pairs_by_permute()) {
         for (int32_t& count : piece.table.count) count = (count + 1) / 2;
       }
-      piece.most_taps = std::ranges::max(piece.table.count);
+      piece.most_taps = std::reduce(piece.table.count.begin(), piece.table.count.end(), 0, std::ranges::max);
       // In linear growth, an output with one tap lies on a source pixel, which `pixels` has at hand.
       const bool has_all_at_hand =
           pass.lines && interpolates(window) && window.ratio() < 1 && !problem_.backward;

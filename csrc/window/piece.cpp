@@ -233,13 +233,14 @@ void prepare_strided(const Pass& pass, Piece& piece) {
   const int64_t size = size_of(pass.signature.reads), width = traits(pass.isa).vector_bytes;
   piece.chunks.src_length = piece.inputs.size * pass.inner;
   piece.chunks.tap_stride = pass.window->period.inputs * pass.inner;
-  piece.chunks.count = pixels_in_quarter(pass);
+  piece.chunks.count = pixels_in_reach(pass);
   piece.index.resize(width / 4);
   auto* picks = reinterpret_cast<uint8_t*>(piece.index.data());
   for (int64_t byte = 0; byte < width; ++byte) {
-    const int64_t lane = byte % 16 / (2 * size), place = byte % (2 * size);
+    const int64_t lane = byte % shuffle_reach(pass.isa) / (2 * size), place = byte % (2 * size);
     const int64_t element = lane / pass.inner * piece.chunks.tap_stride + lane % pass.inner;
-    picks[byte] = place < size ? static_cast<uint8_t>(element * size + place) : 0x80;
+    const int64_t pick = traits(pass.isa).permutes_shorts ? element : element * size + place;
+    picks[byte] = place < size ? static_cast<uint8_t>(pick) : 0x80;
   }
 }
 
@@ -264,6 +265,38 @@ void prepare_samples(const Pass& pass, Piece& piece) {
          piece.index[chunks.count] + reach <= chunks.src_length)
     ++chunks.count;
   piece.table = {};
+}
+
+void prepare_ramp(const Pass& pass, Piece& piece) {
+  const Axis& axis = *pass.window;
+  const Axis::Ramp& ramp = axis.ramp;
+  const int64_t begin = std::clamp<int64_t>(ramp.first_input(piece.outputs.begin), 0, axis.inputs - 1),
+                end = std::clamp(ramp.first_input(piece.outputs.end() - 1) + ramp.taps(), begin + 1,
+                                 axis.inputs);
+  piece.inputs = {begin, end - begin};
+  piece.chunks.taps = ramp.taps();
+  piece.chunks.src_length = piece.inputs.size * pass.inner;
+  const int64_t words = traits(pass.isa).vector_bytes / 4, pixel = pass.inner * words / pass.lanes();
+  piece.index.resize(2 * words);
+  for (int64_t word = 0; word < words; ++word) {
+    const int64_t o = piece.outputs.begin + word / pixel, first = ramp.first_input(o);
+    piece.index[word] = static_cast<int32_t>((first - begin) * pixel + word % pixel);
+    piece.index[words + word] =
+        static_cast<int32_t>(ramp.offset + o * ramp.per_output - first * ramp.per_input);
+  }
+  const int64_t pixels = ramp_pixels(pass, 2), step = pixels * ramp.per_output;
+  const Range part = ramp.is_gradient ? piece.outputs : piece.inputs;
+  const bool has_last = part.end() == (ramp.is_gradient ? axis.outputs : axis.inputs);
+  *resized<RampSteps>(piece.weights, 1) = {
+      .made = static_cast<int32_t>(pixels * pixel),
+      .whole = static_cast<int32_t>(step / ramp.per_input * pixel),
+      .rest = static_cast<int32_t>(step % ramp.per_input),
+      .per_input = static_cast<int32_t>(ramp.per_input),
+      .radius = static_cast<int32_t>(ramp.radius),
+      .vectors = ramp_pixels(pass, 1) < pixels ? 2 : 1,
+      .after_first = part.begin == 0 ? static_cast<int32_t>(pixel) : INT32_MIN,
+      .last = has_last ? static_cast<int32_t>((part.size - 1) * pixel) : INT32_MAX,
+      .is_gradient = ramp.is_gradient};
 }
 
 void prepare_dot(const Pass& pass, Piece& piece) {

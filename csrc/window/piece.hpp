@@ -50,5 +50,7 @@ void prepare_ladder(const Pass& pass, Piece& piece);
 void prepare_spread(const Pass& pass, Piece& piece);
 void prepare_halve(const Pass& pass, Piece& piece);
 void prepare_shuffles(const Pass& pass, Piece& piece);
+/// From `outputs` alone.
+void prepare_ramp(const Pass& pass, Piece& piece);
 
 }  // namespace stridewise::impl::window

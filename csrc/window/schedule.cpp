@@ -205,9 +205,8 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
       writes = is_last                                     ? problem.output_type()
                : problem.rounding == ByteRounding::nearest ? data_type::s16
                                                            : data_type::u8;
-    } else if (problem.width_first &&
-               (pass.kernel->id == KernelId::dot || pass.kernel->id == KernelId::sample)) {
-      return false;  // Their taps lie in lanes, which are summed in another order.
+    } else if (problem.width_first && !pass.kernel->sums_plainly) {
+      return false;
     }
     if (problem.reduction == Reduction::copy) {
       if (!choose_instance(pass, carrier_of(type), carrier_of(type), carrier_of(type))) return false;

@@ -317,6 +317,13 @@ Work sample_work(const Pass& pass) {
   return {rows_of(pass), loads * line_taps(pass) * (1 + widening), loads, pixels};
 }
 
+Work ramp_work(const Pass& pass) {
+  const int64_t pixels = ramp_pixels(pass, 2);
+  const double vectors = rows_of(pass) * real(ceil_div(pass.window->outputs, pixels)),
+               taps = vectors * real(pass.window->ramp.taps());
+  return {rows_of(pass), taps * (ramp_pixels(pass, 1) < pixels ? 2 : 1), taps, vectors};
+}
+
 Work ladder_work(const Pass& pass) {
   const double levels = std::ceil(std::log2(real(pass.window->unit_stride.kernel) / 6) / 2) + 1;
   const double vectors =
@@ -359,7 +366,7 @@ Work strided_work(const Pass& pass) {
                  taps = real(pass.window->taps);
     return {rows_of(pass) / 2, vectors * taps * line_taps(pass), vectors * 2 * taps, vectors};
   }
-  const int64_t pixels = pixels_in_quarter(pass) * traits(pass.isa).vector_bytes / 16;
+  const int64_t pixels = pixels_in_reach(pass) * traits(pass.isa).vector_bytes / shuffle_reach(pass.isa);
   const double vectors = rows_of(pass) * real(ceil_div(pass.window->outputs, pixels));
   const bool unrolls = pass.lines && pass.lines->taps == 2 && pass.window->taps == 2;
   return {rows_of(pass), vectors * line_taps(pass),
@@ -403,6 +410,7 @@ ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
 
 double table_bytes(const Pass& pass) {
   const Axis& axis = *pass.window;
+  if (pass.kernel->tables == Tables::computed) return 0;
   if (axis.period.outputs != 0 && axis.period.outputs <= kLongestPiece) return 0;
   if (pass.kernel->tables != Tables::by_lane)
     return real(axis.outputs) * (12 + (axis.is_weighted ? 4 * axis.mean_taps : 0));

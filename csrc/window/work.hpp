@@ -19,6 +19,7 @@ Work flat_work(const Pass& pass);
 Work spread_work(const Pass& pass);
 Work halve_work(const Pass& pass);
 Work sample_work(const Pass& pass);
+Work ramp_work(const Pass& pass);
 Work ladder_work(const Pass& pass);
 Work scan_work(const Pass& pass);
 Work dot_work(const Pass& pass);

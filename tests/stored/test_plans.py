@@ -11,7 +11,7 @@ import pytest
 import stridewise as sw
 from stored.digests import ISAS, digest, load
 from stridewise import dnnl
-from support.sweep import CATALOGUE, HALVING_KERNELS, SAMPLING_KERNELS, STRIDED_KERNELS, max_isa
+from support.sweep import CATALOGUE, HALVING_KERNELS, RAMP, SAMPLING_KERNELS, STRIDED_KERNELS, max_isa
 from support.tensors import ENGINE
 
 PLANS = load()
@@ -63,7 +63,7 @@ def test_the_stored_plans_are_of_this_version():
 
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
-    vectors_only = {"across_rows", "spread_2d", "gather_2d", *SAMPLING_KERNELS}
+    vectors_only = {"across_rows", "spread_2d", "gather_2d", *SAMPLING_KERNELS, *RAMP}
     wanted = CATALOGUE - vectors_only - STRIDED_KERNELS - HALVING_KERNELS
     wanted |= {"scatter", "transpose", "pick", "fft"}
     wanted |= {

@@ -15,16 +15,17 @@ PERMUTES = {"permute1", "permute2"}
 FUSED_PERMUTES = {"permute1_2d", "permute2_2d"}
 UNIT_STRIDE = {"shift", "ladder"}
 SHUFFLES = {"shuffle", "shuffle_2d"}
-# Only AVX2 has these.
+# Portable code lacks these.
 STRIDED_KERNELS = {"strided", "strided_2d"}
+SAMPLING_KERNELS = {"sample", "sample_2d"}
+RAMP = {"ramp"}
 # Only AVX-512 has these.
 HALVING_KERNELS = {"halve", "halve_2d"}
-# Portable code lacks these.
-SAMPLING_KERNELS = {"sample", "sample_2d"}
 OTHERS = {"gather_2d", "van_herk", "dot", "across_rows", "scan", "flat_2d", "spread_2d", "pixels_3d"}
 CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | OTHERS
-CATALOGUE |= STRIDED_KERNELS | HALVING_KERNELS | SAMPLING_KERNELS
+CATALOGUE |= STRIDED_KERNELS | HALVING_KERNELS | SAMPLING_KERNELS | RAMP
 MASKED_ISAS = "avx512", "avx512_base"
+VECTOR_ISAS = "avx2", *MASKED_ISAS
 
 
 def instruction_sets(extras=False):

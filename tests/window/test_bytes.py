@@ -7,7 +7,7 @@ from support import run, verify
 from support.attributes import Binary, Eltwise, Sum
 from support.checks import assert_same_bits
 from support.reference.resampling import axis_matrix
-from support.sweep import MASKED_ISAS, PERMUTES, SHUFFLES, Sweep, every_kernel, every_plan, every_schedule
+from support.sweep import PERMUTES, SHUFFLES, VECTOR_ISAS, Sweep, every_kernel, every_plan, every_schedule
 from support.tensors import DENSE_LAYOUTS
 from support.values import noise
 
@@ -98,7 +98,7 @@ def test_every_plan_interpolates_pixels_alike(channels, layout):
         verify.resample(x, size, layout=(layout, LAST), sweep=to_bytes)
         verify.resample(x, size, layout=(layout, FIRST), dtype="f32", sweep=to_planes)
     for sweep in to_bytes, to_planes:
-        sweep.assert_ran({"gather_2d"}, on=["avx2", *MASKED_ISAS])
+        sweep.assert_ran({"gather_2d"}, on=VECTOR_ISAS)
 
 
 def worst_patterns(sizes, outputs, method, options):

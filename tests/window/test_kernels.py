@@ -21,6 +21,7 @@ from support.sweep import (
     SHUFFLES,
     STRIDED_KERNELS,
     UNIT_STRIDE,
+    VECTOR_ISAS,
     Sweep,
     every_kernel,
     every_plan,
@@ -112,7 +113,7 @@ def test_short_maxima_of_narrow_integers(kernel, stride, dtype):
     sweep.assert_ran({"shuffle"})
 
 
-@pytest.mark.parametrize("dtype", ["u8", "u16"])
+@pytest.mark.parametrize("dtype", ["u8", "u16", "s16"])
 @pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
 @pytest.mark.parametrize(("kernel", "stride"), [(2, 2), (3, 2), (2, 3), (4, 4), (7, 5)])
 def test_small_windows_at_one_stride(kernel, stride, method, dtype):
@@ -126,7 +127,10 @@ def test_small_windows_at_one_stride(kernel, stride, method, dtype):
     ):
         pool(sweep, noise((1, channels, 15, width), dtype), method, layout, geometry)
         pool(sweep, noise((1, channels, width), dtype), method, layout, geometry)
-    sweep.assert_ran(STRIDED_KERNELS, on=["avx2"])
+    # Rows at the edges have fewer taps than their divisor counts.
+    padded = {**geometry, "padding": [kernel // 2, 0]}
+    pool(sweep, noise((1, 2, 15, 97), dtype), method.replace("exclude", "include"), LAST, padded)
+    sweep.assert_ran(STRIDED_KERNELS, on=["avx2"] if dtype == "u8" else VECTOR_ISAS)
 
 
 @pytest.mark.parametrize("padding", [0, 1, (2, 0), (0, 2)], ids=str)

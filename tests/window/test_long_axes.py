@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from support import run, verify
+from support.attributes import Eltwise
 from support.checks import assert_close, assert_within_one, magnitude
 from support.problems import Pooling
-from support.sweep import PERMUTES, Sweep, every_kernel
-from support.values import noise
+from support.sweep import PERMUTES, RAMP, VECTOR_ISAS, Sweep, every_kernel, plans_named
+from support.values import noise, sprinkled
 
 ROW_KERNELS = {"rows", "pixels_2d", *PERMUTES}
 
@@ -104,3 +105,25 @@ def test_the_gradient_of_windows_that_span_many_pieces():
     backward = run.resample_gradient(x, gradient, "linear", antialias=True)
     # Each is the other's transpose.
     assert np.vdot(backward, x) == pytest.approx(np.vdot(forward, gradient), rel=1e-9)
+
+
+@pytest.mark.parametrize("coordinates", ["half_pixel", "align_corners", "asymmetric"])
+@pytest.mark.parametrize(("channels", "dtype"), [(1, "f32"), (2, "f64"), (3, "f32"), (4, "f64"), (7, "f32")])
+def test_computed_taps_keep_to_the_ends_and_from_inf_beside_an_exact_hit(channels, dtype, coordinates):
+    sweep = plans_named("ramp")
+    options = {"layout": "channels_last", "coordinates": coordinates, "sweep": sweep}
+    # Many outputs lie on an input at 1,029 to 3,087, and between the corners at 1,029 to 2,057.
+    for inputs, outputs in (1029, 3087), (1029, 2057), (1201, 1030), (5003, 1025), (2, 1024), (37, 1111):
+        x = sprinkled(noise((2, channels, inputs), dtype), [np.inf, -np.inf, np.nan], 0.02)
+        gradient = sprinkled(noise((2, channels, outputs), dtype, 1), [np.inf, np.nan], 0.01)
+        for chain in [], [Eltwise("relu")]:
+            verify.resample(x, [outputs], post_ops=chain, **options)
+        verify.resample_gradient(x, gradient, **options)
+        verify.resample_gradient(gradient, x, **options)
+    sweep.assert_ran(RAMP, on=VECTOR_ISAS)
+
+
+@pytest.mark.parametrize("backward", [False, True])
+@pytest.mark.parametrize(("inputs", "outputs"), [(30_011, 61_003), (61_003, 30_011), (44_100, 48_000)])
+def test_computed_taps_go_on_across_pieces(inputs, outputs, backward):
+    check_resizing(inputs, outputs, "linear", backward=backward, channels=2).assert_ran(RAMP, on=VECTOR_ISAS)

@@ -16,6 +16,7 @@ from support.sweep import (
     MASKED_ISAS,
     SAMPLING_KERNELS,
     UNIT_STRIDE,
+    VECTOR_ISAS,
     Sweep,
     every_plan,
     every_schedule,
@@ -37,7 +38,7 @@ def test_gradients_of_maxima_at_a_stride_of_2(kernel, padding, record):
         verify.pool_gradient(
             noise(shape), gradient, "max", layout=FIRST, record=record, sweep=sweep, **geometry
         )
-    sweep.assert_ran({"spread_2d"}, on=["avx2", *MASKED_ISAS])
+    sweep.assert_ran({"spread_2d"}, on=VECTOR_ISAS)
 
 
 @pytest.mark.parametrize("shape", [(1, 3, 41, 48), (1, 3, 41, 50), (1, 3, 2000)], ids=str)
@@ -48,7 +49,7 @@ def test_large_gradients_of_maxima_which_are_streamed_if_their_rows_are_whole_li
     verify.pool_gradient(
         noise(shape), gradient, "max", layout=FIRST, record="workspace", sweep=sweep, **geometry
     )
-    sweep.assert_ran({"spread_2d"}, on=["avx2", *MASKED_ISAS])
+    sweep.assert_ran({"spread_2d"}, on=VECTOR_ISAS)
 
 
 @pytest.mark.parametrize(
@@ -194,7 +195,7 @@ def test_one_nan_anywhere_reaches_the_maxima_that_see_it(layout):
         ):
             verify.pool(x, "max", layout=layout, sweep=sweep, **geometry)
     sweep.assert_ran(ACROSS | UNIT_STRIDE)
-    sweep.assert_ran({"flat_2d"}, on=["avx2", *MASKED_ISAS])
+    sweep.assert_ran({"flat_2d"}, on=VECTOR_ISAS)
 
 
 @pytest.mark.parametrize("has_nan", [False, True])
@@ -335,7 +336,7 @@ def test_a_small_plane_s_mean_is_the_rounded_quotient(kernel):
     sweep = Sweep()
     job = run.pool.job(x, "avg_exclude_padding", kernel, layout=FIRST, **options)
     sweep.check(job, lambda actual: np.testing.assert_array_equal(actual, expected))
-    sweep.assert_ran({"flat_2d"}, on=["avx2", *MASKED_ISAS])
+    sweep.assert_ran({"flat_2d"}, on=VECTOR_ISAS)
 
 
 @pytest.mark.parametrize("channels", [5, 16, 70, 512])
@@ -456,7 +457,7 @@ def test_tiny_pixels_are_sampled_without_touching_what_they_skip(channels, metho
         small = sprinkled(noise((2, channels, *target), seed=1), SPECIALS, 0.02)
         verify.resample_gradient(small, x, method, **options)
         verify.resample_gradient(x, small, method, **options)
-    sweep.assert_ran(SAMPLING_KERNELS, on=["avx2", *MASKED_ISAS])
+    sweep.assert_ran(SAMPLING_KERNELS, on=VECTOR_ISAS)
 
 
 @pytest.mark.parametrize("dtype", ["f64", "f16", "bf16", "u16", "s16"])
@@ -466,13 +467,13 @@ def test_tiny_pixels_of_other_types_are_sampled(method, dtype):
     for channels, layout in (1, LAST), (2, LAST), (3, LAST), (4, LAST), (5, FIRST):
         for sizes, target in SAMPLINGS:
             verify.resample(noise((1, channels, *sizes), dtype), target, method, layout=layout, sweep=sweep)
-    sweep.assert_ran(SAMPLING_KERNELS, on=["avx2", *MASKED_ISAS])
+    sweep.assert_ran(SAMPLING_KERNELS, on=VECTOR_ISAS)
 
 
 def test_a_large_picture_of_tiny_pixels_which_is_prefetched():
     sweep = plans_named("sample", copies=40)
     verify.resample(noise((1, 3, 150, 210)), [61, 67], layout=LAST, sweep=sweep)
-    sweep.assert_ran({"sample_2d"}, on=["avx2", *MASKED_ISAS])
+    sweep.assert_ran({"sample_2d"}, on=VECTOR_ISAS)
 
 
 @pytest.mark.parametrize("dtype", ["f32", "f64", "u16"])

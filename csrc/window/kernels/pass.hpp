@@ -83,6 +83,19 @@ struct Chunks {
   const void* divisors;
 };
 
+/// What `ramp` has for weights. Its index is two vectors: each lane's first tap, and its distance from that.
+/// Places count 32-bit words, and distances are those of `Axis::Ramp`.
+struct RampSteps {
+  /// From one vector of outputs to the next: the places of the outputs and first taps, and the distance.
+  int32_t made, whole, rest;
+  int32_t per_input, radius;
+  /// How many vectors of the source hold one tap of all lanes.
+  int32_t vectors;
+  /// Where the picture's first pixel ends and its last begins: among the inputs, or a gradient's outputs.
+  int32_t after_first, last;
+  bool is_gradient;
+};
+
 /// A mean's divisor is the product of `divisor`, its plane's entry in `by_plane`, and the tables' divisors.
 struct Division {
   bool applies;
@@ -148,6 +161,7 @@ enum class KernelId {
   gather = 16,
   halve = 17,
   sample = 18,
+  ramp = 19,
 };
 
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
@@ -205,6 +219,7 @@ SW_DECLARE_KERNELS(KernelFinder, strided_kernels)
 SW_DECLARE_KERNELS(KernelFinder, gather_kernels)
 SW_DECLARE_KERNELS(KernelFinder, halve_kernels)
 SW_DECLARE_KERNELS(KernelFinder, sample_kernels)
+SW_DECLARE_KERNELS(KernelFinder, ramp_kernels)
 
 /// Past `kMostStreams` taps, `rows` takes them `kRowsInBlock` at a time, and keeps `kPartialSumBytes` of
 /// partial sums in scratch.
@@ -215,6 +230,10 @@ inline constexpr int64_t kTransposedAtOnce = 48;
 inline constexpr int64_t kLongestTwoTapPixel = 512;
 /// In elements: `sample` has room for two such pixels of f32 in a vector, or one of f64.
 inline constexpr int kLargestSampledPixel = 4;
+/// In bytes: how far one instruction moves the narrow lanes of `strided`.
+[[gnu::always_inline]] constexpr int shuffle_reach(Isa isa) {
+  return traits(isa).permutes_shorts ? traits(isa).vector_bytes : 16;
+}
 /// Loops over up to so many taps are unrolled.
 inline constexpr int kMostUnrolledTaps = 4;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.

@@ -1,13 +1,26 @@
-// Small windows at one stride, halving above all, for ISAs whose permutes across a vector are slow or
-// missing. It shuffles within 16-byte quarters, and needs no table.
+// Small windows at one stride, halving above all. It needs no table, and keeps integers in integer lanes.
 //
-// For unsigned bytes or shorts, each quarter is loaded on its own, and a shuffle picks and widens a tap. For
-// planes of f32 whose windows touch, the even lanes of two vectors are merged with their odd ones, once or
-// twice.
+// For bytes or shorts, a shuffle picks and widens a tap. Where shuffles keep within 16-byte quarters, each of
+// those is loaded on its own. For planes of f32 whose windows touch, the even lanes of two vectors are merged
+// with their odd ones, once or twice.
 #include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {
 namespace {
+
+/// A vector has `kParts` parts of `kReach` bytes, and an index counts `kPicked` bytes of its own part.
+inline constexpr int kReach = shuffle_reach(Isa::SW_ISA), kParts = kBytes / kReach,
+                     kPicked = kParts == 1 ? 2 : 1;
+
+/// Picks the low half of each wider lane, and clears the high one.
+SW_INLINE Bytes pick_narrow_lanes(Bytes line, Bytes picks) {
+#if defined(__AVX512F__)
+  return bits_as<Bytes>(
+      _mm512_maskz_permutexvar_epi16(0x55555555, bits_as<__m512i>(picks), bits_as<__m512i>(line)));
+#else
+  return permute_in_quarters(line, picks);
+#endif
+}
 
 template <class T, bool IsMean, bool Halves>
 [[gnu::noinline]] void strided_rows(const PassArgs& given) {
@@ -16,15 +29,20 @@ template <class T, bool IsMean, bool Halves>
   const PassArgs args = given;
   const Taps &lines = args.lines, &taps = args.taps;
   const ShortSum<uint8_t, uint8_t> divider(args);
-  // All in bytes. A quarter makes `made` of them, and the next one starts `step` further on.
+  // Signed shorts are moved up by half their range. A sum starts that much lower for each tap.
+  const auto flipped = [](Bytes x) SW_LAMBDA {
+    return std::is_signed_v<T> ? x ^ bits_as<Bytes>(splat<uint16_t>(0x8000)) : x;
+  };
+  // All in bytes. A part makes `made` of them, and the next one starts `step` further on.
   const int64_t pixel = args.length * kSize, row = taps.outputs * pixel,
                 length = args.chunks.src_length * kSize;
   const int64_t stride = args.chunks.tap_stride * kSize, line_stride = lines.tap_stride * kSize;
   const int64_t pixels = args.chunks.count, made = pixels * pixel, step = pixels * stride;
   // The steps whose loads and stores stay inside the row.
-  const int64_t whole = length < 16 || row < 8 ? 0 : min((length - 16) / step, (row - 8) / made) + 1;
+  const int64_t whole =
+      length < kReach || row < kReach / 2 ? 0 : min((length - kReach) / step, (row - kReach / 2) / made) + 1;
   const auto index = load(reinterpret_cast<const uint8_t*>(args.chunks.index));
-  const auto next_tap = bits_as<Bytes>(splat(static_cast<Wide>(pixel * (kSize == 1 ? 1 : 0x101))));
+  const auto next_tap = bits_as<Bytes>(splat(static_cast<Wide>(pixel / kPicked * (kSize == 1 ? 1 : 0x101))));
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     for (int64_t y = 0; y < lines.outputs; ++y) {
       const auto* src = reinterpret_cast<const uint8_t*>(source_of<Copy<T>>(args, plane, lines) +
@@ -36,13 +54,15 @@ template <class T, bool IsMean, bool Halves>
                                     : 1);
       const auto short_divisor = splat(static_cast<uint16_t>(kSize == 1 ? divisor : 1));
       const int64_t line_count = lines.count[y];
+      const auto least_sum =
+          static_cast<Wide>(IsMean && std::is_signed_v<T> ? -0x8000 * line_count * taps.most : 0);
       const auto reduce = [&](Bytes first_tap, auto&& read) SW_LAMBDA {
-        Vec<Wide> sums[1] = {};
+        Vec<Wide> sums[] = {splat(least_sum)};
         for_count<kSide>(0, line_count, [&](int64_t l) SW_LAMBDA {
-          const Bytes line = read(src + l * line_stride);
+          const Bytes line = flipped(read(src + l * line_stride));
           Bytes picks = first_tap;
           for_count<kSide>(0, taps.most, [&](int64_t) SW_LAMBDA {
-            const auto x = bits_as<Vec<Wide>>(permute_in_quarters(line, picks));
+            const auto x = bits_as<Vec<Wide>>(pick_narrow_lanes(line, picks));
             sums[0] = IsMean ? sums[0] + x : max(sums[0], x);
             picks += next_tap;
           });
@@ -54,23 +74,34 @@ template <class T, bool IsMean, bool Halves>
         } else if constexpr (IsMean) {
           sums[0] = bits_as<Vec<Wide>>(round_to_ints(to_floats(bits_as<Ints>(sums[0])) / divisor));
         }
-        const auto bytes = bits_as<Bytes>(sums[0]);
-        return shuffle(bytes, bytes, [](int l) { return l / 16 * 16 + l % 8 * 2 - l % int{sizeof(T)}; });
+        const auto halves = bits_as<Vec<T>>(sums[0]);
+        static constexpr int kInPart = kReach / kSize;
+        const auto results = bits_as<Bytes>(
+            shuffle(halves, halves, [](int l) { return l / kInPart * kInPart + l * 2 % kInPart; }));
+        return IsMean ? results : flipped(results);
       };
       int64_t from = 0, to = 0;
-      for (; from < whole / kQuarters * kQuarters * step; from += kQuarters * step, to += kQuarters * made) {
+      for (; from < whole / kParts * kParts * step; from += kParts * step, to += kParts * made) {
         const Bytes results = reduce(index, [&](const uint8_t* line) SW_LAMBDA {
           prefetch(line + from + args.prefetch.src);
-          return load_quarters([&](int q) SW_LAMBDA { return line + from + q * step; });
+          if constexpr (kParts == 1)
+            return load(line + from);
+          else
+            return load_quarters([&](int q) SW_LAMBDA { return line + from + q * step; });
         });
-        for_each_quarter(results,
-                         [&](int q, Quarter x) SW_LAMBDA { __builtin_memcpy(dst + to + q * made, &x, 8); });
+        if constexpr (kParts == 1) {
+          __builtin_memcpy(dst + to, &results, kReach / 2);
+        } else {
+          for_each_quarter(results,
+                           [&](int q, Quarter x) SW_LAMBDA { __builtin_memcpy(dst + to + q * made, &x, 8); });
+        }
       }
       for (; to < row; from += step, to += made) {
-        const int64_t start = max<int64_t>(min(from, length - 16), 0);
-        const Bytes results =
-            reduce(index + static_cast<uint8_t>(from - start), [&](const uint8_t* line) SW_LAMBDA {
-              return length >= 16 ? broadcast_quarter(line + start) : load(line, lanes_of<uint8_t>(length));
+        const int64_t start = max<int64_t>(min(from, length - kReach), 0);
+        const Bytes results = reduce(
+            index + static_cast<uint8_t>((from - start) / kPicked), [&](const uint8_t* line) SW_LAMBDA {
+              return kParts > 1 && length >= kReach ? broadcast_quarter(line + start)
+                                                    : load(line + start, lanes_of<uint8_t>(length));
             });
         store(dst + to, results, lanes_of<uint8_t>(min(made, row - to)));
       }
@@ -141,10 +172,11 @@ void touching(const PassArgs& args) {
   (args.taps.most == 2 ? touching_rows<R, 2> : touching_rows<R, 4>)(args);
 }
 
-template <bool Exists = kIsa.shuffles_bytes()>
+template <bool Exists = kIsa.specialises>
 KernelFunction find(const Signature& s) {
-  if constexpr (Exists) {
-    if (s.reads != s.writes) return nullptr;
+  if (s.reads != s.writes) return nullptr;
+  // Permutes of two vectors serve these as well.
+  if constexpr (Exists && !kIsa.permutes_two_vectors) {
     if (s.reads == data_type::f32 && s.lanes == s.reads) {
       constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return touching<R>; };
       if (s.reduction == Reduction::max) return float_max<kInstance>();
@@ -152,13 +184,15 @@ KernelFunction find(const Signature& s) {
                  ? kInstance(With<Sum<float, float, float, false>>{})
                  : nullptr;
     }
-    return among<uint8_t, uint16_t>(s.reads, [&]<class T>(T) -> KernelFunction {
+  }
+  return among<uint8_t, uint16_t, int16_t>(s.reads, [&]<class T>(T) -> KernelFunction {
+    if constexpr (Exists && sizeof(T) >= kPicked) {
       if (s.reduction == Reduction::max) return strided<T, false>;
       const bool sums_fit = s.lanes == (sizeof(T) == 1 ? data_type::u16 : data_type::f32);
-      return s.reduction == Reduction::sum && !s.is_weighted && sums_fit ? strided<T, true> : nullptr;
-    });
-  }
-  return nullptr;
+      if (s.reduction == Reduction::sum && !s.is_weighted && sums_fit) return strided<T, true>;
+    }
+    return nullptr;
+  });
 }
 
 }  // namespace
