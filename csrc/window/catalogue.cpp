@@ -293,7 +293,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return pass.inner == 1 && (taps == 2 || taps == 4) && pass.window->period.inputs == taps;
          },
      .work = strided_work,
-     .cost = {.with_masks = {30, 1.1, 0.5, 1.5}, .without = {30, 1.1, 0.72, 2.5}},
+     .cost = {.with_masks = {18, 1.3, 0.95, 1}, .without = {30, 1.1, 0.72, 2.5}},
      .prepare = prepare_strided,
      .scratch_bytes = no_scratch},
     {.id = KernelId::gather,
@@ -352,7 +352,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return !pass.divides() && (!pass.lines || pass.lines->taps <= kMostUnrolledTaps);
          },
      .work = sample_work,
-     .cost = {.with_masks = {200, 0.5, 0.7, 1.2}, .without = {140, 0.6, 1, 2}},
+     .cost = {.with_masks = {150, 0.75, 0.85, 1}, .without = {140, 0.6, 1, 2}},
      .prepare = prepare_samples,
      .scratch_bytes = no_scratch},
     {.id = KernelId::ramp,
@@ -372,7 +372,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
          },
      .applies = [](const Pass& pass) { return pass.inner <= pass.lanes(); },
      .work = ramp_work,
-     .cost = {.with_masks = {150, 0.5, 3, 4}, .without = {120, 1, 3, 4}},
+     .cost = {.with_masks = {170, 0.35, 1.6, 13}, .without = {120, 1, 3, 4}},
      .prepare = prepare_ramp,
      .scratch_bytes = no_scratch},
 });
@@ -380,8 +380,8 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
 }  // namespace
 
 constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.5, 2.6, 5.4, 0}};
-constinit const Costs kPickCost{{10, 5.1, 1.5, 0}, {7.6, 7.1, 2.9, 0}};
-constinit const Costs kMemoryCost{{165, 0.019, 0.017, 1.2}, {130, 0.02, 0.029, 1.2}};
+constinit const Costs kPickCost{{14, 5, 2.8, 0}, {7.6, 7.1, 2.9, 0}};
+constinit const Costs kMemoryCost{{165, 0.021, 0.04, 1.2}, {130, 0.02, 0.029, 1.2}};
 
 std::span<const CatalogueEntry> catalogue() { return kCatalogue; }
 

@@ -136,8 +136,9 @@ extern const Costs kCopyCost;
 /// The price of gathering a sparse source, by rows, cache lines and runs.
 extern const Costs kPickCost;
 /// The price of memory traffic. `visits`: calls of a kernel on one plane of a volume. `loads`: bytes of the
-/// tensors, when several passes take turns to wait for memory. `taps`: bytes of tables and tall windows that
-/// come from beyond L2. `stores`: bytes of tables too large to keep, which every call rebuilds.
+/// tensors, when several passes take turns to wait for memory. `taps`: bytes that a pass waits for,
+/// such as those of large tables and tall windows. `stores`: bytes of tables too large to keep, which every
+/// call rebuilds.
 extern const Costs kMemoryCost;
 
 /// The elements that one load of a permuting kernel brings in.

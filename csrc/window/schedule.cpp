@@ -5,6 +5,7 @@
 #include "window/fixed_point.hpp"
 #include "window/normalising.hpp"
 #include "window/piece.hpp"
+#include "window/prefetch.hpp"
 #include "window/recoding.hpp"
 #include "window/work.hpp"
 
@@ -288,14 +289,23 @@ double Schedule::cycles() const {
 
 Work Schedule::memory_work() const {
   Work work{};
-  if (const Pass &first = passes().front(), &last = passes().back(); count_ > 1 || has_epilogue_) {
-    work.loads = static_cast<double>(volume(first.in) * size_of(first.signature.reads) +
-                                     volume(last.out) * size_of(last.signature.writes));
-  }
-  if (const Pass& first = passes().front();
-      first.lines && std::min(first.lines->ratio(), first.lines->mean_taps) > kMostFollowedLines)
-    work.taps =
-        std::max(static_cast<double>(volume(first.in) * size_of(first.signature.reads)) - (1 << 20), 0.0);
+  const Pass &first = passes().front(), &last = passes().back();
+  const int64_t source_bytes = volume(first.in) * size_of(first.signature.reads),
+                result_bytes = volume(last.out) * size_of(last.signature.writes);
+  if (count_ > 1 || has_epilogue_) work.loads = real(source_bytes + result_bytes);
+  const auto beyond = [](int64_t bytes, int64_t cached) {
+    return real(std::max<int64_t>(bytes - cached, 0));
+  };
+  if (first.lines && std::min(first.lines->ratio(), first.lines->mean_taps) > kMostFollowedLines)
+    work.taps = beyond(source_bytes, 1 << 20);
+  // Permutes read several planes at once, and memory is slow to start so many short streams.
+  if (first.lines && first.lines->is_weighted && first.kernel->tables == Tables::by_lane &&
+      first.signature.reads == first.signature.lanes && first.lines->share_read() < 1)
+    work.taps += first.lines->share_read() * beyond(source_bytes, kLargestCached);
+  // A store that cannot go past the cache first reads its line.
+  if (last.signature.lanes == data_type::f32 && size_of(last.signature.writes) == 4 &&
+      !last.kernel->streams && !result.copies)
+    work.taps += beyond(result_bytes, kLargestCached);
   for (const Pass& pass : passes()) {
     if (pass.planes) work.visits += static_cast<double>(pass.out[kBatch] * pass.out[kDepth]);
     const double bytes = table_bytes(pass);

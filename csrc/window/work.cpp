@@ -393,6 +393,12 @@ ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
   const double ratio = pass.window->ratio() * real(covered) / pass.taps_in_lane();
   const int64_t pixels = loaded_lanes(pass) / pass.inner;
   const double load = real(loaded_lanes(pass) / pass.lanes() / covered) * line_taps(pass);
+  // From the first window's start to the last one's. In a short row, the ratio overrates it.
+  const Axis& axis = *pass.window;
+  const int64_t spread =
+      axis.is_box && axis.period.outputs == 1
+          ? std::min((axis.outputs - 1) * axis.period.inputs, axis.inputs - (axis.taps + 1) / 2)
+          : INT64_MAX;
   ChunkShape best{1, real(pass.inner)};
   double least = INFINITY;
   // More taps for a load leave less room for the outputs to spread.
@@ -400,8 +406,8 @@ ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
        per_load = std::min(per_load - 1, ceil_div(taps, ++loads))) {
     const int64_t room = pixels - covered - (per_load - 1) * covered * pass.window->step;
     if (room < 0) continue;
-    const double lanes =
-        std::min(real(pass.lanes()), (std::floor(real(room) / ratio) + 1) * real(pass.inner));
+    const double outputs = spread <= room ? real(axis.outputs) : std::floor(real(room) / ratio) + 1,
+                 lanes = std::min(real(pass.lanes()), outputs * real(pass.inner));
     const double cost = (real(ceil_div(taps, per_load)) * load + real(taps) + 2) / lanes;
     if (cost < least) least = cost, best = {per_load, lanes};
   }

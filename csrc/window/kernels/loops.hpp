@@ -26,6 +26,21 @@ SW_INLINE typename R::Target target_of(const PassArgs& args, int64_t plane) {
   return static_cast<typename R::Target>(args.planes.dst) + plane * args.planes.dst_stride;
 }
 
+/// How many bytes past the lines of row y to prefetch, or 0. Where rows skip lines, no fixed distance would
+/// hit the next ones.
+template <class R>
+SW_INLINE int64_t source_ahead(const PassArgs& args, int64_t y) {
+  const Taps& lines = args.lines;
+  if constexpr (R::kWeighs && !R::kFixedPoint) {
+    if (args.prefetch.src != 0 && y + 1 < lines.outputs + lines.listed_beyond) {
+      const int64_t step = lines.first[y + 1] - lines.first[y];
+      if (step >= lines.count[y] && args.prefetch.fresh_lines > lines.most)
+        return step * lines.src_stride * int64_t{sizeof(*typename R::Source{})};
+    }
+  }
+  return args.prefetch.src;
+}
+
 SW_INLINE double plane_divisor(const Division& division, int64_t plane) {
   return division.divisor * division.by_plane[plane * division.plane_step];
 }

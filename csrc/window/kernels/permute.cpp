@@ -17,7 +17,7 @@ namespace {
 template <int Vectors, int Lines, int Width, class R, int Count>
 SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count], const PassArgs& args,
                              int64_t c, typename R::Source src, int64_t plane_stride, int64_t line_count,
-                             auto&& line_weight) {
+                             int64_t ahead, auto&& line_weight) {
   using T = typename R::Lane;
   // What an element adds to an index, which counts 32-bit words, or 16-bit ones in both its halves.
   constexpr int32_t kWords = R::kLoaded == kLanes<int16_t> ? 0x10001 : sizeof(T) / 4;
@@ -95,11 +95,10 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
           t = end;
         }
       });
-  if (args.prefetch.src != 0) [[unlikely]] {
+  if (ahead != 0) [[unlikely]] {
     for (int64_t l = max<int64_t>(line_count - args.prefetch.fresh_lines, 0); l < line_count; ++l) {
-      in_planes<Count>(src + l * lines.tap_stride + first, plane_stride, [&](int, auto from) SW_LAMBDA {
-        prefetch_past<Vectors * R::kStep>(from, args.prefetch.src);
-      });
+      in_planes<Count>(src + l * lines.tap_stride + first, plane_stride,
+                       [&](int, auto from) SW_LAMBDA { prefetch_past<Vectors * R::kStep>(from, ahead); });
     }
   }
 }
@@ -114,10 +113,11 @@ SW_INLINE void permute_row(const R& reducer, const PassArgs& args, int64_t plane
   };
   decltype(read_weight(0)) held_weights[Lines + 1];
   SW_UNROLL for (int l = 0; l < Lines; ++l) held_weights[l] = read_weight(l);
+  const int64_t ahead = source_ahead<R>(args, y);
   for (int64_t c = 0, line_count = Lines > 0 ? Lines : lines.count[y]; c < args.chunks.count; ++c) {
     typename R::State states[Count];
     permute_chunk<Vectors, Lines, Width>(
-        reducer, states, args, c, src, args.planes.src_stride * apart, line_count,
+        reducer, states, args, c, src, args.planes.src_stride * apart, line_count, ahead,
         [&](int64_t l) SW_LAMBDA { return Lines > 0 ? held_weights[l] : read_weight(l); });
     write.chunk(reducer, states, args.chunks, c);
   }
@@ -133,7 +133,7 @@ SW_INLINE void upsample_rows(const R& reducer, const PassArgs& args, int64_t pla
     typename R::State filtered[Width][Count], states[Count];
     SW_UNROLL for (int l = 0; l < Width; ++l) {
       permute_chunk<1, 1, Width>(reducer, filtered[l], args, c, src + l * lines.tap_stride,
-                                 args.planes.src_stride * apart, 1,
+                                 args.planes.src_stride * apart, 1, args.prefetch.src,
                                  [&](int64_t) SW_LAMBDA { return decltype(R::weight(lines, 0)){} + 1; });
     }
     for (int64_t row = y; row < end; ++row) {

@@ -29,15 +29,6 @@ SW_INLINE auto spread_weights(const typename R::Lane* weights, Ints second_tap) 
   }
 }
 
-/// How many elements past the lines of row y to prefetch, or 0. Where rows skip lines, no fixed distance
-/// would hit the next ones.
-SW_INLINE int64_t distance_to_next(const PassArgs& args, int64_t y, int64_t element_bytes) {
-  const Taps& lines = args.lines;
-  if (args.prefetch.src == 0 || y + 1 >= lines.outputs + lines.listed_beyond)
-    return args.prefetch.src / element_bytes;
-  return (lines.first[y + 1] - lines.first[y]) * lines.src_stride;
-}
-
 /// Outputs [begin, end) of row y. With `Lines` and `Taps` of 0 it takes any window, and keeps to the row's
 /// end.
 template <class R, int Lines, int Taps>
@@ -47,7 +38,7 @@ template <class R, int Lines, int Taps>
   const auto& lines = args.lines;
   const int64_t length = args.length, line_stride = lines.tap_stride, line_count = lines.count[y];
   const int64_t taps = Taps > 0 ? Taps : args.chunks.taps,
-                ahead = distance_to_next(args, y, sizeof(*typename R::Source{}));
+                ahead = source_ahead<R>(args, y) / int64_t{sizeof(*typename R::Source{})};
   const auto row = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
   const auto next = row + ahead;
   T* dst = target_of<R>(args, plane) + y * lines.dst_stride + begin * length;
