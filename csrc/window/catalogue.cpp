@@ -381,7 +381,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
 
 constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.5, 2.6, 5.4, 0}};
 constinit const Costs kPickCost{{14, 5, 2.8, 0}, {7.6, 7.1, 2.9, 0}};
-constinit const Costs kMemoryCost{{165, 0.021, 0.04, 1.2}, {130, 0.02, 0.029, 1.2}};
+constinit const Costs kMemoryCost{{165, 0.026, 0.04, 1.2}, {130, 0.02, 0.029, 1.2}};
 
 std::span<const CatalogueEntry> catalogue() { return kCatalogue; }
 

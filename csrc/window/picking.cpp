@@ -1,6 +1,9 @@
 #include "window/picking.hpp"
 
+#include <bit>
 #include <cstring>
+
+#include "window/prefetch.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -46,19 +49,28 @@ struct Runs {
   int64_t pixel, length;
   /// So many leave room in their row for a move of a fixed size.
   int64_t roomy;
+  /// Whether to prefetch those of each next row.
+  bool prefetches;
 };
 
-/// Copies the runs of some rows of a plane, and prefetches those of each next row.
+/// Copies the runs of some rows of a plane.
 template <int Bytes>
 std::byte* move_runs(std::byte* to, const std::byte* plane, std::span<const int64_t> rows, const Runs runs) {
   for (size_t h = 0; h < rows.size(); ++h) {
     const std::byte *row = plane + rows[h], *later = plane + rows[std::min(h + 1, rows.size() - 1)];
     const auto move = [&](int32_t start, int64_t bytes) {
       std::memcpy(to, row + start * runs.pixel, bytes);
-      __builtin_prefetch(later + start * runs.pixel, 0, 2);
       to += runs.length;
     };
-    _Pragma("GCC unroll 2") for (const int32_t start : runs.starts.first(runs.roomy)) move(start, Bytes);
+    const std::span<const int32_t> roomy = runs.starts.first(runs.roomy);
+    if (runs.prefetches) {
+      _Pragma("GCC unroll 2") for (const int32_t start : roomy) {
+        move(start, Bytes);
+        __builtin_prefetch(later + start * runs.pixel, 0, 2);
+      }
+    } else {
+      _Pragma("GCC unroll 4") for (const int32_t start : roomy) move(start, Bytes);
+    }
     for (const int32_t start : runs.starts.subspan(runs.roomy)) move(start, runs.length);
   }
   return to;
@@ -96,7 +108,10 @@ std::optional<Problem> picked(const Problem& whole) {
 }
 
 Picker::Picker(const Problem& problem)
-    : whole_(problem.whole->from), order_(order_of(whole_)), size_(sizes_of(problem.from)) {
+    : whole_(problem.whole->from),
+      order_(order_of(whole_)),
+      size_(sizes_of(problem.from)),
+      prefetches_(problem.whole->bytes_read() > kLargestCached / 2.0) {
   for (int axis = kDepth; axis < kAxes; ++axis) {
     const Axis& window = problem.whole->axes[axis - kDepth];
     if (!is_sparse(window)) continue;
@@ -143,13 +158,12 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
     run = taps * pixel;
   }
   // Moves of a fixed size, but for those that would pass the row's end.
-  const int64_t move = run <= 8 ? 8 : run <= 16 ? 16 : run <= 32 ? 32 : kWidestMove;
-  const auto move_rows = move == 8    ? move_runs<8>
-                         : move == 16 ? move_runs<16>
-                         : move == 32 ? move_runs<32>
-                                      : move_runs<kWidestMove>;
+  constexpr std::array kMoves{move_runs<4>, move_runs<8>, move_runs<16>, move_runs<32>,
+                              move_runs<kWidestMove>};
+  const auto move = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(run, 4, kWidestMove)));
+  const auto move_rows = kMoves[std::countr_zero<uint64_t>(move / 4)];
   const auto fits = [&](int32_t start) { return run <= move && start * pixel + move <= width * pixel; };
-  const Runs runs{starts, pixel, run, std::ranges::find_if_not(starts, fits) - starts.begin()};
+  const Runs runs{starts, pixel, run, std::ranges::find_if_not(starts, fits) - starts.begin(), prefetches_};
 
   const View picks{scratch.take_bytes(volume(size) * size_of(source.type) + kWidestMove), source.type,
                    dense_strides(size, order_)};

@@ -27,6 +27,7 @@ class Picker {
   Order order_;
   /// The sizes of the picked source.
   Index size_;
+  bool prefetches_;
   /// For each sparse axis: where each output's inputs start, and how many they are.
   std::array<std::vector<int32_t>, kAxes> starts_;
   Index taps_{};

@@ -30,10 +30,12 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
   }
   if (!pass.lines || pass.signature.reads != data_type::f32 || height.taps > kMostPlainRows) return false;
   if (pools_pixels) return touches;
-  const bool halves_long_rows = height.period.outputs == 1 && height.period.inputs == 2 &&
-                                pass.window->inputs * pass.inner * 4 >= kNearest;
+  // Several short rows share a page, where the hardware follows only two streams.
+  const bool is_long = pass.window->inputs * pass.inner * 4 >= kNearest,
+             halves = height.period.outputs == 1 && height.period.inputs == 2;
   return traits(pass.isa).has_masks && pass.kernel->tables == Tables::by_lane &&
-         schedule.passes().size() == 1 && !schedule.result.copies && (touches || halves_long_rows);
+         schedule.passes().size() == 1 && !schedule.result.copies &&
+         (is_long ? touches || halves : touches && halves);
 }
 
 }  // namespace
@@ -90,9 +92,10 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const int64_t src = reads && !skips ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
   const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
   if (src == 0 && dst == 0) return {};
-  // A source of about the result's size pushes a somewhat smaller result out of the cache.
+  // A source of about the result's size takes half of the cache.
   const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
-  const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestCached);
+  const bool is_evicted =
+      bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestCached * 3 / 2);
   const bool has_streaming_kernel =
       traits(pass.isa).specialises && pass.kernel->streams && pass.signature.lanes == data_type::f32 &&
       size_of(pass.signature.writes) == 4 && pass.signature.reduction != Reduction::argmax;

@@ -9,8 +9,12 @@ Index Problem::input_size() const {
 }
 
 double Problem::bytes_read() const {
+  // Along a row, the cache lines at both ends of a window come in whole.
+  const auto pixel =
+      static_cast<double>(std::abs(view_of(from, nullptr).strides[kWidth]) * size_of(from.type));
+  const double of_row = (static_cast<double>(axes[2].extent()) + 64 / std::max(pixel, 1.0)) / axes[2].ratio();
   return static_cast<double>(element_count(from) * size_of(from.type)) * axes[0].share_read() *
-         axes[1].share_read();
+         axes[1].share_read() * std::min(of_row, 1.0);
 }
 
 const TensorDesc& larger_tensor(const Problem& problem) {

@@ -65,7 +65,7 @@ struct Problem {
     return inner_type == data_type::undef && !attributes.post_ops.empty();
   }
 
-  /// Of `from`, leaving out the rows and planes that no window reaches.
+  /// Of `from`, leaving out the cache lines that no window reaches.
   [[nodiscard]] double bytes_read() const;
 
   [[nodiscard]] bool has_border() const { return axes[0].border || axes[1].border || axes[2].border; }

@@ -263,13 +263,15 @@ Work permute_work(const Pass& pass) {
   // height grows, when rows are filtered again for each output.
   const bool loops_twice =
       is_f64 && !unrolls && pass.lines && (planes_at_once(pass) == 1 || pass.lines->ratio() < 1);
+  // Rows without taps are only cleared.
+  const double visited = chunks * std::min(line_taps(pass), 1.0);
   return {
-      chunks * ((2 + loads / real(vectors) + permutes) *
-                    (loops_twice              ? 4
-                     : unrolls && !has_pieces ? 1
-                                              : 2) /
-                    planes_at_once(pass) +
-                piecing),
+      visited * ((2 + loads / real(vectors) + permutes) *
+                     (loops_twice              ? 4
+                      : unrolls && !has_pieces ? 1
+                                               : 2) /
+                     planes_at_once(pass) +
+                 piecing),
       chunks * loads + pairing(pass),
       chunks * (permutes * per_tap + (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
       chunks * (waits ? 3 : 1) + pairing(pass)};

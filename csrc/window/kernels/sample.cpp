@@ -29,9 +29,15 @@ SW_INLINE auto spread_weights(const typename R::Lane* weights, Ints second_tap) 
   }
 }
 
+/// Pixels of up to 8 bytes take narrower loads, which reach into fewer cache lines.
+template <class T>
+SW_INLINE Vec<T> load_small(const T* from) {
+  return sizeof(T) == 8 ? splat(*from) : bits_as<Vec<T>>(broadcast_quarter(from));
+}
+
 /// Outputs [begin, end) of row y. With `Lines` and `Taps` of 0 it takes any window, and keeps to the row's
 /// end.
-template <class R, int Lines, int Taps>
+template <class R, int Lines, int Taps, bool IsSmall = false>
 [[gnu::noinline]] void sample_row(const PassArgs& args, int64_t plane, int64_t y, int64_t begin,
                                   int64_t end) {
   using T = typename R::Lane;
@@ -58,8 +64,11 @@ template <class R, int Lines, int Taps>
       Vec<T> columns{};
       for_count<Lines>(0, line_count, [&](int64_t l) SW_LAMBDA {
         const auto from = opaque(row + l * line_stride) + at;
-        const auto x =
-            Taps > 0 ? R::read(from, Whole{}) : R::read(from, lanes_of<T>(args.chunks.src_length - at));
+        Vec<T> x;
+        if constexpr (IsSmall)
+          x = load_small(from);
+        else
+          x = Taps > 0 ? R::read(from, Whole{}) : R::read(from, lanes_of<T>(args.chunks.src_length - at));
         const Vec<T> weight = Lines > 0 ? held_weights[l] : read_weight(l);
         columns = l == 0 ? x * weight : fma(x, weight, columns);
       });
@@ -95,6 +104,10 @@ void sample(const PassArgs& args) {
           taps <= kMostUnrolledTaps ? args.lines.count[y] : 0,
           [&](auto lines) SW_LAMBDA {
             done = args.chunks.count;
+            if constexpr (std::is_same_v<typename R::Source, const typename R::Lane*> && lines <= 2) {
+              if (taps == 2 && args.length * sizeof *dst <= 8)
+                return sample_row<R, lines, 2, true>(args, plane, y, 0, done);
+            }
             (taps == 2 ? sample_row<R, lines, 2> : sample_row<R, lines, 4>)(args, plane, y, 0, done);
           },
           []() SW_LAMBDA {});
