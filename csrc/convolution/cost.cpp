@@ -365,7 +365,9 @@ class WorkCounter {
         return add(kByteTiles,
                    {border_regions() * taps * (1 + lone / 4), sums * taps, sums, together * real(c_.taps())});
       }
-      return add(kByPixel, {border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_)),
+      // Each region reads its own part of the weights, which is slow once those crowd L2.
+      const double waiting = c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2 ? 2 : 1;
+      return add(kByPixel, {border_regions() * taps * (1 + waiting * real(c_.groups) / real(4 * lanes_)),
                             vectors * taps, vectors, element < 4 ? vectors * taps : 0});
     }
     add(kThin, plan_.rolls ? Work{0, depthwise_work()} : Work{depthwise_work()});

@@ -344,7 +344,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .sums_plainly = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
-           return axis.is_weighted && axis.taps <= kMostUnrolledTaps && axis.step == 1 &&
+           return axis.is_weighted && axis.taps <= kMostUnrolledTaps && axis.step == 1 && axis.ratio() > 1 &&
                   inner <= kLargestSampledPixel && is_narrow(axis, inner);
          },
      .applies =
@@ -380,7 +380,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
 }  // namespace
 
 constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.5, 2.6, 5.4, 0}};
-constinit const Costs kPickCost{{14, 5, 2.8, 0}, {7.6, 7.1, 2.9, 0}};
+constinit const Costs kPickCost{{8, 5, 2.3, 0}, {7.6, 7.1, 2.9, 0}};
 constinit const Costs kMemoryCost{{165, 0.026, 0.04, 1.2}, {130, 0.02, 0.029, 1.2}};
 
 std::span<const CatalogueEntry> catalogue() { return kCatalogue; }

@@ -95,7 +95,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   // A source of about the result's size takes half of the cache.
   const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
   const bool is_evicted =
-      bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestCached * 3 / 2);
+      bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestCached * 5 / 4);
   const bool has_streaming_kernel =
       traits(pass.isa).specialises && pass.kernel->streams && pass.signature.lanes == data_type::f32 &&
       size_of(pass.signature.writes) == 4 && pass.signature.reduction != Reduction::argmax;

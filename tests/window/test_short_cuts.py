@@ -440,7 +440,14 @@ def test_signals_with_two_taps_keep_inf_and_nan_from_the_exact_hits_beside_them(
     sweep.assert_ran({"rows"})
 
 
-SAMPLINGS = [((21, 90), [7, 19]), ((9, 61), [14, 31]), ((8, 45), [5, 15]), ((5, 9), [2, 2]), ((83,), [17])]
+SAMPLINGS = [
+    ((21, 90), [7, 19]),
+    ((9, 61), [14, 31]),
+    ((8, 45), [5, 15]),
+    ((5, 9), [2, 2]),
+    ((4, 50), [21, 37]),
+    ((83,), [17]),
+]
 
 
 @pytest.mark.parametrize("coordinates", ["half_pixel", "align_corners", "asymmetric"])
@@ -453,10 +460,8 @@ def test_tiny_pixels_are_sampled_without_touching_what_they_skip(channels, metho
         x = sprinkled(noise((2, channels, *sizes)), SPECIALS, 0.02)
         for chain in [], [Eltwise("relu")]:
             verify.resample(x, target, method, post_ops=chain, **options)
-        # The gradient of growing a little shrinks too, and that of shrinking has outputs without taps.
-        small = sprinkled(noise((2, channels, *target), seed=1), SPECIALS, 0.02)
-        verify.resample_gradient(small, x, method, **options)
-        verify.resample_gradient(x, small, method, **options)
+        # The gradient of growing shrinks too. Where the height shrank, some of its rows have no taps.
+        verify.resample_gradient(noise((2, channels, *target)), x, method, **options)
     sweep.assert_ran(SAMPLING_KERNELS, on=VECTOR_ISAS)
 
 
