@@ -365,10 +365,13 @@ class WorkCounter {
         return add(kByteTiles,
                    {border_regions() * taps * (1 + lone / 4), sums * taps, sums, together * real(c_.taps())});
       }
-      // Each region reads its own part of the weights, which is slow once those crowd L2.
-      const double waiting = c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2 ? 2 : 1;
-      return add(kByPixel, {border_regions() * taps * (1 + waiting * real(c_.groups) / real(4 * lanes_)),
-                            vectors * taps, vectors, element < 4 ? vectors * taps : 0});
+      // Loads come from beyond L1 once a window's pixels outgrow it or a few of its sets, or the weights
+      // crowd L2.
+      const bool is_crowded = (taps > 12 && c_.groups * element % 2048 * c_.step[2] % 2048 == 0) ||
+                              c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
+      const double waiting = std::clamp(taps / 30, is_crowded ? 2.0 : 1.0, 2.5);
+      return add(kByPixel, {waiting * border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_)),
+                            waiting * vectors * taps, vectors, element < 4 ? vectors * taps : 0});
     }
     add(kThin, plan_.rolls ? Work{0, depthwise_work()} : Work{depthwise_work()});
     if (!can_go_by_pixel(problem_, c_, plan_) || !is_float(problem_.weights.type) ||

@@ -37,6 +37,17 @@ bool torch_steps_in_f64(const Problem& problem) {
   return problem.src.type == data_type::f64 && !small_picture;
 }
 
+/// A numerator and a denominator below 2^28 whose quotient rounds to x, if its continued fraction has such.
+std::optional<std::pair<int64_t, int64_t>> as_fraction(double x) {
+  std::array<double, 2> above{0, 1}, below{1, 0};
+  for (double rest = x; above[1] / below[1] != x; rest = 1 / (rest - std::floor(rest))) {
+    above = {above[1], above[0] + std::floor(rest) * above[1]};
+    below = {below[1], below[0] + std::floor(rest) * below[1]};
+    if (!(std::max(above[1], below[1]) < 0x1p28)) return std::nullopt;
+  }
+  return std::pair{static_cast<int64_t>(above[1]), static_cast<int64_t>(below[1])};
+}
+
 /// Where the outputs along one axis of a problem lie in its source.
 class Mapping {
  public:
@@ -62,7 +73,15 @@ class Mapping {
     if (span == 0 || (scale != 0 && mode_ != align_corners)) return std::nullopt;
     if (outputs == 1 && (mode_ == align_corners || mode_ == pytorch_half_pixel)) return Ramp{0, 0, 1};
     if (mode_ == align_corners) return Ramp{0, span - 1, outputs - 1};
-    return mode_ == asymmetric ? Ramp{0, span, outputs} : Ramp{span - outputs, 2 * span, 2 * outputs};
+    return line_for(outputs, span);
+  }
+
+  /// The same, or where a scale is given, fractions that are as near to the positions as `position` is.
+  [[nodiscard]] std::optional<Ramp> nearly_exact_line() const {
+    if (scale == 0 || mode_ == coordinate_mode::align_corners) return exact_line();
+    const auto fraction = as_fraction(scale);
+    if (!fraction || outputs == 1 || mode_ == coordinate_mode::half_pixel_symmetric) return std::nullopt;
+    return line_for(fraction->first, fraction->second);
   }
 
   [[nodiscard]] Position position(int64_t o) const {
@@ -118,6 +137,11 @@ class Mapping {
 
  private:
   static Position split(double x) { return {floor_of(x), x - static_cast<double>(floor_of(x))}; }
+
+  /// With so many outputs for so many inputs.
+  [[nodiscard]] Ramp line_for(int64_t to, int64_t from) const {
+    return mode_ == coordinate_mode::asymmetric ? Ramp{0, from, to} : Ramp{from - to, 2 * from, 2 * to};
+  }
 
   /// From the start of a box of whole pixels.
   [[nodiscard]] Position exactly(int64_t numerator, int64_t denominator) const {
@@ -360,6 +384,14 @@ Table make_table(const Mapping& axis, const Response& response, Range range) {
 
 bool is_identity(const Mapping& axis) { return axis.span == axis.outputs && axis.scale == 0; }
 
+Ramp ramp_of(const Mapping& axis, const Response& response) {
+  if (axis.span != axis.inputs || !is_plain_linear(axis, response)) return {};
+  Ramp ramp = axis.nearly_exact_line().value_or(Ramp{});
+  ramp.radius = ramp.per_input;
+  // A size and a scale that disagree may put outputs beyond the last pixel's reach.
+  return ramp.per_output > 0 && ramp.first_input(axis.outputs - 1) < axis.inputs ? ramp : Ramp{};
+}
+
 Range input_range(const Mapping& axis, const Response& response) {
   if (axis.span == axis.inputs || is_identity(axis)) return {static_cast<int64_t>(axis.start), axis.span};
   const double margin = response.support() + 1;
@@ -401,11 +433,7 @@ window::Axis make_axis(const Problem& problem, int axis) {
         window.period.outputs == 1 && window.period.inputs % 2 == 1)
       window.taps = 1, window.mean_taps = 1;
   }
-  if (const std::optional<Ramp> line = mapping.exact_line();
-      line && line->per_output > 0 && mapping.span == mapping.inputs && is_plain_linear(mapping, response)) {
-    window.ramp = *line;
-    window.ramp.radius = line->per_input;
-  }
+  window.ramp = ramp_of(mapping, response);
   if (window.is_identity && problem.box_stop[axis] != 0) {
     window.table = window::sliding({1}, 1, inputs_read.size, {}, inputs_read.size).table;
     return window;

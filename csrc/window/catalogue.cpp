@@ -68,9 +68,6 @@ int64_t pair_bytes(const Pass& pass, const Piece& piece) {
 int64_t no_scratch(const Pass& /*pass*/, const Piece& /*piece*/) { return 0; }
 
 // Costs are in cycles for each of {visits, loads, taps, stores}, as tools/fit_costs.py prints them.
-/// In outputs. The tables of a shorter row stay in L1, where they are quicker than computing the taps.
-constexpr int64_t kShortestRamp = 1024;
-
 constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
     {.id = KernelId::rows,
      .name = "rows",
@@ -364,12 +361,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .filters_lines = false,
      .groups_planes = false,
      .sums_plainly = false,
-     .suits =
-         [](const Axis& axis, int64_t inner) {
-           // Its distances, and the places in a piece, have 32 bits.
-           return axis.ramp.radius != 0 && std::max(axis.ramp.per_input, axis.ramp.per_output) < 1 << 29 &&
-                  axis.ratio() < 1024 && axis.outputs >= kShortestRamp && is_narrow(axis, inner);
-         },
+     .suits = [](const Axis& axis, int64_t inner) { return is_long_ramp(axis) && is_narrow(axis, inner); },
      .applies = [](const Pass& pass) { return pass.inner <= pass.lanes(); },
      .work = ramp_work,
      .cost = {.with_masks = {170, 0.35, 1.6, 13}, .without = {120, 1, 3, 4}},

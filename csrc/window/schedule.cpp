@@ -16,6 +16,9 @@ namespace {
 constexpr int64_t kMostFloatTaps = 4096;
 /// Memory's prefetchers lose track of a pass that walks along more new rows than this at once.
 constexpr double kMostFollowedLines = 4;
+/// Signals seldom have the same length twice, so tables that could be done without must pay within so many
+/// calls.
+constexpr double kCallsOnSignal = 10;
 
 /// The type in which a pass computes, given what it reads.
 data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, bool is_last) {
@@ -308,7 +311,13 @@ Work Schedule::memory_work() const {
     work.taps += beyond(result_bytes, kLargestCached);
   for (const Pass& pass : passes()) {
     if (pass.planes) work.visits += static_cast<double>(pass.out[kBatch] * pass.out[kDepth]);
-    const double bytes = table_bytes(pass);
+    // A periodic axis has tables only for its two ends and one piece between them.
+    const Axis& axis = *pass.window;
+    const bool is_periodic = axis.period.outputs != 0 && axis.period.outputs <= kLongestPiece;
+    const double bytes = table_bytes(pass),
+                 share_built = is_periodic ? std::min(3.0 * kLongestPiece / real(axis.outputs), 1.0) : 1;
+    if (is_long_ramp(axis)) work.stores += bytes * share_built / kCallsOnSignal;
+    if (is_periodic) continue;
     work.taps += std::max(bytes - (1 << 20), 0.0);
     // The lanes of pixels with several channels are listed one by one.
     const bool is_slow = pass.kernel->tables == Tables::by_lane && pass.inner > 1;

@@ -419,7 +419,6 @@ ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
 double table_bytes(const Pass& pass) {
   const Axis& axis = *pass.window;
   if (pass.kernel->tables == Tables::computed) return 0;
-  if (axis.period.outputs != 0 && axis.period.outputs <= kLongestPiece) return 0;
   if (pass.kernel->tables != Tables::by_lane)
     return real(axis.outputs) * (12 + (axis.is_weighted ? 4 * axis.mean_taps : 0));
   const bool permutes = pass.kernel->work == permute_work;

@@ -37,7 +37,7 @@ struct ChunkShape {
 
 ChunkShape chunk_shape(const Pass& pass, int64_t taps);
 
-/// The approximate size of the tables for the whole axis, or 0 if its pieces share one.
+/// The approximate size of the tables for the whole axis.
 double table_bytes(const Pass& pass);
 
 }  // namespace stridewise::impl::window

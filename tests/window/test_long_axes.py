@@ -127,3 +127,11 @@ def test_computed_taps_keep_to_the_ends_and_from_inf_beside_an_exact_hit(channel
 @pytest.mark.parametrize(("inputs", "outputs"), [(30_011, 61_003), (61_003, 30_011), (44_100, 48_000)])
 def test_computed_taps_go_on_across_pieces(inputs, outputs, backward):
     check_resizing(inputs, outputs, "linear", backward=backward, channels=2).assert_ran(RAMP, on=VECTOR_ISAS)
+
+
+@pytest.mark.parametrize("coordinates", ["half_pixel", "asymmetric"])
+@pytest.mark.parametrize("scale", [2, 1.37, 48_000 / 44_100, 0.61803398875, 2**0.5])
+def test_computed_taps_follow_a_scale(scale, coordinates):
+    sweep, x = plans_named("ramp"), noise((1, 2, 1777))
+    verify.resample(x, [int(1777 * scale)], scales=[scale], coordinates=coordinates, sweep=sweep)
+    sweep.assert_ran(RAMP, on=VECTOR_ISAS)
