@@ -140,6 +140,8 @@ class Mapping {
 
   /// With so many outputs for so many inputs.
   [[nodiscard]] Ramp line_for(int64_t to, int64_t from) const {
+    const int64_t common = std::gcd(to, from);
+    to /= common, from /= common;
     return mode_ == coordinate_mode::asymmetric ? Ramp{0, from, to} : Ramp{from - to, 2 * from, 2 * to};
   }
 

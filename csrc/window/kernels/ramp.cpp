@@ -22,7 +22,8 @@ SW_INLINE Vec<T> as_reals(Ints x) {
 }
 
 /// The taps of a vector of outputs lie in `Vectors` vectors of the source, which move on with each tap.
-template <class R, int Vectors>
+/// `Taps` is their number, or 0 for any.
+template <class R, int Vectors, int Taps>
 [[gnu::noinline]] void ramp_row(const PassArgs& args, int64_t plane) {
   using T = typename R::Lane;
   // Places in a row count 32-bit words, as permutes do.
@@ -35,17 +36,18 @@ template <class R, int Vectors>
   const auto taps = static_cast<int32_t>(args.chunks.taps);
   const T* const src = static_cast<const T*>(args.planes.src) + plane * args.planes.src_stride;
   T* const dst = target_of<R>(args, plane);
-  const Vec<T> radius = splat(static_cast<T>(steps.radius));
-  Ints first = load(args.chunks.index), distance = load(args.chunks.index + kLanes<int32_t>);
+  const auto per_share = static_cast<T>(1.0 / steps.radius);
+  Ints first = load(args.chunks.index), slack = steps.radius - 1 - load(args.chunks.index + kLanes<int32_t>);
 
   const auto make = [&](int32_t at, auto is_inside) SW_LAMBDA {
     Vec<T> sum[1]{};
-    Ints index = first - first[0], apart = distance;
-    for (int32_t t = 0, start = first[0]; t < taps; ++t, start += pixel, apart -= steps.per_input) {
+    Ints index = first - first[0], apart = steps.radius - 1 - slack;
+    int32_t start = first[0];
+    for_count<is_inside ? Taps : 0>(0, taps, [&](int64_t t) SW_LAMBDA {
       Ints share = steps.radius - (apart < 0 ? -apart : apart);
       int32_t from = start;
       if constexpr (!is_inside) {
-        const Ints place = first + t * pixel;
+        const Ints place = first + static_cast<int32_t>(t) * pixel;
         from = min(max(start, 0), inputs), index = place - from;
         // A pixel at an end of the picture also stands for what lies beyond it.
         const Ints in_picture = steps.is_gradient ? at + lane_numbers<int32_t>() : place,
@@ -60,9 +62,13 @@ template <class R, int Vectors>
         return is_inside ? load(vector) : load(vector, lanes_of<T>((inputs - from) / kWords - v * R::kStep));
       };
       const Vec<T> x = Vectors == 1 ? permute(read(0), index) : permute(read(0), read(1), index);
+      // A division would take as long as all the rest. An output that lies on a pixel still gets just that.
+      const Ints weight =
+          share == steps.radius ? bits_as<Ints>(splat<T>(1)) : bits_as<Ints>(as_reals<T>(share) * per_share);
       // A tap without a share must not bring in an Inf.
-      sum[0] = fma(bits_as<Vec<T>>(share > 0 ? bits_as<Ints>(x) : 0), as_reals<T>(share) / radius, sum[0]);
-    }
+      sum[0] = fma(bits_as<Vec<T>>(share > 0 ? bits_as<Ints>(x) : 0), bits_as<Vec<T>>(weight), sum[0]);
+      start += pixel, apart -= steps.per_input;
+    });
     clamp_all<R>(limits, sum);
     if constexpr (is_inside)
       store(dst + at / kWords, sum[0]);
@@ -77,18 +83,19 @@ template <class R, int Vectors>
       make(at, std::true_type{});
     else
       make(at, std::false_type{});
-    distance += steps.rest, first += steps.whole;
-    const Ints carries = distance >= steps.radius;
-    distance = carries ? distance - steps.per_input : distance;
-    first = carries ? first + pixel : first;
+    // A negative slack is the larger without its sign. The next vector would wait twice as long for a mask.
+    const Ints less = slack - steps.rest, refilled = slack + (steps.per_input - steps.rest);
+    slack = bits_as<Ints>(min(bits_as<Vec<uint32_t>>(less), bits_as<Vec<uint32_t>>(refilled)));
+    first += less < 0 ? splat(steps.whole + pixel) : splat(steps.whole);
   }
 }
 
 template <class R>
 void ramp(const PassArgs& args) {
   const bool needs_two = static_cast<const RampSteps*>(args.chunks.weights)->vectors == 2;
-  for (int64_t plane = 0; plane < args.planes.count; ++plane)
-    (needs_two ? ramp_row<R, 2> : ramp_row<R, 1>)(args, plane);
+  const auto row = args.chunks.taps == 2 ? (needs_two ? ramp_row<R, 2, 2> : ramp_row<R, 1, 2>)
+                                         : (needs_two ? ramp_row<R, 2, 0> : ramp_row<R, 1, 0>);
+  for (int64_t plane = 0; plane < args.planes.count; ++plane) row(args, plane);
 }
 
 KernelFunction find(const Signature& s) {
