@@ -97,10 +97,10 @@ list(FILTER cold_sources EXCLUDE REGEX "/csrc/api/primitive\\.cpp$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 set(stridewise_objects $<TARGET_OBJECTS:stridewise_baseline>)
 
-# Kernels never throw, and long padding before jumps and loops is only bulk.
+# Kernels never throw, and long padding before functions, jumps and loops is only bulk.
 set(lean -fno-exceptions -fno-asynchronous-unwind-tables)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  list(APPEND lean -fno-align-jumps -falign-loops=16:4)
+  list(APPEND lean -fno-align-jumps -fno-align-functions -falign-loops=16:4)
 endif()
 list(LENGTH isas isa_count)
 

@@ -67,6 +67,8 @@ void for_each_lane(const Pass& pass, const Piece& piece, int64_t elements, const
   }
 }
 
+constexpr auto kSkipsNone = [](int64_t /*output*/) { return 0; };
+
 /// The weights, labels and divisors of every lane. An output's first tap is number skipped(output) of its
 /// chunk's.
 template <class Skipped>
@@ -375,7 +377,7 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
       if (words == 2) index[2 * lane] = 2 * offset, index[2 * lane + 1] = 2 * offset + 1;
     }
   }
-  fill_lanes(pass, piece, elements, [](int64_t /*output*/) { return 0; });
+  fill_lanes(pass, piece, elements, kSkipsNone);
 }
 
 void prepare_shifts(const Pass& pass, Piece& piece) {
@@ -447,7 +449,7 @@ void prepare_flat(const Pass& pass, Piece& piece) {
 }
 
 void prepare_ladder(const Pass& pass, Piece& piece) {
-  fill_lanes(pass, piece, list_whole_vectors(pass, piece, 1), [](int64_t /*output*/) { return 0; });
+  fill_lanes(pass, piece, list_whole_vectors(pass, piece, 1), kSkipsNone);
 }
 
 void prepare_spread(const Pass& pass, Piece& piece) {

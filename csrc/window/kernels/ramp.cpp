@@ -37,6 +37,7 @@ template <class R, int Vectors, int Taps>
   const T* const src = static_cast<const T*>(args.planes.src) + plane * args.planes.src_stride;
   T* const dst = target_of<R>(args, plane);
   const auto per_share = static_cast<T>(1.0 / steps.radius);
+  // The slack is how far a lane may move on before its first tap is out of reach.
   Ints first = load(args.chunks.index), slack = steps.radius - 1 - load(args.chunks.index + kLanes<int32_t>);
 
   const auto make = [&](int32_t at, auto is_inside) SW_LAMBDA {
@@ -62,7 +63,7 @@ template <class R, int Vectors, int Taps>
         return is_inside ? load(vector) : load(vector, lanes_of<T>((inputs - from) / kWords - v * R::kStep));
       };
       const Vec<T> x = Vectors == 1 ? permute(read(0), index) : permute(read(0), read(1), index);
-      // A division would take as long as all the rest. An output that lies on a pixel still gets just that.
+      // The reciprocal is rounded, but an output that lies on a pixel must get just that.
       const Ints weight =
           share == steps.radius ? bits_as<Ints>(splat<T>(1)) : bits_as<Ints>(as_reals<T>(share) * per_share);
       // A tap without a share must not bring in an Inf.
@@ -83,7 +84,7 @@ template <class R, int Vectors, int Taps>
       make(at, std::true_type{});
     else
       make(at, std::false_type{});
-    // A negative slack is the larger without its sign. The next vector would wait twice as long for a mask.
+    // As an unsigned number, a negative slack is the larger. A mask would make the next vector wait longer.
     const Ints less = slack - steps.rest, refilled = slack + (steps.per_input - steps.rest);
     slack = bits_as<Ints>(min(bits_as<Vec<uint32_t>>(less), bits_as<Vec<uint32_t>>(refilled)));
     first += less < 0 ? splat(steps.whole + pixel) : splat(steps.whole);

@@ -35,8 +35,8 @@ SW_INLINE Vec<T> load_small(const T* from) {
   return sizeof(T) == 8 ? splat(*from) : bits_as<Vec<T>>(broadcast_quarter(from));
 }
 
-/// Outputs [begin, end) of row y. With `Lines` and `Taps` of 0 it takes any window, and keeps to the row's
-/// end.
+/// Outputs [begin, end) of row y. `Lines` and `Taps` may be 0 for any number. With any taps, it keeps to the
+/// row's end.
 template <class R, int Lines, int Taps, bool IsSmall = false>
 [[gnu::noinline]] void sample_row(const PassArgs& args, int64_t plane, int64_t y, int64_t begin,
                                   int64_t end) {
@@ -83,10 +83,24 @@ template <class R, int Lines, int Taps, bool IsSmall = false>
     } else {
       store(dst, __builtin_shufflevector(sum, sum, 0, 1, 2, 3));
       if (ahead != 0) {
-        SW_UNROLL for (int l = 0; l < Lines; ++l) prefetch(opaque(next + l * line_stride) + starts[o]);
+        for_count<Lines>(0, line_count,
+                         [&](int64_t l) SW_LAMBDA { prefetch(opaque(next + l * line_stride) + starts[o]); });
       }
     }
   }
+}
+
+/// The loop for outputs that have room in their row. Signals and square windows have their lines unrolled.
+template <class R>
+SW_INLINE auto find_row(int64_t lines, int64_t taps, int64_t channels) {
+  using T = typename R::Lane;
+  if constexpr (std::is_same_v<typename R::Source, const T*>) {
+    if (taps == 2 && lines <= 2 && channels * sizeof(T) <= 8)
+      return lines == 1 ? sample_row<R, 1, 2, true> : sample_row<R, 2, 2, true>;
+  }
+  if (taps == 2)
+    return lines == 1 ? sample_row<R, 1, 2> : lines == 2 ? sample_row<R, 2, 2> : sample_row<R, 0, 2>;
+  return lines == 1 ? sample_row<R, 1, 4> : lines == 4 ? sample_row<R, 4, 4> : sample_row<R, 0, 4>;
 }
 
 template <class R>
@@ -99,18 +113,8 @@ void sample(const PassArgs& args) {
         clear_row<R>(dst, outputs * args.length, args.prefetch);
         continue;
       }
-      int64_t done = 0;
-      unrolled_or_looped<kMostUnrolledTaps>(
-          taps <= kMostUnrolledTaps ? args.lines.count[y] : 0,
-          [&](auto lines) SW_LAMBDA {
-            done = args.chunks.count;
-            if constexpr (std::is_same_v<typename R::Source, const typename R::Lane*> && lines <= 2) {
-              if (taps == 2 && args.length * sizeof *dst <= 8)
-                return sample_row<R, lines, 2, true>(args, plane, y, 0, done);
-            }
-            (taps == 2 ? sample_row<R, lines, 2> : sample_row<R, lines, 4>)(args, plane, y, 0, done);
-          },
-          []() SW_LAMBDA {});
+      const int64_t done = taps <= kMostUnrolledTaps ? args.chunks.count : 0;
+      if (done > 0) find_row<R>(args.lines.count[y], taps, args.length)(args, plane, y, 0, done);
       sample_row<R, 0, 0>(args, plane, y, done, outputs);
       if constexpr (R::kClamps) {
         for_each_vector<R::kStep>(args.clamp.applies ? outputs * args.length : 0,
