@@ -367,8 +367,8 @@ class WorkCounter {
       }
       // Loads come from beyond L1 once a window's pixels outgrow it or a few of its sets, or the weights
       // crowd L2.
-      const bool is_crowded = (taps > 12 && c_.groups * element % 2048 * c_.step[2] % 2048 == 0) ||
-                              c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
+      const bool taps_share_sets = c_.groups * element % 2048 * c_.step[2] % 2048 == 0;
+      const bool is_crowded = (taps > 12 && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
       const double waiting = std::clamp(taps / 30, is_crowded ? 2.0 : 1.0, 2.5);
       return add(kByPixel, {waiting * border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_)),
                             waiting * vectors * taps, vectors, element < 4 ? vectors * taps : 0});

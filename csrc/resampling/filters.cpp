@@ -40,12 +40,16 @@ bool torch_steps_in_f64(const Problem& problem) {
 /// A numerator and a denominator below 2^28 whose quotient rounds to x, if its continued fraction has such.
 std::optional<std::pair<int64_t, int64_t>> as_fraction(double x) {
   std::array<double, 2> above{0, 1}, below{1, 0};
-  for (double rest = x; above[1] / below[1] != x; rest = 1 / (rest - std::floor(rest))) {
-    above = {above[1], above[0] + std::floor(rest) * above[1]};
-    below = {below[1], below[0] + std::floor(rest) * below[1]};
-    if (!(std::max(above[1], below[1]) < 0x1p28)) return std::nullopt;
+  for (double rest = x; rest < 0x1p28; rest = 1 / rest) {
+    const double whole = std::floor(rest);
+    above = {above[1], above[0] + whole * above[1]};
+    below = {below[1], below[0] + whole * below[1]};
+    if (std::max(above[1], below[1]) >= 0x1p28) break;
+    if (above[1] / below[1] == x)
+      return std::pair{static_cast<int64_t>(above[1]), static_cast<int64_t>(below[1])};
+    if ((rest -= whole) == 0) break;
   }
-  return std::pair{static_cast<int64_t>(above[1]), static_cast<int64_t>(below[1])};
+  return std::nullopt;
 }
 
 /// Where the outputs along one axis of a problem lie in its source.
@@ -71,13 +75,14 @@ class Mapping {
   [[nodiscard]] std::optional<Ramp> exact_line() const {
     using enum coordinate_mode;
     if (span == 0 || (scale != 0 && mode_ != align_corners)) return std::nullopt;
-    if (outputs == 1 && (mode_ == align_corners || mode_ == pytorch_half_pixel)) return Ramp{0, 0, 1};
+    if (has_lone_output_at_start()) return Ramp{0, 0, 1};
     if (mode_ == align_corners) return Ramp{0, span - 1, outputs - 1};
     return line_for(outputs, span);
   }
 
-  /// The same, or where a scale is given, fractions that are as near to the positions as `position` is.
-  [[nodiscard]] std::optional<Ramp> nearly_exact_line() const {
+  /// For plain linear resizing, a scale such as 1.1 also stands for a fraction, 11 / 10. Other filters keep
+  /// to `position`, whose roundings settle the ties of nearest.
+  [[nodiscard]] std::optional<Ramp> linear_line() const {
     if (scale == 0 || mode_ == coordinate_mode::align_corners) return exact_line();
     const auto fraction = as_fraction(scale);
     if (!fraction || outputs == 1 || mode_ == coordinate_mode::half_pixel_symmetric) return std::nullopt;
@@ -86,7 +91,7 @@ class Mapping {
 
   [[nodiscard]] Position position(int64_t o) const {
     using enum coordinate_mode;
-    if (outputs == 1 && (mode_ == align_corners || mode_ == pytorch_half_pixel)) return split(start);
+    if (has_lone_output_at_start()) return split(start);
     if (const auto line = exact_line()) return exactly(line->offset + o * line->per_output, line->per_input);
     const auto at = static_cast<double>(o), count = static_cast<double>(outputs);
     if (span == 0) {
@@ -97,10 +102,9 @@ class Mapping {
     return split(mode_ == asymmetric ? at / scale : offset + (at + 0.5) / scale - 0.5);
   }
 
-  /// Calls visit(number in the range, whole, fraction). Where it can, it steps on and saves the divisions.
+  /// Calls visit(number in the range, whole, fraction). Along a line, it steps on and saves the divisions.
   template <class Visit>
-  void for_each_position(Range range, const Visit& visit) const {
-    const std::optional<Ramp> line = exact_line();
+  void for_each_position(Range range, const std::optional<Ramp>& line, const Visit& visit) const {
     if (!line) {
       for (int32_t o = 0; o < range.size; ++o) {
         const auto [whole, fraction] = position(range.begin + o);
@@ -137,6 +141,11 @@ class Mapping {
 
  private:
   static Position split(double x) { return {floor_of(x), x - static_cast<double>(floor_of(x))}; }
+
+  [[nodiscard]] bool has_lone_output_at_start() const {
+    return outputs == 1 &&
+           (mode_ == coordinate_mode::align_corners || mode_ == coordinate_mode::pytorch_half_pixel);
+  }
 
   /// With so many outputs for so many inputs.
   [[nodiscard]] Ramp line_for(int64_t to, int64_t from) const {
@@ -206,7 +215,7 @@ Table nearest_table(const Mapping& axis, Range range) {
       });
       break;
     case match_mode::none:
-      axis.for_each_position(range, [&](int32_t o, int64_t whole, double fraction) {
+      axis.for_each_position(range, axis.exact_line(), [&](int32_t o, int64_t whole, double fraction) {
         const bool up = axis.rounding == rounding_mode::half_up ? fraction >= 0.5
                         : axis.rounding == rounding_mode::half_down
                             ? fraction > 0.5
@@ -324,7 +333,7 @@ Table sampled_table(const Mapping& axis, const Response response, Range range) {
       keep(o, {first, std::max<int64_t>(end - first, 0)});
     }
   } else {
-    axis.for_each_position(range, [&](int32_t o, int64_t whole, double fraction) {
+    axis.for_each_position(range, axis.exact_line(), [&](int32_t o, int64_t whole, double fraction) {
       const int64_t low = whole + floor_of(fraction - support) + 1,
                     high = whole - floor_of(-(fraction + support)) - 1;
       const auto weight = [&](int64_t i) {
@@ -358,7 +367,7 @@ Table plain_linear_table(const Mapping& axis, Range range) {
   table.weight_step = 1;
   table.weights.resize(2 * range.size);
   const auto last = static_cast<uint64_t>(axis.inputs - 1);
-  axis.for_each_position(range, [&](int32_t o, int64_t whole, double fraction) {
+  axis.for_each_position(range, axis.linear_line(), [&](int32_t o, int64_t whole, double fraction) {
     if (static_cast<uint64_t>(whole) >= last) [[unlikely]]
       fraction = 0, whole = axis.clamped(whole);
     table.first[o] = static_cast<int32_t>(whole);
@@ -388,10 +397,9 @@ bool is_identity(const Mapping& axis) { return axis.span == axis.outputs && axis
 
 Ramp ramp_of(const Mapping& axis, const Response& response) {
   if (axis.span != axis.inputs || !is_plain_linear(axis, response)) return {};
-  Ramp ramp = axis.nearly_exact_line().value_or(Ramp{});
+  Ramp ramp = axis.linear_line().value_or(Ramp{});
   ramp.radius = ramp.per_input;
-  // A size and a scale that disagree may put outputs beyond the last pixel's reach.
-  return ramp.per_output > 0 && ramp.first_input(axis.outputs - 1) < axis.inputs ? ramp : Ramp{};
+  return ramp.per_output > 0 ? ramp : Ramp{};
 }
 
 Range input_range(const Mapping& axis, const Response& response) {

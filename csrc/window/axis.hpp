@@ -72,7 +72,7 @@ struct Axis {
   } border;
 
   /// Linear interpolation in whole numbers. Output o lies offset + o * per_output - i * per_input after input
-  /// i, whose weight falls from 1 to nothing at `radius`. That is 0 on other axes.
+  /// i, whose weight falls from 1 to nothing at `radius`. Other filters have a `radius` of 0.
   struct Ramp {
     int64_t offset = 0, per_output = 0, per_input = 0, radius = 0;
     bool is_gradient = false;

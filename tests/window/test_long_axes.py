@@ -135,3 +135,10 @@ def test_computed_taps_follow_a_scale(scale, coordinates):
     sweep, x = plans_named("ramp"), noise((1, 2, 1777))
     verify.resample(x, [int(1777 * scale)], scales=[scale], coordinates=coordinates, sweep=sweep)
     sweep.assert_ran(RAMP, on=VECTOR_ISAS)
+
+
+def test_a_scale_hits_the_same_inputs_under_every_plan():
+    x = np.ones((1, 1, 2001), np.float32)
+    x[..., 29] = np.inf  # Output 33 lies on input 30, though 33 / 1.1 is less.
+    job = run.resample.job(x, [2201], "linear", scales=[1.1], coordinates="asymmetric")
+    Sweep().check(job, lambda y: assert_close(np.flatnonzero(~np.isfinite(y)), np.array([31, 32])))

@@ -1,6 +1,7 @@
 """The ways in which window kernels save work give what the plain way gives."""
 
 import ctypes
+import platform
 
 import numpy as np
 import pytest
@@ -658,3 +659,18 @@ def test_a_result_that_one_thread_streams_and_two_keep_in_cache_has_the_same_bit
             results.append(sw.resize(x, (106, 106), layout="nhwc"))
     assert results[0].nbytes > 10 << 20
     np.testing.assert_array_equal(*results)
+
+
+@pytest.mark.parametrize("scale", [1.17, 1.5, 2**0.5])
+def test_a_scale_is_made_a_fraction_without_dividing_by_zero(scale):
+    libm, division_by_zero = ctypes.CDLL("libm.so.6"), 4 if platform.machine() == "x86_64" else 2
+    libm.feclearexcept(division_by_zero)
+    sw.resize(np.ones(21, np.float32), scale=scale)
+    assert not libm.fetestexcept(division_by_zero)
+
+
+def test_the_zero_of_a_separable_filter_meets_nan_under_every_plan():
+    x = np.ones((1, 3, 9, 41), np.float32)
+    x[..., 4, 16] = np.nan
+    job = run.filter_separably.job(x, [[1, 2, 1], [-1, 0, 1]], layout=LAST)
+    Sweep().check(job, lambda y: assert_close(np.isnan(y).sum(axis=(0, 2, 3)), np.full(3, 9)))

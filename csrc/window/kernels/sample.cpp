@@ -16,7 +16,7 @@ namespace stridewise::impl::window {
 namespace {
 
 template <class R>
-inline constexpr int kTapsInLoad = R::kStep / kLargestSampledPixel;
+[[maybe_unused]] inline constexpr int kTapsInLoad = R::kStep / kLargestSampledPixel;
 
 /// The weights of one load's taps, each in the lanes of its pixel.
 template <class R>
@@ -35,8 +35,8 @@ SW_INLINE Vec<T> load_small(const T* from) {
   return sizeof(T) == 8 ? splat(*from) : bits_as<Vec<T>>(broadcast_quarter(from));
 }
 
-/// Outputs [begin, end) of row y. `Lines` and `Taps` may be 0 for any number. With any taps, it keeps to the
-/// row's end.
+/// Outputs [begin, end) of row y. `Lines` and `Taps` may be 0 for any number. Unless `Taps` is 0, loads and
+/// stores go past their pixels, which needs room in the row.
 template <class R, int Lines, int Taps, bool IsSmall = false>
 [[gnu::noinline]] void sample_row(const PassArgs& args, int64_t plane, int64_t y, int64_t begin,
                                   int64_t end) {

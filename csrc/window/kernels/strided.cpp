@@ -13,7 +13,7 @@ inline constexpr int kReach = shuffle_reach(Isa::SW_ISA), kParts = kBytes / kRea
                      kPicked = kParts == 1 ? 2 : 1;
 
 /// Picks the low half of each wider lane, and clears the high one.
-SW_INLINE Bytes pick_narrow_lanes(Bytes line, Bytes picks) {
+[[maybe_unused]] SW_INLINE Bytes pick_narrow_lanes(Bytes line, Bytes picks) {
 #if defined(__AVX512F__)
   return bits_as<Bytes>(
       _mm512_maskz_permutexvar_epi16(0x55555555, bits_as<__m512i>(picks), bits_as<__m512i>(line)));
