@@ -342,8 +342,9 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits =
          [](const Axis& axis, int64_t inner) {
            // A filter's own zeros would be taken for missing taps.
-           return axis.is_weighted && !axis.is_uniform && axis.taps <= kMostUnrolledTaps && axis.step == 1 &&
-                  axis.ratio() > 1 && inner <= kLargestSampledPixel && is_narrow(axis, inner);
+           return axis.is_weighted && !axis.is_uniform && axis.taps > 1 && axis.taps <= kMostUnrolledTaps &&
+                  axis.step == 1 && axis.ratio() > 1 && inner <= kLargestSampledPixel &&
+                  is_narrow(axis, inner);
          },
      .applies =
          [](const Pass& pass) {

@@ -30,12 +30,11 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
   }
   if (!pass.lines || pass.signature.reads != data_type::f32 || height.taps > kMostPlainRows) return false;
   if (pools_pixels) return touches;
-  // Several short rows share a page, where the hardware follows only two streams.
+  // Short rows share their pages, and the hardware then loses track of them.
   const bool is_long = pass.window->inputs * pass.inner * 4 >= kNearest,
              halves = height.period.outputs == 1 && height.period.inputs == 2;
   return traits(pass.isa).has_masks && pass.kernel->tables == Tables::by_lane &&
-         schedule.passes().size() == 1 && !schedule.result.copies &&
-         (is_long ? touches || halves : touches && halves);
+         schedule.passes().size() == 1 && !schedule.result.copies && is_long && (touches || halves);
 }
 
 }  // namespace
