@@ -30,6 +30,18 @@ struct BorderRegions {
   /// Gives each region a row for each of its pixels. The view starts where `in_box` does.
   void list_rows(const View& source, const Index& dst_strides);
 
+  /// In order, leaving out the taps that lie beyond the source for every pixel.
+  void for_each_used_tap(const auto& visit) const {
+    Spatial first{}, count{};
+    for (int axis = 0; axis < 3; ++axis) {
+      first[axis] = ranges[axis].back().first_tap;
+      count[axis] = std::max<int64_t>(ranges[axis].front().end_tap - first[axis], 0);
+    }
+    for_each_position(count, [&](const Spatial& at) {
+      visit(Spatial{first[0] + at[0], first[1] + at[1], first[2] + at[2]});
+    });
+  }
+
   std::array<std::span<TapRange>, 3> ranges;
   std::span<BorderRegion> all;
 

@@ -16,6 +16,9 @@ struct FilterShape {
   Spatial kernel{1, 1, 1};
 
   [[nodiscard]] int64_t taps() const { return kernel[0] * kernel[1] * kernel[2]; }
+  [[nodiscard]] int64_t tap_number(const Spatial& tap) const {
+    return (tap[0] * kernel[1] + tap[1]) * kernel[2] + tap[2];
+  }
 };
 
 /// Along each axis, tap k of output o reads input o * stride - pad + k * step.

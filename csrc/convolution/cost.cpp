@@ -191,8 +191,12 @@ class WorkCounter {
     for (int axis = 0; axis < 3 && (!of_weights_ || has_gradient_by_tap(c_)); ++axis)
       words *= share_inside(axis);
     const bool by_tap = !of_weights_ && sums_by_tap(c_, plan_);
-    count_products(pixels_ * real(c_.groups), words,
-                   by_tap ? words * real(operands_.per_word) / real(c_.inputs) : 1, c_.outputs,
+    // The columns at a kernel's sides have few pixels, which leaves their tiles part empty.
+    if (by_tap && sums_by_column(c_, plan_)) words *= 1.25;
+    const double sums = !by_tap                     ? 1
+                        : sums_by_column(c_, plan_) ? real(c_.kernel[2]) * share_inside(2)
+                                                    : words * real(operands_.per_word) / real(c_.inputs);
+    count_products(pixels_ * real(c_.groups), words, sums, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
     if (!of_weights_ && copies_groups(c_, plan_)) add(kStaging, {0, 2.5 * pixels_ * real(c_.groups)});
     if (by_tap) return;

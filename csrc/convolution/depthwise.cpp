@@ -98,7 +98,7 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
       for (int64_t h = height.first_tap; h < height.end_tap; ++h) {
         for (int64_t w = width.first_tap; w < width.end_tap; ++w) {
           const int64_t src = d * tap_bytes[0] + h * tap_bytes[1] + w * tap_bytes[2];
-          taps[args.tap_count++] = {src, ((d * c.kernel[1] + h) * c.kernel[2] + w) * task.layout.lanes};
+          taps[args.tap_count++] = {src, c.tap_number({d, h, w}) * task.layout.lanes};
           if (prefetches && d + new_taps[0] >= depth.end_tap && h + new_taps[1] >= height.end_tap &&
               w + new_taps[2] >= width.end_tap)
             args.new_taps[args.new_tap_count++] = src;

@@ -6,6 +6,7 @@
 #include "convolution/border_regions.hpp"
 #include "convolution/direct_gradient.hpp"
 #include "convolution/job.hpp"
+#include "convolution/zero_point_offsets.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -57,6 +58,7 @@ class DirectJob {
     }
     regions_ = {scratch_, c_, box, in_box_};
     k_segments_ = scratch_.take<KSegment>(c_.taps());
+    if (task.has_zero_pixel()) offsets_.emplace(scratch_, c_, task.plan.block);
   }
 
   /// `outputs` is the group's part of the box.
@@ -86,24 +88,23 @@ class DirectJob {
  private:
   /// Lists the region's part of words [begin, end) of K. Taps of a line that follow each other in memory make
   /// one segment.
-  int64_t list_k_segments(const BorderRegion& region, int64_t begin, int64_t end, int64_t row_bytes,
-                          bool of_zero_pixel) {
+  int64_t list_k_segments(const BorderRegion& region, int64_t begin, int64_t end, int64_t row_bytes) {
     const auto& [depth, height, width] = region.ranges;
     const int64_t word = layout_.word_bytes();
     const int64_t tap_bytes = c_.step[2] * source_.strides[kWidth] * size_of(source_.type);
-    const bool touch = joins_taps_ && !of_zero_pixel && tap_bytes == layout_.words * word;
+    const bool touch = joins_taps_ && tap_bytes == layout_.words * word;
     const int64_t joined = touch ? width.end_tap - width.first_tap : 1;
     int64_t count = 0;
     for (int64_t d = depth.first_tap; d < depth.end_tap; ++d) {
       for (int64_t h = height.first_tap; h < height.end_tap; ++h) {
-        const int64_t line = (d * c_.kernel[1] + h) * c_.kernel[2] * layout_.words;
+        const int64_t line = c_.tap_number({d, h, 0}) * layout_.words;
         if (line >= end || line + c_.kernel[2] * layout_.words <= begin) continue;
         const int64_t row = source_.at({0, 0, d * c_.step[0], h * c_.step[1]}) - source_.data;
         for (int64_t w = width.first_tap; w < width.end_tap; w += joined) {
           const int64_t tap_begin = line + w * layout_.words;
           const int64_t first = std::max(begin, tap_begin),
                         length = std::min(end, tap_begin + joined * layout_.words) - first;
-          const int64_t pixel = of_zero_pixel ? 0 : row + w * tap_bytes;
+          const int64_t pixel = row + w * tap_bytes;
           if (length > 0)
             k_segments_[count++] = {pixel + (first - tap_begin) * word, first * row_bytes, length};
         }
@@ -119,7 +120,6 @@ class DirectJob {
         (layout_.scheme == Scheme::narrow ? 1 : layout_.width(output)) * layout_.word_bytes();
     GemmArgs gemm{};
     gemm.column_step = words;
-    gemm.src = source_.data;
     gemm.weights = task_.weights + layout_.block_at(group_, output);
     gemm.dst = target.view.data;
     gemm.k_segments = k_segments_;
@@ -129,6 +129,12 @@ class DirectJob {
     gemm.prefetches_bfloats =
         target.fused.narrow_type == data_type::bf16 && volume(c_.out_size()) > kMostCachedBFloats;
     gemm.is_lone_row = c_.out_pixels() == 1;
+    if (offsets_) {
+      gemm.src = zero_pixel_;
+      offsets_->sum(kernel_, gemm, regions_, layout_.words - (tail_bytes_ != 0 ? 1 : 0),
+                    layout_.words * row_bytes);
+    }
+    gemm.src = source_.data;
     if (by_tap_) return multiply_by_tap(gemm, target.fused, row_bytes);
     for (int64_t begin = 0; begin < words; begin += k_block) {
       const int64_t end = std::min(words, begin + k_block);
@@ -141,48 +147,74 @@ class DirectJob {
         gemm.fused = fused_for_k_block(target.fused, gemm.dst, begin == 0, end == words);
         const void* results = target.fused.addend ? target.fused.addend : gemm.dst;
         gemm.prefetch_dst = begin == 0 && target.fused.narrow_type == data_type::undef ? results : nullptr;
-        alignas(64) int32_t offsets[64];
-        if (zero_pixel_ && begin == 0) gemm.fused.bias = offset_zero_point(gemm, region, row_bytes, offsets);
+        if (offsets_ && begin == 0) gemm.fused.bias = offsets_->of(region);
         const PrefetchRange share = to_prefetch.take(region.row_count, rows_left);
         rows_left -= region.row_count;
         gemm.prefetch_from = share.data;
         gemm.prefetch_bytes = share.bytes;
         gemm.rows = region.rows;
         gemm.row_count = region.row_count;
-        gemm.k_segment_count = list_k_segments(region, begin, end, row_bytes, false);
+        gemm.k_segment_count = list_k_segments(region, begin, end, row_bytes);
         if (gemm.k_segment_count > 0 || begin == 0 || end == words) kernel_(gemm);
       }
     }
   }
 
-  /// The sums wait in the target from tap to tap, so each tap's weights are read once.
+  /// The sums wait in the target from tap to tap.
   void multiply_by_tap(GemmArgs gemm, const FusedEpilogue& fused, int64_t row_bytes) {
     const auto without_taps = [&](bool starts) {
       for (const BorderRegion& region : regions_.all) {
         gemm.fused = fused_for_k_block(fused, gemm.dst, starts, !starts);
-        alignas(64) int32_t offsets[64];
-        if (zero_pixel_ && starts) gemm.fused.bias = offset_zero_point(gemm, region, row_bytes, offsets);
+        if (offsets_ && starts) gemm.fused.bias = offsets_->of(region);
         gemm.rows = region.rows, gemm.row_count = region.row_count, gemm.k_segment_count = 0;
         kernel_(gemm);
       }
     };
     without_taps(true);
+    gemm.fused = fused_for_k_block(fused, gemm.dst, false, false);
+    sums_by_column(task_.correlation, task_.plan) ? add_columns(gemm, row_bytes) : add_taps(gemm, row_bytes);
+    without_taps(false);
+  }
+
+  /// The regions of a row that have a column of taps are neighbours, and so are their rows.
+  void add_columns(GemmArgs gemm, int64_t row_bytes) {
+    const std::span<const TapRange> widths = regions_.ranges[2];
+    const std::byte* const weights = gemm.weights;
+    const int64_t lines_at_once = std::max<int64_t>(task_.plan.k_block / layout_.words, 1);
+    for (size_t row = 0; row < regions_.all.size(); row += widths.size()) {
+      const std::span<const BorderRegion> regions = regions_.all.subspan(row, widths.size());
+      BorderRegion column = regions.front();
+      column.ranges[2].first_tap = 0, column.ranges[2].end_tap = 1;
+      const int64_t lines = list_k_segments(column, 0, c_.taps() * layout_.words, row_bytes);
+      // Later pixels have earlier taps.
+      size_t begin = widths.size(), end = begin;
+      for (int64_t w = widths.back().first_tap; w < widths.front().end_tap; ++w) {
+        while (begin > 0 && widths[begin - 1].first_tap <= w) --begin;
+        while (widths[end - 1].end_tap <= w) --end;
+        if (begin >= end) continue;
+        gemm.rows = regions[begin].rows;
+        gemm.row_count = regions[end - 1].rows + regions[end - 1].row_count - gemm.rows;
+        gemm.src = source_.at({0, 0, 0, 0, w * c_.step[2]});
+        gemm.weights = weights + w * layout_.words * row_bytes;
+        for (int64_t line = 0; line < lines; line += lines_at_once) {
+          gemm.k_segments = k_segments_ + line, gemm.k_segment_count = std::min(lines_at_once, lines - line);
+          kernel_(gemm);
+        }
+      }
+    }
+  }
+
+  /// Each tap's weights are read once.
+  void add_taps(GemmArgs gemm, int64_t row_bytes) {
     const int64_t tap_bytes = layout_.words * row_bytes;
     Scratch scratch;
     GemmRow* const rows = scratch.take<GemmRow>(volume(box_.size) / box_.size[kChannel]);
-    gemm.fused = fused_for_k_block(fused, gemm.dst, false, false);
     gemm.rows = rows, gemm.k_segment_count = 1, gemm.prefetch_bytes = tap_bytes;
     const auto has = [](const TapRange& range, int64_t tap) {
       return tap >= range.first_tap && tap < range.end_tap;
     };
-    int64_t weights = -tap_bytes;
-    for_each_position(c_.kernel, [&](const Spatial& tap) {
-      weights += tap_bytes;
-      for (int axis = 0; axis < 3; ++axis) {
-        if (tap[axis] < regions_.ranges[axis].back().first_tap ||
-            tap[axis] >= regions_.ranges[axis].front().end_tap)
-          return;
-      }
+    regions_.for_each_used_tap([&](const Spatial& tap) {
+      const int64_t weights = c_.tap_number(tap) * tap_bytes;
       GemmRow* end = rows;
       for (const auto& [ranges, first, count] : regions_.all) {
         if (has(ranges[2], tap[2]) && has(ranges[1], tap[1]) && has(ranges[0], tap[0])) {
@@ -195,23 +227,6 @@ class DirectJob {
       gemm.prefetch_from = gemm.weights + weights + tap_bytes;
       if ((gemm.row_count = end - rows) > 0) kernel_(gemm);
     });
-    gemm.prefetch_bytes = 0;
-    without_taps(false);
-  }
-
-  const int32_t* offset_zero_point(GemmArgs gemm, const BorderRegion& region, int64_t row_bytes,
-                                   int32_t* offsets) {
-    const GemmRow row{};
-    gemm.src = zero_pixel_;
-    gemm.dst = offsets;
-    gemm.rows = &row;
-    gemm.row_count = 1;
-    gemm.k_segment_count = list_k_segments(region, 0, INT64_MAX, row_bytes, true);
-    gemm.fused = {};
-    kernel_(gemm);
-    // May wrap, as the kernel's sums do; the total fits.
-    for (int64_t i = 0; i < gemm.columns; ++i) offsets[i] = static_cast<int32_t>(-int64_t{offsets[i]});
-    return offsets;
   }
 
   Scratch scratch_;
@@ -234,6 +249,7 @@ class DirectJob {
   KSegment* k_segments_;
   Index listed_for_{-1};
   const std::byte* zero_pixel_ = nullptr;
+  std::optional<ZeroPointOffsets> offsets_;
 };
 
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {

@@ -102,9 +102,10 @@ bool has_lone_pixels(const Correlation& c, const Plan& plan) {
   return alike < rows && share * static_cast<double>(rows - alike) > 0.3 * static_cast<double>(alike);
 }
 
-/// Where a fifth of the pixels have taps of their own, only those of other images can fill their tiles.
+/// A corner's pixels have taps of their own, and only those of other images can fill their tiles. Alone they
+/// take six times as long, which shows once they are a twentieth of all.
 bool needs_several_images(const Correlation& c) {
-  return c.padding == padding_mode::zeros && c.pad[2] > c.step[2] && corners_of(c).first > 0.2;
+  return c.padding == padding_mode::zeros && c.pad[2] > c.step[2] && corners_of(c).first > 0.05;
 }
 
 }  // namespace
@@ -251,12 +252,27 @@ const SchemeJobs& jobs_of(Scheme scheme) {
   return kWinogradJobs;
 }
 
+bool sums_by_column(const Correlation& c, const Plan& plan) {
+  // With fewer words the sums are too short. With more, the weights are too many to read for each row.
+  constexpr int64_t kFewestWords = 8, kMostWords = 64;
+  const int64_t words = c.inputs / operands_of(plan.arithmetic).per_word;
+  if (plan.scheme != Scheme::direct || plan.folds || c.kernel[1] == 1 || words < kFewestWords ||
+      words > kMostWords || !has_lone_pixels(c, plan))
+    return false;
+  // Multiplying a few zeros costs less than short sums or half-empty tiles, above all in narrow types.
+  const bool fills_tiles =
+      c.batch * c.out[2] > kTileRows + 2 || c.outputs > lanes_of(plan.isa, plan.arithmetic);
+  const double most_inside = words >= 2 * kFewestWords ? 0.9 : words == c.inputs ? 0.8 : 0.65;
+  return c.pad[2] > c.in[2] || (fills_tiles && c.share_inside(2) < most_inside);
+}
+
 bool sums_by_tap(const Correlation& c, const Plan& plan) {
   // Fewer words would not repay loading and storing the sums.
   constexpr int64_t kFewestWords = 32;
   const Operands operands = operands_of(plan.arithmetic);
-  return plan.scheme == Scheme::direct && c.inputs >= kFewestWords * operands.per_word &&
-         has_lone_pixels(c, plan) && corners_of(c).first > 0.3;
+  return sums_by_column(c, plan) ||
+         (plan.scheme == Scheme::direct && c.inputs >= kFewestWords * operands.per_word &&
+          has_lone_pixels(c, plan) && corners_of(c).first > 0.3);
 }
 
 bool has_gradient_by_tap(const Correlation& c) {

@@ -151,12 +151,13 @@ SMALL_MAPS = {
     "dilated": ((5, 7), (3, 5), {"padding": [2, 4], "dilation": 2}),
     "pixels without taps": ((2, 3), (3, 4), {"padding": [(4, 3), (6, 5)]}),
     "volume": ((2, 3, 4), (3, 3, 5), {"padding": [1, 1, 2]}),
+    "kernel beyond the map": ((4, 3), (11, 13), {"padding": [5, 6]}),
     "transposed": ((3, 4), (5, 5), {"padding": 1, "transposed": True}),
 }
 
 
 def small_map(name, inputs, outputs=20):
-    """From 32 words of inputs on, these layers add one tap at a time."""
+    """These layers add a column of taps at a time with 8 to 64 words of inputs, and beyond that one tap."""
     sizes, kernel, options = SMALL_MAPS[name]
     groups = options.get("groups", 1)
     channels = (inputs, outputs) if options.get("transposed") else (groups * outputs, inputs)
@@ -167,8 +168,9 @@ def small_map(name, inputs, outputs=20):
     ("dtype", "layout"), [("f32", "channels_last"), ("f32", "8c"), ("bf16", "channels_last")]
 )
 @pytest.mark.parametrize("name", SMALL_MAPS)
-def test_taps_added_one_at_a_time_take_their_post_ops_once(name, dtype, layout):
-    problem, sweep = small_map(name, 66), plans_named("direct")
+@pytest.mark.parametrize("inputs", [19, 131])
+def test_taps_added_one_at_a_time_take_their_post_ops_once(inputs, name, dtype, layout):
+    problem, sweep = small_map(name, inputs), plans_named("direct")
     options = {"layout": layout, "sweep": sweep, **problem.options}
     for names in [], ["sum", "relu"], ["add_planes", "relu"]:
         chain = [POST_OPS[link](problem.output_shape, dtype) for link in names]
@@ -178,8 +180,9 @@ def test_taps_added_one_at_a_time_take_their_post_ops_once(name, dtype, layout):
 
 @pytest.mark.parametrize(("source", "result"), [("u8", "u8"), ("s8", "s32")])
 @pytest.mark.parametrize("name", SMALL_MAPS)
-def test_taps_of_bytes_added_one_at_a_time_sum_exactly(name, source, result):
-    problem, sweep = small_map(name, 131), plans_named("direct", extras=True)
+@pytest.mark.parametrize("inputs", [13, 67, 263])
+def test_taps_of_bytes_added_one_at_a_time_sum_exactly(inputs, name, source, result):
+    problem, sweep = small_map(name, inputs), plans_named("direct", extras=True)
     x, weights, _ = problem.forward(source, weights="s8")
     quantization = zero_points(x)._replace(src_scale=2.0**-12 if result == "u8" else None)
     options = {"dtype": result, "quantization": quantization, **problem.options, **LAST}
