@@ -30,7 +30,7 @@ struct BorderRegions {
   /// Gives each region a row for each of its pixels. The view starts where `in_box` does.
   void list_rows(const View& source, const Index& dst_strides);
 
-  /// In order, leaving out the taps that lie beyond the source for every pixel.
+  /// In order, from the first tap that any pixel has along each axis to the last.
   void for_each_used_tap(const auto& visit) const {
     Spatial first{}, count{};
     for (int axis = 0; axis < 3; ++axis) {

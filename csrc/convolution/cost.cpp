@@ -192,10 +192,11 @@ class WorkCounter {
       words *= share_inside(axis);
     const bool by_tap = !of_weights_ && sums_by_tap(c_, plan_);
     // The columns at a kernel's sides have few pixels, which leaves their tiles part empty.
-    if (by_tap && sums_by_column(c_, plan_)) words *= 1.25;
-    const double sums = !by_tap                     ? 1
-                        : sums_by_column(c_, plan_) ? real(c_.kernel[2]) * share_inside(2)
-                                                    : words * real(operands_.per_word) / real(c_.inputs);
+    const bool by_column = by_tap && sums_by_column(c_, plan_);
+    if (by_column) words *= 1.25;
+    const double sums = !by_tap     ? 1
+                        : by_column ? real(c_.kernel[2]) * share_inside(2)
+                                    : words * real(operands_.per_word) / real(c_.inputs);
     count_products(pixels_ * real(c_.groups), words, sums, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
     if (!of_weights_ && copies_groups(c_, plan_)) add(kStaging, {0, 2.5 * pixels_ * real(c_.groups)});

@@ -176,7 +176,7 @@ class DirectJob {
     without_taps(false);
   }
 
-  /// The regions of a row that have a column of taps are neighbours, and so are their rows.
+  /// Among regions with the same lines, those that have a column are neighbours. So are their listed pixels.
   void add_columns(GemmArgs gemm, int64_t row_bytes) {
     const std::span<const TapRange> widths = regions_.ranges[2];
     const std::byte* const weights = gemm.weights;

@@ -23,7 +23,7 @@ GemmRow start_of(const Task& task, const View& source, const Spatial& tap, int64
   const Correlation& c = task.correlation;
   return {source.at({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], tap[2] * c.step[2]}) - source.data,
           task.plain ? std::inner_product(tap.begin(), tap.end(), task.plain->tap.begin(), int64_t{0})
-                     : ((tap[0] * c.kernel[1] + tap[1]) * c.kernel[2] + tap[2]) * c.inputs * width};
+                     : c.tap_number(tap) * c.inputs * width};
 }
 
 /// A row for each input of the first `taps`. Returns their number.

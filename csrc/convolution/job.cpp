@@ -255,15 +255,18 @@ const SchemeJobs& jobs_of(Scheme scheme) {
 bool sums_by_column(const Correlation& c, const Plan& plan) {
   // With fewer words the sums are too short. With more, the weights are too many to read for each row.
   constexpr int64_t kFewestWords = 8, kMostWords = 64;
-  const int64_t words = c.inputs / operands_of(plan.arithmetic).per_word;
+  constexpr int64_t kRowsOfOneVector = 8;
+  const int64_t per_word = operands_of(plan.arithmetic).per_word, words = c.inputs / per_word;
   if (plan.scheme != Scheme::direct || plan.folds || c.kernel[1] == 1 || words < kFewestWords ||
       words > kMostWords || !has_lone_pixels(c, plan))
     return false;
+  // Such a kernel is too wide for `pads_width`.
+  if (c.pad[2] > c.in[2]) return true;
   // Multiplying a few zeros costs less than short sums or half-empty tiles, above all in narrow types.
   const bool fills_tiles =
-      c.batch * c.out[2] > kTileRows + 2 || c.outputs > lanes_of(plan.isa, plan.arithmetic);
-  const double most_inside = words >= 2 * kFewestWords ? 0.9 : words == c.inputs ? 0.8 : 0.65;
-  return c.pad[2] > c.in[2] || (fills_tiles && c.share_inside(2) < most_inside);
+      c.batch * c.out[2] > kRowsOfOneVector || c.outputs > lanes_of(plan.isa, plan.arithmetic);
+  const double most_inside = words >= 2 * kFewestWords ? 0.9 : per_word == 1 ? 0.8 : 0.65;
+  return fills_tiles && c.share_inside(2) < most_inside;
 }
 
 bool sums_by_tap(const Correlation& c, const Plan& plan) {

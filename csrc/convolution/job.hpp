@@ -100,8 +100,8 @@ bool copies_groups(const Correlation& correlation, const Plan& plan);
 /// padding the width, since it wastes no products. A plan that folds has too few.
 bool sums_by_tap(const Correlation& correlation, const Plan& plan);
 
-/// Whether it then takes a whole column of taps at once, for one row of pixels. That makes the sums long
-/// enough where inputs are few.
+/// Whether it then takes a whole column of taps at once, for the pixels that have the same lines. That makes
+/// the sums long enough where inputs are few.
 bool sums_by_column(const Correlation& correlation, const Plan& plan);
 
 /// Whether its weight gradient takes a tap at a time, over just the pixels that have it.

@@ -23,7 +23,7 @@ void ZeroPointOffsets::sum(GemmKernel kernel, GemmArgs gemm, const BorderRegions
     uint32_t* const before = sums_before(tap);
     if (tap[2] == widths.back().first_tap) std::fill_n(before, columns_, 0), gemm.fused.bias = before;
     segments_[gemm.k_segment_count++] = {0, c_.tap_number(tap) * tap_bytes, words};
-    // A lone range needs only whole lines.
+    // With one range along the width, only each line's total is read.
     if (widths.size() == 1 && tap[2] + 1 < widths.front().end_tap) return;
     gemm.dst = before + block_;
     kernel(gemm);

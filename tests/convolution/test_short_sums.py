@@ -157,7 +157,7 @@ SMALL_MAPS = {
 
 
 def small_map(name, inputs, outputs=20):
-    """These layers add a column of taps at a time with 8 to 64 words of inputs, and beyond that one tap."""
+    """By their inputs, these layers pad the width, or add a column of taps or one tap at a time."""
     sizes, kernel, options = SMALL_MAPS[name]
     groups = options.get("groups", 1)
     channels = (inputs, outputs) if options.get("transposed") else (groups * outputs, inputs)
@@ -191,8 +191,9 @@ def test_taps_of_bytes_added_one_at_a_time_sum_exactly(inputs, name, source, res
 
 
 @pytest.mark.parametrize("name", ["same", "groups", "dilated", "volume"])
-def test_backward_data_adds_taps_one_at_a_time(name):
-    problem, sweep = small_map(name, 20, 33), plans_named("direct")
+@pytest.mark.parametrize("outputs", [33, 67])
+def test_backward_data_adds_taps_one_at_a_time(outputs, name):
+    problem, sweep = small_map(name, 20, outputs), plans_named("direct")
     verify.source_gradient(*problem.backward(), sweep=sweep, threads=True, **problem.options, **LAST)
     sweep.assert_ran({"direct"})
 
