@@ -363,10 +363,15 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .filters_lines = false,
      .groups_planes = false,
      .sums_plainly = false,
-     .suits = [](const Axis& axis, int64_t inner) { return is_long_ramp(axis) && is_narrow(axis, inner); },
+     .suits =
+         [](const Axis& axis, int64_t inner) {
+           // Its distances, and the places in a piece, have 32 bits.
+           return axis.ramp.radius != 0 && std::max(axis.ramp.per_input, axis.ramp.per_output) < 1 << 29 &&
+                  axis.ratio() < 1024 && axis.outputs >= kShortestRamp && is_narrow(axis, inner);
+         },
      .applies = [](const Pass& pass) { return pass.inner <= pass.lanes(); },
      .work = ramp_work,
-     .cost = {.with_masks = {170, 0.35, 1.6, 13}, .without = {120, 1, 3, 4}},
+     .cost = {.with_masks = {170, 0.35, 1.6, 13}, .without = {120, 1.5, 3.5, 8}},
      .prepare = prepare_ramp,
      .scratch_bytes = no_scratch},
 });

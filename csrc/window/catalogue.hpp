@@ -146,12 +146,8 @@ inline int64_t loaded_lanes(const Pass& pass) {
   return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1) * (pass.pairs_by_permute() ? 2 : 1);
 }
 
-/// Whether `ramp` can take the axis, and might pay. Its distances, and the places in a piece, have 32 bits.
-/// The tables of a shorter row are soon made, and stay in L1.
-inline bool is_long_ramp(const Axis& axis) {
-  return axis.ramp.radius != 0 && std::max(axis.ramp.per_input, axis.ramp.per_output) < 1 << 29 &&
-         axis.ratio() < 1024 && axis.outputs >= 1024;
-}
+/// In outputs. The tables of a shorter row are soon made, and stay in L1.
+inline constexpr int64_t kShortestRamp = 1024;
 
 /// How many output pixels `ramp` makes at once from so many vectors of a row.
 inline int64_t ramp_pixels(const Pass& pass, int64_t vectors) {

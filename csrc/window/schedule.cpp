@@ -16,8 +16,8 @@ namespace {
 constexpr int64_t kMostFloatTaps = 4096;
 /// Memory's prefetchers lose track of a pass that walks along more new rows than this at once.
 constexpr double kMostFollowedLines = 4;
-/// Signals seldom have the same length twice, so tables that could be done without must pay within so many
-/// calls.
+/// Signals seldom have the same length twice, so against `ramp` their tables must pay within so many calls.
+/// All kinds of table count the same there, so that the best kernel among them still wins.
 constexpr double kCallsOnSignal = 10;
 
 /// The type in which a pass computes, given what it reads.
@@ -314,10 +314,13 @@ Work Schedule::memory_work() const {
     // A periodic axis has tables only for its two ends and one piece between them.
     const Axis& axis = *pass.window;
     const bool is_periodic = axis.period.outputs != 0 && axis.period.outputs <= kLongestPiece;
-    const double bytes = table_bytes(pass),
-                 share_built = is_periodic ? std::min(3.0 * kLongestPiece / real(axis.outputs), 1.0) : 1;
-    if (is_long_ramp(axis)) work.stores += bytes * share_built / kCallsOnSignal;
+    if (pass.kernel->tables == Tables::computed) continue;
+    if (pass.axis == kWidth && axis.is_weighted && axis.outputs >= kShortestRamp) {
+      const int64_t built = is_periodic ? std::min(3 * kLongestPiece, axis.outputs) : axis.outputs;
+      work.stores += real(built) * 4 * (axis.mean_taps + 1) / kCallsOnSignal;
+    }
     if (is_periodic) continue;
+    const double bytes = table_bytes(pass);
     work.taps += std::max(bytes - (1 << 20), 0.0);
     // The lanes of pixels with several channels are listed one by one.
     const bool is_slow = pass.kernel->tables == Tables::by_lane && pass.inner > 1;

@@ -173,7 +173,8 @@ Work across_work(const Pass& pass) {
   double per_tap = 0.25;
   double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
   if (has_two_tap_loop(pass)) {
-    setting_up = 0, per_tap = 0.1;
+    // The stores of tiny pixels overlap, which is slow under a mask.
+    setting_up = pass.inner <= kLargestSampledPixel ? 0.4 : 0, per_tap = 0.1;
   } else if (runs > 0 || (loops && !groups_outputs(pass))) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
   } else if (pass.inner <= 2 * step) {
@@ -263,8 +264,8 @@ Work permute_work(const Pass& pass) {
   // height grows, when rows are filtered again for each output.
   const bool loops_twice =
       is_f64 && !unrolls && pass.lines && (planes_at_once(pass) == 1 || pass.lines->ratio() < 1);
-  // Rows without taps are only cleared.
-  const double visited = chunks * std::min(line_taps(pass), 1.0);
+  // Rows without taps are only cleared, which in f64 is far quicker than those loops.
+  const double visited = chunks * (is_f64 ? std::min(line_taps(pass), 1.0) : 1);
   return {
       visited * ((2 + loads / real(vectors) + permutes) *
                      (loops_twice              ? 4
@@ -316,7 +317,9 @@ Work sample_work(const Pass& pass) {
   const double loads = pixels * real(round_up(pass.window->taps, 2) * size_of(pass.signature.lanes)) / 8;
   // Narrow types are widened a pixel at a time, where other kernels fill their vectors.
   const double widening = pass.signature.reads != pass.signature.lanes ? real(pass.lanes()) / 8 : 0;
-  return {rows_of(pass), loads * line_taps(pass) * (1 + widening), loads, pixels};
+  // In a gradient the number of lines varies, so their loop is not unrolled.
+  const double looping = pass.lines && pass.lines->mean_taps < real(pass.lines->taps) ? 2 : 1;
+  return {rows_of(pass), loads * line_taps(pass) * (looping + widening), loads, pixels};
 }
 
 Work ramp_work(const Pass& pass) {
@@ -418,7 +421,6 @@ ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
 
 double table_bytes(const Pass& pass) {
   const Axis& axis = *pass.window;
-  if (pass.kernel->tables == Tables::computed) return 0;
   if (pass.kernel->tables != Tables::by_lane)
     return real(axis.outputs) * (12 + (axis.is_weighted ? 4 * axis.mean_taps : 0));
   const bool permutes = pass.kernel->work == permute_work;
