@@ -46,6 +46,7 @@ class DirectJob {
         layout_(task.layout),
         box_(box),
         by_tap_(sums_by_tap(task.correlation, task.plan)),
+        by_column_(by_tap_ && sums_by_column(task.correlation, task.plan)),
         pads_(pads_width(task.correlation, task.plan)),
         tail_bytes_(tail_bytes_of(task)),
         stages_(pads_ || copies_groups(c_, task.plan) || (tail_bytes_ == 0 && !task.reads_pixels_in_place())),
@@ -172,7 +173,7 @@ class DirectJob {
     };
     without_taps(true);
     gemm.fused = fused_for_k_block(fused, gemm.dst, false, false);
-    sums_by_column(task_.correlation, task_.plan) ? add_columns(gemm, row_bytes) : add_taps(gemm, row_bytes);
+    by_column_ ? add_columns(gemm, row_bytes) : add_taps(gemm, row_bytes);
     without_taps(false);
   }
 
@@ -235,7 +236,7 @@ class DirectJob {
   const WeightLayout& layout_;
   int64_t group_ = 0;
   Box box_;
-  bool by_tap_, pads_;
+  bool by_tap_, by_column_, pads_;
   int tail_bytes_;
   bool stages_;
   /// K segments set a sum's rounding, so they are the same whether or not this box happens to be staged.

@@ -136,9 +136,9 @@ extern const Costs kCopyCost;
 /// The price of gathering a sparse source, by rows, cache lines and runs.
 extern const Costs kPickCost;
 /// The price of memory traffic. `visits`: calls of a kernel on one plane of a volume. `loads`: bytes of the
-/// tensors, when several passes take turns to wait for memory. `taps`: bytes that a pass waits for,
-/// such as those of large tables and tall windows. `stores`: bytes of tables too large to keep, which every
-/// call rebuilds.
+/// tensors, when several passes take turns to wait for memory. `taps`: bytes that a pass waits for, such as
+/// those of large tables and tall windows. `stores`: bytes of tables that a call builds: all that are too
+/// large to keep, and a share of a long signal's.
 extern const Costs kMemoryCost;
 
 /// The elements that one load of a permuting kernel brings in.

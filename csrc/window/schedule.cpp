@@ -311,10 +311,10 @@ Work Schedule::memory_work() const {
     work.taps += beyond(result_bytes, kLargestCached);
   for (const Pass& pass : passes()) {
     if (pass.planes) work.visits += static_cast<double>(pass.out[kBatch] * pass.out[kDepth]);
+    if (pass.kernel->tables == Tables::computed) continue;
     // A periodic axis has tables only for its two ends and one piece between them.
     const Axis& axis = *pass.window;
     const bool is_periodic = axis.period.outputs != 0 && axis.period.outputs <= kLongestPiece;
-    if (pass.kernel->tables == Tables::computed) continue;
     if (pass.axis == kWidth && axis.is_weighted && axis.outputs >= kShortestRamp) {
       const int64_t built = is_periodic ? std::min(3 * kLongestPiece, axis.outputs) : axis.outputs;
       work.stores += real(built) * 4 * (axis.mean_taps + 1) / kCallsOnSignal;
