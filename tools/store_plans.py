@@ -118,6 +118,8 @@ def convolution_jobs():
         yield f"long kernel {len(shape) - 2}-D", run.convolve.job(*arrays, algorithm="auto")
     arrays = Convolution((1, 37, 6, 9), (3, 37, 3, 3), {}).forward("f32")
     yield "few outputs", run.convolve.job(*arrays, layout=LAST, padding=1)
+    crowded = Convolution((1, 512, 3, 4), (512, 1, 5, 5), {"groups": 512, "padding": 2})
+    yield "crowded depthwise", run.convolve.job(*crowded.forward(), layout=LAST, **crowded.options)
     halving = Convolution((1, 19, 9, 21), (19, 1, 3, 3), {"groups": 19, "stride": 2, "padding": 1})
     yield (
         "strided depthwise gradient",

@@ -70,16 +70,20 @@ Box Correlation::scatter_input_box(const Box& box) const {
   return result;
 }
 
-void Correlation::absorb_strides(View& source) {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (kernel[axis] != 1 || stride[axis] == 1 || padding != padding_mode::zeros) continue;
+void Correlation::absorb_strides(View& source, bool with_steps) {
+  for (int axis = 0; axis < 3 && padding == padding_mode::zeros; ++axis) {
+    const int64_t gap = kernel[axis] == 1 ? stride[axis]
+                        : with_steps      ? std::gcd(stride[axis], step[axis])
+                                          : 1;
+    if (gap == 1) continue;
     Index first{}, every{1, 1, 1, 1, 1};
-    first[kDepth + axis] = floor_mod(-pad[axis], stride[axis]);
-    every[kDepth + axis] = stride[axis];
+    first[kDepth + axis] = floor_mod(-pad[axis], gap);
+    every[kDepth + axis] = gap;
     source = source.subsampled(first, every);
-    in[axis] = std::max<int64_t>(ceil_div(in[axis] - first[kDepth + axis], stride[axis]), 0);
-    pad[axis] = ceil_div(pad[axis], stride[axis]);
-    stride[axis] = 1;
+    in[axis] = std::max<int64_t>(ceil_div(in[axis] - first[kDepth + axis], gap), 0);
+    pad[axis] = ceil_div(pad[axis], gap);
+    stride[axis] /= gap;
+    if (kernel[axis] > 1) step[axis] /= gap;
   }
 }
 

@@ -47,7 +47,8 @@ struct Correlation : FilterShape {
   [[nodiscard]] Box scatter_input_box(const Box& box) const;
 
   /// Moves the stride of each axis with one tap into the source's view, so that staging skips unused pixels.
-  void absorb_strides(View& source);
+  /// `with_steps` does so on the other axes too, for what their stride and step have in common.
+  void absorb_strides(View& source, bool with_steps = false);
 };
 
 /// Whether an axis' taps lie so far apart that most of what they span is of no use to a job.

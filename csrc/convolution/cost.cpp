@@ -5,6 +5,7 @@
 
 #include "base/scratch.hpp"
 #include "base/work.hpp"
+#include "convolution/by_pixel.hpp"
 #include "convolution/job.hpp"
 #include "convolution/kernels/thin.hpp"
 #include "convolution/rolling.hpp"
@@ -49,9 +50,9 @@ constexpr std::array<Price, kParts> kPrices{{
     // Rough cycles: sliding and rolling across channels, then the same along rows.
     {"thin", {{1, 0.94, 1.23, 0.98}, {1.27, 0.94, 1.15, 0.85}}},
     // Vectors crowded into few cache sets, in sliding and in rolling; fetched with gaps, the other way round.
-    {"crowding", {{7, 20, 8.5, 5}, {10, 30, 11, 4}}},
-    // Taps of border regions, with their weights; vectors loaded; vectors stored; vectors widened.
-    {"by_pixel", {{16, 2.05, 5.3, 0.25}, {8, 3.05, 1.6, 0}}},
+    {"crowding", {{11, 20, 8.5, 5}, {11, 30, 11, 4}}},
+    // Taps listed, with their weights; vectors loaded; vectors stored; vectors widened.
+    {"by_pixel", {{36, 2.2, 6.5, 0.35}, {14, 3.6, 2, 0}}},
     // Taps of border regions; products; sums stored; weights laid out. AVX2 has no such kernel.
     {"byte_tiles", {{3.5, 1.45, 1.5, 4}, {}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
@@ -130,9 +131,11 @@ class WorkCounter {
       if (channels == 1 || plan_.scheme == Scheme::interleaved ||
           (order_of(desc) == Order::channels_first) == planar)
         return add(kStaging, {0, always || desc.type != type ? vectors : 0});
-      // A vector of channels is transposed whole.
-      add(kStaging, {0, desc.type != type ? vectors : 0,
-                     vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
+      // A vector of channels is transposed whole. A job that takes few of a pixel's groups reads with gaps.
+      const double gaps = planar && c_.groups > 4 * lanes_ ? 2.5 : 1;
+      add(kStaging,
+          {0, desc.type != type ? vectors : 0,
+           gaps * vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
     };
     stage(in, operands_.source, in_vectors_ / (planar ? operands_.per_word : sharing),
           pads_width_ || plan_.scheme == Scheme::pointwise ||
@@ -333,12 +336,14 @@ class WorkCounter {
           axis == 2 && traits(plan_.isa).has_masks ? 0.7 + 0.3 * real(c_.step[2]) : real(c_.step[axis]);
       return lines * taps * per_tap + 2 + start * starts / real(c_.out[axis]);
     }
-    const bool slides = (c_.stride[axis] == 1 ? c_.out[axis] >= 4 * c_.step[axis] || c_.step[axis] == 1
+    const bool slides = (c_.stride[axis] == 1 ? slides_in_sets(c_, axis) || c_.step[axis] == 1
                                               : c_.stride[axis] == 2 && c_.step[axis] == 1) &&
                         !of_weights_;
     const double loads = slides ? std::ceil(taps / 7) * real(c_.stride[axis]) : taps;
     const double at_once = std::min<double>(real(c_.out[axis]), slide_outputs(plan_.isa));
-    const double starts = (slides || of_weights_ ? 1 : taps) / at_once;
+    // Sets share their row's set-up, which is about half of a start.
+    const double in_set = std::min(real(c_.out[axis]) / real(c_.step[axis]), at_once);
+    const double starts = slides ? 0.5 / at_once + 0.5 / in_set : (of_weights_ ? 1 : taps) / at_once;
     return lines * (std::max(taps, loads * load) + 0.3 * loads + 12 * starts) + kStore + kCall * starts;
   }
 
@@ -374,14 +379,22 @@ class WorkCounter {
       // crowd L2.
       const bool taps_share_sets = c_.groups * element % 2048 * c_.step[2] % 2048 == 0;
       const bool is_crowded = (taps > 12 && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
-      const double waiting = std::clamp(taps / 30, is_crowded ? 2.0 : 1.0, 2.5);
-      return add(kByPixel, {waiting * border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_)),
-                            waiting * vectors * taps, vectors, element < 4 ? vectors * taps : 0});
+      const double waiting = std::clamp(0.7 + taps / 28, 1.0, 1.7) + (is_crowded ? 0.45 : 0);
+      const double listed = c_.taps() <= kMostMaskedTaps
+                                ? real(c_.taps())
+                                : border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_));
+      return add(kByPixel, {listed, waiting * vectors * taps, vectors, element < 4 ? vectors * taps : 0});
     }
     add(kThin, plan_.rolls ? Work{0, depthwise_work()} : Work{depthwise_work()});
     if (!can_go_by_pixel(problem_, c_, plan_) || !is_float(problem_.weights.type) ||
         problem_.input().blocked())
       return;
+    if (size_of(problem_.input().type) == 2 && order_of(problem_.input()) == Order::channels_last) {
+      // Both kernels widen their values, and take longer to start a row.
+      const double widening = (plan_.rolls ? 0.25 : 0.1) * depthwise_work() + 50 * vectors / real(c_.out[2]);
+      add(kThin, plan_.rolls ? Work{0, widening} : Work{widening});
+    }
+    if (plan_.stages) return add(kStaging, {0, in_vectors_ + out_vectors_});
     // Both kernels walk from pixel to pixel with one vector of channels.
     constexpr int64_t kPage = 4096;
     const int64_t pitch = c_.groups % kPage * (c_.step[2] % kPage) * element;
@@ -399,7 +412,8 @@ class WorkCounter {
                                    : in_l2s < 1;
     const bool is_short = c_.step[2] > 1 && c_.out[2] <= kLongestShortWalk * c_.step[2] &&
                           traits(plan_.isa).has_masks && misses_little;
-    const double share = is_short ? 0.25 : c_.step[2] > 1 && traits(plan_.isa).has_masks ? 1.5 : 1;
+    const bool is_worse = (c_.step[2] > 1 || pitch % (kPage / 2) == 0) && traits(plan_.isa).has_masks;
+    const double share = is_short ? 0.25 : is_worse ? 1.6 : 1;
     add(kCrowding,
         plan_.rolls ? Work{0, crowded * share * real(c_.stride[1]),
                            fetched + (is_large && c_.stride[2] == 1 && c_.groups > 4 * lanes_ ? vectors : 0)}
@@ -505,7 +519,8 @@ double estimate(const Problem& problem, const Correlation& typical, const Plan& 
 
 std::string describe_work(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "";
-  const Counts counts = count_work(problem, typical_correlation(problem), plan, host_cpu());
+  const Counts counts =
+      count_work(problem, seen_by(plan.scheme, problem, typical_correlation(problem)), plan, host_cpu());
   std::string text;
   for (int part = 0; part < kParts; ++part)
     text += impl::describe_work(kPrices[part].name, counts[part], kPrices[part].cycles.on(plan.isa));

@@ -1,7 +1,7 @@
 // Groups too small for the tile, with channels in the lanes.
 #include <span>
 
-#include "convolution/border_regions.hpp"
+#include "convolution/by_pixel.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/thin.hpp"
 
@@ -41,75 +41,6 @@ View as_words(Scratch& scratch, const Task& task, const Box& in_box) {
   return words;
 }
 
-/// Along each axis: how many of an output's last taps no earlier output has read, up to two.
-Spatial new_taps_of(const Correlation& c) {
-  Spatial taps{};
-  for (int axis = 0; axis < 3; ++axis) taps[axis] = std::min({c.stride[axis], c.kernel[axis], int64_t{2}});
-  return taps;
-}
-
-/// Keeps the first of each `joined` rows in lines of `width`, and returns their number. The last of a line
-/// overlaps the one before it.
-int64_t join_rows(GemmRow* rows, int64_t count, int64_t width, int64_t joined) {
-  GemmRow* kept = rows;
-  for (const GemmRow* line = rows; line < rows + count; line += width) {
-    for (int64_t x = 0; x < width; x += joined) *kept++ = line[std::min(x, width - joined)];
-  }
-  return kept - rows;
-}
-
-void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) {
-  const Correlation& c = task.correlation;
-  Scratch scratch;
-  const Box in_box = c.clipped_input_box(box);
-  const View source = source_for(scratch, task, writer, in_box);
-  const OutputWriter::OpenBox target = writer.open(scratch, box);
-  BorderRegions regions(scratch, c, box, in_box);
-  regions.list_rows(source, target.view.strides);
-  auto* const taps = scratch.take<PixelTap>(c.taps());
-  ByPixelArgs args{};
-  args.src = source.data, args.dst = target.view.data, args.type = source.type;
-  args.weights = reinterpret_cast<const float*>(GroupLanes(task, box).weights);
-  args.taps = taps;
-  args.channels = box.size[kChannel], args.weights_per_vector = task.layout.weights_per_vector();
-  args.fused = target.fused;
-  const bool has_bytes = size_of(source.type) == 1;
-  const bool adjoin = box.size[kChannel] == c.groups && source.strides[kWidth] == c.groups &&
-                      target.view.strides[kWidth] == c.groups;
-  const int64_t joined = has_bytes && adjoin ? joined_pixels(c) : 1;
-  if (has_bytes) {
-    args.zero_points = zero_points_for(task, writer, in_box);
-    args.byte_blocks = scratch.take_bytes(ceil_div(joined * args.channels, kByteBlockChannels) *
-                                          byte_block_bytes(args.weights_per_vector));
-    by_pixel_kernels(task.plan.isa).fill_byte_blocks(args, joined);
-  }
-  const Spatial new_taps = new_taps_of(c);
-  Spatial tap_bytes{};
-  for (int axis = 0; axis < 3; ++axis)
-    tap_bytes[axis] = c.step[axis] * source.strides[kDepth + axis] * size_of(source.type);
-  const bool prefetches = is_worth_prefetching(task);
-  for (const auto& [ranges, rows, row_count] : regions.all) {
-    const auto& [depth, height, width] = ranges;
-    const bool joins = joined > 1 && width.size >= joined;
-    args.rows = rows, args.row_count = joins ? join_rows(rows, row_count, width.size, joined) : row_count;
-    args.channels = box.size[kChannel] * (joins ? joined : 1);
-    args.tap_count = args.new_tap_count = 0;
-    for (int64_t d = depth.first_tap; d < depth.end_tap; ++d) {
-      for (int64_t h = height.first_tap; h < height.end_tap; ++h) {
-        for (int64_t w = width.first_tap; w < width.end_tap; ++w) {
-          const int64_t src = d * tap_bytes[0] + h * tap_bytes[1] + w * tap_bytes[2];
-          taps[args.tap_count++] = {src, c.tap_number({d, h, w}) * task.layout.lanes};
-          if (prefetches && d + new_taps[0] >= depth.end_tap && h + new_taps[1] >= height.end_tap &&
-              w + new_taps[2] >= width.end_tap)
-            args.new_taps[args.new_tap_count++] = src;
-        }
-      }
-    }
-    by_pixel_kernels(task.plan.isa).run(args);
-  }
-  writer.close(target);
-}
-
 /// Minus what the zero points add to each sum: `slide` on a row that has them everywhere.
 const int32_t* offset_zero_points(Scratch& scratch, const Task& task, const Box& in_box, SlideArgs slide) {
   const Correlation& c = task.correlation;
@@ -122,8 +53,8 @@ const int32_t* offset_zero_points(Scratch& scratch, const Task& task, const Box&
   auto* const offsets = scratch.take<int32_t>(slide.vectors.dst_length);
   slide.src = task.zero_pixel(scratch, in_box.begin[kChannel], in_box.size[kChannel]);
   slide.dst = offsets, slide.lines = lines;
-  slide.inputs = c.extent(2), slide.outputs = 1, slide.src_step = 0;
-  Slider(scratch, task, 2, 0)(slide);
+  slide_along(slide, scratch, task, 2, 0, {c.extent(2), 0}, {1, 0});
+  slide_kernels(task.plan.isa).f32(slide);
   for (int32_t& offset : std::span(offsets, slide.vectors.dst_length)) offset = -offset;
   return offsets;
 }
@@ -139,57 +70,63 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const bool is_offset = task.has_zero_pixel();
   const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);
   const OutputWriter::OpenBox target = writer.open(scratch, box);
-  const View source = has_words ? as_words(scratch, task, in_box) : source_for(scratch, task, writer, in_box);
+  const View source = has_words          ? as_words(scratch, task, in_box)
+                      : task.plan.stages ? task.stage_pixels(scratch, in_box)
+                                         : source_for(scratch, task, writer, in_box);
   const GroupLanes groups(task, box);
-  ThinLine* lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * words);
   SlideArgs slide{};
   slide.lanes = groups.lanes;
   slide.stored = has_words ? data_type::s32 : writer.narrow_type();
   slide.weights = groups.weights;
-  slide.inputs = in_box.size[kWidth];
-  slide.outputs = box.size[kWidth];
-  slide.src_step = source.strides[kWidth];
-  slide.dst_step = target.view.strides[kWidth];
-  slide.lines = lines;
   slide.vectors = groups.steps;
   slide.weights_per_vector = task.layout.weights_per_vector();
   slide.index = groups.index.data();
   slide.zero_points = zero_points_for(task, writer, in_box);
   const int32_t* const offsets = is_offset ? offset_zero_points(scratch, task, in_box, slide) : nullptr;
-  const bool prefetches = is_worth_prefetching(task) && !has_words;
+  const bool prefetches = is_worth_prefetching(task) && !has_words && !task.plan.stages;
   const Spatial new_taps = new_taps_of(c);
   for_each_position({1, new_taps[0], new_taps[1]}, [&](const Spatial& back) {
     const int64_t rows = dot({0, 0, back[1] * c.step[0], back[2] * c.step[1]}, source.strides);
     if (back != Spatial{}) slide.other_rows[slide.other_row_count++] = -rows * size_of(source.type);
   });
-  const Slider slider(scratch, task, 2, padded.begin[kWidth] - in_box.begin[kWidth]);
+  slide_along(slide, scratch, task, 2, padded.begin[kWidth] - in_box.begin[kWidth],
+              {in_box.size[kWidth], source.strides[kWidth]}, {box.size[kWidth], target.view.strides[kWidth]});
+  const auto kernel = for_arithmetic(slide_kernels(task.plan.isa), task.plan);
+  // The lines of a plane of outputs, by height first, so that those of each row are a stretch of them.
+  ThinLine* const lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * words);
+  int64_t lines_per_tap = 0, first_tap = 0, end_tap = 0;
   for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
-    slide.line_count = 0;
-    int64_t weights = 0;
-    for_each_position({c.kernel[0], c.kernel[1], words}, [&](const Spatial& tap) {
-      const int64_t d =
-          padded.begin[kDepth] - in_box.begin[kDepth] + at[1] * c.stride[0] + tap[0] * c.step[0];
-      const int64_t h =
-          padded.begin[kHeight] - in_box.begin[kHeight] + at[2] * c.stride[1] + tap[1] * c.step[1];
-      if (d >= 0 && d < in_box.size[kDepth] && h >= 0 && h < in_box.size[kHeight]) {
-        lines[slide.line_count++] = {dot({0, 0, d, h}, source.strides), weights,
-                                     static_cast<int32_t>(tap[2])};
-      }
-      weights += c.kernel[2] * task.layout.lanes;
-    });
+    if (at[2] == 0) {
+      int64_t count = 0;
+      for_each_position({c.kernel[1], c.kernel[0], words}, [&](const Spatial& tap) {
+        const int64_t d =
+            padded.begin[kDepth] - in_box.begin[kDepth] + at[1] * c.stride[0] + tap[1] * c.step[0];
+        if (d < 0 || d >= in_box.size[kDepth]) return;
+        lines[count++] = {
+            dot({0, 0, d, tap[0] * c.step[1]}, source.strides),
+            ((tap[1] * c.kernel[1] + tap[0]) * words + tap[2]) * c.kernel[2] * task.layout.lanes,
+            static_cast<int32_t>(tap[2])};
+      });
+      lines_per_tap = count / c.kernel[1], first_tap = end_tap = c.kernel[1];
+    }
+    const int64_t top = padded.begin[kHeight] - in_box.begin[kHeight] + at[2] * c.stride[1];
+    while (first_tap > 0 && top + (first_tap - 1) * c.step[1] >= 0) --first_tap;
+    while (end_tap > 0 && top + (end_tap - 1) * c.step[1] >= in_box.size[kHeight]) --end_tap;
+    slide.lines = lines + first_tap * lines_per_tap;
+    slide.line_count = std::max<int64_t>(end_tap - first_tap, 0) * lines_per_tap;
     const Index row{at[0], 0, at[1], at[2]};
-    slide.src = source.at({at[0]});
+    slide.src = source.at({at[0], 0, 0, top});
     slide.dst = target.view.at(row);
     slide.fused = target.fused_at(row);
     if (offsets) slide.fused.bias = offsets;
     if (prefetches && slide.line_count > 0) {
       // The next row, or the next box of a signal.
       const int64_t down = c.out[1] > 1 ? 1 : 0, along = c.out[1] > 1 ? 0 : box.size[kWidth];
-      slide.prefetch_src = source.at({at[0], 0, 0, down * c.stride[1], along * c.stride[2]}) +
-                           lines[slide.line_count - 1].src * size_of(source.type);
+      slide.prefetch_src = source.at({at[0], 0, 0, top + down * c.stride[1], along * c.stride[2]}) +
+                           slide.lines[slide.line_count - 1].src * size_of(source.type);
       slide.prefetch_dst = target.view.at({at[0], 0, at[1], at[2] + down, along});
     }
-    slider(slide);
+    kernel(slide);
   });
   writer.close(target);
 }

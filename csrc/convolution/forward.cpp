@@ -134,7 +134,7 @@ class ForwardOperation : public Operation {
                     : plan_.scheme == Scheme::overlap_add ? scatter_correlation(fwd)
                                                           : widest_phase(fwd);
     View unused;
-    if (!is_transposed_conv_) c.absorb_strides(unused);
+    if (!is_transposed_conv_) c.absorb_strides(unused, absorbs_steps(problem_, plan_.scheme));
     Correlation at_once = c;
     if (works_block_by_block(problem_, plan_)) at_once.groups = problem_.src.channel_block;
     const Index box = job_box(at_once, plan_, false, gathers_ ? phase_count(fwd) : 0);
@@ -165,7 +165,8 @@ class ForwardOperation : public Operation {
                  Epilogue epilogue) const {
     if (has_phases()) return jobs.run([&](const Box& box) { run_phases(call, fwd, box, epilogue); });
     Task task = task_of(call, is_transposed_conv_ ? jobs.correlation : fwd, 0);
-    if (!is_transposed_conv_) task.correlation.absorb_strides(task.source);
+    if (!is_transposed_conv_)
+      task.correlation.absorb_strides(task.source, absorbs_steps(problem_, plan_.scheme));
     if (is_blocked()) return jobs.run([&](const Box& box) { run_box(call, task, box, epilogue); });
     const auto forward = jobs_of(plan_.scheme).forward;
     const OutputWriter writer = writer_of(call, task, std::move(epilogue));

@@ -19,6 +19,9 @@ constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows 
 /// A gradient by tap enters the GEMM for each tap, and loads and stores all its sums in every job.
 constexpr int64_t kFewestRowsByTap = 512;
 
+/// An odd number of cache lines, so that the pixels of the copy use all of L1's sets.
+constexpr int64_t kStagedChannels = 80;
+
 /// In bytes: the narrowest vector.
 constexpr int64_t kShortestCopiedPixel = 16;
 
@@ -368,6 +371,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
                                             : kFewestRows) *
                          tiles.outputs();
   const Index unit = job_unit(c, plan);
+  if (plan.stages) box[kChannel] = std::min(box[kChannel], kStagedChannels);
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
     int64_t least = ceil_div(fewest, pixels(box) / box[axis]);
     if (axis == kBatch && !thin && !transforms && !for_gradient && needs_several_images(c))

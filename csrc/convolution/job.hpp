@@ -88,6 +88,19 @@ extern const SchemeJobs kDirectJobs, kWinogradJobs, kDepthwiseJobs, kPlanarJobs,
 
 const SchemeJobs& jobs_of(Scheme scheme);
 
+/// Whether a scheme's jobs see their correlation after `absorb_strides` with steps. The others' packed
+/// weights or tiles depend on the stride.
+inline bool absorbs_steps(const Problem& problem, Scheme scheme) {
+  return scheme == Scheme::depthwise && !is_weight_gradient(problem) &&
+         !Orientation(problem).is_transposed_conv;
+}
+
+/// `typical_correlation`, as the jobs of a scheme see it.
+inline Correlation seen_by(Scheme scheme, const Problem& problem, Correlation typical) {
+  if (View unused; absorbs_steps(problem, scheme)) typical.absorb_strides(unused, true);
+  return typical;
+}
+
 /// Whether the direct schemes multiply the zeros beside a row. A long kernel on a small picture has other
 /// taps for nearly every pixel, which would leave each a tile of its own.
 bool pads_width(const Correlation& correlation, const Plan& plan);

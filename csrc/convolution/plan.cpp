@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "convolution/by_pixel.hpp"
 #include "convolution/cost.hpp"
 #include "convolution/job.hpp"
 #include "convolution/kernels/gemm.hpp"
@@ -98,6 +99,17 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   return (scheme != Scheme::planar && !is_winograd(scheme)) || !sparse;
 }
 
+/// Whether sliding reads each pixel so often, and from so few of L1's sets, that a compact copy may pay.
+bool has_crowded_taps(const Problem& problem, const Correlation& c, const Plan& plan) {
+  const TensorDesc& source = problem.input();
+  if (!can_go_by_pixel(problem, c, plan) || source.type != data_type::f32 ||
+      problem.output().type != data_type::f32 || source.blocked() || order_of(source) != Order::channels_last)
+    return false;
+  const int64_t crowding_floats = c.taps() >= 64 ? 256 : 512;
+  return c.taps() >= 25 &&
+         c.groups % crowding_floats * (problem.tap_step[2] % crowding_floats) % crowding_floats == 0;
+}
+
 /// Calls offer(plan, penalty) for each setting of a scheme. The penalty ranks them as timings on Zen 4 did.
 template <class Offer>
 void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, const Cpu& cpu,
@@ -133,6 +145,11 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     sizes({32, 128, 512},
           std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
                             splits_rows ? 128 << 10 : 0));
+    if (has_crowded_taps(problem, c, plan)) {
+      plan.stages = true;
+      sizes({128, 512}, cpu.l2_bytes / 2);
+      plan.stages = false;
+    }
     if (can_go_by_pixel(problem, c, plan) && (is_float(problem.weights.type) || cpu.vnni)) {
       plan.by_pixel = true;
       plan.u8s8_dot = problem.weights.type == data_type::s8 && size_of(problem.output().type) == 1 &&
@@ -202,7 +219,8 @@ void rank_settings(const Problem& problem, const Correlation& c, const Plan& sch
   for (auto begin = ranked.begin() + first; begin != ranked.end();) {
     const auto end = std::find_if(begin, ranked.end(), [&](const CostedPlan& r) {
       return r.plan.block != begin->plan.block || r.plan.k_block != begin->plan.k_block ||
-             r.plan.rolls != begin->plan.rolls || r.plan.by_pixel != begin->plan.by_pixel;
+             r.plan.rolls != begin->plan.rolls || r.plan.by_pixel != begin->plan.by_pixel ||
+             r.plan.stages != begin->plan.stages;
     });
     const double cost =
         estimate(problem, c, std::ranges::min_element(begin, end, {}, &CostedPlan::penalty)->plan, cpu);
@@ -265,7 +283,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
       Plan plan{cpu.isa, static_cast<Scheme>(number), arithmetic};
       if (!applies(problem, c, plan.scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;
       if (!is_winograd(plan.scheme)) {
-        rank_settings(problem, c, plan, cpu, ranked);
+        rank_settings(problem, seen_by(plan.scheme, problem, c), plan, cpu, ranked);
         plan.folds = can_fold(plan.scheme, arithmetic, c) && c.step[2] == 1 && c.stride[2] <= c.kernel[2] &&
                      !Orientation(problem).is_transposed_conv;
         if (plan.folds) rank_settings(problem, c, plan, cpu, ranked);
@@ -301,7 +319,7 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.by_pixel ? "_by_pixel" : "") +
-         (plan.folds ? "_folded" : "") + (plan.u8s8_dot ? "_vnni" : "") +
+         (plan.stages ? "_staged" : "") + (plan.folds ? "_folded" : "") + (plan.u8s8_dot ? "_vnni" : "") +
          kArithmetics[static_cast<int>(plan.arithmetic)];
 }
 

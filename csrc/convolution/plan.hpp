@@ -49,7 +49,7 @@ enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, u8s8_do
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
-  static constexpr int kVersion = 11;
+  static constexpr int kVersion = 12;
 
   Isa isa = Isa::portable;
   Scheme scheme = Scheme::direct;
@@ -72,6 +72,8 @@ struct Plan {
   bool folds = false;
   /// For the depthwise scheme: whether a few pixels go through all their channels, in the place of sliding.
   bool by_pixel = false;
+  /// Whether it slides on a copy of a few channels, since the source's pixels crowd into a few of L1's sets.
+  bool stages = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -87,6 +89,7 @@ struct Plan {
     visit(9, "tile_taps", self.tile_taps);
     visit(10, "folds", self.folds);
     visit(11, "by_pixel", self.by_pixel);
+    visit(12, "stages", self.stages);
   }
 
   bool operator==(const Plan&) const = default;

@@ -203,17 +203,21 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const SourceRows rows(scratch, task, box, true);
   const OutputWriter::OpenBox target = writer.open(scratch, box);
   ThinLine* lines = scratch.take<ThinLine>(c.inputs * c.taps());
-  const Slider slider(scratch, task, 1, rows.start(kHeight));
+  OutputSet whole_row{0, 0, 0, INT64_MAX / 2, 0};
   TapSegment each_vector{1, 0, 0, 0, 0};
   SlideArgs slide{};
   slide.lanes = ThinLanes::pixels;
   slide.broadcasts = !interleaved;
   slide.lines = lines;
-  slide.inputs = flat ? INT64_MAX / 2 : rows.held.size[kHeight];
-  slide.src_step = flat ? lanes : rows.view.strides[kHeight];
-  slide.dst_step = flat ? lanes : target.view.strides[kHeight];
-  slide.segments = &each_vector;
-  slide.segment_count = slide.stride = 1;
+  if (flat) {
+    slide.sets = &whole_row, slide.segments = &each_vector;
+    slide.set_count = slide.segment_count = slide.stride = 1;
+    slide.src_step = slide.dst_step = lanes;
+  } else {
+    slide_along(slide, scratch, task, 1, rows.start(kHeight),
+                {rows.held.size[kHeight], rows.view.strides[kHeight]},
+                {box.size[kHeight], target.view.strides[kHeight]});
+  }
   slide.period = static_cast<uint32_t>(period);
   slide.weights_per_vector = c.taps() * task.layout.lanes;
   if (interleaved) slide.weights = repeat_channels(scratch, task.layout, task.weights, c.taps(), period);
@@ -242,14 +246,16 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
           const int64_t band =
               flat ? kVectorsAhead : std::min<int64_t>(outputs, slide_outputs(task.plan.isa));
           const int64_t unread = flat ? band : rows.start(kHeight) + (band - 1) * c.stride[1] + c.extent(1);
-          slide.prefetch_src = static_cast<const std::byte*>(slide.src) + unread * slide.src_step * element;
-          slide.prefetch_dst = static_cast<const std::byte*>(slide.dst) + band * slide.dst_step * element;
+          slide.prefetch_src = static_cast<const std::byte*>(slide.src) +
+                               unread * (flat ? lanes : rows.view.strides[kHeight]) * element;
+          slide.prefetch_dst = static_cast<const std::byte*>(slide.dst) +
+                               band * (flat ? lanes : target.view.strides[kHeight]) * element;
         }
-        slide.outputs = outputs;
+        whole_row.outputs = outputs;
         slide.vectors = {elements, elements, lanes, lanes};
         slide.row_begin = begin - x;
         slide.row_end = end - x;
-        flat ? for_arithmetic(slide_kernels(task.plan.isa), task.plan)(slide) : slider(slide);
+        for_arithmetic(slide_kernels(task.plan.isa), task.plan)(slide);
       };
       if (!interleaved) slide.weights = weights_of(task, box.begin[kChannel] + at[2]);
       if (!flat) return run(0, length, box.size[kHeight]);

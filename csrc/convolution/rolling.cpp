@@ -50,15 +50,10 @@ bool has_crowded_walks(const Correlation& c, int64_t pitch, data_type type) {
          c.step[2] % kHalfPage * (pitch % kHalfPage) % kHalfPage == 0;
 }
 
-RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result) {
+RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, AxisOf source, AxisOf result) {
   RollArgs roll{};
-  auto* const sets = scratch.take<RollSet>(roll.set_count = std::min(step, result.size));
-  for (int64_t set = 0; set < roll.set_count; ++set) {
-    const int64_t first_input = floor_mod(position + set, step);
-    sets[set] = {first_input * source.stride, set * result.stride, floor_div(position + set, step),
-                 ceil_div(source.size - first_input, step), ceil_div(result.size - set, step)};
-  }
-  roll.sets = sets;
+  const std::span<const OutputSet> sets = list_sets(scratch, step, position, source, result);
+  roll.sets = sets.data(), roll.set_count = std::ssize(sets);
   roll.src_step = step * source.stride;
   roll.dst_step = step * std::max<int64_t>(result.stride, 1);
   return roll;
@@ -129,7 +124,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   const bool joins_rows = c.step == Spatial{1, 1, 1} &&
                           c.out[2] <= kLongestJoinedRow * (c.taps() <= 4 && c.groups <= 2 * lanes ? 4 : 1) &&
                           !prefetches;
-  RollSet* const sets = joins_rows ? scratch.take<RollSet>(box.size[kHeight]) : nullptr;
+  OutputSet* const sets = joins_rows ? scratch.take<OutputSet>(box.size[kHeight]) : nullptr;
   if (joins_rows) sets[0] = *std::exchange(roll.sets, sets);
   for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
     roll.src = source.at({at[1]});

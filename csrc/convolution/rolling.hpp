@@ -1,8 +1,8 @@
 // Jobs for the rolling kernel.
 #pragma once
 
-#include "convolution/job.hpp"
 #include "convolution/kernels/rolling.hpp"
+#include "convolution/thin.hpp"
 
 namespace stridewise::impl::convolution {
 
@@ -20,13 +20,8 @@ bool has_crowded_walks(const Correlation& correlation, int64_t pitch, data_type 
 /// The instance for f32, one row at a time.
 RollShape roll_shape(const Correlation& correlation, Scheme scheme);
 
-/// The axis that the kernel rolls on, in one tensor.
-struct RollSide {
-  int64_t size, stride;
-};
-
 /// With its sets and steps filled in. `position` is that of the first output's first tap.
-RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, RollSide source, RollSide result);
+RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, AxisOf source, AxisOf result);
 
 /// Enlarges the box of a job that rolls across channels without buffers, and so need not fit in cache.
 Index largest_rolling_box(const Task& task, const OutputWriter& writer, Index box);

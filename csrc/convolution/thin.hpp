@@ -1,8 +1,9 @@
 // What depthwise and planar jobs share.
 #pragma once
 
+#include <span>
+
 #include "convolution/job.hpp"
-#include "convolution/kernels/by_pixel.hpp"
 #include "convolution/kernels/thin.hpp"
 
 namespace stridewise::impl::convolution {
@@ -22,18 +23,11 @@ inline bool is_worth_prefetching(const Task& task) {
   return elements * size_of(task.source.type) > (task.plan.rolls ? kLargestCachedRoll : kLargestCachedSlide);
 }
 
-/// Whether a plan of this scheme and arithmetic may set `by_pixel`. Bytes also need VNNI.
-inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const Plan& plan) {
-  return plan.scheme == Scheme::depthwise && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 &&
-         c.outputs == 1 && !is_weight_gradient(problem);
-}
-
-/// How many neighbouring pixels of bytes `by_pixel` takes for one, so that they fill 7/8 of their vectors.
-inline int64_t joined_pixels(const Correlation& c) {
-  if (c.groups % 8 != 0 || c.stride[2] != 1) return 1;
-  int64_t joined = 1;
-  while (joined * c.groups * 8 < round_up(joined * c.groups, kByteBlockChannels) * 7) ++joined;
-  return joined;
+/// Along each axis: how many of an output's last taps no earlier output has read, up to two.
+inline Spatial new_taps_of(const Correlation& c) {
+  Spatial taps{};
+  for (int axis = 0; axis < 3; ++axis) taps[axis] = std::min({c.stride[axis], c.kernel[axis], int64_t{2}});
+  return taps;
 }
 
 /// Those of a box's channels, if the kernels read its bytes where they lie and so must subtract them.
@@ -48,23 +42,23 @@ inline View source_for(Scratch& scratch, const Task& task, const OutputWriter& w
                                                   : task.fetch_pixels(scratch, in_box);
 }
 
-/// Runs the sliding kernel along one axis of a correlation.
-class Slider {
- public:
-  /// `position` is where tap 0 of output 0 reads.
-  Slider(Scratch& scratch, const Task& task, int axis, int64_t position);
-
-  /// Sets the segments and the stride itself.
-  void operator()(SlideArgs& slide) const;
-
- private:
-  void (*kernel_)(const SlideArgs&);
-  TapSegment* segments_;
-  int64_t count_ = 0;
-  int64_t stride_, position_, element_bytes_;
-  /// Outputs this far apart share their inputs when the taps do; each such set slides on its own.
-  int64_t sets_ = 1;
+/// The axis that a kernel slides or rolls on, in one tensor.
+struct AxisOf {
+  int64_t size, stride;
 };
+
+/// Those of the outputs that lie `step` apart. `position` is where tap 0 of output 0 reads.
+std::span<OutputSet> list_sets(Scratch& scratch, int64_t step, int64_t position, AxisOf source,
+                               AxisOf result);
+
+/// Whether `slide` takes a dilated axis in such sets, rather than a tap at a time. Shorter sets do not pay.
+inline bool slides_in_sets(const Correlation& c, int axis) {
+  return c.stride[axis] == 1 && c.out[axis] >= 3 * c.step[axis];
+}
+
+/// Fills in the sets, the segments, the stride and the steps, to slide along one axis of a correlation.
+void slide_along(SlideArgs& slide, Scratch& scratch, const Task& task, int axis, int64_t position,
+                 AxisOf source, AxisOf result);
 
 /// Runs `correlate` on each plane of a box, from the given positions in the source and the gradient.
 void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box, const View& source,

@@ -17,6 +17,9 @@ GEOMETRIES = {
     "only_padding": ((3, 4), 2, {"padding": [(5, 4), (4, 7)], "stride": [1, 3]}),
     "signal": ((45,), 7, {"dilation": 3, "padding": [(9, 2)]}),
     "volume": ((4, 5, 6), 3, {"stride": 2, "padding": 1}),
+    "as_many_taps_as_a_mask_holds": ((3, 5, 6), 4, {"padding": 2}),
+    "more_taps_than_a_mask_holds": ((6, 11), 9, {"padding": 4}),
+    "kernel_wider_than_the_map": ((5, 7), 7, {"dilation": 2, "padding": 6}),
 }
 
 
@@ -39,7 +42,7 @@ def test_forward_and_backward(geometry, dtype):
     check(verify.source_gradient, problem.backward(dtype), problem)
 
 
-@pytest.mark.parametrize("channels", [2, 16, 24, 32, 64, 65])
+@pytest.mark.parametrize("channels", [2, 16, 24, 32, 40, 48, 56, 64, 65])
 def test_a_pixel_that_fills_up_a_tile_adds_to_the_destination_once(channels):
     problem = layer(channels, *GEOMETRIES["same"], batch=1)
     post_ops = [Sum(noise(problem.output_shape)), Eltwise("relu")]

@@ -72,6 +72,7 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
         "winograd4x4",
         "depthwise",
         "depthwise_by_pixel",
+        "depthwise_staged",
         "planar",
         "interleaved",
     }

@@ -1,4 +1,4 @@
-// Depthwise convolution of listed pixels that have the same taps.
+// Depthwise convolution of listed pixels.
 #pragma once
 
 #include "convolution/kernels/gemm.hpp"
@@ -10,6 +10,10 @@ struct PixelTap {
   int64_t src, weights;
 };
 
+/// Bit t says whether a pixel has tap t inside the source.
+using TapMask = uint64_t;
+inline constexpr int kMostMaskedTaps = 64;
+
 struct ByPixelArgs {
   const std::byte* src;
   const float* weights;
@@ -19,6 +23,9 @@ struct ByPixelArgs {
   data_type type;
   const GemmRow* rows;
   int64_t row_count;
+  /// For floats: one for each row, and that of a row with all the listed taps.
+  const TapMask* masks;
+  TapMask whole_mask;
   const PixelTap* taps;
   int64_t tap_count;
   int64_t channels, weights_per_vector;

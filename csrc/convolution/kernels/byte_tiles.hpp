@@ -104,7 +104,7 @@ SW_INLINE void start_byte_sums(const auto& args) {
 }
 
 template <int Pixels>
-SW_INLINE void sum_byte_tile(const ByPixelArgs& args, const GemmRow* rows, int64_t channel) {
+[[gnu::noinline]] void sum_byte_tile(const ByPixelArgs& args, const GemmRow* rows, int64_t channel) {
   ByteBlock& block = ByteBlock::of(args, channel);
   const Part part = lanes_of<uint8_t>(args.channels - channel);
   const Ints signs = sign_bits(args);

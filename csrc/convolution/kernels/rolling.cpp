@@ -243,7 +243,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
   };
   const bool may_be_plain =
       !fused.addend && roll.src_ahead == 0 && (sizeof(In) == 1 || fused.clamp != ClampMode::range);
-  for (const RollSet* set = roll.sets; set < roll.sets + roll.set_count; ++set) {
+  for (const OutputSet* set = roll.sets; set < roll.sets + roll.set_count; ++set) {
     inputs = set->inputs, position = set->position, at = position * src_step + set->src * int64_t{sizeof(In)};
     dst = static_cast<In*>(roll.dst) + plane * roll.planes.dst + strip.offset + set->dst;
     SW_UNROLL for (int r = 0; r < Rows; ++r) SW_UNROLL for (Sum& sum : sums[r]) sum = start[r % kStarts];
@@ -265,36 +265,36 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
 /// Whether a call is of the commonest kind: whole rows that keep their width, with nothing to add or
 /// prefetch.
 [[maybe_unused]] SW_INLINE bool is_whole_rows(const RollArgs& args, int sources) {
-  for (const RollSet* set = args.sets; set < args.sets + args.set_count; ++set) {
+  for (const OutputSet* set = args.sets; set < args.sets + args.set_count; ++set) {
     if (set->position != -1 || set->inputs != set->outputs) return false;
   }
   return args.planes.count == 1 && (args.missing_lines & ~(1U | 1U << (sources - 1))) == 0 &&
          !args.fused.addend && args.src_ahead == 0 && args.fused.clamp != ClampMode::range;
 }
 
-/// The full strips of such a call, for 3 x 3 taps of f32. Setting up `roll_strip` takes as long as two
+/// The full strips of such a call, for 3 x 3 taps of floats. Setting up `roll_strip` takes as long as two
 /// columns do, which a small map cannot hide. Returns the first strip that is left.
-template <int Rows, bool Clamps>
+template <class In, int Rows, bool Clamps>
 [[gnu::noinline]] const Strip* roll_whole_rows(const RollArgs& args) {
   constexpr int kSources = Rows + 2;
   const Part top = first_lanes(args.missing_lines & 1 ? 0 : kStep),
              bottom = first_lanes(args.missing_lines >> (kSources - 1) ? 0 : kStep);
   const Floats low = splat(args.fused.low), high = splat(args.fused.high);
   const int64_t step = args.src_step, dst_step = args.dst_step, dst_row = args.dst_row;
-  const float* lines[kSources];
-  SW_UNROLL for (int l = 0; l < kSources; ++l) lines[l] = static_cast<const float*>(args.src) + args.lines[l];
+  const In* lines[kSources];
+  SW_UNROLL for (int l = 0; l < kSources; ++l) lines[l] = static_cast<const In*>(args.src) + args.lines[l];
   // L1 keeps the next strip only if rows are short. Otherwise, a Zen 5 gains a fifth from prefetching the
   // very line that is loaded next. Two rows are mostly those of a crowded walk, which any prefetch slows.
-  const int64_t ahead = args.sets->outputs <= 32 && step % 1024 != 0 ? kStep : 0;
+  const int64_t ahead = args.sets->outputs <= 32 && step % 1024 != 0 ? 64 / sizeof(In) : 0;
   const Strip* strip = args.strips;
   for (; strip < args.strips + args.strip_count && strip->lanes == kStep; ++strip) {
     const FloatColumn<3, 3, 1, Rows> column(
         [&](int i) SW_LAMBDA { return load(args.weights + strip->weights + i * kStep); });
     const Floats start =
         args.fused.bias ? load(static_cast<const float*>(args.fused.bias) + strip->channel) : Floats{};
-    for (const RollSet* set = args.sets; set < args.sets + args.set_count; ++set) {
+    for (const OutputSet* set = args.sets; set < args.sets + args.set_count; ++set) {
       int64_t at = set->src + strip->offset;
-      float* dst = static_cast<float*>(args.dst) + set->dst + strip->offset;
+      In* dst = static_cast<In*>(args.dst) + set->dst + strip->offset;
       Floats sums[3][Rows];
       // Sums stay in their registers, and take turns to start.
       const auto advance = [&](int turn, int taps) SW_LAMBDA {
@@ -302,9 +302,9 @@ template <int Rows, bool Clamps>
         column.add(
             [&](int l, float) SW_LAMBDA {
               if (l >= 2 && Rows > 2) prefetch<Into::l1>(lines[l] + opaque(at + ahead));
-              return l == 0              ? load(lines[l] + at, top)
-                     : l == kSources - 1 ? load(lines[l] + at, bottom)
-                                         : load(lines[l] + at);
+              return l == 0              ? load_factor(lines[l] + at, top)
+                     : l == kSources - 1 ? load_factor(lines[l] + at, bottom)
+                                         : load_factor(lines[l] + at, Whole{});
             },
             [&](auto&& visit) SW_LAMBDA {
               SW_UNROLL for (int i = 0; i < taps * Rows; ++i)
@@ -314,7 +314,7 @@ template <int Rows, bool Clamps>
       };
       const auto emit = [&](int turn) SW_LAMBDA {
         SW_UNROLL for (int r = 0; r < Rows; ++r)
-            store(dst + r * dst_row, Clamps ? clamp(sums[turn][r], low, high) : sums[turn][r]);
+            store_sum(dst + r * dst_row, Clamps ? clamp(sums[turn][r], low, high) : sums[turn][r], Whole{});
         dst = opaque(dst + dst_step);
       };
       SW_UNROLL for (Floats& sum : sums[0]) sum = start;
@@ -334,12 +334,12 @@ template <template <int, int, int, int> class Math, class In, int Taps, int Line
           class Edge, bool Broadcasts>
 void roll(const RollArgs& given) {
   const Strip* first = given.strips;
-  if constexpr (kIsa.has_masks && std::is_same_v<In, float> && std::is_same_v<Edge, Part> &&
-                Taps * Lines == 9 && Stride == 1 && Rows > 1) {
+  if constexpr (kIsa.has_masks && sizeof(In) > 1 && std::is_same_v<Edge, Part> && Taps * Lines == 9 &&
+                Stride == 1 && Rows > 1) {
     static_assert(Math<Taps, Lines, Stride, Rows>::kChannelStep == 0);
     if (is_whole_rows(given, Rows + 2))
-      first = given.fused.clamp == ClampMode::none ? roll_whole_rows<Rows, false>(given)
-                                                   : roll_whole_rows<Rows, true>(given);
+      first = given.fused.clamp == ClampMode::none ? roll_whole_rows<In, Rows, false>(given)
+                                                   : roll_whole_rows<In, Rows, true>(given);
     if (first == given.strips + given.strip_count) return;
   }
   const RollArgs args = given;

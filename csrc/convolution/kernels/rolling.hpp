@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/isa.hpp"
-#include "convolution/kernels/fused_epilogue.hpp"
+#include "convolution/kernels/thin.hpp"
 #include "tensor/types.hpp"
 
 namespace stridewise::impl::convolution {
@@ -39,18 +39,10 @@ struct Strip {
   uint16_t masks[kMostRollLines];
 };
 
-/// Outputs that lie a dilation apart share their inputs, and roll on their own.
-struct RollSet {
-  /// The offsets of its input 0 and its first output.
-  int64_t src, dst;
-  /// Of the first output's first tap. Positions outside [0, inputs) are skipped.
-  int64_t position, inputs, outputs;
-};
-
 struct RollArgs {
   const void* src;
   void* dst;
-  const RollSet* sets;
+  const OutputSet* sets;
   int64_t set_count;
   int64_t src_step, dst_step, dst_row;
   int64_t lines[kMostRollLines];

@@ -96,9 +96,9 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, con
   }
 }
 
-/// One vector of `count` outputs, starting at `first`.
+/// One vector of `count` outputs, the first of which goes to `dst_offset`.
 template <class In, ThinLanes L, int Stride, class Source, class Which>
-[[gnu::noinline]] void slide_vector(const SlideArgs& slide, int64_t first, int count, int64_t vector,
+[[gnu::noinline]] void slide_vector(const SlideArgs& slide, int64_t dst_offset, int count, int64_t vector,
                                     Source src_part, Which dst_part) {
   using T = SumOf<In>;
   const FusedEpilogue& fused = slide.fused;
@@ -147,7 +147,7 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
     if (zero.exists) SW_UNROLL for (Floats& sum : sums) sum = fma(-zero.value, zero.weights, sum);
   }
   const auto each = [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
-    int64_t at = first * step + column;
+    int64_t at = dst_offset + column;
     const int present = opaque(count);
     SW_UNROLL for (int r = 0; r < kOutputs; ++r, at = opaque(at + step)) {
       if (__builtin_expect(r == present, 0)) break;
@@ -170,7 +170,7 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
   } else {
     if (count < kOutputs || fused.addend) return finish_and_store(fused, dst, each);
     finish_and_store(fused, dst, [&, step = slide.dst_step](auto&& visit) SW_LAMBDA {
-      int64_t at = first * step + column;
+      int64_t at = dst_offset + column;
       SW_UNROLL for (int r = 0; r < kOutputs; ++r, at = opaque(at + step)) visit(sums[r], at, dst_part);
     });
   }
@@ -200,36 +200,39 @@ void slide_rows(const SlideArgs& slide) {
     least_shift = min<int64_t>(least_shift, slide.lines[l].shift);
     most_shift = max<int64_t>(most_shift, slide.lines[l].shift);
   }
-  for (int64_t first = 0; first < slide.outputs;) {
-    const int64_t left = slide.outputs - first;
-    const int count = static_cast<int>(left > kOutputs + 3 ? kOutputs
-                                       : left > kOutputs   ? (left + 1) / 2
-                                                           : left);
-    for (TapSegment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
-      const int64_t position = first * slide.stride + segment->position;
-      segment->src = position * slide.src_step;
-      segment->present = segment->taps == 1
-                             ? inside(position, slide.stride, count, slide.inputs)
-                             : inside(position, 1, (count - 1) * Stride + segment->taps, slide.inputs);
-    }
-    for (int64_t vector = 0; vector * steps.dst < steps.dst_length; ++vector) {
-      const int64_t column = vector * steps.src;
-      const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - column, kStep));
-      const auto dst_lanes = static_cast<int>(min(steps.dst_length - vector * steps.dst, steps.dst));
-      if (slide.prefetch_src) prefetch_rows<Stride>(slide, fetched, int64_t{count} * dst_lanes * sizeof(In));
-      const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
-      const bool is_inside =
-          L != ThinLanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
-      if (kSparesMasks && is_inside && src_lanes == kStep && dst_lanes == kStep) {
-        slide_vector<In, L, Stride>(slide, first, count, vector, Whole{}, Whole{});
-      } else if constexpr (L == ThinLanes::pixels) {
-        slide_vector<In, L, Stride>(slide, first, count, vector, edges, first_lanes(dst_lanes));
-      } else {
-        slide_vector<In, L, Stride>(slide, first, count, vector, first_lanes(src_lanes),
-                                    first_lanes(dst_lanes));
+  for (const OutputSet* set = slide.sets; set < slide.sets + slide.set_count; ++set) {
+    for (int64_t first = 0; first < set->outputs;) {
+      const int64_t left = set->outputs - first, dst_offset = set->dst + first * slide.dst_step;
+      const int count = static_cast<int>(left > kOutputs + 3 ? kOutputs
+                                         : left > kOutputs   ? (left + 1) / 2
+                                                             : left);
+      for (TapSegment* segment = slide.segments; segment < slide.segments + slide.segment_count; ++segment) {
+        const int64_t position = set->position + first * slide.stride + segment->position;
+        segment->src = set->src + position * slide.src_step;
+        segment->present = segment->taps == 1
+                               ? inside(position, slide.stride, count, set->inputs)
+                               : inside(position, 1, (count - 1) * Stride + segment->taps, set->inputs);
       }
+      for (int64_t vector = 0; vector * steps.dst < steps.dst_length; ++vector) {
+        const int64_t column = vector * steps.src;
+        const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - column, kStep));
+        const auto dst_lanes = static_cast<int>(min(steps.dst_length - vector * steps.dst, steps.dst));
+        if (slide.prefetch_src)
+          prefetch_rows<Stride>(slide, fetched, int64_t{count} * dst_lanes * sizeof(In));
+        const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
+        const bool is_inside =
+            L != ThinLanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
+        if (kSparesMasks && is_inside && src_lanes == kStep && dst_lanes == kStep) {
+          slide_vector<In, L, Stride>(slide, dst_offset, count, vector, Whole{}, Whole{});
+        } else if constexpr (L == ThinLanes::pixels) {
+          slide_vector<In, L, Stride>(slide, dst_offset, count, vector, edges, first_lanes(dst_lanes));
+        } else {
+          slide_vector<In, L, Stride>(slide, dst_offset, count, vector, first_lanes(src_lanes),
+                                      first_lanes(dst_lanes));
+        }
+      }
+      first += count;
     }
-    first += count;
   }
 }
 

@@ -1,4 +1,4 @@
-// Finishing and storing a kernel's sums.
+// Loading a kernel's factors, and finishing and storing its sums.
 #pragma once
 
 #include "convolution/kernels/fused_epilogue.hpp"
@@ -17,6 +17,15 @@ SW_INLINE void apply_clamp(const convolution::FusedEpilogue& fused, Each&& each)
   } else {
     each([&](Floats& sum, int64_t, auto) SW_LAMBDA { sum = min(max(sum, low), high); });
   }
+}
+
+/// As `load_floats`, but bf16 takes one permute. That is quicker unless the products wait for it.
+template <class In>
+SW_INLINE Floats load_factor(const In* from, auto part) {
+#if defined(__AVX512F__)
+  if constexpr (std::is_same_v<In, BFloat>) return load_high_halves(from, part);
+#endif
+  return load_floats(from, part);
 }
 
 /// As `store_floats`, but a NaN may lose its payload, which saves instructions.

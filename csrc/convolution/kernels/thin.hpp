@@ -32,6 +32,14 @@ constexpr int longest_segment(Isa isa, int64_t stride) {
 /// Without masks, narrow types are better converted a row at a time.
 constexpr bool slides_on_narrow_types(Isa isa) { return isa == Isa::avx512; }
 
+/// Outputs that lie a dilation apart share their inputs, so they slide or roll on their own.
+struct OutputSet {
+  /// The offsets of its input 0 and its first output.
+  int64_t src, dst;
+  /// Of the first output's first tap. Positions outside [0, inputs) are skipped.
+  int64_t position, inputs, outputs;
+};
+
 /// One of the source rows, and the weights, that a row of outputs sums over. Distances are in elements.
 struct ThinLine {
   int64_t src, weights;
@@ -41,7 +49,7 @@ struct ThinLine {
 /// Neighbouring taps along the sliding axis: 1, 2, 3, 5, 7 or 9 of them.
 struct TapSegment {
   int taps;
-  /// The first one's number, and the source position that it reads for output 0.
+  /// The first one's number, and how many positions after tap 0 it reads.
   int64_t first_tap, position;
   /// Scratch for the kernel: for the outputs at hand, where the source starts and which of its positions
   /// exist.
@@ -58,11 +66,11 @@ struct VectorSteps {
 /// Slides along one axis, so that each loaded vector meets all the taps of a segment.
 struct SlideArgs {
   ThinLanes lanes;
-  /// The source at position 0. Positions outside [0, inputs) are skipped.
   const void* src;
   const void* weights;
   void* dst;
-  int64_t inputs, outputs;
+  const OutputSet* sets;
+  int64_t set_count;
   /// Segments of several taps need a stride of 1 or 2.
   int64_t stride;
   int64_t src_step, dst_step;
