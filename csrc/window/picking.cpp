@@ -11,6 +11,8 @@ namespace {
 /// Bounds the memory of `Picker::starts_`.
 constexpr int64_t kMostOutputs = 1 << 20;
 constexpr int64_t kWidestMove = 64;
+/// Fewer runs do not repay starting a row, so the rows of each plane are then listed as one.
+constexpr int64_t kFewestRuns = 16;
 
 bool is_sparse(const Axis& axis) {
   return axis.step == 1 && axis.outputs > 1 && axis.outputs <= kMostOutputs &&
@@ -49,32 +51,37 @@ struct Runs {
   int64_t pixel, length;
   /// So many leave room in their row for a move of a fixed size.
   int64_t roomy;
-  /// Whether to prefetch those of each next row.
-  bool prefetches;
 };
 
-/// Copies the runs of some rows of a plane.
-template <int Bytes>
+/// Copies the runs of some rows of a plane, and may prefetch those of each next row.
+template <int Bytes, bool Prefetches>
 std::byte* move_runs(std::byte* to, const std::byte* plane, std::span<const int64_t> rows, const Runs runs) {
-  for (size_t h = 0; h < rows.size(); ++h) {
+  // Hardware prefetchers start anew in each row, and catch up sooner in several of its parts at once. Moves
+  // that are longer than their runs overlap, and must go in order.
+  constexpr int kParts = 4;
+  const int64_t count = std::ssize(runs.starts),
+                part = runs.length == Bytes && rows.size() > 1 ? count / kParts : 0;
+  for (size_t h = 0; h < rows.size(); ++h, to += count * runs.length) {
     const std::byte *row = plane + rows[h], *later = plane + rows[std::min(h + 1, rows.size() - 1)];
-    const auto move = [&](int32_t start, int64_t bytes) {
-      std::memcpy(to, row + start * runs.pixel, bytes);
-      to += runs.length;
+    const auto move = [&](int64_t run, int64_t length, int64_t bytes) {
+      const int64_t offset = runs.starts[run] * runs.pixel;
+      std::memcpy(to + run * length, row + offset, bytes);
+      if constexpr (Prefetches) __builtin_prefetch(later + offset, 0, 2);
     };
-    const std::span<const int32_t> roomy = runs.starts.first(runs.roomy);
-    if (runs.prefetches) {
-      _Pragma("GCC unroll 2") for (const int32_t start : roomy) {
-        move(start, Bytes);
-        __builtin_prefetch(later + start * runs.pixel, 0, 2);
-      }
-    } else {
-      _Pragma("GCC unroll 4") for (const int32_t start : roomy) move(start, Bytes);
+    for (int64_t run = 0; run < part; ++run) {
+      _Pragma("GCC unroll 4") for (int i = 0; i < kParts; ++i) move(run + i * part, Bytes, Bytes);
     }
-    for (const int32_t start : runs.starts.subspan(runs.roomy)) move(start, runs.length);
+    // Unrolled so far, the loads do not make the hardware fetch the lines between them.
+    _Pragma("GCC unroll 16") for (int64_t run = kParts * part; run < runs.roomy; ++run)
+        move(run, runs.length, Bytes);
+    for (int64_t run = runs.roomy; run < count; ++run) move(run, runs.length, runs.length);
   }
   return to;
 }
+
+template <bool Prefetches>
+constexpr std::array kMovers{move_runs<4, Prefetches>, move_runs<8, Prefetches>, move_runs<16, Prefetches>,
+                             move_runs<32, Prefetches>, move_runs<kWidestMove, Prefetches>};
 
 }  // namespace
 
@@ -111,7 +118,7 @@ Picker::Picker(const Problem& problem)
     : whole_(problem.whole->from),
       order_(order_of(whole_)),
       size_(sizes_of(problem.from)),
-      prefetches_(problem.whole->bytes_read() > kLargestCached / 2.0) {
+      prefetches_(problem.whole->bytes_read() > kLargestCached * 1.5) {
   for (int axis = kDepth; axis < kAxes; ++axis) {
     const Axis& window = problem.whole->axes[axis - kDepth];
     if (!is_sparse(window)) continue;
@@ -158,17 +165,14 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
     run = taps * pixel;
   }
   // Moves of a fixed size, but for those that would pass the row's end.
-  constexpr std::array kMoves{move_runs<4>, move_runs<8>, move_runs<16>, move_runs<32>,
-                              move_runs<kWidestMove>};
   const auto move = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(run, 4, kWidestMove)));
-  const auto move_rows = kMoves[std::countr_zero<uint64_t>(move / 4)];
+  const auto move_rows = (prefetches_ ? kMovers<true> : kMovers<false>)[std::countr_zero<uint64_t>(move / 4)];
   const auto fits = [&](int32_t start) { return run <= move && start * pixel + move <= width * pixel; };
-  const Runs runs{starts, pixel, run, std::ranges::find_if_not(starts, fits) - starts.begin(), prefetches_};
 
   const View picks{scratch.take_bytes(volume(size) * size_of(source.type) + kWidestMove), source.type,
                    dense_strides(size, order_)};
   std::byte* to = picks.data;
-  const std::span rows(scratch.take<int64_t>(size[kDepth] * size[kHeight]), size[kDepth] * size[kHeight]);
+  std::span rows(scratch.take<int64_t>(size[kDepth] * size[kHeight]), size[kDepth] * size[kHeight]);
   for (int64_t h = 0; h < size[kHeight]; ++h)
     rows[h] = input_at(kHeight, box.begin[kHeight] + h) * source.strides[kHeight] * size_of(source.type);
   // The first layer comes last, since the others start from its rows.
@@ -176,6 +180,18 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
     const int64_t layer =
         input_at(kDepth, box.begin[kDepth] + d) * source.strides[kDepth] * size_of(source.type);
     for (int64_t h = 0; h < size[kHeight]; ++h) rows[d * size[kHeight] + h] = rows[h] + layer;
+  }
+  Runs runs{starts, pixel, run, std::ranges::partition_point(starts, fits) - starts.begin()};
+  if (is_planar && size[kChannel] > 1 && run == move && std::ssize(starts) < kFewestRuns &&
+      span_bytes(whole_) <= INT32_MAX) {
+    runs.roomy = std::ssize(rows) * std::ssize(starts);
+    auto* joined = scratch.take<int32_t>(runs.roomy);
+    runs.starts = {joined, joined + runs.roomy};
+    for (const int64_t row : rows) {
+      const int64_t down = (row - rows[0]) / pixel;
+      for (const int32_t start : starts) *joined++ = static_cast<int32_t>(down + start);
+    }
+    rows = rows.first(1);
   }
   for_each_position({1, size[kBatch], is_planar ? size[kChannel] : 1}, [&](const Spatial& at) {
     to = move_rows(to, source.at({box.begin[kBatch] + at[1], is_planar ? box.begin[kChannel] + at[2] : 0}),
