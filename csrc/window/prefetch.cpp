@@ -60,9 +60,13 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
       (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
-  // A result that is spread from a far smaller source has the cache nearly to itself.
+  // A result that is spread from a far smaller source has the cache nearly to itself. Wide pixels that
+  // grow are stored in whole lines, which the hardware follows.
+  const bool grows_pixels = pass.lines && pass.inner >= kWidePixel && !problem.backward &&
+                            3 * read < static_cast<double>(bytes_of(problem.to));
   const bool only_writes =
-      problem.backward && kStrongSpreading * read < static_cast<double>(bytes_of(problem.to));
+      grows_pixels ||
+      (problem.backward && kStrongSpreading * read < static_cast<double>(bytes_of(problem.to)));
   // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
   const int64_t cached = is_easy                 ? 2 * kLargestCached
                          : only_writes           ? kLargestCached * 3 / 2
