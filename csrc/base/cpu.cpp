@@ -79,7 +79,7 @@ Cpu detect() {
     return cpu;
   }
   cpu.isa = Isa::avx2;
-  cpu.fast_streaming = amd;
+  cpu.fast_streaming = cpu.cheap_masks = amd;
 #ifdef SW_EMULATES_AVX_VNNI
   cpu.avx_vnni = true;
 #else

@@ -19,6 +19,9 @@ struct Cpu {
   bool fast_bf16 = false;
   /// Whether one core stores to memory faster past the cache than through it.
   bool fast_streaming = false;
+  /// Whether a masked load leaves the FMAs' ports alone. Sliding then gains a tenth from using them
+  /// throughout.
+  bool cheap_masks = false;
   int64_t l2_bytes = int64_t{1} << 20;
   int64_t l3_bytes = int64_t{32} << 20;
 };

@@ -21,7 +21,7 @@ void slide_along(SlideArgs& slide, Scratch& scratch, const Task& task, int axis,
   const std::span<const OutputSet> sets = list_sets(scratch, apart, position, source, result);
   slide.sets = sets.data(), slide.set_count = std::ssize(sets);
   slide.src_step = apart * source.stride, slide.dst_step = apart * result.stride;
-  slide.stride = c.stride[axis];
+  slide.stride = c.stride[axis], slide.spares_masks = !host_cpu().cheap_masks;
   const int64_t longest =
       tap_step == 1 && slide.stride <= 2 ? longest_segment(task.plan.isa, slide.stride) : 1;
   slide.segments = scratch.take<TapSegment>(c.kernel[axis]), slide.segment_count = 0;

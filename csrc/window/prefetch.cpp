@@ -65,10 +65,10 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const bool grows_pixels = pass.lines && pass.inner >= kWidePixel && !problem.backward &&
                             3 * read < static_cast<double>(bytes_of(problem.to));
   const bool only_writes =
-      grows_pixels ||
-      (problem.backward && kStrongSpreading * read < static_cast<double>(bytes_of(problem.to)));
+      problem.backward && kStrongSpreading * read < static_cast<double>(bytes_of(problem.to));
   // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
   const int64_t cached = is_easy                 ? 2 * kLargestCached
+                         : grows_pixels          ? kLargestCached * 7 / 4
                          : only_writes           ? kLargestCached * 3 / 2
                          : pass.is_fixed_point() ? kLargestCached / 5
                                                  : kLargestCached;

@@ -222,7 +222,8 @@ void slide_rows(const SlideArgs& slide) {
         const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
         const bool is_inside =
             L != ThinLanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
-        if (kSparesMasks && is_inside && src_lanes == kStep && dst_lanes == kStep) {
+        if (kSparesMasks && (!kIsa.has_masks || slide.spares_masks) && is_inside && src_lanes == kStep &&
+            dst_lanes == kStep) {
           slide_vector<In, L, Stride>(slide, dst_offset, count, vector, Whole{}, Whole{});
         } else if constexpr (L == ThinLanes::pixels) {
           slide_vector<In, L, Stride>(slide, dst_offset, count, vector, edges, first_lanes(dst_lanes));
