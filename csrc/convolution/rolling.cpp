@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kLongestJoinedRow = 16;
 /// In bytes. Rows of 130 KiB were a fifth slower than short ones.
-constexpr int64_t kLongestNarrowRow = 56 << 10;
+constexpr int64_t kLongestRow = 56 << 10;
 
 void roll_set_by_set(RollFinder::Kernel kernel, RollArgs roll) {
   for (int64_t left = std::exchange(roll.set_count, 1); left > 0; --left, ++roll.sets) kernel(roll);
@@ -53,7 +53,7 @@ bool has_crowded_walks(const Correlation& c, int64_t pitch, data_type type) {
 RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, AxisOf source, AxisOf result) {
   RollArgs roll{};
   const std::span<const OutputSet> sets = list_sets(scratch, step, position, source, result);
-  roll.sets = sets.data(), roll.set_count = std::ssize(sets);
+  roll.sets = sets.data(), roll.set_count = std::ssize(sets), roll.outputs = result.size;
   roll.src_step = step * source.stride;
   roll.dst_step = step * std::max<int64_t>(result.stride, 1);
   return roll;
@@ -66,8 +66,9 @@ Index largest_rolling_box(const Task& task, const OutputWriter& writer, Index bo
     return box;
   box[kHeight] = c.out[1];
   // Narrow types wait for arithmetic rather than memory, so short rows only start their sums more often.
-  if (const int64_t element = size_of(task.source.type); element < 4) {
-    const int64_t most = ceil_div(kLongestNarrowRow, c.groups * element);
+  // Prefetches from memory gain from long stretches too.
+  if (const int64_t element = size_of(task.source.type); element < 4 || is_worth_prefetching(task)) {
+    const int64_t most = ceil_div(kLongestRow, c.groups * element);
     box[kWidth] = std::max(box[kWidth], balanced(c.out[2], most));
   }
   return box;

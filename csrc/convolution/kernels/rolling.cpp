@@ -157,6 +157,9 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
   uint64_t inputs = 0;
   In* dst = nullptr;
   int64_t position = 0, at = 0;
+  // The rows to come are prefetched in the order of their addresses, each strip doing its share.
+  constexpr int kWidth = Column::kChannelStep != 0 ? Rows * kStep : kStep;
+  int64_t fetched = strip.offset * roll.outputs;
   const auto source = [&](int line) SW_LAMBDA {
     return reinterpret_cast<const In*>(reinterpret_cast<const char*>(lines[line]) + at);
   };
@@ -224,10 +227,13 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
         prefetch_past<1>(addend, Broadcasts ? next_dst * int64_t{sizeof(float)} : roll.dst_ahead);
       }
       if (!is_plain && !Broadcasts && roll.src_ahead != 0) {
-        SW_UNROLL for (int s = 0; s < Stride * Stride; s += Lines == 1 ? Stride : 1)
-            prefetch_past<1>(source(kSources - 1 - r * (Column::kChannelStep != 0 ? 1 : Stride) - s % Stride),
-                             roll.src_ahead - s / Stride * src_step);
-        prefetch_past<1>(to, roll.dst_ahead);
+        SW_UNROLL for (int s = 0; s < Stride * Stride; s += Lines == 1 ? Stride : 1) {
+          const In* const line =
+              lines[kSources - 1 - r * (Column::kChannelStep != 0 ? 1 : Stride) - s % Stride];
+          prefetch_past<1>(line - strip.offset + fetched * Stride + s / Stride * kWidth, roll.src_ahead);
+        }
+        prefetch_past<1>(static_cast<In*>(roll.dst) + r * dst_row + fetched, roll.dst_ahead);
+        if (r == Rows - 1) fetched += strip.lanes * (kWidth / kStep);
       }
       if (kPrefetchesHalves && is_plain) prefetch<Into::l1>(to + 32);
       if constexpr (sizeof(In) == 1) {

@@ -43,7 +43,8 @@ struct RollArgs {
   const void* src;
   void* dst;
   const OutputSet* sets;
-  int64_t set_count;
+  /// And the outputs of all sets.
+  int64_t set_count, outputs;
   int64_t src_step, dst_step, dst_row;
   int64_t lines[kMostRollLines];
   /// For channels: a bit for each line that lies in the padding.
