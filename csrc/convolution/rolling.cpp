@@ -101,7 +101,8 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   }
   // At such a pitch, pixels map to so few of L1's sets that a cache line is evicted before the next strip
   // reads its second half. Twins read both halves at once.
-  shape.twins = channels % (2 * lanes) == 0 && source.strides[kWidth] % (most_rows > 1 ? 512 : 128) == 0;
+  shape.twins =
+      channels % (2 * lanes) == 0 && source.strides[kWidth] * c.stride[2] % (most_rows > 1 ? 512 : 128) == 0;
   const RollFinder::Kernel twins = shape.twins ? rolling_kernels(task.plan.isa).find(shape) : nullptr;
   if (twins) kernels[0] = twins, most_rows = 1;
 
