@@ -17,22 +17,47 @@ int64_t join_rows(GemmRow* rows, int64_t count, int64_t width, int64_t joined) {
 }
 
 /// One for each pixel of a box, in order. `in_box` is the part of the source that is there to read.
-void list_tap_masks(TapMask* masks, const Correlation& c, const Box& box, const Box& in_box) {
-  masks[0] = 1;
-  // Each axis repeats the masks so far for its outputs, and within a mask the bits so far for its taps.
-  int64_t count = 1, bits = 1;
-  for (int axis = 2; axis >= 0; bits *= c.kernel[axis], --axis) {
+const TapMask* list_tap_masks(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box) {
+  const auto taps_of = [&](int axis, int64_t output, int64_t bits_per_tap) {
     const int at = kDepth + axis;
-    for (int64_t o = box.size[at] - 1; o >= 0; --o) {
-      int64_t position = (box.begin[at] + o) * c.stride[axis] - c.pad[axis] - in_box.begin[at];
-      TapMask repeats = 0;
-      for (int64_t tap = 0; tap < c.kernel[axis]; ++tap, position += c.step[axis])
-        repeats |= TapMask{position >= 0 && position < in_box.size[at]} << tap * bits;
-      for (int64_t i = 0; i < count; ++i) masks[o * count + i] = masks[i] * repeats;
-    }
-    count *= box.size[at];
+    int64_t position = (box.begin[at] + output) * c.stride[axis] - c.pad[axis] - in_box.begin[at];
+    uint64_t taps = 0;
+    for (int64_t tap = 0; tap < c.kernel[axis]; ++tap, position += c.step[axis])
+      taps |= uint64_t{position >= 0 && position < in_box.size[at]} << tap * bits_per_tap;
+    return taps;
+  };
+  const int64_t width = box.size[kWidth], image = box.size[kDepth] * box.size[kHeight] * width;
+  auto* const masks = scratch.take<TapMask>(box.size[kBatch] * image);
+  for (int64_t x = 0; x < width; ++x) masks[x].columns = taps_of(2, x, kMaskBitsPerTap);
+  TapMask* row = masks;
+  for_each_position({1, box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
+    // The product repeats the lines of one plane for each plane.
+    const uint64_t lines =
+        taps_of(0, at[1], kMaskBitsPerTap * c.kernel[1]) * taps_of(1, at[2], kMaskBitsPerTap);
+    for (int64_t x = 0; x < width; ++x) *row++ = {masks[x].columns, lines};
+  });
+  for (int64_t n = 1; n < box.size[kBatch]; ++n) std::copy_n(masks, image, masks + n * image);
+  return masks;
+}
+
+/// Points the kernel at a region's taps, and at those of them that no earlier pixel has read.
+void set_taps(ByPixelArgs& args, const std::array<TapRange, 3>& ranges, const Spatial& new_taps) {
+  args.first_src = args.first_weights = 0;
+  int64_t last_src = 0;
+  Spatial fresh{};
+  for (int axis = 0; TapAxis* const taps : {&args.planes, &args.lines, &args.columns}) {
+    const TapRange& range = ranges[axis];
+    taps->count = std::max<int64_t>(range.end_tap - range.first_tap, 0);
+    args.first_src += range.first_tap * taps->src, args.first_weights += range.first_tap * taps->weights;
+    last_src += (range.end_tap - 1) * taps->src;
+    fresh[axis] = std::min(new_taps[axis], taps->count);
+    ++axis;
   }
-  for (int64_t image = 1; image < box.size[kBatch]; ++image) std::copy_n(masks, count, masks + image * count);
+  args.new_tap_count = 0;
+  for_each_position(fresh, [&](const Spatial& back) {
+    args.new_taps[args.new_tap_count++] =
+        last_src - back[0] * args.planes.src - back[1] * args.lines.src - back[2] * args.columns.src;
+  });
 }
 
 }  // namespace
@@ -45,27 +70,17 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   const OutputWriter::OpenBox target = writer.open(scratch, box);
   const bool has_bytes = size_of(fetched.type) == 1;
   // With masks the padding counts as present, so that the whole box is one region.
-  const bool masks = !has_bytes && c.taps() <= kMostMaskedTaps;
+  const bool masks = !has_bytes && masks_taps(c);
   const Box present = masks ? c.input_box(box) : in_box;
   const View source = fetched.placed_at(in_box.begin).from(present.begin);
   BorderRegions regions(scratch, c, box, present);
   regions.list_rows(source, target.view.strides);
-  auto* const taps = scratch.take<PixelTap>(c.taps());
   ByPixelArgs args{};
   args.src = source.data, args.dst = target.view.data, args.type = source.type;
   args.weights = reinterpret_cast<const float*>(task.weights) + box.begin[kChannel] * c.taps();
-  args.taps = taps;
   args.channels = box.size[kChannel], args.weights_per_vector = task.layout.weights_per_vector();
   args.fused = target.fused;
-  if (!has_bytes) {
-    const int64_t pixels = volume(box.size) / box.size[kChannel];
-    auto* const list = scratch.take<TapMask>(pixels);
-    args.masks = list, args.whole_mask = ~TapMask{0} >> (masks ? kMostMaskedTaps - c.taps() : 0);
-    if (masks)
-      list_tap_masks(list, c, box, in_box);
-    else
-      std::fill_n(list, pixels, args.whole_mask);
-  }
+  args.masks = masks ? list_tap_masks(scratch, c, box, in_box) : nullptr;
   const bool adjoin = box.size[kChannel] == c.groups && source.strides[kWidth] == c.groups &&
                       target.view.strides[kWidth] == c.groups;
   const int64_t joined = has_bytes && adjoin ? joined_pixels(c) : 1;
@@ -75,28 +90,19 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
                                           byte_block_bytes(args.weights_per_vector));
     by_pixel_kernels(task.plan.isa).fill_byte_blocks(args, joined);
   }
-  const Spatial new_taps = new_taps_of(c);
-  Spatial tap_bytes{};
-  for (int axis = 0; axis < 3; ++axis)
-    tap_bytes[axis] = c.step[axis] * source.strides[kDepth + axis] * size_of(source.type);
-  const bool prefetches = is_worth_prefetching(task);
+  const auto taps_along = [&](int axis, int64_t taps_between) -> TapAxis {
+    return {0, c.step[axis] * source.strides[kDepth + axis] * size_of(source.type),
+            taps_between * task.layout.lanes};
+  };
+  args.planes = taps_along(0, c.kernel[1] * c.kernel[2]), args.lines = taps_along(1, c.kernel[2]),
+  args.columns = taps_along(2, 1);
+  const Spatial new_taps = is_worth_prefetching(task) ? new_taps_of(c) : Spatial{};
   for (const auto& [ranges, rows, row_count] : regions.all) {
-    const auto& [depth, height, width] = ranges;
+    const TapRange& width = ranges[2];
     const bool joins = joined > 1 && width.size >= joined;
     args.rows = rows, args.row_count = joins ? join_rows(rows, row_count, width.size, joined) : row_count;
     args.channels = box.size[kChannel] * (joins ? joined : 1);
-    args.tap_count = args.new_tap_count = 0;
-    for (int64_t d = depth.first_tap; d < depth.end_tap; ++d) {
-      for (int64_t h = height.first_tap; h < height.end_tap; ++h) {
-        for (int64_t w = width.first_tap; w < width.end_tap; ++w) {
-          const int64_t src = d * tap_bytes[0] + h * tap_bytes[1] + w * tap_bytes[2];
-          taps[args.tap_count++] = {src, c.tap_number({d, h, w}) * task.layout.lanes};
-          if (prefetches && d + new_taps[0] >= depth.end_tap && h + new_taps[1] >= height.end_tap &&
-              w + new_taps[2] >= width.end_tap)
-            args.new_taps[args.new_tap_count++] = src;
-        }
-      }
-    }
+    set_taps(args, ranges, new_taps);
     by_pixel_kernels(task.plan.isa).run(args);
   }
   writer.close(target);

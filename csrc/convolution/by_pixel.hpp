@@ -12,6 +12,11 @@ inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const 
          c.outputs == 1 && !is_weight_gradient(problem);
 }
 
+/// Whether pixels of floats get masks of their taps. Otherwise those that have the same taps go together.
+inline bool masks_taps(const Correlation& c) {
+  return std::max(c.kernel[0] * c.kernel[1], c.kernel[2]) <= kMostMaskedTaps;
+}
+
 /// How many neighbouring pixels of bytes `by_pixel` takes for one, so that they fill 7/8 of their vectors.
 inline int64_t joined_pixels(const Correlation& c) {
   if (c.groups % 8 != 0 || c.stride[2] != 1) return 1;

@@ -380,7 +380,7 @@ class WorkCounter {
       const bool taps_share_sets = c_.groups * element % 2048 * c_.step[2] % 2048 == 0;
       const bool is_crowded = (taps > 12 && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
       const double waiting = std::clamp(0.7 + taps / 28, 1.0, 1.7) + (is_crowded ? 0.45 : 0);
-      const double listed = c_.taps() <= kMostMaskedTaps
+      const double listed = masks_taps(c_)
                                 ? real(c_.taps())
                                 : border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_));
       return add(kByPixel, {listed, waiting * vectors * taps, vectors, element < 4 ? vectors * taps : 0});

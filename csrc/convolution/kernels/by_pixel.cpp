@@ -15,13 +15,20 @@ namespace {
 using namespace simd;
 
 constexpr int kStep = kLanes<float>, kPixels = kRegisters >= 32 ? 4 : 2, kVectors = 4;
-/// So many pixels finish a group of channels before the next, while its weights and their taps are in L1.
-/// Bytes have a quarter of the weights, and gain more from reading memory in order.
-constexpr int64_t kPixelsAtOnce = 64;
+/// So many pixels finish as many channels as have so many weights, which stay in L1 with their taps. Bytes
+/// have smaller weights, and gain more from reading memory in order.
+constexpr int64_t kPixelsAtOnce = 64, kWeightsAtOnce = 4096;
+
+/// The pixels that go together, and those whose memory they prefetch, if any.
+struct PixelTile {
+  const GemmRow *rows, *later;
+  /// Only if `is_cut`, as one of them lacks a tap.
+  TapMask mask;
+  bool is_cut;
+};
 
 template <class In, int Pixels, int Vectors, class Which>
-[[gnu::noinline]] void sum_tile(const ByPixelArgs& args, const GemmRow* rows, const TapMask* masks,
-                                int64_t channel, Which last) {
+SW_INLINE void sum_float_tile(const ByPixelArgs& args, const PixelTile& tile, int64_t channel, Which last) {
   const auto* const bias = static_cast<const float*>(args.fused.bias);
   const int64_t pitch = args.weights_per_vector;
   const float* const weights = args.weights + channel / kStep * pitch;
@@ -29,84 +36,101 @@ template <class In, int Pixels, int Vectors, class Which>
   in_group<Vectors>(last, [&](int v, auto part)
                               SW_LAMBDA { w[v] = bias ? load(bias + channel + v * kStep, part) : Floats{}; });
   const std::byte* pixels[Pixels];
-  TapMask any = 0, all = ~any;
   SW_UNROLL for (int p = 0; p < Pixels; ++p) {
-    pixels[p] = opaque(args.src + rows[p].src + channel * int64_t{sizeof(In)});
-    any |= masks[p], all &= masks[p];
+    pixels[p] = opaque(args.src + tile.rows[p].src + channel * int64_t{sizeof(In)});
     SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[p][v] = w[v];
   }
-  const auto add_tap = [&](const PixelTap& tap, auto&& has_it) SW_LAMBDA {
-    const float* weight = weights + tap.weights;
+  const auto add_tap = [&](int64_t offset, const float* weight, uint64_t has_it) SW_LAMBDA {
     SW_UNROLL for (Floats& of_vector : w) {
       of_vector = in_register(load(weight));
       weight = opaque(weight + pitch);
     }
-    const int64_t offset = tap.src;
     SW_UNROLL for (int p = 0; p < Pixels; ++p) {
-      if (__builtin_expect(!has_it(p), 0)) continue;
+      if (__builtin_expect(!(has_it >> p & 1), 0)) continue;
       const auto* const from = reinterpret_cast<const In*>(pixels[p] + offset);
       in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
         sums[p][v] = fma(load_factor(from + v * kStep, part), w[v], sums[p][v]);
       });
     }
   };
-  const PixelTap* const taps = args.taps;
-  if (all == args.whole_mask) {
-    for (const PixelTap *tap = taps, *end = tap + args.tap_count; tap != end; ++tap)
-      add_tap(*tap, [](int) SW_LAMBDA { return true; });
-  } else {
-    // The masks stay in memory, which leaves the registers to the pixels.
-    for (; any != 0; any &= any - 1)
-      add_tap(taps[__builtin_ctzll(any)],
-              [&, bit = any & -any](int p) SW_LAMBDA { return opaque(masks)[p] & bit; });
+  constexpr uint64_t kEachTap = ~uint64_t{0} / 15, kAllPixels = (1 << Pixels) - 1;
+  const TapAxis columns = args.columns;
+  if (!tile.is_cut) {
+    for_each_line(args, [&](int64_t offset, int64_t at) SW_LAMBDA {
+      for (const float *weight = weights + at, *end = weight + columns.count * kStep; weight != end;
+           weight += kStep)
+        add_tap(opaque(offset), weight, kAllPixels), offset += columns.src;
+    });
+  } else if (TapMask mask = tile.mask; mask.columns != 0) {
+    const int64_t skipped = __builtin_ctzll(mask.columns) / kMaskBitsPerTap;
+    mask.columns >>= skipped * kMaskBitsPerTap;
+    for_each_line(args, [&](int64_t offset, int64_t at) SW_LAMBDA {
+      const float* weight = weights + at + skipped * kStep;
+      offset += skipped * columns.src;
+      for (uint64_t left = mask.columns & (mask.lines & kAllPixels) * kEachTap; left != 0;
+           left >>= kMaskBitsPerTap)
+        add_tap(opaque(offset), weight, left), offset += columns.src, weight += kStep;
+      mask.lines >>= kMaskBitsPerTap;
+    });
   }
   finish_and_store(args.fused, static_cast<In*>(args.dst), [&](auto&& visit) SW_LAMBDA {
     SW_UNROLL for (int p = 0; p < Pixels; ++p) {
-      const int64_t at = opaque(rows[p].dst + channel);
+      const int64_t at = opaque(tile.rows[p].dst + channel);
       in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA { visit(sums[p][v], at + v * kStep, part); });
     }
   });
 }
 
-/// All rows, and whole tiles of the channels [begin, end), unless they are a part of one.
+/// The channels [begin, end), which are whole tiles unless they are a part of one.
 template <class In, int Pixels, int Vectors, class Which>
-[[gnu::noinline]] void sum_tiles(const ByPixelArgs& given, int64_t begin, int64_t end, Which last) {
-  const ByPixelArgs args = given;
-  // The last row fills up its tile, which is harmless: a tile loads all before it stores.
-  const int64_t whole = args.row_count - args.row_count % Pixels;
-  GemmRow last_rows[Pixels];
-  TapMask last_masks[Pixels];
-  SW_UNROLL for (int p = 0; p < Pixels; ++p) {
-    const int64_t row = min(whole + p, args.row_count - 1);
-    last_rows[p] = args.rows[row];
-    if constexpr (sizeof(In) > 1) last_masks[p] = args.masks[row];
+[[gnu::noinline]] void sum_channels(const ByPixelArgs& given, const PixelTile& tile, int64_t begin,
+                                    int64_t end, Which last) {
+  for (int64_t channel = begin; channel < end; channel += Vectors * kStep) {
+    // Opaque, or the epilogue's constants would take the registers of the weights.
+    const ByPixelArgs& args = *opaque(&given);
+    for (int p = 0; p < Pixels && tile.later; ++p) {
+      const In* const from = reinterpret_cast<const In*>(args.src + tile.later[p].src) + channel;
+      for (int t = 0; t < args.new_tap_count; ++t) prefetch_past<Vectors * kStep>(from, args.new_taps[t]);
+      prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + tile.later[p].dst + channel, 0);
+    }
+    if constexpr (sizeof(In) > 1)
+      sum_float_tile<In, Pixels, Vectors>(args, tile, channel, last);
+    else
+      sum_byte_tile<Pixels>(args, tile.rows, channel);
   }
+}
+
+template <class In, int Pixels, int Vectors, class Which>
+void sum_tiles(const ByPixelArgs& args, int64_t begin, int64_t end, Which last) {
+  const int64_t count = args.row_count, lines = args.planes.count * args.lines.count;
+  // The last row fills up its tile, which is harmless: a tile loads all before it stores.
+  GemmRow last_rows[Pixels];
+  SW_UNROLL for (int p = 0; p < Pixels; ++p) last_rows[p] =
+      args.rows[min(count - count % Pixels + p, count - 1)];
   // Narrow pixels are prefetched further ahead.
   const int64_t ahead = kPixels * (sizeof(In) == 1        ? 2
                                    : args.channels >= 128 ? 1
                                    : args.channels >= 32  ? 4
                                                           : 8);
-  for (int64_t start = 0, stop = 0; start < args.row_count; start = stop) {
-    stop = min(args.row_count, start + (sizeof(In) == 1 ? Pixels : kPixelsAtOnce));
-    int64_t channel = begin;
-    do {
-      for (int64_t first = start; first < stop; first += Pixels) {
-        for (int p = 0; p < Pixels && args.new_tap_count > 0 && first + ahead + Pixels <= args.row_count;
-             ++p) {
-          const GemmRow later = args.rows[first + ahead + p];
-          const In* const from = reinterpret_cast<const In*>(args.src + later.src) + channel;
-          for (int t = 0; t < args.new_tap_count; ++t)
-            prefetch_past<Vectors * kStep>(from, given.new_taps[t]);
-          prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + later.dst + channel, 0);
+  const int64_t tile_weights = Vectors * args.weights_per_vector,
+                at_once =
+                    sizeof(In) == 1 ? end : max<int64_t>(kWeightsAtOnce / tile_weights, 1) * Vectors * kStep;
+  for (int64_t start = 0; start < count; start += kPixelsAtOnce) {
+    for (int64_t channel = begin; channel < end; channel += at_once) {
+      for (int64_t first = start; first < min(start + kPixelsAtOnce, count); first += Pixels) {
+        PixelTile tile{first + Pixels <= count ? args.rows + first : last_rows, nullptr, {}, false};
+        if (args.new_tap_count > 0 && first + ahead + Pixels <= count) tile.later = args.rows + first + ahead;
+        if (sizeof(In) > 1 && args.masks) {
+          SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+            const TapMask own = args.masks[min(first + p, count - 1)];
+            tile.mask.columns |= own.columns << p, tile.mask.lines |= own.lines << p;
+          }
+          tile.is_cut = __builtin_popcountll(tile.mask.columns) + __builtin_popcountll(tile.mask.lines) !=
+                        Pixels * (args.columns.count + lines);
         }
-        const GemmRow* const rows = first < whole ? args.rows + first : last_rows;
-        if constexpr (sizeof(In) > 1)
-          sum_tile<In, Pixels, Vectors>(given, rows, first < whole ? args.masks + first : last_masks, channel,
-                                        last);
-        else
-          sum_byte_tile<Pixels>(given, rows, channel);
+        sum_channels<In, Pixels, Vectors>(args, tile, channel, min(channel + at_once, end), last);
       }
-    } while (std::is_same_v<Which, Whole> && (channel += Vectors * kStep) < end);
+    }
   }
 }
 
@@ -124,15 +148,11 @@ void sum_all(const ByPixelArgs& args) {
     const int64_t end = args.channels;
     int64_t channel = end - end % (kVectors * kStep);
     if (channel > 0) sum_tiles<In, kPixels, kVectors>(args, 0, channel, Whole{});
-    const auto sum_rest = [&]<int Pixels, int Vectors>() SW_LAMBDA {
-      sum_tiles<In, Pixels, Vectors>(args, channel, end,
-                                     lanes_of<float>(end - channel - (Vectors - 1) * kStep));
-      channel += Vectors * kStep;
+    const auto sum_rest = [&](auto vectors) SW_LAMBDA {
+      sum_tiles<In, kPixels, vectors>(args, channel, end,
+                                      lanes_of<float>(end - channel - (vectors - 1) * kStep));
     };
-    if (end - channel > 3 * kStep) sum_rest.template operator()<2 * kPixels, 2>();
-    if (end - channel > 2 * kStep) sum_rest.template operator()<kPixels, 3>();
-    if (end - channel > kStep) sum_rest.template operator()<2 * kPixels, 2>();
-    if (end > channel) sum_rest.template operator()<2 * kPixels, 1>();
+    if (channel < end) with_constant<kVectors>((end - channel + kStep - 1) / kStep, sum_rest);
   }
 }
 

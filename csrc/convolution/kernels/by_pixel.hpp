@@ -5,14 +5,19 @@
 
 namespace stridewise::impl::convolution {
 
-/// Bytes from a pixel's source, and elements from the weights of a vector of channels.
-struct PixelTap {
-  int64_t src, weights;
+/// Some taps along one axis, and the distance between two: in bytes of the source, and in elements of the
+/// weights of a vector of channels. The kernel adds those up, since on a Zen 5 one scalar load among its
+/// vector loads would slow them by a third.
+struct TapAxis {
+  int64_t count, src, weights;
 };
 
-/// Bit t says whether a pixel has tap t inside the source.
-using TapMask = uint64_t;
-inline constexpr int kMostMaskedTaps = 64;
+/// The taps that a pixel has inside the source: bit 4 * i for column i, and for line i of all the planes. A
+/// tile keeps those of its other pixels in the bits between.
+struct TapMask {
+  uint64_t columns, lines;
+};
+inline constexpr int kMaskBitsPerTap = 4, kMostMaskedTaps = 64 / kMaskBitsPerTap;
 
 struct ByPixelArgs {
   const std::byte* src;
@@ -23,11 +28,11 @@ struct ByPixelArgs {
   data_type type;
   const GemmRow* rows;
   int64_t row_count;
-  /// For floats: one for each row, and that of a row with all the listed taps.
+  /// For floats: one for each row, or null if all rows have all taps.
   const TapMask* masks;
-  TapMask whole_mask;
-  const PixelTap* taps;
-  int64_t tap_count;
+  TapAxis planes, lines, columns;
+  /// Where the first tap lies.
+  int64_t first_src, first_weights;
   int64_t channels, weights_per_vector;
   FusedEpilogue fused;
   /// The sources of the taps that no earlier pixel has read. Later pixels' are prefetched, if there are any.
@@ -50,6 +55,17 @@ struct ByPixelKernel {
   /// Comes before any `run` on bytes, which may then take `joined` neighbouring pixels for a single one.
   void (*fill_byte_blocks)(const ByPixelArgs&, int64_t joined);
 };
+
+/// Calls visit(src, weights) with the offsets of the first tap of each line.
+[[gnu::always_inline]] inline void for_each_line(const ByPixelArgs& args, auto&& visit) {
+  const TapAxis lines = args.lines;
+  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+    int64_t src = args.first_src + plane * args.planes.src,
+            weights = args.first_weights + plane * args.planes.weights;
+    for (int64_t left = lines.count; left > 0; --left, src += lines.src, weights += lines.weights)
+      visit(src, weights);
+  }
+}
 
 SW_DECLARE_KERNELS(ByPixelKernel, by_pixel_kernels)
 

@@ -24,7 +24,7 @@ struct ByteBlock {
     const int64_t bytes = byte_block_bytes(args.weights_per_vector);
     return *reinterpret_cast<ByteBlock*>(args.byte_blocks + channel / kBytes * bytes);
   }
-  /// `offset` is a PixelTap's.
+  /// `offset` is that of a tap's weights in f32.
   SW_INLINE int32_t* weights(int64_t offset) { return reinterpret_cast<int32_t*>(this + 1) + offset; }
 };
 
@@ -33,19 +33,23 @@ SW_INLINE Ints sign_bits(const ByPixelArgs& args) {
   return splat(static_cast<int32_t>(args.type == data_type::s8 ? 0x80808080 : 0));
 }
 
-/// Adds all taps of some pixels. read(pixel, tap) gives unsigned bytes.
+/// Adds all taps of some pixels. read(pixel, offset) gives unsigned bytes.
 template <int Pixels>
 SW_INLINE void add_byte_taps(const ByPixelArgs& args, ByteBlock& block, Ints (&sums)[Pixels][4],
                              auto&& read) {
-  for (const PixelTap *tap = args.taps, *end = tap + args.tap_count; tap != end; ++tap) {
-    const Ints weights = load(block.weights(tap->weights));
-    Ints w[4];
-    SW_UNROLL for (int v = 0; v < 4; ++v) w[v] = weights & static_cast<int32_t>(255U << 8 * v);
-    SW_UNROLL for (int p = 0; p < Pixels; ++p) {
-      const Ints x = read(p, *tap);
-      SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = add_u8s8_dot(sums[p][v], x, w[v]);
+  const TapAxis columns = args.columns;
+  for_each_line(args, [&](int64_t src, int64_t at) SW_LAMBDA {
+    for (const int64_t end = at + columns.count * kLanes<float>; at != end;
+         at += kLanes<float>, src += columns.src) {
+      const Ints weights = load(block.weights(at));
+      Ints w[4];
+      SW_UNROLL for (int v = 0; v < 4; ++v) w[v] = weights & static_cast<int32_t>(255U << 8 * v);
+      SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+        const Ints x = read(p, src);
+        SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = add_u8s8_dot(sums[p][v], x, w[v]);
+      }
     }
-  }
+  });
 }
 
 /// Element 4 * l + v of four vectors goes to lane l of dealt[v].
@@ -98,13 +102,13 @@ SW_INLINE void start_byte_sums(const auto& args) {
   for (int64_t channel = 0; channel < args.channels; channel += kBytes) {
     ByteBlock& block = ByteBlock::of(args, channel);
     Ints shares[1][4]{};
-    add_byte_taps(args, block, shares, [&](int, const PixelTap&) SW_LAMBDA { return block.zero_points; });
+    add_byte_taps(args, block, shares, [&](int, int64_t) SW_LAMBDA { return block.zero_points; });
     SW_UNROLL for (int v = 0; v < 4; ++v) block.starts[v] = -shares[0][v];
   }
 }
 
 template <int Pixels>
-[[gnu::noinline]] void sum_byte_tile(const ByPixelArgs& args, const GemmRow* rows, int64_t channel) {
+SW_INLINE void sum_byte_tile(const ByPixelArgs& args, const GemmRow* rows, int64_t channel) {
   ByteBlock& block = ByteBlock::of(args, channel);
   const Part part = lanes_of<uint8_t>(args.channels - channel);
   const Ints signs = sign_bits(args);
@@ -114,8 +118,8 @@ template <int Pixels>
     pixels[p] = opaque(reinterpret_cast<const uint8_t*>(args.src) + rows[p].src + channel);
     SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = block.starts[v];
   }
-  add_byte_taps(args, block, sums, [&](int p, const PixelTap& tap) SW_LAMBDA {
-    return bits_as<Ints>(load(pixels[p] + tap.src, part)) ^ signs;
+  add_byte_taps(args, block, sums, [&](int p, int64_t src) SW_LAMBDA {
+    return bits_as<Ints>(load(pixels[p] + src, part)) ^ signs;
   });
   const Floats low = splat(args.fused.low), high = splat(args.fused.high);
   SW_UNROLL for (int p = 0; p < Pixels; ++p) {
