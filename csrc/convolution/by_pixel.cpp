@@ -18,22 +18,20 @@ int64_t join_rows(GemmRow* rows, int64_t count, int64_t width, int64_t joined) {
 
 /// One for each pixel of a box, in order. `in_box` is the part of the source that is there to read.
 const TapMask* list_tap_masks(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box) {
-  const auto taps_of = [&](int axis, int64_t output, int64_t bits_per_tap) {
+  const auto taps_of = [&](int axis, int64_t output) {
     const int at = kDepth + axis;
     int64_t position = (box.begin[at] + output) * c.stride[axis] - c.pad[axis] - in_box.begin[at];
     uint64_t taps = 0;
     for (int64_t tap = 0; tap < c.kernel[axis]; ++tap, position += c.step[axis])
-      taps |= uint64_t{position >= 0 && position < in_box.size[at]} << tap * bits_per_tap;
+      taps |= uint64_t{position >= 0 && position < in_box.size[at]} << tap * kMaskBitsPerTap;
     return taps;
   };
   const int64_t width = box.size[kWidth], image = box.size[kDepth] * box.size[kHeight] * width;
   auto* const masks = scratch.take<TapMask>(box.size[kBatch] * image);
-  for (int64_t x = 0; x < width; ++x) masks[x].columns = taps_of(2, x, kMaskBitsPerTap);
+  for (int64_t x = 0; x < width; ++x) masks[x].columns = taps_of(2, x);
   TapMask* row = masks;
   for_each_position({1, box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
-    // The product repeats the lines of one plane for each plane.
-    const uint64_t lines =
-        taps_of(0, at[1], kMaskBitsPerTap * c.kernel[1]) * taps_of(1, at[2], kMaskBitsPerTap);
+    const uint64_t lines = taps_of(0, at[1]) != 0 ? taps_of(1, at[2]) : 0;
     for (int64_t x = 0; x < width; ++x) *row++ = {masks[x].columns, lines};
   });
   for (int64_t n = 1; n < box.size[kBatch]; ++n) std::copy_n(masks, image, masks + n * image);

@@ -14,7 +14,7 @@ inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const 
 
 /// Whether pixels of floats get masks of their taps. Otherwise those that have the same taps go together.
 inline bool masks_taps(const Correlation& c) {
-  return std::max(c.kernel[0] * c.kernel[1], c.kernel[2]) <= kMostMaskedTaps;
+  return c.kernel[0] == 1 && std::max(c.kernel[1], c.kernel[2]) <= kMostMaskedTaps;
 }
 
 /// How many neighbouring pixels of bytes `by_pixel` takes for one, so that they fill 7/8 of their vectors.

@@ -17,8 +17,8 @@ GEOMETRIES = {
     "only_padding": ((3, 4), 2, {"padding": [(5, 4), (4, 7)], "stride": [1, 3]}),
     "signal": ((45,), 7, {"dilation": 3, "padding": [(9, 2)]}),
     "volume": ((4, 5, 6), 3, {"stride": 2, "padding": 1}),
-    "as_many_taps_as_a_mask_holds": ((3, 5, 6), 4, {"padding": 2}),
-    "more_taps_than_a_mask_holds": ((6, 11), 9, {"padding": 4}),
+    "as_many_taps_as_a_mask_holds": ((5, 19), 16, {"padding": 8}),
+    "more_taps_than_a_mask_holds": ((3, 19), 17, {"padding": 8}),
     "kernel_wider_than_the_map": ((5, 7), 7, {"dilation": 2, "padding": 6}),
 }
 
@@ -40,6 +40,11 @@ def test_forward_and_backward(geometry, dtype):
     problem = layer(117, *geometry)
     check(verify.convolve, problem.forward(dtype), problem)
     check(verify.source_gradient, problem.backward(dtype), problem)
+
+
+def test_a_flat_kernel_on_a_padded_volume():
+    problem = Convolution((2, 70, 3, 4, 5), (70, 1, 1, 3, 3), {"groups": 70, "padding": 1})
+    check(verify.convolve, problem.forward(), problem)
 
 
 @pytest.mark.parametrize("channels", [2, 16, 24, 32, 40, 48, 56, 64, 65])

@@ -22,22 +22,33 @@ constexpr int64_t kPixelsAtOnce = 64, kWeightsAtOnce = 4096;
 /// The pixels that go together, and those whose memory they prefetch, if any.
 struct PixelTile {
   const GemmRow *rows, *later;
-  /// Only if `is_cut`, as one of them lacks a tap.
+  /// Its taps from the first line and column that any pixel has, which lie so far from tap 0. Only if
+  /// `is_cut`, as a pixel lacks one.
   TapMask mask;
+  int64_t first_src, first_weights;
   bool is_cut;
 };
 
-template <class In, int Pixels, int Vectors, class Which>
-SW_INLINE void sum_float_tile(const ByPixelArgs& args, const PixelTile& tile, int64_t channel, Which last) {
+template <class In, int Vectors>
+SW_INLINE void prefetch_later(const ByPixelArgs& args, const GemmRow* later, int64_t channel) {
+  for (int p = 0; p < kPixels; ++p) {
+    const In* const from = reinterpret_cast<const In*>(args.src + later[p].src) + channel;
+    for (int t = 0; t < args.new_tap_count; ++t) prefetch_past<Vectors * kStep>(from, args.new_taps[t]);
+    prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + later[p].dst + channel, 0);
+  }
+}
+
+template <class In, int Vectors, class Which>
+SW_INLINE void sum_float_tile(const ByPixelArgs& args, const PixelTile& tile,
+                              const std::byte* const (&pixels)[kPixels], int64_t channel, Which last) {
+  if (tile.later) prefetch_later<In, Vectors>(args, tile.later, channel);
   const auto* const bias = static_cast<const float*>(args.fused.bias);
-  const int64_t pitch = args.weights_per_vector;
-  const float* const weights = args.weights + channel / kStep * pitch;
-  Floats sums[Pixels][Vectors], w[Vectors];
+  const int64_t pitch = args.weights_per_vector, column = args.columns.src;
+  const float* const weights = args.weights + static_cast<uint64_t>(channel) / kStep * pitch;
+  Floats sums[kPixels][Vectors], w[Vectors];
   in_group<Vectors>(last, [&](int v, auto part)
                               SW_LAMBDA { w[v] = bias ? load(bias + channel + v * kStep, part) : Floats{}; });
-  const std::byte* pixels[Pixels];
-  SW_UNROLL for (int p = 0; p < Pixels; ++p) {
-    pixels[p] = opaque(args.src + tile.rows[p].src + channel * int64_t{sizeof(In)});
+  SW_UNROLL for (int p = 0; p < kPixels; ++p) {
     SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[p][v] = w[v];
   }
   const auto add_tap = [&](int64_t offset, const float* weight, uint64_t has_it) SW_LAMBDA {
@@ -45,7 +56,7 @@ SW_INLINE void sum_float_tile(const ByPixelArgs& args, const PixelTile& tile, in
       of_vector = in_register(load(weight));
       weight = opaque(weight + pitch);
     }
-    SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+    SW_UNROLL for (int p = 0; p < kPixels; ++p) {
       if (__builtin_expect(!(has_it >> p & 1), 0)) continue;
       const auto* const from = reinterpret_cast<const In*>(pixels[p] + offset);
       in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
@@ -53,106 +64,101 @@ SW_INLINE void sum_float_tile(const ByPixelArgs& args, const PixelTile& tile, in
       });
     }
   };
-  constexpr uint64_t kEachTap = ~uint64_t{0} / 15, kAllPixels = (1 << Pixels) - 1;
-  const TapAxis columns = args.columns;
-  if (!tile.is_cut) {
-    for_each_line(args, [&](int64_t offset, int64_t at) SW_LAMBDA {
-      for (const float *weight = weights + at, *end = weight + columns.count * kStep; weight != end;
-           weight += kStep)
-        add_tap(opaque(offset), weight, kAllPixels), offset += columns.src;
-    });
-  } else if (TapMask mask = tile.mask; mask.columns != 0) {
-    const int64_t skipped = __builtin_ctzll(mask.columns) / kMaskBitsPerTap;
-    mask.columns >>= skipped * kMaskBitsPerTap;
-    for_each_line(args, [&](int64_t offset, int64_t at) SW_LAMBDA {
-      const float* weight = weights + at + skipped * kStep;
-      offset += skipped * columns.src;
-      for (uint64_t left = mask.columns & (mask.lines & kAllPixels) * kEachTap; left != 0;
+  constexpr uint64_t kAllPixels = (1 << kMaskBitsPerTap) - 1, kEachTap = ~uint64_t{0} / kAllPixels;
+  if (tile.is_cut) {
+    const float* line_weights = weights + tile.first_weights;
+    int64_t line = tile.first_src + channel * int64_t{sizeof(In)};
+    for (uint64_t lines = tile.mask.lines; lines != 0; lines >>= kMaskBitsPerTap) {
+      const float* weight = line_weights;
+      int64_t offset = line;
+      for (uint64_t left = tile.mask.columns & (lines & kAllPixels) * kEachTap; left != 0;
            left >>= kMaskBitsPerTap)
-        add_tap(opaque(offset), weight, left), offset += columns.src, weight += kStep;
-      mask.lines >>= kMaskBitsPerTap;
+        add_tap(opaque(offset), weight, left), offset += column, weight += kStep;
+      line += args.lines.src, line_weights += args.lines.weights;
+    }
+  } else {
+    for_each_line(args, [&, count = args.columns.count](int64_t offset, int64_t at) SW_LAMBDA {
+      offset += channel * int64_t{sizeof(In)};
+      for (const float *weight = weights + at, *end = weight + count * kStep; weight != end; weight += kStep)
+        add_tap(opaque(offset), weight, kAllPixels), offset += column;
     });
   }
   finish_and_store(args.fused, static_cast<In*>(args.dst), [&](auto&& visit) SW_LAMBDA {
-    SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+    SW_UNROLL for (int p = 0; p < kPixels; ++p) {
       const int64_t at = opaque(tile.rows[p].dst + channel);
       in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA { visit(sums[p][v], at + v * kStep, part); });
     }
   });
 }
 
-/// The channels [begin, end), which are whole tiles unless they are a part of one.
-template <class In, int Pixels, int Vectors, class Which>
-[[gnu::noinline]] void sum_channels(const ByPixelArgs& given, const PixelTile& tile, int64_t begin,
-                                    int64_t end, Which last) {
-  for (int64_t channel = begin; channel < end; channel += Vectors * kStep) {
-    // Opaque, or the epilogue's constants would take the registers of the weights.
-    const ByPixelArgs& args = *opaque(&given);
-    for (int p = 0; p < Pixels && tile.later; ++p) {
-      const In* const from = reinterpret_cast<const In*>(args.src + tile.later[p].src) + channel;
-      for (int t = 0; t < args.new_tap_count; ++t) prefetch_past<Vectors * kStep>(from, args.new_taps[t]);
-      prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + tile.later[p].dst + channel, 0);
+/// The channels [channel, end) of a tile, which has `count` different pixels.
+template <class In>
+SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int64_t count, int64_t channel,
+                            int64_t end) {
+  // The arguments are opaque, or the epilogue's constants would take the registers of the weights.
+  if constexpr (sizeof(In) == 1) {
+    for (; channel < end; channel += kBytes) {
+      if (tile.later) prefetch_later<In, kVectors>(args, tile.later, channel);
+      // Border regions have few rows, so one or two get a smaller tile.
+      count > kPixels / 2 ? sum_byte_tile<kPixels>(*opaque(&args), tile.rows, channel)
+                          : sum_byte_tile<kPixels / 2>(*opaque(&args), tile.rows, channel);
     }
-    if constexpr (sizeof(In) > 1)
-      sum_float_tile<In, Pixels, Vectors>(args, tile, channel, last);
-    else
-      sum_byte_tile<Pixels>(args, tile.rows, channel);
+  } else {
+    const std::byte* pixels[kPixels];
+    SW_UNROLL for (int p = 0; p < kPixels; ++p) pixels[p] = opaque(args.src + tile.rows[p].src);
+    for (; channel + kVectors * kStep <= end; channel += kVectors * kStep)
+      sum_float_tile<In, kVectors>(*opaque(&args), tile, pixels, channel, Whole{});
+    const auto sum_rest = [&](auto vectors) SW_LAMBDA {
+      const int64_t lanes = end - channel - (vectors - 1) * kStep;
+      if constexpr (vectors == 2) {
+        if (lanes == kStep) return sum_float_tile<In, 2>(*opaque(&args), tile, pixels, channel, Whole{});
+      }
+      sum_float_tile<In, vectors>(*opaque(&args), tile, pixels, channel, lanes_of<float>(lanes));
+    };
+    if (channel < end) with_constant<kVectors>((end - channel + kStep - 1) / kStep, sum_rest);
   }
 }
 
-template <class In, int Pixels, int Vectors, class Which>
-void sum_tiles(const ByPixelArgs& args, int64_t begin, int64_t end, Which last) {
-  const int64_t count = args.row_count, lines = args.planes.count * args.lines.count;
-  // The last row fills up its tile, which is harmless: a tile loads all before it stores.
-  GemmRow last_rows[Pixels];
-  SW_UNROLL for (int p = 0; p < Pixels; ++p) last_rows[p] =
-      args.rows[min(count - count % Pixels + p, count - 1)];
-  // Narrow pixels are prefetched further ahead.
-  const int64_t ahead = kPixels * (sizeof(In) == 1        ? 2
-                                   : args.channels >= 128 ? 1
-                                   : args.channels >= 32  ? 4
-                                                          : 8);
-  const int64_t tile_weights = Vectors * args.weights_per_vector,
-                at_once =
-                    sizeof(In) == 1 ? end : max<int64_t>(kWeightsAtOnce / tile_weights, 1) * Vectors * kStep;
-  for (int64_t start = 0; start < count; start += kPixelsAtOnce) {
-    for (int64_t channel = begin; channel < end; channel += at_once) {
-      for (int64_t first = start; first < min(start + kPixelsAtOnce, count); first += Pixels) {
-        PixelTile tile{first + Pixels <= count ? args.rows + first : last_rows, nullptr, {}, false};
-        if (args.new_tap_count > 0 && first + ahead + Pixels <= count) tile.later = args.rows + first + ahead;
-        if (sizeof(In) > 1 && args.masks) {
-          SW_UNROLL for (int p = 0; p < Pixels; ++p) {
-            const TapMask own = args.masks[min(first + p, count - 1)];
-            tile.mask.columns |= own.columns << p, tile.mask.lines |= own.lines << p;
-          }
-          tile.is_cut = __builtin_popcountll(tile.mask.columns) + __builtin_popcountll(tile.mask.lines) !=
-                        Pixels * (args.columns.count + lines);
-        }
-        sum_channels<In, Pixels, Vectors>(args, tile, channel, min(channel + at_once, end), last);
-      }
-    }
+/// Joins the masks of a tile's pixels, the last of which may repeat.
+SW_INLINE void set_mask(PixelTile& tile, const ByPixelArgs& args, const TapMask* masks, int64_t count) {
+  TapMask mask{};
+  SW_UNROLL for (int p = 0; p < kPixels; ++p) {
+    const TapMask own = masks[min<int64_t>(p, count - 1)];
+    mask.columns |= own.columns << p, mask.lines |= own.lines << p;
   }
+  tile.is_cut = __builtin_popcountll(mask.columns) + __builtin_popcountll(mask.lines) !=
+                kPixels * (args.columns.count + args.lines.count);
+  if (!tile.is_cut || mask.columns == 0 || mask.lines == 0) return;
+  const int column = __builtin_ctzll(mask.columns) / kMaskBitsPerTap,
+            line = __builtin_ctzll(mask.lines) / kMaskBitsPerTap;
+  tile.mask = {mask.columns >> column * kMaskBitsPerTap, mask.lines >> line * kMaskBitsPerTap};
+  tile.first_src = line * args.lines.src + column * args.columns.src;
+  tile.first_weights = line * args.lines.weights + column * kStep;
 }
 
 template <class In>
-void sum_all(const ByPixelArgs& args) {
-  if constexpr (sizeof(In) == 1) {
-    start_byte_sums(args);
-    // Border regions have few rows, so one or two that are left get a smaller tile.
-    const int64_t left = args.row_count % kPixels, few = left <= kPixels / 2 ? left : 0;
-    ByPixelArgs part = args;
-    if ((part.row_count -= few) > 0) sum_tiles<In, kPixels, kVectors>(part, 0, args.channels, Whole{});
-    part.rows += part.row_count;
-    if ((part.row_count = few) > 0) sum_tiles<In, kPixels / 2, kVectors>(part, 0, args.channels, Whole{});
-  } else {
-    const int64_t end = args.channels;
-    int64_t channel = end - end % (kVectors * kStep);
-    if (channel > 0) sum_tiles<In, kPixels, kVectors>(args, 0, channel, Whole{});
-    const auto sum_rest = [&](auto vectors) SW_LAMBDA {
-      sum_tiles<In, kPixels, vectors>(args, channel, end,
-                                      lanes_of<float>(end - channel - (vectors - 1) * kStep));
-    };
-    if (channel < end) with_constant<kVectors>((end - channel + kStep - 1) / kStep, sum_rest);
+[[gnu::noinline]] void sum_all(const ByPixelArgs& args) {
+  if constexpr (sizeof(In) == 1) start_byte_sums(args);
+  const int64_t count = args.row_count, channels = args.channels;
+  // The last row fills up its tile, which is harmless: a tile loads all before it stores.
+  GemmRow last_rows[kPixels];
+  SW_UNROLL for (int p = 0; p < kPixels; ++p) last_rows[p] =
+      args.rows[min(count - count % kPixels + p, count - 1)];
+  // Narrow pixels are prefetched further ahead.
+  const int64_t ahead = kPixels * (sizeof(In) == 1 ? 2 : channels >= 128 ? 1 : channels >= 32 ? 4 : 8);
+  const int64_t tiles_at_once = max<int64_t>(kWeightsAtOnce / kVectors / args.weights_per_vector, 1),
+                at_once = sizeof(In) == 1 ? channels : tiles_at_once * kVectors * kStep;
+  for (int64_t start = 0; start < count; start += kPixelsAtOnce) {
+    for (int64_t channel = 0; channel < channels; channel += at_once) {
+      for (int64_t first = start; first < min(start + kPixelsAtOnce, count); first += kPixels) {
+        PixelTile tile{};
+        tile.rows = first + kPixels <= count ? args.rows + first : last_rows;
+        if (args.new_tap_count > 0 && first + ahead + kPixels <= count)
+          tile.later = args.rows + first + ahead;
+        if (sizeof(In) > 1 && args.masks) set_mask(tile, args, args.masks + first, count - first);
+        sum_channels<In>(args, tile, count - first, channel, min(channel + at_once, channels));
+      }
+    }
   }
 }
 

@@ -12,8 +12,8 @@ struct TapAxis {
   int64_t count, src, weights;
 };
 
-/// The taps that a pixel has inside the source: bit 4 * i for column i, and for line i of all the planes. A
-/// tile keeps those of its other pixels in the bits between.
+/// The columns and lines of a flat kernel that a pixel has inside the source: bit 4 * i for the i-th. A tile
+/// keeps those of its other pixels in the bits between.
 struct TapMask {
   uint64_t columns, lines;
 };
