@@ -50,9 +50,9 @@ constexpr std::array<Price, kParts> kPrices{{
     // Rough cycles: sliding and rolling across channels, then the same along rows.
     {"thin", {{1, 0.94, 1.23, 0.98}, {1.27, 0.94, 1.15, 0.85}}},
     // Vectors crowded into few cache sets, in sliding and in rolling; fetched with gaps, the other way round.
-    {"crowding", {{11, 20, 8.5, 5}, {11, 30, 11, 4}}},
+    {"crowding", {{9.5, 20, 8.5, 5}, {17, 26, 11, 4}}},
     // Taps listed, with their weights; vectors loaded; vectors stored; vectors widened.
-    {"by_pixel", {{36, 2.2, 6.5, 0.35}, {14, 3.6, 2, 0}}},
+    {"by_pixel", {{30, 2.2, 7.5, 0.3}, {14, 3.6, 2, 0}}},
     // Taps of border regions; products; sums stored; weights laid out. AVX2 has no such kernel.
     {"byte_tiles", {{3.5, 1.45, 1.5, 4}, {}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
@@ -132,7 +132,7 @@ class WorkCounter {
           (order_of(desc) == Order::channels_first) == planar)
         return add(kStaging, {0, always || desc.type != type ? vectors : 0});
       // A vector of channels is transposed whole. A job that takes few of a pixel's groups reads with gaps.
-      const double gaps = planar && c_.groups > 4 * lanes_ ? 2.5 : 1;
+      const double gaps = planar && c_.groups > 4 * lanes_ ? 3 : 1;
       add(kStaging,
           {0, desc.type != type ? vectors : 0,
            gaps * vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
@@ -379,7 +379,8 @@ class WorkCounter {
       // crowd L2.
       const bool taps_share_sets = c_.groups * element % 2048 * c_.step[2] % 2048 == 0;
       const bool is_crowded = (taps > 12 && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
-      const double waiting = std::clamp(0.7 + taps / 28, 1.0, 1.7) + (is_crowded ? 0.45 : 0);
+      const double waiting =
+          std::clamp(0.7 + taps / 28, 1.0, 1.7) + (is_crowded && c_.stride[2] == 1 ? 0.45 : 0);
       const double listed = masks_taps(c_)
                                 ? real(c_.taps())
                                 : border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_));

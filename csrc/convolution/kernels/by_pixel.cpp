@@ -17,7 +17,7 @@ using namespace simd;
 constexpr int kStep = kLanes<float>, kPixels = kRegisters >= 32 ? 4 : 2, kVectors = 4;
 /// So many pixels finish as many channels as have so many weights, which stay in L1 with their taps. Bytes
 /// have smaller weights, and gain more from reading memory in order.
-constexpr int64_t kPixelsAtOnce = 64, kWeightsAtOnce = 4096;
+constexpr int64_t kPixelsAtOnce = 64, kWeightsAtOnce = 2560;
 
 /// The pixels that go together, and those whose memory they prefetch, if any.
 struct PixelTile {
