@@ -50,7 +50,7 @@ constexpr std::array<Price, kParts> kPrices{{
     // Rough cycles: sliding and rolling across channels, then the same along rows.
     {"thin", {{1, 0.94, 1.23, 0.98}, {1.27, 0.94, 1.15, 0.85}}},
     // Vectors crowded into few cache sets, in sliding and in rolling; fetched with gaps, the other way round.
-    {"crowding", {{9.5, 20, 8.5, 5}, {17, 26, 11, 4}}},
+    {"crowding", {{9.5, 20, 8.5, 5}, {14, 26, 11, 4}}},
     // Taps listed, with their weights; vectors loaded; vectors stored; vectors widened.
     {"by_pixel", {{30, 2.2, 7.5, 0.3}, {14, 3.6, 2, 0}}},
     // Taps of border regions; products; sums stored; weights laid out. AVX2 has no such kernel.
