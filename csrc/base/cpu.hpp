@@ -17,7 +17,7 @@ struct Cpu {
   bool avx_vnni = false;
   /// Whether vdpbf16ps beats widening to f32. It ranks plans and excludes none.
   bool fast_bf16 = false;
-  /// Whether one core stores to memory faster past the cache than through it.
+  /// Whether non-temporal stores are faster than ordinary ones for one core writing to memory.
   bool fast_streaming = false;
   /// Whether a masked load leaves the FMAs' ports alone. Sliding then gains a tenth from using them
   /// throughout.

@@ -6,7 +6,7 @@ namespace stridewise::impl {
 /// Stored in cache blobs: the values never change.
 enum class Isa { portable = 0, avx2 = 1, avx512 = 2, neon = 3 };
 
-/// What kernels and planners may ask of an instruction set. Nothing else tells one from another.
+/// What kernels and planners may ask of an instruction set. Prefer a trait to comparing `Isa` values.
 struct IsaTraits {
   const char* name;
   int vector_bytes, registers;

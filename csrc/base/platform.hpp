@@ -1,4 +1,5 @@
-// All that the library asks of the operating system, but for which CPUs it may use, and of the CPU's modes.
+// What differs between platforms: memory, threads, files and the floating-point mode. CPU affinity is in
+// affinity.hpp.
 #pragma once
 
 #include <cstddef>

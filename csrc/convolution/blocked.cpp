@@ -8,7 +8,8 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// Points the destination at `view`, and each sum with it. Tells whether there is one.
+/// Points the destination at `view`, and the operand of each sum post-op with it. Returns whether there is a
+/// sum post-op.
 bool redirect(Epilogue& epilogue, const View& view) {
   bool sums = false;
   epilogue.dst = view;

@@ -15,8 +15,8 @@ bool works_block_by_block(const Problem& problem, const Plan& plan);
 
 using BoxJob = std::function<void(const Task& task, const Box& box, Epilogue epilogue)>;
 
-/// Has `job` do the box on views without blocks. Those in the task and the epilogue are as `view_of` gives
-/// them.
+/// Runs `job` on unblocked views of the box. The views in `task` and `epilogue` are still blocked: their
+/// channel stride leads from one block to the next.
 void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue epilogue, const BoxJob& job);
 
 }  // namespace stridewise::impl::convolution

@@ -51,7 +51,7 @@ void BorderRegions::list_rows(const View& source, const Index& dst_strides) {
         GemmRow* const first = row;
         for_each_position({batch_, depth.size, height.size}, [&](const Spatial& at) {
           const Index start{at[0], 0, depth.begin + at[1], height.begin + at[2], width.begin};
-          // As a vector, since a short sum takes little longer than listing its row.
+          // Both offsets move as one vector: with a short K, listing a row takes nearly as long as its sum.
           using Both = int64_t __attribute__((vector_size(sizeof(GemmRow))));
           Both next{(origin + dot(start, step)) * bytes, dot(start, dst_strides)};
           const Both move{step[kWidth] * bytes, dst_strides[kWidth]};

@@ -27,7 +27,8 @@ struct BorderRegions {
   /// `in_box` is the part of the source that is there to read.
   BorderRegions(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box);
 
-  /// Gives each region a row for each of its pixels. The view starts where `in_box` does.
+  /// Fills the indirection table: a GemmRow for each pixel of each region. The view starts where `in_box`
+  /// does.
   void list_rows(const View& source, const Index& dst_strides);
 
   /// In order, from the first tap that any pixel has along each axis to the last.

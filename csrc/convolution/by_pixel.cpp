@@ -6,8 +6,8 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// Keeps the first of each `joined` rows in lines of `width`, and returns their number. The last of a line
-/// overlaps the one before it.
+/// Compacts the rows so that each stands for `joined` neighbouring pixels, and returns how many remain. Where
+/// `joined` does not divide a line's `width`, its last group overlaps the one before.
 int64_t join_rows(GemmRow* rows, int64_t count, int64_t width, int64_t joined) {
   GemmRow* kept = rows;
   for (const GemmRow* line = rows; line < rows + count; line += width) {

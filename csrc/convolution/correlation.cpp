@@ -7,7 +7,7 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// So many outputs fill at most one of the widest vectors.
+/// The f32 lanes of the widest vector.
 constexpr int64_t kFewOutputs = 16;
 
 }  // namespace

@@ -71,9 +71,9 @@ struct Orientation {
   /// It runs from the small side to the large one: a deconvolution's forward pass, or a convolution's
   /// backward data. That takes a dense correlation for each phase of the stride, or overlap-add.
   bool is_transposed_conv;
-  /// The weight gradient of one tap is a plain product, so either factor may fill the lanes. With few outputs
-  /// the inputs do: the small side is then the source, and every stride-th pixel of the large one the
-  /// gradient.
+  /// The source and the gradient trade roles. A 1 x 1 weight gradient is a plain GEMM, so either factor may
+  /// fill the lanes, and with few outputs the inputs do. The small side then acts as the source, and every
+  /// stride-th pixel of the large one as the gradient.
   bool exchanged;
 };
 
@@ -83,7 +83,7 @@ Correlation forward_correlation(const Problem& problem);
 /// Its adjoint, a transposed convolution, where tap k of input i lands on output i * stride - pad + k * step.
 Correlation scatter_correlation(const Correlation& fwd);
 
-/// The phases into which a stride splits the taps. Taps so far apart read the same subsampled input.
+/// The phases into which a stride splits the taps. Taps that many apart read the same subsampled input.
 Spatial phases_of(const Correlation& c);
 
 /// The taps of a transposed convolution that reach one output lie this far apart.

@@ -49,7 +49,8 @@ constexpr std::array<Price, kParts> kPrices{{
     {"narrow", {{24, 2.9, 0.92, 0}, {24, 2.9, 0.9, 0}}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
     {"thin", {{1, 0.94, 1.23, 0.98}, {1.27, 0.94, 1.15, 0.85}}},
-    // Vectors crowded into few cache sets, in sliding and in rolling; fetched with gaps, the other way round.
+    // Vectors that conflict in a few cache sets: sliding, rolling; vectors loaded with gaps: rolling,
+    // sliding.
     {"crowding", {{9.5, 20, 8.5, 5}, {14, 26, 11, 4}}},
     // Taps listed, with their weights; vectors loaded; vectors stored; vectors widened.
     {"by_pixel", {{30, 2.2, 7.5, 0.3}, {14, 3.6, 2, 0}}},
@@ -63,9 +64,9 @@ constexpr std::array<Price, kParts> kPrices{{
 
 using Counts = std::array<Work, kParts>;
 
-/// Fetching a byte of weights from the last cache, and from memory.
+/// The cost of a byte of weights from L3, and from memory.
 constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
-/// The bytes of the last cache that a core of a shared Zen 5 could count on.
+/// The bytes of L3 that a core of a shared Zen 5 could count on.
 constexpr double kOwnShareOfCache = 10 << 20;
 /// Clearing and transforming a vector of a weight gradient's planes, in units of a vector of outputs.
 constexpr double kFinishingInCache = 4.5, kFinishingInMemory = 8, kFinishingInNewPages = 16;
@@ -141,7 +142,7 @@ class WorkCounter {
           pads_width_ || plan_.scheme == Scheme::pointwise ||
               (planar && (of_weights_ || (c_.stride[2] > 1 && !halves_rows(c_, plan_)))));
     stage(out, operands_.sum, out_vectors_, false);
-    // Scales and shifts are passes of their own there.
+    // With pixels in the lanes, scales and shifts are not fused, and take a pass each.
     if (planar && problem_.weights.type == data_type::s8) add(kStaging, {0, 2 * out_vectors_});
     if (Orientation(problem_).is_transposed_conv && problem_.stride[2] > 1 && planar)
       add(kStaging, {0, 0, 0, out_vectors_});
@@ -233,7 +234,7 @@ class WorkCounter {
     // The further a job's planes outgrow L2, the longer each store waits.
     const double excess = held / real(cpu_.l2_bytes),
                  spill = excess > 0.7 ? std::min(excess * excess, 16.0) : 0;
-    // Nothing fetches the results ahead, which shows where few inputs leave little else to do.
+    // Nothing prefetches the results, which shows where few inputs leave little else to do.
     const bool is_large = out_vectors_ * traits(plan_.isa).vector_bytes > real(cpu_.l3_bytes) / 4;
     const double waits = is_large && !of_weights_ ? 1.5 * out_vectors_ : 0;
     // A weight gradient's planes are cleared first and transformed last, which shows if there are few tiles.
@@ -300,7 +301,7 @@ class WorkCounter {
     return axis == 2 && pads_width_ ? 1 : c_.share_inside(axis);
   }
 
-  /// Pixels that the padding cuts differently have each their own list of taps, and tiles of few rows.
+  /// About how many there are. Each has its own list of taps, and tiles of few rows.
   [[nodiscard]] double border_regions() const {
     double regions = 1;
     for (int axis = 0; axis < 3 && c_.padding == padding_mode::zeros; ++axis) {
@@ -331,7 +332,8 @@ class WorkCounter {
       double start = (kCall + lines * taps) / (axis != 2 ? 1 : c_.step[1] > 1 ? 2.3 : 3);
       // Without padding, the first columns end no sum.
       if (axis == 2 && c_.pad[2] < c_.step[2] && c_.stride[2] == 1) start += lines * taps * (taps - 1);
-      // The pixels that lie a step apart start anew, but share the weights that their strip has loaded.
+      // Under dilation each OutputSet starts its sums anew, but all share the weights that their strip has
+      // loaded.
       const double starts =
           axis == 2 && traits(plan_.isa).has_masks ? 0.7 + 0.3 * real(c_.step[2]) : real(c_.step[axis]);
       return lines * taps * per_tap + 2 + start * starts / real(c_.out[axis]);

@@ -1,4 +1,4 @@
-// Groups too small for the tile, with channels in the lanes.
+// Groups too small for the GEMM, with channels in the lanes.
 #include <span>
 
 #include "convolution/by_pixel.hpp"
@@ -41,7 +41,7 @@ View as_words(Scratch& scratch, const Task& task, const Box& in_box) {
   return words;
 }
 
-/// Minus what the zero points add to each sum: `slide` on a row that has them everywhere.
+/// The negated share of the zero points in each sum, found by running `slide` on a row of zero points.
 const int32_t* offset_zero_points(Scratch& scratch, const Task& task, const Box& in_box, SlideArgs slide) {
   const Correlation& c = task.correlation;
   ThinLine* const lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * task.layout.words);
@@ -65,7 +65,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   Scratch scratch;
   const int64_t words = task.layout.words;
-  // Integer sums leave the zero points in. Padded with those, every sum has the same offset.
+  // Integer kernels do not subtract zero points. Padding with them gives every sum the same offset.
   const bool has_words = task.layout.operands.per_word > 1;
   const bool is_offset = task.has_zero_pixel();
   const Box padded = c.input_box(box), in_box = is_offset ? padded : c.clipped_input_box(box);

@@ -13,7 +13,7 @@ namespace {
 
 /// Half of a common L2.
 constexpr int64_t kLargestCachedWeights = 512 << 10;
-/// On a Zen 5, fetching results of bf16 ahead lost on 1.2 million of them, and gained on 6 million.
+/// On a Zen 5, prefetching a bf16 destination lost time at 1.2 million elements, and gained at 6 million.
 constexpr int64_t kMostCachedBFloats = 2 << 20;
 
 /// What is left to do on the source that `stage_pixels` makes for a box that starts at output `x`.
@@ -25,8 +25,8 @@ Correlation after_staging(Correlation c, const Plan& plan, int64_t x) {
   return c;
 }
 
-/// The bytes of a pixel's last word if the kernel reads that in part, and else 0. With one tap, a copy that
-/// fills up the words would take a third of the time.
+/// The bytes in a pixel's last, partial word if the kernel can read it in place, and else 0. With one tap, a
+/// copy that fills up the words would take a third of the time.
 int tail_bytes_of(const Task& task) {
   const Correlation& c = task.correlation;
   const WeightLayout& layout = task.layout;
@@ -70,7 +70,7 @@ class DirectJob {
     in_box_.begin[kChannel] = group * in_box_.size[kChannel];
     next_source_ = range_after(task_.source, in_box_);
     // Weights that outgrow L2 miss it in every job, so prefetch their next K block, unless the next job's
-    // source is still more to fetch.
+    // source is even larger.
     fetches_weights_ = layout_.bytes() > std::max(kLargestCachedWeights, next_source_.bytes);
     source_ = stages_            ? task_.stage_pixels(of_group, in_box_)
               : tail_bytes_ != 0 ? task_.source.from(in_box_.begin)
@@ -161,7 +161,7 @@ class DirectJob {
     }
   }
 
-  /// The sums wait in the target from tap to tap.
+  /// Partial sums stay in the target between taps. Calls with an empty K write the bias first and clamp last.
   void multiply_by_tap(GemmArgs gemm, const FusedEpilogue& fused, int64_t row_bytes) {
     const auto without_taps = [&](bool starts) {
       for (const BorderRegion& region : regions_.all) {
@@ -177,7 +177,8 @@ class DirectJob {
     without_taps(false);
   }
 
-  /// Among regions with the same lines, those that have a column are neighbours. So are their listed pixels.
+  /// Adds one column of the kernel at a time. Among regions with the same depth and height taps, those that
+  /// have a given column are consecutive, so one GEMM call takes all their rows.
   void add_columns(GemmArgs gemm, int64_t row_bytes) {
     const std::span<const TapRange> widths = regions_.ranges[2];
     const std::byte* const weights = gemm.weights;

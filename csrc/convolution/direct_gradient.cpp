@@ -110,7 +110,8 @@ std::span<const PixelSum> sums_of_taps(Scratch& scratch, const Task& task, const
   return {sums, end};
 }
 
-/// A view that starts with the box's padded inputs. Taken by tap, the padding is never read.
+/// A view that starts with the box's padded inputs. If `by_tap`, the padding is never read, and so not
+/// staged.
 View fetch_source(Scratch& scratch, const Task& task, const Box& box, bool by_tap) {
   const Correlation& c = task.correlation;
   const Box padded = task.own_inputs(c.input_box(box)), read = by_tap ? c.without_padding(padded) : padded;
@@ -132,7 +133,7 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
   const int64_t word = layout.word_bytes();
   const PlainWeights* const plain = task.plain;
   const bool by_tap = has_gradient_by_tap(c);
-  // A gradient of one block is such a panel already.
+  // A gradient no wider than one block is a dense panel already.
   const bool skips_panel = (c.taps() * c.inputs < fewest_rows_for_panel(task.plan.isa) ||
                             gradient.strides[kWidth] <= layout.block) &&
                            gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&

@@ -8,7 +8,8 @@
 
 namespace stridewise::impl::convolution {
 
-/// Whether it does the transpose of `fwd` under a plan that rolls, between these tensors.
+/// Whether the kernel can compute the transposed convolution of `fwd` between these tensors. Only plans that
+/// roll use it.
 bool can_double(const Correlation& fwd, const Plan& plan, const View& source, const View& dst);
 
 /// A box of the result. `phases` has the offset of each phase's packed weights.

@@ -19,7 +19,7 @@ constexpr int64_t kRowUnit = 16;
 /// Up to so many filter rows are quicker one at a time than in a vector that they leave mostly empty.
 constexpr int64_t kMostLoneRows = 5;
 
-/// The table of one size ends with that of the next smaller.
+/// All sizes share one table: each size's factors are followed by those of the next smaller size.
 const float* twiddles_for(int64_t bins) {
   // On the heap, or GCC would put its 128 KiB into the library. Never freed, for calls at exit.
   static const float* const kTwiddles = [] {
@@ -38,7 +38,7 @@ const float* twiddles_for(int64_t bins) {
   return &kTwiddles[2 * (kLargestSize - bins)];
 }
 
-/// Each part of a bin has `pitch` rows.
+/// The real and the imaginary part of a bin each have room for `pitch` rows.
 Spectra take_spectra(Scratch& scratch, int64_t bins, int64_t pitch) {
   // An odd number of cache lines lies between bins, so that they do not share cache sets.
   const int64_t bin_step = 2 * pitch + (pitch > kRowUnit ? kRowUnit : 0);
@@ -49,7 +49,7 @@ int64_t filter_rows(const Correlation& c, const FftShape& shape) {
   return c.groups * c.outputs * c.inputs * c.kernel[0] * shape.taps;
 }
 
-/// The frequency of a bin, whose place has the same digits in base 4, reversed.
+/// A bin's frequency: its index with the base-4 digits reversed.
 int64_t frequency_of(int64_t bin, int64_t bins) {
   int64_t frequency = 0;
   for (; bins > 1; bins /= 4, bin /= 4) frequency = 4 * frequency + bin % 4;
@@ -182,7 +182,7 @@ FftShape::FftShape(const Correlation& c, const Plan& plan)
   const int64_t needed = is_flat ? ceil_div(c.out[2], 2 * hop) : c.out[1];
   rows = std::min(rows, needed);
   const int64_t lanes = lanes_of(plan.isa, plan.arithmetic);
-  // Taking pixels apart or putting them together needs several channels at once.
+  // Transposing from or to channels-last needs several channels at once.
   const int64_t groups = std::min(c.groups, plan.block == lanes ? 1 : ceil_div(lanes, c.outputs));
   box = {1, groups * c.outputs, 1, is_flat ? 1 : rows, std::min(c.out[2], 2 * hop * (is_flat ? rows : 1))};
 }

@@ -23,7 +23,7 @@ struct FftShape {
   Index box;
   int64_t rows;
 
-  /// Whether each row of a source meets one row of one filter, and nothing else.
+  /// Whether each source row is multiplied by just one filter row, so that there is no sum over spectra.
   [[nodiscard]] bool is_lone(const Correlation& c) const {
     return c.inputs * c.kernel[0] * taps * c.outputs == 1;
   }
@@ -31,10 +31,10 @@ struct FftShape {
   [[nodiscard]] int64_t source_rows(int64_t outputs) const { return outputs + (taps - 1) * step; }
 };
 
-/// Whether the blocks leave outputs enough, and the spectra fit in cache.
+/// Whether enough of each block is left for outputs after the overlap, and the spectra fit in cache.
 bool suits_fft(const Correlation& c, const Plan& plan);
 
-/// Each row of each filter.
+/// The spectrum of each row of each filter.
 struct FilterSpectra {
   Spectra spectra;
   /// The largest source magnitude for which no sum can overflow. Negative if a weight is not finite.

@@ -23,7 +23,7 @@ constexpr int64_t kMostGatheredPhases = 64;
 struct Jobs {
   Correlation correlation;
   Index box, unit;
-  /// Of the weights, and roughly of all the work.
+  /// The size of the packed weights, and a rough count of the cycles of all jobs.
   int64_t bytes;
   double cycles;
 

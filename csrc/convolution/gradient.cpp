@@ -87,7 +87,8 @@ class GradientOperation : public Operation {
     if (problem_.deconvolution) std::swap(source, gradient);
     if (Orientation(problem_).exchanged)
       gradient = std::exchange(source, gradient).subsampled({}, index_of(1, 1, problem_.stride));
-    // Padding is staged here. Taps so far apart that it would be mostly padding are taken one at a time.
+    // Gradient jobs stage their source with its padding. Where taps lie so far apart that the copy would be
+    // mostly padding, each tap is computed on its own.
     const Correlation whole = forward_correlation(problem_);
     Correlation part = whole;
     TensorDesc weights = problem_.weights;

@@ -11,9 +11,9 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// Each job reads all its weights, or updates all their gradients, so it needs GEMM rows enough to pay for
-/// that: usually; under Winograd, where a row is a tile; for a gradient, or a dilated kernel with one vector
-/// of outputs; and with one block of large weights.
+/// Each job reads all its weights, or updates all their gradients, so it needs enough GEMM rows to repay
+/// that. A Winograd row is a whole tile. `Costly` is for gradients and for dilated kernels with one vector of
+/// outputs, and `Streaming` for a single block of large weights.
 constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows = 96,
                   kFewestStreamingRows = 256;
 /// A gradient by tap enters the GEMM for each tap, and loads and stores all its sums in every job.
@@ -81,7 +81,8 @@ Index pointwise_box(const Correlation& c, const Plan& plan) {
   return box;
 }
 
-/// The share of pixels that the padding cuts along every axis, and how many of those it cuts alike.
+/// The share of pixels that lose taps to the padding along every padded axis, and how many of those have the
+/// same taps.
 std::pair<double, int64_t> corners_of(const Correlation& c) {
   double share = 1;
   int64_t alike = c.batch;
@@ -94,7 +95,7 @@ std::pair<double, int64_t> corners_of(const Correlation& c) {
   return {share, alike};
 }
 
-/// Whether so many pixels share their taps with too few others to fill a tile that it costs much of the time.
+/// Whether border regions too small to fill a GEMM tile would take much of the time.
 bool has_lone_pixels(const Correlation& c, const Plan& plan) {
   if (c.padding != padding_mode::zeros || c.pad[2] <= c.step[2]) return false;
   const auto [share, alike] = corners_of(c);
@@ -136,7 +137,7 @@ bool Task::can_store(data_type type) const {
         rolls() ? rolling_kernels(plan.isa).find(shape) != nullptr : slides_on_narrow_types(plan.isa);
     return has_instance && source.type == type && type != data_type::s8;
   }
-  // The destination cannot hold partial sums.
+  // A narrow destination cannot hold partial sums, so K must be a single block.
   if (plan.scheme == Scheme::pointwise)
     return plan.arithmetic == Arithmetic::bf16_pairs && type == data_type::bf16 &&
            layout.inputs <= 2 * plan.k_block;
@@ -161,7 +162,7 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
   const View staged = take_pixels(scratch, flips ? data_type::s8 : layout.operands.source, size, pitch);
   const int64_t pixels = volume(size) / channels, element = size_of(staged.type),
                 bytes = pixels * pitch * element;
-  // Integer sums leave the zero points in, so those are their padding.
+  // Integer kernels do not subtract zero points, so the padding must hold them.
   const bool pads_with_points = zero_points && !is_float(staged.type);
   const Padded from = padded(pads_with_points ? zero_points_from(box.begin[kChannel]) : View{});
   if (plan.folds || (pitch != length && length * element < kShortestCopiedPixel)) {
@@ -338,7 +339,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   if (has_plain_weights(plan.scheme)) {
     const int64_t rows = c.out[1] == 1 ? 1 : slide_outputs(plan.isa) * (c.stride[1] == 1 ? c.step[1] : 1),
                   lanes = lanes_of(plan.isa, plan.arithmetic);
-    // Taking planes apart or putting them together needs several channels at once.
+    // Transposing from or to channels-last needs several channels at once.
     const int64_t groups = std::min(c.groups, plan.block == lanes ? 1 : ceil_div(plan.block, c.outputs));
     shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
     shrink(box, kChannel, 1, c.outputs * groups, plan.job_bytes, bytes);

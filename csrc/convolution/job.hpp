@@ -47,7 +47,7 @@ struct Task {
   [[nodiscard]] bool rolls() const;
   /// Whether the kernels can store a destination of this type, which is not their sums'.
   [[nodiscard]] bool can_store(data_type type) const;
-  /// A padded box, channels-last and in the type that the kernels read.
+  /// A padded box, channels-last and in the type that the kernels read: in place if possible, else a copy.
   View fetch_pixels(Scratch& scratch, const Box& box) const;
   /// The same, always as a dense copy. If the plan folds, pixel x holds all that output x reads of its row.
   View stage_pixels(Scratch& scratch, const Box& box) const;
@@ -101,8 +101,8 @@ inline Correlation seen_by(Scheme scheme, const Problem& problem, Correlation ty
   return typical;
 }
 
-/// Whether the direct schemes multiply the zeros beside a row. A long kernel on a small picture has other
-/// taps for nearly every pixel, which would leave each a tile of its own.
+/// Whether the direct schemes multiply the zeros beside a row. Under a long kernel on a small picture, nearly
+/// every pixel would otherwise be a border region of its own.
 bool pads_width(const Correlation& correlation, const Plan& plan);
 
 /// Whether `direct` copies each group's pixels, so that a line of taps is one K segment. A tile of one vector
@@ -110,7 +110,7 @@ bool pads_width(const Correlation& correlation, const Plan& plan);
 bool copies_groups(const Correlation& correlation, const Plan& plan);
 
 /// Whether `direct` adds one tap at a time to all the pixels that have it. With many inputs that beats
-/// padding the width, since it wastes no products. A plan that folds has too few.
+/// padding the width, since it wastes no products. A plan that folds has too few inputs for it.
 bool sums_by_tap(const Correlation& correlation, const Plan& plan);
 
 /// Whether it then takes a whole column of taps at once, for the pixels that have the same lines. That makes
@@ -123,8 +123,8 @@ bool has_gradient_by_tap(const Correlation& correlation);
 /// Whether `pointwise` copies a source with gaps, as at a stride, so that its short rows make one stretch.
 bool gathers_rows(const Correlation& correlation, const Plan& plan);
 
-/// The outputs of one job, as the plan has them: the same for any number of threads. It may have to keep the
-/// sums of so many `phases`.
+/// The outputs of one job, as the plan has them: the same for any number of threads. `phases` is how many
+/// phases of a transposed convolution keep their sums in scratch together, or 0.
 Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient, int64_t phases = 0);
 
 /// How many of a group's input channels a job takes. A dense weight gradient takes them in slices, whose sums

@@ -34,7 +34,7 @@ class OutputWriter {
   OpenBox open(Scratch& scratch, const Box& box) const;
   void close(const OpenBox& target) const;
 
-  /// For sums that no kernel finishes. They lack the bias, and may be clobbered.
+  /// For sums that did not go through a fused epilogue. They lack the bias, and may be clobbered.
   void write(const Box& box, const View& sums) const;
   /// For outputs that no tap reaches.
   void write_bias(const Box& box) const;

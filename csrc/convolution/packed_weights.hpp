@@ -39,7 +39,8 @@ constexpr bool has_plain_weights(Scheme scheme) {
 constexpr bool has_lanes_along_rows(Scheme scheme) {
   return has_plain_weights(scheme) && scheme != Scheme::interleaved;
 }
-/// Whether the scheme's weights are packed without blocks of output channels.
+/// Whether the scheme's weights are packed without blocks of output channels. Besides the schemes of the thin
+/// kernels, that includes `fft` and `pointwise`.
 constexpr bool is_thin(Scheme scheme) { return scheme == Scheme::depthwise || has_plain_weights(scheme); }
 
 /// One filter's packed weights, slowest axis first:

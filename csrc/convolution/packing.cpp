@@ -20,7 +20,8 @@ int64_t count_sets(const WeightLayout& layout) {
   return is_thin(layout.scheme) ? 1 : layout.groups * ceil_div(layout.outputs, layout.block);
 }
 
-/// A block's columns run through the outputs of one tap after another. Whole taps of a line make one piece.
+/// For overlap-add, a block's columns run through the outputs of one tap after another. Whole taps of a line
+/// make one copy.
 template <class Visit>
 void for_each_spread_piece(const WeightLayout& layout, const PlainWeights& plain, int64_t group,
                            int64_t first, const Visit& visit) {

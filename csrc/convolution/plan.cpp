@@ -55,8 +55,8 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
       !can_hold(scheme, arithmetic, lanes, c))
     return false;
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f32) {
-    // Short integer sums are exact in f32, while they stay below 2^24. The tile gains only where pairs would
-    // be padded.
+    // Short integer sums are exact in f32, while they stay below 2^24. The GEMM gains from that only if an
+    // odd number of inputs would pad its s16 pairs.
     const bool suits = is_thin(scheme) || (scheme == Scheme::direct && c.inputs % 2 == 1);
     if (!suits || c.inputs * c.taps() > (1 << 24) / (255 * 128)) return false;
   }

@@ -70,7 +70,7 @@ struct Plan {
   Spatial tile_taps = Packing{}.tile_taps;
   /// Whether the taps along the width count as further inputs, so that a few narrow values fill their words.
   bool folds = false;
-  /// For the depthwise scheme: whether a few pixels go through all their channels, in the place of sliding.
+  /// For the depthwise scheme: whether the `by_pixel` kernel runs, in place of `slide`.
   bool by_pixel = false;
   /// Whether it slides on a copy of a few channels, since the source's pixels crowd into a few of L1's sets.
   bool stages = false;

@@ -102,8 +102,8 @@ std::byte* weights_of(const Task& task, int64_t channel) {
   return task.weights + channel * task.layout.inputs * task.layout.taps() * task.layout.word_bytes();
 }
 
-/// For each of the first `vectors` of a row of pixels, and each of `count` values per channel, those of its
-/// lanes.
+/// Spreads per-channel values over the lanes of interleaved pixels: result[vector][i][lane] is value i, of
+/// `count`, of the channel that lies in that lane.
 const std::byte* repeat_channels(Scratch& scratch, const WeightLayout& layout, const void* values,
                                  int64_t count, int64_t vectors) {
   const auto repeat = [&]<class T>(const T* from) {
@@ -140,7 +140,7 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   const RollFinder::Kernel kernel = rolling_kernels(task.plan.isa).find(shape);
   roll.planes = {box.size[kChannel] / together / c.outputs, rows.view.strides[kChannel],
                  c.outputs * target.view.strides[kChannel], c.outputs * c.taps(), c.outputs};
-  // The kernel prefetches the next plane, which for a band of one is the next band.
+  // The kernel prefetches the next plane, so with a single plane, point it at the next box down.
   if (roll.planes.count == 1 && box.size[kHeight] < c.out[1]) {
     roll.planes.src = box.size[kHeight] * c.stride[1] * rows.view.strides[kHeight];
     roll.planes.dst = box.size[kHeight] * target.view.strides[kHeight];

@@ -71,7 +71,8 @@ void multiply_stretch(const Task& task, const std::byte* weights, const View& so
                           per_word == 1 && source.strides[kWidth] == 1 && source.strides[kChannel] > 0 &&
                           source.strides[kChannel] % 256 != 0;
     gemm.weights_pitch = in_place ? source.strides[kChannel] : 0;
-    // Spare lanes are multiplied too, and whatever scratch held there could be subnormal, which is very slow.
+    // Unused lanes are multiplied too, and whatever scratch held there could be subnormal, which is very
+    // slow.
     if (gemm.columns < width) std::memset(panel, 0, k_block * width * 4);
     for (int64_t begin = 0; begin < words; begin += k_block) {
       segment = {begin * 4, 0, std::min(k_block, words - begin)};

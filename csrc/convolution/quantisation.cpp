@@ -14,7 +14,8 @@ T first_value(const void* values, int mask, T absent) {
   return mask == kNoMask ? absent : *static_cast<const T*>(values);
 }
 
-/// Followed by padding, so that loops over them may take whole blocks, which compilers vectorise.
+/// Followed by padding, so that loops over them may take `kChannelBlock` at a time, which compilers
+/// vectorise.
 template <class T>
 T* by_channel(Scratch& scratch, int64_t channels, const void* values, int mask, T absent) {
   T* const all = scratch.take<T>(channels + 2 * kChannelBlock);

@@ -6,7 +6,7 @@
 
 namespace stridewise::impl::convolution {
 
-/// Values by channel are followed by padding of so many, a whole vector on every instruction set.
+/// Per-channel values are followed by this much padding, so that any instruction set can load a whole vector.
 inline constexpr int64_t kChannelBlock = traits(Isa::avx512).vector_bytes / 4;
 
 /// The bias as contiguous values of `type`.

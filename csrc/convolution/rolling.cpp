@@ -94,7 +94,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
         (c.kernel[0] > 1 || c.stride[1] != c.stride[2] || (c.stride[1] > 1 && c.step[1] > 1)))
       break;
     if (shape.rows * c.stride[1] > 2 && shape.rows > 1 && prefetches)
-      break;  // Memory follows only so many rows.
+      break;  // Prefetching from memory keeps up with only a few rows at once.
     if (shape.rows > 2 && is_crowded) break;
     if ((kernel = rolling_kernels(task.plan.isa).find(shape))) most_rows = shape.rows;
     shape.rows *= 2;

@@ -8,7 +8,7 @@
 
 namespace stridewise::impl::convolution {
 
-/// The one of some kernels that computes in the plan's type.
+/// Picks a kernel table's f32 or f64 entry.
 auto for_arithmetic(const auto& kernels, const Plan& plan) {
   return plan.arithmetic == Arithmetic::f64 ? kernels.f64 : kernels.f32;
 }
@@ -30,7 +30,8 @@ inline Spatial new_taps_of(const Correlation& c) {
   return taps;
 }
 
-/// Those of a box's channels, if the kernels read its bytes where they lie and so must subtract them.
+/// The zero points of a box's channels, if the kernels read its bytes where they lie and so must subtract
+/// them.
 inline const int32_t* zero_points_for(const Task& task, const OutputWriter& writer, const Box& in_box) {
   const bool subtracts = task.zero_points && writer.narrow_type() != data_type::undef;
   return subtracts ? task.zero_points + in_box.begin[kChannel] : nullptr;
@@ -47,7 +48,7 @@ struct AxisOf {
   int64_t size, stride;
 };
 
-/// Those of the outputs that lie `step` apart. `position` is where tap 0 of output 0 reads.
+/// Splits the outputs into sets whose members lie `step` apart. `position` is where tap 0 of output 0 reads.
 std::span<OutputSet> list_sets(Scratch& scratch, int64_t step, int64_t position, AxisOf source,
                                AxisOf result);
 

@@ -14,7 +14,7 @@ WinogradKernels slice_kernels(Isa isa, const WinogradTiles& tiles) {
 
 int64_t planes_in_slice(const WinogradTiles& tiles) { return tiles.axes[1].points * tiles.axes[2].points; }
 
-/// The bits of the first so many places.
+/// A mask of the lowest `count` bits.
 uint32_t first_bits(int64_t count) { return (1U << count) - 1; }
 
 /// A kernel along one axis sees a row, which may stand for a column.
@@ -105,7 +105,8 @@ void BoxTiles::from_inputs(const WinogradPlanes& planes) const {
   Scratch scratch;
   const Box padded = c.input_box(box_), real = task_.own_inputs(c.clipped_input_box(box_));
   const View source = task_.fetch_pixels(scratch, real);
-  // Each piece overwrites what the one before spilled into it.
+  // The kernels store whole vectors, so a piece may run into the next one's channels, which that then
+  // overwrites.
   int64_t channel = 0;
   for_each_position(tiles_.piece_counts(), [&](const Spatial& piece) {
     std::array<Placing, 3> placings{};

@@ -1,4 +1,5 @@
-// Integer sums leave the source's zero point in. Each border region takes it out by starting from an offset.
+// Zero-point compensation. Integer kernels do not subtract the source's zero point, so the sums of each
+// border region start at minus its share.
 #pragma once
 
 #include "convolution/border_regions.hpp"

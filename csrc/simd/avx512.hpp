@@ -1,4 +1,4 @@
-// AVX-512 F, BW, DQ and VL. portable.hpp and pieces.hpp say what each function means.
+// AVX-512 F, BW, DQ and VL. portable.hpp, quarter.hpp and pieces.hpp say what each function means.
 #pragma once
 
 #include <immintrin.h>
@@ -30,7 +30,7 @@ SW_INLINE void store(T* to, Vec<T> value, Part part) {
   if constexpr (sizeof(T) == 8) _mm512_mask_storeu_pd(to, part.mask, bits_as<__m512d>(value));
 }
 
-/// A store that goes past the cache, to an aligned address.
+/// A non-temporal store, to an aligned address.
 SW_INLINE void stream(float* to, Floats value) { _mm512_stream_ps(to, value); }
 
 template <class T>
@@ -338,7 +338,8 @@ SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
   return bits_as<Ints>(_mm512_madd_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
 }
 
-// The extras are written as assembly, so that no file needs a second build with them switched on.
+// VNNI and BF16 instructions are written as assembly, so that no file needs a second build with them switched
+// on.
 
 template <bool Vnni>
 SW_INLINE Ints add_short_pairs(Ints sum, Ints a, Ints b) {

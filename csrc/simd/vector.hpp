@@ -46,7 +46,7 @@ SW_INLINE To bits_as(From value) {
   return __builtin_bit_cast(To, value);
 }
 
-/// Stands where a Part would, for all the lanes.
+/// Passed in place of a Part: all the lanes, known at compile time.
 struct Whole {};
 
 template <class T, int Lanes = kLanes<T>>

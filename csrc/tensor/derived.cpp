@@ -19,7 +19,8 @@ int outputs_axis(const TensorDesc& packed) {
   return packed.rank - static_cast<int>(packed.packing.spatial_rank) - 2;
 }
 
-/// Packed weights keep their axes, but that the groups may join the outputs, and part again.
+/// The only reshapes of packed weights: merging the groups' axis with the outputs', and splitting it off
+/// again.
 TensorDesc regrouped(const TensorDesc& packed, TensorDesc result) {
   const TensorDesc grouped = with_groups_apart(packed);
   const int64_t groups = outputs_axis(grouped) == 1 ? grouped.dims[0] : 1;
@@ -115,7 +116,7 @@ TensorDesc reshaped(const TensorDesc& desc, std::span<const int64_t> sizes) {
   const Blocks blocks = desc.blocks();
   result.set_blocks(blocks);
   result.offset = desc.offset;
-  // Blocks tie down their axes, and those before.
+  // Axes with blocks, and all axes before them, must stay as they are.
   const int first = desc.blocked() ? static_cast<int>(std::ranges::max(blocks.axes)) + 1 : 0;
   if (result.rank < first || !std::equal(sizes.begin(), sizes.begin() + first, desc.dims.begin()) ||
       !restride(result, desc, first)) {

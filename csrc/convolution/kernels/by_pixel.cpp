@@ -2,7 +2,7 @@
 // order, and neither a short row nor a dilation costs anything. A mask for each pixel skips its taps in the
 // padding, so that the pixels of a small map, which differ in those, still fill their tiles.
 //
-//   registers:  sums[4 pixels][4 vectors of channels], and those vectors' weights for one tap
+//   registers:  sums[4 pixels, or 2 with 16 registers][4 vectors of channels], and one tap's weights
 #include "convolution/kernels/by_pixel.hpp"
 
 #include "convolution/kernels/byte_tiles.hpp"
@@ -15,15 +15,16 @@ namespace {
 using namespace simd;
 
 constexpr int kStep = kLanes<float>, kPixels = kRegisters >= 32 ? 4 : 2, kVectors = 4;
-/// So many pixels finish as many channels as have so many weights, which stay in L1 with their taps. Bytes
-/// have smaller weights, and gain more from reading memory in order.
+/// Cache blocking: `kPixelsAtOnce` pixels go through a slice of channels that has about `kWeightsAtOnce`
+/// weights, so that the weights and the source stay in L1. Bytes are not sliced: their weights are smaller,
+/// and they gain more from reading memory in order.
 constexpr int64_t kPixelsAtOnce = 64, kWeightsAtOnce = 2560;
 
 /// The pixels that go together, and those whose memory they prefetch, if any.
 struct PixelTile {
   const GemmRow *rows, *later;
-  /// Its taps from the first line and column that any pixel has, which lie so far from tap 0. Only if
-  /// `is_cut`, as a pixel lacks one.
+  /// Set only if `is_cut`, which says that some pixel has a tap in the padding. The mask starts at the first
+  /// line and column that any pixel has, whose offsets from tap 0 are `first_src` and `first_weights`.
   TapMask mask;
   int64_t first_src, first_weights;
   bool is_cut;
@@ -140,7 +141,7 @@ template <class In>
 [[gnu::noinline]] void sum_all(const ByPixelArgs& args) {
   if constexpr (sizeof(In) == 1) start_byte_sums(args);
   const int64_t count = args.row_count, channels = args.channels;
-  // The last row fills up its tile, which is harmless: a tile loads all before it stores.
+  // The last row is repeated to fill its tile, which is harmless: a tile loads all before it stores.
   GemmRow last_rows[kPixels];
   SW_UNROLL for (int p = 0; p < kPixels; ++p) last_rows[p] =
       args.rows[min(count - count % kPixels + p, count - 1)];

@@ -12,7 +12,7 @@ struct TapAxis {
   int64_t count, src, weights;
 };
 
-/// The columns and lines of a flat kernel that a pixel has inside the source: bit 4 * i for the i-th. A tile
+/// The columns and lines of a 2-D kernel that a pixel has inside the source: bit 4 * i for the i-th. A tile
 /// keeps those of its other pixels in the bits between.
 struct TapMask {
   uint64_t columns, lines;
@@ -35,7 +35,8 @@ struct ByPixelArgs {
   int64_t first_src, first_weights;
   int64_t channels, weights_per_vector;
   FusedEpilogue fused;
-  /// The sources of the taps that no earlier pixel has read. Later pixels' are prefetched, if there are any.
+  /// Source offsets of the taps that no earlier pixel has read, to prefetch for later pixels. A count of 0
+  /// turns prefetching off.
   int64_t new_taps[8];
   int new_tap_count;
   /// For bytes: one zero point for each channel or null, and scratch for each 64 channels.

@@ -59,7 +59,7 @@ void correlate(const CorrelateArgs& c) {
   });
 }
 
-/// Adds `count` pixels at a stride of 2, and moves the pointers past them.
+/// Adds `count` interior pixels at a stride of 2, and moves the pointers past them.
 SW_INLINE void add_whole_squares(Floats (&sums)[3][3], const float* (&lines)[3], const float*& gradient,
                                  int64_t count, int64_t src_step, int64_t gradient_step, auto part) {
   int64_t at = 0;
@@ -107,7 +107,7 @@ template <int Stride, class Which>
       Floats g[Pixels];
       SW_UNROLL for (Floats& each : g) {
         each = in_register(load(gradient, part));
-        // The hardware does not follow a walk with gaps, so the next vector of channels is asked for.
+        // Hardware prefetchers miss this strided walk, so prefetch the next vector of channels.
         if constexpr (kBytes >= 64) prefetch<Into::l1>(gradient + kLanes<float>);
         gradient = opaque(gradient + gradient_step);
       }
@@ -135,8 +135,7 @@ template <int Stride, class Which>
       prefetch_past<Pixels * kBytes>(c.prefetch_gradient, fetched);
       fetched += Pixels * kBytes;
     };
-    // At a stride of 2, the tests and prefetches outnumber the products. Pixels with all their taps do
-    // without.
+    // At a stride of 2, the tests and prefetches outnumber the products. Interior pixels skip them.
     if (Stride == 2 && kIsa.has_masks && !c.prefetch_src && steps[0] != 0 && steps[1] != 0 && steps[2] != 0) {
       while (column < 0 && left > 0) add(std::integral_constant<int, 1>{});
       const int64_t count = min(left, (c.width.inputs - column - 1) / 2);

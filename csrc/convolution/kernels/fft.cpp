@@ -40,7 +40,7 @@ struct BinStrides {
   int64_t bin, imaginary;
 };
 
-/// Four bins that lie `step` apart, multiplied by the twiddle `factors` if it `turns`.
+/// Four bins that lie `step` apart, multiplied by the twiddle `factors` if `turns`.
 template <Way way>
 SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool turns, const float* factors,
                        BinStrides filter = {}) {
@@ -63,11 +63,11 @@ SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool turns, c
   }
 }
 
-/// What a transform that goes `through` needs at each bin.
+/// What a `through` transform needs at each bin.
 struct Filtering {
   const float* filter;
   BinStrides steps;
-  /// Memory would idle during a transform, so it fetches as much of these as it has data.
+  /// Prefetched during the transform, while memory would idle: as many elements of each as it transforms.
   const float *next_source, *results;
 };
 

@@ -63,7 +63,8 @@ template <class Math, int Rows, int Vectors>
           last, [&](int v, auto part) SW_LAMBDA { w[v] = in_register(load(own_weights + v * kStep, part)); });
       SW_UNROLL for (int r = 0; r < Rows; ++r) add_row<Math>(sums[r], address_in_row(r), w);
     };
-    // A word of a narrow tile is too short to hide the loop when two threads share a core's decoders.
+    // Unrolled, since one step of a narrow tile is too short to hide the loop's overhead when two SMT threads
+    // share a core's decoders.
     if constexpr (kUnrolls) {
       if (unrolls) {
         const std::byte* from[Rows];
@@ -213,7 +214,7 @@ SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor
   }
   // With more registers, a tile is long enough to hide its own set-up.
   if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>> && Vectors > 1) {
-    // The last two or three share out their rows, unless those fill them.
+    // Unless all tiles are full, the last three are left to `multiply`, which evens out their rows.
     const int64_t count = gemm.row_count == tiles * kTileRows ? tiles : tiles - 3;
     if (count >= 2 && gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.k_segments->length % 4 == 0 &&
         gemm.columns == Vectors * kLanes<float> && gemm.fused.narrow_type == data_type::undef)
@@ -281,8 +282,8 @@ void multiply(const GemmArgs& gemm) {
           continue;
         }
       }
-      // A narrow tile leaves registers for twice the rows, which halves what it spends on all but
-      // products. No rows may remain, or enough for two tiles of four.
+      // A narrow tile leaves registers for twice the rows, which halves what it spends on all but products.
+      // It must leave whole tiles, or at least two tiles of four rows.
       if constexpr (kRegisters >= 32 && vectors <= 2) {
         if (left >= 2 * kTileRows + 8 || (left == more * kTileRows && more >= 2)) {
           tile<Math, 2 * kTileRows, vectors>(gemm, rows, cursor);

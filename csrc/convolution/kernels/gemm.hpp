@@ -60,9 +60,9 @@ struct GemmArgs {
   /// vectors, except in f32 on ISAs with masks.
   int64_t weights_pitch = 0;
   /// For u8s8_dot and bf16_pairs: the bytes of a partial word that follows the last K segment, which must
-  /// have a whole one. The words must touch, and the weights be packed.
+  /// have a whole one. The words must be contiguous, and the weights be packed.
   int tail_bytes = 0;
-  /// Whether short sums fetch their results of bf16 ahead, which costs a tenth if those are in cache.
+  /// Whether tiles with a short K prefetch a bf16 destination. That costs a tenth if it is in cache already.
   bool prefetches_bfloats = false;
   /// In f32: whether the whole problem has one row, which may then be summed in an order of its own.
   bool is_lone_row = false;

@@ -1,4 +1,5 @@
-// GEMMs of one row.
+// GEMMs of one row (GEMV). The lanes are columns, as in gemm.cpp. The registers that other rows would use
+// hold further partial sums, or further columns.
 #pragma once
 
 #include "convolution/kernels/tile.hpp"
@@ -6,7 +7,7 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// One row has too few sums to hide an addition's latency, so four words in a row each get their own.
+/// One row has too few sums to hide an addition's latency, so four consecutive words of K each get their own.
 template <int Vectors>
 [[gnu::noinline]] void lone_row(const GemmArgs& gemm) {
   Floats sums[4][Vectors] = {};
@@ -30,8 +31,8 @@ template <int Vectors>
 }
 
 #if defined(__AVX512F__)
-/// One row does not repay pairing its weights in a panel. It pairs them in registers, and spends those on
-/// long stretches of their rows, which the TLB needs.
+/// One row does not repay pairing its weights in a panel. This pairs them in registers, and takes up to 256
+/// columns at a time, since shorter reads of each weight row would miss the TLB too often.
 void bfloat_row(const GemmArgs& given) {
   constexpr int kStep = kLanes<uint16_t>;
   const GemmArgs gemm = given;

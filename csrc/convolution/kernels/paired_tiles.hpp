@@ -1,4 +1,5 @@
-// Tiles of the GEMM that are one vector wide.
+// Tiles of the GEMM that are one vector wide. The registers hold two vectors of sums for each pair of
+// broadcast words, which halves the broadcast loads (PairSums).
 #pragma once
 
 #include "convolution/kernels/tile.hpp"
@@ -54,7 +55,7 @@ template <class Math, int Rows>
       const std::byte* weights = gemm.weights + segment->weights;
       lengths |= segment->length;
       for (int64_t at = segment->src, left = segment->length / 2; left > 0; left -= kPairsInLine) {
-        // Without a range to prefetch, as for rows with gaps, the next tile's rows are.
+        // If the caller gave no range to prefetch, as for rows with gaps, prefetch the next tile's rows.
         if (left >= kPairsInLine && step == 0) {
           SW_UNROLL for (const std::byte* row : from) prefetch<Into::l1>(row + opaque(at + to_next_tile));
         } else if (left >= kPairsInLine) {

@@ -93,7 +93,7 @@ struct U8S8DotColumn {
   Ints weights[Rows][Taps];
 };
 
-/// Stands where a Part would, for a mask in each line.
+/// An `Edge`, like Whole and Part: each line has its own lane mask.
 struct ByLine {};
 /// The same at a stride of 2 along the lanes. Two lines are the even and odd elements of two vectors, whose
 /// masks they have.
@@ -194,8 +194,8 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       } else if (has_zero_point) {
         column.add(read_zero_point, each_tap);
       }
-      // The next strip's part of the rows that are new, if that is a cache line of its own. At a stride of 2,
-      // L1 would not keep it, and this strip's part gains more.
+      // Prefetch the next strip's cache line in each source row that is read for the first time. At a stride
+      // of 2, L1 would not keep it, and prefetching this strip's own line gains more.
       if constexpr ((sizeof(In) == 4 || kPrefetchesHalves) && kBytes >= 64 && !kHasMasks) {
         SW_UNROLL for (int l = max(kSources - Rows * Stride, 0); l < kSources; ++l) {
           if (is_plain) prefetch<Into::l1>(source(l) + (Stride == 1 ? 64 / sizeof(In) : 0));
@@ -203,7 +203,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       }
       // With so few taps, the stores set the pace.
       if constexpr (Taps * Lines <= 4) prefetch<Into::l1>(dst + 16);
-      // A walk down a column is too short for the hardware to follow, so the next plane is fetched meanwhile.
+      // A walk down a column is too short for the hardware to follow, so the next plane is prefetched.
       if constexpr (Broadcasts) {
         SW_UNROLL for (int v = 0; v < kLaneStep; ++v) prefetch(source(0) + next_src + v * kStep);
         if (phase == 0) prefetch(dst + next_dst);

@@ -1,4 +1,4 @@
-// Depthwise convolution with a small square kernel, whose weights stay in registers along a whole row.
+// Depthwise convolution with a small kernel, whose weights stay in registers along a whole row or column.
 #pragma once
 
 #include "base/isa.hpp"
@@ -43,7 +43,7 @@ struct RollArgs {
   const void* src;
   void* dst;
   const OutputSet* sets;
-  /// And the outputs of all sets.
+  /// `outputs` is the total over all sets.
   int64_t set_count, outputs;
   int64_t src_step, dst_step, dst_row;
   int64_t lines[kMostRollLines];
@@ -55,7 +55,7 @@ struct RollArgs {
   const int32_t* zero_points;
   const Strip* strips;
   int64_t strip_count;
-  /// All of that is done for each of some planes.
+  /// The call is repeated for `count` planes, which lie these distances apart.
   struct {
     int64_t count, src, dst, weights, channels;
   } planes;

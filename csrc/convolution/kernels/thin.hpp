@@ -1,4 +1,5 @@
-// Kernels for convolutions with too few channels in a group to fill the tile: both factors are vectors.
+// Kernels for convolutions with too few channels in a group to fill the GEMM's tile. The source is loaded as
+// vectors, not broadcast.
 #pragma once
 
 #include <cstddef>
@@ -97,7 +98,7 @@ struct SlideArgs {
   /// A source row and a destination row to prefetch, or null.
   const std::byte* prefetch_src;
   const std::byte* prefetch_dst;
-  /// At a stride, further source rows are new: so many bytes from `prefetch_src`.
+  /// At a stride, more source rows are new. These are their offsets from `prefetch_src`, in bytes.
   int64_t other_rows[3];
   int other_row_count;
 };

@@ -1,4 +1,4 @@
-// What the tiles of the GEMM share: their multiply-adds, which are the `Math` parameter, and their ending.
+// What the tiles of the GEMM share: their multiply-adds, which are the `Math` parameter, and their epilogue.
 #pragma once
 
 #include "convolution/kernels/gemm.hpp"
@@ -109,14 +109,14 @@ SW_INLINE void store_bytes(const GemmArgs& gemm, const GemmRow* rows, const Sums
   }
 }
 
-/// Rows of results lie too far apart for the hardware to fetch them ahead.
+/// Rows of results lie too far apart for hardware prefetchers.
 template <class Sum, int Rows, int Vectors>
 SW_INLINE void prefetch_results(const GemmArgs& gemm, const GemmRow* rows) {
   if (!gemm.prefetch_dst) return;
   SW_UNROLL for (int r = 0; r < Rows; ++r) {
     const Sum* row = static_cast<const Sum*>(gemm.prefetch_dst) + rows[r].dst;
     SW_UNROLL for (int at = 0; at < Vectors * kBytes; at += 64) prefetch<Into::l1>(row + at / sizeof(Sum));
-    // A tile of one cache line is too short to wait for memory, so it asks for the next block's.
+    // A tile of one cache line is too short to wait for memory, so it prefetches the next block's too.
     if constexpr (Vectors * kBytes <= 64) {
       if (gemm.prefetch_dst == gemm.dst) continue;
       prefetch(row + Vectors * kLanes<Sum>);

@@ -42,8 +42,8 @@ SW_INLINE void map_patch(auto&& get, auto&& put) {
   }
 }
 
-/// Calls visit(patch, offset in the planes, part) for each vector of channels. If Quick, patches that are all
-/// there get code without tests.
+/// Calls visit(patch, offset in the planes, part) for each vector of channels. With `FastInterior`, patches
+/// that lie wholly inside the image get code without tests.
 template <int Side, int Axes, bool Quick>
 SW_INLINE void for_each_vector(const WinogradArgs& t, auto&& visit) {
   constexpr uint32_t kColumns = (1 << Side) - 1, kRows = Axes == 1 ? 1 : kColumns;

@@ -35,7 +35,7 @@ struct WinogradKernels {
 
   /// B' d. What does not exist reads as zero.
   Kernel from_inputs;
-  /// A' m, finished.
+  /// A' m, through the fused epilogue.
   Kernel to_outputs;
   /// G g.
   Kernel from_weights;

@@ -210,7 +210,7 @@ SW_INLINE Floats every(const Floats (&from)[Count]) {
   }
 }
 
-/// The inverse: vector number Which of the planes' elements in turn.
+/// The inverse: vector number Which of the planes' elements, interleaved.
 template <int Which, int Count>
 SW_INLINE Floats woven(const Floats (&planes)[Count]) {
   constexpr int kStep = kLanes<float>;
@@ -446,7 +446,7 @@ void pair_rows(const Block& given) {
     auto* const to = reinterpret_cast<uint32_t*>(block.dst);
     for_each_vector<kStep>(block.length, [&](int64_t i, auto part) SW_LAMBDA {
       const auto a = load(low + i, part), b = block.rows > 1 ? load(high + i, part) : Vec<uint16_t>{};
-      // The rows are too many for the hardware to follow.
+      // The rows are too many for hardware prefetchers to follow.
       prefetch(low + i + 2 * block.length), prefetch(high + i + 2 * block.length);
       store(to + i, bits_as<Vec<uint32_t>>(zip_whole<false>(a, b)), half_of<uint32_t>(part, 0));
       store(to + i + kStep / 2, bits_as<Vec<uint32_t>>(zip_whole<true>(a, b)), half_of<uint32_t>(part, 1));
