@@ -111,7 +111,9 @@ class WorkCounter {
         const double cycles = planar_work(plan_.scheme == Scheme::planar ? 1 : c_.groups);
         return add(kThin, plan_.rolls ? Work{0, 0, 0, cycles} : Work{0, 0, cycles});
       }
-      default: return count_winograd();
+      case Scheme::four_points:
+      case Scheme::six_points:
+      case Scheme::eight_points: return count_winograd();
     }
   }
 
@@ -140,7 +142,7 @@ class WorkCounter {
     };
     stage(in, operands_.source, in_vectors_ / (planar ? operands_.per_word : sharing),
           pads_width_ || plan_.scheme == Scheme::pointwise ||
-              (planar && (of_weights_ || (c_.stride[2] > 1 && !halves_rows(c_, plan_)))));
+              (planar && (of_weights_ || (c_.stride[2] > 1 && !decimates_rows(c_, plan_)))));
     stage(out, operands_.sum, out_vectors_, false);
     // With pixels in the lanes, scales and shifts are not fused, and take a pass each.
     if (planar && problem_.weights.type == data_type::s8) add(kStaging, {0, 2 * out_vectors_});
@@ -432,9 +434,9 @@ class WorkCounter {
     const bool has_masks = traits(plan_.isa).has_masks;
     const double per_vector =
         (c_.stride[2] <= 4 ? 2 : real(lanes_)) + (has_masks ? 0 : 20 * real(lanes_) / real(c_.in[2]));
-    const double splitting = halves_rows(c_, plan_) ? vectors * real(c_.kernel[2])
-                             : c_.stride[2] > 1     ? in_vectors_ * per_vector
-                                                    : 0;
+    const double splitting = decimates_rows(c_, plan_) ? vectors * real(c_.kernel[2])
+                             : c_.stride[2] > 1        ? in_vectors_ * per_vector
+                                                       : 0;
     // With many outputs for an input, stores down the columns set the pace.
     const double extra =
         (has_masks || plan_.rolls ? 0 : 0.5 / real(per_row)) +
@@ -464,7 +466,7 @@ class WorkCounter {
     const double jobs = real(c_.batch * c_.groups * c_.out[0]) *
                         real(ceil_div(c_.out[1], shape.box[kHeight])) *
                         real(ceil_div(c_.out[2], shape.box[kWidth]));
-    const double products = shape.is_lone(c_) ? 0 : jobs * terms * vectors(shape.rows) * bins;
+    const double products = shape.has_one_term(c_) ? 0 : jobs * terms * vectors(shape.rows) * bins;
     const double spectra = bins * 8 * (terms + planes * real(shape.source_rows(shape.rows)));
     add(kFft, {jobs, spectra > real(cpu_.l2_bytes) ? products : 0, products,
                (jobs * transforms + std::ceil(real(c_.groups) * terms / real(lanes_))) * levels});

@@ -71,7 +71,7 @@ class DirectJob {
     next_source_ = range_after(task_.source, in_box_);
     // Weights that outgrow L2 miss it in every job, so prefetch their next K block, unless the next job's
     // source is even larger.
-    fetches_weights_ = layout_.bytes() > std::max(kLargestCachedWeights, next_source_.bytes);
+    prefetches_weights_ = layout_.bytes() > std::max(kLargestCachedWeights, next_source_.bytes);
     source_ = stages_            ? task_.stage_pixels(of_group, in_box_)
               : tail_bytes_ != 0 ? task_.source.from(in_box_.begin)
                                  : task_.fetch_pixels(of_group, in_box_);
@@ -140,9 +140,9 @@ class DirectJob {
     for (int64_t begin = 0; begin < words; begin += k_block) {
       const int64_t end = std::min(words, begin + k_block);
       PrefetchRange to_prefetch =
-          fetches_weights_ ? PrefetchRange{gemm.weights + end * row_bytes, k_block * row_bytes}
-                           : next_source_.take(gemm.columns * (end - begin),
-                                               (c_.outputs - output) * words - gemm.columns * begin);
+          prefetches_weights_ ? PrefetchRange{gemm.weights + end * row_bytes, k_block * row_bytes}
+                              : next_source_.take(gemm.columns * (end - begin),
+                                                  (c_.outputs - output) * words - gemm.columns * begin);
       int64_t rows_left = volume(box_.size) / box_.size[kChannel];
       for (const BorderRegion& region : regions_.all) {
         gemm.fused = fused_for_k_block(target.fused, gemm.dst, begin == 0, end == words);
@@ -246,7 +246,7 @@ class DirectJob {
   View source_;
   GemmKernel kernel_;
   PrefetchRange next_source_{};
-  bool fetches_weights_ = false;
+  bool prefetches_weights_ = false;
   BorderRegions regions_;
   KSegment* k_segments_;
   Index listed_for_{-1};

@@ -74,11 +74,11 @@ std::span<const PixelSum> sum_of_all(Scratch& scratch, const PixelSteps& steps, 
 }
 
 /// The outputs of a box, counted from its start, for which a tap lies inside the source.
-struct Reach {
+struct OutputRange {
   int64_t begin, size;
 };
 
-Reach reach_of(const Correlation& c, const Box& box, int axis, int64_t tap) {
+OutputRange outputs_with_tap(const Correlation& c, const Box& box, int axis, int64_t tap) {
   const auto in_box = [&](int64_t output) {
     return std::clamp<int64_t>(output - box.begin[kDepth + axis], 0, box.size[kDepth + axis]);
   };
@@ -91,11 +91,12 @@ Reach reach_of(const Correlation& c, const Box& box, int axis, int64_t tap) {
 std::span<const PixelSum> sums_of_taps(Scratch& scratch, const Task& task, const View& source,
                                        const PixelSteps& steps, const Box& box, int64_t width) {
   const Correlation& c = task.correlation;
-  auto* const heights = scratch.take<Reach>(c.kernel[1]);
-  for (int64_t tap = 0; tap < c.kernel[1]; ++tap) heights[tap] = reach_of(c, box, 1, tap);
+  auto* const heights = scratch.take<OutputRange>(c.kernel[1]);
+  for (int64_t tap = 0; tap < c.kernel[1]; ++tap) heights[tap] = outputs_with_tap(c, box, 1, tap);
   PixelSum *const sums = scratch.take<PixelSum>(c.taps()), *end = sums;
   for_each_position({c.kernel[0], 1, c.kernel[2]}, [&](Spatial tap) {
-    const Reach depth = reach_of(c, box, 0, tap[0]), across = reach_of(c, box, 2, tap[2]);
+    const OutputRange depth = outputs_with_tap(c, box, 0, tap[0]),
+                      across = outputs_with_tap(c, box, 2, tap[2]);
     const int64_t per_row = across.size > 0 ? box.size[kBatch] * depth.size : 0;
     KSegment *const lines = scratch.take<KSegment>(box.size[kHeight] * per_row), *line = lines;
     for_each_position(

@@ -4,7 +4,7 @@
 
 namespace stridewise::impl::convolution {
 
-bool can_double(const Correlation& fwd, const Plan& plan, const View& source, const View& dst) {
+bool can_use_doubling(const Correlation& fwd, const Plan& plan, const View& source, const View& dst) {
   const auto suits = [](const View& view) {
     return view.type == data_type::f32 && view.strides[kChannel] == 1;
   };
@@ -14,8 +14,8 @@ bool can_double(const Correlation& fwd, const Plan& plan, const View& source, co
          fwd.padding == padding_mode::zeros && suits(source) && suits(dst);
 }
 
-void double_box(const Correlation& fwd, Isa isa, const std::byte* weights, std::span<const int64_t> phases,
-                const View& source, const View& dst, const Box& box) {
+void run_doubling(const Correlation& fwd, Isa isa, const std::byte* weights, std::span<const int64_t> phases,
+                  const View& source, const View& dst, const Box& box) {
   const int64_t lanes = traits(isa).vector_bytes / 4, channel = box.begin[kChannel];
   DoublingArgs args{};
   args.inputs = fwd.out[2], args.channels = box.size[kChannel];

@@ -10,10 +10,10 @@ namespace stridewise::impl::convolution {
 
 /// Whether the kernel can compute the transposed convolution of `fwd` between these tensors. Only plans that
 /// roll use it.
-bool can_double(const Correlation& fwd, const Plan& plan, const View& source, const View& dst);
+bool can_use_doubling(const Correlation& fwd, const Plan& plan, const View& source, const View& dst);
 
 /// A box of the result. `phases` has the offset of each phase's packed weights.
-void double_box(const Correlation& fwd, Isa isa, const std::byte* weights, std::span<const int64_t> phases,
-                const View& source, const View& dst, const Box& box);
+void run_doubling(const Correlation& fwd, Isa isa, const std::byte* weights, std::span<const int64_t> phases,
+                  const View& source, const View& dst, const Box& box);
 
 }  // namespace stridewise::impl::convolution

@@ -80,7 +80,7 @@ void apply_twiddles(const Spectra& spectra) {
 
 /// A lone row would use one lane, so it takes the four-step FFT: decimate it into 16 rows, transform those,
 /// apply twiddles, and transform across them. Returns the largest magnitude.
-float transform_alone(Isa isa, const float* row, int64_t length, const Spectra& to) {
+float four_step_transform(Isa isa, const float* row, int64_t length, const Spectra& to) {
   const int64_t bins = to.bins / kRowUnit, part = length / kRowUnit, pitch = bins + kRowUnit;
   const auto transform = fft_kernels(isa).to_spectra;
   Scratch scratch;
@@ -114,27 +114,27 @@ bool correlate_group(const Task& task, const FftShape& shape, const Box& box, co
                          : SignalBlocks{data, count, view.strides[kHeight], shape.hop, length, limit, 0};
   };
   Scratch scratch;
-  const bool is_lone = shape.is_lone(c);
+  const bool has_one_term = shape.has_one_term(c);
   const Spectra sources = take_spectra(scratch, bins, planes * pitch),
-                sums = is_lone ? sources : take_spectra(scratch, bins, round_up(rows, kRowUnit));
+                sums = has_one_term ? sources : take_spectra(scratch, bins, round_up(rows, kRowUnit));
   Spectra filters = task.filters.spectra;
   filters.data += (box.begin[kChannel] + group * c.outputs) * planes * shape.taps;
-  Term* const terms = scratch.take<Term>(planes * shape.taps);
+  SpectrumPair* const terms = scratch.take<SpectrumPair>(planes * shape.taps);
   for (int64_t plane = 0; plane < planes; ++plane) {
     Spectra own = sources;
     own.data += plane * pitch;
     const Index corner{0, group * c.inputs + plane / c.kernel[0], plane % c.kernel[0] * c.step[0]};
     const float largest = kernels.to_spectra(
         blocks(source, corner, shape.source_rows(rows), bins, width + c.extent(2) - 1), own,
-        is_lone ? &filters : nullptr, reinterpret_cast<const float*>(target.view.at({0, group})));
+        has_one_term ? &filters : nullptr, reinterpret_cast<const float*>(target.view.at({0, group})));
     if (!(largest <= task.filters.safe_magnitude)) return false;
     for (int64_t tap = 0; tap < shape.taps; ++tap)
       terms[plane * shape.taps + tap] = {plane * pitch + tap * shape.step, plane * shape.taps + tap};
   }
   for (int64_t channel = group * c.outputs; channel < (group + 1) * c.outputs; ++channel) {
-    if (!is_lone) kernels.multiply(sources, filters, terms, planes * shape.taps, rows, sums);
+    if (!has_one_term) kernels.multiply(sources, filters, terms, planes * shape.taps, rows, sums);
     filters.data += planes * shape.taps;
-    kernels.from_spectra(sums, is_lone, blocks(target.view, {0, channel}, rows, shape.hop, width),
+    kernels.from_spectra(sums, has_one_term, blocks(target.view, {0, channel}, rows, shape.hop, width),
                          target.fused_at({0, channel}));
   }
   return true;
@@ -177,7 +177,8 @@ FftShape::FftShape(const Correlation& c, const Plan& plan)
   if (is_flat && taps == 1 && hop >= 512) hop -= (hop + 16) % 32;
   // Neighbouring jobs both transform the `shared` rows, so a job takes at least twice as many of its own.
   const int64_t shared = (taps - 1) * step,
-                fitting = plan.job_bytes / (8 * plan.k_block * (is_lone(c) ? 1 : c.inputs * c.kernel[0] + 1));
+                fitting =
+                    plan.job_bytes / (8 * plan.k_block * (has_one_term(c) ? 1 : c.inputs * c.kernel[0] + 1));
   rows = round_up(std::max({fitting, 2 * shared, kRowUnit}) + shared, kRowUnit) - shared;
   const int64_t needed = is_flat ? ceil_div(c.out[2], 2 * hop) : c.out[1];
   rows = std::min(rows, needed);
@@ -218,7 +219,8 @@ FilterSpectra transform_filters(Scratch& scratch, const Correlation& c, const Pl
   float largest = 0;
   if (are_few) {
     for (Spectra one = spectra; one.data < spectra.data + rows; ++one.data) {
-      const float own = transform_alone(plan.isa, plain + (one.data - spectra.data) * length, length, one);
+      const float own =
+          four_step_transform(plan.isa, plain + (one.data - spectra.data) * length, length, one);
       if (std::isnan(own) || own > largest) largest = own;
     }
   } else {

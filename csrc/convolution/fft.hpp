@@ -24,7 +24,7 @@ struct FftShape {
   int64_t rows;
 
   /// Whether each source row is multiplied by just one filter row, so that there is no sum over spectra.
-  [[nodiscard]] bool is_lone(const Correlation& c) const {
+  [[nodiscard]] bool has_one_term(const Correlation& c) const {
     return c.inputs * c.kernel[0] * taps * c.outputs == 1;
   }
   /// The source rows that so many rows of outputs read.

@@ -115,9 +115,9 @@ bool needs_several_images(const Correlation& c) {
 }  // namespace
 
 bool Task::is_usable_in_place(const Box& box) const {
-  const bool is_centred = !zero_points || layout.operands.sum == data_type::s32;
+  const bool needs_no_subtraction = !zero_points || layout.operands.sum == data_type::s32;
   return source.type == layout.operands.source && layout.inputs % layout.operands.per_word == 0 &&
-         is_centred && correlation.without_padding(box).size == box.size;
+         needs_no_subtraction && correlation.without_padding(box).size == box.size;
 }
 
 bool Task::rolls() const { return plan.rolls && can_roll(correlation, plan); }
@@ -149,7 +149,7 @@ bool Task::can_store(data_type type) const {
 }
 
 View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
-  return has_pixels(box) ? source.from(box.begin) : stage_pixels(scratch, box);
+  return is_channels_last_in_place(box) ? source.from(box.begin) : stage_pixels(scratch, box);
 }
 
 View Task::stage_pixels(Scratch& scratch, const Box& box) const {

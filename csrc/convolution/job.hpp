@@ -17,7 +17,7 @@ struct Task {
   View source;
   /// Packed: read forward, and added to for the gradient.
   std::byte* weights = nullptr;
-  /// One for each source channel, followed by `kChannelBlock` more, or null.
+  /// One for each source channel, followed by `kWidestLanes` more, or null.
   const int32_t* zero_points = nullptr;
   FilterSpectra filters{};
   /// For a dense weight gradient: the inputs of each group that a job takes.
@@ -36,7 +36,7 @@ struct Task {
   /// Whether the source itself holds all of a padded box, as the values that the kernels read.
   [[nodiscard]] bool is_usable_in_place(const Box& box) const;
   /// The same, and channels-last.
-  [[nodiscard]] bool has_pixels(const Box& box) const {
+  [[nodiscard]] bool is_channels_last_in_place(const Box& box) const {
     return is_usable_in_place(box) && (source.strides[kChannel] == 1 || box.size[kChannel] == 1);
   }
   /// Whether the kernels can read the source's pixels, where they need no padding.

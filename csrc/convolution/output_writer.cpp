@@ -50,7 +50,7 @@ bool OutputWriter::fuse(const Index& size, bool narrows) {
     const std::optional<Limits> limits =
         limits_of(is_clip ? algorithm::eltwise_clamp : step->function, step->alpha, step->beta);
     if (!limits) return false;
-    fused_.clamp = is_clip ? ClampMode::range : ClampMode::keeping_nan;
+    fused_.clamp = is_clip ? ClampMode::dropping_nan : ClampMode::keeping_nan;
     fused_.low = limits->low;
     fused_.high = limits->high;
     ++step;

@@ -35,11 +35,14 @@ int64_t WeightLayout::bytes() const {
     case Scheme::fft:
     case Scheme::pointwise:
     case Scheme::interleaved: return round_up(groups * outputs * inputs * taps() * word_bytes(), 64);
-    default: return planes_at(groups, 0);
+    case Scheme::four_points:
+    case Scheme::six_points:
+    case Scheme::eight_points: break;
   }
+  return planes_at(groups, 0);
 }
 
-bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterShape& filter) {
+bool supports_filter(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterShape& filter) {
   const bool floats = arithmetic == Arithmetic::f32 || arithmetic == Arithmetic::f64;
   const int64_t widest = std::max(filter.inputs, filter.outputs);
   switch (scheme) {
@@ -56,8 +59,11 @@ bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterS
       return (arithmetic == Arithmetic::f32 || arithmetic == Arithmetic::bf16_pairs) && filter.taps() == 1;
     case Scheme::fft: return arithmetic == Arithmetic::f32;
     case Scheme::interleaved: return floats && widest == 1 && filter.groups > 1 && filter.groups <= lanes / 2;
-    default: return arithmetic == Arithmetic::f32;
+    case Scheme::four_points:
+    case Scheme::six_points:
+    case Scheme::eight_points: break;
   }
+  return arithmetic == Arithmetic::f32;
 }
 
 bool can_fold(Scheme scheme, Arithmetic arithmetic, const FilterShape& filter) {

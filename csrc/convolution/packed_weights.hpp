@@ -95,7 +95,7 @@ struct WeightLayout : FilterShape {
 };
 
 /// Whether a scheme's layout and kernels can hold such a filter.
-bool can_hold(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterShape& filter);
+bool supports_filter(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterShape& filter);
 
 /// Whether a line of taps has fewer words if they are folded. With many inputs that gains too little.
 bool can_fold(Scheme scheme, Arithmetic arithmetic, const FilterShape& filter);

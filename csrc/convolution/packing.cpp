@@ -23,7 +23,7 @@ int64_t count_sets(const WeightLayout& layout) {
 /// For overlap-add, a block's columns run through the outputs of one tap after another. Whole taps of a line
 /// make one copy.
 template <class Visit>
-void for_each_spread_piece(const WeightLayout& layout, const PlainWeights& plain, int64_t group,
+void for_each_overlap_copy(const WeightLayout& layout, const PlainWeights& plain, int64_t group,
                            int64_t first, const Visit& visit) {
   const auto [depth, height, width] = layout.spread;
   const int64_t outputs = layout.outputs / (depth * height * width), end = first + layout.columns(first);
@@ -46,7 +46,7 @@ void for_each_spread_piece(const WeightLayout& layout, const PlainWeights& plain
 }
 
 template <class Visit>
-void for_each_piece(const WeightLayout& layout, const PlainWeights& plain, int64_t set, const Visit& visit) {
+void for_each_copy(const WeightLayout& layout, const PlainWeights& plain, int64_t set, const Visit& visit) {
   const auto [depth, height, width] = layout.kernel;
   const auto taps = [&](int64_t depth_stride, int64_t height_stride, int64_t width_stride, CopyAxis a,
                         CopyAxis b, CopyAxis c, CopyAxis d = {1, 0, 0}) {
@@ -84,7 +84,7 @@ void for_each_piece(const WeightLayout& layout, const PlainWeights& plain, int64
     const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
                   output = set % blocks * layout.block;
     if (layout.scheme == Scheme::overlap_add)
-      return for_each_spread_piece(layout, plain, group, output, visit);
+      return for_each_overlap_copy(layout, plain, group, output, visit);
     if (const int64_t inputs = layout.inputs; layout.scheme == Scheme::narrow) {
       return visit({layout.block_at(group, output),
                     plain.offset + group * plain.group + output * plain.output,
@@ -155,36 +155,36 @@ PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, cons
 
 void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const TensorDesc& plain,
                   const void* plain_data) {
-  for_each_set(
-      packed, plain,
-      [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
-        std::byte* base = static_cast<std::byte*>(packed_data) + offset;
-        const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
-                      output = set % blocks * layout.block;
-        if (is_thin(layout.scheme)) {
-          std::memset(base, 0, layout.bytes());
-        } else if (layout.columns(output) != layout.width(output) ||
-                   layout.inputs % layout.operands.per_word != 0) {
-          std::memset(base + layout.block_at(group, output), 0, layout.block_at(0, layout.width(output)));
-        }
-        for_each_piece(layout, weights, set, [&](WeightCopy piece) {
-          copy(isa, base + piece.packed_bytes, layout.operands.weights,
-               static_cast<const std::byte*>(plain_data) + piece.plain_elements * size_of(plain.type),
-               plain.type, piece.axes);
-        });
-        if (is_winograd(layout.scheme)) transform_weights(isa, layout, base, group, output, true);
-      });
+  for_each_set(packed, plain,
+               [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
+                 std::byte* base = static_cast<std::byte*>(packed_data) + offset;
+                 const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
+                               output = set % blocks * layout.block;
+                 if (is_thin(layout.scheme)) {
+                   std::memset(base, 0, layout.bytes());
+                 } else if (layout.columns(output) != layout.width(output) ||
+                            layout.inputs % layout.operands.per_word != 0) {
+                   std::memset(base + layout.block_at(group, output), 0,
+                               layout.block_at(0, layout.width(output)));
+                 }
+                 for_each_copy(layout, weights, set, [&](WeightCopy part) {
+                   copy(isa, base + part.packed_bytes, layout.operands.weights,
+                        static_cast<const std::byte*>(plain_data) + part.plain_elements * size_of(plain.type),
+                        plain.type, part.axes);
+                 });
+                 if (is_winograd(layout.scheme)) transform_weights(isa, layout, base, group, output, true);
+               });
 }
 
 void unpack_weights(Isa isa, const TensorDesc& plain, void* plain_data, const TensorDesc& packed,
                     const void* packed_data) {
   for_each_set(packed, plain,
                [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
-                 for_each_piece(layout, weights, set, [&](WeightCopy piece) {
-                   for (CopyAxis& axis : piece.axes) std::swap(axis.dst_stride, axis.src_stride);
-                   copy(isa, static_cast<std::byte*>(plain_data) + piece.plain_elements * size_of(plain.type),
-                        plain.type, static_cast<const std::byte*>(packed_data) + offset + piece.packed_bytes,
-                        layout.operands.weights, piece.axes);
+                 for_each_copy(layout, weights, set, [&](WeightCopy part) {
+                   for (CopyAxis& axis : part.axes) std::swap(axis.dst_stride, axis.src_stride);
+                   copy(isa, static_cast<std::byte*>(plain_data) + part.plain_elements * size_of(plain.type),
+                        plain.type, static_cast<const std::byte*>(packed_data) + offset + part.packed_bytes,
+                        layout.operands.weights, part.axes);
                  });
                });
 }
@@ -210,7 +210,8 @@ bool is_sound_packing(const TensorDesc& packed) {
   for (int axis = 0; axis < packed.rank; ++axis)
     weights *= static_cast<double>(std::max<int64_t>(packed.dims[axis], 0));
   const FilterShape whole = filter_of(packed, packing);
-  if (weights < 1 || weights > 0x1p48 || !can_hold(scheme, arithmetic, packing.lanes, whole)) return false;
+  if (weights < 1 || weights > 0x1p48 || !supports_filter(scheme, arithmetic, packing.lanes, whole))
+    return false;
   for (int axis = 0; axis < 3; ++axis) {
     if (!within(packing.tap_period[axis], 1, packing.flipped != 0 ? whole.kernel[axis] : 1) ||
         !within(packing.tile_phases[axis], 1, is_winograd(scheme) ? whole.kernel[axis] : 1))

@@ -26,8 +26,9 @@ constexpr int64_t kWinogradKBlock = 256, kPointwiseKBlock = 256, kOverlapKBlock 
 
 /// Whether no sum of 8-bit products can leave s32, whatever the values and zero points.
 bool sums_fit_s32(const Problem& problem, const Correlation& c) {
-  const bool centred = problem.input().type == data_type::s8 && problem.attributes.src_zero_points == kNoMask;
-  const int64_t largest_product = centred ? 128 * 128 : 255 * 128;
+  const bool is_symmetric =
+      problem.input().type == data_type::s8 && problem.attributes.src_zero_points == kNoMask;
+  const int64_t largest_product = is_symmetric ? 128 * 128 : 255 * 128;
   return c.inputs * c.taps() <= INT32_MAX / largest_product;
 }
 
@@ -52,7 +53,7 @@ bool has_gaps(const Correlation& c) {
 bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithmetic arithmetic,
              int64_t lanes) {
   if (problem.method == (is_winograd(scheme) ? Method::direct : Method::winograd) ||
-      !can_hold(scheme, arithmetic, lanes, c))
+      !supports_filter(scheme, arithmetic, lanes, c))
     return false;
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f32) {
     // Short integer sums are exact in f32, while they stay below 2^24. The GEMM gains from that only if an
@@ -262,9 +263,9 @@ void rank_settings(const Problem& problem, const Correlation& c, const Plan& sch
         "weights: their packed layout belongs to another problem, instruction set or convolution policy; ask "
         "for `any` and reorder to that");
   }
-  raise(status::unimplemented,
-        "algorithm: Winograd needs f32, bf16 or f16 data, and a kernel that is longer than its stride in "
-        "height or width; ask for the automatic algorithm to use it only where it applies");
+  decline(
+      "algorithm: Winograd needs f32, bf16 or f16 data, and a kernel that is longer than its stride in "
+      "height or width; ask for the automatic algorithm to use it only where it applies");
 }
 
 }  // namespace
@@ -274,8 +275,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   const Correlation c = typical_correlation(problem);
   if (const Spatial period = tap_period(forward_correlation(problem));
       Orientation(problem).is_transposed_conv && period[0] * period[1] * period[2] > kMostPhases) {
-    raise(status::unimplemented,
-          concat("strides: a transposed convolution has at most ", kMostPhases, " phases with taps"));
+    decline("strides: a transposed convolution has at most ", kMostPhases, " phases with taps");
   }
   std::vector<CostedPlan> ranked;
   for (const Arithmetic arithmetic : arithmetics(problem, c, cpu)) {

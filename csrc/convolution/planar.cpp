@@ -19,7 +19,7 @@ class SourceRows {
   SourceRows(Scratch& scratch, const Task& task, const Box& box, bool may_leave_padding)
       : padded(task.correlation.input_box(box)),
         held(padded),
-        phases_(halves_rows(task.correlation, task.plan) ? 1 : task.correlation.stride[2]),
+        phases_(decimates_rows(task.correlation, task.plan) ? 1 : task.correlation.stride[2]),
         phase_pitch_(spread_pitch(ceil_div(padded.size[kWidth], phases_))) {
     const Correlation& c = task.correlation;
     if (may_leave_padding && phases_ == 1) held = c.clipped_input_box(box);
@@ -121,6 +121,13 @@ const std::byte* repeat_channels(Scratch& scratch, const WeightLayout& layout, c
                                   : repeat(static_cast<const float*>(values));
 }
 
+/// The bias spread over the lanes. Null if there is none, or if the kernel broadcasts it.
+const void* interleaved_bias(Scratch& scratch, const Task& task, const FusedEpilogue& fused,
+                             int64_t vectors) {
+  if (task.plan.scheme != Scheme::interleaved || !fused.bias) return nullptr;
+  return repeat_channels(scratch, task.layout, fused.bias, 1, vectors);
+}
+
 /// Each vector of a row rolls down the box.
 void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
@@ -136,7 +143,7 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
                              {rows.held.size[kHeight], rows.view.strides[kHeight]},
                              {box.size[kHeight], target.view.strides[kHeight]});
   RollShape shape = roll_shape(c, task.plan.scheme);
-  shape.halves = halves_rows(c, task.plan);
+  shape.decimates = decimates_rows(c, task.plan);
   const RollFinder::Kernel kernel = rolling_kernels(task.plan.isa).find(shape);
   roll.planes = {box.size[kChannel] / together / c.outputs, rows.view.strides[kChannel],
                  c.outputs * target.view.strides[kChannel], c.outputs * c.taps(), c.outputs};
@@ -149,9 +156,7 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   const std::byte* weights = interleaved
                                  ? repeat_channels(scratch, task.layout, task.weights, c.taps(), period)
                                  : weights_of(task, box.begin[kChannel]);
-  const void* bias = interleaved && target.fused.bias
-                         ? repeat_channels(scratch, task.layout, target.fused.bias, 1, period)
-                         : nullptr;
+  const void* bias = interleaved_bias(scratch, task, target.fused, period);
   auto* const strips = scratch.take<Strip>(roll.strip_count = ceil_div(length, lanes));
   roll.strips = strips;
   for (int64_t depth = 0; depth < box.size[kDepth]; ++depth) {
@@ -168,9 +173,9 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
         };
         return static_cast<uint16_t>(below(end) & ~below(begin));
       };
-      for (int64_t l = 0; l < (shape.halves ? round_up(line_count, 2) : line_count); ++l) {
-        strip.masks[l] = shape.halves ? lanes_inside(2 * x + lines[l & ~1].shift + l % 2 * lanes, lanes)
-                                      : lanes_inside(x + lines[l].shift, strip.lanes);
+      for (int64_t l = 0; l < (shape.decimates ? round_up(line_count, 2) : line_count); ++l) {
+        strip.masks[l] = shape.decimates ? lanes_inside(2 * x + lines[l & ~1].shift + l % 2 * lanes, lanes)
+                                         : lanes_inside(x + lines[l].shift, strip.lanes);
       }
     }
     for_each_position({1, box.size[kBatch], c.outputs}, [&](const Spatial& at) {
@@ -221,9 +226,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   slide.period = static_cast<uint32_t>(period);
   slide.weights_per_vector = c.taps() * task.layout.lanes;
   if (interleaved) slide.weights = repeat_channels(scratch, task.layout, task.weights, c.taps(), period);
-  const void* bias = interleaved && target.fused.bias
-                         ? repeat_channels(scratch, task.layout, target.fused.bias, 1, period)
-                         : nullptr;
+  const void* bias = interleaved_bias(scratch, task, target.fused, period);
   // The elements of a row that exist, counted from the padded box's start; and the outputs that read no
   // others.
   const int64_t begin = -rows.start(kWidth) * together, end = begin + rows.held.size[kWidth] * together;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <string_view>
 #include <utility>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "stridewise/runtime.hpp"
 
@@ -29,8 +29,8 @@ int policy_named(std::string_view name, const char* what = "convolution policy")
 }
 
 int policy_from_environment() {
-  const char* name = std::getenv("STRIDEWISE_CONVOLUTION");
-  return policy_named(name != nullptr && *name != '\0' ? name : "default", "STRIDEWISE_CONVOLUTION");
+  const std::string_view name = impl::environment("STRIDEWISE_CONVOLUTION");
+  return policy_named(name.empty() ? "default" : name, "STRIDEWISE_CONVOLUTION");
 }
 
 }  // namespace

@@ -14,14 +14,14 @@ T first_value(const void* values, int mask, T absent) {
   return mask == kNoMask ? absent : *static_cast<const T*>(values);
 }
 
-/// Followed by padding, so that loops over them may take `kChannelBlock` at a time, which compilers
+/// Followed by padding, so that loops over them may take `kWidestLanes` at a time, which compilers
 /// vectorise.
 template <class T>
 T* by_channel(Scratch& scratch, int64_t channels, const void* values, int mask, T absent) {
-  T* const all = scratch.take<T>(channels + 2 * kChannelBlock);
+  T* const all = scratch.take<T>(channels + 2 * kWidestLanes);
   const T first = first_value(values, mask, absent);
-  for (int64_t c = mask > 0 ? channels : 0; c < channels + kChannelBlock; c += kChannelBlock)
-    std::fill_n(all + c, kChannelBlock, first);
+  for (int64_t c = mask > 0 ? channels : 0; c < channels + kWidestLanes; c += kWidestLanes)
+    std::fill_n(all + c, kWidestLanes, first);
   if (mask > 0) std::copy_n(static_cast<const T*>(values), channels, all);
   return all;
 }
@@ -83,8 +83,8 @@ void bind_scales(Scratch& scratch, const Problem& problem, const Arguments& argu
   float* const scales =
       by_channel(scratch, channels, arguments.weights_scales, attributes.weights_scales, 1.0F);
   const float src_scale = first_value(arguments.src_scales, attributes.src_scales, 1.0F);
-  for (int64_t c = 0; c < channels; c += kChannelBlock) {
-    for (int64_t i = 0; i < kChannelBlock; ++i) scales[c + i] *= src_scale;
+  for (int64_t c = 0; c < channels; c += kWidestLanes) {
+    for (int64_t i = 0; i < kWidestLanes; ++i) scales[c + i] *= src_scale;
   }
   std::vector<Step>& steps = epilogue.steps;
   if (to_bytes) {

@@ -7,7 +7,7 @@
 namespace stridewise::impl::convolution {
 
 /// Per-channel values are followed by this much padding, so that any instruction set can load a whole vector.
-inline constexpr int64_t kChannelBlock = traits(Isa::avx512).vector_bytes / 4;
+inline constexpr int64_t kWidestLanes = traits(Isa::avx512).vector_bytes / 4;
 
 /// The bias as contiguous values of `type`.
 std::byte* dense_bias(Scratch& scratch, Isa isa, const TensorDesc& bias, void* data, data_type type);

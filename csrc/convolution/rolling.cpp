@@ -39,7 +39,7 @@ bool can_roll(const Correlation& c, const Plan& plan) {
          rolling_kernels(plan.isa).find(roll_shape(c, plan.scheme)) != nullptr;
 }
 
-bool halves_rows(const Correlation& c, const Plan& plan) {
+bool decimates_rows(const Correlation& c, const Plan& plan) {
   return plan.rolls && plan.scheme == Scheme::planar && traits(plan.isa).has_masks && c.stride[1] == 2 &&
          c.stride[2] == 2 && c.step[2] == 1 && c.outputs <= 4 && can_roll(c, plan);
 }
@@ -50,7 +50,7 @@ bool has_crowded_walks(const Correlation& c, int64_t pitch, data_type type) {
          c.step[2] % kHalfPage * (pitch % kHalfPage) % kHalfPage == 0;
 }
 
-RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, AxisOf source, AxisOf result) {
+RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, WalkAxis source, WalkAxis result) {
   RollArgs roll{};
   const std::span<const OutputSet> sets = list_sets(scratch, step, position, source, result);
   roll.sets = sets.data(), roll.set_count = std::ssize(sets), roll.outputs = result.size;
@@ -62,7 +62,8 @@ RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, AxisOf sou
 Index largest_rolling_box(const Task& task, const OutputWriter& writer, Index box) {
   const Correlation& c = task.correlation;
   if (task.plan.scheme != Scheme::depthwise || !writer.is_fused() || !task.rolls()) return box;
-  if (writer.narrow_type() == data_type::undef && !task.has_pixels(c.clipped_input_box({{}, c.out_size()})))
+  if (writer.narrow_type() == data_type::undef &&
+      !task.is_channels_last_in_place(c.clipped_input_box({{}, c.out_size()})))
     return box;
   box[kHeight] = c.out[1];
   // Narrow types wait for arithmetic rather than memory, so short rows only start their sums more often.

@@ -11,7 +11,7 @@ bool can_roll(const Correlation& correlation, const Plan& plan);
 
 /// Whether the rolling kernel reads planes at a stride of 2 where they lie, without a copy split into phases.
 /// Many outputs of one input would repay that copy.
-bool halves_rows(const Correlation& correlation, const Plan& plan);
+bool decimates_rows(const Correlation& correlation, const Plan& plan);
 
 /// Whether a dilated walk over pixels `pitch` elements apart stays in one or two of L1's sets. It is then up
 /// to twice as fast with two rows at a time, and if the next walk takes the next strip of the same pixels.
@@ -21,7 +21,7 @@ bool has_crowded_walks(const Correlation& correlation, int64_t pitch, data_type 
 RollShape roll_shape(const Correlation& correlation, Scheme scheme);
 
 /// With its sets and steps filled in. `position` is that of the first output's first tap.
-RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, AxisOf source, AxisOf result);
+RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, WalkAxis source, WalkAxis result);
 
 /// Enlarges the box of a job that rolls across channels without buffers, and so need not fit in cache.
 Index largest_rolling_box(const Task& task, const OutputWriter& writer, Index box);

@@ -2,8 +2,8 @@
 
 namespace stridewise::impl::convolution {
 
-std::span<OutputSet> list_sets(Scratch& scratch, int64_t step, int64_t position, AxisOf source,
-                               AxisOf result) {
+std::span<OutputSet> list_sets(Scratch& scratch, int64_t step, int64_t position, WalkAxis source,
+                               WalkAxis result) {
   const int64_t count = std::min(step, result.size);
   auto* const sets = scratch.take<OutputSet>(count);
   for (int64_t set = 0; set < count; ++set) {
@@ -15,13 +15,13 @@ std::span<OutputSet> list_sets(Scratch& scratch, int64_t step, int64_t position,
 }
 
 void slide_along(SlideArgs& slide, Scratch& scratch, const Task& task, int axis, int64_t position,
-                 AxisOf source, AxisOf result) {
+                 WalkAxis source, WalkAxis result) {
   const Correlation& c = task.correlation;
   const int64_t apart = slides_in_sets(c, axis) ? c.step[axis] : 1, tap_step = c.step[axis] / apart;
   const std::span<const OutputSet> sets = list_sets(scratch, apart, position, source, result);
   slide.sets = sets.data(), slide.set_count = std::ssize(sets);
   slide.src_step = apart * source.stride, slide.dst_step = apart * result.stride;
-  slide.stride = c.stride[axis], slide.spares_masks = !host_cpu().cheap_masks;
+  slide.stride = c.stride[axis], slide.avoids_masks = !host_cpu().cheap_masks;
   const int64_t longest =
       tap_step == 1 && slide.stride <= 2 ? longest_segment(task.plan.isa, slide.stride) : 1;
   slide.segments = scratch.take<TapSegment>(c.kernel[axis]), slide.segment_count = 0;

@@ -44,13 +44,13 @@ inline View source_for(Scratch& scratch, const Task& task, const OutputWriter& w
 }
 
 /// The axis that a kernel slides or rolls on, in one tensor.
-struct AxisOf {
+struct WalkAxis {
   int64_t size, stride;
 };
 
 /// Splits the outputs into sets whose members lie `step` apart. `position` is where tap 0 of output 0 reads.
-std::span<OutputSet> list_sets(Scratch& scratch, int64_t step, int64_t position, AxisOf source,
-                               AxisOf result);
+std::span<OutputSet> list_sets(Scratch& scratch, int64_t step, int64_t position, WalkAxis source,
+                               WalkAxis result);
 
 /// Whether `slide` takes a dilated axis in such sets, rather than a tap at a time. Shorter sets do not pay.
 inline bool slides_in_sets(const Correlation& c, int axis) {
@@ -59,7 +59,7 @@ inline bool slides_in_sets(const Correlation& c, int axis) {
 
 /// Fills in the sets, the segments, the stride and the steps, to slide along one axis of a correlation.
 void slide_along(SlideArgs& slide, Scratch& scratch, const Task& task, int axis, int64_t position,
-                 AxisOf source, AxisOf result);
+                 WalkAxis source, WalkAxis result);
 
 /// Runs `correlate` on each plane of a box, from the given positions in the source and the gradient.
 void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box, const View& source,

@@ -16,7 +16,7 @@ int64_t spacing_of(const Correlation& c, int axis) {
 }
 
 /// Roughly the cycles for one output pixel.
-double effort(const Correlation& c, const WinogradTiles& tiles) {
+double cycles_per_output(const Correlation& c, const WinogradTiles& tiles) {
   const auto inputs = static_cast<double>(c.inputs), outputs = static_cast<double>(ceil_div(c.outputs, 16));
   double products = inputs * outputs;
   for (const WinogradAxis& axis : tiles.axes) products *= static_cast<double>(axis.products());
@@ -81,7 +81,7 @@ std::vector<Spatial> tile_choices(const Correlation& c, int64_t points) {
       for (int axis = 0; axis < 3; ++axis) each[axis] = is_transformed[axis] != 0 ? taps : 1;
       const WinogradTiles tiles(c.kernel, phases, points, each);
       if (!are_known_tiles(points, each) || tiles.pieces() > kMostPieces) continue;
-      if (const double cycles = effort(c, tiles); cycles < least) least = cycles, best = each;
+      if (const double cycles = cycles_per_output(c, tiles); cycles < least) least = cycles, best = each;
     }
     if (least != INFINITY) choices.push_back(best);
   }

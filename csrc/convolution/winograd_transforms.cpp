@@ -49,17 +49,17 @@ WinogradPlanes BoxTiles::take_planes(Scratch& scratch, int64_t pitch) const {
   return {scratch.take<float>(tiles_.planes() * step), step, pitch};
 }
 
-WinogradArgs BoxTiles::between(const View& image, const std::array<Placing, 3>& placings, int64_t slice,
-                               const WinogradPlanes& planes) const {
+WinogradArgs BoxTiles::transform_args(const View& image, const std::array<TilePlacement, 3>& placements,
+                                      int64_t slice, const WinogradPlanes& planes) const {
   struct TileOrigin {
     int64_t offset;
     uint32_t present;
   };
   Scratch scratch;
-  std::array<std::span<TileOrigin>, 3> places;
+  std::array<std::span<TileOrigin>, 3> origins;
   Spatial steps{};
   for (int axis = 0; axis < 3; ++axis) {
-    const auto [first, stride, size, positions] = placings[axis];
+    const auto [first, stride, size, positions] = placements[axis];
     const int64_t outputs = box_.size[kDepth + axis], spacing = tiles_.spacing(task_.correlation, axis);
     const int64_t step = spacing * stride, span = spacing * tiles_.axes[axis].outputs();
     TileOrigin *const begin = scratch.take<TileOrigin>(outputs), *end = begin;
@@ -73,16 +73,16 @@ WinogradArgs BoxTiles::between(const View& image, const std::array<Placing, 3>& 
         *end++ = {start * image.strides[kDepth + axis], present};
       }
     }
-    places[axis] = {begin, end};
+    origins[axis] = {begin, end};
     steps[axis] = step * image.strides[kDepth + axis];
   }
   Patch* patch = patches_;
   for (int64_t n = 0; n < box_.size[kBatch]; ++n) {
-    for (const TileOrigin& depth : places[0]) {
+    for (const TileOrigin& depth : origins[0]) {
       const int64_t offset = n * image.strides[kBatch] + depth.offset + slice * steps[0];
-      for (const TileOrigin& row : places[1]) {
+      for (const TileOrigin& row : origins[1]) {
         const uint32_t rows = (depth.present >> slice & 1) != 0 ? row.present : 0;
-        for (const TileOrigin& column : places[2])
+        for (const TileOrigin& column : origins[2])
           *patch++ = patch_of(tiles_, offset + row.offset + column.offset, rows, column.present);
       }
     }
@@ -109,18 +109,19 @@ void BoxTiles::from_inputs(const WinogradPlanes& planes) const {
   // overwrites.
   int64_t channel = 0;
   for_each_position(tiles_.piece_counts(), [&](const Spatial& piece) {
-    std::array<Placing, 3> placings{};
+    std::array<TilePlacement, 3> placements{};
     for (int axis = 0; axis < 3; ++axis) {
       const WinogradAxis& tile = tiles_.axes[axis];
       // A piece must not see inputs beyond its taps. But the last input only reaches the point at infinity,
       // whose product leaves out short pieces.
       const int64_t missing = tile.taps - tile.taps_of(piece[axis]);
-      placings[axis] = {padded.begin[kDepth + axis] - real.begin[kDepth + axis] +
-                            tile.first_tap(piece[axis]) * c.step[axis],
-                        c.stride[axis], real.size[kDepth + axis], tile.points - (missing > 1 ? missing : 0)};
+      placements[axis] = {padded.begin[kDepth + axis] - real.begin[kDepth + axis] +
+                              tile.first_tap(piece[axis]) * c.step[axis],
+                          c.stride[axis], real.size[kDepth + axis],
+                          tile.points - (missing > 1 ? missing : 0)};
     }
     for (int64_t slice = 0; slice < tiles_.axes[0].points; ++slice) {
-      WinogradArgs transform = between(source, placings, slice, planes);
+      WinogradArgs transform = transform_args(source, placements, slice, planes);
       transform.channels = task_.inputs;
       transform.planes += channel;
       kernels.from_inputs(transform);
@@ -131,12 +132,12 @@ void BoxTiles::from_inputs(const WinogradPlanes& planes) const {
               tiles_.axes[0].points);
 }
 
-WinogradArgs BoxTiles::of_outputs(const View& view, int64_t channels, int64_t slice,
-                                  const WinogradPlanes& planes) const {
-  std::array<Placing, 3> placings{};
+WinogradArgs BoxTiles::output_transform_args(const View& view, int64_t channels, int64_t slice,
+                                             const WinogradPlanes& planes) const {
+  std::array<TilePlacement, 3> placements{};
   for (int axis = 0; axis < 3; ++axis)
-    placings[axis] = {0, 1, box_.size[kDepth + axis], tiles_.axes[axis].outputs()};
-  WinogradArgs transform = between(view, placings, slice, planes);
+    placements[axis] = {0, 1, box_.size[kDepth + axis], tiles_.axes[axis].outputs()};
+  WinogradArgs transform = transform_args(view, placements, slice, planes);
   transform.channels = channels;
   return transform;
 }
@@ -146,7 +147,7 @@ void BoxTiles::to_outputs(const WinogradPlanes& planes, const View& view, int64_
   const int64_t slices = tiles_.axes[0].outputs();
   along_depth(task_.plan.isa, tiles_, &WinogradKernels::to_outputs, planes, count_ * planes.pitch, slices);
   for (int64_t slice = 0; slice < slices; ++slice) {
-    WinogradArgs transform = of_outputs(view, channels, slice, planes);
+    WinogradArgs transform = output_transform_args(view, channels, slice, planes);
     transform.fused = fused;
     slice_kernels(task_.plan.isa, tiles_).to_outputs(transform);
   }
@@ -155,7 +156,7 @@ void BoxTiles::to_outputs(const WinogradPlanes& planes, const View& view, int64_
 void BoxTiles::from_outputs(const WinogradPlanes& planes, const View& view, int64_t channels) const {
   const int64_t slices = tiles_.axes[0].outputs();
   for (int64_t slice = 0; slice < slices; ++slice)
-    slice_kernels(task_.plan.isa, tiles_).from_outputs(of_outputs(view, channels, slice, planes));
+    slice_kernels(task_.plan.isa, tiles_).from_outputs(output_transform_args(view, channels, slice, planes));
   along_depth(task_.plan.isa, tiles_, &WinogradKernels::from_outputs, planes, count_ * planes.pitch, slices);
 }
 

@@ -34,14 +34,14 @@ class BoxTiles {
  private:
   /// Where the tiles lie along one axis of an image: output o is at first + o * stride, and its tile covers
   /// so many `positions`.
-  struct Placing {
+  struct TilePlacement {
     int64_t first, stride, size, positions;
   };
 
-  [[nodiscard]] WinogradArgs between(const View& image, const std::array<Placing, 3>& placings, int64_t slice,
-                                     const WinogradPlanes& planes) const;
-  [[nodiscard]] WinogradArgs of_outputs(const View& view, int64_t channels, int64_t slice,
-                                        const WinogradPlanes& planes) const;
+  [[nodiscard]] WinogradArgs transform_args(const View& image, const std::array<TilePlacement, 3>& placements,
+                                            int64_t slice, const WinogradPlanes& planes) const;
+  [[nodiscard]] WinogradArgs output_transform_args(const View& view, int64_t channels, int64_t slice,
+                                                   const WinogradPlanes& planes) const;
 
   const Task& task_;
   const WinogradTiles& tiles_;

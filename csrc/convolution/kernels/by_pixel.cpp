@@ -23,11 +23,11 @@ constexpr int64_t kPixelsAtOnce = 64, kWeightsAtOnce = 2560;
 /// The pixels that go together, and those whose memory they prefetch, if any.
 struct PixelTile {
   const GemmRow *rows, *later;
-  /// Set only if `is_cut`, which says that some pixel has a tap in the padding. The mask starts at the first
-  /// line and column that any pixel has, whose offsets from tap 0 are `first_src` and `first_weights`.
+  /// Set only if `has_padding`, which says that some pixel has a tap in the padding. The mask starts at the
+  /// first line and column that any pixel has, whose offsets from tap 0 are `first_src` and `first_weights`.
   TapMask mask;
   int64_t first_src, first_weights;
-  bool is_cut;
+  bool has_padding;
 };
 
 template <class In, int Vectors>
@@ -66,7 +66,7 @@ SW_INLINE void sum_float_tile(const ByPixelArgs& args, const PixelTile& tile,
     }
   };
   constexpr uint64_t kAllPixels = (1 << kMaskBitsPerTap) - 1, kEachTap = ~uint64_t{0} / kAllPixels;
-  if (tile.is_cut) {
+  if (tile.has_padding) {
     const float* line_weights = weights + tile.first_weights;
     int64_t line = tile.first_src + channel * int64_t{sizeof(In)};
     for (uint64_t lines = tile.mask.lines; lines != 0; lines >>= kMaskBitsPerTap) {
@@ -127,9 +127,9 @@ SW_INLINE void set_mask(PixelTile& tile, const ByPixelArgs& args, const TapMask*
     const TapMask own = masks[min<int64_t>(p, count - 1)];
     mask.columns |= own.columns << p, mask.lines |= own.lines << p;
   }
-  tile.is_cut = __builtin_popcountll(mask.columns) + __builtin_popcountll(mask.lines) !=
-                kPixels * (args.columns.count + args.lines.count);
-  if (!tile.is_cut || mask.columns == 0 || mask.lines == 0) return;
+  tile.has_padding = __builtin_popcountll(mask.columns) + __builtin_popcountll(mask.lines) !=
+                     kPixels * (args.columns.count + args.lines.count);
+  if (!tile.has_padding || mask.columns == 0 || mask.lines == 0) return;
   const int column = __builtin_ctzll(mask.columns) / kMaskBitsPerTap,
             line = __builtin_ctzll(mask.lines) / kMaskBitsPerTap;
   tile.mask = {mask.columns >> column * kMaskBitsPerTap, mask.lines >> line * kMaskBitsPerTap};

@@ -52,16 +52,16 @@ SW_INLINE void add_byte_taps(const ByPixelArgs& args, ByteBlock& block, Ints (&s
   });
 }
 
-/// Element 4 * l + v of four vectors goes to lane l of dealt[v].
-SW_INLINE void deal(Floats (&dealt)[4], auto&& vector) {
+/// Element 4 * l + v of four vectors goes to lane l of out[v].
+SW_INLINE void deinterleave(Floats (&out)[4], auto&& vector) {
   const Floats in[4]{vector(0), vector(1), vector(2), vector(3)};
   const auto even = [](Floats a, Floats b) SW_LAMBDA { return shuffle(a, b, [](int l) { return 2 * l; }); };
   const auto odd = [](Floats a, Floats b)
                        SW_LAMBDA { return shuffle(a, b, [](int l) { return 2 * l + 1; }); };
   const Floats evens[2]{even(in[0], in[1]), even(in[2], in[3])},
       odds[2]{odd(in[0], in[1]), odd(in[2], in[3])};
-  dealt[0] = even(evens[0], evens[1]), dealt[1] = even(odds[0], odds[1]);
-  dealt[2] = odd(evens[0], evens[1]), dealt[3] = odd(odds[0], odds[1]);
+  out[0] = even(evens[0], evens[1]), out[1] = even(odds[0], odds[1]);
+  out[2] = odd(evens[0], evens[1]), out[3] = odd(odds[0], odds[1]);
 }
 
 /// Joined pixels repeat their channels, half a vector at a time.
@@ -84,8 +84,8 @@ inline void fill_byte_blocks(const ByPixelArgs& args, int64_t joined) {
           saturate_to_bytes({vector(0) & 255, vector(1) & 255, vector(2) & 255, vector(3) & 255}));
     };
     ByteBlock& block = ByteBlock::of(args, channel);
-    deal(block.scales, [&](int v) SW_LAMBDA { return gather(args.fused.scales, channels, v); });
-    deal(block.shifts, [&](int v) SW_LAMBDA { return gather(args.fused.shifts, channels, v); });
+    deinterleave(block.scales, [&](int v) SW_LAMBDA { return gather(args.fused.scales, channels, v); });
+    deinterleave(block.shifts, [&](int v) SW_LAMBDA { return gather(args.fused.shifts, channels, v); });
     block.zero_points = sign_bits(args);
     if (args.zero_points)
       block.zero_points ^= as_bytes([&](int v) SW_LAMBDA { return gather(args.zero_points, channels, v); });

@@ -11,7 +11,7 @@ void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_pa
   const int64_t src_step = c.src_step, gradient_step = c.gradient_step;
   Vec<T> sums[Lines];
   Ints index[Lines] = {};
-  int64_t offsets[Lines], fetched = 0;
+  int64_t offsets[Lines], prefetched = 0;
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
     sums[l] = Vec<T>{};
     offsets[l] = lines[l].src;
@@ -22,9 +22,9 @@ void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_pa
     const T* gradient = static_cast<const T*>(c.gradient) + row * c.gradient_row;
     for (int64_t step = c.steps; step > 0; --step, src = opaque(src + src_step), gradient += gradient_step) {
       if (c.prefetch_src) {
-        prefetch(c.prefetch_src + fetched);
-        prefetch(c.prefetch_gradient + fetched);
-        fetched += 64;
+        prefetch(c.prefetch_src + prefetched);
+        prefetch(c.prefetch_gradient + prefetched);
+        prefetched += 64;
       }
       const Vec<T> g = c.gradient_lanes == kLanes<T> ? load(gradient) : load(gradient, gradient_part);
       SW_UNROLL for (int l = 0; l < Lines; ++l) sums[l] =
@@ -43,7 +43,7 @@ void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_pa
 
 template <class T>
 void correlate(const CorrelateArgs& c) {
-  with_kind<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
+  with_thin_lanes<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
     with_lanes<T>(first_lanes(c.src_lanes), [&](auto part) SW_LAMBDA {
       for (int64_t done = 0; done < c.line_count;) {
         const auto take = [&](auto count) SW_LAMBDA {
@@ -60,8 +60,8 @@ void correlate(const CorrelateArgs& c) {
 }
 
 /// Adds `count` interior pixels at a stride of 2, and moves the pointers past them.
-SW_INLINE void add_whole_squares(Floats (&sums)[3][3], const float* (&lines)[3], const float*& gradient,
-                                 int64_t count, int64_t src_step, int64_t gradient_step, auto part) {
+SW_INLINE void add_interior_pixels(Floats (&sums)[3][3], const float* (&lines)[3], const float*& gradient,
+                                   int64_t count, int64_t src_step, int64_t gradient_step, auto part) {
   int64_t at = 0;
   Floats x[3];
   SW_UNROLL for (int l = 0; l < 3; ++l) x[l] = load(lines[l], part);
@@ -80,13 +80,13 @@ SW_INLINE void add_whole_squares(Floats (&sums)[3][3], const float* (&lines)[3],
 
 /// One vector of channels.
 template <int Stride, class Which>
-[[gnu::noinline]] void correlate_squares(const Correlate3x3Args& c, int64_t channel, Which part) {
+[[gnu::noinline]] void correlate_3x3_vector(const Correlate3x3Args& c, int64_t channel, Which part) {
   alignas(kBytes) static constexpr float kZeros[kLanes<float>] = {};
   const int64_t gradient_step = c.gradient_step;
   const auto inputs = static_cast<uint64_t>(c.width.inputs);
   Floats sums[3][3];
   SW_UNROLL for (auto& line : sums) SW_UNROLL for (Floats& sum : line) sum = Floats{};
-  int64_t fetched = channel * c.rows * c.columns * int64_t{sizeof(float)};
+  int64_t prefetched = channel * c.rows * c.columns * int64_t{sizeof(float)};
   const int64_t src_step = c.src_step, line_step = c.height.step * c.src_row,
                 row_step = c.height.stride * c.src_row;
   const float* top = c.src + channel + c.height.position * c.src_row + c.width.position * src_step;
@@ -131,16 +131,16 @@ template <int Stride, class Which>
       }
       column += Pixels * Stride, left -= Pixels;
       if (!c.prefetch_src) return;
-      prefetch_past<Pixels * kBytes * Stride * Stride>(c.prefetch_src, fetched * Stride * Stride);
-      prefetch_past<Pixels * kBytes>(c.prefetch_gradient, fetched);
-      fetched += Pixels * kBytes;
+      prefetch_past<Pixels * kBytes * Stride * Stride>(c.prefetch_src, prefetched * Stride * Stride);
+      prefetch_past<Pixels * kBytes>(c.prefetch_gradient, prefetched);
+      prefetched += Pixels * kBytes;
     };
     // At a stride of 2, the tests and prefetches outnumber the products. Interior pixels skip them.
     if (Stride == 2 && kIsa.has_masks && !c.prefetch_src && steps[0] != 0 && steps[1] != 0 && steps[2] != 0) {
       while (column < 0 && left > 0) add(std::integral_constant<int, 1>{});
       const int64_t count = min(left, (c.width.inputs - column - 1) / 2);
       if (count > 0)
-        add_whole_squares(sums, lines, gradient, count, src_step, gradient_step, part), column += 2 * count,
+        add_interior_pixels(sums, lines, gradient, count, src_step, gradient_step, part), column += 2 * count,
             left -= count;
     }
     while (left >= 4) add(std::integral_constant<int, 4>{});
@@ -155,7 +155,7 @@ void correlate_3x3(const Correlate3x3Args& c) {
   with_constant<2>(c.width.stride, [&](auto stride) SW_LAMBDA {
     // Even where masks exist, a masked load may compete with the FMAs for a port.
     for_each_vector<kLanes<float>>(c.channels, [&](int64_t channel, auto part) SW_LAMBDA {
-      correlate_squares<stride>(c, channel, part);
+      correlate_3x3_vector<stride>(c, channel, part);
     });
   });
 }

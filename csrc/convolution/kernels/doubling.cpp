@@ -9,7 +9,7 @@ namespace {
 
 using namespace simd;
 
-void double_rows(const DoublingArgs& given) {
+void make_two_rows(const DoublingArgs& given) {
   constexpr int kStep = kLanes<float>;
   const DoublingArgs args = given;
   // Two narrow vectors fill a cache line, which might be gone before a later strip came for its other half.
@@ -58,6 +58,6 @@ void double_rows(const DoublingArgs& given) {
 
 }  // namespace
 
-constinit const DoublingKernel SW_ISA::doubling_kernel = double_rows;
+constinit const DoublingKernel SW_ISA::doubling_kernel = make_two_rows;
 
 }  // namespace stridewise::impl::convolution

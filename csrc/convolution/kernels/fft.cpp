@@ -32,38 +32,39 @@ SW_INLINE void butterfly(Complex (&x)[4]) {
   x[0] = a + c, x[1] = {b.re + d.im, b.im - d.re}, x[2] = a - c, x[3] = {b.re - d.im, b.im + d.re};
 }
 
-/// `through` goes forward, multiplies by a filter's conjugate, and comes back.
-enum class Way { forward, inverse, through };
+/// `round_trip` goes forward, multiplies by a filter's conjugate, and comes back.
+enum class FftMode { forward, inverse, round_trip };
 
 /// Where the bins of a vector of rows lie, or those of one filter.
 struct BinStrides {
   int64_t bin, imaginary;
 };
 
-/// Four bins that lie `step` apart, multiplied by the twiddle `factors` if `turns`.
-template <Way way>
-SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool turns, const float* factors,
+/// Four bins that lie `step` apart, multiplied by the twiddle `factors` if `has_twiddles`.
+template <FftMode mode>
+SW_INLINE void combine(float* at, int64_t step, int64_t imaginary, bool has_twiddles, const float* factors,
                        BinStrides filter = {}) {
-  constexpr bool kInverse = way == Way::inverse;
+  constexpr bool kInverse = mode == FftMode::inverse;
   Complex x[4];
   SW_UNROLL for (int k = 0; k < 4; ++k) {
     x[k] = Complex{load(at + k * step), load(at + k * step + imaginary)}.swapped(kInverse);
-    if (kInverse && turns && k > 0) x[k] = x[k].times(factors[2 * k - 2], factors[2 * k - 1]);
+    if (kInverse && has_twiddles && k > 0) x[k] = x[k].times(factors[2 * k - 2], factors[2 * k - 1]);
   }
   butterfly(x);
-  if constexpr (way == Way::through) {
+  if constexpr (mode == FftMode::round_trip) {
     SW_UNROLL for (int k = 0; k < 4; ++k) x[k] =
         x[k].swapped(true).times(factors[k * filter.bin], factors[k * filter.bin + filter.imaginary]);
     butterfly(x);
   }
   SW_UNROLL for (int k = 0; k < 4; ++k) {
-    if (way == Way::forward && turns && k > 0) x[k] = x[k].times(factors[2 * k - 2], factors[2 * k - 1]);
-    store(at + k * step, x[k].swapped(way != Way::forward).re);
-    store(at + k * step + imaginary, x[k].swapped(way != Way::forward).im);
+    if (mode == FftMode::forward && has_twiddles && k > 0)
+      x[k] = x[k].times(factors[2 * k - 2], factors[2 * k - 1]);
+    store(at + k * step, x[k].swapped(mode != FftMode::forward).re);
+    store(at + k * step + imaginary, x[k].swapped(mode != FftMode::forward).im);
   }
 }
 
-/// What a `through` transform needs at each bin.
+/// What a `round_trip` transform needs at each bin.
 struct Filtering {
   const float* filter;
   BinStrides steps;
@@ -72,29 +73,29 @@ struct Filtering {
 };
 
 /// One vector of rows, in place. Depth first, so that the small transforms stay in L1.
-template <Way way>
+template <FftMode mode>
 void transform(float* data, int64_t bins, const BinStrides steps, const float* twiddles,
-               Filtering* through = nullptr) {
+               Filtering* filtering = nullptr) {
   const int64_t quarter = bins / 4, step = quarter * steps.bin;
-  const auto level = [&]<Way kWay>(std::integral_constant<Way, kWay>) SW_LAMBDA {
-    combine<kWay>(data, step, steps.imaginary, false, nullptr);
+  const auto level = [&]<FftMode kMode>(std::integral_constant<FftMode, kMode>) SW_LAMBDA {
+    combine<kMode>(data, step, steps.imaginary, false, nullptr);
     for (int64_t i = 1; i < quarter; ++i)
-      combine<kWay>(data + i * steps.bin, step, steps.imaginary, true, twiddles + 6 * i);
+      combine<kMode>(data + i * steps.bin, step, steps.imaginary, true, twiddles + 6 * i);
   };
-  if constexpr (way != Way::inverse) level(std::integral_constant<Way, Way::forward>{});
+  if constexpr (mode != FftMode::inverse) level(std::integral_constant<FftMode, FftMode::forward>{});
   for (float* part = data; part != data + 4 * step; part += step) {
     if (quarter != 4) {
-      transform<way>(part, quarter, steps, twiddles + 6 * quarter, through);
-    } else if constexpr (way != Way::through) {
-      combine<way>(part, steps.bin, steps.imaginary, false, nullptr);
+      transform<mode>(part, quarter, steps, twiddles + 6 * quarter, filtering);
+    } else if constexpr (mode != FftMode::round_trip) {
+      combine<mode>(part, steps.bin, steps.imaginary, false, nullptr);
     } else {
-      combine<way>(part, steps.bin, steps.imaginary, false, through->filter, through->steps);
-      through->filter += 4 * through->steps.bin;
-      prefetch_past<8 * kStep>(through->next_source, 0), through->next_source += 8 * kStep;
-      prefetch_past<8 * kStep>(through->results, 0), through->results += 8 * kStep;
+      combine<mode>(part, steps.bin, steps.imaginary, false, filtering->filter, filtering->steps);
+      filtering->filter += 4 * filtering->steps.bin;
+      prefetch_past<8 * kStep>(filtering->next_source, 0), filtering->next_source += 8 * kStep;
+      prefetch_past<8 * kStep>(filtering->results, 0), filtering->results += 8 * kStep;
     }
   }
-  if constexpr (way != Way::forward) level(std::integral_constant<Way, Way::inverse>{});
+  if constexpr (mode != FftMode::forward) level(std::integral_constant<FftMode, FftMode::inverse>{});
 }
 
 /// Calls body(bins, offset, lanes) for each square of a vector of rows, over `columns` columns of both
@@ -125,7 +126,7 @@ float to_spectra(const SignalBlocks& given, const Spectra& spectra, const Spectr
   const SignalBlocks from = given;
   const Spectra to = spectra;
   Ints largest{};
-  Filtering through{nullptr, {}, from.data + from.limit, results};
+  Filtering filtering{nullptr, {}, from.data + from.limit, results};
   for (int64_t row = 0; row < from.rows; row += kStep) {
     for_each_square(from, to, row, to.bins, [&](float* bins, int64_t offset, auto&& lanes) SW_LAMBDA {
       Floats square[kStep];
@@ -139,16 +140,16 @@ float to_spectra(const SignalBlocks& given, const Spectra& spectra, const Spectr
     });
     const BinStrides steps{to.bin_step, to.imaginary};
     if (filter) {
-      through.filter = filter->data, through.steps = {filter->bin_step, filter->imaginary};
-      transform<Way::through>(to.data + row, to.bins, steps, to.twiddles, &through);
+      filtering.filter = filter->data, filtering.steps = {filter->bin_step, filter->imaginary};
+      transform<FftMode::round_trip>(to.data + row, to.bins, steps, to.twiddles, &filtering);
     } else {
-      transform<Way::forward>(to.data + row, to.bins, steps, to.twiddles);
+      transform<FftMode::forward>(to.data + row, to.bins, steps, to.twiddles);
     }
   }
   return bits_as<float>(reduce(largest, [](Ints a, Ints b) SW_LAMBDA { return max(a, b); })[0]);
 }
 
-void multiply(const Spectra& given_sources, const Spectra& given_filters, const Term* terms,
+void multiply(const Spectra& given_sources, const Spectra& given_filters, const SpectrumPair* terms,
               int64_t term_count, int64_t rows, const Spectra& given_to) {
   const Spectra sources = given_sources, filters = given_filters, to = given_to;
   for (int64_t bin = 0; bin < to.bins; ++bin) {
@@ -157,7 +158,7 @@ void multiply(const Spectra& given_sources, const Spectra& given_filters, const 
       const float* const source = sources.data + bin * sources.bin_step + row;
       Complex sums[vectors];
       SW_UNROLL for (Complex& sum : sums) sum = {Floats{}, Floats{}};
-      for (const Term* term = terms; term < terms + term_count; ++term) {
+      for (const SpectrumPair* term = terms; term < terms + term_count; ++term) {
         const Floats c = splat(filter[term->filter]), s = splat(filter[term->filter + filters.imaginary]);
         SW_UNROLL for (int v = 0; v < vectors.value; ++v) {
           const float* from = source + term->source + v * kStep;
@@ -181,7 +182,7 @@ void from_spectra(const Spectra& spectra, bool is_filtered, const SignalBlocks& 
   const Floats bias = splat(fused.bias ? *static_cast<const float*>(fused.bias) : 0);
   for (int64_t row = 0; row < to.rows; row += kStep) {
     if (!is_filtered)
-      transform<Way::inverse>(from.data + row, from.bins, {from.bin_step, from.imaginary}, from.twiddles);
+      transform<FftMode::inverse>(from.data + row, from.bins, {from.bin_step, from.imaginary}, from.twiddles);
     for_each_square(to, from, row, to.length, [&](const float* bins, int64_t offset, auto&& lanes) SW_LAMBDA {
       Floats square[kStep];
       SW_UNROLL for (int i = 0; i < kStep; ++i, bins = opaque(bins + from.bin_step)) square[i] =

@@ -26,7 +26,7 @@ struct SignalBlocks {
 };
 
 /// One of the source's spectra, some rows further on, and its filter. Both are offsets.
-struct Term {
+struct SpectrumPair {
   int64_t source, filter;
 };
 
@@ -36,8 +36,8 @@ struct FftKernels {
   float (*to_spectra)(const SignalBlocks& from, const Spectra& to, const Spectra* filter,
                       const float* results);
   /// For so many rows: the sum over the terms of a source times its filter's conjugate.
-  void (*multiply)(const Spectra& sources, const Spectra& filters, const Term* terms, int64_t term_count,
-                   int64_t rows, const Spectra& to);
+  void (*multiply)(const Spectra& sources, const Spectra& filters, const SpectrumPair* terms,
+                   int64_t term_count, int64_t rows, const Spectra& to);
   /// Without the division by `bins`. The bias is one number. It clobbers the spectra.
   void (*from_spectra)(const Spectra& from, bool is_filtered, const SignalBlocks& to,
                        const FusedEpilogue& fused);

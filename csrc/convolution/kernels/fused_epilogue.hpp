@@ -12,7 +12,7 @@ enum class ClampMode {
   /// NaN stays NaN.
   keeping_nan,
   /// NaN becomes `low`.
-  range,
+  dropping_nan,
 };
 
 /// result = clamp(sum + bias + addend_scale * addend). Both tensors are optional, and have the sums' type.

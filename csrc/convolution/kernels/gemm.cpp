@@ -207,7 +207,7 @@ SW_INLINE void in_filled_tiles(const GemmArgs& gemm, auto&& tiles) {
 
 /// Computes the leading tiles by one of the special loops, if any applies. Returns their number.
 template <class Math, int Vectors>
-SW_INLINE int64_t take_whole(const GemmArgs& gemm, int64_t tiles, PrefetchCursor& cursor) {
+SW_INLINE int64_t run_special_loops(const GemmArgs& gemm, int64_t tiles, PrefetchCursor& cursor) {
   if (gemm.weights_pitch != 0 || gemm.is_bias_by_row) return 0;
   if constexpr (std::is_same_v<Math, Fma<float>> && Vectors == 2) {
     if (gemm.is_lone_row) return lone_row<Vectors>(gemm), tiles;
@@ -263,7 +263,7 @@ void multiply(const GemmArgs& gemm) {
     int64_t made = 0;
     if constexpr (kIsa.specialises && sizeof(typename Math::Word) == 4 &&
                   (kRegisters < 32 || !std::is_same_v<Math, S16Pairs>))
-      made = take_whole<Math, vectors>(gemm, tiles, cursor);
+      made = run_special_loops<Math, vectors>(gemm, tiles, cursor);
     const GemmRow* rows = gemm.rows + made * kTileRows;
     // The last tiles share their rows evenly: a tile of one or two rows would wait for its loads.
     for (int64_t left = gemm.row_count - made * kTileRows; left > 0;) {

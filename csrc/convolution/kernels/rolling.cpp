@@ -75,19 +75,19 @@ struct U8S8DotColumn {
 
   SW_INLINE explicit U8S8DotColumn(auto&& weight) {
     SW_UNROLL for (int k = 0; k < Taps; ++k) {
-      Vec<uint32_t> quad{};
-      SW_UNROLL for (int l = 0; l < Lines; ++l) quad |=
+      Vec<uint32_t> word{};
+      SW_UNROLL for (int l = 0; l < Lines; ++l) word |=
           bits_as<Vec<uint32_t>>(round_to_ints(weight(l * Taps + k)) & 255) << 8 * l;
-      SW_UNROLL for (int row = 0; row < Rows; ++row) weights[row][k] = bits_as<Ints>(quad << 8 * row);
+      SW_UNROLL for (int row = 0; row < Rows; ++row) weights[row][k] = bits_as<Ints>(word << 8 * row);
     }
   }
 
   SW_INLINE void add(auto&& read, auto&& for_each_tap) const {
-    Vec<uint32_t> quad{};
+    Vec<uint32_t> word{};
     unroll<kSources>([&](auto line)
-                         SW_LAMBDA { quad |= bits_as<Vec<uint32_t>>(read(line, int32_t{})) << 8 * line; });
+                         SW_LAMBDA { word |= bits_as<Vec<uint32_t>>(read(line, int32_t{})) << 8 * line; });
     for_each_tap([&](auto& sum, int row, int tap)
-                     SW_LAMBDA { sum = add_u8s8_dot(sum, bits_as<Ints>(quad), weights[row][tap]); });
+                     SW_LAMBDA { sum = add_u8s8_dot(sum, bits_as<Ints>(word), weights[row][tap]); });
   }
 
   Ints weights[Rows][Taps];
@@ -159,7 +159,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
   int64_t position = 0, at = 0;
   // The rows to come are prefetched in the order of their addresses, each strip doing its share.
   constexpr int kWidth = Column::kChannelStep != 0 ? Rows * kStep : kStep;
-  int64_t fetched = strip.offset * roll.outputs;
+  int64_t prefetched = strip.offset * roll.outputs;
   const auto source = [&](int line) SW_LAMBDA {
     return reinterpret_cast<const In*>(reinterpret_cast<const char*>(lines[line]) + at);
   };
@@ -230,25 +230,26 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
         SW_UNROLL for (int s = 0; s < Stride * Stride; s += Lines == 1 ? Stride : 1) {
           const In* const line =
               lines[kSources - 1 - r * (Column::kChannelStep != 0 ? 1 : Stride) - s % Stride];
-          prefetch_past<1>(line - strip.offset + fetched * Stride + s / Stride * kWidth, roll.src_ahead);
+          prefetch_past<1>(line - strip.offset + prefetched * Stride + s / Stride * kWidth, roll.src_ahead);
         }
-        prefetch_past<1>(static_cast<In*>(roll.dst) + r * dst_row + fetched, roll.dst_ahead);
-        if (r == Rows - 1) fetched += strip.lanes * (kWidth / kStep);
+        prefetch_past<1>(static_cast<In*>(roll.dst) + r * dst_row + prefetched, roll.dst_ahead);
+        if (r == Rows - 1) prefetched += strip.lanes * (kWidth / kStep);
       }
       if (kPrefetchesHalves && is_plain) prefetch<Into::l1>(to + 32);
       if constexpr (sizeof(In) == 1) {
         store_narrowed(to, quantise(x, low, high), part);
       } else {
-        store_sum(
-            to,
-            limits == ClampMode::none ? x : clamp(limits == ClampMode::range ? max(x, low) : x, low, high),
-            part);
+        store_sum(to,
+                  limits == ClampMode::none
+                      ? x
+                      : clamp(limits == ClampMode::dropping_nan ? max(x, low) : x, low, high),
+                  part);
       }
     }
     dst = opaque(dst + dst_step);
   };
   const bool may_be_plain =
-      !fused.addend && roll.src_ahead == 0 && (sizeof(In) == 1 || fused.clamp != ClampMode::range);
+      !fused.addend && roll.src_ahead == 0 && (sizeof(In) == 1 || fused.clamp != ClampMode::dropping_nan);
   for (const OutputSet* set = roll.sets; set < roll.sets + roll.set_count; ++set) {
     inputs = set->inputs, position = set->position, at = position * src_step + set->src * int64_t{sizeof(In)};
     dst = static_cast<In*>(roll.dst) + plane * roll.planes.dst + strip.offset + set->dst;
@@ -275,7 +276,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
     if (set->position != -1 || set->inputs != set->outputs) return false;
   }
   return args.planes.count == 1 && (args.missing_lines & ~(1U | 1U << (sources - 1))) == 0 &&
-         !args.fused.addend && args.src_ahead == 0 && args.fused.clamp != ClampMode::range;
+         !args.fused.addend && args.src_ahead == 0 && args.fused.clamp != ClampMode::dropping_nan;
 }
 
 /// The full strips of such a call, for 3 x 3 taps of floats. Setting up `roll_strip` takes as long as two
@@ -415,7 +416,7 @@ RollFinder::Kernel find(const RollShape& shape) {
       return nullptr;
     }
     if constexpr (kIsa.has_masks) {
-      if (shape.halves)
+      if (shape.decimates)
         return shape.taps == 3 ? roll<FloatColumn, float, 3, 3, 2, 1, ByPair, true>
                                : roll<FloatColumn, float, 5, 5, 2, 1, ByPair, true>;
     }

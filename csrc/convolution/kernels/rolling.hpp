@@ -24,8 +24,8 @@ struct RollShape {
   bool u8s8_dot = false;
   /// Whether a strip is two whole vectors of channels, which fill a cache line. Their lines alternate.
   bool twins = false;
-  /// Whether it takes every second pixel of a row itself. See `halves_rows`.
-  bool halves = false;
+  /// Whether it takes every second pixel of a row itself. See `decimates_rows`.
+  bool decimates = false;
 };
 
 inline constexpr int kMostRollLines = 7;
@@ -34,8 +34,8 @@ inline constexpr int kMostRollLines = 7;
 struct Strip {
   int64_t offset, weights, channel;
   int lanes;
-  /// For pixels: the lanes whose tap in each line exists. With `halves`, two lines share two source vectors,
-  /// and these are the elements of those that exist.
+  /// For pixels: the lanes whose tap in each line exists. With `decimates`, two lines share two source
+  /// vectors, and these are the elements of those that exist.
   uint16_t masks[kMostRollLines];
 };
 

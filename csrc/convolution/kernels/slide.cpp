@@ -178,14 +178,14 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
 
 /// Prefetches the next `bytes` of the destination row to come, and their share of the source row.
 template <int Stride>
-SW_INLINE void prefetch_rows(const SlideArgs& slide, int64_t& fetched, int64_t bytes) {
-  for (const int64_t end = fetched + bytes; fetched < end; fetched += 64) {
-    SW_UNROLL for (int s = 0; s < Stride; ++s) prefetch(slide.prefetch_src + fetched * Stride + 64 * s);
+SW_INLINE void prefetch_rows(const SlideArgs& slide, int64_t& prefetched, int64_t bytes) {
+  for (const int64_t end = prefetched + bytes; prefetched < end; prefetched += 64) {
+    SW_UNROLL for (int s = 0; s < Stride; ++s) prefetch(slide.prefetch_src + prefetched * Stride + 64 * s);
     for (int r = 0; r < slide.other_row_count; ++r) {
       SW_UNROLL for (int s = 0; s < Stride; ++s)
-          prefetch(slide.prefetch_src + slide.other_rows[r] + fetched * Stride + 64 * s);
+          prefetch(slide.prefetch_src + slide.other_rows[r] + prefetched * Stride + 64 * s);
     }
-    prefetch(slide.prefetch_dst + fetched);
+    prefetch(slide.prefetch_dst + prefetched);
   }
 }
 
@@ -194,8 +194,8 @@ void slide_rows(const SlideArgs& slide) {
   constexpr int kStep = kLanes<SumOf<In>>;
   const VectorSteps steps = slide.vectors;
   // Even where masks exist, a masked load may compete with the FMAs for a port.
-  constexpr bool kSparesMasks = !kIsa.has_masks || (L != ThinLanes::pixels && std::is_same_v<In, float>);
-  int64_t least_shift = 0, most_shift = 0, fetched = 0;
+  constexpr bool kAvoidsMasks = !kIsa.has_masks || (L != ThinLanes::pixels && std::is_same_v<In, float>);
+  int64_t least_shift = 0, most_shift = 0, prefetched = 0;
   for (int64_t l = 0; L == ThinLanes::pixels && l < slide.line_count; ++l) {
     least_shift = min<int64_t>(least_shift, slide.lines[l].shift);
     most_shift = max<int64_t>(most_shift, slide.lines[l].shift);
@@ -218,11 +218,11 @@ void slide_rows(const SlideArgs& slide) {
         const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - column, kStep));
         const auto dst_lanes = static_cast<int>(min(steps.dst_length - vector * steps.dst, steps.dst));
         if (slide.prefetch_src)
-          prefetch_rows<Stride>(slide, fetched, int64_t{count} * dst_lanes * sizeof(In));
+          prefetch_rows<Stride>(slide, prefetched, int64_t{count} * dst_lanes * sizeof(In));
         const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
         const bool is_inside =
             L != ThinLanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
-        if (kSparesMasks && (!kIsa.has_masks || slide.spares_masks) && is_inside && src_lanes == kStep &&
+        if (kAvoidsMasks && (!kIsa.has_masks || slide.avoids_masks) && is_inside && src_lanes == kStep &&
             dst_lanes == kStep) {
           slide_vector<In, L, Stride>(slide, dst_offset, count, vector, Whole{}, Whole{});
         } else if constexpr (L == ThinLanes::pixels) {
@@ -249,7 +249,8 @@ void slide(const SlideArgs& arguments) {
         return slide_rows<BFloat, ThinLanes::channels, stride>(arguments);
       if (arguments.stored == data_type::f16) return slide_rows<Half, ThinLanes::channels, stride>(arguments);
     }
-    with_kind<T>(arguments.lanes, [&](auto lanes) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
+    with_thin_lanes<T>(arguments.lanes,
+                       [&](auto lanes) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
   });
 }
 

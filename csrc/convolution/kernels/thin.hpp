@@ -94,7 +94,7 @@ struct SlideArgs {
   /// If they do not: after this many vectors, the weights and biases are the first vector's again.
   uint32_t period;
   /// Whether to load whole vectors without masks, where the ISA has those.
-  bool spares_masks;
+  bool avoids_masks;
   /// A source row and a destination row to prefetch, or null.
   const std::byte* prefetch_src;
   const std::byte* prefetch_dst;

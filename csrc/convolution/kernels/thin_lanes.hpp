@@ -28,7 +28,7 @@ SW_INLINE Vec<SumOf<In>> load_source(const In* from, Which part, Ints index) {
 
 /// Calls body(lanes) with `lanes` a constant expression.
 template <class T, class Body>
-SW_INLINE void with_kind(ThinLanes lanes, Body&& body) {
+SW_INLINE void with_thin_lanes(ThinLanes lanes, Body&& body) {
   if (lanes == ThinLanes::pixels) return body(std::integral_constant<ThinLanes, ThinLanes::pixels>{});
   if constexpr (std::is_same_v<T, float>) {
     if (lanes == ThinLanes::groups) return body(std::integral_constant<ThinLanes, ThinLanes::groups>{});

@@ -77,8 +77,8 @@ struct PrefetchCursor {
 };
 
 template <class Sums, int Rows, int Vectors>
-SW_INLINE void store_bytes(const GemmArgs& gemm, const GemmRow* rows, const Sums (&sums)[Rows][Vectors],
-                           Part last) {
+SW_INLINE void finish_as_bytes(const GemmArgs& gemm, const GemmRow* rows, const Sums (&sums)[Rows][Vectors],
+                               Part last) {
   const Floats low = splat(gemm.fused.low), high = splat(gemm.fused.high);
   Quantiser quantisers[Vectors];
   in_group<Vectors>(
@@ -190,7 +190,7 @@ SW_INLINE void finish(const GemmArgs& gemm, const GemmRow* rows,
     return finish_and_store(fused, static_cast<Sum*>(gemm.dst), each);
   }
   if constexpr (std::is_same_v<Sum, int32_t> || std::is_same_v<Math, Fma<float>>) {
-    store_bytes(gemm, rows, sums, last);
+    finish_as_bytes(gemm, rows, sums, last);
   } else if constexpr (Math::kStoresBFloat) {
     finish_as_bfloats(gemm, each);
   }

@@ -15,7 +15,7 @@ constexpr int kStep = kLanes<float>;
 
 /// For the portable kernels, unrolling the lines of a patch is not worth the code.
 template <int Count>
-SW_INLINE void for_each_line(auto&& body) {
+SW_INLINE void for_each_patch_line(auto&& body) {
   for_count<kIsa.specialises || kRegisters >= 32 ? Count : 0>(0, Count, body);
 }
 
@@ -30,12 +30,12 @@ SW_INLINE void map_patch(auto&& get, auto&& put) {
     put(0, result);
   } else {
     Floats half[Map::kTo][Map::kFrom];
-    for_each_line<Map::kFrom>([&](int j) SW_LAMBDA {
+    for_each_patch_line<Map::kFrom>([&](int j) SW_LAMBDA {
       get(j, line);
       Map::apply(line, result);
       SW_UNROLL for (int i = 0; i < Map::kTo; ++i) half[i][j] = result[i];
     });
-    for_each_line<Map::kTo>([&](int i) SW_LAMBDA {
+    for_each_patch_line<Map::kTo>([&](int i) SW_LAMBDA {
       Map::apply(half[i], result);
       put(i, result);
     });
@@ -44,13 +44,13 @@ SW_INLINE void map_patch(auto&& get, auto&& put) {
 
 /// Calls visit(patch, offset in the planes, part) for each vector of channels. With `FastInterior`, patches
 /// that lie wholly inside the image get code without tests.
-template <int Side, int Axes, bool Quick>
-SW_INLINE void for_each_vector(const WinogradArgs& t, auto&& visit) {
+template <int Side, int Axes, bool FastInterior>
+SW_INLINE void for_each_patch_vector(const WinogradArgs& t, auto&& visit) {
   constexpr uint32_t kColumns = (1 << Side) - 1, kRows = Axes == 1 ? 1 : kColumns;
   for (int64_t number = 0; number < t.patch_count; ++number) {
     const Patch patch = t.patches[number];
     int64_t c = 0;
-    if constexpr (Quick) {
+    if constexpr (FastInterior) {
       for (; patch.rows == kRows && patch.columns == kColumns && c + kStep <= t.channels; c += kStep)
         visit(Patch{patch.offset + c, kRows, kColumns}, number * t.patch_step + c, c, Whole{});
     }
@@ -61,10 +61,10 @@ SW_INLINE void for_each_vector(const WinogradArgs& t, auto&& visit) {
   }
 }
 
-template <class Map, int Axes, bool Quick>
+template <class Map, int Axes, bool FastInterior>
 void to_planes(const WinogradArgs& given) {
   const WinogradArgs t = given;
-  for_each_vector<Map::kFrom, Axes, Quick>(
+  for_each_patch_vector<Map::kFrom, Axes, FastInterior>(
       t, [&](Patch patch, int64_t at, int64_t /*channel*/, auto part) SW_LAMBDA {
         const float* corner = t.image + patch.offset;
         float* to = t.planes + at;
@@ -90,7 +90,7 @@ template <class Map, int Axes, bool Finishes>
 void from_planes(const WinogradArgs& given) {
   constexpr int kRows = Axes == 1 ? 1 : Map::kTo;
   const WinogradArgs t = given;
-  for_each_vector<Map::kTo, Axes, Finishes>(
+  for_each_patch_vector<Map::kTo, Axes, Finishes>(
       t, [&](Patch patch, int64_t at, int64_t channel, auto part) SW_LAMBDA {
         const float* from = t.planes + at;
         const auto* biases = static_cast<const float*>(t.fused.bias);
@@ -108,7 +108,7 @@ void from_planes(const WinogradArgs& given) {
               }
             });
         finish_and_store(Finishes ? t.fused : FusedEpilogue{}, t.image, [&](auto&& visit) SW_LAMBDA {
-          for_each_line<kRows>([&](int i) SW_LAMBDA {
+          for_each_patch_line<kRows>([&](int i) SW_LAMBDA {
             const uint32_t present = patch.rows >> i & 1 ? patch.columns : 0;
             const int64_t row = opaque(patch.offset + i * t.image_row);
             SW_UNROLL for (int j = 0; j < Map::kTo; ++j) {

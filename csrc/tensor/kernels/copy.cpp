@@ -192,7 +192,7 @@ constexpr int kInverseOf3 = 11;
 
 /// Every Count-th element of the vectors laid end to end, from number First on.
 template <int First, int Count>
-SW_INLINE Floats every(const Floats (&from)[Count]) {
+SW_INLINE Floats every_nth(const Floats (&from)[Count]) {
   constexpr int kStep = kLanes<float>;
   if constexpr (Count == 3) {
     const Floats all =
@@ -212,7 +212,7 @@ SW_INLINE Floats every(const Floats (&from)[Count]) {
 
 /// The inverse: vector number Which of the planes' elements, interleaved.
 template <int Which, int Count>
-SW_INLINE Floats woven(const Floats (&planes)[Count]) {
+SW_INLINE Floats interleaved(const Floats (&planes)[Count]) {
   constexpr int kStep = kLanes<float>;
   if constexpr (Count == 2) return zip_whole<Which == 1>(planes[0], planes[1]);
   if constexpr (Count == 3) {
@@ -224,8 +224,8 @@ SW_INLINE Floats woven(const Floats (&planes)[Count]) {
     return blended(placed, [](int l) { return (Which * kStep + l) % 3; });
   }
   if constexpr (Count == 4)
-    return woven<Which % 2, 2>(
-        {woven<Which / 2, 2>({planes[0], planes[2]}), woven<Which / 2, 2>({planes[1], planes[3]})});
+    return interleaved<Which % 2, 2>({interleaved<Which / 2, 2>({planes[0], planes[2]}),
+                                      interleaved<Which / 2, 2>({planes[1], planes[3]})});
 }
 
 /// Loads Count vectors, of which only the first `valid` elements exist.
@@ -249,7 +249,7 @@ void deinterleave(const Block block) {
     load_run(pixels, src + i * Channels, (block.rows - 1 - i) * Channels + block.length);
     unroll<Channels>([&](auto c) SW_LAMBDA {
       if (c < 2 || c < block.length)
-        store(reinterpret_cast<float*>(block.dst + c * block.dst_pitch) + i, every<c>(pixels), part);
+        store(reinterpret_cast<float*>(block.dst + c * block.dst_pitch) + i, every_nth<c>(pixels), part);
     });
   });
 }
@@ -281,7 +281,7 @@ void split_as(const Block& block, int64_t plane_pitch, const Affine affine) {
                         ? load_floats(at)
                         : load_floats(at, lanes_of<float>((length - i) * Channels - v * kStep));
       }
-      unroll<Channels>([&](auto c) SW_LAMBDA { write(c, i, every<c>(pixels), part); });
+      unroll<Channels>([&](auto c) SW_LAMBDA { write(c, i, every_nth<c>(pixels), part); });
     });
   });
 }
@@ -305,9 +305,9 @@ void interleave(const Block block) {
     unroll<Channels>([&](auto v) SW_LAMBDA {
       float* to = dst + i * Channels + v * kStep;
       if constexpr (std::is_same_v<Lanes, Whole>) {
-        store(to, woven<v>(planes));
+        store(to, interleaved<v>(planes));
       } else {
-        store(to, woven<v>(planes), lanes_of<float>((block.length - i) * Channels - v * kStep));
+        store(to, interleaved<v>(planes), lanes_of<float>((block.length - i) * Channels - v * kStep));
       }
     });
   });
@@ -382,16 +382,16 @@ void decimate(const Block& block) {
     Floats run[Step];
     if (length <= kStep) {
       load_run(run, from, (length - 1) * Step + 1);
-      return store(to, every<0>(run), lanes_of<float>(length));
+      return store(to, every_nth<0>(run), lanes_of<float>(length));
     }
     for (int64_t i = 0; i < length - kStep; i += kStep) {
       if (length <= 256) prefetch_past<Step * kStep>(from + i * Step, ahead);
       load_run(run, from + i * Step, Step * kStep);
-      store(to + i, every<0>(run));
+      store(to + i, every_nth<0>(run));
     }
     // The last loads end with the last element.
     load_run(run, from + (length - 1 - kStep) * Step + 1, Step * kStep);
-    store(to + length - kStep, every<Step - 1>(run));
+    store(to + length - kStep, every_nth<Step - 1>(run));
   });
 }
 
