@@ -64,7 +64,7 @@ void validate(AnyProblem& problem);
 /// Every plan for `cpu.isa` that the policy allows, the most promising first.
 std::vector<AnyPlan> plans_for(const AnyProblem& problem, const Cpu& cpu, convolution::Policy policy);
 
-/// The weights that a plan needs, which are all that differs between the slots of two plans.
+/// The layout of the weights that a plan needs. No other slot differs between two plans.
 TensorDesc weights_for(const AnyProblem& problem, const AnyPlan& plan);
 
 std::vector<Slot> slots_for(const AnyProblem& problem, const AnyPlan& plan);

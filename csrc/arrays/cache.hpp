@@ -10,7 +10,7 @@ namespace stridewise::impl::arrays {
 
 using SharedPrimitive = std::shared_ptr<const Primitive>;
 
-/// What decides a plan, besides the problem and the store of plans, and can change while a process runs.
+/// The settings that affect planning and can change while a process runs, apart from the store of plans.
 inline std::array<int, 4> planner_settings(const Cpu& cpu, convolution::Policy policy) {
   return {static_cast<int>(cpu.isa), cpu.vnni || cpu.avx_vnni, cpu.bf16, static_cast<int>(policy)};
 }

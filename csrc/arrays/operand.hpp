@@ -12,7 +12,7 @@ namespace stridewise::impl::arrays {
 enum class Use { source, input, output };
 
 struct Operand {
-  /// An absent one.
+  /// An absent operand.
   Operand() = default;
   /// In the array's own order of axes. Errors start with `called`.
   Operand(const const_array_view& array, const char* called, Use use);

@@ -35,7 +35,7 @@ struct Problem {
   /// Whether the padding holds values, and which.
   bool has_padding_mode = false;
   padding_mode padding = padding_mode::zeros;
-  /// The caller's word that f64 holds every sum of an s64 source. It is never stored.
+  /// The caller's guarantee that f64 holds every sum of an s64 source exactly. It is never stored.
   bool sums_fit_f64 = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.

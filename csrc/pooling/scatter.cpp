@@ -10,15 +10,15 @@
 namespace stridewise::impl::pooling {
 namespace {
 
-/// Lines that follow each other in memory make one loop, of up to about so many outputs.
+/// Rows that are contiguous in memory are merged into one loop, of up to this many outputs.
 constexpr int64_t kLongestRun = 1024;
 /// In larger windows, the offsets of taps are found by division.
 constexpr int64_t kMostListedTaps = 1 << 18;
 /// An offset that stays outside any tile.
 constexpr int64_t kNowhere = INT64_MIN / 2;
 
-/// Under a large window, neighbouring outputs add to one element, and each waits for the last. So many planes
-/// take turns, if they are small enough to stay in L1 together.
+/// Under a large window, neighbouring outputs add to the same element, and each addition waits for the last.
+/// This many planes are interleaved to hide that, if they are small enough to stay in L1 together.
 constexpr int kPlanesInTurn = 4;
 constexpr uint64_t kLargestPlaneInTurn = 1024;
 
@@ -137,7 +137,7 @@ class Scatter : public Operation {
     } else {
       clear(isa_, sums, tile.size);
     }
-    // The loops want both dense along their fastest axis.
+    // The loops need the gradients and the labels dense along their fastest axis.
     const auto dense = [&](const TensorDesc& desc, void* data, data_type type) {
       const View given = view_of(desc, data).from(outputs.begin);
       const int fastest = fastest_first(order_)[0];

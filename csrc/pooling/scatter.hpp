@@ -1,4 +1,5 @@
-// The gradient of max pooling from the side of the outputs, in a time that does not depend on the window.
+// The gradient of max pooling as a scatter: each pooled gradient is added at its arg-max, in a time that does
+// not depend on the window. It is scalar code, the same for every ISA.
 #pragma once
 
 #include <memory>
@@ -9,7 +10,7 @@
 
 namespace stridewise::impl::pooling {
 
-/// Its taps are the gradients that it adds, and it stores zeros first.
+/// `taps` counts the gradients that are added, and `stores` the vectors of zeros written first.
 Work scatter_work(const Problem& problem, Isa isa);
 
 inline constexpr Costs kScatterCost{{18, 0, 2.8, 3.1}, {1.8, 0, 4, 1.7}};

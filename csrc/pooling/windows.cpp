@@ -109,7 +109,8 @@ Table backward_table(const Windows& windows, Range inputs, int64_t step) {
   return table;
 }
 
-/// Rows of this many integers fill vectors as they are, and f32 holds their shorter sums exactly.
+/// Integer rows this long are not merged: they fill vectors already, and f32 holds their shorter sums
+/// exactly.
 constexpr int64_t kLongRow = 128;
 
 /// One window over a whole dense plane of short rows is one window over a long row, which fills vectors far
@@ -147,7 +148,7 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
                          : std::min(w.kernel, ceil_div(w.inputs, w.step));
   axis.mean_taps = static_cast<double>(axis.taps);
   axis.is_box = w.adaptive || !sees_only_padding(problem);
-  // An index counts the position along an axis that is not pooled, too.
+  // A flat index includes the position along an axis that is not pooled, so such an axis still needs a pass.
   axis.is_identity = w.inputs == w.outputs && w.kernel == 1 && w.before == 0 &&
                      (w.inputs == 1 || (w.stride == 1 && w.record != Record::index));
   if (w.stride == 1 && !w.adaptive) axis.unit_stride = {w.kernel, w.before};

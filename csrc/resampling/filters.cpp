@@ -37,7 +37,8 @@ bool torch_steps_in_f64(const Problem& problem) {
   return problem.src.type == data_type::f64 && !small_picture;
 }
 
-/// A numerator and a denominator below 2^28 whose quotient rounds to x, if its continued fraction has such.
+/// A numerator and a denominator below 2^28 whose quotient rounds to x, if a convergent of its continued
+/// fraction gives them.
 std::optional<std::pair<int64_t, int64_t>> as_fraction(double x) {
   std::array<double, 2> above{0, 1}, below{1, 0};
   for (double rest = x; rest < 0x1p28; rest = 1 / rest) {
@@ -71,7 +72,8 @@ class Mapping {
         has_short_pixels(problem.integer_passes && problem.src.type == data_type::u16),
         mode_(problem.coordinates) {}
 
-  /// Where positions from the box's start are exact fractions: (offset + o * per_output) / per_input.
+  /// The exact position of output o from the box's start, (offset + o * per_output) / per_input, if it is
+  /// rational.
   [[nodiscard]] std::optional<Ramp> exact_line() const {
     using enum coordinate_mode;
     if (span == 0 || (scale != 0 && mode_ != align_corners)) return std::nullopt;
@@ -102,7 +104,8 @@ class Mapping {
     return split(mode_ == asymmetric ? at / scale : offset + (at + 0.5) / scale - 0.5);
   }
 
-  /// Calls visit(number in the range, whole, fraction). Along a line, it steps on and saves the divisions.
+  /// Calls visit(number in the range, whole, fraction). Given a `line`, it steps in integers and avoids
+  /// integer divisions.
   template <class Visit>
   void for_each_position(Range range, const std::optional<Ramp>& line, const Visit& visit) const {
     if (!line) {
@@ -128,7 +131,7 @@ class Mapping {
 
   const int64_t inputs, outputs;
   const double scale;
-  /// Of the box. `span` is its length if it holds whole pixels, and else 0.
+  /// The box's start and length, in source pixels. `span` is the length if both are integers, and else 0.
   const double start, length;
   const int64_t span;
   /// Source pixels per output.
@@ -147,7 +150,7 @@ class Mapping {
            (mode_ == coordinate_mode::align_corners || mode_ == coordinate_mode::pytorch_half_pixel);
   }
 
-  /// With so many outputs for so many inputs.
+  /// The positions when `from` inputs map to `to` outputs.
   [[nodiscard]] Ramp line_for(int64_t to, int64_t from) const {
     const int64_t common = std::gcd(to, from);
     to /= common, from /= common;
@@ -248,7 +251,7 @@ class Response {
     }
   }
 
-  /// The filter is a constant here, since tables ask for every tap.
+  /// The filter is a template parameter, since this runs for every tap of a table.
   template <algorithm Filter>
   [[nodiscard]] double at(double signed_distance) const {
     const double x = std::abs(signed_distance), a = cubic_a_;
@@ -437,7 +440,8 @@ window::Axis make_axis(const Problem& problem, int axis) {
     const int64_t common = std::gcd(mapping.span, mapping.outputs);
     window.period = {mapping.outputs / common, mapping.span / common,
                      static_cast<int64_t>((response.support() + 2) / mapping.ratio) + 1};
-    // Shrunk by an odd factor, every output lies on a source pixel.
+    // Shrunk by an odd factor, every output lies on a source pixel, and an interpolating filter has just that
+    // tap. All filters but area interpolate.
     if (problem.filter != algorithm::resampling_area && response.width == 1 &&
         size_of(problem.src.type) > 1 && problem.coordinates == coordinate_mode::half_pixel &&
         window.period.outputs == 1 && window.period.inputs % 2 == 1)

@@ -31,7 +31,8 @@ void premultiply(const Problem& problem, window::Problem& windows) {
                                                                                     : data_type::f32;
 }
 
-/// Bytes to bytes are the same under every plan and ISA, so the problem decides their arithmetic and order.
+/// Results from bytes to bytes must be identical under every plan and ISA, so the problem alone chooses fixed
+/// point or f64, and the order of the passes.
 void settle_bytes(const Problem& problem, window::Problem& windows) {
   const window::Axis& height = windows.axes[1];
   // PyTorch's bytes differ from the exact ones only where a filter overshoots.
@@ -59,7 +60,8 @@ bool halves(const window::Axis& axis) {
   });
 }
 
-/// Halving integers is exact as a weighted sum and as a mean, which has narrower lanes or no weights to load.
+/// Turns an exact halving of integers into a 2 x 2 mean. Both forms give the same result, and a mean has
+/// narrower lanes or no weights to load.
 void halve_as_mean(window::Problem& windows, Isa isa) {
   const data_type type = windows.from.type;
   const bool gains = type == data_type::u8 ? windows.reduction == window::Reduction::fixed_sum
@@ -77,7 +79,8 @@ void halve_as_mean(window::Problem& windows, Isa isa) {
   }
 }
 
-/// A copy need not know what a pixel holds, so narrow channels move as 32-bit words where they fill some.
+/// A copy only moves bits, so channels of 8 or 16 bits are treated as 32-bit words where sizes and strides
+/// allow.
 void join_channels(window::Problem& windows) {
   const int64_t per_word = 4 / size_of(windows.from.type);
   const auto has_words = [&](const TensorDesc& desc) {

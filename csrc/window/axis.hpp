@@ -58,8 +58,8 @@ struct Axis {
     int64_t kernel = 0, padding = 0;
   } unit_stride;
 
-  /// But for `margin` outputs at each end, the taps of output o + outputs lie `inputs` after those of o.
-  /// `outputs` is 0 if there is no such period.
+  /// Except within `margin` outputs of either end, the taps of output o + `outputs` are those of output o,
+  /// moved by `inputs`. `outputs` is 0 if there is no such period.
   struct Period {
     int64_t outputs = 0, inputs = 0, margin = 0;
   } period;
@@ -71,8 +71,8 @@ struct Axis {
     explicit operator bool() const { return before + after > 0; }
   } border;
 
-  /// Linear interpolation in whole numbers. Output o lies offset + o * per_output - i * per_input after input
-  /// i, whose weight falls from 1 to nothing at `radius`. Other filters have a `radius` of 0.
+  /// Linear interpolation in exact integers. The distance from input i to output o is offset + o * per_output
+  /// - i * per_input, and the weight is max(1 - |distance| / radius, 0). Other filters have a `radius` of 0.
   struct Ramp {
     int64_t offset = 0, per_output = 0, per_input = 0, radius = 0;
     bool is_gradient = false;
@@ -95,10 +95,11 @@ struct Axis {
   [[nodiscard]] int64_t extent() const { return (taps - 1) * step + 1; }
 };
 
-/// Whether each output lies between two inputs: uniform weights need not add up to 1.
+/// Whether each output interpolates between at most two inputs. Uniform axes are excluded, as they are user
+/// filters whose weights need not add up to 1.
 inline bool interpolates(const Axis& axis) { return axis.taps <= 2 && axis.is_weighted && !axis.is_uniform; }
 
-/// `count` outputs, each with `size` inputs of its own, by which a mean divides.
+/// A mean over `count` adjacent blocks of `size` inputs each.
 Axis blocks(int64_t size, int64_t count);
 
 /// The same weights for every output, at a stride, over `inputs` and a border.
@@ -109,8 +110,8 @@ Axis sliding(std::vector<double> weights, int64_t stride, int64_t inputs, Axis::
 /// 1.
 Axis adjoint(const Axis& forward);
 
-/// The inputs that some of a table's outputs read. No window starts or ends more than `setback` before an
-/// earlier one.
+/// The span of the inputs that a range of a table's outputs reads. `setback` bounds how far a window may
+/// start or end before an earlier one, so that only the two ends of the range are scanned.
 Range inputs_of(const Table& table, Range outputs, int64_t step, int64_t setback = INT32_MAX);
 
 /// Without dilation, windows move back only as far as dropping zero weights takes them.

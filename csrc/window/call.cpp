@@ -43,7 +43,8 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
           table.outputs() - tile.first_output - to.size[axis]};
 }
 
-/// Streaming stores are slow unless they fill their cache lines. The target has runs of `length` floats.
+/// Keeps streaming (non-temporal) stores only if they fill whole, aligned cache lines, since they are slow
+/// otherwise. The target is written in contiguous runs of `length` floats.
 Prefetch settle_streaming(Prefetch prefetch, const Region& to, int64_t length) {
   if (!prefetch.streams) return prefetch;
   prefetch.streams = reinterpret_cast<uintptr_t>(to.values.data) % 64 == 0 && length % 16 == 0;

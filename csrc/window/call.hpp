@@ -22,7 +22,8 @@ struct TileTable {
 
 using TileTables = std::array<TileTable, kAxes>;
 
-/// The regions differ in size only along the pass's axes.
+/// Fills `PassArgs` and calls the pass's kernel, looping over the axes that the kernel does not. The regions
+/// differ in size only along the pass's axes.
 void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetch& prefetch,
           const Affine& affine, const TileTables& tables, const Region& from, const Region& to);
 

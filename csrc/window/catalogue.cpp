@@ -8,7 +8,8 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Kernels along a row have tables for every element, and for every tap. Past these, they gain nothing.
+/// Kernels along a row have tables for every element and tap, which stop paying beyond these limits: the
+/// channels of a pixel, the taps of a window, and the elements of a plane for `flat`.
 constexpr int64_t kWidestPixel = 48, kMostListedTaps = 256, kLargestFlatPlane = 13000;
 
 bool is_narrow(const Axis& axis, int64_t inner) {
@@ -45,13 +46,13 @@ int64_t padded_bytes(const Pass& pass, const Piece& piece) {
 bool any_axis(const Axis& /*axis*/, int64_t /*inner*/) { return true; }
 bool any_pass(const Pass& /*pass*/) { return true; }
 
-/// Pixels of whole vectors leave nothing to permute.
+/// A load must span more than one pixel. Pixels of exactly one vector need no permute.
 bool fits_permute(const Pass& pass) {
   if (pass.is_fixed_point()) return pass.inner <= pass.lanes();
   return pass.inner < loaded_lanes(pass) && pass.inner != pass.lanes();
 }
 
-/// Two vectors of columns hold all the taps of a chunk.
+/// Both axes have a stride of 1, and the taps of a chunk lie within two neighbouring vectors.
 bool fits_flat(const Pass& pass) {
   const auto [kernel, padding] = pass.window->unit_stride;
   const int64_t span = (kernel - 1) * pass.window->step, rows = pass.lines->outputs;
@@ -341,7 +342,8 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .sums_plainly = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
-           // A filter's own zeros would be taken for missing taps.
+           // The kernel treats a weight of 0 as a missing tap. That rules out user filters, whose axes are
+           // uniform.
            return axis.is_weighted && !axis.is_uniform && axis.taps > 1 && axis.taps <= kMostUnrolledTaps &&
                   axis.step == 1 && axis.ratio() > 1 && inner <= kLargestSampledPixel &&
                   is_narrow(axis, inner);
@@ -365,7 +367,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .sums_plainly = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
-           // Its distances, and the places in a piece, have 32 bits.
+           // Distances, and offsets within a piece, must fit 32-bit lanes.
            return axis.ramp.radius != 0 && std::max(axis.ramp.per_input, axis.ramp.per_output) < 1 << 29 &&
                   axis.ratio() < 1024 && axis.outputs >= kShortestRamp && is_narrow(axis, inner);
          },

@@ -1,4 +1,4 @@
-// The table of window kernels. Planning, descriptions and operations know them only through it.
+// The table of window kernels: where each applies, what it costs, and what tables and scratch it needs.
 #pragma once
 
 #include <span>
@@ -25,18 +25,19 @@ struct Pass {
   /// kDepth, kHeight or kWidth, and its window.
   int axis;
   const Axis* window;
-  /// The height's window, if this pass along the width filters that too.
+  /// The height's window if this pass along the width filters the height too, or null. A line is a source row
+  /// that an output row reads.
   const Axis* lines;
-  /// The depth's window, if that has no pass of its own: `pixels` filters it, or a copy just reads other
-  /// planes.
+  /// The depth's window if this pass handles the depth too, or null. `pixels` then filters it, and a copy
+  /// selects its slices. A layer is a source slice that an output slice reads.
   const Axis* planes;
   /// The sizes of the whole tensor before and after.
   Index in, out;
-  /// The elements that share a position along the axis.
+  /// The contiguous elements at each position along the axis: a pixel's channels, or whole rows or slices.
   int64_t inner;
   Signature signature;
   KernelFunction function;
-  /// Of the pass's source.
+  /// How the pass's source is copied first.
   Staging staging;
   /// For the last pass of a mean, the largest divisor; else 0.
   double divisor;
@@ -59,8 +60,8 @@ struct Pass {
   [[nodiscard]] int64_t lanes() const { return traits(isa).vector_bytes / size_of(signature.lanes); }
   /// How many taps a lane holds.
   [[nodiscard]] int taps_in_lane() const { return !is_fixed_point() ? 1 : signature.digits == 3 ? 4 : 2; }
-  /// Whether a lane of a row in fixed point pairs any two neighbours, by a permute. Otherwise the row is cut
-  /// into fixed groups beforehand.
+  /// Fixed point multiplies two neighbouring taps in each lane. True if the kernel's own permute pairs them,
+  /// so that a window may start anywhere. Otherwise inputs are grouped at fixed positions beforehand.
   [[nodiscard]] bool pairs_by_permute() const {
     if (!is_fixed_point() ||
         (signature.kernel != KernelId::permute1 && signature.kernel != KernelId::permute2))
@@ -77,15 +78,21 @@ constexpr data_type label_type(data_type values) {
   return size_of(values) == 8 ? data_type::s64 : data_type::s32;
 }
 
-/// Whether a vector lies across the axis being filtered, or along it. The latter needs dense rows. A vector
-/// may also hold one channel of some pixels.
+/// What a vector's lanes hold.
+///   across:     elements at one position of the filtered axis, which all have the same taps
+///   along:      neighbouring positions in a row, which must be dense
+///   by_channel: one channel of neighbouring pixels
 enum class Lanes { across, along, by_channel };
 
-/// Whether a pass along the width may filter the height too. The last takes a plane as one row.
+/// Whether a pass along the width filters the height too. `whole_planes` always does, by treating a plane as
+/// one long row.
 enum class Fusing { never, optional, always, whole_planes };
 
-/// Whether a kernel's tables list the taps of each output or of each lane. It needs no such list if
-/// overlapping windows share partial results, or if it computes its taps.
+/// How a kernel finds its taps.
+///   by_output: a table of scalars for each output
+///   by_lane:   vectors of indices, masks and weights for each chunk
+///   shared:    overlapping windows share partial results, so each tile pays to start them
+///   computed:  in registers, with no table
 enum class Tables { by_output, by_lane, shared, computed };
 
 struct CatalogueEntry {
@@ -101,7 +108,8 @@ struct CatalogueEntry {
   bool streams = false;
   /// For a kernel along the row: whether it works on several planes at once.
   bool groups_planes = true;
-  /// Whether it adds the table's taps in order, as a problem needs whose bits no plan may change.
+  /// Whether it adds taps one by one in the table's order. Problems whose bits must not depend on the plan
+  /// need that.
   bool sums_plainly = true;
   /// `suits` is a quick filter on an axis and the elements in a pixel. `applies` decides for a complete pass.
   bool (*suits)(const Axis&, int64_t inner);
@@ -135,10 +143,11 @@ const CatalogueEntry& kernel_with(KernelId id);
 extern const Costs kCopyCost;
 /// The price of gathering a sparse source, by rows, cache lines and runs.
 extern const Costs kPickCost;
-/// The price of memory traffic. `visits`: calls of a kernel on one plane of a volume. `loads`: bytes of the
-/// tensors, when several passes take turns to wait for memory. `taps`: bytes that a pass waits for, such as
-/// those of large tables and tall windows. `stores`: bytes of tables that a call builds: all that are too
-/// large to keep, and a share of a long signal's.
+/// The price of memory traffic, which gives the fields of `Work` other meanings.
+///   visits: kernel calls on one slice of a volume
+///   loads:  bytes of both tensors, if there are several passes and so memory and arithmetic do not overlap
+///   taps:   bytes that a pass stalls on, such as those of large tables and tall windows
+///   stores: bytes of tables built in each call (those too large to keep), and a share of a long signal's
 extern const Costs kMemoryCost;
 
 /// The elements that one load of a permuting kernel brings in.
@@ -146,17 +155,18 @@ inline int64_t loaded_lanes(const Pass& pass) {
   return pass.lanes() * (pass.kernel->id == KernelId::permute2 ? 2 : 1) * (pass.pairs_by_permute() ? 2 : 1);
 }
 
-/// In outputs. The tables of a shorter row are soon made, and stay in L1.
+/// The fewest outputs for which `ramp` is considered. A shorter row's tables are cheap to build and stay in
+/// L1.
 inline constexpr int64_t kShortestRamp = 1024;
 
-/// How many output pixels `ramp` makes at once from so many vectors of a row.
+/// How many output pixels `ramp` computes in one step, if it loads `vectors` source vectors for each tap.
 inline int64_t ramp_pixels(const Pass& pass, int64_t vectors) {
   const Axis::Ramp& ramp = pass.window->ramp;
   return std::min(pass.lanes() / pass.inner,
                   (vectors * pass.lanes() / pass.inner - 1) * ramp.per_input / ramp.per_output + 1);
 }
 
-/// How many output pixels `strided` makes from as much of a row as one shuffle reaches.
+/// How many output pixels `strided` computes from one load of `shuffle_reach` bytes.
 inline int64_t pixels_in_reach(const Pass& pass) {
   const int64_t room = shuffle_reach(pass.isa) / (pass.inner * size_of(pass.signature.reads));
   return std::min(floor_div(room - pass.window->taps, pass.window->period.inputs) + 1, room / 2);

@@ -22,7 +22,7 @@ inline bool leaves_fixed_point(const Pass& pass, data_type reads) {
 /// The absolute sum of an output's weights must be below this.
 inline constexpr double kLargestFixedPointGain = 1.75;
 
-/// How many digits the weights of a pass have.
+/// How many digits each weight of a pass is split into: see `Signature::digits`.
 int digits_for(const Problem& problem, const Pass& pass);
 
 struct FixedPointFormat {
@@ -35,9 +35,10 @@ struct FixedPointFormat {
 /// For a pass in fixed point.
 FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_last);
 
-/// Replaces a table's weights with words that hold those of neighbouring taps, all the high digits first.
-/// With an `origin`, words cover fixed groups of inputs from there on, and positions and counts become those
-/// of groups. Those of a uniform axis `are_shared`.
+/// Quantises a table's weights, and packs those of 2 or 4 neighbouring taps into each 32-bit word. All words
+/// of the high digit come first. With an `origin`, words cover fixed groups of inputs from there on, and
+/// `first` and `count` then count groups. `are_shared` says that all outputs have the same weights, as on a
+/// uniform axis.
 void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin,
                   bool are_shared);
 

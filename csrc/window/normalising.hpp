@@ -6,7 +6,8 @@
 
 namespace stridewise::impl::window {
 
-/// Whether the problem has one or both of those and no other, in f32, on up to four channels.
+/// Whether the post-ops are just that subtraction, that multiplication, or both in that order, in f32 on up
+/// to four channels.
 bool is_affine(const Problem& problem);
 
 /// Reads the shifts and scales from a call's arguments.

@@ -22,15 +22,17 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Runs of tiles for each thread, so that one that starts late holds up little.
+/// Enough jobs that a thread that starts late delays the call little. A job is a run of tiles.
 constexpr int64_t kJobsPerThread = 16;
-/// In cycles: the first few jobs of a fixed size, and any further ones.
+/// Where jobs must not depend on the thread count, there is one for every `kShortRun` cycles, up to 8, and
+/// one more for every `kLongRun`.
 constexpr double kShortRun = 4e4, kLongRun = 2.5e5;
-/// What moving an element to or from the last cache adds to the kernels' own time.
+/// What moving a byte to or from the last-level cache adds to the kernels' own time.
 constexpr double kCyclesPerByte = 0.04;
 /// Narrower parts of a row would leave hardware prefetchers no time to start.
 constexpr int64_t kFewestSharedColumns = 256;
-/// In elements. `take` pads longer rows.
+/// In elements: the longest row that is sure to be contiguous with the next in scratch. `take` may pad longer
+/// ones.
 constexpr int64_t kLongestJoinedRow = 32;
 
 /// One for each pass.
@@ -59,7 +61,7 @@ class TiledOperation : public Operation {
       if (pass.lines) add_pieces(pass, kHeight, tiling.piece[kHeight], format);
       if (pass.planes) add_pieces(pass, kDepth, tiling.piece[kDepth], format);
     }
-    // The width changes last, since its tables are the largest.
+    // The width is the slowest axis of the tile loop, since its tables are the largest and so stay in cache.
     const bool is_planar = schedule_.order == Order::channels_first;
     order_ = is_planar ? std::array{kHeight, kDepth, kChannel, kBatch, kWidth}
                        : std::array{kChannel, kHeight, kDepth, kBatch, kWidth};
@@ -156,7 +158,8 @@ class TiledOperation : public Operation {
         for (int32_t& count : piece.table.count) count = (count + 1) / 2;
       }
       piece.most_taps = std::reduce(piece.table.count.begin(), piece.table.count.end(), 0, std::ranges::max);
-      // In linear growth, an output with one tap lies on a source pixel, which `pixels` has at hand.
+      // In linear upsampling, an output with one tap lies on a source pixel that `pixels` already has in
+      // registers, so it counts as full.
       const bool has_all_at_hand =
           pass.lines && interpolates(window) && window.ratio() < 1 && !problem_.backward;
       piece.are_mostly_full =
@@ -226,7 +229,8 @@ class TiledOperation : public Operation {
     store(scratch, from, box, epilogue, affine);
   }
 
-  /// A lone tile, such as a picture's mean, still has columns for the threads. No sum depends on the cuts.
+  /// Runs a pass of a problem's only tile, such as a global mean, with its columns split among the threads.
+  /// Columns are independent, so the result does not depend on the split.
   template <class RunPass>
   void share_columns(const Region& from, const Region& to, const RunPass& run_pass) const {
     const int64_t columns = to.size[kWidth],
@@ -329,7 +333,8 @@ class TiledOperation : public Operation {
     return to;
   }
 
-  /// Long rows, or flat planes, start on cache lines, so that a pass across them has aligned loads.
+  /// Takes a dense buffer from scratch. Long rows, or flat planes, start on cache lines, so that a pass
+  /// across them has aligned loads.
   Region take(Scratch& scratch, data_type type, data_type labels, const Index& size) const {
     Index strides{};
     int64_t stride = 1;
@@ -352,9 +357,10 @@ class TiledOperation : public Operation {
   Index source_size_, size_, tile_{}, piece_{}, tiles_{};
   /// The order of the tiles, fastest axis first.
   std::array<int, kAxes> order_{};
-  /// Where there are no buffers, tiles only share out the work, and a thread joins its own along this axis.
+  /// Without scratch buffers, tiles serve only to divide the work, so a job merges its consecutive tiles
+  /// along this axis.
   std::optional<int> joined_axis_;
-  /// The tiles of a job, or 0 for as many as suit the threads.
+  /// The number of tiles in a job, or 0 to choose it by the thread count.
   int64_t fixed_run_ = 0;
   std::array<FixedPointFormat, 3> formats_{};
   Prefetches prefetches_{};

@@ -1,4 +1,4 @@
-// Running a resizing or a pooling.
+// Running a window problem: a resampling, a pooling or a separable filter.
 #pragma once
 
 #include <memory>

@@ -11,7 +11,7 @@ namespace {
 /// Bounds the memory of `Picker::starts_`.
 constexpr int64_t kMostOutputs = 1 << 20;
 constexpr int64_t kWidestMove = 64;
-/// Fewer runs do not repay starting a row, so the rows of each plane are then listed as one.
+/// With fewer runs in a row, the row loop's overhead dominates, so all rows of a plane are listed as one.
 constexpr int64_t kFewestRuns = 16;
 
 bool is_sparse(const Axis& axis) {
@@ -49,7 +49,7 @@ bool stays_flipped(const TensorDesc& whole, Order order, int axis) {
 struct Runs {
   std::span<const int32_t> starts;
   int64_t pixel, length;
-  /// So many leave room in their row for a move of a fixed size.
+  /// How many leading runs can be copied by a fixed-size move without reading past the row.
   int64_t roomy;
 };
 
@@ -71,7 +71,8 @@ std::byte* move_runs(std::byte* to, const std::byte* plane, std::span<const int6
     for (int64_t run = 0; run < part; ++run) {
       _Pragma("GCC unroll 4") for (int i = 0; i < kParts; ++i) move(run + i * part, Bytes, Bytes);
     }
-    // Unrolled so far, the loads do not make the hardware fetch the lines between them.
+    // Unrolled 16 times, so that no load instruction has a stride that makes the hardware prefetch the
+    // skipped cache lines.
     _Pragma("GCC unroll 16") for (int64_t run = kParts * part; run < runs.roomy; ++run)
         move(run, runs.length, Bytes);
     for (int64_t run = runs.roomy; run < count; ++run) move(run, runs.length, runs.length);

@@ -6,10 +6,10 @@
 
 namespace stridewise::impl::window {
 
-/// In outputs. It bounds the tables that one tile needs.
+/// The most outputs in a piece. It bounds the tables that one tile needs.
 inline constexpr int64_t kLongestPiece = 8192;
 
-/// What one axis keeps of its tables: those of about a million outputs. Longer axes with no period are rare.
+/// The budget for one axis' tables, enough for about a million outputs. Longer axes with no period are rare.
 inline constexpr int64_t kMostKeptBytes = 32 << 20;
 
 struct Piece {
@@ -19,7 +19,8 @@ struct Piece {
   Table table;
   int64_t most_taps = 0;
   bool are_mostly_full = false;
-  /// Outputs that are like those a period before, but for their first tap, which moves by `regular_step`.
+  /// Outputs that repeat every `regular_period`: the same count, weights and divisor, with the first tap
+  /// `regular_step` further on. See `Taps::regular`.
   Range regular;
   int64_t regular_period = 1, regular_step = 0;
   /// Where `table` has its position 0.

@@ -1,4 +1,4 @@
-// An axis cut into pieces, of which only so many keep their tables.
+// An axis cut into pieces, with a bounded store of their tables.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,8 @@ class Pieces {
  public:
   using Make = std::function<Piece(Range outputs)>;
 
-  /// A piece, whose outputs and inputs stand for those that lie so much further on.
+  /// A piece, and what to add to its outputs and inputs when it stands in for a later piece of a periodic
+  /// axis.
   struct Found {
     const Piece* piece = nullptr;
     int64_t output_shift = 0, input_shift = 0;
@@ -21,7 +22,7 @@ class Pieces {
 
   Pieces(const Axis& axis, int64_t size, Make make);
 
-  /// The one that holds `output`. If it has to be made, it goes to `spare`, unless it is there already.
+  /// The piece that holds `output`. One that is not kept is built in `spare`, unless it is there already.
   Found find(int64_t output, std::optional<Piece>& spare) const;
 
  private:

@@ -9,11 +9,12 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// The first weighs a tile's fixed costs against staying near L1; tuning tries the others.
+/// Tile sizes. The first, the default, balances a tile's fixed costs against staying near L1; tuning tries
+/// the others.
 constexpr std::array<int64_t, 3> kJobBytes{64 << 10, 192 << 10, 16 << 10};
 
-/// Transposing costs about as much as half-empty vectors do, so it can pay only for many planes of short
-/// rows or long windows. Boxes have a quicker kernel across, which makes it pay for twice the length.
+/// Transposing costs about as much as half-empty vectors do, so it can pay only for many planes of short rows
+/// or long windows. Box windows have `van_herk` once transposed, which makes it pay for twice the length.
 constexpr int64_t kFewestChannelsToTranspose = 8, kLongestRowToTranspose = 16;
 
 /// A row of only a few overlapping windows is mostly edges, which kernels along it are slow at.

@@ -1,4 +1,4 @@
-// The choices behind one way to run a resizing or a pooling.
+// The choices behind one way to run a window problem.
 #pragma once
 
 #include <string>
@@ -9,10 +9,10 @@
 
 namespace stridewise::impl::window {
 
-/// Of the passes along the height and the width. Stored in cache blobs: the values never change.
+/// The order of the passes along the height and the width. Stored in cache blobs: the values never change.
 enum class PassOrder { width_last = 0, width_first = 1, fused = 2 };
 
-/// Of the depth. Usually it goes first if it shrinks, and else last. Stored in cache blobs.
+/// When the depth is filtered. `usual` is first unless it grows, and then last. Stored in cache blobs.
 enum class DepthOrder { usual = 0, last = 1, fused = 2 };
 
 struct Plan {

@@ -5,11 +5,11 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Where a source is so many times its result, the stores do not count.
+/// A source this many times its result makes the stores negligible.
 constexpr double kStrongShrinking = 256;
-/// Where a result is so many times its source, the loads do not count.
+/// A result this many times its source makes the loads negligible.
 constexpr double kStrongSpreading = 16;
-/// The hardware follows so many rows at once: in each of a few planes, or in a lone one.
+/// How many rows the hardware prefetcher follows at once: in each of a few planes, or in a single plane.
 constexpr int64_t kMostPlainRows = 4, kMostPlainRowsOfOnePlane = 16;
 /// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
 constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
@@ -60,8 +60,8 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
       (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
-  // A result that is spread from a far smaller source has the cache nearly to itself. Wide pixels that
-  // grow are stored in whole lines, which the hardware follows.
+  // The result of a far smaller source has the cache nearly to itself. Upsampled wide pixels are stored in
+  // whole cache lines, which the hardware prefetcher follows.
   const bool grows_pixels = pass.lines && pass.inner >= kWidePixel && !problem.backward &&
                             3 * read < static_cast<double>(bytes_of(problem.to));
   const bool only_writes =

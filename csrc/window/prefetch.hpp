@@ -1,4 +1,4 @@
-// When a pass fetches ahead, and when it stores past the cache.
+// When a pass uses software prefetch, and when streaming (non-temporal) stores.
 #pragma once
 
 #include "window/schedule.hpp"
@@ -12,8 +12,8 @@ inline constexpr int64_t kLargestCached = 10 << 20;
 /// The prefetch distances for a pass that reads or writes a large tensor directly.
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass);
 
-/// Whether so many threads keep a result in the last cache, without prefetches, where one would stream past
-/// it. Each brings its share of that cache, but no more of memory's bandwidth.
+/// Whether `threads` threads keep both tensors in L3, so that a result that one thread would stream needs
+/// neither streaming nor prefetch. Each thread adds its share of L3, but no memory bandwidth.
 bool stays_in_cache(const Problem& problem, int64_t threads);
 
 }  // namespace stridewise::impl::window

@@ -1,4 +1,5 @@
-// The one form that resizing, pooling and their gradients take: a window along each axis, and a reduction.
+// The one form that resampling, pooling, their gradients and separable filters take: a window along each
+// axis, and a reduction.
 #pragma once
 
 #include <memory>
@@ -41,7 +42,7 @@ struct Problem {
   Attributes attributes;
   /// Depth, height and width.
   std::array<Axis, 3> axes;
-  /// Of the axes' borders.
+  /// What fills the axes' borders.
   padding_mode padding = padding_mode::zeros;
   Recoding recoding = Recoding::none;
   /// If set, results become this type before anything else is done to them. Recoding is done in it too.
@@ -51,7 +52,7 @@ struct Problem {
   ByteRounding rounding = ByteRounding::nearest;
   /// Where every plan and ISA must give the same bits: whether the width goes before the height.
   std::optional<bool> width_first;
-  /// If the source is picked from that of another problem: that problem.
+  /// If the source is picked from that of another problem (see picking.hpp): that problem.
   std::shared_ptr<const Problem> whole;
 
   // The passes' own source and result.
@@ -60,12 +61,13 @@ struct Problem {
   [[nodiscard]] data_type output_type() const {
     return inner_type == data_type::undef ? to.type : inner_type;
   }
-  /// Whether post-ops want that result unrounded.
+  /// Whether post-ops take the last pass's unrounded result. With an `inner_type` they take it rounded, and
+  /// this is false.
   [[nodiscard]] bool has_post_ops() const {
     return inner_type == data_type::undef && !attributes.post_ops.empty();
   }
 
-  /// Of `from`, leaving out the cache lines that no window reaches.
+  /// An estimate of the bytes of `from` that are read, leaving out the cache lines that no window touches.
   [[nodiscard]] double bytes_read() const;
 
   [[nodiscard]] bool has_border() const { return axes[0].border || axes[1].border || axes[2].border; }

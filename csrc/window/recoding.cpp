@@ -6,7 +6,7 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// All the rows of a buffer, as both sides of a block.
+/// A `Block` over all the rows of a buffer, in place.
 Block rows_of(const ScratchTile& buffer) {
   const auto& [view, size, order] = buffer;
   const int64_t length = size[kWidth] * view.strides[kWidth],

@@ -16,8 +16,8 @@ namespace {
 constexpr int64_t kMostFloatTaps = 4096;
 /// Memory's prefetchers lose track of a pass that walks along more new rows than this at once.
 constexpr double kMostFollowedLines = 4;
-/// Signals seldom have the same length twice, so against `ramp` their tables must pay within so many calls.
-/// All kinds of table count the same there, so that the best kernel among them still wins.
+/// Signals seldom have the same length twice, so building their tables is charged over only this many calls,
+/// which lets `ramp` compete. All kinds of table are charged alike, to keep the ranking among those kernels.
 constexpr double kCallsOnSignal = 10;
 
 /// The type in which a pass computes, given what it reads.
@@ -151,8 +151,8 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
                   : fused && problem.width_first && plan.row_kernel != KernelId::gather)
     return false;
   if (does_width && does_height) {
-    // The first of equal maxima is the first in the first row. Only a pass along the width can divide by its
-    // divisors.
+    // An arg-max reduces the width first, so that ties go to the first in row-major order. A mean reduces it
+    // last, since only a pass along the width can apply the width's divisors.
     if (width_first != (is_argmax || (!divides && problem.width_first.value_or(width_first)))) return false;
   } else if (width_first) {
     return false;
@@ -224,7 +224,7 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
     if (!pass.kernel->applies(pass)) return false;
     if (is_first && !is_by_channel(pass)) {
       pass.staging = staging_for(pass, problem.from);
-      // Every tile of whole rows has some of their border.
+      // Tiles of whole rows always include the left and right border, and so are always copied.
       const bool reads_border =
           pass.axis == kWidth && pass.window->border && pass.window->outputs <= kLongestPiece;
       pass.staging.copies |= reads_border || problem.recoding != Recoding::none;
@@ -238,7 +238,7 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
   const std::vector<PostOp>& post_ops = problem.attributes.post_ops;
   if (post_ops.size() == 1 && !result.copies && last.signature.reads == data_type::f32 &&
       type == data_type::f32 && !problem.labels.present()) {
-    // Empty windows are just cleared.
+    // The clamp must allow 0, since kernels clear outputs without taps and do not clamp them.
     const auto limits = limits_of(post_ops[0].function, post_ops[0].alpha, post_ops[0].beta);
     if (limits && limits->low <= 0 && limits->high >= 0)
       passes_[count_ - 1].clamp = {true, limits->low, limits->high};

@@ -89,7 +89,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   const bool transposes = passes.front().staging.transposes || schedule.result.transposes;
   if (transposes) unit[kChannel] = 16;
 
-  // Fixed point is through a row so soon that a tile's fixed costs count for more than L1 does.
+  // Fixed point finishes a row so quickly that a tile's fixed costs matter more than staying in L1.
   if (passes.front().is_fixed_point() && passes.front().axis == kHeight) job_bytes *= 3;
 
   Index tile = out;

@@ -10,11 +10,11 @@ namespace {
 
 /// In bytes. A larger source is taken to come from beyond L2.
 constexpr double kLargestNearSource = 1 << 20;
-/// A load from L2, in loads from L1.
+/// The cost of a load from L2, relative to one from L1.
 constexpr double kRereading = 2.5;
-/// Bands of rows are made within a job, and a picture's jobs have about so many.
+/// The typical number of rows in a job, which bounds the bands of `band_rows`.
 constexpr int64_t kUsualRowsInJob = 48;
-/// In stores that follow each other.
+/// The cost of a store in a pattern with gaps, relative to a sequential one.
 constexpr double kStoreWithGaps = 2.5;
 
 /// How many independent rows the pass filters.
@@ -145,7 +145,8 @@ double across_taps(const Pass& pass) {
   return axis.mean_taps * line_taps(pass) * (is_unrolled(pass) ? 1 : looped_tap(pass));
 }
 
-/// The share of the outputs that `rows` and `pixels` take as one long position.
+/// The share of the outputs that `rows` and `pixels` process as one contiguous run: see `is_one_run` in the
+/// kernels.
 double share_in_run(const Pass& pass) {
   const Axis& axis = *pass.window;
   if (pass.axis != kWidth || pass.kernel->tables == Tables::shared) return 0;
@@ -207,11 +208,10 @@ Work across_work(const Pass& pass) {
   if (pass.signature.reduction == Reduction::copy && pass.lines && pass.out[kHeight] == 1 && groups > 1 &&
       real(volume(pass.out)) * size_of(pass.signature.writes) > 8 * kLargestNearSource)
     setting_up *= 2;
-  // Without masks, a lone part of a vector of f64 is slow to load and to store, and no loop of its own hides
-  // that.
+  // Without masks, a partial vector of f64 is slow to load and to store, and no specialised loop hides that.
   if (pass.signature.lanes == data_type::f64 && pass.inner < step && !traits(pass.isa).has_masks)
     setting_up += 2;
-  // A part of a vector of byte labels is put together from pieces, for every tap.
+  // Without masks, a partial vector of byte labels is assembled piecewise for every tap.
   if (pass.signature.labels == data_type::u8 && pass.inner < step && !traits(pass.isa).has_masks)
     per_tap += 2;
   // Narrow vectors make many groups, and those after a position's first have little to set up.

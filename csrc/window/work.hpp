@@ -5,7 +5,8 @@
 
 namespace stridewise::impl::window {
 
-/// In bytes. With an L1 of 48 KiB, cutting a window lost a tenth at 36 KiB, and gained a fifth at 40.
+/// The largest window, in bytes, that counts as staying in L1. With an L1 of 48 KiB, splitting a window's
+/// channels lost a tenth at 36 KiB, and gained a fifth at 40.
 inline constexpr int64_t kLargestInL1 = 39 << 10;
 
 inline double real(int64_t value) { return static_cast<double>(value); }

@@ -30,8 +30,8 @@ SW_INLINE void in_vectors(Last last, auto&& body) {
   }
 }
 
-/// Whether the regular outputs touch in both the source and the target, as at a stride of 1. They are then
-/// one long position, which fills its vectors.
+/// Whether the regular outputs are contiguous in both the source and the target, as at a stride of 1. They
+/// can then be processed as one long position, which fills its vectors.
 SW_INLINE bool is_one_run(const Taps& taps, int64_t length) {
   return taps.regular.period == 1 && taps.regular.src_stride == length && taps.dst_stride == length;
 }
@@ -143,14 +143,15 @@ class AcrossWriter {
 template <class R, class Which>
 SW_INLINE auto join_loaded(const R& reducer, typename R::State state, typename R::Source from, auto weight,
                            Which part) {
-  // One instruction masks, loads and joins.
+  // One masked instruction both loads and accumulates.
   if constexpr (kIsa.has_masks && R::kClamps && !R::kWeighs && !R::kOneTap && std::is_same_v<Which, Part>)
     return R::join_from(lanes_in<float>(part.mask), state, from, weight);
   else
     return R::join(state, reducer.read(from, part), weight);
 }
 
-/// Joins one tap to a group of states, or starts them with it. Fixed point takes `next` too.
+/// Accumulates one tap into a group of states, or initialises them with it. Fixed point takes two taps at
+/// once, the second from `next`.
 template <class R, int Vectors>
 SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], bool starts,
                        typename R::Source from, auto weight, auto last, typename R::Source next = {}) {
@@ -217,7 +218,8 @@ SW_INLINE void with_vector_groups(int64_t length, bool has_run, const Planes* pa
       false);
 }
 
-/// How many outputs are made with number o: all of its phase if it is among the first regular ones.
+/// How many outputs are computed together with output o: all its repeats if it is in the first regular
+/// period, and else 1.
 SW_INLINE int64_t repeats_of(const Taps& taps, int64_t o) {
   return o >= taps.regular.begin && o < taps.regular.begin + taps.regular.period ? taps.regular.count : 1;
 }
@@ -272,7 +274,7 @@ SW_INLINE void reduce_unrolled(const R& reducer, AcrossWriter<R>& finish, const 
   };
   do {
     visit_groups(together, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
-      // A lone vector waits for each of many taps, so it is joined by its repeats.
+      // A single accumulator is bound by the latency of its many taps, so several repeats run together.
       if constexpr (kTaps >= 4 && vectors == 1 && std::is_same_v<decltype(last), Part> && kIsa.has_masks &&
                     R::kClamps) {
         for (; is_narrow && left > R::kGroup; left -= R::kGroup) {

@@ -1,8 +1,10 @@
-// Sums in fixed point along rows of up to four channels. Some rows are transposed, so that a lane belongs to
-// a row and a weight is the same in every lane. A lane holds one channel of two neighbouring pixels, or of
-// four where VNNI can take weights as three 8-bit digits.
+// Fixed-point sums along rows of up to four channels. A vector's worth of rows is transposed into scratch, so
+// that each 32-bit lane belongs to one row and a weight is a broadcast. A lane holds one channel of two
+// neighbouring pixels, or of four where VNNI can take weights as three 8-bit digits. The registers hold one
+// output pixel of all those rows: an accumulator for each channel and digit.
 //
-// A quarter of a vector has four rows. It is loaded and stored on its own, so no shuffle leaves it.
+// Each 16-byte quarter of a vector covers four rows and is loaded and stored on its own, so no shuffle
+// crosses quarters.
 #include "window/kernels/fixed_point.hpp"
 
 namespace stridewise::impl::window {

@@ -33,7 +33,7 @@ SW_INLINE void in_planes(auto at, int64_t stride, auto&& body) {
   SW_UNROLL for (int p = 0; p < Count; ++p) body(p, at = opaque(p == 0 ? at : at + stride));
 }
 
-/// Divides and writes one vector in each of some neighbouring planes.
+/// Divides, clamps and stores one vector in each of `Count` planes that lie `apart` planes from each other.
 template <class R, int Count>
 class AlongWriter {
  public:
@@ -54,7 +54,7 @@ class AlongWriter {
     SW_UNROLL for (int p = 1; p < Count; ++p) are_alike_ &= (divisors_[p] = divisor(p)) == divisors_[0];
   }
 
-  /// own_divisors() gives the vector's share of its divisors.
+  /// own_divisors() gives the lanes' factors of the divisor, which come from the width's windows.
   SW_INLINE void operator()(const R& reducer, typename R::State (&states)[Count], int64_t at, auto part,
                             auto&& own_divisors) const {
     if constexpr (R::kDivides) {

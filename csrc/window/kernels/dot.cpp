@@ -51,7 +51,7 @@ void dot_planes(const PassArgs& args, const PlaneGroups groups) {
       };
       const int64_t elements = int64_t{taps.count[o]} * channels;
       int64_t t = 0;
-      // Lanes past `span` collect rubbish, which the reduction leaves out.
+      // Lanes past `span` accumulate garbage, which the horizontal reduction leaves out.
       const auto add_whole = [&](auto vectors) SW_LAMBDA {
         if (ahead != 0)
           in_planes<Count>(src + t * channels, plane_stride, [&](int, auto* from) SW_LAMBDA {

@@ -1,7 +1,8 @@
-// Weighted sums of bytes. A 32-bit lane holds two neighbouring taps as 16-bit halves, and one instruction
-// multiplies both by their weights and adds the products. Between passes a value is 16 bits with a fraction.
-// Signed bytes are read and written as unsigned ones, 128 higher.
-// Weights too long for 16 bits have two digits.
+// The reducers for weighted sums of bytes in fixed point. A 32-bit lane holds two neighbouring taps as 16-bit
+// halves, and one instruction (pmaddwd, or VNNI's vpdpwssd) multiplies both by their weights and adds the
+// products. Between passes a value has 16 bits, `kFractionBits` of them a fraction. Signed bytes are read and
+// written as unsigned ones, 128 higher. Weights that need more than 16 bits are split into two digits, each
+// with its own accumulator.
 #pragma once
 
 #include "window/kernels/instances.hpp"
@@ -48,7 +49,7 @@ struct FixedPoint : ReducerDefaults {
                           SW_LAMBDA { return add_short_pairs<Vnni>(sums.of[d], taps, weights.of[d]); });
   }
 
-  /// For sums that have the bias.
+  /// Shifts the sums down to the result's scale. They must already include `bias`.
   SW_INLINE Ints rounded(Sums sums) const {
     Ints sum = sums.of[0];
     if constexpr (Count == 2) sum += shift_right(sums.of[1], low_bits);
@@ -61,7 +62,7 @@ struct FixedPoint : ReducerDefaults {
   uint8_t sign;
 };
 
-/// For taps that lie far apart: a vector of bytes, or two of shorts, from each of two taps at a time.
+/// For lanes across the axis. Each step interleaves two taps: a vector of bytes, or two of shorts, from each.
 template <class In, class Out, int Count, bool Vnni>
 struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
   using Base = FixedPoint<Out, Count, Vnni>;
@@ -81,7 +82,7 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
     return {{sums, sums, sums, sums}};
   }
 
-  /// Of a pair of taps.
+  /// The weights of a pair of taps, broadcast.
   SW_INLINE static Digits<Count> weight(const Taps& taps, int64_t number) {
     return Digits<Count>::from([&](int d) SW_LAMBDA {
       return splat(static_cast<const int32_t*>(taps.weights)[number + d * taps.digit_stride]);
@@ -133,7 +134,7 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
   }
 };
 
-/// Shorts as they lie in a row, which a permute pairs up.
+/// Consecutive 16-bit values of a row. `permute` forms each lane's pair of taps from them.
 struct Unpaired {
   Shorts values;
 };

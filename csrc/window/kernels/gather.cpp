@@ -1,7 +1,9 @@
-// Linear resizing of pictures whose pixels have two to four bytes, in one pass at any ratio. A lane belongs
-// to an output pixel. One load fetches both its taps in a line, or its neighbour's too, and a shuffle sorts
-// them, whatever the order of the channels and the direction of the row. Each channel then has vectors of its
-// own, from which floats are stored as planes, and bytes are woven together again.
+// Linear resizing of pictures whose pixels have two to four bytes, in one pass at any ratio. A 32-bit lane
+// belongs to an output pixel, and each channel has a vector of its own.
+//
+// There is no gather instruction. An 8-byte load fetches an output's two taps in a source row, or a 16-byte
+// load those of two outputs, and a byte shuffle sorts them, whatever the order of the channels and the
+// direction of the row. Floats are stored as planes, and bytes are interleaved again.
 #include "window/kernels/loops.hpp"
 
 namespace stridewise::impl::window {
@@ -145,7 +147,7 @@ struct ToFloats {
   float* dst = nullptr;
 };
 
-/// The very bytes of two passes in fixed point, between which a value has `kFractionBits`.
+/// Gives the same bytes as two separate fixed-point passes, between which a value has `kFractionBits`.
 template <int Channels>
 struct ToBytes {
   using Weight = int32_t;
@@ -183,7 +185,7 @@ struct ToBytes {
     write(sums, x, left);
   }
 
-  /// For the height first. Its weights add up to 1, so the lower one says all.
+  /// Filters the height first. Its two weights add up to 1, so only the lower row's is needed.
   SW_INLINE void blend_and_filter(const SortedTaps& above, const SortedTaps& below,
                                   const Columns<int32_t>& columns, int64_t x, int64_t left) const {
     Ints sums[Channels];
@@ -238,7 +240,7 @@ class SourceLines {
   uint8_t copies_[2][8] = {};
 };
 
-/// The width goes first, and the last two lines are kept as it left them.
+/// Filters the width first, and keeps the last two filtered source rows in scratch for the next output rows.
 template <int Channels, bool SharesLoads, class Out>
 [[gnu::noinline]] void width_first(const PassArgs& args, LineExtent extent) {
   using Pixels = typename Out::Filtered[Channels];

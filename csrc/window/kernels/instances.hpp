@@ -33,7 +33,8 @@ SW_INLINE KernelFunction among(data_type type, auto&& body) {
 
 SW_INLINE bool converts(const Signature& s) { return s.reads != s.lanes || s.writes != s.lanes; }
 
-/// A call that meets a NaN is done again with care.
+/// Runs the fast maximum, which drops NaN, and repeats the call with the NaN-propagating one if the CPU's
+/// invalid flag shows that it met one.
 template <auto Of, class T = float>
 KernelFunction float_max() {
   using Careful = With<Max<T, float, T>>;
@@ -97,7 +98,7 @@ KernelFunction in_bfloats(const Signature& s) {
   return nullptr;
 }
 
-/// For a first pass, or with `Carries` also for one whose source has labels.
+/// An arg-max for a first pass or, with `Carries`, also for a later one, whose source has labels.
 template <auto Of, bool Carries = false, class... Integers>
 KernelFunction arg_max(const Signature& s) {
   if (converts(s)) return nullptr;

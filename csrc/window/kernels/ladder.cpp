@@ -1,8 +1,9 @@
 // Long unweighted windows at a stride of 1. Lanes are neighbouring outputs of a row, which is first copied to
 // scratch with its padding.
 //
-// Each level merges four windows of the level before and up to three taps of the source, so a window of k
-// costs about 5 log4(k) loads.
+// Windows grow fourfold from level to level. Each level sweeps the row, and merges four windows of the level
+// before and up to three taps of the source into `kVectorsAtOnce` accumulators. So a window of k taps costs
+// about 5 log4(k) loads.
 #include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {

@@ -54,12 +54,12 @@ SW_INLINE void clamp_all(const Clamp& limits, typename R::State (&states)[Count]
   }
 }
 
-/// Whether the reducer's results can go past the cache as they are.
+/// Whether the reducer's results can use streaming stores, with no conversion.
 template <class R>
 inline constexpr bool kMayStream = kIsa.specialises && std::is_same_v<typename R::State, Floats> &&
                                    std::is_same_v<typename R::Target, float*>;
 
-/// Outputs without taps, as most are in the gradient of a strong shrinking.
+/// Zeroes outputs that have no taps, as most do in the gradient of a strong shrinking.
 template <class R>
 SW_INLINE void clear_row(typename R::Target dst, int64_t length, const Prefetch& how) {
   if constexpr (kMayStream<R>) {

@@ -1,4 +1,10 @@
-// What the window kernels take. Distances are in elements.
+// The arguments of the window kernels. Strides and offsets are in elements unless they say otherwise.
+//
+//   plane     one of the independent items that a call loops over: a channel, an image or a row
+//   line      a source row that an output row reads, if a pass filters the height with the width
+//   layer     the same along the depth
+//   position  an index along the filtered axis, which holds `PassArgs::length` contiguous elements
+//   label     an arg-max: a tap's number in its window, or a flat index in the source
 #pragma once
 
 #include "base/isa.hpp"
@@ -13,7 +19,7 @@ enum class Reduction {
   /// The same for bytes, in integers, so that every kernel and ISA gives the same result.
   fixed_sum,
   max,
-  /// The maximum and its label, which is a sum over the axes.
+  /// The maximum and its label. Each axis adds its share to the label.
   argmax,
   /// The sum of the taps whose recorded label names this output.
   argmax_gradient,
@@ -21,7 +27,7 @@ enum class Reduction {
   copy,
 };
 
-/// The same rows in each of `count` planes. A label lies at the same distance as its value.
+/// The kernel's outer loop, over `count` independent planes. A label has the same offset as its value.
 struct Planes {
   const void* src;
   void* dst;
@@ -47,16 +53,17 @@ struct Taps {
   /// The distance from the high digit of a fixed-point weight to its low one.
   int64_t digit_stride;
   const double* divisors;
-  /// From `begin` on, `count` periods of outputs differ only in that the taps of each lie `src_stride`
-  /// further on.
+  /// From output `begin` on, `count` groups of `period` outputs differ only in that each group's taps lie
+  /// `src_stride` further on. Kernels load their weights once for all repeats.
   struct {
     int64_t begin = -1, period = 1, count = 1, src_stride = 0;
   } regular;
-  /// How many outputs the tables go on for after the last.
+  /// How many more outputs the tables list after this call's last. Prefetching looks at the next one.
   int64_t listed_beyond = 0;
 };
 
-/// Up to a vector of neighbouring outputs in a row. `stored` may go on into the next chunk.
+/// Up to a vector of neighbouring outputs in a row: the offsets of its load and its store, and how many lanes
+/// are stored. Those may run into the next chunk, which overwrites them.
 struct Chunk {
   int32_t src, dst, stored;
 };
@@ -70,8 +77,9 @@ struct Chunks {
   int64_t lines, line_stride;
   /// How many taps one load of the source serves.
   int64_t taps_per_load;
-  /// For each chunk: where each lane's first tap lies, from `Chunk::src`: in 32-bit words, or shorts in
-  /// shorts.
+  /// For each chunk, a permute index: the offset of each lane's first tap from `Chunk::src`. It counts 32-bit
+  /// words, or 16-bit ones in a 16-bit permute. Kernels that do not permute have other uses for it: see their
+  /// `prepare_` functions.
   const int32_t* index;
   /// For each chunk and tap: a bit for each lane that has it. For `halve`, those of its two loads that exist.
   const uint64_t* masks;
@@ -83,10 +91,12 @@ struct Chunks {
   const void* divisors;
 };
 
-/// What `ramp` has for weights. Its index is two vectors: each lane's first tap, and its distance from that.
-/// Places count 32-bit words, and distances are those of `Axis::Ramp`.
+/// The parameters of `ramp`, passed in `Chunks::weights`. `Chunks::index` holds two vectors: each lane's
+/// first tap, and its distance from that tap. Offsets count 32-bit words, and distances are those of
+/// `Axis::Ramp`.
 struct RampSteps {
-  /// From one vector of outputs to the next: the places of the outputs and first taps, and the distance.
+  /// The step from one vector of outputs to the next: of the output offset, of the first taps' offsets, and
+  /// of the distances.
   int32_t made, whole, rest;
   int32_t per_input, radius;
   /// How many vectors of the source hold one tap of all lanes.
@@ -122,7 +132,8 @@ struct Prefetch {
   /// How many of an output's last lines and taps no earlier output has read: only those are prefetched. Both
   /// are 0 when prefetching is off.
   int64_t fresh_lines, fresh_taps;
-  /// Whether results go past the cache, and `dst` is 0. Each position is then whole cache lines of f32.
+  /// Whether results use streaming (non-temporal) stores, and `dst` is 0. Each position is then whole cache
+  /// lines of f32.
   bool streams = false;
 };
 
@@ -224,17 +235,17 @@ SW_DECLARE_KERNELS(KernelFinder, ramp_kernels)
 /// Past `kMostStreams` taps, `rows` takes them `kRowsInBlock` at a time, and keeps `kPartialSumBytes` of
 /// partial sums in scratch.
 inline constexpr int64_t kMostStreams = 32, kRowsInBlock = 16, kPartialSumBytes = 32 << 10;
-/// `across_rows` transposes the inputs of so many outputs at a time, which then stay in L1.
+/// `across_rows` transposes the inputs of this many outputs at a time, which then stay in L1.
 inline constexpr int64_t kTransposedAtOnce = 48;
-/// Up to so many elements of f32 with two weighted taps have a loop of their own in `rows`.
+/// The most f32 elements in a position for which `rows` uses `two_tap_rows`.
 inline constexpr int64_t kLongestTwoTapPixel = 512;
 /// In elements: `sample` has room for two such pixels of f32 in a vector, or one of f64.
 inline constexpr int kLargestSampledPixel = 4;
-/// In bytes: how far one instruction moves the narrow lanes of `strided`.
+/// The bytes that one shuffle in `strided` can pick from: a whole vector, or a 16-byte quarter.
 [[gnu::always_inline]] constexpr int shuffle_reach(Isa isa) {
   return traits(isa).permutes_shorts ? traits(isa).vector_bytes : 16;
 }
-/// Loops over up to so many taps are unrolled.
+/// Loops over up to this many taps are unrolled.
 inline constexpr int kMostUnrolledTaps = 4;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.
 inline constexpr int kPlanesAtOnce = 4;

@@ -143,8 +143,8 @@ template <class R, int Lines, int Layers = 1>
   return y;
 }
 
-/// Rows of `pixels` that have the same lines, which are reduced first. Those columns stay in registers for as
-/// long as outputs read them, which is long in a picture that grows.
+/// Computes `Rows` output rows that read the same source rows. Each source column is reduced along the height
+/// once, and stays in registers for as long as outputs read it, which is long in upsampling.
 template <class R, int Lines, int Width, int Rows = 1>
 [[gnu::noinline]] void sliding_pixels(const PassArgs& given, PlaneOrPair planes, int64_t y) {
   const int64_t plane = planes.plane;
@@ -214,7 +214,7 @@ template <class R, int Lines, int Width, int Rows = 1>
                 SW_UNROLL for (int t = 0; t < Width; ++t) add(columns[t], t, t == 0);
               } else {
                 for_each_state([&](int r, int v) SW_LAMBDA { states[r][v] = R::identity(); });
-                // At an odd factor, every so many outputs lie on a source pixel.
+                // At an odd factor, some outputs lie exactly on a source pixel and have one tap.
                 if (Width == 2 && taps.count[o] == 1 && first == held + 1) {
                   add(columns[Width - 1], 0, false);
                 } else {

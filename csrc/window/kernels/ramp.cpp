@@ -37,7 +37,7 @@ template <class R, int Vectors, int Taps>
   const T* const src = static_cast<const T*>(args.planes.src) + plane * args.planes.src_stride;
   T* const dst = target_of<R>(args, plane);
   const auto per_share = static_cast<T>(1.0 / steps.radius);
-  // The slack is how far a lane may move on before its first tap is out of reach.
+  // `slack` is how far a lane may advance before its first tap leaves the radius.
   Ints first = load(args.chunks.index), slack = steps.radius - 1 - load(args.chunks.index + kLanes<int32_t>);
 
   const auto make = [&](int32_t at, auto is_inside) SW_LAMBDA {
@@ -66,7 +66,7 @@ template <class R, int Vectors, int Taps>
       // The reciprocal is rounded, but an output that lies on a pixel must get just that.
       const Ints weight =
           share == steps.radius ? bits_as<Ints>(splat<T>(1)) : bits_as<Ints>(as_reals<T>(share) * per_share);
-      // A tap without a share must not bring in an Inf.
+      // Zeroes a tap outside the radius, since Inf times a weight of 0 would give NaN.
       sum[0] = fma(bits_as<Vec<T>>(share > 0 ? bits_as<Ints>(x) : 0), bits_as<Vec<T>>(weight), sum[0]);
       start += pixel, apart -= steps.per_input;
     });

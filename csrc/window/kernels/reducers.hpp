@@ -1,8 +1,17 @@
 // The reductions, in the one form that every window kernel takes.
 //
-// A reducer reads a vector of the source, and makes a term of it with the tap's weight. It merges terms into
-// a state, earlier ones first, and writes the state. `join` is a term and a merge in one, and `join_where`
-// leaves out the lanes that lack the tap.
+// A reducer is a class that a kernel takes as its parameter R. Its `State` is an accumulator.
+//
+//   read(from, part)           loads a vector of the source and converts it to the lanes' type
+//   term(x, weight)            the state of one tap
+//   merge(a, b)                combines two states, of which `a` has the earlier taps
+//   join(state, x, weight)     merge(state, term(x, weight)), as an FMA where that applies
+//   join_where(mask, ...)      the same, for only the lanes that have the tap
+//   join_from(mask, ...)       the same, with x loaded under the mask
+//   identity(), only(mask, x)  the empty state; x with the other lanes set to it
+//   write(to, state, part)     converts and stores
+//
+// The fixed-point reducers are in fixed_point.hpp.
 #pragma once
 
 #include "tensor/kernels/convert.hpp"
@@ -17,10 +26,12 @@ using namespace simd;
 struct ReducerDefaults {
   /// Whether several rows can be reduced to one before the taps along it are.
   static constexpr bool kSeparable = true;
+  /// Whether an output may have no taps; whether it may be a mean; whether taps have weights.
   static constexpr bool kMayBeEmpty = false, kDivides = false, kWeighs = false, kIsArgMax = false;
+  /// `kClamps` is true from f32 to f32, where `Clamp` applies. Kernels also use it to pick f32's fast paths.
   static constexpr bool kOneTap = false, kFixedPoint = false, kClamps = false;
-  /// A loop of a few turns costs as much as its work, so tap counts up to this are constants. That takes
-  /// much code, which only the commonest types get.
+  /// Tap counts up to this are compile-time constants, since a loop of a few iterations costs as much as its
+  /// work. That takes much code, so only the commonest types get it.
   static constexpr int kMostUnrolled = 0;
 
   /// A weight as a vector, and one for a tap of a chunk. `entry` counts the taps of all chunks.
@@ -42,6 +53,7 @@ struct Reducer : ReducerDefaults {
   using Target = Out*;
   using Lane = T;
   using State = Vec<T>;
+  /// The elements in a state, the elements that `read` loads, and the states that are in flight together.
   static constexpr int kStep = kLanes<T>, kLoaded = kStep, kGroup = kIsa.specialises ? kVectorsAtOnce : 2;
   static constexpr bool kClamps = std::is_same_v<In, float> && std::is_same_v<Out, float>;
   static constexpr int kMostUnrolled = unrolled_if(kClamps);
@@ -57,7 +69,7 @@ struct Sum : Reducer<In, T, Out> {
   using Reducer<In, T, Out>::Reducer;
   using V = Vec<T>;
   static constexpr bool kMayBeEmpty = true, kWeighs = Weighs, kDivides = Divides;
-  /// Widening these to f64 hides the latency of a sum.
+  /// Widening these types to f64 takes long enough to hide the additions' latency, so two accumulators do.
   static constexpr int kGroup =
       sizeof(T) == 8 && sizeof(In) <= 2 && !std::is_unsigned_v<In> ? 2 : Reducer<In, T, Out>::kGroup;
 
@@ -91,7 +103,7 @@ struct Sum : Reducer<In, T, Out> {
   }
 };
 
-/// A sum of a rarer type to the same. Linear resizing is common enough to unroll.
+/// A sum from and to one of the rarer types, unrolled for the two taps of linear resizing.
 template <class T, class Lane = float>
 struct UnrolledSum : Sum<T, Lane, T> {
   using Sum<T, Lane, T>::Sum;
@@ -190,7 +202,8 @@ struct Max : Reducer<In, T, Out> {
   }
 };
 
-/// Keeping NaN doubles the work of a maximum. This one drops it, and `float_max` makes up for that.
+/// Propagating NaN doubles the work of a maximum. This one drops NaN, and `float_max` redoes a call that met
+/// one.
 template <class T>
 struct PlainMax : Max<T, float, T> {
   using Max<T, float, T>::Max;

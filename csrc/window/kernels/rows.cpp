@@ -45,8 +45,8 @@ SW_INLINE void copy_state(State& to, const State& from) {
   }
 }
 
-/// One output of `rows`. Only so many streams can be prefetched, so a long window over rows that are not in
-/// cache is taken a few rows at a time.
+/// One output of `rows`, with partial sums in scratch. Hardware prefetchers follow a limited number of
+/// streams, so a long window over rows that are not in cache is taken `kRowsInBlock` rows at a time.
 template <class R>
 [[gnu::noinline]] void in_blocks(const PassArgs& args, const AcrossWriter<R>& finish, int64_t o,
                                  typename R::Source src, typename R::Target dst) {
@@ -117,8 +117,8 @@ template <class R>
     const auto src = source + taps.first[o] * taps.src_stride;
     finish.start(taps, o);
     if constexpr (kBlocks) {
-      // A window that fits in L2 needs no blocks if it is cached floats, or if fixed point would have its
-      // many sums to put aside.
+      // A window that fits in L2 is not blocked if it is floats that are already cached, or in fixed point,
+      // whose many accumulators are costly to spill.
       const bool is_near = (R::kFixedPoint || (sizeof *src >= 4 && ahead.src == 0)) &&
                            count * length <= kLargestNearWindow / int64_t{sizeof *src};
       if (count > kMostStreams && !is_near && (ahead.src != 0 || taps.outputs == 1) &&
@@ -200,7 +200,8 @@ template <class R>
       });
 }
 
-/// Where counts vary, only long rows repay a call for each run of outputs.
+/// Unrolled loops take runs of outputs with one tap count. Where counts vary, only long rows repay a call for
+/// each run.
 template <class R>
 void rows(const PassArgs& args) {
   const Taps& taps = args.taps;

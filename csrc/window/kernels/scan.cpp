@@ -6,7 +6,7 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Each vector waits for the one before it, which several rows at once hide.
+/// Each vector's prefix sum depends on the one before, so `Count` rows are interleaved to hide the latency.
 template <class In, int Count>
 [[gnu::noinline]] void scan_planes(const PassArgs& given, const PlaneGroups groups) {
   using R = Sum<In, float, uint8_t, false>;

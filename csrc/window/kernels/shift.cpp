@@ -98,7 +98,7 @@ template <class R, int Count, int Side>
   for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
     AlongWriter<R, Count> write(args, plane, groups.apart, 0);
     const Rows<R, Count> rows(args, plane, groups.apart);
-    // The divider would set the pace, so planes share one division, which starts a chunk ahead.
+    // Division would be the bottleneck, so the planes share one reciprocal, computed a chunk ahead.
     constexpr bool kMultiplies = R::kDivides && kIsa.specialises && std::is_same_v<T, float>;
     const T divisor = kMultiplies ? write.take_division() : 0;
     Reciprocal reciprocal;
@@ -119,7 +119,7 @@ template <class R, int Count, int Side>
         index += index_step;
         SW_UNROLL for (int p = 0; p < Count; ++p) {
           const Vec<T> x = permute(low[p], high[p], index);
-          // The columns have had their weights.
+          // The weights were applied when the columns were reduced.
           if constexpr (R::kWeighs)
             states[p] = add_where(lanes, states[p], x);
           else

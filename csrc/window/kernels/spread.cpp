@@ -1,5 +1,8 @@
-// The gradient of max pooling along a row, at a stride of 2. Lanes lie along the pooled row, so a tap is a
-// load. Even and odd outputs have sums of their own, which are interleaved on the way out.
+// The gradient of max pooling at a stride of 2, on planes of f32. Lanes lie along the pooled row, so a tap is
+// a plain load of gradients and their labels, and a compare with the label that names the output.
+//
+// Four accumulators hold the even and the odd outputs of two rows, which share those loads. Even and odd are
+// interleaved just before the store, so nothing is scattered.
 #include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {
@@ -33,8 +36,9 @@ struct RowPair {
   }
 };
 
-/// A pair of outputs has taps at `Width` places. The even one may lack the last, and the odd one the first.
-/// Rows go in pairs too, and share the loads of the lines that both have.
+/// An even output and the odd one after it read `Width` consecutive pooled elements. The even one may lack
+/// the last, and the odd one the first. Rows go in pairs too, and share the loads of the lines that both
+/// read.
 template <class R, int Width, bool EvenLacks, bool OddLacks>
 struct Spreader {
   /// Labels of a byte name a tap, and so are the same for every chunk and every regular pair of rows.
@@ -107,7 +111,7 @@ struct Spreader {
     if (left > 0) make(lanes_of<float>(left), lanes_of<float>(left - R::kStep));
   }
 
-  /// So many regular pairs from row y on, each a line further than the one before.
+  /// Computes `pairs` regular pairs of rows from row y on, each reading one line further than the one before.
   template <bool IsCached>
   [[gnu::noinline]] static void regular_rows(const PassArgs& args, int64_t plane, int64_t y, int64_t pairs) {
     const Taps& lines = args.lines;
@@ -169,7 +173,7 @@ struct Spreader {
       return is_regular(next) && next.begin[0] == first.begin[0] + moved;
     };
     while (end + 1 < lines.outputs && continues({lines, begin}, {lines, end})) end += 2;
-    // The commonest windows repay a loop that never asks about prefetching.
+    // The commonest windows get an instance without the tests for prefetching.
     constexpr bool kIsCommon = kIsa.has_masks && kHasTapLabels && (Width == 1 || EvenLacks != OddLacks);
     const auto regular = args.prefetch.fresh_taps == 0 ? regular_rows<kIsCommon> : regular_rows<false>;
     for (int64_t plane = 0; plane < args.planes.count; ++plane) {

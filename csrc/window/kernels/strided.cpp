@@ -1,8 +1,10 @@
-// Small windows at one stride, halving above all. It needs no table, and keeps integers in integer lanes.
+// Small unweighted windows at a constant stride, above all halving. All outputs share one shuffle index, so
+// there is no table to load, and integers stay in integer lanes. One vector of outputs is accumulated at a
+// time.
 //
-// For bytes or shorts, a shuffle picks and widens a tap. Where shuffles keep within 16-byte quarters, each of
-// those is loaded on its own. For planes of f32 whose windows touch, the even lanes of two vectors are merged
-// with their odd ones, once or twice.
+// For bytes or shorts, a register holds a stretch of a source row, and each tap is a shuffle of it that also
+// widens. Where shuffles stay within 16-byte quarters, each quarter is loaded on its own. For planes of f32
+// whose windows are adjacent, the even lanes of two vectors are merged with their odd ones, once or twice.
 #include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {
@@ -175,7 +177,7 @@ void touching(const PassArgs& args) {
 template <bool Exists = kIsa.specialises>
 KernelFunction find(const Signature& s) {
   if (s.reads != s.writes) return nullptr;
-  // Permutes of two vectors serve these as well.
+  // With two-vector permutes, `permute2` does f32 just as well.
   if constexpr (Exists && !kIsa.permutes_two_vectors) {
     if (s.reads == data_type::f32 && s.lanes == s.reads) {
       constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return touching<R>; };

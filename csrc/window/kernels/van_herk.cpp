@@ -24,7 +24,8 @@ void van_herk(const PassArgs& given) {
       State prefix[vectors] = {}, states[vectors];
       for (int64_t o = 0, split = INT64_MIN, reached = 0; o < taps.outputs; ++o, dst += taps.dst_stride) {
         const int64_t first = taps.first[o], end = first + taps.count[o];
-        // A weight belongs to a position. A label counts from position 0 until the result is known.
+        // Weights depend only on the input position, so windows can share terms. Labels count from position
+        // 0, and get their window's offset at the end.
         const int64_t origin = taps.weights_at[o] - first * taps.weight_step;
         const auto for_each_term = [&](int64_t position, auto&& body) SW_LAMBDA {
           const auto from = opaque(src + position * taps.src_stride);
