@@ -21,7 +21,8 @@ struct Operand {
 
   struct Shape {
     int rank;
-    std::array<int64_t, 5> dims, strides;
+    /// Grouped 3-D weights have the most axes.
+    std::array<int64_t, 6> dims, strides;
   };
 
   /// Changes the axes of both descriptors, by calling map(old shape, descriptor to update) on each.
