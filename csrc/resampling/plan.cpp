@@ -60,7 +60,7 @@ bool halves(const window::Axis& axis) {
   });
 }
 
-/// Turns an exact halving of integers into a 2 x 2 mean. Both forms give the same result, and a mean has
+/// Turns an exact halving of integers into a mean. Both forms give the same result, and a mean has
 /// narrower lanes or no weights to load.
 void halve_as_mean(window::Problem& windows, Isa isa) {
   const data_type type = windows.from.type;

@@ -120,7 +120,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       is_inside = false;
       continue;
     }
-    if ((axis == kDepth && pass.planes) || (axis == kChannel && is_by_channel(pass))) continue;
+    if ((axis == kDepth && pass.layers) || (axis == kChannel && is_by_channel(pass))) continue;
     const Loop loop{to.size[axis], from.values.strides[axis], to.values.strides[axis],
                     pass.divides() ? divisors_of(tables[axis]) : nullptr};
     Loop& last = loops[count == 0 ? 0 : count - 1];
@@ -164,7 +164,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   args.chunks.masks = piece.masks.data();
   args.chunks.weights = piece.weights.data();
   args.chunks.divisors = piece.lane_divisors.data();
-  if (pass.lines && planes.size < kPlanesAtOnce && !pass.planes) {
+  if (pass.lines && planes.size < kPlanesAtOnce && !pass.layers) {
     const TileTable& table = tables[kHeight];
     const int64_t first = table.piece->outputs.begin + table.first_output, margin = pass.lines->period.margin;
     const int64_t begin = std::max<int64_t>(margin - first, 0),
@@ -173,8 +173,8 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       return call_in_bands(std::span(loops).first(count), pass, args, from, to, divisor, {begin, band});
   }
   const std::span<const Loop> outer = std::span(loops).subspan(1, count == 0 ? 0 : count - 1);
-  if (!pass.planes) return call_within(outer, pass.function, args, from, to, 0, 0, divisor);
-  const Taps depth = args.layers = taps_of(tables[kDepth], *pass.planes, kDepth, from, to);
+  if (!pass.layers) return call_within(outer, pass.function, args, from, to, 0, 0, divisor);
+  const Taps depth = args.layers = taps_of(tables[kDepth], *pass.layers, kDepth, from, to);
   for (int64_t d = 0; d < depth.outputs; ++d) {
     args.layers.count = depth.count + d, args.layers.weights_at = depth.weights_at + d;
     call_within(outer, pass.function, args, from, to, (depth.first[d] - depth.origin) * depth.src_stride,

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "window/piece.hpp"
+#include "window/tables.hpp"
 #include "window/work.hpp"
 
 namespace stridewise::impl::window {
@@ -60,7 +60,7 @@ bool fits_flat(const Pass& pass) {
          rows > 1 && rows * pass.window->outputs * pass.inner <= kLargestFlatPlane;
 }
 
-int64_t pair_bytes(const Pass& pass, const Piece& piece) {
+int64_t staged_rows_bytes(const Pass& pass, const Piece& piece) {
   return stages_rows(pass) ? kPlanesAtOnce * (2 * piece.inputs.size * pass.inner + 256) +
                                  4 * piece.chunks.taps * pass.inner + 256
                            : 0;
@@ -131,7 +131,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .work = permute_work,
      .cost = {.with_masks = {1.8, 1.8, 0.49, 1}, .without = {1.8, 1.1, 0.7, 1.6}},
      .prepare = prepare_permutes,
-     .scratch_bytes = pair_bytes},
+     .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::permute2,
      .name = "permute2",
      .instances = permute_kernels,
@@ -144,7 +144,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .work = permute_work,
      .cost = {.with_masks = {1.2, 1.1, 0.65, 3.3}, .without = {1, 0.7, 0.9, 2.5}},
      .prepare = prepare_permutes,
-     .scratch_bytes = pair_bytes},
+     .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::shift,
      .name = "shift",
      .instances = shift_kernels,
@@ -192,14 +192,14 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::never,
      .tables = Tables::by_output,
      .filters_lines = false,
-     .sums_plainly = false,
+     .sums_in_order = false,
      .suits = [](const Axis& axis,
                  int64_t inner) { return axis.step == 1 && axis.taps * inner >= 6 && axis.ratio() > 2; },
      .applies = [](const Pass& pass) { return 2 * pass.inner <= pass.lanes(); },
      .work = dot_work,
      .cost = {.with_masks = {1.6, 0.3, 0.4, 8}, .without = {1.6, 0.32, 0.4, 5.2}},
      .prepare = prepare_dot,
-     .scratch_bytes = pair_bytes},
+     .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::across_rows,
      .name = "across_rows",
      .instances = across_rows_kernels,
@@ -339,7 +339,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .tables = Tables::by_output,
      .filters_lines = false,
      .groups_planes = false,
-     .sums_plainly = false,
+     .sums_in_order = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
            // The kernel treats a weight of 0 as a missing tap. That rules out user filters, whose axes are
@@ -364,7 +364,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .tables = Tables::computed,
      .filters_lines = false,
      .groups_planes = false,
-     .sums_plainly = false,
+     .sums_in_order = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
            // Distances, and offsets within a piece, must fit 32-bit lanes.

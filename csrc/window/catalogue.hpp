@@ -30,7 +30,7 @@ struct Pass {
   const Axis* lines;
   /// The depth's window if this pass handles the depth too, or null. `pixels` then filters it, and a copy
   /// selects its slices. A layer is a source slice that an output slice reads.
-  const Axis* planes;
+  const Axis* layers;
   /// The sizes of the whole tensor before and after.
   Index in, out;
   /// The contiguous elements at each position along the axis: a pixel's channels, or whole rows or slices.
@@ -46,7 +46,7 @@ struct Pass {
   bool is_width_first;
 
   [[nodiscard]] bool filters(int other) const {
-    return other == axis || (other == kHeight && lines) || (other == kDepth && planes);
+    return other == axis || (other == kHeight && lines) || (other == kDepth && layers);
   }
   /// The size of its result for a source block of `size`, in a tile whose final size is `outputs`.
   [[nodiscard]] Index result_size(const Index& size, const Index& outputs) const {
@@ -110,7 +110,7 @@ struct CatalogueEntry {
   bool groups_planes = true;
   /// Whether it adds taps one by one in the table's order. Problems whose bits must not depend on the plan
   /// need that.
-  bool sums_plainly = true;
+  bool sums_in_order = true;
   /// `suits` is a quick filter on an axis and the elements in a pixel. `applies` decides for a complete pass.
   bool (*suits)(const Axis&, int64_t inner);
   bool (*applies)(const Pass&);

@@ -16,6 +16,7 @@
 #include "window/pieces.hpp"
 #include "window/prefetch.hpp"
 #include "window/recoding.hpp"
+#include "window/tables.hpp"
 #include "window/tiling.hpp"
 #include "window/work.hpp"
 
@@ -49,7 +50,7 @@ class TiledOperation : public Operation {
     const Tiling tiling = choose_tiling(problem_, schedule_, plan.job_bytes);
     tile_ = tiling.tile;
     piece_ = tiling.piece;
-    if (problem_.whole) picker_.emplace(problem_);
+    if (problem_.unpicked) picker_.emplace(problem_);
     for (int axis = 0; axis < kAxes; ++axis) tiles_[axis] = ceil_div(size_[axis], tile_[axis]);
     for (size_t number = 0; const Pass& pass : schedule_.passes()) {
       prefetches_[number] = choose_prefetch(problem_, schedule_, pass);
@@ -59,7 +60,7 @@ class TiledOperation : public Operation {
       is_flat_ |= is_flat(pass);
       add_pieces(pass, pass.axis, tiling.piece[pass.axis], format);
       if (pass.lines) add_pieces(pass, kHeight, tiling.piece[kHeight], format);
-      if (pass.planes) add_pieces(pass, kDepth, tiling.piece[kDepth], format);
+      if (pass.layers) add_pieces(pass, kDepth, tiling.piece[kDepth], format);
     }
     // The width is the slowest axis of the tile loop, since its tables are the largest and so stay in cache.
     const bool is_planar = schedule_.order == Order::channels_first;

@@ -50,7 +50,7 @@ struct Runs {
   std::span<const int32_t> starts;
   int64_t pixel, length;
   /// How many leading runs can be copied by a fixed-size move without reading past the row.
-  int64_t roomy;
+  int64_t fixed_size_moves;
 };
 
 /// Copies the runs of some rows of a plane, and may prefetch those of each next row.
@@ -73,9 +73,9 @@ std::byte* move_runs(std::byte* to, const std::byte* plane, std::span<const int6
     }
     // Unrolled 16 times, so that no load instruction has a stride that makes the hardware prefetch the
     // skipped cache lines.
-    _Pragma("GCC unroll 16") for (int64_t run = kParts * part; run < runs.roomy; ++run)
+    _Pragma("GCC unroll 16") for (int64_t run = kParts * part; run < runs.fixed_size_moves; ++run)
         move(run, runs.length, Bytes);
-    for (int64_t run = runs.roomy; run < count; ++run) move(run, runs.length, runs.length);
+    for (int64_t run = runs.fixed_size_moves; run < count; ++run) move(run, runs.length, runs.length);
   }
   return to;
 }
@@ -97,7 +97,7 @@ std::optional<Problem> picked(const Problem& whole) {
       !(is_sparse(whole.axes[0]) || is_sparse(whole.axes[2])))
     return std::nullopt;
   Problem problem = whole;
-  problem.whole = std::make_shared<const Problem>(whole);
+  problem.unpicked = std::make_shared<const Problem>(whole);
   Index picks = size;
   for (int axis = 0; axis < 3; ++axis) {
     if (!is_sparse(whole.axes[axis])) continue;
@@ -116,12 +116,12 @@ std::optional<Problem> picked(const Problem& whole) {
 }
 
 Picker::Picker(const Problem& problem)
-    : whole_(problem.whole->from),
+    : whole_(problem.unpicked->from),
       order_(order_of(whole_)),
       size_(sizes_of(problem.from)),
-      prefetches_(problem.whole->bytes_read() > kLargestCached * 1.5) {
+      prefetches_(problem.unpicked->bytes_read() > kLargestCached * 1.5) {
   for (int axis = kDepth; axis < kAxes; ++axis) {
-    const Axis& window = problem.whole->axes[axis - kDepth];
+    const Axis& window = problem.unpicked->axes[axis - kDepth];
     if (!is_sparse(window)) continue;
     const Table table = window.table({0, window.outputs});
     for (int64_t o = 0; o < window.outputs; ++o) starts_[axis].push_back(start_of(window, table, o));
@@ -185,9 +185,9 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
   Runs runs{starts, pixel, run, std::ranges::partition_point(starts, fits) - starts.begin()};
   if (is_planar && size[kChannel] > 1 && run == move && std::ssize(starts) < kFewestRuns &&
       span_bytes(whole_) <= INT32_MAX) {
-    runs.roomy = std::ssize(rows) * std::ssize(starts);
-    auto* joined = scratch.take<int32_t>(runs.roomy);
-    runs.starts = {joined, joined + runs.roomy};
+    runs.fixed_size_moves = std::ssize(rows) * std::ssize(starts);
+    auto* joined = scratch.take<int32_t>(runs.fixed_size_moves);
+    runs.starts = {joined, joined + runs.fixed_size_moves};
     for (const int64_t row : rows) {
       const int64_t down = (row - rows[0]) / pixel;
       for (const int32_t start : starts) *joined++ = static_cast<int32_t>(down + start);

@@ -34,24 +34,11 @@ struct Piece {
   Chunks chunks{};
   int64_t digit_stride = 0;
 
-  [[nodiscard]] int64_t bytes() const;
+  [[nodiscard]] int64_t bytes() const {
+    return 12 * table.outputs() + 8 * std::ssize(table.divisors) + std::ssize(weights) +
+           std::ssize(lane_divisors) + 4 * std::ssize(index) + 8 * std::ssize(masks) +
+           12 * std::ssize(chunk_list);
+  }
 };
-
-// Each fills in what its kernels read from `outputs`, `inputs` and `table`.
-void prepare_taps(const Pass& pass, Piece& piece);
-void prepare_weights(const Pass& pass, Piece& piece);
-void prepare_across_rows(const Pass& pass, Piece& piece);
-void prepare_strided(const Pass& pass, Piece& piece);
-void prepare_samples(const Pass& pass, Piece& piece);
-void prepare_dot(const Pass& pass, Piece& piece);
-void prepare_permutes(const Pass& pass, Piece& piece);
-void prepare_shifts(const Pass& pass, Piece& piece);
-void prepare_flat(const Pass& pass, Piece& piece);
-void prepare_ladder(const Pass& pass, Piece& piece);
-void prepare_spread(const Pass& pass, Piece& piece);
-void prepare_halve(const Pass& pass, Piece& piece);
-void prepare_shuffles(const Pass& pass, Piece& piece);
-/// From `outputs` alone.
-void prepare_ramp(const Pass& pass, Piece& piece);
 
 }  // namespace stridewise::impl::window

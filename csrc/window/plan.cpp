@@ -35,7 +35,7 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
                              std::max(in[kWidth], out[kWidth]) <= longest_row_to_transpose(problem.axes[2]);
   Plan plan{.isa = cpu.isa,
             .vnni = cpu.vnni && problem.reduction == Reduction::fixed_sum,
-            .picks = problem.whole != nullptr};
+            .picks = problem.unpicked != nullptr};
   const auto try_kernels = [&](const auto& for_rows, const auto& for_lines) {
     for (const KernelId row_kernel : for_rows) {
       for (const KernelId line_kernel : for_lines) {

@@ -82,7 +82,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
     if (rows * std::abs(row) <= kFarthest) return rows * row;
     return std::clamp(static_cast<int64_t>(pixels) * pass.inner * size_of(tensor.type), kNearest, kFarthest);
   };
-  const bool reads = &pass == schedule.passes().data() && !pass.staging.copies && !problem.whole;
+  const bool reads = &pass == schedule.passes().data() && !pass.staging.copies && !problem.unpicked;
   const bool writes = &pass == &schedule.passes().back() && !schedule.result.copies;
   const bool filters_height = pass.lines || pass.axis == kHeight;
   const auto fresh = [](const Axis* axis) { return axis ? std::ceil(axis->ratio()) : 1; };

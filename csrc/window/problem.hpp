@@ -53,7 +53,7 @@ struct Problem {
   /// Where every plan and ISA must give the same bits: whether the width goes before the height.
   std::optional<bool> width_first;
   /// If the source is picked from that of another problem (see picking.hpp): that problem.
-  std::shared_ptr<const Problem> whole;
+  std::shared_ptr<const Problem> unpicked;
 
   // The passes' own source and result.
   [[nodiscard]] Index input_size() const;

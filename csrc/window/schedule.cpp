@@ -31,7 +31,7 @@ data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, b
   if (problem.reduction == Reduction::argmax) return f32;
   if (needs_f64(to) || problem.width_first) return f64;
   if (problem.largest_divisor == 0 || is_float(from) || is_float(to)) {
-    return pass.window->taps * (pass.lines ? pass.lines->taps : 1) * (pass.planes ? pass.planes->taps : 1) >
+    return pass.window->taps * (pass.lines ? pass.lines->taps : 1) * (pass.layers ? pass.layers->taps : 1) >
                    kMostFloatTaps
                ? f64
                : f32;
@@ -87,7 +87,7 @@ bool can_gather(const Problem& problem) {
   return problem.from.type == data_type::u8 && size[kChannel] > 1 && std::abs(strides[kChannel]) == 1 &&
          std::abs(strides[kWidth]) >= size[kChannel] && std::abs(strides[kWidth]) <= 4 &&
          size[kWidth] < INT32_MAX / 4 && problem.axes[0].is_identity && problem.recoding == Recoding::none &&
-         problem.rounding == ByteRounding::nearest && !problem.whole;
+         problem.rounding == ByteRounding::nearest && !problem.unpicked;
 }
 
 }  // namespace
@@ -108,16 +108,16 @@ Schedule::Schedule(const Problem& problem, const Plan& plan)
     order = problem.reduction == Reduction::fixed_sum ? Order::channels_last : Order::channels_first;
   }
   if (!list_passes(problem, plan) || !choose_instances(problem, plan)) count_ = 0;
-  if (!problem.whole) return;
+  if (!problem.unpicked) return;
   const Index size = sizes_of(problem.from);
   const Axis& width = problem.axes[2];
   const auto elements = static_cast<double>(volume(size)),
              rows = elements /
                     static_cast<double>(
                         size[kWidth] * (order_of(problem.from) == Order::channels_last ? size[kChannel] : 1));
-  picking_ = {rows, elements * size_of(problem.from.type) / 64,
-              width.inputs == problem.whole->axes[2].inputs ? 0 : rows * static_cast<double>(width.outputs),
-              0};
+  picking_ = {
+      rows, elements * size_of(problem.from.type) / 64,
+      width.inputs == problem.unpicked->axes[2].inputs ? 0 : rows * static_cast<double>(width.outputs), 0};
 }
 
 bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
@@ -165,7 +165,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     pass.kernel = &kernel_with(id), pass.isa = plan.isa;
     pass.axis = axis, pass.window = &problem.axes[axis - kDepth];
     pass.lines = fused && axis == kWidth ? &height : nullptr;
-    pass.planes = fuses_depth && count_ == 1 ? &depth : nullptr;
+    pass.layers = fuses_depth && count_ == 1 ? &depth : nullptr;
     pass.inner = 1, pass.staging = {}, pass.divisor = 0, pass.clamp = {};
     pass.is_width_first = problem.width_first.value_or(false);
     for (int a = 0; a < kAxes; ++a) {
@@ -209,7 +209,7 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
       writes = is_last                                     ? problem.output_type()
                : problem.rounding == ByteRounding::nearest ? data_type::s16
                                                            : data_type::u8;
-    } else if (problem.width_first && !pass.kernel->sums_plainly) {
+    } else if (problem.width_first && !pass.kernel->sums_in_order) {
       return false;
     }
     if (problem.reduction == Reduction::copy) {
@@ -310,7 +310,7 @@ Work Schedule::memory_work() const {
       !last.kernel->streams && !result.copies)
     work.taps += beyond(result_bytes, kLargestCached);
   for (const Pass& pass : passes()) {
-    if (pass.planes) work.visits += static_cast<double>(pass.out[kBatch] * pass.out[kDepth]);
+    if (pass.layers) work.visits += static_cast<double>(pass.out[kBatch] * pass.out[kDepth]);
     if (pass.kernel->tables == Tables::computed) continue;
     // A periodic axis has tables only for its two ends and one piece between them.
     const Axis& axis = *pass.window;

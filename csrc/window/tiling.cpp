@@ -49,7 +49,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     int64_t total =
         (volume(size) * size_of(problem.from.type) + volume(outputs) * size_of(problem.to.type)) / 8;
     if (problem.recoding != Recoding::none) total += volume(outputs) * size_of(problem.inner_type);
-    if (problem.whole) total += volume(size) * size_of(problem.from.type);
+    if (problem.unpicked) total += volume(size) * size_of(problem.from.type);
     const int copies = problem.labels.present() ? 2 : 1;
     for (const Pass& pass : passes) {
       if (pass.staging.copies) total += volume(size) * size_of(pass.signature.reads) * copies;
@@ -63,7 +63,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     // A first pass that reads the source itself repeats nothing, unless it shares work between windows.
     const Pass& first = passes.front();
     const bool is_first = first.filters(axis) && !first.staging.copies &&
-                          first.kernel->tables != Tables::shared && !problem.whole;
+                          first.kernel->tables != Tables::shared && !problem.unpicked;
     return std::clamp<int64_t>(std::llround(is_first ? 1 : overlaps * overlap(axis) / window(axis).ratio()),
                                1, out[axis]);
   };
@@ -77,7 +77,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   Index unit{1, 1, 1, 1, is_along ? 16 : 1};
   for (const int axis : {kHeight, kDepth, kChannel, kBatch}) {
     const bool is_filtered =
-        is_along && (axis == kHeight ? along->lines != nullptr : axis == kDepth && along->planes);
+        is_along && (axis == kHeight ? along->lines != nullptr : axis == kDepth && along->layers);
     if (!is_along || is_filtered || out[axis] == 1 || (axis == kChannel && !planar)) continue;
     unit[axis] = along->kernel->id == KernelId::across_rows && along != passes.begin() ? 16 : kPlanesAtOnce;
     break;

@@ -21,7 +21,7 @@ constexpr double kStoreWithGaps = 2.5;
 double rows_of(const Pass& pass) { return real(volume(pass.out)) / real(pass.window->outputs * pass.inner); }
 
 double line_taps(const Pass& pass) {
-  return (pass.lines ? pass.lines->mean_taps : 1) * (pass.planes ? pass.planes->mean_taps : 1);
+  return (pass.lines ? pass.lines->mean_taps : 1) * (pass.layers ? pass.layers->mean_taps : 1);
 }
 
 double planes_at_once(const Pass& pass) {
@@ -56,7 +56,7 @@ int64_t listed_taps(const Pass& pass) {
 }
 
 /// The vectors that `on_staged_rows` rearranges.
-double pairing(const Pass& pass) {
+double staged_vectors(const Pass& pass) {
   return stages_rows(pass) ? real(volume(pass.in)) / real(pass.taps_in_lane() * pass.lanes()) : 0;
 }
 
@@ -64,7 +64,7 @@ double pairing(const Pass& pass) {
 /// they wait for their many rows as the loop does.
 bool is_unrolled(const Pass& pass) {
   if (pass.signature.reduction == Reduction::copy) return true;
-  const int64_t layers = pass.planes ? pass.planes->taps : 1, taps = pass.window->taps;
+  const int64_t layers = pass.layers ? pass.layers->taps : 1, taps = pass.window->taps;
   const Signature& s = pass.signature;
   const bool has_masks = traits(pass.isa).has_masks, grows = pass.window->ratio() < 1;
   // As `kMostMixed` in the kernel.
@@ -124,7 +124,7 @@ double looped_tap(const Pass& pass) {
   const double window_bytes = real(pass.window->taps) * line_taps(pass) * real(pitch);
   const bool is_wide = traits(pass.isa).has_masks && pass.inner >= 2 * pass.lanes();
   const bool is_cached = window_bytes <= real(kLargestInL1) && pitch % 2048 != 0;
-  return is_large_pooling(pass) && !pass.planes && line_taps(pass) > 1 && is_wide && is_cached ? 0.8 : 1.3;
+  return is_large_pooling(pass) && !pass.layers && line_taps(pass) > 1 && is_wide && is_cached ? 0.8 : 1.3;
 }
 
 /// Whether a pass down the height fetches its overlapping rows again, since a window of them outgrows L1.
@@ -140,7 +140,7 @@ double across_taps(const Pass& pass) {
   if (pass.kernel->id == KernelId::van_herk) return 2 * axis.ratio() + 1;
   if (!pass.lines) return axis.mean_taps;
   // Where a picture grows, `pixels` reads a source pixel once for all the outputs around it.
-  if (is_unrolled(pass) && !pass.planes && !axis.is_box && axis.ratio() < 1)
+  if (is_unrolled(pass) && !pass.layers && !axis.is_box && axis.ratio() < 1)
     return axis.mean_taps * (1 + axis.ratio() * line_taps(pass)) / 2;
   return axis.mean_taps * line_taps(pass) * (is_unrolled(pass) ? 1 : looped_tap(pass));
 }
@@ -273,9 +273,9 @@ Work permute_work(const Pass& pass) {
                                                : 2) /
                      planes_at_once(pass) +
                  piecing),
-      chunks * loads + pairing(pass),
+      chunks * loads + staged_vectors(pass),
       chunks * (permutes * per_tap + (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
-      chunks * (waits ? 3 : 1) + pairing(pass)};
+      chunks * (waits ? 3 : 1) + staged_vectors(pass)};
 }
 
 Work shift_work(const Pass& pass) {
@@ -350,9 +350,9 @@ Work dot_work(const Pass& pass) {
   const int64_t per_vector = pass.lanes() / pass.inner;
   const double pixels = rows_of(pass) * real(pass.window->outputs),
                vectors = real(ceil_div(listed_taps(pass), per_vector));
-  return {pixels * (2 + vectors) / planes_at_once(pass), pixels * vectors + pairing(pass),
+  return {pixels * (2 + vectors) / planes_at_once(pass), pixels * vectors + staged_vectors(pass),
           pixels * (vectors + 2 * std::ceil(std::log2(real(per_vector)))) * instructions_per_tap(pass),
-          pixels + pairing(pass)};
+          pixels + staged_vectors(pass)};
 }
 
 Work across_rows_work(const Pass& pass) {

@@ -232,14 +232,14 @@ SW_INLINE int64_t next_output(const Taps& taps, int64_t o) {
 /// Output o and its repeats: pixels or rows, of Layers x Lines x Width taps, whose weights stay in registers.
 /// Taps without weights may have any number of layers, for which `Layers` is 0.
 template <int Layers, int Lines, int Width, class R>
-SW_INLINE void reduce_unrolled(const R& reducer, AcrossWriter<R>& finish, const PassArgs& args,
+SW_INLINE void reduce_unrolled(const R& reducer, AcrossWriter<R>& writer, const PassArgs& args,
                                auto&& visit_groups, bool is_narrow, bool has_run, int64_t o,
                                typename R::Source src, typename R::Target dst, auto&& weight_of) {
   constexpr int kTaps = max(Layers, 1) * Lines * Width;
   const Taps& taps = args.taps;
   decltype(weight_of(0, 0)) weights[kTaps];
   SW_UNROLL for (int n = 0; n < kTaps; ++n) weights[n] = weight_of(n / Width, n % Width);
-  finish.start(taps, o);
+  writer.start(taps, o);
   const int64_t line_stride = args.lines.tap_stride, tap_stride = taps.tap_stride;
   const int64_t layer_stride = args.layers.tap_stride, dst_stride = taps.regular.period * taps.dst_stride;
   src += taps.first[o] * taps.src_stride, dst += o * taps.dst_stride;
@@ -262,9 +262,9 @@ SW_INLINE void reduce_unrolled(const R& reducer, AcrossWriter<R>& finish, const 
     } else {
       add_all(true);
     }
-    finish(reducer, states, dst + i, last);
+    writer(reducer, states, dst + i, last);
     if (args.prefetch.fresh_taps > 0) [[unlikely]] {
-      finish.template prefetch<vectors>(dst + i, last);
+      writer.template prefetch<vectors>(dst + i, last);
       SW_UNROLL for (int n = 0; n < kTaps; ++n) {
         if (args.prefetch.src != 0 &&
             (n == kTaps - 1 || args.prefetch.fresh_lines * args.prefetch.fresh_taps > 1))

@@ -37,15 +37,15 @@ SW_INLINE bool converts(const Signature& s) { return s.reads != s.lanes || s.wri
 /// invalid flag shows that it met one.
 template <auto Of, class T = float>
 KernelFunction float_max() {
-  using Careful = With<Max<T, float, T>>;
+  using KeepsNan = With<Max<T, float, T>>;
   if constexpr (kIsa.specialises) {
     if (can_watch_nan()) {
       return [](const PassArgs& args) {
-        if (meets_nan([&]() SW_LAMBDA { Of(With<PlainMax<T>>{})(args); })) Of(Careful{})(args);
+        if (meets_nan([&]() SW_LAMBDA { Of(With<NanDroppingMax<T>>{})(args); })) Of(KeepsNan{})(args);
       };
     }
   }
-  return Of(Careful{});
+  return Of(KeepsNan{});
 }
 
 /// The sums and maxima that convert nothing: in f32 and f64, and maxima of `Integers` too.

@@ -33,19 +33,19 @@ template <class R>
   const int64_t length = args.length;
   const Prefetch ahead = args.prefetch;
   const R reducer(args);
-  AcrossWriter<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
+  AcrossWriter<R> writer(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const int64_t line_count = lines.count[y], layer_count = *args.layers.count;
   while (x < end) {
     const auto dst = target_of<R>(args, plane) + y * lines.dst_stride + x * taps.dst_stride;
     const int64_t count = taps.count[x], weights = taps.weights_at[x];
     const auto src = row + taps.first[x] * taps.src_stride;
-    finish.start(taps, x);
+    writer.start(taps, x);
     x += in_any_groups<R>(
         taps, length, x, end, is_group ? &args.planes : nullptr,
         [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
           typename R::State states[vectors];
-          finish.template prefetch<vectors>(dst + i, last);
+          writer.template prefetch<vectors>(dst + i, last);
           start_group(
               reducer, states, src + i,
               [&]() SW_LAMBDA { return R::combine(line_weight<R>(args, y, 0, 0), R::weight(taps, weights)); },
@@ -62,7 +62,7 @@ template <class R>
                        [&](auto weight) SW_LAMBDA { return R::combine(of_line, weight); });
             }
           }
-          finish(reducer, states, dst + i, last);
+          writer(reducer, states, dst + i, last);
         });
   }
 }
@@ -103,7 +103,7 @@ template <class R, int Lines, int Layers = 1>
       args.length, has_run, planes.is_pair ? &args.planes : nullptr,
       [&](auto&& visit_groups, bool is_narrow) SW_LAMBDA {
         do {
-          AcrossWriter<R> finish(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
+          AcrossWriter<R> writer(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
           constexpr int kAllLines = max(Layers, 1) * Lines;
           decltype(R::weight(lines, 0)) line_weights[kAllLines];
           SW_UNROLL for (int l = 0; l < kAllLines; ++l) line_weights[l] =
@@ -114,7 +114,7 @@ template <class R, int Lines, int Layers = 1>
           for (int64_t x = 0; x < taps.outputs; x = next_output(taps, x)) {
             const auto few = [&](auto width) SW_LAMBDA {
               reduce_unrolled<Layers, Lines, width>(
-                  reducer, finish, args, visit_groups, is_narrow, has_run, x, row, dst,
+                  reducer, writer, args, visit_groups, is_narrow, has_run, x, row, dst,
                   [&](int l, int t) SW_LAMBDA {
                     return R::combine(line_weights[l],
                                       R::weight(taps, taps.weights_at[x] + t * taps.weight_step));
@@ -157,7 +157,7 @@ template <class R, int Lines, int Width, int Rows = 1>
       line_weight<R>(args, y + i / Lines, 0, i % Lines);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
-  const AcrossWriter<R> finish(args, plane);
+  const AcrossWriter<R> writer(args, plane);
   constexpr int kGroup = kRegisters / 4 / max(Width, 2);
   // Wide pixels are made a part at a time, so a few at once keep the stores nearly in order.
   const int64_t span = kStretchBytes / sizeof *dst_row / args.length;
@@ -223,8 +223,8 @@ template <class R, int Lines, int Width, int Rows = 1>
                 }
               }
               SW_UNROLL for (int r = 0; r < Rows; ++r) {
-                finish(reducer, states[r], dst + r * lines.dst_stride, last);
-                finish.template prefetch<vectors>(dst + r * lines.dst_stride, last);
+                writer(reducer, states[r], dst + r * lines.dst_stride, last);
+                writer.template prefetch<vectors>(dst + r * lines.dst_stride, last);
               }
             }
           });

@@ -191,7 +191,7 @@ struct Max : Reducer<In, T, Out> {
   }
   SW_INLINE static V only(Mask<T> lanes, V x) { return select(lanes, x, identity()); }
   SW_INLINE static V term(V x, Ints /*weight*/) { return x; }
-  /// Of two zeros it gives the later, as `PlainMax` does.
+  /// Of two zeros it gives the later, as `NanDroppingMax` does.
   SW_INLINE static V merge(V a, V b) { return max_keeping_nan(b, a); }
   SW_INLINE static V join(V best, V x, Ints /*weight*/) { return merge(best, x); }
   SW_INLINE static V join_where(Mask<T> lanes, V best, V x, Ints /*weight*/) {
@@ -205,7 +205,7 @@ struct Max : Reducer<In, T, Out> {
 /// Propagating NaN doubles the work of a maximum. This one drops NaN, and `float_max` redoes a call that met
 /// one.
 template <class T>
-struct PlainMax : Max<T, float, T> {
+struct NanDroppingMax : Max<T, float, T> {
   using Max<T, float, T>::Max;
   using V = Floats;
   static constexpr int kMostUnrolled = std::is_same_v<T, float> ? unrolled_if(true) : kIsa.has_masks ? 2 : 0;

@@ -48,7 +48,7 @@ SW_INLINE void copy_state(State& to, const State& from) {
 /// One output of `rows`, with partial sums in scratch. Hardware prefetchers follow a limited number of
 /// streams, so a long window over rows that are not in cache is taken `kRowsInBlock` rows at a time.
 template <class R>
-[[gnu::noinline]] void in_blocks(const PassArgs& args, const AcrossWriter<R>& finish, int64_t o,
+[[gnu::noinline]] void in_blocks(const PassArgs& args, const AcrossWriter<R>& writer, int64_t o,
                                  typename R::Source src, typename R::Target dst) {
   using State = typename R::State;
   constexpr int64_t kSegment = kPartialSumBytes / sizeof(State) * R::kStep, kAhead = 512 / sizeof *src;
@@ -80,7 +80,7 @@ template <class R>
         if (!add_bytes<R>(states, taps, src + at + i + begin * taps.tap_stride, weights, end - begin))
           add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
                    [](auto weight) SW_LAMBDA { return weight; });
-        if (end == count) return finish(reducer, states, dst + at + i, last);
+        if (end == count) return writer(reducer, states, dst + at + i, last);
         SW_UNROLL for (int v = 0; v < vectors.value; ++v) copy_state(kept[v], states[v]);
       };
       int64_t i = 0;
@@ -99,7 +99,7 @@ template <class R>
   const Prefetch ahead = args.prefetch;
   const int64_t length = args.length;
   const R reducer(args);
-  AcrossWriter<R> finish(args, plane);
+  AcrossWriter<R> writer(args, plane);
   const auto source = source_of<R>(args, plane, taps);
   // Labels, and shorts in fixed point, come from an earlier pass and so from the cache. Huge pictures of
   // signed bytes are too rare for the code.
@@ -115,7 +115,7 @@ template <class R>
       continue;
     }
     const auto src = source + taps.first[o] * taps.src_stride;
-    finish.start(taps, o);
+    writer.start(taps, o);
     if constexpr (kBlocks) {
       // A window that fits in L2 is not blocked if it is floats that are already cached, or in fixed point,
       // whose many accumulators are costly to spill.
@@ -123,7 +123,7 @@ template <class R>
                            count * length <= kLargestNearWindow / int64_t{sizeof *src};
       if (count > kMostStreams && !is_near && (ahead.src != 0 || taps.outputs == 1) &&
           length > 4 * R::kGroup * R::kStep) [[unlikely]] {
-        in_blocks<R>(args, AcrossWriter<R>(finish), o++, src, dst);
+        in_blocks<R>(args, AcrossWriter<R>(writer), o++, src, dst);
         continue;
       }
     }
@@ -132,10 +132,10 @@ template <class R>
       start_group(reducer, states, src + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
       add_taps(reducer, states, taps, src + i, weights, 0, count, last,
                [](auto weight) SW_LAMBDA { return weight; });
-      finish(reducer, states, dst + i, last);
+      writer(reducer, states, dst + i, last);
       if (ahead.fresh_taps == 0) [[likely]]
         return;
-      finish.template prefetch<vectors>(dst + i, last);
+      writer.template prefetch<vectors>(dst + i, last);
       for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count && ahead.src != 0; ++t) {
         prefetch_group<R, vectors>(src + i + t * taps.tap_stride, last, ahead.src);
       }
@@ -149,14 +149,14 @@ template <class R, int Width>
   const PassArgs args = given;
   const Taps& taps = args.taps;
   const R reducer(args);
-  AcrossWriter<R> finish(args, plane);
+  AcrossWriter<R> writer(args, plane);
   const auto src = source_of<R>(args, plane, taps);
   const auto dst = target_of<R>(args, plane);
   const bool has_run = has_long_run(taps, args.length);
   with_vector_groups<R>(args.length, has_run, nullptr, [&](auto&& visit_groups, bool is_narrow) SW_LAMBDA {
     do {
       reduce_unrolled<1, 1, Width>(
-          reducer, finish, args, visit_groups, is_narrow, has_run, o, src, dst,
+          reducer, writer, args, visit_groups, is_narrow, has_run, o, src, dst,
           [&](int /*line*/, int t) SW_LAMBDA {
             return R::weight(taps, taps.weights_at[o] + (R::kFixedPoint ? t / 2 : t * taps.weight_step));
           });
@@ -170,7 +170,7 @@ template <class R>
 [[gnu::noinline]] void two_tap_rows(const PassArgs& args, int64_t plane) {
   const Taps taps = args.taps;
   const R reducer(args);
-  const AcrossWriter<R> finish(args, plane);
+  const AcrossWriter<R> writer(args, plane);
   const auto source = source_of<R>(args, plane, taps);
   auto dst = target_of<R>(args, plane);
   const int64_t ahead = args.prefetch.src;
@@ -185,15 +185,15 @@ template <class R>
               typename R::State states[vectors];
               add_tap(reducer, states, true, opaque(src + i), first, last);
               add_tap(reducer, states, false, opaque(src + i + taps.tap_stride), second, last);
-              finish(reducer, states, dst + i, last);
-              finish.template prefetch<vectors>(dst + i, last);
+              writer(reducer, states, dst + i, last);
+              writer.template prefetch<vectors>(dst + i, last);
               if (ahead != 0) prefetch_group<R, vectors>(src + i + taps.tap_stride, last, ahead);
             });
           } else {
             visit_groups(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
               typename R::State states[vectors] = {};
               if (count == 1) add_tap(reducer, states, true, src + i, R::weight(taps, weights), last);
-              finish(reducer, states, dst + i, last);
+              writer(reducer, states, dst + i, last);
             });
           }
         }

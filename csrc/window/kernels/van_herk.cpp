@@ -16,7 +16,7 @@ void van_herk(const PassArgs& given) {
   const Taps& taps = args.taps;
   const R reducer(args);
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
-    AcrossWriter<R> finish(args, plane);
+    AcrossWriter<R> writer(args, plane);
     for_each_group<R::kStep, R::kGroup, true>(args.length, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       auto* const suffixes = static_cast<State(*)[vectors]>(args.scratch);
       const auto src = source_of<R>(args, plane, taps) + i;
@@ -52,8 +52,8 @@ void van_herk(const PassArgs& given) {
           states[v] = R::merge(suffixes[split - first][v], prefix[v]);
           if constexpr (R::kIsArgMax) states[v] = R::term(states[v], R::weight(taps, origin));
         }
-        finish.start(taps, o);
-        finish(reducer, states, dst, last);
+        writer.start(taps, o);
+        writer(reducer, states, dst, last);
       }
     });
   }
