@@ -57,7 +57,7 @@ void differences(const T& a, const T& b, const std::string& name, const Report& 
     pair_fields(a, b, [&](int, const char* field, const auto& x, const auto& y) {
       differences(x, y, name.empty() ? field : name + "." + field, report);
     });
-  } else if constexpr (List<T> && !Numbers<T>) {
+  } else if constexpr (GrowableList<T> && !NumberList<T>) {
     if (a.size() != b.size()) report(name, std::to_string(a.size()), std::to_string(b.size()));
     for (std::size_t i = 0; i < a.size(); ++i) {
       differences(a[i], i < b.size() ? b[i] : typename T::value_type{}, concat(name, '[', i, ']'), report);

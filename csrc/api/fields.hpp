@@ -15,11 +15,11 @@ template <class T>
 concept Structure = requires(T& value, void (*visit)(...)) { T::fields(value, visit); };
 
 template <class T>
-concept List = requires(T& list) { list.emplace_back(); };
+concept GrowableList = requires(T& list) { list.emplace_back(); };
 
 /// A list that is stored and described as one value.
 template <class T>
-concept Numbers = std::is_same_v<T, std::vector<double>>;
+concept NumberList = std::is_same_v<T, std::vector<double>>;
 
 /// Calls visit(tag, name, a's field, b's field) for each field.
 template <Structure T, class Visit>
@@ -37,7 +37,7 @@ bool same(const T& a, const T& b) {
     bool result = true;
     pair_fields(a, b, [&](int, const char*, const auto& x, const auto& y) { result = result && same(x, y); });
     return result;
-  } else if constexpr (List<T>) {
+  } else if constexpr (GrowableList<T>) {
     return std::ranges::equal(a, b, same<typename T::value_type>);
   } else {
     return std::memcmp(&a, &b, sizeof(T)) == 0;  // NOLINT(bugprone-suspicious-memory-comparison)

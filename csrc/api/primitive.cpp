@@ -16,7 +16,7 @@ namespace {
 
 /// Scales and zero points may come in any dense shape, and prelu slopes as a vector, if the type and the
 /// element count match.
-bool holds_values(const Slot& slot, const TensorDesc& given) {
+bool matches_by_count(const Slot& slot, const TensorDesc& given) {
   const bool quantisation = (slot.arg & (DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS)) != 0;
   const bool slopes =
       slot.place.member == nullptr && slot.arg % DNNL_ARG_ATTR_MULTIPLE_POST_OP_BASE == DNNL_ARG_WEIGHTS;
@@ -156,7 +156,7 @@ void primitive::execute_on(const stream& strm, const std::function<const memory*
     if (found == nullptr || !*found) return impl::missing(slot);
     const impl::Memory& given = *found->get();
     const impl::TensorDesc& layout = given.layout->desc;
-    if (layout == slot.desc || impl::holds_values(slot, layout))
+    if (layout == slot.desc || impl::matches_by_count(slot, layout))
       return impl::first_element(slot, layout, given.data);
     if (!impl::is_reshaped(slot, layout) && !impl::is_parent(slot, layout)) {
       impl::refuse(impl::argument_name(slot.arg), ": got a memory of ", describe(layout), "; expected ",

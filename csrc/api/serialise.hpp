@@ -50,9 +50,9 @@ class RecordWriter {
   void write(const T& value) {
     if constexpr (std::is_same_v<T, ByteVector>) {
       bytes_.insert(bytes_.end(), value.begin(), value.end());
-    } else if constexpr (Numbers<T>) {
+    } else if constexpr (NumberList<T>) {
       for (const double element : value) write(element);
-    } else if constexpr (List<T>) {
+    } else if constexpr (GrowableList<T>) {
       for (const auto& element : value) record(0, element);
     } else if constexpr (std::is_floating_point_v<T>) {
       put(std::bit_cast<std::uint64_t>(static_cast<double>(value)), 8);
@@ -96,9 +96,9 @@ class RecordReader {
     } else if constexpr (std::is_same_v<T, ByteVector>) {
       value.assign(rest_.begin(), rest_.end());
       rest_ = {};
-    } else if constexpr (Numbers<T>) {
+    } else if constexpr (NumberList<T>) {
       while (!rest_.empty()) value.push_back(number<double>());
-    } else if constexpr (List<T>) {
+    } else if constexpr (GrowableList<T>) {
       while (auto contents = next(0)) {
         if (value.size() == kLongestList) fail("a list that is too long");
         contents->read(value.emplace_back());

@@ -34,7 +34,7 @@ ArrayAxes::ArrayAxes(const const_array_view& x) : x_(x) {
   check_spelling(spelling(x.layout), "layout");
   check_rank(x, spelling(x.layout));
   for (int axis = 0; const char letter : spelling(x.layout))
-    places_[letter == 'n' ? 0 : letter == 'c' ? 1 : 2 + rank_++] = axis++;
+    positions_[letter == 'n' ? 0 : letter == 'c' ? 1 : 2 + rank_++] = axis++;
 }
 
 Spatial ArrayAxes::spatial_sizes() const {
@@ -45,30 +45,30 @@ Spatial ArrayAxes::spatial_sizes() const {
 
 memory::dims ArrayAxes::shape(int64_t channels, const Spatial& spatial) const {
   memory::dims result = x_.shape;
-  if (has_channels()) result[places_[1]] = channels;
-  for (int i = 0; i < rank_; ++i) result[places_[2 + i]] = spatial[3 - rank_ + i];
+  if (has_channels()) result[positions_[1]] = channels;
+  for (int i = 0; i < rank_; ++i) result[positions_[2 + i]] = spatial[3 - rank_ + i];
   return result;
 }
 
-ArrayAxes::Places ArrayAxes::places_in(std::string_view layout, const char* name) const {
-  if (layout.empty() || layout == spelling(x_.layout)) return places_;
+ArrayAxes::AxisPositions ArrayAxes::positions_in(std::string_view layout, const char* name) const {
+  if (layout.empty() || layout == spelling(x_.layout)) return positions_;
   check_spelling(layout, name);
-  Places places{-1, -1, -1, -1, -1};
+  AxisPositions positions{-1, -1, -1, -1, -1};
   for (int i = 0; i < rank_ + 2; ++i)
-    places[i] = static_cast<int>(layout.find(i < 2 ? "nc"[i] : spelling(x_.layout)[places_[i]]));
+    positions[i] = static_cast<int>(layout.find(i < 2 ? "nc"[i] : spelling(x_.layout)[positions_[i]]));
   if (std::ranges::count_if(layout, is_spatial) != rank_ ||
-      std::count(&places[2], &places[2] + rank_, -1) > 0)
+      std::count(&positions[2], &positions[2] + rank_, -1) > 0)
     refuse(name, ": got '", layout, "'; expected the spatial axes of '", spelling(x_.layout), "'");
-  return places;
+  return positions;
 }
 
 memory::dims ArrayAxes::rearranged(const memory::dims& shape, std::string_view layout,
                                    const char* name) const {
-  const Places places = places_in(layout, name);
+  const AxisPositions positions = positions_in(layout, name);
   memory::dims result(layout.size());
   for (int i = 0; i < rank_ + 2; ++i) {
-    if (places[i] >= 0) result[places[i]] = size_of(shape, i);
-    if (places[i] < 0 && size_of(shape, i) != 1)
+    if (positions[i] >= 0) result[positions[i]] = size_of(shape, i);
+    if (positions[i] < 0 && size_of(shape, i) != 1)
       refuse(name, ": got '", layout, "'; expected the axis ", "nc"[i], " too, whose size is ",
              size_of(shape, i));
   }
@@ -85,15 +85,15 @@ void ArrayAxes::check_shape(const const_array_view& array, const char* name, int
 }
 
 Operand ArrayAxes::operand(const const_array_view& array, const char* name, Use use) const {
-  const Places places = places_in(spelling(array.layout), name);
+  const AxisPositions positions = positions_in(spelling(array.layout), name);
   if (!array) refuse(name, ": got no array; expected one");
   check_rank(array, letters_of(array));
   Operand result(array, name, use);
   result.rearrange([&](const Operand::Shape& own, TensorDesc& logical) {
     logical.rank = rank_ + 2;
     for (int i = 0; i < logical.rank; ++i) {
-      logical.dims[i] = places[i] < 0 ? 1 : own.dims[places[i]];
-      logical.strides[i] = places[i] < 0 ? 0 : own.strides[places[i]];
+      logical.dims[i] = positions[i] < 0 ? 1 : own.dims[positions[i]];
+      logical.strides[i] = positions[i] < 0 ? 0 : own.strides[positions[i]];
     }
   });
   return result;
@@ -115,7 +115,7 @@ int spatial_rank(const const_array_view& x) { return ArrayAxes(x).rank(); }
 memory::dims result_shape(const const_array_view& x, const per_axis& spatial_sizes) {
   const ArrayAxes axes(x);
   return axes.shape(axes.channels(),
-                    impl::arrays::spatial_of(impl::arrays::spread(spatial_sizes, axes.rank(), "size")));
+                    impl::arrays::spatial_of(impl::arrays::broadcast_to(spatial_sizes, axes.rank(), "size")));
 }
 
 array_view result_like(const const_array_view& x, const memory::dims_in& shape, data_type type,

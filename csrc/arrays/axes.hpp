@@ -19,7 +19,7 @@ class ArrayAxes {
   explicit ArrayAxes(const const_array_view& x);
 
   [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] bool has_channels() const { return places_[1] >= 0; }
+  [[nodiscard]] bool has_channels() const { return positions_[1] >= 0; }
   [[nodiscard]] int64_t channels() const { return size_of(x_.shape, 1); }
   [[nodiscard]] Spatial spatial_sizes() const;
 
@@ -44,15 +44,15 @@ class ArrayAxes {
 
  private:
   /// Where the batch, the channels and the source's spatial axes lie in a layout, or -1.
-  using Places = std::array<int, 5>;
+  using AxisPositions = std::array<int, 5>;
 
   [[nodiscard]] int64_t size_of(const memory::dims& shape, int logical) const {
-    return places_[logical] < 0 ? 1 : shape[places_[logical]];
+    return positions_[logical] < 0 ? 1 : shape[positions_[logical]];
   }
-  [[nodiscard]] Places places_in(std::string_view layout, const char* name) const;
+  [[nodiscard]] AxisPositions positions_in(std::string_view layout, const char* name) const;
 
   const const_array_view& x_;
-  Places places_{-1, -1, -1, -1, -1};
+  AxisPositions positions_{-1, -1, -1, -1, -1};
   int rank_ = 0;
 };
 
@@ -70,8 +70,8 @@ inline void check_count(size_t given, size_t count, const char* name, const char
 
 /// Broadcasts a single value to `count`; raises unless there is one or `count` of them.
 template <class T>
-std::vector<T> spread(const one_or_each<T>& values, size_t count, const char* name,
-                      const char* things = "spatial axes") {
+std::vector<T> broadcast_to(const one_or_each<T>& values, size_t count, const char* name,
+                            const char* things = "spatial axes") {
   check_count(values.size(), count, name, things);
   return values.size() == count ? std::vector<T>(values) : std::vector<T>(count, values[0]);
 }

@@ -32,7 +32,7 @@ class CacheKey {
       for (int axis = 0; axis < value.rank; ++axis) add(std::array{value.dims[axis], value.strides[axis]});
     } else if constexpr (Structure<T>) {
       T::fields(value, [this](int, const char*, const auto& field) { this->add(field); });
-    } else if constexpr (List<T>) {
+    } else if constexpr (GrowableList<T>) {
       add(value.size());
       for (const auto& element : value) add(element);
     } else {

@@ -37,27 +37,27 @@ class ChannelValues {
   ChannelValues(resampling::Problem& problem, const one_or_each<double>& given, const char* name,
                 bool is_divisor) {
     if (given.empty()) return;
-    const bool is_wide = needs_f64(problem.src.type) || needs_f64(problem.dst.type);
-    wide_ = spread(given, problem.src.dims[1], name, "channels");
-    for (const double value : wide_) {
+    const bool is_f64 = needs_f64(problem.src.type) || needs_f64(problem.dst.type);
+    doubles_ = broadcast_to(given, problem.src.dims[1], name, "channels");
+    for (const double value : doubles_) {
       const double used =
-          is_wide ? value : narrow_.emplace_back(static_cast<float>(is_divisor ? 1 / value : value));
+          is_f64 ? value : floats_.emplace_back(static_cast<float>(is_divisor ? 1 / value : value));
       if (!std::isfinite(used) || (is_divisor && used == 0))
         refuse(name, ": got ", value, "; expected a finite number", is_divisor ? " other than 0" : "");
     }
     TensorDesc desc{.rank = problem.src.rank,
-                    .type = is_wide ? data_type::f64 : data_type::f32,
+                    .type = is_f64 ? data_type::f64 : data_type::f32,
                     .format = Format::strided,
                     .packing = {},
                     .other_blocks = {}};
     std::fill_n(desc.dims.begin(), desc.rank, 1);
-    desc.dims[1] = std::ssize(wide_), desc.strides[1] = 1;
+    desc.dims[1] = std::ssize(doubles_), desc.strides[1] = 1;
     const algorithm function = !is_divisor ? algorithm::binary_sub
-                               : is_wide   ? algorithm::binary_div
+                               : is_f64    ? algorithm::binary_div
                                            : algorithm::binary_mul;
     arg =
         DNNL_ARG_ATTR_MULTIPLE_POST_OP(static_cast<int>(problem.attributes.post_ops.size())) | DNNL_ARG_SRC_1;
-    operand = {desc, is_wide ? static_cast<const void*>(wide_.data()) : narrow_.data(), name};
+    operand = {desc, is_f64 ? static_cast<const void*>(doubles_.data()) : floats_.data(), name};
     problem.attributes.post_ops.push_back(
         {.kind = PostOp::Kind::binary, .function = function, .operand = desc});
   }
@@ -66,8 +66,8 @@ class ChannelValues {
   Operand operand;
 
  private:
-  std::vector<double> wide_;
-  std::vector<float> narrow_;
+  std::vector<double> doubles_;
+  std::vector<float> floats_;
 };
 
 }  // namespace

@@ -62,8 +62,9 @@ void separable_conv(const const_array_view& x, const array_view& out, const sepa
 
 void gaussian_blur(const const_array_view& x, const array_view& out, const gaussian_options& options) {
   const int rank = spatial_rank(x);
-  const std::vector<double> sigmas = spread(options.sigma, rank, "sigma");
-  const memory::dims radii = options.radius.empty() ? memory::dims() : spread(options.radius, rank, "radius");
+  const std::vector<double> sigmas = broadcast_to(options.sigma, rank, "sigma");
+  const memory::dims radii =
+      options.radius.empty() ? memory::dims() : broadcast_to(options.radius, rank, "radius");
   separable_options filter{.padding_mode = options.padding_mode};
   for (int i = 0; i < rank; ++i)
     filter.kernels.push_back(

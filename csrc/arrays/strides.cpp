@@ -39,14 +39,14 @@ TensorDesc desc_of(const const_array_view& array, const char* name) {
   check_stride_count(array, name);
   TensorDesc desc{
       .rank = rank, .type = array.type, .format = Format::strided, .packing = {}, .other_blocks = {}};
-  double elements = 1, reach = 0;
+  double elements = 1, spanned = 0;
   for (int axis = rank - 1; axis >= 0; --axis) {
     const int64_t size = desc.dims[axis] = array.shape[axis];
     if (size > 1)
       desc.strides[axis] = array.strides.empty() ? static_cast<int64_t>(elements) : array.strides[axis];
     elements *= static_cast<double>(std::max<int64_t>(size, 1));
-    reach += std::abs(static_cast<double>(desc.strides[axis])) * static_cast<double>(size);
-    if (std::max(elements, reach) > kMostElements)
+    spanned += std::abs(static_cast<double>(desc.strides[axis])) * static_cast<double>(size);
+    if (std::max(elements, spanned) > kMostElements)
       refuse(name, ": an array of the shape ", describe(array.shape),
              " spans more than 2^48 bytes; expected a smaller one");
   }
