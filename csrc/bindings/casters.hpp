@@ -28,7 +28,8 @@ struct BoundMemory : memory {
 /// An entry is shared with the views that `get` returned.
 struct MemoryMap : std::map<int, std::shared_ptr<BoundMemory>> {};
 
-/// The size of an array: a true int, so that no bool, enum or NumPy scalar allocates by accident.
+/// The size of an array. It must be exactly an `int`, so that no bool, enum or NumPy scalar allocates by
+/// accident.
 struct Count {
   int64_t value;
 };

@@ -36,7 +36,7 @@ inline py::handle this_module;
 
 /// Lambdas without captures become plain functions, so that each signature is instantiated once.
 template <class Function>
-auto erase(Function function) {
+auto as_function_pointer(Function function) {
   if constexpr (requires { +function; }) {
     return +function;
   } else {
@@ -56,22 +56,22 @@ class Scope {
   template <class Function>
   const Scope& method(const char* name, Function function, std::string_view parameters = "",
                       const char* doc = "") const {
-    return add_method(name, name, erase(function), parameters, doc);
+    return add_method(name, name, as_function_pointer(function), parameters, doc);
   }
 
-  /// pybind11 takes a function named __init__ for the constructor of an instance of its own, so this one has
-  /// the name of its class.
+  /// pybind11 would treat a function named __init__ as constructing one of its own instances, so the
+  /// function is named after its class and only stored as __init__.
   template <class Function>
   const Scope& constructor(Function function, std::string_view parameters = "", const char* doc = "") const {
     note_constructor(type(), parameters, static_cast<py::detail::function_signature_t<Function>*>(nullptr));
-    return add_method("__init__", type()->tp_name, erase(function), parameters, doc);
+    return add_method("__init__", type()->tp_name, as_function_pointer(function), parameters, doc);
   }
 
   /// A static method, or a function of the module.
   template <class Function>
   const Scope& function(const char* name, Function function, std::string_view parameters = "",
                         const char* doc = "") const {
-    return add_function(name, erase(function), parameters, doc);
+    return add_function(name, as_function_pointer(function), parameters, doc);
   }
 
   /// `names` lists the names of `values`, with commas between.

@@ -29,7 +29,7 @@ int take_layout(Input& x, const std::string& layout) {
 }
 
 /// Whether sizes such as (3, 1) show that the caller knows the last axis to be spatial and of size 1.
-bool spares_last_axis(const py::tuple& sizes) {
+bool singles_out_last_axis(const py::tuple& sizes) {
   const auto is_one = [](py::handle size) {
     return size.is_none() || (!entries_of(size) && size.equal(py::int_(1)));
   };
@@ -73,9 +73,9 @@ int resolve_layout(Input& x, py::handle layout, std::initializer_list<py::handle
   take_usual_layout(x, rank);
   if (shape[axes == rank ? 0 : 1] <= 4) return static_cast<int>(rank);
   if (shape.back() >= 2 && shape.back() <= 4) refuse(request_for_layout(x, "which looks channels-last"));
-  // A last axis of 1 only warns, since columns and tall feature maps have that shape too. There is no doubt
-  // if the caller gave a size for every axis.
-  if (shape.back() == 1 && shape[axes - 2] > 1 && !(given && (axes == rank || spares_last_axis(*given))))
+  // A last axis of 1 only warns, since columns and tall feature maps have that shape too. The warning is
+  // skipped if the caller's sizes show that the axis is meant to be spatial.
+  if (shape.back() == 1 && shape[axes - 2] > 1 && !(given && (axes == rank || singles_out_last_axis(*given))))
     from_package("_errors", "warn")(request_for_layout(
         x, "which looks channels-last but is taken as '" + std::string(x.view.layout) + "'"));
   return static_cast<int>(rank);

@@ -54,8 +54,8 @@ void define_enums(const Scope& module) {
   SW_ENUM(module, "match_mode", match_mode STRIDEWISE_MATCH_MODES(SW_NEXT_NAME));
   SW_ENUM(module, "padding_mode", padding_mode STRIDEWISE_PADDING_MODES(SW_NEXT_NAME));
   SW_ENUM(module, "scratchpad_mode", scratchpad_mode, library, user);
-  SW_ENUM(module, "fpmath_mode", fpmath_mode, strict, bf16, f16, any, tf32);
-  SW_ENUM(module, "accumulation_mode", accumulation_mode, strict, relaxed, any, s32, f32, f16);
+  SW_ENUM(module, "fpmath_mode", fpmath_mode STRIDEWISE_FPMATH_MODES(SW_NEXT_NAME));
+  SW_ENUM(module, "accumulation_mode", accumulation_mode STRIDEWISE_ACCUMULATION_MODES(SW_NEXT_NAME));
 }
 
 void define_engine_and_stream(const Scope& module) {
@@ -118,7 +118,7 @@ bool require_main_interpreter() {
 }
 
 void define_module(const py::module_& self) {
-  // From Python 3.13 on, PyInit__core always runs in the main interpreter.
+  // From Python 3.13 on, PyInit__core always runs in the main interpreter, so its check cannot fail.
   if (!require_main_interpreter()) throw py::error_already_set();
   this_module = self;
   const Scope module(self);

@@ -13,6 +13,7 @@ enum class Accepts {
   numbers,
   int64,
   booleans,
+  /// `Input` converts uint64 to float64, and bool to 0 or 1.
   uint64,
   /// Any numeric type, for calls that only copy elements.
   anything,

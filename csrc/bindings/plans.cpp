@@ -15,7 +15,7 @@ tuning::watcher main_thread_watcher(py::handle show) {
   const auto main_thread =
       py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
   return [=](double share) {
-    // Other threads run no handlers, and would be killed for taking the GIL while the interpreter exits.
+    // Other threads run no signal handlers, and would be killed for taking the GIL during shutdown.
     if (PyThread_get_thread_ident() != main_thread || (Clock::now() < due && share < 1)) return;
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();

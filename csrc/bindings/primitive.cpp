@@ -1,6 +1,4 @@
 // primitive and primitive_desc: queries, cache blobs and execution.
-#include <chrono>
-
 #include "class.hpp"
 #include "gil.hpp"
 #include "plans.hpp"

@@ -120,7 +120,7 @@ void resize_array_gradient(handle given, handle of_x, handle layout, handle scal
   result.finish();
 }
 
-Output filtered(const Input& x, const memory::dims& shape, handle dtype, handle out) {
+Output filter_output(const Input& x, const memory::dims& shape, handle dtype, handle out) {
   const py::dtype type = dtype.is_none() ? x.array.dtype() : dtype_named(dtype);
   return {out, "out", result_like(x.view, shape, data_type_for(type, "dtype", Accepts::numbers)), type};
 }
@@ -151,7 +151,7 @@ py::object separable_conv_array(handle given, handle kernels, handle stride, han
   const int rank = resolve_layout(x, layout, {kernels});
   options.stride = integers(stride, rank, "stride");
   options.padding = padding_of(pad, rank);
-  const Output result = filtered(x, result_shape(x.view, options), dtype, out);
+  const Output result = filter_output(x, result_shape(x.view, options), dtype, out);
   without_gil([&] { separable_conv(x.view, result.view, options); });
   return result.finish();
 }
@@ -163,7 +163,7 @@ py::object gaussian_blur_array(handle given, handle sigma, handle radius, handle
   const gaussian_options options{reals(sigma, rank, "sigma"),
                                  radius.is_none() ? per_axis() : integers(radius, rank, "radius", 0),
                                  member<padding_mode>(mode, "padding_mode")};
-  const Output result = filtered(x, x.view.shape, dtype, out);
+  const Output result = filter_output(x, x.view.shape, dtype, out);
   without_gil([&] { gaussian_blur(x.view, result.view, options); });
   return result.finish();
 }

@@ -178,8 +178,8 @@ SharedBytes Pointer::data_to_limit() const {
   return data(0, multiply_add(count, element_size(type())));
 }
 
-// pybind11's own instances would be uninitialised between __new__ and __init__, and cost a template
-// instantiation for each class and a registry entry for each object. These are null pointers from __new__ on.
+// Not py::class_: its instances are uninitialised between __new__ and __init__, and cost a template
+// instantiation for each class and a registry entry for each object. Ours start as valid null pointers.
 PyTypeObject* new_class(py::handle scope, const char* name, PyTypeObject* base, const PointeeType* element,
                         const char* doc) {
   std::array<PyType_Slot, 3> slots{{{Py_tp_new, reinterpret_cast<void*>(new_instance)},

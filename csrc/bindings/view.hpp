@@ -99,7 +99,7 @@ class Pointer : public py::object {
   [[nodiscard]] PointerView& view() const { return reinterpret_cast<Instance*>(ptr())->view; }
   [[nodiscard]] PyTypeObject* type() const { return Py_TYPE(ptr()); }
 
-  /// Becomes `other`, unless that holds something of another class.
+  /// Becomes an alias of `other`. Raises if that holds an object of an unrelated class.
   void cast_from(PointerView other) const;
 
   /// Becomes a view of all of a new allocation, which joins the innermost PointerScope if it counts

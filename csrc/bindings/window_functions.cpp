@@ -124,10 +124,10 @@ const weight_cache* cache_in(handle capsule) {
 }
 
 /// The arguments of a convolution that do not depend on its input. A `Conv` reads them once.
-class Layer {
+class ParsedConv {
  public:
-  Layer(handle weight, handle bias, handle groups, handle mode, handle function, handle method, handle dtype,
-        handle cache)
+  ParsedConv(handle weight, handle bias, handle groups, handle mode, handle function, handle method,
+             handle dtype, handle cache)
       : weight_(weight, "weight", Accepts::uint64),
         bias_(bias, "bias", Accepts::uint64),
         cache_(py::reinterpret_borrow<py::object>(cache)),
@@ -183,13 +183,14 @@ constexpr const char* kLayerName = "stridewise.layer";
 
 py::object make_layer(handle weight, handle bias, handle groups, handle mode, handle function, handle method,
                       handle dtype, handle cache) {
-  return owning_capsule(new Layer(weight, bias, groups, mode, function, method, dtype, cache), kLayerName);
+  return owning_capsule(new ParsedConv(weight, bias, groups, mode, function, method, dtype, cache),
+                        kLayerName);
 }
 
 py::object run_layer(handle layer, handle given, handle stride, handle pad, handle dilation, handle layout,
                      handle residual, handle out) {
   Input x(given, "x", Accepts::uint64);
-  return capsule_contents<const Layer>(layer, kLayerName)
+  return capsule_contents<const ParsedConv>(layer, kLayerName)
       .run(x, stride, pad, dilation, layout, residual, out, Py_None, Py_None);
 }
 
@@ -197,7 +198,7 @@ py::object conv_array(handle given, handle weight, handle bias, handle stride, h
                       handle groups, handle mode, handle function, handle method, handle dtype, handle layout,
                       handle residual, handle out, handle output_padding, handle cache, handle steps) {
   Input x(given, "x", Accepts::uint64);
-  return Layer(weight, bias, groups, mode, function, method, dtype, cache)
+  return ParsedConv(weight, bias, groups, mode, function, method, dtype, cache)
       .run(x, stride, pad, dilation, layout, residual, out, output_padding, steps);
 }
 

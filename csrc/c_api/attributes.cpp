@@ -12,7 +12,7 @@ using Entry = dnnl_post_ops::Entry;
 template <class T>
 using Values = dnnl_primitive_attr::Values<T>;
 
-/// The C++ number of the post-op's operand, or 0.
+/// Appends `op`. Returns the C++ argument number of its operand, or 0 if it has none.
 int append(post_ops& ops, const Entry& op) {
   const int base = DNNL_ARG_ATTR_MULTIPLE_POST_OP(ops.len());
   if (op.kind == dnnl_binary) {
@@ -75,10 +75,10 @@ Values<T> values_of(dnnl_dim_t count, int mask, const T* values, const char* nam
 }
 
 template <class T>
-void offer_values(const Values<T>& given, dnnl_dim_t* count, int* mask, const T** values) {
-  offer(count, std::ssize(given.values));
-  offer(mask, given.mask);
-  offer(values, given.values.data());
+void write_values(const Values<T>& given, dnnl_dim_t* count, int* mask, const T** values) {
+  write_optional(count, std::ssize(given.values));
+  write_optional(mask, given.mask);
+  write_optional(values, given.values.data());
 }
 
 template <class Attr>
@@ -99,10 +99,11 @@ memory::dims masked(memory::dims sizes, int mask, const char* name) {
   return sizes;
 }
 
-/// Makes the values an argument, unless all are `neutral`, and returns its descriptor.
+/// Makes scales or zero points the C++ argument `arg`: a constant, or `c_arg` of each call if they come at
+/// run time. Returns its descriptor, which is zero if all values are `neutral` and nothing was added.
 template <class T>
-memory::desc supply(Translation& to, const Values<T>& given, T neutral, const memory::dims& sizes, int c_arg,
-                    int arg, const char* name) {
+memory::desc bind_values(Translation& to, const Values<T>& given, T neutral, const memory::dims& sizes,
+                         int c_arg, int arg, const char* name) {
   if (std::ranges::count(given.values, neutral) == std::ssize(given.values)) return {};
   const memory::desc desc(masked(sizes, given.mask, name),
                           std::is_integral_v<T> ? data_type::s32 : data_type::f32, memory::dims());
@@ -167,8 +168,8 @@ Translation translate(const dnnl_primitive_attr& attr, dnnl_primitive_kind_t kin
   // v2 scales after the bias and v3 before it, so only a reorder's scales mean the same in both.
   const int scales_arg = kind == dnnl_reorder ? DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC
                                               : DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1;
-  const memory::desc scales =
-      supply(to, attr.output_scales, 1.0F, dst, DNNL_ARG_ATTR_OUTPUT_SCALES, scales_arg, "output scales");
+  const memory::desc scales = bind_values(to, attr.output_scales, 1.0F, dst, DNNL_ARG_ATTR_OUTPUT_SCALES,
+                                          scales_arg, "output scales");
   to.scales_post_op = !scales.is_zero() && kind != dnnl_reorder;
   if (to.scales_post_op) {
     ops.append_binary(algorithm::binary_mul, scales);
@@ -177,8 +178,8 @@ Translation translate(const dnnl_primitive_attr& attr, dnnl_primitive_kind_t kin
   }
   for (const int arg : {DNNL_ARG_SRC, DNNL_ARG_DST}) {
     const Values<int32_t>& points = zero_points_of(attr, arg);
-    if (!supply(to, points, 0, arg == DNNL_ARG_SRC ? src : dst, kZeroPointsArg | arg,
-                DNNL_ARG_ATTR_ZERO_POINTS | arg, "zero points")
+    if (!bind_values(to, points, 0, arg == DNNL_ARG_SRC ? src : dst, kZeroPointsArg | arg,
+                     DNNL_ARG_ATTR_ZERO_POINTS | arg, "zero points")
              .is_zero())
       to.attr.set_zero_points_mask(arg, points.mask);
   }
@@ -251,32 +252,32 @@ SW_ENTRY(dnnl_status_t, post_ops_get_params_sum_v2)(const_dnnl_post_ops_t self, 
 SW_ENTRY(dnnl_status_t, post_ops_get_params_sum_v3)(const_dnnl_post_ops_t self, int index, float* scale,
                                                     int32_t* zero_point, dnnl_data_type_t* type) {
   return inspect(self, index, dnnl_sum, [&](const Entry& op) {
-    offer(scale, op.scale);
-    offer(zero_point, op.zero_point);
-    offer(type, op.type);
+    write_optional(scale, op.scale);
+    write_optional(zero_point, op.zero_point);
+    write_optional(type, op.type);
   });
 }
 
 SW_ENTRY(dnnl_status_t, post_ops_get_params_eltwise)(const_dnnl_post_ops_t self, int index, float* scale,
                                                      dnnl_alg_kind_t* alg, float* alpha, float* beta) {
   return inspect(self, index, dnnl_eltwise, [&](const Entry& op) {
-    offer(scale, op.scale);
-    offer(alg, op.algorithm);
-    offer(alpha, op.alpha);
-    offer(beta, op.beta);
+    write_optional(scale, op.scale);
+    write_optional(alg, op.algorithm);
+    write_optional(alpha, op.alpha);
+    write_optional(beta, op.beta);
   });
 }
 
 SW_ENTRY(dnnl_status_t, post_ops_get_params_binary)(const_dnnl_post_ops_t self, int index,
                                                     dnnl_alg_kind_t* alg, const dnnl_memory_desc_t** src1) {
   return inspect(self, index, dnnl_binary, [&](const Entry& op) {
-    offer(alg, op.algorithm);
-    offer(src1, &op.operand);
+    write_optional(alg, op.algorithm);
+    write_optional(src1, &op.operand);
   });
 }
 
 SW_ENTRY(dnnl_status_t, post_ops_get_params_prelu)(const_dnnl_post_ops_t self, int index, int* mask) {
-  return inspect(self, index, dnnl_prelu, [&](const Entry& op) { offer(mask, op.mask); });
+  return inspect(self, index, dnnl_prelu, [&](const Entry& op) { write_optional(mask, op.mask); });
 }
 
 SW_ENTRY(dnnl_status_t, primitive_attr_create)(dnnl_primitive_attr_t* out) {
@@ -319,7 +320,7 @@ SW_ENTRY(dnnl_status_t, primitive_attr_set_output_scales)(dnnl_primitive_attr_t 
 
 SW_ENTRY(dnnl_status_t, primitive_attr_get_output_scales)(const_dnnl_primitive_attr_t self, dnnl_dim_t* count,
                                                           int* mask, const float** scales) {
-  return entry([&] { offer_values(required(self, "attr").output_scales, count, mask, scales); });
+  return entry([&] { write_values(required(self, "attr").output_scales, count, mask, scales); });
 }
 
 SW_ENTRY(dnnl_status_t, primitive_attr_set_zero_points)(dnnl_primitive_attr_t self, int arg, dnnl_dim_t count,
@@ -332,5 +333,5 @@ SW_ENTRY(dnnl_status_t, primitive_attr_set_zero_points)(dnnl_primitive_attr_t se
 SW_ENTRY(dnnl_status_t, primitive_attr_get_zero_points)(const_dnnl_primitive_attr_t self, int arg,
                                                         dnnl_dim_t* count, int* mask,
                                                         const int32_t** zero_points) {
-  return entry([&] { offer_values(zero_points_of(required(self, "attr"), arg), count, mask, zero_points); });
+  return entry([&] { write_values(zero_points_of(required(self, "attr"), arg), count, mask, zero_points); });
 }

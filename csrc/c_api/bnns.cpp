@@ -25,6 +25,8 @@ struct BnnsArray {
   [[nodiscard]] Dim item() const { return static_cast<Dim>(memory::data_type_size(desc.get_data_type())); }
 };
 
+// A BNNSDataLayout has its rank in the high 16 bits. Bit 15 marks the generic LastMajor (0x8000) and
+// FirstMajor (0x8001) layouts; the others have named axes, such as ImageCHW.
 bool is_first_major(BNNSDataLayout layout) { return (layout & 0xffff) == 0x8001; }
 bool is_named(BNNSDataLayout layout) { return (layout & 0x8000) == 0; }
 
@@ -76,6 +78,7 @@ BnnsArray array_of(const BNNSNDArrayDescriptor& given, bool copied, const char* 
     contiguous = size * stride;
   }
   const memory::desc desc(sizes, type_of(given.data_type, copied, name), strides);
+  // Only signed and unsigned integers have a scale and a bias.
   if ((given.data_type & 0x60000) == 0) return {desc};
   return {desc, given.data_scale != 0 ? given.data_scale : 1, given.data_bias};
 }
@@ -264,7 +267,7 @@ BNNSFilter BNNSFilterCreateLayerResize(const BNNSLayerParametersResize* layer,
     if ((parameters.alloc_memory == nullptr) != (parameters.free_memory == nullptr))
       refuse("filter_params: got one of alloc_memory and free_memory; expected both or neither");
     if (parameters.alloc_memory == nullptr) {
-      // The alignment that is asked for below is malloc's own.
+      // malloc's alignment is all that the call below asks for.
       parameters.alloc_memory = [](void** memory, size_t /*alignment*/, size_t size) {
         *memory = malloc(size);
         return 0;

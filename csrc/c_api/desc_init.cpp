@@ -18,7 +18,7 @@ struct WindowArguments {
   AxisValues strides, dilations, padding_l, padding_r;
 };
 
-/// Which of a tensor's two fields is filled in: its own, or its gradient's.
+/// For each tensor, whether the descriptor's diff_ field is filled in rather than the plain one.
 struct Direction {
   dnnl_prop_kind_t prop;
   bool diff_src, diff_weights, diff_dst;
@@ -33,7 +33,7 @@ void check_forward(dnnl_prop_kind_t prop) {
 }
 
 template <class Desc>
-Desc started(dnnl_primitive_kind_t kind, Direction to, dnnl_alg_kind_t alg, Md src, Md dst) {
+Desc common_fields(dnnl_primitive_kind_t kind, Direction to, dnnl_alg_kind_t alg, Md src, Md dst) {
   if (!to.diff_dst) check_forward(to.prop);
   Desc op;
   std::memset(&op, 0, sizeof op);
@@ -73,7 +73,7 @@ void check(const Request& request) {
 }
 
 /// The destination that factors give.
-dnnl_memory_desc_t scaled(Md src, const float* factors) {
+dnnl_memory_desc_t dst_from_factors(Md src, const float* factors) {
   if (factors == nullptr) refuse("factors and dst_desc: got neither; expected at least one");
   const memory::desc source = to_desc(required(src, "src_desc"), "src_desc");
   const impl::DefaultPlansOnly untuned;
@@ -86,9 +86,9 @@ dnnl_memory_desc_t scaled(Md src, const float* factors) {
 void init_resampling(dnnl_resampling_desc_t* out, Direction to, dnnl_alg_kind_t alg, const float* factors,
                      Md src, Md given_dst) {
   const dnnl_memory_desc_t result =
-      given_dst != nullptr && given_dst->ndims != 0 ? *given_dst : scaled(src, factors);
+      given_dst != nullptr && given_dst->ndims != 0 ? *given_dst : dst_from_factors(src, factors);
   const Md dst = &result;
-  auto op = started<dnnl_resampling_desc_t>(dnnl_resampling, to, alg, src, dst);
+  auto op = common_fields<dnnl_resampling_desc_t>(dnnl_resampling, to, alg, src, dst);
   check(op);
   for (int axis = 2; axis < src->ndims && axis < DNNL_MAX_NDIMS; ++axis)
     op.factors[axis - 2] =
@@ -101,7 +101,7 @@ dnnl_status_t init_pooling(Desc* out, Direction to, dnnl_alg_kind_t alg, Md src,
                            const WindowArguments& window) {
   return entry([&] {
     constexpr auto kKind = std::is_same_v<Desc, dnnl_pooling_desc_t> ? dnnl_pooling : dnnl_pooling_v2;
-    auto op = started<dnnl_pooling_v2_desc_t>(kKind, to, alg, src, dst);
+    auto op = common_fields<dnnl_pooling_v2_desc_t>(kKind, to, alg, src, dst);
     set_window(op, op.dilation, window, src);
     copy_axes(op.kernel, kernel, src, "kernel");
     // A backward pass may need a hint, which comes later. So check the forward pass with the same window.
@@ -118,7 +118,7 @@ dnnl_status_t init_convolution(dnnl_convolution_desc_t* out, dnnl_primitive_kind
                                dnnl_alg_kind_t alg, Md src, Md weights, Md bias, Md dst,
                                const WindowArguments& window) {
   return entry([&] {
-    auto op = started<dnnl_convolution_desc_t>(kind, to, alg, src, dst);
+    auto op = common_fields<dnnl_convolution_desc_t>(kind, to, alg, src, dst);
     (to.diff_weights ? op.diff_weights_desc : op.weights_desc) =
         required(weights, to.diff_weights ? "diff_weights_desc" : "weights_desc");
     if (bias != nullptr) (to.diff_weights ? op.diff_bias_desc : op.bias_desc) = *bias;

@@ -37,8 +37,8 @@ void refresh(dnnl_primitive_desc& pd) {
     op->alg_kind = static_cast<dnnl_alg_kind_t>(pd.self.get_algorithm());
 }
 
-dnnl_primitive_desc described(const Request& request, const_dnnl_primitive_attr_t given, dnnl_engine_t eng,
-                              const_dnnl_primitive_desc_t hint) {
+dnnl_primitive_desc make_primitive_desc(const Request& request, const_dnnl_primitive_attr_t given,
+                                        dnnl_engine_t eng, const_dnnl_primitive_desc_t hint) {
   required(eng, "engine");
   const dnnl_primitive_attr attr = given != nullptr ? *given : dnnl_primitive_attr{};
   const auto sizes = [&](int arg, const char* name) {
@@ -109,7 +109,8 @@ void answer(const dnnl_primitive_desc& pd, dnnl_query_t what, int index, void* r
 SW_ENTRY(dnnl_status_t, primitive_desc_create)(dnnl_primitive_desc_t* out, const_dnnl_op_desc_t op_desc,
                                                const_dnnl_primitive_attr_t attr, dnnl_engine_t eng,
                                                const_dnnl_primitive_desc_t hint) {
-  return create(out, "primitive_desc", [&] { return described(request_of(op_desc), attr, eng, hint); });
+  return create(out, "primitive_desc",
+                [&] { return make_primitive_desc(request_of(op_desc), attr, eng, hint); });
 }
 
 SW_ENTRY(dnnl_status_t,
@@ -118,8 +119,9 @@ SW_ENTRY(dnnl_status_t,
                                         dnnl_engine_t dst_engine, const_dnnl_primitive_attr_t attr) {
   return create(out, "primitive_desc", [&] {
     required(dst_engine, "dst_engine");
-    return described(ReorderDesc{dnnl_reorder, required(src, "src_desc"), required(dst, "dst_desc")}, attr,
-                     src_engine, nullptr);
+    return make_primitive_desc(
+        ReorderDesc{dnnl_reorder, required(src, "src_desc"), required(dst, "dst_desc")}, attr, src_engine,
+        nullptr);
   });
 }
 
@@ -160,7 +162,7 @@ SW_ENTRY(dnnl_status_t, primitive_desc_iterator_create)(dnnl_primitive_desc_iter
                                                         const_dnnl_primitive_attr_t attr, dnnl_engine_t eng,
                                                         const_dnnl_primitive_desc_t hint) {
   return create(out, "iterator", [&] {
-    return dnnl_primitive_desc_iterator{described(request_of(op_desc), attr, eng, hint)};
+    return dnnl_primitive_desc_iterator{make_primitive_desc(request_of(op_desc), attr, eng, hint)};
   });
 }
 

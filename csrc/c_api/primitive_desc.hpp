@@ -14,7 +14,7 @@ struct dnnl_primitive_desc {
   std::map<int, dnnl_memory_desc_t> tensors{};
   std::vector<uint8_t> cache_blob_id{};
 
-  /// The C++ number of an argument, or DNNL_ARG_UNDEF if calls have none such.
+  /// The C++ number of an argument, or DNNL_ARG_UNDEF if this primitive does not take it.
   [[nodiscard]] int number_of(int c_arg) const {
     if (c_arg < DNNL_ARG_ATTR_OUTPUT_SCALES) return c_arg;
     const auto found = translation.numbers.find(c_arg);

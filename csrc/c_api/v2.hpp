@@ -87,7 +87,7 @@ dnnl_status_t entry(Body&& body) noexcept {
   return static_cast<dnnl_status_t>(guard(body));
 }
 
-/// Makes `*out` a new handle, or leaves it alone.
+/// Sets `*out` to a new object, or on failure leaves it alone.
 template <class Object, class Make>
 dnnl_status_t create(Object** out, const char* name, Make&& make) noexcept {
   return entry([&] {
@@ -102,9 +102,9 @@ dnnl_status_t destroy(Object* object) noexcept {
   return dnnl_success;
 }
 
-/// Writes to an output that the caller may not want.
+/// Writes to an output parameter that may be NULL.
 template <class T>
-void offer(T* out, const std::type_identity_t<T>& value) {
+void write_optional(T* out, const std::type_identity_t<T>& value) {
   if (out != nullptr) *out = value;
 }
 

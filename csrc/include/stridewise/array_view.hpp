@@ -22,7 +22,7 @@ constexpr data_type data_type_of() {
                                           : data_type::s64;
 }
 
-/// It owns nothing: {pixels, {480, 640, 3}, "hwc"}. One that is made by default stands for no array.
+/// A non-owning view, such as {pixels, {480, 640, 3}, "hwc"}. A default-constructed one means no array.
 struct const_array_view {
   const_array_view() = default;
   const_array_view(const void* first, data_type element, memory::dims_out sizes, stable::letters axes = {},
@@ -39,15 +39,15 @@ struct const_array_view {
   const void* data = nullptr;
   data_type type = data_type::undef;
   memory::dims_out shape;
-  /// A letter for each axis: n for the batch, c for the channels, and d, h or w for space. Options that come
-  /// once per spatial axis follow the order of those in the source. A result without letters has the
-  /// source's, and weights need none.
+  /// A letter for each axis: n for the batch, c for the channels, and d, h or w for space. Per-axis
+  /// options follow the order of the source's spatial axes. A result without a layout has the source's, and
+  /// weights need none.
   stable::letters layout;
   /// In elements, of any sign; none means row-major.
   memory::dims_out strides;
 };
 
-/// One that may be written.
+/// A writable view.
 struct array_view : const_array_view {
   array_view() = default;
   array_view(void* first, data_type element, memory::dims_out sizes, stable::letters axes = {},

@@ -51,11 +51,11 @@ struct padding {
   }
 
   rule_t rule = given;
-  /// No value stands for 0.
+  /// Empty means 0.
   per_axis before, after;
 };
 
-/// Those without a comment are as in `resampling_options`.
+/// `method` is a resampling_ algorithm. The other fields without a comment are as in `resampling_options`.
 struct resize_options {
   algorithm method = algorithm::resampling_linear;
   stable::optional<bool> antialias{};
@@ -150,9 +150,9 @@ struct conv_options {
   memory::dim groups = 1;
   stridewise::padding_mode padding_mode = stridewise::padding_mode::zeros;
   stridewise::activation activation{};
-  /// convolution_auto, _direct or _winograd. Integers with integer weights always go direct.
+  /// convolution_auto, _direct or _winograd. Integers with integer weights always use direct.
   stridewise::algorithm algorithm = stridewise::algorithm::convolution_auto;
-  /// Makes it the transpose, which has `output_padding` more outputs at the end of each axis.
+  /// A transposed convolution, with `output_padding` more outputs at the end of each axis.
   bool transposed = false;
   per_axis output_padding = 0;
 };
@@ -221,8 +221,8 @@ struct window_geometry {
   memory::dims_out outputs, kernel, stride, dilation, before, after;
 };
 
-/// For inputs of these sizes. With an `output_padding`, the windows are those of a transposed convolution,
-/// and it is taken off `after`.
+/// Resolves `options` for inputs of these sizes. With an `output_padding`, the windows are those of a
+/// transposed convolution, and it is subtracted from `after`.
 STRIDEWISE_API window_geometry fit_windows(const memory::dims_in& inputs, const pool_options& options,
                                            const per_axis& output_padding = {});
 

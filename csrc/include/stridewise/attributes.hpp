@@ -32,7 +32,7 @@ struct STRIDEWISE_API post_ops : handle<post_ops_t> {
   /// Adds scale * (old destination - zero_point), reading the destination as `type` if one is given.
   void append_sum(float scale = 1, std::int32_t zero_point = 0, data_type type = data_type::undef);
   void append_eltwise(algorithm alg, float alpha, float beta);
-  /// The same, but f64 data meets `alpha` and `beta` unrounded. `get_params_eltwise` still rounds them.
+  /// The same, but f64 data gets `alpha` and `beta` unrounded. `get_params_eltwise` still rounds them.
   void append_eltwise_f64(algorithm alg, double alpha, double beta);
   /// The operand has the destination's rank, and size 1 on the axes that it is broadcast along.
   void append_binary(algorithm alg, const memory::desc& src1_desc);

@@ -8,7 +8,7 @@ namespace stridewise {
 
 namespace impl {
 
-/// The arguments of any constructor below. A gradient stands where its tensor does.
+/// The arguments of any constructor below. In a backward pass, `src` may be diff_src, and so on.
 struct ConvolutionRequest {
   primitive_kind kind;
   prop_kind prop;

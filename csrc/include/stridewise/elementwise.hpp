@@ -59,8 +59,8 @@ struct STRIDEWISE_API eltwise_forward : primitive {
       : primitive(pd, cache_blob) {}
 };
 
-/// diff_src = diff_dst * f'(x), which may replace either input. `data` is the forward pass's source, or for
-/// the _use_dst_for_bwd algorithms its destination, and calls name it so. The hint may be empty.
+/// diff_src = diff_dst * f'(x), which may overwrite either input. `data` is the forward pass's DNNL_ARG_SRC,
+/// or for the _use_dst_for_bwd algorithms its DNNL_ARG_DST. The hint may be empty.
 struct STRIDEWISE_API eltwise_backward : primitive {
   struct STRIDEWISE_API primitive_desc
       : primitive_desc_of<primitive_desc, kind::eltwise, prop_kind::backward_data> {

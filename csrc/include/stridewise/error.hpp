@@ -30,7 +30,7 @@ struct STRIDEWISE_API error : std::exception {
   error(stridewise::status code, std::string text)
       : text_(std::make_shared<const std::string>(std::move(text))), status(code), message(text_->c_str()) {}
 
-  /// Out of line, so that the library holds the type's only information: libc++ compares that by its address.
+  /// Out of line, so that the library has the only type_info, which libc++ compares by address.
   [[nodiscard]] const char* what() const noexcept override;
 
   /// Throws unless `code` is success.

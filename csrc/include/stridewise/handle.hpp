@@ -36,8 +36,8 @@ using primitive_attr_t = impl::PrimitiveAttr*;
 using primitive_desc_t = impl::PrimitiveDesc*;
 using primitive_t = impl::Primitive*;
 
-/// Copies of a handle refer to one object, which ends with its last owner. No class derived from a handle
-/// adds a data member.
+/// Copies of a handle refer to one object, which is destroyed with its last owner. No class derived from a
+/// handle adds a data member.
 template <class T>
 class handle {
   using object = typename std::remove_pointer<T>::type;

@@ -14,7 +14,7 @@ namespace stridewise {
 
 namespace impl {
 
-/// Becomes the enumerator of that number in any enumeration.
+/// Converts to the enumerator with this number in any enumeration, for `convert_to_c`.
 struct AnyEnumerator {
   int number;
   template <class Enum, class = typename std::enable_if<std::is_enum<Enum>::value>::type>
@@ -50,10 +50,10 @@ struct STRIDEWISE_API memory : handle<memory_t> {
     /// The zero descriptor, which stands for an absent tensor.
     desc();
     desc(const dims_in& sizes, data_type type, format_tag tag, bool allow_empty = false);
-    /// Strides count elements, and each must step over all the smaller ones. None means row-major.
+    /// Strides count elements, and must nest, so that no two elements overlap. Empty means row-major.
     desc(const dims_in& sizes, data_type type, const dims_in& strides, bool allow_empty = false);
-    /// With up to four blocks innermost, as `get_inner_blks` and `get_inner_idxs` give them. The stride of an
-    /// axis that has blocks leads from one to the next.
+    /// With up to four blocks innermost, as `get_inner_blks` and `get_inner_idxs` give them. The stride of a
+    /// blocked axis is the distance between its blocks.
     desc(const dims_in& sizes, data_type type, const dims_in& strides, const dims_in& inner_blks,
          const dims_in& inner_idxs);
     /// From `get_blob`.
@@ -104,7 +104,7 @@ struct STRIDEWISE_API memory : handle<memory_t> {
   [[nodiscard]] desc get_desc() const;
   [[nodiscard]] engine get_engine() const;
   [[nodiscard]] void* get_data_handle(int index = 0) const;
-  /// A buffer that this memory allocated lasts until the memory ends.
+  /// A buffer that this memory allocated lasts until the memory is destroyed.
   void set_data_handle(void* data, int index = 0) const;
 
   template <class T = void>

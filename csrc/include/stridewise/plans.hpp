@@ -19,8 +19,8 @@ namespace stridewise {
 /// it, and its plan is stored. With 0 that is the default plan. If several are alive, the newest applies.
 class STRIDEWISE_API tuning {
  public:
-  /// Is told between runs what share of one problem's time has passed, and 1 at its end. What it throws is
-  /// passed on, and nothing is then stored.
+  /// Called between runs with the share of one problem's time that has passed, and with 1 at the end. An
+  /// exception from it propagates, and that problem's plan is not stored.
   using watcher = std::function<void(double share)>;
 
   explicit tuning(double seconds, watcher watch = {});
@@ -35,7 +35,7 @@ STRIDEWISE_API void save_plans(const stable::text& path);
 /// Adds the plans in a file, or the one in a cache blob. A damaged file raises, and adds none.
 STRIDEWISE_API void load_plans(const stable::text& path);
 
-/// The same on a file's contents.
+/// `save_plans` and `load_plans` on bytes in memory.
 STRIDEWISE_API stable::vector<std::uint8_t> export_plans();
 STRIDEWISE_API void import_plans(const stable::list<std::uint8_t>& contents);
 
@@ -44,7 +44,7 @@ STRIDEWISE_API void forget_plans();
 
 struct stored_plan {
   stable::vector<std::uint8_t> cache_blob;
-  /// Of one run when it was tuned, under the default plan and under this one. 0 if it was never timed.
+  /// The time of one run during tuning, with the default plan and with this one. 0 if never timed.
   double default_seconds = 0, seconds = 0;
 };
 

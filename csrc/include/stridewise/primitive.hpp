@@ -41,7 +41,7 @@ struct STRIDEWISE_API primitive_desc_base : handle<primitive_desc_t> {
 
   /// Answers the queries that end in _s32 or _s64.
   [[nodiscard]] memory::dim query_s64(query what) const;
-  /// Weights number 1 is the bias. For exec_arg_md, `index` is a DNNL_ARG_ number.
+  /// For weights_md, index 1 is the bias. For exec_arg_md, `index` is a DNNL_ARG_ number.
   [[nodiscard]] memory::desc query_md(query what, int index = 0) const;
   /// Whether a call writes to the argument with this DNNL_ARG_ number.
   [[nodiscard]] bool writes(int arg) const;
@@ -82,8 +82,8 @@ struct STRIDEWISE_API primitive_desc : primitive_desc_base {
   using primitive_desc_base::primitive_desc_base;
   primitive_desc() = default;
 
-  /// Moves to the next most promising plan, which may have other weights. False, with no change, after the
-  /// last.
+  /// Moves to the next most promising plan, which may pack the weights differently. Returns false, with no
+  /// change, after the last.
   bool next_impl();
 
  protected:
@@ -134,8 +134,8 @@ struct STRIDEWISE_API primitive : handle<primitive_t> {
   /// "default", "tuned", "restored" or "replanned".
   [[nodiscard]] const char* plan_origin() const;
 
-  /// Raises, having written nothing, if an argument is missing or laid out otherwise, or if an output shares
-  /// elements with an argument that it cannot. Arguments that the primitive does not use are ignored.
+  /// Raises, having written nothing, if an argument is missing or has the wrong descriptor, or if an output
+  /// overlaps an input where that is not allowed. Arguments that the primitive does not use are ignored.
   void execute(const stream& strm, const std::unordered_map<int, memory>& args) const {
     execute_on(strm, [&](int arg) {
       const auto found = args.find(arg);

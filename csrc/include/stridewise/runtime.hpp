@@ -21,7 +21,7 @@ STRIDEWISE_API int get_num_threads();
 /// with a thread count of its own may impose it.
 STRIDEWISE_API bool num_threads_were_chosen();
 
-/// Overrides `set_num_threads` on this thread, until it ends on the same thread.
+/// Overrides `set_num_threads` on this thread while it lives. Destroy it on the same thread.
 class STRIDEWISE_API num_threads {
  public:
   explicit num_threads(int count);
@@ -45,8 +45,8 @@ class STRIDEWISE_API threadpool {
   virtual void parallel_for(int count, const std::function<void(int, int)>& task) = 0;
 };
 
-/// Runs this thread's one-line calls on `pool`, until it ends on the same thread. Null means the library's
-/// own.
+/// Runs this thread's one-line calls on `pool` while it lives. Destroy it on the same thread. Null means the
+/// library's own pool.
 class STRIDEWISE_API using_threadpool {
  public:
   explicit using_threadpool(threadpool* pool);
@@ -88,7 +88,7 @@ STRIDEWISE_API void set_convolution_policy(const stable::text& name);
 /// The policy of descriptors that this thread makes.
 inline std::string get_convolution_policy() { return impl::policy_name(); }
 
-/// Overrides `set_convolution_policy` on this thread, until it ends on the same thread.
+/// Overrides `set_convolution_policy` on this thread while it lives. Destroy it on the same thread.
 class STRIDEWISE_API convolution_policy {
  public:
   explicit convolution_policy(const stable::text& name);

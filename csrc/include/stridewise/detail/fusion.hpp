@@ -16,11 +16,11 @@ struct ElementStep {
 /// The most steps of one call that may have an operand.
 inline constexpr int kMostStepOperands = 3;
 
-/// Takes each element of `x` through the steps, in one pass.
+/// Applies the steps to each element of `x`, in one pass.
 STRIDEWISE_API void map_elements(const const_array_view& x, const array_view& out,
                                  const std::vector<ElementStep>& steps);
 
-/// `conv`, whose results take the steps before they are stored.
+/// `conv`, with the steps as post-ops.
 STRIDEWISE_API void conv_then(const const_array_view& x, const array_view& out, const conv_operands& operands,
                               const conv_options& options, const std::vector<ElementStep>& steps);
 
