@@ -64,7 +64,7 @@ __all__ = [
 ]
 __version__ = "0.1.0"
 
-# New pickles refer to `stridewise.<name>`. Those of version 0.1.0 refer to private modules, aliased below.
+# Pickles refer to `stridewise.<name>`. Older ones, and those of `Conv`, need the module aliases below.
 for _member in list(globals().values()):
     if getattr(_member, "__module__", "").startswith(("stridewise._functions.", "stridewise._tuning")):
         _member.__module__ = __name__

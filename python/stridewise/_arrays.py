@@ -84,7 +84,7 @@ def memory_of(producer: Any, name: str) -> NDArray[Any]:
     array: NDArray[Any] = np.from_dlpack(source)
     if not source.writable:
         array.flags.writeable = False
-    elif not array.flags.writeable:  # As NumPy makes unversioned tensors, and before 2.2.5 all.
+    elif not array.flags.writeable:  # NumPy makes unversioned tensors read-only, and before 2.2.5 all.
         array = np.asarray(_Writable(array))
     return source.retyped(array)
 

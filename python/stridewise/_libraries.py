@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def _installation() -> Path:
-    """In an editable installation, that is not where this file is."""
+    """The compiled module's folder, which in an editable installation is not this file's."""
     spec = find_spec("stridewise._core")
     if spec is None or spec.origin is None:
         raise ImportError("stridewise's compiled module is missing; install the package")

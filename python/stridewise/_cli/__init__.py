@@ -17,7 +17,7 @@ from stridewise._cli.tuning import tune
 from stridewise._errors import refusal
 from stridewise._tuning import Tuned
 
-_FIRST_FLAGS = (
+_ORIGINAL_FLAGS = (
     *("--activation", "--antialias", "--bias", "--channels", "--dilation", "--dtype", "--groups", "--kernel"),
     *("--layout", "--layouts", "--method", "--output", "--padding", "--seconds", "--size", "--src"),
     *("--stride", "--threads"),
@@ -152,9 +152,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _in_full(word: str) -> str:
-    """Expands an abbreviation that version 0.1.0 accepted and that newer flags would make ambiguous."""
+    """Expands an abbreviation of an original flag, which the flags added since would make ambiguous."""
     start, equals, value = word.partition("=")
-    matches = [flag for flag in _FIRST_FLAGS if len(start) > 2 and flag.startswith(start)]
+    matches = [flag for flag in _ORIGINAL_FLAGS if len(start) > 2 and flag.startswith(start)]
     return matches[0] + equals + value if len(matches) == 1 else word
 
 

@@ -36,7 +36,7 @@ def _per_axis(text: str, read: Callable[[str], Any]) -> Any:
     return entries if len(entries) > 1 or isinstance(entries[0], tuple) else entries[0]
 
 
-# argparse's messages name these functions.
+# argparse shows the names of these functions in its error messages.
 
 
 def sizes(text: str) -> Any:
@@ -87,7 +87,7 @@ _FLAGS: dict[str, dict[str, dict[str, Any]]] = {
     "resize": {
         "size": {"type": sizes, "help": "of the result, also for adaptive pools"},
         "scale": {"type": reals},
-        "method": {"choices": get_args(types.Method)},
+        "method": {"choices": get_args(types.ResizeMethod)},
         "antialias": _SWITCH,
         "coordinates": {"choices": get_args(types.Coordinates)},
         "rounding": {"choices": get_args(types.Rounding)},
@@ -195,7 +195,7 @@ def _call_of(layer: str, given: dict[str, Any]) -> Callable[[], object]:
 
 
 def _with_source_type(pd: Any, given: dict[str, Any]) -> dnnl.primitive_desc:
-    """The same layer with the source's type throughout, but for s8 weights under bytes and an f32 bias."""
+    """The same layer with weights and result in the source's type. u8 gets s8 weights; the bias is f32."""
     data_type, tags = dnnl.memory.data_type, dnnl.memory.format_tag
     own = data_type[given["dtype"]]
     dst = dnnl.memory.desc(pd.dst_desc().get_dims(), own, pd.dst_desc().get_strides())

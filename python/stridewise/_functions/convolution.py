@@ -12,7 +12,7 @@ from stridewise._functions.types import (
     Algorithm,
     Array,
     Input,
-    Out,
+    Output,
     Padding,
     PaddingMode,
     PerAxis,
@@ -34,7 +34,7 @@ def conv(
     algorithm: Algorithm = "auto",
     dtype: DTypeLike | None = None,
     layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> Array:
     """activation(x correlated with weight + bias + residual), in 1 to 3 dimensions.
 
@@ -91,7 +91,7 @@ def conv_transpose(
     *,
     dtype: DTypeLike | None = None,
     layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> Array:
     """The transpose of `conv`, with a weight of (inputs, outputs / groups, *kernel).
 
@@ -143,7 +143,7 @@ class Conv:
         self._parsed = _layer(
             self._weight, self._bias, groups, padding_mode, activation, algorithm, dtype, self._packed
         )
-        # These were just read for good, so a pickle must not follow later changes to them.
+        # `_layer` has parsed these once, so a pickle must not see the caller's later changes to them.
         groups, activation = deepcopy((groups, activation))
         self._settings = stride, padding, dilation, groups, padding_mode, activation, algorithm, dtype, layout
         self._geometry = stride, padding, dilation, layout
@@ -157,7 +157,7 @@ class Conv:
     def bias(self) -> Array | None:
         return self._bias
 
-    def __call__(self, x: Input, residual: Input | None = None, out: Out | None = None) -> Array:
+    def __call__(self, x: Input, residual: Input | None = None, out: Output | None = None) -> Array:
         stride, padding, dilation, layout = self._geometry
         result: Array = _run_layer(self._parsed, x, stride, padding, dilation, layout, residual, out)
         return result

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from numpy.typing import DTypeLike
 
 from stridewise._core import _gaussian_blur, _separable_conv
-from stridewise._functions.types import Array, Input, Out, Padding, PaddingMode, PerAxis, Reals
+from stridewise._functions.types import Array, Input, Output, Padding, PaddingMode, PerAxis, Reals
 
 
 def separable_conv(
@@ -17,7 +17,7 @@ def separable_conv(
     padding_mode: PaddingMode = "zeros",
     dtype: DTypeLike | None = None,
     layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> Array:
     """Correlates every channel with one 1-D kernel, or None, along each spatial axis.
 
@@ -40,7 +40,7 @@ def gaussian_blur(
     padding_mode: PaddingMode = "symmetric",
     dtype: DTypeLike | None = None,
     layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> Array:
     """Blurs the spatial axes, by default with the kernel and the border of `scipy.ndimage.gaussian_filter`.
 

@@ -9,7 +9,7 @@ from stridewise._errors import refusal
 _INDICES = "whose palette indices cannot be blended"
 _UNBLENDABLE = {"P": _INDICES, "PA": _INDICES, "LAB": "whose signed a and b bytes wrap around when blended"}
 _SWAPPED = "whose bytes Pillow swaps when it filters them"
-#: Pillow does blend the indices of PA.
+#: Modes that match="pillow" refuses. Not P, which Pillow resizes by nearest, or PA, which it blends.
 _UNMATCHED = {"LAB": _UNBLENDABLE["LAB"], "I;16B": _SWAPPED, "I;16N": _SWAPPED}
 
 #: How Pillow resizes a mode.

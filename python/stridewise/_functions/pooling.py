@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal, Protocol, cast, overload
 
 from stridewise._core import _adaptive_pool, _pool, algorithm
-from stridewise._functions.types import Array, Input, Out, Padding, PaddingMode, PerAxis
+from stridewise._functions.types import Array, Input, Output, Padding, PaddingMode, PerAxis
 
 _MAX, _MIN = algorithm.pooling_max, algorithm.pooling_min
 _MEAN, _PADDED_MEAN = algorithm.pooling_avg_exclude_padding, algorithm.pooling_avg_include_padding
@@ -24,7 +24,7 @@ class _ExtremePool(Protocol):
         return_indices: Literal[False] = False,
         padding_mode: PaddingMode | None = None,
         layout: str | None = None,
-        out: Out | None = None,
+        out: Output | None = None,
     ) -> Array: ...
     @overload
     def __call__(
@@ -39,7 +39,7 @@ class _ExtremePool(Protocol):
         return_indices: Literal[True],
         padding_mode: PaddingMode | None = None,
         layout: str | None = None,
-        out: Out | None = None,
+        out: Output | None = None,
     ) -> tuple[Array, Array]: ...
     @overload
     def __call__(
@@ -54,7 +54,7 @@ class _ExtremePool(Protocol):
         return_indices: bool,
         padding_mode: PaddingMode | None = None,
         layout: str | None = None,
-        out: Out | None = None,
+        out: Output | None = None,
     ) -> Array | tuple[Array, Array]: ...
 
 
@@ -75,7 +75,7 @@ def max_pool(
     return_indices: bool = False,
     padding_mode: PaddingMode | None = None,
     layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> Any:
     """The maximum of each window. The last NaN wins, and among equals the first in row-major order.
 
@@ -114,7 +114,7 @@ def min_pool(
     return_indices: bool = False,
     padding_mode: PaddingMode | None = None,
     layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> Any:
     """The minimum of each window, with the arguments of `max_pool` and its rules for NaN and for ties.
 
@@ -136,7 +136,7 @@ def avg_pool(
     count_include_pad: bool = True,
     padding_mode: PaddingMode | None = None,
     layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> Array:
     """The mean of each window. Integer means are exact, with ties to even.
 
@@ -153,7 +153,9 @@ def avg_pool(
     return result
 
 
-def adaptive_avg_pool(x: Input, size: PerAxis, *, layout: str | None = None, out: Out | None = None) -> Array:
+def adaptive_avg_pool(
+    x: Input, size: PerAxis, *, layout: str | None = None, out: Output | None = None
+) -> Array:
     """Means over `size` windows that cover each spatial axis. A size of 1 is global pooling.
 
     >>> import numpy as np
@@ -171,7 +173,7 @@ def adaptive_max_pool(
     *,
     return_indices: Literal[False] = False,
     layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> Array: ...
 @overload
 def adaptive_max_pool(
@@ -180,11 +182,11 @@ def adaptive_max_pool(
     *,
     return_indices: Literal[True],
     layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> tuple[Array, Array]: ...
 @overload
 def adaptive_max_pool(
-    x: Input, size: PerAxis, *, return_indices: bool, layout: str | None = None, out: Out | None = None
+    x: Input, size: PerAxis, *, return_indices: bool, layout: str | None = None, out: Output | None = None
 ) -> Array | tuple[Array, Array]: ...
 def adaptive_max_pool(
     x: Input,
@@ -192,7 +194,7 @@ def adaptive_max_pool(
     *,
     return_indices: bool = False,
     layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> Any:
     """Maxima over `size` windows that cover each spatial axis. The other arguments are those of `max_pool`.
 

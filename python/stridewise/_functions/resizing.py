@@ -10,15 +10,15 @@ from stridewise._functions import pillow
 from stridewise._functions.inputs import parts_of
 from stridewise._functions.types import (
     Array,
-    Box,
     Coordinates,
+    CropBox,
     Edge,
     Input,
     Match,
-    Method,
-    Out,
+    Output,
     PerAxis,
     Reals,
+    ResizeMethod,
     Rounding,
 )
 
@@ -28,21 +28,21 @@ def resize(
     size: PerAxis | None = None,
     *,
     scale: Reals | None = None,
-    method: Method = "linear",
+    method: ResizeMethod = "linear",
     antialias: bool | np.bool_ | None = None,
     coordinates: Coordinates | None = None,
     rounding: Rounding | None = None,
     cubic_a: SupportsFloat | None = None,
     edge: Edge | None = None,
     match: Match | None = None,
-    box: Box | None = None,
+    box: CropBox | None = None,
     alpha: bool = False,
     mean: Reals | None = None,
     std: Reals | None = None,
     dtype: DTypeLike | None = None,
     layout: str | None = None,
     out_layout: str | None = None,
-    out: Out | None = None,
+    out: Output | None = None,
 ) -> Array:
     """Resizes the 1 to 3 spatial axes of `x`.
 
@@ -86,7 +86,7 @@ def resize(
                 method = "nearest"
             alpha, integer_passes = alpha or treatment == "alpha", treatment in ("alpha", "integers")
         if method != "nearest" and (objection := pillow.objection(modes, "x", match == "pillow")):
-            # A filter that keeps the size returns the input.
+            # At an unchanged size nothing is blended, so any mode is fine.
             keeps = scale is None and box is None
             if not keeps or _resize(x, size, method="nearest", layout=layout).shape != np.asarray(x).shape:
                 raise objection

@@ -23,13 +23,13 @@ class SupportsArrayInterface(Protocol):
 
 
 Input = ArrayLike | SupportsDLPack | SupportsArrayInterface | Sequence[SupportsArrayInterface]
-Out = Array | SupportsDLPack
+Output = Array | SupportsDLPack
 
 PerAxis = SupportsIndex | Sequence[SupportsIndex] | NDArray[np.integer[Any]]
 Reals = SupportsFloat | Sequence[SupportsFloat] | Array
-Box = Sequence[Reals] | Array
+CropBox = Sequence[Reals] | Array
 
-Method = Literal["nearest", "linear", "cubic", "lanczos", "area", "bilinear", "trilinear", "bicubic"]
+ResizeMethod = Literal["nearest", "linear", "cubic", "lanczos", "area", "bilinear", "trilinear", "bicubic"]
 Coordinates = Literal[
     "half_pixel", "align_corners", "asymmetric", "pytorch_half_pixel", "half_pixel_symmetric"
 ]

@@ -25,7 +25,7 @@ from stridewise.torch._upsampling import OPERATORS, Filter
 Result = TypeVar("Result")
 
 _library: Any = torch.library.Library("stridewise", "DEF")  # type: ignore[no-untyped-call]
-#: A subclass of the user's knows only PyTorch's operators.
+#: Other tensor subclasses keep PyTorch's operators, since they would not know the twins.
 _TRACED_TYPES = {FakeTensor, FunctionalTensor}
 
 
@@ -37,7 +37,7 @@ def _results(result: Any) -> Sequence[Tensor | None]:
     return result if isinstance(result, tuple) else (result,)
 
 
-def _outline(operator: Any, arguments: Sequence[Any]) -> Any:
+def _fake_results(operator: Any, arguments: Sequence[Any]) -> Any:
     """The operator's results on fake tensors, for their shapes and strides."""
     if "upsample" in operator.name() and "backward" in operator.name():
         # Most of these cannot be run with symbolic sizes.
@@ -64,7 +64,7 @@ def _define_twin(name: str) -> Any:
         return arranged(on_our_kernels(theirs, *arguments), channels_last)
 
     def fake(channels_last: Sequence[bool], *arguments: Any) -> Any:
-        return arranged(_outline(theirs, arguments), channels_last)
+        return arranged(_fake_results(theirs, arguments), channels_last)
 
     _library.define(f"{name}(bool[] channels_last, {str(theirs._schema).partition('(')[2]}")
     _library.impl(name, real, "CPU")
@@ -94,7 +94,7 @@ class _Twins(TorchDispatchMode):  # type: ignore[no-untyped-call]
         if not _is_served(args[0]):
             return func(*args)
         # This call's results are unused, so dead-code elimination removes it.
-        outline = _results(_outline(func, args))
+        outline = _results(_fake_results(func, args))
         formats = [each is not None and format_of(each) != torch.contiguous_format for each in outline]
         return _TWINS[func](formats, *args)
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from stridewise import _core
 from stridewise._functions.windows import window_of
 from stridewise.torch._packing import snapshot_of
-from stridewise.torch._tensors import Kernel, are_floats, array_of, empty, format_of, layout_of
+from stridewise.torch._tensors import OperatorKernel, are_floats, array_of, empty, format_of, layout_of
 
 #: Arguments of the compiled functions, by name.
 Settings = dict[str, Any]
@@ -55,7 +55,7 @@ def _problem(
     # The format depends on which of its kernels PyTorch would take. Asking also runs its checks.
     backend = torch._C._select_conv_backend(x, weight, bias, *arguments)
     if x.dim() == 3:
-        # It makes the input contiguous and both tensors 2-D. Either may then still look channels-last.
+        # PyTorch makes the input contiguous and both tensors 2-D. Either may still look channels-last.
         planes = [tensor.unsqueeze(2) for tensor in ((weight, x) if x.is_contiguous() else (weight,))]
         plain = all(format_of(tensor) == torch.contiguous_format for tensor in planes)
         return (settings, shape, torch.contiguous_format) if plain else None
@@ -101,4 +101,7 @@ def _convolution_backward(
 
 
 # `convolution` calls `_convolution`, and only the latter is recorded by `torch.jit.trace`.
-KERNELS: dict[str, Kernel] = {"_convolution": _convolution, "convolution_backward": _convolution_backward}
+KERNELS: dict[str, OperatorKernel] = {
+    "_convolution": _convolution,
+    "convolution_backward": _convolution_backward,
+}

@@ -16,7 +16,7 @@ from torch import Tensor
 from stridewise._errors import error
 from stridewise.torch import _convolution, _lenient, _pooling, _upsampling
 from stridewise.torch._packing import forget_packed_weights
-from stridewise.torch._tensors import Kernel
+from stridewise.torch._tensors import OperatorKernel
 from stridewise.torch._threads import following_torchs_threads
 
 Result = TypeVar("Result")
@@ -52,13 +52,13 @@ def _backward_is_ours() -> bool:
     return node is not None and _MARK in node.metadata
 
 
-def _indices_are_a_poolings() -> bool:
+def _indices_come_from_forward() -> bool:
     """Whether the indices come from a forward pass. Our kernels need each to lie in its window."""
     node: Any = torch._C._current_autograd_node()
     return node is not None and node.name() in _MAX_POOL_NODES
 
 
-def _run(kernel: Kernel, arguments: tuple[Any, ...]) -> Any:
+def _run(kernel: OperatorKernel, arguments: tuple[Any, ...]) -> Any:
     """The kernel's result, or None."""
     try:
         with following_torchs_threads(), torch._C.DisableTorchFunction():
@@ -67,13 +67,13 @@ def _run(kernel: Kernel, arguments: tuple[Any, ...]) -> Any:
         return None
 
 
-def _replacement(name: str, kernel: Kernel) -> Callable[..., Any]:
+def _replacement(name: str, kernel: OperatorKernel) -> Callable[..., Any]:
     theirs: Any = torch.library.get_kernel(f"aten::{name}", "CPU")
     backward = name.endswith("_backward")
     takes_indices = backward and "max_pool" in name
 
     def replacement(keys: torch.DispatchKeySet, *arguments: Any) -> Any:
-        enabled = _enablings and (not takes_indices or _indices_are_a_poolings())
+        enabled = _enablings and (not takes_indices or _indices_come_from_forward())
         ours = enabled or _thread.chosen or (backward and _backward_is_ours())
         result = _run(kernel, arguments) if ours else None
         return theirs.call_boxed(keys, *arguments) if result is None else result

@@ -1,4 +1,4 @@
-"""Calls that PyTorch refuses and version 0.1.0 took, such as any padding that the NumPy functions take.
+"""Calls that PyTorch refuses and our functions accept for compatibility, such as asymmetric padding.
 
 Each is rewritten in calls that PyTorch accepts, so derivatives of every order are still its own.
 """
@@ -72,7 +72,7 @@ def _conv_transpose(
 
 
 class _PaddedPooling:
-    """A pooling's windows, which need no padding on a tensor that `cover` has extended."""
+    """A pooling's geometry. `cover` pads a tensor explicitly, so that PyTorch can pool it unpadded."""
 
     def __init__(
         self, sizes: Sequence[int], kernel: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool

@@ -14,7 +14,7 @@ _NAMES += ["Upsample", "UpsamplingNearest2d", "UpsamplingBilinear2d"]
 
 
 class _Packed(dict[bytes, Any]):
-    """Needed only to load models that version 0.1.0 pickled, which hold an empty instance."""
+    """Needed only to load older pickles of models, which hold an empty instance."""
 
 
 def _subclass(base: Any) -> type:

@@ -1,4 +1,4 @@
-"""Our kernels for PyTorch's pooling operators. It does 1-D pooling with the 2-D ones."""
+"""Our kernels for PyTorch's pooling operators. PyTorch does 1-D pooling with the 2-D ones."""
 
 import functools
 import threading
@@ -11,7 +11,7 @@ from torch.autograd import forward_ad
 
 from stridewise import _core
 from stridewise._functions.windows import window_of
-from stridewise.torch._tensors import Kernel, are_floats, array_of, empty, format_of, layout_of
+from stridewise.torch._tensors import OperatorKernel, are_floats, array_of, empty, format_of, layout_of
 
 _MAX = _core.algorithm.pooling_max
 _MEAN, _PADDED_MEAN = _core.algorithm.pooling_avg_exclude_padding, _core.algorithm.pooling_avg_include_padding
@@ -20,12 +20,12 @@ _MEAN, _PADDED_MEAN = _core.algorithm.pooling_avg_exclude_padding, _core.algorit
 LEAST_ELEMENTS = 1 << 13
 
 
-class _Request(threading.local):
+class _IndexSkipping(threading.local):
     #: PyTorch's operator always finds the maxima's indices, which takes several times as long as the maxima.
     skips_indices = False
 
 
-request = _Request()
+request = _IndexSkipping()
 
 
 def only_caller_sees_indices(x: Any) -> bool:
@@ -156,7 +156,7 @@ def _backward(
     return result
 
 
-def _kernels(rank: int) -> dict[str, Kernel]:
+def _kernels(rank: int) -> dict[str, OperatorKernel]:
     def adaptive(reduction: _core.algorithm) -> tuple[Callable[..., Any], Callable[..., Any]]:
         return (
             lambda x, sizes: _forward(rank, x, _PoolArgs(reduction, tuple(sizes))),

@@ -12,7 +12,7 @@ from stridewise._functions.types import Array
 
 #: Takes an operator's arguments, without those at the end that have their default values. It returns None, or
 #: lets a function's refusal through, to leave the call to PyTorch, which then also raises any error.
-Kernel = Callable[..., Any]
+OperatorKernel = Callable[..., Any]
 
 _TYPES = {torch.float32: "<f4", torch.float64: "<f8", torch.float16: "<f2", torch.bfloat16: "<u2"}
 FLOAT_TYPES = frozenset(_TYPES)

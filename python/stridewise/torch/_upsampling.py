@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from stridewise import _core
-from stridewise.torch._tensors import Kernel, are_floats, array_of, empty, format_of, layout_of
+from stridewise.torch._tensors import OperatorKernel, are_floats, array_of, empty, format_of, layout_of
 
 #: With fewer inputs and outputs, our Python overhead exceeds the time of PyTorch's kernel.
 LEAST_ELEMENTS = 1 << 13
@@ -136,7 +136,7 @@ def _backward(
     return result
 
 
-KERNELS: dict[str, Kernel] = {
+KERNELS: dict[str, OperatorKernel] = {
     name + suffix: functools.partial(kernel, filter)
     for filter, name in OPERATORS.items()
     for suffix, kernel in (("", _forward), ("_backward", _backward))

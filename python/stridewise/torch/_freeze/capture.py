@@ -58,11 +58,11 @@ class Capture:
         #: cannot change, and checking that in every call would take a tenth of a small one's time.
         self._is_inert = True
         self._is_whole, self._has_graphs, self._lacks_guards = True, False, False
-        #: The compiler's record of `_call`, between tracing that and guarding it.
+        #: Dynamo's output graph for `_call`, kept from the back end's call until the guard filter's.
         self._tracer: Any = None
         #: Why PyTorch runs some or all of it.
         self.failings: list[str] = []
-        self._untold: list[str] = []
+        self._pending_warnings: list[str] = []
         self._compiled = self._give_up(reason) if (reason := _obstacle(model)) else self._compile()
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -96,8 +96,8 @@ class Capture:
         return list(self._rewritten.values())
 
     def take_warnings(self) -> list[str]:
-        untold, self._untold = self._untold, []
-        return untold
+        pending, self._pending_warnings = self._pending_warnings, []
+        return pending
 
     def _note(self, what: str, reason: object) -> None:
         message = (
@@ -105,7 +105,7 @@ class Capture:
         )
         if message not in self.failings:
             self.failings.append(message)
-            self._untold.append(message)
+            self._pending_warnings.append(message)
 
     def _give_up(self, reason: object) -> Callable[..., Any]:
         self._note("could not be captured", reason)
@@ -123,7 +123,9 @@ class Capture:
         # Dynamo keeps recompile counts and dynamic shapes per code object, so each model gets its own.
         code = (_call_whole if self._is_whole else _call).__code__
         own = types.FunctionType(code.replace(co_name=f"frozen_{next(_numbers)}"), globals())
-        options: dict[str, Any] = {"options": {"guard_filter_fn": lambda guards: capture._keeps(guards)}}
+        options: dict[str, Any] = {
+            "options": {"guard_filter_fn": lambda guards: capture._filter_guards(guards)}
+        }
         if "isolate_recompiles" in inspect.signature(torch.compile).parameters:
             options |= {"isolate_recompiles": True, "recompile_limit": 64}
         compiled: Callable[..., Any] = torch.compile(own, backend=backend, **options)
@@ -135,10 +137,10 @@ class Capture:
         self._has_graphs, translator = True, InstructionTranslator.current_tx()
         self._tracer = translator.output if translator.f_globals is globals() else None
         inputs = inputs_of(graph.graph)
-        # A buffer that the model has handed out may come back as an argument, and another tensor next time.
+        # A model's buffer may also arrive as an argument, where the next call may pass another tensor.
         self._is_inert &= all(str(inputs[i].target).startswith(_FROM_MODEL) for i in places)
 
-    def _keeps(self, guards: list[Any]) -> list[bool]:
+    def _filter_guards(self, guards: list[Any]) -> list[bool]:
         """The guard filter: drops the guards on the model if it cannot change."""
         tracer, self._tracer = self._tracer, None
         list_effects = getattr(tracer, "get_replayed_side_effect_source_refs", None)

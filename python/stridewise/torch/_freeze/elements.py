@@ -11,7 +11,7 @@ from stridewise._core import algorithm
 from stridewise.torch._freeze.graph import arguments_of, example_of, is_data, name_of, shape_of
 
 
-class Step(NamedTuple):
+class ElementStep(NamedTuple):
     function: algorithm
     alpha: float = 0
     beta: float = 0
@@ -33,37 +33,37 @@ def _real(value: Any) -> float:
     return float(value)
 
 
-def _clamp(min: Any = None, max: Any = None) -> Step:
+def _clamp(min: Any = None, max: Any = None) -> ElementStep:
     low, high = _real(-torch.inf if min is None else min), _real(torch.inf if max is None else max)
     require(low <= high)
-    return Step(algorithm.eltwise_clamp, low, high)
+    return ElementStep(algorithm.eltwise_clamp, low, high)
 
 
-def _elu(alpha: Any = 1, inplace: Any = False) -> Step:
+def _elu(alpha: Any = 1, inplace: Any = False) -> ElementStep:
     require(isinstance(inplace, bool))  # `elu_` has a scale in that place.
-    return Step(algorithm.eltwise_elu, _real(alpha))
+    return ElementStep(algorithm.eltwise_elu, _real(alpha))
 
 
-def _gelu(approximate: str = "none") -> Step:
-    return Step(algorithm.eltwise_gelu_tanh if approximate == "tanh" else algorithm.eltwise_gelu_erf)
+def _gelu(approximate: str = "none") -> ElementStep:
+    return ElementStep(algorithm.eltwise_gelu_tanh if approximate == "tanh" else algorithm.eltwise_gelu_erf)
 
 
 #: Each takes the function's arguments after the tensor.
-_ACTIVATIONS: dict[str, Callable[..., Step]] = {
-    "relu": lambda inplace=False: Step(algorithm.eltwise_relu),
+_ACTIVATIONS: dict[str, Callable[..., ElementStep]] = {
+    "relu": lambda inplace=False: ElementStep(algorithm.eltwise_relu),
     "relu6": lambda inplace=False: _clamp(0, 6),
     "hardtanh": lambda min_val=-1, max_val=1, inplace=False: _clamp(min_val, max_val),
     "clamp": _clamp,
-    "leaky_relu": lambda negative_slope=0.01, inplace=False: Step(
+    "leaky_relu": lambda negative_slope=0.01, inplace=False: ElementStep(
         algorithm.eltwise_relu, _real(negative_slope)
     ),
     "elu": _elu,
     "gelu": _gelu,
-    "silu": lambda inplace=False: Step(algorithm.eltwise_swish, 1),
-    "mish": lambda inplace=False: Step(algorithm.eltwise_mish),
-    "hardswish": lambda inplace=False: Step(algorithm.eltwise_hardswish, 1 / 6, 0.5),
-    "sigmoid": lambda: Step(algorithm.eltwise_logistic),
-    "tanh": lambda: Step(algorithm.eltwise_tanh),
+    "silu": lambda inplace=False: ElementStep(algorithm.eltwise_swish, 1),
+    "mish": lambda inplace=False: ElementStep(algorithm.eltwise_mish),
+    "hardswish": lambda inplace=False: ElementStep(algorithm.eltwise_hardswish, 1 / 6, 0.5),
+    "sigmoid": lambda: ElementStep(algorithm.eltwise_logistic),
+    "tanh": lambda: ElementStep(algorithm.eltwise_tanh),
 }
 _ARITHMETIC = {
     "add": algorithm.binary_add,
@@ -83,31 +83,31 @@ def _normalisation(
     training: bool = False,
     momentum: Any = 0.1,
     eps: Any = 1e-5,
-) -> list[Step]:
+) -> list[ElementStep]:
     require(training is False and running_mean is not None and running_var is not None)
     require(not any(isinstance(each, Node) for each in (running_mean, running_var, weight, bias)))
     scale = (running_var.double() + _real(eps)).rsqrt() * (1 if weight is None else weight.double())
     shift = (0 if bias is None else bias.double()) - running_mean.double() * scale
     shape = 1, -1, *[1] * (len(shape_of(x)) - 2)
     return [
-        Step(algorithm.binary_mul, operand=scale.view(shape)),
-        Step(algorithm.binary_add, operand=shift.view(shape)),
+        ElementStep(algorithm.binary_mul, operand=scale.view(shape)),
+        ElementStep(algorithm.binary_add, operand=shift.view(shape)),
     ]
 
 
-def _arithmetic(function: algorithm, x: Node, other: Any) -> list[Step]:
+def _arithmetic(function: algorithm, x: Node, other: Any) -> list[ElementStep]:
     rank = len(shape_of(x))
     if isinstance(other, Node):
         require(is_data(other, example_of(x).dtype) and len(shape_of(other)) == rank)
-        return [Step(function, operand=other)]
+        return [ElementStep(function, operand=other)]
     if not isinstance(other, Tensor):
         other = torch.tensor(_real(other), dtype=torch.float64)
     require(other.is_cpu and other.layout is torch.strided)
-    return [Step(function, operand=other.double()[(None,) * (rank - other.dim())])]
+    return [ElementStep(function, operand=other.double()[(None,) * (rank - other.dim())])]
 
 
-def readings(node: Node, constants: Mapping[Node, Tensor]) -> list[tuple[Node, list[Step]]]:
-    """Each (input, steps) that computes the node. A commutative operator can have two."""
+def steps_for(node: Node, constants: Mapping[Node, Tensor]) -> list[tuple[Node, list[ElementStep]]]:
+    """The ways to compute the node as (input, steps). A commutative operator can have two."""
     name = name_of(node)
     args, kwargs = arguments_of(node, constants)
     orders = [args, args[::-1]] if name in ("add", "mul") else [args]
@@ -119,7 +119,7 @@ def readings(node: Node, constants: Mapping[Node, Tensor]) -> list[tuple[Node, l
             if name in _ACTIVATIONS:
                 found.append((x, [_ACTIVATIONS[name](*rest, **kwargs)]))
             elif name == "hardsigmoid":  # eltwise_hardsigmoid would turn NaN into 0.
-                found.append((x, [Step(algorithm.eltwise_linear, 1 / 6, 0.5), _clamp(0, 1)]))
+                found.append((x, [ElementStep(algorithm.eltwise_linear, 1 / 6, 0.5), _clamp(0, 1)]))
             elif name in _ARITHMETIC and len(rest) == 1 and not kwargs:
                 found.append((x, _arithmetic(_ARITHMETIC[name], x, *rest)))
             elif node.target is torch.nn.functional.batch_norm:
@@ -129,8 +129,8 @@ def readings(node: Node, constants: Mapping[Node, Tensor]) -> list[tuple[Node, l
     return found
 
 
-def as_affine(step: Step) -> tuple[Tensor | float, Tensor | float] | None:
-    """A finite scale and shift for each channel, if that is all that it does."""
+def as_affine(step: ElementStep) -> tuple[Tensor | float, Tensor | float] | None:
+    """The step as a finite scale and shift for each channel, or None if it is anything else."""
     values = step.operand
     if not isinstance(values, Tensor) or values.numel() != values.shape[1]:
         return None

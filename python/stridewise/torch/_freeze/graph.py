@@ -14,7 +14,7 @@ from stridewise.torch._tensors import FLOAT_TYPES
 
 Shape = tuple[int, ...]
 
-_HOMES = {"torch", "torch.nn.functional", "torch._C._nn", "torch._jit_internal", "_operator"}
+_TORCH_MODULES = {"torch", "torch.nn.functional", "torch._C._nn", "torch._jit_internal", "_operator"}
 _IN_PLACE_OPERATORS = {
     "iadd": "add",
     "isub": "sub",
@@ -22,7 +22,7 @@ _IN_PLACE_OPERATORS = {
     "itruediv": "truediv",
     "setitem": "setitem",
 }
-#: Each may return its very argument.
+#: Each may return its argument itself.
 _MAY_DO_NOTHING = {
     "to",
     "float",
@@ -90,7 +90,7 @@ def _spelling(node: Node) -> str:
     if node.op == "call_method":
         return str(node.target)
     owner = getattr(node.target, "__objclass__", None)
-    is_torchs = getattr(node.target, "__module__", None) in _HOMES or owner is torch._C.TensorBase
+    is_torchs = getattr(node.target, "__module__", None) in _TORCH_MODULES or owner is torch._C.TensorBase
     return str(getattr(node.target, "__name__", "")) if node.op == "call_function" and is_torchs else ""
 
 
@@ -111,7 +111,7 @@ def works_in_place(node: Node) -> bool:
     return returns_it and spelling not in _MAY_DO_NOTHING
 
 
-def memories_of(nodes: Any) -> set[int]:
+def storages_of(nodes: Any) -> set[int]:
     """The identities of the storages behind the nodes' values."""
     values = tree_leaves([example_of(node) for node in tree_leaves(nodes)])
     return {x.untyped_storage()._cdata for x in values if type(x) is FakeTensor and x.layout is torch.strided}
@@ -132,7 +132,7 @@ def evaluate(node: Node, values: Mapping[Node, Any]) -> Any:
 def _does_nothing(node: Node) -> bool:
     if _spelling(node) not in _MAY_DO_NOTHING or not node.args or example_of(node) is None:
         return False
-    if "dropout" in _spelling(node):  # Its example is a copy even where the real one is not.
+    if "dropout" in _spelling(node):  # Its fake result is a copy even where the real one is not.
         return node.kwargs.get("training", [*node.args, True, True][2]) is False and is_data(node.args[0])
     # Some operators give other strides than their examples have.
     if _spelling(node) == "contiguous" and not all(name_of(user).startswith("conv") for user in node.users):
@@ -164,9 +164,9 @@ def simplified(original: fx.Graph) -> fx.Graph:
     for node in list(filter(_does_nothing, graph.nodes)):
         node.replace_all_uses_with(node.all_input_nodes[0])
         graph.erase_node(node)
-    reshaped = memories_of([node.args[0] for node in filter(_reshapes_in_place, graph.nodes)])
+    reshaped = storages_of([node.args[0] for node in filter(_reshapes_in_place, graph.nodes)])
     for node in graph.nodes:
-        if memories_of(node) & reshaped:
+        if storages_of(node) & reshaped:
             del node.meta["example_value"]
     return graph
 
@@ -192,22 +192,22 @@ def inputs_of(graph: fx.Graph) -> list[Node]:
 
 def fold_constants(graph: fx.Graph, weights: Mapping[int, Tensor]) -> dict[Node, Tensor]:
     """The value of each node that depends only on `weights`, which are keyed by input index."""
-    written = memories_of([node.args[0] for node in graph.nodes if works_in_place(node)])
-    written |= memories_of([_updated_statistics(node) for node in graph.nodes])
+    written = storages_of([node.args[0] for node in graph.nodes if works_in_place(node)])
+    written |= storages_of([_updated_statistics(node) for node in graph.nodes])
     for node in graph.nodes:
         if type(x := example_of(node)) is FakeTensor and not x.is_inference() and x._version > 0:
-            written |= memories_of(node)
-    # A caller may write to what it gets.
-    shared = written | memories_of(graph.output_node().all_input_nodes)
+            written |= storages_of(node)
+    # The graph's outputs cannot be constants either, since the caller may write to them.
+    shared = written | storages_of(graph.output_node().all_input_nodes)
     inputs = inputs_of(graph)
     constants = {
-        inputs[i]: x for i, x in weights.items() if (own := memories_of(inputs[i])) and not own & written
+        inputs[i]: x for i, x in weights.items() if (own := storages_of(inputs[i])) and not own & written
     }
     for node in graph.nodes:
         reads = node.all_input_nodes
         if not (_spelling(node) and reads and all(read in constants for read in reads)):
             continue
-        if type(example_of(node)) is FakeTensor and not memories_of(node) & shared:
+        if type(example_of(node)) is FakeTensor and not storages_of(node) & shared:
             try:
                 with _PureOnly():  # type: ignore[no-untyped-call]
                     value = evaluate(node, constants)
@@ -218,7 +218,7 @@ def fold_constants(graph: fx.Graph, weights: Mapping[int, Tensor]) -> dict[Node,
     return constants
 
 
-def strides_are_free(graph: fx.Graph, ours: set[Node]) -> set[Node]:
+def nodes_with_free_strides(graph: fx.Graph, ours: set[Node]) -> set[Node]:
     """The nodes whose values may have other strides than PyTorch gives them."""
     free: set[Node] = set()
     for node in reversed(graph.nodes):

@@ -1,7 +1,7 @@
 """Our layers, each made from the arguments of one of PyTorch's functions.
 
-A layer is asked for its shape, and then to make its calls, once for each size of input. Both get a function
-that gives a node's value: a number as it is, and for a tensor first its shape and then an array.
+For each size of input, a layer's `shape` and then its `call` run once. Both get a `Lookup` from a node to its
+value. For a tensor, that is its shape in `shape`, and an array in `call`.
 """
 
 import functools
@@ -19,14 +19,14 @@ from stridewise import _core
 from stridewise._core import algorithm
 from stridewise._functions.types import Array
 from stridewise._functions.windows import window_of
-from stridewise.torch._freeze.elements import NotOurs, Step, as_affine, require
+from stridewise.torch._freeze.elements import ElementStep, NotOurs, as_affine, require
 from stridewise.torch._freeze.graph import Shape, arguments_of, example_of, is_data, name_of, shape_of
 from stridewise.torch._tensors import array_of, layout_of
 from stridewise.torch._upsampling import OPERATORS, Filter, resizing
 
 Lookup = Callable[[Node], Any]
 
-#: The most binary steps (the core's limit), and the most steps of any kind.
+#: The most binary steps (`kMostStepOperands` in C++), and the most steps of any kind.
 _MOST_OPERANDS, _MOST_STEPS = 3, 16
 
 
@@ -47,7 +47,7 @@ class Layer:
         """The nodes of its input tensors."""
         return [self.x]
 
-    def absorb(self, steps: list[Step]) -> bool:
+    def absorb(self, steps: list[ElementStep]) -> bool:
         """Fuses the steps into this layer if it can, and returns whether it did."""
         return False
 
@@ -62,12 +62,12 @@ class Layer:
 class Elementwise(Layer):
     def __init__(self, x: Node) -> None:
         super().__init__(x)
-        self.steps: list[Step] = []
+        self.steps: list[ElementStep] = []
 
     def reads(self) -> list[Node]:
         return [self.x, *(step.operand for step in self.steps if isinstance(step.operand, Node))]
 
-    def absorb(self, steps: list[Step]) -> bool:
+    def absorb(self, steps: list[ElementStep]) -> bool:
         joined = [*self.steps, *map(self._for_kernels, steps)]
         fits = (
             sum(step.operand is not None for step in joined) <= _MOST_OPERANDS and len(joined) <= _MOST_STEPS
@@ -75,11 +75,11 @@ class Elementwise(Layer):
         self.steps = joined if fits else self.steps
         return fits
 
-    def _for_kernels(self, step: Step) -> Step:
+    def _for_kernels(self, step: ElementStep) -> ElementStep:
         if not isinstance(step.operand, Tensor):
             return step
         if step.operand.numel() == 1 and (affine := as_affine(step)):
-            return Step(algorithm.eltwise_linear, float(affine[0]), float(affine[1]))
+            return ElementStep(algorithm.eltwise_linear, float(affine[0]), float(affine[1]))
         return step._replace(operand=self._widened(step.operand.movedim(1, -1)).movedim(-1, 1))
 
     def _widened(self, constant: Tensor) -> Tensor:
@@ -158,7 +158,7 @@ class Convolution(Elementwise):
         self.x, self.border = input, [*pad, *[0] * (2 * self.rank - len(pad))]
         self.padding_mode = "zeros" if mode == "constant" else mode
 
-    def absorb(self, steps: list[Step]) -> bool:
+    def absorb(self, steps: list[ElementStep]) -> bool:
         affines = [affine for step in steps if (affine := as_affine(step))]
         if self.steps or len(affines) < len(steps):
             return super().absorb(steps)
@@ -339,7 +339,7 @@ class Resizing(Layer):
 
 
 class Concatenation(Layer):
-    """Along the channels. Where it can, the memory plan has a part written straight into the whole."""
+    """Along the channels. Where it can, the memory plan has a part's producer write into the result."""
 
     def __init__(self, tensors: Any, dim: int = 0) -> None:
         super().__init__(tensors[0])
@@ -370,7 +370,7 @@ _FAMILIES: dict[str, Callable[..., Layer]] = {
     "adaptive_avg_pool": functools.partial(AdaptivePooling, algorithm.pooling_avg_exclude_padding),
     "adaptive_max_pool": functools.partial(AdaptivePooling, algorithm.pooling_max),
 }
-#: With the number of spatial axes, which tells a batch from none.
+#: By function name: the layer's maker, and the spatial rank that it must have, to rule out unbatched inputs.
 _MAKERS: dict[str, tuple[Callable[..., Layer], int | None]] = {
     **{f"{family}{rank}d": (maker, rank) for family, maker in _FAMILIES.items() for rank in (1, 2, 3)},
     "interpolate": (Resizing, None),

@@ -34,7 +34,7 @@ def _aligned(offset: int, unit: int = _CACHE_LINE) -> int:
 
 
 @dataclass
-class _Block:
+class _ArenaBlock:
     size: int
     #: The layers that first write and last read it.
     first: int
@@ -42,37 +42,37 @@ class _Block:
     offset: int = 0
 
 
-def parts_in_wholes(
+def concatenated_in_place(
     layers: Mapping[Node, Layer], outputs: Collection[Node], shapes: Mapping[Node, Shape]
 ) -> dict[Node, tuple[Node, int]]:
-    """The concatenation that a tensor is written into, and its first channel there."""
-    homes: dict[Node, tuple[Node, int]] = {}
+    """Maps each tensor that is written straight into a concatenation to (that result, first channel)."""
+    slices: dict[Node, tuple[Node, int]] = {}
     for whole, layer in layers.items():
         channel = 0
         for part in layer.reads() if isinstance(layer, Concatenation) else ():
             if part in layers and part not in outputs:
-                homes.setdefault(part, (whole, channel))
+                slices.setdefault(part, (whole, channel))
             channel += shapes[part][1]
-    return homes
+    return slices
 
 
 def offsets_in_arena(
     layers: Mapping[Node, Layer],
     outputs: Collection[Node],
     shapes: Mapping[Node, Shape],
-    homes: Mapping[Node, tuple[Node, int]],
+    slices: Mapping[Node, tuple[Node, int]],
 ) -> tuple[dict[Node, int], int]:
     """The arena offset of each intermediate tensor, and the arena's size."""
-    blocks: dict[Node, _Block] = {}
+    blocks: dict[Node, _ArenaBlock] = {}
     for time, (result, layer) in enumerate(layers.items()):
         for tensor in result, *layer.reads():
-            while tensor in homes:
-                tensor = homes[tensor][0]
+            while tensor in slices:
+                tensor = slices[tensor][0]
             if tensor in layers and tensor not in outputs:
                 size = _aligned(math.prod(shapes[tensor]) * layer.dtype.itemsize, 512) + _STAGGER
-                blocks.setdefault(tensor, _Block(size, time, time)).last = time
+                blocks.setdefault(tensor, _ArenaBlock(size, time, time)).last = time
     # First fit: the lowest gap was used most recently, so is likeliest to be in cache.
-    live: list[_Block] = []
+    live: list[_ArenaBlock] = []
     for block in blocks.values():
         live = sorted((other for other in live if other.last >= block.first), key=lambda other: other.offset)
         for other in live:

@@ -9,7 +9,7 @@ from torch import Tensor, fx
 from torch.fx import Node
 
 from stridewise.torch._freeze import graph as nodes
-from stridewise.torch._freeze.elements import NotOurs, readings
+from stridewise.torch._freeze.elements import NotOurs, steps_for
 from stridewise.torch._freeze.layers import Concatenation, Convolution, Elementwise, Layer, layer_of
 from stridewise.torch._freeze.memory import Arena
 from stridewise.torch._freeze.runs import Run
@@ -65,10 +65,10 @@ class _Stretch:
         return True
 
     def _take_steps(self, node: Node) -> bool:
-        ways = readings(node, self.constants)
+        ways = steps_for(node, self.constants)
         if not ways or not self._has_any(node.all_input_nodes):
             return False
-        if nodes.works_in_place(node) and not self._give_own_value(node):
+        if nodes.works_in_place(node) and not self._make_out_of_place(node):
             return False
         # The latest layer is likeliest to have its results in registers.
         for x, steps in sorted(ways, key=lambda way: way[0], reverse=True):
@@ -83,7 +83,7 @@ class _Stretch:
         self.layers[node] = layer
         return True
 
-    def _give_own_value(self, node: Node) -> bool:
+    def _make_out_of_place(self, node: Node) -> bool:
         """Makes an in-place node out-of-place by redirecting later readers, unless there may be a view."""
         target = node.args[0]
         # A layer's result is new, and no view is made of it within a stretch.
@@ -107,7 +107,7 @@ class Rewritten:
         self._versions = [(x, x._version) for i, x in weights.items() if inputs[i] in self._constants]
         order = self._in_stretches(source)
         ours = {node for each in order if isinstance(each, _Stretch) for node in each.nodes}
-        free = nodes.strides_are_free(source, ours)
+        free = nodes.nodes_with_free_strides(source, ours)
 
         self._graph, self._attributes = fx.Graph(), dict[str, Any]()
         self._copies: dict[Node, Node] = {}

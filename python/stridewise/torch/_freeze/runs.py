@@ -16,7 +16,7 @@ from stridewise._functions.types import Array
 from stridewise.torch._freeze.elements import NotOurs, require
 from stridewise.torch._freeze.graph import Shape, evaluate, example_of, order_of, shape_of
 from stridewise.torch._freeze.layers import Layer
-from stridewise.torch._freeze.memory import Arena, offsets_in_arena, parts_in_wholes
+from stridewise.torch._freeze.memory import Arena, concatenated_in_place, offsets_in_arena
 
 #: Input sizes whose recordings are cached. Each takes a few kilobytes per layer.
 _MOST_SIZES = 32
@@ -35,7 +35,7 @@ class _Strided(NamedTuple):
         return cls(shape, tuple(strides), dtype)
 
     def stand_in(self) -> Array:
-        """A buffer of this extent, whose addresses the recording uses but whose contents it does not."""
+        """A placeholder buffer of this extent. Recording uses only its addresses."""
         span = 1 + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
         return np.empty(span * self.dtype.itemsize, np.uint8)
 
@@ -88,8 +88,8 @@ class Run:
                 addresses.append(value.data_ptr())
                 value = _Strided(value.shape, value.stride(), value.dtype)
             key.append(value)
-        # A sequence declines to run once plans, threads or the policy have changed, and is made anew.
-        for is_first in True, False:
+        # A sequence is recorded again once the stored plans, the instruction set or the policy have changed.
+        for if_current in True, False:
             if (planned := self._planned(*key)) is None:
                 break
             results = [
@@ -97,7 +97,7 @@ class Run:
                 for shape, strides, dtype in planned.outputs
             ]
             buffers = [*addresses, *map(Tensor.data_ptr, results), self._arena.address(planned.arena_size)]
-            if _core._run_sequence(planned.sequence, buffers, is_first):
+            if _core._run_sequence(planned.sequence, buffers, if_current):
                 return results
             self._planned.cache_clear()
         return self._in_pytorch(values)
@@ -134,8 +134,8 @@ class Run:
             return _Strided.dense(shapes[node], order, example_of(node).dtype)
 
         outputs = {node: dense(node, order) for node, order in zip(self.outputs, self._orders, strict=True)}
-        homes = parts_in_wholes(self._layers, outputs, shapes)
-        offsets, arena_size = offsets_in_arena(self._layers, outputs, shapes, homes)
+        slices = concatenated_in_place(self._layers, outputs, shapes)
+        offsets, arena_size = offsets_in_arena(self._layers, outputs, shapes, slices)
         values, buffers = dict(given), []
         for node, strided in {**inputs, **outputs}.items():
             buffers.append(strided.stand_in())
@@ -143,8 +143,8 @@ class Run:
         buffers.append(np.empty(arena_size, np.uint8))
         for node, offset in offsets.items():
             values[node] = dense(node, _channels_last(len(shapes[node]))).view(buffers[-1], offset)
-        for part in sorted(homes, key=lambda part: homes[part][0], reverse=True):
-            whole, channel = homes[part]
+        for part in sorted(slices, key=lambda part: slices[part][0], reverse=True):
+            whole, channel = slices[part]
             values[part] = values[whole][:, channel : channel + shapes[part][1]]
 
         def calls() -> None:
