@@ -84,6 +84,7 @@ sanitize: build/address
 	mkdir -p $</blobs $</descriptors $</plans
 	STRIDEWISE_POISON_SCRATCH=1 $</random_problems $(PROBLEMS) 0 $<
 	$</c_program > /dev/null
+	$</one_line_calls > /dev/null
 
 fuzz: sanitize
 	cd build/address && for target in blobs descriptors plans; do \

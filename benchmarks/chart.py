@@ -12,7 +12,7 @@ LABELS = {
     "conv-3x3": "3 x 3 convolution",
     "conv-3x3/ncnn": "3 x 3, against ncnn",
     "conv-fast": "Other kernel sizes and strides",
-    "conv-direct": "Convolution without Winograd",
+    "conv-direct": "Other dense layers, without Winograd",
     "conv-thin": "Depthwise and few channels",
     "conv-nchw": "Channels-first convolution",
     "conv-backward": "Convolution gradients",
@@ -56,11 +56,13 @@ def draw(results: list[SuiteResult], title: str, path: Path) -> None:
     axes.set_yticks(range(len(suites)), labels)
     axes.axvline(1, color="grey", linewidth=1)
     axes.set(
-        xscale="log", xlabel="times as fast as the fastest other library", ylim=(len(suites) - 0.4, -0.6)
+        xscale="log",
+        xlabel="times as fast as the fastest other library, or the one named (log scale)",
+        ylim=(len(suites) - 0.4, -0.6),
     )
     axes.set_title(title, fontsize=10)
     axes.xaxis.set(
-        major_locator=LogLocator(subs=(1, 2, 5)),
+        major_locator=LogLocator(subs=(1, 2, 3, 5, 7)),
         major_formatter=FormatStrFormatter("%g"),
         minor_formatter=NullFormatter(),
     )

@@ -73,6 +73,9 @@ constexpr double kFinishingInCache = 4.5, kFinishingInMemory = 8, kFinishingInNe
 /// For the thin kernels: storing a vector, and entering and leaving.
 constexpr double kStore = 3, kCall = 60;
 
+/// In bytes. Addresses that lie this far apart share a set of L1.
+constexpr int64_t kPage = 4096;
+
 double real(int64_t value) { return static_cast<double>(value); }
 
 /// Counts the work of one correlation, or of `phases` alike.
@@ -364,45 +367,62 @@ class WorkCounter {
   }
 
   void count_depthwise() const {
-    const double vectors = pixels_ * real(ceil_div(c_.groups, lanes_));
-    const int64_t element = slides_on_narrow_types(plan_.isa) ? size_of(problem_.input().type) : 4;
-    if (plan_.by_pixel) {
-      const double taps = taps_inside();
-      if (plan_.u8s8_dot) {
-        const int64_t joined = joined_pixels(c_), inner = std::max<int64_t>(c_.in[2] - c_.extent(2) + 1, 0);
-        const double lone = real(round_up(c_.groups, kByteBlockChannels) / lanes_),
-                     together = real(round_up(joined * c_.groups, kByteBlockChannels) / lanes_);
-        const int64_t in_groups = inner >= joined ? std::min(inner, c_.out[2]) : 0;
-        const double sums =
-            pixels_ / real(c_.out[2]) *
-            (real(ceil_div(in_groups, joined)) * together + real(c_.out[2] - in_groups) * lone);
-        return add(kByteTiles,
-                   {border_regions() * taps * (1 + lone / 4), sums * taps, sums, together * real(c_.taps())});
-      }
-      // Loads come from beyond L1 once a window's pixels outgrow it or a few of its sets, or the weights
-      // crowd L2.
-      const bool taps_share_sets = c_.groups * element % 2048 * c_.step[2] % 2048 == 0;
-      const bool is_crowded = (taps > 12 && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
-      const double waiting =
-          std::clamp(0.7 + taps / 28, 1.0, 1.7) + (is_crowded && c_.stride[2] == 1 ? 0.45 : 0);
-      const double listed = masks_taps(c_)
-                                ? real(c_.taps())
-                                : border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_));
-      return add(kByPixel, {listed, waiting * vectors * taps, vectors, element < 4 ? vectors * taps : 0});
+    if (plan_.by_pixel) return plan_.u8s8_dot ? count_byte_tiles() : count_by_pixel();
+    const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
+    const double cycles = depthwise_work();
+    add_thin(cycles);
+    const TensorDesc& source = problem_.input();
+    if (!can_go_by_pixel(problem_, c_, plan_) || !is_float(problem_.weights.type) || source.blocked()) return;
+    if (size_of(source.type) == 2 && order_of(source) == Order::channels_last) {
+      // What 16-bit floats added on a Zen 5: a share of the cycles for widening, and cycles to start a row.
+      constexpr double kRollingShare = 0.25, kSlidingShare = 0.1, kRowStart = 50;
+      add_thin((plan_.rolls ? kRollingShare : kSlidingShare) * cycles +
+               kRowStart * group_vectors() / real(c_.out[2]));
     }
-    add(kThin, plan_.rolls ? Work{0, depthwise_work()} : Work{depthwise_work()});
-    if (!can_go_by_pixel(problem_, c_, plan_) || !is_float(problem_.weights.type) ||
-        problem_.input().blocked())
-      return;
-    if (size_of(problem_.input().type) == 2 && order_of(problem_.input()) == Order::channels_last) {
-      // Both kernels widen their values, and take longer to start a row.
-      const double widening = (plan_.rolls ? 0.25 : 0.1) * depthwise_work() + 50 * vectors / real(c_.out[2]);
-      add(kThin, plan_.rolls ? Work{0, widening} : Work{widening});
-    }
-    if (plan_.stages) return add(kStaging, {0, in_vectors_ + out_vectors_});
-    // Both kernels walk from pixel to pixel with one vector of channels.
-    constexpr int64_t kPage = 4096;
-    const int64_t pitch = c_.groups % kPage * (c_.step[2] % kPage) * element;
+    plan_.stages ? add(kStaging, {0, in_vectors_ + out_vectors_}) : count_crowding();
+  }
+
+  /// The vectors of a depthwise result.
+  [[nodiscard]] double group_vectors() const { return pixels_ * real(ceil_div(c_.groups, lanes_)); }
+
+  /// Of the source that the depthwise kernels read.
+  [[nodiscard]] int64_t element_bytes() const {
+    return slides_on_narrow_types(plan_.isa) ? size_of(problem_.input().type) : 4;
+  }
+
+  void count_byte_tiles() const {
+    const int64_t joined = joined_pixels(c_), inner = std::max<int64_t>(c_.in[2] - c_.extent(2) + 1, 0);
+    const double lone = real(round_up(c_.groups, kByteBlockChannels) / lanes_),
+                 together = real(round_up(joined * c_.groups, kByteBlockChannels) / lanes_);
+    const int64_t in_groups = inner >= joined ? std::min(inner, c_.out[2]) : 0;
+    const double sums = pixels_ / real(c_.out[2]) *
+                        (real(ceil_div(in_groups, joined)) * together + real(c_.out[2] - in_groups) * lone);
+    const double taps = taps_inside();
+    add(kByteTiles,
+        {border_regions() * taps * (1 + lone / 4), sums * taps, sums, together * real(c_.taps())});
+  }
+
+  void count_by_pixel() const {
+    // Loads come from beyond L1 once a window's pixels outgrow it or a few of its sets, or the weights crowd
+    // L2. The slowdowns are those that chose best among 2,000 random layers on a Zen 5.
+    constexpr double kSlowdownPerTap = 1.0 / 28, kMostSlowdown = 1.7, kCrowdedSlowdown = 0.45;
+    constexpr int64_t kL1Ways = 12;
+    const double vectors = group_vectors(), taps = taps_inside();
+    const bool taps_share_sets = c_.groups * element_bytes() % (kPage / 2) * c_.step[2] % (kPage / 2) == 0;
+    const bool is_crowded =
+        (taps > kL1Ways && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
+    const double slowdown = std::clamp(0.7 + taps * kSlowdownPerTap, 1.0, kMostSlowdown) +
+                            (is_crowded && c_.stride[2] == 1 ? kCrowdedSlowdown : 0);
+    const double listed =
+        masks_taps(c_) ? real(c_.taps()) : border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_));
+    add(kByPixel, {listed, slowdown * vectors * taps, vectors, element_bytes() < 4 ? vectors * taps : 0});
+  }
+
+  /// `slide` and `roll` walk from pixel to pixel with one vector of channels, and so may use few of L1's
+  /// sets.
+  void count_crowding() const {
+    const double vectors = group_vectors();
+    const int64_t element = element_bytes(), pitch = c_.groups % kPage * (c_.step[2] % kPage) * element;
     const double crowded = vectors * real(c_.stride[2] * std::gcd(pitch, kPage)) / kPage;
     const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kLargestCachedRoll;
     const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);

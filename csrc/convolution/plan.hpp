@@ -72,7 +72,7 @@ struct Plan {
   bool folds = false;
   /// For the depthwise scheme: whether the `by_pixel` kernel runs, in place of `slide`.
   bool by_pixel = false;
-  /// Whether it slides on a copy of a few channels, since the source's pixels crowd into a few of L1's sets.
+  /// Whether it slides on a copy of a few channels, since the source's taps crowd into a few of L1's sets.
   bool stages = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.

@@ -53,7 +53,7 @@ bool has_crowded_walks(const Correlation& c, int64_t pitch, data_type type) {
 RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, WalkAxis source, WalkAxis result) {
   RollArgs roll{};
   const std::span<const OutputSet> sets = list_sets(scratch, step, position, source, result);
-  roll.sets = sets.data(), roll.set_count = std::ssize(sets), roll.outputs = result.size;
+  roll.sets = sets.data(), roll.set_count = std::ssize(sets);
   roll.src_step = step * source.stride;
   roll.dst_step = step * std::max<int64_t>(result.stride, 1);
   return roll;
@@ -123,6 +123,8 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   roll.zero_points = zero_points_for(task, writer, in_box);
   roll.dst_row = twins ? lanes : c.step[1] * target.view.strides[kHeight];
   roll.planes.count = 1;
+  if (!is_crowded && source.strides[kWidth] == channels && target.view.strides[kWidth] == channels)
+    roll.dense_outputs = box.size[kWidth];
   // A short row does not repay setting up a strip, so the rows of a small map are sets of one call.
   const bool joins_rows = c.step == Spatial{1, 1, 1} &&
                           c.out[2] <= kLongestJoinedRow * (c.taps() <= 4 && c.groups <= 2 * lanes ? 4 : 1) &&

@@ -47,7 +47,7 @@ class PlaneCopier {
 
   void operator()(std::byte* dst, const std::byte* src) const {
     const int to_bytes = size_of(to_), from_bytes = size_of(from_);
-    const Block rows{
+    const CopyBlock rows{
         dst, src, outer_.size, inner_.size, outer_.dst_stride * to_bytes, outer_.src_stride * from_bytes};
     if (inner_.dst_stride == 1 && inner_.src_stride == 1) {
       convert(rows, to_, from_);
@@ -59,7 +59,7 @@ class PlaneCopier {
   }
 
  private:
-  void convert(Block block, data_type to, data_type from) const {
+  void convert(CopyBlock block, data_type to, data_type from) const {
     const int to_bytes = size_of(to), from_bytes = size_of(from);
     if (block.dst_pitch == block.length * to_bytes && block.src_pitch == block.length * from_bytes) {
       block.length *= std::exchange(block.rows, 1);
@@ -78,13 +78,13 @@ class PlaneCopier {
     in_pieces(block, kPiece, [&](int64_t row, int64_t column, int64_t rows, int64_t length) {
       const std::byte* src = block.src + row * block.src_pitch + column * from_bytes;
       std::byte* dst = block.dst + row * block.dst_pitch + column * to_bytes;
-      const Block first{buffer, src, rows, length, length * 4, block.src_pitch};
+      const CopyBlock first{buffer, src, rows, length, length * 4, block.src_pitch};
       from == data_type::f64&& is_float(to) ? kernels_.round_to_odd(first) : convert(first, between, from);
       convert({dst, buffer, rows, length, block.dst_pitch, length * 4}, to, between);
     });
   }
 
-  void transpose(const Block& block) const {
+  void transpose(const CopyBlock& block) const {
     const int to_bytes = size_of(to_), from_bytes = size_of(from_);
     if (to_ == from_ && to_bytes >= 4) return kernels_.transpose(block, to_bytes);
     const data_type carrier = to_bytes >= 4 ? to_ : from_bytes >= 4 ? from_ : data_type::f32;
@@ -92,12 +92,12 @@ class PlaneCopier {
     alignas(64) std::byte before[kPiece * 8], after[kPiece * 8];
     const int64_t longest = block.rows < 32 ? kPiece / block.rows / 16 * 16 : 64;
     in_pieces(block, longest, [&](int64_t row, int64_t column, int64_t rows, int64_t length) {
-      Block piece{block.dst + column * block.dst_pitch + row * to_bytes,
-                  block.src + row * block.src_pitch + column * from_bytes,
-                  rows,
-                  length,
-                  block.dst_pitch,
-                  block.src_pitch};
+      CopyBlock piece{block.dst + column * block.dst_pitch + row * to_bytes,
+                      block.src + row * block.src_pitch + column * from_bytes,
+                      rows,
+                      length,
+                      block.dst_pitch,
+                      block.src_pitch};
       if (from_ != carrier) {
         convert({before, piece.src, rows, length, length * bytes, piece.src_pitch}, carrier, from_);
         piece.src = before;
@@ -109,17 +109,17 @@ class PlaneCopier {
     });
   }
 
-  void restride(const Block& block) const {
+  void restride(const CopyBlock& block) const {
     const int to_bytes = size_of(to_), from_bytes = size_of(from_);
     if (to_ == from_) return kernels_.restride(block, to_bytes, inner_.dst_stride, inner_.src_stride);
     alignas(64) std::byte before[kPiece * 8], after[kPiece * 8];
     in_pieces(block, kPiece, [&](int64_t row, int64_t column, int64_t rows, int64_t length) {
-      Block piece{block.dst + row * block.dst_pitch + column * inner_.dst_stride * to_bytes,
-                  block.src + row * block.src_pitch + column * inner_.src_stride * from_bytes,
-                  rows,
-                  length,
-                  block.dst_pitch,
-                  block.src_pitch};
+      CopyBlock piece{block.dst + row * block.dst_pitch + column * inner_.dst_stride * to_bytes,
+                      block.src + row * block.src_pitch + column * inner_.src_stride * from_bytes,
+                      rows,
+                      length,
+                      block.dst_pitch,
+                      block.src_pitch};
       if (inner_.src_stride != 1) {
         kernels_.restride({before, piece.src, rows, length, length * from_bytes, piece.src_pitch}, from_bytes,
                           1, inner_.src_stride);
@@ -135,7 +135,7 @@ class PlaneCopier {
 
   /// Calls body(row, column, rows, length) for pieces that fit a buffer, with rows of at most `longest`.
   template <class Body>
-  static void in_pieces(const Block& block, int64_t longest, const Body& body) {
+  static void in_pieces(const CopyBlock& block, int64_t longest, const Body& body) {
     const int64_t length = std::min(block.length, longest), most = kPiece / length;
     const int64_t rows = most >= block.rows || most < 16 ? most : most / 16 * 16;
     for (int64_t row = 0; row < block.rows; row += rows) {
@@ -210,7 +210,7 @@ bool copy_mirrored(Isa isa, const View& dst, const View& src, const Index& size)
   axes[kWidth].size = 1;
   if (channels > 1) axes[kChannel].size = 1;
   for_each_block(to, upright, length, simplify(axes),
-                 [&](const Block& block) { copy_kernels(isa).mirror(block, mirror); });
+                 [&](const CopyBlock& block) { copy_kernels(isa).mirror(block, mirror); });
   if (to.data != dst.data) copy(isa, dst, to, size);
   return true;
 }
@@ -252,7 +252,7 @@ void copy(Isa isa, const View& dst, const View& src, const Index& size) {
 void split_channels(Isa isa, const View& dst, const View& src, const Index& size, const Affine& affine) {
   std::array<CopyAxis, kAxes> axes = axes_of(dst, src, size);
   axes[kChannel].size = axes[kWidth].size = 1;
-  for_each_block(dst, src, size[kWidth], simplify(axes), [&](const Block& block) {
+  for_each_block(dst, src, size[kWidth], simplify(axes), [&](const CopyBlock& block) {
     copy_kernels(isa).split(block, src.type, static_cast<int>(size[kChannel]), 4 * dst.strides[kChannel],
                             affine);
   });
@@ -267,7 +267,7 @@ bool copy_complemented(Isa isa, const View& dst, const View& src, const Index& s
   uint64_t mask = is_float(src.type) ? 0 : ~uint64_t{0};
   for (int sign = bits - 1; sign < 64; sign += bits) mask |= uint64_t{1} << sign;
   for_each_block(dst, src, row.size * bits / 8, axes.subspan(axes.empty() ? 0 : 1),
-                 [&](const Block& block) { copy_kernels(isa).flip_bits(block, mask); });
+                 [&](const CopyBlock& block) { copy_kernels(isa).flip_bits(block, mask); });
   return true;
 }
 

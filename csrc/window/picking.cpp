@@ -182,8 +182,9 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
         input_at(kDepth, box.begin[kDepth] + d) * source.strides[kDepth] * size_of(source.type);
     for (int64_t h = 0; h < size[kHeight]; ++h) rows[d * size[kHeight] + h] = rows[h] + layer;
   }
+  // Sparse windows lie further apart than they are long, so their starts ascend.
   Runs runs{starts, pixel, run, std::ranges::partition_point(starts, fits) - starts.begin()};
-  if (is_planar && size[kChannel] > 1 && run == move && std::ssize(starts) < kFewestRuns &&
+  if (is_planar && size[kChannel] > 1 && !prefetches_ && run == move && std::ssize(starts) < kFewestRuns &&
       span_bytes(whole_) <= INT32_MAX) {
     runs.fixed_size_moves = std::ssize(rows) * std::ssize(starts);
     auto* joined = scratch.take<int32_t>(runs.fixed_size_moves);

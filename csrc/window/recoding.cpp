@@ -6,8 +6,8 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// A `Block` over all the rows of a buffer, in place.
-Block rows_of(const ScratchTile& buffer) {
+/// A `CopyBlock` over all the rows of a buffer, in place.
+CopyBlock rows_of(const ScratchTile& buffer) {
   const auto& [view, size, order] = buffer;
   const int64_t length = size[kWidth] * view.strides[kWidth],
                 pitch = view.strides[kHeight] * size_of(view.type);
@@ -17,7 +17,7 @@ Block rows_of(const ScratchTile& buffer) {
 void apply_alpha(Isa isa, const ScratchTile& buffer, bool divides) {
   const auto& [view, size, order] = buffer;
   const auto kernel = recoding_kernels(isa).apply_alpha;
-  Block block = rows_of(buffer);
+  CopyBlock block = rows_of(buffer);
   if (order == Order::channels_last)
     return kernel(block, view.type, static_cast<int>(size[kChannel]), divides);
   block.rows = size[kDepth] * size[kHeight];

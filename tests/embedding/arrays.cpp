@@ -54,6 +54,8 @@ int main() {
   weights.assign(2, 0);
   layer({ramp.data(), {4}, "w"}, {floats.data(), {4}});
   show(floats);
+  sw::conv({ramp.data(), {2, 1, 2}, "dhw"}, {floats.data(), {1, 1, 2}}, {{ramp.data(), {1, 1, 2, 1, 1}}});
+  show(floats);
   show(sw::result_shape(picture, sw::pool_options{{1, 3}, 1}));
 
   show_refusal([&] { sw::avg_pool(picture, small, {{1, 3}}); });

@@ -128,7 +128,7 @@ def test_the_one_line_calls(tmp_path):
     assert [line.strip() for line in output_of(program).splitlines()] == [
         *["0 8 2 10", "200 100 120 20"],
         *["40 140 120 220", "1 1 3 3", "0 100 80 180", "20 120 100 200"],
-        *["10 110 90 190", "1 2 3 4", "3 5 7 4", "1 2 2"],
+        *["10 110 90 190", "1 2 3 4", "3 5 7 4", "7 10 7 4", "1 2 2"],
         "out kernel out layout x out",
     ]
 

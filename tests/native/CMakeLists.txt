@@ -9,7 +9,8 @@ string(APPEND CMAKE_CXX_FLAGS " -O1 -g1 -Werror -fno-omit-frame-pointer")
 if(SANITIZER STREQUAL address)
   string(APPEND CMAKE_CXX_FLAGS " -fsanitize=address,undefined -fno-sanitize-recover=all")
   string(APPEND CMAKE_C_FLAGS " -g1 -fsanitize=address,undefined")
-  set(baseline_options -fsanitize=fuzzer-no-link)
+  # The assertions check indices into a std::array inside a struct, which the sanitizer cannot see.
+  set(baseline_options -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS)
   # Unrolled kernels with every check inline take half an hour to compile.
   set(kernel_options -fsanitize-address-outline-instrumentation -fno-sanitize-address-use-after-scope
     -fno-sanitize=null,alignment,pointer-overflow,object-size -fsanitize-trap=undefined)
@@ -35,6 +36,8 @@ if(SANITIZER STREQUAL address)
     add_executable(${target} ${target}.cpp memory_cap.cpp)
     target_link_libraries(${target} PRIVATE problems -fsanitize=fuzzer)
   endforeach()
+  add_executable(one_line_calls ../embedding/arrays.cpp)
+  target_link_libraries(one_line_calls PRIVATE stridewise::stridewise_static)
   add_executable(c_program ../c_api/program.c)
   target_include_directories(c_program PRIVATE ../../csrc/include/compat/v2)
   target_link_libraries(c_program PRIVATE stridewise::c_static)

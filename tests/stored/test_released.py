@@ -1,8 +1,8 @@
 """What a release stored opens, whole, in every later one.
 
 The files in version_N/ were written once and never change; version_2/ has only what version_1/ could not
-hold. Each NAME.blob and NAME.pickle is one primitive, and results.npz has what it computed from the inputs of
-`shorthand.outputs`.
+hold. Each NAME.blob and NAME.pickle is one primitive, and an .npz file has what it computed from the inputs
+of `shorthand.outputs`.
 """
 
 import pickle
@@ -13,12 +13,14 @@ import pytest
 
 import stridewise as sw
 from api.shorthand import descriptors, md, outputs
-from stridewise import dnnl
+from stridewise import bnns, dnnl
 from support.tensors import ENGINE, STREAM
 
 FOLDER = Path(__file__).with_name("version_1")
 SECOND = FOLDER.with_name("version_2")
-RESULTS = {**np.load(FOLDER / "results.npz"), **np.load(SECOND / "results.npz")}
+RESULTS = {
+    name: row for path in FOLDER.parent.glob("version_*/*results.npz") for name, row in np.load(path).items()
+}
 BLOBS = sorted([*FOLDER.glob("*.blob"), *SECOND.glob("*.blob")])
 
 
@@ -53,6 +55,22 @@ def test_a_plan_whose_bits_may_have_changed_says_that_it_was_replanned(family):
         opened = dnnl.primitive.from_cache_blob(ENGINE, path.read_bytes())
         unpickled, _, _ = pickle.loads(path.with_suffix(".pickle").read_bytes())
         assert (opened.plan_origin, unpickled.plan_origin) == ("replanned", "replanned"), path.stem
+
+
+def test_a_descriptor():
+    stored = dnnl.memory.desc((FOLDER / "submemory.desc").read_bytes())
+    assert stored == md(1, 3, 9, 9).submemory_desc([1, 2, 5, 6], [0, 1, 2, 3])
+
+
+def test_pickles_of_an_error_of_enumerators_and_of_bnns_parameters():
+    error, *others = pickle.loads((FOLDER / "values.pickle").read_bytes())
+    assert isinstance(error, dnnl.error) and error.status == dnnl.status.invalid_arguments
+    assert "[1, -2]" in str(error)
+    assert others == [
+        *(dnnl.algorithm.pooling_max, dnnl.memory.format_tag.nhwc),
+        *(dnnl.memory.data_type.bf16, dnnl.prop_kind.backward_data),
+        *(bnns.BNNSFilterParameters(n_threads=2), bnns.BNNSNDArrayDescriptor(flags=1)),
+    ]
 
 
 def test_a_layer():

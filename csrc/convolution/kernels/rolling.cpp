@@ -159,7 +159,7 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
   int64_t position = 0, at = 0;
   // The rows to come are prefetched in the order of their addresses, each strip doing its share.
   constexpr int kWidth = Column::kChannelStep != 0 ? Rows * kStep : kStep;
-  int64_t prefetched = strip.offset * roll.outputs;
+  int64_t prefetched = strip.offset * roll.dense_outputs;
   const auto source = [&](int line) SW_LAMBDA {
     return reinterpret_cast<const In*>(reinterpret_cast<const char*>(lines[line]) + at);
   };
@@ -227,12 +227,17 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
         prefetch_past<1>(addend, Broadcasts ? next_dst * int64_t{sizeof(float)} : roll.dst_ahead);
       }
       if (!is_plain && !Broadcasts && roll.src_ahead != 0) {
+        const bool is_in_order = !kHasMasks && roll.dense_outputs != 0;
         SW_UNROLL for (int s = 0; s < Stride * Stride; s += Lines == 1 ? Stride : 1) {
-          const In* const line =
-              lines[kSources - 1 - r * (Column::kChannelStep != 0 ? 1 : Stride) - s % Stride];
-          prefetch_past<1>(line - strip.offset + prefetched * Stride + s / Stride * kWidth, roll.src_ahead);
+          const int line = kSources - 1 - r * (Column::kChannelStep != 0 ? 1 : Stride) - s % Stride;
+          if (is_in_order)
+            prefetch_past<1>(lines[line] - strip.offset + prefetched * Stride + s / Stride * kWidth,
+                             roll.src_ahead);
+          else
+            prefetch_past<1>(source(line), roll.src_ahead - s / Stride * src_step);
         }
-        prefetch_past<1>(static_cast<In*>(roll.dst) + r * dst_row + prefetched, roll.dst_ahead);
+        prefetch_past<1>(is_in_order ? static_cast<In*>(roll.dst) + r * dst_row + prefetched : to,
+                         roll.dst_ahead);
         if (r == Rows - 1) prefetched += strip.lanes * (kWidth / kStep);
       }
       if (kPrefetchesHalves && is_plain) prefetch<Into::l1>(to + 32);

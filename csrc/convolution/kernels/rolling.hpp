@@ -43,8 +43,7 @@ struct RollArgs {
   const void* src;
   void* dst;
   const OutputSet* sets;
-  /// `outputs` is the total over all sets.
-  int64_t set_count, outputs;
+  int64_t set_count;
   int64_t src_step, dst_step, dst_row;
   int64_t lines[kMostRollLines];
   /// For channels: a bit for each line that lies in the padding.
@@ -62,6 +61,9 @@ struct RollArgs {
   FusedEpilogue fused;
   /// Prefetch distances in bytes, or 0.
   int64_t src_ahead, dst_ahead;
+  /// The outputs of all sets, if the strips together cover dense rows, which are then prefetched in order.
+  /// Else 0.
+  int64_t dense_outputs;
 };
 
 struct RollFinder {

@@ -21,7 +21,7 @@ enum class ThinLanes {
 };
 
 /// Outputs that `slide` keeps in registers.
-constexpr int slide_outputs(Isa isa) { return isa == Isa::avx512 ? 14 : 8; }
+constexpr int slide_outputs(Isa isa) { return traits(isa).has_masks ? 14 : 8; }
 
 /// A stride of 2 doubles the loads for each segment, so it pays to have fewer. Without FMA, the arithmetic
 /// hides them.
@@ -31,7 +31,7 @@ constexpr int longest_segment(Isa isa, int64_t stride) {
 }
 
 /// Without masks, narrow types are better converted a row at a time.
-constexpr bool slides_on_narrow_types(Isa isa) { return isa == Isa::avx512; }
+constexpr bool slides_on_narrow_types(Isa isa) { return traits(isa).has_masks; }
 
 /// Outputs that lie a dilation apart share their inputs, so they slide or roll on their own.
 struct OutputSet {

@@ -11,7 +11,7 @@ namespace {
 using namespace simd;
 
 template <class To, class From, class Body>
-SW_INLINE void for_each_row(const Block block, Body&& body) {
+SW_INLINE void for_each_row(const CopyBlock block, Body&& body) {
   for (int64_t row = 0; row < block.rows; ++row) {
     body(reinterpret_cast<To*>(block.dst + row * block.dst_pitch),
          reinterpret_cast<const From*>(block.src + row * block.src_pitch), block.length);
@@ -19,7 +19,7 @@ SW_INLINE void for_each_row(const Block block, Body&& body) {
 }
 
 template <int Bytes>
-void move_short_rows(Block block) {
+void move_short_rows(CopyBlock block) {
   for (; block.rows > 0; --block.rows, block.dst += block.dst_pitch, block.src += block.src_pitch) {
     if constexpr (Bytes < 16) {
       __builtin_memcpy(block.dst, block.src, Bytes);
@@ -34,7 +34,7 @@ void move_short_rows(Block block) {
   }
 }
 
-void move(const Block& block) {
+void move(const CopyBlock& block) {
   // Rows of a few channels, as in groups and blocked layouts, are too short to pay for a loop.
   if (block.length == 4) return move_short_rows<4>(block);
   if (block.length == 8) return move_short_rows<8>(block);
@@ -50,7 +50,7 @@ void move(const Block& block) {
   });
 }
 
-void flip_bits(const Block& block, uint64_t mask) {
+void flip_bits(const CopyBlock& block, uint64_t mask) {
   const auto bits = bits_as<Vec<uint8_t>>(splat(mask));
   for_each_row<uint8_t, uint8_t>(block, [bits](uint8_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
     for_each_vector<kBytes>(
@@ -58,7 +58,7 @@ void flip_bits(const Block& block, uint64_t mask) {
   });
 }
 
-void mirror(const Block& block, const Mirror& how) {
+void mirror(const CopyBlock& block, const Mirror& how) {
   const int64_t step = how.step, move = how.backwards ? -step : step;
   const auto index = broadcast_quarter(how.index);
   const auto last_index = index + splat(static_cast<uint8_t>(how.backwards ? step - 16 : 16 - step));
@@ -80,7 +80,7 @@ void mirror(const Block& block, const Mirror& how) {
 }
 
 template <class To, class From>
-void convert_narrow(const Block& block) {
+void convert_narrow(const CopyBlock& block) {
   for_each_row<To, From>(block, [](To* to, const From* from, int64_t length) SW_LAMBDA {
     for_each_vector<kLanes<float>>(length, [&](int64_t i, auto part) SW_LAMBDA {
       store_floats(to + i, load_floats(from + i, part), part);
@@ -89,7 +89,7 @@ void convert_narrow(const Block& block) {
 }
 
 template <class From>
-void widen_bytes(const Block& block) {
+void widen_bytes(const CopyBlock& block) {
   for_each_row<int16_t, From>(block, [](int16_t* to, const From* from, int64_t length) SW_LAMBDA {
     for_each_vector<kLanes<int16_t>>(length, [&](int64_t i, auto part) SW_LAMBDA {
       store(to + i, load_as<int16_t>(from + i, part), part);
@@ -123,7 +123,7 @@ SW_INLINE void convert_through_doubles(To* to, const From* from) {
 
 /// Calls body(to, from, lanes) for each vector of doubles, and then for each element left.
 template <class To, class From, class Body>
-SW_INLINE void for_each_doubles(const Block& block, Body&& body) {
+SW_INLINE void for_each_doubles(const CopyBlock& block, Body&& body) {
   constexpr int kStep = kLanes<double>;
   for_each_row<To, From>(block, [&](To* to, const From* from, int64_t length) SW_LAMBDA {
     int64_t i = 0;
@@ -133,12 +133,12 @@ SW_INLINE void for_each_doubles(const Block& block, Body&& body) {
 }
 
 template <class To, class From>
-void convert_wide(const Block& block) {
+void convert_wide(const CopyBlock& block) {
   for_each_doubles<To, From>(block, [](To* to, const From* from, auto lanes)
                                         SW_LAMBDA { convert_through_doubles<To, From, lanes>(to, from); });
 }
 
-void round_to_odd(const Block& block) {
+void round_to_odd(const CopyBlock& block) {
   for_each_doubles<float, double>(block, [](float* to, const double* from, auto lanes) SW_LAMBDA {
     constexpr uint64_t kLost = (uint64_t{1} << 29) - 1;
     const auto bits = bits_as<Vec<uint64_t, lanes>>(load<double, lanes>(from));
@@ -158,7 +158,7 @@ SW_INLINE void with_wide_type(data_type type, Body&& body) {
   }
 }
 
-void convert(const Block& block, data_type to, data_type from) {
+void convert(const CopyBlock& block, data_type to, data_type from) {
   if (to == data_type::s16 && from == data_type::u8) return widen_bytes<uint8_t>(block);
   if (to == data_type::s16 && from == data_type::s8) return widen_bytes<int8_t>(block);
   const auto is_wide = [](data_type type) {
@@ -242,7 +242,7 @@ SW_INLINE void load_run(Floats (&to)[Count], const float* from, int64_t valid) {
 
 /// The first channels of packed pixels become planes.
 template <int Channels>
-void deinterleave(const Block block) {
+void deinterleave(const CopyBlock block) {
   const auto* src = reinterpret_cast<const float*>(block.src);
   for_each_vector<kLanes<float>>(block.rows, [&](int64_t i, auto part) SW_LAMBDA {
     Floats pixels[Channels];
@@ -255,7 +255,7 @@ void deinterleave(const Block block) {
 }
 
 template <class From, int Channels>
-void split_as(const Block& block, int64_t plane_pitch, const Affine affine) {
+void split_as(const CopyBlock& block, int64_t plane_pitch, const Affine affine) {
   constexpr int kStep = kLanes<float>;
   for_each_row<float, From>(block, [&](float* to, const From* from, int64_t length) SW_LAMBDA {
     const auto write = [&](int c, int64_t i, Floats x, auto part) SW_LAMBDA {
@@ -286,7 +286,7 @@ void split_as(const Block& block, int64_t plane_pitch, const Affine affine) {
   });
 }
 
-void split(const Block& block, data_type from, int channels, int64_t plane_pitch, const Affine& affine) {
+void split(const CopyBlock& block, data_type from, int channels, int64_t plane_pitch, const Affine& affine) {
   with_constant<3>(channels - 1, [&](auto extra) {
     (from == data_type::u8 ? split_as<uint8_t, extra + 1> : split_as<float, extra + 1>)(block, plane_pitch,
                                                                                         affine);
@@ -294,7 +294,7 @@ void split(const Block& block, data_type from, int channels, int64_t plane_pitch
 }
 
 template <int Channels>
-void interleave(const Block block) {
+void interleave(const CopyBlock block) {
   constexpr int kStep = kLanes<float>;
   auto* dst = reinterpret_cast<float*>(block.dst);
   for_each_vector<kStep>(block.length, [&]<class Lanes>(int64_t i, Lanes part) SW_LAMBDA {
@@ -314,7 +314,7 @@ void interleave(const Block block) {
 }
 
 template <class T>
-void transpose_squares(const Block block) {
+void transpose_squares(const CopyBlock block) {
   constexpr int kSide = kLanes<T>;
   // Long runs go along the side whose rows lie far apart: prefetchers follow only so many streams.
   const bool along_source = block.src_pitch > block.dst_pitch;
@@ -351,7 +351,7 @@ void transpose_squares(const Block block) {
   }
 }
 
-void transpose_block(const Block& block, int element_bytes) {
+void transpose_block(const CopyBlock& block, int element_bytes) {
   if (element_bytes == 8) return transpose_squares<double>(block);
   if (block.length > 1 && block.src_pitch >= 4 * block.length && block.src_pitch <= 4 * kWidestDecimation) {
     with_constant<3>(block.src_pitch / 4 - 1, [&](auto extra) { deinterleave<extra + 1>(block); });
@@ -363,7 +363,7 @@ void transpose_block(const Block& block, int element_bytes) {
 }
 
 template <class T>
-void restride_as(const Block& block, int64_t dst_step, int64_t src_step) {
+void restride_as(const CopyBlock& block, int64_t dst_step, int64_t src_step) {
   for_each_row<T, T>(block, [=](T* to, const T* from, int64_t length) SW_LAMBDA {
     if (dst_step == 1 && src_step == 0) {
       const Vec<T> value = splat(*from);
@@ -375,7 +375,7 @@ void restride_as(const Block& block, int64_t dst_step, int64_t src_step) {
 }
 
 template <int Step>
-void decimate(const Block& block) {
+void decimate(const CopyBlock& block) {
   constexpr int kStep = kLanes<float>;
   const int64_t ahead = 4 * block.src_pitch;
   for_each_row<float, float>(block, [ahead](float* to, const float* from, int64_t length) SW_LAMBDA {
@@ -395,7 +395,7 @@ void decimate(const Block& block) {
   });
 }
 
-void restride(const Block& block, int element_bytes, int64_t dst_step, int64_t src_step) {
+void restride(const CopyBlock& block, int element_bytes, int64_t dst_step, int64_t src_step) {
   if (element_bytes == 4 && dst_step == 1 && src_step >= 2 && src_step <= kWidestDecimation) {
     return with_constant<3>(src_step - 1, [&](auto extra) { decimate<extra + 1>(block); });
   }
@@ -407,9 +407,9 @@ void restride(const Block& block, int element_bytes, int64_t dst_step, int64_t s
   }
 }
 
-void pad_to_words(const Block& given) {
+void pad_to_words(const CopyBlock& given) {
   using Words = Vec<uint32_t>;
-  const Block block = given;
+  const CopyBlock block = given;
   if (block.length > kBytes / 2) {
     return for_each_row<uint8_t, uint8_t>(block,
                                           [&](uint8_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
@@ -437,9 +437,9 @@ void pad_to_words(const Block& given) {
         lanes_of<uint32_t>((block.rows - row) * words));
 }
 
-void pair_rows(const Block& given) {
+void pair_rows(const CopyBlock& given) {
   constexpr int kStep = kLanes<uint16_t>;
-  Block block = given;
+  CopyBlock block = given;
   for (; block.rows > 0; block.rows -= 2, block.src += 2 * block.src_pitch, block.dst += block.dst_pitch) {
     const auto *const low = reinterpret_cast<const uint16_t*>(block.src),
                       *const high = reinterpret_cast<const uint16_t*>(block.src + block.src_pitch);

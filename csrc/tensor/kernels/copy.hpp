@@ -10,7 +10,7 @@
 namespace stridewise::impl {
 
 /// `rows` rows of `length` elements. Pitches are in bytes.
-struct Block {
+struct CopyBlock {
   std::byte* dst;
   const std::byte* src;
   int64_t rows;
@@ -35,27 +35,27 @@ struct Affine {
 
 struct CopyKernels {
   /// The elements are bytes.
-  void (*move)(const Block&);
+  void (*move)(const CopyBlock&);
   /// The same, inverting the bits that are set in a mask, which repeats.
-  void (*flip_bits)(const Block&, uint64_t mask);
+  void (*flip_bits)(const CopyBlock&, uint64_t mask);
   /// The same, for rows of at least 16 bytes. `src` is the lowest address of its row.
-  void (*mirror)(const Block&, const Mirror&);
+  void (*mirror)(const CopyBlock&, const Mirror&);
   /// One of the two types is f32, or both need f64, or bytes become s16.
-  void (*convert)(const Block&, data_type to, data_type from);
+  void (*convert)(const CopyBlock&, data_type to, data_type from);
   /// From f64 to f32, setting the last bit where others are lost. Rounding that again is as good as rounding
   /// once.
-  void (*round_to_odd)(const Block&);
+  void (*round_to_odd)(const CopyBlock&);
   /// Source row i becomes destination column i. Elements have 4 or 8 bytes.
-  void (*transpose)(const Block&, int element_bytes);
+  void (*transpose)(const CopyBlock&, int element_bytes);
   /// Rows of `length` packed pixels, of u8 or f32, become rows of f32 in planes that lie so many bytes apart.
-  void (*split)(const Block&, data_type from, int channels, int64_t plane_pitch, const Affine&);
+  void (*split)(const CopyBlock&, data_type from, int channels, int64_t plane_pitch, const Affine&);
   /// Elements within a row lie the given numbers of elements apart.
-  void (*restride)(const Block&, int element_bytes, int64_t dst_step, int64_t src_step);
+  void (*restride)(const CopyBlock&, int element_bytes, int64_t dst_step, int64_t src_step);
   /// Fills up rows of bytes with zeros, to whole 32-bit words. Rows touch in the destination. In the source
   /// they touch or overlap.
-  void (*pad_to_words)(const Block&);
+  void (*pad_to_words)(const CopyBlock&);
   /// Each two rows of 16-bit elements become one of 32-bit words. An odd last row is paired with zeros.
-  void (*pair_rows)(const Block&);
+  void (*pair_rows)(const CopyBlock&);
 };
 
 /// Up to this step, `restride` takes elements of 4 bytes a vector at a time.

@@ -11,7 +11,7 @@ using namespace simd;
 
 /// Stores function(a vector of `dst`, that of `src`) in `dst`.
 template <class T, class Lane>
-SW_INLINE void update(const Block block, auto&& function) {
+SW_INLINE void update(const CopyBlock block, auto&& function) {
   for (int64_t row = 0; row < block.rows; ++row) {
     auto* const own = reinterpret_cast<T*>(block.dst + row * block.dst_pitch);
     const auto* const other = reinterpret_cast<const T*>(block.src + row * block.src_pitch);
@@ -22,7 +22,7 @@ SW_INLINE void update(const Block block, auto&& function) {
 }
 
 template <class T, class Lane>
-void apply_alpha_as(const Block& block, int channels, bool divides) {
+void apply_alpha_as(const CopyBlock& block, int channels, bool divides) {
   using V = Vec<Lane>;
   const Ints index = lane_numbers<int32_t>() | (channels - 1);
   const auto is_alpha =
@@ -41,13 +41,13 @@ void apply_alpha_as(const Block& block, int channels, bool divides) {
   }
 }
 
-void apply_alpha(const Block& block, data_type type, int channels, bool divides) {
+void apply_alpha(const CopyBlock& block, data_type type, int channels, bool divides) {
   (type == data_type::u8    ? apply_alpha_as<uint8_t, float>
    : type == data_type::f32 ? apply_alpha_as<float, float>
                             : apply_alpha_as<double, double>)(block, channels, divides);
 }
 
-void round_away(const Block& block, double low, double high) {
+void round_away(const CopyBlock& block, double low, double high) {
   update<double, double>(block, [=](Doubles x, Doubles /*unused*/) SW_LAMBDA {
     const Doubles raised = max(x, -x) + 0.5, nearest = (raised + 0x1p52) - 0x1p52;
     const Doubles size = nearest > raised ? nearest - 1 : nearest;
