@@ -176,7 +176,7 @@ class Scatter : public Operation {
   }
 
   template <class T, class Label, class Offset>
-  void add_all(const ScatterTile& views, const Offset offset_of) const {
+  [[gnu::noinline]] void add_all(const ScatterTile& views, const Offset offset_of) const {
     const auto& [tile, outputs, sums, gradients, labels] = views;
     // The offset from the tile's start to the origin of the labels, and how that moves with the output.
     const bool is_planar = order_ == Order::channels_first;

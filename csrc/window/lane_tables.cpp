@@ -32,12 +32,9 @@ void for_each_lane(const Pass& pass, const Piece& piece, int64_t elements, const
   }
 }
 
-constexpr auto kSkipsNone = [](int64_t /*output*/) { return 0; };
-
-/// The weights, labels and divisors of every lane. An output's first tap is number skipped(output) of its
-/// chunk's.
-template <class Skipped>
-void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped& skipped) {
+/// The weights, labels and divisors of every lane. An output's first tap is number skipped[output] of its
+/// chunk's, or without that list number 0.
+void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const int32_t* skipped = nullptr) {
   const Table& table = piece.table;
   Chunks& chunks = piece.chunks;
   chunks.count = std::ssize(piece.chunk_list);
@@ -60,7 +57,7 @@ void fill_lanes(const Pass& pass, Piece& piece, int64_t elements, const Skipped&
         const int32_t *const counts = table.count.data(), *const weight_starts = table.weights_at.data();
         for_each_lane(pass, piece, elements,
                       [=, step = table.weight_step](int64_t c, int64_t lane, const Cursor& at) {
-                        W* to = weights + (c * taps + skipped(at.output)) * lanes + lane;
+                        W* to = weights + (c * taps + (skipped ? skipped[at.output] : 0)) * lanes + lane;
                         const double* from = own + weight_starts[at.output];
                         const int64_t count = counts[at.output];
                         if (std::is_same_v<W, float> && count == 2 && step == 1) [[likely]] {
@@ -210,7 +207,7 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
       if (words == 2) index[2 * lane] = 2 * offset, index[2 * lane + 1] = 2 * offset + 1;
     }
   }
-  fill_lanes(pass, piece, elements, kSkipsNone);
+  fill_lanes(pass, piece, elements);
 }
 
 void prepare_shifts(const Pass& pass, Piece& piece) {
@@ -222,10 +219,12 @@ void prepare_shifts(const Pass& pass, Piece& piece) {
     const auto [begin, size] = outputs_with_tap(window, piece.outputs, t);
     mark(&piece.masks[t], taps, pass.lanes(), {begin * pass.inner, size * pass.inner});
   }
-  fill_lanes(pass, piece, elements, [&](int64_t o) {
-    const int64_t skipped = piece.table.count[o] > 0 ? piece.table.first[o] - start - o : 0;
-    return skipped == 0 ? 0 : skipped / window.step;
-  });
+  std::vector<int32_t> skipped(has_weights(pass) ? piece.outputs.size : 0);
+  for (int64_t o = 0; o < std::ssize(skipped); ++o) {
+    const int64_t distance = piece.table.count[o] > 0 ? piece.table.first[o] - start - o : 0;
+    if (distance != 0) skipped[o] = static_cast<int32_t>(distance / window.step);
+  }
+  fill_lanes(pass, piece, elements, skipped.data());
 }
 
 void prepare_flat(const Pass& pass, Piece& piece) {
@@ -251,7 +250,7 @@ void prepare_flat(const Pass& pass, Piece& piece) {
     for (int64_t at = begin * inner; at < elements; at += row)
       mark(&piece.masks[chunks.lines + t], per_chunk, lanes, {at, size * inner});
   }
-  with_weight_type(pass, [&]<class W>(W) {
+  const auto fill = [&]<class W>(W) {
     if (pass.divides()) {
       W* divisors = resized<W>(piece.lane_divisors, chunks.count * lanes);
       std::fill_n(divisors, chunks.count * lanes, 1);
@@ -278,11 +277,12 @@ void prepare_flat(const Pass& pass, Piece& piece) {
               static_cast<W>(rows.weight(y, t) * of_input[i]);
       }
     }
-  });
+  };
+  pass.signature.lanes == data_type::f64 ? fill(double{}) : fill(float{});
 }
 
 void prepare_ladder(const Pass& pass, Piece& piece) {
-  fill_lanes(pass, piece, list_whole_vectors(pass, piece, 1), kSkipsNone);
+  fill_lanes(pass, piece, list_whole_vectors(pass, piece, 1));
 }
 
 void prepare_spread(const Pass& pass, Piece& piece) {

@@ -71,10 +71,14 @@ std::byte* move_runs(std::byte* to, const std::byte* plane, std::span<const int6
     for (int64_t run = 0; run < part; ++run) {
       _Pragma("GCC unroll 4") for (int i = 0; i < kParts; ++i) move(run + i * part, Bytes, Bytes);
     }
-    // Unrolled 16 times, so that no load instruction has a stride that makes the hardware prefetch the
-    // skipped cache lines.
-    _Pragma("GCC unroll 16") for (int64_t run = kParts * part; run < runs.fixed_size_moves; ++run)
-        move(run, runs.length, Bytes);
+    // Unrolled so far, no load instruction has a stride that makes the hardware prefetch the skipped cache
+    // lines.
+    constexpr int kUnrolled = Prefetches || Bytes > 8 ? 4 : 16;
+    int64_t next = kParts * part;
+    for (; next + kUnrolled <= runs.fixed_size_moves; next += kUnrolled) {
+      _Pragma("GCC unroll 16") for (int i = 0; i < kUnrolled; ++i) move(next + i, runs.length, Bytes);
+    }
+    for (; next < runs.fixed_size_moves; ++next) move(next, runs.length, Bytes);
     for (int64_t run = runs.fixed_size_moves; run < count; ++run) move(run, runs.length, runs.length);
   }
   return to;

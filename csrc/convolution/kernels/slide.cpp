@@ -194,7 +194,8 @@ void slide_rows(const SlideArgs& slide) {
   constexpr int kStep = kLanes<SumOf<In>>;
   const VectorSteps steps = slide.vectors;
   // Even where masks exist, a masked load may compete with the FMAs for a port.
-  constexpr bool kAvoidsMasks = !kIsa.has_masks || (L == ThinLanes::channels && std::is_same_v<In, float>);
+  constexpr bool kAvoidsMasks =
+      !kIsa.has_masks || (L == ThinLanes::channels && std::is_same_v<In, float> && Stride == 1);
   int64_t least_shift = 0, most_shift = 0, prefetched = 0;
   for (int64_t l = 0; L == ThinLanes::pixels && l < slide.line_count; ++l) {
     least_shift = min<int64_t>(least_shift, slide.lines[l].shift);
@@ -239,7 +240,8 @@ void slide_rows(const SlideArgs& slide) {
 
 template <class T>
 void slide(const SlideArgs& arguments) {
-  with_constant<2>(arguments.stride, [&](auto stride) SW_LAMBDA {
+  // Only segments of several taps depend on the stride.
+  with_constant<(longest_segment(Isa::SW_ISA, 2) > 1 ? 2 : 1)>(arguments.stride, [&](auto stride) SW_LAMBDA {
     if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(Isa::SW_ISA)) {
       if (arguments.stored == data_type::s32)
         return slide_rows<int32_t, ThinLanes::groups, stride>(arguments);
