@@ -57,7 +57,7 @@ constexpr std::array<Price, kParts> kPrices{{
     // Taps of border regions; products; sums stored; weights laid out. AVX2 has no such kernel.
     {"byte_tiles", {{3.5, 1.45, 1.5, 4}, {}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
-    {"fft", {{1200, 4, 5.8, 7.1}, {1200, 4, 5.1, 11.4}}},
+    {"fft", {{1200, 4, 7.5, 8.5}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
     {"overlap", {{14, 9, 7.5, 0}, {14, 13.5, 10.5, 0}}},
 }};
@@ -67,7 +67,7 @@ using Counts = std::array<Work, kParts>;
 /// The cost of a byte of weights from L3, and from memory.
 constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
 /// The bytes of L3 that a core of a shared Zen 5 could count on.
-constexpr double kOwnShareOfCache = 10 << 20;
+constexpr double kOwnShareOfCache = 14 << 20;
 /// Clearing and transforming a vector of a weight gradient's planes, in units of a vector of outputs.
 constexpr double kFinishingInCache = 4.5, kFinishingInMemory = 8, kFinishingInNewPages = 16;
 /// For the thin kernels: storing a vector, and entering and leaving.
@@ -332,7 +332,7 @@ class WorkCounter {
       // A job holds only a few long rows, so a tall kernel spends much of its time on starting.
       // Vectors narrower than a cache line also fetch each line more than once.
       const bool revisits = traits(plan_.isa).vector_bytes < 64 && c_.out[2] >= 1024;
-      const double per_tap = axis != 1 ? 0.9 : revisits ? 4.5 : taps > 5 && c_.out[2] >= 256 ? 1.6 : 0.9;
+      const double per_tap = axis != 1 ? 0.9 : revisits ? 4.5 : taps > 5 && c_.out[2] >= 128 ? 1.8 : 0.9;
       // Along the width, rows go in pairs, and unless they are dilated often in fours.
       double start = (kCall + lines * taps) / (axis != 2 ? 1 : c_.step[1] > 1 ? 2.3 : 3);
       // Without padding, the first columns end no sum.
