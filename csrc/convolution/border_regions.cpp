@@ -8,8 +8,17 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int axis, int64_t start,
-                                    int64_t outputs, int64_t inputs) {
+/// Where tap 0 of a box's first output reads, counted from the start of `in_box`.
+int64_t first_position(const Correlation& c, int axis, const Box& box, const Box& in_box) {
+  return box.begin[kDepth + axis] * c.stride[axis] - c.pad[axis] - in_box.begin[kDepth + axis];
+}
+
+}  // namespace
+
+std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int axis, const Box& box,
+                                    const Box& in_box) {
+  const int64_t outputs = box.size[kDepth + axis], inputs = in_box.size[kDepth + axis];
+  int64_t start = first_position(c, axis, box, in_box);
   TapRange* ranges = scratch.take<TapRange>(std::min(outputs, 2 * c.kernel[axis] + 1));
   size_t count = 0;
   for (int64_t o = 0, first = c.kernel[axis], end = first, alike = 1; o < outputs;
@@ -25,16 +34,13 @@ std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int 
   return {ranges, count};
 }
 
-}  // namespace
-
 BorderRegions::BorderRegions(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box)
     : batch_(box.size[kBatch]),
       stride_(c.stride),
       rows_(scratch.take<GemmRow>(volume(box.size) / box.size[kChannel])) {
   for (int axis = 0; axis < 3; ++axis) {
-    const int at = kDepth + axis;
-    start_[axis] = box.begin[at] * c.stride[axis] - c.pad[axis] - in_box.begin[at];
-    ranges[axis] = list_tap_ranges(scratch, c, axis, start_[axis], box.size[at], in_box.size[at]);
+    start_[axis] = first_position(c, axis, box, in_box);
+    ranges[axis] = list_tap_ranges(scratch, c, axis, box, in_box);
   }
   const size_t count = ranges[0].size() * ranges[1].size() * ranges[2].size();
   all = {scratch.take<BorderRegion>(static_cast<int64_t>(count)), count};

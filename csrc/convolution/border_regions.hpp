@@ -15,6 +15,10 @@ struct TapRange {
   int64_t first_tap, end_tap;
 };
 
+/// Those of a box along one axis, in order. `in_box` is the part of the source that is there to read.
+std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int axis, const Box& box,
+                                    const Box& in_box);
+
 /// The pixels of a box that have one TapRange along each axis. The interior is one such region too.
 struct BorderRegion {
   std::array<TapRange, 3> ranges;

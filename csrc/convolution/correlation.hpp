@@ -57,6 +57,12 @@ inline bool is_sparse(const Correlation& c, int axis) {
   return c.kernel[axis] > 1 && c.step[axis] > (axis == 2 ? kWidestStep : kTallestStep);
 }
 
+/// Whether taps `step` pixels apart lie a multiple of `period` apart, in the unit of a pixel's `pitch`. At 2
+/// KiB they then share a few of L1's sets.
+constexpr bool taps_alias(int64_t step, int64_t pitch, int64_t period) {
+  return step % period * (pitch % period) % period == 0;
+}
+
 inline bool is_weight_gradient(const Problem& problem) {
   return problem.propagation == prop_kind::backward_weights ||
          problem.propagation == prop_kind::backward_bias;

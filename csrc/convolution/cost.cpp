@@ -408,7 +408,7 @@ class WorkCounter {
     constexpr double kSlowdownPerTap = 1.0 / 28, kMostSlowdown = 1.7, kCrowdedSlowdown = 0.45;
     constexpr int64_t kL1Ways = 12;
     const double vectors = group_vectors(), taps = taps_inside();
-    const bool taps_share_sets = c_.groups * element_bytes() % (kPage / 2) * c_.step[2] % (kPage / 2) == 0;
+    const bool taps_share_sets = taps_alias(c_.step[2], c_.groups * element_bytes(), kPage / 2);
     const bool is_crowded =
         (taps > kL1Ways && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
     const double slowdown = std::clamp(0.7 + taps * kSlowdownPerTap, 1.0, kMostSlowdown) +

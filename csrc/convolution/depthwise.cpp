@@ -1,6 +1,7 @@
 // Groups too small for the GEMM, with channels in the lanes.
 #include <span>
 
+#include "convolution/border_regions.hpp"
 #include "convolution/by_pixel.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/thin.hpp"
@@ -94,7 +95,9 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const auto kernel = for_arithmetic(slide_kernels(task.plan.isa), task.plan);
   // The lines of a plane of outputs, by height first, so that those of each row are a stretch of them.
   ThinLine* const lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * words);
-  int64_t lines_per_tap = 0, first_tap = 0, end_tap = 0;
+  const std::span<const TapRange> heights = list_tap_ranges(scratch, c, 1, box, in_box);
+  const TapRange* height = nullptr;
+  int64_t lines_per_tap = 0;
   for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
     if (at[2] == 0) {
       int64_t count = 0;
@@ -107,13 +110,12 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
             ((tap[1] * c.kernel[1] + tap[0]) * words + tap[2]) * c.kernel[2] * task.layout.lanes,
             static_cast<int32_t>(tap[2])};
       });
-      lines_per_tap = count / c.kernel[1], first_tap = end_tap = c.kernel[1];
+      lines_per_tap = count / c.kernel[1], height = heights.data();
     }
     const int64_t top = padded.begin[kHeight] - in_box.begin[kHeight] + at[2] * c.stride[1];
-    while (first_tap > 0 && top + (first_tap - 1) * c.step[1] >= 0) --first_tap;
-    while (end_tap > 0 && top + (end_tap - 1) * c.step[1] >= in_box.size[kHeight]) --end_tap;
-    slide.lines = lines + first_tap * lines_per_tap;
-    slide.line_count = std::max<int64_t>(end_tap - first_tap, 0) * lines_per_tap;
+    if (at[2] == height->begin + height->size) ++height;
+    slide.lines = lines + height->first_tap * lines_per_tap;
+    slide.line_count = std::max<int64_t>(height->end_tap - height->first_tap, 0) * lines_per_tap;
     const Index row{at[0], 0, at[1], at[2]};
     slide.src = source.at({at[0], 0, 0, top});
     slide.dst = target.view.at(row);

@@ -107,8 +107,7 @@ bool has_crowded_taps(const Problem& problem, const Correlation& c, const Plan& 
       problem.output().type != data_type::f32 || source.blocked() || order_of(source) != Order::channels_last)
     return false;
   const int64_t crowding_floats = c.taps() >= 64 ? 256 : 512;
-  return c.taps() >= 25 &&
-         c.groups % crowding_floats * (problem.tap_step[2] % crowding_floats) % crowding_floats == 0;
+  return c.taps() >= 25 && taps_alias(problem.tap_step[2], c.groups, crowding_floats);
 }
 
 /// Calls offer(plan, penalty) for each setting of a scheme. The penalty ranks them as timings on Zen 4 did.

@@ -46,8 +46,7 @@ bool decimates_rows(const Correlation& c, const Plan& plan) {
 
 bool has_crowded_walks(const Correlation& c, int64_t pitch, data_type type) {
   constexpr int64_t kHalfPage = 2048 / sizeof(float);
-  return type == data_type::f32 && c.step[2] > 1 &&
-         c.step[2] % kHalfPage * (pitch % kHalfPage) % kHalfPage == 0;
+  return type == data_type::f32 && c.step[2] > 1 && taps_alias(c.step[2], pitch, kHalfPage);
 }
 
 RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, WalkAxis source, WalkAxis result) {
