@@ -85,7 +85,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass&, const Piece& piece) {
-           return piece.most_taps > kMostStreams ? kPartialSumBytes : 0;
+           return piece.most_taps > kMostCrowdedRows ? kPartialSumBytes : 0;
          }},
     {.id = KernelId::pixels,
      .name = "pixels",

@@ -674,3 +674,11 @@ def test_the_zero_of_a_separable_filter_meets_nan_under_every_plan():
     x[..., 4, 16] = np.nan
     job = run.filter_separably.job(x, [[1, 2, 1], [-1, 0, 1]], layout=LAST)
     Sweep().check(job, lambda y: assert_close(np.isnan(y).sum(axis=(0, 2, 3)), np.full(3, 9)))
+
+
+@pytest.mark.parametrize("rows", [12, 13, 16, 49])
+@pytest.mark.parametrize("method", ["max", "avg_include_padding"])
+def test_rows_that_share_their_cache_sets_are_pooled_in_blocks(method, rows):
+    sweep, x = plans_named("rows"), sprinkled(noise((2, 512, 2 * rows + 3)), [np.nan], 0.001)
+    verify.pool(x, method, rows, stride=rows - 2, padding=2, layout=LAST, sweep=sweep)
+    sweep.assert_ran({"rows"})

@@ -121,8 +121,12 @@ template <class R>
       // whose many accumulators are costly to spill.
       const bool is_near = (R::kFixedPoint || (sizeof *src >= 4 && ahead.src == 0)) &&
                            count * length <= kLargestNearWindow / int64_t{sizeof *src};
-      if (count > kMostStreams && !is_near && (ahead.src != 0 || taps.outputs == 1) &&
-          length > 4 * R::kGroup * R::kStep) [[unlikely]] {
+      const bool streams = count > kMostStreams && !is_near && (ahead.src != 0 || taps.outputs == 1);
+      // Such rows share their cache sets, and evict the lines that the hardware fetched for a narrow group's
+      // successor.
+      const bool crowds = kBytes < 64 && !R::kFixedPoint && count > kMostCrowdedRows &&
+                          taps.tap_stride * sizeof *src % 2048 == 0;
+      if ((streams || crowds) && length > 4 * R::kGroup * R::kStep) [[unlikely]] {
         in_blocks<R>(args, AcrossWriter<R>(writer), o++, src, dst);
         continue;
       }
