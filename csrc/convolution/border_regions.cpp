@@ -16,31 +16,35 @@ int64_t first_position(const Correlation& c, int axis, const Box& box, const Box
 }  // namespace
 
 std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int axis, const Box& box,
-                                    const Box& in_box) {
+                                    const Box& in_box, int64_t longest) {
   const int64_t outputs = box.size[kDepth + axis], inputs = in_box.size[kDepth + axis];
   int64_t start = first_position(c, axis, box, in_box);
-  TapRange* ranges = scratch.take<TapRange>(std::min(outputs, 2 * c.kernel[axis] + 1));
+  TapRange* ranges = scratch.take<TapRange>(std::min(outputs, 2 * c.kernel[axis] + 1 + outputs / longest));
   size_t count = 0;
   for (int64_t o = 0, first = c.kernel[axis], end = first, alike = 1; o < outputs;
        o += alike, start += alike * c.stride[axis]) {
     while (first > 0 && start + (first - 1) * c.step[axis] >= 0) --first;
     while (end > 0 && start + (end - 1) * c.step[axis] >= inputs) --end;
-    if (count == 0 || ranges[count - 1].first_tap != first || ranges[count - 1].end_tap != end)
+    if (count == 0 || ranges[count - 1].first_tap != first || ranges[count - 1].end_tap != end ||
+        ranges[count - 1].size == longest)
       ranges[count++] = {o, 0, first, end};
     const bool is_whole = first == 0 && end == c.kernel[axis];
-    alike = is_whole ? std::min((inputs - c.extent(axis) - start) / c.stride[axis] + 1, outputs - o) : 1;
+    alike = is_whole
+                ? std::min({(inputs - c.extent(axis) - start) / c.stride[axis] + 1, outputs - o, longest})
+                : 1;
     ranges[count - 1].size += alike;
   }
   return {ranges, count};
 }
 
-BorderRegions::BorderRegions(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box)
+BorderRegions::BorderRegions(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box,
+                             int64_t tallest)
     : batch_(box.size[kBatch]),
       stride_(c.stride),
       rows_(scratch.take<GemmRow>(volume(box.size) / box.size[kChannel])) {
   for (int axis = 0; axis < 3; ++axis) {
     start_[axis] = first_position(c, axis, box, in_box);
-    ranges[axis] = list_tap_ranges(scratch, c, axis, box, in_box);
+    ranges[axis] = list_tap_ranges(scratch, c, axis, box, in_box, axis == 1 ? tallest : INT32_MAX);
   }
   const size_t count = ranges[0].size() * ranges[1].size() * ranges[2].size();
   all = {scratch.take<BorderRegion>(static_cast<int64_t>(count)), count};

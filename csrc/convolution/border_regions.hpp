@@ -15,9 +15,10 @@ struct TapRange {
   int64_t first_tap, end_tap;
 };
 
-/// Those of a box along one axis, in order. `in_box` is the part of the source that is there to read.
+/// Those of a box along one axis, in order, of up to `longest` outputs each. `in_box` is the part of the
+/// source that is there to read.
 std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int axis, const Box& box,
-                                    const Box& in_box);
+                                    const Box& in_box, int64_t longest = INT32_MAX);
 
 /// The pixels of a box that have one TapRange along each axis. The interior is one such region too.
 struct BorderRegion {
@@ -28,8 +29,9 @@ struct BorderRegion {
 
 struct BorderRegions {
   BorderRegions() = default;
-  /// `in_box` is the part of the source that is there to read.
-  BorderRegions(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box);
+  /// `in_box` is the part of the source that is there to read. No region has more than `tallest` rows.
+  BorderRegions(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box,
+                int64_t tallest = INT32_MAX);
 
   /// Fills the indirection table: a GemmRow for each pixel of each region. The view starts where `in_box`
   /// does.

@@ -12,11 +12,6 @@ inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const 
          c.outputs == 1 && !is_weight_gradient(problem);
 }
 
-/// Whether pixels of floats get masks of their taps. Otherwise they are grouped into border regions.
-inline bool masks_taps(const Correlation& c) {
-  return c.kernel[0] == 1 && std::max(c.kernel[1], c.kernel[2]) <= kMostMaskedTaps;
-}
-
 /// How many neighbouring pixels of bytes `by_pixel` treats as one wide pixel, so that they fill at least 7/8
 /// of their vectors.
 inline int64_t joined_pixels(const Correlation& c) {

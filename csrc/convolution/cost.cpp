@@ -413,8 +413,7 @@ class WorkCounter {
         (taps > kL1Ways && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
     const double slowdown = std::clamp(0.7 + taps * kSlowdownPerTap, 1.0, kMostSlowdown) +
                             (is_crowded && c_.stride[2] == 1 ? kCrowdedSlowdown : 0);
-    const double listed =
-        masks_taps(c_) ? real(c_.taps()) : border_regions() * taps * (1 + real(c_.groups) / real(4 * lanes_));
+    const double listed = real(c_.taps());
     add(kByPixel, {listed, slowdown * vectors * taps, vectors, element_bytes() < 4 ? vectors * taps : 0});
   }
 

@@ -1,9 +1,13 @@
 #include "convolution/output_writer.hpp"
 
+#include "convolution/kernels/quantise.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
+
+/// Fewer leave the vectors of `quantise` empty, which costs more than a pass for each step.
+constexpr int64_t kFewestQuantisedChannels = 8;
 
 const void* advanced(const void* data, int64_t bytes) {
   return data ? static_cast<const std::byte*>(data) + bytes : nullptr;
@@ -13,7 +17,11 @@ const void* advanced(const void* data, int64_t bytes) {
 
 OutputWriter::OutputWriter(Epilogue epilogue, const Index& size, data_type sum, int lane_axis,
                            const std::byte* bias, bool narrows)
-    : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis), is_fused_(fuse(size, narrows)) {
+    : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis) {
+  const bool has_bytes = size_of(epilogue_.dst.type) == 1 && size_of(sum) == 4 && lane_axis == kChannel &&
+                         size[kChannel] >= kFewestQuantisedChannels;
+  is_fused_ = fuse(size, narrows || has_bytes);
+  if (is_fused_ && has_bytes && !narrows) quantising_ = fused_, is_fused_ = false;
   if (!is_fused_) fused_ = {};
   fused_.bias = bias;
 }
@@ -82,6 +90,7 @@ OutputWriter::OpenBox OutputWriter::open(Scratch& scratch, const Box& box) const
 
 void OutputWriter::close(const OpenBox& target) const {
   if (is_fused_) return;
+  if (quantising_.scales) return quantise(target.box, target.view);
   const data_type type = needs_f64(epilogue_.dst.type) ? data_type::f64 : data_type::f32;
   // Exact sums of integers may come in f32, which would round what is added to them.
   const bool widens = sum_ == data_type::f32 && type == data_type::f64 && !epilogue_.steps.empty();
@@ -91,6 +100,19 @@ void OutputWriter::close(const OpenBox& target) const {
                                 lane_axis_ == kChannel ? Order::channels_last : Order::channels_first);
   copy(epilogue_.isa, values, target.view, target.box.size);
   epilogue_.write(target.box, values);
+}
+
+void OutputWriter::quantise(const Box& box, const View& sums) const {
+  const View dst = epilogue_.dst.from(box.begin);
+  FusedEpilogue fused = quantising_;
+  fused.scales += box.begin[kChannel], fused.shifts += box.begin[kChannel];
+  for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
+    const Index row{at[0], 0, at[1], at[2]};
+    quantise_kernels(epilogue_.isa)
+        .run({dst.at(row), sums.at(row), box.size[kWidth], box.size[kChannel], dst.strides[kWidth],
+              4 * sums.strides[kWidth]},
+             sum_, fused);
+  });
 }
 
 void OutputWriter::write(const Box& box, const View& sums) const {

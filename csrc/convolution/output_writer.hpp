@@ -41,13 +41,16 @@ class OutputWriter {
 
  private:
   bool fuse(const Index& size, bool narrows);
+  void quantise(const Box& box, const View& sums) const;
   [[nodiscard]] View bias() const;
 
   Epilogue epilogue_;
   data_type sum_;
   int lane_axis_;
   FusedEpilogue fused_{};
-  bool is_fused_;
+  /// Has scales if the post-ops could be fused, but the kernels cannot store bytes. One pass then does all.
+  FusedEpilogue quantising_{};
+  bool is_fused_ = false;
 };
 
 /// For one block of a long K. Later blocks add to the partial sums in `dst`, and only the last one clamps.

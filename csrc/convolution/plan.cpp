@@ -103,9 +103,12 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
 /// Whether sliding reads each pixel so often, and from so few of L1's sets, that a compact copy may pay.
 bool has_crowded_taps(const Problem& problem, const Correlation& c, const Plan& plan) {
   const TensorDesc& source = problem.input();
-  if (!can_go_by_pixel(problem, c, plan) || source.type != data_type::f32 ||
-      problem.output().type != data_type::f32 || source.blocked() || order_of(source) != Order::channels_last)
+  const bool is_f32 = source.type == data_type::f32 && problem.output().type == data_type::f32;
+  if (!can_go_by_pixel(problem, c, plan) || (!is_f32 && slides_on_narrow_types(plan.isa)) ||
+      source.blocked() || order_of(source) != Order::channels_last)
     return false;
+  // Other types are copied anyway.
+  if (!is_f32) return c.groups > 128;
   const int64_t crowding_floats = c.taps() >= 64 ? 256 : 512;
   return c.taps() >= 25 && taps_alias(problem.tap_step[2], c.groups, crowding_floats);
 }
@@ -150,10 +153,11 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       sizes({128, 512}, cpu.l2_bytes / 2);
       plan.stages = false;
     }
-    if (can_go_by_pixel(problem, c, plan) && (is_float(problem.weights.type) || cpu.vnni)) {
+    if (can_go_by_pixel(problem, c, plan)) {
       plan.by_pixel = true;
-      plan.u8s8_dot = problem.weights.type == data_type::s8 && size_of(problem.output().type) == 1 &&
-                      c.padding == padding_mode::zeros && order_of(problem.src) == Order::channels_last &&
+      plan.u8s8_dot = cpu.vnni && problem.weights.type == data_type::s8 &&
+                      size_of(problem.output().type) == 1 && c.padding == padding_mode::zeros &&
+                      order_of(problem.src) == Order::channels_last &&
                       order_of(problem.dst) == Order::channels_last;
       sizes({128, 512}, cpu.l2_bytes / 2);
       plan.by_pixel = false;

@@ -5,19 +5,24 @@
 
 namespace stridewise::impl::convolution {
 
-/// Some taps along one axis, and the distance between two: in bytes of the source, and in elements of the
-/// weights of a vector of channels. The kernel adds those up, since on a Zen 5 one scalar load among its
-/// vector loads would slow them by a third.
-struct TapAxis {
-  int64_t count, src, weights;
+/// The distance between two taps along one axis: in bytes of the source, and in elements of the weights of a
+/// vector of channels. The kernel adds those up, since on a Zen 5 one scalar load among its vector loads
+/// would slow them by a third.
+struct TapStep {
+  int64_t src, weights;
 };
 
-/// The columns and lines of a 2-D kernel that a pixel has inside the source: bit 4 * i for the i-th. A tile
-/// keeps those of its other pixels in the bits between.
-struct TapMask {
-  uint64_t columns, lines;
+/// Pixels that have the same taps inside the source.
+struct PixelRun {
+  const GemmRow* rows;
+  int64_t row_count, channels;
+  /// How many taps there are along each axis. If there are none at all, `planes` is 0.
+  int64_t planes, lines, columns;
+  /// From tap 0 to the first of them, from past a line's end to the next line, and likewise for a plane.
+  TapStep first, to_line, to_plane;
 };
-inline constexpr int kMaskBitsPerTap = 4, kMostMaskedTaps = 64 / kMaskBitsPerTap;
+
+inline constexpr int64_t kPixelsInTile = 4;
 
 struct ByPixelArgs {
   const std::byte* src;
@@ -26,18 +31,17 @@ struct ByPixelArgs {
   /// Of the source: f32, or where `slides_on_narrow_types` also bf16 or f16, and the destination has the
   /// same. With AVX-512's VNNI, each may be u8 or s8.
   data_type type;
-  const GemmRow* rows;
-  int64_t row_count;
-  /// For floats: one for each row, or null if all rows have all taps.
-  const TapMask* masks;
-  TapAxis planes, lines, columns;
-  /// Where the first tap lies.
-  int64_t first_src, first_weights;
+  /// The rows of each run follow those of the one before.
+  const PixelRun* runs;
+  int64_t run_count;
+  /// In bytes, from one tap of a line to the next.
+  int64_t column;
   int64_t channels, weights_per_vector;
   FusedEpilogue fused;
-  /// Source offsets of the taps that no earlier pixel has read, to prefetch for later pixels. A count of 0
-  /// turns prefetching off.
-  int64_t new_taps[8];
+  /// The rows before `last_prefetching`, which may be null, prefetch for those `rows_ahead` further on: at
+  /// the source offsets of the taps that no earlier pixel has read.
+  const GemmRow* last_prefetching;
+  int64_t rows_ahead, new_taps[8];
   int new_tap_count;
   /// For bytes: one zero point for each channel or null, and scratch for each 64 channels.
   const int32_t* zero_points;
@@ -56,17 +60,6 @@ struct ByPixelKernel {
   /// Comes before any `run` on bytes, which may then take `joined` neighbouring pixels for a single one.
   void (*fill_byte_blocks)(const ByPixelArgs&, int64_t joined);
 };
-
-/// Calls visit(src, weights) with the offsets of the first tap of each line.
-[[gnu::always_inline]] inline void for_each_line(const ByPixelArgs& args, auto&& visit) {
-  const TapAxis lines = args.lines;
-  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
-    int64_t src = args.first_src + plane * args.planes.src,
-            weights = args.first_weights + plane * args.planes.weights;
-    for (int64_t left = lines.count; left > 0; --left, src += lines.src, weights += lines.weights)
-      visit(src, weights);
-  }
-}
 
 SW_DECLARE_KERNELS(ByPixelKernel, by_pixel_kernels)
 

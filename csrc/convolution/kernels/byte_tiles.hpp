@@ -5,7 +5,7 @@
 //   weights     0 w1  0  0 |  0 w5  0  0     -> sums[1] = c1 * w1 | c5 * w5
 #pragma once
 
-#include "convolution/kernels/by_pixel.hpp"
+#include "convolution/kernels/pixel_taps.hpp"
 #include "convolution/kernels/store.hpp"
 
 namespace stridewise::impl::convolution {
@@ -35,21 +35,18 @@ SW_INLINE Ints sign_bits(const ByPixelArgs& args) {
 
 /// Adds all taps of some pixels. read(pixel, offset) gives unsigned bytes.
 template <int Pixels>
-SW_INLINE void add_byte_taps(const ByPixelArgs& args, ByteBlock& block, Ints (&sums)[Pixels][4],
-                             auto&& read) {
-  const TapAxis columns = args.columns;
-  for_each_line(args, [&](int64_t src, int64_t at) SW_LAMBDA {
-    for (const int64_t end = at + columns.count * kLanes<float>; at != end;
-         at += kLanes<float>, src += columns.src) {
-      const Ints weights = load(block.weights(at));
-      Ints w[4];
-      SW_UNROLL for (int v = 0; v < 4; ++v) w[v] = weights & static_cast<int32_t>(255U << 8 * v);
-      SW_UNROLL for (int p = 0; p < Pixels; ++p) {
-        const Ints x = read(p, src);
-        SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = add_u8s8_dot(sums[p][v], x, w[v]);
-      }
+SW_INLINE void add_byte_taps(const ByPixelArgs& args, const PixelRun& run, ByteBlock& block,
+                             Ints (&sums)[Pixels][4], auto&& read) {
+  const auto add = [&](int64_t src, const int32_t* of_tap) SW_LAMBDA {
+    const Ints weights = load(of_tap);
+    Ints w[4];
+    SW_UNROLL for (int v = 0; v < 4; ++v) w[v] = weights & static_cast<int32_t>(255U << 8 * v);
+    SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+      const Ints x = read(p, src);
+      SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = add_u8s8_dot(sums[p][v], x, w[v]);
     }
-  });
+  };
+  for_each_tap(args, run, run.first.src, block.weights(run.first.weights), add);
 }
 
 /// Element 4 * l + v of four vectors goes to lane l of out[v].
@@ -97,20 +94,21 @@ inline void fill_byte_blocks(const ByPixelArgs& args, int64_t joined) {
   }
 }
 
-SW_INLINE void start_byte_sums(const auto& args) {
+SW_INLINE void start_byte_sums(const ByPixelArgs& args, const auto& run) {
   if (!args.zero_points && args.type == data_type::u8) return;
-  for (int64_t channel = 0; channel < args.channels; channel += kBytes) {
+  for (int64_t channel = 0; channel < run.channels; channel += kBytes) {
     ByteBlock& block = ByteBlock::of(args, channel);
     Ints shares[1][4]{};
-    add_byte_taps(args, block, shares, [&](int, int64_t) SW_LAMBDA { return block.zero_points; });
+    add_byte_taps(args, run, block, shares, [&](int, int64_t) SW_LAMBDA { return block.zero_points; });
     SW_UNROLL for (int v = 0; v < 4; ++v) block.starts[v] = -shares[0][v];
   }
 }
 
 template <int Pixels>
-SW_INLINE void sum_byte_tile(const ByPixelArgs& args, const GemmRow* rows, int64_t channel) {
+SW_INLINE void sum_byte_tile(const ByPixelArgs& args, const PixelRun& run, const GemmRow* rows,
+                             int64_t channel) {
   ByteBlock& block = ByteBlock::of(args, channel);
-  const Part part = lanes_of<uint8_t>(args.channels - channel);
+  const Part part = lanes_of<uint8_t>(run.channels - channel);
   const Ints signs = sign_bits(args);
   Ints sums[Pixels][4];
   const uint8_t* pixels[Pixels];
@@ -118,7 +116,7 @@ SW_INLINE void sum_byte_tile(const ByPixelArgs& args, const GemmRow* rows, int64
     pixels[p] = opaque(reinterpret_cast<const uint8_t*>(args.src) + rows[p].src + channel);
     SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = block.starts[v];
   }
-  add_byte_taps(args, block, sums, [&](int p, int64_t src) SW_LAMBDA {
+  add_byte_taps(args, run, block, sums, [&](int p, int64_t src) SW_LAMBDA {
     return bits_as<Ints>(load(pixels[p] + src, part)) ^ signs;
   });
   const Floats low = splat(args.fused.low), high = splat(args.fused.high);
