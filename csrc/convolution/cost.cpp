@@ -52,8 +52,8 @@ constexpr std::array<Price, kParts> kPrices{{
     // Vectors that conflict in a few cache sets: sliding, rolling; vectors loaded with gaps: rolling,
     // sliding.
     {"crowding", {{9.5, 20, 8.5, 5}, {14, 26, 11, 4}}},
-    // Taps listed, with their weights; vectors loaded; vectors stored; vectors widened.
-    {"by_pixel", {{30, 2.2, 7.5, 0.3}, {14, 3.6, 2, 0}}},
+    // Vectors that conflict within a tile; vectors loaded; vectors stored; vectors widened.
+    {"by_pixel", {{0.2, 2.4, 6, 0.3}, {4, 3.2, 2, 0}}},
     // Taps of border regions; products; sums stored; weights laid out. AVX2 has no such kernel.
     {"byte_tiles", {{3.5, 1.45, 1.5, 4}, {}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
@@ -372,7 +372,15 @@ class WorkCounter {
     const double cycles = depthwise_work();
     add_thin(cycles);
     const TensorDesc& source = problem_.input();
-    if (!can_go_by_pixel(problem_, c_, plan_) || !is_float(problem_.weights.type) || source.blocked()) return;
+    // Bytes that are not widened in scratch have pixels too narrow to crowd the cache.
+    const bool reads_floats = is_float(problem_.weights.type) || (!plan_.rolls && element_bytes() == 4);
+    if (!can_go_by_pixel(problem_, c_, plan_) || source.blocked()) return;
+    // Without masks, each set of outputs takes longer to start, and longer still in bytes.
+    constexpr double kSetStart = 55, kByteSetStart = 100;
+    if (plan_.rolls && !traits(plan_.isa).has_masks)
+      add_thin((reads_floats ? kSetStart : kByteSetStart) * group_vectors() * real(c_.step[2]) /
+               real(c_.out[2]));
+    if (!reads_floats) return;
     if (size_of(source.type) == 2 && order_of(source) == Order::channels_last) {
       // What 16-bit floats added on a Zen 5: a share of the cycles for widening, and cycles to start a row.
       constexpr double kRollingShare = 0.25, kSlidingShare = 0.1, kRowStart = 50;
@@ -413,8 +421,11 @@ class WorkCounter {
         (taps > kL1Ways && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
     const double slowdown = std::clamp(0.7 + taps * kSlowdownPerTap, 1.0, kMostSlowdown) +
                             (is_crowded && c_.stride[2] == 1 ? kCrowdedSlowdown : 0);
-    const double listed = real(c_.taps());
-    add(kByPixel, {listed, slowdown * vectors * taps, vectors, element_bytes() < 4 ? vectors * taps : 0});
+    const int64_t pitch = c_.groups % kPage * element_bytes();
+    const double conflicts =
+        pitch % (kPage / 2) == 0 && c_.stride[2] == 1 ? real(std::gcd(pitch, kPage)) / kPage : 0;
+    add(kByPixel, {conflicts * vectors * taps, slowdown * vectors * taps, vectors,
+                   element_bytes() < 4 ? vectors * taps : 0});
   }
 
   /// `slide` and `roll` walk from pixel to pixel with one vector of channels, and so may use few of L1's
