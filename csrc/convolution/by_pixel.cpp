@@ -36,15 +36,9 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
     const TapStep first = depth.first_tap * plane + height.first_tap * line + width.first_tap * column;
     const int64_t planes = lines > 0 && columns > 0 ? depth.end_tap - depth.first_tap : 0;
     const int64_t count = joined > 1 ? join_rows(rows, region, together) : region.row_count;
-    runs[args.run_count++] = {rows,
-                              count,
-                              args.channels * together,
-                              planes,
-                              lines,
-                              columns,
-                              first,
-                              line + -columns * column,
-                              plane + -lines * line};
+    const TapStep to_line = line + -columns * column, to_plane = plane + -lines * line;
+    const int64_t channels = args.channels * together;
+    runs[args.run_count++] = {rows, count, channels, planes, lines, columns, first, to_line, to_plane};
     rows += count;
   }
   // Narrow pixels are prefetched further ahead.
@@ -54,23 +48,31 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
                               : first_row;
 }
 
-/// Neighbours share their taps' pixels but lie in different regions, so a region of floats spans only so many
-/// bytes of the source: of whole images, or else of rows.
-constexpr int64_t kImagesAtOnce = 32 << 10, kRowsAtOnce = 12 << 10;
-
-int64_t images_at_once(const Box& in_box, int64_t element_bytes) {
-  const int64_t images = in_box.size[kBatch],
-                bytes = std::max<int64_t>(volume(in_box.size), 1) * element_bytes;
-  return element_bytes == 1 ? images : balanced(images, std::max<int64_t>(kImagesAtOnce * images / bytes, 1));
+/// A slice's weights stay in L1 with its part of the source. It is whole tiles, and whole cache lines.
+int64_t channels_in_slice(const Correlation& c, Isa isa) {
+  constexpr int64_t kWeightsAtOnce = 2560;
+  const int64_t unit = 16 * int64_t{vectors_in_tile(isa)};
+  return std::max<int64_t>(kWeightsAtOnce / c.taps() / unit, 1) * unit;
 }
 
-/// But enough for the region at the left edge to fill whole tiles.
+/// Neighbours share their taps' pixels but lie in different regions, so a region of floats spans only so many
+/// bytes of the source: of whole images in one slice, or else of rows.
+constexpr int64_t kImagesAtOnce = 64 << 10, kRowsAtOnce = 12 << 10;
+
+int64_t images_at_once(const Box& in_box, int64_t slice_bytes) {
+  const int64_t images = in_box.size[kBatch], pixels = volume(in_box.size) / in_box.size[kChannel];
+  return balanced(images,
+                  std::max<int64_t>(kImagesAtOnce * images / std::max<int64_t>(pixels * slice_bytes, 1), 1));
+}
+
+/// Enough for the region at the left edge to fill whole tiles, unless pixels use only a few of L1's sets.
 int64_t rows_at_once(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box,
-                     int64_t element_bytes) {
-  if (element_bytes == 1 || in_box.size[kDepth] > 1) return INT32_MAX;
-  const int64_t bytes = std::max<int64_t>(in_box.size[kWidth], 1) * in_box.size[kChannel] * element_bytes;
+                     int64_t pixel_bytes) {
+  if (in_box.size[kDepth] > 1) return INT32_MAX;
+  if (pixel_bytes % 1024 == 0) return 1;
   const int64_t edge = list_tap_ranges(scratch, c, 2, box, in_box).front().size;
-  return std::max(kRowsAtOnce / bytes, kPixelsInTile / std::gcd(kPixelsInTile, edge));
+  return std::max(kRowsAtOnce / std::max(in_box.size[kWidth] * pixel_bytes, pixel_bytes),
+                  kPixelsInTile / std::gcd(kPixelsInTile, edge));
 }
 
 }  // namespace
@@ -100,19 +102,25 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   const bool adjoin = box.size[kChannel] == c.groups && source.strides[kWidth] == c.groups &&
                       target.view.strides[kWidth] == c.groups;
   const int64_t joined = element_bytes == 1 && adjoin ? joined_pixels(c) : 1;
+  // Bytes gain more from reading memory in order than from blocking, and take long to start a region.
+  int64_t images = box.size[kBatch], rows = INT32_MAX;
+  args.slice = args.channels;
   if (element_bytes == 1) {
     args.zero_points = zero_points_for(task, writer, in_box);
     args.byte_blocks = scratch.take_bytes(ceil_div(joined * args.channels, kByteBlockChannels) *
                                           byte_block_bytes(args.weights_per_vector));
     kernel.fill_byte_blocks(args, joined);
+  } else {
+    args.slice = std::min(channels_in_slice(c, task.plan.isa), args.channels);
+    images = images_at_once(in_box, args.slice * element_bytes);
+    rows = rows_at_once(scratch, c, box, in_box, args.channels * element_bytes);
   }
   // The same runs serve each group of images, but a last one that is smaller.
-  const int64_t at_once = images_at_once(in_box, element_bytes);
-  for (int64_t first = 0; first < box.size[kBatch]; first += at_once) {
-    Box images = box;
-    images.size[kBatch] = std::min(at_once, box.size[kBatch] - first);
-    if (first == 0 || images.size[kBatch] < at_once) {
-      BorderRegions regions(scratch, c, images, in_box, rows_at_once(scratch, c, box, in_box, element_bytes));
+  for (int64_t first = 0; first < box.size[kBatch]; first += images) {
+    Box group = box;
+    group.size[kBatch] = std::min(images, box.size[kBatch] - first);
+    if (first == 0 || group.size[kBatch] < images) {
+      BorderRegions regions(scratch, c, group, in_box, rows);
       regions.list_rows(source, target.view.strides);
       list_runs(args, scratch, regions, steps, joined);
     }

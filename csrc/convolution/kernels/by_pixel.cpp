@@ -14,10 +14,7 @@ namespace {
 using namespace simd;
 
 constexpr int kStep = kLanes<float>, kPixels = kIsa.specialises ? kPixelsInTile : 2,
-              kVectors = kRegisters >= 32 ? 4 : 3;
-/// A slice of channels has about so many weights, which stay in L1 with their part of the source. Bytes are
-/// not sliced: their weights are smaller, and they gain more from reading memory in order.
-constexpr int64_t kWeightsAtOnce = 2560;
+              kVectors = vectors_in_tile(Isa::SW_ISA);
 
 /// The pixels that go together, and those whose memory they prefetch, if any.
 struct PixelTile {
@@ -114,16 +111,10 @@ template <class In, int Pixels>
 
 template <class In>
 void sum_all(const ByPixelArgs& args) {
-  // Whole tiles, and whole cache lines.
-  constexpr int64_t kUnit = kVectors * 16;
-  const int64_t weights = args.channels / kStep * args.weights_per_vector;
-  const int64_t slices =
-      sizeof(In) == 1 ? 1 : max<int64_t>((weights + kWeightsAtOnce / 2) / kWeightsAtOnce, 1);
-  const int64_t slice = (args.channels + slices * kUnit - 1) / (slices * kUnit) * kUnit;
-  for (int64_t channel = 0; channel < args.channels; channel += slice) {
+  for (int64_t channel = 0; channel < args.channels; channel += args.slice) {
     for (const PixelRun* run = args.runs; run != args.runs + args.run_count; ++run) {
       if constexpr (sizeof(In) == 1) start_byte_sums(args, *run);
-      const int64_t end = sizeof(In) == 1 ? run->channels : min(channel + slice, args.channels);
+      const int64_t end = sizeof(In) == 1 ? run->channels : min(channel + args.slice, args.channels);
       const GemmRow* rows = run->rows;
       if (run->row_count >= kPixels) rows = sum_tiles<In, kPixels>(args, *run, rows, channel, end);
       if (run->row_count % kPixels >= 2) rows = sum_tiles<In, 2>(args, *run, rows, channel, end);

@@ -23,6 +23,7 @@ struct PixelRun {
 };
 
 inline constexpr int64_t kPixelsInTile = 4;
+constexpr int vectors_in_tile(Isa isa) { return traits(isa).registers >= 32 ? 4 : 3; }
 
 struct ByPixelArgs {
   const std::byte* src;
@@ -37,6 +38,8 @@ struct ByPixelArgs {
   /// In bytes, from one tap of a line to the next.
   int64_t column;
   int64_t channels, weights_per_vector;
+  /// All runs go through so many channels before the next.
+  int64_t slice;
   FusedEpilogue fused;
   /// The rows before `last_prefetching`, which may be null, prefetch for those `rows_ahead` further on: at
   /// the source offsets of the taps that no earlier pixel has read.
