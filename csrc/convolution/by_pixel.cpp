@@ -48,30 +48,15 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
                               : first_row;
 }
 
-/// A slice's weights stay in L1 with its part of the source. It is whole tiles, and whole cache lines.
-int64_t channels_in_slice(const Correlation& c, Isa isa) {
-  constexpr int64_t kWeightsAtOnce = 2560;
-  const int64_t unit = 16 * int64_t{vectors_in_tile(isa)};
-  return std::max<int64_t>(kWeightsAtOnce / c.taps() / unit, 1) * unit;
-}
-
-/// Neighbours share their taps' pixels but lie in different regions, so a region of floats spans only so many
-/// bytes of the source: of whole images in one slice, or else of rows.
-constexpr int64_t kImagesAtOnce = 64 << 10, kRowsAtOnce = 12 << 10;
-
-int64_t images_at_once(const Box& in_box, int64_t slice_bytes) {
-  const int64_t images = in_box.size[kBatch], pixels = volume(in_box.size) / in_box.size[kChannel];
-  return balanced(images,
-                  std::max<int64_t>(kImagesAtOnce * images / std::max<int64_t>(pixels * slice_bytes, 1), 1));
-}
-
-/// Enough for the region at the left edge to fill whole tiles, unless pixels use only a few of L1's sets.
+/// As `images_at_once`. They are enough for the region at the left edge to fill whole tiles, unless pixels
+/// use only a few of L1's sets.
 int64_t rows_at_once(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box,
                      int64_t pixel_bytes) {
+  constexpr int64_t kBytesAtOnce = 12 << 10;
   if (in_box.size[kDepth] > 1) return INT32_MAX;
   if (pixel_bytes % 1024 == 0) return 1;
   const int64_t edge = list_tap_ranges(scratch, c, 2, box, in_box).front().size;
-  return std::max(kRowsAtOnce / std::max(in_box.size[kWidth] * pixel_bytes, pixel_bytes),
+  return std::max(kBytesAtOnce / std::max(in_box.size[kWidth] * pixel_bytes, pixel_bytes),
                   kPixelsInTile / std::gcd(kPixelsInTile, edge));
 }
 
@@ -111,8 +96,12 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
                                           byte_block_bytes(args.weights_per_vector));
     kernel.fill_byte_blocks(args, joined);
   } else {
-    args.slice = std::min(channels_in_slice(c, task.plan.isa), args.channels);
-    images = images_at_once(in_box, args.slice * element_bytes);
+    // Three narrow vectors end within a cache line, which these would lose before its other half is read.
+    const bool is_narrow = !traits(task.plan.isa).has_masks;
+    args.in_pairs = is_narrow && (args.new_tap_count > 0 || args.channels % 512 == 0);
+    args.slice = std::min(channels_in_slice(c, is_narrow && !args.in_pairs ? 48 : 64), args.channels);
+    images =
+        images_at_once(images, volume(in_box.size) / images / args.channels * args.slice * element_bytes);
     rows = rows_at_once(scratch, c, box, in_box, args.channels * element_bytes);
   }
   // The same runs serve each group of images, but a last one that is smaller.

@@ -1,6 +1,8 @@
 // Depthwise jobs that list their pixels and taps for the `by_pixel` kernel.
 #pragma once
 
+#include <bit>
+
 #include "convolution/job.hpp"
 #include "convolution/kernels/by_pixel.hpp"
 
@@ -10,6 +12,21 @@ namespace stridewise::impl::convolution {
 inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const Plan& plan) {
   return plan.scheme == Scheme::depthwise && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 &&
          c.outputs == 1 && !is_weight_gradient(problem);
+}
+
+/// The weights of a slice of floats stay in L1 with its part of the source. The `unit` is whole tiles, and
+/// whole cache lines.
+inline int64_t channels_in_slice(const Correlation& c, int64_t unit) {
+  constexpr int64_t kWeightsAtOnce = 2560;
+  return std::max<int64_t>(kWeightsAtOnce / c.taps() / unit, 1) * unit;
+}
+
+/// Neighbours share their taps' pixels but lie in different regions, so a region of floats spans only the
+/// images that stay in L1: a power of two, to fill its tiles. `bytes` are those of one image in one slice.
+inline int64_t images_at_once(int64_t images, int64_t bytes) {
+  constexpr int64_t kBytesAtOnce = 36 << 10;
+  const auto fit = static_cast<uint64_t>(kBytesAtOnce / std::clamp<int64_t>(bytes, 1, kBytesAtOnce));
+  return std::min(images, static_cast<int64_t>(std::bit_floor(fit)));
 }
 
 /// How many neighbouring pixels of bytes `by_pixel` treats as one wide pixel, so that they fill at least 7/8

@@ -52,8 +52,8 @@ constexpr std::array<Price, kParts> kPrices{{
     // Vectors that conflict in a few cache sets: sliding, rolling; vectors loaded with gaps: rolling,
     // sliding.
     {"crowding", {{9.5, 20, 8.5, 5}, {14, 26, 11, 4}}},
-    // Vectors that conflict within a tile; vectors loaded; vectors stored; vectors widened.
-    {"by_pixel", {{0.2, 2.4, 6, 0.3}, {4, 3.2, 2, 0}}},
+    // Vectors loaded from a few cache sets; vectors loaded; vectors stored; vectors widened.
+    {"by_pixel", {{1, 1.92, 6.2, 0.3}, {1.2, 2.55, 2, 0}}},
     // Taps of border regions; products; sums stored; weights laid out. AVX2 has no such kernel.
     {"byte_tiles", {{3.5, 1.45, 1.5, 4}, {}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
@@ -421,10 +421,14 @@ class WorkCounter {
         (taps > kL1Ways && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
     const double slowdown = std::clamp(0.7 + taps * kSlowdownPerTap, 1.0, kMostSlowdown) +
                             (is_crowded && c_.stride[2] == 1 ? kCrowdedSlowdown : 0);
-    const int64_t pitch = c_.groups % kPage * element_bytes();
-    const double conflicts =
-        pitch % (kPage / 2) == 0 && c_.stride[2] == 1 ? real(std::gcd(pitch, kPage)) / kPage : 0;
-    add(kByPixel, {conflicts * vectors * taps, slowdown * vectors * taps, vectors,
+    const int64_t pixels_in_l1 = kL1Ways * kPage / std::gcd(c_.groups % kPage * element_bytes(), kPage);
+    const bool conflicts = 2.5 * taps > real(pixels_in_l1) && c_.stride[2] == 1;
+    // A region's last pixels are a small tile, which loads more weights for its products.
+    const int64_t slice = std::min(channels_in_slice(c_, 64), c_.groups) * element_bytes();
+    const int64_t images = images_at_once(c_.batch, c_.in[0] * c_.in[1] * c_.in[2] * slice);
+    const double small_tiles =
+        std::min(0.85 * border_regions() * real(c_.batch) / real(images) / pixels_, 1.3);
+    add(kByPixel, {conflicts ? vectors * taps : 0, (slowdown + small_tiles) * vectors * taps, vectors,
                    element_bytes() < 4 ? vectors * taps : 0});
   }
 

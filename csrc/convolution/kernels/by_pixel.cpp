@@ -1,7 +1,8 @@
 // A few pixels at a time go through all their taps. Every product needs a load, but memory is read nearly in
 // order, and neither a short row nor a dilation costs anything.
 //
-//   registers:  sums[4 pixels][4 vectors of channels, or 3 with 16 registers], and one tap's weights
+//   registers:  sums[4 pixels][4 vectors of channels], and one tap's weights
+//   with 16:    sums[4][3] or sums[2][4]
 #include "convolution/kernels/by_pixel.hpp"
 
 #include "convolution/kernels/byte_tiles.hpp"
@@ -14,7 +15,9 @@ namespace {
 using namespace simd;
 
 constexpr int kStep = kLanes<float>, kPixels = kIsa.specialises ? kPixelsInTile : 2,
-              kVectors = vectors_in_tile(Isa::SW_ISA);
+              kVectors = kRegisters >= 32 ? 4 : 3;
+/// Smaller tiles only take what a run has left over.
+constexpr int kFewestInLoop = kIsa.has_masks ? kPixels : 2;
 
 /// The pixels that go together, and those whose memory they prefetch, if any.
 struct PixelTile {
@@ -24,9 +27,9 @@ struct PixelTile {
 
 template <class In, int Pixels, int Vectors>
 SW_INLINE void prefetch_later(const ByPixelArgs& args, const GemmRow* later, int64_t channel) {
-  if (Pixels < kPixels || !later) [[likely]]
+  if (Pixels < kFewestInLoop || !later) [[likely]]
     return;
-  for (int p = 0; p < kPixels; ++p) {
+  for (int p = 0; p < Pixels; ++p) {
     const In* const from = reinterpret_cast<const In*>(args.src + later[p].src) + channel;
     for (int t = 0; t < args.new_tap_count; ++t) prefetch_past<Vectors * kStep>(from, args.new_taps[t]);
     prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + later[p].dst + channel, 0);
@@ -81,6 +84,9 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
       sum_float_tile<In, vectors>(*opaque(&args), tile, pixels, channel, last);
       channel += vectors * kStep;
     };
+    if constexpr (Pixels < kPixels && kVectors < 4) {
+      while (channel + 4 * kStep <= end) sum(std::integral_constant<int, 4>{}, Whole{});
+    }
     while (channel + kVectors * kStep <= end) sum(std::integral_constant<int, kVectors>{}, Whole{});
     // Without masks, a part of a vector takes two more registers, and so goes alone.
     if constexpr (!kIsa.has_masks) {
@@ -102,10 +108,10 @@ template <class In, int Pixels>
 [[gnu::noinline]] const GemmRow* sum_tiles(const ByPixelArgs& args, const PixelRun& run, const GemmRow* rows,
                                            int64_t channel, int64_t end) {
   do {
-    const bool prefetches = Pixels == kPixels && rows < args.last_prefetching;
+    const bool prefetches = Pixels >= kFewestInLoop && rows < args.last_prefetching;
     sum_channels<In, Pixels>(args, {run, rows, prefetches ? rows + args.rows_ahead : nullptr}, channel, end);
     rows += Pixels;
-  } while (Pixels == kPixels && run.rows + run.row_count - rows >= Pixels);
+  } while (Pixels >= kFewestInLoop && run.rows + run.row_count - rows >= Pixels);
   return rows;
 }
 
@@ -116,8 +122,9 @@ void sum_all(const ByPixelArgs& args) {
       if constexpr (sizeof(In) == 1) start_byte_sums(args, *run);
       const int64_t end = sizeof(In) == 1 ? run->channels : min(channel + args.slice, args.channels);
       const GemmRow* rows = run->rows;
-      if (run->row_count >= kPixels) rows = sum_tiles<In, kPixels>(args, *run, rows, channel, end);
-      if (run->row_count % kPixels >= 2) rows = sum_tiles<In, 2>(args, *run, rows, channel, end);
+      if (run->row_count >= kPixels && (kIsa.has_masks || !args.in_pairs))
+        rows = sum_tiles<In, kPixels>(args, *run, rows, channel, end);
+      if (run->rows + run->row_count - rows >= 2) rows = sum_tiles<In, 2>(args, *run, rows, channel, end);
       if (run->row_count % 2 == 1) sum_tiles<In, 1>(args, *run, rows, channel, end);
     }
   }

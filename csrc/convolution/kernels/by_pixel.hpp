@@ -23,7 +23,6 @@ struct PixelRun {
 };
 
 inline constexpr int64_t kPixelsInTile = 4;
-constexpr int vectors_in_tile(Isa isa) { return traits(isa).registers >= 32 ? 4 : 3; }
 
 struct ByPixelArgs {
   const std::byte* src;
@@ -40,6 +39,8 @@ struct ByPixelArgs {
   int64_t channels, weights_per_vector;
   /// All runs go through so many channels before the next.
   int64_t slice;
+  /// Only without masks: whether tiles have at most two pixels.
+  bool in_pairs;
   FusedEpilogue fused;
   /// The rows before `last_prefetching`, which may be null, prefetch for those `rows_ahead` further on: at
   /// the source offsets of the taps that no earlier pixel has read.
