@@ -51,31 +51,39 @@ BorderRegions::BorderRegions(Scratch& scratch, const Correlation& c, const Box& 
 }
 
 void BorderRegions::list_rows(const View& source, const Index& dst_strides) {
-  const int64_t bytes = size_of(source.type), origin = dot(index_of(0, 0, start_), source.strides);
-  const Index step = source.subsampled({}, index_of(1, 1, stride_)).strides;
+  // Both offsets move as one vector: with a short K, listing a row takes nearly as long as its sum.
+  using Both = int64_t __attribute__((vector_size(sizeof(GemmRow))));
+  const int64_t bytes = size_of(source.type);
+  const auto step = [&](int axis, int64_t stride) {
+    return Both{source.strides[axis] * stride * bytes, dst_strides[axis]};
+  };
+  const Both image = step(kBatch, 1), plane = step(kDepth, stride_[0]), line = step(kHeight, stride_[1]),
+             pixel = step(kWidth, stride_[2]);
   GemmRow* row = rows_;
   BorderRegion* region = all.data();
+  Both of_plane{dot(index_of(0, 0, start_), source.strides) * bytes, 0};
   for (const TapRange& depth : ranges[0]) {
+    Both of_line = of_plane;
     for (const TapRange& height : ranges[1]) {
+      Both corner = of_line;
       for (const TapRange& width : ranges[2]) {
         GemmRow* const first = row;
         for_each_position({batch_, depth.size, height.size}, [&](const Spatial& at) {
-          const Index start{at[0], 0, depth.begin + at[1], height.begin + at[2], width.begin};
-          // Both offsets move as one vector: with a short K, listing a row takes nearly as long as its sum.
-          using Both = int64_t __attribute__((vector_size(sizeof(GemmRow))));
-          Both next{(origin + dot(start, step)) * bytes, dot(start, dst_strides)};
-          const Both move{step[kWidth] * bytes, dst_strides[kWidth]};
+          Both next = corner + at[0] * image + at[1] * plane + at[2] * line;
           GemmRow *to = std::exchange(row, row + width.size), *const end = row;
           // In fours, so that no addition waits for the one before.
-          for (; end - to >= 4; to += 4, next += 4 * move) {
+          for (; end - to >= 4; to += 4, next += 4 * pixel) {
             _Pragma("GCC unroll 4") for (int64_t i = 0; i < 4; ++i) to[i] =
-                std::bit_cast<GemmRow>(next + i * move);
+                std::bit_cast<GemmRow>(next + i * pixel);
           }
-          for (; to != end; ++to, next += move) *to = std::bit_cast<GemmRow>(next);
+          for (; to != end; ++to, next += pixel) *to = std::bit_cast<GemmRow>(next);
         });
         *region++ = {{depth, height, width}, first, row - first};
+        corner += width.size * pixel;
       }
+      of_line += height.size * line;
     }
+    of_plane += depth.size * plane;
   }
 }
 

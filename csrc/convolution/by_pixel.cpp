@@ -67,7 +67,8 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   const ByPixelKernel& kernel = by_pixel_kernels(task.plan.isa);
   Scratch scratch;
   const Box in_box = c.clipped_input_box(box);
-  const View source = source_for(scratch, task, writer, in_box);
+  const View source =
+      task.plan.stages ? task.stage_pixels(scratch, in_box) : source_for(scratch, task, writer, in_box);
   const OutputWriter::OpenBox target = writer.open(scratch, box);
   const int64_t element_bytes = size_of(source.type);
   ByPixelArgs args{};

@@ -35,7 +35,8 @@ inline int64_t joined_pixels(const Correlation& c) {
   if (c.groups % 8 != 0 || c.stride[2] != 1) return 1;
   int64_t joined = 1;
   while (joined * c.groups * 8 < round_up(joined * c.groups, kByteBlockChannels) * 7) ++joined;
-  return joined;
+  // They must have the same taps.
+  return std::max(c.in[2] - c.extent(2) + 1, c.step[2]) >= joined ? joined : 1;
 }
 
 void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer);

@@ -416,18 +416,20 @@ class WorkCounter {
     constexpr double kSlowdownPerTap = 1.0 / 28, kMostSlowdown = 1.7, kCrowdedSlowdown = 0.45;
     constexpr int64_t kL1Ways = 12;
     const double vectors = group_vectors(), taps = taps_inside();
-    const bool taps_share_sets = taps_alias(c_.step[2], c_.groups * element_bytes(), kPage / 2);
+    const bool taps_share_sets =
+        !plan_.stages && taps_alias(c_.step[2], c_.groups * element_bytes(), kPage / 2);
     const bool is_crowded =
         (taps > kL1Ways && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
     const double slowdown = std::clamp(0.7 + taps * kSlowdownPerTap, 1.0, kMostSlowdown) +
                             (is_crowded && c_.stride[2] == 1 ? kCrowdedSlowdown : 0);
     const int64_t pixels_in_l1 = kL1Ways * kPage / std::gcd(c_.groups % kPage * element_bytes(), kPage);
-    const bool conflicts = 2.5 * taps > real(pixels_in_l1) && c_.stride[2] == 1;
+    const bool conflicts = 2.5 * taps > real(pixels_in_l1) && c_.stride[2] == 1 && !plan_.stages;
     // A region's last pixels are a small tile, which loads more weights for its products.
     const int64_t slice = std::min(channels_in_slice(c_, 64), c_.groups) * element_bytes();
     const int64_t images = images_at_once(c_.batch, c_.in[0] * c_.in[1] * c_.in[2] * slice);
     const double small_tiles =
         std::min(0.85 * border_regions() * real(c_.batch) / real(images) / pixels_, 1.3);
+    if (plan_.stages) add(kStaging, {0, in_vectors_ + out_vectors_});
     add(kByPixel, {conflicts ? vectors * taps : 0, (slowdown + small_tiles) * vectors * taps, vectors,
                    element_bytes() < 4 ? vectors * taps : 0});
   }

@@ -372,7 +372,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
                                             : kFewestRows) *
                          tiles.outputs();
   const Index unit = job_unit(c, plan);
-  if (plan.stages) box[kChannel] = std::min(box[kChannel], kStagedChannels);
+  if (plan.stages) box[kChannel] = std::min(box[kChannel], plan.by_pixel ? 192 : kStagedChannels);
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
     int64_t least = ceil_div(fewest, pixels(box) / box[axis]);
     if (axis == kBatch && !thin && !transforms && !for_gradient && needs_several_images(c))

@@ -148,11 +148,13 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     sizes({32, 128, 512},
           std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
                             splits_rows ? 128 << 10 : 0));
-    if (has_crowded_taps(problem, c, plan)) {
+    const auto offer_staged = [&] {
+      if (!has_crowded_taps(problem, c, plan)) return;
       plan.stages = true;
       sizes({128, 512}, cpu.l2_bytes / 2);
       plan.stages = false;
-    }
+    };
+    offer_staged();
     if (can_go_by_pixel(problem, c, plan)) {
       plan.by_pixel = true;
       plan.u8s8_dot = cpu.vnni && problem.weights.type == data_type::s8 &&
@@ -160,6 +162,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
                       order_of(problem.src) == Order::channels_last &&
                       order_of(problem.dst) == Order::channels_last;
       sizes({128, 512}, cpu.l2_bytes / 2);
+      offer_staged();
       plan.by_pixel = false;
     }
     plan.u8s8_dot = cpu.vnni && plan.scheme == Scheme::depthwise && problem.input().type == data_type::u8 &&
