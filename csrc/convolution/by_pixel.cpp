@@ -28,7 +28,7 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
   const auto& [plane, line, column] = steps;
   GemmRow *const first_row = regions.all.front().rows, *rows = first_row;
   PixelRun* const runs = scratch.take<PixelRun>(std::ssize(regions.all));
-  args.runs = runs, args.run_count = 0;
+  args.runs = runs, args.run_count = 0, args.used_weights = {args.weights_per_vector, 0};
   for (const BorderRegion& region : regions.all) {
     const auto& [depth, height, width] = region.ranges;
     const int64_t together = width.size >= joined ? joined : 1;
@@ -40,6 +40,10 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
     const int64_t channels = args.channels * together;
     runs[args.run_count++] = {rows, count, channels, planes, lines, columns, first, to_line, to_plane};
     rows += count;
+    if (planes <= 0) continue;
+    const TapStep end = first + (planes - 1) * plane + (lines - 1) * line + columns * column;
+    args.used_weights = {std::min(args.used_weights.begin, first.weights),
+                         std::max(args.used_weights.end, end.weights)};
   }
   // Narrow pixels are prefetched further ahead.
   args.rows_ahead = args.byte_blocks ? 8 : args.channels >= 128 ? 4 : args.channels >= 32 ? 16 : 32;
@@ -87,15 +91,15 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   }
   const bool adjoin = box.size[kChannel] == c.groups && source.strides[kWidth] == c.groups &&
                       target.view.strides[kWidth] == c.groups;
-  const int64_t joined = element_bytes == 1 && adjoin ? joined_pixels(c) : 1;
+  const int64_t joined = element_bytes == 1 && adjoin ? joined_pixels(c, task.plan.isa) : 1;
   // Bytes gain more from reading memory in order than from blocking, and take long to start a region.
   int64_t images = box.size[kBatch], rows = INT32_MAX;
   args.slice = args.channels;
   if (element_bytes == 1) {
     args.zero_points = zero_points_for(task, writer, in_box);
-    args.byte_blocks = scratch.take_bytes(ceil_div(joined * args.channels, kByteBlockChannels) *
-                                          byte_block_bytes(args.weights_per_vector));
-    kernel.fill_byte_blocks(args, joined);
+    args.byte_blocks =
+        scratch.take_bytes(ceil_div(joined * args.channels, traits(task.plan.isa).vector_bytes) *
+                           byte_block_bytes(task.plan.isa, args.weights_per_vector));
   } else {
     // Three narrow vectors end within a cache line, which these would lose before its other half is read.
     const bool is_narrow = !traits(task.plan.isa).has_masks;
@@ -113,6 +117,7 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
       BorderRegions regions(scratch, c, group, in_box, rows);
       regions.list_rows(source, target.view.strides);
       list_runs(args, scratch, regions, steps, joined);
+      if (args.byte_blocks) kernel.fill_byte_blocks(args, joined);
     }
     args.src = source.at({first}), args.dst = target.view.at({first}), args.fused = target.fused_at({first});
     kernel.run(args);

@@ -8,7 +8,7 @@
 
 namespace stridewise::impl::convolution {
 
-/// Whether a plan of this scheme and arithmetic may set `by_pixel`. Bytes also need VNNI.
+/// Whether a plan of this scheme and arithmetic may set `by_pixel`.
 inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const Plan& plan) {
   return plan.scheme == Scheme::depthwise && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 &&
          c.outputs == 1 && !is_weight_gradient(problem);
@@ -31,10 +31,10 @@ inline int64_t images_at_once(int64_t images, int64_t bytes) {
 
 /// How many neighbouring pixels of bytes `by_pixel` treats as one wide pixel, so that they fill at least 7/8
 /// of their vectors.
-inline int64_t joined_pixels(const Correlation& c) {
+inline int64_t joined_pixels(const Correlation& c, Isa isa) {
   if (c.groups % 8 != 0 || c.stride[2] != 1) return 1;
   int64_t joined = 1;
-  while (joined * c.groups * 8 < round_up(joined * c.groups, kByteBlockChannels) * 7) ++joined;
+  while (joined * c.groups * 8 < round_up(joined * c.groups, traits(isa).vector_bytes) * 7) ++joined;
   // They must have the same taps.
   return std::max(c.in[2] - c.extent(2) + 1, c.step[2]) >= joined ? joined : 1;
 }

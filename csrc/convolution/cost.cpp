@@ -54,8 +54,8 @@ constexpr std::array<Price, kParts> kPrices{{
     {"crowding", {{9.5, 20, 8.5, 5}, {14, 26, 11, 4}}},
     // Vectors loaded from a few cache sets; vectors loaded; vectors stored; vectors widened.
     {"by_pixel", {{1, 1.92, 6.2, 0.3}, {1.2, 2.55, 2, 0}}},
-    // Taps of border regions; products; sums stored; weights laid out. AVX2 has no such kernel.
-    {"byte_tiles", {{3.5, 1.45, 1.5, 4}, {}}},
+    // Taps of border regions; products; sums stored; weights laid out.
+    {"byte_tiles", {{3.5, 1.45, 1.5, 4}, {3.5, 2.4, 6, 4}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
     {"fft", {{1200, 4, 7.5, 8.5}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
@@ -399,9 +399,10 @@ class WorkCounter {
   }
 
   void count_byte_tiles() const {
-    const int64_t joined = joined_pixels(c_), inner = std::max<int64_t>(c_.in[2] - c_.extent(2) + 1, 0);
-    const double lone = real(round_up(c_.groups, kByteBlockChannels) / lanes_),
-                 together = real(round_up(joined * c_.groups, kByteBlockChannels) / lanes_);
+    const int64_t joined = joined_pixels(c_, plan_.isa),
+                  inner = std::max<int64_t>(c_.in[2] - c_.extent(2) + 1, 0);
+    const double lone = real(round_up(c_.groups, 4 * lanes_) / lanes_),
+                 together = real(round_up(joined * c_.groups, 4 * lanes_) / lanes_);
     const int64_t in_groups = inner >= joined ? std::min(inner, c_.out[2]) : 0;
     const double sums = pixels_ / real(c_.out[2]) *
                         (real(ceil_div(in_groups, joined)) * together + real(c_.out[2] - in_groups) * lone);
@@ -429,7 +430,7 @@ class WorkCounter {
     const int64_t images = images_at_once(c_.batch, c_.in[0] * c_.in[1] * c_.in[2] * slice);
     const double small_tiles =
         std::min(0.85 * border_regions() * real(c_.batch) / real(images) / pixels_, 1.3);
-    if (plan_.stages) add(kStaging, {0, in_vectors_ + out_vectors_});
+    if (plan_.stages) add(kStaging, {0, in_vectors_});
     add(kByPixel, {conflicts ? vectors * taps : 0, (slowdown + small_tiles) * vectors * taps, vectors,
                    element_bytes() < 4 ? vectors * taps : 0});
   }

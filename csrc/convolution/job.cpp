@@ -331,10 +331,14 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
                                                        : thin        ? INT32_MAX
                                                                      : box[kDepth + axis] * c.kernel[axis]);
     }
+    // Bytes are then neither widened nor summed in memory.
+    if (plan.by_pixel && plan.u8s8_dot) return (source_pixels + pixels(box)) * box[kChannel];
     return source_pixels * (thin ? source[kChannel] : inputs) * size_of(operands.source) +
            pixels(box) * (thin ? box[kChannel] : plan.block) * size_of(operands.sum);
   };
-  const auto bytes = [&](const Index& box) { return std::max(working(box), phases * volume(box) * 4); };
+  const auto bytes = [&](const Index& box) {
+    return std::max(working(box), phases > 1 || !plan.u8s8_dot ? phases * volume(box) * 4 : 0);
+  };
   Index box = c.out_size();
   if (has_plain_weights(plan.scheme)) {
     const int64_t rows = c.out[1] == 1 ? 1 : slide_outputs(plan.isa) * (c.stride[1] == 1 ? c.step[1] : 1),

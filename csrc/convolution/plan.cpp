@@ -155,14 +155,15 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       plan.stages = false;
     };
     offer_staged();
-    if (can_go_by_pixel(problem, c, plan)) {
+    const bool has_byte_tiles = cpu.vnni || plan.isa == Isa::avx2;
+    if (can_go_by_pixel(problem, c, plan) && (is_float(problem.weights.type) || has_byte_tiles)) {
       plan.by_pixel = true;
-      plan.u8s8_dot = cpu.vnni && problem.weights.type == data_type::s8 &&
+      plan.u8s8_dot = problem.weights.type == data_type::s8 && (cpu.vnni || c.groups % 4 == 0) &&
                       size_of(problem.output().type) == 1 && c.padding == padding_mode::zeros &&
                       order_of(problem.src) == Order::channels_last &&
                       order_of(problem.dst) == Order::channels_last;
       sizes({128, 512}, cpu.l2_bytes / 2);
-      offer_staged();
+      if (!plan.u8s8_dot) offer_staged();
       plan.by_pixel = false;
     }
     plan.u8s8_dot = cpu.vnni && plan.scheme == Scheme::depthwise && problem.input().type == data_type::u8 &&
@@ -325,7 +326,10 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.by_pixel ? "_by_pixel" : "") +
-         (plan.stages ? "_staged" : "") + (plan.folds ? "_folded" : "") + (plan.u8s8_dot ? "_vnni" : "") +
+         (plan.stages ? "_staged" : "") + (plan.folds ? "_folded" : "") +
+         (!plan.u8s8_dot          ? ""
+          : plan.isa == Isa::avx2 ? "_s16"
+                                  : "_vnni") +
          kArithmetics[static_cast<int>(plan.arithmetic)];
 }
 

@@ -63,8 +63,8 @@ struct Plan {
   int64_t job_bytes = 0;
   /// For the thin schemes: whether weights stay in registers, or else sums do.
   bool rolls = false;
-  /// Whether rolling or going by pixel sums bytes in integers, by VNNI. The weights are packed as f32 all the
-  /// same.
+  /// Whether rolling or going by pixel sums bytes in integers: by VNNI, except with AVX2. The weights are
+  /// packed as f32 all the same.
   bool u8s8_dot = false;
   /// For Winograd, the taps of a tile along each axis: 1 where it is not transformed.
   Spatial tile_taps = Packing{}.tile_taps;

@@ -197,6 +197,12 @@ SW_INLINE bool same_bits(V a, V b) {
   return _mm256_testz_si256(difference, difference) != 0;
 }
 
+/// In each 16 bits, the sum of two products, saturated.
+SW_INLINE Ints multiply_byte_pairs(Ints unsigned_bytes, Ints signed_bytes) {
+  return bits_as<Ints>(
+      _mm256_maddubs_epi16(bits_as<__m256i>(unsigned_bytes), bits_as<__m256i>(signed_bytes)));
+}
+
 SW_INLINE Ints multiply_pairs(Ints a, Ints b) {
   return bits_as<Ints>(_mm256_madd_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
 }

@@ -202,11 +202,15 @@ SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
 
 /// Loads bf16 with one permute, where widening and shifting take two instructions.
 SW_INLINE Floats load_high_halves(const void* from, auto part) {
-  __m256i raw;
-  if constexpr (std::is_same_v<decltype(part), Whole>) raw = load_one<__m256i>(from);
-  if constexpr (std::is_same_v<decltype(part), Part>) raw = _mm256_maskz_loadu_epi16(part.mask, from);
-  return bits_as<Floats>(_mm512_maskz_permutexvar_epi16(
-      0xaaaaaaaa, bits_as<__m512i>(lane_numbers<int16_t>() / 2), _mm512_castsi256_si512(raw)));
+  __m512i raw;
+  // GCC would load into one of the first 16 registers, and copy that to widen it.
+  if constexpr (std::is_same_v<decltype(part), Whole>) {
+    asm("vmovdqu16 %1, %t0" : "=v"(raw) : "m"(*static_cast<const __m256i_u*>(from)));
+  } else {
+    raw = _mm512_castsi256_si512(_mm256_maskz_loadu_epi16(part.mask, from));
+  }
+  return bits_as<Floats>(
+      _mm512_maskz_permutexvar_epi16(0xaaaaaaaa, bits_as<__m512i>(lane_numbers<int16_t>() / 2), raw));
 }
 
 /// Rounds to bf16, ties to even. The low half of a NaN must be 0, as it is in one that came from bf16.

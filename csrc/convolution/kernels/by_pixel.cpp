@@ -74,7 +74,12 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
   if constexpr (sizeof(In) == 1) {
     for (; channel < end; channel += kBytes) {
       prefetch_later<In, Pixels, 4>(args, tile.later, channel);
-      sum_byte_tile<Pixels>(*opaque(&args), tile.run, tile.rows, channel);
+      if (!kIsa.has_masks && channel + kBytes <= end) {
+        sum_byte_tile<Pixels>(*opaque(&args), tile.run, tile.rows, channel, Whole{});
+      } else {
+        sum_byte_tile<Pixels>(*opaque(&args), tile.run, tile.rows, channel,
+                              lanes_of<ByteUnit>((end - channel) / int64_t{sizeof(ByteUnit)}));
+      }
     }
   } else {
     const std::byte* pixels[Pixels];
@@ -122,18 +127,21 @@ void sum_all(const ByPixelArgs& args) {
       if constexpr (sizeof(In) == 1) start_byte_sums(args, *run);
       const int64_t end = sizeof(In) == 1 ? run->channels : min(channel + args.slice, args.channels);
       const GemmRow* rows = run->rows;
-      if (run->row_count >= kPixels && (kIsa.has_masks || !args.in_pairs))
-        rows = sum_tiles<In, kPixels>(args, *run, rows, channel, end);
+      if constexpr (kIsa.has_masks || sizeof(In) > 1)
+        if (run->row_count >= kPixels && (kIsa.has_masks || !args.in_pairs))
+          rows = sum_tiles<In, kPixels>(args, *run, rows, channel, end);
       if (run->rows + run->row_count - rows >= 2) rows = sum_tiles<In, 2>(args, *run, rows, channel, end);
       if (run->row_count % 2 == 1) sum_tiles<In, 1>(args, *run, rows, channel, end);
     }
   }
 }
 
-template <bool Narrows = slides_on_narrow_types(Isa::SW_ISA)>
+template <Isa Target = Isa::SW_ISA>
 void by_pixel(const ByPixelArgs& args) {
-  if constexpr (Narrows) {
+  if constexpr (traits(Target).specialises) {
     if (args.byte_blocks) return sum_all<uint8_t>(args);
+  }
+  if constexpr (slides_on_narrow_types(Target)) {
     if (args.type == data_type::bf16) return sum_all<BFloat>(args);
     if (args.type == data_type::f16) return sum_all<Half>(args);
   }
@@ -143,6 +151,6 @@ void by_pixel(const ByPixelArgs& args) {
 }  // namespace
 
 constinit const ByPixelKernel SW_ISA::by_pixel_kernels{by_pixel<>,
-                                                       kIsa.has_masks ? fill_byte_blocks : nullptr};
+                                                       kIsa.specialises ? fill_byte_blocks : nullptr};
 
 }  // namespace stridewise::impl::convolution

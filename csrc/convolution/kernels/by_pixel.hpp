@@ -29,7 +29,7 @@ struct ByPixelArgs {
   const float* weights;
   void* dst;
   /// Of the source: f32, or where `slides_on_narrow_types` also bf16 or f16, and the destination has the
-  /// same. With AVX-512's VNNI, each may be u8 or s8.
+  /// same. With AVX2, or AVX-512's VNNI, each may be u8 or s8.
   data_type type;
   /// The rows of each run follow those of the one before.
   const PixelRun* runs;
@@ -47,16 +47,18 @@ struct ByPixelArgs {
   const GemmRow* last_prefetching;
   int64_t rows_ahead, new_taps[8];
   int new_tap_count;
-  /// For bytes: one zero point for each channel or null, and scratch for each 64 channels.
+  /// For bytes: one zero point for each channel or null, and scratch for each vector of them. Of a vector's
+  /// weights, only those from the first that any run has to the last are laid out there.
   const int32_t* zero_points;
   std::byte* byte_blocks;
+  struct {
+    int64_t begin, end;
+  } used_weights;
 };
 
-inline constexpr int64_t kByteBlockChannels = 64;
-
 /// A ByteBlock's 13 vectors, and one for each tap.
-[[gnu::always_inline]] constexpr int64_t byte_block_bytes(int64_t weights_per_vector) {
-  return 13 * kByteBlockChannels + 4 * weights_per_vector;
+[[gnu::always_inline]] constexpr int64_t byte_block_bytes(Isa isa, int64_t weights_per_vector) {
+  return 13 * int64_t{traits(isa).vector_bytes} + 4 * weights_per_vector;
 }
 
 struct ByPixelKernel {

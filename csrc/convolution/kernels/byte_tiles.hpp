@@ -3,6 +3,9 @@
 //
 //   source     c0 c1 c2 c3 | c4 c5 c6 c7
 //   weights     0 w1  0  0 |  0 w5  0  0     -> sums[1] = c1 * w1 | c5 * w5
+//
+// AVX2 multiplies every other channel into 16 bits. Until the end, sums[0] and sums[1] then include sums[2]
+// and sums[3], which saves picking out the low halves.
 #pragma once
 
 #include "convolution/kernels/pixel_taps.hpp"
@@ -21,7 +24,7 @@ struct ByteBlock {
   Ints zero_points;
 
   SW_INLINE static ByteBlock& of(const ByPixelArgs& args, int64_t channel) {
-    const int64_t bytes = byte_block_bytes(args.weights_per_vector);
+    const int64_t bytes = byte_block_bytes(Isa::SW_ISA, args.weights_per_vector);
     return *reinterpret_cast<ByteBlock*>(args.byte_blocks + channel / kBytes * bytes);
   }
   /// `offset` is that of a tap's weights in f32.
@@ -39,12 +42,24 @@ SW_INLINE void add_byte_taps(const ByPixelArgs& args, const PixelRun& run, ByteB
                              Ints (&sums)[Pixels][4], auto&& read) {
   const auto add = [&](int64_t src, const int32_t* of_tap) SW_LAMBDA {
     const Ints weights = load(of_tap);
+#if defined(__AVX512F__)
     Ints w[4];
     SW_UNROLL for (int v = 0; v < 4; ++v) w[v] = weights & static_cast<int32_t>(255U << 8 * v);
     SW_UNROLL for (int p = 0; p < Pixels; ++p) {
       const Ints x = read(p, src);
       SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = add_u8s8_dot(sums[p][v], x, w[v]);
     }
+#elif defined(__AVX2__)
+    const Ints w[2]{weights & 0x00ff00ff, weights & ~0x00ff00ff};
+    SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+      const Ints x = read(p, src);
+      SW_UNROLL for (int v = 0; v < 2; ++v) {
+        const Ints products = multiply_byte_pairs(x, w[v]);
+        sums[p][v] = in_register(sums[p][v] + multiply_pairs(products, splat(0x00010001)));
+        sums[p][v + 2] = in_register(sums[p][v + 2] + (products >> 16));
+      }
+    }
+#endif
   };
   for_each_tap(args, run, run.first.src, block.weights(run.first.weights), add);
 }
@@ -61,18 +76,24 @@ SW_INLINE void deinterleave(Floats (&out)[4], auto&& vector) {
   out[2] = odd(evens[0], evens[1]), out[3] = odd(odds[0], odds[1]);
 }
 
+SW_INLINE Floats join(Vec<float, kLanes<float> / 2> low, Vec<float, kLanes<float> / 2> high) {
+  return [&]<int... L>(std::integer_sequence<int, L...>) SW_LAMBDA {
+    return __builtin_shufflevector(low, high, L...);
+  }(std::make_integer_sequence<int, kLanes<float>>{});
+}
+
 /// Joined pixels repeat their channels, half a vector at a time.
 inline void fill_byte_blocks(const ByPixelArgs& args, int64_t joined) {
-  static_assert(!kIsa.has_masks || sizeof(ByteBlock) == byte_block_bytes(0));
+  static_assert(sizeof(ByteBlock) == byte_block_bytes(Isa::SW_ISA, 0));
   static constexpr int kStep = kLanes<float>, kHalf = kStep / 2;
   for (int64_t channel = 0, next = 0; channel < joined * args.channels; channel += kBytes) {
     // Where each half starts among the channels, and among the weights of a tap.
     int64_t channels[8], weights[8];
     for (int half = 0; half < 8; ++half, next = next + kHalf < args.channels ? next + kHalf : 0)
       channels[half] = next, weights[half] = next / kStep * args.weights_per_vector + next % kStep;
-    const auto gather = [&](const auto* values, const int64_t* starts, int v) SW_LAMBDA {
+    const auto gather = [&](const auto* values, int v) SW_LAMBDA {
       const auto half = [&](int h) SW_LAMBDA {
-        return load(values + starts[h], first_lanes(min<int64_t>(args.channels - channels[h], kHalf)));
+        return load(values + channels[h], first_lanes(min<int64_t>(args.channels - channels[h], kHalf)));
       };
       return shuffle(half(2 * v), half(2 * v + 1), [](int l) { return l < kHalf ? l : l + kHalf; });
     };
@@ -81,15 +102,17 @@ inline void fill_byte_blocks(const ByPixelArgs& args, int64_t joined) {
           saturate_to_bytes({vector(0) & 255, vector(1) & 255, vector(2) & 255, vector(3) & 255}));
     };
     ByteBlock& block = ByteBlock::of(args, channel);
-    deinterleave(block.scales, [&](int v) SW_LAMBDA { return gather(args.fused.scales, channels, v); });
-    deinterleave(block.shifts, [&](int v) SW_LAMBDA { return gather(args.fused.shifts, channels, v); });
+    deinterleave(block.scales, [&](int v) SW_LAMBDA { return gather(args.fused.scales, v); });
+    deinterleave(block.shifts, [&](int v) SW_LAMBDA { return gather(args.fused.shifts, v); });
     block.zero_points = sign_bits(args);
     if (args.zero_points)
-      block.zero_points ^= as_bytes([&](int v) SW_LAMBDA { return gather(args.zero_points, channels, v); });
+      block.zero_points ^= as_bytes([&](int v) SW_LAMBDA { return gather(args.zero_points, v); });
     SW_UNROLL for (Ints& start : block.starts) start = Ints{};
-    for (int64_t at = 0; at < args.weights_per_vector; at += kStep) {
+    for (int64_t at = args.used_weights.begin; at < args.used_weights.end; at += kStep) {
+      // Weights are padded to whole vectors, so their halves need no masks.
+      const auto half = [&](int h) SW_LAMBDA { return load<float, kHalf>(args.weights + at + weights[h]); };
       store(block.weights(at),
-            as_bytes([&](int v) SW_LAMBDA { return round_to_ints(gather(args.weights + at, weights, v)); }));
+            as_bytes([&](int v) SW_LAMBDA { return round_to_ints(join(half(2 * v), half(2 * v + 1))); }));
     }
   }
 }
@@ -104,11 +127,13 @@ SW_INLINE void start_byte_sums(const ByPixelArgs& args, const auto& run) {
   }
 }
 
+/// What a part of a vector counts. Without masks, a part of bytes is slow to load.
+using ByteUnit = std::conditional_t<kIsa.has_masks, uint8_t, uint32_t>;
+
 template <int Pixels>
 SW_INLINE void sum_byte_tile(const ByPixelArgs& args, const PixelRun& run, const GemmRow* rows,
-                             int64_t channel) {
+                             int64_t channel, auto part) {
   ByteBlock& block = ByteBlock::of(args, channel);
-  const Part part = lanes_of<uint8_t>(run.channels - channel);
   const Ints signs = sign_bits(args);
   Ints sums[Pixels][4];
   const uint8_t* pixels[Pixels];
@@ -117,16 +142,18 @@ SW_INLINE void sum_byte_tile(const ByPixelArgs& args, const PixelRun& run, const
     SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = block.starts[v];
   }
   add_byte_taps(args, run, block, sums, [&](int p, int64_t src) SW_LAMBDA {
-    return bits_as<Ints>(load(pixels[p] + src, part)) ^ signs;
+    return bits_as<Ints>(load(reinterpret_cast<const ByteUnit*>(pixels[p] + src), part)) ^ signs;
   });
   const Floats low = splat(args.fused.low), high = splat(args.fused.high);
   SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+    if constexpr (!kIsa.has_masks) sums[p][0] -= sums[p][2], sums[p][1] -= sums[p][3];
     Vec<uint32_t> bytes{};
     SW_UNROLL for (int v = 0; v < 4; ++v) {
       const Ints value = Quantiser(block.scales[v], block.shifts[v])(to_floats(sums[p][v]), low, high);
       bytes = (bytes & ((1U << 8 * v) - 1)) | bits_as<Vec<uint32_t>>(value) << 8 * v;
     }
-    store(static_cast<uint8_t*>(args.dst) + rows[p].dst + channel, bits_as<Vec<uint8_t>>(bytes), part);
+    uint8_t* const to = static_cast<uint8_t*>(args.dst) + rows[p].dst + channel;
+    store(reinterpret_cast<ByteUnit*>(to), bits_as<Vec<ByteUnit>>(bytes), part);
   }
 }
 
