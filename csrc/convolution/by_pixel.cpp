@@ -52,13 +52,14 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
                               : first_row;
 }
 
-/// As `images_at_once`. They are enough for the region at the left edge to fill whole tiles, unless pixels
+/// As `images_at_once`. They are enough for the region at the left edge to fill whole tiles, unless pixels of f32
 /// use only a few of L1's sets.
 int64_t rows_at_once(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box,
-                     int64_t pixel_bytes) {
+                     int64_t element_bytes) {
+  const int64_t pixel_bytes = in_box.size[kChannel] * element_bytes;
   constexpr int64_t kBytesAtOnce = 12 << 10;
   if (in_box.size[kDepth] > 1) return INT32_MAX;
-  if (pixel_bytes % 1024 == 0) return 1;
+  if (element_bytes == 4 && pixel_bytes % 1024 == 0) return 1;
   const int64_t edge = list_tap_ranges(scratch, c, 2, box, in_box).front().size;
   return std::max(kBytesAtOnce / std::max(in_box.size[kWidth] * pixel_bytes, pixel_bytes),
                   kPixelsInTile / std::gcd(kPixelsInTile, edge));
@@ -107,7 +108,7 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
     args.slice = std::min(channels_in_slice(c, is_narrow && !args.in_pairs ? 48 : 64), args.channels);
     images =
         images_at_once(images, volume(in_box.size) / images / args.channels * args.slice * element_bytes);
-    rows = rows_at_once(scratch, c, box, in_box, args.channels * element_bytes);
+    rows = rows_at_once(scratch, c, box, in_box, element_bytes);
   }
   // The same runs serve each group of images, but a last one that is smaller.
   for (int64_t first = 0; first < box.size[kBatch]; first += images) {
