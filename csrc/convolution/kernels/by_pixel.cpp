@@ -93,17 +93,11 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
       while (channel + 4 * kStep <= end) sum(std::integral_constant<int, 4>{}, Whole{});
     }
     while (channel + kVectors * kStep <= end) sum(std::integral_constant<int, kVectors>{}, Whole{});
-    // Without masks, a part of a vector takes two more registers, and so goes alone.
-    if constexpr (!kIsa.has_masks) {
-      if (channel + kStep <= end)
-        with_constant<kVectors - 1>((end - channel) / kStep,
-                                    [&](auto vectors) SW_LAMBDA { sum(vectors, Whole{}); });
-    }
-    if (channel >= end) return;
-    with_constant<kIsa.has_masks ? kVectors : 1>(
-        (end - channel + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
-          sum(vectors, first_lanes(static_cast<int>(end - channel) - (vectors - 1) * kStep));
-        });
+    if (channel + kStep <= end)
+      with_constant<kVectors - 1>((end - channel) / kStep,
+                                  [&](auto vectors) SW_LAMBDA { sum(vectors, Whole{}); });
+    // A part of a vector goes alone, since its masks would slow the others.
+    if (channel < end) sum(std::integral_constant<int, 1>{}, first_lanes(static_cast<int>(end - channel)));
   }
 }
 
