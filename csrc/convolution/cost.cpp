@@ -343,9 +343,8 @@ class WorkCounter {
           axis == 2 && traits(plan_.isa).has_masks ? 0.7 + 0.3 * real(c_.step[2]) : real(c_.step[axis]);
       return lines * taps * per_tap + 2 + start * starts / real(c_.out[axis]);
     }
-    const bool slides = (c_.stride[axis] == 1 ? slides_in_sets(c_, axis) || c_.step[axis] == 1
-                                              : c_.stride[axis] == 2 && c_.step[axis] == 1) &&
-                        !of_weights_;
+    const bool slides =
+        c_.stride[axis] <= 2 && (c_.step[axis] == 1 || slides_in_sets(c_, axis)) && !of_weights_;
     const double loads = slides ? std::ceil(taps / 7) * real(c_.stride[axis]) : taps;
     const double at_once = std::min<double>(real(c_.out[axis]), slide_outputs(plan_.isa));
     // Sets share their row's set-up, which is about half of a start.
@@ -360,7 +359,7 @@ class WorkCounter {
     const double inside = of_weights_ || plan_.rolls ? 1 : share_inside(0) * share_inside(1);
     // At a stride of 2, L1 keeps nothing from one row of outputs to the next.
     const int64_t element = size_of(problem_.input().type);
-    const bool strides = c_.stride[2] == 2 && c_.step[2] == 1 && !of_weights_;
+    const bool strides = c_.stride[2] == 2 && (c_.step[2] == 1 || slides_in_sets(c_, 2)) && !of_weights_;
     const double load = widest > 1 ? 1.5 : strides && element == 4 ? 2.7 : strides && element == 2 ? 2.4 : 1;
     return vectors *
            sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs / operands_.per_word) * inside, 2, load);
@@ -370,7 +369,8 @@ class WorkCounter {
     if (plan_.by_pixel) return plan_.u8s8_dot ? count_byte_tiles() : count_by_pixel();
     const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
     const double cycles = depthwise_work();
-    add_thin(cycles);
+    // Sets start more often than their count says.
+    add_thin(cycles * (!plan_.rolls && c_.step[2] > 1 && !of_weights_ ? 1.1 : 1));
     const TensorDesc& source = problem_.input();
     // Bytes that are not widened in scratch have pixels too narrow to crowd the cache.
     const bool reads_floats = is_float(problem_.weights.type) || (!plan_.rolls && element_bytes() == 4);
@@ -414,7 +414,8 @@ class WorkCounter {
   void count_by_pixel() const {
     // Loads come from beyond L1 once a window's pixels outgrow it or a few of its sets, or the weights crowd
     // L2. The slowdowns are those that chose best among 2,000 random layers on a Zen 5.
-    constexpr double kSlowdownPerTap = 1.0 / 28, kMostSlowdown = 1.7, kCrowdedSlowdown = 0.45;
+    constexpr double kSlowdownPerTap = 1.0 / 28, kMostSlowdown = 1.7, kCrowdedSlowdown = 0.45,
+                     kStoresPerRegion = 12;
     constexpr int64_t kL1Ways = 12;
     const double vectors = group_vectors(), taps = taps_inside();
     const bool taps_share_sets =
@@ -431,8 +432,8 @@ class WorkCounter {
     const double small_tiles =
         std::min(0.85 * border_regions() * real(c_.batch) / real(images) / pixels_, 1.3);
     if (plan_.stages) add(kStaging, {0, in_vectors_});
-    add(kByPixel, {conflicts ? vectors * taps : 0, (slowdown + small_tiles) * vectors * taps, vectors,
-                   element_bytes() < 4 ? vectors * taps : 0});
+    add(kByPixel, {conflicts ? vectors * taps : 0, (slowdown + small_tiles) * vectors * taps,
+                   vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
   }
 
   /// `slide` and `roll` walk from pixel to pixel with one vector of channels, and so may use few of L1's

@@ -139,9 +139,9 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   const OutputWriter::OpenBox target = writer.open(scratch, box);
   std::array<ThinLine, kMostRollLines> lines{};
   const int64_t begin = -rows.start(kWidth) * together, end = begin + rows.held.size[kWidth] * together;
-  RollArgs roll = roll_along(scratch, c.step[1], rows.start(kHeight),
-                             {rows.held.size[kHeight], rows.view.strides[kHeight]},
-                             {box.size[kHeight], target.view.strides[kHeight]});
+  RollArgs roll =
+      roll_along(scratch, c, 1, rows.start(kHeight), {rows.held.size[kHeight], rows.view.strides[kHeight]},
+                 {box.size[kHeight], target.view.strides[kHeight]});
   RollShape shape = roll_shape(c, task.plan.scheme);
   shape.decimates = decimates_rows(c, task.plan);
   const RollFinder::Kernel kernel = rolling_kernels(task.plan.isa).find(shape);

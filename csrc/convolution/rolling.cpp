@@ -29,13 +29,12 @@ RollShape roll_shape(const Correlation& c, Scheme scheme) {
 
 bool can_roll(const Correlation& c, const Plan& plan) {
   const bool has_channels = plan.scheme == Scheme::depthwise;
-  const int axis = has_channels ? 2 : 1;
   // A lone line of three taps has little arithmetic, and with more channels `by_pixel` reads it faster.
   const bool beats_by_pixel = c.taps() != 3 || c.groups <= (plan.u8s8_dot ? 96 : 32);
   const bool suits =
       has_channels ? c.outputs == 1 && !is_sparse(c, 2) && beats_by_pixel : c.kernel[0] == 1 && c.out[1] > 1;
   return is_thin(plan.scheme) && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 && suits &&
-         (c.step[axis] == 1 || c.stride[axis] == 1) &&
+         (has_channels || c.step[1] == 1 || c.stride[1] == 1) &&
          rolling_kernels(plan.isa).find(roll_shape(c, plan.scheme)) != nullptr;
 }
 
@@ -49,9 +48,11 @@ bool has_crowded_walks(const Correlation& c, int64_t pitch, data_type type) {
   return type == data_type::f32 && c.step[2] > 1 && taps_alias(c.step[2], pitch, kHalfPage);
 }
 
-RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, WalkAxis source, WalkAxis result) {
+RollArgs roll_along(Scratch& scratch, const Correlation& c, int axis, int64_t position, WalkAxis source,
+                    WalkAxis result) {
   RollArgs roll{};
-  const std::span<const OutputSet> sets = list_sets(scratch, step, position, source, result);
+  const int64_t step = c.step[axis];
+  const std::span<const OutputSet> sets = list_sets(scratch, step, c.stride[axis], position, source, result);
   roll.sets = sets.data(), roll.set_count = std::ssize(sets);
   roll.src_step = step * source.stride;
   roll.dst_step = step * std::max<int64_t>(result.stride, 1);
@@ -90,9 +91,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   std::array<RollFinder::Kernel, 3> kernels{};
   int64_t most_rows = 1;
   for (RollFinder::Kernel& kernel : kernels) {
-    if (shape.rows > 1 &&
-        (c.kernel[0] > 1 || c.stride[1] != c.stride[2] || (c.stride[1] > 1 && c.step[1] > 1)))
-      break;
+    if (shape.rows > 1 && (c.kernel[0] > 1 || c.stride[1] != c.stride[2])) break;
     if (shape.rows * c.stride[1] > 2 && shape.rows > 1 && prefetches)
       break;  // Prefetching from memory keeps up with only a few rows at once.
     if (shape.rows > 2 && is_crowded) break;
@@ -106,7 +105,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   const RollFinder::Kernel twins = shape.twins ? rolling_kernels(task.plan.isa).find(shape) : nullptr;
   if (twins) kernels[0] = twins, most_rows = 1;
 
-  RollArgs roll = roll_along(scratch, c.step[2], padded.begin[kWidth] - in_box.begin[kWidth],
+  RollArgs roll = roll_along(scratch, c, 2, padded.begin[kWidth] - in_box.begin[kWidth],
                              {in_box.size[kWidth], source.strides[kWidth]},
                              {box.size[kWidth], target.view.strides[kWidth]});
   auto* const strips = scratch.take<Strip>(ceil_div(channels, lanes));

@@ -21,7 +21,8 @@ bool has_crowded_walks(const Correlation& correlation, int64_t pitch, data_type 
 RollShape roll_shape(const Correlation& correlation, Scheme scheme);
 
 /// With its sets and steps filled in. `position` is that of the first output's first tap.
-RollArgs roll_along(Scratch& scratch, int64_t step, int64_t position, WalkAxis source, WalkAxis result);
+RollArgs roll_along(Scratch& scratch, const Correlation& c, int axis, int64_t position, WalkAxis source,
+                    WalkAxis result);
 
 /// Enlarges the box of a job that rolls across channels without buffers, and so need not fit in cache.
 Index largest_rolling_box(const Task& task, const OutputWriter& writer, Index box);

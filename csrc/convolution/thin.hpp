@@ -49,12 +49,12 @@ struct WalkAxis {
 };
 
 /// Splits the outputs into sets whose members lie `step` apart. `position` is where tap 0 of output 0 reads.
-std::span<OutputSet> list_sets(Scratch& scratch, int64_t step, int64_t position, WalkAxis source,
-                               WalkAxis result);
+std::span<OutputSet> list_sets(Scratch& scratch, int64_t step, int64_t stride, int64_t position,
+                               WalkAxis source, WalkAxis result);
 
 /// Whether `slide` takes a dilated axis in such sets, rather than a tap at a time. Shorter sets do not pay.
 inline bool slides_in_sets(const Correlation& c, int axis) {
-  return c.stride[axis] == 1 && c.out[axis] >= 3 * c.step[axis];
+  return c.stride[axis] <= 2 && c.out[axis] >= 3 * c.step[axis];
 }
 
 /// Fills in the sets, the segments, the stride and the steps, to slide along one axis of a correlation.
