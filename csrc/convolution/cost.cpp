@@ -55,7 +55,7 @@ constexpr std::array<Price, kParts> kPrices{{
     // Vectors loaded from a few cache sets; vectors loaded; vectors stored; vectors widened.
     {"by_pixel", {{1, 1.92, 6.2, 0.3}, {1.2, 2.55, 2, 0}}},
     // Taps of border regions; products; sums stored; weights laid out.
-    {"byte_tiles", {{3.5, 1.45, 1.5, 4}, {3.5, 2.4, 6, 4}}},
+    {"byte_tiles", {{3.5, 1.28, 1.5, 4}, {3.5, 2.7, 0, 4}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
     {"fft", {{1200, 4, 7.5, 8.5}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
@@ -369,18 +369,12 @@ class WorkCounter {
     if (plan_.by_pixel) return plan_.u8s8_dot ? count_byte_tiles() : count_by_pixel();
     const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
     const double cycles = depthwise_work();
-    // Sets start more often than their count says.
-    add_thin(cycles * (!plan_.rolls && c_.step[2] > 1 && !of_weights_ ? 1.1 : 1));
+    add_thin(cycles);
     const TensorDesc& source = problem_.input();
-    // Bytes that are not widened in scratch have pixels too narrow to crowd the cache.
-    const bool reads_floats = is_float(problem_.weights.type) || (!plan_.rolls && element_bytes() == 4);
     if (!can_go_by_pixel(problem_, c_, plan_) || source.blocked()) return;
-    // Without masks, each set of outputs takes longer to start, and longer still in bytes.
-    constexpr double kSetStart = 55, kByteSetStart = 100;
-    if (plan_.rolls && !traits(plan_.isa).has_masks)
-      add_thin((reads_floats ? kSetStart : kByteSetStart) * group_vectors() * real(c_.step[2]) /
-               real(c_.out[2]));
-    if (!reads_floats) return;
+    add_thin(plan_.rolls ? rolling_beside_by_pixel(cycles) : sliding_beside_by_pixel(cycles));
+    // Bytes that are not widened in scratch have pixels too narrow to crowd the cache.
+    if (!is_float(problem_.weights.type) && (plan_.rolls || element_bytes() < 4)) return;
     if (size_of(source.type) == 2 && order_of(source) == Order::channels_last) {
       // What 16-bit floats added on a Zen 5: a share of the cycles for widening, and cycles to start a row.
       constexpr double kRollingShare = 0.25, kSlidingShare = 0.1, kRowStart = 50;
@@ -388,6 +382,25 @@ class WorkCounter {
                kRowStart * group_vectors() / real(c_.out[2]));
     }
     plan_.stages ? add(kStaging, {0, in_vectors_ + out_vectors_}) : count_crowding();
+  }
+
+  /// These two are the further cycles that chose best against `by_pixel`, among 2,800 random layers on a
+  /// Zen 5.
+  [[nodiscard]] double sliding_beside_by_pixel(double cycles) const {
+    const double for_stride = c_.stride[2] != 2 ? 0 : traits(plan_.isa).has_masks ? 0.1 : 0.35;
+    return cycles * (for_stride + (c_.step[2] > 1 ? 0.1 : 0));
+  }
+
+  [[nodiscard]] double rolling_beside_by_pixel(double cycles) const {
+    const bool has_masks = traits(plan_.isa).has_masks, has_bytes = !is_float(problem_.weights.type);
+    const double sets = group_vectors() * real(c_.step[2]) / real(c_.out[2]);
+    // A walk reads a small part of each cache line of bytes, which must last until the next walk.
+    const bool loses_lines =
+        has_bytes &&
+        (c_.stride[2] > 1 ? c_.groups >= 256
+                          : c_.groups >= 128 && (in_vectors_ + out_vectors_) * real(lanes_) > 3e6);
+    return (has_masks ? 0 : sets * (has_bytes ? 100 : 55)) +
+           (loses_lines ? cycles * (has_masks ? 0.25 : 0.65) : 0);
   }
 
   /// The vectors of a depthwise result.
@@ -432,7 +445,9 @@ class WorkCounter {
     const double small_tiles =
         std::min(0.85 * border_regions() * real(c_.batch) / real(images) / pixels_, 1.3);
     if (plan_.stages) add(kStaging, {0, in_vectors_});
-    add(kByPixel, {conflicts ? vectors * taps : 0, (slowdown + small_tiles) * vectors * taps,
+    // 16-bit floats wait for their widening more than for loads.
+    const double per_load = 1 + (slowdown - 1 + small_tiles) * (element_bytes() < 4 ? 0.6 : 1);
+    add(kByPixel, {conflicts ? vectors * taps : 0, per_load * vectors * taps,
                    vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
   }
 
