@@ -60,6 +60,15 @@ const int32_t* offset_zero_points(Scratch& scratch, const Task& task, const Box&
   return offsets;
 }
 
+/// A row of a staged job's result is a small part of each pixel, which no hardware prefetcher follows.
+void prefetch_pixels(const View& row, const Index& size) {
+  for (int64_t x = 0; x < size[kWidth]; ++x) {
+    const std::byte* const pixel = row.at({0, 0, 0, 0, x});
+    for (int64_t at = 0; at < size[kChannel] * size_of(row.type); at += 64)
+      __builtin_prefetch(pixel + at, 0, 2);
+  }
+}
+
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   if (task.rolls()) return roll_channels(task, box, writer);
   if (task.plan.by_pixel) return sum_by_pixel(task, box, writer);
@@ -85,6 +94,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   slide.zero_points = zero_points_for(task, writer, in_box);
   const int32_t* const offsets = is_offset ? offset_zero_points(scratch, task, in_box, slide) : nullptr;
   const bool prefetches = is_worth_prefetching(task) && !has_words && !task.plan.stages;
+  const bool prefetches_pixels = is_worth_prefetching(task) && task.plan.stages && writer.is_fused();
   const Spatial new_taps = new_taps_of(c);
   for_each_position({1, new_taps[0], new_taps[1]}, [&](const Spatial& back) {
     const int64_t rows = dot({0, 0, back[1] * c.step[0], back[2] * c.step[1]}, source.strides);
@@ -128,6 +138,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
                            slide.lines[slide.line_count - 1].src * size_of(source.type);
       slide.prefetch_dst = target.view.at({at[0], 0, at[1], at[2] + down, along});
     }
+    if (prefetches_pixels) prefetch_pixels(target.view.from({at[0], 0, at[1], at[2] + 1}), box.size);
     kernel(slide);
   });
   writer.close(target);
