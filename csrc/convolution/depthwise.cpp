@@ -61,7 +61,8 @@ const int32_t* offset_zero_points(Scratch& scratch, const Task& task, const Box&
 }
 
 /// A row of a staged job's result is a small part of each pixel, which no hardware prefetcher follows.
-void prefetch_pixels(const View& row, const Index& size) {
+/// GCC would drop a call that only prefetches.
+[[gnu::always_inline]] inline void prefetch_pixels(const View& row, const Index& size) {
   for (int64_t x = 0; x < size[kWidth]; ++x) {
     const std::byte* const pixel = row.at({0, 0, 0, 0, x});
     for (int64_t at = 0; at < size[kChannel] * size_of(row.type); at += 64)
