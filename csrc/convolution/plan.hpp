@@ -49,7 +49,7 @@ enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, u8s8_do
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
-  static constexpr int kVersion = 12;
+  static constexpr int kVersion = 13;
 
   Isa isa = Isa::portable;
   Scheme scheme = Scheme::direct;
@@ -72,7 +72,7 @@ struct Plan {
   bool folds = false;
   /// For the depthwise scheme: whether the `by_pixel` kernel runs, in place of `slide`.
   bool by_pixel = false;
-  /// Whether it slides on a copy of a few channels, since the source's taps crowd into a few of L1's sets.
+  /// Whether it reads a copy of a few channels, since the source's taps crowd into a few of L1's sets.
   bool stages = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.

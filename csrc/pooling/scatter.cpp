@@ -26,18 +26,57 @@ struct PlaneSteps {
   int64_t gradients, labels, sums, origin;
 };
 
-/// One run of outputs in each of `planes` planes, `Planes` at a time, whose labels count from `origin` +
-/// `starts`. Without `Overlaps`, an element gets at most one gradient, so it is stored without a load.
-template <bool Overlaps, int Planes, class T, class Label, class Offset>
-[[gnu::noinline]] void add_dense(const T* gradients, const Label* labels, T* sums, const PlaneSteps steps,
-                                 int64_t planes, std::span<const int64_t> starts, uint64_t origin,
-                                 uint64_t tile_elements, const Offset offset_of) {
+/// The ways from a label to the flat offset that it names, counted from the label's origin.
+struct LabelOffsets {
+  /// For each tap and then `kNowhere`, which is at `last`, unless the window is too large.
+  const int64_t* listed;
+  size_t last;
+  const Problem* problem;
+  const Index* flat_strides;
+  int64_t pixel;
+
+  [[nodiscard]] int64_t of_byte(uint8_t tap) const { return listed[tap]; }
+  [[nodiscard]] int64_t of_listed(uint32_t tap) const { return listed[std::min<size_t>(tap, last)]; }
+  /// An index beyond any plane must not wrap around into one.
+  [[nodiscard]] int64_t of_index(uint64_t index) const {
+    return static_cast<int64_t>(std::min(index, uint64_t{INT32_MAX})) * pixel;
+  }
+  [[nodiscard]] int64_t of_any(int64_t tap) const {
+    int64_t offset = 0;
+    for (int axis = 2; axis >= 0; tap /= problem->kernel[axis--])
+      offset += tap % problem->kernel[axis] * problem->tap_step[axis] * (*flat_strides)[kDepth + axis];
+    return offset;
+  }
+};
+
+/// One run of outputs in each of `planes` planes, whose labels count from `origin` + `starts`.
+struct OutputRuns {
+  const void *gradients, *labels;
+  void* sums;
+  PlaneSteps steps;
+  int64_t planes;
+  std::span<const int64_t> starts;
+  uint64_t origin, tile_elements;
+};
+
+/// It takes `Planes` at a time. Without `Overlaps`, an element gets at most one gradient, so it is stored
+/// without a load.
+template <bool Overlaps, int Planes, class T, class Label, auto OffsetOf>
+void add_dense(const OutputRuns& runs, const LabelOffsets& given_offsets) {
+  const auto* gradients = static_cast<const T*>(runs.gradients);
+  const auto* labels = static_cast<const Label*>(runs.labels);
+  auto* sums = static_cast<T*>(runs.sums);
+  const LabelOffsets offsets = given_offsets;
+  const PlaneSteps steps = runs.steps;
+  const std::span<const int64_t> starts = runs.starts;
+  const uint64_t tile_elements = runs.tile_elements;
+  uint64_t origin = runs.origin;
   const auto add = [&]<int Count>(std::integral_constant<int, Count>, size_t first) {
     // A load may wait until the addresses of earlier stores are known, so compute several offsets first.
     uint64_t found[Count];
     _Pragma("GCC unroll 8") for (int n = 0; n < Count; ++n) found[n] =
         origin + starts[first + n / Planes] +
-        offset_of(labels[first + n / Planes + n % Planes * steps.labels]);
+        (offsets.*OffsetOf)(labels[first + n / Planes + n % Planes * steps.labels]);
     _Pragma("GCC unroll 8") for (int n = 0; n < Count; ++n) {
       if (found[n] >= tile_elements) [[unlikely]]
         continue;
@@ -45,7 +84,7 @@ template <bool Overlaps, int Planes, class T, class Label, class Offset>
       sum = (Overlaps ? sum : 0) + gradients[first + n / Planes + n % Planes * steps.gradients];
     }
   };
-  for (; planes > 0; planes -= Planes) {
+  for (int64_t planes = runs.planes; planes > 0; planes -= Planes) {
     size_t i = 0;
     for (; Planes == 1 && i + 8 <= starts.size(); i += 8) add(std::integral_constant<int, 8>{}, i);
     for (; i < starts.size(); ++i) add(std::integral_constant<int, Planes>{}, i);
@@ -53,6 +92,16 @@ template <bool Overlaps, int Planes, class T, class Label, class Offset>
     sums += Planes * steps.sums, origin += Planes * steps.origin;
   }
 }
+
+struct AddFunctions {
+  using Add = void (*)(const OutputRuns&, const LabelOffsets&);
+  Add in_turns, overlapping, apart;
+};
+
+template <class T, class Label, auto OffsetOf>
+constexpr AddFunctions kAddFunctions{add_dense<true, kPlanesInTurn, T, Label, OffsetOf>,
+                                     add_dense<true, 1, T, Label, OffsetOf>,
+                                     add_dense<false, 1, T, Label, OffsetOf>};
 
 /// Each tile of the result is a range of flat spatial indices, so one comparison tells whether an arg-max is
 /// in it, even for a corrupt label. Gradients often share an element, so they are added one by one, in order.
@@ -84,7 +133,7 @@ class Scatter : public Operation {
     const int64_t taps = problem.kernel[0] * problem.kernel[1] * problem.kernel[2];
     if (problem.record != Record::tap || taps > kMostListedTaps) return;
     tap_offsets_.assign(std::max<int64_t>(taps + 1, 256), kNowhere);
-    for (int64_t tap = 0; tap < taps; ++tap) tap_offsets_[tap] = offset_of(tap);
+    for (int64_t tap = 0; tap < taps; ++tap) tap_offsets_[tap] = label_offsets().of_any(tap);
   }
 
   static bool overlaps(const Problem& problem) {
@@ -100,12 +149,8 @@ class Scatter : public Operation {
   }
 
  private:
-  /// The flat offset from a window's first tap to `tap`.
-  [[nodiscard]] int64_t offset_of(int64_t tap) const {
-    int64_t offset = 0;
-    for (int axis = 2; axis >= 0; tap /= problem_.kernel[axis--])
-      offset += tap % problem_.kernel[axis] * problem_.tap_step[axis] * flat_strides_[kDepth + axis];
-    return offset;
+  [[nodiscard]] LabelOffsets label_offsets() const {
+    return {tap_offsets_.data(), tap_offsets_.size() - 1, &problem_, &flat_strides_, flat_strides_[kWidth]};
   }
 
   /// The outputs whose windows may reach a tile.
@@ -148,8 +193,8 @@ class Scatter : public Operation {
     };
     const View gradients = dense(problem_.dst, arguments.dst, sum_),
                labels = dense(problem_.workspace, arguments.workspace, problem_.workspace.type);
-    const ScatterTile views{tile, outputs, sums, gradients, labels};
-    sum_ == data_type::f64 ? add_all<double>(views) : add_all<float>(views);
+    add_all({tile, outputs, sums, gradients, labels},
+            sum_ == data_type::f64 ? add_functions<double>() : add_functions<float>());
     if (!in_place) copy(isa_, result, sums, tile.size);
   }
 
@@ -159,24 +204,14 @@ class Scatter : public Operation {
   };
 
   template <class T>
-  void add_all(const ScatterTile& views) const {
-    if (views.labels.type == data_type::u8) {
-      add_all<T, uint8_t>(views, [offsets = tap_offsets_.data()](uint8_t tap) { return offsets[tap]; });
-    } else if (views.labels.type == data_type::s32 && !tap_offsets_.empty()) {
-      add_all<T, uint32_t>(views, [offsets = tap_offsets_.data(), last = tap_offsets_.size() - 1](
-                                      uint32_t tap) { return offsets[std::min<size_t>(tap, last)]; });
-    } else if (views.labels.type == data_type::s32) {
-      add_all<T, uint32_t>(views, [this](uint32_t tap) { return offset_of(tap); });
-    } else {
-      // An index beyond any plane must not wrap around into one.
-      add_all<T, uint64_t>(views, [pixel = flat_strides_[kWidth]](uint64_t index) {
-        return std::min(index, uint64_t{INT32_MAX}) * pixel;
-      });
-    }
+  [[nodiscard]] AddFunctions add_functions() const {
+    if (problem_.workspace.type == data_type::u8) return kAddFunctions<T, uint8_t, &LabelOffsets::of_byte>;
+    if (problem_.workspace.type != data_type::s32) return kAddFunctions<T, uint64_t, &LabelOffsets::of_index>;
+    return tap_offsets_.empty() ? kAddFunctions<T, uint32_t, &LabelOffsets::of_any>
+                                : kAddFunctions<T, uint32_t, &LabelOffsets::of_listed>;
   }
 
-  template <class T, class Label, class Offset>
-  [[gnu::noinline]] void add_all(const ScatterTile& views, const Offset offset_of) const {
+  void add_all(const ScatterTile& views, const AddFunctions& functions) const {
     const auto& [tile, outputs, sums, gradients, labels] = views;
     // The offset from the tile's start to the origin of the labels, and how that moves with the output.
     const bool is_planar = order_ == Order::channels_first;
@@ -204,11 +239,14 @@ class Scatter : public Operation {
     }
     const PlaneSteps steps{gradients.strides[outer], labels.strides[outer], sum_steps[outer], moves[outer]};
     const bool is_one_run = rows == lines && columns == count;
+    const LabelOffsets offsets = label_offsets();
+    const int64_t sum_bytes = size_of(sum_), label_bytes = size_of(labels.type);
+    OutputRuns runs{};
+    runs.steps = steps, runs.tile_elements = tile_elements;
     for_each_position({1, outputs.size[kBatch], outputs.size[kDepth]}, [&](const Spatial& sheet) {
       const Index at{sheet[1], 0, sheet[2]};
-      const auto* gradient = reinterpret_cast<const T*>(gradients.at(at));
-      const auto* label = reinterpret_cast<const Label*>(labels.at(at));
-      T* own_sums = reinterpret_cast<T*>(sums.data) + dot(at, sum_steps);
+      const std::byte *gradient = gradients.at(at), *label = labels.at(at);
+      std::byte* own_sums = sums.data + dot(at, sum_steps) * sum_bytes;
       int64_t start = origin + dot(at, moves);
       for (int64_t left = outputs.size[outer], planes = 0; left > 0; left -= planes) {
         const bool take_turns =
@@ -216,18 +254,22 @@ class Scatter : public Operation {
         const int64_t at_once = take_turns ? kPlanesInTurn : 1;
         // A plane of a few outputs would not repay a call of its own.
         planes = is_one_run ? left - left % at_once : at_once;
-        const auto add = take_turns  ? add_dense<true, kPlanesInTurn, T, Label, Offset>
-                         : overlaps_ ? add_dense<true, 1, T, Label, Offset>
-                                     : add_dense<false, 1, T, Label, Offset>;
+        const auto add = take_turns  ? functions.in_turns
+                         : overlaps_ ? functions.overlapping
+                                     : functions.apart;
+        runs.sums = own_sums, runs.planes = planes;
         for (int64_t line = 0; line < lines; line += rows) {
           for (int64_t i = 0; i < count; i += columns) {
-            add(gradient + line * gradient_row + i, label + line * label_row + i, own_sums, steps, planes,
-                {starts, static_cast<size_t>(std::min(rows, lines - line) * std::min(columns, count - i))},
-                start + line * moves[middle] + i * moves[inner], tile_elements, offset_of);
+            runs.gradients = gradient + (line * gradient_row + i) * sum_bytes;
+            runs.labels = label + (line * label_row + i) * label_bytes;
+            runs.starts = {starts,
+                           static_cast<size_t>(std::min(rows, lines - line) * std::min(columns, count - i))};
+            runs.origin = start + line * moves[middle] + i * moves[inner];
+            add(runs, offsets);
           }
         }
-        gradient += planes * steps.gradients, label += planes * steps.labels;
-        own_sums += planes * steps.sums, start += planes * steps.origin;
+        gradient += planes * steps.gradients * sum_bytes, label += planes * steps.labels * label_bytes;
+        own_sums += planes * steps.sums * sum_bytes, start += planes * steps.origin;
       }
     });
   }
