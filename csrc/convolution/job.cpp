@@ -19,8 +19,9 @@ constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows 
 /// A gradient by tap enters the GEMM for each tap, and loads and stores all its sums in every job.
 constexpr int64_t kFewestRowsByTap = 512;
 
-/// An odd number of cache lines, so that the pixels of the copy use all of L1's sets.
-constexpr int64_t kStagedChannels = 80;
+/// An odd number of cache lines, so that the pixels of the copy use all of L1's sets. For `by_pixel` it is
+/// whole tiles instead, and an odd number of those.
+constexpr int64_t kStagedChannels = 80, kStagedByPixel = 192;
 
 /// In bytes: the narrowest vector.
 constexpr int64_t kShortestCopiedPixel = 16;
@@ -376,7 +377,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
                                             : kFewestRows) *
                          tiles.outputs();
   const Index unit = job_unit(c, plan);
-  if (plan.stages) box[kChannel] = std::min(box[kChannel], plan.by_pixel ? 192 : kStagedChannels);
+  if (plan.stages) box[kChannel] = std::min(box[kChannel], plan.by_pixel ? kStagedByPixel : kStagedChannels);
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
     int64_t least = ceil_div(fewest, pixels(box) / box[axis]);
     if (axis == kBatch && !thin && !transforms && !for_gradient && needs_several_images(c))

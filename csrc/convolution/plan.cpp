@@ -100,7 +100,7 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   return (scheme != Scheme::planar && !is_winograd(scheme)) || !sparse;
 }
 
-/// Whether sliding reads each pixel so often, and from so few of L1's sets, that a compact copy may pay.
+/// Whether a kernel reads each pixel so often, and from so few of L1's sets, that a compact copy may pay.
 bool has_crowded_taps(const Problem& problem, const Correlation& c, const Plan& plan) {
   const TensorDesc& source = problem.input();
   const bool is_f32 = source.type == data_type::f32 && problem.output().type == data_type::f32;

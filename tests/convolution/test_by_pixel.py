@@ -17,8 +17,8 @@ GEOMETRIES = {
     "only_padding": ((3, 4), 2, {"padding": [(5, 4), (4, 7)], "stride": [1, 3]}),
     "signal": ((45,), 7, {"dilation": 3, "padding": [(9, 2)]}),
     "volume": ((4, 5, 6), 3, {"stride": 2, "padding": 1}),
-    "as_many_taps_as_a_mask_holds": ((5, 19), 16, {"padding": 8}),
-    "more_taps_than_a_mask_holds": ((3, 19), 17, {"padding": 8}),
+    "even_kernel_taller_than_the_map": ((5, 19), 16, {"padding": 8}),
+    "tall": ((41, 40), 3, {"padding": 3, "dilation": 3, "stride": [1, 2]}),
     "kernel_wider_than_the_map": ((5, 7), 7, {"dilation": 2, "padding": 6}),
 }
 
@@ -47,11 +47,17 @@ def test_a_flat_kernel_on_a_padded_volume():
     check(verify.convolve, problem.forward(), problem)
 
 
-@pytest.mark.parametrize("channels", [2, 16, 24, 32, 40, 48, 56, 64, 65])
-def test_a_pixel_that_fills_up_a_tile_adds_to_the_destination_once(channels):
+@pytest.mark.parametrize("channels", [2, 16, 24, 32, 40, 48, 56, 64, 65, 512])
+def test_every_shape_of_tile_adds_to_the_destination_once(channels):
     problem = layer(channels, *GEOMETRIES["same"], batch=1)
     post_ops = [Sum(noise(problem.output_shape)), Eltwise("relu")]
     check(verify.convolve, problem.forward(), problem, post_ops=post_ops)
+
+
+@pytest.mark.parametrize("batch", [3, 4, 7, 9])
+def test_images_share_their_regions_in_groups_and_channels_go_in_slices(batch):
+    problem = layer(150, *GEOMETRIES["kernel_wider_than_the_map"], batch=batch)
+    check(verify.convolve, problem.forward(), problem, post_ops=[Sum(noise(problem.output_shape))])
 
 
 @pytest.mark.parametrize("layout", ["channels_first", "cropped"])
@@ -79,12 +85,14 @@ def check_bytes(problem, source, result, zero_points, layout="channels_last", **
     verify.convolve(x, weights, exact=True, sweep=sweep, **options)
     if layout == "channels_last":
         sweep.assert_ran({"depthwise_by_pixel_vnni"}, on=["avx512"])
+        if channels % 4 == 0:
+            sweep.assert_ran({"depthwise_by_pixel_s16"}, on=["avx2"])
     elif layout == "channels_first":
         assert "depthwise_by_pixel_vnni" not in sweep.ran.get("avx512", ())
 
 
 @pytest.mark.parametrize("zero_points", [False, True])
-@pytest.mark.parametrize("channels", [24, 67, 128])
+@pytest.mark.parametrize("channels", [24, 67, 76, 128])
 @pytest.mark.parametrize("geometry", GEOMETRIES.values(), ids=GEOMETRIES)
 def test_bytes_are_exact(geometry, channels, zero_points):
     check_bytes(layer(channels, *geometry), "u8", "u8", zero_points)
@@ -102,3 +110,14 @@ def test_signed_bytes_are_exact(source, result, zero_points, layout):
 def test_joined_pixels_of_a_signal_end_where_it_does(channels, stride):
     problem = layer(channels, (29,), 3, {"padding": 1, "stride": stride})
     check_bytes(problem, "u8", "u8", True, post_ops=[Eltwise("relu")])
+
+
+@pytest.mark.parametrize("weight", [-128, 127])
+def test_the_largest_products_do_not_saturate(weight):
+    problem = layer(36, (8, 9), 7, {"padding": 3}, batch=1)
+    x, weights, _ = problem.forward("u8", weights="s8")
+    x[:], weights[:] = 255, weight
+    sweep = plans_named("depthwise_by_pixel", extras=True, same_bits=True)
+    options = {"dtype": "s8", "quantization": Quantization(src_scale=2.0**-14), **problem.options}
+    verify.convolve(x, weights, exact=True, layout="channels_last", sweep=sweep, **options)
+    sweep.assert_ran({"depthwise_by_pixel_s16"}, on=["avx2"])

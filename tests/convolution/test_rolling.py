@@ -267,7 +267,7 @@ def test_rows_go_in_twos_at_a_stride_of_2(padding, dtype):
 @pytest.mark.parametrize(
     "geometry", [{"stride": [2, 1]}, {"stride": [1, 2]}, {"stride": 2, "dilation": [2, 1]}], ids=str
 )
-def test_rows_go_alone_where_strides_differ_or_lines_are_dilated(geometry):
+def test_strides_or_dilations_that_differ_between_the_axes(geometry):
     check("depthwise", layer("depthwise", (14, 11), batch=1, padding=1, **geometry))
 
 

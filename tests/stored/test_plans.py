@@ -73,6 +73,7 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
         "depthwise",
         "depthwise_by_pixel",
         "depthwise_staged",
+        "depthwise_by_pixel_staged",
         "planar",
         "interleaved",
     }
@@ -81,7 +82,7 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
         wanted |= vectors_only
     if name == "avx2":
-        wanted |= STRIDED_KERNELS
+        wanted |= {*STRIDED_KERNELS, "depthwise_by_pixel_s16"}
     if name == "avx512_base":
         wanted |= HALVING_KERNELS
     if name == "avx512":
