@@ -1,5 +1,6 @@
 """Depthwise layers whose pixels lie far apart: by stride and dilation together, or by many channels."""
 
+import numpy as np
 import pytest
 
 from support import verify
@@ -63,7 +64,8 @@ def test_crowded_pixels_are_read_from_a_copy(channels, kernel, geometry):
 
 
 def test_a_large_copied_layer_whose_result_is_prefetched():
-    problem = Convolution((1, 512, 9, 21), (512, 1, 5, 5), {"groups": 512, "padding": 2})
-    sweep = plans_named("depthwise_staged", every_kernel, copies=20)
+    problem = Convolution((8, 512, 21, 21), (512, 1, 5, 5), {"groups": 512, "padding": 2})
+    sweep = plans_named("depthwise_staged", every_kernel)
+    assert 2 * 4 * np.prod(problem.output_shape) > 13 << 20
     verify.convolve(*problem.forward(), layout="channels_last", sweep=sweep, **problem.options)
     sweep.assert_ran({"depthwise_staged"})
