@@ -17,6 +17,9 @@ struct PlaneOrPair {
 
 /// The stretch of a row of results that `sliding_pixels` finishes before it moves on.
 constexpr int64_t kStretchBytes = 16 << 10;
+/// In elements. Narrow vectors would store a pixel from this width on in many parts, which is slow where
+/// memory sets the pace.
+constexpr int64_t kPixelInManyParts = 160;
 
 template <class R>
 SW_INLINE auto line_weight(const PassArgs& args, int64_t y, int64_t layer, int64_t line) {
@@ -158,7 +161,8 @@ template <class R, int Lines, int Width, int Rows = 1>
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const auto dst_row = target_of<R>(args, plane) + y * lines.dst_stride;
   const AcrossWriter<R> writer(args, plane);
-  constexpr int kGroup = kRegisters / 4 / max(Width, 2);
+  // With 16 registers, four vectors push some weights out, and are still a third quicker than two.
+  constexpr int kGroup = R::kClamps && Width <= 2 && kIsa.specialises ? 4 : kRegisters / 4 / max(Width, 2);
   // Wide pixels are made a part at a time, so a few at once keep the stores nearly in order.
   const int64_t span = kStretchBytes / sizeof *dst_row / args.length;
   with_vector_groups<R, kGroup, kGroup>(
@@ -275,6 +279,9 @@ SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
              has_period = 2 * taps.regular.period * taps.regular.count > taps.outputs;
   if (args.length <= kVectorsAtOnce * R::kStep && !has_period) return true;
   if (is_narrow && !kIsa.has_masks && !R::kOneTap && taps.most <= 2 && lines == taps.most) return false;
+  const bool only_doubles = taps.most == 1 && has_period && taps.regular.period <= 2;
+  if (!kIsa.has_masks && args.length >= kPixelInManyParts && (args.prefetch.streams || only_doubles))
+    return false;
   // A copy of a lone row has only loads to save, which repays leaving address order if each is used often.
   const int64_t uses = R::kOneTap && !is_narrow && args.lines.outputs == 1 ? 2 : 1;
   return taps.outputs > uses * (taps.first[taps.outputs - 1] - taps.first[0]) + taps.most + 2;

@@ -101,10 +101,11 @@ template <class R>
   const R reducer(args);
   AcrossWriter<R> writer(args, plane);
   const auto source = source_of<R>(args, plane, taps);
-  // Labels, and shorts in fixed point, come from an earlier pass and so from the cache. Huge pictures of
-  // signed bytes are too rare for the code.
+  // Labels, shorts in fixed point, and values that are narrowed come from an earlier pass and so from the
+  // cache. Huge pictures of signed bytes are too rare for the code.
   constexpr bool kBlocks = kIsa.specialises && std::is_pointer_v<typename R::Source> &&
-                           (!R::kFixedPoint || std::is_same_v<typename R::Source, const uint8_t*>);
+                           (R::kFixedPoint ? std::is_same_v<typename R::Source, const uint8_t*>
+                                           : sizeof(*typename R::Target{}) >= sizeof *source);
   while (o < end) {
     const auto dst = target_of<R>(args, plane) + o * taps.dst_stride;
     const int64_t count = taps.count[o], weights = taps.weights_at[o];
