@@ -11,6 +11,11 @@ namespace {
 /// In bytes: half of a common L2.
 constexpr int64_t kLargestNearWindow = 512 << 10;
 
+/// Whether the taps all lie in the same one or two of L1's sets.
+SW_INLINE bool share_sets(const Taps& taps, int64_t element_bytes) {
+  return taps.tap_stride * element_bytes % 2048 == 0;
+}
+
 /// Adds a block of rows in 16 bits if they are unweighted bytes, which takes a third of the instructions.
 /// Either way is exact. Returns whether it did.
 template <class R, int Vectors>
@@ -46,7 +51,7 @@ SW_INLINE void copy_state(State& to, const State& from) {
 }
 
 /// One output of `rows`, with partial sums in scratch. Hardware prefetchers follow a limited number of
-/// streams, so a long window over rows that are not in cache is taken `kRowsInBlock` rows at a time.
+/// streams, so a long window over rows that are not in cache is taken a few rows at a time.
 template <class R>
 [[gnu::noinline]] void in_blocks(const PassArgs& args, const AcrossWriter<R>& writer, int64_t o,
                                  typename R::Source src, typename R::Target dst) {
@@ -54,10 +59,12 @@ template <class R>
   constexpr int64_t kSegment = kPartialSumBytes / sizeof(State) * R::kStep, kAhead = 512 / sizeof *src;
   const Taps taps = args.taps;
   const R reducer(args);
+  // Partial sums are larger than a narrow source, and are better kept half as often.
+  const int64_t rows = sizeof *src >= 4 || share_sets(taps, sizeof *src) ? kRowsInBlock : 2 * kRowsInBlock;
   const int64_t count = taps.count[o], weights = taps.weights_at[o];
   for (int64_t at = 0; at < args.length; at += kSegment) {
-    for (int64_t begin = 0; begin < count; begin += kRowsInBlock) {
-      const int64_t end = min(begin + kRowsInBlock, count), length = min(args.length - at, kSegment);
+    for (int64_t begin = 0; begin < count; begin += rows) {
+      const int64_t end = min(begin + rows, count), length = min(args.length - at, kSegment);
       const auto add = [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
         State states[vectors];
         State* const kept = static_cast<State*>(args.scratch) + static_cast<uint64_t>(i) / R::kStep;
@@ -71,10 +78,9 @@ template <class R>
         if (args.prefetch.src != 0 && starts_line) {
           // Further along these rows, and then in the next block's.
           const int64_t column =
-              i + kAhead < length ? i + kAhead : i + kAhead - length + kRowsInBlock * taps.tap_stride;
+              i + kAhead < length ? i + kAhead : i + kAhead - length + rows * taps.tap_stride;
           auto ahead = src + at + column + begin * taps.tap_stride;
-          _Pragma("GCC unroll 4") for (int t = 0; t < kRowsInBlock;
-                                       ++t, ahead = opaque(ahead + taps.tap_stride))
+          _Pragma("GCC unroll 4") for (int t = 0; t < rows; ++t, ahead = opaque(ahead + taps.tap_stride))
               prefetch_past<vectors * R::kStep, Into::l1>(ahead, 0);
         }
         if (!add_bytes<R>(states, taps, src + at + i + begin * taps.tap_stride, weights, end - begin))
@@ -123,10 +129,9 @@ template <class R>
       const bool is_near = (R::kFixedPoint || (sizeof *src >= 4 && ahead.src == 0)) &&
                            count * length <= kLargestNearWindow / int64_t{sizeof *src};
       const bool streams = count > kMostStreams && !is_near && (ahead.src != 0 || taps.outputs == 1);
-      // Such rows share their cache sets, and evict the lines that the hardware fetched for a narrow group's
-      // successor.
-      const bool crowds = kBytes < 64 && !R::kFixedPoint && count > kMostCrowdedRows &&
-                          taps.tap_stride * sizeof *src % 2048 == 0;
+      // Each such row would evict what the hardware has fetched for the next narrow group.
+      const bool crowds =
+          kBytes < 64 && !R::kFixedPoint && count > kMostCrowdedRows && share_sets(taps, sizeof *src);
       if ((streams || crowds) && length > 4 * R::kGroup * R::kStep) [[unlikely]] {
         in_blocks<R>(args, AcrossWriter<R>(writer), o++, src, dst);
         continue;
