@@ -102,6 +102,14 @@ bool groups_outputs(const Pass& pass) {
          pass.window->period.outputs == 1;
 }
 
+/// Whether `sliding_pixels` grows a picture of whole vectors without masks. It has little to set up.
+bool slides_narrow_vectors(const Pass& pass) {
+  return pass.lines && !pass.layers && !traits(pass.isa).has_masks && !pass.has_labels() &&
+         is_unrolled(pass) && pass.window->ratio() < 1 && pass.window->taps <= 2 &&
+         pass.inner >= pass.lanes() &&
+         (pass.signature.reduction == Reduction::copy || pass.signature.is_weighted);
+}
+
 /// Whether narrow pixels are stored a phase at a time, too far apart for the hardware to fetch their lines
 /// ahead. `pixels` repeats a sum in order.
 bool stores_with_gaps(const Pass& pass) {
@@ -178,6 +186,8 @@ Work across_work(const Pass& pass) {
     setting_up = pass.inner <= kLargestSampledPixel ? 0.4 : 0, per_tap = 0.1;
   } else if (runs > 0 || (loops && !groups_outputs(pass))) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
+  } else if (slides_narrow_vectors(pass) && (pass.window->taps == 1 || pass.inner > 2 * step)) {
+    setting_up = (pass.window->taps == 1 ? 0.15 : 0.7) * (groups > 1 ? 2 : 1);
   } else if (pass.inner <= 2 * step) {
     // Pixels of up to two vectors have loops of their own.
     const bool repeats_a_pixel =
