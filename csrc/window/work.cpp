@@ -102,12 +102,20 @@ bool groups_outputs(const Pass& pass) {
          pass.window->period.outputs == 1;
 }
 
-/// Whether `sliding_pixels` grows a picture of whole vectors without masks. It has little to set up.
-bool slides_narrow_vectors(const Pass& pass) {
-  return pass.lines && !pass.layers && !traits(pass.isa).has_masks && !pass.has_labels() &&
-         is_unrolled(pass) && pass.window->ratio() < 1 && pass.window->taps <= 2 &&
-         pass.inner >= pass.lanes() &&
-         (pass.signature.reduction == Reduction::copy || pass.signature.is_weighted);
+/// Whether `sliding_pixels` grows a picture of whole vectors, with little to set up for each pixel. The
+/// prices with masks already say so, but for copies.
+bool slides_lightly(const Pass& pass) {
+  const bool is_linear = pass.signature.is_weighted && pass.window->taps <= 2 &&
+                         !traits(pass.isa).has_masks &&
+                         (pass.window->taps == 1 || pass.inner > 2 * pass.lanes());
+  return pass.lines && !pass.layers && is_unrolled(pass) && pass.window->ratio() < 1 &&
+         pass.inner >= pass.lanes() && (pass.signature.reduction == Reduction::copy || is_linear);
+}
+
+/// The share of its rows that a kernel along them makes. Where it grows by copies, it repeats the others.
+double share_not_repeated(const Pass& pass) {
+  return pass.lines && pass.signature.reduction == Reduction::copy ? std::min(pass.lines->ratio() + 0.25, 1.0)
+                                                                   : 1;
 }
 
 /// Whether narrow pixels are stored a phase at a time, too far apart for the hardware to fetch their lines
@@ -186,7 +194,7 @@ Work across_work(const Pass& pass) {
     setting_up = pass.inner <= kLargestSampledPixel ? 0.4 : 0, per_tap = 0.1;
   } else if (runs > 0 || (loops && !groups_outputs(pass))) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
-  } else if (slides_narrow_vectors(pass) && (pass.window->taps == 1 || pass.inner > 2 * step)) {
+  } else if (slides_lightly(pass)) {
     setting_up = (pass.window->taps == 1 ? 0.15 : 0.7) * (groups > 1 ? 2 : 1);
   } else if (pass.inner <= 2 * step) {
     // Pixels of up to two vectors have loops of their own.
@@ -275,17 +283,18 @@ Work permute_work(const Pass& pass) {
   const bool loops_twice =
       is_f64 && !unrolls && pass.lines && (planes_at_once(pass) == 1 || pass.lines->ratio() < 1);
   // Rows without taps are only cleared, which in f64 is far quicker than those loops.
-  const double visited = chunks * (is_f64 ? std::min(line_taps(pass), 1.0) : 1);
-  return {
-      visited * ((2 + loads / real(vectors) + permutes) *
-                     (loops_twice              ? 4
-                      : unrolls && !has_pieces ? 1
-                                               : 2) /
-                     planes_at_once(pass) +
-                 piecing),
-      chunks * loads + staged_vectors(pass),
-      chunks * (permutes * per_tap + (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
-      chunks * (waits ? 3 : 1) + staged_vectors(pass)};
+  const bool repeats_rows = planes_at_once(pass) == 1 || !traits(pass.isa).permutes_two_vectors;
+  const double made = chunks * (repeats_rows ? share_not_repeated(pass) : 1),
+               visited = made * (is_f64 ? std::min(line_taps(pass), 1.0) : 1);
+  return {visited * ((2 + loads / real(vectors) + permutes) *
+                         (loops_twice              ? 4
+                          : unrolls && !has_pieces ? 1
+                                                   : 2) /
+                         planes_at_once(pass) +
+                     piecing),
+          made * loads + staged_vectors(pass),
+          made * (permutes * per_tap + (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
+          chunks * (waits ? 3 : 1) + staged_vectors(pass)};
 }
 
 Work shift_work(const Pass& pass) {
@@ -392,7 +401,8 @@ Work shuffle_work(const Pass& pass) {
   const double pixel = real(pass.inner * size_of(pass.signature.lanes)), ratio = pass.window->ratio();
   const double width = traits(pass.isa).vector_bytes, bytes = std::clamp(2 * width / ratio, pixel, width);
   const double chunks = rows_of(pass) * std::ceil(real(pass.window->outputs) * pixel / bytes);
-  return {rows_of(pass), 2 * chunks, chunks * real(shuffle_rounds(pass) * pass.window->taps), chunks};
+  const double made = chunks * share_not_repeated(pass);
+  return {rows_of(pass), 2 * made, made * real(shuffle_rounds(pass) * pass.window->taps), chunks};
 }
 
 Work gather_work(const Pass& pass) {
