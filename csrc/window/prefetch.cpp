@@ -14,6 +14,10 @@ constexpr int64_t kMostPlainRows = 4, kMostPlainRowsOfOnePlane = 16;
 /// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
 constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 
+/// The largest result that stays in cache beside a small source. Past it, plain stores take twice as long as
+/// streaming ones whenever other cores use their share of L3.
+constexpr int64_t kLargestKept = kLargestCached * 5 / 4;
+
 int64_t bytes_of(const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); }
 
 /// Whether the pass reads a few new rows at a time, from end to end and with little to do for each cache
@@ -61,14 +65,14 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
       (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
   // The result of a far smaller source has the cache nearly to itself. Upsampled wide pixels are stored in
-  // whole cache lines, which the hardware prefetcher follows.
-  const bool grows_pixels = pass.lines && pass.inner >= kWidePixel && !problem.backward &&
-                            3 * read < static_cast<double>(bytes_of(problem.to));
+  // whole cache lines, which the hardware prefetcher follows if vectors are as wide.
+  const bool grows_pixels = pass.lines && traits(pass.isa).has_masks && pass.inner >= kWidePixel &&
+                            !problem.backward && 3 * read < static_cast<double>(bytes_of(problem.to));
   const bool only_writes =
       problem.backward && kStrongSpreading * read < static_cast<double>(bytes_of(problem.to));
   // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
   const int64_t cached = is_easy                 ? 2 * kLargestCached
-                         : grows_pixels          ? kLargestCached * 7 / 4
+                         : grows_pixels          ? kLargestKept + static_cast<int64_t>(read)
                          : only_writes           ? kLargestCached * 3 / 2
                          : pass.is_fixed_point() ? kLargestCached / 5
                                                  : kLargestCached;
@@ -97,8 +101,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   if (src == 0 && dst == 0) return {};
   // A source of about the result's size takes half of the cache.
   const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
-  const bool is_evicted =
-      bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestCached * 5 / 4);
+  const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestKept);
   const bool has_streaming_kernel =
       traits(pass.isa).specialises && pass.kernel->streams && pass.signature.lanes == data_type::f32 &&
       size_of(pass.signature.writes) == 4 && pass.signature.reduction != Reduction::argmax;
