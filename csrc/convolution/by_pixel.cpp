@@ -52,8 +52,8 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
                               : first_row;
 }
 
-/// As `images_at_once`, for the rows of a larger image. They are enough for the region at the left edge to
-/// fill whole tiles, unless pixels of f32 use only a few of L1's sets.
+/// The height of a region in a flat image, which keeps its source in L1. It is enough for the region at the
+/// left edge to fill whole tiles, unless pixels of f32 use only a few of L1's sets.
 int64_t rows_at_once(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box,
                      int64_t element_bytes) {
   const int64_t pixel_bytes = in_box.size[kChannel] * element_bytes;

@@ -457,7 +457,7 @@ class WorkCounter {
     const double vectors = group_vectors();
     const int64_t element = element_bytes(), pitch = c_.groups % kPage * (c_.step[2] % kPage) * element;
     const double crowded = vectors * real(c_.stride[2] * std::gcd(pitch, kPage)) / kPage;
-    const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kLargestCachedRoll;
+    const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kLatePrefetchFrom;
     const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
     const double fetched = is_large ? vectors * real(c_.stride[2]) * gaps : 0;
     // A short dilated walk fits in the few sets that it has, and misses little if L2 holds the tensors. A

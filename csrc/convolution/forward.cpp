@@ -155,10 +155,11 @@ class ForwardOperation : public Operation {
   [[nodiscard]] OutputWriter writer_of(const BoundArguments& call, const Task& task,
                                        Epilogue epilogue) const {
     // Kernels store bytes only after the scales of a quantised convolution.
-    const bool narrows =
-        is_float(epilogue.dst.type) == is_float(problem_.weights.type) && task.can_store(epilogue.dst.type);
+    const bool is_quantised = !is_float(problem_.weights.type);
+    const bool narrows = is_float(epilogue.dst.type) != is_quantised && task.can_store(epilogue.dst.type);
     const int lane_axis = has_lanes_along_rows(plan_.scheme) ? kWidth : kChannel;
-    return {std::move(epilogue), task.correlation.out_size(), sum_, lane_axis, call.bias, narrows};
+    return {std::move(epilogue), task.correlation.out_size(), sum_, lane_axis, call.bias, narrows,
+            is_quantised};
   }
 
   void correlate(const BoundArguments& call, const Correlation& fwd, const Jobs& jobs,

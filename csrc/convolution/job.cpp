@@ -332,7 +332,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
                                                        : thin        ? INT32_MAX
                                                                      : box[kDepth + axis] * c.kernel[axis]);
     }
-    // Bytes are then neither widened nor summed in memory.
+    // Bytes are then neither widened nor summed in memory, unless a post-op cannot be fused.
     if (plan.by_pixel && plan.u8s8_dot) return (source_pixels + pixels(box)) * box[kChannel];
     return source_pixels * (thin ? source[kChannel] : inputs) * size_of(operands.source) +
            pixels(box) * (thin ? box[kChannel] : plan.block) * size_of(operands.sum);
@@ -342,7 +342,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   };
   Index box = c.out_size();
   if (has_plain_weights(plan.scheme)) {
-    const int64_t rows = c.out[1] == 1 ? 1 : slide_outputs(plan.isa) * (c.stride[1] == 1 ? c.step[1] : 1),
+    const int64_t rows = c.out[1] == 1 ? 1 : slide_outputs(plan.isa) * (c.stride[1] <= 2 ? c.step[1] : 1),
                   lanes = lanes_of(plan.isa, plan.arithmetic);
     // Transposing from or to channels-last needs several channels at once.
     const int64_t groups = std::min(c.groups, plan.block == lanes ? 1 : ceil_div(plan.block, c.outputs));

@@ -16,10 +16,10 @@ const void* advanced(const void* data, int64_t bytes) {
 }  // namespace
 
 OutputWriter::OutputWriter(Epilogue epilogue, const Index& size, data_type sum, int lane_axis,
-                           const std::byte* bias, bool narrows)
+                           const std::byte* bias, bool narrows, bool is_quantised)
     : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis) {
-  const bool has_bytes = size_of(epilogue_.dst.type) == 1 && size_of(sum) == 4 && lane_axis == kChannel &&
-                         size[kChannel] >= kFewestQuantisedChannels;
+  const bool has_bytes = is_quantised && size_of(epilogue_.dst.type) == 1 && size_of(sum) == 4 &&
+                         lane_axis == kChannel && size[kChannel] >= kFewestQuantisedChannels;
   is_fused_ = fuse(size, narrows || has_bytes);
   if (is_fused_ && has_bytes && !narrows) quantising_ = fused_, is_fused_ = false;
   if (!is_fused_) fused_ = {};

@@ -11,9 +11,10 @@ namespace stridewise::impl::convolution {
 class OutputWriter {
  public:
   /// Kernels make sums of type `sum`, a vector at a time along `lane_axis`. `bias` is of that type, or null.
-  /// They can also store the destination's own type if `narrows`. `size` is the destination's.
+  /// They can also store the destination's own type if `narrows`. `size` is the destination's. The sums of a
+  /// layer that `is_quantised` are whole numbers, and never NaN.
   OutputWriter(Epilogue epilogue, const Index& size, data_type sum, int lane_axis, const std::byte* bias,
-               bool narrows);
+               bool narrows, bool is_quantised);
 
   /// The destination's type if the kernels store it in place of the sums'.
   [[nodiscard]] data_type narrow_type() const { return fused_.narrow_type; }

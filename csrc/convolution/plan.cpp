@@ -100,15 +100,14 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   return (scheme != Scheme::planar && !is_winograd(scheme)) || !sparse;
 }
 
-/// Whether a kernel reads each pixel so often, and from so few of L1's sets, that a compact copy may pay.
-bool has_crowded_taps(const Problem& problem, const Correlation& c, const Plan& plan) {
+/// Whether a compact copy of a few channels may pay: if the kernels would read each pixel often and from few
+/// of L1's sets, or if many channels must be converted anyway.
+bool may_gain_by_staging(const Problem& problem, const Correlation& c, const Plan& plan) {
   const TensorDesc& source = problem.input();
-  const bool is_f32 = source.type == data_type::f32 && problem.output().type == data_type::f32;
-  if (!can_go_by_pixel(problem, c, plan) || (!is_f32 && slides_on_narrow_types(plan.isa)) ||
-      source.blocked() || order_of(source) != Order::channels_last)
+  if (!can_go_by_pixel(problem, c, plan) || source.blocked() || order_of(source) != Order::channels_last)
     return false;
-  // Other types are copied anyway.
-  if (!is_f32) return c.groups > 128;
+  if (source.type != data_type::f32) return !slides_on_narrow_types(plan.isa) && c.groups > 128;
+  if (problem.output().type != data_type::f32) return false;
   const int64_t crowding_floats = c.taps() >= 64 ? 256 : 512;
   return c.taps() >= 25 && taps_alias(problem.tap_step[2], c.groups, crowding_floats);
 }
@@ -149,7 +148,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
           std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
                             splits_rows ? 128 << 10 : 0));
     const auto offer_staged = [&] {
-      if (!has_crowded_taps(problem, c, plan)) return;
+      if (!may_gain_by_staging(problem, c, plan)) return;
       plan.stages = true;
       sizes({128, 512}, cpu.l2_bytes / 2);
       plan.stages = false;

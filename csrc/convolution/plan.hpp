@@ -63,8 +63,8 @@ struct Plan {
   int64_t job_bytes = 0;
   /// For the thin schemes: whether weights stay in registers, or else sums do.
   bool rolls = false;
-  /// Whether rolling or going by pixel sums bytes in integers: by VNNI, except with AVX2. The weights are
-  /// packed as f32 all the same.
+  /// Whether `roll` or `by_pixel` sums bytes as integers. AVX-512 needs VNNI for it, and AVX2 makes products
+  /// of 16 bits. The weights are packed as f32 all the same.
   bool u8s8_dot = false;
   /// For Winograd, the taps of a tile along each axis: 1 where it is not transformed.
   Spatial tile_taps = Packing{}.tile_taps;
@@ -72,7 +72,7 @@ struct Plan {
   bool folds = false;
   /// For the depthwise scheme: whether the `by_pixel` kernel runs, in place of `slide`.
   bool by_pixel = false;
-  /// Whether it reads a copy of a few channels, since the source's taps crowd into a few of L1's sets.
+  /// Whether it reads a copy of a few channels at a time, which stays in L1 where the source would not.
   bool stages = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.

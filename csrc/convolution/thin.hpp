@@ -13,17 +13,16 @@ auto for_arithmetic(const auto& kernels, const Plan& plan) {
   return plan.arithmetic == Arithmetic::f64 ? kernels.f64 : kernels.f32;
 }
 
-/// Sliding and rolling read rows in an order that hardware prefetchers do not follow. Past so many bytes of
-/// source and result, that shows. The larger limit is for where a needless prefetch costs most: in rolling
-/// floats, and on a staged copy.
-inline constexpr int64_t kLargestCachedSlide = 8 << 20, kLargestCachedRoll = 13 << 20;
+/// The thin kernels read rows in an order that hardware prefetchers do not follow. Past so many bytes of
+/// source and result, that shows. The larger limit is for where a needless prefetch costs most.
+inline constexpr int64_t kPrefetchFrom = 8 << 20, kLatePrefetchFrom = 13 << 20;
 
 inline bool is_worth_prefetching(const Task& task) {
   const Correlation& c = task.correlation;
   const int64_t elements = volume(c.out_size()) + c.batch * c.groups * c.inputs * c.in[0] * c.in[1] * c.in[2];
   const int64_t element = size_of(task.source.type);
   const bool is_costly = (task.plan.rolls && element > 1) || (task.plan.stages && !task.plan.by_pixel);
-  return elements * element > (is_costly ? kLargestCachedRoll : kLargestCachedSlide);
+  return elements * element > (is_costly ? kLatePrefetchFrom : kPrefetchFrom);
 }
 
 /// Along each axis: how many of an output's last taps no earlier output has read, up to two.

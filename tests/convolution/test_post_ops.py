@@ -8,6 +8,7 @@ from support import run, verify
 from support.attributes import BINARY, ELTWISE, Binary, Eltwise, Sum
 from support.checks import assert_close
 from support.problems import convolutions, fewer, guards, layouts, pick, post_op_names, post_ops
+from support.sweep import plans_named
 from support.tensors import DENSE_LAYOUTS
 from support.values import noise
 
@@ -117,3 +118,15 @@ def test_a_residual_is_fused_whichever_axes_have_size_1(batch, height, width, ad
     while not job.desc.impl_info_str().startswith("direct"):
         assert job.desc.next_impl()
     assert (job.run() == 1).all()
+
+
+@pytest.mark.parametrize("clamps", [False, True])
+@pytest.mark.parametrize("dtype", ["s8", "u8"])
+def test_nan_becomes_a_zero_byte_after_a_scale_and_a_shift(dtype, clamps):
+    x, ones = np.full((1, 40, 4, 4), 9, np.float32), np.ones((1, 40, 1, 1), np.float32)
+    x[0, 0, 0, 0] = np.nan
+    post_ops = [Binary("mul", ones), Binary("add", ones), *[Eltwise("clamp", 5, 50)] * clamps]
+    options = {"dtype": dtype, "layout": "channels_last", "groups": 40, "post_ops": post_ops}
+    job = run.convolve.job(x, ones.reshape(40, 1, 1, 1), **options)
+    expected = np.where(np.isnan(x), 0, 10)
+    plans_named("depthwise").check(job, lambda actual: np.testing.assert_array_equal(actual, expected))

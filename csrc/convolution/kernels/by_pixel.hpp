@@ -42,7 +42,7 @@ struct ByPixelArgs {
   /// Only without masks: whether tiles have at most two pixels.
   bool in_pairs;
   FusedEpilogue fused;
-  /// The rows before `last_prefetching`, which may be null, prefetch for those `rows_ahead` further on: at
+  /// The rows before `last_prefetching` prefetch for those `rows_ahead` further on: at
   /// the source offsets of the taps that no earlier pixel has read.
   const GemmRow* last_prefetching;
   int64_t rows_ahead, new_taps[8];
