@@ -21,7 +21,7 @@ constexpr int64_t kFewestRowsByTap = 512;
 
 /// An odd number of cache lines, so that the pixels of the copy use all of L1's sets. For `by_pixel` it is
 /// whole tiles instead, and an odd number of those.
-constexpr int64_t kStagedChannels = 80, kStagedByPixel = 192;
+constexpr int64_t kStagedChannels = 80, kStagedByPixel = 320;
 
 /// In bytes: the narrowest vector.
 constexpr int64_t kShortestCopiedPixel = 16;

@@ -682,3 +682,12 @@ def test_rows_that_share_their_cache_sets_are_pooled_in_blocks(method, rows):
     sweep, x = plans_named("rows"), sprinkled(noise((2, 512, 2 * rows + 3)), [np.nan], 0.001)
     verify.pool(x, method, rows, stride=rows - 2, padding=2, layout=LAST, sweep=sweep)
     sweep.assert_ran({"rows"})
+
+
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+def test_a_large_gradient_of_strong_shrinking_is_mostly_long_runs_of_zeros(layout):
+    x, gradient = np.zeros((1, 3, 801, 901)), noise((1, 3, 9, 11), "f64")
+    expected = reference.resample_gradient(x, gradient, "linear")
+    job = run.resample_gradient.job(x, gradient, "linear", layout=layout)
+    first_plan = Sweep(lambda desc: [desc])
+    first_plan.check(job, lambda actual: np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-12))

@@ -65,6 +65,14 @@ SW_INLINE void clear_row(typename R::Target dst, int64_t length, const Prefetch&
   if constexpr (kMayStream<R>) {
     for (; how.streams && length > 0; length -= R::kStep, dst += R::kStep) stream(dst, Floats{});
   }
+#if defined(__AVX2__)
+  // A string instruction does not read the lines that it fills, which pays for a result beyond the cache.
+  // Calling `memset` would spill the vectors.
+  if (int64_t bytes = length * int64_t{sizeof *dst}; how.dst != 0 && bytes >= 32 << 10) {
+    asm volatile("rep stosb" : "+D"(dst), "+c"(bytes) : "a"(0) : "memory");
+    return;
+  }
+#endif
   const int64_t ahead = how.dst;
   for_each_vector<kBytes>(length * static_cast<int64_t>(sizeof *dst), [&](int64_t i, auto part) SW_LAMBDA {
     if (ahead != 0) prefetch(reinterpret_cast<uint8_t*>(dst) + i + ahead);
