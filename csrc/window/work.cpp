@@ -221,6 +221,11 @@ Work across_work(const Pass& pass) {
   if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines && !loops &&
       pass.window->taps == 1 && traits(pass.isa).has_masks && pass.inner <= kVectorsAtOnce * step)
     setting_up *= 0.45;
+  // Towards the corners, inputs lie under ever fewer windows, and are set up one by one.
+  if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines) {
+    const auto edge_share = [](const Axis& axis) { return real(axis.taps - 1) / real(axis.inputs); };
+    setting_up += 12 * edge_share(*pass.window) * edge_share(*pass.lines);
+  }
   // `pixels` stores wide pixels in parts. On a signal far beyond L2, that costs more than the loads that it
   // saves.
   if (pass.signature.reduction == Reduction::copy && pass.lines && pass.out[kHeight] == 1 && groups > 1 &&
