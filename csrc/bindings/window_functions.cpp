@@ -155,8 +155,12 @@ class ParsedConv {
       refuse(message + layout_advice(x.view.shape.size()));
     }
     const py::dtype type = dtype_ ? *dtype_ : x.has_integers ? py::dtype::of<float>() : x.array.dtype();
+    const data_type element = data_type_for(type, "dtype", Accepts::numbers);
+    // A given `out` brings its own strides.
     const Output result(out, "out",
-                        result_like(x.view, shape, data_type_for(type, "dtype", Accepts::numbers)), type);
+                        out.is_none() ? result_like(x.view, shape, element)
+                                      : array_view(nullptr, element, std::move(shape), x.view.layout),
+                        type);
     // Copying the operands allocates, so only a call with a residual does.
     std::optional<conv_operands> with_residual;
     if (addend.view) with_residual.emplace(operands_).residual = std::move(addend.view);

@@ -16,6 +16,30 @@ void roll_set_by_set(RollFinder::Kernel kernel, RollArgs roll) {
   for (int64_t left = std::exchange(roll.set_count, 1); left > 0; --left, ++roll.sets) kernel(roll);
 }
 
+/// `height` lines from row `top` on, in each of the kernel's planes from `front` on. Unless `twin` is 0, each
+/// is followed by one that starts so many channels later.
+void point_at_lines(RollArgs& roll, const Correlation& c, const View& source, const Box& in_box,
+                    int64_t front, int64_t top, int64_t height, int64_t twin) {
+  // Missing lines point at a real one: a fully masked load is slow if its address is unmapped or uncached.
+  const auto nearest = [&](int64_t i, int axis) {
+    return std::max<int64_t>(std::min(i, in_box.size[axis] - 1), 0);
+  };
+  const bool is_empty = in_box.size[kDepth] == 0 || in_box.size[kHeight] == 0;
+  const int64_t row_stride = source.strides[kHeight], step = c.step[1];
+  unsigned line = 0, missing = 0;
+  for (int64_t plane = 0, d = front; plane < c.kernel[0]; ++plane, d += c.step[0]) {
+    const int64_t start = nearest(d, kDepth) * source.strides[kDepth];
+    const bool has_plane = !is_empty && nearest(d, kDepth) == d;
+    for (int64_t h = top; h != top + height * step; h += step) {
+      const int64_t row = nearest(h, kHeight);
+      if (!has_plane || row != h) missing |= (twin != 0 ? 3U : 1U) << line;
+      roll.lines[line++] = start + row * row_stride;
+      if (twin != 0) roll.lines[line++] = start + row * row_stride + twin * source.strides[kChannel];
+    }
+  }
+  roll.missing_lines = missing;
+}
+
 }  // namespace
 
 RollShape roll_shape(const Correlation& c, Scheme scheme) {
@@ -137,25 +161,10 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
       for (shape.rows = most_rows; (number | (shape.rows - 1)) >= count;) shape.rows /= 2;
       if ((number & (shape.rows - 1)) != 0) continue;
       const int64_t top = padded.begin[kHeight] - in_box.begin[kHeight] + y * c.stride[1];
-      int line = 0;
-      roll.missing_lines = 0;
       const int64_t height = c.kernel[1] + (shape.rows - 1) * c.stride[1];
-      for_each_position({1, c.kernel[0], height}, [&](const Spatial& tap) {
-        const int64_t d =
-            padded.begin[kDepth] - in_box.begin[kDepth] + at[2] * c.stride[0] + tap[1] * c.step[0];
-        const int64_t h = top + tap[2] * c.step[1];
-        const bool exists = d >= 0 && d < in_box.size[kDepth] && h >= 0 && h < in_box.size[kHeight];
-        // Missing lines point at a real one: a fully masked load is slow if its address is unmapped or
-        // uncached.
-        const auto nearest = [&](int64_t i, int axis) {
-          return std::max<int64_t>(std::min(i, in_box.size[axis] - 1), 0);
-        };
-        for (int64_t twin = 0; twin < (twins ? 2 : 1); ++twin) {
-          roll.missing_lines |= (exists ? 0U : 1U) << line;
-          roll.lines[line++] =
-              dot({0, twin * lanes, nearest(d, kDepth), nearest(h, kHeight)}, source.strides);
-        }
-      });
+      point_at_lines(roll, c, source, in_box,
+                     padded.begin[kDepth] - in_box.begin[kDepth] + at[2] * c.stride[0], top, height,
+                     twins ? lanes : 0);
       const Index row{at[1], 0, at[2], y};
       roll.dst = target.view.at(row);
       roll.fused = target.fused_at(row);

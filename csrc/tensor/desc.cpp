@@ -110,8 +110,8 @@ void TensorDesc::set_blocks(const Blocks& given) {
 
 bool operator==(const TensorDesc& a, const TensorDesc& b) {
   if (a.rank != b.rank || a.type != b.type || a.format != b.format || a.channel_block != b.channel_block ||
-      a.other_blocks != b.other_blocks || a.offset != b.offset ||
-      (a.format == Format::packed && a.packing != b.packing)) {
+      ((a.other_blocks.sizes[0] | b.other_blocks.sizes[0]) != 0 && a.other_blocks != b.other_blocks) ||
+      a.offset != b.offset || (a.format == Format::packed && a.packing != b.packing)) {
     return false;
   }
   bool same_strides = true;
