@@ -203,9 +203,13 @@ SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
 /// Loads bf16 with one permute, where widening and shifting take two instructions.
 SW_INLINE Floats load_high_halves(const void* from, auto part) {
   __m512i raw;
-  // GCC would load into one of the first 16 registers, and copy that to widen it.
   if constexpr (std::is_same_v<decltype(part), Whole>) {
+#ifdef __clang__
+    raw = _mm512_castsi256_si512(load_one<__m256i>(from));
+#else
+    // GCC would load into one of the first 16 registers, and copy that to widen it.
     asm("vmovdqu16 %1, %t0" : "=v"(raw) : "m"(*static_cast<const __m256i_u*>(from)));
+#endif
   } else {
     raw = _mm512_castsi256_si512(_mm256_maskz_loadu_epi16(part.mask, from));
   }

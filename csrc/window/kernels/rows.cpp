@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kLargestNearWindow = 512 << 10;
 
 /// Whether the taps all lie in the same one or two of L1's sets.
-SW_INLINE bool share_sets(const Taps& taps, int64_t element_bytes) {
+[[maybe_unused]] SW_INLINE bool share_sets(const Taps& taps, int64_t element_bytes) {
   return taps.tap_stride * element_bytes % 2048 == 0;
 }
 
