@@ -42,24 +42,24 @@ SW_INLINE void add_byte_taps(const ByPixelArgs& args, const PixelRun& run, ByteB
                              Ints (&sums)[Pixels][4], auto&& read) {
   const auto add = [&](int64_t src, const int32_t* of_tap) SW_LAMBDA {
     const Ints weights = load(of_tap);
-#if defined(__AVX512F__)
-    Ints w[4];
-    SW_UNROLL for (int v = 0; v < 4; ++v) w[v] = weights & static_cast<int32_t>(255U << 8 * v);
-    SW_UNROLL for (int p = 0; p < Pixels; ++p) {
-      const Ints x = read(p, src);
-      SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = add_u8s8_dot(sums[p][v], x, w[v]);
-    }
-#elif defined(__AVX2__)
-    const Ints w[2]{weights & 0x00ff00ff, weights & ~0x00ff00ff};
-    SW_UNROLL for (int p = 0; p < Pixels; ++p) {
-      const Ints x = read(p, src);
-      SW_UNROLL for (int v = 0; v < 2; ++v) {
-        const Ints products = multiply_byte_pairs(x, w[v]);
-        sums[p][v] = in_register(sums[p][v] + multiply_pairs(products, splat(0x00010001)));
-        sums[p][v + 2] = in_register(sums[p][v + 2] + (products >> 16));
+    if constexpr (kIsa.has_masks) {
+      Ints w[4];
+      SW_UNROLL for (int v = 0; v < 4; ++v) w[v] = weights & static_cast<int32_t>(255U << 8 * v);
+      SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+        const auto x = read(p, src);
+        SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = add_u8s8_dot(sums[p][v], x, w[v]);
+      }
+    } else {
+      const Ints w[2]{weights & 0x00ff00ff, weights & ~0x00ff00ff};
+      SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+        const auto x = read(p, src);
+        SW_UNROLL for (int v = 0; v < 2; ++v) {
+          const Ints products = multiply_byte_pairs(x, w[v]);
+          sums[p][v] = in_register(sums[p][v] + multiply_pairs(products, splat(0x00010001)));
+          sums[p][v + 2] = in_register(sums[p][v + 2] + (products >> 16));
+        }
       }
     }
-#endif
   };
   for_each_tap(args, run, run.first.src, block.weights(run.first.weights), add);
 }
