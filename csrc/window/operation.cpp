@@ -97,13 +97,17 @@ class TiledOperation : public Operation {
                                   ? bind_epilogue(isa_, problem_.attributes, problem_.to, dst, arguments)
                                   : Epilogue{isa_, view_of(problem_.to, dst), {}};
     const int64_t tiles = volume(tiles_), threads = threads_for(cycles_);
-    const int64_t per_job = fixed_run_ > 0 ? fixed_run_
-                            : threads == 1 ? tiles
-                                           : ceil_div(tiles, threads * kJobsPerThread);
-    Prefetches prefetches = prefetches_;
-    Prefetch& last = prefetches[schedule_.passes().size() - 1];
-    if (last.streams && stays_in_cache(problem_, threads)) last = {};
+    const size_t last = schedule_.passes().size() - 1;
+    const bool streams = prefetches_[last].streams;
+    const int64_t per_job = fixed_run_ > 0             ? fixed_run_
+                            : threads == 1 && !streams ? tiles
+                                                       : ceil_div(tiles, threads * kJobsPerThread);
+    const double streamed_jobs =
+        streams ? streamed_share(problem_, threads) * real(tiles) / real(per_job) : 0;
     parallel_for(ceil_div(tiles, per_job), cycles_, [&](int64_t job) {
+      Prefetches prefetches = prefetches_;
+      if (streams && streamed_jobs == 0) prefetches[last] = {};
+      prefetches[last].streams &= real(job) + 0.5 < streamed_jobs;
       std::array<std::optional<Piece>, 3> spares;
       Box box;
       for (int64_t rest = job * per_job; const int axis : order_)
@@ -124,7 +128,7 @@ class TiledOperation : public Operation {
         }
       }
       // Streaming stores are not ordered with others.
-      if (last.streams) std::atomic_thread_fence(std::memory_order_seq_cst);
+      if (streams) std::atomic_thread_fence(std::memory_order_seq_cst);
     });
   }
 

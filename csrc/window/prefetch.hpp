@@ -12,8 +12,9 @@ inline constexpr int64_t kLargestCached = 10 << 20;
 /// The prefetch distances for a pass that reads or writes a large tensor directly.
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass);
 
-/// Whether `threads` threads keep both tensors in L3, so that a result that one thread would stream needs
-/// neither streaming nor prefetch. Each thread adds its share of L3, but no memory bandwidth.
-bool stays_in_cache(const Problem& problem, int64_t threads);
+/// How much of a streamed result really goes past the cache. Its end is stored plainly, as far as it fits in
+/// L3 beside the source. Each thread adds its share of L3, but no memory bandwidth. At 0, nothing needs
+/// prefetching either.
+double streamed_share(const Problem& problem, int64_t threads);
 
 }  // namespace stridewise::impl::window
