@@ -410,7 +410,7 @@ void restride(const CopyBlock& block, int element_bytes, int64_t dst_step, int64
 void pad_to_words(const CopyBlock& given) {
   using Words = Vec<uint32_t>;
   const CopyBlock block = given;
-  if (block.length > kBytes / 2) {
+  if (block.length > kBytes) {
     return for_each_row<uint8_t, uint8_t>(block,
                                           [&](uint8_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
                                             store(to + block.dst_pitch - 4, int32_t{0});
