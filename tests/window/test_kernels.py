@@ -399,7 +399,7 @@ def test_results_so_large_that_they_may_be_stored_past_the_cache(
     """Only whole cache lines may be, so the result starts at one, and then 16 bytes later."""
     x = noise(shape)
     expected = getattr(reference, name)(x, *arguments, **options).astype(np.float32)
-    batch = Sweep(copies=CACHED // expected.nbytes + 1).repeated([x, *arguments])
+    batch = Sweep(copies=CACHED * 4 // 3 // expected.nbytes + 1).repeated([x, *arguments])
     job = getattr(run, name).job(*batch, layout=layout, **options)
     inputs = {arg: Tensor(desc, values).memory for arg, (values, desc) in job.inputs.items()}
     ((argument, query),) = job.outputs.items()

@@ -652,12 +652,12 @@ def test_rows_of_a_few_long_windows_go_with_their_channels_in_the_lanes(method, 
 
 
 def test_a_result_that_one_thread_streams_and_two_keep_in_cache_has_the_same_bits():
-    x = noise((1, 53, 53, 256))
+    x = noise((1, 58, 58, 256))
     results = []
     for threads in 1, 2:
         with sw.num_threads(threads):
-            results.append(sw.resize(x, (106, 106), layout="nhwc"))
-    assert results[0].nbytes > 10 << 20
+            results.append(sw.resize(x, (116, 116), layout="nhwc"))
+    assert results[0].nbytes > 13 << 20
     np.testing.assert_array_equal(*results)
 
 
