@@ -146,6 +146,7 @@ bool Task::can_store(data_type type) const {
       sums_by_tap(correlation, plan))
     return false;
   if (plan.arithmetic == Arithmetic::bf16_pairs) return type == data_type::bf16;
+  if (type == data_type::f16) return plan.arithmetic == Arithmetic::f32 && stores_halves(plan.isa);
   return size_of(type) == 1;
 }
 

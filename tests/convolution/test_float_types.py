@@ -5,7 +5,17 @@ import pytest
 from hypothesis import given
 
 from support import reference, run, verify
-from support.problems import PADDING_MODES, convolutions, fewer, guards, layouts, pick, weights_layouts
+from support.attributes import Eltwise
+from support.problems import (
+    PADDING_MODES,
+    Convolution,
+    convolutions,
+    fewer,
+    guards,
+    layouts,
+    pick,
+    weights_layouts,
+)
 from support.sweep import every_schedule
 from support.tensors import DENSE_LAYOUTS
 from support.values import DTYPES, sprinkled
@@ -58,6 +68,18 @@ def test_a_bf16_nan_reaches_only_the_outputs_that_see_it(problem, layout):
     verify.convolve(
         sprinkled(x, [np.nan], 3 / x.size), weights, bias, **problem.options, layout=layout, every_plan=True
     )
+
+
+@pytest.mark.parametrize("post_ops", [[], [Eltwise("relu")]], ids=["plain", "relu"])
+@pytest.mark.parametrize("outputs", [5, 16, 24, 40, 64, 71])
+@pytest.mark.parametrize(("inputs", "kernel"), [(3, 3), (40, 1), (20, 3)])
+def test_every_shape_of_tile_rounds_its_f32_sums_to_f16(inputs, kernel, outputs, post_ops):
+    problem = Convolution((1, inputs, 7, 19), (outputs, inputs, kernel, kernel), {"padding": kernel // 2})
+    x, weights, bias = problem.forward("f16")
+    arrays = sprinkled(x, [np.nan], 2 / x.size), weights, bias
+    options = problem.options | {"layout": "channels_last", "post_ops": post_ops, "algorithm": "direct"}
+    sums = run.convolve(*arrays, dtype="f32", **options)
+    np.testing.assert_array_equal(run.convolve(*arrays, dtype="f16", **options), sums.astype(np.float16))
 
 
 @pytest.mark.parametrize("layout", DENSE_LAYOUTS)

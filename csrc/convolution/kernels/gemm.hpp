@@ -12,6 +12,9 @@ namespace stridewise::impl::convolution {
 inline constexpr int kTileRows = 6;
 constexpr int tile_vectors(Isa isa) { return traits(isa).tile_vectors; }
 
+/// Whether tiles in f32 can store f16.
+constexpr bool stores_halves(Isa isa) { return traits(isa).specialises; }
+
 /// A K of so few words in short segments, as in a first layer, takes no longer than setting up its tile.
 inline constexpr int64_t kMostShallowWords = 64;
 [[gnu::always_inline]] constexpr bool is_shallow(int64_t words, int64_t k_segments) {

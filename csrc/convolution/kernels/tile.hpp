@@ -189,6 +189,9 @@ SW_INLINE void finish(const GemmArgs& gemm, const GemmRow* rows,
       return finish_and_store(fused, static_cast<Sum*>(gemm.dst), each_with(Whole{}));
     return finish_and_store(fused, static_cast<Sum*>(gemm.dst), each);
   }
+  if constexpr (std::is_same_v<Math, Fma<float>> && stores_halves(Isa::SW_ISA)) {
+    if (!fused.scales) return finish_and_store(fused, static_cast<Half*>(gemm.dst), each);
+  }
   if constexpr (std::is_same_v<Sum, int32_t> || std::is_same_v<Math, Fma<float>>) {
     finish_as_bytes(gemm, rows, sums, last);
   } else if constexpr (Math::kStoresBFloat) {
