@@ -35,9 +35,10 @@ def _suits_direct_sums(case: Case) -> bool:
 
 
 def _suits_onednn_kernels(case: Case) -> bool:
-    """oneDNN, and so PyTorch, never finishes generating a wide depthwise kernel for bf16."""
+    """oneDNN, and so PyTorch, never finishes generating a wide depthwise kernel for bf16 or a zero point."""
     is_depthwise = case.op == "conv" and case.groups == case.src[1] > 1
-    return _suits_direct_sums(case) and not (is_depthwise and case.dtype == "bf16" and case.kernel[-1] > 13)
+    hangs = is_depthwise and case.kernel[-1] > 13 and (case.dtype == "bf16" or case.zero_point != 0)
+    return _suits_direct_sums(case) and not hangs
 
 
 def _suits_onednn(case: Case) -> bool:
