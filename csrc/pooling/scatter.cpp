@@ -59,9 +59,19 @@ struct OutputRuns {
   uint64_t origin, tile_elements;
 };
 
-/// It takes `Planes` at a time. Without `Overlaps`, an element gets at most one gradient, so it is stored
-/// without a load.
-template <bool Overlaps, int Planes, class T, class Label, auto OffsetOf>
+/// How a gradient reaches its element.
+enum class Landing {
+  /// No element gets a second gradient, so it is stored without a load.
+  alone,
+  added,
+  /// Added with no branch on whether it is in the tile. That costs a tenth, but at the rim of a tile the
+  /// channels of a
+  /// pixel fall on either side at random.
+  added_blindly,
+};
+
+/// It takes `Planes` at a time.
+template <Landing How, int Planes, class T, class Label, auto OffsetOf>
 void add_dense(const OutputRuns& runs, const LabelOffsets& given_offsets) {
   const auto* gradients = static_cast<const T*>(runs.gradients);
   const auto* labels = static_cast<const Label*>(runs.labels);
@@ -71,6 +81,7 @@ void add_dense(const OutputRuns& runs, const LabelOffsets& given_offsets) {
   const std::span<const int64_t> starts = runs.starts;
   const uint64_t tile_elements = runs.tile_elements;
   uint64_t origin = runs.origin;
+  T unwanted[8] = {};
   const auto add = [&]<int Count>(std::integral_constant<int, Count>, size_t first) {
     // A load may wait until the addresses of earlier stores are known, so compute several offsets first.
     uint64_t found[Count];
@@ -78,10 +89,12 @@ void add_dense(const OutputRuns& runs, const LabelOffsets& given_offsets) {
         origin + starts[first + n / Planes] +
         (offsets.*OffsetOf)(labels[first + n / Planes + n % Planes * steps.labels]);
     _Pragma("GCC unroll 8") for (int n = 0; n < Count; ++n) {
-      if (found[n] >= tile_elements) [[unlikely]]
-        continue;
-      T& sum = (sums + n % Planes * steps.sums)[found[n]];
-      sum = (Overlaps ? sum : 0) + gradients[first + n / Planes + n % Planes * steps.gradients];
+      constexpr bool kIsBlind = How == Landing::added_blindly;
+      const bool is_inside =
+          __builtin_expect_with_probability(found[n] < tile_elements, true, kIsBlind ? 0.5 : 0.99);
+      if (!kIsBlind && !is_inside) continue;
+      T& sum = *(is_inside ? sums + n % Planes * steps.sums + found[n] : unwanted + n);
+      sum = (How == Landing::alone ? 0 : sum) + gradients[first + n / Planes + n % Planes * steps.gradients];
     }
   };
   for (int64_t planes = runs.planes; planes > 0; planes -= Planes) {
@@ -95,13 +108,14 @@ void add_dense(const OutputRuns& runs, const LabelOffsets& given_offsets) {
 
 struct AddFunctions {
   using Add = void (*)(const OutputRuns&, const LabelOffsets&);
-  Add in_turns, overlapping, apart;
+  Add in_turns, overlapping, blindly, apart;
 };
 
 template <class T, class Label, auto OffsetOf>
-constexpr AddFunctions kAddFunctions{add_dense<true, kPlanesInTurn, T, Label, OffsetOf>,
-                                     add_dense<true, 1, T, Label, OffsetOf>,
-                                     add_dense<false, 1, T, Label, OffsetOf>};
+constexpr AddFunctions kAddFunctions{add_dense<Landing::added, kPlanesInTurn, T, Label, OffsetOf>,
+                                     add_dense<Landing::added, 1, T, Label, OffsetOf>,
+                                     add_dense<Landing::added_blindly, 1, T, Label, OffsetOf>,
+                                     add_dense<Landing::alone, 1, T, Label, OffsetOf>};
 
 /// Each tile of the result is a range of flat spatial indices, so one comparison tells whether an arg-max is
 /// in it, even for a corrupt label. Gradients often share an element, so they are added one by one, in order.
@@ -126,7 +140,7 @@ class Scatter : public Operation {
       const WindowAxis window = window_axis(problem, axis - kDepth);
       const int64_t extent = problem.adaptive ? ceil_div(window.inputs, window.outputs) : window.extent();
       const int64_t stride = problem.adaptive ? extent : window.stride;
-      shrink(tile_, axis, std::max<int64_t>(8 * (extent - stride), 1), stride, budget, bytes);
+      shrink(tile_, axis, std::max<int64_t>(16 * (extent - stride), 1), stride, budget, bytes);
       tile_[axis] = std::min(tile_[axis], size_[axis]);
       if (tile_[axis] > 1) break;
     }
@@ -241,6 +255,10 @@ class Scatter : public Operation {
     const bool is_one_run = rows == lines && columns == count;
     const LabelOffsets offsets = label_offsets();
     const int64_t sum_bytes = size_of(sum_), label_bytes = size_of(labels.type);
+    const bool has_wide_rim = !is_planar && count > 4 && volume(tile_) < volume(size_) / size_[kBatch];
+    const auto one_plane = !overlaps_     ? functions.apart
+                           : has_wide_rim ? functions.blindly
+                                          : functions.overlapping;
     OutputRuns runs{};
     runs.steps = steps, runs.tile_elements = tile_elements;
     for_each_position({1, outputs.size[kBatch], outputs.size[kDepth]}, [&](const Spatial& sheet) {
@@ -254,9 +272,7 @@ class Scatter : public Operation {
         const int64_t at_once = take_turns ? kPlanesInTurn : 1;
         // A plane of a few outputs would not repay a call of its own.
         planes = is_one_run ? left - left % at_once : at_once;
-        const auto add = take_turns  ? functions.in_turns
-                         : overlaps_ ? functions.overlapping
-                                     : functions.apart;
+        const auto add = take_turns ? functions.in_turns : one_plane;
         runs.sums = own_sums, runs.planes = planes;
         for (int64_t line = 0; line < lines; line += rows) {
           for (int64_t i = 0; i < count; i += columns) {
