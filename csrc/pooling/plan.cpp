@@ -19,7 +19,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   }
   const window::Problem windows = as_windows(problem);
   std::vector<window::Ranked> ranked = rank_kernels(windows, cpu);
-  if (windows.reduction == window::Reduction::argmax_gradient) {
+  if (windows.reduction == window::Reduction::argmax_gradient && can_scatter(problem)) {
     ranked.push_back({{.isa = cpu.isa, .row_kernel = window::KernelId::scatter},
                       scatter_work(problem, cpu.isa).times(kScatterCost.on(cpu.isa))});
   }

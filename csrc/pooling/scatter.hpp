@@ -1,5 +1,5 @@
 // The gradient of max pooling as a scatter: each pooled gradient is added at its arg-max, in a time that does
-// not depend on the window. It is scalar code, the same for every ISA.
+// not depend on the window.
 #pragma once
 
 #include <memory>
@@ -9,6 +9,9 @@
 #include "tensor/operation.hpp"
 
 namespace stridewise::impl::pooling {
+
+/// Offsets within a plane have 32 bits.
+bool can_scatter(const Problem& problem);
 
 /// `taps` counts the gradients that are added, and `stores` the vectors of zeros written first.
 Work scatter_work(const Problem& problem, Isa isa);
