@@ -11,6 +11,12 @@
 namespace stridewise::impl::pooling {
 namespace {
 
+bool overlaps(const Problem& problem) {
+  return problem.adaptive || std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) {
+           return window_axis(problem, axis).extent() > problem.stride[axis];
+         });
+}
+
 /// The elements of a plane, or of an image if the channels are last.
 int64_t plane_elements(const Index& size, Order order) {
   return size[kDepth] * size[kHeight] * size[kWidth] * (order == Order::channels_last ? size[kChannel] : 1);
@@ -64,12 +70,6 @@ class Scatter : public Operation {
       first_origin_ -= problem.pad_before[axis - kDepth] * flat_strides_[axis];
     }
     list_run();
-  }
-
-  static bool overlaps(const Problem& problem) {
-    return problem.adaptive || std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) {
-             return window_axis(problem, axis).extent() > problem.stride[axis];
-           });
   }
 
   void run(const Arguments& arguments) const override {
@@ -200,21 +200,10 @@ bool can_scatter(const Problem& problem) {
 }
 
 Work scatter_work(const Problem& problem, Isa isa) {
-  const auto outputs = static_cast<double>(element_count(problem.dst));
-  const Index size = sizes_of(problem.dst);
-  const int64_t run = size[kWidth] * size[order_of(problem.src) == Order::channels_last ? kChannel : kHeight];
-  // Under overlapping windows, the channels of a pixel add to many cache lines. In planes at a stride of 1,
-  // neighbours often add to one element, and wait for each other.
-  const bool is_planar = order_of(problem.src) == Order::channels_first;
-  const bool waits = Scatter::overlaps(problem) &&
-                     (!is_planar || (problem.stride[2] == 1 && !problem.adaptive && traits(isa).has_masks));
-  // Planes under windows that do not overlap are written in order, and the prices overrate that.
-  const bool is_in_order = is_planar && !Scatter::overlaps(problem) && traits(isa).has_masks;
-  const double zeros = static_cast<double>(element_count(problem.src)) *
-                       std::max(size_of(problem.src.type), 4) / traits(isa).vector_bytes;
-  const double runs = outputs / static_cast<double>(run);
-  return is_in_order ? Work{0.3 * runs, 0, 0.8 * outputs, 0.7 * zeros}
-                     : Work{runs, 0, outputs * (waits ? 1.4 : 1), zeros};
+  const double bytes =
+      static_cast<double>(element_count(problem.src)) * std::max(size_of(problem.src.type), 4);
+  return {.taps = static_cast<double>(element_count(problem.dst)),
+          .stores = bytes / traits(isa).vector_bytes};
 }
 
 std::unique_ptr<Operation> make_scatter(const Problem& problem, const Plan& plan) {

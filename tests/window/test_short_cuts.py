@@ -588,6 +588,39 @@ def test_small_planes_take_turns_to_scatter_their_gradients(planes, record):
     sweep.assert_ran({"scatter"})
 
 
+@pytest.mark.parametrize("record", ["workspace", "indices"])
+@pytest.mark.parametrize(
+    ("shape", "layout"),
+    [
+        ((1, 24, 170, 61), LAST),
+        ((1, 1, 420, 333), FIRST),
+        ((1, 5, 3, 30011), LAST),
+        ((1, 9, 90, 17, 19), LAST),
+    ],
+)
+def test_gradients_at_the_rim_of_a_tile_are_scattered_once(shape, layout, record):
+    sweep, geometry = plans_named("scatter"), {"kernel": 3, "padding": 1}
+    verify.pool_gradient(
+        noise(shape), noise(shape, "f32", 1), "max", record=record, layout=layout, sweep=sweep, **geometry
+    )
+    sweep.assert_ran({"scatter"})
+
+
+@pytest.mark.parametrize(
+    "kernel", [(1447, 1449), (1500, 1499), (3, 699_050), (127, 129, 127), (131, 129, 127)], ids=str
+)
+def test_the_last_taps_of_a_huge_window_are_scattered_to_their_own_places(kernel):
+    """Up to 2^21 taps, they are split into lines and layers by a division of floats."""
+    taps = np.prod(kernel)
+    places = taps - 1 - np.array([0, kernel[-1] - 1, kernel[-1], taps // kernel[0] - 1, taps // kernel[0]])
+    x = np.zeros((1, len(places), *kernel[:-1], kernel[-1] + 1), np.float32)
+    x[(0, range(len(places)), *np.unravel_index(places, kernel))] = 1
+    gradient = np.ones((1, len(places), *[1] * len(kernel)), np.float32)
+    job = run.pool_gradient.job(x, gradient, "max", list(kernel), stride=2)
+    assert "scatter" in job.desc.impl_info_str()
+    np.testing.assert_array_equal(job.run(), x)
+
+
 @pytest.mark.parametrize("result", ["u8", "f32"])
 @pytest.mark.parametrize(("rows", "length"), [(33, 8192 + 531), (48, 1024), (273, 577)])
 def test_long_means_of_bytes_are_summed_in_blocks_of_rows(rows, length, result):
