@@ -202,7 +202,9 @@ bool can_scatter(const Problem& problem) {
 Work scatter_work(const Problem& problem, Isa isa) {
   const double bytes =
       static_cast<double>(element_count(problem.src)) * std::max(size_of(problem.src.type), 4);
-  return {.taps = static_cast<double>(element_count(problem.dst)),
+  // The channels of a pixel add to many cache lines.
+  const double spreading = order_of(problem.src) == Order::channels_last ? 1.2 : 1;
+  return {.taps = spreading * static_cast<double>(element_count(problem.dst)),
           .stores = bytes / traits(isa).vector_bytes};
 }
 
