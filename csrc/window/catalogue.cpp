@@ -353,7 +353,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return !pass.divides() && (!pass.lines || pass.lines->taps <= kMostUnrolledTaps);
          },
      .work = sample_work,
-     .cost = {.with_masks = {150, 1.3, 0.85, 1}, .without = {140, 1.05, 1.25, 2.5}},
+     .cost = {.with_masks = {150, 0.9, 0.85, 1}, .without = {140, 1.05, 1.25, 2.5}},
      .prepare = prepare_samples,
      .scratch_bytes = no_scratch},
     {.id = KernelId::ramp,

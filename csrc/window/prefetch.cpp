@@ -62,7 +62,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   if (reads_plain_streams(problem, schedule, pass, pools_pixels)) return {};
   // A few long streams that are only read, or only copied, are the hardware's best case.
   const bool is_easy =
-      pools_pixels || pass.kernel->id == KernelId::dot ||
+      pools_pixels || pass.kernel->id == KernelId::dot || pass.kernel->id == KernelId::sample ||
       (pass.lines && pass.inner >= kWidePixel && interpolates(*pass.window) && height.ratio() > 1.5) ||
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||

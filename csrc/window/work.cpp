@@ -374,7 +374,11 @@ Work dot_work(const Pass& pass) {
   const int64_t per_vector = pass.lanes() / pass.inner;
   const double pixels = rows_of(pass) * real(pass.window->outputs),
                vectors = real(ceil_div(listed_taps(pass), per_vector));
-  return {pixels * (2 + vectors) / planes_at_once(pass), pixels * vectors + staged_vectors(pass),
+  // Without masks, an output's last few narrow elements are put together from pieces.
+  const bool has_pieces = !traits(pass.isa).has_masks && size_of(pass.signature.reads) < 4 &&
+                          !pass.is_fixed_point() && pass.lanes() % pass.inner != 0;
+  return {pixels * ((2 + vectors) / planes_at_once(pass) + (has_pieces ? 16 : 0)),
+          pixels * vectors + staged_vectors(pass),
           pixels * (vectors + 2 * std::ceil(std::log2(real(per_vector)))) * instructions_per_tap(pass),
           pixels + staged_vectors(pass)};
 }

@@ -57,7 +57,7 @@ template <class R, int Lines, int Taps, bool IsSmall = false>
   SW_UNROLL for (int l = 0; l < Lines; ++l) held_weights[l] = read_weight(l);
   const Ints second_half = lane_numbers<int32_t>() + static_cast<int32_t>(length);
   const Ints weight_bytes = lane_numbers<int32_t>() < second_half[0] ? splat(0x03020100) : splat(0x07060504);
-  for (int64_t o = begin; o < end; ++o, dst += length) {
+  const auto make = [&](int64_t o) SW_LAMBDA {
     Vec<T> sum{};
     for_count<Taps / kTapsInLoad<R>>(0, taps / kTapsInLoad<R>, [&](int64_t n) SW_LAMBDA {
       const int64_t at = starts[o] + n * kTapsInLoad<R> * length;
@@ -82,12 +82,18 @@ template <class R, int Lines, int Taps, bool IsSmall = false>
       store(dst, sum, first_lanes(static_cast<int>(length)));
     } else {
       store(dst, __builtin_shufflevector(sum, sum, 0, 1, 2, 3));
-      if (ahead != 0) {
-        for_count<Lines>(0, line_count,
-                         [&](int64_t l) SW_LAMBDA { prefetch(opaque(next + l * line_stride) + starts[o]); });
-      }
     }
+    dst += length;
+  };
+  int64_t o = begin;
+  for (; Taps > 0 && ahead != 0 && o < end; ++o) {
+    make(o);
+    for_count<Lines>(0, line_count,
+                     [&](int64_t l) SW_LAMBDA { prefetch(opaque(next + l * line_stride) + starts[o]); });
   }
+  // One output is so few instructions that the loop's place in memory would change its speed by a third.
+  for (; Taps == 2 && Lines > 0 && o + 4 <= end; o += 4) SW_UNROLL for (int i = 0; i < 4; ++i) make(o + i);
+  for (; o < end; ++o) make(o);
 }
 
 /// The loop for outputs that have room in their row. Signals and square windows have their lines unrolled.
