@@ -83,6 +83,10 @@ def resampling_jobs():
         ("as PyTorch", large, "u8", [20, 33], "cubic", {"match": "torch", **smooth}),
     ]:
         yield f"resize {name}", run.resample.job(blank(shape, dtype), size, method, **options)
+    yield (
+        "resize narrowing",
+        run.resample.job(blank((1, 3, 9, 70)), [14, 23], "linear", layout="channels_last"),
+    )
     yield "resize gradient", run.resample_gradient.job(blank(small), blank((1, 3, 14, 70)), "cubic")
 
 

@@ -344,18 +344,23 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
          [](const Axis& axis, int64_t inner) {
            // The kernel treats a weight of 0 as a missing tap. That rules out user filters, whose axes are
            // uniform.
-           return axis.is_weighted && !axis.is_uniform && axis.taps > 1 && axis.taps <= kMostUnrolledTaps &&
-                  axis.step == 1 && axis.ratio() > 1 && inner <= kLargestSampledPixel &&
-                  is_narrow(axis, inner);
+           return axis.is_weighted && !axis.is_uniform && axis.taps <= kMostUnrolledTaps && axis.step == 1 &&
+                  axis.ratio() > 1 && inner <= kLargestSampledPixel && is_narrow(axis, inner);
          },
      .applies =
          [](const Pass& pass) {
-           return !pass.divides() && (!pass.lines || pass.lines->taps <= kMostUnrolledTaps);
+           const int64_t lines = pass.lines ? pass.lines->taps : 1;
+           return !pass.divides() && lines <= kMostUnrolledTaps && lines * pass.window->taps > 1;
          },
      .work = sample_work,
-     .cost = {.with_masks = {150, 0.9, 0.85, 1}, .without = {140, 1.05, 1.25, 2.5}},
+     .cost = {.with_masks = {150, 0.75, 0.85, 1}, .without = {140, 0.7, 1.25, 2.5}},
      .prepare = prepare_samples,
-     .scratch_bytes = no_scratch},
+     .scratch_bytes =
+         [](const Pass& pass, const Piece& piece) {
+           return keeps_lines(pass) ? kMostUnrolledTaps * round_up(piece.outputs.size * pass.inner, 16) *
+                                          size_of(pass.signature.lanes)
+                                    : 0;
+         }},
     {.id = KernelId::ramp,
      .name = "ramp",
      .instances = ramp_kernels,

@@ -131,6 +131,12 @@ inline bool pairs_images(const Pass& pass) {
          pass.out[kBatch] > 1 && pass.window->taps < 4;
 }
 
+/// Whether `sample` filters each line once and keeps it, since rows share their lines.
+inline bool keeps_lines(const Pass& pass) {
+  return pass.kernel->id == KernelId::sample && pass.signature.reads == pass.signature.lanes && pass.lines &&
+         pass.lines->taps > 1 && 2 * pass.lines->ratio() <= pass.lines->mean_taps;
+}
+
 /// Whether a fixed-point kernel along the row reads copies of the rows, made by `on_staged_rows`.
 inline bool stages_rows(const Pass& pass) {
   return pass.is_fixed_point() && !(pass.pairs_by_permute() && pass.signature.reads == data_type::s16);

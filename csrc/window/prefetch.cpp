@@ -60,9 +60,14 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
                             !schedule.result.copies && schedule.passes().size() == 1 &&
                             (!pass.lines || height.ratio() > 1.5);
   if (reads_plain_streams(problem, schedule, pass, pools_pixels)) return {};
+  const bool resizes_long_rows = pass.kernel->tables == Tables::by_lane && traits(pass.isa).has_masks &&
+                                 pass.window->is_weighted && pass.window->ratio() > 1.5 &&
+                                 !problem.backward && pass.signature.reads == pass.signature.lanes &&
+                                 pass.window->inputs * pass.inner * size_of(pass.signature.reads) >= kNearest;
   // A few long streams that are only read, or only copied, are the hardware's best case.
   const bool is_easy =
-      pools_pixels || pass.kernel->id == KernelId::dot || pass.kernel->id == KernelId::sample ||
+      pools_pixels || resizes_long_rows || pass.kernel->id == KernelId::dot ||
+      pass.kernel->id == KernelId::sample ||
       (pass.lines && pass.inner >= kWidePixel && interpolates(*pass.window) && height.ratio() > 1.5) ||
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||

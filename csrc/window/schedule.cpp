@@ -295,7 +295,7 @@ Work Schedule::memory_work() const {
   const Pass &first = passes().front(), &last = passes().back();
   const int64_t source_bytes = volume(first.in) * size_of(first.signature.reads),
                 result_bytes = volume(last.out) * size_of(last.signature.writes);
-  if (count_ > 1 || has_epilogue_) work.loads = real(source_bytes + result_bytes);
+  if (count_ > 1 || has_epilogue_ || keeps_lines(first)) work.loads = real(source_bytes + result_bytes);
   const auto beyond = [](int64_t bytes, int64_t cached) {
     return real(std::max<int64_t>(bytes - cached, 0));
   };

@@ -287,6 +287,10 @@ Work permute_work(const Pass& pass) {
   // height grows, when rows are filtered again for each output.
   const bool loops_twice =
       is_f64 && !unrolls && pass.lines && (planes_at_once(pass) == 1 || pass.lines->ratio() < 1);
+  // Where only the width shrinks, nearly every line is loaded for several rows, from L2 at best.
+  const bool reloads = vectors == 2 && pass.lines && pass.lines->is_weighted && pass.lines->taps > 1 &&
+                       pass.lines->ratio() < 1.3 && pass.window->ratio() > 1.3 &&
+                       pass.signature.reads == pass.signature.lanes;
   // Rows without taps are only cleared, which in f64 is far quicker than those loops.
   const bool repeats_rows = planes_at_once(pass) == 1 || !traits(pass.isa).permutes_two_vectors;
   const double made = chunks * (repeats_rows ? share_not_repeated(pass) : 1),
@@ -297,7 +301,7 @@ Work permute_work(const Pass& pass) {
                                                    : 2) /
                          planes_at_once(pass) +
                      piecing),
-          made * loads + staged_vectors(pass),
+          made * loads * (reloads ? 1.5 : 1) + staged_vectors(pass),
           made * (permutes * per_tap + (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
           chunks * (waits ? 3 : 1) + staged_vectors(pass)};
 }
@@ -337,10 +341,18 @@ Work halve_work(const Pass& pass) {
 }
 
 Work sample_work(const Pass& pass) {
-  const double pixels = rows_of(pass) * real(pass.window->outputs);
+  const bool keeps = keeps_lines(pass);
+  const double rows = rows_of(pass) * (keeps ? pass.lines->ratio() : 1),
+               pixels = rows * real(pass.window->outputs);
   const double loads = pixels * real(round_up(pass.window->taps, 2) * size_of(pass.signature.lanes)) / 8;
   // Narrow types are widened a pixel at a time, where other kernels fill their vectors.
-  const double widening = pass.signature.reads != pass.signature.lanes ? real(pass.lanes()) / 8 : 0;
+  const double widening = pass.signature.reads != pass.signature.lanes ? 1 : 0;
+  if (keeps) {
+    const double blended =
+        rows_of(pass) * real(pass.window->outputs * pass.inner * size_of(pass.signature.lanes)) / 32;
+    return {rows + rows_of(pass) / 4, loads * (1 + widening) + blended * line_taps(pass), loads,
+            pixels + blended};
+  }
   // In a gradient the number of lines varies, so their loop is not unrolled.
   const double looping = pass.lines && pass.lines->mean_taps < real(pass.lines->taps) ? 2 : 1;
   return {rows_of(pass), loads * line_taps(pass) * (looping + widening), loads, pixels};

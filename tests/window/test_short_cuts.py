@@ -476,9 +476,23 @@ def test_tiny_pixels_of_other_types_are_sampled(method, dtype):
     sweep.assert_ran(SAMPLING_KERNELS, on=VECTOR_ISAS)
 
 
-def test_a_large_picture_of_tiny_pixels_which_is_prefetched():
-    sweep = plans_named("sample", copies=40)
-    verify.resample(noise((1, 3, 150, 210)), [61, 67], layout=LAST, sweep=sweep)
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+@pytest.mark.parametrize(("method", "height"), [("linear", 24), ("linear", 61), ("cubic", 13), ("cubic", 47)])
+def test_lines_that_rows_share_are_sampled_once(method, height, dtype):
+    sweep = plans_named("sample_2d")
+    # From 63 to 21, each output has a single tap.
+    for channels, width in (1, 2), (1, 21), (2, 19), (3, 1), (3, 21), (3, 40), (4, 29):
+        x = sprinkled(noise((2, channels, 23, 63), dtype), SPECIALS, 0.01)
+        verify.resample(
+            x, [height, width], method, layout=LAST, sweep=sweep, post_ops=[Eltwise("relu")] * (width % 2)
+        )
+    sweep.assert_ran({"sample_2d"}, on=VECTOR_ISAS)
+
+
+@pytest.mark.parametrize("height", [61, 170])
+def test_a_large_picture_of_tiny_pixels_which_is_prefetched(height):
+    sweep = plans_named("sample", copies=80)
+    verify.resample(noise((1, 3, 150, 210)), [height, 67], layout=LAST, sweep=sweep)
     sweep.assert_ran({"sample_2d"}, on=VECTOR_ISAS)
 
 
