@@ -40,7 +40,7 @@ constexpr std::array<Price, kParts> kPrices{{
     {"tile", {{40, 38, 0.7, 2}, {46, 37, 1.25, 2.4}}},
     // Vectors packed; cycles of fetching beside the arithmetic, and beyond it; products in tiles one vector
     // wide.
-    {"weights", {{7.2, 0.8, 1.2, 0.2}, {7.2, 0.45, 1.35, 0.31}}},
+    {"weights", {{7.2, 0.35, 1.2, 0.2}, {7.2, 0.45, 1.35, 0.31}}},
     // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
     {"winograd", {{200, 7.3, 1.5, 2.4}, {340, 6.1, 0.52, 3.4}}},
     // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
