@@ -10,7 +10,7 @@
 
 namespace stridewise::impl::pooling {
 
-/// Offsets within a plane have 32 bits.
+/// Offsets have 32 bits, so a plane, or an image if the channels are last, must have under 2^31 elements.
 bool can_scatter(const Problem& problem);
 
 /// `taps` counts the gradients that are added, and `stores` the vectors of zeros written first.

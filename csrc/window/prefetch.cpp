@@ -113,8 +113,13 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const bool has_streaming_kernel =
       traits(pass.isa).specialises && pass.kernel->streams && pass.signature.lanes == data_type::f32 &&
       size_of(pass.signature.writes) == 4 && pass.signature.reduction != Reduction::argmax;
-  return {src, dst, static_cast<int64_t>(fresh(pass.lines)), static_cast<int64_t>(fresh(pass.window)),
-          writes && has_streaming_kernel && is_evicted && host_cpu().fast_streaming};
+  const bool may_stream = writes && has_streaming_kernel && is_evicted;
+  return {src,
+          dst,
+          static_cast<int64_t>(fresh(pass.lines)),
+          static_cast<int64_t>(fresh(pass.window)),
+          may_stream && host_cpu().fast_streaming,
+          may_stream};
 }
 
 }  // namespace stridewise::impl::window

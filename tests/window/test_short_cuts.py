@@ -698,14 +698,16 @@ def test_rows_of_a_few_long_windows_go_with_their_channels_in_the_lanes(method, 
     sweep.assert_ran({"van_herk"})
 
 
-def test_a_result_that_one_thread_streams_and_two_keep_in_cache_has_the_same_bits():
-    x = noise((1, 58, 58, 256))
-    results = []
-    for threads in 1, 2:
+@pytest.mark.parametrize(("side", "target"), [(58, 116), (40, 120), (72, 144)])
+def test_a_streamed_result_has_the_same_bits_on_any_threads_and_at_any_address(isa, side, target):
+    x, shape = noise((1, side, side, 256)), (1, target, target, 256)
+    expected, spare = sw.resize(x, (target, target), layout="nhwc"), np.empty(np.prod(shape) + 32, np.float32)
+    assert expected.nbytes > 13 << 20
+    for threads, offset in (1, 0), (2, 0), (1, 4):
+        out = spare[-spare.ctypes.data % 64 // 4 + offset :][: expected.size].reshape(shape)
         with sw.num_threads(threads):
-            results.append(sw.resize(x, (116, 116), layout="nhwc"))
-    assert results[0].nbytes > 13 << 20
-    np.testing.assert_array_equal(*results)
+            sw.resize(x, (target, target), layout="nhwc", out=out)
+        assert np.array_equal(out, expected)
 
 
 @pytest.mark.parametrize("scale", [1.17, 1.5, 2**0.5])

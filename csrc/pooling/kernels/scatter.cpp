@@ -1,5 +1,5 @@
-// The lanes are neighbouring outputs, whose labels become offsets. The gradients are then added one by one, in
-// order, since they often share an element. Gathers and scatters are slower than that on a Zen 5.
+// The lanes are neighbouring outputs, whose labels become offsets. The gradients are then added one by one,
+// in order, since they often share an element. Gathers and scatters are slower than that on a Zen 5.
 #include "pooling/kernels/scatter.hpp"
 
 #include "simd/simd.hpp"
@@ -12,7 +12,7 @@ using namespace simd;
 using Words = Vec<uint32_t>;
 constexpr int kStep = kLanes<uint32_t>;
 
-/// Each counts from the first sum, but for strays: the gradients that land outside their plane.
+/// They count from the first sum. A stray, which is a gradient that lands outside its plane, has `kStray`.
 using Offsets = uint32_t[kLongestRun + kStep];
 constexpr uint32_t kStray = UINT32_MAX;
 
@@ -45,10 +45,11 @@ bool find_offsets(Offsets& offsets, const ScatterArgs& given, int64_t run) {
   const float per_width = 1.0F / static_cast<float>(format.width),
               per_height = 1.0F / static_cast<float>(format.height);
   const auto divide = [&](Words x, int32_t divisor, float reciprocal) SW_LAMBDA {
-    // Up to there, two roundings of a float move the quotient by less than the half that is added.
+    // Up to 2^21 taps, two roundings of a float move the quotient by less than the half that is added.
     if (sizeof(Label) > 1 && format.count > 1 << 21) [[unlikely]]
       return divide_exactly(x, divisor);
-    const Floats quotient = (to_floats(bits_as<Ints>(sizeof(Label) > 1 ? x & 0x1fffff : x)) + 0.5F) * reciprocal;
+    const Floats quotient =
+        (to_floats(bits_as<Ints>(sizeof(Label) > 1 ? x & 0x1fffff : x)) + 0.5F) * reciprocal;
     return bits_as<Words>(__builtin_convertvector(quotient, Ints));
   };
   Words largest{};
@@ -74,7 +75,8 @@ bool find_offsets(Offsets& offsets, const ScatterArgs& given, int64_t run) {
 
 /// The gradients of neighbouring runs lie `apart`.
 template <int Runs, class T>
-[[gnu::noinline]] void add_gradients(T* sums, const Offsets* offsets, const T* gradients, int64_t count, int64_t apart = 0) {
+[[gnu::noinline]] void add_gradients(T* sums, const Offsets* offsets, const T* gradients, int64_t count,
+                                     int64_t apart = 0) {
   int64_t i = 0;
   for (; i + 8 / Runs <= count; i += 8 / Runs) {
     // Loads set the pace, so each takes two offsets.
@@ -82,7 +84,8 @@ template <int Runs, class T>
     SW_UNROLL for (int n = 0; n < 4; ++n) pairs[n] = load_one<uint64_t>(offsets[n % Runs] + i + n / Runs * 2);
     SW_UNROLL for (int n = 0; n < 8; ++n) {
       const int run = n % Runs, at = n / Runs;
-      sums[static_cast<uint32_t>(pairs[at / 2 * Runs + run] >> at % 2 * 32)] += gradients[run * apart + i + at];
+      sums[static_cast<uint32_t>(pairs[at / 2 * Runs + run] >> at % 2 * 32)] +=
+          gradients[run * apart + i + at];
     }
   }
   for (; i < count; ++i) {

@@ -32,7 +32,8 @@ struct ScatterArgs {
   /// Both tables have `kRoomAfterRun` more entries, for a whole last vector.
   const uint32_t *starts, *planes;
   uint32_t origin, plane_elements;
-  /// 1, or `kRunsInTurn` runs that lie so many outputs and sums apart.
+  /// `runs` is 1 or `kRunsInTurn`. Each starts `outputs_apart` outputs and `sums_apart` sums after the one
+  /// before.
   int64_t runs, outputs_apart, sums_apart;
 };
 

@@ -52,7 +52,7 @@ struct CopyKernels {
   /// Elements within a row lie the given numbers of elements apart.
   void (*restride)(const CopyBlock&, int element_bytes, int64_t dst_step, int64_t src_step);
   /// Fills up rows of bytes with zeros, to whole 32-bit words. Rows touch in the destination. In the source
-  /// they touch or overlap.
+  /// they touch or overlap, which leaves room for whole vectors to be stored.
   void (*pad_to_words)(const CopyBlock&);
   /// Each two rows of 16-bit elements become one of 32-bit words. An odd last row is paired with zeros.
   void (*pair_rows)(const CopyBlock&);

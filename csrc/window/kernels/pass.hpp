@@ -128,13 +128,16 @@ struct Rounding {
 
 /// Prefetch distances in bytes, or 0 for data that is in cache anyway.
 struct Prefetch {
-  int64_t src, dst;
+  int64_t src = 0, dst = 0;
   /// How many of an output's last lines and taps no earlier output has read: only those are prefetched. Both
   /// are 0 when prefetching is off.
-  int64_t fresh_lines, fresh_taps;
+  int64_t fresh_lines = 0, fresh_taps = 0;
   /// Whether results use streaming (non-temporal) stores, and `dst` is 0. Each position is then whole cache
   /// lines of f32.
   bool streams = false;
+  /// Whether the result is large enough to stream. The other fields follow the CPU, the threads and the
+  /// result's address, so only this one may choose between loops that round differently.
+  bool is_evicted = false;
 };
 
 /// A post-op that kernels do in registers, from f32 to f32. NaN stays NaN.
