@@ -44,9 +44,9 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
 }  // namespace
 
 double streamed_share(const Problem& problem, int64_t threads) {
-  const int64_t room = std::min(threads * kLargestCached, host_cpu().l3_bytes * 3 / 4);
+  const int64_t room = std::min(threads * kLargestKept, host_cpu().l3_bytes * 3 / 4);
   const double kept =
-      (static_cast<double>(room) - problem.bytes_read()) / static_cast<double>(bytes_of(problem.to));
+      (static_cast<double>(room) - 1.5 * problem.bytes_read()) / static_cast<double>(bytes_of(problem.to));
   // A smaller part has left the cache by the time that it is stored again.
   return kept < 0.35 ? 1 : std::max(1 - kept, 0.0);
 }
