@@ -132,8 +132,17 @@ class DirectJob {
     gemm.is_lone_row = c_.out_pixels() == 1;
     if (offsets_) {
       gemm.src = zero_pixel_;
-      offsets_->sum(kernel_, gemm, regions_, layout_.words - (tail_bytes_ != 0 ? 1 : 0),
-                    layout_.words * row_bytes);
+      const int64_t whole_words = layout_.words - (tail_bytes_ != 0 ? 1 : 0),
+                    tap_bytes = layout_.words * row_bytes;
+      if (volume(box_.size) == box_.size[kChannel]) {
+        // With an empty K, the call only finishes its bias.
+        const void* const sums =
+            offsets_->with_lone_pixel(kernel_, gemm, regions_, source_, whole_words, tap_bytes);
+        gemm.fused = target.fused, gemm.fused.bias = sums;
+        gemm.rows = regions_.all.front().rows, gemm.row_count = 1;
+        return kernel_(gemm);
+      }
+      offsets_->sum(kernel_, gemm, regions_, whole_words, tap_bytes);
     }
     gemm.src = source_.data;
     if (by_tap_) return multiply_by_tap(gemm, target.fused, row_bytes);

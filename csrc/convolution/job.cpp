@@ -191,9 +191,10 @@ bool Task::has_zero_pixel() const {
 const std::byte* Task::zero_pixel(Scratch& scratch, int64_t first, int64_t channels) const {
   const int64_t length = channels * layout.folded_taps, pitch = round_up(length, layout.operands.per_word);
   auto* const values = scratch.take<int32_t>(pitch);
-  for (int64_t i = 0; i < pitch; ++i)
-    values[i] =
-        (zero_points && i < length ? zero_points[first + i % channels] : 0) + (flips_signs(*this) ? 128 : 0);
+  std::fill_n(values, pitch, 0);
+  for (int64_t at = 0; zero_points && at < length; at += channels)
+    std::copy_n(zero_points + first, channels, values + at);
+  for (int32_t& value : std::span(values, flips_signs(*this) ? pitch : 0)) value += 128;
   std::byte* const pixel = scratch.take_bytes(pitch * size_of(layout.operands.source));
   CopyAxis axis{pitch, 1, 1};
   copy(plan.isa, pixel, layout.operands.source, values, data_type::s32, {&axis, 1});

@@ -43,4 +43,21 @@ const void* ZeroPointOffsets::of(const BorderRegion& region) {
   return offsets_;
 }
 
+const void* ZeroPointOffsets::with_lone_pixel(GemmKernel kernel, GemmArgs gemm, const BorderRegions& regions,
+                                              const View& source, int64_t words, int64_t tap_bytes) {
+  GemmRow rows[] = {{0, 0}, {0, block_}};
+  std::fill_n(sums_, 2 * block_, 0);
+  gemm.rows = rows, gemm.row_count = 2, gemm.k_segments = segments_, gemm.k_segment_count = 1;
+  gemm.dst = sums_, gemm.fused.addend = sums_, gemm.fused.addend_scale = 1;
+  regions.for_each_used_tap([&](const Spatial& tap) {
+    const std::byte* const pixel =
+        source.at({0, 0, tap[0] * c_.step[0], tap[1] * c_.step[1], tap[2] * c_.step[2]});
+    rows[0].src = pixel - gemm.src + regions.all.front().rows->src;
+    *segments_ = {0, c_.tap_number(tap) * tap_bytes, words};
+    kernel(gemm);
+  });
+  for (int64_t i = 0; i < gemm.columns; ++i) offsets_[i] = sums_[i] - sums_[block_ + i];
+  return offsets_;
+}
+
 }  // namespace stridewise::impl::convolution

@@ -20,6 +20,11 @@ class ZeroPointOffsets {
   /// Valid until the next call.
   const void* of(const BorderRegion& region);
 
+  /// In place of both, for a box of one pixel: its whole sums, less the zero point's share. The two are rows
+  /// of one tile, so the weights are read once. `source` is the box's.
+  const void* with_lone_pixel(GemmKernel kernel, GemmArgs gemm, const BorderRegions& regions,
+                              const View& source, int64_t words, int64_t tap_bytes);
+
  private:
   [[nodiscard]] uint32_t* sums_before(const Spatial& tap) const;
 

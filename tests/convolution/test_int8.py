@@ -249,3 +249,31 @@ def test_depthwise_bytes_take_their_zero_point_out_of_every_sum(kernel, geometry
     options = {"dtype": "u8", "layout": "channels_last", "quantization": quantization, **problem.options}
     verify.convolve(x, weights, exact=True, sweep=sweep, **options)
     sweep.assert_ran({"depthwise"})
+
+
+@on_each_isa
+@pytest.mark.parametrize("source", ["u8", "s8"])
+@pytest.mark.parametrize("extent", ["common", "per_channel"])
+@pytest.mark.parametrize(
+    ("shape", "weights_shape", "options"),
+    [
+        ((1, 67, 1, 1), (71, 67, 1, 1), {}),
+        ((1, 9001, 1, 1), (5, 9001, 1, 1), {}),
+        ((1, 24, 4, 5), (40, 12, 3, 3), {"stride": 3, "groups": 2}),
+        ((1, 3, 3, 4), (17, 3, 3, 3), {"stride": 9, "padding": 2, "dilation": 2}),
+        ((1, 8, 2, 2), (16, 8, 2, 2), {"stride": 9, "padding": 3}),
+    ],
+)
+def test_a_lone_pixel_sheds_its_zero_point(shape, weights_shape, options, extent, source):
+    x, weights = noise(shape, source), noise(weights_shape, "s8", 1)
+    zero = source_zero_point(extent, x)
+    expected = reference.convolve(x - np.reshape(zero, (-1, 1, 1)).astype(np.float64), weights, **options)
+    assert expected.shape[2:] == (1, 1)
+    for layout in DENSE_LAYOUTS:
+        job = run.convolve.job(
+            x, weights, dtype="s32", layout=layout, quantization=Quantization(src_zero_point=zero), **options
+        )
+        more = True
+        while more:
+            np.testing.assert_array_equal(job.run(), expected)
+            more = job.desc.next_impl()
