@@ -135,8 +135,8 @@ struct Prefetch {
   /// Whether results use streaming (non-temporal) stores, and `dst` is 0. Each position is then whole cache
   /// lines of f32.
   bool streams = false;
-  /// Whether the result is large enough to stream. The other fields follow the CPU, the threads and the
-  /// result's address, so only this one may choose between loops that round differently.
+  /// Whether the problem and the plan allow streaming. The other fields also follow the CPU, the threads and
+  /// the result's address, so only this one may choose between loops that round differently.
   bool is_evicted = false;
 };
 
