@@ -106,7 +106,7 @@ class TiledOperation : public Operation {
         streams ? streamed_share(problem_, threads) * real(tiles) / real(per_job) : 0;
     parallel_for(ceil_div(tiles, per_job), cycles_, [&](int64_t job) {
       Prefetches prefetches = prefetches_;
-      if (streams && streamed_jobs == 0) prefetches[last] = {.is_evicted = true};
+      if (streams && streamed_jobs == 0) prefetches[last] = {.may_stream = true};
       prefetches[last].streams &= real(job) + 0.5 < streamed_jobs;
       std::array<std::optional<Piece>, 3> spares;
       Box box;

@@ -345,14 +345,13 @@ Work sample_work(const Pass& pass) {
   const double rows = rows_of(pass) * (keeps ? pass.lines->ratio() : 1),
                pixels = rows * real(pass.window->outputs);
   const double loads = pixels * real(round_up(pass.window->taps, 2) * size_of(pass.signature.lanes)) / 8;
-  // Narrow types are widened a pixel at a time, where other kernels fill their vectors.
-  const double widening = pass.signature.reads != pass.signature.lanes ? 1 : 0;
   if (keeps) {
     const double blended =
         rows_of(pass) * real(pass.window->outputs * pass.inner * size_of(pass.signature.lanes)) / 32;
-    return {rows + rows_of(pass) / 4, loads * (1 + widening) + blended * line_taps(pass), loads,
-            pixels + blended};
+    return {rows + rows_of(pass) / 4, loads + blended * line_taps(pass), loads, pixels + blended};
   }
+  // Narrow types are widened a pixel at a time, where other kernels fill their vectors.
+  const double widening = pass.signature.reads != pass.signature.lanes ? 1 : 0;
   // In a gradient the number of lines varies, so their loop is not unrolled.
   const double looping = pass.lines && pass.lines->mean_taps < real(pass.lines->taps) ? 2 : 1;
   return {rows_of(pass), loads * line_taps(pass) * (looping + widening), loads, pixels};

@@ -21,7 +21,7 @@ from support.problems import (
     weights_layouts,
 )
 from support.run.job import on_every_isa
-from support.sweep import plans_named
+from support.sweep import every_plan, plans_named
 from support.tensors import DENSE_LAYOUTS
 from support.values import DTYPES, noise
 
@@ -273,7 +273,5 @@ def test_a_lone_pixel_sheds_its_zero_point(shape, weights_shape, options, extent
         job = run.convolve.job(
             x, weights, dtype="s32", layout=layout, quantization=Quantization(src_zero_point=zero), **options
         )
-        more = True
-        while more:
+        for _ in every_plan(job.desc):
             np.testing.assert_array_equal(job.run(), expected)
-            more = job.desc.next_impl()

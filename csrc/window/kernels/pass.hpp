@@ -137,7 +137,7 @@ struct Prefetch {
   bool streams = false;
   /// Whether the problem and the plan allow streaming. The other fields also follow the CPU, the threads and
   /// the result's address, so only this one may choose between loops that round differently.
-  bool is_evicted = false;
+  bool may_stream = false;
 };
 
 /// A post-op that kernels do in registers, from f32 to f32. NaN stays NaN.

@@ -280,7 +280,7 @@ SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
   if (args.length <= kVectorsAtOnce * R::kStep && !has_period) return true;
   if (is_narrow && !kIsa.has_masks && !R::kOneTap && taps.most <= 2 && lines == taps.most) return false;
   const bool only_doubles = taps.most == 1 && has_period && taps.regular.period <= 2;
-  if (!kIsa.has_masks && args.length >= kPixelInManyParts && (args.prefetch.is_evicted || only_doubles))
+  if (!kIsa.has_masks && args.length >= kPixelInManyParts && (args.prefetch.may_stream || only_doubles))
     return false;
   // A copy of a lone row has only loads to save, which repays leaving address order if each is used often.
   const int64_t uses = R::kOneTap && !is_narrow && args.lines.outputs == 1 ? 2 : 1;
