@@ -45,8 +45,8 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
 
 /// Keeps streaming (non-temporal) stores only if they fill whole, aligned cache lines, since they are slow
 /// otherwise. The target is written in contiguous runs of `length` floats.
-Prefetch settle_streaming(Prefetch prefetch, const Region& to, int64_t length) {
-  if (!prefetch.streams) return prefetch;
+Prefetch settle_streaming(const Pass& pass, Prefetch prefetch, const Region& to, int64_t length) {
+  if (!prefetch.streams || pass.kernel->streaming != Streaming::aligned_rows) return prefetch;
   prefetch.streams = reinterpret_cast<uintptr_t>(to.values.data) % 64 == 0 && length % 16 == 0;
   for (int axis = 0; axis < kAxes; ++axis) {
     const int64_t stride = std::abs(to.values.strides[axis]);
@@ -155,7 +155,8 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       {pass.divides(), 1, planes.divisors ? planes.divisors : &kUnit, planes.divisors ? 1 : 0, pass.divisor},
       rounding,
       pass.clamp,
-      settle_streaming(prefetch, to, pass.kernel->lanes == Lanes::along ? length * to.size[kWidth] : length),
+      settle_streaming(pass, prefetch, to,
+                       pass.kernel->lanes == Lanes::along ? length * to.size[kWidth] : length),
       {from.values.strides[kChannel], to.values.strides[kChannel], affine, pass.is_width_first},
       scratch_bytes > 0 ? scratch.take_bytes(scratch_bytes) : nullptr};
   if (pass.kernel->lanes == Lanes::along) args.taps.src_stride = args.taps.dst_stride = length;

@@ -77,7 +77,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::never,
      .tables = Tables::by_output,
      .filters_lines = true,
-     .streams = true,
+     .streaming = Streaming::aligned_rows,
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
@@ -94,7 +94,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::always,
      .tables = Tables::by_output,
      .filters_lines = false,
-     .streams = true,
+     .streaming = Streaming::aligned_rows,
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
@@ -192,6 +192,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::never,
      .tables = Tables::by_output,
      .filters_lines = false,
+     .unprefetched = 2,
      .sums_in_order = false,
      .suits = [](const Axis& axis,
                  int64_t inner) { return axis.step == 1 && axis.taps * inner >= 6 && axis.ratio() > 2; },
@@ -246,7 +247,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::always,
      .tables = Tables::by_lane,
      .filters_lines = false,
-     .streams = true,
+     .streaming = Streaming::aligned_rows,
      .groups_planes = false,
      .suits = [](const Axis& axis, int64_t inner) { return inner == 1 && axis.is_stride2_gradient; },
      .applies =
@@ -331,13 +332,13 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .scratch_bytes = no_scratch},
     {.id = KernelId::sample,
      .name = "sample",
-     .instances = [](Isa isa) -> const KernelFinder& {
-       return sample_kernels(can_run(isa, Isa::avx2) ? Isa::avx2 : isa);
-     },
+     .instances = sample_kernels,
      .lanes = Lanes::along,
      .fusing = Fusing::optional,
      .tables = Tables::by_output,
      .filters_lines = false,
+     .streaming = Streaming::long_rows,
+     .unprefetched = 1.3,
      .groups_planes = false,
      .sums_in_order = false,
      .suits =
@@ -345,7 +346,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            // The kernel treats a weight of 0 as a missing tap. That rules out user filters, whose axes are
            // uniform.
            return axis.is_weighted && !axis.is_uniform && axis.taps <= kMostUnrolledTaps && axis.step == 1 &&
-                  axis.ratio() > 1 && inner <= kLargestSampledPixel && is_narrow(axis, inner);
+                  axis.inputs >= kMostUnrolledTaps && inner <= kLargestSampledPixel && is_narrow(axis, inner);
          },
      .applies =
          [](const Pass& pass) {
@@ -353,13 +354,12 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return !pass.divides() && lines <= kMostUnrolledTaps && lines * pass.window->taps > 1;
          },
      .work = sample_work,
-     .cost = {.with_masks = {150, 0.75, 0.85, 1}, .without = {140, 0.7, 1.25, 2.5}},
+     .cost = {.with_masks = {45, 1.12, 1, 7.4}, .without = {38, 1.35, 2, 2.65}},
      .prepare = prepare_samples,
      .scratch_bytes =
          [](const Pass& pass, const Piece& piece) {
-           return keeps_lines(pass) ? kMostUnrolledTaps * round_up(piece.outputs.size * pass.inner, 16) *
-                                          size_of(pass.signature.lanes)
-                                    : 0;
+           return kMostUnrolledTaps * sampled_line_pitch(piece.outputs.size * pass.inner) *
+                  size_of(pass.signature.lanes);
          }},
     {.id = KernelId::ramp,
      .name = "ramp",

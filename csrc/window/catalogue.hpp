@@ -95,6 +95,11 @@ enum class Fusing { never, optional, always, whole_planes };
 ///   computed:  in registers, with no table
 enum class Tables { by_output, by_lane, shared, computed };
 
+/// When a kernel's stores can go past the cache.
+///   aligned_rows: in f32, if all that it stores is whole cache lines
+///   long_rows:    in f32 and f64. It stores the partial cache lines at a row's ends plainly.
+enum class Streaming { never, aligned_rows, long_rows };
+
 struct CatalogueEntry {
   KernelId id;
   const char* name;
@@ -104,8 +109,9 @@ struct CatalogueEntry {
   Tables tables;
   /// Whether it serves the height and depth as well as the width.
   bool filters_lines;
-  /// Whether its stores of f32 can go past the cache.
-  bool streams = false;
+  Streaming streaming = Streaming::never;
+  /// Up to this multiple of `kLargestCached`, prefetches cost it more than they gain.
+  double unprefetched = 1;
   /// For a kernel along the row: whether it works on several planes at once.
   bool groups_planes = true;
   /// Whether it adds taps one by one in the table's order. Problems whose bits must not depend on the plan
@@ -133,8 +139,8 @@ inline bool pairs_images(const Pass& pass) {
 
 /// Whether `sample` filters each line once and keeps it, since rows share their lines.
 inline bool keeps_lines(const Pass& pass) {
-  return pass.kernel->id == KernelId::sample && pass.signature.reads == pass.signature.lanes && pass.lines &&
-         pass.lines->taps > 1 && 2 * pass.lines->ratio() <= pass.lines->mean_taps;
+  return pass.kernel->id == KernelId::sample && pass.lines && pass.lines->taps > 1 &&
+         1.7 * pass.lines->ratio() <= pass.lines->mean_taps;
 }
 
 /// Whether a fixed-point kernel along the row reads copies of the rows, made by `on_staged_rows`.

@@ -90,26 +90,40 @@ void prepare_strided(const Pass& pass, Piece& piece) {
   }
 }
 
+/// `index` has the offset of each output's first tap, and `weights` a row for each tap. `lines` is the count
+/// that is blended while loading, or 0 if all lines are kept. `taps_per_load` is how many outputs share a
+/// prefetch.
 void prepare_samples(const Pass& pass, Piece& piece) {
   const Table& table = piece.table;
   Chunks& chunks = piece.chunks;
   const int64_t outputs = table.outputs(), inner = pass.inner;
   chunks.taps = std::max<int64_t>(round_up(piece.most_taps, 2), 2);
-  chunks.src_length = piece.inputs.size * inner;
-  piece.index.resize(outputs);
+  // All taps are loaded, also those that an output lacks, so they must lie among the piece's inputs.
+  if (piece.inputs.size < chunks.taps)
+    piece.inputs = {std::min(piece.inputs.begin, pass.window->inputs - chunks.taps), chunks.taps};
+  // Room for whole loads, where the row has it.
+  if (piece.outputs.end() == pass.window->outputs && piece.inputs.end() < pass.window->inputs)
+    ++piece.inputs.size;
+  piece.origin = piece.inputs.begin;
+  chunks.lines = keeps_lines(pass) ? 0 : chunks.taps;
+  chunks.taps_per_load = std::max<int64_t>(
+      static_cast<int64_t>(64 / pass.window->ratio()) / (inner * size_of(pass.signature.reads)), 1);
+  chunks.weight_step = round_up(outputs, pass.lanes());
+  piece.index.resize(chunks.weight_step);
   with_weight_type(pass, [&]<class W>(W) {
-    W* weights = resized<W>(piece.weights, outputs * chunks.taps);
-    for (int64_t o = 0; o < outputs; ++o, weights += chunks.taps) {
-      if (table.count[o] > 0) piece.index[o] = static_cast<int32_t>((table.first[o] - piece.origin) * inner);
-      for (int64_t t = 0; t < table.count[o]; ++t) weights[t] = static_cast<W>(table.weight(o, t));
+    W* const weights = resized<W>(piece.weights, chunks.weight_step * chunks.taps);
+    for (int64_t o = 0; o < outputs; ++o) {
+      if (table.count[o] == 0) continue;
+      const int64_t first = table.first[o] - piece.origin,
+                    start = std::min(first, piece.inputs.size - chunks.taps);
+      piece.index[o] = static_cast<int32_t>(start * inner);
+      for (int64_t t = 0; t < table.count[o]; ++t)
+        weights[(first - start + t) * chunks.weight_step + o] = static_cast<W>(table.weight(o, t));
     }
   });
-  // Counts the leading outputs whose whole loads and stores stay inside their rows.
-  const int64_t taps_in_load = 8 / size_of(pass.signature.lanes);
-  const int64_t loaded_span = (chunks.taps - taps_in_load) * inner + taps_in_load * kLargestSampledPixel;
-  while (chunks.count * inner + kLargestSampledPixel <= outputs * inner &&
-         piece.index[chunks.count] + loaded_span <= chunks.src_length)
-    ++chunks.count;
+  // Counts the leading outputs whose loads may go a little past their taps.
+  const int64_t last_start = (piece.inputs.size - chunks.taps) * inner;
+  while (chunks.count < chunks.weight_step && piece.index[chunks.count] < last_start) ++chunks.count;
   piece.table = {};
 }
 

@@ -18,7 +18,23 @@ constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 /// streaming ones whenever other cores use their share of L3.
 constexpr int64_t kLargestKept = kLargestCached * 5 / 4;
 
+/// In bytes. Shorter rows would mostly wait for the cache lines at their ends.
+constexpr int64_t kShortestStreamed = 1024;
+
 int64_t bytes_of(const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); }
+
+bool can_stream(const Pass& pass) {
+  const Signature& s = pass.signature;
+  switch (pass.kernel->streaming) {
+    case Streaming::aligned_rows:
+      return traits(pass.isa).specialises && s.lanes == data_type::f32 && size_of(s.writes) == 4 &&
+             s.reduction != Reduction::argmax;
+    case Streaming::long_rows:
+      return s.writes == s.lanes &&
+             pass.window->outputs * pass.inner * size_of(s.writes) >= kShortestStreamed;
+    default: return false;
+  }
+}
 
 /// Whether the pass reads a few new rows at a time, from end to end and with little to do for each cache
 /// line. Its own loads then run far enough ahead, and prefetches would add a third to its time. With
@@ -66,8 +82,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
                                  pass.window->inputs * pass.inner * size_of(pass.signature.reads) >= kNearest;
   // A few long streams that are only read, or only copied, are the hardware's best case.
   const bool is_easy =
-      pools_pixels || resizes_long_rows || pass.kernel->id == KernelId::dot ||
-      pass.kernel->id == KernelId::sample ||
+      pools_pixels || resizes_long_rows ||
       (pass.lines && pass.inner >= kWidePixel && interpolates(*pass.window) && height.ratio() > 1.5) ||
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
@@ -79,11 +94,12 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const bool only_writes =
       problem.backward && kStrongSpreading * read < static_cast<double>(bytes_of(problem.to));
   // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
-  const int64_t cached = is_easy                 ? 2 * kLargestCached
-                         : grows_pixels          ? kLargestKept + static_cast<int64_t>(read)
-                         : only_writes           ? kLargestCached * 3 / 2
-                         : pass.is_fixed_point() ? kLargestCached / 5
-                                                 : kLargestCached;
+  const auto usual = static_cast<int64_t>(pass.kernel->unprefetched * kLargestCached);
+  const int64_t cached = is_easy        ? 2 * kLargestCached
+                         : grows_pixels ? kLargestKept + static_cast<int64_t>(read)
+                         : only_writes  ? std::max(usual, kLargestCached * 3 / 2)
+                         : pass.is_fixed_point() && pass.kernel->unprefetched == 1 ? kLargestCached / 5
+                                                                                   : usual;
   if (read + static_cast<double>(bytes_of(problem.to)) <= static_cast<double>(cached)) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
     if (bytes_of(tensor) <= kLargestCached / 8) return 0;
@@ -110,10 +126,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   // A source of about the result's size takes half of the cache.
   const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
   const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestKept);
-  const bool has_streaming_kernel =
-      traits(pass.isa).specialises && pass.kernel->streams && pass.signature.lanes == data_type::f32 &&
-      size_of(pass.signature.writes) == 4 && pass.signature.reduction != Reduction::argmax;
-  const bool may_stream = writes && has_streaming_kernel && is_evicted;
+  const bool may_stream = writes && is_evicted && can_stream(pass);
   return {src,
           dst,
           static_cast<int64_t>(fresh(pass.lines)),

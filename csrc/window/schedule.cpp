@@ -278,7 +278,7 @@ Work Schedule::copy_work(const Staging& staging, const Index& size) const {
   const double vectors = elements * std::max<double>(size_of(passes_[0].signature.lanes), 4) /
                          traits(passes_[0].isa).vector_bytes;
   // Shorts are widened to be transposed, and narrowed again.
-  const bool widens = size_of(passes_[0].signature.lanes) == 2;
+  const bool widens = size_of(passes_[0].signature.reads) == 2;
   const bool copies_labels = passes_[0].signature.reduction == Reduction::argmax_gradient;
   return {elements / static_cast<double>(size[kWidth] * (order == Order::channels_last ? size[kChannel] : 1)),
           vectors, staging.transposes ? vectors * (widens ? 3 : 1) * (copies_labels ? 2 : 1) : 0, 0};
@@ -295,7 +295,7 @@ Work Schedule::memory_work() const {
   const Pass &first = passes().front(), &last = passes().back();
   const int64_t source_bytes = volume(first.in) * size_of(first.signature.reads),
                 result_bytes = volume(last.out) * size_of(last.signature.writes);
-  if (count_ > 1 || has_epilogue_ || keeps_lines(first)) work.loads = real(source_bytes + result_bytes);
+  if (count_ > 1 || has_epilogue_) work.loads = real(source_bytes + result_bytes);
   const auto beyond = [](int64_t bytes, int64_t cached) {
     return real(std::max<int64_t>(bytes - cached, 0));
   };
@@ -305,9 +305,12 @@ Work Schedule::memory_work() const {
   if (first.lines && first.lines->is_weighted && first.kernel->tables == Tables::by_lane &&
       first.signature.reads == first.signature.lanes && first.lines->share_read() < 1)
     work.taps += first.lines->share_read() * beyond(source_bytes, kLargestCached);
+  // Beyond L3, separate passes wait for the source and for the result in turn.
+  if (count_ > 1 && first.signature.is_weighted && !first.is_fixed_point())
+    work.taps += 2 * beyond(source_bytes + result_bytes, 2 * kLargestCached);
   // A store that cannot go past the cache first reads its line.
   if (last.signature.lanes == data_type::f32 && size_of(last.signature.writes) == 4 &&
-      !last.kernel->streams && !result.copies)
+      last.kernel->streaming == Streaming::never && !result.copies)
     work.taps += beyond(result_bytes, kLargestCached);
   for (const Pass& pass : passes()) {
     if (pass.layers) work.visits += static_cast<double>(pass.out[kBatch] * pass.out[kDepth]);

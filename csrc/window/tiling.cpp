@@ -17,6 +17,8 @@ constexpr int64_t kShortestRow = 1024;
 constexpr int64_t kMostExcess = 16;
 /// The tables of one piece stay in L2.
 constexpr int64_t kMostPieceWeights = 1 << 16;
+/// The lines that `sample` keeps stay in L1, beside its tables.
+constexpr int64_t kMostKeptLineBytes = 20 << 10;
 
 /// How many of a pixel's channels a pass over several axes should take at once, so that L1 keeps one output's
 /// window for the next.
@@ -103,6 +105,8 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     return per_tap * (has_lane_tables || has_own_weights(axis) ? window(axis).taps : 1);
   };
   const auto longest_piece = [&](int axis) {
+    if (axis == kWidth && is_along && keeps_lines(*along))
+      return kMostKeptLineBytes / (along->lines->taps * inner * size_of(along->signature.lanes));
     return std::clamp<int64_t>(kMostPieceWeights / weights(axis), 1, kLongestPiece);
   };
   const auto cut = [&](int axis, int64_t fewest, int64_t budget) {

@@ -283,14 +283,18 @@ Work permute_work(const Pass& pass) {
   // Beyond L2, the rows of a gradient wait for their cache lines.
   const bool waits = pass.signature.reduction == Reduction::argmax_gradient &&
                      real(volume(pass.out)) * 4 > 2 * kLargestNearSource;
-  // In f64 the loop over source rows is not unrolled either. Several planes at once hide that, unless the
-  // height grows, when rows are filtered again for each output.
-  const bool loops_twice =
-      is_f64 && !unrolls && pass.lines && (planes_at_once(pass) == 1 || pass.lines->ratio() < 1);
-  // Where only the width shrinks, nearly every line is loaded for several rows, from L2 at best.
-  const bool reloads = vectors == 2 && pass.lines && pass.lines->is_weighted && pass.lines->taps > 1 &&
-                       pass.lines->ratio() < 1.3 && pass.window->ratio() > 1.3 &&
-                       pass.signature.reads == pass.signature.lanes;
+  // The loop over source rows is then not unrolled either, which tells in f64 and in resizing. Several planes
+  // at once hide that, unless the height grows in f64, when rows are filtered again for each output.
+  const bool is_lone = planes_at_once(pass) == 1,
+             loops_twice = !unrolls && pass.lines &&
+                           (is_f64 ? is_lone || pass.lines->ratio() < 1
+                                   : is_lone && pass.lines->is_weighted && !pass.lines->is_box);
+  // Where only the width shrinks, or a window has several lines, nearly every line is loaded for several
+  // rows, from L2 at best.
+  const bool reloads = vectors == 2 && lines > 1 && pass.lines->is_weighted &&
+                       pass.signature.reads == pass.signature.lanes &&
+                       ((pass.lines->ratio() < 1.3 && pass.window->ratio() > 1.3) ||
+                        (lines > 2 && !pass.lines->is_box && traits(pass.isa).has_masks));
   // Rows without taps are only cleared, which in f64 is far quicker than those loops.
   const bool repeats_rows = planes_at_once(pass) == 1 || !traits(pass.isa).permutes_two_vectors;
   const double made = chunks * (repeats_rows ? share_not_repeated(pass) : 1),
@@ -340,21 +344,26 @@ Work halve_work(const Pass& pass) {
   return {rows_of(pass), 2 * stores * line_taps(pass), 0, stores};
 }
 
+/// Visits count calls, loads the narrow ones, and stores the vectors that are blended, for each two lines.
 Work sample_work(const Pass& pass) {
-  const bool keeps = keeps_lines(pass);
-  const double rows = rows_of(pass) * (keeps ? pass.lines->ratio() : 1),
-               pixels = rows * real(pass.window->outputs);
-  const double loads = pixels * real(round_up(pass.window->taps, 2) * size_of(pass.signature.lanes)) / 8;
-  if (keeps) {
-    const double blended =
-        rows_of(pass) * real(pass.window->outputs * pass.inner * size_of(pass.signature.lanes)) / 32;
-    return {rows + rows_of(pass) / 4, loads + blended * line_taps(pass), loads, pixels + blended};
-  }
-  // Narrow types are widened a pixel at a time, where other kernels fill their vectors.
-  const double widening = pass.signature.reads != pass.signature.lanes ? 1 : 0;
-  // In a gradient the number of lines varies, so their loop is not unrolled.
-  const double looping = pass.lines && pass.lines->mean_taps < real(pass.lines->taps) ? 2 : 1;
-  return {rows_of(pass), loads * line_taps(pass) * (looping + widening), loads, pixels};
+  const int64_t taps = round_up(pass.window->taps, 2);
+  // In a gradient the number of lines varies, and only a full set is blended as it is loaded.
+  const bool blends_after =
+      pass.lines && (keeps_lines(pass) || std::abs(line_taps(pass) - real(taps)) > 0.25);
+  const double rows = rows_of(pass),
+               filtered = blends_after ? rows * std::min(pass.lines->ratio(), line_taps(pass)) : rows,
+               read = blends_after ? filtered : rows * line_taps(pass);
+  const int64_t in_vector =
+      kLargestSampledPixel * 8 / size_of(pass.signature.lanes) / (pass.inner == 3 ? 4 : pass.inner);
+  // Three channels are packed, and end a row with slower loads.
+  const double vectors = real(ceil_div(pass.window->outputs, in_vector) + (pass.inner == 3 ? 2 : 0));
+  const double widening = pass.signature.reads != pass.signature.lanes ? 1.3 : 0,
+               loads = real(taps == 4 && in_vector == 8 ? 5 : std::max<int64_t>(in_vector, 2)) + widening;
+  const double blended = blends_after || pass.signature.writes != pass.signature.lanes ? rows : 0;
+  return {filtered + blended, read * vectors * loads * real(taps) / 2,
+          filtered * vectors * (real(taps) + (pass.inner == 3 ? 0.5 : 0)),
+          blended * real(ceil_div(pass.window->outputs * pass.inner, pass.lanes())) *
+              (blends_after ? line_taps(pass) : 1) / 2};
 }
 
 Work ramp_work(const Pass& pass) {

@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 
+SPECIALS = [np.inf, -np.inf, np.nan]
 DTYPES = {
     "f32": np.dtype(np.float32),
     "f64": np.dtype(np.float64),

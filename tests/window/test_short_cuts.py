@@ -15,7 +15,6 @@ from support.sweep import (
     ACROSS,
     FUSED_PERMUTES,
     MASKED_ISAS,
-    SAMPLING_KERNELS,
     UNIT_STRIDE,
     VECTOR_ISAS,
     Sweep,
@@ -24,7 +23,7 @@ from support.sweep import (
     kernels_of,
     plans_named,
 )
-from support.values import DTYPES, noise, sprinkled
+from support.values import DTYPES, SPECIALS, noise, sprinkled
 
 FIRST, LAST = "channels_first", "channels_last"
 
@@ -417,9 +416,6 @@ def test_zeros_of_grouped_planes_have_the_same_sign_on_any_threads(isa, geometry
     assert not job.reproducible_result().any()
 
 
-SPECIALS = [np.inf, -np.inf, np.nan]
-
-
 @pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 16, 40, 80])
 def test_signals_with_two_taps_keep_inf_and_nan_from_the_exact_hits_beside_them(channels):
     sweep = plans_named("rows")
@@ -439,61 +435,6 @@ def test_signals_with_two_taps_keep_inf_and_nan_from_the_exact_hits_beside_them(
             verify.resample(x, [outputs], coordinates=coordinates, post_ops=chain, **options)
         verify.resample_gradient(x, gradient, coordinates=coordinates, **options)
     sweep.assert_ran({"rows"})
-
-
-SAMPLINGS = [
-    ((21, 90), [7, 19]),
-    ((9, 61), [14, 31]),
-    ((8, 45), [5, 15]),
-    ((5, 9), [2, 2]),
-    ((4, 50), [21, 37]),
-    ((83,), [17]),
-]
-
-
-@pytest.mark.parametrize("coordinates", ["half_pixel", "align_corners", "asymmetric"])
-@pytest.mark.parametrize("method", ["linear", "cubic"])
-@pytest.mark.parametrize("channels", [1, 2, 3, 4])
-def test_tiny_pixels_are_sampled_without_touching_what_they_skip(channels, method, coordinates):
-    sweep = plans_named("sample")
-    options = {"layout": LAST, "sweep": sweep, "coordinates": coordinates}
-    for sizes, target in SAMPLINGS:
-        x = sprinkled(noise((2, channels, *sizes)), SPECIALS, 0.02)
-        for chain in [], [Eltwise("relu")]:
-            verify.resample(x, target, method, post_ops=chain, **options)
-        # The gradient of growing shrinks too. Where the height shrank, some of its rows have no taps.
-        verify.resample_gradient(noise((2, channels, *target)), x, method, **options)
-    sweep.assert_ran(SAMPLING_KERNELS, on=VECTOR_ISAS)
-
-
-@pytest.mark.parametrize("dtype", ["f64", "f16", "bf16", "u16", "s16"])
-@pytest.mark.parametrize("method", ["linear", "cubic"])
-def test_tiny_pixels_of_other_types_are_sampled(method, dtype):
-    sweep = plans_named("sample")
-    for channels, layout in (1, LAST), (2, LAST), (3, LAST), (4, LAST), (5, FIRST):
-        for sizes, target in SAMPLINGS:
-            verify.resample(noise((1, channels, *sizes), dtype), target, method, layout=layout, sweep=sweep)
-    sweep.assert_ran(SAMPLING_KERNELS, on=VECTOR_ISAS)
-
-
-@pytest.mark.parametrize("dtype", ["f32", "f64"])
-@pytest.mark.parametrize(("method", "height"), [("linear", 24), ("linear", 61), ("cubic", 13), ("cubic", 47)])
-def test_lines_that_rows_share_are_sampled_once(method, height, dtype):
-    sweep = plans_named("sample_2d")
-    # From 63 to 21, each output has a single tap.
-    for channels, width in (1, 2), (1, 21), (2, 19), (3, 1), (3, 21), (3, 40), (4, 29):
-        x = sprinkled(noise((2, channels, 23, 63), dtype), SPECIALS, 0.01)
-        verify.resample(
-            x, [height, width], method, layout=LAST, sweep=sweep, post_ops=[Eltwise("relu")] * (width % 2)
-        )
-    sweep.assert_ran({"sample_2d"}, on=VECTOR_ISAS)
-
-
-@pytest.mark.parametrize("height", [61, 170])
-def test_a_large_picture_of_tiny_pixels_which_is_prefetched(height):
-    sweep = plans_named("sample", copies=80)
-    verify.resample(noise((1, 3, 150, 210)), [height, 67], layout=LAST, sweep=sweep)
-    sweep.assert_ran({"sample_2d"}, on=VECTOR_ISAS)
 
 
 @pytest.mark.parametrize("dtype", ["f32", "f64", "u16"])

@@ -132,8 +132,8 @@ struct Prefetch {
   /// How many of an output's last lines and taps no earlier output has read: only those are prefetched. Both
   /// are 0 when prefetching is off.
   int64_t fresh_lines = 0, fresh_taps = 0;
-  /// Whether results use streaming (non-temporal) stores, and `dst` is 0. Each position is then whole cache
-  /// lines of f32.
+  /// Whether results use streaming (non-temporal) stores. For `Streaming::aligned_rows`, `dst` is then 0 and
+  /// each position is whole cache lines of f32.
   bool streams = false;
   /// Whether the problem and the plan allow streaming. The other fields also follow the CPU, the threads and
   /// the result's address, so only this one may choose between loops that round differently.
@@ -245,6 +245,8 @@ inline constexpr int64_t kTransposedAtOnce = 48;
 inline constexpr int64_t kLongestTwoTapPixel = 512;
 /// In elements: `sample` has room for two such pixels of f32 in a vector, or one of f64.
 inline constexpr int kLargestSampledPixel = 4;
+/// The distance in elements between the lines that `sample` keeps in scratch.
+[[gnu::always_inline]] constexpr int64_t sampled_line_pitch(int64_t length) { return (length + 15) & ~15; }
 /// The bytes that one shuffle in `strided` can pick from: a whole vector, or a 16-byte quarter.
 [[gnu::always_inline]] constexpr int shuffle_reach(Isa isa) {
   return traits(isa).permutes_shorts ? traits(isa).vector_bytes : 16;
