@@ -681,3 +681,12 @@ def test_a_large_gradient_of_strong_shrinking_is_mostly_long_runs_of_zeros(layou
     job = run.resample_gradient.job(x, gradient, "linear", layout=layout)
     first_plan = Sweep(lambda desc: [desc])
     first_plan.check(job, lambda actual: np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-12))
+
+
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
+def test_large_windows_take_pixels_of_any_number_of_vectors(method):
+    sweep = Sweep(lambda desc: (plan for plan in every_schedule(desc) if kernels_of(plan) <= ACROSS))
+    for channels in [*range(33, 280, 15), 48, 256, 512, 530, 800]:
+        x = sprinkled(noise((1, channels, 7, 19)), SPECIALS, 0.002)
+        verify.pool(x, method, 5, stride=1 + channels % 3, padding=2, layout=LAST, sweep=sweep)
+    sweep.assert_ran(ACROSS)

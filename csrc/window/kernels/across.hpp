@@ -42,6 +42,12 @@ SW_INLINE bool has_long_run(const Taps& taps, int64_t length) {
   return is_one_run(taps, length) && 4 * taps.regular.count > taps.outputs;
 }
 
+/// How many outputs from o up to `end` differ only in their place. It is not positive for an irregular one.
+SW_INLINE int64_t alike_from(const Taps& taps, int64_t o, int64_t end) {
+  const auto& [begin, period, count, src_stride] = taps.regular;
+  return period == 1 && o >= begin ? min(begin + count, end) - o : 0;
+}
+
 template <class R>
 inline constexpr bool kGroupsNarrowPixels = R::kMostUnrolled >= 3 && !R::kFixedPoint && kIsa.has_masks;
 
@@ -51,8 +57,7 @@ inline constexpr bool kGroupsNarrowPixels = R::kMostUnrolled >= 3 && !R::kFixedP
 template <class R>
 SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int64_t end,
                                 const Planes* planes, auto&& reduce) {
-  const auto& [begin, period, count, src_stride] = taps.regular;
-  const int64_t alike = period == 1 && o >= begin ? min(begin + count, end) - o : 0;
+  const int64_t alike = alike_from(taps, o, end);
   const int64_t outputs = alike > 1 && is_one_run(taps, length) ? alike : 1;
   if constexpr (kGroupsNarrowPixels<R>) {
     // On its own, such a pixel would end with a group too small to hide the latency of its taps.
@@ -61,20 +66,12 @@ SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int
       for (int64_t i = 0; i < length; i += R::kStep)
         reduce(i, kConstant<R::kGroup>,
                StridedGroup<Part>{lanes_of<typename R::Lane>(length - i),
-                                  planes ? planes->src_stride : src_stride,
+                                  planes ? planes->src_stride : taps.regular.src_stride,
                                   planes ? planes->dst_stride : taps.dst_stride});
       return planes ? 1 : R::kGroup;
     }
   }
-  int64_t done = 0;
-  // Plain sums and maxima wait for memory, which is quicker in longer stretches.
-  if constexpr (kRegisters >= 32 && R::kClamps && !R::kWeighs && !R::kOneTap) {
-    for (; done + 2 * R::kGroup * R::kStep <= outputs * length; done += 2 * R::kGroup * R::kStep)
-      reduce(done, kConstant<2 * R::kGroup>, Whole{});
-  }
-  for_each_group<R::kStep, R::kGroup, true>(outputs * length - done,
-                                            [&](int64_t i, auto vectors, auto last)
-                                                SW_LAMBDA { reduce(done + i, vectors, last); });
+  for_each_group<R::kStep, R::kGroup, true>(outputs * length, reduce);
   return outputs;
 }
 
@@ -124,6 +121,9 @@ class AcrossWriter {
     in_vectors<R, Vectors>(last, [&](int v, int64_t, int64_t at, auto part)
                                      SW_LAMBDA { reducer.write(to + at, states[v], part); });
   }
+
+  /// The divisor of the output that was started, or 0.
+  [[nodiscard]] SW_INLINE auto divisor() const { return divisor_[0]; }
 
   template <int Vectors>
   SW_INLINE void prefetch(typename R::Target to, auto last) const {

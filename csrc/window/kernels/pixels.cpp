@@ -4,7 +4,7 @@
 //
 // `square_pixels` unrolls small windows and keeps their weights in registers. `sliding_pixels` keeps source
 // pixels there instead. `any_pixels` loops over any window.
-#include "window/kernels/across.hpp"
+#include "window/kernels/wide_windows.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -44,6 +44,16 @@ template <class R>
     const int64_t count = taps.count[x], weights = taps.weights_at[x];
     const auto src = row + taps.first[x] * taps.src_stride;
     writer.start(taps, x);
+    if constexpr (kHasWideWindows<R>) {
+      const WideWindow window{{layer_count, args.layers.tap_stride},
+                              {line_count, lines.tap_stride},
+                              {count, taps.tap_stride},
+                              writer.divisor()};
+      if (const int64_t made = is_group ? 0 : try_wide_windows<R>(args, window, src, dst, x, end); made > 0) {
+        x += made;
+        continue;
+      }
+    }
     x += in_any_groups<R>(
         taps, length, x, end, is_group ? &args.planes : nullptr,
         [&](int64_t i, auto vectors, auto last) SW_LAMBDA {

@@ -3,7 +3,7 @@
 //
 // A few vectors of one output are the accumulators. Each tap is a plain load with a broadcast weight, so
 // there are no shuffles in floating point.
-#include "window/kernels/across.hpp"
+#include "window/kernels/wide_windows.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -134,6 +134,13 @@ template <class R>
           kBytes < 64 && !R::kFixedPoint && count > kMostCrowdedRows && share_sets(taps, sizeof *src);
       if ((streams || crowds) && length > 4 * R::kGroup * R::kStep) [[unlikely]] {
         in_blocks<R>(args, AcrossWriter<R>(writer), o++, src, dst);
+        continue;
+      }
+    }
+    if constexpr (kHasWideWindows<R>) {
+      const WideWindow window{{}, {}, {count, taps.tap_stride}, writer.divisor()};
+      if (const int64_t made = try_wide_windows<R>(args, window, src, dst, o, end); made > 0) {
+        o += made;
         continue;
       }
     }
