@@ -137,7 +137,9 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
       const int64_t down = c.out[1] > 1 ? 1 : 0, along = c.out[1] > 1 ? 0 : box.size[kWidth];
       slide.prefetch_src = source.at({at[0], 0, 0, top + down * c.stride[1], along * c.stride[2]}) +
                            slide.lines[slide.line_count - 1].src * size_of(source.type);
-      slide.prefetch_dst = target.view.at({at[0], 0, at[1], at[2] + down, along});
+      const Index next{at[0], 0, at[1], at[2] + down, along};
+      slide.prefetch_dst = target.view.at(next);
+      slide.prefetch_addend = static_cast<const std::byte*>(target.fused_at(next).addend);
     }
     if (prefetches_pixels) prefetch_pixels(target.view.from({at[0], 0, at[1], at[2] + 1}), box.size);
     kernel(slide);

@@ -33,6 +33,8 @@ SW_INLINE void prefetch_later(const ByPixelArgs& args, const GemmRow* later, int
     const In* const from = reinterpret_cast<const In*>(args.src + later[p].src) + channel;
     for (int t = 0; t < args.new_tap_count; ++t) prefetch_past<Vectors * kStep>(from, args.new_taps[t]);
     prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + later[p].dst + channel, 0);
+    if (const auto* addend = static_cast<const In*>(args.fused.addend))
+      prefetch_past<Vectors * kStep>(addend + later[p].dst + channel, 0);
   }
 }
 

@@ -176,7 +176,8 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
   }
 }
 
-/// Prefetches the next `bytes` of the destination row to come, and their share of the source row.
+/// Prefetches the next `bytes` of the destination row to come and of its addend, and their share of the
+/// source row.
 template <int Stride>
 SW_INLINE void prefetch_rows(const SlideArgs& slide, int64_t& prefetched, int64_t bytes) {
   for (const int64_t end = prefetched + bytes; prefetched < end; prefetched += 64) {
@@ -186,6 +187,7 @@ SW_INLINE void prefetch_rows(const SlideArgs& slide, int64_t& prefetched, int64_
           prefetch(slide.prefetch_src + slide.other_rows[r] + prefetched * Stride + 64 * s);
     }
     prefetch(slide.prefetch_dst + prefetched);
+    if (slide.prefetch_addend) prefetch(slide.prefetch_addend + prefetched);
   }
 }
 

@@ -95,9 +95,8 @@ struct SlideArgs {
   uint32_t period;
   /// Whether to load whole vectors without masks, where the ISA has those.
   bool avoids_masks;
-  /// A source row and a destination row to prefetch, or null.
-  const std::byte* prefetch_src;
-  const std::byte* prefetch_dst;
+  /// Rows to prefetch, or null.
+  const std::byte *prefetch_src, *prefetch_dst, *prefetch_addend;
   /// At a stride, more source rows are new. These are their offsets from `prefetch_src`, in bytes.
   int64_t other_rows[3];
   int other_row_count;
