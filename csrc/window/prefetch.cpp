@@ -70,11 +70,12 @@ double streamed_share(const Problem& problem, int64_t threads) {
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass) {
   const Axis& height = problem.axes[1];
   const double read = problem.bytes_read();
-  // Pooled pixels have too little arithmetic to hide a prefetch for each tap.
-  const bool pools_pixels = pass.kernel->lanes == Lanes::across && pass.axis == kWidth && !problem.backward &&
-                            !pass.window->is_weighted && problem.reduction != Reduction::copy &&
-                            !schedule.result.copies && schedule.passes().size() == 1 &&
-                            (!pass.lines || height.ratio() > 1.5);
+  // Pooled pixels have too little arithmetic to hide a prefetch for each tap. The gradient of nearest growth
+  // pools too.
+  const bool pools_pixels = pass.kernel->lanes == Lanes::across && pass.axis == kWidth &&
+                            (!problem.backward || pass.window->ratio() > 1.5) && !pass.window->is_weighted &&
+                            problem.reduction != Reduction::copy && !schedule.result.copies &&
+                            schedule.passes().size() == 1 && (!pass.lines || height.ratio() > 1.5);
   if (reads_plain_streams(problem, schedule, pass, pools_pixels)) return {};
   const bool resizes_long_rows = pass.kernel->tables == Tables::by_lane && traits(pass.isa).has_masks &&
                                  pass.window->is_weighted && pass.window->ratio() > 1.5 &&
