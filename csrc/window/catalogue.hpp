@@ -137,6 +137,17 @@ inline bool pairs_images(const Pass& pass) {
          pass.out[kBatch] > 1 && pass.window->taps < 4;
 }
 
+/// Whether `rows` has a lean loop for the pass: a short plain window at a stride, on narrow pixels.
+inline bool has_short_line_loop(const Pass& pass) {
+  const Axis& axis = *pass.window;
+  const Signature& s = pass.signature;
+  return pass.kernel->id == KernelId::rows && traits(pass.isa).has_masks &&
+         (s.reduction == Reduction::sum || s.reduction == Reduction::max) && !s.is_weighted &&
+         s.reads == data_type::f32 && s.writes == data_type::f32 && pass.inner <= 3 * pass.lanes() &&
+         axis.period.outputs == 1 && axis.period.inputs > 1 && axis.outputs >= 8 &&
+         axis.taps > kMostUnrolledTaps && axis.taps <= kMostOverlappedTaps;
+}
+
 /// Whether `sample` filters each line once and keeps it, since rows share their lines.
 inline bool keeps_lines(const Pass& pass) {
   return pass.kernel->id == KernelId::sample && pass.lines && pass.lines->taps > 1 &&

@@ -75,7 +75,8 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const bool pools_pixels = pass.kernel->lanes == Lanes::across && pass.axis == kWidth &&
                             (!problem.backward || pass.window->ratio() > 1.5) && !pass.window->is_weighted &&
                             problem.reduction != Reduction::copy && !schedule.result.copies &&
-                            schedule.passes().size() == 1 && (!pass.lines || height.ratio() > 1.5);
+                            schedule.passes().size() == 1 &&
+                            (pass.lines ? height.ratio() > 1.5 : !has_short_line_loop(pass));
   if (reads_plain_streams(problem, schedule, pass, pools_pixels)) return {};
   const bool resizes_long_rows = pass.kernel->tables == Tables::by_lane && traits(pass.isa).has_masks &&
                                  pass.window->is_weighted && pass.window->ratio() > 1.5 &&

@@ -192,6 +192,8 @@ Work across_work(const Pass& pass) {
   if (has_two_tap_loop(pass)) {
     // The stores of tiny pixels overlap, which is slow under a mask.
     setting_up = pass.inner <= kLargestSampledPixel ? 0.4 : 0, per_tap = 0.1;
+  } else if (has_short_line_loop(pass)) {
+    setting_up = 0.4, per_tap = 0.06;
   } else if (runs > 0 || (loops && !groups_outputs(pass))) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
   } else if (slides_lightly(pass)) {
@@ -240,9 +242,16 @@ Work across_work(const Pass& pass) {
   // Narrow vectors make many groups, and those after a position's first have little to set up.
   const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
   const double visits = streams ? 1 + (groups - 1) / 3 : groups;
+  // Masked loads of gradients and of labels straddle cache lines, for each of several windows.
+  const bool straddles = pass.signature.reduction == Reduction::argmax_gradient &&
+                         traits(pass.isa).has_masks && pass.inner > step && pass.inner % step != 0 &&
+                         pass.window->mean_taps > 1.6;
   return {(pixels * visits + runs) * (setting_up + taps * per_tap) +
               in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps * per_repeated_tap),
-          vectors * taps * (rereads_rows(pass) ? kRereading : 1),
+          vectors * taps *
+              (straddles            ? 2 * kRereading
+               : rereads_rows(pass) ? kRereading
+                                    : 1),
           vectors * taps * instructions_per_tap(pass) * width,
           vectors * width * (stores_with_gaps(pass) ? kStoreWithGaps : 1)};
 }
@@ -251,6 +260,9 @@ Work across_work(const Pass& pass) {
 Work van_herk_work(const Pass& pass) {
   Work work = across_work(pass);
   if (real(volume(pass.in)) * size_of(pass.signature.reads) > kLargestNearSource) work.loads *= 5;
+  if (pass.axis == kWidth && traits(pass.isa).has_masks &&
+      real(volume(pass.out)) * size_of(pass.signature.writes) > 8 * kLargestNearSource)
+    work.stores *= 6;
   return work;
 }
 
@@ -299,13 +311,17 @@ Work permute_work(const Pass& pass) {
   const bool repeats_rows = planes_at_once(pass) == 1 || !traits(pass.isa).permutes_two_vectors;
   const double made = chunks * (repeats_rows ? share_not_repeated(pass) : 1),
                visited = made * (is_f64 ? std::min(line_taps(pass), 1.0) : 1);
+  // A sparse copy fetches whole vectors for a few elements, and more slowly from each new slice of a volume.
+  const bool is_sparse = pass.signature.reduction == Reduction::copy && pass.window->ratio() > 7 &&
+                         real(volume(pass.in)) * size_of(pass.signature.lanes) > 2 * kLargestNearSource;
+  const double fetching = reloads ? 1.5 : !is_sparse ? 1 : pass.layers ? 6 : 3;
   return {visited * ((2 + loads / real(vectors) + permutes) *
                          (loops_twice              ? 4
                           : unrolls && !has_pieces ? 1
                                                    : 2) /
                          planes_at_once(pass) +
                      piecing),
-          made * loads * (reloads ? 1.5 : 1) + staged_vectors(pass),
+          made * loads * fetching + staged_vectors(pass),
           made * (permutes * per_tap + (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
           chunks * (waits ? 3 : 1) + staged_vectors(pass)};
 }

@@ -71,7 +71,15 @@ SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int
       return planes ? 1 : R::kGroup;
     }
   }
-  for_each_group<R::kStep, R::kGroup, true>(outputs * length, reduce);
+  int64_t done = 0;
+  // Plain sums and maxima wait for memory, which is quicker in longer stretches.
+  if constexpr (kRegisters >= 32 && R::kClamps && !R::kWeighs && !R::kOneTap) {
+    for (; done + 2 * R::kGroup * R::kStep <= outputs * length; done += 2 * R::kGroup * R::kStep)
+      reduce(done, kConstant<2 * R::kGroup>, Whole{});
+  }
+  for_each_group<R::kStep, R::kGroup, true>(outputs * length - done,
+                                            [&](int64_t i, auto vectors, auto last)
+                                                SW_LAMBDA { reduce(done + i, vectors, last); });
   return outputs;
 }
 

@@ -253,6 +253,8 @@ inline constexpr int kLargestSampledPixel = 4;
 }
 /// Loops over up to this many taps are unrolled.
 inline constexpr int kMostUnrolledTaps = 4;
+/// The longest sum that the CPU overlaps with the next outputs', so that one accumulator does.
+inline constexpr int64_t kMostOverlappedTaps = 24;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.
 inline constexpr int kPlanesAtOnce = 4;
 /// Kernels across channels work on this many vectors at once, enough to hide the latency of an addition.
