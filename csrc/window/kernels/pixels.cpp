@@ -85,6 +85,23 @@ SW_INLINE void any_pixels(const PassArgs& args, PlaneOrPair planes, int64_t y, i
   for (int64_t p = 0; p <= int64_t{planes.is_pair}; ++p) any_pixels<R>(args, planes.plane + p, y, x, end);
 }
 
+/// Clears output x of a row, which has no taps, with its repeats, and with the next outputs that are like it.
+/// Returns the last of those.
+template <class R>
+SW_INLINE int64_t clear_pixels(const PassArgs& args, typename R::Target row, int64_t x) {
+  const Taps& taps = args.taps;
+  const auto& [begin, period, count, src_stride] = taps.regular;
+  const int64_t limit = taps.dst_stride != args.length ? x
+                        : x < begin                    ? begin
+                        : x < begin + period           ? begin + period
+                                                       : taps.outputs;
+  int64_t end = x + 1;
+  while (end < limit && taps.count[end] == 0) ++end;
+  for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += period)
+    clear_row<R>(row + o * taps.dst_stride, (end - x) * args.length, args.prefetch);
+  return end - 1;
+}
+
 /// Up to this side, windows that are nearly square are unrolled too: those at the edges of a mean, and in the
 /// gradient of an odd window at a stride of 2.
 template <class R>
@@ -141,14 +158,11 @@ template <class R, int Lines, int Layers = 1>
               few(kConstant<kFewer>);
             } else if (kMore != Lines && taps.count[x] == kMore) {
               few(kConstant<kMore>);
+            } else if (R::kMayBeEmpty && taps.count[x] == 0 && !planes.is_pair) {
+              x = clear_pixels<R>(args, dst, x);
             } else {
-              for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += taps.regular.period) {
-                if (R::kMayBeEmpty && taps.count[x] == 0 && !planes.is_pair) {
-                  clear_row<R>(dst + o * taps.dst_stride, args.length, args.prefetch);
-                } else {
-                  any_pixels<R>(given, planes, y, o, o + 1);
-                }
-              }
+              for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += taps.regular.period)
+                any_pixels<R>(given, planes, y, o, o + 1);
             }
           }
         } while (++y < lines.outputs && lines.count[y] == Lines);
