@@ -12,7 +12,11 @@ Pieces::Pieces(const Axis& axis, int64_t size, Make make)
   }
   for (int64_t number = 0, bytes = 0; number < count && bytes < kMostKeptBytes; ++number) {
     bytes += kept_.emplace_back(make_(range_of(number))).bytes();
-    if (number == alike_.begin && alike_.size > 0) number = alike_.end() - 1;
+    if (number != alike_.begin || alike_.size == 0) continue;
+    // A kernel may read more inputs than its taps need, which the last of these pieces may have no room for.
+    while (alike_.size > 1 && kept_.back().inputs.end() + (alike_.size - 1) * input_step_ > axis.inputs)
+      --alike_.size;
+    number = alike_.end() - 1;
   }
 }
 

@@ -88,3 +88,13 @@ def test_a_large_result_is_streamed_though_its_rows_start_anywhere(height, dtype
     x = noise((1, 3, 40, 250), dtype)
     verify.resample(x, [height, 201], layout=LAST, sweep=sweep, post_ops=[Eltwise("relu")] * (height < 40))
     sweep.assert_ran({"sample_2d"}, on=VECTOR_ISAS)
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [((1, 3, 2, 4096), [3, 8]), ((1, 1, 2, 8192), [3, 8]), ((1, 3, 30, 2560), [7, 4])]
+)
+def test_pieces_that_share_a_table_do_not_read_past_the_last_input(shape, size):
+    sweep = plans_named("sample")
+    gradient = noise((*shape[:2], *size))
+    verify.pool_gradient(noise(shape), gradient, "avg_exclude_padding", size=size, layout=LAST, sweep=sweep)
+    sweep.assert_ran({"sample_2d"}, on=VECTOR_ISAS)
