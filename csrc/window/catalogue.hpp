@@ -110,8 +110,8 @@ struct CatalogueEntry {
   /// Whether it serves the height and depth as well as the width.
   bool filters_lines;
   Streaming streaming = Streaming::never;
-  /// Up to this multiple of `kLargestCached`, prefetches cost it more than they gain.
-  double unprefetched = 1;
+  /// If set, up to this multiple of `kLargestCached` prefetches cost it more than they gain, in any type.
+  double unprefetched = 0;
   /// For a kernel along the row: whether it works on several planes at once.
   bool groups_planes = true;
   /// Whether it adds taps one by one in the table's order. Problems whose bits must not depend on the plan
@@ -137,14 +137,15 @@ inline bool pairs_images(const Pass& pass) {
          pass.out[kBatch] > 1 && pass.window->taps < 4;
 }
 
-/// Whether `rows` has a lean loop for the pass: a short plain window at a stride, on narrow pixels.
+/// Whether the inner outputs of a pass of `rows` are short in the sense of wide_windows.hpp, and so get a
+/// lean loop.
 inline bool has_short_line_loop(const Pass& pass) {
   const Axis& axis = *pass.window;
   const Signature& s = pass.signature;
   return pass.kernel->id == KernelId::rows && traits(pass.isa).has_masks &&
          (s.reduction == Reduction::sum || s.reduction == Reduction::max) && !s.is_weighted &&
          s.reads == data_type::f32 && s.writes == data_type::f32 && pass.inner <= 3 * pass.lanes() &&
-         axis.period.outputs == 1 && axis.period.inputs > 1 && axis.outputs >= 8 &&
+         axis.period.outputs == 1 && axis.period.inputs > 1 && axis.outputs >= 8 && !pass.clamp.applies &&
          axis.taps > kMostUnrolledTaps && axis.taps <= kMostOverlappedTaps;
 }
 

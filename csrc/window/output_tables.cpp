@@ -90,9 +90,6 @@ void prepare_strided(const Pass& pass, Piece& piece) {
   }
 }
 
-/// `index` has the offset of each output's first tap, and `weights` a row for each tap. `lines` is the count
-/// that is blended while loading, or 0 if all lines are kept. `taps_per_load` is how many outputs share a
-/// prefetch.
 void prepare_samples(const Pass& pass, Piece& piece) {
   const Table& table = piece.table;
   Chunks& chunks = piece.chunks;
@@ -101,12 +98,14 @@ void prepare_samples(const Pass& pass, Piece& piece) {
   // All taps are loaded, also those that an output lacks, so they must lie among the piece's inputs.
   if (piece.inputs.size < chunks.taps)
     piece.inputs = {std::min(piece.inputs.begin, pass.window->inputs - chunks.taps), chunks.taps};
-  // Room for whole loads, where the row has it.
+  // Whole loads of three channels go past their pixels. One more input spares a row's end the slower, partial
+  // ones.
   if (piece.outputs.end() == pass.window->outputs && piece.inputs.end() < pass.window->inputs)
     ++piece.inputs.size;
   piece.origin = piece.inputs.begin;
-  chunks.lines = keeps_lines(pass) ? 0 : chunks.taps;
-  chunks.taps_per_load = std::max<int64_t>(
+  SampleSteps& steps = chunks.sample;
+  steps.blended_lines = keeps_lines(pass) ? 0 : chunks.taps;
+  steps.outputs_per_prefetch = std::max<int64_t>(
       static_cast<int64_t>(64 / pass.window->ratio()) / (inner * size_of(pass.signature.reads)), 1);
   chunks.weight_step = round_up(outputs, pass.lanes());
   piece.index.resize(chunks.weight_step);
@@ -121,9 +120,9 @@ void prepare_samples(const Pass& pass, Piece& piece) {
         weights[(first - start + t) * chunks.weight_step + o] = static_cast<W>(table.weight(o, t));
     }
   });
-  // Counts the leading outputs whose loads may go a little past their taps.
   const int64_t last_start = (piece.inputs.size - chunks.taps) * inner;
-  while (chunks.count < chunks.weight_step && piece.index[chunks.count] < last_start) ++chunks.count;
+  while (steps.outputs_with_room < chunks.weight_step && piece.index[steps.outputs_with_room] < last_start)
+    ++steps.outputs_with_room;
   piece.table = {};
 }
 

@@ -96,12 +96,13 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const bool only_writes =
       problem.backward && kStrongSpreading * read < static_cast<double>(bytes_of(problem.to));
   // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
-  const auto usual = static_cast<int64_t>(pass.kernel->unprefetched * kLargestCached);
-  const int64_t cached = is_easy        ? 2 * kLargestCached
-                         : grows_pixels ? kLargestKept + static_cast<int64_t>(read)
-                         : only_writes  ? std::max(usual, kLargestCached * 3 / 2)
-                         : pass.is_fixed_point() && pass.kernel->unprefetched == 1 ? kLargestCached / 5
-                                                                                   : usual;
+  const auto own = static_cast<int64_t>(pass.kernel->unprefetched * kLargestCached);
+  const int64_t cached = is_easy                 ? 2 * kLargestCached
+                         : grows_pixels          ? kLargestKept + static_cast<int64_t>(read)
+                         : only_writes           ? std::max(own, kLargestCached * 3 / 2)
+                         : own != 0              ? own
+                         : pass.is_fixed_point() ? kLargestCached / 5
+                                                 : kLargestCached;
   if (read + static_cast<double>(bytes_of(problem.to)) <= static_cast<double>(cached)) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
     if (bytes_of(tensor) <= kLargestCached / 8) return 0;

@@ -237,7 +237,8 @@ Work across_work(const Pass& pass) {
   if (pass.signature.lanes == data_type::f64 && pass.inner < step && !traits(pass.isa).has_masks)
     setting_up += 2;
   // Without masks, a partial vector of byte labels is assembled piecewise for every tap.
-  if (pass.signature.labels == data_type::u8 && pass.inner < step && !traits(pass.isa).has_masks)
+  if (pass.signature.labels == data_type::u8 && pass.inner % step != 0 &&
+      pass.inner < (loops ? kVectorsAtOnce : 1) * step && !traits(pass.isa).has_masks)
     per_tap += 2;
   // Narrow vectors make many groups, and those after a position's first have little to set up.
   const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
@@ -260,6 +261,7 @@ Work across_work(const Pass& pass) {
 Work van_herk_work(const Pass& pass) {
   Work work = across_work(pass);
   if (real(volume(pass.in)) * size_of(pass.signature.reads) > kLargestNearSource) work.loads *= 5;
+  // Along the width it is mostly the last pass, and then stores in that order to a result beyond the cache.
   if (pass.axis == kWidth && traits(pass.isa).has_masks &&
       real(volume(pass.out)) * size_of(pass.signature.writes) > 8 * kLargestNearSource)
     work.stores *= 6;
@@ -276,7 +278,7 @@ Work permute_work(const Pass& pass) {
   const bool shuffles = pass.pairs_by_permute() && traits(pass.isa).shuffles_bytes();
   const double per_permute = shuffles ? 0.2 : vectors == 2 && !traits(pass.isa).permutes_two_vectors ? 3 : 1;
   // With masks, one register of gradients and one of labels serve many taps at half the usual price.
-  const bool is_dense_gradient = pass.signature.reduction == Reduction::argmax_gradient && vectors == 1 &&
+  const bool is_dense_gradient = pass.signature.reduction == Reduction::argmax_gradient &&
                                  traits(pass.isa).has_masks && pass.window->period.outputs == 1;
   const double per_tap = (instructions_per_tap(pass) + per_permute) * (is_dense_gradient ? 0.5 : 1);
 
@@ -360,7 +362,8 @@ Work halve_work(const Pass& pass) {
   return {rows_of(pass), 2 * stores * line_taps(pass), 0, stores};
 }
 
-/// Visits count calls, loads the narrow ones, and stores the vectors that are blended, for each two lines.
+/// `visits` are calls for a row or a line, `loads` the narrow loads, and `stores` the vectors of two lines
+/// that are blended.
 Work sample_work(const Pass& pass) {
   const int64_t taps = round_up(pass.window->taps, 2);
   // In a gradient the number of lines varies, and only a full set is blended as it is loaded.

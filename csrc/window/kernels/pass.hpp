@@ -68,6 +68,16 @@ struct Chunk {
   int32_t src, dst, stored;
 };
 
+/// For `sample`, whose `Chunks::index` has the offset of each output's first tap, and `Chunks::weights` a row
+/// for each tap.
+struct SampleSteps {
+  /// Rows with so many lines blend them as they are loaded. It is 0 if all lines are kept instead.
+  int64_t blended_lines;
+  int64_t outputs_per_prefetch;
+  /// The leading outputs whose loads may go a little past their taps.
+  int64_t outputs_with_room;
+};
+
 /// The axis along a dense row, a vector at a time. All chunks have the same number of taps.
 struct Chunks {
   int64_t count;
@@ -89,6 +99,7 @@ struct Chunks {
   int64_t weight_step, digit_stride;
   /// A vector for each chunk.
   const void* divisors;
+  SampleSteps sample;
 };
 
 /// The parameters of `ramp`, passed in `Chunks::weights`. `Chunks::index` holds two vectors: each lane's
@@ -253,7 +264,7 @@ inline constexpr int kLargestSampledPixel = 4;
 }
 /// Loops over up to this many taps are unrolled.
 inline constexpr int kMostUnrolledTaps = 4;
-/// The longest sum that the CPU overlaps with the next outputs', so that one accumulator does.
+/// The CPU overlaps the sums of neighbouring outputs if they have no more taps than this.
 inline constexpr int64_t kMostOverlappedTaps = 24;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.
 inline constexpr int kPlanesAtOnce = 4;

@@ -231,7 +231,10 @@ KernelFunction find_for(const Signature& s) {
                                               : sum_or_max<kInstance, int64_t>(s);
   }
   if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
-  if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance, true, float, double>(s);
+  // A gradient has no more inputs than outputs, so one vector holds a chunk's.
+  if constexpr (Vectors == 1) {
+    if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance, true, float, double>(s);
+  }
   if (s.reduction == Reduction::copy)
     return among<float, double>(s.lanes, []<class T>(T) { return permute_rows<Copy<T>, Vectors>; });
   if constexpr (Vectors == 2 && kIsa.permutes_shorts) {

@@ -72,19 +72,22 @@ void sample(const PassArgs& args) {
       const T* const weights = static_cast<const T*>(lines.weights) + lines.weights_at[y];
       if (count == 0) {
         clear_row<R>(dst, length, {.dst = args.prefetch.dst});
-      } else if (count == args.chunks.lines || (lines.most == 1 && *weights == 1)) {
+      } else if (count == args.chunks.sample.blended_lines || (lines.most == 1 && *weights == 1)) {
         static constexpr T kOne = 1;
         const bool is_final = std::is_same_v<T, Out> && !args.clamp.applies && !args.prefetch.streams;
         T* const row = is_final ? reinterpret_cast<T*>(dst) : static_cast<T*>(args.scratch);
         (count == 1 ? filter.of_one_line : filter.of_all_lines)(args, src, weights, row, ahead);
-        if (!is_final) blend<T, Out, 1>(args, &row, &kOne, dst), kept[0] = nullptr;
+        if (is_final) continue;
+        kept[0] = nullptr;  // The row has taken its place.
+        blend<T, Out, 1>(args, &row, &kOne, dst);
       } else {
         const T* filtered[kMostUnrolledTaps];
         for (int64_t l = 0; l < count; ++l) {
           const int64_t slot = (first + l) & last_slot;
           T* const row = static_cast<T*>(args.scratch) + slot * sampled_line_pitch(length);
-          if (const In* line = src + l * lines.tap_stride; kept[slot] != line)
-            filter.of_one_line(args, kept[slot] = line, weights, row, ahead);
+          const In* const line = src + l * lines.tap_stride;
+          if (kept[slot] != line) filter.of_one_line(args, line, weights, row, ahead);
+          kept[slot] = line;
           filtered[l] = row;
         }
         with_constant<kMostUnrolledTaps>(

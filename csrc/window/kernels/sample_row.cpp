@@ -92,7 +92,7 @@ void sample_row(const PassArgs& args, const void* src, const void* line_weights,
   using S = Samples<T, Channels>;
   const int32_t* starts = args.chunks.index;
   const T* weights = static_cast<const T*>(args.chunks.weights);
-  const int64_t weight_step = args.chunks.weight_step, in_cache_line = args.chunks.taps_per_load;
+  const int64_t weight_step = args.chunks.weight_step, per_prefetch = args.chunks.sample.outputs_per_prefetch;
   const In *lines[Lines], *next_lines[Lines];
   Vec<T> held_weights[Lines];
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
@@ -136,7 +136,7 @@ void sample_row(const PassArgs& args, const void* src, const void* line_weights,
       int64_t o = 0;
       do {
         SW_UNROLL for (const In* line : next_lines) prefetch(line + starts[o]);
-      } while ((o += in_cache_line) < S::kOutputs);
+      } while ((o += per_prefetch) < S::kOutputs);
     }
     starts += S::kOutputs, weights += S::kOutputs;
     return S::packed(sum);
@@ -150,7 +150,8 @@ void sample_row(const PassArgs& args, const void* src, const void* line_weights,
     store(dst, sum), dst += kMade;
     return false;
   };
-  for (const int32_t* end = starts + args.chunks.count / S::kOutputs * S::kOutputs;
+  // Only three channels need room for whole loads, and finish a row with partial ones.
+  for (const int32_t* end = starts + args.chunks.sample.outputs_with_room / S::kOutputs * S::kOutputs;
        Channels != 3 || starts < end;) {
     if (put(next_vector(Whole{}))) return;
   }

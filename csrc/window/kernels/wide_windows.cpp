@@ -1,0 +1,92 @@
+// Large plain windows wait for the cache, which is quickest in long stretches, so up to 16 vectors of a
+// position go together.
+#include "window/kernels/wide_windows.hpp"
+
+namespace stridewise::impl::window {
+namespace {
+
+template <class R, int Vectors, bool IsOneLine = false>
+[[gnu::noinline]] void reduce_vectors(const PassArgs& args, const WideWindow& window,
+                                      const Stretch& stretch) {
+  const R reducer(args);
+  const decltype(R::weight(args.taps, 0)) no_weight{};
+  const Part last = first_lanes(static_cast<int>(stretch.length) - (Vectors - 1) * R::kStep);
+  const Walk lines = IsOneLine ? Walk{} : window.lines, taps = window.taps;
+  const int64_t src_stride = stretch.src_stride, dst_stride = stretch.dst_stride;
+  const int64_t fresh_lines = args.prefetch.src != 0 ? args.prefetch.fresh_lines : 0,
+                dst_ahead = args.prefetch.dst;
+  const bool divides = window.divisor > 0;
+  const Floats divisor = splat(window.divisor);
+  const float* src = stretch.src;
+  float* dst = stretch.dst;
+  for (int64_t left = stretch.count; left > 0; --left, src += src_stride, dst += dst_stride) {
+    Floats states[Vectors];
+    SW_UNROLL for (Floats& state : states) state = R::identity();
+    for (int64_t layer = 0; layer < (IsOneLine ? 1 : window.layers.count); ++layer) {
+      const float* line = src + layer * window.layers.stride;
+      for (int64_t l = lines.count; l > 0; --l, line += lines.stride) {
+        const float* tap = line;
+        const auto add_next = [&]() SW_LAMBDA {
+          in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
+            states[v] = join_loaded(reducer, states[v], tap + v * R::kStep, no_weight, part);
+          });
+          tap = opaque(tap + taps.stride);
+        };
+        int64_t t = taps.count;
+        for (; Vectors <= 3 && t >= 4; t -= 4) add_next(), add_next(), add_next(), add_next();
+        for (; t > 0; --t) add_next();
+        if (l > fresh_lines) [[likely]]
+          continue;
+        for (t = min(taps.count, args.prefetch.fresh_taps); t > 0; --t)
+          prefetch_past<Vectors * R::kStep>(tap - t * taps.stride, args.prefetch.src);
+      }
+    }
+    if constexpr (R::kDivides) {
+      if (divides) R::divide(states, divisor);
+    }
+    in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA { store(dst + v * R::kStep, states[v], part); });
+    if (dst_ahead != 0) [[unlikely]]
+      prefetch_past<Vectors * R::kStep>(dst, dst_ahead);
+  }
+}
+
+template <class R>
+void reduce_wide(const PassArgs& args, const WideWindow& window, const Stretch& all) {
+  if (is_short(window, all.length)) {
+    return with_constant<3>((all.length + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
+      reduce_vectors<R, vectors, true>(args, window, all);
+    });
+  }
+  constexpr int kMost = 16, kFull = kMost * R::kStep;
+  const auto reduce = [&](const Stretch& part) SW_LAMBDA {
+    [&]<int... V>(std::integer_sequence<int, V...>) SW_LAMBDA {
+      static constexpr decltype(&reduce_vectors<R, 3>) kFromThree[] = {reduce_vectors<R, V + 3>...};
+      kFromThree[(part.length - 1) / R::kStep - 2](args, window, part);
+    }(std::make_integer_sequence<int, kMost - 2>{});
+  };
+  if (all.length <= kFull) return reduce(all);
+  // The last two groups share what is left, so that neither is small.
+  const int64_t full = all.length / kFull - (all.length % kFull == 0 ? 0 : 1), at = full * kFull,
+                rest = all.length - at, half = (rest + R::kStep - 1) / R::kStep / 2 * R::kStep;
+  for (int64_t n = 0; n < all.count; ++n) {
+    const float* const src = all.src + n * all.src_stride;
+    float* const dst = all.dst + n * all.dst_stride;
+    if (full > 0) reduce({src, dst, kFull, full, kFull, kFull});
+    if (rest == 0) continue;
+    reduce({src + at, dst + at, half, 1, 0, 0});
+    reduce({src + at + half, dst + at + half, rest - half, 1, 0, 0});
+  }
+}
+
+template <class R>
+constexpr WideWindowFunction instance() {
+  if constexpr (kHasWideWindows<R>) return reduce_wide<R>;
+  return nullptr;
+}
+
+}  // namespace
+
+constinit const WideWindowKernels SW_ISA::wide_window_kernels{
+    instance<Sum<float, float, float, false, true>>(), instance<NanDroppingMax<float>>()};
+
+}  // namespace stridewise::impl::window
