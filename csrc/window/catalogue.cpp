@@ -351,6 +351,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .applies =
          [](const Pass& pass) {
            const int64_t lines = pass.lines ? pass.lines->taps : 1;
+           if (pass.layers && std::max({pass.layers->taps, lines, pass.window->taps}) > 2) return false;
            return !pass.divides() && lines <= kMostUnrolledTaps && lines * pass.window->taps > 1;
          },
      .work = sample_work,

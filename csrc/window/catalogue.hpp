@@ -28,8 +28,8 @@ struct Pass {
   /// The height's window if this pass along the width filters the height too, or null. A line is a source row
   /// that an output row reads.
   const Axis* lines;
-  /// The depth's window if this pass handles the depth too, or null. `pixels` then filters it, and a copy
-  /// selects its slices. A layer is a source slice that an output slice reads.
+  /// The depth's window if this pass handles the depth too, or null. `pixels` or `sample` then filters it,
+  /// and a copy selects its slices. A layer is a source slice that an output slice reads.
   const Axis* layers;
   /// The sizes of the whole tensor before and after.
   Index in, out;
@@ -151,7 +151,7 @@ inline bool has_short_line_loop(const Pass& pass) {
 
 /// Whether `sample` filters each line once and keeps it, since rows share their lines.
 inline bool keeps_lines(const Pass& pass) {
-  return pass.kernel->id == KernelId::sample && pass.lines && pass.lines->taps > 1 &&
+  return pass.kernel->id == KernelId::sample && pass.lines && !pass.layers && pass.lines->taps > 1 &&
          1.7 * pass.lines->ratio() <= pass.lines->mean_taps;
 }
 

@@ -129,7 +129,9 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   const bool does_height = !fused && (!height.is_identity || (width.is_identity && depth.is_identity));
   const bool is_copy = problem.reduction == Reduction::copy,
              depth_last = plan.depth_order == DepthOrder::last;
-  if (plan.depth_order == DepthOrder::fused && (plan.row_kernel != KernelId::pixels || is_copy)) return false;
+  const bool can_fuse_depth =
+      !is_copy && (plan.row_kernel == KernelId::pixels || (plan.row_kernel == KernelId::sample && fused));
+  if (plan.depth_order == DepthOrder::fused && !can_fuse_depth) return false;
   const bool fuses_depth =
       plan.depth_order == DepthOrder::fused || (is_copy && !depth.is_identity && (does_width || does_height));
   const bool does_depth = !depth.is_identity && !fuses_depth;

@@ -219,6 +219,8 @@ Work across_work(const Pass& pass) {
       if (pairs_images(pass)) setting_up /= 2;
     }
   }
+  // Each of a tiny pixel's taps loads a whole vector, which mostly straddles two cache lines.
+  if (pass.layers && pass.signature.is_weighted && pass.inner <= kLargestSampledPixel) setting_up += 1;
   // The gradient of windows that do not overlap is one loop for each phase.
   if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines && !loops &&
       pass.window->taps == 1 && traits(pass.isa).has_masks && pass.inner <= kVectorsAtOnce * step)
@@ -368,9 +370,10 @@ Work sample_work(const Pass& pass) {
   const int64_t taps = round_up(pass.window->taps, 2);
   // In a gradient the number of lines varies, and only a full set is blended as it is loaded.
   const bool blends_after =
-      pass.lines && (keeps_lines(pass) || std::abs(line_taps(pass) - real(taps)) > 0.25);
+      pass.lines && !pass.layers && (keeps_lines(pass) || std::abs(line_taps(pass) - real(taps)) > 0.25);
   const double rows = rows_of(pass),
-               filtered = blends_after ? rows * std::min(pass.lines->ratio(), line_taps(pass)) : rows,
+               filtered = blends_after ? rows * std::min(pass.lines->ratio(), line_taps(pass))
+                                       : rows * (pass.layers ? pass.layers->mean_taps : 1),
                read = blends_after ? filtered : rows * line_taps(pass);
   const int64_t in_vector =
       kLargestSampledPixel * 8 / size_of(pass.signature.lanes) / (pass.inner == 3 ? 4 : pass.inner);
@@ -378,7 +381,8 @@ Work sample_work(const Pass& pass) {
   const double vectors = real(ceil_div(pass.window->outputs, in_vector) + (pass.inner == 3 ? 2 : 0));
   const double widening = pass.signature.reads != pass.signature.lanes ? 1.3 : 0,
                loads = real(taps == 4 && in_vector == 8 ? 5 : std::max<int64_t>(in_vector, 2)) + widening;
-  const double blended = blends_after || pass.signature.writes != pass.signature.lanes ? rows : 0;
+  const double blended =
+      blends_after || pass.layers || pass.signature.writes != pass.signature.lanes ? rows : 0;
   return {filtered + blended, read * vectors * loads * real(taps) / 2,
           filtered * vectors * (real(taps) + (pass.inner == 3 ? 0.5 : 0)),
           blended * real(ceil_div(pass.window->outputs * pass.inner, pass.lanes())) *

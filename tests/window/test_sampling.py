@@ -98,3 +98,17 @@ def test_pieces_that_share_a_table_do_not_read_past_the_last_input(shape, size):
     gradient = noise((*shape[:2], *size))
     verify.pool_gradient(noise(shape), gradient, "avg_exclude_padding", size=size, layout=LAST, sweep=sweep)
     sweep.assert_ran({"sample_2d"}, on=VECTOR_ISAS)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64", "f16"])
+@pytest.mark.parametrize("coordinates", ["half_pixel", "align_corners", "asymmetric"])
+def test_a_volume_is_sampled_in_one_pass(coordinates, dtype):
+    sweep = plans_named("sample_3d")
+    options = {"layout": LAST, "sweep": sweep, "coordinates": coordinates}
+    # Odd factors and an unchanged height leave single taps.
+    for channels, target in enumerate([[4, 5, 11], [3, 4, 9], [14, 12, 40], [2, 12, 5]], start=1):
+        x = sprinkled(noise((2, channels, 9, 12, 27), dtype), SPECIALS, 0.005)
+        verify.resample(x, target, post_ops=[Eltwise("relu")] * (channels % 2), **options)
+        if dtype == "f32":
+            verify.resample_gradient(x, noise((2, channels, *target)), **options)
+    sweep.assert_ran({"sample_3d"}, on=VECTOR_ISAS)

@@ -193,7 +193,8 @@ enum class KernelId {
 /// from row to row.
 struct PassArgs {
   Planes planes;
-  /// `layers` is the one output along the depth that `pixels` makes, and the source starts at its first tap.
+  /// `layers` is the one output along the depth that `pixels` or `sample` makes, and the source starts at its
+  /// first tap.
   Taps layers, lines, taps;
   Chunks chunks;
   /// The contiguous elements that share a position along the axis.

@@ -144,27 +144,19 @@ template <class R>
         continue;
       }
     }
-    const auto prefetch_for = [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
-      writer.template prefetch<vectors>(dst + i, last);
-      for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count && ahead.src != 0; ++t)
-        prefetch_group<R, vectors>(src + i + t * taps.tap_stride, last, ahead.src);
-    };
-    int64_t tail = 0, tail_end = 0;
     o += in_any_groups<R>(taps, length, o, end, nullptr, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       typename R::State states[vectors];
       start_group(reducer, states, src + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
       add_taps(reducer, states, taps, src + i, weights, 0, count, last,
                [](auto weight) SW_LAMBDA { return weight; });
       writer(reducer, states, dst + i, last);
-      if constexpr (std::is_same_v<decltype(last), Part>) {
-        tail = i, tail_end = i + vectors * R::kStep;
-      } else if (ahead.fresh_taps != 0) [[unlikely]] {
-        prefetch_for(i, vectors, last);
+      if (ahead.fresh_taps == 0) [[likely]]
+        return;
+      writer.template prefetch<vectors>(dst + i, last);
+      for (int64_t t = max<int64_t>(count - ahead.fresh_taps, 0); t < count && ahead.src != 0; ++t) {
+        prefetch_group<R, vectors>(src + i + t * taps.tap_stride, last, ahead.src);
       }
     });
-    // One loop serves the last groups of all sizes, which saves much code.
-    for (; ahead.fresh_taps != 0 && tail < tail_end; tail += R::kStep) [[unlikely]]
-      prefetch_for(tail, kConstant<1>, Whole{});
   }
 }
 

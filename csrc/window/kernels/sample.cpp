@@ -1,5 +1,5 @@
-// Up to 4 x 4 weighted taps on pixels of up to four channels, as in resizing without antialiasing. It reads
-// only what lies around its taps.
+// Up to 4 x 4 weighted taps, or 2 x 2 x 2, on pixels of up to four channels, as in resizing without
+// antialiasing. It reads only what lies around its taps.
 //
 // A row's lines are blended as they are loaded. Where rows share most of their lines, each is instead
 // filtered once, into scratch, just before the first row that needs it. Memory is then read and written at
@@ -15,7 +15,7 @@ namespace {
 /// A row of results, from `Lines` filtered lines.
 template <class T, class Out, int Lines>
 [[gnu::noinline]] void blend(const PassArgs& args, const T* const* filtered, const T* line_weights,
-                             Out* dst) {
+                             int64_t weight_step, Out* dst) {
   constexpr int kStep = kLanes<T>, kCacheLine = 64 / sizeof(Out);
   const int64_t length = args.taps.outputs * args.length, ahead = args.prefetch.dst;
   const Clamp limits = args.clamp;
@@ -23,7 +23,7 @@ template <class T, class Out, int Lines>
   Vec<T> weights[Lines];
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
     lines[l] = filtered[l];
-    weights[l] = splat(line_weights[l * args.lines.weight_step]);
+    weights[l] = splat(line_weights[l * weight_step]);
   }
   const auto sum_at = [&](int64_t i, auto part) SW_LAMBDA {
     Vec<T> sum[] = {load(lines[0] + i, part) * weights[0]};
@@ -56,11 +56,14 @@ template <class T, class Out, int Lines>
   store_few(i, length);
 }
 
+/// Only the size of `In` matters here.
 template <class In, class T, class Out>
-void sample(const PassArgs& args) {
+[[gnu::noinline]] void sample_planes(const PassArgs& args, data_type reads) {
   using R = Sum<In, T, Out>;
-  const SampleRows filter = avx2::sample_rows.find(kTypeOf<In>, args.length, args.chunks.taps);
-  const Taps& lines = args.lines;
+  const SampleRows filter = avx2::sample_rows.find(reads, args.length, args.chunks.taps);
+  const Taps &layers = args.layers, &lines = args.lines;
+  const int64_t layer_count = *layers.count;
+  const T* const layer_weights = static_cast<const T*>(layers.weights) + *layers.weights_at;
   const int64_t length = args.taps.outputs * args.length, last_slot = lines.most <= 2 ? 1 : 3;
   const In* kept[kMostUnrolledTaps] = {};
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
@@ -70,8 +73,20 @@ void sample(const PassArgs& args) {
       const int64_t ahead = source_ahead<R>(args, y) / int64_t{sizeof(In)};
       const In* const src = source_of<R>(args, plane, lines) + first * lines.src_stride;
       const T* const weights = static_cast<const T*>(lines.weights) + lines.weights_at[y];
-      if (count == 0) {
+      if (count == 0 || layer_count == 0) {
         clear_row<R>(dst, length, {.dst = args.prefetch.dst});
+      } else if (layer_count > 1 || *layer_weights != 1) {
+        // Of a volume: each layer makes a row, from all its lines or from its only one.
+        const T* rows[2];
+        T row_weights[2];
+        for (int64_t l = 0; l < layer_count; ++l) {
+          T* const row = static_cast<T*>(args.scratch) + l * sampled_line_pitch(length);
+          (count == 1 ? filter.of_one_line : filter.of_all_lines)(args, src + l * layers.tap_stride, weights,
+                                                                  row, ahead);
+          rows[l] = row, kept[l] = nullptr;
+          row_weights[l] = layer_weights[l * layers.weight_step] * (count == 1 ? *weights : 1);
+        }
+        (layer_count == 1 ? blend<T, Out, 1> : blend<T, Out, 2>)(args, rows, row_weights, 1, dst);
       } else if (count == args.chunks.sample.blended_lines || (lines.most == 1 && *weights == 1)) {
         static constexpr T kOne = 1;
         const bool is_final = std::is_same_v<T, Out> && !args.clamp.applies && !args.prefetch.streams;
@@ -79,7 +94,7 @@ void sample(const PassArgs& args) {
         (count == 1 ? filter.of_one_line : filter.of_all_lines)(args, src, weights, row, ahead);
         if (is_final) continue;
         kept[0] = nullptr;  // The row has taken its place.
-        blend<T, Out, 1>(args, &row, &kOne, dst);
+        blend<T, Out, 1>(args, &row, &kOne, 0, dst);
       } else {
         const T* filtered[kMostUnrolledTaps];
         for (int64_t l = 0; l < count; ++l) {
@@ -90,11 +105,17 @@ void sample(const PassArgs& args) {
           kept[slot] = line;
           filtered[l] = row;
         }
-        with_constant<kMostUnrolledTaps>(
-            count, [&](auto known) SW_LAMBDA { blend<T, Out, known>(args, filtered, weights, dst); });
+        with_constant<kMostUnrolledTaps>(count, [&](auto known) SW_LAMBDA {
+          blend<T, Out, known>(args, filtered, weights, lines.weight_step, dst);
+        });
       }
     }
   }
+}
+
+template <class In, class T, class Out>
+void sample(const PassArgs& args) {
+  sample_planes<IntegerOf<In>, T, Out>(args, kTypeOf<In>);
 }
 
 KernelFunction find(const Signature& s) {
