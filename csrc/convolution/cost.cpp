@@ -112,7 +112,11 @@ class WorkCounter {
       case Scheme::planar:
       case Scheme::interleaved: {
         const double cycles = planar_work(plan_.scheme == Scheme::planar ? 1 : c_.groups);
-        return add(kThin, plan_.rolls ? Work{0, 0, 0, cycles} : Work{0, 0, cycles});
+        // Rolling 7 x 7 taps loses most on a shared core, so it must win clearly to be worth a transposition.
+        const bool transposes =
+            plan_.scheme == Scheme::planar && c_.groups > 1 && order_of(problem_.src) == Order::channels_last;
+        const double caution = transposes && c_.taps() > 25 ? 1.3 : 1;
+        return add(kThin, plan_.rolls ? Work{0, 0, 0, caution * cycles} : Work{0, 0, cycles});
       }
       case Scheme::four_points:
       case Scheme::six_points:
