@@ -137,8 +137,8 @@ inline bool pairs_images(const Pass& pass) {
          pass.out[kBatch] > 1 && pass.window->taps < 4;
 }
 
-/// Whether the inner outputs of a pass of `rows` are short in the sense of wide_windows.hpp, and so get a
-/// lean loop.
+/// Whether the pass pools narrow pixels at a stride, and most of its outputs take the loop for `is_short`
+/// windows.
 inline bool has_short_line_loop(const Pass& pass) {
   const Axis& axis = *pass.window;
   const Signature& s = pass.signature;

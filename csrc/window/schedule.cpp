@@ -115,7 +115,7 @@ Schedule::Schedule(const Problem& problem, const Plan& plan)
              rows = elements /
                     static_cast<double>(
                         size[kWidth] * (order_of(problem.from) == Order::channels_last ? size[kChannel] : 1));
-  // The short rows of a volume come in pairs from many slices, and memory is slow to start each.
+  // The rows of a filtered volume come from many slices, and memory is slow to start each.
   const double per_row = problem.axes[0].is_weighted && problem.axes[0].taps > 1 ? 3 : 1;
   picking_ = {
       rows * per_row, elements * size_of(problem.from.type) / 64,

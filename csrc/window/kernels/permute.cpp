@@ -231,7 +231,7 @@ KernelFunction find_for(const Signature& s) {
                                               : sum_or_max<kInstance, int64_t>(s);
   }
   if (s.reduction == Reduction::argmax) return arg_max<kInstance>(s);
-  // A gradient has no more inputs than outputs, so one vector holds a chunk's.
+  // A gradient seldom has more inputs than outputs, so two vectors would gain little.
   if constexpr (Vectors == 1) {
     if (s.reduction == Reduction::argmax_gradient) return arg_max_gradient<kInstance, true, float, double>(s);
   }

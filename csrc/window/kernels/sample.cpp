@@ -1,9 +1,9 @@
 // Up to 4 x 4 weighted taps, or 2 x 2 x 2, on pixels of up to four channels, as in resizing without
 // antialiasing. It reads only what lies around its taps.
 //
-// A row's lines are blended as they are loaded. Where rows share most of their lines, each is instead
-// filtered once, into scratch, just before the first row that needs it. Memory is then read and written at
-// once, and all else stays in L1.
+// A row's lines are blended as they are loaded. Where a picture's rows share most of their lines, each is
+// instead filtered once, into scratch, just before the first row that needs it. Memory is then read and
+// written at once, and all else stays in L1.
 #include "window/kernels/loops.hpp"
 #include "window/kernels/sample_row.hpp"
 
