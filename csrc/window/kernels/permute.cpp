@@ -27,18 +27,19 @@ SW_INLINE void permute_chunk(const R& reducer, typename R::State (&states)[Count
   const int64_t taps = kUnrolled ? Width : chunks.taps,
                 last_start = max<int64_t>(chunks.src_length - Vectors * R::kStep, 0);
   const Ints index_step = splat(static_cast<int32_t>(chunks.tap_stride * kWords));
-  const auto part = [&](int v) SW_LAMBDA {
-    if constexpr (kUnrolled && (Vectors == 2 || !kIsa.has_masks))
-      return Whole{};
-    else
-      return lanes_of<T>(chunks.src_length - v * R::kStep);
-  };
   decltype(reducer.read(src, Whole{})) loaded[Count][Vectors];
   const auto load_line = [&](auto line, auto&& body) SW_LAMBDA {
-    in_planes<Count>(line, plane_stride, [&](int p, auto from) SW_LAMBDA {
-      SW_UNROLL for (int v = 0; v < Vectors; ++v)
-          body(loaded[p][v], reducer.read(from + v * R::kLoaded, part(v)));
-    });
+    const auto load_planes = [&](auto part) SW_LAMBDA {
+      in_planes<Count>(line, plane_stride, [&](int p, auto from) SW_LAMBDA {
+        SW_UNROLL for (int v = 0; v < Vectors; ++v)
+            body(loaded[p][v], reducer.read(from + v * R::kLoaded, part(v)));
+      });
+    };
+    // A Zen 5 does not prefetch for masked loads, which then take several times as long from memory.
+    constexpr bool kFits = kUnrolled && (Vectors == 2 || !kIsa.has_masks);
+    if (kFits || (kIsa.has_masks && !R::kFixedPoint && chunks.src_length >= Vectors * R::kStep))
+      return load_planes([](int) SW_LAMBDA { return Whole{}; });
+    load_planes([&](int v) SW_LAMBDA { return lanes_of<T>(chunks.src_length - v * R::kStep); });
   };
   const auto fill = [&](auto line) SW_LAMBDA {
     if constexpr (R::kSeparable && !R::kFixedPoint) {
@@ -190,7 +191,7 @@ template <class R, int Vectors, int Count, int Width>
       } else if constexpr (!kOneLine) {
         if (Width > 1 && lines == Width) {
           permute_row<R, Vectors, Count, Width, Width>(reducer, args, plane, groups.apart, y);
-        } else if constexpr (Width > 1 && Count > 1 && R::kClamps && R::kWeighs) {
+        } else if constexpr (Count > 1 && R::kClamps && R::kWeighs) {
           // In a gradient, the number of lines changes with every row.
           permute_row<R, Vectors, Count, 0, Width>(reducer, args, plane, groups.apart, y);
         } else {
