@@ -27,6 +27,7 @@ struct Correlation : FilterShape {
   Spatial in{}, out{}, stride{1, 1, 1}, step{1, 1, 1}, pad{};
   padding_mode padding = padding_mode::zeros;
 
+  [[nodiscard]] Index in_size() const { return {batch, groups * inputs, in[0], in[1], in[2]}; }
   [[nodiscard]] Index out_size() const { return {batch, groups * outputs, out[0], out[1], out[2]}; }
   [[nodiscard]] int64_t out_pixels() const { return batch * out[0] * out[1] * out[2]; }
   [[nodiscard]] int64_t extent(int axis) const { return (kernel[axis] - 1) * step[axis] + 1; }

@@ -8,6 +8,7 @@
 #include "convolution/quantisation.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/staging.hpp"
+#include "convolution/thin.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -169,6 +170,7 @@ class ForwardOperation : public Operation {
     if (!is_transposed_conv_)
       task.correlation.absorb_strides(task.source, absorbs_steps(problem_, plan_.scheme));
     if (is_blocked()) return jobs.run([&](const Box& box) { run_box(call, task, box, epilogue); });
+    task.is_cold = has_cold_source(task);
     const auto forward = jobs_of(plan_.scheme).forward;
     const OutputWriter writer = writer_of(call, task, std::move(epilogue));
     Scratch scratch;

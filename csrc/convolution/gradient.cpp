@@ -7,6 +7,7 @@
 
 #include "base/threads.hpp"
 #include "convolution/packing.hpp"
+#include "convolution/thin.hpp"
 #include "convolution/winograd_transforms.hpp"
 #include "tensor/blocks.hpp"
 #include "tensor/copy.hpp"
@@ -116,6 +117,7 @@ class GradientOperation : public Operation {
     packed.packing = packing_of(problem_, plan_);
     Task task{plan_, correlation, WeightLayout(correlation, packed.packing), source};
     task.correlation.absorb_strides(task.source);
+    task.is_cold = has_cold_source(task);
     const WeightLayout& layout = task.layout;
     const int64_t bytes = layout.bytes();
     const int64_t first_summed = is_winograd(plan_.scheme) ? layout.planes_at(0, 0) : 0;

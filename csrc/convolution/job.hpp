@@ -24,6 +24,8 @@ struct Task {
   int64_t first_input = 0, inputs = correlation.inputs;
   /// For `direct`'s gradient: if set, `weights` is the result itself, and is written rather than added to.
   const PlainWeights* plain = nullptr;
+  /// For the thin schemes: whether a source that would fit in cache was found not to be there.
+  bool is_cold = false;
 
   [[nodiscard]] Padded padded(const View& zeros = {}) const {
     return {source, correlation.in, correlation.padding, zeros};

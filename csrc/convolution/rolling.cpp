@@ -92,7 +92,7 @@ Index largest_rolling_box(const Task& task, const OutputWriter& writer, Index bo
   box[kHeight] = c.out[1];
   // Narrow types wait for arithmetic rather than memory, so short rows only start their sums more often.
   // Prefetches from memory gain from long stretches too.
-  if (const int64_t element = size_of(task.source.type); element < 4 || is_worth_prefetching(task)) {
+  if (const int64_t element = size_of(task.source.type); element < 4 || outgrows_cache(task)) {
     const int64_t most = ceil_div(kLongestRow, c.groups * element);
     box[kWidth] = std::max(box[kWidth], balanced(c.out[2], most));
   }

@@ -9,6 +9,7 @@
 #include "eltwise/epilogue.hpp"
 #include "tensor/copy.hpp"
 #include "tensor/padding.hpp"
+#include "tensor/residence.hpp"
 #include "window/call.hpp"
 #include "window/fixed_point.hpp"
 #include "window/normalising.hpp"
@@ -46,14 +47,15 @@ class TiledOperation : public Operation {
         schedule_(problem_, plan),
         isa_(plan.isa),
         source_size_(sizes_of(problem_.from)),
-        size_(sizes_of(problem_.to)) {
+        size_(sizes_of(problem_.to)),
+        prefetches_(choose_prefetches(false)),
+        probes_(is_worth_probing(problem_)) {
     const Tiling tiling = choose_tiling(problem_, schedule_, plan.job_bytes);
     tile_ = tiling.tile;
     piece_ = tiling.piece;
     if (problem_.unpicked) picker_.emplace(problem_);
     for (int axis = 0; axis < kAxes; ++axis) tiles_[axis] = ceil_div(size_[axis], tile_[axis]);
     for (size_t number = 0; const Pass& pass : schedule_.passes()) {
-      prefetches_[number] = choose_prefetch(problem_, schedule_, pass);
       FixedPointFormat& format = formats_[number++];
       if (pass.is_fixed_point()) format = format_for(problem_, pass, number == schedule_.passes().size());
       slack_ = std::max(slack_, overread(pass));
@@ -98,14 +100,16 @@ class TiledOperation : public Operation {
                                   : Epilogue{isa_, view_of(problem_.to, dst), {}};
     const int64_t tiles = volume(tiles_), threads = threads_for(cycles_);
     const size_t last = schedule_.passes().size() - 1;
-    const bool streams = prefetches_[last].streams;
+    const Prefetches chosen =
+        probes_ && is_cold(source.values, source_size_) ? choose_prefetches(true) : prefetches_;
+    const bool streams = chosen[last].streams;
     const int64_t per_job = fixed_run_ > 0             ? fixed_run_
                             : threads == 1 && !streams ? tiles
                                                        : ceil_div(tiles, threads * kJobsPerThread);
     const double streamed_jobs =
         streams ? streamed_share(problem_, threads) * real(tiles) / real(per_job) : 0;
     parallel_for(ceil_div(tiles, per_job), cycles_, [&](int64_t job) {
-      Prefetches prefetches = prefetches_;
+      Prefetches prefetches = chosen;
       if (streams && streamed_jobs == 0) prefetches[last] = {.may_stream = true};
       prefetches[last].streams &= real(job) + 0.5 < streamed_jobs;
       std::array<std::optional<Piece>, 3> spares;
@@ -133,6 +137,14 @@ class TiledOperation : public Operation {
   }
 
  private:
+  [[nodiscard]] Prefetches choose_prefetches(bool is_cold) const {
+    Prefetches prefetches{};
+    std::ranges::transform(schedule_.passes(), prefetches.begin(), [&](const Pass& pass) {
+      return choose_prefetch(problem_, schedule_, pass, is_cold);
+    });
+    return prefetches;
+  }
+
   void add_pieces(const Pass& pass, int axis, int64_t size, const FixedPointFormat& format) {
     const Axis& window = problem_.axes[axis - kDepth];
     pieces_[axis - kDepth].emplace(window, size, [this, &pass, &window, &format, axis](Range outputs) {
@@ -368,7 +380,9 @@ class TiledOperation : public Operation {
   /// The number of tiles in a job, or 0 to choose it by the thread count.
   int64_t fixed_run_ = 0;
   std::array<FixedPointFormat, 3> formats_{};
-  Prefetches prefetches_{};
+  /// For a source in cache, or one too large to be there.
+  Prefetches prefetches_;
+  bool probes_;
   std::array<std::optional<Pieces>, 3> pieces_;
   std::optional<Picker> picker_;
   /// Room at both ends of a buffer, for kernels that read past them.

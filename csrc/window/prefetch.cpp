@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "tensor/residence.hpp"
+
 namespace stridewise::impl::window {
 namespace {
 
@@ -22,6 +24,10 @@ constexpr int64_t kLargestKept = kLargestCached * 5 / 4;
 constexpr int64_t kShortestStreamed = 1024;
 
 int64_t bytes_of(const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); }
+
+double bytes_moved(const Problem& problem) {
+  return problem.bytes_read() + static_cast<double>(bytes_of(problem.to));
+}
 
 bool can_stream(const Pass& pass) {
   const Signature& s = pass.signature;
@@ -59,6 +65,11 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
 
 }  // namespace
 
+bool is_worth_probing(const Problem& problem) {
+  const double bytes = bytes_moved(problem);
+  return bytes >= kSmallestProbed && bytes <= 2 * kLargestCached && !problem.unpicked;
+}
+
 double streamed_share(const Problem& problem, int64_t threads) {
   const int64_t room = std::min(threads * kLargestKept, host_cpu().l3_bytes * 3 / 4);
   const double kept =
@@ -67,7 +78,7 @@ double streamed_share(const Problem& problem, int64_t threads) {
   return kept < 0.35 ? 1 : std::max(1 - kept, 0.0);
 }
 
-Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass) {
+Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass, bool is_cold) {
   const Axis& height = problem.axes[1];
   const double read = problem.bytes_read();
   // Pooled pixels have too little arithmetic to hide a prefetch for each tap. The gradient of nearest growth
@@ -103,9 +114,10 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
                          : own != 0              ? own
                          : pass.is_fixed_point() ? kLargestCached / 5
                                                  : kLargestCached;
-  if (read + static_cast<double>(bytes_of(problem.to)) <= static_cast<double>(cached)) return {};
+  const bool fits_cache = bytes_moved(problem) <= static_cast<double>(cached);
+  if (fits_cache && !is_cold) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
-    if (bytes_of(tensor) <= kLargestCached / 8) return 0;
+    if (bytes_of(tensor) <= (is_cold ? kSmallestProbed / 4 : kLargestCached / 8)) return 0;
     const int64_t row = view_of(tensor, nullptr).strides[kHeight] * size_of(tensor.type);
     if (sizes_of(tensor)[kHeight] == 1) return kNearest;
     const auto rows = static_cast<int64_t>(
@@ -129,7 +141,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   // A source of about the result's size takes half of the cache.
   const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
   const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestKept);
-  const bool may_stream = writes && is_evicted && can_stream(pass);
+  const bool may_stream = writes && !fits_cache && is_evicted && can_stream(pass);
   return {src,
           dst,
           static_cast<int64_t>(fresh(pass.lines)),

@@ -9,8 +9,11 @@ namespace stridewise::impl::window {
 /// core on a shared Zen 5 could count on about this much.
 inline constexpr int64_t kLargestCached = 10 << 20;
 
-/// The prefetch distances for a pass that reads or writes a large tensor directly.
-Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass);
+/// Whether the problem may or may not be in cache, so that each call should find out.
+bool is_worth_probing(const Problem& problem);
+
+/// The prefetch distances for a pass that reads or writes a tensor directly, if that is large or cold.
+Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass, bool is_cold);
 
 /// How much of a streamed result really goes past the cache. Its end is stored plainly, as far as it fits in
 /// L3 beside the source. Each thread adds its share of L3, but no memory bandwidth. At 0, nothing needs

@@ -1,4 +1,4 @@
-"""The sliding kernels prefetch only for results above 4 MiB, which random problems never reach."""
+"""The sliding kernels always prefetch for large tensors, which random problems never reach."""
 
 import numpy as np
 import pytest
