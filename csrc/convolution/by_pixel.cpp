@@ -48,8 +48,9 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
   // Narrow pixels are prefetched further ahead.
   args.rows_ahead = args.byte_blocks ? 8 : args.channels >= 128 ? 4 : args.channels >= 32 ? 16 : 32;
   args.last_prefetching =
-      args.new_tap_count > 0 ? rows - std::min<int64_t>(args.rows_ahead + kPixelsInTile - 1, rows - first_row)
-                             : first_row;
+      args.new_tap_count > 0
+          ? rows - std::min<int64_t>(args.rows_ahead + kNarrowPixelsInTile - 1, rows - first_row)
+          : first_row;
 }
 
 /// The height of a region in a flat image, which keeps its source in L1. It is enough for the region at the

@@ -133,11 +133,11 @@ SW_INLINE void for_count(int64_t begin, int64_t end, auto&& body) {
   }
 }
 
-/// Calls body(value) with `value`, which lies in [1, Most], as a constant expression.
-template <int Most, class Body>
+/// Calls body(value) with `value`, which lies in [Least, Most], as a constant expression.
+template <int Most, int Least = 1, class Body>
 SW_INLINE void with_constant(int64_t value, Body&& body) {
-  if constexpr (Most > 1) {
-    if (value < Most) return with_constant<Most - 1>(value, body);
+  if constexpr (Most > Least) {
+    if (value < Most) return with_constant<Most - 1, Least>(value, body);
   }
   body(std::integral_constant<int, Most>{});
 }

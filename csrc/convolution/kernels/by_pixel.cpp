@@ -2,6 +2,7 @@
 // order, and neither a short row nor a dilation costs anything.
 //
 //   registers:  sums[4 pixels][4 vectors of channels], and one tap's weights
+//               or sums[8][1 or 2], if a pixel has no more
 //   with 16:    sums[4][3] or sums[2][4]
 #include "convolution/kernels/by_pixel.hpp"
 
@@ -91,6 +92,11 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
       sum_float_tile<In, vectors>(*opaque(&args), tile, pixels, channel, last);
       channel += vectors * kStep;
     };
+    if constexpr (Pixels == kNarrowPixelsInTile) {
+      return with_constant<2>((end + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
+        sum(vectors, first_lanes(static_cast<int>(end) - (vectors - 1) * kStep));
+      });
+    }
     if constexpr (Pixels < kPixels && kVectors < 4) {
       while (channel + 4 * kStep <= end) sum(std::integral_constant<int, 4>{}, Whole{});
     }
@@ -123,10 +129,14 @@ void sum_all(const ByPixelArgs& args) {
       if constexpr (sizeof(In) == 1) start_byte_sums(args, *run);
       const int64_t end = sizeof(In) == 1 ? run->channels : min(channel + args.slice, args.channels);
       const GemmRow* rows = run->rows;
+      const auto left = [&]() SW_LAMBDA { return run->rows + run->row_count - rows; };
+      if constexpr (kIsa.has_masks && sizeof(In) > 1)
+        if (left() >= kNarrowPixelsInTile && args.channels <= 2 * kStep)
+          rows = sum_tiles<In, kNarrowPixelsInTile>(args, *run, rows, 0, end);
       if constexpr (kIsa.has_masks || sizeof(In) > 1)
-        if (run->row_count >= kPixels && (kIsa.has_masks || !args.in_pairs))
+        if (left() >= kPixels && (kIsa.has_masks || !args.in_pairs))
           rows = sum_tiles<In, kPixels>(args, *run, rows, channel, end);
-      if (run->rows + run->row_count - rows >= 2) rows = sum_tiles<In, 2>(args, *run, rows, channel, end);
+      if (left() >= 2) rows = sum_tiles<In, 2>(args, *run, rows, channel, end);
       if (run->row_count % 2 == 1) sum_tiles<In, 1>(args, *run, rows, channel, end);
     }
   }

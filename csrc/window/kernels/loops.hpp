@@ -102,12 +102,12 @@ SW_INLINE int64_t end_of_run(const Taps& taps, int64_t o, int64_t end) {
   return next;
 }
 
-/// Calls unrolled(count) with a constant expression if the count is 1 to Most, and else looped().
-template <int Most>
+/// Calls unrolled(count) with a constant expression if the count is Fewest to Most, and else looped().
+template <int Fewest, int Most>
 SW_INLINE void unrolled_or_looped(int64_t count, auto&& unrolled, auto&& looped) {
-  if constexpr (Most > 0) {
-    if (count >= 1 && count <= Most) [[likely]]
-      return with_constant<Most>(count, unrolled);
+  if constexpr (Most >= Fewest) {
+    if (count >= Fewest && count <= Most) [[likely]]
+      return with_constant<Most, Fewest>(count, unrolled);
   }
   looped();
 }

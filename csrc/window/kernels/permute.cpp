@@ -212,9 +212,9 @@ void permute_rows(const PassArgs& args) {
       R::kFixedPoint || (Vectors == 1 && kIsa.has_masks) || chunks.src_length >= Vectors * R::kStep;
   const int64_t width = chunks.taps_per_load == chunks.taps && loads_fit ? chunks.taps : 0;
   in_groups<kCount>(args.planes, [&](PlaneGroups groups, auto count) SW_LAMBDA {
-    unrolled_or_looped<count == kCount  ? R::kMostUnrolled
-                       : R::kFixedPoint ? 0
-                                        : min(R::kMostUnrolled, 2)>(
+    unrolled_or_looped<R::kFewestUnrolled, count == kCount  ? R::kMostUnrolled
+                                           : R::kFixedPoint ? 0
+                                                            : min(R::kMostUnrolled, 2)>(
         width, [&](auto taps) SW_LAMBDA { permute_planes<R, Vectors, count, taps>(args, groups, 0, rows); },
         [&]() SW_LAMBDA { permute_planes<R, Vectors, count, 0>(args, groups, 0, rows); });
   });

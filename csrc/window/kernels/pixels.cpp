@@ -365,7 +365,7 @@ void pixels(const PassArgs& args) {
           continue;
         }
       }
-      unrolled_or_looped<min(R::kMostUnrolled, 3)>(
+      unrolled_or_looped<R::kFewestUnrolled, min(R::kMostUnrolled, 3)>(
           (width == lines && (args.taps.are_mostly_full || width == 1)) ||
                   max(width, lines) <= min<int64_t>(kMostMixed<R>, min(width, lines) + 1)
               ? lines

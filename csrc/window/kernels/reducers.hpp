@@ -31,8 +31,8 @@ struct ReducerDefaults {
   /// `kClamps` is true from f32 to f32, where `Clamp` applies. Kernels also use it to pick f32's fast paths.
   static constexpr bool kOneTap = false, kFixedPoint = false, kClamps = false;
   /// Tap counts up to this are compile-time constants, since a loop of a few iterations costs as much as its
-  /// work. That takes much code, so only the commonest types get it.
-  static constexpr int kMostUnrolled = 0;
+  /// work. That takes much code, so only the commonest types get it, and a single tap only if it is common.
+  static constexpr int kFewestUnrolled = 1, kMostUnrolled = 0;
 
   /// A weight as a vector, and one for a tap of a chunk. `entry` counts the taps of all chunks.
   SW_INLINE static Ints weight(const Taps& /*taps*/, int64_t /*number*/) { return Ints{}; }
@@ -127,7 +127,7 @@ template <class In, class Out>
 struct ShortSum : Sum<In, uint16_t, Out, false> {
   using V = Vec<uint16_t>;
   static constexpr bool kDivides = sizeof(Out) == 1;
-  static constexpr int kMostUnrolled = min(unrolled_if(true), 3);
+  static constexpr int kFewestUnrolled = 2, kMostUnrolled = min(unrolled_if(true), 3);
 
   SW_INLINE explicit ShortSum(const PassArgs& args) : Sum<In, uint16_t, Out, false>(args) {
     // Up to 128, a reciprocal of 16 bits gives the exact quotient of any such sum.
@@ -297,7 +297,7 @@ struct ArgMax : Labelling<T, Stored> {
   using typename Labelling<T, Stored>::Labels;
   using typename Labelling<T, Stored>::Label;
   static constexpr bool kIsArgMax = true;
-  static constexpr int kGroup = kRegisters / 8,
+  static constexpr int kGroup = kRegisters / 8, kFewestUnrolled = 2,
                        kMostUnrolled = min(unrolled_if(sizeof(T) == 4 && std::is_void_v<Stored>), 3);
 
   SW_INLINE explicit ArgMax(const PassArgs& args)

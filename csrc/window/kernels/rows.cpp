@@ -233,7 +233,7 @@ void rows(const PassArgs& args) {
       }
     }
     for (int64_t o = 0; o < taps.outputs;) {
-      unrolled_or_looped<R::kMostUnrolled>(
+      unrolled_or_looped<R::kFewestUnrolled, R::kMostUnrolled>(
           unrolls ? taps.count[o] : 0,
           [&](auto count) SW_LAMBDA { o = short_rows<R, count>(args, plane, o); },
           [&]() SW_LAMBDA {
