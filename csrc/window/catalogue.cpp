@@ -192,7 +192,6 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::never,
      .tables = Tables::by_output,
      .filters_lines = false,
-     .unprefetched = 2,
      .sums_in_order = false,
      .suits = [](const Axis& axis,
                  int64_t inner) { return axis.step == 1 && axis.taps * inner >= 6 && axis.ratio() > 2; },
@@ -338,7 +337,6 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .tables = Tables::by_output,
      .filters_lines = false,
      .streaming = Streaming::long_rows,
-     .unprefetched = 1.3,
      .groups_planes = false,
      .sums_in_order = false,
      .suits =

@@ -110,8 +110,6 @@ struct CatalogueEntry {
   /// Whether it serves the height and depth as well as the width.
   bool filters_lines;
   Streaming streaming = Streaming::never;
-  /// If set, up to this multiple of `kLargestCached` prefetches cost it more than they gain, in any type.
-  double unprefetched = 0;
   /// For a kernel along the row: whether it works on several planes at once.
   bool groups_planes = true;
   /// Whether it adds taps one by one in the table's order. Problems whose bits must not depend on the plan

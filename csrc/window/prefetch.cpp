@@ -9,8 +9,6 @@ namespace {
 
 /// A source this many times its result makes the stores negligible.
 constexpr double kStrongShrinking = 256;
-/// A result this many times its source makes the loads negligible.
-constexpr double kStrongSpreading = 16;
 /// How many rows the hardware prefetcher follows at once: in each of a few planes, or in a single plane.
 constexpr int64_t kMostPlainRows = 4, kMostPlainRowsOfOnePlane = 16;
 /// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
@@ -19,6 +17,9 @@ constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 /// The largest result that stays in cache beside a small source. Past it, plain stores take twice as long as
 /// streaming ones whenever other cores use their share of L3.
 constexpr int64_t kLargestKept = kLargestCached * 5 / 4;
+
+/// Up to here, tensors are in L3 unless other cores use their share of it, which makes them cold.
+constexpr int64_t kLargestUnprefetched = kLargestCached * 3 / 2;
 
 /// In bytes. Shorter rows would mostly wait for the cache lines at their ends.
 constexpr int64_t kShortestStreamed = 1024;
@@ -95,27 +96,18 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
                                  pass.window->inputs * pass.inner * size_of(pass.signature.reads) >= kNearest;
   // A few long streams that are only read, or only copied, are the hardware's best case.
   const bool is_easy =
-      pools_pixels || resizes_long_rows ||
+      pools_pixels || resizes_long_rows || pass.kernel->id == KernelId::dot ||
       (pass.lines && pass.inner >= kWidePixel && interpolates(*pass.window) && height.ratio() > 1.5) ||
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
       (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
-  // The result of a far smaller source has the cache nearly to itself. Upsampled wide pixels are stored in
-  // whole cache lines, which the hardware prefetcher follows if vectors are as wide.
-  const bool grows_pixels = pass.lines && traits(pass.isa).has_masks && pass.inner >= kWidePixel &&
-                            !problem.backward && 3 * read < static_cast<double>(bytes_of(problem.to));
-  const bool only_writes =
-      problem.backward && kStrongSpreading * read < static_cast<double>(bytes_of(problem.to));
-  // Beside the arithmetic of fixed point, a prefetch costs next to nothing.
-  const auto own = static_cast<int64_t>(pass.kernel->unprefetched * kLargestCached);
-  const int64_t cached = is_easy                 ? 2 * kLargestCached
-                         : grows_pixels          ? kLargestKept + static_cast<int64_t>(read)
-                         : only_writes           ? std::max(own, kLargestCached * 3 / 2)
-                         : own != 0              ? own
-                         : pass.is_fixed_point() ? kLargestCached / 5
-                                                 : kLargestCached;
-  const bool fits_cache = bytes_moved(problem) <= static_cast<double>(cached);
-  if (fits_cache && !is_cold) return {};
+  const bool writes = &pass == &schedule.passes().back() && !schedule.result.copies;
+  // A source of about the result's size takes half of the cache.
+  const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
+  const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestKept);
+  const bool may_stream = writes && is_evicted && can_stream(pass);
+  if (!is_cold && bytes_moved(problem) <= (is_easy ? 2 * kLargestCached : kLargestUnprefetched))
+    return {.may_stream = may_stream};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
     if (bytes_of(tensor) <= (is_cold ? kSmallestProbed / 4 : kLargestCached / 8)) return 0;
     const int64_t row = view_of(tensor, nullptr).strides[kHeight] * size_of(tensor.type);
@@ -126,7 +118,6 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
     return std::clamp(static_cast<int64_t>(pixels) * pass.inner * size_of(tensor.type), kNearest, kFarthest);
   };
   const bool reads = &pass == schedule.passes().data() && !pass.staging.copies && !problem.unpicked;
-  const bool writes = &pass == &schedule.passes().back() && !schedule.result.copies;
   const bool filters_height = pass.lines || pass.axis == kHeight;
   const auto fresh = [](const Axis* axis) { return axis ? std::ceil(axis->ratio()) : 1; };
   // Rows that are read a group at a time.
@@ -138,10 +129,6 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const int64_t src = reads && !skips ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
   const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
   if (src == 0 && dst == 0) return {};
-  // A source of about the result's size takes half of the cache.
-  const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
-  const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestKept);
-  const bool may_stream = writes && !fits_cache && is_evicted && can_stream(pass);
   return {src,
           dst,
           static_cast<int64_t>(fresh(pass.lines)),
