@@ -210,6 +210,12 @@ inline int64_t shuffle_rounds(const Pass& pass) {
 /// taps can stand in for planes. Returns the height of a band, or 0 if that is impossible.
 int64_t band_rows(const Pass& pass, int64_t rows);
 
+/// Whether the rows of a typical job are enough for bands.
+inline bool has_bands(const Pass& pass) {
+  constexpr int64_t kUsualRowsInJob = 48;
+  return band_rows(pass, std::min(pass.out[kHeight], kUsualRowsInJob)) > 0;
+}
+
 /// How far outside its source the pass reads, in bytes. Such a source has to be scratch.
 int64_t overread(const Pass& pass);
 

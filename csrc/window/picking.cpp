@@ -186,9 +186,17 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
         input_at(kDepth, box.begin[kDepth] + d) * source.strides[kDepth] * size_of(source.type);
     for (int64_t h = 0; h < size[kHeight]; ++h) rows[d * size[kHeight] + h] = rows[h] + layer;
   }
+  // Planes of a single row are taken as the rows of one plane.
+  int64_t planes = is_planar ? size[kChannel] : 1;
+  if (rows.size() == 1) {
+    const int64_t row = rows[0];
+    rows = {scratch.take<int64_t>(planes), static_cast<size_t>(std::exchange(planes, 1))};
+    for (int64_t c = 0; c < std::ssize(rows); ++c)
+      rows[c] = row + c * source.strides[kChannel] * size_of(source.type);
+  }
   // Sparse windows lie further apart than they are long, so their starts ascend.
   Runs runs{starts, pixel, run, std::ranges::partition_point(starts, fits) - starts.begin()};
-  if (is_planar && size[kChannel] > 1 && !prefetches_ && run == move && std::ssize(starts) < kFewestRuns &&
+  if (planes > 1 && !prefetches_ && run == move && std::ssize(starts) < kFewestRuns &&
       span_bytes(whole_) <= INT32_MAX) {
     runs.fixed_size_moves = std::ssize(rows) * std::ssize(starts);
     auto* joined = scratch.take<int32_t>(runs.fixed_size_moves);
@@ -199,7 +207,7 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
     }
     rows = rows.first(1);
   }
-  for_each_position({1, size[kBatch], is_planar ? size[kChannel] : 1}, [&](const Spatial& at) {
+  for_each_position({1, size[kBatch], planes}, [&](const Spatial& at) {
     to = move_rows(to, source.at({box.begin[kBatch] + at[1], is_planar ? box.begin[kChannel] + at[2] : 0}),
                    rows, runs);
   });

@@ -121,7 +121,11 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
           std::min(out[axis], round_up(balanced(out[axis], most), most >= unit[axis] ? unit[axis] : 1));
   }
   if (pairs_images(passes.front())) unit[kBatch] = 2;
-  cut(kBatch, pairs_images(passes.front()) ? 2 : 1, job_bytes);
+  // Pictures of a few planes fill a group together, unless bands do.
+  if (unit[kChannel] == kPlanesAtOnce && out[kChannel] < kPlanesAtOnce && passes.size() == 1 &&
+      along->kernel->groups_planes && !has_bands(*along))
+    unit[kBatch] = kPlanesAtOnce / std::gcd(out[kChannel], kPlanesAtOnce);
+  cut(kBatch, 1, job_bytes);
   // Premultiplying and `gather` need all channels of a pixel in one tile.
   const bool may_part = problem.recoding != Recoding::premultiplied && !is_by_channel(passes.front());
   if (may_part && (planar || (transposes && inner >= kWidePixel))) cut(kChannel, 1, job_bytes);

@@ -12,8 +12,6 @@ namespace {
 constexpr double kLargestNearSource = 1 << 20;
 /// The cost of a load from L2, relative to one from L1.
 constexpr double kRereading = 2.5;
-/// The typical number of rows in a job, which bounds the bands of `band_rows`.
-constexpr int64_t kUsualRowsInJob = 48;
 /// The cost of a store in a pattern with gaps, relative to a sequential one.
 constexpr double kStoreWithGaps = 2.5;
 
@@ -24,10 +22,13 @@ double line_taps(const Pass& pass) {
   return (pass.lines ? pass.lines->mean_taps : 1) * (pass.layers ? pass.layers->mean_taps : 1);
 }
 
+/// On average: those that whole groups leave over go one by one.
 double planes_at_once(const Pass& pass) {
   const double planes = rows_of(pass) / (pass.lines ? real(pass.lines->outputs) : 1);
-  const bool has_bands = band_rows(pass, std::min(pass.out[kHeight], kUsualRowsInJob)) > 0;
-  return planes >= kPlanesAtOnce || has_bands ? kPlanesAtOnce : 1;
+  if (planes >= 4 * kPlanesAtOnce || has_bands(pass)) return kPlanesAtOnce;
+  if (!pass.lines) return planes >= kPlanesAtOnce ? kPlanesAtOnce : 1;
+  return std::max(planes, 1.0) /
+         std::max(planes - (kPlanesAtOnce - 1) * std::floor(planes / kPlanesAtOnce), 1.0);
 }
 
 /// Relative to a weighted sum, which counts as 1.
@@ -124,6 +125,13 @@ bool stores_with_gaps(const Pass& pass) {
   return pass.axis == kWidth && pass.window->taps == 1 && pass.window->period.outputs > 4 &&
          pass.window->period.inputs == 1 && pass.inner <= kVectorsAtOnce * pass.lanes() &&
          (!pass.lines || pass.has_labels());
+}
+
+/// Whether it makes several rows from the same few, which stay in L1 and leave the CPU only the stores to
+/// wait for.
+bool blends_near_rows(const Pass& pass) {
+  return pass.axis == kHeight && pass.window->ratio() < 0.6 && pass.signature.is_weighted &&
+         !pass.is_fixed_point() && traits(pass.isa).has_masks;
 }
 
 /// Whether it is a mean or a maximum, under a window too large to unroll.
@@ -256,7 +264,10 @@ Work across_work(const Pass& pass) {
                : rereads_rows(pass) ? kRereading
                                     : 1),
           vectors * taps * instructions_per_tap(pass) * width,
-          vectors * width * (stores_with_gaps(pass) ? kStoreWithGaps : 1)};
+          vectors * width *
+              (stores_with_gaps(pass)   ? kStoreWithGaps
+               : blends_near_rows(pass) ? 0.6
+                                        : 1)};
 }
 
 /// It walks down the axis a few vectors wide, an order that hardware prefetchers do not follow.
@@ -288,8 +299,9 @@ Work permute_work(const Pass& pass) {
   const bool is_f64 = pass.signature.lanes == data_type::f64;
   const bool unrolls_only_two =
       is_f64 || (pass.signature.lanes == data_type::f32 && pass.signature.reads != data_type::f32);
-  const bool has_instance = !is_f64 || (pass.signature.reduction == Reduction::sum && vectors == 2 &&
-                                        traits(pass.isa).permutes_two_vectors);
+  const bool has_instance =
+      !is_f64 || pass.signature.reduction == Reduction::copy ||
+      (pass.signature.reduction == Reduction::sum && vectors == 2 && traits(pass.isa).permutes_two_vectors);
   const bool unrolls = has_instance && shape.taps_per_load == taps && (lines == 1 || lines == taps) &&
                        taps <= (planes_at_once(pass) > 1 && !unrolls_only_two ? kMostUnrolledTaps : 2);
   // Without masks, a row shorter than a load is put together from pieces.
@@ -305,6 +317,8 @@ Work permute_work(const Pass& pass) {
              loops_twice = !unrolls && pass.lines &&
                            (is_f64 ? is_lone || pass.lines->ratio() < 1
                                    : is_lone && pass.lines->is_weighted && !pass.lines->is_box);
+  const bool blends_alone =
+      is_lone && lines > 1 && pass.signature.is_weighted && !unrolls_only_two && traits(pass.isa).has_masks;
   // Where only the width shrinks, or a window has several lines, nearly every line is loaded for several
   // rows, from L2 at best.
   const bool reloads = vectors == 2 && lines > 1 && pass.lines->is_weighted &&
@@ -321,7 +335,7 @@ Work permute_work(const Pass& pass) {
   const double fetching = reloads ? 1.5 : !is_sparse ? 1 : pass.layers ? 6 : 3;
   return {visited * ((2 + loads / real(vectors) + permutes) *
                          (loops_twice              ? 4
-                          : unrolls && !has_pieces ? 1
+                          : unrolls && !has_pieces ? (blends_alone ? 1.4 : 1)
                                                    : 2) /
                          planes_at_once(pass) +
                      piecing),
