@@ -213,7 +213,8 @@ int64_t band_rows(const Pass& pass, int64_t rows);
 /// Whether the rows of a typical job are enough for bands.
 inline bool has_bands(const Pass& pass) {
   constexpr int64_t kUsualRowsInJob = 48;
-  return band_rows(pass, std::min(pass.out[kHeight], kUsualRowsInJob)) > 0;
+  return pass.lines &&
+         band_rows(pass, std::min(pass.out[kHeight] - 2 * pass.lines->period.margin, kUsualRowsInJob)) > 0;
 }
 
 /// How far outside its source the pass reads, in bytes. Such a source has to be scratch.

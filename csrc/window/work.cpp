@@ -266,7 +266,7 @@ Work across_work(const Pass& pass) {
           vectors * taps * instructions_per_tap(pass) * width,
           vectors * width *
               (stores_with_gaps(pass)   ? kStoreWithGaps
-               : blends_near_rows(pass) ? 0.6
+               : blends_near_rows(pass) ? 0.2
                                         : 1)};
 }
 

@@ -176,8 +176,12 @@ template <class R, int Vectors, int Count, int Width>
           continue;
         }
       } else if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kRepeatsTaps<R>) {
-        // Each row of each plane is a stream of stores, and L1 holds the open lines of only so many.
-        const int64_t end = end_of_run(args.lines, y, min<int64_t>(y + (Width == 1 ? 2 : 4), end_row));
+        // Each row of each plane is a stream of stores, and L1 holds the open lines of only so many. Beyond
+        // the cache, a copy saves too little to repay more streams.
+        const int64_t most = R::kOneTap && args.prefetch.dst != 0 ? 1
+                             : Width == 1                         ? 2
+                                                                  : 4,
+                      end = end_of_run(args.lines, y, min(y + most, end_row));
         if (lines == Width && end > y + 1) {
           upsample_rows<R, Count, Width>(reducer, args, plane, groups.apart, y, end);
           y = end - 1;
