@@ -34,7 +34,7 @@ inline bool outgrows_cache(const Task& task) {
 inline bool has_cold_source(const Task& task) {
   const bool gains = is_thin(task.plan.scheme) && !(task.plan.rolls && size_of(task.source.type) >= 4);
   return gains && bytes_moved(task) >= kSmallestProbed && !outgrows_cache(task) &&
-         is_cold(task.source, task.correlation.in_size());
+         is_cold_source(task.source, task.correlation.in_size());
 }
 
 inline bool is_worth_prefetching(const Task& task) { return task.is_cold || outgrows_cache(task); }

@@ -5,26 +5,36 @@
 namespace stridewise::impl {
 namespace {
 
-/// They overlap, so together they take about as long as the slowest.
-constexpr int kProbes = 8;
-/// A Zen 5 took up to 50 ns for the loads from L3, and at least 130 if one went to memory.
+/// On a Zen 5 the probes took up to 70 ns in L3, and at least 130 if one went to memory.
 constexpr std::chrono::nanoseconds kLongestHit{90};
 
-}  // namespace
-
-bool is_cold(const View& view, const Index& size) {
+/// The accesses overlap, so together they take about as long as the slowest.
+template <int Probes>
+bool takes_long(const View& view, const Index& size, const auto& access) {
   if (volume(size) == 0) return false;
-  std::array<const volatile std::byte*, kProbes> probes{};
-  for (int p = 0; p < kProbes; ++p) {
+  std::array<uint8_t*, Probes> probes{};
+  for (int p = 0; p < Probes; ++p) {
     Index on_diagonal{};
-    for (int axis = 0; axis < kAxes; ++axis) on_diagonal[axis] = size[axis] * (2 * p + 1) / (2 * kProbes);
-    probes[p] = view.at(on_diagonal);
+    for (int axis = 0; axis < kAxes; ++axis) on_diagonal[axis] = size[axis] * (2 * p + 1) / (2 * Probes);
+    probes[p] = reinterpret_cast<uint8_t*>(view.at(on_diagonal));
   }
   using Clock = std::chrono::steady_clock;
   const auto before = Clock::now(), start = Clock::now();
-  for (const volatile std::byte* probe : probes) [[maybe_unused]]
-    const std::byte loaded = *probe;
+  for (const uint8_t* probe : probes) __builtin_prefetch(probe);
+  for (uint8_t* probe : probes) access(probe);
+  // The first interval is the clock's own time.
   return Clock::now() - start > start - before + kLongestHit;
+}
+
+}  // namespace
+
+bool is_cold_source(const View& view, const Index& size) {
+  return takes_long<8>(view, size, [](const volatile uint8_t* at) { return *at; });
+}
+
+bool is_cold_result(const View& view, const Index& size) {
+  // A load from a new page would map the shared page of zeros, and the first store would fault again.
+  return takes_long<4>(view, size, [](volatile uint8_t* at) { __atomic_fetch_or(at, 0, __ATOMIC_RELAXED); });
 }
 
 }  // namespace stridewise::impl

@@ -49,7 +49,7 @@ class TiledOperation : public Operation {
         source_size_(sizes_of(problem_.from)),
         size_(sizes_of(problem_.to)),
         prefetches_(choose_prefetches(false)),
-        probes_(is_worth_probing(problem_)) {
+        probed_(choose_probed(problem_)) {
     const Tiling tiling = choose_tiling(problem_, schedule_, plan.job_bytes);
     tile_ = tiling.tile;
     piece_ = tiling.piece;
@@ -100,8 +100,10 @@ class TiledOperation : public Operation {
                                   : Epilogue{isa_, view_of(problem_.to, dst), {}};
     const int64_t tiles = volume(tiles_), threads = threads_for(cycles_);
     const size_t last = schedule_.passes().size() - 1;
-    const Prefetches chosen =
-        probes_ && is_cold(source.values, source_size_) ? choose_prefetches(true) : prefetches_;
+    const bool is_cold = probed_ == Probed::source
+                             ? is_cold_source(source.values, source_size_)
+                             : probed_ == Probed::result && is_cold_result(epilogue.dst, size_);
+    const Prefetches chosen = is_cold ? choose_prefetches(true) : prefetches_;
     const bool streams = chosen[last].streams;
     const int64_t per_job = fixed_run_ > 0             ? fixed_run_
                             : threads == 1 && !streams ? tiles
@@ -380,9 +382,9 @@ class TiledOperation : public Operation {
   /// The number of tiles in a job, or 0 to choose it by the thread count.
   int64_t fixed_run_ = 0;
   std::array<FixedPointFormat, 3> formats_{};
-  /// For a source in cache, or one too large to be there.
+  /// For tensors in cache, or too large to be there.
   Prefetches prefetches_;
-  bool probes_;
+  Probed probed_;
   std::array<std::optional<Pieces>, 3> pieces_;
   std::optional<Picker> picker_;
   /// Room at both ends of a buffer, for kernels that read past them.

@@ -66,9 +66,10 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
 
 }  // namespace
 
-bool is_worth_probing(const Problem& problem) {
+Probed choose_probed(const Problem& problem) {
   const double bytes = bytes_moved(problem);
-  return bytes >= kSmallestProbed && bytes <= 2 * kLargestCached && !problem.unpicked;
+  if (bytes < kSmallestProbed || bytes > 2 * kLargestCached || problem.unpicked) return Probed::neither;
+  return 2 * problem.bytes_read() >= bytes ? Probed::source : Probed::result;
 }
 
 double streamed_share(const Problem& problem, int64_t threads) {
@@ -101,13 +102,8 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
       (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
-  const bool writes = &pass == &schedule.passes().back() && !schedule.result.copies;
-  // A source of about the result's size takes half of the cache.
-  const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
-  const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestKept);
-  const bool may_stream = writes && is_evicted && can_stream(pass);
-  if (!is_cold && bytes_moved(problem) <= (is_easy ? 2 * kLargestCached : kLargestUnprefetched))
-    return {.may_stream = may_stream};
+  const bool fits_cache = bytes_moved(problem) <= (is_easy ? 2 * kLargestCached : kLargestUnprefetched);
+  if (fits_cache && !is_cold) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
     if (bytes_of(tensor) <= (is_cold ? kSmallestProbed / 4 : kLargestCached / 8)) return 0;
     const int64_t row = view_of(tensor, nullptr).strides[kHeight] * size_of(tensor.type);
@@ -118,6 +114,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
     return std::clamp(static_cast<int64_t>(pixels) * pass.inner * size_of(tensor.type), kNearest, kFarthest);
   };
   const bool reads = &pass == schedule.passes().data() && !pass.staging.copies && !problem.unpicked;
+  const bool writes = &pass == &schedule.passes().back() && !schedule.result.copies;
   const bool filters_height = pass.lines || pass.axis == kHeight;
   const auto fresh = [](const Axis* axis) { return axis ? std::ceil(axis->ratio()) : 1; };
   // Rows that are read a group at a time.
@@ -129,6 +126,11 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const int64_t src = reads && !skips ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
   const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
   if (src == 0 && dst == 0) return {};
+  // A source of about the result's size takes half of the cache.
+  const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
+  const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestKept);
+  // A result that is streamed for being cold would be cold in the next call too.
+  const bool may_stream = writes && !fits_cache && is_evicted && can_stream(pass);
   return {src,
           dst,
           static_cast<int64_t>(fresh(pass.lines)),

@@ -9,8 +9,10 @@ namespace stridewise::impl::window {
 /// core on a shared Zen 5 could count on about this much.
 inline constexpr int64_t kLargestCached = 10 << 20;
 
-/// Whether the problem may or may not be in cache, so that each call should find out.
-bool is_worth_probing(const Problem& problem);
+enum class Probed { neither, source, result };
+
+/// Of two tensors that may or may not be in cache, the larger: each call finds out whether it is cold.
+Probed choose_probed(const Problem& problem);
 
 /// The prefetch distances for a pass that reads or writes a tensor directly, if that is large or cold.
 Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const Pass& pass, bool is_cold);
