@@ -16,6 +16,9 @@ constexpr int64_t kLargestCachedWeights = 512 << 10;
 /// On a Zen 5, prefetching a bf16 destination lost time at 1.2 million elements, and gained at 6 million.
 constexpr int64_t kMostCachedBFloats = 2 << 20;
 
+/// They stay in L1.
+constexpr int64_t kMostKeptSegments = 256;
+
 /// What is left to do on the source that `stage_pixels` makes for a box that starts at output `x`.
 Correlation after_staging(Correlation c, const Plan& plan, int64_t x) {
   if (!plan.folds) return c;
@@ -58,7 +61,12 @@ class DirectJob {
       in_box_.begin[kWidth] = padded.begin[kWidth], in_box_.size[kWidth] = padded.size[kWidth];
     }
     regions_ = {scratch_, c_, box, in_box_};
-    k_segments_ = scratch_.take<KSegment>(c_.taps());
+    // Groups, and blocks of outputs, would list the same segments again.
+    const int64_t regions = std::ssize(regions_.all);
+    if (!by_tap_ && c_.taps() * layout_.words <= task.plan.k_block &&
+        regions * c_.taps() <= kMostKeptSegments)
+      kept_counts_ = scratch_.take<int64_t>(regions);
+    k_segments_ = scratch_.take<KSegment>(c_.taps() * (kept_counts_ ? regions : 1));
     if (task.has_zero_pixel()) offsets_.emplace(scratch_, c_, task.plan.block);
   }
 
@@ -89,7 +97,8 @@ class DirectJob {
  private:
   /// Lists the region's part of words [begin, end) of K. Taps of a line that follow each other in memory make
   /// one segment.
-  int64_t list_k_segments(const BorderRegion& region, int64_t begin, int64_t end, int64_t row_bytes) {
+  int64_t list_k_segments(KSegment* segments, const BorderRegion& region, int64_t begin, int64_t end,
+                          int64_t row_bytes) {
     const auto& [depth, height, width] = region.ranges;
     const int64_t word = layout_.word_bytes();
     const int64_t tap_bytes = c_.step[2] * source_.strides[kWidth] * size_of(source_.type);
@@ -106,12 +115,11 @@ class DirectJob {
           const int64_t first = std::max(begin, tap_begin),
                         length = std::min(end, tap_begin + joined * layout_.words) - first;
           const int64_t pixel = row + w * tap_bytes;
-          if (length > 0)
-            k_segments_[count++] = {pixel + (first - tap_begin) * word, first * row_bytes, length};
+          if (length > 0) segments[count++] = {pixel + (first - tap_begin) * word, first * row_bytes, length};
         }
       }
     }
-    if (tail_bytes_ != 0 && count > 0) --k_segments_->length;
+    if (tail_bytes_ != 0 && count > 0) --segments->length;
     return count;
   }
 
@@ -146,6 +154,7 @@ class DirectJob {
     }
     gemm.src = source_.data;
     if (by_tap_) return multiply_by_tap(gemm, target.fused, row_bytes);
+    const bool are_kept = kept_counts_ && std::exchange(kept_for_, row_bytes) == row_bytes;
     for (int64_t begin = 0; begin < words; begin += k_block) {
       const int64_t end = std::min(words, begin + k_block);
       PrefetchRange to_prefetch =
@@ -164,7 +173,12 @@ class DirectJob {
         gemm.prefetch_bytes = share.bytes;
         gemm.rows = region.rows;
         gemm.row_count = region.row_count;
-        gemm.k_segment_count = list_k_segments(region, begin, end, row_bytes);
+        const int64_t number = kept_counts_ ? &region - regions_.all.data() : 0;
+        KSegment* const segments = k_segments_ + number * c_.taps();
+        gemm.k_segments = segments;
+        gemm.k_segment_count =
+            are_kept ? kept_counts_[number] : list_k_segments(segments, region, begin, end, row_bytes);
+        if (kept_counts_) kept_counts_[number] = gemm.k_segment_count;
         if (gemm.k_segment_count > 0 || begin == 0 || end == words) kernel_(gemm);
       }
     }
@@ -196,7 +210,7 @@ class DirectJob {
       const std::span<const BorderRegion> regions = regions_.all.subspan(row, widths.size());
       BorderRegion column = regions.front();
       column.ranges[2].first_tap = 0, column.ranges[2].end_tap = 1;
-      const int64_t lines = list_k_segments(column, 0, c_.taps() * layout_.words, row_bytes);
+      const int64_t lines = list_k_segments(k_segments_, column, 0, c_.taps() * layout_.words, row_bytes);
       // Later pixels have earlier taps.
       size_t begin = widths.size(), end = begin;
       for (int64_t w = widths.back().first_tap; w < widths.front().end_tap; ++w) {
@@ -258,6 +272,9 @@ class DirectJob {
   bool prefetches_weights_ = false;
   BorderRegions regions_;
   KSegment* k_segments_;
+  /// If each region keeps segments of its own: how many, and for which length of a row of weights.
+  int64_t* kept_counts_ = nullptr;
+  int64_t kept_for_ = 0;
   Index listed_for_{-1};
   const std::byte* zero_pixel_ = nullptr;
   std::optional<ZeroPointOffsets> offsets_;

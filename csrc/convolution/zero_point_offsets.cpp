@@ -52,7 +52,9 @@ const void* ZeroPointOffsets::with_lone_pixel(GemmKernel kernel, GemmArgs gemm, 
   regions.for_each_used_tap([&](const Spatial& tap) {
     const std::byte* const pixel =
         source.at({0, 0, tap[0] * c_.step[0], tap[1] * c_.step[1], tap[2] * c_.step[2]});
-    rows[0].src = pixel - gemm.src + regions.all.front().rows->src;
+    // The pixel and the zero point lie in different allocations, whose pointers cannot be subtracted.
+    rows[0].src = reinterpret_cast<intptr_t>(pixel) - reinterpret_cast<intptr_t>(gemm.src) +
+                  regions.all.front().rows->src;
     *segments_ = {0, c_.tap_number(tap) * tap_bytes, words};
     kernel(gemm);
   });

@@ -146,7 +146,8 @@ SW_INLINE void add_tail(const GemmArgs& gemm, const GemmRow* rows,
   const std::byte* const src = gemm.src + last.src + last.length * 4 - spare;
   const std::byte* const weights = gemm.weights + last.weights + last.length * Vectors * kBytes;
   SW_UNROLL for (int r = 0; r < Rows; ++r) {
-    const auto x = bits_as<Words>(splat(load_one<uint32_t>(src + rows[r].src)) >> shift);
+    // In a register, or GCC would shift it as a scalar and then broadcast that.
+    const auto x = bits_as<Words>(in_register(splat(load_one<uint32_t>(src + rows[r].src))) >> shift);
     SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] =
         Math::add(sums[r][v], x, load_one<Words>(weights + v * kBytes));
   }
