@@ -92,7 +92,11 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
   if (transposes) unit[kChannel] = 16;
 
   // Fixed point finishes a row so quickly that a tile's fixed costs matter more than staying in L1.
-  if (passes.front().is_fixed_point() && passes.front().axis == kHeight) job_bytes *= 3;
+  // Other passes gain a little too, as long as that leaves many threads a tile each.
+  if (passes.front().is_fixed_point() && passes.front().axis == kHeight)
+    job_bytes *= 3;
+  else if (passes.size() > 1 && bytes(out) > 48 * job_bytes)
+    job_bytes *= 2;
 
   Index tile = out;
   // The weights of a box belong to its inputs, so outputs share them.
