@@ -68,6 +68,8 @@ using Counts = std::array<Work, kParts>;
 constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
 /// The bytes of L3 that a core of a shared Zen 5 could count on.
 constexpr double kOwnShareOfCache = 14 << 20;
+/// The bytes of source and result from which depthwise walks were priced as waiting for memory.
+constexpr double kFetchedFrom = 13 << 20;
 /// Clearing and transforming a vector of a weight gradient's planes, in units of a vector of outputs.
 constexpr double kFinishingInCache = 4.5, kFinishingInMemory = 8, kFinishingInNewPages = 16;
 /// For the thin kernels: storing a vector, and entering and leaving.
@@ -461,7 +463,7 @@ class WorkCounter {
     const double vectors = group_vectors();
     const int64_t element = element_bytes(), pitch = c_.groups % kPage * (c_.step[2] % kPage) * element;
     const double crowded = vectors * real(c_.stride[2] * std::gcd(pitch, kPage)) / kPage;
-    const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kLatePrefetchFrom;
+    const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kFetchedFrom;
     const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
     const double fetched = is_large ? vectors * real(c_.stride[2]) * gaps : 0;
     // A short dilated walk fits in the few sets that it has, and misses little if L2 holds the tensors. A

@@ -63,7 +63,7 @@ def test_the_stored_plans_are_of_this_version():
 
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
-    vectors_only = {"across_rows", "spread_2d", "gather_2d", *SAMPLING_KERNELS, *RAMP}
+    vectors_only = {"across_rows", "spread_2d", "gather_2d", "sample_3d", *SAMPLING_KERNELS, *RAMP}
     wanted = CATALOGUE - vectors_only - STRIDED_KERNELS - HALVING_KERNELS
     wanted |= {"scatter", "transpose", "pick", "fft"}
     wanted |= {

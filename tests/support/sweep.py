@@ -23,7 +23,7 @@ RAMP = {"ramp"}
 HALVING_KERNELS = {"halve", "halve_2d"}
 OTHERS = {"gather_2d", "van_herk", "dot", "across_rows", "scan", "flat_2d", "spread_2d", "pixels_3d"}
 CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | OTHERS
-CATALOGUE |= STRIDED_KERNELS | HALVING_KERNELS | SAMPLING_KERNELS | RAMP
+CATALOGUE |= STRIDED_KERNELS | HALVING_KERNELS | SAMPLING_KERNELS | RAMP | {"sample_3d"}
 MASKED_ISAS = "avx512", "avx512_base"
 VECTOR_ISAS = "avx2", *MASKED_ISAS
 
