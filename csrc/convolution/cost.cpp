@@ -215,6 +215,13 @@ class WorkCounter {
     count_products(pixels_ * real(c_.groups), words, sums, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
     if (!of_weights_ && copies_groups(c_, plan_)) add(kStaging, {0, 2.5 * pixels_ * real(c_.groups)});
+    if (!of_weights_ && c_.groups > 1 && c_.inputs < lanes_) {
+      // Each group calls the kernel for each region, and a small region is filled up with repeats.
+      constexpr double kVisitsPerCall = 4, kFewestRows = 4;
+      const double calls = border_regions() * real(c_.groups) * (by_tap ? 3 : 1);
+      add(kTile, {kVisitsPerCall * calls, 0,
+                  std::max(kFewestRows * calls - pixels_ * real(c_.groups), 0.0) * words});
+    }
     if (by_tap) return;
     if (!of_weights_) return count_border_regions();
     // Each line of pixels is a K segment of its own, unless there is no padding between them.
@@ -367,7 +374,9 @@ class WorkCounter {
     const int64_t element = size_of(problem_.input().type);
     const bool strides = c_.stride[2] == 2 && (c_.step[2] == 1 || slides_in_sets(c_, 2)) && !of_weights_;
     const double load = widest > 1 ? 1.5 : strides && element == 4 ? 2.7 : strides && element == 2 ? 2.4 : 1;
-    return vectors *
+    // Positions in the padding are skipped, which tells where a dilated window is about as wide as the map.
+    const double present = widest > 1 && c_.step[2] > 1 && !of_weights_ ? share_inside(2) : 1;
+    return vectors * present *
            sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs / operands_.per_word) * inside, 2, load);
   }
 

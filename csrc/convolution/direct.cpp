@@ -16,8 +16,8 @@ constexpr int64_t kLargestCachedWeights = 512 << 10;
 /// On a Zen 5, prefetching a bf16 destination lost time at 1.2 million elements, and gained at 6 million.
 constexpr int64_t kMostCachedBFloats = 2 << 20;
 
-/// They stay in L1.
-constexpr int64_t kMostKeptSegments = 256;
+/// Room for every tap of every region, of which small maps use little.
+constexpr int64_t kMostKeptSegments = 2048;
 
 /// What is left to do on the source that `stage_pixels` makes for a box that starts at output `x`.
 Correlation after_staging(Correlation c, const Plan& plan, int64_t x) {

@@ -230,9 +230,9 @@ SW_INLINE int64_t run_special_loops(const GemmArgs& gemm, int64_t tiles, Prefetc
     // Each of these loops rounds in its own way, so one takes all rows.
     if (gemm.src_step != 4) return 0;
     if (is_short && words < kFewestPairedWords * gemm.k_segment_count) {
-      in_filled_tiles<kRows, kRows>(gemm, [&](auto height, const GemmRow* rows, int64_t count) SW_LAMBDA {
-        shallow_tiles<Math, height, 1>(gemm, rows, count);
-      });
+      in_filled_tiles<kRows, kRows == 12 ? 4 : kRows>(
+          gemm, [&](auto height, const GemmRow* rows, int64_t count)
+                    SW_LAMBDA { shallow_tiles<Math, height, 1>(gemm, rows, count); });
       return tiles;
     }
     constexpr int kPairedRows = kRegisters >= 32 ? 8 : kTileRows;
