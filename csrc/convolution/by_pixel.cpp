@@ -79,11 +79,14 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   const int64_t element_bytes = size_of(source.type);
   ByPixelArgs args{};
   args.type = source.type, args.fused = target.fused;
-  args.weights = reinterpret_cast<const float*>(task.weights) + box.begin[kChannel] * c.taps();
+  args.weights = reinterpret_cast<const float*>(task.weights) + box.begin[kChannel] * c.taps() * c.inputs;
   args.channels = box.size[kChannel], args.weights_per_vector = task.layout.weights_per_vector();
   std::array<TapStep, 3> steps{};
-  for (int64_t axis = 2, weights = task.layout.lanes; axis >= 0; weights *= c.kernel[axis--])
-    steps[axis] = {c.step[axis] * source.strides[kDepth + axis] * element_bytes, weights};
+  const int64_t line = c.kernel[2] * task.layout.lanes;
+  const Spatial weight_steps{c.kernel[1] * c.inputs * line, c.inputs * line, task.layout.lanes};
+  for (int axis = 0; axis < 3; ++axis)
+    steps[axis] = {c.step[axis] * source.strides[kDepth + axis] * element_bytes, weight_steps[axis]};
+  args.weights_per_input = c.inputs > 1 ? line : 0;
   args.column = steps[2].src;
   if (is_worth_prefetching(task)) {
     for_each_position(new_taps_of(c), [&](const Spatial& back) {
@@ -106,7 +109,8 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
     // Three narrow vectors end within a cache line, which these would lose before its other half is read.
     const bool is_narrow = !traits(task.plan.isa).has_masks;
     args.in_pairs = is_narrow && (args.new_tap_count > 0 || args.channels % 512 == 0);
-    args.slice = std::min(channels_in_slice(c, is_narrow && !args.in_pairs ? 48 : 64), args.channels);
+    const int64_t unit = is_narrow ? (args.in_pairs ? 64 : 48) : c.inputs > 1 ? c.inputs : 64;
+    args.slice = std::min(channels_in_slice(c, unit), args.channels);
     images =
         images_at_once(images, volume(in_box.size) / images / args.channels * args.slice * element_bytes);
     rows = rows_at_once(scratch, c, box, in_box, element_bytes);

@@ -10,15 +10,18 @@ namespace stridewise::impl::convolution {
 
 /// Whether a plan of this scheme and arithmetic may set `by_pixel`.
 inline bool can_go_by_pixel(const Problem& problem, const Correlation& c, const Plan& plan) {
-  return plan.scheme == Scheme::depthwise && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 &&
-         c.outputs == 1 && !is_weight_gradient(problem);
+  const bool suits =
+      (c.inputs == 1 && c.outputs == 1) ||
+      (has_vector_groups(c, lanes_of(plan.isa, Arithmetic::f32)) && is_float(problem.weights.type));
+  return plan.scheme == Scheme::depthwise && plan.arithmetic == Arithmetic::f32 && suits &&
+         !is_weight_gradient(problem);
 }
 
 /// The weights of a slice of floats stay in L1 with its part of the source. The `unit` is whole tiles, and
 /// whole cache lines.
 inline int64_t channels_in_slice(const Correlation& c, int64_t unit) {
   constexpr int64_t kWeightsAtOnce = 2560;
-  return std::max<int64_t>(kWeightsAtOnce / c.taps() / unit, 1) * unit;
+  return std::max<int64_t>(kWeightsAtOnce / c.taps() / c.inputs / unit, 1) * unit;
 }
 
 /// Neighbours share their taps' pixels but lie in different regions, so a region of floats spans only the

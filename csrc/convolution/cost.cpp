@@ -215,7 +215,8 @@ class WorkCounter {
     count_products(pixels_ * real(c_.groups), words, sums, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
     if (!of_weights_ && copies_groups(c_, plan_)) add(kStaging, {0, 2.5 * pixels_ * real(c_.groups)});
-    if (!of_weights_ && c_.groups > 1 && c_.inputs < lanes_) {
+    if (!of_weights_ && c_.groups > 1 &&
+        (c_.inputs < lanes_ || (has_vector_groups(c_, lanes_) && c_.step[2] > 1))) {
       // Each group calls the kernel for each region, and a small region is filled up with repeats.
       constexpr double kVisitsPerCall = 4, kFewestRows = 4;
       const double calls = border_regions() * real(c_.groups) * (by_tap ? 3 : 1);
@@ -376,17 +377,21 @@ class WorkCounter {
     const double load = widest > 1 ? 1.5 : strides && element == 4 ? 2.7 : strides && element == 2 ? 2.4 : 1;
     // Positions in the padding are skipped, which tells where a dilated window is about as wide as the map.
     const double present = widest > 1 && c_.step[2] > 1 && !of_weights_ ? share_inside(2) : 1;
-    return vectors * present *
+    // A group of a whole vector has many lines, which share their row's set-up.
+    const bool is_whole = widest == lanes_ && operands_.per_word == 1;
+    const double share = !is_whole ? present : traits(plan_.isa).has_masks && c_.step[2] == 1 ? 0.78 : 1.1;
+    return vectors * share *
            sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs / operands_.per_word) * inside, 2, load);
   }
 
   void count_depthwise() const {
+    if (plan_.by_pixel && c_.inputs > 1) return count_groups_by_pixel();
     if (plan_.by_pixel) return plan_.u8s8_dot ? count_byte_tiles() : count_by_pixel();
     const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
     const double cycles = depthwise_work();
     add_thin(cycles);
     const TensorDesc& source = problem_.input();
-    if (!can_go_by_pixel(problem_, c_, plan_) || source.blocked()) return;
+    if (!can_go_by_pixel(problem_, c_, plan_) || c_.inputs > 1 || source.blocked()) return;
     add_thin(plan_.rolls ? rolling_beside_by_pixel(cycles) : sliding_beside_by_pixel(cycles));
     // Bytes that are not widened in scratch have pixels too narrow to crowd the cache.
     if (!is_float(problem_.weights.type) && (plan_.rolls || element_bytes() < 4)) return;
@@ -464,6 +469,13 @@ class WorkCounter {
     const double per_load = 1 + (slowdown - 1 + small_tiles) * (element_bytes() < 4 ? 0.6 : 1);
     add(kByPixel, {conflicts ? vectors * taps : 0, per_load * vectors * taps,
                    vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
+  }
+
+  /// The shares of a depthwise product's price are those that chose best among 500 random layers on a Zen 5.
+  void count_groups_by_pixel() const {
+    const double vectors = pixels_ * real(c_.groups), products = vectors * taps_inside() * real(lanes_);
+    const double share = traits(plan_.isa).has_masks ? 0.75 : c_.taps() > 1 ? 0.7 : 0.45;
+    add(kByPixel, {0, share * products, vectors + 4 * border_regions()});
   }
 
   /// `slide` and `roll` walk from pixel to pixel with one vector of channels, and so may use few of L1's

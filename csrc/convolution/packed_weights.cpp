@@ -51,6 +51,7 @@ bool supports_filter(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const 
       if (arithmetic == Arithmetic::u8s8_dot)
         return lanes == lanes_of(Isa::avx512, arithmetic) && filter.groups > 1 && filter.inputs % 4 == 0 &&
                widest <= lanes;
+      if (arithmetic == Arithmetic::f32 && has_vector_groups(filter, lanes)) return true;
       return floats && widest <= (arithmetic == Arithmetic::f32 ? lanes / 2 : 1);
     case Scheme::overlap_add:
     case Scheme::planar: return floats;

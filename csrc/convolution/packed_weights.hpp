@@ -94,6 +94,11 @@ struct WeightLayout : FilterShape {
   }
 };
 
+/// Whether there are several groups, each of exactly one vector of inputs and one of outputs.
+constexpr bool has_vector_groups(const FilterShape& filter, int64_t lanes) {
+  return filter.groups > 1 && filter.inputs == lanes && filter.outputs == lanes;
+}
+
 /// Whether a scheme's layout and kernels can hold such a filter.
 bool supports_filter(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const FilterShape& filter);
 

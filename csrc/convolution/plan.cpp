@@ -66,6 +66,8 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   if (scheme == Scheme::depthwise && arithmetic == Arithmetic::u8s8_dot)
     return !Orientation(problem).is_transposed_conv &&
            (!has_gaps(c) || problem.weights.format == Format::packed);
+  // The GEMM's rows are then not pixels, so a small map does not leave its tiles empty.
+  if (scheme == Scheme::depthwise && has_vector_groups(c, lanes)) return !is_weight_gradient(problem);
   if (scheme == Scheme::overlap_add) {
     const Correlation fwd = forward_correlation(problem);
     double span = 1;
@@ -104,7 +106,8 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
 /// of L1's sets, or if many channels must be converted anyway.
 bool may_gain_by_staging(const Problem& problem, const Correlation& c, const Plan& plan) {
   const TensorDesc& source = problem.input();
-  if (!can_go_by_pixel(problem, c, plan) || source.blocked() || order_of(source) != Order::channels_last)
+  if (!can_go_by_pixel(problem, c, plan) || c.inputs > 1 || source.blocked() ||
+      order_of(source) != Order::channels_last)
     return false;
   if (source.type != data_type::f32) return !slides_on_narrow_types(plan.isa) && c.groups > 128;
   if (problem.output().type != data_type::f32) return false;

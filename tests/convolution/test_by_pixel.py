@@ -6,7 +6,7 @@ import pytest
 from support import verify
 from support.attributes import Eltwise, Quantization, Sum
 from support.problems import PADDING_MODES, Convolution
-from support.sweep import Sweep, every_plan, plans_named
+from support.sweep import MASKED_ISAS, Sweep, every_plan, plans_named
 from support.values import DTYPES, noise, sprinkled
 
 GEOMETRIES = {
@@ -40,6 +40,24 @@ def test_forward_and_backward(geometry, dtype):
     problem = layer(117, *geometry)
     check(verify.convolve, problem.forward(dtype), problem)
     check(verify.source_gradient, problem.backward(dtype), problem)
+
+
+@pytest.mark.parametrize(
+    ("width", "isas"), [(16, MASKED_ISAS), (8, ["avx2"]), (4, ["portable"])], ids=["16", "8", "4"]
+)
+@pytest.mark.parametrize("geometry", GEOMETRIES.values(), ids=GEOMETRIES)
+def test_groups_of_one_vector(geometry, width, isas):
+    sizes, kernel, options = geometry
+    groups = 2 + len(sizes) + kernel % 4
+    channels = groups * width
+    problem = Convolution(
+        (2, channels, *sizes), (channels, width, *[kernel] * len(sizes)), {"groups": groups, **options}
+    )
+    sweep = plans_named("depthwise")
+    options = {"layout": "channels_last", "sweep": sweep, **problem.options}
+    verify.convolve(*problem.forward(), post_ops=[Eltwise("relu")], **options)
+    verify.source_gradient(*problem.backward(), **options)
+    sweep.assert_ran({"depthwise", "depthwise_by_pixel"}, on=isas)
 
 
 def test_a_flat_kernel_on_a_padded_volume():

@@ -1,4 +1,4 @@
-// Depthwise convolution of listed pixels.
+// Depthwise convolution of listed pixels, and that of groups of one vector.
 #pragma once
 
 #include "convolution/kernels/gemm.hpp"
@@ -38,6 +38,8 @@ struct ByPixelArgs {
   /// In bytes, from one tap of a line to the next.
   int64_t column;
   int64_t channels, weights_per_vector;
+  /// Unless it is 0, each vector of f32 is a group, whose every input has weights for the whole vector.
+  int64_t weights_per_input;
   /// All runs go through so many channels before the next.
   int64_t slice;
   /// Only without masks: whether tiles have at most two pixels.
