@@ -117,7 +117,7 @@ class GradientOperation : public Operation {
     packed.packing = packing_of(problem_, plan_);
     Task task{plan_, correlation, WeightLayout(correlation, packed.packing), source};
     task.correlation.absorb_strides(task.source);
-    task.is_cold = has_cold_source(task);
+    task.is_cold = !problem_.src.blocked() && has_cold_source(task);
     const WeightLayout& layout = task.layout;
     const int64_t bytes = layout.bytes();
     const int64_t first_summed = is_winograd(plan_.scheme) ? layout.planes_at(0, 0) : 0;

@@ -30,7 +30,7 @@ inline bool outgrows_cache(const Task& task) {
   return bytes_moved(task) > (is_costly ? kLatePrefetchFrom : kPrefetchFrom);
 }
 
-/// Rolling f32 gains nothing from prefetches at these sizes, even from memory.
+/// For a source that is not blocked. Rolling f32 gains nothing from prefetches at these sizes, even from memory.
 inline bool has_cold_source(const Task& task) {
   const bool gains = is_thin(task.plan.scheme) && !(task.plan.rolls && size_of(task.source.type) >= 4);
   return gains && bytes_moved(task) >= kSmallestProbed && !outgrows_cache(task) &&

@@ -123,7 +123,7 @@ Picker::Picker(const Problem& problem)
     : whole_(problem.unpicked->from),
       order_(order_of(whole_)),
       size_(sizes_of(problem.from)),
-      prefetches_(problem.unpicked->bytes_read() > kLargestCached * 1.5) {
+      prefetches_(problem.unpicked->bytes_read() > kLargestUnprefetched) {
   for (int axis = kDepth; axis < kAxes; ++axis) {
     const Axis& window = problem.unpicked->axes[axis - kDepth];
     if (!is_sparse(window)) continue;

@@ -18,9 +18,6 @@ constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
 /// streaming ones whenever other cores use their share of L3.
 constexpr int64_t kLargestKept = kLargestCached * 5 / 4;
 
-/// Up to here, tensors are in L3 unless other cores use their share of it, which makes them cold.
-constexpr int64_t kLargestUnprefetched = kLargestCached * 3 / 2;
-
 /// In bytes. Shorter rows would mostly wait for the cache lines at their ends.
 constexpr int64_t kShortestStreamed = 1024;
 

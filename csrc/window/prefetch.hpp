@@ -9,6 +9,9 @@ namespace stridewise::impl::window {
 /// core on a shared Zen 5 could count on about this much.
 inline constexpr int64_t kLargestCached = 10 << 20;
 
+/// Up to here, tensors are in L3 unless other cores use their share of it, which makes them cold.
+inline constexpr int64_t kLargestUnprefetched = kLargestCached * 3 / 2;
+
 enum class Probed { neither, source, result };
 
 /// Of two tensors that may or may not be in cache, the larger: each call finds out whether it is cold.

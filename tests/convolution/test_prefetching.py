@@ -34,3 +34,13 @@ def test_the_weight_gradients_of_a_large_depthwise_layer(isa):
     arrays = problem.backward()
     assert run.weight_gradients.job(*arrays, **options).describe().impl_info_str().startswith("depthwise")
     verify.weight_gradients(*arrays, guard="end", **options)
+
+
+@pytest.mark.parametrize("layout", ["channels_last", "channels_first", "cropped", "channel_slice", "8c", "16c"])
+@pytest.mark.parametrize(("stride", "transposed"), [(1, False), (2, False), (1, True), (2, True)])
+def test_the_probe_for_a_cold_source_stays_inside_it(isa, layout, stride, transposed):
+    options = {"groups": 64, "padding": 2, "stride": stride, "transposed": transposed}
+    problem = Convolution((1, 64, 47, 45), (64, 1, 5, 5), options)
+    assert np.prod(problem.shape) * 4 > 512 << 10
+    verify.convolve(*problem.forward(), layout=layout, guard="end", **options)
+    verify.weight_gradients(*problem.backward(), layout=layout, guard="end", **options)
