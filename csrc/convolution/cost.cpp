@@ -215,8 +215,7 @@ class WorkCounter {
     count_products(pixels_ * real(c_.groups), words, sums, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
     if (!of_weights_ && copies_groups(c_, plan_)) add(kStaging, {0, 2.5 * pixels_ * real(c_.groups)});
-    if (!of_weights_ && c_.groups > 1 &&
-        (c_.inputs < lanes_ || (has_vector_groups(c_, lanes_) && c_.step[2] > 1))) {
+    if (!of_weights_ && c_.groups > 1 && (c_.inputs < lanes_ || has_vector_groups(c_, lanes_))) {
       // Each group calls the kernel for each region, and a small region is filled up with repeats.
       constexpr double kVisitsPerCall = 4, kFewestRows = 4;
       const double calls = border_regions() * real(c_.groups) * (by_tap ? 3 : 1);
@@ -474,7 +473,8 @@ class WorkCounter {
   /// The shares of a depthwise product's price are those that chose best among 500 random layers on a Zen 5.
   void count_groups_by_pixel() const {
     const double vectors = pixels_ * real(c_.groups), products = vectors * taps_inside() * real(lanes_);
-    const double share = traits(plan_.isa).has_masks ? 0.75 : c_.taps() > 1 ? 0.7 : 0.45;
+    const double share =
+        (traits(plan_.isa).has_masks ? 0.52 : 0.45) + 0.7 * std::min(border_regions() / pixels_, 1.0);
     add(kByPixel, {0, share * products, vectors + 4 * border_regions()});
   }
 

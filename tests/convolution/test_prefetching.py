@@ -36,7 +36,9 @@ def test_the_weight_gradients_of_a_large_depthwise_layer(isa):
     verify.weight_gradients(*arrays, guard="end", **options)
 
 
-@pytest.mark.parametrize("layout", ["channels_last", "channels_first", "cropped", "channel_slice", "8c", "16c"])
+@pytest.mark.parametrize(
+    "layout", ["channels_last", "channels_first", "cropped", "channel_slice", "8c", "16c"]
+)
 @pytest.mark.parametrize(("stride", "transposed"), [(1, False), (2, False), (1, True), (2, True)])
 def test_the_probe_for_a_cold_source_stays_inside_it(isa, layout, stride, transposed):
     options = {"groups": 64, "padding": 2, "stride": stride, "transposed": transposed}

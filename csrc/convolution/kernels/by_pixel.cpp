@@ -4,12 +4,10 @@
 //   registers:  sums[4 pixels][4 vectors of channels], and one tap's weights
 //               or sums[8][1 or 2], if a pixel has no more
 //   with 16:    sums[4][3] or sums[2][4]
-//
-// A vector may also be one group, whose inputs are broadcast in turn. Unlike the GEMM's, a tile then has
-// enough sums even for a lone pixel.
 #include "convolution/kernels/by_pixel.hpp"
 
 #include "convolution/kernels/byte_tiles.hpp"
+#include "convolution/kernels/group_tiles.hpp"
 #include "convolution/kernels/store.hpp"
 #include "convolution/kernels/thin.hpp"
 
@@ -42,47 +40,29 @@ SW_INLINE void prefetch_later(const ByPixelArgs& args, const GemmRow* later, int
   }
 }
 
-/// With `AreGroups`, each group's inputs are summed in so many parts, which take the place of further groups.
-/// The weights of several wide groups would outgrow L1.
-constexpr int kGroupParts = kIsa.has_masks ? 4 : 1;
-
-template <class In, bool AreGroups, int Vectors, int Pixels, class Which>
+template <class In, int Vectors, int Pixels, class Which>
 SW_INLINE void sum_float_tile(const ByPixelArgs& args, const PixelTile& tile,
                               const std::byte* const (&pixels)[Pixels], int64_t channel, Which last) {
-  constexpr int kParts = AreGroups ? kGroupParts : 1, kSums = Vectors * kParts, kInputs = kStep / kParts;
-  static_assert(kParts == 1 || Vectors == 1);
   prefetch_later<In, Pixels, Vectors>(args, tile.later, channel);
   const auto* const bias = static_cast<const float*>(args.fused.bias);
-  const int64_t step = args.weights_per_input, pitch = kParts > 1 ? kInputs * step : args.weights_per_vector;
-  Floats sums[Pixels][kSums], w[kSums] = {};
+  const int64_t pitch = args.weights_per_vector;
+  Floats sums[Pixels][Vectors], w[Vectors];
   in_group<Vectors>(last, [&](int v, auto part)
                               SW_LAMBDA { w[v] = bias ? load(bias + channel + v * kStep, part) : Floats{}; });
-  SW_UNROLL for (int p = 0; p < Pixels; ++p) { SW_UNROLL for (int v = 0; v < kSums; ++v) sums[p][v] = w[v]; }
+  SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+    SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[p][v] = w[v];
+  }
   const auto add = [&](int64_t offset, const float* weights) SW_LAMBDA {
-    SW_UNROLL for (int v = 0; v < kSums; ++v) w[v] = in_register(load(weights + v * pitch));
+    SW_UNROLL for (int v = 0; v < Vectors; ++v) w[v] = in_register(load(weights + v * pitch));
     SW_UNROLL for (int p = 0; p < Pixels; ++p) {
       const auto* const from = reinterpret_cast<const In*>(pixels[p] + offset);
-      in_group<kSums>(last, [&](int v, auto part) SW_LAMBDA {
-        if constexpr (AreGroups)
-          sums[p][v] = fma(splat(from[v * kInputs]), w[v], sums[p][v]);
-        else
-          sums[p][v] = fma(load_factor(from + v * kStep, part), w[v], sums[p][v]);
+      in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
+        sums[p][v] = fma(load_factor(from + v * kStep, part), w[v], sums[p][v]);
       });
     }
   };
-  const auto add_inputs = [&](int64_t offset, const float* weights) SW_LAMBDA {
-    if constexpr (!AreGroups) return add(offset, weights);
-    for (const int64_t end = offset + 4 * kInputs; offset != end;
-         offset = opaque(offset + 4), weights += step)
-      add(offset, weights);
-  };
   for_each_tap(args, tile.run, channel * int64_t{sizeof(In)},
-               args.weights + static_cast<uint64_t>(channel) / kStep * args.weights_per_vector +
-                   tile.run.first.weights,
-               add_inputs);
-  if constexpr (kParts == 4) {
-    SW_UNROLL for (auto& parts : sums) parts[0] = (parts[0] + parts[1]) + (parts[2] + parts[3]);
-  }
+               args.weights + static_cast<uint64_t>(channel) / kStep * pitch + tile.run.first.weights, add);
   finish_and_store(args.fused, static_cast<In*>(args.dst), [&](auto&& visit) SW_LAMBDA {
     SW_UNROLL for (int p = 0; p < Pixels; ++p) {
       const int64_t at = opaque(tile.rows[p].dst + channel);
@@ -92,7 +72,7 @@ SW_INLINE void sum_float_tile(const ByPixelArgs& args, const PixelTile& tile,
 }
 
 /// The channels [channel, end) of a tile.
-template <class In, bool AreGroups, int Pixels>
+template <class In, int Pixels>
 SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int64_t channel, int64_t end) {
   // The arguments are opaque, or the epilogue's constants would take the registers of the weights.
   if constexpr (sizeof(In) == 1) {
@@ -110,45 +90,40 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
     SW_UNROLL for (int p = 0; p < Pixels; ++p) pixels[p] =
         opaque(args.src + tile.run.first.src + tile.rows[p].src);
     const auto sum = [&](auto vectors, auto last) SW_LAMBDA {
-      sum_float_tile<In, AreGroups, vectors>(*opaque(&args), tile, pixels, channel, last);
+      sum_float_tile<In, vectors>(*opaque(&args), tile, pixels, channel, last);
       channel += vectors * kStep;
     };
-    if constexpr (AreGroups && kGroupParts > 1) {
-      while (channel < end) sum(std::integral_constant<int, 1>{}, Whole{});
-    } else if constexpr (Pixels == kNarrowPixelsInTile) {
-      with_constant<2>((end + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
+    if constexpr (Pixels == kNarrowPixelsInTile) {
+      return with_constant<2>((end + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
         sum(vectors, first_lanes(static_cast<int>(end) - (vectors - 1) * kStep));
       });
-    } else {
-      if constexpr (Pixels < kPixels && kVectors < 4) {
-        while (channel + 4 * kStep <= end) sum(std::integral_constant<int, 4>{}, Whole{});
-      }
-      while (channel + kVectors * kStep <= end) sum(std::integral_constant<int, kVectors>{}, Whole{});
-      if (channel + kStep <= end)
-        with_constant<kVectors - 1>((end - channel) / kStep,
-                                    [&](auto vectors) SW_LAMBDA { sum(vectors, Whole{}); });
-      // A part of a vector goes alone, since its masks would slow the others.
-      if (!AreGroups && channel < end)
-        sum(std::integral_constant<int, 1>{}, first_lanes(static_cast<int>(end - channel)));
     }
+    if constexpr (Pixels < kPixels && kVectors < 4) {
+      while (channel + 4 * kStep <= end) sum(std::integral_constant<int, 4>{}, Whole{});
+    }
+    while (channel + kVectors * kStep <= end) sum(std::integral_constant<int, kVectors>{}, Whole{});
+    if (channel + kStep <= end)
+      with_constant<kVectors - 1>((end - channel) / kStep,
+                                  [&](auto vectors) SW_LAMBDA { sum(vectors, Whole{}); });
+    // A part of a vector goes alone, since its masks would slow the others.
+    if (channel < end) sum(std::integral_constant<int, 1>{}, first_lanes(static_cast<int>(end - channel)));
   }
 }
 
 /// The channels [channel, end) of a run's whole tiles of so many pixels, from `rows` on. Returns the next
 /// row.
-template <class In, bool AreGroups, int Pixels>
+template <class In, int Pixels>
 [[gnu::noinline]] const GemmRow* sum_tiles(const ByPixelArgs& args, const PixelRun& run, const GemmRow* rows,
                                            int64_t channel, int64_t end) {
   do {
     const bool prefetches = Pixels >= kFewestInLoop && rows < args.last_prefetching;
-    sum_channels<In, AreGroups, Pixels>(args, {run, rows, prefetches ? rows + args.rows_ahead : nullptr},
-                                        channel, end);
+    sum_channels<In, Pixels>(args, {run, rows, prefetches ? rows + args.rows_ahead : nullptr}, channel, end);
     rows += Pixels;
   } while (Pixels >= kFewestInLoop && run.rows + run.row_count - rows >= Pixels);
   return rows;
 }
 
-template <class In, bool AreGroups = false>
+template <class In>
 void sum_all(const ByPixelArgs& args) {
   for (int64_t channel = 0; channel < args.channels; channel += args.slice) {
     for (const PixelRun* run = args.runs; run != args.runs + args.run_count; ++run) {
@@ -156,14 +131,43 @@ void sum_all(const ByPixelArgs& args) {
       const int64_t end = sizeof(In) == 1 ? run->channels : min(channel + args.slice, args.channels);
       const GemmRow* rows = run->rows;
       const auto left = [&]() SW_LAMBDA { return run->rows + run->row_count - rows; };
-      if constexpr (kIsa.has_masks && sizeof(In) > 1 && !AreGroups)
+      if constexpr (kIsa.has_masks && sizeof(In) > 1)
         if (left() >= kNarrowPixelsInTile && args.channels <= 2 * kStep)
-          rows = sum_tiles<In, AreGroups, kNarrowPixelsInTile>(args, *run, rows, 0, end);
+          rows = sum_tiles<In, kNarrowPixelsInTile>(args, *run, rows, 0, end);
       if constexpr (kIsa.has_masks || sizeof(In) > 1)
         if (left() >= kPixels && (kIsa.has_masks || !args.in_pairs))
-          rows = sum_tiles<In, AreGroups, kPixels>(args, *run, rows, channel, end);
-      if (left() >= 2) rows = sum_tiles<In, AreGroups, 2>(args, *run, rows, channel, end);
-      if (run->row_count % 2 == 1) sum_tiles<In, AreGroups, 1>(args, *run, rows, channel, end);
+          rows = sum_tiles<In, kPixels>(args, *run, rows, channel, end);
+      if (left() >= 2) rows = sum_tiles<In, 2>(args, *run, rows, channel, end);
+      if (run->row_count % 2 == 1) sum_tiles<In, 1>(args, *run, rows, channel, end);
+    }
+  }
+}
+
+template <int Pixels, int Groups = groups_in_tile(Pixels)>
+[[gnu::noinline]] void sum_groups(const ByPixelArgs& args, const PixelTile& tile, int64_t channel,
+                                  int64_t end) {
+  for (; channel + Groups * kStep <= end; channel += Groups * kStep) {
+    prefetch_later<float, Pixels, Groups>(args, tile.later, channel);
+    sum_group_tile<Pixels, Groups>(*opaque(&args), tile.run, tile.rows, channel);
+  }
+  if constexpr (Groups > 1) {
+    if (channel < end) sum_groups<Pixels, 1>(args, tile, channel, end);
+  }
+}
+
+void sum_all_groups(const ByPixelArgs& args) {
+  for (int64_t channel = 0; channel < args.channels; channel += args.slice) {
+    for (const PixelRun* run = args.runs; run != args.runs + args.run_count; ++run) {
+      for (const GemmRow *rows = run->rows, *const end = rows + run->row_count; rows != end;) {
+        // The last two tiles share what is left.
+        const int64_t left = end - rows,
+                      pixels = left > kGroupPixels ? min<int64_t>((left + 1) / 2, kGroupPixels) : left;
+        const PixelTile tile{*run, rows, rows < args.last_prefetching ? rows + args.rows_ahead : nullptr};
+        with_constant<kGroupPixels>(pixels, [&](auto count) SW_LAMBDA {
+          sum_groups<count>(args, tile, channel, min(channel + args.slice, args.channels));
+        });
+        rows += pixels;
+      }
     }
   }
 }
@@ -177,7 +181,7 @@ void by_pixel(const ByPixelArgs& args) {
     if (args.type == data_type::bf16) return sum_all<BFloat>(args);
     if (args.type == data_type::f16) return sum_all<Half>(args);
   }
-  (args.weights_per_input != 0 ? sum_all<float, true> : sum_all<float>)(args);
+  args.weights_per_input != 0 ? sum_all_groups(args) : sum_all<float>(args);
 }
 
 }  // namespace
