@@ -5,10 +5,10 @@
 #include "convolution/doubling.hpp"
 #include "convolution/job.hpp"
 #include "convolution/packing.hpp"
+#include "convolution/prefetch.hpp"
 #include "convolution/quantisation.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/staging.hpp"
-#include "convolution/thin.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {

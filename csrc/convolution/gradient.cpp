@@ -7,7 +7,7 @@
 
 #include "base/threads.hpp"
 #include "convolution/packing.hpp"
-#include "convolution/thin.hpp"
+#include "convolution/prefetch.hpp"
 #include "convolution/winograd_transforms.hpp"
 #include "tensor/blocks.hpp"
 #include "tensor/copy.hpp"

@@ -6,7 +6,7 @@
 #include "convolution/job.hpp"
 #include "convolution/kernels/thin.hpp"
 #include "convolution/packed_weights.hpp"
-#include "tensor/residence.hpp"
+#include "convolution/prefetch.hpp"
 
 namespace stridewise::impl::convolution {
 
@@ -14,30 +14,6 @@ namespace stridewise::impl::convolution {
 auto for_arithmetic(const auto& kernels, const Plan& plan) {
   return plan.arithmetic == Arithmetic::f64 ? kernels.f64 : kernels.f32;
 }
-
-/// The thin kernels read rows in an order that hardware prefetchers do not follow. Past so many bytes of
-/// source and result, that shows. The larger limit is for where a needless prefetch costs most.
-inline constexpr int64_t kPrefetchFrom = 8 << 20, kLatePrefetchFrom = 20 << 20;
-
-inline int64_t bytes_moved(const Task& task) {
-  return (volume(task.correlation.out_size()) + volume(task.correlation.in_size())) *
-         size_of(task.source.type);
-}
-
-inline bool outgrows_cache(const Task& task) {
-  const bool is_costly =
-      (task.plan.rolls && size_of(task.source.type) > 1) || (task.plan.stages && !task.plan.by_pixel);
-  return bytes_moved(task) > (is_costly ? kLatePrefetchFrom : kPrefetchFrom);
-}
-
-/// For a source that is not blocked. Rolling f32 gains nothing from prefetches at these sizes, even from memory.
-inline bool has_cold_source(const Task& task) {
-  const bool gains = is_thin(task.plan.scheme) && !(task.plan.rolls && size_of(task.source.type) >= 4);
-  return gains && bytes_moved(task) >= kSmallestProbed && !outgrows_cache(task) &&
-         is_cold_source(task.source, task.correlation.in_size());
-}
-
-inline bool is_worth_prefetching(const Task& task) { return task.is_cold || outgrows_cache(task); }
 
 /// Along each axis: how many of an output's last taps no earlier output has read, up to two.
 inline Spatial new_taps_of(const Correlation& c) {

@@ -124,7 +124,7 @@ class WinogradJob {
       }
     });
     const OutputWriter::OpenBox target = writer.open(scratch, box);
-    tiles_.to_outputs(sums, target.view, box.size[kChannel], target.fused);
+    tiles_.to_outputs(sums, target.view, box.size[kChannel], target.fused, writer.is_fused());
     writer.close(target);
   }
 
@@ -135,7 +135,7 @@ class WinogradJob {
     const int64_t width = panels.width, bytes = panels.bytes;
     const View view = fetch_gradient(scratch, task_, gradient, box, Order::channels_last);
     const WinogradPlanes columns = tiles_.take_planes(scratch, width);
-    tiles_.from_outputs(columns, view, box.size[kChannel]);
+    tiles_.from_outputs(columns, view, box.size[kChannel], view.data == gradient.at(box.begin));
     GemmRow* rows = scratch.take<GemmRow>(words_);
     const KSegment segment{0, 0, tiles_.count()};
     const WordRange* listed = nullptr;

@@ -3,6 +3,8 @@
 
 #include <span>
 
+#include "convolution/prefetch.hpp"
+
 namespace stridewise::impl::convolution {
 namespace {
 
@@ -42,6 +44,10 @@ BoxTiles::BoxTiles(Scratch& scratch, const Task& task, const Box& box)
       box_(box),
       count_(tiles_.count(task.correlation, box.size)),
       patches_(scratch.take<Patch>(count_)) {}
+
+int64_t BoxTiles::prefetched() const {
+  return outgrows_cache(task_) ? std::max(tiles_.axes[1].outputs(), tiles_.axes[2].outputs()) : 0;
+}
 
 WinogradPlanes BoxTiles::take_planes(Scratch& scratch, int64_t pitch) const {
   // An odd number of cache lines lies between planes, so that they do not share cache sets.
@@ -124,6 +130,7 @@ void BoxTiles::from_inputs(const WinogradPlanes& planes) const {
       WinogradArgs transform = transform_args(source, placements, slice, planes);
       transform.channels = task_.inputs;
       transform.planes += channel;
+      if (task_.is_channels_last_in_place(real)) transform.prefetched = prefetched();
       kernels.from_inputs(transform);
     }
     channel += task_.inputs;
@@ -143,20 +150,25 @@ WinogradArgs BoxTiles::output_transform_args(const View& view, int64_t channels,
 }
 
 void BoxTiles::to_outputs(const WinogradPlanes& planes, const View& view, int64_t channels,
-                          const FusedEpilogue& fused) const {
+                          const FusedEpilogue& fused, bool is_in_place) const {
   const int64_t slices = tiles_.axes[0].outputs();
   along_depth(task_.plan.isa, tiles_, &WinogradKernels::to_outputs, planes, count_ * planes.pitch, slices);
   for (int64_t slice = 0; slice < slices; ++slice) {
     WinogradArgs transform = output_transform_args(view, channels, slice, planes);
     transform.fused = fused;
+    if (is_in_place) transform.prefetched = prefetched();
     slice_kernels(task_.plan.isa, tiles_).to_outputs(transform);
   }
 }
 
-void BoxTiles::from_outputs(const WinogradPlanes& planes, const View& view, int64_t channels) const {
+void BoxTiles::from_outputs(const WinogradPlanes& planes, const View& view, int64_t channels,
+                            bool is_in_place) const {
   const int64_t slices = tiles_.axes[0].outputs();
-  for (int64_t slice = 0; slice < slices; ++slice)
-    slice_kernels(task_.plan.isa, tiles_).from_outputs(output_transform_args(view, channels, slice, planes));
+  for (int64_t slice = 0; slice < slices; ++slice) {
+    WinogradArgs transform = output_transform_args(view, channels, slice, planes);
+    if (is_in_place) transform.prefetched = prefetched();
+    slice_kernels(task_.plan.isa, tiles_).from_outputs(transform);
+  }
   along_depth(task_.plan.isa, tiles_, &WinogradKernels::from_outputs, planes, count_ * planes.pitch, slices);
 }
 

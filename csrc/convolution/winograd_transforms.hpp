@@ -26,10 +26,11 @@ class BoxTiles {
 
   /// The inputs of each piece lie side by side in a tile's row.
   void from_inputs(const WinogradPlanes& planes) const;
-  /// `view` holds so many channels of the box. This clobbers the planes.
+  /// `view` holds so many channels of the box. It `is_in_place` unless it is scratch. This clobbers the
+  /// planes.
   void to_outputs(const WinogradPlanes& planes, const View& view, int64_t channels,
-                  const FusedEpilogue& fused) const;
-  void from_outputs(const WinogradPlanes& planes, const View& view, int64_t channels) const;
+                  const FusedEpilogue& fused, bool is_in_place) const;
+  void from_outputs(const WinogradPlanes& planes, const View& view, int64_t channels, bool is_in_place) const;
 
  private:
   /// Where the tiles lie along one axis of an image: output o is at first + o * stride, and its tile covers
@@ -42,6 +43,9 @@ class BoxTiles {
                                             int64_t slice, const WinogradPlanes& planes) const;
   [[nodiscard]] WinogradArgs output_transform_args(const View& view, int64_t channels, int64_t slice,
                                                    const WinogradPlanes& planes) const;
+
+  /// For WinogradArgs, on a tensor that is not a copy.
+  [[nodiscard]] int64_t prefetched() const;
 
   const Task& task_;
   const WinogradTiles& tiles_;

@@ -1,11 +1,13 @@
-"""The sliding kernels always prefetch for large tensors, which random problems never reach."""
+"""Some kernels prefetch for large tensors, which random problems never reach."""
 
 import numpy as np
 import pytest
 
 from support import run, verify
+from support.attributes import Sum
 from support.problems import Convolution
 from support.sweep import Sweep, every_kernel
+from support.values import noise
 
 SCHEMES = {
     "depthwise": ("channels_last", (1, 37, 171, 175)),
@@ -46,3 +48,14 @@ def test_the_probe_for_a_cold_source_stays_inside_it(isa, layout, stride, transp
     assert np.prod(problem.shape) * 4 > 512 << 10
     verify.convolve(*problem.forward(), layout=layout, guard="end", **options)
     verify.weight_gradients(*problem.backward(), layout=layout, guard="end", **options)
+
+
+@pytest.mark.parametrize("shape", [(1, 40, 131, 127), (1, 40, 17001), (3, 40, 11, 23, 22)], ids=str)
+@pytest.mark.parametrize("groups", [1, 2])
+def test_winograd_on_large_tensors(isa, shape, groups):
+    options = {"groups": groups, "padding": 1}
+    problem = Convolution(shape, (24, 40 // groups, *[3] * len(shape[2:])), options)
+    assert (np.prod(shape) + np.prod(problem.output_shape)) * 4 > 3 << 20
+    options |= {"layout": "channels_last", "algorithm": "winograd", "guard": "end"}
+    verify.convolve(*problem.forward(), post_ops=[Sum(noise(problem.output_shape, "f32", 3), 0.5)], **options)
+    verify.weight_gradients(*problem.backward(), **options)

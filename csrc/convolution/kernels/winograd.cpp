@@ -11,12 +11,14 @@ namespace {
 
 using namespace simd;
 
-constexpr int kStep = kLanes<float>;
+constexpr int kStep = kLanes<float>, kLineFloats = 16;
 
-/// For the portable kernels, unrolling the lines of a patch is not worth the code.
+/// For the portable kernels, unrolled lines and a path for inner patches are not worth the code.
+constexpr bool kIsRoomy = kIsa.specialises || kRegisters >= 32;
+
 template <int Count>
 SW_INLINE void for_each_patch_line(auto&& body) {
-  for_count<kIsa.specialises || kRegisters >= 32 ? Count : 0>(0, Count, body);
+  for_count<kIsRoomy ? Count : 0>(0, Count, body);
 }
 
 /// Maps each line of a patch, and along two axes then each line across those. get(j, line) and put(i, line)
@@ -42,19 +44,44 @@ SW_INLINE void map_patch(auto&& get, auto&& put) {
   }
 }
 
+/// Prefetches a cache line of the new pixels of a later patch than `number`, and of their addends. The last
+/// patches guess, since the next job usually goes on along the row.
+template <int Axes>
+[[gnu::noinline]] void prefetch_later(const WinogradArgs& t, int side, int64_t number, int64_t channel) {
+  __asm__ volatile("");  // GCC would drop a call that only prefetches.
+  constexpr int64_t kAhead = 2;
+  const int64_t fresh = t.prefetched, pixel = t.image_pixel, row = Axes == 2 ? t.image_row : 0;
+  int64_t at = number + kAhead < t.patch_count ? t.patches[number + kAhead].offset
+                                               : t.patches[number].offset + kAhead * fresh * pixel;
+  // An unaligned pixel's first line is the last one of the pixel or group before.
+  at += (side - fresh) * (pixel + row) + min(channel + kLineFloats, t.channels) - 1;
+  const auto* const addend = static_cast<const float*>(t.fused.addend);
+  for (int64_t i = 0; i < (Axes == 2 ? fresh : 1); ++i, at += row) {
+    for (int64_t j = 0; j < fresh; ++j) prefetch(t.image + at + j * pixel);
+    for (int64_t j = 0; addend && j < fresh; ++j) prefetch(addend + at + j * pixel);
+  }
+}
+
 /// Calls visit(patch, offset in the planes, part) for each vector of channels. With `FastInterior`, patches
 /// that lie wholly inside the image get code without tests.
 template <int Side, int Axes, bool FastInterior>
-SW_INLINE void for_each_patch_vector(const WinogradArgs& t, auto&& visit) {
+SW_INLINE void for_each_patch_vector(const WinogradArgs& given, const WinogradArgs& t, auto&& visit) {
   constexpr uint32_t kColumns = (1 << Side) - 1, kRows = Axes == 1 ? 1 : kColumns;
   for (int64_t number = 0; number < t.patch_count; ++number) {
     const Patch patch = t.patches[number];
     int64_t c = 0;
-    if constexpr (FastInterior) {
-      for (; patch.rows == kRows && patch.columns == kColumns && c + kStep <= t.channels; c += kStep)
+    const auto look_ahead = [&]() SW_LAMBDA {
+      if (FastInterior && t.prefetched != 0 && c % kLineFloats == 0)
+        prefetch_later<Axes>(given, Side, number, c);
+    };
+    if constexpr (FastInterior && kIsRoomy) {
+      for (; patch.rows == kRows && patch.columns == kColumns && c + kStep <= t.channels; c += kStep) {
+        look_ahead();
         visit(Patch{patch.offset + c, kRows, kColumns}, number * t.patch_step + c, c, Whole{});
+      }
     }
     for (; c < t.channels; c += kStep) {
+      look_ahead();
       visit(Patch{patch.offset + c, patch.rows, patch.columns}, number * t.patch_step + c, c,
             lanes_of<float>(t.channels - c));
     }
@@ -65,7 +92,7 @@ template <class Map, int Axes, bool FastInterior>
 void to_planes(const WinogradArgs& given) {
   const WinogradArgs t = given;
   for_each_patch_vector<Map::kFrom, Axes, FastInterior>(
-      t, [&](Patch patch, int64_t at, int64_t /*channel*/, auto part) SW_LAMBDA {
+      given, t, [&](Patch patch, int64_t at, int64_t /*channel*/, auto part) SW_LAMBDA {
         const float* corner = t.image + patch.offset;
         float* to = t.planes + at;
         // Along two axes columns go first, so that the planes are written in order.
@@ -91,7 +118,7 @@ void from_planes(const WinogradArgs& given) {
   constexpr int kRows = Axes == 1 ? 1 : Map::kTo;
   const WinogradArgs t = given;
   for_each_patch_vector<Map::kTo, Axes, Finishes>(
-      t, [&](Patch patch, int64_t at, int64_t channel, auto part) SW_LAMBDA {
+      given, t, [&](Patch patch, int64_t at, int64_t channel, auto part) SW_LAMBDA {
         const float* from = t.planes + at;
         const auto* biases = static_cast<const float*>(t.fused.bias);
         const Floats bias = biases ? load(biases + channel, part) : Floats{};

@@ -28,6 +28,8 @@ struct WinogradArgs {
   float* planes;
   int64_t plane_step, patch_step;
   FusedEpilogue fused;
+  /// How many of a patch's last rows and columns are prefetched: those that no earlier patch has, or none.
+  int64_t prefetched = 0;
 };
 
 struct WinogradKernels {

@@ -1,0 +1,33 @@
+// Whether the thin kernels and Winograd's transforms prefetch. Hardware prefetchers do not follow the order
+// in which they read.
+#pragma once
+
+#include "convolution/job.hpp"
+#include "tensor/residence.hpp"
+
+namespace stridewise::impl::convolution {
+
+inline int64_t bytes_moved(const Task& task) {
+  return (volume(task.correlation.out_size()) + volume(task.correlation.in_size())) *
+         size_of(task.source.type);
+}
+
+/// The limits are in bytes of source and result, and rise with what a needless prefetch costs.
+inline bool outgrows_cache(const Task& task) {
+  constexpr int64_t kForWinograd = 3 << 20, kForThin = 8 << 20, kForCostly = 20 << 20;
+  const Plan& plan = task.plan;
+  const bool is_costly = (plan.rolls && size_of(task.source.type) > 1) || (plan.stages && !plan.by_pixel);
+  return bytes_moved(task) > (is_winograd(plan.scheme) ? kForWinograd : is_costly ? kForCostly : kForThin);
+}
+
+/// For a source that is not blocked. Winograd, and rolling f32, gain nothing from prefetches at these sizes,
+/// even from memory.
+inline bool has_cold_source(const Task& task) {
+  const bool gains = is_thin(task.plan.scheme) && !(task.plan.rolls && size_of(task.source.type) >= 4);
+  return gains && bytes_moved(task) >= kSmallestProbed && !outgrows_cache(task) &&
+         is_cold_source(task.source, task.correlation.in_size());
+}
+
+inline bool is_worth_prefetching(const Task& task) { return task.is_cold || outgrows_cache(task); }
+
+}  // namespace stridewise::impl::convolution
