@@ -223,6 +223,9 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
                 {rows.held.size[kHeight], rows.view.strides[kHeight]},
                 {box.size[kHeight], target.view.strides[kHeight]});
   }
+  const auto other_planes = static_cast<int>(std::min<int64_t>(c.inputs - 1, std::ssize(slide.other_rows)));
+  for (int p = 0; p < other_planes; ++p)
+    slide.other_rows[p] = (p + 1) * rows.view.strides[kChannel] * element;
   slide.period = static_cast<uint32_t>(period);
   slide.weights_per_vector = c.taps() * task.layout.lanes;
   if (interleaved) slide.weights = repeat_channels(scratch, task.layout, task.weights, c.taps(), period);
@@ -253,6 +256,8 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
                                unread * (flat ? lanes : rows.view.strides[kHeight]) * element;
           slide.prefetch_dst = static_cast<const std::byte*>(slide.dst) +
                                band * (flat ? lanes : target.view.strides[kHeight]) * element;
+          // A group's first output leaves the source in cache for the others.
+          slide.other_row_count = at[2] % c.outputs == 0 ? other_planes : 0;
         }
         whole_row.outputs = outputs;
         slide.vectors = {elements, elements, lanes, lanes};

@@ -56,6 +56,6 @@ def test_winograd_on_large_tensors(isa, shape, groups):
     options = {"groups": groups, "padding": 1}
     problem = Convolution(shape, (24, 40 // groups, *[3] * len(shape[2:])), options)
     assert (np.prod(shape) + np.prod(problem.output_shape)) * 4 > 3 << 20
-    options |= {"layout": "channels_last", "algorithm": "winograd", "guard": "end"}
+    options = {"layout": "channels_last", "algorithm": "winograd", "guard": "end", **options}
     verify.convolve(*problem.forward(), post_ops=[Sum(noise(problem.output_shape, "f32", 3), 0.5)], **options)
     verify.weight_gradients(*problem.backward(), **options)

@@ -97,8 +97,9 @@ struct SlideArgs {
   bool avoids_masks;
   /// Rows to prefetch, or null.
   const std::byte *prefetch_src, *prefetch_dst, *prefetch_addend;
-  /// At a stride, more source rows are new. These are their offsets from `prefetch_src`, in bytes.
-  int64_t other_rows[3];
+  /// At a stride, or with several planes, more source rows are new. These are their offsets from
+  /// `prefetch_src`, in bytes.
+  int64_t other_rows[7];
   int other_row_count;
 };
 
