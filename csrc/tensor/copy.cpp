@@ -10,6 +10,16 @@ namespace {
 /// Elements in each of the buffers between two steps; both then fit in L1 beside the data passing through.
 constexpr int64_t kPiece = 2048;
 
+/// A plane of fewer rows does not repay its call. In a copy of up to so many elements, as of packed weights,
+/// the order matters little, and the longest axis takes their place.
+constexpr int64_t kFewestRows = 8, kMostCached = 64 << 10;
+
+int64_t count_of(std::span<const CopyAxis> axes) {
+  int64_t count = 1;
+  for (const CopyAxis& axis : axes) count *= axis.size;
+  return count;
+}
+
 /// Drops axes of size 1, sorts the others by destination stride and merges those that continue each other.
 std::span<CopyAxis> simplify(std::span<CopyAxis> axes) {
   const auto end =
@@ -231,6 +241,9 @@ void copy(Isa isa, void* dst, data_type dst_type, const void* src, data_type src
       std::swap(axes[0], axes[1]);
     }
   }
+  if (axes.size() > 2 && axes[0].src_stride == 1 && axes[1].size < kFewestRows &&
+      count_of(axes) <= kMostCached)
+    std::swap(axes[1], *std::ranges::max_element(axes.subspan(1), {}, &CopyAxis::size));
   const size_t used = std::min<size_t>(axes.size(), 2);
   std::copy_n(axes.begin(), used, plane);
   copy_planes(PlaneCopier(isa, dst_type, src_type, plane[0], plane[1]), axes.subspan(used),
