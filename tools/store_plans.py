@@ -129,6 +129,11 @@ def convolution_jobs():
         "strided depthwise gradient",
         run.source_gradient.job(*halving.backward(), layout=LAST, **halving.options),
     )
+    grouped = Convolution((2, 20, 9, 21), (20, 4, 3, 3), {"groups": 5, "padding": 1})
+    yield (
+        "weight gradients of small groups",
+        run.weight_gradients.job(*grouped.backward(), layout=LAST, **grouped.options),
+    )
     first = Convolution((1, 3, 9, 21), (20, 3, 3, 5), {})
     yield "first layer bf16", run.convolve.job(*first.forward("bf16", "f32"), layout=LAST)
     for name, problem, result in [

@@ -7,6 +7,7 @@
 #include "base/work.hpp"
 #include "convolution/by_pixel.hpp"
 #include "convolution/job.hpp"
+#include "convolution/kernels/correlate_groups.hpp"
 #include "convolution/kernels/thin.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/thin.hpp"
@@ -24,6 +25,7 @@ enum CostPart {
   kCrowding,
   kByPixel,
   kByteTiles,
+  kGroupGradient,
   kFft,
   kOverlap,
   kParts
@@ -56,6 +58,8 @@ constexpr std::array<Price, kParts> kPrices{{
     {"by_pixel", {{1, 1.92, 6.2, 0.3}, {1.2, 2.55, 2, 0}}},
     // Taps of border regions; products; sums stored; weights laid out.
     {"byte_tiles", {{3.5, 1.28, 1.5, 4}, {3.5, 2.7, 0, 4}}},
+    // Tiles; pixels of tiles; products, or cycles waited for them; vectors copied.
+    {"group_gradient", {{46, 1, 0.6, 5}, {58, 1, 0.75, 2}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
     {"fft", {{1200, 4, 7.5, 8.5}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
@@ -222,6 +226,15 @@ class WorkCounter {
       add(kTile, {kVisitsPerCall * calls, 0,
                   std::max(kFewestRows * calls - pixels_ * real(c_.groups), 0.0) * words});
     }
+    if (of_weights_ && c_.groups > 1 && c_.inputs < 16) {
+      // Each group is set up and copied on its own, and a tile of few rows waits for its sums.
+      constexpr double kVisitsPerGroup = 12, kRowsInFlight = 8;
+      add(kTile, {kVisitsPerGroup * real(c_.groups), 0,
+                  pixels_ * real(c_.groups) * std::max(kRowsInFlight - words, 0.0)});
+      const bool fills_up = !traits(plan_.isa).has_masks && c_.outputs % lanes_ != 0;
+      add(kStaging, {0, (c_.taps() > 1 ? 0.7 * in_vectors_ * real(lanes_) / real(c_.inputs) : 0) +
+                            (fills_up ? 20 * pixels_ * real(c_.groups) : 0)});
+    }
     if (by_tap) return;
     if (!of_weights_) return count_border_regions();
     // Each line of pixels is a K segment of its own, unless there is no padding between them.
@@ -384,6 +397,7 @@ class WorkCounter {
   }
 
   void count_depthwise() const {
+    if (of_weights_ && c_.inputs > 1) return count_group_gradient();
     if (plan_.by_pixel && c_.inputs > 1) return count_groups_by_pixel();
     if (plan_.by_pixel) return plan_.u8s8_dot ? count_byte_tiles() : count_by_pixel();
     const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
@@ -476,6 +490,20 @@ class WorkCounter {
     const double share =
         (traits(plan_.isa).has_masks ? 0.52 : 0.45) + 0.7 * std::min(border_regions() / pixels_, 1.0);
     add(kByPixel, {0, share * products, vectors + 4 * border_regions()});
+  }
+
+  void count_group_gradient() const {
+    constexpr int64_t kSumsInFlight = 8;
+    const int64_t per_vector = lanes_ / std::max(c_.inputs, c_.outputs), period = tap_period(c_)[2],
+                  parts = ceil_div(c_.inputs, group_gradient_inputs(plan_.isa));
+    const int64_t tiles =
+        parts * period * ceil_div(ceil_div(c_.kernel[2], period), group_gradient_taps(plan_.isa));
+    const double vectors = real(ceil_div(c_.groups, per_vector)),
+                 lines = vectors * pixels_ * taps_inside() / real(c_.kernel[2]);
+    const bool copies = c_.groups % per_vector != 0 || per_vector * std::min(c_.inputs, c_.outputs) != lanes_;
+    add(kGroupGradient, {vectors * real(c_.taps() * parts), lines * real(tiles),
+                         lines * real(std::max(c_.kernel[2] * c_.inputs, kSumsInFlight * tiles)),
+                         copies ? in_vectors_ + out_vectors_ : 0});
   }
 
   /// `slide` and `roll` walk from pixel to pixel with one vector of channels, and so may use few of L1's

@@ -3,6 +3,7 @@
 
 #include "convolution/border_regions.hpp"
 #include "convolution/by_pixel.hpp"
+#include "convolution/group_gradient.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/thin.hpp"
 
@@ -189,6 +190,7 @@ void add_3x3_gradient(const Task& task, const Box& box, const View& whole_gradie
 }
 
 void add_gradient(const Task& task, const Box& box, const View& whole_gradient) {
+  if (task.layout.inputs > 1) return add_group_gradient(task, box, whole_gradient);
   if (has_3x3_gradient(task)) return add_3x3_gradient(task, box, whole_gradient);
   const Correlation& c = task.correlation;
   const WeightLayout& layout = task.layout;

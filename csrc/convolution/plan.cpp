@@ -66,8 +66,9 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   if (scheme == Scheme::depthwise && arithmetic == Arithmetic::u8s8_dot)
     return !Orientation(problem).is_transposed_conv &&
            (!has_gaps(c) || problem.weights.format == Format::packed);
-  // The GEMM's rows are then not pixels, so a small map does not leave its tiles empty.
-  if (scheme == Scheme::depthwise && has_vector_groups(c, lanes)) return !is_weight_gradient(problem);
+  // With 16 inputs the GEMM's tile is full, and its rows are not pixels, which a small map would leave it
+  // short of.
+  if (scheme == Scheme::depthwise && c.inputs == 16 && is_weight_gradient(problem)) return false;
   if (scheme == Scheme::overlap_add) {
     const Correlation fwd = forward_correlation(problem);
     double span = 1;
@@ -144,11 +145,14 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       }
       return;
     }
-    // Each phase of a job enters the kernel separately, so phases call for larger jobs.
-    const bool has_phases = Orientation(problem).is_transposed_conv && problem.stride != Spatial{1, 1, 1};
+    // Each phase of a job enters the kernel separately, and so does each edge of a group's weight gradient.
+    // That calls for larger jobs.
+    const bool has_parts = is_weight_gradient(problem) ? c.inputs > 1
+                                                       : Orientation(problem).is_transposed_conv &&
+                                                             problem.stride != Spatial{1, 1, 1};
     const bool splits_rows = plan.scheme == Scheme::planar && c.stride[2] > 1 && c.out[1] > 1;
     sizes({32, 128, 512},
-          std::max<int64_t>(cpu.l2_bytes / (has_phases && plan.scheme == Scheme::depthwise ? 2 : 8),
+          std::max<int64_t>(cpu.l2_bytes / (has_parts && plan.scheme == Scheme::depthwise ? 2 : 8),
                             splits_rows ? 128 << 10 : 0));
     const auto offer_staged = [&] {
       if (!may_gain_by_staging(problem, c, plan)) return;

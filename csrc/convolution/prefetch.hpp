@@ -14,10 +14,12 @@ inline int64_t bytes_moved(const Task& task) {
 
 /// The limits are in bytes of source and result, and rise with what a needless prefetch costs.
 inline bool outgrows_cache(const Task& task) {
-  constexpr int64_t kForWinograd = 3 << 20, kForThin = 8 << 20, kForCostly = 20 << 20;
+  constexpr int64_t kForCheap = 3 << 20, kForThin = 8 << 20, kForCostly = 20 << 20;
   const Plan& plan = task.plan;
+  const bool is_cheap =
+      is_winograd(plan.scheme) || (plan.scheme == Scheme::depthwise && task.correlation.inputs > 1);
   const bool is_costly = (plan.rolls && size_of(task.source.type) > 1) || (plan.stages && !plan.by_pixel);
-  return bytes_moved(task) > (is_winograd(plan.scheme) ? kForWinograd : is_costly ? kForCostly : kForThin);
+  return bytes_moved(task) > (is_cheap ? kForCheap : is_costly ? kForCostly : kForThin);
 }
 
 /// For a source that is not blocked. Winograd, and rolling f32, gain nothing from prefetches at these sizes,

@@ -20,6 +20,8 @@ inline namespace SW_SIMD {
 
 inline constexpr IsaTraits kIsa = traits(Isa::SW_ISA);
 inline constexpr int kBytes = kIsa.vector_bytes, kRegisters = kIsa.registers;
+/// False for the portable kernels, which few CPUs run and all carry, so that size counts for more than speed.
+inline constexpr bool kIsWorthCode = kIsa.specialises || kRegisters >= 32;
 
 template <class T>
 inline constexpr int kLanes = kBytes / sizeof(T);

@@ -29,7 +29,7 @@ def _verify(name, compare, *arrays, every_plan=False, threads=False, guard=None,
     if threads:
         compare(job.reproducible_result(), expected)
     if sweep:
-        sweep.check(job, lambda actual: compare(actual, expected))
+        sweep.check(job, lambda actual: compare(job.as_reference(actual), expected))
     elif every_plan:
         job.check_every_plan(lambda actual: compare(actual, expected), guard)
     elif guard or not threads:

@@ -50,9 +50,9 @@ void correlate(const CorrelateArgs& c) {
           for (; done + count <= c.line_count; done += count)
             correlate_lines<T, lanes, count>(c, c.lines + done, part);
         };
-        take(std::integral_constant<int, 9>{});
+        if constexpr (kIsWorthCode) take(std::integral_constant<int, 9>{});
         take(std::integral_constant<int, 4>{});
-        take(std::integral_constant<int, 3>{});
+        if constexpr (kIsWorthCode) take(std::integral_constant<int, 3>{});
         take(std::integral_constant<int, 1>{});
       }
     });

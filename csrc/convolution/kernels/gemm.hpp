@@ -71,6 +71,12 @@ struct GemmArgs {
   bool is_lone_row = false;
 };
 
+/// The next address to prefetch, and the bytes that it advances for each word of K.
+struct PrefetchCursor {
+  const std::byte* next;
+  int64_t step;
+};
+
 using GemmKernel = void (*)(const GemmArgs&);
 
 struct GemmKernels {

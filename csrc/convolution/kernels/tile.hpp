@@ -70,12 +70,6 @@ SW_INLINE void add_row(Vec<typename Math::Sum> (&sums)[Vectors], const std::byte
   }
 }
 
-/// The next address to prefetch, and the bytes that it advances for each word of K.
-struct PrefetchCursor {
-  const std::byte* next;
-  int64_t step;
-};
-
 template <class Sums, int Rows, int Vectors>
 SW_INLINE void finish_as_bytes(const GemmArgs& gemm, const GemmRow* rows, const Sums (&sums)[Rows][Vectors],
                                Part last) {

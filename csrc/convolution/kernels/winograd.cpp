@@ -13,12 +13,9 @@ using namespace simd;
 
 constexpr int kStep = kLanes<float>, kLineFloats = 16;
 
-/// For the portable kernels, unrolled lines and a path for inner patches are not worth the code.
-constexpr bool kIsRoomy = kIsa.specialises || kRegisters >= 32;
-
 template <int Count>
 SW_INLINE void for_each_patch_line(auto&& body) {
-  for_count<kIsRoomy ? Count : 0>(0, Count, body);
+  for_count<kIsWorthCode ? Count : 0>(0, Count, body);
 }
 
 /// Maps each line of a patch, and along two axes then each line across those. get(j, line) and put(i, line)
@@ -74,7 +71,7 @@ SW_INLINE void for_each_patch_vector(const WinogradArgs& given, const WinogradAr
       if (FastInterior && t.prefetched != 0 && c % kLineFloats == 0)
         prefetch_later<Axes>(given, Side, number, c);
     };
-    if constexpr (FastInterior && kIsRoomy) {
+    if constexpr (FastInterior && kIsWorthCode) {
       for (; patch.rows == kRows && patch.columns == kColumns && c + kStep <= t.channels; c += kStep) {
         look_ahead();
         visit(Patch{patch.offset + c, kRows, kColumns}, number * t.patch_step + c, c, Whole{});

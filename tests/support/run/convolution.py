@@ -107,8 +107,7 @@ class _WeightGradients(Job):
         outputs |= {dnnl.DNNL_ARG_DIFF_BIAS: "diff_bias_desc"} if bias else {}
         super().__init__(layer.kind("backward_weights"), layer.backward_arguments(*bias), inputs, outputs)
 
-    def run(self, *args, **kwargs):
-        results = super().run(*args, **kwargs)
+    def as_reference(self, results):
         weights, *bias = results if isinstance(results, tuple) else [results]
         return (self.layer.ungrouped(weights), *bias)
 

@@ -46,6 +46,10 @@ class Job:
     def describe(self):
         return self.kind.primitive_desc(ENGINE, *self.arguments)
 
+    def as_reference(self, results):
+        """In the shapes that the reference gives."""
+        return results
+
     def run(self, primitive=None, desc=None, guard=None):
         """The output, or a tuple when there are several."""
         desc = desc or self.desc
@@ -65,7 +69,7 @@ class Job:
         for tensor in tensors:
             tensor.assert_unchanged()
         results = tuple(tensor.result() for tensor in outputs.values())
-        return results if len(results) > 1 else results[0]
+        return self.as_reference(results if len(results) > 1 else results[0])
 
     @staticmethod
     def _packed(plain, layout):
