@@ -484,7 +484,7 @@ class WorkCounter {
                    vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
   }
 
-  /// The shares of a depthwise product's price are those that chose best among 500 random layers on a Zen 5.
+  /// A group's product costs a share of a depthwise one, and more where few pixels have the same taps.
   void count_groups_by_pixel() const {
     const double vectors = pixels_ * real(c_.groups), products = vectors * taps_inside() * real(lanes_);
     const double share =

@@ -150,8 +150,8 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
 
 bool has_3x3_gradient(const Task& task) {
   const Correlation& c = task.correlation;
-  return task.plan.arithmetic == Arithmetic::f32 && c.inputs == 1 && c.outputs == 1 && c.kernel[1] == 3 &&
-         c.kernel[2] == 3 && c.stride[2] <= 2 && c.step[2] == 1;
+  return task.plan.arithmetic == Arithmetic::f32 && c.outputs == 1 && c.kernel[1] == 3 && c.kernel[2] == 3 &&
+         c.stride[2] <= 2 && c.step[2] == 1;
 }
 
 void add_3x3_gradient(const Task& task, const Box& box, const View& whole_gradient) {
@@ -198,14 +198,12 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
   const View source = task.fetch_pixels(scratch, c.input_box(box));
   const View gradient = fetch_gradient(scratch, task, whole_gradient, box, Order::channels_last);
   const GroupLanes groups(task, box);
-  ThinLine* lines = scratch.take<ThinLine>(c.taps() * c.inputs);
+  ThinLine* lines = scratch.take<ThinLine>(c.taps());
   CorrelateArgs correlate{};
-  for_each_position({c.kernel[0], c.kernel[1], c.inputs}, [&](const Spatial& tap) {
-    for (int64_t w = 0; w < c.kernel[2]; ++w, ++correlate.line_count) {
-      lines[correlate.line_count] = {
-          dot({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], w * c.step[2]}, source.strides),
-          correlate.line_count * layout.lanes, static_cast<int32_t>(tap[2])};
-    }
+  for_each_position(c.kernel, [&](const Spatial& tap) {
+    const int64_t line = correlate.line_count++;
+    lines[line] = {dot({0, 0, tap[0] * c.step[0], tap[1] * c.step[1], tap[2] * c.step[2]}, source.strides),
+                   line * layout.lanes, 0};
   });
   correlate.lanes = groups.lanes;
   correlate.steps = box.size[kWidth];

@@ -132,7 +132,9 @@ void add_group_gradient(const Task& task, const Box& box, const View& whole_grad
   args.sums_per_tap = period * layout.lanes, args.sums_per_input = c.kernel[2] * layout.lanes;
 
   int64_t turns = 0;
-  for (const TapStretch& each : stretches) turns += outgrows_cache(task) ? each.rows * each.pixels : 0;
+  if (is_worth_prefetching(task)) {
+    for (const TapStretch& each : stretches) turns += each.rows * each.pixels;
+  }
   turns *= vectors * args.images * depth.outputs * c.kernel[0] * ceil_div(c.inputs, args.inputs_at_once);
   args.next_src = spread(range_after(task.source, in_box), turns, source);
   args.next_gradient = spread(range_after(whole_gradient, box), turns, gradient);

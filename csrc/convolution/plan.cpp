@@ -66,8 +66,7 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
   if (scheme == Scheme::depthwise && arithmetic == Arithmetic::u8s8_dot)
     return !Orientation(problem).is_transposed_conv &&
            (!has_gaps(c) || problem.weights.format == Format::packed);
-  // With 16 inputs the GEMM's tile is full, and its rows are not pixels, which a small map would leave it
-  // short of.
+  // With 16 inputs the GEMM's tile is full even on a small map, since its rows are inputs.
   if (scheme == Scheme::depthwise && c.inputs == 16 && is_weight_gradient(problem)) return false;
   if (scheme == Scheme::overlap_add) {
     const Correlation fwd = forward_correlation(problem);

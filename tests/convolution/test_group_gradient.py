@@ -5,7 +5,7 @@ import pytest
 
 from support import verify
 from support.problems import PADDING_MODES, Convolution
-from support.sweep import MASKED_ISAS, plans_named
+from support.sweep import MASKED_ISAS, VECTOR_ISAS, plans_named
 
 GEOMETRIES = {
     "3x3": ((9, 11), 3, {"padding": 1}),
@@ -37,7 +37,7 @@ def layer(geometry, groups, inputs, outputs):
 def test_every_job_size(geometry, groups, inputs, outputs):
     problem, sweep = layer(geometry, groups, inputs, outputs), plans_named("depthwise")
     verify.weight_gradients(*problem.backward(), layout="channels_last", sweep=sweep, **problem.options)
-    sweep.assert_ran({"depthwise"}, on=None if inputs == 2 else MASKED_ISAS)
+    sweep.assert_ran({"depthwise"}, on={2: None, 5: MASKED_ISAS}.get(inputs, VECTOR_ISAS))
 
 
 @pytest.mark.parametrize("layout", ["channels_first", "channel_slice", "cropped", "16c"])

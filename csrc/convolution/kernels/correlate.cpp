@@ -1,4 +1,4 @@
-// The weight gradient of groups with few channels. `correlate` keeps the sums of up to 9 taps in registers,
+// The weight gradient of one input at a time. `correlate` keeps the sums of up to 9 taps in registers,
 // and walks the pixels. `correlate_3x3` takes four pixels at a time, whose windows share their loads.
 #include "convolution/kernels/thin_lanes.hpp"
 
@@ -10,12 +10,11 @@ void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_pa
   const Part gradient_part = first_lanes(c.gradient_lanes);
   const int64_t src_step = c.src_step, gradient_step = c.gradient_step;
   Vec<T> sums[Lines];
-  Ints index[Lines] = {};
+  const Ints index = L == ThinLanes::groups ? load(c.index) : Ints{};
   int64_t offsets[Lines], prefetched = 0;
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
     sums[l] = Vec<T>{};
     offsets[l] = lines[l].src;
-    if constexpr (L == ThinLanes::groups) index[l] = load(c.index) + lines[l].shift;
   }
   for (int64_t row = 0; row < c.rows; ++row) {
     const T* src = static_cast<const T*>(c.src) + row * c.src_row;
@@ -28,7 +27,7 @@ void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_pa
       }
       const Vec<T> g = c.gradient_lanes == kLanes<T> ? load(gradient) : load(gradient, gradient_part);
       SW_UNROLL for (int l = 0; l < Lines; ++l) sums[l] =
-          fma(load_source<L>(src + offsets[l], src_part, index[l]), g, sums[l]);
+          fma(load_source<L>(src + offsets[l], src_part, index), g, sums[l]);
     }
   }
   SW_UNROLL for (int l = 0; l < Lines; ++l) {

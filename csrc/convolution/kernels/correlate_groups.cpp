@@ -1,7 +1,7 @@
 // A permute spreads one input of a source pixel over its group's lanes. It then meets the gradient of each
 // output that reads it under some tap, so that several products share the permute.
 //
-//   registers:  sums[4 inputs][5 taps, or 3 with 16 registers], and a gradient for each tap
+//   registers:  sums[up to 4 inputs][up to 5 taps], and a gradient for each tap
 #include "convolution/kernels/correlate_groups.hpp"
 
 #include "simd/simd.hpp"

@@ -71,7 +71,7 @@ struct GemmArgs {
   bool is_lone_row = false;
 };
 
-/// The next address to prefetch, and the bytes that it advances for each word of K.
+/// The next address to prefetch, and the bytes that it advances in each turn of a kernel's loop.
 struct PrefetchCursor {
   const std::byte* next;
   int64_t step;
