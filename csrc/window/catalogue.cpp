@@ -12,6 +12,9 @@ namespace {
 /// channels of a pixel, the taps of a window, and the elements of a plane for `flat`.
 constexpr int64_t kWidestPixel = 48, kMostListedTaps = 256, kLargestFlatPlane = 13000;
 
+/// In taps and in its stride. Past that, `dot` fills its vectors.
+constexpr int64_t kLongestTreeWindow = 32;
+
 bool is_narrow(const Axis& axis, int64_t inner) {
   // Tables count the bytes of a piece in 32 bits.
   const double piece = std::min(real(axis.inputs), real(kLongestPiece) * axis.ratio() + real(axis.extent()));
@@ -34,6 +37,13 @@ bool can_shift(const Axis& axis, int64_t inner) {
 
 bool is_long_box(const Axis& axis, int64_t inner) {
   return has_unit_stride(axis, inner) && axis.unit_stride.kernel > 6 && !axis.is_weighted;
+}
+
+/// Whether whole windows have `taps` neighbouring taps, and lie a constant stride apart. If there were no
+/// more inputs than taps, the windows might be longer.
+bool is_strided_box(const Axis& axis) {
+  return axis.is_box && axis.step == 1 && axis.taps > 1 && axis.inputs > axis.taps &&
+         axis.period.outputs == 1 && axis.period.inputs > 1;
 }
 
 /// A row with its padding, and room for whole groups of vectors.
@@ -284,12 +294,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return axis.is_uniform && !axis.is_weighted && axis.step == 1 && axis.ratio() > 1.5 &&
                   axis.taps * inner <= 16;
          },
-     .applies =
-         [](const Pass& pass) {
-           const int64_t taps = pass.window->taps;
-           if (pass.signature.reads != data_type::f32) return pixels_in_reach(pass) > 0;
-           return pass.inner == 1 && (taps == 2 || taps == 4) && pass.window->period.inputs == taps;
-         },
+     .applies = [](const Pass& pass) { return pixels_in_reach(pass) > 0; },
      .work = strided_work,
      .cost = {.with_masks = {18, 1.3, 0.95, 1}, .without = {30, 1.1, 0.72, 2.5}},
      .prepare = prepare_strided,
@@ -320,9 +325,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .groups_planes = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
-           // A longer window also has three taps if there are no more inputs.
-           return inner == 1 && axis.is_box && axis.taps == 3 && axis.inputs > 3 && axis.step == 1 &&
-                  axis.period.inputs == 2 && axis.period.outputs == 1;
+           return inner == 1 && is_strided_box(axis) && axis.taps == 3 && axis.period.inputs == 2;
          },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, pass.inner); },
      .work = halve_work,
@@ -379,6 +382,24 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .work = ramp_work,
      .cost = {.with_masks = {170, 0.35, 1.6, 13}, .without = {120, 1.5, 3.5, 8}},
      .prepare = prepare_ramp,
+     .scratch_bytes = no_scratch},
+    {.id = KernelId::tree,
+     .name = "tree",
+     .instances = tree_kernels,
+     .lanes = Lanes::along,
+     .fusing = Fusing::optional,
+     .tables = Tables::by_output,
+     .filters_lines = false,
+     .sums_in_order = false,
+     .suits =
+         [](const Axis& axis, int64_t inner) {
+           return inner == 1 && is_strided_box(axis) && is_narrow(axis, inner) &&
+                  std::max(axis.taps, axis.period.inputs) <= kLongestTreeWindow;
+         },
+     .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, pass.inner); },
+     .work = tree_work,
+     .cost = {.with_masks = {}, .without = {15, 0.7, 2, 4}},
+     .prepare = prepare_tree,
      .scratch_bytes = no_scratch},
 });
 

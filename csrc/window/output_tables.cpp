@@ -75,7 +75,6 @@ void prepare_across_rows(const Pass& pass, Piece& piece) {
 }
 
 void prepare_strided(const Pass& pass, Piece& piece) {
-  if (pass.signature.reads == data_type::f32) return;
   const int64_t size = size_of(pass.signature.reads), width = traits(pass.isa).vector_bytes;
   piece.chunks.src_length = piece.inputs.size * pass.inner;
   piece.chunks.tap_stride = pass.window->period.inputs * pass.inner;
@@ -88,6 +87,21 @@ void prepare_strided(const Pass& pass, Piece& piece) {
     const int64_t pick = traits(pass.isa).permutes_shorts ? element : element * size + place;
     picks[byte] = place < size ? static_cast<uint8_t>(pick) : 0x80;
   }
+}
+
+void prepare_tree(const Pass& pass, Piece& piece) {
+  const Axis& axis = *pass.window;
+  piece.chunks.src_length = piece.inputs.size;
+  piece.chunks.taps = axis.taps;
+  piece.chunks.tap_stride = axis.period.inputs;
+  const int64_t start = piece.outputs.begin * axis.period.inputs - axis.padding - piece.inputs.begin;
+  piece.chunk_list = {{static_cast<int32_t>(start), 0, 0}};
+  if (!pass.divides()) return;
+  const int64_t count = std::max(piece.outputs.size, pass.lanes());
+  float* const divisors = resized<float>(piece.lane_divisors, count);
+  std::fill_n(divisors, count, 1);
+  std::ranges::transform(piece.table.divisors, divisors,
+                         [](double each) { return static_cast<float>(each); });
 }
 
 void prepare_samples(const Pass& pass, Piece& piece) {

@@ -16,6 +16,8 @@ void prepare_taps(const Pass& pass, Piece& piece);
 void prepare_across_rows(const Pass& pass, Piece& piece);
 /// `index` gets the shuffle for the first tap, and `chunks.count` the pixels that one load gives.
 void prepare_strided(const Pass& pass, Piece& piece);
+/// Lists one chunk, at the start of the first window. `chunks.tap_stride` gets the stride.
+void prepare_tree(const Pass& pass, Piece& piece);
 /// `index` gets each output's first tap, and `chunks.count` the outputs that need no masks.
 void prepare_samples(const Pass& pass, Piece& piece);
 /// Needs only `outputs`. See `RampSteps`.

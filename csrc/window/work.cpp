@@ -85,6 +85,7 @@ bool is_unrolled(const Pass& pass) {
            (layers == 1 || !s.is_weighted);
   }
   const int64_t most = layers == 1 ? (grows && pass.window->is_weighted ? 4 : 3) : layers == 2 ? 2 : 0;
+  if (s.lanes == data_type::u8) return !has_masks && layers == 1 && taps <= most;
   return (s.reads == data_type::f32 || s.lanes == data_type::u16) && taps <= most;
 }
 
@@ -246,6 +247,9 @@ Work across_work(const Pass& pass) {
   // Without masks, a partial vector of f64 is slow to load and to store, and no specialised loop hides that.
   if (pass.signature.lanes == data_type::f64 && pass.inner < step && !traits(pass.isa).has_masks)
     setting_up += 2;
+  // The same goes for each tap of narrow elements.
+  if (size_of(pass.signature.reads) < 4 && pass.inner < step && !traits(pass.isa).has_masks)
+    setting_up += 2, per_tap += 1;
   // Without masks, a partial vector of byte labels is assembled piecewise for every tap.
   if (pass.signature.labels == data_type::u8 && pass.inner % step != 0 &&
       pass.inner < (loops ? kVectorsAtOnce : 1) * step && !traits(pass.isa).has_masks)
@@ -451,16 +455,23 @@ Work across_rows_work(const Pass& pass) {
 }
 
 Work strided_work(const Pass& pass) {
-  if (pass.signature.reads == data_type::f32) {
-    const double vectors = rows_of(pass) * real(ceil_div(pass.window->outputs, pass.lanes())),
-                 taps = real(pass.window->taps);
-    return {rows_of(pass) / 2, vectors * taps * line_taps(pass), vectors * 2 * taps, vectors};
-  }
   const int64_t pixels = pixels_in_reach(pass) * traits(pass.isa).vector_bytes / shuffle_reach(pass.isa);
   const double vectors = rows_of(pass) * real(ceil_div(pass.window->outputs, pixels));
   const bool unrolls = pass.lines && pass.lines->taps == 2 && pass.window->taps == 2;
   return {rows_of(pass), vectors * line_taps(pass),
           vectors * line_taps(pass) * real(pass.window->taps) * (unrolls ? 1 : 2), vectors};
+}
+
+/// `taps` counts the loads under a mask, in the vectors at a row's ends.
+Work tree_work(const Pass& pass) {
+  const Axis& axis = *pass.window;
+  const int64_t vectors = ceil_div(axis.outputs, pass.lanes()), stride = axis.period.inputs;
+  const int64_t overhang = (std::max(axis.outputs, pass.lanes()) - 1) * stride - axis.padding - axis.inputs +
+                           (stride == 2 ? axis.taps : std::max<int64_t>(axis.taps, 4));
+  const int64_t masked = std::min(vectors, int64_t{axis.padding > 0} + int64_t{overhang > 0});
+  const double loads = rows_of(pass) * line_taps(pass) *
+                       real(stride == 2 ? round_up(axis.taps, 2) : 2 * round_up(axis.taps, 4));
+  return {rows_of(pass), loads * real(vectors), loads * real(masked), rows_of(pass) * real(vectors)};
 }
 
 Work shuffle_work(const Pass& pass) {

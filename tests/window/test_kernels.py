@@ -20,6 +20,7 @@ from support.sweep import (
     PERMUTES,
     SHUFFLES,
     STRIDED_KERNELS,
+    TREE_KERNELS,
     UNIT_STRIDE,
     VECTOR_ISAS,
     Sweep,
@@ -153,17 +154,21 @@ def test_maxima_of_three_taps_at_a_stride_of_2(has_nan, padding):
 
 
 @pytest.mark.parametrize("method", ["max", "avg_exclude_padding", "avg_include_padding"])
-@pytest.mark.parametrize("width", [2, 4])
-def test_windows_of_floats_that_touch(width, method):
-    sweep = Sweep()
+@pytest.mark.parametrize(
+    ("width", "stride"), [(2, 2), (3, 2), (4, 2), (7, 2), (2, 3), (3, 3), (4, 4), (5, 5), (11, 3), (6, 9)]
+)
+def test_strided_windows_of_floats(width, stride, method):
+    sweep, window = Sweep(), {"kernel": width, "stride": stride}
     for outputs in 1, 3, 7, 8, 13, 40:
-        x = noise((1, 3, 9, outputs * width + 1))
-        if method == "max":
-            x[0, 1, 4, outputs] = np.nan
-        pool(sweep, x, method, FIRST, {"kernel": width, "stride": width})
-        pool(sweep, x, method, FIRST, {"kernel": [3, width], "stride": [1, width], "padding": [1, 0]})
-        pool(sweep, x[:, :, 4], method, FIRST, {"kernel": width, "stride": width})
-    sweep.assert_ran(STRIDED_KERNELS, on=["avx2"])
+        x = noise((1, 3, 12, outputs * stride + width))
+        # Loads reach past a window, and must not let this in.
+        x[0, 1, 4, outputs] = np.nan if method == "max" else np.inf
+        pool(sweep, x, method, FIRST, window)
+        pool(
+            sweep, x, method, FIRST, {"kernel": [3, width], "stride": [1, stride], "padding": [1, width // 2]}
+        )
+        pool(sweep, x[:, :, 4], method, FIRST, {**window, "padding": [(width - 1, 0)], "ceil_mode": True})
+    sweep.assert_ran(TREE_KERNELS, on=["avx2"])
 
 
 @pytest.mark.parametrize("dtype", ["f32", "f64", "bf16", "u8"])

@@ -59,25 +59,45 @@ template <class R>
 inline constexpr bool kMayStream = kIsa.specialises && std::is_same_v<typename R::State, Floats> &&
                                    std::is_same_v<typename R::Target, float*>;
 
-/// Zeroes outputs that have no taps, as most do in the gradient of a strong shrinking.
-template <class R>
-SW_INLINE void clear_row(typename R::Target dst, int64_t length, const Prefetch& how) {
-  if constexpr (kMayStream<R>) {
-    for (; how.streams && length > 0; length -= R::kStep, dst += R::kStep) stream(dst, Floats{});
-  }
+/// Zeroes `runs` stretches that start `pitch` bytes apart.
+[[gnu::noinline, maybe_unused]] void clear_bytes(uint8_t* to, int64_t bytes, int64_t runs, int64_t pitch,
+                                                 int64_t ahead, [[maybe_unused]] bool streams) {
+  for (; runs > 0; --runs, to += pitch) {
 #if defined(__AVX2__)
-  // A string instruction does not read the lines that it fills, which pays for a result beyond the cache.
-  // Calling `memset` would spill the vectors.
-  if (int64_t bytes = length * int64_t{sizeof *dst}; how.dst != 0 && bytes >= 32 << 10) {
-    asm volatile("rep stosb" : "+D"(dst), "+c"(bytes) : "a"(0) : "memory");
-    return;
-  }
+    if (streams) {
+      for (int64_t i = 0; i < bytes; i += kBytes) stream(reinterpret_cast<float*>(to + i), Floats{});
+      continue;
+    }
+    // A string instruction does not read the lines that it fills, which pays for a result beyond the cache.
+    if (int64_t left = bytes; ahead != 0 && bytes >= 32 << 10) {
+      uint8_t* at = to;
+      asm volatile("rep stosb" : "+D"(at), "+c"(left) : "a"(0) : "memory");
+      continue;
+    }
 #endif
-  const int64_t ahead = how.dst;
-  for_each_vector<kBytes>(length * static_cast<int64_t>(sizeof *dst), [&](int64_t i, auto part) SW_LAMBDA {
-    if (ahead != 0) prefetch(reinterpret_cast<uint8_t*>(dst) + i + ahead);
-    store(reinterpret_cast<uint8_t*>(dst) + i, Vec<uint8_t>{}, part);
-  });
+    int64_t i = 0;
+    const auto clear_line = [&]() SW_LAMBDA {
+      SW_UNROLL for (int v = 0; v < 64; v += kBytes) store(to + i + v, Vec<uint8_t>{});
+      i = opaque(i + 64);
+    };
+    while (ahead != 0 && i + 64 <= bytes) prefetch(to + i + ahead), clear_line();
+    while (i + 128 <= bytes) clear_line(), clear_line();
+    for (; i + kBytes <= bytes; i += kBytes) store(to + i, in_register(Vec<uint8_t>{}));
+    if (i == bytes) continue;
+    if (ahead != 0) prefetch(to + i + ahead);
+    i = start_of_last(i, bytes, kBytes);
+    store(to + i, Vec<uint8_t>{}, first_lanes(static_cast<int>(bytes - i)));
+  }
+}
+
+/// Zeroes outputs that have no taps, as most do in the gradient of a strong shrinking: `length` elements, in
+/// each of `runs` places that lie `stride` apart.
+template <class R>
+SW_INLINE void clear_row(typename R::Target dst, int64_t length, const Prefetch& how, int64_t runs = 1,
+                         int64_t stride = 0) {
+  constexpr int64_t kSize = sizeof *dst;
+  clear_bytes(reinterpret_cast<uint8_t*>(dst), length * kSize, runs, stride * kSize, how.dst,
+              kMayStream<R> && how.streams);
 }
 
 /// Copies the row that lies `stride` before.

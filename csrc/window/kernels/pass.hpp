@@ -187,6 +187,7 @@ enum class KernelId {
   halve = 17,
   sample = 18,
   ramp = 19,
+  tree = 20,
 };
 
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
@@ -246,6 +247,7 @@ SW_DECLARE_KERNELS(KernelFinder, gather_kernels)
 SW_DECLARE_KERNELS(KernelFinder, halve_kernels)
 SW_DECLARE_KERNELS(KernelFinder, sample_kernels)
 SW_DECLARE_KERNELS(KernelFinder, ramp_kernels)
+SW_DECLARE_KERNELS(KernelFinder, tree_kernels)
 
 /// Past `kMostStreams` taps, or `kMostCrowdedRows` in the same cache sets, `rows` takes them in blocks of
 /// `kRowsInBlock` or twice that, and keeps `kPartialSumBytes` of partial sums in scratch.

@@ -165,7 +165,7 @@ template <class R, int Vectors, int Count, int Width>
         int64_t length = row_length(args.chunks), rows = 1;
         while (length == args.lines.dst_stride && y + rows < end_row && args.lines.count[y + rows] == 0)
           ++rows;
-        for (int p = 0; p < Count; ++p) clear_row<R>(target(p), rows * length, args.prefetch);
+        clear_row<R>(target(0), rows * length, args.prefetch, Count, groups.apart * args.planes.dst_stride);
         y += rows - 1;
         continue;
       }

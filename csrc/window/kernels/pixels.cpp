@@ -20,6 +20,8 @@ constexpr int64_t kStretchBytes = 16 << 10;
 /// In elements. Narrow vectors would store a pixel from this width on in many parts, which is slow where
 /// memory sets the pace.
 constexpr int64_t kPixelInManyParts = 160;
+/// In elements. A row of such pixels is quicker to make again than to copy.
+constexpr int64_t kPixelMadeAgain = 128;
 
 template <class R>
 SW_INLINE auto line_weight(const PassArgs& args, int64_t y, int64_t layer, int64_t line) {
@@ -97,8 +99,8 @@ SW_INLINE int64_t clear_pixels(const PassArgs& args, typename R::Target row, int
                                                        : taps.outputs;
   int64_t end = x + 1;
   while (end < limit && taps.count[end] == 0) ++end;
-  for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += period)
-    clear_row<R>(row + o * taps.dst_stride, (end - x) * args.length, args.prefetch);
+  clear_row<R>(row + x * taps.dst_stride, (end - x) * args.length, args.prefetch, repeats_of(taps, x),
+               period * taps.dst_stride);
   return end - 1;
 }
 
@@ -320,6 +322,19 @@ SW_INLINE bool pairs_planes(const PassArgs& args) {
          args.division.plane_step == 0 && !has_long_run(args.taps, args.length);
 }
 
+/// Whether row y equals the one before it, and is quicker to copy than to make from narrow vectors.
+template <class R>
+SW_INLINE bool repeats_row(const PassArgs& args, int64_t y) {
+  const Taps& lines = args.lines;
+  if (y == 0 || lines.most != 1 || *args.layers.count != 1 || end_of_run(lines, y - 1, y + 1) == y ||
+      args.prefetch.streams || args.taps.dst_stride != args.length || args.length >= kPixelMadeAgain)
+    return false;
+  if constexpr (R::kOneTap)
+    return true;
+  else
+    return R::weight(lines, lines.weights_at[y])[0] == R::weight(lines, lines.weights_at[y - 1])[0];
+}
+
 template <class R>
 void pixels(const PassArgs& args) {
   const int64_t step = pairs_planes<R>(args) ? 2 : 1;
@@ -337,11 +352,18 @@ void pixels(const PassArgs& args) {
     for (int64_t y = 0; y < args.lines.outputs; ++y) {
       const int64_t lines = args.lines.count[y], width = args.taps.most;
       if (R::kMayBeEmpty && lines == 0 && args.taps.dst_stride == args.length) {
-        for (int64_t p = plane; p <= plane + int64_t{planes.is_pair}; ++p) {
-          clear_row<R>(target_of<R>(args, p) + y * args.lines.dst_stride, args.taps.outputs * args.length,
-                       args.prefetch);
-        }
+        clear_row<R>(target_of<R>(args, plane) + y * args.lines.dst_stride, args.taps.outputs * args.length,
+                     args.prefetch, planes.is_pair ? 2 : 1, args.planes.dst_stride);
         continue;
+      }
+      if constexpr (kRepeatsTaps<R> && kIsa.specialises && !kIsa.has_masks) {
+        if (repeats_row<R>(args, y)) {
+          for (int64_t p = plane; p <= plane + int64_t{planes.is_pair}; ++p) {
+            repeat_row(target_of<R>(args, p) + y * args.lines.dst_stride, args.lines.dst_stride,
+                       args.taps.outputs * args.length);
+          }
+          continue;
+        }
       }
       if (!R::kOneTap && *args.layers.count != 1) {
         if (const auto square = lines == width ? find_layered<R>(*args.layers.count, width) : nullptr)

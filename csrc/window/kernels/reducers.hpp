@@ -170,7 +170,9 @@ template <class In, class T, class Out>
 struct Max : Reducer<In, T, Out> {
   using Reducer<In, T, Out>::Reducer;
   using V = Vec<T>;
-  static constexpr int kMostUnrolled = 0;
+  /// In narrow vectors of bytes, the loop would take longer than its loads.
+  static constexpr int kFewestUnrolled = std::is_same_v<T, uint8_t> ? 2 : 1,
+                       kMostUnrolled = min(unrolled_if(std::is_same_v<T, uint8_t> && !kIsa.has_masks), 3);
 
   SW_INLINE static void write(Out* to, V best, auto part) {
     // The largest of some bf16 numbers needs no rounding.

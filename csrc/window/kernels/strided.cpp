@@ -1,10 +1,8 @@
-// Small unweighted windows at a constant stride, above all halving. All outputs share one shuffle index, so
-// there is no table to load, and integers stay in integer lanes. One vector of outputs is accumulated at a
-// time.
+// Small unweighted windows on bytes or shorts at a constant stride, above all halving. All outputs share one
+// shuffle index, so there is no table to load. One vector of outputs is accumulated at a time.
 //
-// For bytes or shorts, a register holds a stretch of a source row, and each tap is a shuffle of it that also
-// widens. Where shuffles stay within 16-byte quarters, each quarter is loaded on its own. For planes of f32
-// whose windows are adjacent, the even lanes of two vectors are merged with their odd ones, once or twice.
+// A register holds a stretch of a source row, and each tap is a shuffle of it that also widens. Where
+// shuffles stay within 16-byte quarters, each quarter is loaded on its own.
 #include "window/kernels/along.hpp"
 
 namespace stridewise::impl::window {
@@ -118,75 +116,9 @@ void strided(const PassArgs& args) {
   (is_halving ? strided_rows<T, IsMean, true> : strided_rows<T, IsMean, false>)(args);
 }
 
-/// Each quarter gets two results from that of `a`, and then two from that of `b`.
-template <class R>
-SW_INLINE Floats merge_neighbours(Floats a, Floats b) {
-  constexpr auto kEven = [](int l) { return l / 4 * 4 + l % 2 * 2 + l / 2 % 2 * kLanes<float>; };
-  return R::merge(shuffle(a, b, kEven), shuffle(a, b, [](int l) { return decltype(kEven){}(l) + 1; }));
-}
-
-/// Windows of `Width` taps at that stride.
-template <class R, int Width>
-[[gnu::noinline]] void touching_rows(const PassArgs& given) {
-  const PassArgs args = given;
-  const Taps& lines = args.lines;
-  const R reducer(args);
-  const int64_t outputs = args.taps.outputs;
-  const Floats divisor =
-      splat(R::kDivides && args.division.applies ? static_cast<float>(args.taps.divisors[0]) : 1);
-  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
-    for (int64_t y = 0; y < lines.outputs; ++y) {
-      const AlongWriter<R, 1> write(args, plane, 0, y);
-      const float* const row = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
-      const int64_t line_count = lines.count[y];
-      const auto reduce = [&](int64_t x, auto stored, auto&& part_of) SW_LAMBDA {
-        Floats columns[Width];
-        SW_UNROLL for (Floats& column : columns) column = R::identity();
-        const float* line = row + x * Width;
-        for (int64_t l = 0; l < line_count; ++l, line += lines.tap_stride) {
-          SW_UNROLL for (int v = 0; v < Width; ++v) columns[v] =
-              R::merge(columns[v], load(line + v * R::kStep, part_of(v)));
-          if (args.prefetch.src != 0) prefetch_past<Width * R::kStep>(line, args.prefetch.src);
-        }
-        Floats mixed = merge_neighbours<R>(columns[0], columns[1]);
-        if constexpr (Width == 4)
-          mixed = merge_neighbours<R>(mixed, merge_neighbours<R>(columns[2], columns[3]));
-        // Output l came from vector l / kEach, whose results lie in all the quarters.
-        static constexpr int kEach = R::kStep / Width, kInQuarter = 4 / Width;
-        Floats results[] = {shuffle(mixed, mixed, [](int l) {
-          return l % kEach / kInQuarter * 4 + l / kEach * kInQuarter + l % kInQuarter;
-        })};
-        write(reducer, results, x, stored, [&]() SW_LAMBDA { return divisor; });
-      };
-      if (outputs < R::kStep) {
-        reduce(0, lanes_of<float>(outputs),
-               [&](int v) SW_LAMBDA { return lanes_of<float>(outputs * Width - v * R::kStep); });
-        continue;
-      }
-      for (int64_t x = 0; x < outputs; x += R::kStep)
-        reduce(min(x, outputs - R::kStep), first_lanes(R::kStep), [](int) SW_LAMBDA { return Whole{}; });
-    }
-  }
-}
-
-template <class R>
-void touching(const PassArgs& args) {
-  (args.taps.most == 2 ? touching_rows<R, 2> : touching_rows<R, 4>)(args);
-}
-
 template <bool Exists = kIsa.specialises>
 KernelFunction find(const Signature& s) {
   if (s.reads != s.writes) return nullptr;
-  // With two-vector permutes, `permute2` does f32 just as well.
-  if constexpr (Exists && !kIsa.permutes_two_vectors) {
-    if (s.reads == data_type::f32 && s.lanes == s.reads) {
-      constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return touching<R>; };
-      if (s.reduction == Reduction::max) return float_max<kInstance>();
-      return s.reduction == Reduction::sum && !s.is_weighted
-                 ? kInstance(With<Sum<float, float, float, false>>{})
-                 : nullptr;
-    }
-  }
   return among<uint8_t, uint16_t, int16_t>(s.reads, [&]<class T>(T) -> KernelFunction {
     if constexpr (Exists && sizeof(T) >= kPicked) {
       if (s.reduction == Reduction::max) return strided<T, false>;
