@@ -122,7 +122,9 @@ class WorkCounter {
         const bool transposes =
             plan_.scheme == Scheme::planar && c_.groups > 1 && order_of(problem_.src) == Order::channels_last;
         const double caution = transposes && c_.taps() > 25 ? 1.3 : 1;
-        return add(kThin, plan_.rolls ? Work{0, 0, 0, caution * cycles} : Work{0, 0, cycles});
+        // The price of sliding was fitted to planes, whose rows are shorter.
+        const double share = plan_.scheme == Scheme::interleaved && !traits(plan_.isa).has_masks ? 0.6 : 1;
+        return add(kThin, plan_.rolls ? Work{0, 0, 0, caution * cycles} : Work{0, 0, share * cycles});
       }
       case Scheme::four_points:
       case Scheme::six_points:
@@ -357,7 +359,8 @@ class WorkCounter {
     if (plan_.rolls) {
       // A job holds only a few long rows, so a tall kernel spends much of its time on starting.
       // Vectors narrower than a cache line also fetch each line more than once.
-      const bool revisits = traits(plan_.isa).vector_bytes < 64 && c_.out[2] >= 1024;
+      const int64_t row = c_.out[2] * (plan_.scheme == Scheme::interleaved ? c_.groups : 1);
+      const bool revisits = traits(plan_.isa).vector_bytes < 64 && row >= 768;
       const double per_tap = axis != 1 ? 0.9 : revisits ? 4.5 : taps > 5 && c_.out[2] >= 128 ? 1.8 : 0.9;
       // Along the width, rows go in pairs, and unless they are dilated often in fours.
       double start = (kCall + lines * taps) / (axis != 2 ? 1 : c_.step[1] > 1 ? 2.3 : 3);
@@ -432,7 +435,9 @@ class WorkCounter {
         has_bytes &&
         (c_.stride[2] > 1 ? c_.groups >= 256
                           : c_.groups >= 128 && (in_vectors_ + out_vectors_) * real(lanes_) > 3e6);
-    return (has_masks ? 0 : sets * (has_bytes ? 100 : 55)) +
+    // Without masks, a stride leaves too few products to hide loads that are not aligned.
+    const bool straddles = !has_masks && !has_bytes && c_.stride[2] > 1 && c_.groups % lanes_ != 0;
+    return (has_masks ? 0 : sets * (has_bytes ? 100 : 55)) + (straddles ? 0.8 * cycles : 0) +
            (loses_lines ? cycles * (has_masks ? 0.25 : 0.65) : 0);
   }
 

@@ -16,7 +16,7 @@ bool can_scatter(const Problem& problem);
 /// `taps` counts the gradients that are added, and `stores` the vectors of zeros written first.
 Work scatter_work(const Problem& problem, Isa isa);
 
-inline constexpr Costs kScatterCost{{0, 0, 2.4, 2.6}, {0, 0, 4, 1.7}};
+inline constexpr Costs kScatterCost{{0, 0, 2.4, 2.6}, {0, 0, 3.1, 1.9}};
 
 std::unique_ptr<Operation> make_scatter(const Problem& problem, const Plan& plan);
 

@@ -91,7 +91,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
-     .cost = {.with_masks = {13, 0.29, 0.08, 1.2}, .without = {14, 0.28, 0.12, 1.2}},
+     .cost = {.with_masks = {13, 0.29, 0.08, 1.2}, .without = {14, 0.38, 0.1, 1.2}},
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass&, const Piece& piece) {
@@ -108,7 +108,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
-     .cost = {.with_masks = {10.8, 0.38, 0.18, 1.2}, .without = {9.5, 0.48, 0.18, 2.2}},
+     .cost = {.with_masks = {10.8, 0.38, 0.18, 1.2}, .without = {10, 0.58, 0.2, 1.3}},
      .prepare = prepare_taps,
      .scratch_bytes = no_scratch},
     {.id = KernelId::van_herk,
@@ -122,7 +122,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
                  int64_t) { return axis.is_box && axis.step == 1 && real(axis.taps) > 2 * axis.ratio() + 2; },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
      .work = van_herk_work,
-     .cost = {.with_masks = {9.5, 0.2, 0.09, 2}, .without = {6.5, 0.41, 0.094, 2.3}},
+     .cost = {.with_masks = {9.5, 0.2, 0.09, 2}, .without = {4.3, 0.29, 0.09, 1.7}},
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass& pass, const Piece&) {
@@ -139,7 +139,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = can_permute,
      .applies = fits_permute,
      .work = permute_work,
-     .cost = {.with_masks = {1.8, 1.8, 0.49, 1}, .without = {1.8, 1.1, 0.7, 1.6}},
+     .cost = {.with_masks = {1.8, 1.8, 0.49, 1}, .without = {1, 0.78, 0.9, 1.6}},
      .prepare = prepare_permutes,
      .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::permute2,
@@ -152,7 +152,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = can_permute,
      .applies = fits_permute,
      .work = permute_work,
-     .cost = {.with_masks = {1.2, 1.1, 0.65, 3.3}, .without = {1, 0.7, 0.9, 2.5}},
+     .cost = {.with_masks = {1.2, 1.1, 0.65, 3.3}, .without = {1.1, 0.57, 0.97, 2.3}},
      .prepare = prepare_permutes,
      .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::shift,
@@ -165,7 +165,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = can_shift,
      .applies = any_pass,
      .work = shift_work,
-     .cost = {.with_masks = {1.7, 0.57, 0.44, 3.7}, .without = {1.3, 0.45, 0.39, 4.7}},
+     .cost = {.with_masks = {1.7, 0.57, 0.44, 3.7}, .without = {1.4, 0.48, 0.41, 4.9}},
      .prepare = prepare_shifts,
      .scratch_bytes = no_scratch},
     {.id = KernelId::flat,
@@ -179,7 +179,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
                  int64_t inner) { return can_shift(axis, inner) && axis.inputs == axis.outputs; },
      .applies = fits_flat,
      .work = flat_work,
-     .cost = {.with_masks = {0.83, 0.67, 0.21, 1.9}, .without = {1.2, 1.2, 0.58, 2.2}},
+     .cost = {.with_masks = {0.83, 0.67, 0.21, 1.9}, .without = {1.1, 1.2, 0.58, 2}},
      .prepare = prepare_flat,
      .scratch_bytes = no_scratch},
     {.id = KernelId::ladder,
@@ -192,7 +192,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = is_long_box,
      .applies = any_pass,
      .work = ladder_work,
-     .cost = {.with_masks = {20, 1.3, 0.2, 1}, .without = {20, 1.6, 0.21, 1.1}},
+     .cost = {.with_masks = {20, 1.3, 0.2, 1}, .without = {21, 1.6, 0.21, 1.1}},
      .prepare = prepare_ladder,
      .scratch_bytes = [](const Pass& pass, const Piece& piece) { return 2 * padded_bytes(pass, piece); }},
     {.id = KernelId::dot,
@@ -207,7 +207,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
                  int64_t inner) { return axis.step == 1 && axis.taps * inner >= 6 && axis.ratio() > 2; },
      .applies = [](const Pass& pass) { return 2 * pass.inner <= pass.lanes(); },
      .work = dot_work,
-     .cost = {.with_masks = {1.6, 0.3, 0.4, 8}, .without = {1.6, 0.32, 0.4, 5.2}},
+     .cost = {.with_masks = {1.6, 0.3, 0.4, 8}, .without = {3.5, 0.32, 0.39, 5}},
      .prepare = prepare_dot,
      .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::across_rows,
@@ -220,7 +220,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = [](const Axis& axis, int64_t inner) { return axis.is_weighted && inner <= 4; },
      .applies = any_pass,
      .work = across_rows_work,
-     .cost = {.with_masks = {2.3, 5.2, 0.33, 7.8}, .without = {4.3, 1.4, 0.23, 3.6}},
+     .cost = {.with_masks = {2.3, 5.2, 0.33, 7.8}, .without = {4.1, 1.3, 0.19, 4.5}},
      .prepare = prepare_across_rows,
      .scratch_bytes =
          [](const Pass& pass, const Piece& piece) {
@@ -246,7 +246,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return suits && pass.inner * pass.window->taps < pass.lanes();
          },
      .work = shuffle_work,
-     .cost = {.with_masks = {20, 2.5, 1.8, 2}, .without = {17, 1.2, 2.1, 1.4}},
+     .cost = {.with_masks = {20, 2.5, 1.8, 2}, .without = {18, 1.3, 2.8, 1.4}},
      .prepare = prepare_shuffles,
      .scratch_bytes = no_scratch},
     {.id = KernelId::spread,
@@ -264,7 +264,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return pass.inner == 1 && (pass.lines->is_stride2_gradient || pass.lines->is_identity);
          },
      .work = spread_work,
-     .cost = {.with_masks = {2.6, 0.5, 0.55, 1.5}, .without = {2.8, 0.5, 0.55, 1.4}},
+     .cost = {.with_masks = {2.6, 0.5, 0.55, 1.5}, .without = {3.5, 0.51, 0.61, 1.5}},
      .prepare = prepare_spread,
      .scratch_bytes = no_scratch},
     {.id = KernelId::scan,
@@ -296,7 +296,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
          },
      .applies = [](const Pass& pass) { return pixels_in_reach(pass) > 0; },
      .work = strided_work,
-     .cost = {.with_masks = {18, 1.3, 0.95, 1}, .without = {30, 1.1, 0.72, 2.5}},
+     .cost = {.with_masks = {18, 1.3, 0.95, 1}, .without = {28, 1.1, 0.89, 2.4}},
      .prepare = prepare_strided,
      .scratch_bytes = no_scratch},
     {.id = KernelId::gather,
@@ -311,7 +311,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .applies =
          [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1) && interpolates(*pass.lines); },
      .work = gather_work,
-     .cost = {.with_masks = {7.8, 11, 2, 3.4}, .without = {8, 7, 1.8, 1.8}},
+     .cost = {.with_masks = {7.8, 11, 2, 3.4}, .without = {7.9, 6.2, 1.7, 3.2}},
      .prepare = prepare_weights,
      .scratch_bytes = [](const Pass& pass,
                          const Piece& piece) { return (piece.outputs.size + 2 * pass.lanes()) * 52; }},
@@ -356,7 +356,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return !pass.divides() && lines <= kMostUnrolledTaps && lines * pass.window->taps > 1;
          },
      .work = sample_work,
-     .cost = {.with_masks = {45, 1.12, 1, 7.4}, .without = {38, 1.35, 2, 2.65}},
+     .cost = {.with_masks = {45, 1.12, 1, 7.4}, .without = {36, 1.2, 1.3, 3}},
      .prepare = prepare_samples,
      .scratch_bytes =
          [](const Pass& pass, const Piece& piece) {
@@ -380,7 +380,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
          },
      .applies = [](const Pass& pass) { return pass.inner <= pass.lanes(); },
      .work = ramp_work,
-     .cost = {.with_masks = {170, 0.35, 1.6, 13}, .without = {120, 1.5, 3.5, 8}},
+     .cost = {.with_masks = {170, 0.35, 1.6, 13}, .without = {120, 1.6, 3.9, 12}},
      .prepare = prepare_ramp,
      .scratch_bytes = no_scratch},
     {.id = KernelId::tree,
@@ -398,16 +398,16 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
          },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, pass.inner); },
      .work = tree_work,
-     .cost = {.with_masks = {}, .without = {15, 0.7, 2, 4}},
+     .cost = {.with_masks = {}, .without = {13, 1.1, 2.8, 3.9}},
      .prepare = prepare_tree,
      .scratch_bytes = no_scratch},
 });
 
 }  // namespace
 
-constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.5, 2.6, 5.4, 0}};
-constinit const Costs kPickCost{{8, 5, 2.3, 0}, {7.6, 7.1, 2.9, 0}};
-constinit const Costs kMemoryCost{{165, 0.026, 0.04, 1.2}, {130, 0.02, 0.029, 1.2}};
+constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.5, 2.3, 4, 0}};
+constinit const Costs kPickCost{{8, 5, 2.3, 0}, {7.3, 7.9, 2.3, 0}};
+constinit const Costs kMemoryCost{{165, 0.026, 0.04, 1.2}, {130, 0.034, 0.02, 0.8}};
 
 std::span<const CatalogueEntry> catalogue() { return kCatalogue; }
 

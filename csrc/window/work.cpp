@@ -247,13 +247,13 @@ Work across_work(const Pass& pass) {
   // Without masks, a partial vector of f64 is slow to load and to store, and no specialised loop hides that.
   if (pass.signature.lanes == data_type::f64 && pass.inner < step && !traits(pass.isa).has_masks)
     setting_up += 2;
-  // The same goes for each tap of narrow elements.
-  if (size_of(pass.signature.reads) < 4 && pass.inner < step && !traits(pass.isa).has_masks)
-    setting_up += 2, per_tap += 1;
-  // Without masks, a partial vector of byte labels is assembled piecewise for every tap.
-  if (pass.signature.labels == data_type::u8 && pass.inner % step != 0 &&
-      pass.inner < (loops ? kVectorsAtOnce : 1) * step && !traits(pass.isa).has_masks)
-    per_tap += 2;
+  // Without masks, a partial vector of narrow elements or of byte labels is assembled piecewise for every
+  // tap.
+  if (pass.inner % step != 0 && pass.inner < (loops ? kVectorsAtOnce : 1) * step &&
+      !traits(pass.isa).has_masks) {
+    if (pass.signature.labels == data_type::u8) per_tap += 2;
+    if (size_of(pass.signature.reads) < 4) setting_up += 2, per_tap += 1;
+  }
   // Narrow vectors make many groups, and those after a position's first have little to set up.
   const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
   const double visits = streams ? 1 + (groups - 1) / 3 : groups;
@@ -279,9 +279,14 @@ Work van_herk_work(const Pass& pass) {
   Work work = across_work(pass);
   if (real(volume(pass.in)) * size_of(pass.signature.reads) > kLargestNearSource) work.loads *= 5;
   // Along the width it is mostly the last pass, and then stores in that order to a result beyond the cache.
-  if (pass.axis == kWidth && traits(pass.isa).has_masks &&
-      real(volume(pass.out)) * size_of(pass.signature.writes) > 8 * kLargestNearSource)
+  if (pass.axis == kWidth && real(volume(pass.out)) * size_of(pass.signature.writes) > 8 * kLargestNearSource)
     work.stores *= 6;
+  if (traits(pass.isa).has_masks) return work;
+  // It has no loop of its own for narrow pixels, and each walk starts with a window of its own.
+  const double walks = rows_of(pass) * real(ceil_div(pass.inner, kVectorsAtOnce * pass.lanes()));
+  const bool has_part = pass.inner % pass.lanes() != 0 && pass.inner < kVectorsAtOnce * pass.lanes();
+  work.visits = std::max(work.visits, walks * real(pass.window->outputs) * (has_part ? 3 : 1.75)) +
+                2 * walks * real(pass.window->taps);
   return work;
 }
 

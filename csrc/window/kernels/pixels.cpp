@@ -308,6 +308,10 @@ SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
   const bool only_doubles = taps.most == 1 && has_period && taps.regular.period <= 2;
   if (!kIsa.has_masks && args.length >= kPixelInManyParts && (args.prefetch.may_stream || only_doubles))
     return false;
+  // Vectors that whole groups leave over would stream half a cache line at a time.
+  if (!kIsa.has_masks && args.prefetch.may_stream && args.length > kVectorsAtOnce * R::kStep &&
+      args.length % (kVectorsAtOnce * R::kStep) != 0)
+    return false;
   // A copy of a lone row has only loads to save, which repays leaving address order if each is used often.
   const int64_t uses = R::kOneTap && !is_narrow && args.lines.outputs == 1 ? 2 : 1;
   return taps.outputs > uses * (taps.first[taps.outputs - 1] - taps.first[0]) + taps.most + 2;
