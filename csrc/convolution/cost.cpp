@@ -122,8 +122,13 @@ class WorkCounter {
         const bool transposes =
             plan_.scheme == Scheme::planar && c_.groups > 1 && order_of(problem_.src) == Order::channels_last;
         const double caution = transposes && c_.taps() > 25 ? 1.3 : 1;
-        // The price of sliding was fitted to planes, whose rows are shorter.
-        const double share = plan_.scheme == Scheme::interleaved && !traits(plan_.isa).has_masks ? 0.6 : 1;
+        // The price of sliding is that of channels-first planes. Without masks, the longer rows of whole
+        // pixels are cheaper, and planes of channels that would fill vectors are dearer.
+        const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
+        const double share = traits(plan_.isa).has_masks           ? 1
+                             : plan_.scheme == Scheme::interleaved ? 0.6
+                             : fills_vectors                       ? 1.6
+                                                                   : 1;
         return add(kThin, plan_.rolls ? Work{0, 0, 0, caution * cycles} : Work{0, 0, share * cycles});
       }
       case Scheme::four_points:
@@ -437,7 +442,7 @@ class WorkCounter {
                           : c_.groups >= 128 && (in_vectors_ + out_vectors_) * real(lanes_) > 3e6);
     // Without masks, a stride leaves too few products to hide loads that are not aligned.
     const bool straddles = !has_masks && !has_bytes && c_.stride[2] > 1 && c_.groups % lanes_ != 0;
-    return (has_masks ? 0 : sets * (has_bytes ? 100 : 55)) + (straddles ? 0.8 * cycles : 0) +
+    return (has_masks ? 0 : sets * (has_bytes ? 100 : 55)) + (straddles ? 1.6 * cycles : 0) +
            (loses_lines ? cycles * (has_masks ? 0.25 : 0.65) : 0);
   }
 

@@ -405,8 +405,8 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
 
 }  // namespace
 
-constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.5, 2.3, 4, 0}};
-constinit const Costs kPickCost{{8, 5, 2.3, 0}, {7.3, 7.9, 2.3, 0}};
+constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.4, 2.7, 4.1, 0}};
+constinit const Costs kPickCost{{8, 5, 2.3, 0}, {6.8, 12, 1.7, 0}};
 constinit const Costs kMemoryCost{{165, 0.026, 0.04, 1.2}, {130, 0.034, 0.02, 0.8}};
 
 std::span<const CatalogueEntry> catalogue() { return kCatalogue; }

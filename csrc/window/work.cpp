@@ -39,10 +39,9 @@ double instructions_per_tap(const Pass& pass) {
                                                                                                     : 0.8;
     case Reduction::argmax: return 4;
     case Reduction::argmax_gradient:
-      return pass.signature.labels == data_type::u8 && pass.signature.lanes == data_type::f32 &&
-                     pass.kernel->id == KernelId::pixels && traits(pass.isa).has_masks
-                 ? 1.5
-                 : 3;
+      if (pass.kernel->id != KernelId::pixels) return 3;
+      if (!traits(pass.isa).has_masks) return 8;
+      return pass.signature.labels == data_type::u8 && pass.signature.lanes == data_type::f32 ? 1.5 : 3;
     case Reduction::copy: return 0.3;
     default:
       return pass.signature.digits *
@@ -116,8 +115,10 @@ bool slides_lightly(const Pass& pass) {
 
 /// The share of its rows that a kernel along them makes. Where it grows by copies, it repeats the others.
 double share_not_repeated(const Pass& pass) {
-  return pass.lines && pass.signature.reduction == Reduction::copy ? std::min(pass.lines->ratio() + 0.25, 1.0)
-                                                                   : 1;
+  const bool repeats = pass.signature.reduction == Reduction::copy ||
+                       (pass.lines && pass.lines->taps == 1 && pass.signature.is_weighted &&
+                        !traits(pass.isa).permutes_two_vectors);
+  return pass.lines && repeats ? std::min(pass.lines->ratio() + 0.25, 1.0) : 1;
 }
 
 /// Whether narrow pixels are stored a phase at a time, too far apart for the hardware to fetch their lines

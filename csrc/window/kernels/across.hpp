@@ -205,8 +205,14 @@ SW_INLINE void with_vector_groups(int64_t length, bool has_run, const Planes* pa
       [&](int64_t outputs, auto&& visit) SW_LAMBDA {
         int64_t i = 0;
         const int64_t end = outputs * length;
-        for (; i <= end - Group * R::kStep; i += Group * R::kStep) visit(i, kConstant<Group>, Whole{});
-        if (i == end) return;
+        // Without masks, what is left over goes a vector at a time. Rather than three or more, a last group
+        // overlaps the one before.
+        const int64_t last = end - Group * R::kStep;
+        const bool overlaps = !kIsa.has_masks && Group > 2 && !R::kFixedPoint && last >= 0;
+        for (const int64_t limit = overlaps ? end - 2 * R::kStep - 1 : last; i <= limit;
+             i += Group * R::kStep)
+          visit(overlaps ? min(i, last) : i, kConstant<Group>, Whole{});
+        if (i >= end) return;
         if constexpr (kIsa.has_masks && R::kMostUnrolled > 0 && std::is_same_v<typename R::State, Floats>) {
           return with_constant<Group>((end - i + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
             visit(i, vectors, first_lanes(static_cast<int>(end - i) - (vectors - 1) * R::kStep));

@@ -122,6 +122,13 @@ SW_INLINE int64_t end_of_run(const Taps& taps, int64_t o, int64_t end) {
   return next;
 }
 
+/// Whether output o has the one tap of the output before it, with the same weight.
+template <class R>
+SW_INLINE bool repeats_last(const Taps& taps, int64_t o) {
+  if (taps.most != 1 || end_of_run(taps, o - 1, o + 1) == o) return false;
+  return R::kOneTap || R::weight(taps, taps.weights_at[o])[0] == R::weight(taps, taps.weights_at[o - 1])[0];
+}
+
 /// Calls unrolled(count) with a constant expression if the count is Fewest to Most, and else looped().
 template <int Fewest, int Most>
 SW_INLINE void unrolled_or_looped(int64_t count, auto&& unrolled, auto&& looped) {

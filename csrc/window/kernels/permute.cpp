@@ -169,13 +169,16 @@ template <class R, int Vectors, int Count, int Width>
         y += rows - 1;
         continue;
       }
-      if constexpr (R::kOneTap && (Count == 1 || !kIsa.permutes_two_vectors)) {
-        if (y > first_row && args.lines.first[y] == args.lines.first[y - 1]) {
+      if constexpr (kIsa.permutes_two_vectors ? R::kOneTap && Count == 1
+                                              : kRepeatsTaps<R> && !R::kFixedPoint) {
+        if (y > first_row && repeats_last<R>(args.lines, y)) {
           for (int p = 0; p < Count; ++p)
             repeat_row(target(p), args.lines.dst_stride, row_length(args.chunks));
           continue;
         }
-      } else if constexpr (Width > 0 && Width != 3 && Vectors == 1 && Count > 1 && kRepeatsTaps<R>) {
+      }
+      if constexpr (Width > (kIsa.permutes_two_vectors ? 0 : 1) && Width != 3 && Vectors == 1 && Count > 1 &&
+                    kRepeatsTaps<R>) {
         // Each row of each plane is a stream of stores, and L1 holds the open lines of only so many. Beyond
         // the cache, a copy saves too little to repay more streams.
         const int64_t most = R::kOneTap && args.prefetch.dst != 0 ? 1

@@ -3,7 +3,8 @@
 // of the axes' weights.
 //
 // `square_pixels` unrolls small windows and keeps their weights in registers. `sliding_pixels` keeps source
-// pixels there instead. `any_pixels` loops over any window.
+// pixels there instead. `two_tap_pixels` has the least to set up for each pixel. `any_pixels` loops over any
+// window.
 #include "window/kernels/wide_windows.hpp"
 
 namespace stridewise::impl::window {
@@ -112,6 +113,45 @@ inline constexpr int kMostMixed = [] {
   const bool is_common = R::kMostUnrolled >= 3 && !R::kWeighs;
   return is_common && kIsa.has_masks ? 3 : 2;
 }();
+
+/// Linear resizing of pixels that are several narrow vectors, where each output has weights of its own. The
+/// height goes first, so that no weights are multiplied. Prefetches would only slow it. Returns the next row
+/// with other than two lines.
+template <class R>
+[[gnu::noinline]] int64_t two_tap_pixels(const PassArgs& args, int64_t plane, int64_t y) {
+  const Taps lines = args.lines, taps = args.taps;
+  const R reducer(args);
+  const AcrossWriter<R> writer(args, plane);
+  const int64_t length = args.length;
+  do {
+    const auto upper = line_weight<R>(args, y, 0, 0), lower = line_weight<R>(args, y, 0, 1);
+    const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
+    auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
+    for (int64_t x = 0; x < taps.outputs; ++x, dst += taps.dst_stride) {
+      if (taps.count[x] != 2) [[unlikely]] {
+        any_pixels<R>(args, plane, y, x, x + 1);
+        continue;
+      }
+      const auto left = R::weight(taps, taps.weights_at[x]), right = R::weight(taps, taps.weights_at[x] + 1);
+      const auto a = row + taps.first[x] * taps.src_stride, b = opaque(a + taps.tap_stride),
+                 c = opaque(a + lines.tap_stride), d = opaque(b + lines.tap_stride);
+      const auto line_of_cache = [&](int64_t i) SW_LAMBDA {
+        typename R::State states[2];
+        SW_UNROLL for (int v = 0; v < 2; ++v) {
+          const int64_t at = i + v * R::kStep;
+          const auto column = [&](auto top, auto bottom) SW_LAMBDA {
+            return R::join(R::term(load(top + at), upper), load(bottom + at), lower);
+          };
+          states[v] = R::join(R::term(column(a, c), left), column(b, d), right);
+        }
+        writer(reducer, states, dst + i, Whole{});
+      };
+      for (int64_t i = 0; i < length - 2 * R::kStep; i += 2 * R::kStep) line_of_cache(i);
+      line_of_cache(length - 2 * R::kStep);
+    }
+  } while (++y < lines.outputs && lines.count[y] == 2);
+  return y;
+}
 
 /// Whether a volume's window with this side loops over its layers, and unrolls each. Means and maxima of bf16
 /// do. In f32 that pays only for means of 3 x 3.
@@ -317,6 +357,16 @@ SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
   return taps.outputs > uses * (taps.first[taps.outputs - 1] - taps.first[0]) + taps.most + 2;
 }
 
+/// Growth repays `sliding_pixels`, and later if that leaves vectors over.
+template <class R>
+SW_INLINE bool suits_two_taps(const PassArgs& args) {
+  constexpr int64_t kGroup = kVectorsAtOnce * R::kStep;
+  const Taps& taps = args.taps;
+  const int64_t inputs = taps.first[taps.outputs - 1] - taps.first[0] + 2;
+  return taps.most == 2 && taps.are_mostly_full && taps.weight_step == 1 && args.length > kGroup &&
+         10 * taps.outputs < (args.length % kGroup == 0 ? 13 : 19) * inputs;
+}
+
 /// Whether to filter two planes at once. A pixel of one narrow vector, as in blocks of 8 channels, is too
 /// little work to hide a loop's overhead. Four taps are excluded: cubic upsampling has registers for one
 /// plane only.
@@ -329,14 +379,8 @@ SW_INLINE bool pairs_planes(const PassArgs& args) {
 /// Whether row y equals the one before it, and is quicker to copy than to make from narrow vectors.
 template <class R>
 SW_INLINE bool repeats_row(const PassArgs& args, int64_t y) {
-  const Taps& lines = args.lines;
-  if (y == 0 || lines.most != 1 || *args.layers.count != 1 || end_of_run(lines, y - 1, y + 1) == y ||
-      args.prefetch.streams || args.taps.dst_stride != args.length || args.length >= kPixelMadeAgain)
-    return false;
-  if constexpr (R::kOneTap)
-    return true;
-  else
-    return R::weight(lines, lines.weights_at[y])[0] == R::weight(lines, lines.weights_at[y - 1])[0];
+  return y > 0 && args.length < kPixelMadeAgain && args.taps.dst_stride == args.length &&
+         *args.layers.count == 1 && !args.prefetch.streams && repeats_last<R>(args.lines, y);
 }
 
 template <class R>
@@ -377,6 +421,12 @@ void pixels(const PassArgs& args) {
         continue;
       }
       if constexpr (kRepeatsTaps<R> && R::kMostUnrolled > 0) {
+        if constexpr (!kIsa.has_masks && R::kClamps && R::kWeighs) {
+          if (lines == 2 && suits_two_taps<R>(args)) {
+            y = two_tap_pixels<R>(args, plane, y) - 1;
+            continue;
+          }
+        }
         if (const auto slide = find_slider<R>(lines, width); slide && suits_sliding<R>(args, lines)) {
           if constexpr (kRegisters >= 32 && R::kClamps) {
             if (lines == width && width <= 2 &&
