@@ -151,7 +151,7 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
   // A flat index includes the position along an axis that is not pooled, so such an axis still needs a pass.
   axis.is_identity = w.inputs == w.outputs && w.kernel == 1 && w.before == 0 &&
                      (w.inputs == 1 || (w.stride == 1 && w.record != Record::index));
-  if (!w.adaptive) axis.padding = w.before;
+  if (!w.adaptive && problem.propagation != prop_kind::backward_data) axis.padding = w.before;
   if (w.stride == 1 && !w.adaptive) axis.unit_stride = {w.kernel, w.before};
   axis.period = {1, w.stride, ceil_div(std::max(w.before, w.after), w.stride) + 2};
   if (w.adaptive) axis.period = {w.outputs / common, w.inputs / common, 0};

@@ -53,7 +53,7 @@ struct Axis {
   /// Whether no edge cuts a window, and each is the one before it, moved by the period.
   bool is_uniform = false;
 
-  /// If it is a box with a period of one output: how many taps of the first window lie before the inputs.
+  /// If it is a box at a constant stride above 1: how many taps of the first window lie before the inputs.
   int64_t padding = 0;
 
   /// Output o's window starts at input o - padding, and has `kernel` taps. `kernel` is 0 on other axes.

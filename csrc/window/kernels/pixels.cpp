@@ -114,9 +114,9 @@ inline constexpr int kMostMixed = [] {
   return is_common && kIsa.has_masks ? 3 : 2;
 }();
 
-/// Linear resizing of pixels that are several narrow vectors, where each output has weights of its own. The
-/// height goes first, so that no weights are multiplied. Prefetches would only slow it. Returns the next row
-/// with other than two lines.
+/// Windows of 2 x 2 weighted taps, as in linear resizing, on pixels of several narrow vectors. The height
+/// goes first, so that no weights are multiplied. Prefetches would only slow it. Returns the next row with
+/// other than two lines.
 template <class R>
 [[gnu::noinline]] int64_t two_tap_pixels(const PassArgs& args, int64_t plane, int64_t y) {
   const Taps lines = args.lines, taps = args.taps;

@@ -42,7 +42,8 @@ struct Stretch {
     if constexpr (Inside) return load(from + offset);
     const auto places =
         bits_as<Vec<uint32_t>>(lane_numbers<int32_t>() + static_cast<int32_t>(position + tap + offset));
-    return load_or(from + offset, Mask<float>{(places < static_cast<uint32_t>(length)) & wanted}, otherwise);
+    return load_or(from + offset, Mask<typename R::Lane>{(places < static_cast<uint32_t>(length)) & wanted},
+                   otherwise);
   }
 
   /// Four elements from each of two places.
@@ -99,7 +100,7 @@ SW_INLINE void at_any_stride(Floats (&results)[Count], const auto& source, int64
       return source.quarters(from, t, v * stride, (v + 4) * stride);
     });
     if (t > 0 || odd == 4) continue;
-    const Mask<float> kept{(lane_numbers<int32_t>() & 3) < static_cast<int32_t>(odd)};
+    const Mask<typename R::Lane> kept{(lane_numbers<int32_t>() & 3) < static_cast<int32_t>(odd)};
     SW_UNROLL for (int n = 0; n < 4 * Count; ++n) states[n / 4][n % 4] = R::only(kept, states[n / 4][n % 4]);
   }
   SW_UNROLL for (int p = 0; p < Count; ++p) results[p] = merge_neighbours<R>(
