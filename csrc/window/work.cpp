@@ -40,7 +40,8 @@ double instructions_per_tap(const Pass& pass) {
     case Reduction::argmax: return 4;
     case Reduction::argmax_gradient:
       if (pass.kernel->id != KernelId::pixels) return 3;
-      if (!traits(pass.isa).has_masks) return 8;
+      if (!traits(pass.isa).has_masks)
+        return pass.window->is_stride2_gradient && pass.window->taps > 1 ? 8 : 3.5;
       return pass.signature.labels == data_type::u8 && pass.signature.lanes == data_type::f32 ? 1.5 : 3;
     case Reduction::copy: return 0.3;
     default:
@@ -118,7 +119,8 @@ double share_not_repeated(const Pass& pass) {
   const bool repeats = pass.signature.reduction == Reduction::copy ||
                        (pass.lines && pass.lines->taps == 1 && pass.signature.is_weighted &&
                         !traits(pass.isa).permutes_two_vectors);
-  return pass.lines && repeats ? std::min(pass.lines->ratio() + 0.25, 1.0) : 1;
+  const bool is_short = !traits(pass.isa).has_masks && pass.window->outputs * pass.inner < 2 * pass.lanes();
+  return pass.lines && repeats && !is_short ? std::min(pass.lines->ratio() + 0.25, 1.0) : 1;
 }
 
 /// Whether narrow pixels are stored a phase at a time, too far apart for the hardware to fetch their lines
@@ -133,7 +135,7 @@ bool stores_with_gaps(const Pass& pass) {
 /// wait for.
 bool blends_near_rows(const Pass& pass) {
   return pass.axis == kHeight && pass.window->ratio() < 0.6 && pass.signature.is_weighted &&
-         !pass.is_fixed_point() && traits(pass.isa).has_masks;
+         !pass.is_fixed_point();
 }
 
 /// Whether it is a mean or a maximum, under a window too large to unroll.

@@ -171,7 +171,9 @@ template <class R, int Vectors, int Count, int Width>
       }
       if constexpr (kIsa.permutes_two_vectors ? R::kOneTap && Count == 1
                                               : kRepeatsTaps<R> && !R::kFixedPoint) {
-        if (y > first_row && repeats_last<R>(args.lines, y)) {
+        // Without masks, the copy of a short row would wait for the pieces that were just stored.
+        if (y > first_row && repeats_last<R>(args.lines, y) &&
+            (kIsa.has_masks || row_length(args.chunks) >= 2 * R::kStep)) {
           for (int p = 0; p < Count; ++p)
             repeat_row(target(p), args.lines.dst_stride, row_length(args.chunks));
           continue;
