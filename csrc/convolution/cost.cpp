@@ -444,8 +444,8 @@ class WorkCounter {
     // that are not aligned or come from beyond L2.
     const bool has_part = c_.groups % lanes_ != 0,
                is_far = in_vectors_ * real(4 * lanes_) > real(4 * cpu_.l2_bytes);
-    const bool waits =
-        !has_masks && (has_bytes ? has_part && c_.step[2] > 1 : c_.stride[2] > 1 && (has_part || is_far));
+    const bool waits = !has_masks && c_.groups > 2 * lanes_ &&
+                       (has_bytes ? has_part && c_.step[2] > 1 : c_.stride[2] > 1 && (has_part || is_far));
     return (has_masks ? 0 : sets * (has_bytes ? 100 : 55)) + (waits ? 1.6 * cycles : 0) +
            (loses_lines ? cycles * (has_masks ? 0.25 : 0.65) : 0);
   }

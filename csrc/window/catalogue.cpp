@@ -356,7 +356,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return !pass.divides() && lines <= kMostUnrolledTaps && lines * pass.window->taps > 1;
          },
      .work = sample_work,
-     .cost = {.with_masks = {45, 1.12, 1, 7.4}, .without = {36, 1.2, 1.3, 3}},
+     .cost = {.with_masks = {45, 1.12, 1, 7.4}, .without = {39, 1.2, 1.3, 3.8}},
      .prepare = prepare_samples,
      .scratch_bytes =
          [](const Pass& pass, const Piece& piece) {

@@ -232,7 +232,8 @@ Work across_work(const Pass& pass) {
     }
   }
   // Each of a tiny pixel's taps loads a whole vector, which mostly straddles two cache lines.
-  if (pass.layers && pass.signature.is_weighted && pass.inner <= kLargestSampledPixel) setting_up += 1;
+  if (pass.layers && pass.signature.is_weighted && pass.inner <= kLargestSampledPixel)
+    setting_up += traits(pass.isa).has_masks ? 1 : 4;
   // The gradient of windows that do not overlap is one loop for each phase.
   if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines && !loops &&
       pass.window->taps == 1 && traits(pass.isa).has_masks && pass.inner <= kVectorsAtOnce * step)
