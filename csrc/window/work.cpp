@@ -291,6 +291,8 @@ Work van_herk_work(const Pass& pass) {
   const bool has_part = pass.inner % pass.lanes() != 0 && pass.inner < kVectorsAtOnce * pass.lanes();
   work.visits = std::max(work.visits, walks * real(pass.window->outputs) * (has_part ? 3 : 1.75)) +
                 2 * walks * real(pass.window->taps);
+  // A partial vector of bytes or shorts is a call for each load and store.
+  if (has_part && size_of(pass.signature.lanes) < 4) work.visits *= 2.5;
   return work;
 }
 
