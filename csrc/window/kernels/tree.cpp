@@ -108,7 +108,7 @@ SW_INLINE void at_any_stride(Floats (&results)[Count], const auto& source, int64
 }
 
 template <class R, int Count>
-constexpr int kMostSide = Count == 1 ? 0 : min(R::kMostUnrolled, 3);
+[[maybe_unused]] constexpr int kMostSide = Count == 1 ? 0 : min(R::kMostUnrolled, 3);
 
 /// The side of row y's windows if they are small squares at a stride of 2, and else 0.
 template <class R, int Count>
