@@ -160,11 +160,7 @@ void add_3x3_gradient(const Task& task, const Box& box, const View& whole_gradie
   const Box in_box = c.clipped_input_box(box);
   const View source = task.fetch_pixels(scratch, in_box);
   const View gradient = fetch_gradient(scratch, task, whole_gradient, box, Order::channels_last);
-  const auto along = [&](int axis) -> PaddedAxis {
-    const int at = kDepth + axis;
-    return {box.begin[at] * c.stride[axis] - c.pad[axis] - in_box.begin[at], c.stride[axis], c.step[axis],
-            in_box.size[at]};
-  };
+  const auto along = [&](int axis) { return padded_axis(c, box, in_box, axis); };
   Correlate3x3Args plane{};
   plane.channels = box.size[kChannel], plane.sums_step = task.layout.weights_per_vector();
   plane.rows = box.size[kHeight], plane.columns = box.size[kWidth];

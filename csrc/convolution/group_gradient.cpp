@@ -4,6 +4,7 @@
 
 #include "convolution/kernels/correlate_groups.hpp"
 #include "convolution/prefetch.hpp"
+#include "convolution/thin.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -16,24 +17,19 @@ View take_with_slack(Scratch& scratch, const Task& task, const Index& size) {
   return {reinterpret_cast<std::byte*>(data), data_type::f32, dense_strides(size, Order::channels_last)};
 }
 
-/// A box's windows along one axis, with positions counted from the start of its source.
-struct Windows {
+struct Windows : PaddedAxis {
   Windows(const Correlation& c, const Box& box, const Box& in_box, int axis)
-      : outputs(box.size[kDepth + axis]),
-        inputs(in_box.size[kDepth + axis]),
-        stride(c.stride[axis]),
-        step(c.step[axis]),
-        start(box.begin[kDepth + axis] * stride - c.pad[axis] - in_box.begin[kDepth + axis]) {}
+      : PaddedAxis(padded_axis(c, box, in_box, axis)), outputs(box.size[kDepth + axis]) {}
 
-  [[nodiscard]] int64_t position(int64_t output, int64_t tap) const {
-    return start + output * stride + tap * step;
+  [[nodiscard]] int64_t input_of(int64_t output, int64_t tap) const {
+    return position + output * stride + tap * step;
   }
   /// The first output whose tap lies at `input` or beyond. It may be past the box.
   [[nodiscard]] int64_t first_at(int64_t input, int64_t tap) const {
-    return std::max<int64_t>(ceil_div(input - position(0, tap), stride), 0);
+    return std::max<int64_t>(ceil_div(input - input_of(0, tap), stride), 0);
   }
 
-  int64_t outputs, inputs, stride, step, start;
+  int64_t outputs;
 };
 
 /// Taps that lie `period` apart read the same source pixels, from outputs that lie `shift` apart.
@@ -60,7 +56,7 @@ void for_each_stretch(const Task& task, const Windows& width, const auto& visit)
         while (last < taps && o >= last * shift) ++last;
         next = std::min({stop, width.outputs + first * shift, last < taps ? last * shift : stop});
         if (first < last)
-          visit(width.position(o, tap), o - first * shift, tap + first * period, last - first, next - o);
+          visit(width.input_of(o, tap), o - first * shift, tap + first * period, last - first, next - o);
       }
     }
   }
@@ -77,7 +73,7 @@ std::span<const TapStretch> list_stretches(Scratch& scratch, const Task& task, c
     if (rows <= 0) continue;
     for_each_stretch(task, width,
                      [&](int64_t position, int64_t output, int64_t tap, int64_t taps, int64_t pixels) {
-                       *end++ = {dot({0, 0, 0, height.position(row, line), position}, source.strides),
+                       *end++ = {dot({0, 0, 0, height.input_of(row, line), position}, source.strides),
                                  dot({0, 0, 0, row, output}, gradient.strides),
                                  (line * c.inputs * c.kernel[2] + tap) * task.layout.lanes,
                                  taps,
@@ -142,7 +138,7 @@ void add_group_gradient(const Task& task, const Box& box, const View& whole_grad
   auto* const sums = reinterpret_cast<float*>(task.weights) +
                      box.begin[kChannel] / (groups * c.outputs) * layout.weights_per_vector();
   for_each_position({vectors, depth.outputs, c.kernel[0]}, [&](const Spatial& at) {
-    const int64_t plane = depth.position(at[1], at[2]);
+    const int64_t plane = depth.input_of(at[1], at[2]);
     if (plane < 0 || plane >= depth.inputs) return;
     args.src = reinterpret_cast<const float*>(source.at({0, at[0] * groups * c.inputs, plane}));
     args.gradient = reinterpret_cast<const float*>(gradient.at({0, at[0] * groups * c.outputs, at[1]}));

@@ -53,6 +53,13 @@ inline bool slides_in_sets(const Correlation& c, int axis) {
 void slide_along(SlideArgs& slide, Scratch& scratch, const Task& task, int axis, int64_t position,
                  WalkAxis source, WalkAxis result);
 
+/// A box's windows along one axis, with positions counted from the start of `in_box`.
+inline PaddedAxis padded_axis(const Correlation& c, const Box& box, const Box& in_box, int axis) {
+  const int at = kDepth + axis;
+  return {box.begin[at] * c.stride[axis] - c.pad[axis] - in_box.begin[at], c.stride[axis], c.step[axis],
+          in_box.size[at]};
+}
+
 /// Runs `correlate` on each plane of a box, from the given positions in the source and the gradient.
 void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box, const View& source,
                       const View& gradient);
