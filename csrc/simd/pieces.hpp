@@ -109,13 +109,36 @@ SW_INLINE void copy_piece(void* to, const void* from, int bytes) {
   }
 }
 
-// Out of line: these sit at the end of every unrolled loop, and would otherwise dwarf it.
+// Out of line: these sit at the end of every unrolled loop, and would otherwise dwarf it. They are static so
+// that the compiler knows which registers they leave alone.
+#ifdef __AVX2__
+/// Whole words come from a masked load. Through memory, the vector would wait for its pieces to be stored.
+[[gnu::noinline, maybe_unused]] static Ints load_bytes(const uint8_t* from, int count) {
+  uint64_t rest = 0;
+  if (count >= 4) {
+    rest = uint64_t{load_one<uint32_t>(from + count - 4)} >> (32 - 8 * (count & 3));
+  } else if (count > 0) {
+    rest = from[0] | from[count >> 1] << 8 * (count >> 1) | from[count - 1] << 8 * (count - 1);
+  }
+  const Ints lane = lane_numbers<int32_t>(), words = splat(count >> 2);
+  return bits_as<Ints>(
+             _mm256_maskload_ps(reinterpret_cast<const float*>(from), bits_as<__m256i>(lane < words))) |
+         (splat(static_cast<int32_t>(rest)) & (lane == words));
+}
+
+template <class T, int Lanes>
+SW_INLINE Vec<T, Lanes> load_any_piece(const T* from, int count) {
+  const Ints all = load_bytes(reinterpret_cast<const uint8_t*>(from), count * static_cast<int>(sizeof(T)));
+  return load_one<Vec<T, Lanes>>(&all);
+}
+#else
 template <class T, int Lanes>
 [[gnu::noinline]] Vec<T, Lanes> load_any_piece(const T* from, int count) {
   Vec<T, Lanes> value{};
   copy_piece<sizeof value>(&value, from, count * static_cast<int>(sizeof(T)));
   return value;
 }
+#endif
 
 template <class T, int Lanes>
 SW_INLINE Vec<T, Lanes> load_piece(const T* from, int count) {
@@ -127,7 +150,7 @@ SW_INLINE Vec<T, Lanes> load_piece(const T* from, int count) {
 }
 
 template <class T, class V>
-[[gnu::noinline]] void store_piece(T* to, V value, int count) {
+[[gnu::noinline]] static void store_piece(T* to, V value, int count) {
   copy_piece<sizeof value>(to, &value, count * static_cast<int>(sizeof(T)));
 }
 
