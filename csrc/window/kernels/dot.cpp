@@ -7,6 +7,15 @@
 namespace stridewise::impl::window {
 namespace {
 
+/// Reduces four vectors across their lanes, as `reduce` would, into the first four lanes of one.
+template <class R>
+SW_INLINE Floats reduce_four(const Floats (&states)[4]) {
+  const auto halve = [](Floats a, Floats b)
+                         SW_LAMBDA { return R::merge(alternate<0>(a, b), alternate<1>(a, b)); };
+  return reduce<4>(halve(halve(states[0], states[1]), halve(states[2], states[3])),
+                   [](Floats a, Floats b) SW_LAMBDA { return R::merge(a, b); });
+}
+
 /// All outputs of a row, in `Count` planes at once.
 template <class R, int Count>
 void dot_planes(const PassArgs& args, const PlaneGroups groups) {
@@ -19,7 +28,9 @@ void dot_planes(const PassArgs& args, const PlaneGroups groups) {
   const int64_t plane_stride = args.planes.src_stride * groups.apart, ahead = args.prefetch.src;
   const auto tap_in_lane = lane_numbers<IntegerOf<T>>() / channels;
   for (int64_t plane = groups.begin; plane < groups.end; ++plane) {
-    const AlongWriter<R, Count> write(args, plane, groups.apart, 0);
+    AlongWriter<R, Count> write(args, plane, groups.apart, 0);
+    constexpr bool kReducesFour = std::is_same_v<State, Floats> && Count == 4;
+    [[maybe_unused]] const T shared_divisor = kReducesFour && channels == 1 ? write.take_division() : 0;
     for (int64_t o = 0; o < taps.outputs; ++o) {
       const auto src = source_of<R>(args, plane, taps) + taps.first[o] * taps.src_stride;
       const int64_t weights_at = taps.weights_at[o];
@@ -68,7 +79,19 @@ void dot_planes(const PassArgs& args, const PlaneGroups groups) {
         add(t, first_lanes(rest),
             [lanes = lanes_in<T>((1U << rest) - 1)](auto x) SW_LAMBDA { return R::only(lanes, x); });
       }
-      constexpr bool kIsPlain = std::is_same_v<State, Vec<T>>;
+      const auto own_divisor = [&]() SW_LAMBDA { return splat(static_cast<T>(taps.divisors[o])); };
+      if constexpr (kReducesFour) {
+        if (channels == 1) {
+          Floats all = reduce_four<R>(states);
+          if (shared_divisor != 0) all /= own_divisor() * shared_divisor;
+          unroll<4>([&](auto p) SW_LAMBDA {
+            states[p] = shuffle(all, all, [](int l) { return l / 4 * 4 + decltype(p)::value; });
+          });
+          write(reducer, states, o * taps.dst_stride, first_lanes(1), own_divisor);
+          continue;
+        }
+      }
+      constexpr bool kIsPlain = std::is_same_v<State, Vec<T>> && !kReducesFour;
       if constexpr (kIsPlain) {
         if (channels == 1) {
           SW_UNROLL for (State& state : states) state =
@@ -87,8 +110,7 @@ void dot_planes(const PassArgs& args, const PlaneGroups groups) {
           }
         }
       }
-      write(reducer, states, o * taps.dst_stride, first_lanes(channels),
-            [&]() SW_LAMBDA { return splat(static_cast<T>(taps.divisors[o])); });
+      write(reducer, states, o * taps.dst_stride, first_lanes(channels), own_divisor);
     }
   }
 }
