@@ -153,6 +153,31 @@ template <class R>
   return y;
 }
 
+/// A row of nearest resizing, on pixels of several narrow vectors. Its stores are in order, and a load costs
+/// nothing beside them.
+template <class R>
+[[gnu::noinline]] void copied_pixels(const PassArgs& args, int64_t plane, int64_t y) {
+  const Taps taps = args.taps;
+  const int64_t last = args.length - R::kStep, src_ahead = args.prefetch.src, dst_ahead = args.prefetch.dst;
+  const auto row =
+      source_of<R>(args, plane, taps) + (args.lines.first[y] - args.lines.origin) * args.lines.src_stride;
+  auto dst = target_of<R>(args, plane) + y * args.lines.dst_stride;
+  const auto copy_all = [&](bool prefetches) SW_LAMBDA {
+    for (int64_t x = 0; x < taps.outputs; ++x, dst += taps.dst_stride) {
+      const auto src = row + taps.first[x] * taps.src_stride;
+      int64_t i = 0;
+      do {
+        const auto a = load(src + i), b = load(src + i + R::kStep);
+        store(dst + i, a), store(dst + i + R::kStep, b);
+        if (prefetches) prefetch_past<1>(src + i, src_ahead), prefetch_past<1>(dst + i, dst_ahead);
+      } while ((i += 2 * R::kStep) <= last - R::kStep);
+      if (i < last) store(dst + i, load(src + i));
+      if (i < last + R::kStep) store(dst + last, load(src + last));
+    }
+  };
+  src_ahead != 0 || dst_ahead != 0 ? copy_all(true) : copy_all(false);
+}
+
 /// Whether a volume's window with this side loops over its layers, and unrolls each. Means and maxima of bf16
 /// do. In f32 that pays only for means of 3 x 3.
 template <class R, int Side>
@@ -410,6 +435,12 @@ void pixels(const PassArgs& args) {
             repeat_row(target_of<R>(args, p) + y * args.lines.dst_stride, args.lines.dst_stride,
                        args.taps.outputs * args.length);
           }
+          continue;
+        }
+      }
+      if constexpr (R::kOneTap && kIsa.specialises && !kIsa.has_masks) {
+        if (args.length > kVectorsAtOnce * R::kStep && !args.prefetch.streams && !args.clamp.applies) {
+          copied_pixels<R>(args, plane, y);
           continue;
         }
       }
