@@ -70,7 +70,9 @@ Probed choose_probed(const Problem& problem) {
 }
 
 double streamed_share(const Problem& problem, int64_t threads) {
-  const int64_t room = std::min(threads * kLargestKept, host_cpu().l3_bytes * 3 / 4);
+  // A Zen 3 streams at little more than half the speed of a Zen 5, and so gains only on larger results.
+  const int64_t own = traits(host_cpu().isa).has_masks ? kLargestKept : kLargestKept * 3 / 2;
+  const int64_t room = std::min(threads * own, host_cpu().l3_bytes * 3 / 4);
   const double kept =
       (static_cast<double>(room) - 1.5 * problem.bytes_read()) / static_cast<double>(bytes_of(problem.to));
   // A smaller part has left the cache by the time that it is stored again.

@@ -115,10 +115,11 @@ template <class R>
   while (o < end) {
     const auto dst = target_of<R>(args, plane) + o * taps.dst_stride;
     const int64_t count = taps.count[o], weights = taps.weights_at[o];
-    if (R::kMayBeEmpty && count == 0 && taps.dst_stride == length) {
+    if (R::kMayBeEmpty && count == 0) {
       const int64_t first = o;
       while (o < end && taps.count[o] == 0) ++o;
-      clear_row<R>(dst, (o - first) * length, ahead);
+      const int64_t joined = taps.dst_stride == length ? o - first : 1;
+      clear_row<R>(dst, joined * length, ahead, o - first - joined + 1, taps.dst_stride);
       continue;
     }
     const auto src = source + taps.first[o] * taps.src_stride;
