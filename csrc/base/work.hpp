@@ -8,6 +8,8 @@
 
 namespace stridewise::impl {
 
+inline double real(int64_t value) { return static_cast<double>(value); }
+
 /// Four kinds of work, or the cycles that one of each takes. tools/fit_costs.py finds the latter.
 struct Work {
   /// Rows, pixels or chunks: whatever a kernel has to set up for.

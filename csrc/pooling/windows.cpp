@@ -113,6 +113,8 @@ Table backward_table(const Windows& windows, Range inputs, int64_t step) {
 /// exactly.
 constexpr int64_t kLongRow = 128;
 
+constexpr int64_t kLongestUnmerged = 512;
+
 /// One window over a whole dense plane of short rows is one window over a long row, which fills vectors far
 /// better.
 Problem with_whole_axes_merged(Problem problem) {
@@ -128,6 +130,10 @@ Problem with_whole_axes_merged(Problem problem) {
     const int64_t merged = src.dims[width] * src.dims[stored];
     if (src.dims[width] == 1 || merged > kMaxExtent ||
         (src.dims[stored] > 1 && src.strides[stored] != src.dims[width] * src.strides[width]))
+      break;
+    // One sum so long would be in f64. Two short ones in f32 are three times as quick, and lose little.
+    if (problem.is_mean() && is_float(src.type) && src.type != data_type::f64 &&
+        merged > window::kMostFloatTaps && std::max(src.dims[width], src.dims[stored]) <= kLongestUnmerged)
       break;
     src.dims[width] = merged;
     src.dims[stored] = 1;
@@ -151,8 +157,8 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
   // A flat index includes the position along an axis that is not pooled, so such an axis still needs a pass.
   axis.is_identity = w.inputs == w.outputs && w.kernel == 1 && w.before == 0 &&
                      (w.inputs == 1 || (w.stride == 1 && w.record != Record::index));
-  if (!w.adaptive && problem.propagation != prop_kind::backward_data) axis.padding = w.before;
-  if (w.stride == 1 && !w.adaptive) axis.unit_stride = {w.kernel, w.before};
+  if (!w.adaptive) axis.padding = w.before;
+  if (w.stride == 1 && !w.adaptive) axis.unit_stride_taps = w.kernel;
   axis.period = {1, w.stride, ceil_div(std::max(w.before, w.after), w.stride) + 2};
   if (w.adaptive) axis.period = {w.outputs / common, w.inputs / common, 0};
   axis.is_uniform =
@@ -169,7 +175,7 @@ window::Axis make_axis(const Problem& problem, int axis_number) {
     axis.is_uniform = false;
     axis.is_stride2_gradient = !w.adaptive && w.stride == 2 && w.step == 1 && w.kernel <= 4;
     axis.is_box = w.stride == 1 && is_mean;
-    axis.unit_stride.padding = w.extent() - 1 - w.before;
+    axis.padding = w.extent() - 1 - w.before;
     axis.period = {axis.period.inputs, axis.period.outputs,
                    w.adaptive ? 0 : axis.period.margin * w.stride + w.extent()};
     axis.table = [w, step = axis.step](Range inputs) { return backward_table(w, inputs, step); };

@@ -53,13 +53,10 @@ struct Axis {
   /// Whether no edge cuts a window, and each is the one before it, moved by the period.
   bool is_uniform = false;
 
-  /// If it is a box at a constant stride above 1: how many taps of the first window lie before the inputs.
+  /// For windows at a constant stride, and their gradient: how many taps of the first lie before the inputs.
   int64_t padding = 0;
-
-  /// Output o's window starts at input o - padding, and has `kernel` taps. `kernel` is 0 on other axes.
-  struct UnitStride {
-    int64_t kernel = 0, padding = 0;
-  } unit_stride;
+  /// If the stride is 1, the taps of a window, with those in the padding. Else 0.
+  int64_t unit_stride_taps = 0;
 
   /// Except within `margin` outputs of either end, the taps of output o + `outputs` are those of output o,
   /// moved by `inputs`. `outputs` is 0 if there is no such period.

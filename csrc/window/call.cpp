@@ -165,6 +165,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
   args.chunks.masks = piece.masks.data();
   args.chunks.weights = piece.weights.data();
   args.chunks.divisors = piece.lane_divisors.data();
+  args.chunks.doubts = piece.doubts.empty() ? nullptr : piece.doubts.data();
   if (pass.lines && planes.size < kPlanesAtOnce && !pass.layers) {
     const TileTable& table = tables[kHeight];
     const int64_t first = table.piece->outputs.begin + table.first_output, margin = pass.lines->period.margin;

@@ -15,6 +15,9 @@ constexpr int64_t kWidestPixel = 48, kMostListedTaps = 256, kLargestFlatPlane = 
 /// In taps and in its stride. Past that, `dot` fills its vectors.
 constexpr int64_t kLongestTreeWindow = 32;
 
+/// For `across_rows` in floats. Past it, what is transposed at once outgrows L2, and `dot` fills its vectors.
+constexpr double kLargestTransposedRatio = 32;
+
 bool is_narrow(const Axis& axis, int64_t inner) {
   // Tables count the bytes of a piece in 32 bits.
   const double piece = std::min(real(axis.inputs), real(kLongestPiece) * axis.ratio() + real(axis.extent()));
@@ -27,16 +30,16 @@ bool can_permute(const Axis& axis, int64_t inner) {
 
 /// These kernels visit padding like any other tap, so the window must not be much longer than the row.
 bool has_unit_stride(const Axis& axis, int64_t inner) {
-  const int64_t kernel = axis.unit_stride.kernel;
+  const int64_t kernel = axis.unit_stride_taps;
   return is_narrow(axis, inner) && kernel > 0 && (kernel - 1) * axis.step <= 2 * axis.inputs + 64;
 }
 
 bool can_shift(const Axis& axis, int64_t inner) {
-  return has_unit_stride(axis, inner) && axis.unit_stride.kernel <= kMostListedTaps;
+  return has_unit_stride(axis, inner) && axis.unit_stride_taps <= kMostListedTaps;
 }
 
 bool is_long_box(const Axis& axis, int64_t inner) {
-  return has_unit_stride(axis, inner) && axis.unit_stride.kernel > 6 && !axis.is_weighted;
+  return has_unit_stride(axis, inner) && axis.unit_stride_taps > 6 && !axis.is_weighted;
 }
 
 /// Whether whole windows have `taps` neighbouring taps, and lie a constant stride apart. If there were no
@@ -49,7 +52,7 @@ bool is_strided_box(const Axis& axis) {
 /// A row with its padding, and room for whole groups of vectors.
 int64_t padded_bytes(const Pass& pass, const Piece& piece) {
   const int64_t padded =
-      (piece.outputs.size + (pass.window->unit_stride.kernel - 1) * pass.window->step) * pass.inner;
+      (piece.outputs.size + (pass.window->unit_stride_taps - 1) * pass.window->step) * pass.inner;
   return (padded + 2 * kVectorsAtOnce * pass.lanes()) * size_of(pass.signature.lanes);
 }
 
@@ -64,7 +67,7 @@ bool fits_permute(const Pass& pass) {
 
 /// Both axes have a stride of 1, and the taps of a chunk lie within two neighbouring vectors.
 bool fits_flat(const Pass& pass) {
-  const auto [kernel, padding] = pass.window->unit_stride;
+  const int64_t kernel = pass.window->unit_stride_taps, padding = pass.window->padding;
   const int64_t span = (kernel - 1) * pass.window->step, rows = pass.lines->outputs;
   return can_shift(*pass.lines, 1) && span * pass.inner <= pass.lanes() && padding >= 0 && padding <= span &&
          rows > 1 && rows * pass.window->outputs * pass.inner <= kLargestFlatPlane;
@@ -218,13 +221,19 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .tables = Tables::by_output,
      .filters_lines = false,
      .suits = [](const Axis& axis, int64_t inner) { return axis.is_weighted && inner <= 4; },
-     .applies = any_pass,
+     .applies =
+         [](const Pass& pass) {
+           return pass.is_fixed_point() ||
+                  (!pass.divides() && pass.window->taps > 2 && pass.window->step == 1 &&
+                   pass.window->ratio() <= kLargestTransposedRatio);
+         },
      .work = across_rows_work,
      .cost = {.with_masks = {2.3, 5.2, 0.33, 7.8}, .without = {4.1, 1.3, 0.19, 4.5}},
      .prepare = prepare_across_rows,
      .scratch_bytes =
          [](const Pass& pass, const Piece& piece) {
-           return (4 * kTransposedAtOnce + (piece.chunks.taps + 8) * pass.inner) *
+           const int64_t vectors = pass.is_fixed_point() ? pass.inner : kVectorsAtOnce;
+           return (kVectorsAtOnce * kTransposedAtOnce + (piece.chunks.taps + 8) * vectors) *
                   traits(pass.isa).vector_bytes;
          }},
     {.id = KernelId::shuffle,
@@ -431,7 +440,7 @@ int64_t overread(const Pass& pass) {
       size_of(pass.signature.lanes) >= traits(pass.isa).narrowest_masked_load)
     return 0;
   const auto span = [](const Axis& axis) {
-    return axis.unit_stride.kernel * axis.step + std::abs(axis.unit_stride.padding);
+    return axis.unit_stride_taps * axis.step + std::abs(axis.padding);
   };
   const int64_t pixels = span(*pass.window) + (is_flat(pass) ? span(*pass.lines) * pass.window->inputs : 0);
   return round_up((pixels * pass.inner + 2 * pass.lanes()) * size_of(pass.signature.lanes), 64);

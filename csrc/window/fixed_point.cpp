@@ -9,8 +9,9 @@ namespace {
 
 constexpr int kPillowBits = 22;
 
-/// The most bits, up to Pillow's, with which every weight of the axis fits in 16.
-int torch_bits(const Axis& axis) {
+/// The most bits, up to Pillow's, with which every weight of the axis fits in 16, once it has been
+/// rounded so many times.
+int widest_digit(const Axis& axis, int roundings) {
   constexpr int64_t kAtOnce = 4096;
   double largest = 0;
   for (int64_t o = 0; o < axis.outputs; o += kAtOnce) {
@@ -18,8 +19,15 @@ int torch_bits(const Axis& axis) {
       largest = std::max(largest, std::abs(weight));
   }
   int bits = kPillowBits;
-  while (bits > 0 && std::ldexp(largest, bits) + 0.5 >= 1 << 15) --bits;
+  while (bits > 0 && std::ldexp(largest, bits) + 0.5 * roundings >= 1 << 15) --bits;
   return bits;
+}
+
+/// Pillow's weights are small under a long window, so their high digits can take most of the bits.
+bool defers_low_digits(const Problem& problem, const Pass& pass) {
+  constexpr int64_t kFewestTaps = 10;
+  return problem.rounding == ByteRounding::pillow && pass.kernel->id == KernelId::across_rows &&
+         pass.signature.digits == 2 && pass.window->taps >= kFewestTaps;
 }
 
 /// std::lround without the library call.
@@ -96,13 +104,15 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
   const auto lift = [](data_type type) { return type == data_type::s8 ? 128 : 0; };
   const bool is_ours = problem.rounding == ByteRounding::nearest;
   Rounding rounding{};
-  const int high_bits = problem.rounding == ByteRounding::torch ? torch_bits(*pass.window)
-                        : signature.digits == 3                 ? kPillowBits
-                                                                : kDigitBits;
+  const bool defers = defers_low_digits(problem, pass);
+  const int high_bits = problem.rounding == ByteRounding::torch || defers
+                            ? widest_digit(*pass.window, signature.digits)
+                        : signature.digits == 3 ? kPillowBits
+                                                : kDigitBits;
   if (signature.digits == 2) {
     // The sum for the low digits must fit too.
     const int tap_bits = std::bit_width(static_cast<uint64_t>(pass.window->taps));
-    rounding.low_bits = kPillowBits - kDigitBits;
+    rounding.low_bits = kPillowBits - high_bits;
     if (signature.reads == data_type::s16) {
       rounding.low_bits = std::min(rounding.low_bits, 17 - tap_bits);
     } else if (is_ours && pass.window->taps > kMostTapsOnShorts) {
@@ -113,13 +123,27 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
   rounding.to_even = is_last && is_ours ? 1 : 0;
   rounding.bias = (1 << rounding.shift >> 1) - rounding.to_even;
   if (is_last) rounding.bias += (lift(signature.writes) - lift(problem.input_type())) * (1 << rounding.shift);
-  return {signature.digits, high_bits + rounding.low_bits, is_ours, rounding};
+  return {signature.digits, high_bits + rounding.low_bits, is_ours, defers, rounding};
 }
 
 void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin,
                   bool are_shared) {
   std::array{pack_digits<1>, pack_digits<2>, pack_digits<3>}[format.digits - 1](table, format, origin,
                                                                                 are_shared);
+}
+
+std::vector<Doubt> doubts_of(const Table& table, int low_bits) {
+  std::vector<Doubt> doubts(table.outputs());
+  const double* const low_digits = table.weights.data() + table.weights.size() / 2;
+  for (int64_t o = 0; o < table.outputs(); ++o) {
+    int32_t least = 0, most = 0;
+    for (const double word : std::span(low_digits + table.weights_at[o], table.count[o])) {
+      for (const int32_t digit : std::bit_cast<std::array<int16_t, 2>>(static_cast<int32_t>(word)))
+        least += 255 * std::min(digit, 0), most += 255 * std::max(digit, 0);
+    }
+    doubts[o] = {least >> low_bits, (most >> low_bits) - (least >> low_bits)};
+  }
+  return doubts;
 }
 
 }  // namespace stridewise::impl::window

@@ -29,6 +29,8 @@ struct FixedPointFormat {
   int digits = 0, weight_bits = 0;
   /// Whether each weight takes on the rounding error of those before, so that they add up to exactly 1.
   bool carries_error = false;
+  /// Whether the kernel sums the low digits only where they might change the result.
+  bool defers_low_digits = false;
   Rounding rounding{};
 };
 
@@ -41,5 +43,8 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
 /// uniform axis.
 void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin,
                   bool are_shared);
+
+/// For a table that was packed in two digits, and is applied to bytes.
+std::vector<Doubt> doubts_of(const Table& table, int low_bits);
 
 }  // namespace stridewise::impl::window

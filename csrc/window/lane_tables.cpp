@@ -102,16 +102,15 @@ bool are_full_and_near(const Table& table, Range outputs, int32_t taps, int32_t 
 int64_t list_whole_vectors(const Pass& pass, Piece& piece, int64_t rows) {
   const int64_t elements = rows * piece.outputs.size * pass.inner, lanes = pass.lanes();
   // A piece that lies wholly in the padding has no place in the source.
-  const int64_t shift =
-      piece.inputs.size == 0
-          ? 0
-          : (piece.outputs.begin - pass.window->unit_stride.padding - piece.inputs.begin) * pass.inner;
+  const int64_t shift = piece.inputs.size == 0
+                            ? 0
+                            : (piece.outputs.begin - pass.window->padding - piece.inputs.begin) * pass.inner;
   for (int64_t i = 0; i < elements; i += lanes) {
     piece.chunk_list.push_back({static_cast<int32_t>(i + shift), static_cast<int32_t>(i),
                                 static_cast<int32_t>(std::min(lanes, elements - i))});
   }
   piece.chunks.src_length = piece.inputs.size * pass.inner;
-  piece.chunks.taps = pass.window->unit_stride.kernel;
+  piece.chunks.taps = pass.window->unit_stride_taps;
   piece.chunks.tap_stride = pass.window->step * pass.inner;
   return elements;
 }
@@ -119,8 +118,7 @@ int64_t list_whole_vectors(const Pass& pass, Piece& piece, int64_t rows) {
 /// At a stride of 1, the outputs for which `tap` lies inside the source, counted from `outputs.begin`.
 Range outputs_with_tap(const Axis& axis, Range outputs, int64_t tap) {
   const auto output_at = [&](int64_t input) {
-    return std::clamp<int64_t>(input + axis.unit_stride.padding - tap * axis.step - outputs.begin, 0,
-                               outputs.size);
+    return std::clamp<int64_t>(input + axis.padding - tap * axis.step - outputs.begin, 0, outputs.size);
   };
   return {output_at(0), output_at(axis.inputs) - output_at(0)};
 }
@@ -213,7 +211,7 @@ void prepare_permutes(const Pass& pass, Piece& piece) {
 void prepare_shifts(const Pass& pass, Piece& piece) {
   const Axis& window = *pass.window;
   const int64_t elements = list_whole_vectors(pass, piece, 1), taps = piece.chunks.taps;
-  const int64_t start = piece.outputs.begin - window.unit_stride.padding;
+  const int64_t start = piece.outputs.begin - window.padding;
   piece.masks.resize(piece.chunk_list.size() * taps);
   for (int64_t t = 0; t < taps; ++t) {
     const auto [begin, size] = outputs_with_tap(window, piece.outputs, t);
@@ -234,11 +232,11 @@ void prepare_flat(const Pass& pass, Piece& piece) {
   const int64_t inner = pass.inner, row = width.outputs * inner, lanes = pass.lanes();
   const int64_t elements = list_whole_vectors(pass, piece, height.outputs);
   // The vectors of columns start at the padding, and are one more than the chunks.
-  const int64_t lead = width.unit_stride.padding * inner;
+  const int64_t lead = width.padding * inner;
   chunks.count = std::ssize(piece.chunk_list);
-  chunks.lines = height.unit_stride.kernel;
+  chunks.lines = height.unit_stride_taps;
   chunks.line_stride = height.step * row;
-  piece.chunk_list[0].src -= static_cast<int32_t>(height.unit_stride.padding * row);
+  piece.chunk_list[0].src -= static_cast<int32_t>(height.padding * row);
   const int64_t per_chunk = chunks.lines + chunks.taps;
   piece.masks.resize((chunks.count + 1) * per_chunk);
   for (int64_t l = 0; l < chunks.lines; ++l) {
@@ -271,7 +269,7 @@ void prepare_flat(const Pass& pass, Piece& piece) {
     const int shift = std::countr_zero(static_cast<uint64_t>(lanes));
     for (int64_t y = 0; y < height.outputs; ++y) {
       for (int64_t t = 0; t < rows.count[y]; ++t) {
-        const int64_t l = (rows.first[y] - y + height.unit_stride.padding) / height.step + t;
+        const int64_t l = (rows.first[y] - y + height.padding) / height.step + t;
         for (int64_t i = 0, at = lead + y * row; i < row; ++i, ++at)
           weights[((at >> shift) * chunks.lines + l) * lanes + (at & (lanes - 1))] =
               static_cast<W>(rows.weight(y, t) * of_input[i]);
@@ -330,10 +328,7 @@ void prepare_spread(const Pass& pass, Piece& piece) {
 }
 
 void prepare_halve(const Pass& pass, Piece& piece) {
-  const Table& table = piece.table;
-  const int64_t lanes = pass.lanes(), outputs = table.outputs();
-  // Output 0's middle tap. Padding may cut its window, but not the next one's too.
-  const int64_t middle = (outputs > 1 ? table.first[1] - 1 : table.first[0] + 1) - piece.origin;
+  const int64_t lanes = pass.lanes(), outputs = piece.outputs.size, middle = first_window_at(pass, piece) + 1;
   for (int64_t o = 0; o < outputs; o += lanes) {
     piece.chunk_list.push_back({static_cast<int32_t>(middle + 2 * o), static_cast<int32_t>(o),
                                 static_cast<int32_t>(std::min(outputs - o, lanes))});

@@ -170,6 +170,7 @@ class TiledOperation : public Operation {
       if (pass.is_fixed_point())
         pack_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt,
                      window.is_uniform);
+      if (format.defers_low_digits) piece.doubts = doubts_of(piece.table, format.rounding.low_bits);
       if (problem_.reduction == Reduction::fixed_sum && !pass.is_fixed_point()) {
         for (double& weight : piece.table.weights) weight /= 1 << kFractionBits;
       }

@@ -94,8 +94,7 @@ void prepare_tree(const Pass& pass, Piece& piece) {
   piece.chunks.src_length = piece.inputs.size;
   piece.chunks.taps = axis.taps;
   piece.chunks.tap_stride = axis.period.inputs;
-  const int64_t start = piece.outputs.begin * axis.period.inputs - axis.padding - piece.inputs.begin;
-  piece.chunk_list = {{static_cast<int32_t>(start), 0, 0}};
+  piece.chunk_list = {{static_cast<int32_t>(first_window_at(pass, piece)), 0, 0}};
   if (!pass.divides()) return;
   const int64_t count = std::max(piece.outputs.size, pass.lanes());
   float* const divisors = resized<float>(piece.lane_divisors, count);

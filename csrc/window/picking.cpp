@@ -26,7 +26,7 @@ int32_t start_of(const Axis& axis, const Table& table, int64_t output) {
 Axis picked(const Axis& whole) {
   Axis axis = whole;
   axis.inputs = whole.outputs * whole.taps;
-  axis.unit_stride = {}, axis.ramp = {};
+  axis.unit_stride_taps = axis.padding = 0, axis.ramp = {};
   // The last output's inputs may have been moved back from the end.
   axis.period = {whole.period.outputs, whole.period.outputs * whole.taps, whole.period.margin + 1};
   axis.is_box = axis.is_uniform = false;

@@ -31,13 +31,14 @@ struct Piece {
   AlignedVector<int32_t> index;
   std::vector<uint64_t> masks;
   std::vector<Chunk> chunk_list;
+  std::vector<Doubt> doubts;
   Chunks chunks{};
   int64_t digit_stride = 0;
 
   [[nodiscard]] int64_t bytes() const {
     return 12 * table.outputs() + 8 * std::ssize(table.divisors) + std::ssize(weights) +
            std::ssize(lane_divisors) + 4 * std::ssize(index) + 8 * std::ssize(masks) +
-           12 * std::ssize(chunk_list);
+           12 * std::ssize(chunk_list) + 8 * std::ssize(doubts);
   }
 };
 

@@ -12,6 +12,9 @@
 
 namespace stridewise::impl::window {
 
+/// An f32 sum of this many like terms has lost about half of its digits in the worst case.
+inline constexpr int64_t kMostFloatTaps = 4096;
+
 /// How sums of integers are rounded.
 enum class ByteRounding {
   /// Once, at the end, with ties to even.

@@ -12,8 +12,6 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// An f32 sum of this many like terms has lost about half of its digits in the worst case.
-constexpr int64_t kMostFloatTaps = 4096;
 /// Memory's prefetchers lose track of a pass that walks along more new rows than this at once.
 constexpr double kMostFollowedLines = 4;
 /// Signals seldom have the same length twice, so building their tables is charged over only this many calls,

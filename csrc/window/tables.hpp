@@ -44,6 +44,11 @@ inline bool has_weights(const Pass& pass) {
   return pass.signature.reduction == Reduction::sum || pass.is_fixed_point();
 }
 
+/// At a constant stride: where the piece's first window starts among its inputs, padding included.
+inline int64_t first_window_at(const Pass& pass, const Piece& piece) {
+  return piece.outputs.begin * pass.window->period.inputs - pass.window->padding - piece.inputs.begin;
+}
+
 /// Calls body(W{}) with the type of the pass's weights, or of its labels.
 template <class Body>
 void with_weight_type(const Pass& pass, const Body& body) {

@@ -139,7 +139,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
     // `across_rows` has a source row in each lane, so a tile's last group of rows wastes lanes. As the first
     // pass it is also the costlier one, so its tiles are tall.
     const double source_rows = passes.front().kernel->id == KernelId::across_rows
-                                   ? std::max(96.0, 2 * kOverlaps * overlap(kHeight))
+                                   ? std::max(96.0, 3 * kOverlaps * overlap(kHeight))
                                    : 0;
     cut(kHeight, std::max(least(kHeight), static_cast<int64_t>(source_rows / window(kHeight).ratio())),
         job_bytes);

@@ -101,7 +101,7 @@ bool has_two_tap_loop(const Pass& pass) {
 /// but gain as much by it in `rows`.
 bool groups_outputs(const Pass& pass) {
   return pass.signature.reads == data_type::f32 && pass.inner <= 2 * pass.lanes() &&
-         pass.window->period.outputs == 1;
+         pass.window->period.outputs == 1 && (traits(pass.isa).has_masks || line_taps(pass) > 1);
 }
 
 /// Whether `sliding_pixels` grows a picture of whole vectors, with little to set up for each pixel. The
@@ -179,8 +179,8 @@ double share_in_run(const Pass& pass) {
   const Axis& axis = *pass.window;
   if (pass.axis != kWidth || pass.kernel->tables == Tables::shared) return 0;
   if (axis.is_uniform && axis.is_weighted && !pass.lines) return axis.period.inputs == 1 ? 1 : 0;
-  if (axis.unit_stride.kernel == 0 || axis.period.outputs != 1 || axis.taps > kMostRegularTaps) return 0;
-  const int64_t edges = std::max<int64_t>(axis.unit_stride.padding, 0) * (axis.is_weighted ? 4 : 2);
+  if (axis.unit_stride_taps == 0 || axis.period.outputs != 1 || axis.taps > kMostRegularTaps) return 0;
+  const int64_t edges = std::max<int64_t>(axis.padding, 0) * (axis.is_weighted ? 4 : 2);
   return std::max(1 - real(edges) / real(axis.outputs), 0.0);
 }
 
@@ -361,7 +361,7 @@ Work permute_work(const Pass& pass) {
 
 Work shift_work(const Pass& pass) {
   const double chunks = rows_of(pass) * real(ceil_div(pass.window->outputs * pass.inner, pass.lanes()));
-  const double taps = chunks * real(pass.window->unit_stride.kernel);
+  const double taps = chunks * real(pass.window->unit_stride_taps);
   return {(2 * chunks + taps) / planes_at_once(pass), taps, taps * instructions_per_tap(pass), chunks};
 }
 
@@ -369,7 +369,7 @@ Work flat_work(const Pass& pass) {
   const int64_t rows = pass.lines->outputs;
   const double chunks =
       rows_of(pass) / real(rows) * real(rows * pass.window->outputs * pass.inner / pass.lanes() + 2);
-  const double lines = real(pass.lines->unit_stride.kernel), taps = real(pass.window->unit_stride.kernel);
+  const double lines = real(pass.lines->unit_stride_taps), taps = real(pass.window->unit_stride_taps);
   const double per_permute = traits(pass.isa).permutes_two_vectors ? 1 : 3;
   return {chunks * (2 + lines + taps) / planes_at_once(pass), chunks * lines,
           chunks * ((lines + taps) * instructions_per_tap(pass) + (taps - 1) * per_permute), chunks};
@@ -382,7 +382,7 @@ Work spread_work(const Pass& pass) {
   const double edges = rows_of(pass) / real(pass.lines->outputs) * (pass.lines->mean_taps - 1);
   // So do all rows if padding makes each pair straddle two windows of two rows.
   const bool straddles =
-      pass.lines->taps == 1 && pass.lines->mean_taps > 0.75 && pass.lines->unit_stride.padding % 2 == 0;
+      pass.lines->taps == 1 && pass.lines->mean_taps > 0.75 && pass.lines->padding % 2 == 0;
   return {rows_of(pass) + stores * (pass.window->mean_taps > 1.6 ? 1.5 : 0.5) + 25 * std::max(edges, 0.0) +
               (straddles ? 4 * stores : 0),
           taps * size_of(pass.signature.labels) / 8, taps, stores};
@@ -426,7 +426,7 @@ Work ramp_work(const Pass& pass) {
 }
 
 Work ladder_work(const Pass& pass) {
-  const double levels = std::ceil(std::log2(real(pass.window->unit_stride.kernel) / 6) / 2) + 1;
+  const double levels = std::ceil(std::log2(real(pass.window->unit_stride_taps) / 6) / 2) + 1;
   const double vectors =
       rows_of(pass) *
       (real((pass.window->outputs + pass.window->extent() / 2) * pass.inner) / real(pass.lanes()) + 2);
@@ -458,6 +458,12 @@ Work dot_work(const Pass& pass) {
 Work across_rows_work(const Pass& pass) {
   const double groups = std::ceil(rows_of(pass) / real(pass.lanes())),
                pixels = groups * real(pass.window->outputs);
+  if (!pass.is_fixed_point()) {
+    // Floats are transposed four to a quarter, and have no pairs of taps. Narrow pixels share their visits.
+    const double vectors = pixels * real(pass.inner);
+    return {pixels * (pass.inner > 2 ? 1.5 : 0.75), groups * real(pass.window->inputs * pass.inner) * 4,
+            vectors * pass.window->mean_taps * 3.5, vectors * 0.9};
+  }
   const int64_t in_quarter = 4 / pass.inner * 4 / size_of(pass.signature.reads);
   return {pixels, groups * real(pass.window->inputs) * 4 / real(in_quarter),
           pixels * real(listed_taps(pass) * pass.inner) *

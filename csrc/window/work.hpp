@@ -9,8 +9,6 @@ namespace stridewise::impl::window {
 /// channels lost a tenth at 36 KiB, and gained a fifth at 40.
 inline constexpr int64_t kLargestInL1 = 39 << 10;
 
-inline double real(int64_t value) { return static_cast<double>(value); }
-
 // One for each kernel. `across_work` serves `rows` and `pixels`.
 Work across_work(const Pass& pass);
 Work van_herk_work(const Pass& pass);

@@ -7,7 +7,16 @@ from support import run, verify
 from support.attributes import Binary, Eltwise, Sum
 from support.checks import assert_same_bits
 from support.reference.resampling import axis_matrix
-from support.sweep import PERMUTES, SHUFFLES, VECTOR_ISAS, Sweep, every_kernel, every_plan, every_schedule
+from support.sweep import (
+    PERMUTES,
+    SHUFFLES,
+    VECTOR_ISAS,
+    Sweep,
+    every_kernel,
+    every_plan,
+    every_schedule,
+    plans_named,
+)
 from support.tensors import DENSE_LAYOUTS
 from support.values import noise
 
@@ -177,6 +186,18 @@ def test_every_plan_gives_pillows_bytes(channels, layout):
         check_against_pillow(sweep, noise((1, channels, *sizes), "u8"), size, method, layout)
     sweep.assert_ran({"rows", *PERMUTES})
     sweep.assert_ran({"dot"}, on=["avx512"])
+    sweep.assert_ran({"across_rows"}, on=["avx2", "avx512"])
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("method", ["linear", "cubic", "lanczos"])
+def test_low_digits_that_change_a_rounding_are_not_skipped(method, channels):
+    sweep, x = plans_named("across_rows", every_kernel, extras=True), noise((1, channels, 45, 2411), "u8")
+    # Extremes give the low digits their largest effect, and a ramp has its means at or near ties.
+    x[:, :, 15:30] = np.where(x[:, :, 15:30] < 128, 0, 255)
+    x[:, :, 30:] = (np.arange(2411) + np.arange(15)[:, None]) % 256
+    for width in (480, 301, 150, 11):
+        check_against_pillow(sweep, x, [45, width], method, LAST)
     sweep.assert_ran({"across_rows"}, on=["avx2", "avx512"])
 
 

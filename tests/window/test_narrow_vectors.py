@@ -1,9 +1,9 @@
-"""The loops that stand in for wide vectors and masks: overlapping groups, copied rows and unrolled bytes."""
+"""The loops that stand in for wide vectors and masks: overlaps, copies, transposed rows, unrolled bytes."""
 
 import numpy as np
 import pytest
 
-from support import verify
+from support import run, verify
 from support.attributes import Eltwise
 from support.problems import AVERAGES, Pooling
 from support.sweep import Sweep, every_kernel, plans_named
@@ -52,3 +52,33 @@ def test_small_maxima_of_bytes(kernel, stride, channels):
     x = noise((2, channels, 7, 38), "u8")
     verify.pool(x, "max", layout=LAST, kernel=kernel, stride=stride, padding=kernel // 3, sweep=sweep)
     sweep.assert_ran({"pixels_2d", "rows"})
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+@pytest.mark.parametrize(("channels", "layout"), [(1, FIRST), (5, FIRST), (2, LAST), (3, LAST), (4, LAST)])
+def test_floats_over_transposed_rows(channels, layout, dtype):
+    sweep = plans_named("across_rows")
+    options = {"layout": layout, "sweep": sweep}
+    for sizes, size in [((37, 150), [20, 33]), ((9, 3), [9, 7]), ((1, 9), [1, 2]), ((21, 70), [30, 101])]:
+        x = noise((2, channels, *sizes), dtype)
+        verify.resample_gradient(x, noise((2, channels, *size), dtype), "cubic", **options)
+        verify.resample(x, size, "lanczos", antialias=True, post_ops=[Eltwise("relu")], **options)
+        x[1, -1, 0, 1] = np.inf
+        verify.resample(x, size, "cubic", antialias=True, **options)
+    sweep.assert_ran({"across_rows"}, on=["avx2"])
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64", "u16", "u8"])
+@pytest.mark.parametrize("channels", [17, 33, 40, 48, 57, 129, 160, 200])
+def test_wide_pixels_are_copied(channels, dtype):
+    sweep = plans_named("pixels")
+    for size in [7, 9], [5, 50]:
+        verify.resample(noise((2, channels, 9, 21), dtype), size, "nearest", layout=LAST, sweep=sweep)
+    sweep.assert_ran({"pixels_2d"})
+
+
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+@pytest.mark.parametrize("side", [65, 512, 513])
+def test_the_mean_of_a_large_plane_keeps_five_digits(isa, side, layout):
+    x = np.full((1, 8, side, side), 0.1, np.float32)
+    np.testing.assert_allclose(run.pool(x, "avg_include_padding", layout=layout, kernel=side), 0.1, rtol=1e-5)

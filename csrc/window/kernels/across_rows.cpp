@@ -1,10 +1,8 @@
-// Fixed-point sums along rows of up to four channels. A vector's worth of rows is transposed into scratch, so
-// that each 32-bit lane belongs to one row and a weight is a broadcast. A lane holds one channel of two
-// neighbouring pixels, or of four where VNNI can take weights as three 8-bit digits. The registers hold one
-// output pixel of all those rows: an accumulator for each channel and digit.
-//
-// Each 16-byte quarter of a vector covers four rows and is loaded and stored on its own, so no shuffle
-// crosses quarters.
+// Fixed-point sums along rows of up to four channels. A 32-bit lane holds one channel of two neighbouring
+// pixels, or of four where VNNI can take weights as three 8-bit digits. The registers hold one output pixel
+// of a vector's worth of rows: an accumulator for each channel and digit.
+#include "window/kernels/across_rows.hpp"
+
 #include "window/kernels/fixed_point.hpp"
 
 namespace stridewise::impl::window {
@@ -12,14 +10,7 @@ namespace {
 
 constexpr int kRows = kLanes<int32_t>;
 
-/// Where the rows start, in bytes. If they are too few, the last stands in for the others.
-struct RowOffsets {
-  SW_INLINE RowOffsets(int64_t rows, int64_t stride) {
-    for (int r = 0; r < kRows; ++r) of[r] = min<int64_t>(r, rows - 1) * stride;
-  }
-
-  int64_t of[kRows];
-};
+using RowOffsets = Offsets<kRows>;
 
 template <class In, int Channels>
 [[maybe_unused]] constexpr int kPixelsInQuarter = 4 / Channels * 4 / sizeof(In);
@@ -67,7 +58,7 @@ template <class In, int Channels, int InLane>
     if (sizeof(In) == 1 && at % 64 < kStep) {
       SW_UNROLL for (const int64_t row : rows.of) prefetch(src + row + at + 384);
     }
-    columns = transpose_pixels<In, Channels, InLane>(columns, src + at, rows);
+    columns = transpose_pixels<In, Channels, InLane>(columns, opaque(src + at), rows);
   }
   if (at >= end) return;
   Quarter rest[kRows][2] = {};
@@ -111,13 +102,57 @@ template <int Channels, int Count>
   }
 }
 
+/// As `sum_columns` with two digits, but the low ones are summed only for the few outputs whose rounding they
+/// might change. Those are listed first, since a branch for each would be unpredictable.
+template <int Channels>
+[[gnu::noinline]] void sum_high_digits_first(Ints* results, const Ints* columns, int64_t first,
+                                             const PassArgs& args, int64_t begin, int64_t end) {
+  const Taps taps = args.taps;
+  const Rounding rounding = args.rounding;
+  const Doubt* const doubts = args.chunks.doubts;
+  const auto sum_digit = [&](Ints(&sums)[Channels], int64_t o, int digit, int32_t start) SW_LAMBDA {
+    SW_UNROLL for (Ints& sum : sums) sum = splat(start);
+    const Ints* column = columns + (taps.first[o] - first) * Channels;
+    const int32_t* weights =
+        static_cast<const int32_t*>(taps.weights) + taps.weights_at[o] + digit * taps.digit_stride;
+    const int32_t* const last = weights + taps.count[o];
+    const auto add = [&]() SW_LAMBDA {
+      SW_UNROLL for (Ints& sum : sums) sum += multiply_pairs(*column++, splat(*weights));
+      ++weights;
+    };
+    if (taps.count[o] % 2 != 0) add();
+    while (weights != last) add(), add();
+  };
+  static_assert(kTransposedAtOnce <= 64);
+  uint64_t doubtful = 0;
+  for (int64_t o = begin; o < end; ++o) {
+    const Ints range = splat(doubts[o].range);
+    Ints sums[Channels], changes{};
+    sum_digit(sums, o, 0, rounding.bias + doubts[o].least);
+    SW_UNROLL for (int c = 0; c < Channels; ++c) {
+      results[(o - begin) * Channels + c] = sums[c];
+      changes |= sums[c] ^ (sums[c] + range);
+    }
+    doubtful |= uint64_t{!same_bits(changes & -(1 << rounding.shift), Ints{})} << (o - begin);
+  }
+  for (; doubtful != 0; doubtful &= doubtful - 1) {
+    const int64_t o = begin + __builtin_ctzll(doubtful);
+    Ints sums[Channels];
+    sum_digit(sums, o, 1, -doubts[o].least * (1 << rounding.low_bits));
+    SW_UNROLL for (int c = 0; c < Channels; ++c) results[(o - begin) * Channels + c] +=
+        sums[c] >> rounding.low_bits;
+  }
+}
+
 /// Rounds `count` vectors of sums, and transposes them back into rows.
 template <class Out>
 [[gnu::noinline]] void write_rows(uint8_t* dst, const RowOffsets rows, const Ints* results, int64_t count,
                                   const PassArgs& args) {
   constexpr int kInWord = 4 / sizeof(Out);
-  const FixedPoint<Out, 1, false> format(args);
-  const auto write_quarters = [&](const Ints* sums, auto&& write) SW_LAMBDA {
+  FixedPoint<Out, 1, false> format(args);
+  const bool to_even = sizeof(Out) == 1 && format.to_even;
+  const auto write_quarters = [&](const Ints* sums, bool to_even, auto&& write) SW_LAMBDA {
+    format.to_even = to_even;
     Ints words[4];
     SW_UNROLL for (int w = 0; w < 4; ++w) {
       const auto shorts = [&](int i) SW_LAMBDA {
@@ -138,15 +173,19 @@ template <class Out>
   constexpr int64_t kAtOnce = 4 * kInWord;
   if (count < kAtOnce) {
     Quarter short_rows[kRows];
-    write_quarters(results, [&](int r, Quarter row) SW_LAMBDA { short_rows[r] = row; });
+    write_quarters(results, to_even, [&](int r, Quarter row) SW_LAMBDA { short_rows[r] = row; });
     for (int r = 0; r < kRows; ++r) __builtin_memcpy(dst + rows.of[r], short_rows + r, count * sizeof(Out));
     return;
   }
-  for (int64_t next = 0; next < count; next += kAtOnce) {
-    const int64_t i = min(next, count - kAtOnce);
-    write_quarters(results + i,
-                   [&](int r, Quarter row) SW_LAMBDA { store(dst + rows.of[r] + i * sizeof(Out), row); });
-  }
+  const auto write_all = [&](bool ties_to_even) SW_LAMBDA {
+    for (int64_t next = 0; next < count; next += kAtOnce) {
+      const int64_t i = min(next, count - kAtOnce);
+      write_quarters(results + i, ties_to_even,
+                     [&](int r, Quarter row) SW_LAMBDA { store(dst + rows.of[r] + i * sizeof(Out), row); });
+    }
+  };
+  // With a test inside the loop, GCC would load all sums first, and spill them.
+  to_even ? write_all(true) : write_all(false);
 }
 
 template <class In, class Out, int Channels, int Count>
@@ -154,7 +193,6 @@ void across_rows(const PassArgs& args) {
   constexpr int kInLane = Count == 3 ? 4 : 2;
   constexpr int64_t kIn = sizeof(In), kOut = sizeof(Out);
   const Planes planes = args.planes;
-  const Taps& taps = args.taps;
   auto* const results = static_cast<Ints*>(args.scratch);
   Ints* const columns = results + 4 * kTransposedAtOnce;
   for (int64_t row = 0; row < planes.count; row += kRows) {
@@ -162,16 +200,20 @@ void across_rows(const PassArgs& args) {
         to(planes.count - row, planes.dst_stride * kOut);
     const auto* src = static_cast<const uint8_t*>(planes.src) + row * planes.src_stride * kIn;
     auto* dst = static_cast<uint8_t*>(planes.dst) + row * planes.dst_stride * kOut;
-    for (int64_t begin = 0; begin < taps.outputs; begin += kTransposedAtOnce) {
-      const int64_t end = min(begin + kTransposedAtOnce, taps.outputs);
-      const int64_t first = args.chunks.index[begin / kTransposedAtOnce * 2],
-                    last = args.chunks.index[begin / kTransposedAtOnce * 2 + 1];
+    // A load may run on into the rows that follow, since what lies past a row's end meets a weight of 0.
+    const int64_t room = args.chunks.src_length +
+                         max<int64_t>(planes.count - row - kRows, 0) * max<int64_t>(planes.src_stride, 0);
+    in_stretches(args, [&](int64_t begin, int64_t end, int64_t first, int64_t last) SW_LAMBDA {
       const int64_t skipped = first * kInLane * Channels;
       transpose_rows<In, Channels, kInLane>(columns, src + skipped * kIn, from, (last - first) * kInLane,
-                                            (args.chunks.src_length - skipped) * kIn);
-      sum_columns<Channels, Count>(results, columns, first, args, begin, end);
+                                            (room - skipped) * kIn);
+      if (Count == 2 && sizeof(In) + sizeof(Out) == 2 && args.chunks.doubts) {
+        sum_high_digits_first<Channels>(results, columns, first, args, begin, end);
+      } else {
+        sum_columns<Channels, Count>(results, columns, first, args, begin, end);
+      }
       write_rows<Out>(dst + begin * Channels * kOut, to, results, (end - begin) * Channels, args);
-    }
+    });
   }
 }
 
@@ -187,7 +229,7 @@ template <int Most = kIsa.may_have_extras ? 3
 KernelFunction find(const Signature& s) {
   if constexpr (Most > 0) {
     using enum data_type;
-    if (s.reduction != Reduction::fixed_sum) return nullptr;
+    if (s.reduction != Reduction::fixed_sum) return SW_ISA::across_float_rows_kernels.find(s);
     if (s.digits != Most) return find<Most - 1>(s);
     if (s.reads == u8 && s.writes != s16 && s.writes != s32) return for_any_channels<uint8_t, uint8_t, Most>;
     if constexpr (Most < 3) {

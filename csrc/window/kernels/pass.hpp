@@ -78,6 +78,12 @@ struct SampleSteps {
   int64_t outputs_with_room;
 };
 
+/// For `across_rows`: the low digits of an output's weights add between `least` and `least + range` to the
+/// sum of the high ones.
+struct Doubt {
+  int32_t least, range;
+};
+
 /// The axis along a dense row, a vector at a time. All chunks have the same number of taps.
 struct Chunks {
   int64_t count;
@@ -100,6 +106,8 @@ struct Chunks {
   /// A vector for each chunk.
   const void* divisors;
   SampleSteps sample;
+  /// For each output, or null if the low digits matter too often.
+  const Doubt* doubts;
 };
 
 /// The parameters of `ramp`, passed in `Chunks::weights`. `Chunks::index` holds two vectors: each lane's
