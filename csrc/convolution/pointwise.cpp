@@ -41,6 +41,26 @@ void fill_panel(const Task& task, std::byte* panel, int64_t width, View source, 
       .pair_rows({panel, source.data, inputs, columns, width * 4, source.strides[kChannel] * 2});
 }
 
+/// Where a panel is one cache line of f32 wide, several are filled at once. A line from each of many planes
+/// is more than the hardware can fetch ahead, above all if the planes share their cache sets.
+constexpr int64_t kNarrowPanel = 16, kNarrowPanelsAtOnce = 8;
+
+/// The panels start `pitch` bytes apart.
+void fill_narrow_panels(std::byte* panels, int64_t pitch, int64_t count, const View& source, int64_t inputs) {
+  constexpr int64_t kBytes = kNarrowPanel * 4, kPlanesAhead = 6;
+  const int64_t plane = source.strides[kChannel] * 4;
+  for (int64_t i = 0; i < inputs; ++i) {
+    // After the last plane comes the next part of the first.
+    const int64_t ahead =
+        kPlanesAhead * plane + (i + kPlanesAhead < inputs ? 0 : count * kBytes - inputs * plane);
+    for (int64_t p = 0; p < count; ++p) {
+      const std::byte* const from = source.data + i * plane + p * kBytes;
+      std::memcpy(panels + p * pitch + i * kBytes, from, kBytes);
+      __builtin_prefetch(from + ahead + kBytes - 1, 0, 2);
+    }
+  }
+}
+
 /// `length` neighbouring pixels of one group, from `source` to `at` of the target.
 void multiply_stretch(const Task& task, const std::byte* weights, const View& source,
                       const OutputWriter::OpenBox& target, Index at, int64_t length) {
@@ -50,7 +70,10 @@ void multiply_stretch(const Task& task, const std::byte* weights, const View& so
   Scratch scratch;
   GemmRow* rows = scratch.take<GemmRow>(count);
   for (int64_t r = 0; r < count; ++r) rows[r] = {r * words * 4, r * target.view.strides[kChannel]};
-  std::byte* panel = scratch.take_bytes(k_block * task.plan.block * 4);
+  const bool has_plain_rows = source.type == data_type::f32 && per_word == 1 && source.strides[kWidth] == 1;
+  const bool is_narrow = has_plain_rows && task.plan.block == kNarrowPanel;
+  const int64_t pitch = (k_block | 1) * task.plan.block * 4;
+  std::byte* panel = scratch.take_bytes(pitch * (is_narrow ? kNarrowPanelsAtOnce : 1));
   KSegment segment{};
   GemmArgs gemm{weights, panel, nullptr, rows, count, &segment, 1, 4, 0, {}, nullptr, 0};
   gemm.is_bias_by_row = true;
@@ -61,15 +84,16 @@ void multiply_stretch(const Task& task, const std::byte* weights, const View& so
     gemm.dst = target.view.at(at), gemm.fused = target.fused_at(at);
     return gemm_kernels(task.plan.isa).bf16_row(gemm);
   }
-  for (int64_t& x = at[kWidth]; x < length; x += gemm.columns) {
-    const int64_t width = lanes * balanced(ceil_div(length - x, lanes), task.plan.block / lanes);
+  int64_t panels = 1;
+  for (int64_t& x = at[kWidth]; x < length; x += panels * gemm.columns) {
     const FusedEpilogue fused = target.fused_at(at);
-    gemm.dst = target.view.at(at);
+    const int64_t width = lanes * balanced(ceil_div(length - x, lanes), task.plan.block / lanes);
     gemm.columns = std::min(width, length - x);
     // A few tiles do not repay a copy, unless the planes would crowd into a few of the cache's sets.
-    const bool in_place = count <= 4 * kTileRows && gemm.columns == width && source.type == data_type::f32 &&
-                          per_word == 1 && source.strides[kWidth] == 1 && source.strides[kChannel] > 0 &&
-                          source.strides[kChannel] % 256 != 0;
+    const bool in_place = count <= 4 * kTileRows && gemm.columns == width && has_plain_rows &&
+                          source.strides[kChannel] > 0 && source.strides[kChannel] % 256 != 0;
+    const bool takes_several = is_narrow && gemm.columns == kNarrowPanel;
+    panels = takes_several ? std::min(kNarrowPanelsAtOnce, (length - x) / width) : 1;
     gemm.weights_pitch = in_place ? source.strides[kChannel] : 0;
     // Unused lanes are multiplied too, and whatever scratch held there could be subnormal, which is very
     // slow.
@@ -77,15 +101,26 @@ void multiply_stretch(const Task& task, const std::byte* weights, const View& so
     for (int64_t begin = 0; begin < words; begin += k_block) {
       segment = {begin * 4, 0, std::min(k_block, words - begin)};
       const View part = source.from({0, begin * per_word, 0, 0, x});
-      if (!in_place)
+      if (!in_place && takes_several) {
+        fill_narrow_panels(panel, pitch, panels, part, segment.length);
+      } else if (!in_place) {
         fill_panel(task, panel, width, part,
                    std::min(k_block * per_word, task.correlation.inputs - begin * per_word), gemm.columns);
+      }
       gemm.weights = in_place ? part.data : panel;
+      gemm.dst = target.view.at(at);
       gemm.fused = fused_for_k_block(fused, gemm.dst, begin == 0, begin + k_block >= words);
-      gemm.prefetch_dst = begin > 0 || fused.narrow_type != data_type::undef ? nullptr
-                          : fused.addend                                     ? fused.addend
-                                                                             : gemm.dst;
-      gemm_kernel(task.plan)(gemm);
+      for (int64_t p = 1;; ++p) {
+        // A narrow tile's first cache line is the last one of the tile before, unless both are aligned.
+        gemm.prefetch_dst = begin > 0 || fused.narrow_type != data_type::undef ? nullptr
+                            : fused.addend ? gemm.fused.addend
+                                           : static_cast<float*>(gemm.dst) + (takes_several ? width - 1 : 0);
+        gemm_kernel(task.plan)(gemm);
+        if (p == panels) break;
+        gemm.weights += in_place ? width * 4 : pitch;
+        gemm.dst = static_cast<float*>(gemm.dst) + width;
+        if (gemm.fused.addend) gemm.fused.addend = static_cast<const float*>(gemm.fused.addend) + width;
+      }
     }
   }
 }

@@ -18,6 +18,8 @@ PROBLEMS = {
     "strided short rows": ((2, 10, 13, 9), (14, 5, 1, 1), {"stride": 2, "groups": 2}),
     "sum in three parts": ((1, 600, 6, 13), (7, 600, 1, 1), {}),
     "few outputs, read in place": ((2, 300, 8, 20), (24, 300, 1, 1), {}),
+    "planes a page apart": ((1, 300, 32, 32), (3, 300, 1, 1), {}),
+    "several panels in three parts": ((1, 520, 11, 29), (27, 520, 1, 1), {}),
     "transposed": ((1, 9, 6, 13), (9, 14, 1, 1), {"transposed": True}),
 }
 
@@ -38,7 +40,9 @@ def test_forward_and_the_gradient_of_the_source(name):
 
 @pytest.mark.parametrize("dtype", ["f32", "bf16"])
 @pytest.mark.parametrize("function", ["relu", "tanh"])
-@pytest.mark.parametrize("name", ["planes", "strided short rows", "sum in three parts"])
+@pytest.mark.parametrize(
+    "name", ["planes", "strided short rows", "sum in three parts", "planes a page apart", "a signal"]
+)
 def test_post_ops(name, function, dtype):
     problem = Convolution(*PROBLEMS[name])
     post_ops = [Sum(noise(problem.output_shape, dtype, 5)), Eltwise(function)]
