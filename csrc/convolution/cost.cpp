@@ -1,35 +1,14 @@
 #include "convolution/cost.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "base/scratch.hpp"
-#include "base/work.hpp"
-#include "convolution/by_pixel.hpp"
 #include "convolution/job.hpp"
-#include "convolution/kernels/correlate_groups.hpp"
-#include "convolution/kernels/thin.hpp"
 #include "convolution/rolling.hpp"
-#include "convolution/thin.hpp"
+#include "convolution/work_counter.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
-
-enum CostPart {
-  kTile,
-  kWeights,
-  kWinograd,
-  kStaging,
-  kNarrow,
-  kThin,
-  kCrowding,
-  kByPixel,
-  kByteTiles,
-  kGroupGradient,
-  kFft,
-  kOverlap,
-  kParts
-};
 
 struct Price {
   const char* name;
@@ -64,46 +43,23 @@ constexpr std::array<Price, kParts> kPrices{{
     {"fft", {{1200, 4, 7.5, 8.5}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
     {"overlap", {{14, 9, 7.5, 0}, {14, 13.5, 10.5, 0}}},
+    // Pixels listed; pixels of a gradient filled up to a vector; planes of a job entered; vectors transposed
+    // past L2. These two parts were fitted only without masks.
+    {"setting_up", {{}, {7.9, 20, 650, 7.2}}},
+    // Taps of narrow pixels, and vectors of doubled ones, by pixel; products of a group's gradient on copies.
+    {"few_channels", {{}, {2.7, 14, 8.2, 0}}},
 }};
-
-using Counts = std::array<Work, kParts>;
 
 /// The cost of a byte of weights from L3, and from memory.
 constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
 /// The bytes of L3 that a core of a shared Zen 5 could count on.
 constexpr double kOwnShareOfCache = 14 << 20;
-/// The bytes of source and result from which depthwise walks were priced as waiting for memory.
-constexpr double kFetchedFrom = 13 << 20;
 /// Clearing and transforming a vector of a weight gradient's planes, in units of a vector of outputs.
 constexpr double kFinishingInCache = 4.5, kFinishingInMemory = 8, kFinishingInNewPages = 16;
-/// For the thin kernels: storing a vector, and entering and leaving.
-constexpr double kStore = 3, kCall = 60;
-
-/// In bytes. Addresses that lie this far apart share a set of L1.
-constexpr int64_t kPage = 4096;
-
-double real(int64_t value) { return static_cast<double>(value); }
-
-/// Counts the work of one correlation, or of `phases` alike.
-class WorkCounter {
+/// Staging, and the schemes that multiply matrices or spectra.
+class SchemeCounter : WorkCounter {
  public:
-  WorkCounter(const Problem& problem, const Correlation& c, const Plan& plan, const Cpu& cpu, double phases,
-              Counts& counts)
-      : problem_(problem),
-        c_(c),
-        plan_(plan),
-        cpu_(cpu),
-        counts_(counts),
-        phases_(phases),
-        operands_(operands_of(plan.arithmetic)),
-        lanes_(lanes_of(plan.isa, plan.arithmetic)),
-        of_weights_(is_weight_gradient(problem)),
-        pads_width_((plan.scheme == Scheme::direct || plan.scheme == Scheme::narrow) && !of_weights_ &&
-                    pads_width(c, plan)),
-        pixels_(real(c.out_pixels())),
-        in_vectors_(real(c.batch * c.groups * c.inputs) * real(c.in[0]) * real(c.in[1]) * real(c.in[2]) /
-                    real(lanes_)),
-        out_vectors_(pixels_ * real(c.groups * c.outputs) / real(lanes_)) {}
+  using WorkCounter::WorkCounter;
 
   /// Schemes with channels in the lanes stage a source once for all `sharing` phases.
   void count(double sharing) const {
@@ -114,23 +70,9 @@ class WorkCounter {
       case Scheme::overlap_add: return count_overlap();
       case Scheme::fft: return count_fft();
       case Scheme::pointwise: return count_pointwise();
-      case Scheme::depthwise: return count_depthwise();
+      case Scheme::depthwise:
       case Scheme::planar:
-      case Scheme::interleaved: {
-        const double cycles = planar_work(plan_.scheme == Scheme::planar ? 1 : c_.groups);
-        // Rolling 7 x 7 taps loses most on a shared core, so it must win clearly to be worth a transposition.
-        const bool transposes =
-            plan_.scheme == Scheme::planar && c_.groups > 1 && order_of(problem_.src) == Order::channels_last;
-        const double caution = transposes && c_.taps() > 25 ? 1.3 : 1;
-        // The price of sliding is that of channels-first planes. Without masks, the longer rows of whole
-        // pixels are cheaper, and planes of channels that would fill vectors are dearer.
-        const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
-        const double share = traits(plan_.isa).has_masks           ? 1
-                             : plan_.scheme == Scheme::interleaved ? 0.6
-                             : fills_vectors                       ? 1.6
-                                                                   : 1;
-        return add(kThin, plan_.rolls ? Work{0, 0, 0, caution * cycles} : Work{0, 0, share * cycles});
-      }
+      case Scheme::interleaved: return count_thin(*this);
       case Scheme::four_points:
       case Scheme::six_points:
       case Scheme::eight_points: return count_winograd();
@@ -138,12 +80,6 @@ class WorkCounter {
   }
 
  private:
-  void add(CostPart part, const Work& work) const {
-    Work& sum = counts_[part];
-    sum.visits += phases_ * work.visits, sum.loads += phases_ * work.loads;
-    sum.taps += phases_ * work.taps, sum.stores += phases_ * work.stores;
-  }
-
   void count_staging(double sharing) const {
     const bool from_dst = Orientation(problem_).swapped;
     const TensorDesc &in = from_dst ? problem_.dst : problem_.src,
@@ -204,13 +140,6 @@ class WorkCounter {
                    has_lone_vector ? per_vector : 0});
   }
 
-  [[nodiscard]] static double count_jobs(const Correlation& c, const Index& box) {
-    double jobs = 1;
-    for (const int axis : {kBatch, kDepth, kHeight, kWidth})
-      jobs *= real(ceil_div(c.out_size()[axis], box[axis]));
-    return jobs;
-  }
-
   void count_direct() const {
     const int64_t folded = plan_.folds ? c_.kernel[2] : 1;
     double words = real(c_.taps() / folded * ceil_div(folded * c_.inputs, operands_.per_word));
@@ -233,15 +162,20 @@ class WorkCounter {
       add(kTile, {kVisitsPerCall * calls, 0,
                   std::max(kFewestRows * calls - pixels_ * real(c_.groups), 0.0) * words});
     }
+    // A tile of few rows waits for its sums.
+    constexpr double kRowsInFlight = 8;
+    if (of_weights_ && c_.inputs < 16 && (c_.groups > 1 || c_.outputs <= lanes_))
+      add(kTile, {0, 0, pixels_ * real(c_.groups) * std::max(kRowsInFlight - words, 0.0)});
     if (of_weights_ && c_.groups > 1 && c_.inputs < 16) {
-      // Each group is set up and copied on its own, and a tile of few rows waits for its sums.
-      constexpr double kVisitsPerGroup = 12, kRowsInFlight = 8;
-      add(kTile, {kVisitsPerGroup * real(c_.groups), 0,
-                  pixels_ * real(c_.groups) * std::max(kRowsInFlight - words, 0.0)});
+      // Each group is set up and copied on its own.
+      constexpr double kVisitsPerGroup = 12;
+      add(kTile, {kVisitsPerGroup * real(c_.groups)});
       const bool fills_up = !traits(plan_.isa).has_masks && c_.outputs % lanes_ != 0;
       add(kStaging, {0, (c_.taps() > 1 ? 0.7 * in_vectors_ * real(lanes_) / real(c_.inputs) : 0) +
                             (fills_up ? 20 * pixels_ * real(c_.groups) : 0)});
     }
+    if (!of_weights_) add(kSettingUp, {pixels_ * real(c_.groups)});
+    if (of_weights_ && c_.groups == 1 && c_.outputs % lanes_ != 0) add(kSettingUp, {0, pixels_});
     if (by_tap) return;
     if (!of_weights_) return count_border_regions();
     // Each line of pixels is a K segment of its own, unless there is no padding between them.
@@ -335,241 +269,8 @@ class WorkCounter {
     count_border_regions();
   }
 
-  [[nodiscard]] double share_inside(int axis) const {
-    return axis == 2 && pads_width_ ? 1 : c_.share_inside(axis);
-  }
-
-  /// About how many there are. Each has its own list of taps, and tiles of few rows.
-  [[nodiscard]] double border_regions() const {
-    double regions = 1;
-    for (int axis = 0; axis < 3 && c_.padding == padding_mode::zeros; ++axis) {
-      const int64_t cuts =
-          ceil_div(std::max<int64_t>(c_.pad[axis], 0), std::max(c_.stride[axis], c_.step[axis]));
-      if (axis != 2 || !pads_width_) regions *= real(std::min(c_.out[axis], 2 * cuts + 1));
-    }
-    return regions;
-  }
-
-  [[nodiscard]] double taps_inside() const {
-    return real(c_.taps()) * share_inside(0) * share_inside(1) * share_inside(2);
-  }
-
   void count_border_regions() const {
     add(kTile, {0, border_regions() * taps_inside() * real(c_.groups * ceil_div(c_.outputs, plan_.block))});
-  }
-
-  /// For one vector of outputs, with `lines` lines that each slide along `axis`.
-  [[nodiscard]] double sliding(double lines, int axis, double load) const {
-    const auto taps = real(c_.kernel[axis]);
-    if (plan_.rolls) {
-      // A job holds only a few long rows, so a tall kernel spends much of its time on starting.
-      // Vectors narrower than a cache line also fetch each line more than once.
-      const int64_t row = c_.out[2] * (plan_.scheme == Scheme::interleaved ? c_.groups : 1);
-      const bool revisits = traits(plan_.isa).vector_bytes < 64 && row >= 768;
-      const double per_tap = axis != 1 ? 0.9 : revisits ? 4.5 : taps > 5 && c_.out[2] >= 128 ? 1.8 : 0.9;
-      // Along the width, rows go in pairs, and unless they are dilated often in fours.
-      double start = (kCall + lines * taps) / (axis != 2 ? 1 : c_.step[1] > 1 ? 2.3 : 3);
-      // Without padding, the first columns end no sum.
-      if (axis == 2 && c_.pad[2] < c_.step[2] && c_.stride[2] == 1) start += lines * taps * (taps - 1);
-      // Under dilation each OutputSet starts its sums anew, but all share the weights that their strip has
-      // loaded.
-      const double starts =
-          axis == 2 && traits(plan_.isa).has_masks ? 0.7 + 0.3 * real(c_.step[2]) : real(c_.step[axis]);
-      return lines * taps * per_tap + 2 + start * starts / real(c_.out[axis]);
-    }
-    const bool slides =
-        c_.stride[axis] <= 2 && (c_.step[axis] == 1 || slides_in_sets(c_, axis)) && !of_weights_;
-    const double loads = slides ? std::ceil(taps / 7) * real(c_.stride[axis]) : taps;
-    const double at_once = std::min<double>(real(c_.out[axis]), slide_outputs(plan_.isa));
-    // Sets share their row's set-up, which is about half of a start.
-    const double in_set = std::min(real(c_.out[axis]) / real(c_.step[axis]), at_once);
-    const double starts = slides ? 0.5 / at_once + 0.5 / in_set : (of_weights_ ? 1 : taps) / at_once;
-    return lines * (std::max(taps, loads * load) + 0.3 * loads + 12 * starts) + kStore + kCall * starts;
-  }
-
-  [[nodiscard]] double depthwise_work() const {
-    const int64_t widest = std::max(c_.inputs, c_.outputs);
-    const double vectors = pixels_ * real(ceil_div(c_.groups, lanes_ / widest));
-    const double inside = of_weights_ || plan_.rolls ? 1 : share_inside(0) * share_inside(1);
-    // At a stride of 2, L1 keeps nothing from one row of outputs to the next.
-    const int64_t element = size_of(problem_.input().type);
-    const bool strides = c_.stride[2] == 2 && (c_.step[2] == 1 || slides_in_sets(c_, 2)) && !of_weights_;
-    const double load = widest > 1 ? 1.5 : strides && element == 4 ? 2.7 : strides && element == 2 ? 2.4 : 1;
-    // Positions in the padding are skipped, which tells where a dilated window is about as wide as the map.
-    const double present = widest > 1 && c_.step[2] > 1 && !of_weights_ ? share_inside(2) : 1;
-    // A group of a whole vector has many lines, which share their row's set-up.
-    const bool is_whole = widest == lanes_ && operands_.per_word == 1;
-    const double share = !is_whole ? present : traits(plan_.isa).has_masks && c_.step[2] == 1 ? 0.78 : 1.1;
-    return vectors * share *
-           sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs / operands_.per_word) * inside, 2, load);
-  }
-
-  void count_depthwise() const {
-    if (of_weights_ && c_.inputs > 1) return count_group_gradient();
-    if (plan_.by_pixel && c_.inputs > 1) return count_groups_by_pixel();
-    if (plan_.by_pixel) return plan_.u8s8_dot ? count_byte_tiles() : count_by_pixel();
-    const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
-    const double cycles = depthwise_work();
-    add_thin(cycles);
-    const TensorDesc& source = problem_.input();
-    if (!can_go_by_pixel(problem_, c_, plan_) || c_.inputs > 1 || source.blocked()) return;
-    add_thin(plan_.rolls ? rolling_beside_by_pixel(cycles) : sliding_beside_by_pixel(cycles));
-    // Bytes that are not widened in scratch have pixels too narrow to crowd the cache.
-    if (!is_float(problem_.weights.type) && (plan_.rolls || element_bytes() < 4)) return;
-    if (size_of(source.type) == 2 && order_of(source) == Order::channels_last) {
-      // What 16-bit floats added on a Zen 5: a share of the cycles for widening, and cycles to start a row.
-      constexpr double kRollingShare = 0.25, kSlidingShare = 0.1, kRowStart = 50;
-      add_thin((plan_.rolls ? kRollingShare : kSlidingShare) * cycles +
-               kRowStart * group_vectors() / real(c_.out[2]));
-    }
-    plan_.stages ? add(kStaging, {0, in_vectors_ + out_vectors_}) : count_crowding();
-  }
-
-  /// These two are the further cycles that chose best against `by_pixel`, among 2,800 random layers on a
-  /// Zen 5.
-  [[nodiscard]] double sliding_beside_by_pixel(double cycles) const {
-    const double for_stride = c_.stride[2] != 2 ? 0 : traits(plan_.isa).has_masks ? 0.1 : 0.35;
-    return cycles * (for_stride + (c_.step[2] > 1 ? 0.1 : 0));
-  }
-
-  [[nodiscard]] double rolling_beside_by_pixel(double cycles) const {
-    const bool has_masks = traits(plan_.isa).has_masks, has_bytes = !is_float(problem_.weights.type);
-    const double sets = group_vectors() * real(c_.step[2]) / real(c_.out[2]);
-    // A walk reads a small part of each cache line of bytes, which must last until the next walk.
-    const bool loses_lines =
-        has_bytes &&
-        (c_.stride[2] > 1 ? c_.groups >= 256
-                          : c_.groups >= 128 && (in_vectors_ + out_vectors_) * real(lanes_) > 3e6);
-    // Without masks, a partial vector of bytes is slow, and a stride leaves too few products to hide loads
-    // that are not aligned or come from beyond L2.
-    const bool has_part = c_.groups % lanes_ != 0,
-               is_far = in_vectors_ * real(4 * lanes_) > real(4 * cpu_.l2_bytes);
-    const bool waits = !has_masks && c_.groups > 2 * lanes_ &&
-                       (has_bytes ? has_part && c_.step[2] > 1 : c_.stride[2] > 1 && (has_part || is_far));
-    return (has_masks ? 0 : sets * (has_bytes ? 100 : 55)) + (waits ? 1.6 * cycles : 0) +
-           (loses_lines ? cycles * (has_masks ? 0.25 : 0.65) : 0);
-  }
-
-  /// The vectors of a depthwise result.
-  [[nodiscard]] double group_vectors() const { return pixels_ * real(ceil_div(c_.groups, lanes_)); }
-
-  /// Of the source that the depthwise kernels read.
-  [[nodiscard]] int64_t element_bytes() const {
-    return slides_on_narrow_types(plan_.isa) ? size_of(problem_.input().type) : 4;
-  }
-
-  void count_byte_tiles() const {
-    const int64_t joined = joined_pixels(c_, plan_.isa),
-                  inner = std::max<int64_t>(c_.in[2] - c_.extent(2) + 1, 0);
-    const double lone = real(round_up(c_.groups, 4 * lanes_) / lanes_),
-                 together = real(round_up(joined * c_.groups, 4 * lanes_) / lanes_);
-    const int64_t in_groups = inner >= joined ? std::min(inner, c_.out[2]) : 0;
-    const double sums = pixels_ / real(c_.out[2]) *
-                        (real(ceil_div(in_groups, joined)) * together + real(c_.out[2] - in_groups) * lone);
-    const double taps = taps_inside();
-    add(kByteTiles,
-        {border_regions() * taps * (1 + lone / 4), sums * taps, sums, together * real(c_.taps())});
-  }
-
-  void count_by_pixel() const {
-    // Loads come from beyond L1 once a window's pixels outgrow it or a few of its sets, or the weights crowd
-    // L2. The slowdowns are those that chose best among 2,000 random layers on a Zen 5.
-    constexpr double kSlowdownPerTap = 1.0 / 28, kMostSlowdown = 1.7, kCrowdedSlowdown = 0.45,
-                     kStoresPerRegion = 12;
-    constexpr int64_t kL1Ways = 12;
-    const double vectors = group_vectors(), taps = taps_inside();
-    const bool taps_share_sets =
-        !plan_.stages && taps_alias(c_.step[2], c_.groups * element_bytes(), kPage / 2);
-    const bool is_crowded =
-        (taps > kL1Ways && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
-    const double slowdown = std::clamp(0.7 + taps * kSlowdownPerTap, 1.0, kMostSlowdown) +
-                            (is_crowded && c_.stride[2] == 1 ? kCrowdedSlowdown : 0);
-    const int64_t pixels_in_l1 = kL1Ways * kPage / std::gcd(c_.groups % kPage * element_bytes(), kPage);
-    const bool conflicts = 2.5 * taps > real(pixels_in_l1) && c_.stride[2] == 1 && !plan_.stages;
-    // A region's last pixels are a small tile, which loads more weights for its products.
-    const int64_t slice = std::min(channels_in_slice(c_, 64), c_.groups) * element_bytes();
-    const int64_t images = images_at_once(c_.batch, c_.in[0] * c_.in[1] * c_.in[2] * slice);
-    const double small_tiles =
-        std::min(0.85 * border_regions() * real(c_.batch) / real(images) / pixels_, 1.3);
-    if (plan_.stages) add(kStaging, {0, in_vectors_});
-    // 16-bit floats wait for their widening more than for loads.
-    const double per_load = 1 + (slowdown - 1 + small_tiles) * (element_bytes() < 4 ? 0.6 : 1);
-    add(kByPixel, {conflicts ? vectors * taps : 0, per_load * vectors * taps,
-                   vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
-  }
-
-  /// A group's product costs a share of a depthwise one, and more where few pixels have the same taps.
-  void count_groups_by_pixel() const {
-    const double vectors = pixels_ * real(c_.groups), products = vectors * taps_inside() * real(lanes_);
-    const double share =
-        (traits(plan_.isa).has_masks ? 0.52 : 0.45) + 0.7 * std::min(border_regions() / pixels_, 1.0);
-    add(kByPixel, {0, share * products, vectors + 4 * border_regions()});
-  }
-
-  void count_group_gradient() const {
-    constexpr int64_t kSumsInFlight = 8;
-    const int64_t per_vector = lanes_ / std::max(c_.inputs, c_.outputs), period = tap_period(c_)[2],
-                  parts = ceil_div(c_.inputs, group_gradient_inputs(plan_.isa));
-    const int64_t tiles =
-        parts * period * ceil_div(ceil_div(c_.kernel[2], period), group_gradient_taps(plan_.isa));
-    const double vectors = real(ceil_div(c_.groups, per_vector)),
-                 lines = vectors * pixels_ * taps_inside() / real(c_.kernel[2]);
-    const bool copies = c_.groups % per_vector != 0 || per_vector * std::min(c_.inputs, c_.outputs) != lanes_;
-    add(kGroupGradient, {vectors * real(c_.taps() * parts), lines * real(tiles),
-                         lines * real(std::max(c_.kernel[2] * c_.inputs, kSumsInFlight * tiles)),
-                         copies ? in_vectors_ + out_vectors_ : 0});
-  }
-
-  /// `slide` and `roll` walk from pixel to pixel with one vector of channels, and so may use few of L1's
-  /// sets.
-  void count_crowding() const {
-    const double vectors = group_vectors();
-    const int64_t element = element_bytes(), pitch = c_.groups % kPage * (c_.step[2] % kPage) * element;
-    const double crowded = vectors * real(c_.stride[2] * std::gcd(pitch, kPage)) / kPage;
-    const bool is_large = (in_vectors_ + out_vectors_) * real(lanes_ * element) > kFetchedFrom;
-    const double gaps = std::min(real(c_.groups * element) * real(c_.step[2]) / kPage, 1.0);
-    const double fetched = is_large ? vectors * real(c_.stride[2]) * gaps : 0;
-    // A short dilated walk fits in the few sets that it has, and misses little if L2 holds the tensors. A
-    // crowded one is arranged for those sets. Beyond L2 it still beats `by_pixel` if that has its taps or its
-    // pixels far apart. The limits are where the two took equal times on a Zen 5.
-    constexpr int64_t kLongestShortWalk = 9;
-    const double in_l2s = (in_vectors_ + out_vectors_) * real(lanes_ * element) / real(cpu_.l2_bytes);
-    const bool misses_little = has_crowded_walks(c_, c_.groups, problem_.input().type)
-                                   ? in_l2s < 1.25 || c_.step[2] > 4 || c_.groups >= 512
-                                   : in_l2s < 1;
-    const bool is_short = c_.step[2] > 1 && c_.out[2] <= kLongestShortWalk * c_.step[2] &&
-                          traits(plan_.isa).has_masks && misses_little;
-    const bool is_worse = (c_.step[2] > 1 || pitch % (kPage / 2) == 0) && traits(plan_.isa).has_masks;
-    const double share = is_short ? 0.25 : is_worse ? 1.6 : 1;
-    add(kCrowding,
-        plan_.rolls ? Work{0, crowded * share * real(c_.stride[1]),
-                           fetched + (is_large && c_.stride[2] == 1 && c_.groups > 4 * lanes_ ? vectors : 0)}
-                    : Work{crowded * real(c_.kernel[0] * c_.kernel[1]), 0, 0, fetched});
-  }
-
-  /// A pixel has `together` channels in neighbouring lanes.
-  [[nodiscard]] double planar_work(int64_t together) const {
-    const int64_t per_row =
-        c_.out[1] == 1 ? ceil_div(c_.out[2], lanes_ / together) : ceil_div(c_.out[2] * together, lanes_);
-    const double vectors = pixels_ / real(c_.out[2]) * real(per_row * c_.groups / together * c_.outputs);
-    // Without masks, the ends of a row are slow: in splitting it into phases, and in sliding down it.
-    const bool has_masks = traits(plan_.isa).has_masks;
-    const double per_vector =
-        (c_.stride[2] <= 4 ? 2 : real(lanes_)) + (has_masks ? 0 : 20 * real(lanes_) / real(c_.in[2]));
-    const double splitting = decimates_rows(c_, plan_) ? vectors * real(c_.kernel[2])
-                             : c_.stride[2] > 1        ? in_vectors_ * per_vector
-                                                       : 0;
-    // With many outputs for an input, stores down the columns set the pace.
-    const double extra =
-        (has_masks || plan_.rolls ? 0 : 0.5 / real(per_row)) +
-        (c_.outputs > 8 ? (plan_.rolls && c_.stride[1] > 1 ? 0.7 : 0.45) * real(c_.stride[1]) : 0);
-    // Loads are unaligned, and from L2 once a group has many planes.
-    const double load = c_.inputs > 4      ? 3.5
-                        : c_.stride[1] > 1 ? 1.5 + real(traits(plan_.isa).vector_bytes) / 32
-                                           : 2;
-    if (c_.out[1] == 1) return splitting + vectors * (real(c_.inputs * c_.taps()) * 3.5 + kStore);
-    return splitting +
-           vectors * (1.1 + extra) * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
   }
 
   void count_fft() const {
@@ -594,29 +295,18 @@ class WorkCounter {
                (jobs * transforms + std::ceil(real(c_.groups) * terms / real(lanes_))) * levels});
     add(kStaging, {0, real(c_.groups * c_.outputs * c_.inputs * c_.taps())});
   }
-
-  const Problem& problem_;
-  const Correlation& c_;
-  const Plan& plan_;
-  const Cpu& cpu_;
-  Counts& counts_;
-  double phases_;
-  Operands operands_;
-  int64_t lanes_;
-  bool of_weights_, pads_width_;
-  double pixels_, in_vectors_, out_vectors_;
 };
 
 Counts count_work(const Problem& problem, const Correlation& typical, const Plan& plan, const Cpu& cpu) {
   Counts counts{};
   if (!Orientation(problem).is_transposed_conv) {
-    WorkCounter(problem, typical, plan, cpu, 1, counts).count(1);
+    SchemeCounter(problem, typical, plan, cpu, 1, counts).count(1);
     return counts;
   }
   Correlation fwd = forward_correlation(problem);
   fwd.batch = typical.batch;
   if (plan.scheme == Scheme::overlap_add) {
-    WorkCounter(problem, scatter_correlation(fwd), plan, cpu, 1, counts).count(1);
+    SchemeCounter(problem, scatter_correlation(fwd), plan, cpu, 1, counts).count(1);
     return counts;
   }
   // Along each axis, some phases have one tap fewer than the others.
@@ -630,7 +320,7 @@ Counts count_work(const Problem& problem, const Correlation& typical, const Plan
       phase.kernel[axis] -= fewer[axis];
     }
     if (phases > 0)
-      WorkCounter(problem, phase, plan, cpu, phases, counts).count(real(period[0] * period[1] * period[2]));
+      SchemeCounter(problem, phase, plan, cpu, phases, counts).count(real(period[0] * period[1] * period[2]));
   });
   return counts;
 }
