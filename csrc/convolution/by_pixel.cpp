@@ -108,7 +108,8 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   } else {
     // Three narrow vectors end within a cache line, which these would lose before its other half is read.
     const bool is_narrow = !traits(task.plan.isa).has_masks;
-    args.in_pairs = is_narrow && (args.new_tap_count > 0 || args.channels % 512 == 0);
+    args.in_pairs = is_narrow && args.channels > 3 * task.layout.lanes &&
+                    (args.new_tap_count > 0 || args.channels % 512 == 0);
     const int64_t unit = is_narrow ? (args.in_pairs ? 64 : 48) : c.inputs > 1 ? c.inputs : 64;
     args.slice = std::min(channels_in_slice(c, unit), args.channels);
     images =

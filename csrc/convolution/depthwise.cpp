@@ -98,9 +98,11 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const bool prefetches = is_worth_prefetching(task) && !has_words && !task.plan.stages;
   const bool prefetches_pixels = is_worth_prefetching(task) && task.plan.stages && writer.is_fused();
   const Spatial new_taps = new_taps_of(c);
+  auto* const other_rows = scratch.take<int64_t>(new_taps[0] * new_taps[1]);
+  slide.other_rows = other_rows;
   for_each_position({1, new_taps[0], new_taps[1]}, [&](const Spatial& back) {
     const int64_t rows = dot({0, 0, back[1] * c.step[0], back[2] * c.step[1]}, source.strides);
-    if (back != Spatial{}) slide.other_rows[slide.other_row_count++] = -rows * size_of(source.type);
+    if (back != Spatial{}) other_rows[slide.other_row_count++] = -rows * size_of(source.type);
   });
   slide_along(slide, scratch, task, 2, padded.begin[kWidth] - in_box.begin[kWidth],
               {in_box.size[kWidth], source.strides[kWidth]}, {box.size[kWidth], target.view.strides[kWidth]});
@@ -154,11 +156,20 @@ bool has_3x3_gradient(const Task& task) {
          c.stride[2] <= 2 && c.step[2] == 1;
 }
 
+/// The source of a weight gradient, which walks from pixel to pixel with one vector. If those share a few of
+/// L1's sets, a narrow vector loses the other half of its cache line, and so does better with a copy.
+View fetch_walked_pixels(Scratch& scratch, const Task& task, const Box& box) {
+  const bool loses_lines = traits(task.plan.isa).vector_bytes < 64 && task.source.strides[kWidth] % 512 == 0;
+  if (task.is_channels_last_in_place(box) ? !loses_lines : box.size[kChannel] % 128 != 0)
+    return task.fetch_pixels(scratch, box);
+  return task.stage_spread_pixels(scratch, box);
+}
+
 void add_3x3_gradient(const Task& task, const Box& box, const View& whole_gradient) {
   const Correlation& c = task.correlation;
   Scratch scratch;
   const Box in_box = c.clipped_input_box(box);
-  const View source = task.fetch_pixels(scratch, in_box);
+  const View source = fetch_walked_pixels(scratch, task, in_box);
   const View gradient = fetch_gradient(scratch, task, whole_gradient, box, Order::channels_last);
   const auto along = [&](int axis) { return padded_axis(c, box, in_box, axis); };
   Correlate3x3Args plane{};
@@ -191,7 +202,7 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
   const Correlation& c = task.correlation;
   const WeightLayout& layout = task.layout;
   Scratch scratch;
-  const View source = task.fetch_pixels(scratch, c.input_box(box));
+  const View source = fetch_walked_pixels(scratch, task, c.input_box(box));
   const View gradient = fetch_gradient(scratch, task, whole_gradient, box, Order::channels_last);
   const GroupLanes groups(task, box);
   ThinLine* lines = scratch.take<ThinLine>(c.taps());

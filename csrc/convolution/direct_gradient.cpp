@@ -120,10 +120,7 @@ View fetch_source(Scratch& scratch, const Task& task, const Box& box, bool by_ta
   if (task.is_usable_in_place(read) && task.source.strides[kChannel] == 1 &&
       c.stride[2] * task.source.strides[kWidth] % 128 != 0)
     return task.source.from(padded.begin);
-  const View staged = take_pixels(scratch, task.layout.operands.sum, read.size,
-                                  task.inputs < 16 ? task.inputs : spread_pitch(task.inputs));
-  copy_padded(task.plan.isa, staged, task.padded(), read);
-  return staged.placed_at(read.begin).from(padded.begin);
+  return task.stage_spread_pixels(scratch, read).placed_at(read.begin).from(padded.begin);
 }
 
 }  // namespace

@@ -184,6 +184,14 @@ View Task::stage_pixels(Scratch& scratch, const Box& box) const {
   return staged;
 }
 
+View Task::stage_spread_pixels(Scratch& scratch, const Box& box) const {
+  const int64_t channels = box.size[kChannel];
+  const View staged =
+      take_pixels(scratch, layout.operands.sum, box.size, channels < 16 ? channels : spread_pitch(channels));
+  copy_padded(plan.isa, staged, padded(), box);
+  return staged;
+}
+
 bool Task::has_zero_pixel() const {
   return layout.operands.sum == data_type::s32 && (zero_points || flips_signs(*this));
 }
@@ -292,7 +300,9 @@ bool has_gradient_by_tap(const Correlation& c) {
 
 bool gathers_rows(const Correlation& c, const Plan& plan) {
   // Jobs are sized by their outputs, so the copy is bounded only if there are not many more inputs.
-  return c.out[2] < plan.block && c.inputs <= 2 * c.outputs;
+  // A narrow panel of a few inputs is too little for a strided copy of its own.
+  const bool is_little = !traits(plan.isa).has_masks && c.inputs <= 64;
+  return (c.out[2] < plan.block || is_little) && c.inputs <= 2 * c.outputs;
 }
 
 bool copies_groups(const Correlation& c, const Plan& plan) {

@@ -53,6 +53,8 @@ struct Task {
   View fetch_pixels(Scratch& scratch, const Box& box) const;
   /// The same, always as a dense copy. If the plan folds, pixel x holds all that output x reads of its row.
   View stage_pixels(Scratch& scratch, const Box& box) const;
+  /// For a weight gradient: a copy whose pixels lie at a pitch that uses all of L1's sets.
+  [[nodiscard]] View stage_spread_pixels(Scratch& scratch, const Box& box) const;
   /// Whether integer sums are offset: by zero points, or by making signed bytes unsigned.
   [[nodiscard]] bool has_zero_pixel() const;
   /// Some channels of a pixel at the zero point, as `stage_pixels` would make it. Its product with the
@@ -122,7 +124,7 @@ bool sums_by_column(const Correlation& correlation, const Plan& plan);
 /// Whether its weight gradient takes a tap at a time, over just the pixels that have it.
 bool has_gradient_by_tap(const Correlation& correlation);
 
-/// Whether `pointwise` copies a source with gaps, as at a stride, so that its short rows make one stretch.
+/// Whether `pointwise` copies a source with gaps, as at a stride, so that its rows make one stretch.
 bool gathers_rows(const Correlation& correlation, const Plan& plan);
 
 /// The outputs of one job, as the plan has them: the same for any number of threads. `phases` is how many

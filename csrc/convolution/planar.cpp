@@ -24,11 +24,11 @@ class SourceRows {
     const Correlation& c = task.correlation;
     if (may_leave_padding && phases_ == 1) held = c.clipped_input_box(box);
     if (task.plan.scheme == Scheme::interleaved) {
-      view = task.fetch_pixels(scratch, held);
+      view = uncrowded(scratch, task, task.fetch_pixels(scratch, held), Order::channels_last);
       return;
     }
     if (phases_ == 1 && task.source.strides[kWidth] == 1 && task.is_usable_in_place(held)) {
-      view = task.source.from(held.begin);
+      view = uncrowded(scratch, task, task.source.from(held.begin), Order::channels_first);
       return;
     }
     const auto take = [&](int64_t pitch) {
@@ -72,17 +72,21 @@ class SourceRows {
   int64_t list_lines(ThinLine* lines, const Correlation& c, int64_t depth, std::optional<int64_t> row,
                      int64_t together, int64_t weight_size) const {
     int64_t count = 0, weights = 0;
-    for_each_position({c.inputs, c.kernel[0], c.kernel[2]}, [&](const Spatial& tap) {
+    for_each_position({1, c.kernel[0], c.kernel[2]}, [&](const Spatial& tap) {
       const int64_t d = start(kDepth) + depth * c.stride[0] + tap[1] * c.step[0],
                     x = column(tap[2] * c.step[2]) * together;
       for (int64_t k = 0; k < (row ? c.kernel[1] : 1) && d >= 0 && d < held.size[kDepth]; ++k) {
         const int64_t h = row ? start(kHeight) + *row * c.stride[1] + k * c.step[1] : 0;
         if (row && (h < 0 || h >= held.size[kHeight])) continue;
-        lines[count++] = {dot({0, tap[0], d, h}, view.strides) + start(kWidth) * together + x,
+        lines[count++] = {dot({0, 0, d, h}, view.strides) + start(kWidth) * together + x,
                           (weights + k) * weight_size, static_cast<int32_t>(phases_ == 1 ? x : 0)};
       }
       weights += c.kernel[1];
     });
+    // Each further input has the lines of the one before, a plane on.
+    const int64_t plane = view.strides[kChannel];
+    for (const ThinLine *line = lines, *const end = lines + (c.inputs - 1) * count; line != end; ++line)
+      lines[count++] = {line->src + plane, line->weights + weights * weight_size, line->shift};
     return count;
   }
 
@@ -91,6 +95,19 @@ class SourceRows {
   View view;
 
  private:
+  /// A narrow vector that walks down rows a page apart loses the other half of each cache line. Several
+  /// columns of taps repay a copy at another pitch.
+  [[nodiscard]] View uncrowded(Scratch& scratch, const Task& task, const View& rows, Order order) const {
+    if (traits(task.plan.isa).vector_bytes >= 64 || held.size[kHeight] <= 8 ||
+        task.correlation.kernel[2] <= 3 || rows.strides[kHeight] * size_of(rows.type) % 4096 != 0)
+      return rows;
+    Index size = held.size;
+    size[kWidth] = spread_pitch(size[kWidth]);
+    const View spread = take_view(scratch, rows.type, size, order);
+    copy(task.plan.isa, spread, rows, held.size);
+    return spread;
+  }
+
   [[nodiscard]] int64_t column(int64_t x) const {
     return phases_ == 1 ? x : x % phases_ * phase_pitch_ + x / phases_;
   }
@@ -192,7 +209,7 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
 }
 
 /// How far ahead a signal is prefetched.
-constexpr int64_t kVectorsAhead = 64;
+constexpr int64_t kVectorsAhead = 64, kMostPlanesAhead = 255;
 
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   if (task.rolls()) return roll_rows(task, box, writer);
@@ -223,9 +240,10 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
                 {rows.held.size[kHeight], rows.view.strides[kHeight]},
                 {box.size[kHeight], target.view.strides[kHeight]});
   }
-  const auto other_planes = static_cast<int>(std::min<int64_t>(c.inputs - 1, std::ssize(slide.other_rows)));
-  for (int p = 0; p < other_planes; ++p)
-    slide.other_rows[p] = (p + 1) * rows.view.strides[kChannel] * element;
+  const auto other_planes = static_cast<int>(std::min<int64_t>(c.inputs - 1, flat ? kMostPlanesAhead : 7));
+  auto* const other_rows = scratch.take<int64_t>(other_planes);
+  for (int p = 0; p < other_planes; ++p) other_rows[p] = (p + 1) * rows.view.strides[kChannel] * element;
+  slide.other_rows = other_rows;
   slide.period = static_cast<uint32_t>(period);
   slide.weights_per_vector = c.taps() * task.layout.lanes;
   if (interleaved) slide.weights = repeat_channels(scratch, task.layout, task.weights, c.taps(), period);
@@ -249,8 +267,8 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
         if (slide.fused.addend)
           slide.fused.addend = static_cast<const std::byte*>(slide.fused.addend) + x * element;
         if (is_worth_prefetching(task)) {
-          const int64_t band =
-              flat ? kVectorsAhead : std::min<int64_t>(outputs, slide_outputs(task.plan.isa));
+          const int64_t band = flat ? kVectorsAhead / (c.inputs > 16 ? 4 : 1)
+                                    : std::min<int64_t>(outputs, slide_outputs(task.plan.isa));
           const int64_t unread = flat ? band : rows.start(kHeight) + (band - 1) * c.stride[1] + c.extent(1);
           slide.prefetch_src = static_cast<const std::byte*>(slide.src) +
                                unread * (flat ? lanes : rows.view.strides[kHeight]) * element;

@@ -6,7 +6,7 @@ import pytest
 from support import run, verify
 from support.attributes import Sum
 from support.problems import Convolution
-from support.sweep import Sweep, every_kernel
+from support.sweep import Sweep, every_kernel, plans_named
 from support.values import noise
 
 SCHEMES = {
@@ -29,6 +29,14 @@ def test_a_large_result(scheme):
     sweep = Sweep(lambda desc: (p for p in every_kernel(desc) if p.impl_info_str().startswith(f"{scheme}:")))
     verify.convolve(*problem.forward(), sweep=sweep, **options)
     sweep.assert_ran({scheme})
+
+
+@pytest.mark.parametrize("inputs", [9, 300])
+def test_a_large_signal_of_many_planes(inputs):
+    problem = Convolution((1, inputs, 2_200_000 // inputs), (1, inputs, 3), {"padding": 1})
+    sweep = plans_named("planar", every_kernel)
+    verify.convolve(*problem.forward(), layout="channels_first", sweep=sweep, **problem.options)
+    sweep.assert_ran({"planar"})
 
 
 def test_the_weight_gradients_of_a_large_depthwise_layer(isa):

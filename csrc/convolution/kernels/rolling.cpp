@@ -228,16 +228,21 @@ SW_INLINE void roll_strip(const RollArgs& roll, const Strip& strip, int64_t plan
       }
       if (!is_plain && !Broadcasts && roll.src_ahead != 0) {
         const bool is_in_order = !kHasMasks && roll.dense_outputs != 0;
+        // Narrow vectors take turns to prefetch for a whole cache line.
+        constexpr int kLine = max(kWidth, 16);
+        const bool has_turn = kWidth == kLine || !is_in_order || (prefetched & (kLine - 1)) < strip.lanes;
         SW_UNROLL for (int s = 0; s < Stride * Stride; s += Lines == 1 ? Stride : 1) {
+          if (!has_turn) break;
           const int line = kSources - 1 - r * (Column::kChannelStep != 0 ? 1 : Stride) - s % Stride;
           if (is_in_order)
-            prefetch_past<1>(lines[line] - strip.offset + prefetched * Stride + s / Stride * kWidth,
+            prefetch_past<1>(lines[line] - strip.offset + prefetched * Stride + s / Stride * kLine,
                              roll.src_ahead);
           else
             prefetch_past<1>(source(line), roll.src_ahead - s / Stride * src_step);
         }
-        prefetch_past<1>(is_in_order ? static_cast<In*>(roll.dst) + r * dst_row + prefetched : to,
-                         roll.dst_ahead);
+        if (has_turn)
+          prefetch_past<1>(is_in_order ? static_cast<In*>(roll.dst) + r * dst_row + prefetched : to,
+                           roll.dst_ahead);
         if (r == Rows - 1) prefetched += strip.lanes * (kWidth / kStep);
       }
       if (kPrefetchesHalves && is_plain) prefetch<Into::l1>(to + 32);

@@ -139,6 +139,14 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
       case 7: add(std::integral_constant<int, 7>{}); break;
       case 9: add(std::integral_constant<int, 9>{}); break;
       default:
+        // All taps of a signal are such segments.
+        if constexpr (L == ThinLanes::pixels && std::is_same_v<Source, Whole> && kIsa.specialises) {
+          if (present + 1 == uint64_t{1} << kOutputs) {
+            add_segment<L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights, Whole{}, src_part,
+                                 count, zero);
+            break;
+          }
+        }
         add_segment<L, 1, 1>(sums, slide, src, slide.src_step * slide.stride, weights, present, src_part,
                              count, zero);
     }

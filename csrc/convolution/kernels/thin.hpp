@@ -99,7 +99,7 @@ struct SlideArgs {
   const std::byte *prefetch_src, *prefetch_dst, *prefetch_addend;
   /// At a stride, or with several planes, more source rows are new. These are their offsets from
   /// `prefetch_src`, in bytes.
-  int64_t other_rows[7];
+  const int64_t* other_rows;
   int other_row_count;
 };
 
