@@ -43,8 +43,9 @@ constexpr std::array<Price, kParts> kPrices{{
     {"fft", {{1200, 4, 7.5, 8.5}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
     {"overlap", {{14, 9, 7.5, 0}, {14, 13.5, 10.5, 0}}},
+    // The last two rows were fitted only without masks.
     // Pixels listed; pixels of a gradient filled up to a vector; planes of a job entered; vectors transposed
-    // past L2. These two parts were fitted only without masks.
+    // past L2.
     {"setting_up", {{}, {7.9, 20, 650, 7.2}}},
     // Taps of narrow pixels, and vectors of doubled ones, by pixel; products of a group's gradient on copies.
     {"few_channels", {{}, {2.7, 14, 8.2, 0}}},

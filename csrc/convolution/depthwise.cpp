@@ -156,13 +156,13 @@ bool has_3x3_gradient(const Task& task) {
          c.stride[2] <= 2 && c.step[2] == 1;
 }
 
-/// The source of a weight gradient, which walks from pixel to pixel with one vector. If those share a few of
-/// L1's sets, a narrow vector loses the other half of its cache line, and so does better with a copy.
+/// The source of a weight gradient, whose walk from pixel to pixel should use many of L1's sets.
 View fetch_walked_pixels(Scratch& scratch, const Task& task, const Box& box) {
+  // A narrow vector would lose the other half of its cache line, which repays a copy.
   const bool loses_lines = traits(task.plan.isa).vector_bytes < 64 && task.source.strides[kWidth] % 512 == 0;
-  if (task.is_channels_last_in_place(box) ? !loses_lines : box.size[kChannel] % 128 != 0)
-    return task.fetch_pixels(scratch, box);
-  return task.stage_spread_pixels(scratch, box);
+  // What is copied anyway takes another pitch for nothing.
+  const bool spreads = task.is_channels_last_in_place(box) ? loses_lines : box.size[kChannel] % 128 == 0;
+  return spreads ? task.stage_spread_pixels(scratch, box) : task.fetch_pixels(scratch, box);
 }
 
 void add_3x3_gradient(const Task& task, const Box& box, const View& whole_gradient) {

@@ -208,8 +208,10 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   writer.close(target);
 }
 
-/// How far ahead a signal is prefetched.
-constexpr int64_t kVectorsAhead = 64, kMostPlanesAhead = 255;
+/// How far ahead a signal is prefetched, or a quarter of that if it has many planes.
+constexpr int64_t kVectorsAhead = 64;
+/// How many of a group's planes are prefetched.
+constexpr int64_t kMostSignalsAhead = 256, kMostPicturesAhead = 8;
 
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   if (task.rolls()) return roll_rows(task, box, writer);
@@ -240,7 +242,8 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
                 {rows.held.size[kHeight], rows.view.strides[kHeight]},
                 {box.size[kHeight], target.view.strides[kHeight]});
   }
-  const auto other_planes = static_cast<int>(std::min<int64_t>(c.inputs - 1, flat ? kMostPlanesAhead : 7));
+  const auto other_planes =
+      static_cast<int>(std::min(c.inputs, flat ? kMostSignalsAhead : kMostPicturesAhead) - 1);
   auto* const other_rows = scratch.take<int64_t>(other_planes);
   for (int p = 0; p < other_planes; ++p) other_rows[p] = (p + 1) * rows.view.strides[kChannel] * element;
   slide.other_rows = other_rows;

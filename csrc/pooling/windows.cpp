@@ -113,6 +113,7 @@ Table backward_table(const Windows& windows, Range inputs, int64_t step) {
 /// exactly.
 constexpr int64_t kLongRow = 128;
 
+/// An f32 sum of this many like terms keeps five digits.
 constexpr int64_t kLongestUnmerged = 512;
 
 /// One window over a whole dense plane of short rows is one window over a long row, which fills vectors far

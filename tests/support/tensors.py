@@ -66,6 +66,17 @@ def _allocate(size, guard):
     return usable, {"start": 0, "end": len(usable) - size}[guard]
 
 
+def with_forbidden_gaps(rows):
+    """A copy of a matrix of bytes, each of whose rows ends at a forbidden page."""
+    page = mmap.PAGESIZE
+    pages = np.frombuffer(mmap.mmap(-1, 2 * page * len(rows)), np.uint8).reshape(-1, 2 * page)
+    for pair in pages:
+        _forbid(pair[page:])
+    copy = pages[:, page - rows.shape[1] : page]
+    copy[...] = rows
+    return copy
+
+
 class Tensor:
     """A `dnnl.memory` whose elements the test places itself. It holds `values`, or else 0xFF bytes."""
 

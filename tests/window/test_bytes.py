@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import stridewise as sw
 from support import run, verify
 from support.attributes import Binary, Eltwise, Sum
 from support.checks import assert_same_bits
@@ -17,7 +18,7 @@ from support.sweep import (
     every_schedule,
     plans_named,
 )
-from support.tensors import DENSE_LAYOUTS
+from support.tensors import DENSE_LAYOUTS, with_forbidden_gaps
 from support.values import noise
 
 FIRST, LAST = DENSE_LAYOUTS
@@ -199,6 +200,14 @@ def test_low_digits_that_change_a_rounding_are_not_skipped(method, channels):
     for width in (480, 301, 150, 11):
         check_against_pillow(sweep, x, [45, width], method, LAST)
     sweep.assert_ran({"across_rows"}, on=["avx2", "avx512"])
+
+
+@pytest.mark.parametrize("smoothing", [{"antialias": True}, {"match": "pillow"}], ids=str)
+def test_the_gaps_between_rows_are_not_read(isa, smoothing):
+    x = noise((40, 1000, 3), "u8")
+    view = with_forbidden_gaps(x.reshape(40, -1)).reshape(x.shape)
+    options = {"method": "cubic", "layout": "hwc", **smoothing}
+    assert_same_bits(sw.resize(view, (20, 100), **options), sw.resize(x, (20, 100), **options))
 
 
 def test_windows_beyond_l2_are_summed_in_blocks_of_rows():

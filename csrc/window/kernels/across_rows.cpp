@@ -194,15 +194,17 @@ void across_rows(const PassArgs& args) {
   constexpr int64_t kIn = sizeof(In), kOut = sizeof(Out);
   const Planes planes = args.planes;
   auto* const results = static_cast<Ints*>(args.scratch);
-  Ints* const columns = results + 4 * kTransposedAtOnce;
+  Ints* const columns = results + kVectorsAtOnce * kTransposedAtOnce;
   for (int64_t row = 0; row < planes.count; row += kRows) {
     const RowOffsets from(planes.count - row, planes.src_stride * kIn),
         to(planes.count - row, planes.dst_stride * kOut);
     const auto* src = static_cast<const uint8_t*>(planes.src) + row * planes.src_stride * kIn;
     auto* dst = static_cast<uint8_t*>(planes.dst) + row * planes.dst_stride * kOut;
-    // A load may run on into the rows that follow, since what lies past a row's end meets a weight of 0.
-    const int64_t room = args.chunks.src_length +
-                         max<int64_t>(planes.count - row - kRows, 0) * max<int64_t>(planes.src_stride, 0);
+    // A load may run on into rows that adjoin, since what lies past a row's end meets a weight of 0.
+    const int64_t length = args.chunks.src_length,
+                  room = planes.src_stride == length
+                             ? max<int64_t>(planes.count - row - kRows + 1, 1) * length
+                             : length;
     in_stretches(args, [&](int64_t begin, int64_t end, int64_t first, int64_t last) SW_LAMBDA {
       const int64_t skipped = first * kInLane * Channels;
       transpose_rows<In, Channels, kInLane>(columns, src + skipped * kIn, from, (last - first) * kInLane,

@@ -106,7 +106,7 @@ struct Chunks {
   /// A vector for each chunk.
   const void* divisors;
   SampleSteps sample;
-  /// For each output, or null if the low digits matter too often.
+  /// For each output, or null: see `FixedPointFormat::defers_low_digits`.
   const Doubt* doubts;
 };
 
