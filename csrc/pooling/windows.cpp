@@ -132,7 +132,7 @@ Problem with_whole_axes_merged(Problem problem) {
     if (src.dims[width] == 1 || merged > kMaxExtent ||
         (src.dims[stored] > 1 && src.strides[stored] != src.dims[width] * src.strides[width]))
       break;
-    // One sum so long would be in f64. Two short ones in f32 are three times as quick, and lose little.
+    // One sum so long would be in f64. Two short ones in f32 are quicker, and lose little.
     if (problem.is_mean() && is_float(src.type) && src.type != data_type::f64 &&
         merged > window::kMostFloatTaps && std::max(src.dims[width], src.dims[stored]) <= kLongestUnmerged)
       break;
