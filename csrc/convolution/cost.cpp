@@ -57,6 +57,7 @@ constexpr double kFromCache = 1.0 / 16, kFromMemory = 1.0 / 6;
 constexpr double kOwnShareOfCache = 14 << 20;
 /// Clearing and transforming a vector of a weight gradient's planes, in units of a vector of outputs.
 constexpr double kFinishingInCache = 4.5, kFinishingInMemory = 8, kFinishingInNewPages = 16;
+
 /// Staging, and the schemes that multiply matrices or spectra.
 class SchemeCounter : WorkCounter {
  public:

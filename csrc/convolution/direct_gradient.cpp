@@ -5,7 +5,6 @@
 #include <span>
 #include <utility>
 
-#include "convolution/staging.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {

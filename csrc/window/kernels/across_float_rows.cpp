@@ -8,12 +8,6 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Calls body(i) for runs of `Step` of the elements. The last run overlaps the one before.
-template <int Step>
-SW_INLINE void in_steps(int64_t elements, auto&& body) {
-  for (int64_t i = 0; i < elements; i += Step) body(min(i, elements - Step));
-}
-
 /// Element i of each row goes to columns[i * apart].
 template <class T>
 [[gnu::noinline]] void transpose_rows(Vec<T>* columns, int64_t apart, const T* src, Offsets<kLanes<T>> rows,

@@ -150,9 +150,7 @@ template <class Out>
                                   const PassArgs& args) {
   constexpr int kInWord = 4 / sizeof(Out);
   FixedPoint<Out, 1, false> format(args);
-  const bool to_even = sizeof(Out) == 1 && format.to_even;
-  const auto write_quarters = [&](const Ints* sums, bool to_even, auto&& write) SW_LAMBDA {
-    format.to_even = to_even;
+  const auto write_quarters = [&](const Ints* sums, auto&& write) SW_LAMBDA {
     Ints words[4];
     SW_UNROLL for (int w = 0; w < 4; ++w) {
       const auto shorts = [&](int i) SW_LAMBDA {
@@ -173,19 +171,19 @@ template <class Out>
   constexpr int64_t kAtOnce = 4 * kInWord;
   if (count < kAtOnce) {
     Quarter short_rows[kRows];
-    write_quarters(results, to_even, [&](int r, Quarter row) SW_LAMBDA { short_rows[r] = row; });
+    write_quarters(results, [&](int r, Quarter row) SW_LAMBDA { short_rows[r] = row; });
     for (int r = 0; r < kRows; ++r) __builtin_memcpy(dst + rows.of[r], short_rows + r, count * sizeof(Out));
     return;
   }
-  const auto write_all = [&](bool ties_to_even) SW_LAMBDA {
-    for (int64_t next = 0; next < count; next += kAtOnce) {
-      const int64_t i = min(next, count - kAtOnce);
-      write_quarters(results + i, ties_to_even,
+  const auto write_all = [&](bool to_even) SW_LAMBDA {
+    format.to_even = to_even;
+    in_steps<kAtOnce>(count, [&](int64_t i) SW_LAMBDA {
+      write_quarters(results + i,
                      [&](int r, Quarter row) SW_LAMBDA { store(dst + rows.of[r] + i * sizeof(Out), row); });
-    }
+    });
   };
   // With a test inside the loop, GCC would load all sums first, and spill them.
-  to_even ? write_all(true) : write_all(false);
+  sizeof(Out) == 1 && format.to_even ? write_all(true) : write_all(false);
 }
 
 template <class In, class Out, int Channels, int Count>

@@ -20,6 +20,12 @@ struct Offsets {
   int64_t of[Rows];
 };
 
+/// Calls body(i) for runs of `Step` of the elements. The last run overlaps the one before.
+template <int Step>
+SW_INLINE void in_steps(int64_t elements, auto&& body) {
+  for (int64_t i = 0; i < elements; i += Step) body(min(i, elements - Step));
+}
+
 /// Calls body(begin, end, first, last) for outputs [begin, end), whose taps lie in positions [first, last).
 SW_INLINE void in_stretches(const PassArgs& args, auto&& body) {
   const int32_t* reads = args.chunks.index;
