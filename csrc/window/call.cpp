@@ -106,8 +106,8 @@ void call_in_bands(std::span<const Loop> loops, const Pass& pass, const PassArgs
 
 }  // namespace
 
-void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetch& prefetch,
-          const Affine& affine, const TileTables& tables, const Region& from, const Region& to) {
+void call(const Pass& pass, Order order, const Prefetch& prefetch, const Affine& affine,
+          const TileTables& tables, const Region& from, const Region& to) {
   std::array<Loop, kAxes> loops;
   size_t count = 0;
   int64_t length = is_by_channel(pass) ? pass.inner : 1;
@@ -153,7 +153,7 @@ void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetc
       to.values.type,
       to.labels.type,
       {pass.divides(), 1, planes.divisors ? planes.divisors : &kUnit, planes.divisors ? 1 : 0, pass.divisor},
-      rounding,
+      piece.rounding,
       pass.clamp,
       settle_streaming(pass, prefetch, to,
                        pass.kernel->lanes == Lanes::along ? length * to.size[kWidth] : length),

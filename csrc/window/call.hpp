@@ -24,7 +24,7 @@ using TileTables = std::array<TileTable, kAxes>;
 
 /// Fills `PassArgs` and calls the pass's kernel, looping over the axes that the kernel does not. The regions
 /// differ in size only along the pass's axes.
-void call(const Pass& pass, Order order, const Rounding& rounding, const Prefetch& prefetch,
-          const Affine& affine, const TileTables& tables, const Region& from, const Region& to);
+void call(const Pass& pass, Order order, const Prefetch& prefetch, const Affine& affine,
+          const TileTables& tables, const Region& from, const Region& to);
 
 }  // namespace stridewise::impl::window

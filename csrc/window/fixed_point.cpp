@@ -9,17 +9,21 @@ namespace {
 
 constexpr int kPillowBits = 22;
 
-/// The most bits, up to Pillow's, with which every weight of the axis fits in 16, once it has been
-/// rounded so many times.
-int widest_digit(const Axis& axis, int roundings) {
-  constexpr int64_t kAtOnce = 4096;
+/// The most bits, up to Pillow's, with which every weight fits in 16, once it has been rounded so many times.
+int widest_digit(const Table& table, int roundings) {
   double largest = 0;
-  for (int64_t o = 0; o < axis.outputs; o += kAtOnce) {
-    for (const double weight : axis.table({o, std::min(kAtOnce, axis.outputs - o)}).weights)
-      largest = std::max(largest, std::abs(weight));
-  }
+  for (const double weight : table.weights) largest = std::max(largest, std::abs(weight));
   int bits = kPillowBits;
   while (bits > 0 && std::ldexp(largest, bits) + 0.5 * roundings >= 1 << 15) --bits;
+  return bits;
+}
+
+/// PyTorch takes one width for the whole axis.
+int torch_bits(const Axis& axis) {
+  constexpr int64_t kAtOnce = 4096;
+  int bits = kPillowBits;
+  for (int64_t o = 0; o < axis.outputs; o += kAtOnce)
+    bits = std::min(bits, widest_digit(axis.table({o, std::min(kAtOnce, axis.outputs - o)}), 1));
   return bits;
 }
 
@@ -104,15 +108,13 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
   const auto lift = [](data_type type) { return type == data_type::s8 ? 128 : 0; };
   const bool is_ours = problem.rounding == ByteRounding::nearest;
   Rounding rounding{};
-  const bool defers = defers_low_digits(problem, pass);
-  const int high_bits = problem.rounding == ByteRounding::torch || defers
-                            ? widest_digit(*pass.window, signature.digits)
-                        : signature.digits == 3 ? kPillowBits
-                                                : kDigitBits;
+  const int high_bits = problem.rounding == ByteRounding::torch ? torch_bits(*pass.window)
+                        : signature.digits == 3                 ? kPillowBits
+                                                                : kDigitBits;
   if (signature.digits == 2) {
     // The sum for the low digits must fit too.
     const int tap_bits = std::bit_width(static_cast<uint64_t>(pass.window->taps));
-    rounding.low_bits = kPillowBits - high_bits;
+    rounding.low_bits = kPillowBits - kDigitBits;
     if (signature.reads == data_type::s16) {
       rounding.low_bits = std::min(rounding.low_bits, 17 - tap_bits);
     } else if (is_ours && pass.window->taps > kMostTapsOnShorts) {
@@ -123,7 +125,15 @@ FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_la
   rounding.to_even = is_last && is_ours ? 1 : 0;
   rounding.bias = (1 << rounding.shift >> 1) - rounding.to_even;
   if (is_last) rounding.bias += (lift(signature.writes) - lift(problem.input_type())) * (1 << rounding.shift);
-  return {signature.digits, high_bits + rounding.low_bits, is_ours, defers, rounding};
+  return {signature.digits, high_bits + rounding.low_bits, is_ours, defers_low_digits(problem, pass),
+          rounding};
+}
+
+FixedPointFormat fitted_to(const Table& table, FixedPointFormat format) {
+  if (!format.defers_low_digits) return format;
+  const int moved = widest_digit(table, 2) - kDigitBits;
+  format.rounding.low_bits -= moved, format.rounding.shift += moved, format.rounding.bias *= 1 << moved;
+  return format;
 }
 
 void pack_weights(Table& table, const FixedPointFormat& format, std::optional<int64_t> origin,

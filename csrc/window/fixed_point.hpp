@@ -37,6 +37,9 @@ struct FixedPointFormat {
 /// For a pass in fixed point.
 FixedPointFormat format_for(const Problem& problem, const Pass& pass, bool is_last);
 
+/// For one piece of that pass. If low digits are deferred, the high ones take all the bits that they can.
+FixedPointFormat fitted_to(const Table& table, FixedPointFormat format);
+
 /// Quantises a table's weights, and packs those of 2 or 4 neighbouring taps into each 32-bit word. All words
 /// of the high digit come first. With an `origin`, words cover fixed groups of inputs from there on, and
 /// `first` and `count` then count groups. `are_shared` says that all outputs have the same weights, as on a

@@ -167,10 +167,13 @@ class TiledOperation : public Operation {
       const bool pairs_pixels =
           pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_by_permute();
       piece.origin = pairs_pixels ? 0 : piece.inputs.begin;
-      if (pass.is_fixed_point())
-        pack_weights(piece.table, format, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt,
+      if (pass.is_fixed_point()) {
+        const FixedPointFormat own = fitted_to(piece.table, format);
+        pack_weights(piece.table, own, pairs_pixels ? std::optional(piece.inputs.begin) : std::nullopt,
                      window.is_uniform);
-      if (format.defers_low_digits) piece.doubts = doubts_of(piece.table, format.rounding.low_bits);
+        piece.rounding = own.rounding;
+        if (own.defers_low_digits) piece.doubts = doubts_of(piece.table, own.rounding.low_bits);
+      }
       if (problem_.reduction == Reduction::fixed_sum && !pass.is_fixed_point()) {
         for (double& weight : piece.table.weights) weight /= 1 << kFractionBits;
       }
@@ -235,7 +238,7 @@ class TiledOperation : public Operation {
       if (leaves_room)
         to.values = result.values.from({0, 0, 0, 0, postponed.before}), to.size[kWidth] = columns;
       const auto run_pass = [&](const Region& in, const Region& out) {
-        call(pass, schedule_.order, formats_[number].rounding, prefetches[number], affine, tables, in, out);
+        call(pass, schedule_.order, prefetches[number], affine, tables, in, out);
       };
       const bool is_shared = volume(tiles_) == 1 && !is_last && pass.axis != kWidth;
       is_shared ? share_columns(from, to, run_pass) : run_pass(from, to);

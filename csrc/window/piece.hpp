@@ -34,6 +34,7 @@ struct Piece {
   std::vector<Doubt> doubts;
   Chunks chunks{};
   int64_t digit_stride = 0;
+  Rounding rounding{};
 
   [[nodiscard]] int64_t bytes() const {
     return 12 * table.outputs() + 8 * std::ssize(table.divisors) + std::ssize(weights) +
