@@ -4,6 +4,7 @@
 
 #include "base/scratch.hpp"
 #include "convolution/job.hpp"
+#include "convolution/kernels/mix.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/work_counter.hpp"
 
@@ -43,12 +44,19 @@ constexpr std::array<Price, kParts> kPrices{{
     {"fft", {{1200, 4, 7.5, 8.5}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
     {"overlap", {{14, 9, 7.5, 0}, {14, 13.5, 10.5, 0}}},
-    // The last two rows were fitted only without masks.
-    // Pixels listed; pixels of a gradient filled up to a vector; planes of a job entered; vectors transposed
-    // past L2.
-    {"setting_up", {{}, {7.9, 20, 650, 7.2}}},
-    // Taps of narrow pixels, and vectors of doubled ones, by pixel; products of a group's gradient on copies.
-    {"few_channels", {{}, {2.7, 14, 8.2, 0}}},
+    // The remaining rows were fitted only without masks. With them, the next two are set on the high side.
+    // Walks along planes; vectors moved; products; groups opened.
+    {"mix", {{120, 1, 0.6, 400}, {120, 0.4, 0.6, 1300}}},
+    // Rows of tiles; vectors loaded; products; sums reduced.
+    {"plane_gradient", {{8, 2.8, 0.14, 16}, {7.5, 2.1, 0.14, 12}}},
+    // Pixels listed; vectors of a dense gradient's factors transposed; planes of a job entered; vectors of a
+    // job transposed past L2.
+    {"setting_up", {{}, {9.8, 10, 1400, 4.8}}},
+    // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies.
+    {"few_channels", {{}, {0.52, 14, 12, 0}}},
+    // Further to staging, vectors: of planes far beyond L2 made pixels; of pixels made planes, for a gradient
+    // and at a stride; of phases without taps transposed.
+    {"layouts", {{}, {4.3, 8.4, 15, 4.9}}},
 }};
 
 /// The cost of a byte of weights from L3, and from memory.
@@ -71,7 +79,7 @@ class SchemeCounter : WorkCounter {
       case Scheme::narrow: return count_narrow();
       case Scheme::overlap_add: return count_overlap();
       case Scheme::fft: return count_fft();
-      case Scheme::pointwise: return count_pointwise();
+      case Scheme::pointwise: return plan_.rolls ? count_mix() : count_pointwise();
       case Scheme::depthwise:
       case Scheme::planar:
       case Scheme::interleaved: return count_thin(*this);
@@ -87,6 +95,8 @@ class SchemeCounter : WorkCounter {
     const TensorDesc &in = from_dst ? problem_.dst : problem_.src,
                      &out = from_dst ? problem_.src : problem_.dst;
     const bool planar = has_plain_weights(plan_.scheme);
+    const bool absorbs_stride =
+        c_.kernel[2] == 1 && problem_.stride[2] > 1 && !Orientation(problem_).is_transposed_conv;
     const auto stage = [&](const TensorDesc& desc, data_type type, double vectors, bool always) {
       const int64_t channels = desc.dims[1];
       if (channels == 1 || plan_.scheme == Scheme::interleaved ||
@@ -99,13 +109,34 @@ class SchemeCounter : WorkCounter {
            gaps * vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
     };
     stage(in, operands_.source, in_vectors_ / (planar ? operands_.per_word : sharing),
-          pads_width_ || plan_.scheme == Scheme::pointwise ||
-              (planar && (of_weights_ || (c_.stride[2] > 1 && !decimates_rows(c_, plan_)))));
+          pads_width_ || (plan_.scheme == Scheme::pointwise && (!plan_.rolls || absorbs_stride)) ||
+              (planar && ((of_weights_ && (absorbs_stride || c_.pad != Spatial{})) ||
+                          (c_.stride[2] > 1 && !decimates_rows(c_, plan_)))));
     stage(out, operands_.sum, out_vectors_, false);
+    count_changes_of_layout(in, out, sharing);
     // With pixels in the lanes, scales and shifts are not fused, and take a pass each.
     if (planar && problem_.weights.type == data_type::s8) add(kStaging, {0, 2 * out_vectors_});
     if (Orientation(problem_).is_transposed_conv && problem_.stride[2] > 1 && planar)
       add(kStaging, {0, 0, 0, out_vectors_});
+  }
+
+  void count_changes_of_layout(const TensorDesc& in, const TensorDesc& out, double phases) const {
+    const double both = in_vectors_ + out_vectors_;
+    const auto has = [](const TensorDesc& desc, Order order) {
+      return desc.dims[1] > 1 && order_of(desc) == order;
+    };
+    if (plan_.scheme == Scheme::planar && has(in, Order::channels_last))
+      add(kLayouts, of_weights_ ? Work{0, both} : Work{0, 0, c_.stride[2] > 1 ? in_vectors_ : 0});
+    if (has_plain_weights(plan_.scheme)) return;
+    if (has(in, Order::channels_first)) {
+      if (both * traits(plan_.isa).vector_bytes > real(8 * cpu_.l2_bytes)) add(kLayouts, {in_vectors_});
+      if (plan_.scheme == Scheme::direct && of_weights_) add(kSettingUp, {0, both});
+    }
+    if (Orientation(problem_).is_transposed_conv && plan_.scheme != Scheme::overlap_add &&
+        has(out, Order::channels_first)) {
+      const auto& [depth, height, width] = problem_.stride;
+      add(kLayouts, {0, 0, 0, (real(depth) * real(height) * real(width) / phases - 1) * out_vectors_});
+    }
   }
 
   [[nodiscard]] double instructions_per_product() const {
@@ -172,12 +203,11 @@ class SchemeCounter : WorkCounter {
       // Each group is set up and copied on its own.
       constexpr double kVisitsPerGroup = 12;
       add(kTile, {kVisitsPerGroup * real(c_.groups)});
-      const bool fills_up = !traits(plan_.isa).has_masks && c_.outputs % lanes_ != 0;
+      const bool fills_up = !traits(plan_.isa).specialises && c_.outputs % lanes_ != 0;
       add(kStaging, {0, (c_.taps() > 1 ? 0.7 * in_vectors_ * real(lanes_) / real(c_.inputs) : 0) +
                             (fills_up ? 20 * pixels_ * real(c_.groups) : 0)});
     }
     if (!of_weights_) add(kSettingUp, {pixels_ * real(c_.groups)});
-    if (of_weights_ && c_.groups == 1 && c_.outputs % lanes_ != 0) add(kSettingUp, {0, pixels_});
     if (by_tap) return;
     if (!of_weights_) return count_border_regions();
     // Each line of pixels is a K segment of its own, unless there is no padding between them.
@@ -256,6 +286,17 @@ class SchemeCounter : WorkCounter {
     add(kTile, {parts * blocks / real(std::min<int64_t>(c_.outputs, kTileRows)), 0,
                 vectors * real(words) * fill * instructions_per_product(), parts * vectors});
     add(kStaging, {4 * parts * blocks / real(c_.outputs)});
+  }
+
+  void count_mix() const {
+    const Index box = job_box(c_, plan_, false);
+    const int64_t stretch = box[kDepth] * box[kHeight] * box[kWidth];
+    const double stretches = pixels_ / real(stretch) * real(c_.groups),
+                 vectors = stretches * real(ceil_div(stretch, lanes_));
+    const double down = real(ceil_div(c_.outputs, kMixedOutputs)),
+                 across = real(ceil_div(c_.inputs, kMixedInputs));
+    add(kMix, {stretches * down * across, vectors * (down * real(c_.inputs) + 2 * across * real(c_.outputs)),
+               vectors * real(c_.inputs * c_.outputs), count_jobs(c_, box) * real(c_.groups)});
   }
 
   void count_narrow() const {

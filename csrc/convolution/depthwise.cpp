@@ -213,7 +213,9 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
                    line * layout.lanes, 0};
   });
   correlate.lanes = groups.lanes;
-  correlate.steps = box.size[kWidth];
+  correlate.rows = box.size[kHeight], correlate.steps = box.size[kWidth];
+  correlate.src_row = c.stride[1] * source.strides[kHeight],
+  correlate.gradient_row = gradient.strides[kHeight];
   correlate.src_step = c.stride[2] * source.strides[kWidth];
   correlate.gradient_step = gradient.strides[kWidth];
   correlate.lines = lines;
@@ -231,8 +233,11 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
     correlate.sums = groups.weights + v * layout.weights_per_vector() * layout.word_bytes();
     correlate.src_lanes = static_cast<int>(std::min(layout.lanes, steps.src_length - v * steps.src));
     correlate.gradient_lanes = static_cast<int>(std::min(steps.dst, steps.dst_length - v * steps.dst));
-    correlate_planes(task, correlate, box, source.from({0, v * steps.src}),
-                     gradient.from({0, v * steps.dst}));
+    for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
+      correlate.src = source.at({at[1], v * steps.src, at[2] * c.stride[0]});
+      correlate.gradient = gradient.at({at[1], v * steps.dst, at[2]});
+      for_arithmetic(correlate_kernels(task.plan.isa), task.plan)(correlate);
+    });
   }
 }
 

@@ -116,8 +116,7 @@ View fetch_source(Scratch& scratch, const Task& task, const Box& box, bool by_ta
   const Correlation& c = task.correlation;
   const Box padded = task.own_inputs(c.input_box(box)), read = by_tap ? c.without_padding(padded) : padded;
   // K steps from pixel to pixel, which must not crowd into a few of the cache's sets.
-  if (task.is_usable_in_place(read) && task.source.strides[kChannel] == 1 &&
-      c.stride[2] * task.source.strides[kWidth] % 128 != 0)
+  if (task.is_channels_last_in_place(read) && c.stride[2] * task.source.strides[kWidth] % 128 != 0)
     return task.source.from(padded.begin);
   return task.stage_spread_pixels(scratch, read).placed_at(read.begin).from(padded.begin);
 }
@@ -135,7 +134,7 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
                             gradient.strides[kWidth] <= layout.block) &&
                            gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
                            gradient.type == layout.operands.sum;
-  const bool reads_parts = traits(task.plan.isa).has_masks && task.plan.arithmetic == Arithmetic::f32;
+  const bool reads_parts = traits(task.plan.isa).specialises && task.plan.arithmetic == Arithmetic::f32;
   for_each_group(layout, whole, [&](int64_t group, const Box& box) {
     Scratch scratch;
     const View source = fetch_source(scratch, task, box, by_tap);
@@ -145,7 +144,10 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
     GemmArgs gemm{};
     gemm.rows = rows;
     gemm.src_step = c.stride[2] * source.strides[kWidth] * word;
-    PrefetchRange next_source = range_after(task.source, c.clipped_input_box(box));
+    // There are prefetches enough for one of the next job's tensors.
+    PrefetchRange next = std::ranges::max(range_after(task.source, c.clipped_input_box(box)),
+                                          skips_panel ? range_after(gradient, box) : PrefetchRange{}, {},
+                                          &PrefetchRange::bytes);
     for_each_block(layout, box, [&](int64_t output, const Box& part) {
       const int64_t width = layout.width(output);
       View columns = gradient.from(part.begin);
@@ -163,7 +165,7 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
       const bool is_listed = gemm.columns == count && gemm.weights_pitch == columns.strides[kWidth];
       gemm.columns = count, gemm.weights_pitch = columns.strides[kWidth];
       gemm.weights = columns.data;
-      const PrefetchRange share = next_source.take(part.size[kChannel], c.outputs - output);
+      const PrefetchRange share = next.take(part.size[kChannel], c.outputs - output);
       gemm.prefetch_from = share.data, gemm.prefetch_bytes = share.bytes;
       std::byte* const sums = task.weights + (plain ? (plain->offset + group * plain->group + output) * word
                                                     : layout.block_at(group, output));

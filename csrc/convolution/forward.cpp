@@ -130,6 +130,11 @@ class ForwardOperation : public Operation {
     return count;
   }
 
+  [[nodiscard]] static int64_t phases_with_taps(const Correlation& fwd) {
+    const Spatial period = tap_period(fwd);
+    return period[0] * period[1] * period[2];
+  }
+
   [[nodiscard]] Jobs plan_jobs(const Correlation& fwd) const {
     Correlation c = !is_transposed_conv_                  ? fwd
                     : plan_.scheme == Scheme::overlap_add ? scatter_correlation(fwd)
@@ -228,10 +233,18 @@ class ForwardOperation : public Operation {
     const Spatial& period = packed_.packing.tap_period;
     Spatial phases{};
     for (int axis = 0; axis < 3; ++axis) phases[axis] = std::min(fwd.stride[axis], whole.size[kDepth + axis]);
+    // Phases without taps would be stored with gaps, so the whole box gets the bias first.
+    const bool fills = phases_with_taps(fwd) < phase_count(fwd) && epilogue.steps.empty() && !is_blocked();
+    if (fills) {
+      const View dst = epilogue.dst.from(whole.begin), bias{const_cast<std::byte*>(call.bias), sum_, {0, 1}};
+      call.bias ? copy(plan_.isa, dst, bias.from(whole.begin), whole.size)
+                : clear(plan_.isa, dst, whole.size);
+    }
     for_each_position(phases, [&](const Spatial& first) {
       const Phase phase = phase_of(fwd, first);
       const auto& [d, h, w] = phase.first_tap;
       const bool has_taps = phase.correlation.taps() != 0;
+      if (fills && !has_taps) return;
       const Task task =
           task_of(call, phase.correlation, has_taps ? offsets_[(d * period[1] + h) * period[2] + w] : 0);
       Box part = box;

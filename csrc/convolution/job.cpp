@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/work.hpp"
+#include "convolution/kernels/mix.hpp"
 #include "convolution/kernels/thin.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/staging.hpp"
@@ -68,6 +70,24 @@ int64_t fewest_thin_columns(const Correlation& c, const Plan& plan) {
                  volume(c.out_size()) * c.stride[1] * c.stride[2] > kMostCachedElements
              ? std::min<int64_t>(usual, kShortRow)
              : usual;
+}
+
+/// `mix` walks along planes, so they stay long, and the outputs are cut instead.
+Index long_planes_box(const Correlation& c, const Plan& plan) {
+  // Partial sums then wait in L2, which costs less than shorter streams from memory would. Each cut of the
+  // outputs reads the inputs again, so many of both make do with less.
+  const int64_t longest =
+      c.inputs <= kMixedInputs
+          ? 8192
+          : std::clamp<int64_t>(plan.job_bytes / 4 / (c.outputs + kMixedInputs), 2048, 8192);
+  const auto pixels = [](const Index& box) { return volume(box) / box[kChannel]; };
+  const auto bytes = [&](const Index& box) { return pixels(box) * (box[kChannel] + kMixedInputs) * 4; };
+  Index box = c.out_size();
+  for (const int axis : {kBatch, kDepth, kHeight, kWidth})
+    shrink(box, axis, 1, axis == kWidth ? plan.block : 1, longest, pixels);
+  shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
+  shrink(box, kChannel, 1, c.groups > 1 ? c.outputs : kTileRows, plan.job_bytes, bytes);
+  return box;
 }
 
 /// Several tiles long, so that few lanes at its end are wasted.
@@ -287,10 +307,15 @@ bool sums_by_column(const Correlation& c, const Plan& plan) {
 bool sums_by_tap(const Correlation& c, const Plan& plan) {
   // Fewer words would not repay loading and storing the sums.
   constexpr int64_t kFewestWords = 32;
-  const Operands operands = operands_of(plan.arithmetic);
-  return sums_by_column(c, plan) ||
-         (plan.scheme == Scheme::direct && c.inputs >= kFewestWords * operands.per_word &&
-          has_lone_pixels(c, plan) && corners_of(c).first > 0.3);
+  if (sums_by_column(c, plan)) return true;
+  const int64_t words = c.inputs / operands_of(plan.arithmetic).per_word;
+  if (plan.scheme != Scheme::direct || words < kFewestWords) return false;
+  const auto [share, alike] = corners_of(c);
+  if (c.pad[2] > c.step[2]) return has_lone_pixels(c, plan) && share > 0.3;
+  // With little padding only a tiny map has many corners. Each would read its weights alone, and wait for its
+  // few sums, the more so in a narrow tile.
+  return c.padding == padding_mode::zeros && c.pad[2] > 0 && c.out_pixels() > c.batch && alike < kTileRows &&
+         share * real(std::min<int64_t>(words, 128)) > real(4 * tile_vectors(plan.isa) * alike);
 }
 
 bool has_gradient_by_tap(const Correlation& c) {
@@ -326,12 +351,13 @@ int64_t inputs_at_once(const Correlation& c, const Plan& plan, bool for_gradient
 Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t phases) {
   if (plan.scheme == Scheme::fft) return FftShape(c, plan).box;
   if (plan.scheme == Scheme::overlap_add) return overlap_box(c, plan);
-  if (plan.scheme == Scheme::pointwise) return pointwise_box(c, plan);
+  if (plan.scheme == Scheme::pointwise) return plan.rolls ? long_planes_box(c, plan) : pointwise_box(c, plan);
   const WinogradTiles tiles = tiles_of(c, plan);
   const int64_t inputs = inputs_at_once(c, plan, for_gradient);
   const bool transforms = is_winograd(plan.scheme);
   const Operands operands = operands_of(plan.arithmetic);
   const bool thin = is_thin(plan.scheme);
+  const int64_t planes = for_gradient && plan.scheme == Scheme::planar ? planes_at_once(c) : c.inputs;
   const auto pixels = [](const Index& size) { return volume(size) / size[kChannel]; };
   const auto working = [&](const Index& box) {
     // Dense schemes take a group and a block at a time, so only that much counts.
@@ -346,7 +372,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
     }
     // Bytes are then neither widened nor summed in memory, unless a post-op cannot be fused.
     if (plan.by_pixel && plan.u8s8_dot) return (source_pixels + pixels(box)) * box[kChannel];
-    return source_pixels * (thin ? source[kChannel] : inputs) * size_of(operands.source) +
+    return source_pixels * (thin ? source[kChannel] / c.inputs * planes : inputs) * size_of(operands.source) +
            pixels(box) * (thin ? box[kChannel] : plan.block) * size_of(operands.sum);
   };
   const auto bytes = [&](const Index& box) {
@@ -358,10 +384,12 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
                   lanes = lanes_of(plan.isa, plan.arithmetic);
     // Transposing from or to channels-last needs several channels at once.
     const int64_t groups = std::min(c.groups, plan.block == lanes ? 1 : ceil_div(plan.block, c.outputs));
-    shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
+    // A gradient reduces its vectors once for all the images of a job.
+    if (!for_gradient) shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
     shrink(box, kChannel, 1, c.outputs * groups, plan.job_bytes, bytes);
+    shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
     shrink(box, kDepth, 2 * c.extent(0) - 1, 1, plan.job_bytes, bytes);
-    shrink(box, kHeight, std::min(2 * c.extent(1), 8 * rows), rows, plan.job_bytes, bytes);
+    shrink(box, kHeight, std::min(2 * c.extent(1), 8 * rows), for_gradient ? 1 : rows, plan.job_bytes, bytes);
     // Whole rows keep hardware prefetchers going.
     shrink(box, kWidth, std::max(4 * lanes, 4 * c.extent(2)),
            c.out[1] == 1 ? lanes * slide_outputs(plan.isa) : lanes,

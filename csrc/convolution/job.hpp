@@ -135,6 +135,12 @@ Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradien
 /// stay in cache from box to box.
 int64_t inputs_at_once(const Correlation& correlation, const Plan& plan, bool for_gradient);
 
+/// How many of a group's inputs the planar weight gradient reads, or copies, at a time. Its jobs then have
+/// room for long stretches of each plane, which memory delivers three times as fast as short ones.
+inline int64_t planes_at_once(const Correlation& c) {
+  return c.groups > 1 ? c.inputs : std::min<int64_t>(c.inputs, 8);
+}
+
 /// Jobs are cut at multiples of this.
 Index job_unit(const Correlation& correlation, const Plan& plan);
 

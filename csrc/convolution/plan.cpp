@@ -19,6 +19,8 @@ constexpr int64_t kFewestFftTaps = 9;
 constexpr int64_t kMostOverlapDilation = 64;
 /// Beyond this, most of a staged box would lie between the windows.
 constexpr int64_t kMostStagedStride = 1024;
+/// With more on both sides, the GEMM is always quicker than `mix`.
+constexpr int64_t kMostMixedChannels = 32;
 
 // Plan::k_block, in words. It sets the order of a sum, so it may not depend on the CPU's cache sizes.
 constexpr int64_t kDirectKBlock = 1024, kOneVectorKBlock = 192, kDotProductKBlock = 2048;
@@ -76,13 +78,13 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
            span < static_cast<double>(kMostOverlapDilation) * static_cast<double>(fwd.taps() + 1);
   }
   if (scheme == Scheme::pointwise) {
-    const bool absorbs = !Orientation(problem).is_transposed_conv && c.padding == padding_mode::zeros;
     const bool has_planes = c.out_pixels() > c.batch && order_of(problem.src) == Order::channels_first &&
                             order_of(problem.dst) == Order::channels_first;
     // Weights that are already packed for this scheme must work with data of any layout and size.
     return is_float(problem.weights.type) && !is_weight_gradient(problem) &&
-           problem.pad_before == Spatial{} && problem.pad_after == Spatial{} &&
-           (absorbs || problem.stride == Spatial{1, 1, 1}) &&
+           forward_correlation(problem).taps() == 1 && problem.pad_before == Spatial{} &&
+           problem.pad_after == Spatial{} &&
+           (problem.padding == padding_mode::zeros || problem.stride == Spatial{1, 1, 1}) &&
            (has_planes || problem.weights.format == Format::packed);
   }
   if (scheme == Scheme::narrow) return is_float(problem.weights.type) && !is_weight_gradient(problem);
@@ -130,7 +132,10 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   if (plan.scheme == Scheme::pointwise) {
     plan.block = tile_vectors(plan.isa) * lanes;
     plan.k_block = kPointwiseKBlock;
-    return sizes({128, 256, 512}, cpu.l2_bytes / 4);
+    sizes({128, 256, 512}, cpu.l2_bytes / 4);
+    plan.rolls = plan.arithmetic == Arithmetic::f32 && std::min(c.inputs, c.outputs) <= kMostMixedChannels;
+    if (plan.rolls) sizes({128, 512}, cpu.l2_bytes);
+    return;
   }
   if (is_thin(plan.scheme)) {
     const bool planes =
@@ -150,9 +155,11 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
                                                        : Orientation(problem).is_transposed_conv &&
                                                              problem.stride != Spatial{1, 1, 1};
     const bool splits_rows = plan.scheme == Scheme::planar && c.stride[2] > 1 && c.out[1] > 1;
-    sizes({32, 128, 512},
-          std::max<int64_t>(cpu.l2_bytes / (has_parts && plan.scheme == Scheme::depthwise ? 2 : 8),
-                            splits_rows ? 128 << 10 : 0));
+    const int64_t jobs_in_l2 = plan.scheme == Scheme::depthwise ? (has_parts ? 2 : 8)
+                               : !is_weight_gradient(problem)   ? 8
+                               : c.taps() == 1                  ? 1
+                                                                : 4;
+    sizes({32, 128, 512}, std::max<int64_t>(cpu.l2_bytes / jobs_in_l2, splits_rows ? 128 << 10 : 0));
     const auto offer_staged = [&] {
       if (!may_gain_by_staging(problem, c, plan)) return;
       plan.stages = true;

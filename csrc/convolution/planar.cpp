@@ -2,7 +2,9 @@
 #include <cstring>
 #include <numeric>
 #include <optional>
+#include <utility>
 
+#include "convolution/kernels/correlate_planes.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/staging.hpp"
 #include "convolution/thin.hpp"
@@ -297,29 +299,44 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   writer.close(target);
 }
 
-void add_gradient(const Task& task, const Box& box, const View& whole_gradient) {
+/// Adds the products of a box with all the inputs of the task's correlation. Its layout may have more.
+void correlate_inputs(const Task& task, const Box& box, const View& gradient) {
   const Correlation& c = task.correlation;
-  const int64_t lanes = task.layout.lanes, width = box.size[kWidth];
   Scratch scratch;
   const SourceRows rows(scratch, task, box, false);
+  const auto along = [&](int axis, int64_t stride) {
+    return SummedAxis{box.size[axis], stride * rows.view.strides[axis], gradient.strides[axis]};
+  };
+  PlaneGradientArgs args{};
+  args.images = along(kBatch, 1), args.slices = along(kDepth, c.stride[0]),
+  args.rows = along(kHeight, c.stride[1]);
+  args.length = box.size[kWidth];
+  // Rows and slices that follow each other on both sides are one long row.
+  for (SummedAxis* axis : {&args.rows, &args.slices}) {
+    if (axis->src == args.length && axis->gradient == args.length)
+      args.length *= std::exchange(axis->size, 1);
+  }
+  ThinLine* const lines = scratch.take<ThinLine>(c.inputs * c.taps());
+  args.lines = lines, args.line_count = rows.list_lines(lines, c, 0, 0, 1, 1);
+  args.outputs = c.outputs, args.gradient_pitch = gradient.strides[kChannel];
+  args.sums_pitch = task.layout.inputs * c.taps();
+  for (int64_t group = 0; group * c.outputs < box.size[kChannel]; ++group) {
+    args.src = rows.view.at({0, group * c.inputs}), args.gradient = gradient.at({0, group * c.outputs});
+    args.sums = weights_of(task, box.begin[kChannel] + group * c.outputs);
+    for_arithmetic(plane_gradient_kernels(task.plan.isa), task.plan)(args);
+  }
+}
+
+void add_gradient(const Task& task, const Box& box, const View& whole_gradient) {
+  const Correlation& c = task.correlation;
+  Scratch scratch;
   const View gradient = fetch_gradient(scratch, task, whole_gradient, box, Order::channels_first);
-  ThinLine* lines = scratch.take<ThinLine>(c.inputs * c.taps());
-  CorrelateArgs correlate{};
-  correlate.lanes = ThinLanes::pixels;
-  correlate.src_step = correlate.gradient_step = lanes;
-  correlate.lines = lines;
-  correlate.line_count = rows.list_lines(lines, c, 0, 0, 1, 1);
-  for (int64_t channel = 0; channel < box.size[kChannel]; ++channel) {
-    correlate.sums = weights_of(task, box.begin[kChannel] + channel);
-    const auto run = [&](int64_t x, int64_t length, int64_t steps) {
-      if (length * steps == 0) return;
-      correlate.steps = steps;
-      correlate.src_lanes = correlate.gradient_lanes = static_cast<int>(length);
-      correlate_planes(task, correlate, box, rows.view.from({0, channel / c.outputs * c.inputs, 0, 0, x}),
-                       gradient.from({0, channel, 0, 0, x}));
-    };
-    run(0, lanes, width / lanes);
-    run(width / lanes * lanes, width % lanes, 1);
+  Task part = task;
+  for (int64_t first = 0; first < c.inputs; first += part.correlation.inputs) {
+    part.correlation.inputs = std::min(planes_at_once(c), c.inputs - first);
+    part.source = task.source.from({0, first});
+    part.weights = task.weights + first * c.taps() * task.layout.word_bytes();
+    correlate_inputs(part, box, gradient);
   }
 }
 

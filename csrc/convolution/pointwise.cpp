@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "convolution/job.hpp"
+#include "convolution/kernels/mix.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -125,31 +126,71 @@ void multiply_stretch(const Task& task, const std::byte* weights, const View& so
   }
 }
 
+/// Calls visit(position, length) for the stretches of a box. Rows and slices that follow each other in
+/// both views are one.
+void for_each_stretch(const View& source, const View& target, Index size, const auto& visit) {
+  int64_t length = 1;
+  for (const int axis : {kWidth, kHeight, kDepth}) {
+    if (axis != kWidth && size[axis] > 1 &&
+        (source.strides[axis] != length * source.strides[kWidth] || target.strides[axis] != length))
+      break;
+    length *= std::exchange(size[axis], 1);
+  }
+  for_each_position({size[kBatch], size[kDepth], size[kHeight]},
+                    [&](const Spatial& line) { visit(Index{line[0], 0, line[1], line[2]}, length); });
+}
+
+/// One group's part of a box, by the GEMM.
+void multiply_box(const Task& task, const OutputWriter::OpenBox& target) {
+  Scratch scratch;
+  const Box in_box = task.correlation.input_box(target.box);
+  View source = task.source.from(in_box.begin);
+  if (source.strides[kWidth] != 1 && gathers_rows(task.correlation, task.plan)) {
+    const View dense = take_view(scratch, source.type, in_box.size, Order::channels_first);
+    copy(task.plan.isa, dense, source, in_box.size);
+    source = dense;
+  }
+  const std::byte* const weights = fetch_weights(scratch, task, target.box);
+  for_each_stretch(source, target.view, target.box.size, [&](const Index& at, int64_t length) {
+    multiply_stretch(task, weights, source.from(at), target, at, length);
+  });
+}
+
+/// The same by `mix`. A source of another type, or with gaps, is copied a few planes at a time.
+void mix_box(const Task& task, const OutputWriter::OpenBox& target) {
+  constexpr int64_t kCopiedFloats = 8192;
+  const int64_t inputs = task.correlation.inputs;
+  Box in_box = task.correlation.input_box(target.box);
+  const bool copies = task.source.type != data_type::f32 || task.source.strides[kWidth] != 1;
+  const int64_t at_once =
+      copies ? round_up(ceil_div(kCopiedFloats, volume(in_box.size) / inputs), kMixedInputs) : inputs;
+  MixArgs mix{};
+  mix.outputs = target.box.size[kChannel];
+  mix.weights_pitch = inputs, mix.dst_pitch = target.view.strides[kChannel];
+  for (int64_t begin = 0; begin < inputs; begin += at_once, in_box.begin[kChannel] += at_once) {
+    Scratch scratch;
+    mix.inputs = in_box.size[kChannel] = std::min(at_once, inputs - begin);
+    mix.weights = reinterpret_cast<const float*>(task.weights) + target.box.begin[kChannel] * inputs + begin;
+    View source = task.source.from(in_box.begin);
+    if (copies) {
+      const View dense = take_view(scratch, data_type::f32, in_box.size, Order::channels_first);
+      copy(task.plan.isa, dense, std::exchange(source, dense), in_box.size);
+    }
+    mix.src_pitch = source.strides[kChannel];
+    for_each_stretch(source, target.view, target.box.size, [&](const Index& at, int64_t length) {
+      mix.src = reinterpret_cast<const float*>(source.at(at)), mix.length = length;
+      mix.dst = reinterpret_cast<float*>(target.view.at(at));
+      mix.fused = fused_for_k_block(target.fused_at(at), mix.dst, begin == 0, begin + at_once >= inputs);
+      mix_kernel(task.plan.isa)(mix);
+    });
+  }
+}
+
 void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
   for_each_group(task.layout, whole, [&](int64_t /*group*/, const Box& box) {
     Scratch scratch;
     const OutputWriter::OpenBox target = writer.open(scratch, box);
-    const Box in_box = task.correlation.input_box(box);
-    View source = task.source.from(in_box.begin);
-    if (source.strides[kWidth] != 1 && gathers_rows(task.correlation, task.plan)) {
-      const View dense = take_view(scratch, source.type, in_box.size, Order::channels_first);
-      copy(task.plan.isa, dense, source, in_box.size);
-      source = dense;
-    }
-    const std::byte* const weights = fetch_weights(scratch, task, box);
-    // Rows and slices that follow each other on both sides are one stretch.
-    Index stretches = box.size;
-    int64_t length = 1;
-    for (const int axis : {kWidth, kHeight, kDepth}) {
-      if (axis != kWidth && box.size[axis] > 1 &&
-          (source.strides[axis] != length * source.strides[kWidth] || target.view.strides[axis] != length))
-        break;
-      length *= std::exchange(stretches[axis], 1);
-    }
-    for_each_position({stretches[kBatch], stretches[kDepth], stretches[kHeight]}, [&](const Spatial& line) {
-      const Index at{line[0], 0, line[1], line[2]};
-      multiply_stretch(task, weights, source.from(at), target, at, length);
-    });
+    task.plan.rolls ? mix_box(task, target) : multiply_box(task, target);
     writer.close(target);
   });
 }

@@ -34,17 +34,4 @@ void slide_along(SlideArgs& slide, Scratch& scratch, const Task& task, int axis,
   }
 }
 
-void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box, const View& source,
-                      const View& gradient) {
-  const Correlation& c = task.correlation;
-  correlate.rows = box.size[kHeight];
-  correlate.src_row = c.stride[1] * source.strides[kHeight];
-  correlate.gradient_row = gradient.strides[kHeight];
-  for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
-    correlate.src = source.at({at[1], 0, at[2] * c.stride[0]});
-    correlate.gradient = gradient.at({at[1], 0, at[2]});
-    for_arithmetic(correlate_kernels(task.plan.isa), task.plan)(correlate);
-  });
-}
-
 }  // namespace stridewise::impl::convolution

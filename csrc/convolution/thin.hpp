@@ -60,8 +60,4 @@ inline PaddedAxis padded_axis(const Correlation& c, const Box& box, const Box& i
           in_box.size[at]};
 }
 
-/// Runs `correlate` on each plane of a box, from the given positions in the source and the gradient.
-void correlate_planes(const Task& task, CorrelateArgs correlate, const Box& box, const View& source,
-                      const View& gradient);
-
 }  // namespace stridewise::impl::convolution

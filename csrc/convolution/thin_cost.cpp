@@ -4,6 +4,7 @@
 
 #include "convolution/by_pixel.hpp"
 #include "convolution/kernels/correlate_groups.hpp"
+#include "convolution/kernels/correlate_planes.hpp"
 #include "convolution/kernels/thin.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/thin.hpp"
@@ -85,6 +86,8 @@ class ThinCounter : WorkCounter {
     const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
     const double cycles = depthwise_work();
     add_thin(cycles);
+    if (!of_weights_ && c_.groups * std::max(c_.inputs, c_.outputs) < lanes_)
+      add(kFewChannels, {pixels_ * real(c_.taps() * c_.inputs)});
     const TensorDesc& source = problem_.input();
     if (!can_go_by_pixel(problem_, c_, plan_) || c_.inputs > 1 || source.blocked()) return;
     add_thin(plan_.rolls ? rolling_beside_by_pixel(cycles) : sliding_beside_by_pixel(cycles));
@@ -171,7 +174,7 @@ class ThinCounter : WorkCounter {
     add(kByPixel, {conflicts ? vectors * taps : 0, per_load * vectors * taps,
                    vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
     const bool doubles = Orientation(problem_).is_transposed_conv && problem_.stride == Spatial{1, 2, 2};
-    add(kFewChannels, {c_.groups <= 2 * lanes_ ? pixels_ * taps : 0, doubles ? out_vectors_ : 0});
+    add(kFewChannels, {0, doubles ? out_vectors_ : 0});
   }
 
   /// A group's product costs a share of a depthwise one, and more where few pixels have the same taps.
@@ -225,7 +228,22 @@ class ThinCounter : WorkCounter {
                     : Work{crowded * real(c_.kernel[0] * c_.kernel[1]), 0, 0, fetched});
   }
 
+  void count_plane_gradient() const {
+    const Index box = job_box(c_, plan_, true);
+    const bool joins = c_.kernel[2] == 1 && c_.stride[1] == 1;
+    const int64_t length = joins ? box[kHeight] * box[kWidth] : box[kWidth], lines = c_.inputs * c_.taps();
+    const double rows = pixels_ / real(length) * real(c_.groups),
+                 vectors = rows * real(ceil_div(length, lanes_));
+    const double down = real(ceil_div(c_.outputs, kPlaneTileOutputs)),
+                 across = real(ceil_div(lines, c_.outputs == 1 ? kLoneOutputLines : kPlaneTileLines));
+    add(kPlaneGradient,
+        {rows * down * across, vectors * (down * real(lines) + across * real(c_.outputs)),
+         vectors * real(lines * c_.outputs), count_jobs(c_, box) * real(c_.groups * c_.outputs * lines)});
+    add(kThin, {0, 0, splitting()});
+  }
+
   void count_planar() const {
+    if (of_weights_) return count_plane_gradient();
     const bool is_interleaved = plan_.scheme == Scheme::interleaved;
     const double cycles = planar_work(is_interleaved ? c_.groups : 1);
     const bool transposes =
@@ -239,11 +257,15 @@ class ThinCounter : WorkCounter {
     if (is_interleaved)
       return add(kThin, {0, 0, cycles * (c_.out[1] == 1 && lanes_ % c_.groups != 0 ? 1.6 : 0.6)});
     const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
-    add(kThin, {0, 0, cycles * (fills_vectors ? 1.6 : of_weights_ || c_.taps() == 1 ? 0.75 : 1)});
-    if (!of_weights_) {
-      const Index box = job_box(c_, plan_, false);
-      add(kSettingUp, {0, 0, count_jobs(c_, box) * real(box[kBatch] * box[kDepth] * c_.groups * c_.outputs)});
-    }
+    add(kThin, {0, 0, cycles * (fills_vectors ? 1.6 : c_.taps() == 1 ? 0.75 : 1)});
+    const Index box = job_box(c_, plan_, false);
+    add(kSettingUp, {0, 0, count_jobs(c_, box) * real(box[kBatch] * box[kDepth] * c_.groups * c_.outputs)});
+  }
+
+  /// Of the source's rows into the phases of a stride. Without masks, their ends are slow.
+  [[nodiscard]] double splitting() const {
+    const double ends = traits(plan_.isa).has_masks ? 0 : 20 * real(lanes_) / real(c_.in[2]);
+    return c_.stride[2] > 1 ? in_vectors_ * ((c_.stride[2] <= 4 ? 2 : real(lanes_)) + ends) : 0;
   }
 
   /// A pixel has `together` channels in neighbouring lanes.
@@ -251,14 +273,10 @@ class ThinCounter : WorkCounter {
     const int64_t per_row =
         c_.out[1] == 1 ? ceil_div(c_.out[2], lanes_ / together) : ceil_div(c_.out[2] * together, lanes_);
     const double vectors = pixels_ / real(c_.out[2]) * real(per_row * c_.groups / together * c_.outputs);
-    // Without masks, the ends of a row are slow: in splitting it into phases, and in sliding down it.
     const bool has_masks = traits(plan_.isa).has_masks;
-    const double per_vector =
-        (c_.stride[2] <= 4 ? 2 : real(lanes_)) + (has_masks ? 0 : 20 * real(lanes_) / real(c_.in[2]));
-    const double splitting = decimates_rows(c_, plan_) ? vectors * real(c_.kernel[2])
-                             : c_.stride[2] > 1        ? in_vectors_ * per_vector
-                                                       : 0;
-    // With many outputs for an input, stores down the columns set the pace.
+    const double splits = decimates_rows(c_, plan_) ? vectors * real(c_.kernel[2]) : splitting();
+    // Without masks, the ends of a row are slow. With many outputs for an input, stores down the columns set
+    // the pace.
     const double extra =
         (has_masks || plan_.rolls ? 0 : 0.5 / real(per_row)) +
         (c_.outputs > 8 ? (plan_.rolls && c_.stride[1] > 1 ? 0.7 : 0.45) * real(c_.stride[1]) : 0);
@@ -266,9 +284,8 @@ class ThinCounter : WorkCounter {
     const double load = c_.inputs > 4      ? 3.5
                         : c_.stride[1] > 1 ? 1.5 + real(traits(plan_.isa).vector_bytes) / 32
                                            : 2;
-    if (c_.out[1] == 1) return splitting + vectors * (real(c_.inputs * c_.taps()) * 3.5 + kStore);
-    return splitting +
-           vectors * (1.1 + extra) * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
+    if (c_.out[1] == 1) return splits + vectors * (real(c_.inputs * c_.taps()) * 3.5 + kStore);
+    return splits + vectors * (1.1 + extra) * sliding(real(c_.kernel[0] * c_.kernel[2] * c_.inputs), 1, load);
   }
 };
 

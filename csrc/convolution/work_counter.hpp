@@ -20,8 +20,11 @@ enum CostPart {
   kGroupGradient,
   kFft,
   kOverlap,
+  kMix,
+  kPlaneGradient,
   kSettingUp,
   kFewChannels,
+  kLayouts,
   kParts
 };
 

@@ -13,6 +13,8 @@ SW_INLINE Vec<T> load(const T* from, Part part) {
   if constexpr (sizeof(T) < 4) {
     return load_piece<T, kLanes<T>>(from, part.count);
   } else {
+    if (__builtin_constant_p(part.count) && part.count == kLanes<T> / 2)
+      return bits_as<Vec<T>>(_mm256_zextps128_ps256(load_one<__m128>(from)));
     const Ints mask = lane_numbers<int32_t>() < part.count * static_cast<int>(sizeof(T) / 4);
     return bits_as<Vec<T>>(_mm256_maskload_ps(reinterpret_cast<const float*>(from), bits_as<__m256i>(mask)));
   }
@@ -68,6 +70,10 @@ SW_INLINE Doubles load_doubles(const T* from, Whole /*part*/) {
   if constexpr (sizeof(T) == 1)
     return _mm256_cvtepi32_pd(std::is_signed_v<T> ? _mm_cvtepi8_epi32(raw) : _mm_cvtepu8_epi32(raw));
   return _mm256_cvtepi32_pd(std::is_signed_v<T> ? _mm_cvtepi16_epi32(raw) : _mm_cvtepu16_epi32(raw));
+}
+
+SW_INLINE Doubles load_doubles(const float* from, Whole /*part*/) {
+  return _mm256_cvtps_pd(_mm_loadu_ps(from));
 }
 
 template <class T, class Lanes = Whole>

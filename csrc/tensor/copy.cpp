@@ -40,6 +40,15 @@ std::span<CopyAxis> simplify(std::span<CopyAxis> axes) {
   return axes.first(count);
 }
 
+/// Whether the destination runs along `inner` and the source along `outer`: element by element, or at a
+/// stride that `restride` takes in vectors.
+bool transposes(const CopyAxis& inner, const CopyAxis& outer, data_type to, data_type from) {
+  const bool decimates = to == from && size_of(from) == 4 && outer.src_stride > 1 &&
+                         outer.src_stride <= kWidestDecimation && inner.src_stride > kWidestDecimation &&
+                         outer.size >= 8;
+  return inner.dst_stride == 1 && inner.src_stride != 0 && (outer.src_stride == 1 || decimates);
+}
+
 /// Copies planes made of two axes: `inner`, the destination's fastest, and `outer`.
 class PlaneCopier {
  public:
@@ -61,7 +70,7 @@ class PlaneCopier {
         dst, src, outer_.size, inner_.size, outer_.dst_stride * to_bytes, outer_.src_stride * from_bytes};
     if (inner_.dst_stride == 1 && inner_.src_stride == 1) {
       convert(rows, to_, from_);
-    } else if (inner_.dst_stride == 1 && inner_.src_stride != 0 && outer_.src_stride == 1) {
+    } else if (transposes(inner_, outer_, to_, from_)) {
       transpose({dst, src, inner_.size, outer_.size, rows.dst_pitch, inner_.src_stride * from_bytes});
     } else {
       restride(rows);
@@ -96,20 +105,22 @@ class PlaneCopier {
 
   void transpose(const CopyBlock& block) const {
     const int to_bytes = size_of(to_), from_bytes = size_of(from_);
-    if (to_ == from_ && to_bytes >= 4) return kernels_.transpose(block, to_bytes);
+    const int64_t step = outer_.src_stride;
+    if (to_ == from_ && to_bytes >= 4 && step == 1) return kernels_.transpose(block, to_bytes);
     const data_type carrier = to_bytes >= 4 ? to_ : from_bytes >= 4 ? from_ : data_type::f32;
     const int bytes = size_of(carrier);
     alignas(64) std::byte before[kPiece * 8], after[kPiece * 8];
     const int64_t longest = block.rows < 32 ? kPiece / block.rows / 16 * 16 : 64;
     in_pieces(block, longest, [&](int64_t row, int64_t column, int64_t rows, int64_t length) {
       CopyBlock piece{block.dst + column * block.dst_pitch + row * to_bytes,
-                      block.src + row * block.src_pitch + column * from_bytes,
+                      block.src + row * block.src_pitch + column * step * from_bytes,
                       rows,
                       length,
                       block.dst_pitch,
                       block.src_pitch};
-      if (from_ != carrier) {
-        convert({before, piece.src, rows, length, length * bytes, piece.src_pitch}, carrier, from_);
+      if (from_ != carrier || step != 1) {
+        const CopyBlock dense{before, piece.src, rows, length, length * bytes, piece.src_pitch};
+        step != 1 ? kernels_.restride(dense, bytes, 1, step) : convert(dense, carrier, from_);
         piece.src = before;
         piece.src_pitch = length * bytes;
       }
@@ -234,8 +245,10 @@ void copy(Isa isa, void* dst, data_type dst_type, const void* src, data_type src
   CopyAxis plane[2] = {{1, 1, 1}, {1, 0, 0}};
   if (axes.size() >= 2 && axes[0].src_stride != 1) {
     // Pair the destination's fastest axis with the source's; failing that, run along the longer of two.
-    const auto fastest = std::ranges::find(axes, 1, &CopyAxis::src_stride);
-    if (fastest != axes.end() && axes[0].dst_stride == 1 && axes[0].src_stride != 0) {
+    const auto fastest = std::find_if(axes.begin() + 1, axes.end(), [&](const CopyAxis& axis) {
+      return transposes(axes[0], axis, dst_type, src_type);
+    });
+    if (fastest != axes.end()) {
       std::rotate(axes.begin() + 1, fastest, fastest + 1);
     } else if (axes[0].size < 4 && axes[1].size > axes[0].size) {
       std::swap(axes[0], axes[1]);

@@ -21,21 +21,22 @@ PROBLEMS = {
     "planes a page apart": ((1, 300, 32, 32), (3, 300, 1, 1), {}),
     "several panels in three parts": ((1, 520, 11, 29), (27, 520, 1, 1), {}),
     "transposed": ((1, 9, 6, 13), (9, 14, 1, 1), {"transposed": True}),
+    "transposed and strided": ((2, 6, 5, 19), (6, 4, 1, 1), {"transposed": True, "stride": [2, 3]}),
+    "long planes, whose outputs are cut": ((1, 2, 90, 101), (31, 2, 1, 1), {}),
 }
 
 
 def check(function, arrays, problem, **options):
     sweep = Sweep(lambda desc: (p for p in every_plan(desc) if p.impl_info_str().startswith("pointwise")))
     function(*arrays, layout="channels_first", sweep=sweep, **problem.options, **options)
-    sweep.assert_ran({"pointwise"})
+    sweep.assert_ran({"pointwise", "pointwise_rolling"})
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_forward_and_the_gradient_of_the_source(name):
     problem = Convolution(*PROBLEMS[name])
     check(verify.convolve, problem.forward(), problem)
-    if "stride" not in problem.options:
-        check(verify.source_gradient, problem.backward(), problem)
+    check(verify.source_gradient, problem.backward(), problem)
 
 
 @pytest.mark.parametrize("dtype", ["f32", "bf16"])
@@ -49,6 +50,18 @@ def test_post_ops(name, function, dtype):
     check(verify.convolve, problem.forward(dtype), problem, post_ops=post_ops)
 
 
+@pytest.mark.parametrize("outputs", [1, 2, 3, 4])
+@pytest.mark.parametrize("inputs", [1, 2, 3, 4, 5])
+def test_each_block_of_weights_starts_from_a_bias_or_an_addend(inputs, outputs):
+    problem, sweep = Convolution((2, inputs, 37), (outputs, inputs, 1), {}), plans_named("pointwise_rolling")
+    x, weights, bias = problem.forward()
+    old, options = noise(problem.output_shape, seed=5), {"layout": "channels_first", "sweep": sweep}
+    verify.convolve(x, weights, post_ops=[Sum(old)], **options)
+    verify.convolve(x, weights, post_ops=[Sum(old, -0.5), Eltwise("relu")], **options)
+    verify.convolve(x, weights, bias, post_ops=[Eltwise("relu")], **options)
+    sweep.assert_ran({"pointwise_rolling"})
+
+
 @pytest.mark.parametrize("side", [14, 41])
 def test_threads_and_cache_blobs_change_no_bit(side):
     problem = Convolution((1, 300, side, side), (200, 300, 1, 1), {})
@@ -57,6 +70,7 @@ def test_threads_and_cache_blobs_change_no_bit(side):
 
 PAIRED = PROBLEMS | {
     "a signal": ((1, 7, 301), (40, 7, 1), {}),
+    "long planes, whose outputs are cut": ((1, 2, 9, 101), (31, 2, 1, 1), {}),
     "one input": ((1, 1, 5, 9), (7, 1, 1, 1), {}),
     "the longest sum in one part": ((1, 512, 3, 23), (7, 512, 1, 1), {}),
     "an odd sum in two parts": ((1, 513, 3, 23), (7, 513, 1, 1), {}),
@@ -92,7 +106,7 @@ def test_bf16_in_pairs_of_planes(name, result):
 
 
 @pytest.mark.parametrize("result", ["bf16", "f32"])
-@pytest.mark.parametrize("name", [name for name in PAIRED if "stride" not in PAIRED[name][2]])
+@pytest.mark.parametrize("name", PAIRED)
 def test_the_gradient_of_the_source_in_bf16(name, result):
     problem = Convolution(*PAIRED[name])
     x, weights, gradient = problem.backward("bf16")

@@ -153,6 +153,8 @@ SMALL_MAPS = {
     "volume": ((2, 3, 4), (3, 3, 5), {"padding": [1, 1, 2]}),
     "kernel beyond the map": ((4, 3), (11, 13), {"padding": [5, 6]}),
     "transposed": ((3, 4), (5, 5), {"padding": 1, "transposed": True}),
+    "only corners": ((2, 2), (3, 3), {"padding": 1}),
+    "halved to a tiny volume": ((4, 3, 5), (3, 3, 3), {"padding": 1, "stride": 2}),
 }
 
 

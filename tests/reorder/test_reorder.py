@@ -41,6 +41,17 @@ def test_one_type_is_copied_bit_for_bit(isa, shape, layout, dtype, guard):
     assert_same_bits(reorder(x, layout=layout, guard=guard), x)
 
 
+@pytest.mark.parametrize("step", [2, 3, 4, 5])
+@pytest.mark.parametrize(("channels", "width"), [(3, 8), (19, 9), (70, 131)])
+def test_every_nth_column_of_planes_becomes_pixels(isa, channels, width, step):
+    shape, row = [2, channels, 3, width], width * step
+    strides = [channels * 3 * row, 3 * row, row, step]
+    x = noise(shape)
+    src = Tensor(dnnl.memory.desc(shape, dnnl.memory.data_type.f32, strides), x)
+    pixels = describe(shape, "f32", "channels_last")
+    assert_same_bits(copied(src, Tensor(pixels)).elements, Tensor(pixels, x).elements)
+
+
 @given(st.lists(st.integers(1, 3), min_size=1, max_size=12), st.data())
 def test_any_rank_and_order_of_axes(isa, shape, data):
     def permuted():

@@ -3,7 +3,7 @@
 //
 //   registers:  sums[4 pixels][4 vectors of channels], and one tap's weights
 //               or sums[8][1 or 2], if a pixel has no more
-//   with 16:    sums[4][3] or sums[2][4]
+//   with 16:    sums[4][3] or sums[2][4], or sums[8][1]
 #include "convolution/kernels/by_pixel.hpp"
 
 #include "convolution/kernels/byte_tiles.hpp"
@@ -93,7 +93,12 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
       sum_float_tile<In, vectors>(*opaque(&args), tile, pixels, channel, last);
       channel += vectors * kStep;
     };
-    if constexpr (Pixels == kNarrowPixelsInTile) {
+    if constexpr (Pixels == kNarrowPixelsInTile && !kIsa.has_masks) {
+      const std::integral_constant<int, 1> one;
+      return end == kStep       ? sum(one, Whole{})
+             : end == kStep / 2 ? sum(one, first_lanes(kStep / 2))
+                                : sum(one, first_lanes(static_cast<int>(end)));
+    } else if constexpr (Pixels == kNarrowPixelsInTile) {
       return with_constant<2>((end + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
         sum(vectors, first_lanes(static_cast<int>(end) - (vectors - 1) * kStep));
       });
@@ -131,8 +136,8 @@ void sum_all(const ByPixelArgs& args) {
       const int64_t end = sizeof(In) == 1 ? run->channels : min(channel + args.slice, args.channels);
       const GemmRow* rows = run->rows;
       const auto left = [&]() SW_LAMBDA { return run->rows + run->row_count - rows; };
-      if constexpr (kIsa.has_masks && sizeof(In) > 1)
-        if (left() >= kNarrowPixelsInTile && args.channels <= 2 * kStep)
+      if constexpr (kIsa.specialises && sizeof(In) > 1)
+        if (left() >= kNarrowPixelsInTile && args.channels <= (kIsa.has_masks ? 2 : 1) * kStep)
           rows = sum_tiles<In, kNarrowPixelsInTile>(args, *run, rows, 0, end);
       if constexpr (kIsa.has_masks || sizeof(In) > 1)
         if (left() >= kPixels && (kIsa.has_masks || !args.in_pairs))

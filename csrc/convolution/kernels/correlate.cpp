@@ -1,5 +1,6 @@
-// The weight gradient of one input at a time. `correlate` keeps the sums of up to 9 taps in registers,
-// and walks the pixels. `correlate_3x3` takes four pixels at a time, whose windows share their loads.
+// The weight gradient of groups of one input, with channels in the lanes. `correlate` keeps the sums of up to
+// 9 taps in registers, and walks the pixels. `correlate_3x3` takes four pixels at a time, whose windows share
+// their loads.
 #include "convolution/kernels/thin_lanes.hpp"
 
 namespace stridewise::impl::convolution {
@@ -32,17 +33,13 @@ void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_pa
   }
   SW_UNROLL for (int l = 0; l < Lines; ++l) {
     T* to = static_cast<T*>(c.sums) + lines[l].weights;
-    if constexpr (L == ThinLanes::pixels) {
-      *to += reduce(sums[l], [](Vec<T> a, Vec<T> b) SW_LAMBDA { return a + b; })[0];
-    } else {
-      store(to, load(to) + sums[l]);
-    }
+    store(to, load(to) + sums[l]);
   }
 }
 
 template <class T>
 void correlate(const CorrelateArgs& c) {
-  with_thin_lanes<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
+  with_channel_lanes<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
     with_lanes<T>(first_lanes(c.src_lanes), [&](auto part) SW_LAMBDA {
       for (int64_t done = 0; done < c.line_count;) {
         const auto take = [&](auto count) SW_LAMBDA {

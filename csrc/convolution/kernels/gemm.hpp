@@ -60,7 +60,7 @@ struct GemmArgs {
   /// With sums in f32, the bias may belong to the rows.
   bool is_bias_by_row = false;
   /// Words from one row of the weights to the next, if they are not packed. They are read in whole
-  /// vectors, except in f32 on ISAs with masks.
+  /// vectors, except in f32 on AVX2 and AVX-512.
   int64_t weights_pitch = 0;
   /// For u8s8_dot and bf16_pairs: the bytes of a partial word that follows the last K segment, which must
   /// have a whole one. The words must be contiguous, and the weights be packed.

@@ -103,7 +103,7 @@ template <int Rows>
     const std::byte* src = gemm.src + segment->src + rows->src;
     const auto* weights = reinterpret_cast<const float*>(gemm.weights + segment->weights);
     for (const float* const end = weights + segment->length * pitch; weights != end; weights += pitch) {
-      const Floats w = kIsa.has_masks ? load(weights, columns) : load(weights);
+      const Floats w = load(weights, columns);
       const Floats low = zip<false>(w, w), high = zip<true>(w, w);
       SW_UNROLL for (int p = 0; p < Rows / 2; ++p) pairs[p].add(src + 8 * p, low, high);
       prefetch(next);

@@ -261,8 +261,9 @@ void slide(const SlideArgs& arguments) {
         return slide_rows<BFloat, ThinLanes::channels, stride>(arguments);
       if (arguments.stored == data_type::f16) return slide_rows<Half, ThinLanes::channels, stride>(arguments);
     }
-    with_thin_lanes<T>(arguments.lanes,
-                       [&](auto lanes) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
+    if (arguments.lanes == ThinLanes::pixels) return slide_rows<T, ThinLanes::pixels, stride>(arguments);
+    with_channel_lanes<T>(arguments.lanes,
+                          [&](auto lanes) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
   });
 }
 

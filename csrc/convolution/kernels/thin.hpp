@@ -103,8 +103,8 @@ struct SlideArgs {
   int other_row_count;
 };
 
-/// Adds, for each line, the sum of src * gradient over rows and steps to sums[line.weights], which is a
-/// vector unless lanes are pixels. One vector wide.
+/// Adds, for each line, the sum of src * gradient over rows and steps to the vector at sums[line.weights]. It
+/// takes one vector of channels or groups.
 struct CorrelateArgs {
   ThinLanes lanes;
   const void* src;

@@ -26,10 +26,9 @@ SW_INLINE Vec<SumOf<In>> load_source(const In* from, Which part, Ints index) {
   }
 }
 
-/// Calls body(lanes) with `lanes` a constant expression.
+/// Calls body(lanes) with `lanes`, which are not pixels, as a constant expression.
 template <class T, class Body>
-SW_INLINE void with_thin_lanes(ThinLanes lanes, Body&& body) {
-  if (lanes == ThinLanes::pixels) return body(std::integral_constant<ThinLanes, ThinLanes::pixels>{});
+SW_INLINE void with_channel_lanes(ThinLanes lanes, Body&& body) {
   if constexpr (std::is_same_v<T, float>) {
     if (lanes == ThinLanes::groups) return body(std::integral_constant<ThinLanes, ThinLanes::groups>{});
   }
