@@ -152,6 +152,7 @@ def convolution_jobs():
         ("strided", (1, 17, 12, 13), (5, 17, 5, 5), {"stride": 2, "padding": 2}),
         ("dilated signal", (1, 17, 70), (5, 17, 7), {"dilation": 2}),
         ("one tap", (1, 9, 6, 13), (7, 9, 1, 1), {"layout": FIRST}),
+        ("planar signal", (1, 2, 70), (5, 2, 3), {"padding": 1, "layout": FIRST}),
         ("volume", (1, 9, 7, 6, 7), (5, 9, 3, 3, 3), {}),
         ("transposed", (1, 17, 6, 7), (17, 5, 4, 4), {"stride": 2, "transposed": True}),
     ]:

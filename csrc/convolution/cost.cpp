@@ -4,7 +4,6 @@
 
 #include "base/scratch.hpp"
 #include "convolution/job.hpp"
-#include "convolution/kernels/mix.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/work_counter.hpp"
 
@@ -45,18 +44,17 @@ constexpr std::array<Price, kParts> kPrices{{
     // Landings; vectors added; vectors of sums.
     {"overlap", {{14, 9, 7.5, 0}, {14, 13.5, 10.5, 0}}},
     // The remaining rows were fitted only without masks. With them, the next two are set on the high side.
-    // Walks along planes; vectors moved; products; groups opened.
-    {"mix", {{120, 1, 0.6, 400}, {120, 0.4, 0.6, 1300}}},
+    // Walks along planes; vectors moved; products.
+    {"mix", {{150, 1.3, 0.7, 0}, {120, 1, 0.7, 0}}},
     // Rows of tiles; vectors loaded; products; sums reduced.
     {"plane_gradient", {{8, 2.8, 0.14, 16}, {7.5, 2.1, 0.14, 12}}},
-    // Pixels listed; vectors of a dense gradient's factors transposed; planes of a job entered; vectors of a
-    // job transposed past L2.
-    {"setting_up", {{}, {9.8, 10, 1400, 4.8}}},
+    // Pixels listed; planes of a job entered; vectors of a job transposed past L2.
+    {"setting_up", {{}, {9.8, 1500, 4.8, 0}}},
     // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies.
     {"few_channels", {{}, {0.52, 14, 12, 0}}},
     // Further to staging, vectors: of planes far beyond L2 made pixels; of pixels made planes, for a gradient
     // and at a stride; of phases without taps transposed.
-    {"layouts", {{}, {4.3, 8.4, 15, 4.9}}},
+    {"layouts", {{}, {4.3, 8.4, 15, 13}}},
 }};
 
 /// The cost of a byte of weights from L3, and from memory.
@@ -79,7 +77,7 @@ class SchemeCounter : WorkCounter {
       case Scheme::narrow: return count_narrow();
       case Scheme::overlap_add: return count_overlap();
       case Scheme::fft: return count_fft();
-      case Scheme::pointwise: return plan_.rolls ? count_mix() : count_pointwise();
+      case Scheme::pointwise: return plan_.mixes ? count_thin(*this) : count_pointwise();
       case Scheme::depthwise:
       case Scheme::planar:
       case Scheme::interleaved: return count_thin(*this);
@@ -95,8 +93,6 @@ class SchemeCounter : WorkCounter {
     const TensorDesc &in = from_dst ? problem_.dst : problem_.src,
                      &out = from_dst ? problem_.src : problem_.dst;
     const bool planar = has_plain_weights(plan_.scheme);
-    const bool absorbs_stride =
-        c_.kernel[2] == 1 && problem_.stride[2] > 1 && !Orientation(problem_).is_transposed_conv;
     const auto stage = [&](const TensorDesc& desc, data_type type, double vectors, bool always) {
       const int64_t channels = desc.dims[1];
       if (channels == 1 || plan_.scheme == Scheme::interleaved ||
@@ -108,10 +104,11 @@ class SchemeCounter : WorkCounter {
           {0, desc.type != type ? vectors : 0,
            gaps * vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
     };
+    const bool copies_planes = (plan_.scheme == Scheme::pointwise && !plan_.mixes) ||
+                               (of_weights_ && c_.pad != Spatial{}) ||
+                               (c_.stride[2] > 1 && !decimates_rows(c_, plan_));
     stage(in, operands_.source, in_vectors_ / (planar ? operands_.per_word : sharing),
-          pads_width_ || (plan_.scheme == Scheme::pointwise && (!plan_.rolls || absorbs_stride)) ||
-              (planar && ((of_weights_ && (absorbs_stride || c_.pad != Spatial{})) ||
-                          (c_.stride[2] > 1 && !decimates_rows(c_, plan_)))));
+          planar ? copies_planes : pads_width_);
     stage(out, operands_.sum, out_vectors_, false);
     count_changes_of_layout(in, out, sharing);
     // With pixels in the lanes, scales and shifts are not fused, and take a pass each.
@@ -128,10 +125,8 @@ class SchemeCounter : WorkCounter {
     if (plan_.scheme == Scheme::planar && has(in, Order::channels_last))
       add(kLayouts, of_weights_ ? Work{0, both} : Work{0, 0, c_.stride[2] > 1 ? in_vectors_ : 0});
     if (has_plain_weights(plan_.scheme)) return;
-    if (has(in, Order::channels_first)) {
-      if (both * traits(plan_.isa).vector_bytes > real(8 * cpu_.l2_bytes)) add(kLayouts, {in_vectors_});
-      if (plan_.scheme == Scheme::direct && of_weights_) add(kSettingUp, {0, both});
-    }
+    if (has(in, Order::channels_first) && both * traits(plan_.isa).vector_bytes > real(8 * cpu_.l2_bytes))
+      add(kLayouts, {in_vectors_});
     if (Orientation(problem_).is_transposed_conv && plan_.scheme != Scheme::overlap_add &&
         has(out, Order::channels_first)) {
       const auto& [depth, height, width] = problem_.stride;
@@ -286,17 +281,6 @@ class SchemeCounter : WorkCounter {
     add(kTile, {parts * blocks / real(std::min<int64_t>(c_.outputs, kTileRows)), 0,
                 vectors * real(words) * fill * instructions_per_product(), parts * vectors});
     add(kStaging, {4 * parts * blocks / real(c_.outputs)});
-  }
-
-  void count_mix() const {
-    const Index box = job_box(c_, plan_, false);
-    const int64_t stretch = box[kDepth] * box[kHeight] * box[kWidth];
-    const double stretches = pixels_ / real(stretch) * real(c_.groups),
-                 vectors = stretches * real(ceil_div(stretch, lanes_));
-    const double down = real(ceil_div(c_.outputs, kMixedOutputs)),
-                 across = real(ceil_div(c_.inputs, kMixedInputs));
-    add(kMix, {stretches * down * across, vectors * (down * real(c_.inputs) + 2 * across * real(c_.outputs)),
-               vectors * real(c_.inputs * c_.outputs), count_jobs(c_, box) * real(c_.groups)});
   }
 
   void count_narrow() const {

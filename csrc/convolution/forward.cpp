@@ -150,6 +150,7 @@ class ForwardOperation : public Operation {
     // The rounding of these two schemes depends on their boxes, so threads may not cut those further.
     Index unit = plan_.scheme == Scheme::fft || plan_.scheme == Scheme::pointwise ? box : job_unit(c, plan_);
     if (plan_.scheme == Scheme::pointwise) unit[kBatch] = 1, unit[kChannel] = kTileRows;
+    if (plan_.mixes) unit = {1, c.groups > 1 ? c.outputs : kTileRows, 1, 1, 16};
     return {c, box, unit, packed_.packing.bytes, products / 16 + stored / 2};
   }
 

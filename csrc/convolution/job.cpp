@@ -76,12 +76,17 @@ int64_t fewest_thin_columns(const Correlation& c, const Plan& plan) {
 Index long_planes_box(const Correlation& c, const Plan& plan) {
   // Partial sums then wait in L2, which costs less than shorter streams from memory would. Each cut of the
   // outputs reads the inputs again, so many of both make do with less.
-  const int64_t longest =
-      c.inputs <= kMixedInputs
-          ? 8192
-          : std::clamp<int64_t>(plan.job_bytes / 4 / (c.outputs + kMixedInputs), 2048, 8192);
+  constexpr int64_t kShortest = 2048, kLongest = 8192;
+  // `pointwise` copies a few of its inputs at a time.
+  const int64_t inputs =
+      plan.scheme == Scheme::pointwise && c.groups == 1 ? kMixedLines : c.inputs * c.stride[2];
+  const int64_t longest = c.inputs * c.taps() <= kMixedLines
+                              ? kLongest
+                              : std::clamp(plan.job_bytes / 4 / (c.outputs + inputs), kShortest, kLongest);
   const auto pixels = [](const Index& box) { return volume(box) / box[kChannel]; };
-  const auto bytes = [&](const Index& box) { return pixels(box) * (box[kChannel] + kMixedInputs) * 4; };
+  const auto bytes = [&](const Index& box) {
+    return pixels(box) * (box[kChannel] + (c.groups > 1 ? box[kChannel] / c.outputs * inputs : 0)) * 4;
+  };
   Index box = c.out_size();
   for (const int axis : {kBatch, kDepth, kHeight, kWidth})
     shrink(box, axis, 1, axis == kWidth ? plan.block : 1, longest, pixels);
@@ -351,7 +356,8 @@ int64_t inputs_at_once(const Correlation& c, const Plan& plan, bool for_gradient
 Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t phases) {
   if (plan.scheme == Scheme::fft) return FftShape(c, plan).box;
   if (plan.scheme == Scheme::overlap_add) return overlap_box(c, plan);
-  if (plan.scheme == Scheme::pointwise) return plan.rolls ? long_planes_box(c, plan) : pointwise_box(c, plan);
+  if (plan.mixes) return long_planes_box(c, plan);
+  if (plan.scheme == Scheme::pointwise) return pointwise_box(c, plan);
   const WinogradTiles tiles = tiles_of(c, plan);
   const int64_t inputs = inputs_at_once(c, plan, for_gradient);
   const bool transforms = is_winograd(plan.scheme);

@@ -19,8 +19,6 @@ constexpr int64_t kFewestFftTaps = 9;
 constexpr int64_t kMostOverlapDilation = 64;
 /// Beyond this, most of a staged box would lie between the windows.
 constexpr int64_t kMostStagedStride = 1024;
-/// With more on both sides, the GEMM is always quicker than `mix`.
-constexpr int64_t kMostMixedChannels = 32;
 
 // Plan::k_block, in words. It sets the order of a sum, so it may not depend on the CPU's cache sizes.
 constexpr int64_t kDirectKBlock = 1024, kOneVectorKBlock = 192, kDotProductKBlock = 2048;
@@ -52,6 +50,10 @@ bool has_gaps(const Correlation& c) {
          std::ranges::max(c.stride) > kMostStagedStride;
 }
 
+bool has_planes(const Problem& problem) {
+  return order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
+}
+
 bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithmetic arithmetic,
              int64_t lanes) {
   if (problem.method == (is_winograd(scheme) ? Method::direct : Method::winograd) ||
@@ -78,14 +80,12 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
            span < static_cast<double>(kMostOverlapDilation) * static_cast<double>(fwd.taps() + 1);
   }
   if (scheme == Scheme::pointwise) {
-    const bool has_planes = c.out_pixels() > c.batch && order_of(problem.src) == Order::channels_first &&
-                            order_of(problem.dst) == Order::channels_first;
     // Weights that are already packed for this scheme must work with data of any layout and size.
     return is_float(problem.weights.type) && !is_weight_gradient(problem) &&
            forward_correlation(problem).taps() == 1 && problem.pad_before == Spatial{} &&
            problem.pad_after == Spatial{} &&
            (problem.padding == padding_mode::zeros || problem.stride == Spatial{1, 1, 1}) &&
-           (has_planes || problem.weights.format == Format::packed);
+           ((has_planes(problem) && c.out_pixels() > c.batch) || problem.weights.format == Format::packed);
   }
   if (scheme == Scheme::narrow) return is_float(problem.weights.type) && !is_weight_gradient(problem);
   const bool sparse = has_gaps(c);
@@ -117,6 +117,15 @@ bool may_gain_by_staging(const Problem& problem, const Correlation& c, const Pla
   return c.taps() >= 25 && taps_alias(problem.tap_step[2], c.groups, crowding_floats);
 }
 
+bool may_gain_by_mixing(const Problem& problem, const Correlation& c, const Plan& plan) {
+  // With more on both sides, the GEMM is always quicker. A signal's job may have to copy all its inputs.
+  constexpr int64_t kMostChannels = 32, kMostCopiedInputs = 512;
+  if (plan.arithmetic != Arithmetic::f32 || std::min(c.inputs, c.outputs) > kMostChannels) return false;
+  return plan.scheme == Scheme::pointwise ||
+         (plan.scheme == Scheme::planar && has_planes(problem) && c.out[1] == 1 && c.taps() > 1 &&
+          c.inputs * c.stride[2] <= kMostCopiedInputs && !is_weight_gradient(problem));
+}
+
 /// Calls offer(plan, penalty) for each setting of a scheme. The penalty ranks them as timings on Zen 4 did.
 template <class Offer>
 void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, const Cpu& cpu,
@@ -129,18 +138,20 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       offer(plan, std::max(ratio, 1 / ratio));
     }
   };
+  const auto offer_mixed = [&] {
+    if (!may_gain_by_mixing(problem, c, plan)) return;
+    plan.mixes = true;
+    sizes({128, 512}, cpu.l2_bytes);
+    plan.mixes = false;
+  };
   if (plan.scheme == Scheme::pointwise) {
     plan.block = tile_vectors(plan.isa) * lanes;
     plan.k_block = kPointwiseKBlock;
     sizes({128, 256, 512}, cpu.l2_bytes / 4);
-    plan.rolls = plan.arithmetic == Arithmetic::f32 && std::min(c.inputs, c.outputs) <= kMostMixedChannels;
-    if (plan.rolls) sizes({128, 512}, cpu.l2_bytes);
-    return;
+    return offer_mixed();
   }
   if (is_thin(plan.scheme)) {
-    const bool planes =
-        order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
-    plan.block = planes || plan.scheme == Scheme::depthwise ? lanes : 2 * lanes;
+    plan.block = has_planes(problem) || plan.scheme == Scheme::depthwise ? lanes : 2 * lanes;
     if (plan.scheme == Scheme::fft) {
       plan.job_bytes = 256 << 10;
       for (const int64_t size : kFftSizes) {
@@ -167,6 +178,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       plan.stages = false;
     };
     offer_staged();
+    offer_mixed();
     const bool has_byte_tiles = cpu.vnni || plan.isa == Isa::avx2;
     if (can_go_by_pixel(problem, c, plan) && (is_float(problem.weights.type) || has_byte_tiles)) {
       plan.by_pixel = true;
@@ -240,7 +252,7 @@ void rank_settings(const Problem& problem, const Correlation& c, const Plan& sch
     const auto end = std::find_if(begin, ranked.end(), [&](const CostedPlan& r) {
       return r.plan.block != begin->plan.block || r.plan.k_block != begin->plan.k_block ||
              r.plan.rolls != begin->plan.rolls || r.plan.by_pixel != begin->plan.by_pixel ||
-             r.plan.stages != begin->plan.stages;
+             r.plan.stages != begin->plan.stages || r.plan.mixes != begin->plan.mixes;
     });
     const double cost =
         estimate(problem, c, std::ranges::min_element(begin, end, {}, &CostedPlan::penalty)->plan, cpu);
@@ -338,7 +350,7 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.by_pixel ? "_by_pixel" : "") +
-         (plan.stages ? "_staged" : "") + (plan.folds ? "_folded" : "") +
+         (plan.mixes ? "_mixing" : "") + (plan.stages ? "_staged" : "") + (plan.folds ? "_folded" : "") +
          (!plan.u8s8_dot          ? ""
           : plan.isa == Isa::avx2 ? "_s16"
                                   : "_vnni") +

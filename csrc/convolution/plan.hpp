@@ -74,6 +74,8 @@ struct Plan {
   bool by_pixel = false;
   /// Whether it reads a copy of a few channels at a time, which stays in L1 where the source would not.
   bool stages = false;
+  /// For the pointwise scheme, and the planar one on signals: whether the `mix` kernel runs.
+  bool mixes = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -90,6 +92,7 @@ struct Plan {
     visit(10, "folds", self.folds);
     visit(11, "by_pixel", self.by_pixel);
     visit(12, "stages", self.stages);
+    visit(13, "mixes", self.mixes);
   }
 
   bool operator==(const Plan&) const = default;

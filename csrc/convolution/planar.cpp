@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "convolution/kernels/correlate_planes.hpp"
+#include "convolution/kernels/mix.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/staging.hpp"
 #include "convolution/thin.hpp"
@@ -210,6 +211,32 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   writer.close(target);
 }
 
+/// The rows of a signal, for whole groups or a part of one.
+void mix_rows(const Task& task, const Box& box, const OutputWriter& writer) {
+  const Correlation& c = task.correlation;
+  Scratch scratch;
+  const SourceRows rows(scratch, task, box, true);
+  const OutputWriter::OpenBox target = writer.open(scratch, box);
+  ThinLine* const lines = scratch.take<ThinLine>(c.inputs * c.taps());
+  MixArgs mix{};
+  mix.weights = reinterpret_cast<const float*>(weights_of(task, box.begin[kChannel]));
+  mix.src_pitch = c.inputs * rows.view.strides[kChannel], mix.weights_pitch = c.inputs * c.taps();
+  mix.dst_pitch = target.view.strides[kChannel];
+  mix.groups = rows.held.size[kChannel] / c.inputs, mix.outputs = box.size[kChannel] / mix.groups;
+  mix.length = box.size[kWidth], mix.lines = lines;
+  mix.begin = -rows.start(kWidth), mix.end = mix.begin + rows.held.size[kWidth], mix.reach = c.extent(2) - 1;
+  for (int64_t depth = 0; depth < box.size[kDepth]; ++depth) {
+    mix.line_count = rows.list_lines(lines, c, depth, 0, 1, 1);
+    for (int64_t image = 0; image < box.size[kBatch]; ++image) {
+      mix.src = reinterpret_cast<const float*>(rows.view.at({image}));
+      mix.dst = reinterpret_cast<float*>(target.view.at({image, 0, depth}));
+      mix.fused = target.fused_at({image, 0, depth});
+      mix_kernel(task.plan.isa)(mix);
+    }
+  }
+  writer.close(target);
+}
+
 /// How far ahead a signal is prefetched, or a quarter of that if it has many planes.
 constexpr int64_t kVectorsAhead = 64;
 /// How many of a group's planes are prefetched.
@@ -217,6 +244,7 @@ constexpr int64_t kMostSignalsAhead = 256, kMostPicturesAhead = 8;
 
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   if (task.rolls()) return roll_rows(task, box, writer);
+  if (task.plan.mixes) return mix_rows(task, box, writer);
   const Correlation& c = task.correlation;
   const bool interleaved = task.plan.scheme == Scheme::interleaved;
   const int64_t together = interleaved ? c.groups : 1;

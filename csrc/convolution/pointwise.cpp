@@ -156,43 +156,48 @@ void multiply_box(const Task& task, const OutputWriter::OpenBox& target) {
   });
 }
 
-/// The same by `mix`. A source of another type, or with gaps, is copied a few planes at a time.
+/// Whole groups, or a part of one, by `mix`. A source of another type, or with gaps, is copied a few planes
+/// at a time.
 void mix_box(const Task& task, const OutputWriter::OpenBox& target) {
   constexpr int64_t kCopiedFloats = 8192;
-  const int64_t inputs = task.correlation.inputs;
-  Box in_box = task.correlation.input_box(target.box);
+  const Correlation& c = task.correlation;
+  Box in_box = c.input_box(target.box);
   const bool copies = task.source.type != data_type::f32 || task.source.strides[kWidth] != 1;
-  const int64_t at_once =
-      copies ? round_up(ceil_div(kCopiedFloats, volume(in_box.size) / inputs), kMixedInputs) : inputs;
   MixArgs mix{};
-  mix.outputs = target.box.size[kChannel];
-  mix.weights_pitch = inputs, mix.dst_pitch = target.view.strides[kChannel];
-  for (int64_t begin = 0; begin < inputs; begin += at_once, in_box.begin[kChannel] += at_once) {
+  mix.groups = in_box.size[kChannel] / c.inputs, mix.outputs = target.box.size[kChannel] / mix.groups;
+  mix.weights_pitch = c.inputs, mix.dst_pitch = target.view.strides[kChannel];
+  const int64_t at_once = copies && mix.groups == 1
+                              ? round_up(ceil_div(kCopiedFloats, volume(in_box.size) / c.inputs), kMixedLines)
+                              : c.inputs;
+  for (int64_t begin = 0; begin < c.inputs; begin += at_once, in_box.begin[kChannel] += at_once) {
     Scratch scratch;
-    mix.inputs = in_box.size[kChannel] = std::min(at_once, inputs - begin);
-    mix.weights = reinterpret_cast<const float*>(task.weights) + target.box.begin[kChannel] * inputs + begin;
+    mix.line_count = std::min(at_once, c.inputs - begin), in_box.size[kChannel] = mix.groups * mix.line_count;
     View source = task.source.from(in_box.begin);
     if (copies) {
       const View dense = take_view(scratch, data_type::f32, in_box.size, Order::channels_first);
       copy(task.plan.isa, dense, std::exchange(source, dense), in_box.size);
     }
-    mix.src_pitch = source.strides[kChannel];
+    ThinLine* const lines = scratch.take<ThinLine>(mix.line_count);
+    for (int64_t l = 0; l < mix.line_count; ++l) lines[l] = {l * source.strides[kChannel], begin + l, 0};
+    mix.lines = lines, mix.src_pitch = c.inputs * source.strides[kChannel];
+    mix.weights = reinterpret_cast<const float*>(task.weights) + target.box.begin[kChannel] * c.inputs;
     for_each_stretch(source, target.view, target.box.size, [&](const Index& at, int64_t length) {
-      mix.src = reinterpret_cast<const float*>(source.at(at)), mix.length = length;
+      mix.src = reinterpret_cast<const float*>(source.at(at)), mix.end = mix.length = length;
       mix.dst = reinterpret_cast<float*>(target.view.at(at));
-      mix.fused = fused_for_k_block(target.fused_at(at), mix.dst, begin == 0, begin + at_once >= inputs);
+      mix.fused = fused_for_k_block(target.fused_at(at), mix.dst, begin == 0, begin + at_once >= c.inputs);
       mix_kernel(task.plan.isa)(mix);
     });
   }
 }
 
 void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
-  for_each_group(task.layout, whole, [&](int64_t /*group*/, const Box& box) {
+  const auto run = [&](int64_t /*group*/, const Box& box) {
     Scratch scratch;
     const OutputWriter::OpenBox target = writer.open(scratch, box);
-    task.plan.rolls ? mix_box(task, target) : multiply_box(task, target);
+    task.plan.mixes ? mix_box(task, target) : multiply_box(task, target);
     writer.close(target);
-  });
+  };
+  task.plan.mixes ? run(0, whole) : for_each_group(task.layout, whole, run);
 }
 
 }  // namespace

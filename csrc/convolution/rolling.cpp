@@ -57,8 +57,8 @@ bool can_roll(const Correlation& c, const Plan& plan) {
   const bool beats_by_pixel = c.taps() != 3 || c.groups <= (plan.u8s8_dot ? 96 : 32);
   const bool suits =
       has_channels ? c.outputs == 1 && !is_sparse(c, 2) && beats_by_pixel : c.kernel[0] == 1 && c.out[1] > 1;
-  return is_thin(plan.scheme) && plan.scheme != Scheme::pointwise && plan.arithmetic == Arithmetic::f32 &&
-         c.inputs == 1 && suits && (has_channels || c.step[1] == 1 || c.stride[1] == 1) &&
+  return is_thin(plan.scheme) && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 && suits &&
+         (has_channels || c.step[1] == 1 || c.stride[1] == 1) &&
          rolling_kernels(plan.isa).find(roll_shape(c, plan.scheme)) != nullptr;
 }
 

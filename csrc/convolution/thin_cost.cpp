@@ -5,6 +5,7 @@
 #include "convolution/by_pixel.hpp"
 #include "convolution/kernels/correlate_groups.hpp"
 #include "convolution/kernels/correlate_planes.hpp"
+#include "convolution/kernels/mix.hpp"
 #include "convolution/kernels/thin.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/thin.hpp"
@@ -25,7 +26,10 @@ class ThinCounter : WorkCounter {
  public:
   explicit ThinCounter(const WorkCounter& counter) : WorkCounter(counter) {}
 
-  void count() const { plan_.scheme == Scheme::depthwise ? count_depthwise() : count_planar(); }
+  void count() const {
+    if (plan_.mixes) return count_mix();
+    plan_.scheme == Scheme::depthwise ? count_depthwise() : count_planar();
+  }
 
  private:
   /// For one vector of outputs, with `lines` lines that each slide along `axis`.
@@ -78,7 +82,7 @@ class ThinCounter : WorkCounter {
     if (order_of(problem_.src) == Order::channels_first && !traits(plan_.isa).has_masks) {
       const Index box = job_box(c_, plan_, of_weights_);
       if (real(volume(c_.input_box({{}, box}).size)) + real(volume(box)) > real(cpu_.l2_bytes / 4))
-        add(kSettingUp, {0, 0, 0, in_vectors_ + out_vectors_});
+        add(kSettingUp, {0, 0, in_vectors_ + out_vectors_});
     }
     if (of_weights_ && c_.inputs > 1) return count_group_gradient();
     if (plan_.by_pixel && c_.inputs > 1) return count_groups_by_pixel();
@@ -228,6 +232,19 @@ class ThinCounter : WorkCounter {
                     : Work{crowded * real(c_.kernel[0] * c_.kernel[1]), 0, 0, fetched});
   }
 
+  void count_mix() const {
+    const Index box = job_box(c_, plan_, false);
+    const int64_t stretch = (c_.taps() == 1 ? box[kDepth] * box[kHeight] : 1) * box[kWidth],
+                  lines = c_.inputs * c_.taps();
+    const double stretches = pixels_ / real(stretch) * real(c_.groups),
+                 vectors = stretches * real(ceil_div(stretch, lanes_));
+    const double down = real(ceil_div(c_.outputs, kMixedOutputs)),
+                 across = real(ceil_div(lines, kMixedLines));
+    add(kMix, {stretches * down * across, vectors * (down * real(lines) + 2 * across * real(c_.outputs)),
+               vectors * real(lines * c_.outputs)});
+    if (c_.kernel[2] > 1) add(kThin, {0, 0, splitting()});
+  }
+
   void count_plane_gradient() const {
     const Index box = job_box(c_, plan_, true);
     const bool joins = c_.kernel[2] == 1 && c_.stride[1] == 1;
@@ -239,7 +256,7 @@ class ThinCounter : WorkCounter {
     add(kPlaneGradient,
         {rows * down * across, vectors * (down * real(lines) + across * real(c_.outputs)),
          vectors * real(lines * c_.outputs), count_jobs(c_, box) * real(c_.groups * c_.outputs * lines)});
-    add(kThin, {0, 0, splitting()});
+    if (c_.kernel[2] > 1) add(kThin, {0, 0, splitting()});
   }
 
   void count_planar() const {
@@ -259,7 +276,7 @@ class ThinCounter : WorkCounter {
     const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
     add(kThin, {0, 0, cycles * (fills_vectors ? 1.6 : c_.taps() == 1 ? 0.75 : 1)});
     const Index box = job_box(c_, plan_, false);
-    add(kSettingUp, {0, 0, count_jobs(c_, box) * real(box[kBatch] * box[kDepth] * c_.groups * c_.outputs)});
+    add(kSettingUp, {0, count_jobs(c_, box) * real(box[kBatch] * box[kDepth] * c_.groups * c_.outputs)});
   }
 
   /// Of the source's rows into the phases of a stride. Without masks, their ends are slow.

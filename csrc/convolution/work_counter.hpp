@@ -96,7 +96,7 @@ class WorkCounter {
   double pixels_, in_vectors_, out_vectors_;
 };
 
-/// For the depthwise, planar and interleaved schemes. In thin_cost.cpp.
+/// For the depthwise, planar and interleaved schemes, and for `mix`. In thin_cost.cpp.
 void count_thin(const WorkCounter& counter);
 
 }  // namespace stridewise::impl::convolution

@@ -132,9 +132,13 @@ Problem with_whole_axes_merged(Problem problem) {
     if (src.dims[width] == 1 || merged > kMaxExtent ||
         (src.dims[stored] > 1 && src.strides[stored] != src.dims[width] * src.strides[width]))
       break;
-    // One sum so long would be in f64. Two short ones in f32 are quicker, and lose little.
-    if (problem.is_mean() && is_float(src.type) && src.type != data_type::f64 &&
-        merged > window::kMostFloatTaps && std::max(src.dims[width], src.dims[stored]) <= kLongestUnmerged)
+    // Two passes are quicker on many pixels that are narrow, or whose one sum would be in f64. Two short sums
+    // in f32 lose little.
+    const bool may_stay_apart = problem.is_mean()
+                                    ? std::max(src.dims[width], src.dims[stored]) <= kLongestUnmerged
+                                    : problem.record == Record::nothing && src.dims[1] <= 8;
+    if (src.strides[width] > 1 && is_float(src.type) && src.type != data_type::f64 &&
+        merged > window::kMostFloatTaps && may_stay_apart)
       break;
     src.dims[width] = merged;
     src.dims[stored] = 1;

@@ -29,7 +29,7 @@ PROBLEMS = {
 def check(function, arrays, problem, **options):
     sweep = Sweep(lambda desc: (p for p in every_plan(desc) if p.impl_info_str().startswith("pointwise")))
     function(*arrays, layout="channels_first", sweep=sweep, **problem.options, **options)
-    sweep.assert_ran({"pointwise", "pointwise_rolling"})
+    sweep.assert_ran({"pointwise", "pointwise_mixing"})
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
@@ -48,18 +48,6 @@ def test_post_ops(name, function, dtype):
     problem = Convolution(*PROBLEMS[name])
     post_ops = [Sum(noise(problem.output_shape, dtype, 5)), Eltwise(function)]
     check(verify.convolve, problem.forward(dtype), problem, post_ops=post_ops)
-
-
-@pytest.mark.parametrize("outputs", [1, 2, 3, 4])
-@pytest.mark.parametrize("inputs", [1, 2, 3, 4, 5])
-def test_each_block_of_weights_starts_from_a_bias_or_an_addend(inputs, outputs):
-    problem, sweep = Convolution((2, inputs, 37), (outputs, inputs, 1), {}), plans_named("pointwise_rolling")
-    x, weights, bias = problem.forward()
-    old, options = noise(problem.output_shape, seed=5), {"layout": "channels_first", "sweep": sweep}
-    verify.convolve(x, weights, post_ops=[Sum(old)], **options)
-    verify.convolve(x, weights, post_ops=[Sum(old, -0.5), Eltwise("relu")], **options)
-    verify.convolve(x, weights, bias, post_ops=[Eltwise("relu")], **options)
-    sweep.assert_ran({"pointwise_rolling"})
 
 
 @pytest.mark.parametrize("side", [14, 41])

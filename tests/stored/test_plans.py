@@ -87,7 +87,7 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
     }
     wanted |= {"winograd6", "winograd4x4x4", "overlap_add", "pointwise", "narrow", "direct_f64", "direct_s16"}
     if name in {"portable", "avx2"}:
-        wanted.add("pointwise_rolling")
+        wanted |= {"pointwise_mixing", "planar_mixing"}
     if name != "portable":
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
         wanted |= vectors_only

@@ -576,6 +576,14 @@ def test_the_last_taps_of_a_huge_window_are_scattered_to_their_own_places(kernel
     np.testing.assert_array_equal(job.run(), x)
 
 
+@pytest.mark.parametrize("method", ["max", "avg_include_padding"])
+@pytest.mark.parametrize("shape", [(1, 37, 8001), (2, 5, 70, 71), (1, 33, 15, 31)], ids=str)
+def test_global_pooling_of_many_pixels(shape, method):
+    """In blocks of rows, in two passes, and on rows that lie nearly a page apart."""
+    kernel = [*shape[2:-1], shape[-1] - (shape[1] == 33)]
+    verify.pool(noise(shape), method, kernel, layout=LAST, sweep=Sweep(every_kernel))
+
+
 @pytest.mark.parametrize("result", ["u8", "f32"])
 @pytest.mark.parametrize(("rows", "length"), [(33, 8192 + 531), (48, 1024), (273, 577)])
 def test_long_means_of_bytes_are_summed_in_blocks_of_rows(rows, length, result):

@@ -1,6 +1,7 @@
-// The lanes are neighbouring pixels, and the registers hold the weights of up to 3 outputs by 4 inputs. They
-// walk along those planes, and partial sums wait in the destination. Such layers wait for memory, and this
-// reads and writes it in a few long streams, where a tile of the GEMM touches a line of every plane.
+// The lanes are neighbouring pixels, and the registers hold the weights of up to 3 outputs by 4 lines, each
+// of which is one tap of one input. They walk along those planes, and partial sums wait in the destination.
+// Such layers wait for memory, which this reads and writes in a few long streams. A tile of the GEMM would
+// touch a little of every plane.
 #include "convolution/kernels/mix.hpp"
 
 #include "convolution/kernels/store.hpp"
@@ -18,70 +19,117 @@ struct Start {
   int64_t pitch, step;
 };
 
-template <int Outputs, int Inputs>
-[[gnu::noinline]] void mix_planes(const MixArgs& given, Start start) {
-  const MixArgs mix = given;
-  Floats w[Outputs][Inputs];
-  SW_UNROLL for (int n = 0; n < Outputs * Inputs; ++n) w[n / Inputs][n % Inputs] =
-      splat(mix.weights[n / Inputs * mix.weights_pitch + n % Inputs]);
-  for_each_vector<kStep>(mix.length, [&](int64_t x, auto part) SW_LAMBDA {
+/// A few outputs and lines of one group.
+struct Block {
+  const float *src, *weights;
+  float* dst;
+  const ThinLine* lines;
+  Start start;
+  bool is_last;
+};
+
+template <int Outputs, int Lines>
+[[gnu::noinline]] void mix_block(const MixArgs& mix, const Block& block) {
+  Floats w[max(Lines, 1)][Outputs];
+  int64_t offsets[max(Lines, 1)];
+  SW_UNROLL for (int l = 0; l < Lines; ++l) {
+    offsets[l] = block.lines[l].src;
+    SW_UNROLL for (int o = 0; o < Outputs; ++o) w[l][o] =
+        splat(block.weights[o * mix.weights_pitch + block.lines[l].weights]);
+  }
+  const int64_t dst_pitch = mix.dst_pitch, length = mix.length,
+                whole_end = min(mix.end - mix.reach, length) - kStep;
+  const bool clamps = block.is_last && mix.fused.clamp != ClampMode::none;
+  const float* const src = block.src;
+  float* const dst = block.dst;
+  Start start = block.start;
+  int64_t x = 0;
+  const auto step = [&](auto part, auto&& lanes_of_line) SW_LAMBDA {
     Floats sums[Outputs];
     SW_UNROLL for (int o = 0; o < Outputs; ++o) sums[o] = load(start.data + o * start.pitch, part);
     start.data = opaque(start.data + start.step);
-    const float* const from = opaque(mix.src + x);
-    SW_UNROLL for (int i = 0; i < Inputs; ++i) {
-      const Floats value = in_register(load(from + i * mix.src_pitch, part));
-      SW_UNROLL for (int o = 0; o < Outputs; ++o) sums[o] = fma(value, w[o][i], sums[o]);
+    const float* const from = opaque(src + x);
+    SW_UNROLL for (int l = 0; l < Lines; ++l) {
+      const Floats value = in_register(load(from + offsets[l], lanes_of_line(l)));
+      SW_UNROLL for (int o = 0; o < Outputs; ++o) sums[o] = fma(value, w[l][o], sums[o]);
     }
-    // Its limits would take the registers of weights.
-    if (mix.fused.clamp != ClampMode::none) [[unlikely]] {
-      apply_clamp(opaque(&given)->fused,
+    // Opaque, or the limits would take the registers of weights.
+    if (clamps) [[unlikely]] {
+      apply_clamp(opaque(&mix)->fused,
                   [&](auto&& visit) SW_LAMBDA { SW_UNROLL for (Floats& sum : sums) visit(sum, 0, part); });
     }
-    float* const to = opaque(mix.dst + x);
-    SW_UNROLL for (int o = 0; o < Outputs; ++o) store(to + o * mix.dst_pitch, sums[o], part);
-  });
+    float* const to = opaque(dst + x);
+    SW_UNROLL for (int o = 0; o < Outputs; ++o) store(to + o * dst_pitch, sums[o], part);
+    x += kStep;
+  };
+  while (x < length) {
+    if (x >= mix.begin && x <= whole_end) {
+      do {
+        step(Whole{}, [](int) SW_LAMBDA { return Whole{}; });
+      } while (x <= whole_end);
+      continue;
+    }
+    const int64_t lanes = min<int64_t>(length - x, kStep);
+    step(first_lanes(static_cast<int>(lanes)), [&](int l) SW_LAMBDA {
+      const auto lane = [&](int64_t edge) SW_LAMBDA {
+        return static_cast<int>(clamp<int64_t>(edge - x - block.lines[l].shift, 0, lanes));
+      };
+      return lanes_between(lane(mix.begin), lane(mix.end));
+    });
+  }
 }
 
-/// All inputs of a few outputs, the first of which is number `first`.
+/// Writes the bias and the scaled addend of one output, by taking that for its only line.
+[[gnu::noinline]] void start_from_addend(const MixArgs& mix, int64_t output, const float* bias) {
+  MixArgs own = mix;
+  own.begin = own.reach = 0, own.end = own.length;
+  const ThinLine line{};
+  const int64_t at = output * mix.dst_pitch;
+  mix_block<1, 1>(own, {static_cast<const float*>(mix.fused.addend) + at,
+                        &mix.fused.addend_scale,
+                        mix.dst + at,
+                        &line,
+                        {bias, 0, 0},
+                        false});
+}
+
+/// All lines of a few outputs, the first of which is number `first` among all groups.
 template <int Outputs>
-SW_INLINE void mix_outputs(const MixArgs& all, int64_t first) {
-  MixArgs mix = all;
-  mix.dst += first * all.dst_pitch, mix.fused.clamp = ClampMode::none;
-  const auto* const bias = static_cast<const float*>(all.fused.bias);
+SW_INLINE void mix_outputs(const MixArgs& mix, const float* src, int64_t first) {
+  const auto* const bias = static_cast<const float*>(mix.fused.bias);
   alignas(kBytes) float biases[Outputs][kStep];
   SW_UNROLL for (int o = 0; o < Outputs; ++o) store(biases[o], bias ? splat(bias[first + o]) : Floats{});
-  const Start partial{mix.dst, mix.dst_pitch, kStep};
-  Start start{biases[0], kStep, 0};
-  if (const auto* addend = static_cast<const float*>(all.fused.addend)) {
-    addend += first * all.dst_pitch;
-    const bool is_all = !bias && all.fused.addend_scale == 1;
-    // Otherwise it is one more input, which each output has to itself.
-    for (int o = 0; o < Outputs && !is_all; ++o) {
-      MixArgs own = mix;
-      own.src = addend + o * all.dst_pitch, own.dst += o * all.dst_pitch,
-      own.weights = &all.fused.addend_scale;
-      mix_planes<1, 1>(own, {biases[o], 0, 0});
+  Block block{src,
+              mix.weights + first * mix.weights_pitch,
+              mix.dst + first * mix.dst_pitch,
+              mix.lines,
+              {biases[0], kStep, 0},
+              false};
+  const Start partial{block.dst, mix.dst_pitch, kStep};
+  if (const auto* const addend = static_cast<const float*>(mix.fused.addend)) {
+    block.start = partial;
+    if (!bias && mix.fused.addend_scale == 1) {
+      block.start.data = addend + first * mix.dst_pitch;
+    } else {
+      for (int o = 0; o < Outputs; ++o) start_from_addend(mix, first + o, biases[o]);
     }
-    start = is_all ? Start{addend, all.dst_pitch, kStep} : partial;
   }
-  mix.weights += first * all.weights_pitch;
-  for (int64_t left = all.inputs; left > 0; left -= kMixedInputs, start = partial) {
-    if (left <= kMixedInputs) mix.fused.clamp = all.fused.clamp;
-    with_constant<kMixedInputs>(left,
-                                [&](auto inputs) SW_LAMBDA { mix_planes<Outputs, inputs>(mix, start); });
-    mix.src += kMixedInputs * all.src_pitch, mix.weights += kMixedInputs;
+  for (int64_t left = mix.line_count; !block.is_last; left -= kMixedLines) {
+    block.is_last = left <= kMixedLines;
+    with_constant<kMixedLines, 0>(left, [&](auto lines) SW_LAMBDA { mix_block<Outputs, lines>(mix, block); });
+    block.lines += kMixedLines, block.start = partial;
   }
 }
 
-void mix_all(const MixArgs& all) {
+void mix_all(const MixArgs& mix) {
   constexpr int kMost = kIsWorthCode ? kMixedOutputs : 1;
-  for (int64_t first = 0; first < all.outputs;) {
-    const int64_t left = all.outputs - first;
-    with_constant<kMost>(left == 4 ? 2 : left, [&](auto outputs) SW_LAMBDA {
-      mix_outputs<outputs>(all, first);
-      first += outputs;
-    });
+  for (int64_t group = 0, first = 0; group < mix.groups; ++group) {
+    for (int64_t left = mix.outputs; left > 0;) {
+      with_constant<kMost>(left == 4 ? 2 : left, [&](auto outputs) SW_LAMBDA {
+        mix_outputs<outputs>(mix, mix.src + group * mix.src_pitch, first);
+        first += outputs, left -= outputs;
+      });
+    }
   }
 }
 

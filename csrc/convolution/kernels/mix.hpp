@@ -1,21 +1,25 @@
-// Layers of one tap with too few inputs or outputs for the GEMM's tile, on planes of f32.
+// Layers of one tap, or signals, with too few inputs or outputs for the GEMM's tile, on planes of f32.
 #pragma once
 
-#include "base/isa.hpp"
-#include "convolution/kernels/fused_epilogue.hpp"
+#include "convolution/kernels/thin.hpp"
 
 namespace stridewise::impl::convolution {
 
 /// The weights that stay in registers.
-inline constexpr int kMixedOutputs = 3, kMixedInputs = 4;
+inline constexpr int kMixedOutputs = 3, kMixedLines = 4;
 
-/// dst[output][x] = fused(sum over the inputs of weights[output][input] * src[input][x]), with a bias for
-/// each output. A pitch is the elements from one plane, or one output's weights, to the next.
+/// dst[output][x] = fused(sum over the lines of weights[output][line.weights] * src[line.src + x]), with a
+/// bias for each output. A pitch is the elements from one output to the next, or in `src` from one group.
 struct MixArgs {
   const float *src, *weights;
   float* dst;
   int64_t src_pitch, weights_pitch, dst_pitch;
-  int64_t inputs, outputs, length;
+  /// Outputs are counted in each group.
+  int64_t groups, outputs, length;
+  const ThinLine* lines;
+  int64_t line_count;
+  /// A line reads 0 unless x + line.shift lies in [begin, end). No shift is negative or above `reach`.
+  int64_t begin, end, reach;
   FusedEpilogue fused;
 };
 

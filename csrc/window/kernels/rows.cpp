@@ -11,9 +11,9 @@ namespace {
 /// In bytes: half of a common L2.
 constexpr int64_t kLargestNearWindow = 512 << 10;
 
-/// Whether the taps all lie in the same one or two of L1's sets.
+/// Whether the taps all lie in the same one or two of L1's sets, or nearly.
 [[maybe_unused]] SW_INLINE bool share_sets(const Taps& taps, int64_t element_bytes) {
-  return taps.tap_stride * element_bytes % 2048 == 0;
+  return (taps.tap_stride * element_bytes + 8) % 2048 <= 16 && taps.tap_stride * element_bytes > 8;
 }
 
 /// Adds a block of rows in 16 bits if they are unweighted bytes, which takes a third of the instructions.
@@ -133,7 +133,9 @@ template <class R>
       // Each such row would evict what the hardware has fetched for the next narrow group.
       const bool crowds =
           kBytes < 64 && !R::kFixedPoint && count > kMostCrowdedRows && share_sets(taps, sizeof *src);
-      if ((streams || crowds) && length > 4 * R::kGroup * R::kStep) [[unlikely]] {
+      // Each group would fetch a huge window from memory again.
+      const int64_t fewest_groups = count * length > 2 * kLargestNearWindow / int64_t{sizeof *src} ? 1 : 4;
+      if ((streams || crowds) && length > fewest_groups * R::kGroup * R::kStep) [[unlikely]] {
         in_blocks<R>(args, AcrossWriter<R>(writer), o++, src, dst);
         continue;
       }
