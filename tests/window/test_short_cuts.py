@@ -18,6 +18,7 @@ from support.sweep import (
     UNIT_STRIDE,
     VECTOR_ISAS,
     Sweep,
+    every_kernel,
     every_plan,
     every_schedule,
     kernels_of,

@@ -382,14 +382,19 @@ SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
   return taps.outputs > uses * (taps.first[taps.outputs - 1] - taps.first[0]) + taps.most + 2;
 }
 
-/// Growth repays `sliding_pixels`, and later if that leaves vectors over.
+/// Growth repays `sliding_pixels`: later if that leaves vectors over, and later still if it would store wide
+/// pixels in many parts. The widest are left to `square_pixels` while they are in cache.
 template <class R>
 SW_INLINE bool suits_two_taps(const PassArgs& args) {
   constexpr int64_t kGroup = kVectorsAtOnce * R::kStep;
   const Taps& taps = args.taps;
   const int64_t inputs = taps.first[taps.outputs - 1] - taps.first[0] + 2;
+  const bool is_wide = args.prefetch.may_stream
+                           ? args.length >= 4 * kGroup
+                           : args.length >= kPixelInManyParts && args.length <= 16 * kGroup;
+  const int64_t most_tenths = is_wide ? 23 : args.length % kGroup == 0 ? 13 : 19;
   return taps.most == 2 && taps.are_mostly_full && taps.weight_step == 1 && args.length > kGroup &&
-         10 * taps.outputs < (args.length % kGroup == 0 ? 13 : 19) * inputs;
+         10 * taps.outputs < most_tenths * inputs;
 }
 
 /// Whether to filter two planes at once. A pixel of one narrow vector, as in blocks of 8 channels, is too
