@@ -1,5 +1,7 @@
 #include "window/call.hpp"
 
+#include "tensor/copy.hpp"
+
 namespace stridewise::impl::window {
 namespace {
 
@@ -177,7 +179,17 @@ void call(const Pass& pass, Order order, const Prefetch& prefetch, const Affine&
   const std::span<const Loop> outer = std::span(loops).subspan(1, count == 0 ? 0 : count - 1);
   if (!pass.layers) return call_within(outer, pass.function, args, from, to, 0, 0, divisor);
   const Taps depth = args.layers = taps_of(tables[kDepth], *pass.layers, kDepth, from, to);
+  // Nearest growth repeats slices, which are quicker to copy than to make while the last one is in L2.
+  constexpr int64_t kLargestCopiedSlice = 256 << 10;
+  Index slice = to.size;
+  slice[kDepth] = 1;
+  const bool copies_slices = pass.signature.reduction == Reduction::copy && !args.prefetch.streams &&
+                             volume(slice) * size_of(to.values.type) <= kLargestCopiedSlice;
   for (int64_t d = 0; d < depth.outputs; ++d) {
+    if (copies_slices && d > 0 && depth.first[d] == depth.first[d - 1]) {
+      copy(pass.isa, to.values.from({0, 0, d}), to.values.from({0, 0, d - 1}), slice);
+      continue;
+    }
     args.layers.count = depth.count + d, args.layers.weights_at = depth.weights_at + d;
     call_within(outer, pass.function, args, from, to, (depth.first[d] - depth.origin) * depth.src_stride,
                 d * depth.dst_stride,
