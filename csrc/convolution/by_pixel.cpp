@@ -89,6 +89,9 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   args.weights_per_input = c.inputs > 1 ? line : 0;
   args.column = steps[2].src;
   if (is_worth_prefetching(task)) {
+    const int64_t pitch =
+        std::max({c.stride[2] * source.strides[kWidth], target.view.strides[kWidth], int64_t{1}});
+    args.pixels_in_line = std::max<int64_t>(64 / element_bytes / pitch, 1);
     for_each_position(new_taps_of(c), [&](const Spatial& back) {
       int64_t& offset = args.new_taps[args.new_tap_count++];
       for (int axis = 0; axis < 3; ++axis) offset += (c.kernel[axis] - 1 - back[axis]) * steps[axis].src;

@@ -50,11 +50,12 @@ constexpr std::array<Price, kParts> kPrices{{
     {"plane_gradient", {{8, 2.8, 0.14, 16}, {7.5, 2.1, 0.14, 12}}},
     // Pixels listed; planes of a job entered; vectors of a job transposed past L2.
     {"setting_up", {{}, {9.8, 1500, 4.8, 0}}},
-    // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies.
-    {"few_channels", {{}, {0.52, 14, 12, 0}}},
+    // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies;
+    // pixels of a part of a vector, by pixel.
+    {"few_channels", {{}, {2.9, 14, 12, 15}}},
     // Further to staging, vectors: of planes far beyond L2 made pixels; of pixels made planes, for a gradient
     // and at a stride; of phases without taps transposed.
-    {"layouts", {{}, {4.3, 8.4, 15, 13}}},
+    {"layouts", {{}, {4, 8.4, 26, 13}}},
 }};
 
 /// The cost of a byte of weights from L3, and from memory.

@@ -178,7 +178,7 @@ class ThinCounter : WorkCounter {
     add(kByPixel, {conflicts ? vectors * taps : 0, per_load * vectors * taps,
                    vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
     const bool doubles = Orientation(problem_).is_transposed_conv && problem_.stride == Spatial{1, 2, 2};
-    add(kFewChannels, {0, doubles ? out_vectors_ : 0});
+    add(kFewChannels, {0, doubles ? out_vectors_ : 0, 0, c_.groups < lanes_ ? pixels_ : 0});
   }
 
   /// A group's product costs a share of a depthwise one, and more where few pixels have the same taps.

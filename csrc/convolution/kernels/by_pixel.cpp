@@ -31,7 +31,7 @@ template <class In, int Pixels, int Vectors>
 SW_INLINE void prefetch_later(const ByPixelArgs& args, const GemmRow* later, int64_t channel) {
   if (Pixels < kFewestInLoop || !later) [[likely]]
     return;
-  for (int p = 0; p < Pixels; ++p) {
+  for (int64_t p = 0; p < Pixels; p += Pixels == kNarrowPixelsInTile ? args.pixels_in_line : 1) {
     const In* const from = reinterpret_cast<const In*>(args.src + later[p].src) + channel;
     for (int t = 0; t < args.new_tap_count; ++t) prefetch_past<Vectors * kStep>(from, args.new_taps[t]);
     prefetch_past<Vectors * kStep>(static_cast<In*>(args.dst) + later[p].dst + channel, 0);

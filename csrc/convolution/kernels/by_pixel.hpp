@@ -51,6 +51,8 @@ struct ByPixelArgs {
   const GemmRow* last_prefetching;
   int64_t rows_ahead, new_taps[8];
   int new_tap_count;
+  /// So many neighbouring outputs start their windows within a cache line, and share their prefetches.
+  int64_t pixels_in_line;
   /// For bytes: one zero point for each channel or null, and scratch for each vector of them. Of a vector's
   /// weights, only those from the first that any run has to the last are laid out there.
   const int32_t* zero_points;
