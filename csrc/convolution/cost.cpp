@@ -45,9 +45,9 @@ constexpr std::array<Price, kParts> kPrices{{
     {"overlap", {{14, 9, 7.5, 0}, {14, 13.5, 10.5, 0}}},
     // The remaining rows were fitted only without masks. With them, the next two are set on the high side.
     // Walks along planes; vectors moved; products.
-    {"mix", {{150, 1.3, 0.7, 0}, {120, 1, 0.7, 0}}},
-    // Rows of tiles; vectors loaded; products; sums reduced.
-    {"plane_gradient", {{8, 2.8, 0.14, 16}, {7.5, 2.1, 0.14, 12}}},
+    {"mix", {{200, 1.4, 0.8, 0}, {120, 1, 0.7, 0}}},
+    // Rows of tiles; vectors loaded; rows copied; sums reduced.
+    {"plane_gradient", {{10, 2.9, 20, 40}, {10, 1.9, 20, 36}}},
     // Pixels listed; planes of a job entered; vectors of a job transposed past L2.
     {"setting_up", {{}, {9.8, 1500, 4.8, 0}}},
     // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies;

@@ -389,7 +389,10 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
     const int64_t rows = c.out[1] == 1 ? 1 : slide_outputs(plan.isa) * (c.stride[1] <= 2 ? c.step[1] : 1),
                   lanes = lanes_of(plan.isa, plan.arithmetic);
     // Transposing from or to channels-last needs several channels at once.
-    const int64_t groups = std::min(c.groups, plan.block == lanes ? 1 : ceil_div(plan.block, c.outputs));
+    const int64_t groups =
+        plan.scheme == Scheme::interleaved
+            ? c.groups
+            : std::min(c.groups, plan.block == lanes ? 1 : ceil_div(plan.block, c.outputs));
     // A gradient reduces its vectors once for all the images of a job.
     if (!for_gradient) shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
     shrink(box, kChannel, 1, c.outputs * groups, plan.job_bytes, bytes);

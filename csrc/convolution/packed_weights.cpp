@@ -59,7 +59,9 @@ bool supports_filter(Scheme scheme, Arithmetic arithmetic, int64_t lanes, const 
     case Scheme::pointwise:
       return (arithmetic == Arithmetic::f32 || arithmetic == Arithmetic::bf16_pairs) && filter.taps() == 1;
     case Scheme::fft: return arithmetic == Arithmetic::f32;
-    case Scheme::interleaved: return floats && widest == 1 && filter.groups > 1 && filter.groups <= lanes / 2;
+    case Scheme::interleaved:
+      return floats && widest == 1 && filter.groups > 1 &&
+             (filter.groups <= lanes / 2 || (filter.groups % lanes != 0 && filter.groups < 3 * lanes));
     case Scheme::four_points:
     case Scheme::six_points:
     case Scheme::eight_points: break;

@@ -54,8 +54,8 @@ bool has_planes(const Problem& problem) {
   return order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
 }
 
-bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithmetic arithmetic,
-             int64_t lanes) {
+bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithmetic arithmetic, Isa isa) {
+  const int64_t lanes = lanes_of(isa, arithmetic);
   if (problem.method == (is_winograd(scheme) ? Method::direct : Method::winograd) ||
       !supports_filter(scheme, arithmetic, lanes, c))
     return false;
@@ -98,7 +98,10 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
     const auto is_dense = [](const TensorDesc& desc) {
       return desc.strides[1] == 1 && desc.strides[desc.rank - 1] == desc.dims[1];
     };
-    return !sparse && problem.stride[2] == 1 && is_dense(problem.src) && is_dense(problem.dst) &&
+    // Wider pixels gain only on signals, and where a part of a vector is slow.
+    const bool gains = c.groups <= lanes / 2 || (c.out[1] == 1 && !traits(isa).has_masks) ||
+                       problem.weights.format == Format::packed;
+    return gains && !sparse && problem.stride[2] == 1 && is_dense(problem.src) && is_dense(problem.dst) &&
            !is_weight_gradient(problem);
   }
   return (scheme != Scheme::planar && !is_winograd(scheme)) || !sparse;
@@ -118,12 +121,14 @@ bool may_gain_by_staging(const Problem& problem, const Correlation& c, const Pla
 }
 
 bool may_gain_by_mixing(const Problem& problem, const Correlation& c, const Plan& plan) {
-  // With more on both sides, the GEMM is always quicker. A signal's job may have to copy all its inputs.
+  // With more on both sides, the GEMM is always quicker. A planar job may have to copy all its inputs.
   constexpr int64_t kMostChannels = 32, kMostCopiedInputs = 512;
   if (plan.arithmetic != Arithmetic::f32 || std::min(c.inputs, c.outputs) > kMostChannels) return false;
-  return plan.scheme == Scheme::pointwise ||
-         (plan.scheme == Scheme::planar && has_planes(problem) && c.out[1] == 1 && c.taps() > 1 &&
-          c.inputs * c.stride[2] <= kMostCopiedInputs && !is_weight_gradient(problem));
+  if (plan.scheme != Scheme::planar) return plan.scheme == Scheme::pointwise;
+  // Sliding down a picture shares loads among rows, which counts for more unless the rows are long.
+  constexpr int64_t kShortestRow = 400;
+  return has_planes(problem) && (c.out[1] == 1 || (c.groups == 1 && c.out[2] >= kShortestRow)) &&
+         c.taps() > 1 && c.inputs * c.stride[2] <= kMostCopiedInputs && !is_weight_gradient(problem);
 }
 
 /// Calls offer(plan, penalty) for each setting of a scheme. The penalty ranks them as timings on Zen 4 did.
@@ -312,7 +317,7 @@ std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   for (const Arithmetic arithmetic : arithmetics(problem, c, cpu)) {
     for (int number = 0; number < kSchemeCount; ++number) {
       Plan plan{cpu.isa, static_cast<Scheme>(number), arithmetic};
-      if (!applies(problem, c, plan.scheme, arithmetic, lanes_of(cpu.isa, arithmetic))) continue;
+      if (!applies(problem, c, plan.scheme, arithmetic, cpu.isa)) continue;
       if (!is_winograd(plan.scheme)) {
         rank_settings(problem, seen_by(plan.scheme, problem, c), plan, cpu, ranked);
         plan.folds = can_fold(plan.scheme, arithmetic, c) && c.step[2] == 1 && c.stride[2] <= c.kernel[2] &&

@@ -74,7 +74,7 @@ struct Plan {
   bool by_pixel = false;
   /// Whether it reads a copy of a few channels at a time, which stays in L1 where the source would not.
   bool stages = false;
-  /// For the pointwise scheme, and the planar one on signals: whether the `mix` kernel runs.
+  /// For the pointwise and planar schemes: whether the `mix` kernel runs.
   bool mixes = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.

@@ -99,10 +99,11 @@ class SourceRows {
 
  private:
   /// A narrow vector that walks down rows a page apart loses the other half of each cache line. Several
-  /// columns of taps repay a copy at another pitch.
+  /// columns of taps, or several channels, repay a copy at another pitch.
   [[nodiscard]] View uncrowded(Scratch& scratch, const Task& task, const View& rows, Order order) const {
-    if (traits(task.plan.isa).vector_bytes >= 64 || held.size[kHeight] <= 8 ||
-        task.correlation.kernel[2] <= 3 || rows.strides[kHeight] * size_of(rows.type) % 4096 != 0)
+    const Correlation& c = task.correlation;
+    if (traits(task.plan.isa).vector_bytes >= 64 || held.size[kHeight] <= 8 || task.plan.mixes ||
+        c.kernel[2] * c.inputs * c.outputs <= 3 || rows.strides[kHeight] * size_of(rows.type) % 4096 != 0)
       return rows;
     Index size = held.size;
     size[kWidth] = spread_pitch(size[kWidth]);
@@ -211,7 +212,7 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   writer.close(target);
 }
 
-/// The rows of a signal, for whole groups or a part of one.
+/// A row at a time, for whole groups or a part of one.
 void mix_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   Scratch scratch;
@@ -225,15 +226,13 @@ void mix_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   mix.groups = rows.held.size[kChannel] / c.inputs, mix.outputs = box.size[kChannel] / mix.groups;
   mix.length = box.size[kWidth], mix.lines = lines;
   mix.begin = -rows.start(kWidth), mix.end = mix.begin + rows.held.size[kWidth], mix.reach = c.extent(2) - 1;
-  for (int64_t depth = 0; depth < box.size[kDepth]; ++depth) {
-    mix.line_count = rows.list_lines(lines, c, depth, 0, 1, 1);
-    for (int64_t image = 0; image < box.size[kBatch]; ++image) {
-      mix.src = reinterpret_cast<const float*>(rows.view.at({image}));
-      mix.dst = reinterpret_cast<float*>(target.view.at({image, 0, depth}));
-      mix.fused = target.fused_at({image, 0, depth});
-      mix_kernel(task.plan.isa)(mix);
-    }
-  }
+  for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
+    const Index row{at[0], 0, at[1], at[2]};
+    mix.line_count = rows.list_lines(lines, c, at[1], at[2], 1, 1);
+    mix.src = reinterpret_cast<const float*>(rows.view.at({at[0]}));
+    mix.dst = reinterpret_cast<float*>(target.view.at(row)), mix.fused = target.fused_at(row);
+    mix_kernel(task.plan.isa)(mix);
+  });
   writer.close(target);
 }
 
@@ -249,10 +248,10 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const bool interleaved = task.plan.scheme == Scheme::interleaved;
   const int64_t together = interleaved ? c.groups : 1;
   const int64_t length = box.size[kWidth] * together, element = task.layout.word_bytes();
-  // With no height to slide down, the row's own vectors take its place, and each must start with a pixel.
+  // With no height to slide down, the row's own stretches take its place. Each is whole vectors and pixels.
   const bool flat = c.out[1] == 1;
-  const int64_t lanes = flat ? task.layout.lanes / together * together : task.layout.lanes;
-  const int64_t period = together / std::gcd(together, lanes);
+  const int64_t lanes = task.layout.lanes, period = together / std::gcd(together, lanes),
+                stretch = period * lanes;
   Scratch scratch;
   const SourceRows rows(scratch, task, box, true);
   const OutputWriter::OpenBox target = writer.open(scratch, box);
@@ -266,7 +265,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   if (flat) {
     slide.sets = &whole_row, slide.segments = &each_vector;
     slide.set_count = slide.segment_count = slide.stride = 1;
-    slide.src_step = slide.dst_step = lanes;
+    slide.src_step = slide.dst_step = stretch;
   } else {
     slide_along(slide, scratch, task, 1, rows.start(kHeight),
                 {rows.held.size[kHeight], rows.view.strides[kHeight]},
@@ -284,9 +283,9 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   // The elements of a row that exist, counted from the padded box's start; and the outputs that read no
   // others.
   const int64_t begin = -rows.start(kWidth) * together, end = begin + rows.held.size[kWidth] * together;
-  const int64_t inner_begin = std::min(round_up(std::max<int64_t>(begin, 0), lanes), length);
+  const int64_t inner_begin = std::min(round_up(std::max<int64_t>(begin, 0), stretch), length);
   const int64_t inner_end = std::min(end - (c.extent(2) - 1) * together, length);
-  const int64_t inner_vectors = std::max<int64_t>(inner_end - inner_begin, 0) / lanes;
+  const int64_t stretches = std::max<int64_t>(inner_end - inner_begin, 0) / stretch;
   for (int64_t depth = 0; depth < box.size[kDepth]; ++depth) {
     slide.line_count = rows.list_lines(lines, c, depth, flat ? std::optional<int64_t>(0) : std::nullopt,
                                        together, interleaved ? task.layout.lanes : 1);
@@ -318,9 +317,9 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
       };
       if (!interleaved) slide.weights = weights_of(task, box.begin[kChannel] + at[2]);
       if (!flat) return run(0, length, box.size[kHeight]);
-      const int64_t rest = inner_begin + inner_vectors * lanes;
+      const int64_t rest = inner_begin + stretches * stretch;
       run(0, inner_begin, 1);
-      run(inner_begin, lanes, inner_vectors);
+      run(inner_begin, stretch, stretches);
       run(rest, length - rest, 1);
     });
   }

@@ -90,7 +90,8 @@ class ThinCounter : WorkCounter {
     const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
     const double cycles = depthwise_work();
     add_thin(cycles);
-    if (!of_weights_ && c_.groups * std::max(c_.inputs, c_.outputs) < lanes_)
+    if (!of_weights_ &&
+        c_.groups * std::max(c_.inputs, c_.outputs) <= (plan_.rolls ? lanes_ / 2 : lanes_ - 1))
       add(kFewChannels, {pixels_ * real(c_.taps() * c_.inputs)});
     const TensorDesc& source = problem_.input();
     if (!can_go_by_pixel(problem_, c_, plan_) || c_.inputs > 1 || source.blocked()) return;
@@ -253,9 +254,10 @@ class ThinCounter : WorkCounter {
                  vectors = rows * real(ceil_div(length, lanes_));
     const double down = real(ceil_div(c_.outputs, kPlaneTileOutputs)),
                  across = real(ceil_div(lines, c_.outputs == 1 ? kLoneOutputLines : kPlaneTileLines));
-    add(kPlaneGradient,
-        {rows * down * across, vectors * (down * real(lines) + across * real(c_.outputs)),
-         vectors * real(lines * c_.outputs), count_jobs(c_, box) * real(c_.groups * c_.outputs * lines)});
+    const bool copies = c_.pad != Spatial{} || c_.stride[2] > 1;
+    add(kPlaneGradient, {rows * down * across, vectors * (down * real(lines) + across * real(c_.outputs)),
+                         copies ? in_vectors_ * real(lanes_) / real(c_.in[2]) : 0,
+                         count_jobs(c_, box) * real(c_.groups * c_.outputs * lines)});
     if (c_.kernel[2] > 1) add(kThin, {0, 0, splitting()});
   }
 
@@ -271,8 +273,7 @@ class ThinCounter : WorkCounter {
     // The price is that of sliding on channels-first planes. Without masks, the longer rows of whole pixels
     // are cheaper, unless they are a signal whose vectors end short. Planes of channels that would fill
     // vectors are dearer.
-    if (is_interleaved)
-      return add(kThin, {0, 0, cycles * (c_.out[1] == 1 && lanes_ % c_.groups != 0 ? 1.6 : 0.6)});
+    if (is_interleaved) return add(kThin, {0, 0, cycles * 0.6});
     const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
     add(kThin, {0, 0, cycles * (fills_vectors ? 1.6 : c_.taps() == 1 ? 0.75 : 1)});
     const Index box = job_box(c_, plan_, false);
@@ -287,8 +288,7 @@ class ThinCounter : WorkCounter {
 
   /// A pixel has `together` channels in neighbouring lanes.
   [[nodiscard]] double planar_work(int64_t together) const {
-    const int64_t per_row =
-        c_.out[1] == 1 ? ceil_div(c_.out[2], lanes_ / together) : ceil_div(c_.out[2] * together, lanes_);
+    const int64_t per_row = ceil_div(c_.out[2] * together, lanes_);
     const double vectors = pixels_ / real(c_.out[2]) * real(per_row * c_.groups / together * c_.outputs);
     const bool has_masks = traits(plan_.isa).has_masks;
     const double splits = decimates_rows(c_, plan_) ? vectors * real(c_.kernel[2]) : splitting();

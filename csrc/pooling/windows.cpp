@@ -113,8 +113,19 @@ Table backward_table(const Windows& windows, Range inputs, int64_t step) {
 /// exactly.
 constexpr int64_t kLongRow = 128;
 
-/// An f32 sum of this many like terms keeps five digits.
-constexpr int64_t kLongestUnmerged = 512;
+/// For a window over all of a large plane, whose axes are `stored` and the width.
+bool is_quicker_in_two_passes(const Problem& problem, int stored) {
+  // An f32 sum of so many like terms keeps five digits. Planes far beyond L2 are best read in one stream.
+  constexpr int64_t kLongestSide = 512, kMostPlanarElements = 2 << 20, kMostNarrowChannels = 8;
+  const TensorDesc& src = problem.src;
+  if (!is_float(src.type) || src.type == data_type::f64) return false;
+  const bool has_pixels = src.strides[src.rank - 1] > 1;
+  if (!problem.is_mean())
+    return has_pixels && src.dims[1] <= kMostNarrowChannels && problem.record == Record::nothing;
+  // One sum so long would be in f64.
+  return std::max(src.dims[src.rank - 1], src.dims[stored]) <= kLongestSide &&
+         (has_pixels || element_count(src) <= kMostPlanarElements);
+}
 
 /// One window over a whole dense plane of short rows is one window over a long row, which fills vectors far
 /// better.
@@ -132,14 +143,7 @@ Problem with_whole_axes_merged(Problem problem) {
     if (src.dims[width] == 1 || merged > kMaxExtent ||
         (src.dims[stored] > 1 && src.strides[stored] != src.dims[width] * src.strides[width]))
       break;
-    // Two passes are quicker on many pixels that are narrow, or whose one sum would be in f64. Two short sums
-    // in f32 lose little.
-    const bool may_stay_apart = problem.is_mean()
-                                    ? std::max(src.dims[width], src.dims[stored]) <= kLongestUnmerged
-                                    : problem.record == Record::nothing && src.dims[1] <= 8;
-    if (src.strides[width] > 1 && is_float(src.type) && src.type != data_type::f64 &&
-        merged > window::kMostFloatTaps && may_stay_apart)
-      break;
+    if (merged > window::kMostFloatTaps && is_quicker_in_two_passes(problem, stored)) break;
     src.dims[width] = merged;
     src.dims[stored] = 1;
     if (!problem.adaptive) problem.kernel[2] = merged, problem.kernel[axis] = 1;

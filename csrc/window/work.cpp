@@ -265,7 +265,11 @@ Work across_work(const Pass& pass) {
   const bool straddles = pass.signature.reduction == Reduction::argmax_gradient &&
                          traits(pass.isa).has_masks && pass.inner > step && pass.inner % step != 0 &&
                          pass.window->mean_taps > 1.6;
-  return {(pixels * visits + runs) * (setting_up + taps * per_tap) +
+  // Each plane is entered on its own, which shows if it has only a few outputs.
+  const double planes = pass.lines && pass.inner < step && !traits(pass.isa).has_masks
+                            ? rows_of(pass) / real(pass.lines->outputs)
+                            : 0;
+  return {(pixels * visits + runs) * (setting_up + taps * per_tap) + 4 * planes +
               in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps * per_repeated_tap),
           vectors * taps *
               (straddles            ? 2 * kRereading

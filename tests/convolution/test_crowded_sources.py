@@ -27,3 +27,9 @@ def test_pictures_whose_rows_are_pages(scheme, layout, dtype):
     problem, sweep = Convolution((2, 2, 21, 1024), (2, 1, 5, 5), options), plans_named(scheme)
     verify.convolve(*problem.forward(dtype, dtype), layout=layout, sweep=sweep, **options)
     sweep.assert_ran({scheme + "_f64" * (dtype == "f64")}, on=VECTOR_ISAS)
+
+
+def test_several_channels_under_a_small_kernel_on_rows_that_are_pages():
+    problem, sweep = Convolution((1, 2, 11, 1024), (3, 2, 3, 3), {"padding": 1}), plans_named("planar")
+    verify.convolve(*problem.forward(), layout="channels_first", sweep=sweep, padding=1)
+    sweep.assert_ran({"planar"})

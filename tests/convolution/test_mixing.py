@@ -1,4 +1,4 @@
-"""The `mix` kernel: a few weights stay in registers, and walk along the planes of a signal or of one tap."""
+"""The `mix` kernel: a few weights stay in registers, and walk along planes or their rows."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from support.problems import Convolution
 from support.sweep import move_to_plan, plans_named
 from support.values import noise
 
-SIGNALS = {
+PROBLEMS = {
     "depthwise": ((2, 5, 67), (5, 1, 7), {"groups": 5, "padding": 3}),
     "causal": ((1, 3, 64), (3, 1, 4), {"groups": 3, "padding": [(3, 0)]}),
     "groups": ((2, 6, 41), (8, 3, 2), {"groups": 2, "padding": [(0, 1)]}),
@@ -19,6 +19,8 @@ SIGNALS = {
     "reflected": ((1, 2, 50), (3, 2, 5), {"padding": 2, "padding_mode": "reflect"}),
     "cut in length and outputs": ((1, 1, 20_001), (19, 1, 3), {"padding": 1}),
     "slices without taps": ((1, 2, 2, 3, 21), (3, 2, 2, 3, 3), {"padding": [3, 0, 1]}),
+    "a wide picture": ((2, 2, 5, 403), (4, 2, 3, 3), {"padding": [(4, 1), 1]}),
+    "a wide picture, strided": ((1, 3, 9, 811), (2, 3, 3, 4), {"padding": 1, "stride": 2}),
     "transposed": ((1, 4, 35), (4, 3, 5), {"stride": 2, "padding": 1, "transposed": True}),
 }
 
@@ -40,22 +42,22 @@ def test_each_block_of_weights_starts_from_a_bias_or_an_addend(inputs, outputs):
     check(verify.convolve, (x, weights, bias), problem, post_ops=[Eltwise("relu")])
 
 
-@pytest.mark.parametrize("name", SIGNALS)
-def test_signals(name):
-    problem = Convolution(*SIGNALS[name])
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_rows(name):
+    problem = Convolution(*PROBLEMS[name])
     chain = [Sum(noise(problem.output_shape, seed=5)), Eltwise("relu")]
     check(verify.convolve, problem.forward(), problem, post_ops=chain)
     check(verify.convolve, problem.forward("f16"), problem, layout="cropped")
 
 
 @pytest.mark.parametrize("name", ["depthwise", "groups", "strided", "reflected", "transposed"])
-def test_the_gradient_of_a_signal(name):
-    problem = Convolution(*SIGNALS[name])
+def test_the_gradient_of_the_source(name):
+    problem = Convolution(*PROBLEMS[name])
     check(verify.source_gradient, problem.backward(), problem)
 
 
 def test_a_nan_does_not_reach_the_next_row(isa):
-    problem = Convolution(*SIGNALS["depthwise"])
+    problem = Convolution(*PROBLEMS["depthwise"])
     x, weights, bias = problem.forward()
     x[0, 1, -1] = x[0, 3, 0] = np.nan
     job = run.convolve.job(x, weights, bias, layout="channels_first", **problem.options)

@@ -1,4 +1,4 @@
-// Layers of one tap, or signals, with too few inputs or outputs for the GEMM's tile, on planes of f32.
+// Layers with too few inputs or outputs for the GEMM's tile, on planes of f32.
 #pragma once
 
 #include "convolution/kernels/thin.hpp"
