@@ -96,6 +96,12 @@ Spatial phases_of(const Correlation& c);
 /// The taps of a transposed convolution that reach one output lie this far apart.
 Spatial tap_period(const Correlation& fwd);
 
+/// Of a transposed convolution. The others hold only the bias.
+inline int64_t phases_with_taps(const Correlation& fwd) {
+  const Spatial period = tap_period(fwd);
+  return period[0] * period[1] * period[2];
+}
+
 /// Part of a transposed convolution: every stride-th output from `first` on.
 struct Phase {
   /// Its taps, last first, are those from `first_tap` on that lie a period apart. There may be none.

@@ -199,7 +199,7 @@ class SchemeCounter : WorkCounter {
       // Each group is set up and copied on its own.
       constexpr double kVisitsPerGroup = 12;
       add(kTile, {kVisitsPerGroup * real(c_.groups)});
-      const bool fills_up = !traits(plan_.isa).specialises && c_.outputs % lanes_ != 0;
+      const bool fills_up = !reads_part_of_row(plan_.isa) && c_.outputs % lanes_ != 0;
       add(kStaging, {0, (c_.taps() > 1 ? 0.7 * in_vectors_ * real(lanes_) / real(c_.inputs) : 0) +
                             (fills_up ? 20 * pixels_ * real(c_.groups) : 0)});
     }
@@ -348,7 +348,7 @@ Counts count_work(const Problem& problem, const Correlation& typical, const Plan
       phase.kernel[axis] -= fewer[axis];
     }
     if (phases > 0)
-      SchemeCounter(problem, phase, plan, cpu, phases, counts).count(real(period[0] * period[1] * period[2]));
+      SchemeCounter(problem, phase, plan, cpu, phases, counts).count(real(phases_with_taps(fwd)));
   });
   return counts;
 }

@@ -214,7 +214,7 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
   });
   correlate.lanes = groups.lanes;
   correlate.rows = box.size[kHeight], correlate.steps = box.size[kWidth];
-  correlate.src_row = c.stride[1] * source.strides[kHeight],
+  correlate.src_row = c.stride[1] * source.strides[kHeight];
   correlate.gradient_row = gradient.strides[kHeight];
   correlate.src_step = c.stride[2] * source.strides[kWidth];
   correlate.gradient_step = gradient.strides[kWidth];

@@ -134,7 +134,7 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
                             gradient.strides[kWidth] <= layout.block) &&
                            gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
                            gradient.type == layout.operands.sum;
-  const bool reads_parts = traits(task.plan.isa).specialises && task.plan.arithmetic == Arithmetic::f32;
+  const bool reads_parts = reads_part_of_row(task.plan.isa) && task.plan.arithmetic == Arithmetic::f32;
   for_each_group(layout, whole, [&](int64_t group, const Box& box) {
     Scratch scratch;
     const View source = fetch_source(scratch, task, box, by_tap);

@@ -130,11 +130,6 @@ class ForwardOperation : public Operation {
     return count;
   }
 
-  [[nodiscard]] static int64_t phases_with_taps(const Correlation& fwd) {
-    const Spatial period = tap_period(fwd);
-    return period[0] * period[1] * period[2];
-  }
-
   [[nodiscard]] Jobs plan_jobs(const Correlation& fwd) const {
     Correlation c = !is_transposed_conv_                  ? fwd
                     : plan_.scheme == Scheme::overlap_add ? scatter_correlation(fwd)
@@ -147,10 +142,10 @@ class ForwardOperation : public Operation {
     const double products =
         static_cast<double>(volume(fwd.out_size())) * static_cast<double>(fwd.inputs * fwd.taps());
     const auto stored = static_cast<double>(volume(c.out_size()) * (has_phases() ? phase_count(fwd) : 1));
-    // The rounding of these two schemes depends on their boxes, so threads may not cut those further.
-    Index unit = plan_.scheme == Scheme::fft || plan_.scheme == Scheme::pointwise ? box : job_unit(c, plan_);
-    if (plan_.scheme == Scheme::pointwise) unit[kBatch] = 1, unit[kChannel] = kTileRows;
-    if (plan_.mixes) unit = {1, c.groups > 1 ? c.outputs : kTileRows, 1, 1, 16};
+    // The rounding of transforms and of panels depends on their boxes, so threads may not cut those further.
+    const bool has_panels = plan_.scheme == Scheme::pointwise && !plan_.mixes;
+    Index unit = plan_.scheme == Scheme::fft || has_panels ? box : job_unit(c, plan_);
+    if (has_panels) unit[kBatch] = 1, unit[kChannel] = kTileRows;
     return {c, box, unit, packed_.packing.bytes, products / 16 + stored / 2};
   }
 

@@ -1,7 +1,9 @@
 // The work of one job under each scheme, forward and for the weight gradient.
 #pragma once
 
+#include "convolution/direct_choices.hpp"
 #include "convolution/fft.hpp"
+#include "convolution/job_box.hpp"
 #include "convolution/kernels/gemm.hpp"
 #include "convolution/output_writer.hpp"
 #include "convolution/packing.hpp"
@@ -105,44 +107,8 @@ inline Correlation seen_by(Scheme scheme, const Problem& problem, Correlation ty
   return typical;
 }
 
-/// Whether the direct schemes multiply the zeros beside a row. Under a long kernel on a small picture, nearly
-/// every pixel would otherwise be a border region of its own.
-bool pads_width(const Correlation& correlation, const Plan& plan);
-
-/// Whether `direct` copies each group's pixels, so that a line of taps is one K segment. A tile of one vector
-/// has too little work to repay that, unless its segments would be very short.
-bool copies_groups(const Correlation& correlation, const Plan& plan);
-
-/// Whether `direct` adds one tap at a time to all the pixels that have it. With many inputs that beats
-/// padding the width, since it wastes no products. A plan that folds has too few inputs for it.
-bool sums_by_tap(const Correlation& correlation, const Plan& plan);
-
-/// Whether it then takes a whole column of taps at once, for the pixels that have the same lines. That makes
-/// the sums long enough where inputs are few.
-bool sums_by_column(const Correlation& correlation, const Plan& plan);
-
-/// Whether its weight gradient takes a tap at a time, over just the pixels that have it.
-bool has_gradient_by_tap(const Correlation& correlation);
-
 /// Whether `pointwise` copies a source with gaps, as at a stride, so that its rows make one stretch.
 bool gathers_rows(const Correlation& correlation, const Plan& plan);
-
-/// The outputs of one job, as the plan has them: the same for any number of threads. `phases` is how many
-/// phases of a transposed convolution keep their sums in scratch together, or 0.
-Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient, int64_t phases = 0);
-
-/// How many of a group's input channels a job takes. A dense weight gradient takes them in slices, whose sums
-/// stay in cache from box to box.
-int64_t inputs_at_once(const Correlation& correlation, const Plan& plan, bool for_gradient);
-
-/// How many of a group's inputs the planar weight gradient reads, or copies, at a time. Its jobs then have
-/// room for long stretches of each plane, which memory delivers three times as fast as short ones.
-inline int64_t planes_at_once(const Correlation& c) {
-  return c.groups > 1 ? c.inputs : std::min<int64_t>(c.inputs, 8);
-}
-
-/// Jobs are cut at multiples of this.
-Index job_unit(const Correlation& correlation, const Plan& plan);
 
 GemmKernel gemm_kernel(const Plan& plan);
 

@@ -81,7 +81,11 @@ FusedEpilogue OutputWriter::OpenBox::fused_at(const Index& position) const {
 
 OutputWriter::OpenBox OutputWriter::open(Scratch& scratch, const Box& box) const {
   OpenBox target{box, epilogue_.dst, fused_};
-  if (is_fused_) return {box, target.view.from(box.begin), target.fused_at(box.begin)};
+  if (is_fused_) {
+    // An axis of one element may have any stride, and a kernel may join it with the next.
+    target.view.strides[lane_axis_] = 1;
+    return {box, target.view.from(box.begin), target.fused_at(box.begin)};
+  }
   target.view = take_view(scratch, sum_, box.size,
                           lane_axis_ == kChannel ? Order::channels_last : Order::channels_first);
   target.fused = target.fused_at({0, box.begin[kChannel]});

@@ -92,6 +92,10 @@ Packing packing_of(const Problem& problem, const Plan& plan) {
     packing.scheme = static_cast<int64_t>(Scheme::planar), packing.block = packing.lanes;
     packing.arithmetic = static_cast<int64_t>(Arithmetic::f32);
   }
+  // Likewise they suit the layouts that `interleaved` does not take. Narrow pixels keep the packing that
+  // stored weights name.
+  if (plan.scheme == Scheme::interleaved && problem.src.dims[1] > packing.lanes / 2)
+    packing.scheme = static_cast<int64_t>(Scheme::planar);
   if (packing.flipped != 0) packing.tap_period = tap_period(forward_correlation(problem));
   if (is_winograd(plan.scheme) && !orientation.is_transposed_conv) {
     const WinogradTiles tiles = tiles_of(forward_correlation(problem), plan);

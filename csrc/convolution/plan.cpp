@@ -99,8 +99,7 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
       return desc.strides[1] == 1 && desc.strides[desc.rank - 1] == desc.dims[1];
     };
     // Wider pixels gain only on signals, and where a part of a vector is slow.
-    const bool gains = c.groups <= lanes / 2 || (c.out[1] == 1 && !traits(isa).has_masks) ||
-                       problem.weights.format == Format::packed;
+    const bool gains = c.groups <= lanes / 2 || (c.out[1] == 1 && !traits(isa).has_masks);
     return gains && !sparse && problem.stride[2] == 1 && is_dense(problem.src) && is_dense(problem.dst) &&
            !is_weight_gradient(problem);
   }
@@ -122,13 +121,28 @@ bool may_gain_by_staging(const Problem& problem, const Correlation& c, const Pla
 
 bool may_gain_by_mixing(const Problem& problem, const Correlation& c, const Plan& plan) {
   // With more on both sides, the GEMM is always quicker. A planar job may have to copy all its inputs.
-  constexpr int64_t kMostChannels = 32, kMostCopiedInputs = 512;
+  constexpr int64_t kMostChannels = 32, kMostCopied = 512;
   if (plan.arithmetic != Arithmetic::f32 || std::min(c.inputs, c.outputs) > kMostChannels) return false;
   if (plan.scheme != Scheme::planar) return plan.scheme == Scheme::pointwise;
   // Sliding down a picture shares loads among rows, which counts for more unless the rows are long.
   constexpr int64_t kShortestRow = 400;
   return has_planes(problem) && (c.out[1] == 1 || (c.groups == 1 && c.out[2] >= kShortestRow)) &&
-         c.taps() > 1 && c.inputs * c.stride[2] <= kMostCopiedInputs && !is_weight_gradient(problem);
+         c.taps() > 1 && copied_per_pixel(c) <= kMostCopied && !is_weight_gradient(problem);
+}
+
+int64_t best_thin_job_bytes(const Problem& problem, const Correlation& c, Scheme scheme, const Cpu& cpu) {
+  if (scheme == Scheme::depthwise) {
+    // Each phase of a job enters the kernel separately, and so does each edge of a group's weight gradient.
+    // That calls for larger jobs.
+    const bool has_parts = is_weight_gradient(problem) ? c.inputs > 1
+                                                       : Orientation(problem).is_transposed_conv &&
+                                                             problem.stride != Spatial{1, 1, 1};
+    return cpu.l2_bytes / (has_parts ? 2 : 8);
+  }
+  // A planar gradient wants long stretches, the more so if no further tap reads them again.
+  const int64_t share = !is_weight_gradient(problem) ? 8 : c.taps() > 1 ? 4 : 1;
+  const bool splits_rows = scheme == Scheme::planar && c.stride[2] > 1 && c.out[1] > 1;
+  return std::max<int64_t>(cpu.l2_bytes / share, splits_rows ? 128 << 10 : 0);
 }
 
 /// Calls offer(plan, penalty) for each setting of a scheme. The penalty ranks them as timings on Zen 4 did.
@@ -165,17 +179,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       }
       return;
     }
-    // Each phase of a job enters the kernel separately, and so does each edge of a group's weight gradient.
-    // That calls for larger jobs.
-    const bool has_parts = is_weight_gradient(problem) ? c.inputs > 1
-                                                       : Orientation(problem).is_transposed_conv &&
-                                                             problem.stride != Spatial{1, 1, 1};
-    const bool splits_rows = plan.scheme == Scheme::planar && c.stride[2] > 1 && c.out[1] > 1;
-    const int64_t jobs_in_l2 = plan.scheme == Scheme::depthwise ? (has_parts ? 2 : 8)
-                               : !is_weight_gradient(problem)   ? 8
-                               : c.taps() == 1                  ? 1
-                                                                : 4;
-    sizes({32, 128, 512}, std::max<int64_t>(cpu.l2_bytes / jobs_in_l2, splits_rows ? 128 << 10 : 0));
+    sizes({32, 128, 512}, best_thin_job_bytes(problem, c, plan.scheme, cpu));
     const auto offer_staged = [&] {
       if (!may_gain_by_staging(problem, c, plan)) return;
       plan.stages = true;
@@ -309,8 +313,8 @@ void rank_settings(const Problem& problem, const Correlation& c, const Plan& sch
 std::vector<Plan> candidates(const Problem& problem, const Cpu& cpu) {
   if (problem.propagation == prop_kind::backward_bias) return {{cpu.isa}};
   const Correlation c = typical_correlation(problem);
-  if (const Spatial period = tap_period(forward_correlation(problem));
-      Orientation(problem).is_transposed_conv && period[0] * period[1] * period[2] > kMostPhases) {
+  if (Orientation(problem).is_transposed_conv &&
+      phases_with_taps(forward_correlation(problem)) > kMostPhases) {
     decline("strides: a transposed convolution has at most ", kMostPhases, " phases with taps");
   }
   std::vector<CostedPlan> ranked;

@@ -1,4 +1,5 @@
-// Few channels, or channels-first, with neighbouring pixels in the lanes. Kernels slide down the height.
+// Few channels, or channels-first, with neighbouring pixels in the lanes. Kernels slide or roll down
+// the height, or walk along the rows: `mix`, and that of the weight gradient.
 #include <cstring>
 #include <numeric>
 #include <optional>

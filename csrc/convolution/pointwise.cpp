@@ -1,5 +1,6 @@
 // Channels-first layers of one tap, as a GEMM with other roles: a row is an output channel, whose weights
-// are broadcast, and pixels fill the lanes. So the data needs no change of layout.
+// are broadcast, and pixels fill the lanes. So the data needs no change of layout. With few inputs or
+// outputs, `mix` may take the GEMM's place.
 #include <cstring>
 #include <utility>
 

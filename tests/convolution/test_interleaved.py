@@ -1,11 +1,12 @@
 """Depthwise signals whose pixels go through the lanes without regard to where a vector ends."""
 
+import numpy as np
 import pytest
 
-from support import verify
+from support import reference, run, verify
 from support.attributes import Eltwise
 from support.problems import Convolution
-from support.sweep import plans_named
+from support.sweep import max_isa, move_to_plan, plans_named
 
 
 @pytest.mark.parametrize("length", [5, 131, 9001])
@@ -17,3 +18,14 @@ def test_stretches_of_whole_vectors_and_pixels(channels, length):
     arrays = problem.forward()
     verify.convolve(*arrays, layout="channels_last", sweep=sweep, post_ops=[Eltwise("relu")], **options)
     sweep.assert_ran({"interleaved"}, on=["avx2", "avx512"] if channels < 8 else ["avx2"])
+
+
+def test_weights_packed_for_wide_pixels_also_serve_a_slice_of_channels():
+    arrays = Convolution((1, 5, 300), (5, 1, 3), {"groups": 5}).forward()
+    options = {"groups": 5, "weights_layout": "any"}
+    with max_isa("portable"):
+        dense = move_to_plan(run.convolve.job(*arrays, layout="channels_last", **options), "interleaved")
+        sliced = run.convolve.job(*arrays, layout=("channel_slice", "channels_last"), **options)
+        sliced.arguments[3] = dense.desc.weights_desc()
+        result = sliced.run(desc=sliced.describe())
+    np.testing.assert_allclose(result, reference.convolve(*arrays, groups=5), atol=1e-5)

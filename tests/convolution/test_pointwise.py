@@ -22,6 +22,7 @@ PROBLEMS = {
     "several panels in three parts": ((1, 520, 11, 29), (27, 520, 1, 1), {}),
     "transposed": ((1, 9, 6, 13), (9, 14, 1, 1), {"transposed": True}),
     "transposed and strided": ((2, 6, 5, 19), (6, 4, 1, 1), {"transposed": True, "stride": [2, 3]}),
+    "a strided column": ((1, 20, 101, 1), (7, 20, 1, 1), {"stride": [1, 2]}),
     "long planes, whose outputs are cut": ((1, 2, 90, 101), (31, 2, 1, 1), {}),
 }
 

@@ -54,6 +54,15 @@ print(lib.dnnl_memory_create(ffi.new("dnnl_memory_t*"), desc, engine[0], DNNL_ME
     assert script_output(PRELUDE + code).split() == ["raised"] * 4 + ["1"]
 
 
+def test_a_tall_window_over_many_planes_is_copied_a_part_at_a_time():
+    code = """
+x, weights = np.ones((1, 512, 3, 2048), np.float32), np.ones((1, 512, 3, 3), np.float32)
+conv = sw.Conv(weights, dilation=(16, 1), padding=(16, 1), padding_mode="replicate")
+print(extra_bytes(lambda: conv(x)))
+"""
+    assert int(script_output(PRELUDE + code, STRIDEWISE_NUM_THREADS=1)) < 8 << 20
+
+
 @pytest.mark.parametrize("order", ["(0, 1, 2, 3)", "(0, 3, 1, 2)"], ids=["channels_first", "channels_last"])
 @pytest.mark.parametrize("name", CALLS)
 def test_a_forward_pass_needs_under_8_mib_of_scratch_for_a_130_mb_image(name, order):

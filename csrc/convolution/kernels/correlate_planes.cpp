@@ -60,7 +60,7 @@ void correlate_planes(const PlaneGradientArgs& args) {
   constexpr bool kHasAllTiles = kIsWorthCode && sizeof(T) == 4;
   for (int64_t output = 0; output < args.outputs;) {
     const int64_t left = args.outputs - output;
-    with_constant<kHasAllTiles ? kPlaneTileOutputs : 1>(left == 4 ? 2 : left, [&](auto outputs) SW_LAMBDA {
+    with_constant<kHasAllTiles ? kPlaneTileOutputs : 1>(next_tile(left), [&](auto outputs) SW_LAMBDA {
       for (int64_t done = 0; done < args.line_count;) {
         const auto add = [&](auto lines) SW_LAMBDA {
           add_tile<T, outputs, lines>(args, output, args.lines + done);

@@ -39,8 +39,8 @@ template <class Math, int Rows, int Vectors>
   prefetch_results<Sum, Rows, Vectors>(gemm, rows);
   const int64_t src_step = gemm.src_step, prefetch_step = cursor.step * ((Rows + kTileRows - 1) / kTileRows);
   const int64_t pitch = gemm.weights_pitch != 0 ? gemm.weights_pitch : Vectors * kStep;
-  const bool reads_part = kIsa.specialises && std::is_same_v<Math, Fma<float>> && gemm.weights_pitch != 0 &&
-                          gemm.columns % kStep != 0;
+  const bool reads_part = reads_part_of_row(Isa::SW_ISA) && std::is_same_v<Math, Fma<float>> &&
+                          gemm.weights_pitch != 0 && gemm.columns % kStep != 0;
   const bool unrolls = kUnrolls && !reads_part && src_step == sizeof(Word) && pitch == Vectors * kStep;
   // The rows of a weight gradient are mostly neighbouring words, which need no registers for their offsets.
   const bool rows_adjoin = Rows > kTileRows && std::is_same_v<Math, Fma<float>> && src_step != sizeof(Word) &&

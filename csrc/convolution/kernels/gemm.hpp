@@ -15,6 +15,11 @@ constexpr int tile_vectors(Isa isa) { return traits(isa).tile_vectors; }
 /// Whether tiles in f32 can store f16.
 constexpr bool stores_halves(Isa isa) { return traits(isa).specialises; }
 
+/// Whether tiles in f32 mask the last vector of weights that are not packed.
+[[gnu::always_inline]] constexpr bool reads_part_of_row(Isa isa) {
+  return traits(isa).narrowest_masked_load <= 4;
+}
+
 /// A K of so few words in short segments, as in a first layer, takes no longer than setting up its tile.
 inline constexpr int64_t kMostShallowWords = 64;
 [[gnu::always_inline]] constexpr bool is_shallow(int64_t words, int64_t k_segments) {
@@ -60,7 +65,7 @@ struct GemmArgs {
   /// With sums in f32, the bias may belong to the rows.
   bool is_bias_by_row = false;
   /// Words from one row of the weights to the next, if they are not packed. They are read in whole
-  /// vectors, except in f32 on AVX2 and AVX-512.
+  /// vectors, unless `reads_part_of_row`.
   int64_t weights_pitch = 0;
   /// For u8s8_dot and bf16_pairs: the bytes of a partial word that follows the last K segment, which must
   /// have a whole one. The words must be contiguous, and the weights be packed.

@@ -125,7 +125,7 @@ void mix_all(const MixArgs& mix) {
   constexpr int kMost = kIsWorthCode ? kMixedOutputs : 1;
   for (int64_t group = 0, first = 0; group < mix.groups; ++group) {
     for (int64_t left = mix.outputs; left > 0;) {
-      with_constant<kMost>(left == 4 ? 2 : left, [&](auto outputs) SW_LAMBDA {
+      with_constant<kMost>(next_tile(left), [&](auto outputs) SW_LAMBDA {
         mix_outputs<outputs>(mix, mix.src + group * mix.src_pitch, first);
         first += outputs, left -= outputs;
       });

@@ -30,6 +30,10 @@ constexpr int longest_segment(Isa isa, int64_t stride) {
   return traits(isa).registers >= 32 && stride == 2 ? 9 : 7;
 }
 
+/// How many of the outputs that are `left` go to a tile of at most three. A lone last one would share no
+/// loads.
+[[gnu::always_inline]] constexpr int64_t next_tile(int64_t left) { return left == 4 ? 2 : left; }
+
 /// Without masks, narrow types are better converted a row at a time.
 constexpr bool slides_on_narrow_types(Isa isa) { return traits(isa).has_masks; }
 

@@ -1,0 +1,32 @@
+// How `direct` treats padding and groups. Its jobs, their sizes and their costs all ask here.
+#pragma once
+
+#include "convolution/correlation.hpp"
+#include "convolution/plan.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// Whether the direct schemes multiply the zeros beside a row. Under a long kernel on a small picture, nearly
+/// every pixel would otherwise be a border region of its own.
+bool pads_width(const Correlation& correlation, const Plan& plan);
+
+/// Whether `direct` copies each group's pixels, so that a line of taps is one K segment. A tile of one vector
+/// has too little work to repay that, unless its segments would be very short.
+bool copies_groups(const Correlation& correlation, const Plan& plan);
+
+/// Whether `direct` adds one tap at a time to all the pixels that have it. With many inputs that beats
+/// padding the width, since it wastes no products. A plan that folds has too few inputs for it.
+bool sums_by_tap(const Correlation& correlation, const Plan& plan);
+
+/// Whether it then takes a whole column of taps at once, for the pixels that have the same lines. That makes
+/// the sums long enough where inputs are few.
+bool sums_by_column(const Correlation& correlation, const Plan& plan);
+
+/// Whether its weight gradient takes a tap at a time, over just the pixels that have it.
+bool has_gradient_by_tap(const Correlation& correlation);
+
+/// A corner's pixels have taps of their own, and only those of other images can fill their tiles. Alone they
+/// take six times as long, which shows once they are a twentieth of all.
+bool needs_several_images(const Correlation& correlation);
+
+}  // namespace stridewise::impl::convolution

@@ -1,0 +1,34 @@
+// How large the jobs of a plan are.
+#pragma once
+
+#include "base/work.hpp"
+#include "convolution/correlation.hpp"
+#include "convolution/plan.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// The outputs of one job, as the plan has them: the same for any number of threads. `phases` is how many
+/// phases of a transposed convolution keep their sums in scratch together, or 0.
+Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient, int64_t phases = 0);
+
+/// How many of a group's input channels a job takes. A dense weight gradient takes them in slices, whose sums
+/// stay in cache from box to box.
+int64_t inputs_at_once(const Correlation& correlation, const Plan& plan, bool for_gradient);
+
+/// How many inputs of a lone group the planar weight gradient reads, or copies, at a time. Its jobs then have
+/// room for long stretches of each plane, which memory delivers three times as fast as short ones.
+inline int64_t planes_at_once(const Correlation& c) {
+  return c.groups > 1 ? c.inputs : std::min<int64_t>(c.inputs, 8);
+}
+
+/// At most so many elements does a planar job copy for each pixel of its outputs, if it cannot read its
+/// source in place.
+inline double copied_per_pixel(const Correlation& c) {
+  return real(c.inputs) * real(c.stride[2]) * real(std::max(c.extent(1), c.stride[1])) *
+         real(std::max(c.extent(0), c.stride[0]));
+}
+
+/// Jobs are cut at multiples of this.
+Index job_unit(const Correlation& correlation, const Plan& plan);
+
+}  // namespace stridewise::impl::convolution
