@@ -171,6 +171,9 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   }
   if (is_thin(plan.scheme)) {
     plan.block = has_planes(problem) || plan.scheme == Scheme::depthwise ? lanes : 2 * lanes;
+    // Plain weights lie alike under either block, so those packed for another layout keep theirs.
+    if (problem.weights.format == Format::packed && has_plain_weights(plan.scheme))
+      plan.block = problem.weights.packing.block == lanes ? lanes : 2 * lanes;
     if (plan.scheme == Scheme::fft) {
       plan.job_bytes = 256 << 10;
       for (const int64_t size : kFftSizes) {

@@ -20,12 +20,13 @@ def test_stretches_of_whole_vectors_and_pixels(channels, length):
     sweep.assert_ran({"interleaved"}, on=["avx2", "avx512"] if channels < 8 else ["avx2"])
 
 
-def test_weights_packed_for_wide_pixels_also_serve_a_slice_of_channels():
+@pytest.mark.parametrize("layout", [("channel_slice", "channels_last"), "channels_first"], ids=str)
+def test_weights_packed_for_wide_pixels_serve_other_layouts(layout):
     arrays = Convolution((1, 5, 300), (5, 1, 3), {"groups": 5}).forward()
     options = {"groups": 5, "weights_layout": "any"}
     with max_isa("portable"):
         dense = move_to_plan(run.convolve.job(*arrays, layout="channels_last", **options), "interleaved")
-        sliced = run.convolve.job(*arrays, layout=("channel_slice", "channels_last"), **options)
-        sliced.arguments[3] = dense.desc.weights_desc()
-        result = sliced.run(desc=sliced.describe())
+        other = run.convolve.job(*arrays, layout=layout, **options)
+        other.arguments[3] = dense.desc.weights_desc()
+        result = other.run(desc=other.describe())
     np.testing.assert_allclose(result, reference.convolve(*arrays, groups=5), atol=1e-5)
