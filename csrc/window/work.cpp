@@ -500,7 +500,9 @@ Work shuffle_work(const Pass& pass) {
   const double width = traits(pass.isa).vector_bytes, bytes = std::clamp(2 * width / ratio, pixel, width);
   const double chunks = rows_of(pass) * std::ceil(real(pass.window->outputs) * pixel / bytes);
   const double made = chunks * share_not_repeated(pass);
-  return {rows_of(pass), 2 * made, made * real(shuffle_rounds(pass) * pass.window->taps), chunks};
+  // Without masks, a row shorter than the two loads comes in pieces.
+  const bool is_short = !traits(pass.isa).has_masks && real(pass.window->inputs) * pixel < 2 * width;
+  return {rows_of(pass) * (is_short ? 2 : 1), 2 * made, made * real(shuffle_rounds(pass) * pass.window->taps), chunks};
 }
 
 Work gather_work(const Pass& pass) {
