@@ -48,8 +48,9 @@ constexpr std::array<Price, kParts> kPrices{{
     {"mix", {{200, 1.4, 0.8, 0}, {120, 1, 0.7, 0}}},
     // Rows of tiles; vectors loaded; rows copied; sums reduced.
     {"plane_gradient", {{10, 2.9, 20, 40}, {10, 1.9, 20, 36}}},
-    // Pixels listed; planes of a job entered; vectors of a job transposed past L2.
-    {"setting_up", {{}, {9.8, 1500, 4.8, 0}}},
+    // Pixels listed; planes of a job entered; vectors of a job transposed past L2, and from parts of rows far
+    // beyond it.
+    {"setting_up", {{}, {9.8, 1500, 11, 4.1}}},
     // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies;
     // pixels of a part of a vector, by pixel.
     {"few_channels", {{}, {2.9, 14, 12, 15}}},

@@ -83,6 +83,9 @@ class ThinCounter : WorkCounter {
       const Index box = job_box(c_, plan_, of_weights_);
       if (real(volume(c_.input_box({{}, box}).size)) + real(volume(box)) > real(cpu_.l2_bytes / 4))
         add(kSettingUp, {0, 0, in_vectors_ + out_vectors_});
+      const bool is_far = (in_vectors_ + out_vectors_) * real(4 * lanes_) > real(8 * cpu_.l2_bytes);
+      if (is_far && box[kWidth] < c_.out[2] && c_.out[1] > 1)
+        add(kSettingUp, {0, 0, 0, in_vectors_ + out_vectors_});
     }
     if (of_weights_ && c_.inputs > 1) return count_group_gradient();
     if (plan_.by_pixel && c_.inputs > 1) return count_groups_by_pixel();
