@@ -502,7 +502,8 @@ Work shuffle_work(const Pass& pass) {
   const double made = chunks * share_not_repeated(pass);
   // Without masks, a row shorter than the two loads comes in pieces.
   const bool is_short = !traits(pass.isa).has_masks && real(pass.window->inputs) * pixel < 2 * width;
-  return {rows_of(pass) * (is_short ? 2 : 1), 2 * made, made * real(shuffle_rounds(pass) * pass.window->taps), chunks};
+  return {rows_of(pass) * (is_short ? 2 : 1), 2 * made, made * real(shuffle_rounds(pass) * pass.window->taps),
+          chunks};
 }
 
 Work gather_work(const Pass& pass) {
