@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "convolution/kernels/correlate_planes.hpp"
-#include "convolution/kernels/mix.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/staging.hpp"
 #include "convolution/thin.hpp"
@@ -220,11 +219,8 @@ void mix_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   const SourceRows rows(scratch, task, box, true);
   const OutputWriter::OpenBox target = writer.open(scratch, box);
   ThinLine* const lines = scratch.take<ThinLine>(c.inputs * c.taps());
-  MixArgs mix{};
-  mix.weights = reinterpret_cast<const float*>(weights_of(task, box.begin[kChannel]));
-  mix.src_pitch = c.inputs * rows.view.strides[kChannel], mix.weights_pitch = c.inputs * c.taps();
-  mix.dst_pitch = target.view.strides[kChannel];
-  mix.groups = rows.held.size[kChannel] / c.inputs, mix.outputs = box.size[kChannel] / mix.groups;
+  MixArgs mix = mix_args_for(task, target);
+  mix.src_pitch = c.inputs * rows.view.strides[kChannel];
   mix.length = box.size[kWidth], mix.lines = lines;
   mix.begin = -rows.start(kWidth), mix.end = mix.begin + rows.held.size[kWidth], mix.reach = c.extent(2) - 1;
   for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {

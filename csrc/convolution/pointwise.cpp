@@ -4,8 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "convolution/job.hpp"
-#include "convolution/kernels/mix.hpp"
+#include "convolution/thin.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -164,9 +163,7 @@ void mix_box(const Task& task, const OutputWriter::OpenBox& target) {
   const Correlation& c = task.correlation;
   Box in_box = c.input_box(target.box);
   const bool copies = task.source.type != data_type::f32 || task.source.strides[kWidth] != 1;
-  MixArgs mix{};
-  mix.groups = in_box.size[kChannel] / c.inputs, mix.outputs = target.box.size[kChannel] / mix.groups;
-  mix.weights_pitch = c.inputs, mix.dst_pitch = target.view.strides[kChannel];
+  MixArgs mix = mix_args_for(task, target);
   const int64_t at_once = copies && mix.groups == 1
                               ? round_up(ceil_div(kCopiedFloats, volume(in_box.size) / c.inputs), kMixedLines)
                               : c.inputs;
@@ -181,7 +178,6 @@ void mix_box(const Task& task, const OutputWriter::OpenBox& target) {
     ThinLine* const lines = scratch.take<ThinLine>(mix.line_count);
     for (int64_t l = 0; l < mix.line_count; ++l) lines[l] = {l * source.strides[kChannel], begin + l, 0};
     mix.lines = lines, mix.src_pitch = c.inputs * source.strides[kChannel];
-    mix.weights = reinterpret_cast<const float*>(task.weights) + target.box.begin[kChannel] * c.inputs;
     for_each_stretch(source, target.view, target.box.size, [&](const Index& at, int64_t length) {
       mix.src = reinterpret_cast<const float*>(source.at(at)), mix.end = mix.length = length;
       mix.dst = reinterpret_cast<float*>(target.view.at(at));

@@ -1,9 +1,10 @@
-// What depthwise and planar jobs share.
+// What depthwise, planar and pointwise jobs share.
 #pragma once
 
 #include <span>
 
 #include "convolution/job.hpp"
+#include "convolution/kernels/mix.hpp"
 #include "convolution/kernels/thin.hpp"
 #include "convolution/packed_weights.hpp"
 #include "convolution/prefetch.hpp"
@@ -33,6 +34,17 @@ inline const int32_t* zero_points_for(const Task& task, const OutputWriter& writ
 inline View source_for(Scratch& scratch, const Task& task, const OutputWriter& writer, const Box& in_box) {
   return writer.narrow_type() != data_type::undef ? task.source.from(in_box.begin)
                                                   : task.fetch_pixels(scratch, in_box);
+}
+
+/// The channels and weights of a box, which holds whole groups or a part of one.
+inline MixArgs mix_args_for(const Task& task, const OutputWriter::OpenBox& target) {
+  const Correlation& c = task.correlation;
+  MixArgs mix{};
+  mix.groups = ceil_div(target.box.size[kChannel], c.outputs);
+  mix.outputs = target.box.size[kChannel] / mix.groups;
+  mix.weights_pitch = c.inputs * c.taps(), mix.dst_pitch = target.view.strides[kChannel];
+  mix.weights = reinterpret_cast<const float*>(task.weights) + target.box.begin[kChannel] * mix.weights_pitch;
+  return mix;
 }
 
 /// The axis that a kernel slides or rolls on, in one tensor.

@@ -274,8 +274,7 @@ class ThinCounter : WorkCounter {
     if (plan_.rolls) return add(kThin, {0, 0, 0, cycles * (transposes && c_.taps() > 25 ? 1.3 : 1)});
     if (traits(plan_.isa).has_masks) return add(kThin, {0, 0, cycles});
     // The price is that of sliding on channels-first planes. Without masks, the longer rows of whole pixels
-    // are cheaper, unless they are a signal whose vectors end short. Planes of channels that would fill
-    // vectors are dearer.
+    // are cheaper. Planes of channels that would fill vectors are dearer.
     if (is_interleaved) return add(kThin, {0, 0, cycles * 0.6});
     const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
     add(kThin, {0, 0, cycles * (fills_vectors ? 1.6 : c_.taps() == 1 ? 0.75 : 1)});

@@ -5,6 +5,7 @@
 #include "convolution/kernels/mix.hpp"
 
 #include "convolution/kernels/store.hpp"
+#include "convolution/kernels/thin_lanes.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -44,13 +45,13 @@ template <int Outputs, int Lines>
   float* const dst = block.dst;
   Start start = block.start;
   int64_t x = 0;
-  const auto step = [&](auto part, auto&& lanes_of_line) SW_LAMBDA {
+  const auto step = [&](auto part, auto inside) SW_LAMBDA {
     Floats sums[Outputs];
     SW_UNROLL for (int o = 0; o < Outputs; ++o) sums[o] = load(start.data + o * start.pitch, part);
     start.data = opaque(start.data + start.step);
     const float* const from = opaque(src + x);
     SW_UNROLL for (int l = 0; l < Lines; ++l) {
-      const Floats value = in_register(load(from + offsets[l], lanes_of_line(l)));
+      const Floats value = in_register(load(from + offsets[l], lanes_for(block.lines[l], inside)));
       SW_UNROLL for (int o = 0; o < Outputs; ++o) sums[o] = fma(value, w[l][o], sums[o]);
     }
     // Opaque, or the limits would take the registers of weights.
@@ -65,17 +66,12 @@ template <int Outputs, int Lines>
   while (x < length) {
     if (x >= mix.begin && x <= whole_end) {
       do {
-        step(Whole{}, [](int) SW_LAMBDA { return Whole{}; });
+        step(Whole{}, Whole{});
       } while (x <= whole_end);
       continue;
     }
-    const int64_t lanes = min<int64_t>(length - x, kStep);
-    step(first_lanes(static_cast<int>(lanes)), [&](int l) SW_LAMBDA {
-      const auto lane = [&](int64_t edge) SW_LAMBDA {
-        return static_cast<int>(clamp<int64_t>(edge - x - block.lines[l].shift, 0, lanes));
-      };
-      return lanes_between(lane(mix.begin), lane(mix.end));
-    });
+    const auto lanes = static_cast<int>(min<int64_t>(length - x, kStep));
+    step(first_lanes(lanes), Edges{mix.begin - x, mix.end - x, lanes});
   }
 }
 

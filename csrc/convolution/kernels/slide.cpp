@@ -14,24 +14,6 @@ namespace {
 
 constexpr int kOutputs = slide_outputs(Isa::SW_ISA);
 
-/// The lanes of a vector of pixels that lie inside the source's row, before a line shifts them.
-struct Edges {
-  int64_t begin, end;
-  int lanes;
-};
-
-template <class Which>
-SW_INLINE auto lanes_for(const ThinLine& line, Which part) {
-  if constexpr (std::is_same_v<Which, Edges>) {
-    const auto lane = [&](int64_t edge) {
-      return static_cast<int>(clamp<int64_t>(edge - line.shift, 0, part.lanes));
-    };
-    return lanes_between(lane(part.begin), lane(part.end));
-  } else {
-    return part;
-  }
-}
-
 /// Bit i says whether position first + i * step lies in [0, size), for i below `count`.
 SW_INLINE uint64_t inside(int64_t first, int64_t step, int64_t count, int64_t size) {
   int64_t begin = 0, end = count;
