@@ -380,3 +380,15 @@ def test_a_weight_gradient_of_one_vector_pairs_its_rows(inputs, outputs):
 def test_a_weight_gradient_of_one_vector_has_the_same_bits_on_any_threads(inputs, height):
     arrays = Convolution((1, inputs, height, 33), (13, inputs, 3, 3), {}).backward()
     assert_reproducible(run.weight_gradients.job(*arrays, **LAST), reference.weight_gradients(*arrays)[0])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "outputs"), [(n, 8) for n in range(1, 9)] + [(n, 40) for n in range(1, 5)]
+)
+def test_rows_pass_through_weights_that_stay_in_registers(inputs, outputs):
+    problem, sweep = Convolution((1, inputs, 5, 7), (outputs, inputs, 1, 1), {}), plans_named("direct")
+    x, weights, bias = problem.forward()
+    chain = [Sum(noise(problem.output_shape)), Eltwise("relu")]
+    verify.convolve(sprinkled(x, [np.nan], 0.02), weights, sweep=sweep, **LAST)
+    verify.convolve(x, weights, bias, post_ops=chain, sweep=sweep, **LAST)
+    sweep.assert_ran({"direct"})

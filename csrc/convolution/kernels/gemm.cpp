@@ -11,6 +11,7 @@
 // parameter is the multiply-add: FMA, or a dot product of the 2 or 4 narrow values in a 32-bit word.
 #include "convolution/kernels/gemm.hpp"
 
+#include "convolution/kernels/held_weights.hpp"
 #include "convolution/kernels/lone_rows.hpp"
 #include "convolution/kernels/paired_tiles.hpp"
 
@@ -213,6 +214,13 @@ SW_INLINE int64_t run_special_loops(const GemmArgs& gemm, int64_t tiles, Prefetc
     if (gemm.is_lone_row) return lone_row<Vectors>(gemm), tiles;
   }
   // With more registers, a tile is long enough to hide its own set-up.
+  if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>>) {
+    if (const int64_t count = gemm.row_count / kTileRows; count > 1 && can_hold_weights<Vectors>(gemm)) {
+      with_constant<kMostHeld / Vectors>(
+          gemm.k_segments->length, [&](auto words) SW_LAMBDA { held_weights<words, Vectors>(gemm, count); });
+      return count;
+    }
+  }
   if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>> && Vectors > 1) {
     // Unless all tiles are full, the last three are left to `multiply`, which evens out their rows.
     const int64_t count = gemm.row_count == tiles * kTileRows ? tiles : tiles - 3;
