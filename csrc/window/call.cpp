@@ -1,6 +1,7 @@
 #include "window/call.hpp"
 
 #include "tensor/copy.hpp"
+#include "window/prefetch.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -48,14 +49,16 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
 /// Keeps streaming (non-temporal) stores only if they fill whole, aligned cache lines, since they are slow
 /// otherwise. The target is written in contiguous runs of `length` floats.
 Prefetch settle_streaming(const Pass& pass, Prefetch prefetch, const Region& to, int64_t length) {
-  if (!prefetch.streams || pass.kernel->streaming != Streaming::aligned_rows) return prefetch;
-  prefetch.streams = reinterpret_cast<uintptr_t>(to.values.data) % 64 == 0 && length % 16 == 0;
+  if (!prefetch.streams || pass.kernel->streaming == Streaming::long_rows) return prefetch;
+  prefetch.streams_repeats = repeats_long_rows(pass);
+  prefetch.streams =
+      streams_aligned_rows(pass) && reinterpret_cast<uintptr_t>(to.values.data) % 64 == 0 && length % 16 == 0;
   for (int axis = 0; axis < kAxes; ++axis) {
     const int64_t stride = std::abs(to.values.strides[axis]);
     // An axis with a shorter stride lies inside the run.
     prefetch.streams &= to.size[axis] == 1 || stride < length || stride % 16 == 0;
   }
-  if (prefetch.streams) prefetch.dst = 0;
+  if (prefetch.streams || prefetch.streams_repeats) prefetch.dst = 0;
   return prefetch;
 }
 

@@ -20,6 +20,8 @@ constexpr int64_t kLargestKept = kLargestCached * 5 / 4;
 
 /// In bytes. Shorter rows would mostly wait for the cache lines at their ends.
 constexpr int64_t kShortestStreamed = 1024;
+/// Where streamed and plain rows alternate, those of 2 KiB took twice as long as plain ones alone.
+constexpr int64_t kShortestStreamedRepeat = 8 << 10;
 
 int64_t bytes_of(const TensorDesc& tensor) { return element_count(tensor) * size_of(tensor.type); }
 
@@ -27,17 +29,15 @@ double bytes_moved(const Problem& problem) {
   return problem.bytes_read() + static_cast<double>(bytes_of(problem.to));
 }
 
+int64_t row_bytes(const Pass& pass) {
+  return pass.window->outputs * pass.inner * size_of(pass.signature.writes);
+}
+
 bool can_stream(const Pass& pass) {
   const Signature& s = pass.signature;
-  switch (pass.kernel->streaming) {
-    case Streaming::aligned_rows:
-      return traits(pass.isa).specialises && s.lanes == data_type::f32 && size_of(s.writes) == 4 &&
-             s.reduction != Reduction::argmax;
-    case Streaming::long_rows:
-      return s.writes == s.lanes &&
-             pass.window->outputs * pass.inner * size_of(s.writes) >= kShortestStreamed;
-    default: return false;
-  }
+  if (pass.kernel->streaming == Streaming::long_rows)
+    return s.writes == s.lanes && row_bytes(pass) >= kShortestStreamed;
+  return streams_aligned_rows(pass) || repeats_long_rows(pass);
 }
 
 /// Whether the pass reads a few new rows at a time, from end to end and with little to do for each cache
@@ -62,6 +62,18 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
 }
 
 }  // namespace
+
+bool streams_aligned_rows(const Pass& pass) {
+  const Signature& s = pass.signature;
+  return pass.kernel->streaming == Streaming::aligned_rows && traits(pass.isa).specialises &&
+         s.lanes == data_type::f32 && size_of(s.writes) == 4 && s.reduction != Reduction::argmax;
+}
+
+bool repeats_long_rows(const Pass& pass) {
+  return pass.isa == Isa::avx2 && pass.signature.reduction == Reduction::copy && pass.lines &&
+         pass.lines->ratio() < 0.7 && row_bytes(pass) >= kShortestStreamedRepeat &&
+         pass.kernel->id != KernelId::shuffle;
+}
 
 Probed choose_probed(const Problem& problem) {
   const double bytes = bytes_moved(problem);

@@ -25,4 +25,9 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
 /// prefetching either.
 double streamed_share(const Problem& problem, int64_t threads);
 
+/// Whether a pass can stream all its stores, if its result turns out to be whole cache lines.
+bool streams_aligned_rows(const Pass& pass);
+/// Whether it makes many of its rows by copying the one before. It can stream those at any alignment.
+bool repeats_long_rows(const Pass& pass);
+
 }  // namespace stridewise::impl::window

@@ -660,6 +660,34 @@ def test_a_streamed_result_has_the_same_bits_on_any_threads_and_at_any_address(i
         assert np.array_equal(out, expected)
 
 
+@pytest.mark.parametrize(("layout", "channels"), [("nhwc", 37), ("nhwc", 3), ("nchw", 5)])
+@pytest.mark.parametrize("factor", [2, 3.5])
+def test_repeated_rows_of_a_large_result_are_streamed_from_any_address(factor, layout, channels):
+    width = 2310 // (channels if layout == "nhwc" else 1)
+    height = (28 << 20) // (4 * channels * width)
+    rows, columns = np.arange(int(height / factor)), np.arange(width // 2)
+    x = np.add.outer(rows * 4096, columns)[..., None].astype(np.float32) + np.arange(channels, dtype="f4") / 8
+    picked = [
+        sw.resize(axis.astype(np.float32), size, method="nearest").astype(int)
+        for axis, size in ((rows, height), (columns, width))
+    ]
+    expected = x[picked[0]][:, picked[1]]
+    if layout == "nchw":
+        x, expected = np.ascontiguousarray(x.transpose(2, 0, 1)), expected.transpose(2, 0, 1)
+    with sw.num_threads(1):
+        assert np.array_equal(
+            sw.resize(x[None], (height, width), method="nearest", layout=layout)[0], expected
+        )
+
+
+@pytest.mark.parametrize("images", [2, 3])
+def test_paired_images_both_clear_the_pixels_that_no_output_reads(images):
+    sweep, x = plans_named("pixels"), noise((images, 8, 12, 30))
+    for size in (6, 15), (5, 7):
+        verify.resample_gradient(x, noise((images, 8, *size)), "nearest", layout=LAST, sweep=sweep)
+    sweep.assert_ran({"pixels_2d"})
+
+
 @pytest.mark.parametrize("scale", [1.17, 1.5, 2**0.5])
 def test_a_scale_is_made_a_fraction_without_dividing_by_zero(scale):
     libm, division_by_zero = ctypes.CDLL("libm.so.6"), 4 if platform.machine() == "x86_64" else 2

@@ -100,11 +100,33 @@ SW_INLINE void clear_row(typename R::Target dst, int64_t length, const Prefetch&
               kMayStream<R> && how.streams);
 }
 
-/// Copies the row that lies `stride` before.
-template <class T>
-SW_INLINE void repeat_row(T* dst, int64_t stride, int64_t length) {
-  copy_bytes(reinterpret_cast<uint8_t*>(dst), reinterpret_cast<uint8_t*>(dst - stride),
-             length * int64_t{sizeof(T)});
+/// Streams the whole cache lines of `repeat_row`. Only the first of the equal rows is in cache.
+[[gnu::noinline, maybe_unused]] void stream_row(uint8_t* to, int64_t stride, int64_t bytes,
+                                                const int32_t* source_row, int64_t made) {
+  int64_t back = 1;
+  while (back < made && source_row[-back - 1] == *source_row) ++back;
+  const uint8_t* const from = to - back * stride;
+  int64_t i = min<int64_t>(-reinterpret_cast<uintptr_t>(to) % 64, bytes);
+  if (i > 0) copy_bytes(to, from, i);
+#if defined(__AVX2__)
+  for (; i + 64 <= bytes; i += 64) {
+    SW_UNROLL for (int v = 0; v < 64; v += kBytes)
+        stream(reinterpret_cast<float*>(to + i + v), load_one<Floats>(from + i + v));
+  }
+#endif
+  if (i < bytes) copy_bytes(to + i, from + i, bytes - i);
+}
+
+/// Row y copies the one before it. Those from `first` on have been made.
+template <bool MayStream, class T>
+SW_INLINE void repeat_row(const PassArgs& args, T* dst, int64_t length, int64_t y, int64_t first = 0) {
+  auto* const to = reinterpret_cast<uint8_t*>(dst);
+  const int64_t stride = args.lines.dst_stride * int64_t{sizeof(T)}, bytes = length * int64_t{sizeof(T)};
+  if constexpr (MayStream && Isa::SW_ISA == Isa::avx2) {
+    if (args.prefetch.streams_repeats) [[unlikely]]
+      return stream_row(to, stride, bytes, args.lines.first + y, y - first);
+  }
+  copy_bytes(to, to - stride, bytes);
 }
 
 SW_INLINE int64_t row_length(const Chunks& chunks) {

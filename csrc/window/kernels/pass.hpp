@@ -157,6 +157,8 @@ struct Prefetch {
   /// Whether the problem and the plan allow streaming. The other fields also follow the CPU, the threads and
   /// the result's address, so only this one may choose between loops that round differently.
   bool may_stream = false;
+  /// Whether rows that repeat an earlier one are streamed, where others cannot be.
+  bool streams_repeats = false;
 };
 
 /// A post-op that kernels do in registers, from f32 to f32. NaN stays NaN.

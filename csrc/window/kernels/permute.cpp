@@ -175,7 +175,7 @@ template <class R, int Vectors, int Count, int Width>
         if (y > first_row && repeats_last<R>(args.lines, y) &&
             (kIsa.has_masks || row_length(args.chunks) >= 2 * R::kStep)) {
           for (int p = 0; p < Count; ++p)
-            repeat_row(target(p), args.lines.dst_stride, row_length(args.chunks));
+            repeat_row<R::kOneTap>(args, target(p), row_length(args.chunks), y, first_row);
           continue;
         }
       }

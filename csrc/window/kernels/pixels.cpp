@@ -91,7 +91,8 @@ SW_INLINE void any_pixels(const PassArgs& args, PlaneOrPair planes, int64_t y, i
 /// Clears output x of a row, which has no taps, with its repeats, and with the next outputs that are like it.
 /// Returns the last of those.
 template <class R>
-SW_INLINE int64_t clear_pixels(const PassArgs& args, typename R::Target row, int64_t x) {
+[[gnu::noinline]] int64_t clear_pixels(const PassArgs& args, typename R::Target row, int64_t x,
+                                       bool is_pair) {
   const Taps& taps = args.taps;
   const auto& [begin, period, count, src_stride] = taps.regular;
   const int64_t limit = taps.dst_stride != args.length ? x
@@ -100,8 +101,9 @@ SW_INLINE int64_t clear_pixels(const PassArgs& args, typename R::Target row, int
                                                        : taps.outputs;
   int64_t end = x + 1;
   while (end < limit && taps.count[end] == 0) ++end;
-  clear_row<R>(row + x * taps.dst_stride, (end - x) * args.length, args.prefetch, repeats_of(taps, x),
-               period * taps.dst_stride);
+  for (int64_t p = 0; p <= int64_t{is_pair}; ++p)
+    clear_row<R>(row + p * args.planes.dst_stride + x * taps.dst_stride, (end - x) * args.length,
+                 args.prefetch, repeats_of(taps, x), period * taps.dst_stride);
   return end - 1;
 }
 
@@ -225,8 +227,8 @@ template <class R, int Lines, int Layers = 1>
               few(kConstant<kFewer>);
             } else if (kMore != Lines && taps.count[x] == kMore) {
               few(kConstant<kMore>);
-            } else if (R::kMayBeEmpty && taps.count[x] == 0 && !planes.is_pair) {
-              x = clear_pixels<R>(args, dst, x);
+            } else if (R::kMayBeEmpty && taps.count[x] == 0) {
+              x = clear_pixels<R>(given, dst, x, planes.is_pair);
             } else {
               for (int64_t o = x, left = repeats_of(taps, x); left > 0; --left, o += taps.regular.period)
                 any_pixels<R>(given, planes, y, o, o + 1);
@@ -437,8 +439,8 @@ void pixels(const PassArgs& args) {
       if constexpr (kRepeatsTaps<R> && kIsa.specialises && !kIsa.has_masks) {
         if (repeats_row<R>(args, y)) {
           for (int64_t p = plane; p <= plane + int64_t{planes.is_pair}; ++p) {
-            repeat_row(target_of<R>(args, p) + y * args.lines.dst_stride, args.lines.dst_stride,
-                       args.taps.outputs * args.length);
+            repeat_row<R::kOneTap>(args, target_of<R>(args, p) + y * args.lines.dst_stride,
+                                   args.taps.outputs * args.length, y);
           }
           continue;
         }

@@ -29,7 +29,7 @@ void shuffle_bytes(const PassArgs& args) {
         uint8_t* dst =
             static_cast<uint8_t*>(planes.dst) + (plane * planes.dst_stride + y * lines.dst_stride) * kSize;
         if (y > 0 && lines.first[y] == lines.first[y - 1]) {
-          repeat_row(dst, lines.dst_stride * kSize, row_length(chunks));
+          copy_bytes(dst, dst - lines.dst_stride * kSize, row_length(chunks));
           continue;
         }
         for (int64_t c = 0; c < chunks.count; ++c) {
