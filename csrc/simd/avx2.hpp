@@ -15,6 +15,8 @@ SW_INLINE Vec<T> load(const T* from, Part part) {
   } else {
     if (__builtin_constant_p(part.count) && part.count == kLanes<T> / 2)
       return bits_as<Vec<T>>(_mm256_zextps128_ps256(load_one<__m128>(from)));
+    if (__builtin_constant_p(part.count) && part.count == kLanes<T> / 4)
+      return bits_as<Vec<T>>(_mm256_zextsi128_si256(_mm_loadu_si64(from)));
     const Ints mask = lane_numbers<int32_t>() < part.count * static_cast<int>(sizeof(T) / 4);
     return bits_as<Vec<T>>(_mm256_maskload_ps(reinterpret_cast<const float*>(from), bits_as<__m256i>(mask)));
   }

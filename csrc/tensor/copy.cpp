@@ -88,7 +88,7 @@ class PlaneCopier {
       return kernels_.move(block);
     }
     if (to == data_type::f32 || from == data_type::f32 || (needs_f64(to) && needs_f64(from)) ||
-        (to == data_type::s16 && from_bytes == 1)) {
+        (to == data_type::s16 && from_bytes == 1) || (to == data_type::u16 && from == data_type::u8)) {
       return kernels_.convert(block, to, from);
     }
     // f64 goes through s32, or is rounded to odd, which avoids double rounding.

@@ -139,3 +139,9 @@ def test_the_largest_products_do_not_saturate(weight):
     options = {"dtype": "s8", "quantization": Quantization(src_scale=2.0**-14), **problem.options}
     verify.convolve(x, weights, exact=True, layout="channels_last", sweep=sweep, **options)
     sweep.assert_ran({"depthwise_by_pixel_s16"}, on=["avx2"])
+
+
+@pytest.mark.parametrize("name", ["same", "volume"])
+def test_pixels_of_two_channels(name):
+    problem = layer(2, *GEOMETRIES[name])
+    check(verify.convolve, problem.forward(), problem)

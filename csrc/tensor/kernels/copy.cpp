@@ -159,7 +159,8 @@ SW_INLINE void with_wide_type(data_type type, Body&& body) {
 }
 
 void convert(const CopyBlock& block, data_type to, data_type from) {
-  if (to == data_type::s16 && from == data_type::u8) return widen_bytes<uint8_t>(block);
+  if ((to == data_type::s16 || to == data_type::u16) && from == data_type::u8)
+    return widen_bytes<uint8_t>(block);
   if (to == data_type::s16 && from == data_type::s8) return widen_bytes<int8_t>(block);
   const auto is_wide = [](data_type type) {
     return type == data_type::f64 || type == data_type::s64 || type == data_type::u32;

@@ -40,7 +40,7 @@ struct CopyKernels {
   void (*flip_bits)(const CopyBlock&, uint64_t mask);
   /// The same, for rows of at least 16 bytes. `src` is the lowest address of its row.
   void (*mirror)(const CopyBlock&, const Mirror&);
-  /// One of the two types is f32, or both need f64, or bytes become s16.
+  /// One of the two types is f32, or both need f64, or bytes become 16-bit integers that hold them.
   void (*convert)(const CopyBlock&, data_type to, data_type from);
   /// From f64 to f32, setting the last bit where others are lost. Rounding that again is as good as rounding
   /// once.
