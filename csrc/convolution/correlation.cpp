@@ -96,7 +96,8 @@ Orientation::Orientation(const Problem& problem) {
               element_count(problem.weights) == large.dims[1] * small.dims[1] &&
               spatial_sizes(problem.weights, large.rank - 2) == Spatial{1, 1, 1} &&
               problem.pad_before == Spatial{} && std::ranges::max(problem.pad_after) <= 0 &&
-              order_of(large) == Order::channels_last;
+              order_of(large) == Order::channels_last &&
+              (small.dims[1] < kFewOutputs || large.dims[1] % kFewOutputs == 0);
   swapped = backward_data || (of_weights && problem.deconvolution != exchanged);
   is_transposed_conv = !of_weights && backward_data != problem.deconvolution;
 }
@@ -118,6 +119,8 @@ Correlation forward_correlation(const Problem& problem) {
   result.step = problem.tap_step;
   result.pad = problem.pad_before;
   result.padding = problem.padding;
+  result.has_planes =
+      order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
   if (Orientation(problem).exchanged) {
     std::swap(result.inputs, result.outputs);
     result.in = result.out;

@@ -26,6 +26,8 @@ struct Correlation : FilterShape {
   int64_t batch = 1;
   Spatial in{}, out{}, stride{1, 1, 1}, step{1, 1, 1}, pad{};
   padding_mode padding = padding_mode::zeros;
+  /// Whether both tensors have their channels first.
+  bool has_planes = false;
 
   [[nodiscard]] Index in_size() const { return {batch, groups * inputs, in[0], in[1], in[2]}; }
   [[nodiscard]] Index out_size() const { return {batch, groups * outputs, out[0], out[1], out[2]}; }

@@ -18,27 +18,27 @@ struct Price {
 /// From tools/fit_costs.py. The comments name the four counts.
 constexpr std::array<Price, kParts> kPrices{{
     // Tiles; taps listed for a border region; products; sums stored.
-    {"tile", {{40, 38, 0.7, 2}, {46, 37, 1.25, 2.4}}},
+    {"tile", {{40, 38, 0.7, 2}, {59, 40, 1.3, 3}}},
     // Vectors packed; cycles of fetching beside the arithmetic, and beyond it; products in tiles one vector
     // wide.
-    {"weights", {{7.2, 0.35, 1.2, 0.2}, {7.2, 0.45, 1.35, 0.31}}},
+    {"weights", {{7.2, 0.35, 1.2, 0.2}, {6.5, 0.41, 1.33, 0.49}}},
     // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
-    {"winograd", {{200, 7.3, 1.5, 2.4}, {340, 6.1, 0.52, 3.4}}},
+    {"winograd", {{200, 7.3, 1.5, 2.4}, {526, 7.9, 0.44, 3.5}}},
     // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
-    {"staging", {{55, 5.5, 9.6, 16}, {30, 3.8, 5.3, 17}}},
+    {"staging", {{55, 5.5, 9.6, 16}, {74, 4, 9.4, 14}}},
     // Sums; K segments; products.
-    {"narrow", {{24, 2.9, 0.92, 0}, {24, 2.9, 0.9, 0}}},
+    {"narrow", {{24, 2.9, 0.92, 0}, {27, 1.65, 0.64, 0}}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
-    {"thin", {{1, 0.94, 1.23, 0.98}, {1.27, 0.94, 1.15, 0.85}}},
+    {"thin", {{1, 0.94, 1.23, 0.98}, {1.19, 0.77, 1.13, 1.1}}},
     // Vectors that conflict in a few cache sets: sliding, rolling; vectors loaded with gaps: rolling,
     // sliding.
     {"crowding", {{9.5, 20, 8.5, 5}, {14, 26, 11, 4}}},
     // Vectors loaded from a few cache sets; vectors loaded; vectors stored; vectors widened.
-    {"by_pixel", {{1, 1.92, 6.2, 0.3}, {1.2, 2.55, 2, 0}}},
+    {"by_pixel", {{1, 1.92, 6.2, 0.3}, {1.2, 1.8, 2.3, 0}}},
     // Taps of border regions; products; sums stored; weights laid out.
     {"byte_tiles", {{3.5, 1.28, 1.5, 4}, {3.5, 2.7, 0, 4}}},
     // Tiles; pixels of tiles; products, or cycles waited for them; vectors copied.
-    {"group_gradient", {{46, 1, 0.6, 5}, {58, 1, 0.75, 2}}},
+    {"group_gradient", {{46, 1, 0.6, 5}, {58, 1, 0.9, 2}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
     {"fft", {{1200, 4, 7.5, 8.5}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
@@ -47,16 +47,18 @@ constexpr std::array<Price, kParts> kPrices{{
     // Walks along planes; vectors moved; products.
     {"mix", {{200, 1.4, 0.8, 0}, {120, 1, 0.7, 0}}},
     // Rows of tiles; vectors loaded; rows copied; sums reduced.
-    {"plane_gradient", {{10, 2.9, 20, 40}, {10, 1.9, 20, 36}}},
+    {"plane_gradient", {{10, 2.9, 20, 40}, {10, 1.85, 19, 20}}},
     // Pixels listed; planes of a job entered; vectors of a job transposed past L2, and from parts of rows far
     // beyond it.
-    {"setting_up", {{}, {9.8, 1500, 11, 4.1}}},
+    {"setting_up", {{}, {11.3, 1120, 11.4, 4.4}}},
     // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies;
     // pixels of a part of a vector, by pixel.
-    {"few_channels", {{}, {2.9, 14, 12, 15}}},
+    {"few_channels", {{}, {1.8, 12, 11, 16}}},
     // Further to staging, vectors: of planes far beyond L2 made pixels; of pixels made planes, for a gradient
     // and at a stride; of phases without taps transposed.
-    {"layouts", {{}, {4, 8.4, 26, 13}}},
+    {"layouts", {{}, {2.8, 11, 12, 12.5}}},
+    // Phases of a transposed layer.
+    {"phases", {{}, {1500, 0, 0, 0}}},
 }};
 
 /// The cost of a byte of weights from L3, and from memory.
@@ -74,6 +76,7 @@ class SchemeCounter : WorkCounter {
   /// Schemes with channels in the lanes stage a source once for all `sharing` phases.
   void count(double sharing) const {
     count_staging(sharing);
+    if (sharing > 1) add(kPhases, {1});
     switch (plan_.scheme) {
       case Scheme::direct: return count_direct();
       case Scheme::narrow: return count_narrow();

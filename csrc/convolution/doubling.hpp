@@ -14,6 +14,6 @@ bool can_use_doubling(const Correlation& fwd, const Plan& plan, const View& sour
 
 /// A box of the result. `phases` has the offset of each phase's packed weights.
 void run_doubling(const Correlation& fwd, Isa isa, const std::byte* weights, std::span<const int64_t> phases,
-                  const View& source, const View& dst, const Box& box);
+                  const std::byte* bias, const View& source, const View& dst, const Box& box);
 
 }  // namespace stridewise::impl::convolution

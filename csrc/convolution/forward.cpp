@@ -214,9 +214,8 @@ class ForwardOperation : public Operation {
     const View sums = gathers_ ? take_view(scratch, sum_, whole.size, Order::channels_last) : View{};
     const Epilogue gathered{plan_.isa, gathers_ ? sums.placed_at(whole.begin) : sums, {}};
     const Epilogue& target = gathers_ ? gathered : epilogue;
-    if (!is_blocked() && !call.bias && target.steps.empty() &&
-        can_use_doubling(fwd, plan_, call.source, target.dst)) {
-      run_doubling(fwd, plan_.isa, call.weights, offsets_, call.source, target.dst, whole);
+    if (!is_blocked() && target.steps.empty() && can_use_doubling(fwd, plan_, call.source, target.dst)) {
+      run_doubling(fwd, plan_.isa, call.weights, offsets_, call.bias, call.source, target.dst, whole);
     } else {
       run_each_phase(call, fwd, box, whole, target);
     }

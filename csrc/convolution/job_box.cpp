@@ -174,6 +174,11 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
                          tiles.outputs();
   const Index unit = job_unit(c, plan);
   if (plan.stages) box[kChannel] = std::min(box[kChannel], plan.by_pixel ? kStagedByPixel : kStagedChannels);
+  if (plan.scheme == Scheme::depthwise && c.has_planes) {
+    // Whole planes of a few channels are transposed in one stretch, to a pitch that suits L1.
+    shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
+    shrink(box, kChannel, kStagedChannels, round_up(16, unit[kChannel]), plan.job_bytes, bytes);
+  }
   for (const int axis : {kBatch, kDepth, kHeight, kWidth}) {
     int64_t least = ceil_div(fewest, pixels(box) / box[axis]);
     if (axis == kBatch && !thin && !transforms && !for_gradient && needs_several_images(c))

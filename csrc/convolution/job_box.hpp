@@ -16,9 +16,13 @@ Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradien
 int64_t inputs_at_once(const Correlation& correlation, const Plan& plan, bool for_gradient);
 
 /// How many inputs of a lone group the planar weight gradient reads, or copies, at a time. Its jobs then have
-/// room for long stretches of each plane, which memory delivers three times as fast as short ones.
+/// room for long stretches of each plane, which memory delivers three times as fast as short ones. Small
+/// planes go in larger numbers.
 inline int64_t planes_at_once(const Correlation& c) {
-  return c.groups > 1 ? c.inputs : std::min<int64_t>(c.inputs, 8);
+  constexpr int64_t kFewest = 8, kPixels = 1024;
+  return c.groups > 1
+             ? c.inputs
+             : std::min(c.inputs, kFewest * std::max<int64_t>(kPixels / c.out_pixels() / c.taps(), 1));
 }
 
 /// At most so many elements does a planar job copy for each pixel of its outputs, if it cannot read its

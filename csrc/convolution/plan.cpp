@@ -50,14 +50,14 @@ bool has_gaps(const Correlation& c) {
          std::ranges::max(c.stride) > kMostStagedStride;
 }
 
-bool has_planes(const Problem& problem) {
-  return order_of(problem.src) == Order::channels_first && order_of(problem.dst) == Order::channels_first;
-}
-
 bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithmetic arithmetic, Isa isa) {
   const int64_t lanes = lanes_of(isa, arithmetic);
   if (problem.method == (is_winograd(scheme) ? Method::direct : Method::winograd) ||
       !supports_filter(scheme, arithmetic, lanes, c))
+    return false;
+  // With one channel in each of several groups, Winograd's vectors would be nearly empty.
+  if (is_winograd(scheme) && c.groups > 1 && c.inputs * c.outputs == 1 &&
+      problem.method == Method::automatic && problem.weights.format != Format::packed)
     return false;
   if (problem.weights.type == data_type::s8 && arithmetic == Arithmetic::f32) {
     // Short integer sums are exact in f32, while they stay below 2^24. The GEMM gains from that only if an
@@ -85,7 +85,7 @@ bool applies(const Problem& problem, const Correlation& c, Scheme scheme, Arithm
            forward_correlation(problem).taps() == 1 && problem.pad_before == Spatial{} &&
            problem.pad_after == Spatial{} &&
            (problem.padding == padding_mode::zeros || problem.stride == Spatial{1, 1, 1}) &&
-           ((has_planes(problem) && c.out_pixels() > c.batch) || problem.weights.format == Format::packed);
+           ((c.has_planes && c.out_pixels() > c.batch) || problem.weights.format == Format::packed);
   }
   if (scheme == Scheme::narrow) return is_float(problem.weights.type) && !is_weight_gradient(problem);
   const bool sparse = has_gaps(c);
@@ -126,8 +126,8 @@ bool may_gain_by_mixing(const Problem& problem, const Correlation& c, const Plan
   if (plan.scheme != Scheme::planar) return plan.scheme == Scheme::pointwise;
   // Sliding down a picture shares loads among rows, which counts for more unless the rows are long.
   constexpr int64_t kShortestRow = 400;
-  return has_planes(problem) && (c.out[1] == 1 || (c.groups == 1 && c.out[2] >= kShortestRow)) &&
-         c.taps() > 1 && copied_per_pixel(c) <= kMostCopied && !is_weight_gradient(problem);
+  return c.has_planes && (c.out[1] == 1 || (c.groups == 1 && c.out[2] >= kShortestRow)) && c.taps() > 1 &&
+         copied_per_pixel(c) <= kMostCopied && !is_weight_gradient(problem);
 }
 
 int64_t best_thin_job_bytes(const Problem& problem, const Correlation& c, Scheme scheme, const Cpu& cpu) {
@@ -170,7 +170,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     return offer_mixed();
   }
   if (is_thin(plan.scheme)) {
-    plan.block = has_planes(problem) || plan.scheme == Scheme::depthwise ? lanes : 2 * lanes;
+    plan.block = c.has_planes || plan.scheme == Scheme::depthwise ? lanes : 2 * lanes;
     // Plain weights lie alike under either block, so those packed for another layout keep theirs.
     if (problem.weights.format == Format::packed && has_plain_weights(plan.scheme))
       plan.block = problem.weights.packing.block == lanes ? lanes : 2 * lanes;
@@ -198,7 +198,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
                       size_of(problem.output().type) == 1 && c.padding == padding_mode::zeros &&
                       order_of(problem.src) == Order::channels_last &&
                       order_of(problem.dst) == Order::channels_last;
-      sizes({128, 512}, cpu.l2_bytes / 2);
+      sizes({128, 512}, cpu.l2_bytes);
       if (!plan.u8s8_dot) offer_staged();
       plan.by_pixel = false;
     }

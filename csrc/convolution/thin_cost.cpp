@@ -107,7 +107,9 @@ class ThinCounter : WorkCounter {
       add_thin((plan_.rolls ? kRollingShare : kSlidingShare) * cycles +
                kRowStart * group_vectors() / real(c_.out[2]));
     }
-    plan_.stages ? add(kStaging, {0, in_vectors_ + out_vectors_}) : count_crowding();
+    if (plan_.stages) return add(kStaging, {0, in_vectors_ + out_vectors_});
+    // Planes are transposed a few at a time.
+    if (!c_.has_planes) count_crowding();
   }
 
   /// These two are the further cycles that chose best against `by_pixel`, among 2,800 random layers on a
@@ -163,14 +165,15 @@ class ThinCounter : WorkCounter {
                      kStoresPerRegion = 12;
     constexpr int64_t kL1Ways = 12;
     const double vectors = group_vectors(), taps = taps_inside();
+    const bool is_compact = plan_.stages || c_.has_planes;
     const bool taps_share_sets =
-        !plan_.stages && taps_alias(c_.step[2], c_.groups * element_bytes(), kPage / 2);
+        !is_compact && taps_alias(c_.step[2], c_.groups * element_bytes(), kPage / 2);
     const bool is_crowded =
         (taps > kL1Ways && taps_share_sets) || c_.taps() * c_.groups * 4 > cpu_.l2_bytes / 2;
     const double slowdown = std::clamp(0.7 + taps * kSlowdownPerTap, 1.0, kMostSlowdown) +
                             (is_crowded && c_.stride[2] == 1 ? kCrowdedSlowdown : 0);
     const int64_t pixels_in_l1 = kL1Ways * kPage / std::gcd(c_.groups % kPage * element_bytes(), kPage);
-    const bool conflicts = 2.5 * taps > real(pixels_in_l1) && c_.stride[2] == 1 && !plan_.stages;
+    const bool conflicts = 2.5 * taps > real(pixels_in_l1) && c_.stride[2] == 1 && !is_compact;
     // A region's last pixels are a small tile, which loads more weights for its products.
     const int64_t slice = std::min(channels_in_slice(c_, 64), c_.groups) * element_bytes();
     const int64_t images = images_at_once(c_.batch, c_.in[0] * c_.in[1] * c_.in[2] * slice);
@@ -178,7 +181,10 @@ class ThinCounter : WorkCounter {
         std::min(0.85 * border_regions() * real(c_.batch) / real(images) / pixels_, 1.3);
     if (plan_.stages) add(kStaging, {0, in_vectors_});
     // 16-bit floats wait for their widening more than for loads.
-    const double per_load = 1 + (slowdown - 1 + small_tiles) * (element_bytes() < 4 ? 0.6 : 1);
+    double per_load = 1 + (slowdown - 1 + small_tiles) * (element_bytes() < 4 ? 0.6 : 1);
+    // Such pixels share their cache lines, and have loads of their own where masks are slow.
+    if (!traits(plan_.isa).has_masks && (c_.groups == lanes_ / 2 || c_.groups == lanes_ / 4))
+      per_load *= 0.45;
     add(kByPixel, {conflicts ? vectors * taps : 0, per_load * vectors * taps,
                    vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
     const bool doubles = Orientation(problem_).is_transposed_conv && problem_.stride == Spatial{1, 2, 2};
@@ -284,7 +290,7 @@ class ThinCounter : WorkCounter {
 
   /// Of the source's rows into the phases of a stride. Without masks, their ends are slow.
   [[nodiscard]] double splitting() const {
-    const double ends = traits(plan_.isa).has_masks ? 0 : 20 * real(lanes_) / real(c_.in[2]);
+    const double ends = traits(plan_.isa).has_masks ? 0 : 38 * real(lanes_) / real(c_.in[2]);
     return c_.stride[2] > 1 ? in_vectors_ * ((c_.stride[2] <= 4 ? 2 : real(lanes_)) + ends) : 0;
   }
 

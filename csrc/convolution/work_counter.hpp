@@ -25,6 +25,7 @@ enum CostPart {
   kSettingUp,
   kFewChannels,
   kLayouts,
+  kPhases,
   kParts
 };
 

@@ -204,7 +204,10 @@ Work scatter_work(const Problem& problem, Isa isa) {
       static_cast<double>(element_count(problem.src)) * std::max(size_of(problem.src.type), 4);
   // The channels of a pixel add to many cache lines.
   const double spreading = order_of(problem.src) == Order::channels_last ? 1.2 : 1;
-  return {.taps = spreading * static_cast<double>(element_count(problem.dst)),
+  // At a stride of 1, neighbours mostly add to the same place and wait for each other. The prices with masks
+  // include that.
+  const double waiting = problem.stride[2] == 1 && !problem.adaptive && !traits(isa).has_masks ? 1.4 : 1;
+  return {.taps = spreading * waiting * static_cast<double>(element_count(problem.dst)),
           .stores = bytes / traits(isa).vector_bytes};
 }
 

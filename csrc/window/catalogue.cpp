@@ -94,7 +94,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
-     .cost = {.with_masks = {13, 0.29, 0.08, 1.2}, .without = {14, 0.38, 0.1, 1.2}},
+     .cost = {.with_masks = {13, 0.29, 0.08, 1.2}, .without = {12.2, 0.45, 0.12, 1.5}},
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass&, const Piece& piece) {
@@ -111,7 +111,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
-     .cost = {.with_masks = {10.8, 0.38, 0.18, 1.2}, .without = {10, 0.58, 0.2, 1.3}},
+     .cost = {.with_masks = {10.8, 0.38, 0.18, 1.2}, .without = {9.8, 0.58, 0.155, 1.05}},
      .prepare = prepare_taps,
      .scratch_bytes = no_scratch},
     {.id = KernelId::van_herk,
@@ -125,7 +125,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
                  int64_t) { return axis.is_box && axis.step == 1 && real(axis.taps) > 2 * axis.ratio() + 2; },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
      .work = van_herk_work,
-     .cost = {.with_masks = {9.5, 0.2, 0.09, 2}, .without = {4.3, 0.29, 0.09, 1.7}},
+     .cost = {.with_masks = {9.5, 0.2, 0.09, 2}, .without = {4.3, 0.34, 0.094, 1.9}},
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass& pass, const Piece&) {
@@ -142,7 +142,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = can_permute,
      .applies = fits_permute,
      .work = permute_work,
-     .cost = {.with_masks = {1.8, 1.8, 0.49, 1}, .without = {1, 0.78, 0.9, 1.6}},
+     .cost = {.with_masks = {1.8, 1.8, 0.49, 1}, .without = {1.15, 0.87, 1.07, 1.2}},
      .prepare = prepare_permutes,
      .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::permute2,
@@ -155,7 +155,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = can_permute,
      .applies = fits_permute,
      .work = permute_work,
-     .cost = {.with_masks = {1.2, 1.1, 0.65, 3.3}, .without = {1.1, 0.57, 0.97, 2.3}},
+     .cost = {.with_masks = {1.2, 1.1, 0.65, 3.3}, .without = {1.7, 0.48, 0.8, 2.3}},
      .prepare = prepare_permutes,
      .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::shift,
@@ -168,7 +168,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = can_shift,
      .applies = any_pass,
      .work = shift_work,
-     .cost = {.with_masks = {1.7, 0.57, 0.44, 3.7}, .without = {1.4, 0.48, 0.41, 4.9}},
+     .cost = {.with_masks = {1.7, 0.57, 0.44, 3.7}, .without = {1.37, 0.42, 0.35, 4.9}},
      .prepare = prepare_shifts,
      .scratch_bytes = no_scratch},
     {.id = KernelId::flat,
@@ -228,7 +228,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
                    pass.window->ratio() <= kLargestTransposedRatio);
          },
      .work = across_rows_work,
-     .cost = {.with_masks = {2.3, 5.2, 0.33, 7.8}, .without = {4.1, 1.3, 0.19, 4.5}},
+     .cost = {.with_masks = {2.3, 5.2, 0.33, 7.8}, .without = {4.5, 1.47, 0.27, 4.9}},
      .prepare = prepare_across_rows,
      .scratch_bytes =
          [](const Pass& pass, const Piece& piece) {
@@ -255,7 +255,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return suits && pass.inner * pass.window->taps < pass.lanes();
          },
      .work = shuffle_work,
-     .cost = {.with_masks = {20, 2.5, 1.8, 2}, .without = {18, 1.3, 2.8, 1.4}},
+     .cost = {.with_masks = {20, 2.5, 1.8, 2}, .without = {10, 1.2, 2.7, 1.3}},
      .prepare = prepare_shuffles,
      .scratch_bytes = no_scratch},
     {.id = KernelId::spread,
@@ -365,7 +365,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return !pass.divides() && lines <= kMostUnrolledTaps && lines * pass.window->taps > 1;
          },
      .work = sample_work,
-     .cost = {.with_masks = {45, 1.12, 1, 7.4}, .without = {39, 1.2, 1.3, 3.8}},
+     .cost = {.with_masks = {45, 1.12, 1, 7.4}, .without = {31, 1.27, 1.55, 3}},
      .prepare = prepare_samples,
      .scratch_bytes =
          [](const Pass& pass, const Piece& piece) {
@@ -407,16 +407,16 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
          },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, pass.inner); },
      .work = tree_work,
-     .cost = {.with_masks = {}, .without = {13, 1.1, 2.8, 3.9}},
+     .cost = {.with_masks = {}, .without = {9.6, 0.98, 4, 3.9}},
      .prepare = prepare_tree,
      .scratch_bytes = no_scratch},
 });
 
 }  // namespace
 
-constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.4, 2.7, 4.1, 0}};
-constinit const Costs kPickCost{{8, 5, 2.3, 0}, {6.8, 12, 1.7, 0}};
-constinit const Costs kMemoryCost{{165, 0.026, 0.04, 1.2}, {130, 0.034, 0.02, 0.8}};
+constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.25, 2.7, 3.5, 0}};
+constinit const Costs kPickCost{{8, 5, 2.3, 0}, {6.5, 15, 1.8, 0}};
+constinit const Costs kMemoryCost{{165, 0.026, 0.04, 1.2}, {125, 0.028, 0.023, 0.77}};
 
 std::span<const CatalogueEntry> catalogue() { return kCatalogue; }
 

@@ -277,13 +277,20 @@ Staging Schedule::staging_for(const Pass& pass, const TensorDesc& tensor) const 
 
 Work Schedule::copy_work(const Staging& staging, const Index& size) const {
   const auto elements = static_cast<double>(volume(size));
-  const double vectors = elements * std::max<double>(size_of(passes_[0].signature.lanes), 4) /
+  const Signature& first = passes_[0].signature;
+  const bool has_masks = traits(passes_[0].isa).has_masks;
+  // Narrow elements are widened to be transposed, and narrowed again. With masks that shows only for shorts.
+  const int read = size_of(first.reads), lane = size_of(first.lanes);
+  const bool widens = read == 2 || (read == 1 && !has_masks), narrows = !has_masks && read < lane;
+  const double vectors = elements * std::max(lane, has_masks || staging.transposes || lane > 1 ? 4 : 2) /
                          traits(passes_[0].isa).vector_bytes;
-  // Shorts are widened to be transposed, and narrowed again.
-  const bool widens = size_of(passes_[0].signature.reads) == 2;
   const bool copies_labels = passes_[0].signature.reduction == Reduction::argmax_gradient;
   return {elements / static_cast<double>(size[kWidth] * (order == Order::channels_last ? size[kChannel] : 1)),
-          vectors, staging.transposes ? vectors * (widens ? 3 : 1) * (copies_labels ? 2 : 1) : 0, 0};
+          vectors,
+          staging.transposes ? vectors * (widens ? 3 : 1) * (copies_labels ? 2 : 1)
+          : narrows          ? vectors
+                             : 0,
+          0};
 }
 
 double Schedule::cycles() const {

@@ -145,6 +145,17 @@ bool is_large_pooling(const Pass& pass) {
          pass.window->taps > 3 && pass.window->ratio() >= 1;
 }
 
+/// Without masks: whether it loops over one line of taps that have no weights, and most of which it has just
+/// read. Each then costs little more than its load.
+bool has_plain_loop(const Pass& pass) {
+  const Signature& s = pass.signature;
+  const bool is_plain = pass.lines
+                            ? line_taps(pass) == 1 && s.lanes != data_type::f64 && s.reads != data_type::f32
+                            : pass.kernel->id == KernelId::rows && s.reads == data_type::f32;
+  return is_plain && pass.window->unit_stride_taps > (pass.lines ? 1 : 3) && !s.is_weighted &&
+         !traits(pass.isa).has_masks && (s.reduction == Reduction::sum || s.reduction == Reduction::max);
+}
+
 /// What a tap counts for in the loop of `pixels`. The prices were fitted to small windows, and overrate the
 /// many taps of a large one on wide pixels, as long as L1 holds them and they do not crowd into a few sets.
 double looped_tap(const Pass& pass) {
@@ -199,7 +210,8 @@ Work across_work(const Pass& pass) {
   // Without masks, an unrolled loop over outputs that repeat finds its taps once for the whole row.
   const double per_repeated_tap =
       pass.lines && !loops && !pass.has_labels() && !traits(pass.isa).has_masks ? 0.05 : 0.25;
-  double per_tap = 0.25;
+  const bool has_plain_taps = has_plain_loop(pass);
+  double per_tap = has_plain_taps ? 0.08 : 0.25;
   double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
   if (has_two_tap_loop(pass)) {
     // The stores of tiny pixels overlap, which is slow under a mask.
@@ -222,6 +234,10 @@ Work across_work(const Pass& pass) {
     if (pass.lines && pass.signature.reduction == Reduction::copy && pass.in[kHeight] == 1 &&
         pass.window->ratio() > 1 && traits(pass.isa).has_masks)
       setting_up = 0.1;
+    // Without masks, the unrolled loop of `rows` finds its taps once for a whole signal.
+    if (!pass.lines && pass.window->period.outputs == 1 && pass.window->taps <= kMostUnrolledTaps &&
+        pass.signature.reads == data_type::f32 && !traits(pass.isa).has_masks)
+      per_tap = 0.1;
     // With masks, four such outputs share the loop over their taps. A signal gets no credit for it, since
     // `rows` does the same there.
     if (loops && line_taps(pass) > 1 && traits(pass.isa).has_masks && pass.inner == step) per_tap = 0.08;
@@ -231,6 +247,14 @@ Work across_work(const Pass& pass) {
       if (pairs_images(pass)) setting_up /= 2;
     }
   }
+  // Without masks, `rows` has no loop for a lone tap, as in the gradient of means that do not overlap.
+  if (!pass.lines && pass.axis == kWidth && pass.window->taps == 1 && pass.window->ratio() < 1 &&
+      pass.signature.reduction == Reduction::sum && !traits(pass.isa).has_masks)
+    setting_up += 0.7;
+  // The windows of a volume's gradient are too small and too varied for the loop over layers.
+  if (pass.layers && pass.layers->taps > 1 && pass.window->ratio() < 1 && pass.window->is_box &&
+      pass.signature.reduction == Reduction::sum && !traits(pass.isa).has_masks)
+    setting_up += 3.5;
   // Each of a tiny pixel's taps loads a whole vector, which mostly straddles two cache lines.
   if (pass.layers && pass.signature.is_weighted && pass.inner <= kLargestSampledPixel)
     setting_up += traits(pass.isa).has_masks ? 1 : 4;
@@ -270,7 +294,8 @@ Work across_work(const Pass& pass) {
                             ? rows_of(pass) / real(pass.lines->outputs)
                             : 0;
   return {(pixels * visits + runs) * (setting_up + taps * per_tap) + 4 * planes +
-              in_runs / kVectorsAtOnce * ((loops ? 2 : 0.5) + taps * per_repeated_tap),
+              in_runs / kVectorsAtOnce *
+                  ((loops ? 2 : 0.5) + taps * (has_plain_taps ? per_tap : per_repeated_tap)),
           vectors * taps *
               (straddles            ? 2 * kRereading
                : rereads_rows(pass) ? kRereading
@@ -290,10 +315,11 @@ Work van_herk_work(const Pass& pass) {
   if (pass.axis == kWidth && real(volume(pass.out)) * size_of(pass.signature.writes) > 8 * kLargestNearSource)
     work.stores *= 6;
   if (traits(pass.isa).has_masks) return work;
+  if (real(volume(pass.in)) * size_of(pass.signature.reads) > 8 * kLargestNearSource) work.loads *= 2;
   // It has no loop of its own for narrow pixels, and each walk starts with a window of its own.
   const double walks = rows_of(pass) * real(ceil_div(pass.inner, kVectorsAtOnce * pass.lanes()));
   const bool has_part = pass.inner % pass.lanes() != 0 && pass.inner < kVectorsAtOnce * pass.lanes();
-  work.visits = std::max(work.visits, walks * real(pass.window->outputs) * (has_part ? 3 : 1.75)) +
+  work.visits = std::max(work.visits, walks * real(pass.window->outputs) * (has_part ? 3 : 2.1)) +
                 2 * walks * real(pass.window->taps);
   // A partial vector of bytes or shorts is a call for each load and store.
   if (has_part && size_of(pass.signature.lanes) < 4) work.visits *= 2.5;
@@ -490,8 +516,9 @@ Work tree_work(const Pass& pass) {
   const int64_t overhang = (std::max(axis.outputs, pass.lanes()) - 1) * stride - axis.padding - axis.inputs +
                            (stride == 2 ? axis.taps : std::max<int64_t>(axis.taps, 4));
   const int64_t masked = std::min(vectors, int64_t{axis.padding > 0} + int64_t{overhang > 0});
-  const double loads = rows_of(pass) * line_taps(pass) *
-                       real(stride == 2 ? round_up(axis.taps, 2) : 2 * round_up(axis.taps, 4));
+  const double loads =
+      rows_of(pass) * line_taps(pass) *
+      real(stride == 2 ? round_up(axis.taps, 2) : (stride == 3 ? 3 : 2) * round_up(axis.taps, 4));
   return {rows_of(pass), loads * real(vectors), loads * real(masked), rows_of(pass) * real(vectors)};
 }
 

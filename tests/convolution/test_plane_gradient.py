@@ -12,6 +12,7 @@ PROBLEMS = {
     "a strided tap": ((3, 9, 9, 37), (4, 9, 1, 1), {"stride": 2}),
     "a column of taps": ((2, 3, 7, 13), (5, 3, 3, 1), {"padding": [1, 0]}),
     "inputs in three parts": ((1, 19, 6, 21), (2, 19, 3, 3), {"padding": 1, "padding_mode": "reflect"}),
+    "many inputs of a few pixels": ((1, 1100, 3, 3), (3, 1100, 1, 1), {}),
     "small planes of many images": ((9, 5, 4, 7), (5, 1, 3, 3), {"groups": 5, "padding": 1}),
     "groups of many inputs": ((2, 22, 5, 18), (8, 11, 2, 3), {"groups": 2, "stride": [1, 3]}),
     "a signal in several jobs": ((1, 2, 70_001), (3, 2, 5), {"dilation": 3}),

@@ -301,3 +301,24 @@ def test_the_phases_of_planes_in_boxes_of_any_size_and_on_any_threads(stride, pa
     sweep.check(job, lambda actual: assert_close(actual, expected, 1e-5))
     sweep.assert_ran({name}, on=MASKED)
     assert_close(move_to_plan(job, f"{name}:").reproducible_result(), expected, 1e-5)
+
+
+@pytest.mark.parametrize("layout", ["channels_last", "channels_first"])
+@pytest.mark.parametrize("padding", [0, 1, (2, 0), 3])
+@pytest.mark.parametrize("kernel", [2, 3, 4])
+def test_doubling_in_one_pass_with_and_without_a_bias(kernel, padding, layout):
+    geometry = {"stride": 2, "padding": [padding] * 2, "transposed": True, "output_padding": 1}
+    problem, sweep = layer("depthwise", (5, 7), kernel=kernel, **geometry), rolling()
+    x, weights, bias = problem.forward()
+    for arrays in (x, weights, bias), (sprinkled(x, [np.nan], 0.02), weights):
+        verify.convolve(*arrays, layout=layout, sweep=sweep, **problem.options)
+    sweep.assert_ran({"depthwise_rolling"}, on=MASKED)
+
+
+@pytest.mark.parametrize("sizes", [(61, 67), (4, 2001)], ids=str)
+@pytest.mark.parametrize(("kernel", "padding"), [(2, 0), (2, 1), (4, 0), (4, 1)])
+def test_doubling_reads_only_the_staged_source_of_its_box(kernel, padding, sizes):
+    problem = layer("depthwise", sizes, kernel=kernel, batch=1, stride=2, padding=padding)
+    sweep = rolling(every_plan)
+    verify.source_gradient(*problem.backward(), layout="channels_first", sweep=sweep, **problem.options)
+    sweep.assert_ran({"depthwise_rolling"}, on=MASKED)

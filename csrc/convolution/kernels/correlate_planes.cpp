@@ -9,6 +9,22 @@ namespace {
 
 using namespace simd;
 
+/// Adds the total of each vector to one of neighbouring elements. Four totals of floats share their shuffles.
+template <class T, int Count>
+SW_INLINE void add_totals(T* to, const Vec<T> (&sums)[Count]) {
+  const auto add = [](Vec<T> a, Vec<T> b) SW_LAMBDA { return a + b; };
+  constexpr int kInFours = sizeof(T) == 4 ? Count / 4 * 4 : 0;
+  if constexpr (kInFours > 0) {
+    const auto join = [](Floats a, Floats b) SW_LAMBDA { return alternate<0>(a, b) + alternate<1>(a, b); };
+    SW_UNROLL for (int i = 0; i < kInFours; i += 4) {
+      const Floats four = reduce<4>(join(join(sums[i], sums[i + 1]), join(sums[i + 2], sums[i + 3])), add);
+      store(to + i,
+            load<float, 4>(to + i) + bits_as<Vec<float, 4>>(quarter_of<0>(bits_as<Vec<uint8_t>>(four))));
+    }
+  }
+  SW_UNROLL for (int i = kInFours; i < Count; ++i) to[i] += reduce(sums[i], add)[0];
+}
+
 template <class T, int Outputs, int Lines>
 [[gnu::noinline]] void add_tile(const PlaneGradientArgs& args, int64_t output, const ThinLine* lines) {
   // A few sums would wait for their additions, so neighbouring vectors then get their own.
@@ -47,11 +63,9 @@ template <class T, int Outputs, int Lines>
     }
   }
   SW_UNROLL for (int o = 0; o < Outputs; ++o) {
-    T* const to = static_cast<T*>(args.sums) + (output + o) * args.sums_pitch;
-    SW_UNROLL for (int l = 0; l < Lines; ++l) {
-      const Vec<T> both = kSets > 1 ? sums[0][o][l] + sums[kSets - 1][o][l] : sums[0][o][l];
-      to[lines[l].weights] += reduce(both, [](Vec<T> a, Vec<T> b) SW_LAMBDA { return a + b; })[0];
-    }
+    if constexpr (kSets > 1) SW_UNROLL for (int l = 0; l < Lines; ++l) sums[0][o][l] += sums[1][o][l];
+    add_totals(static_cast<T*>(args.sums) + (output + o) * args.sums_pitch + (lines - args.lines),
+               sums[0][o]);
   }
 }
 

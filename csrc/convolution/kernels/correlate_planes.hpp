@@ -15,7 +15,7 @@ struct SummedAxis {
 };
 
 /// Adds, for each output and line, the sum of src * gradient over three axes and a row's `length` elements to
-/// sums[output * sums_pitch + line.weights].
+/// sums[output * sums_pitch + line].
 struct PlaneGradientArgs {
   const void *src, *gradient;
   void* sums;
