@@ -4,6 +4,7 @@ Property tests draw the same examples on every run. STRIDEWISE_TEST_EFFORT=20 dr
 a fresh seed.
 """
 
+import gc
 import os
 
 import pytest
@@ -13,6 +14,9 @@ pytest.register_assert_rewrite("support")
 
 # Set before the library is imported, so that reading scratch memory before writing it shows as NaN.
 os.environ["STRIDEWISE_POISON_SCRATCH"] = "1"
+# Tests run on all cores, so the idle threads of NumPy and PyTorch should not spin on them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 import stridewise as sw  # noqa: E402
 
@@ -31,8 +35,13 @@ settings.register_profile(
 settings.load_profile("stridewise")
 
 
-def capped_at(name):
+def pytest_collection_finish():
+    """The tests and what they import live to the end, so no garbage collection need visit them."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
+
+def capped_at(name):
     if name not in sw.supported_isas():
         pytest.skip(f"this CPU lacks {name}")
     before = sw.isa()

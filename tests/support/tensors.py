@@ -16,6 +16,7 @@ DENSE_LAYOUTS = ["channels_first", "channels_last"]
 LAYOUTS = [*DENSE_LAYOUTS, "cropped", "channel_slice", "scattered", "8c", "16c"]
 
 _MARGIN = 64
+_LIBC = None if sys.platform == "win32" else ctypes.CDLL(None)
 
 
 def describe(shape, dtype, layout="channels_first"):
@@ -50,7 +51,7 @@ def _forbid(page):
     if sys.platform == "win32":
         assert ctypes.windll.kernel32.VirtualProtect(*where, 1, ctypes.byref(ctypes.c_ulong()))  # No access.
     else:
-        assert ctypes.CDLL(None).mprotect(*where, 0) == 0
+        assert _LIBC.mprotect(*where, 0) == 0
 
 
 def _allocate(size, guard):

@@ -120,12 +120,12 @@ def worst_patterns(sizes, outputs, method, options):
         weights = axis_matrix(inputs, count, method, **options)[[0, count // 2, count // 2 - 1]] * 2**14
         errors = np.rint(weights) - weights, np.diff(np.rint(weights.cumsum(1)), prepend=0) - weights
         stripes = [np.arange(inputs) // width % 2 for width in (1, 2, 3)]
-        signs.append(np.where(np.vstack([weights, *errors, *stripes]) > 0, 1, -1))
+        signs.append(np.where(np.vstack([weights, *errors, *stripes]) > 0, 1, -1).astype(np.int8))
     planes = signs[0]
     for axis in signs[1:]:
         planes = np.einsum("p...,pi->p...i", planes, axis)
-    planes = np.concatenate([planes, -planes, noise((4, *sizes))])
-    return np.where(planes > 0, 255, 0).astype(np.uint8)[None]
+    is_white = np.concatenate([planes > 0, planes < 0, noise((4, *sizes)) > 0])
+    return is_white[None] * np.uint8(255)
 
 
 @pytest.mark.parametrize(

@@ -123,8 +123,11 @@ def along_axes(matrices, x):
         if np.isfinite(x).all():
             x = np.tensordot(x, matrix, (-1, 1))
         else:
+            rows, columns = np.nonzero(matrix)
+            used, starts = np.unique(rows, return_index=True)
+            terms, x = x[..., columns] * matrix[rows, columns], np.zeros((*x.shape[:-1], len(matrix)))
             with np.errstate(invalid="ignore"):
-                x = np.stack([(x[..., row != 0] * row[row != 0]).sum(-1) for row in matrix], -1)
+                x[..., used] = np.add.reduceat(terms, starts, -1)
     return x
 
 
