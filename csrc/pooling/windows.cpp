@@ -112,11 +112,13 @@ Table backward_table(const Windows& windows, Range inputs, int64_t step) {
 /// Integer rows this long are not merged: they fill vectors already, and f32 holds their shorter sums
 /// exactly.
 constexpr int64_t kLongRow = 128;
+/// An f32 sum of so many like terms keeps five digits.
+constexpr int64_t kLongestSide = 512;
 
 /// For a window over all of a large plane, whose axes are `stored` and the width.
 bool is_quicker_in_two_passes(const Problem& problem, int stored) {
-  // An f32 sum of so many like terms keeps five digits. Planes far beyond L2 are best read in one stream.
-  constexpr int64_t kLongestSide = 512, kMostPlanarElements = 2 << 20, kMostNarrowChannels = 8;
+  // Planes far beyond L2 are best read in one stream.
+  constexpr int64_t kMostPlanarElements = 2 << 20, kMostNarrowChannels = 8;
   const TensorDesc& src = problem.src;
   if (!is_float(src.type) || src.type == data_type::f64) return false;
   const bool has_pixels = src.strides[src.rank - 1] > 1;
@@ -143,7 +145,12 @@ Problem with_whole_axes_merged(Problem problem) {
     if (src.dims[width] == 1 || merged > kMaxExtent ||
         (src.dims[stored] > 1 && src.strides[stored] != src.dims[width] * src.strides[width]))
       break;
-    if (merged > window::kMostFloatTaps && is_quicker_in_two_passes(problem, stored)) break;
+    // A slice of pixels that is too long to stay apart from the depth would bring that along.
+    const bool takes_depth = stored == 3 && is_whole(0) && merged > kLongestSide &&
+                             src.dims[2] <= kLongestSide && src.strides[width] > 1 && problem.is_mean();
+    if (merged > window::kMostFloatTaps / (takes_depth ? src.dims[2] : 1) &&
+        is_quicker_in_two_passes(problem, stored))
+      break;
     src.dims[width] = merged;
     src.dims[stored] = 1;
     if (!problem.adaptive) problem.kernel[2] = merged, problem.kernel[axis] = 1;

@@ -144,6 +144,11 @@ template <class T, int Lanes>
 SW_INLINE Vec<T, Lanes> load_piece(const T* from, int count) {
   if (count == Lanes) return load<T, Lanes>(from);
   if (!__builtin_constant_p(count)) return load_any_piece<T, Lanes>(from, count);
+  // GCC would put these together on the stack, where the vector then waits for its pieces.
+  if constexpr (Lanes * sizeof(T) >= 16) {
+    if (count * sizeof(T) == 8)
+      return bits_as<Vec<T, Lanes>>(Vec<uint64_t, Lanes * sizeof(T) / 8>{load_one<uint64_t>(from)});
+  }
   Vec<T, Lanes> value{};
   __builtin_memcpy(&value, from, count * sizeof(T));
   return value;

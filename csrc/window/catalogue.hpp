@@ -140,9 +140,9 @@ inline bool pairs_images(const Pass& pass) {
 inline bool has_short_line_loop(const Pass& pass) {
   const Axis& axis = *pass.window;
   const Signature& s = pass.signature;
-  return pass.kernel->id == KernelId::rows && traits(pass.isa).has_masks &&
+  return pass.kernel->id == KernelId::rows && traits(pass.isa).specialises &&
          (s.reduction == Reduction::sum || s.reduction == Reduction::max) && !s.is_weighted &&
-         s.reads == data_type::f32 && s.writes == data_type::f32 && pass.inner <= 3 * pass.lanes() &&
+         s.reads == data_type::f32 && s.writes == data_type::f32 && pass.inner <= kLongestOverlappedPixel &&
          axis.period.outputs == 1 && axis.period.inputs > 1 && axis.outputs >= 8 && !pass.clamp.applies &&
          axis.taps > kMostUnrolledTaps && axis.taps <= kMostOverlappedTaps;
 }

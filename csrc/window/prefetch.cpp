@@ -47,6 +47,11 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
                          bool pools_pixels) {
   const Axis& height = problem.axes[1];
   const bool touches = height.period.outputs == 1 && height.period.inputs == height.taps && height.taps > 1;
+  // A long window over a signal is one stream, which a prefetch after its last tap would only fetch again.
+  if (pass.kernel->id == KernelId::rows && pass.axis == kWidth &&
+      pass.inner <= kVectorsAtOnce * pass.lanes() &&
+      pass.window->taps * pass.inner * size_of(pass.signature.reads) > kFarthest)
+    return true;
   if (pass.signature.reads != pass.signature.lanes) return false;
   if (pass.axis == kHeight) {
     return pass.kernel->id == KernelId::rows && &pass == schedule.passes().data() && touches &&
@@ -82,9 +87,7 @@ Probed choose_probed(const Problem& problem) {
 }
 
 double streamed_share(const Problem& problem, int64_t threads) {
-  // A Zen 3 streams at little more than half the speed of a Zen 5, and so gains only on larger results.
-  const int64_t own = traits(host_cpu().isa).has_masks ? kLargestKept : kLargestKept * 3 / 2;
-  const int64_t room = std::min(threads * own, host_cpu().l3_bytes * 3 / 4);
+  const int64_t room = std::min(threads * kLargestKept, host_cpu().l3_bytes * 3 / 4);
   const double kept =
       (static_cast<double>(room) - 1.5 * problem.bytes_read()) / static_cast<double>(bytes_of(problem.to));
   // A smaller part has left the cache by the time that it is stored again.

@@ -733,7 +733,7 @@ def test_large_windows_take_pixels_of_any_number_of_vectors(method):
 @pytest.mark.parametrize(("kernel", "stride"), [(5, 2), (7, 7), (8, 3), (24, 5), (25, 5)])
 def test_short_windows_over_a_signal_of_narrow_pixels(method, kernel, stride):
     sweep = Sweep(lambda desc: (plan for plan in every_schedule(desc) if kernels_of(plan) <= ACROSS))
-    for channels in 2, 15, 16, 17, 32, 45, 48:
+    for channels in 2, 8, 15, 16, 17, 32, 37, 45, 48:
         x = sprinkled(noise((2, channels, 131)), SPECIALS, 0.002)
         verify.pool(x, method, kernel, stride=stride, padding=2, layout=LAST, sweep=sweep)
     sweep.assert_ran(ACROSS)

@@ -296,6 +296,14 @@ SW_INLINE void reduce_unrolled(const R& reducer, AcrossWriter<R>& writer, const 
           src += R::kGroup * taps.regular.src_stride, dst += R::kGroup * dst_stride;
         }
       }
+      // Without masks, it is the loads of a part that are slow, even if that is the whole vector.
+      if constexpr (kTaps >= 4 && vectors == 1 && std::is_same_v<decltype(last), Part> && !kIsa.has_masks &&
+                    R::kClamps && !R::kWeighs) {
+        for (; is_narrow && last.count == R::kStep && left > 2; left -= 2) {
+          reduce(0, kConstant<2>, StridedGroup<Whole>{{}, taps.regular.src_stride, dst_stride});
+          src += 2 * taps.regular.src_stride, dst += 2 * dst_stride;
+        }
+      }
       reduce(i, vectors, last);
     });
     src += taps.regular.src_stride, dst += dst_stride;

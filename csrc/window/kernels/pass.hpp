@@ -279,6 +279,8 @@ inline constexpr int kLargestSampledPixel = 4;
 inline constexpr int kMostUnrolledTaps = 4;
 /// The CPU overlaps the sums of neighbouring outputs if they have no more taps than this.
 inline constexpr int64_t kMostOverlappedTaps = 24;
+/// In elements, the widest pixel for which that holds.
+inline constexpr int64_t kLongestOverlappedPixel = 48;
 /// Kernels along a row work on up to this many planes at once, which share the loads of the tables.
 inline constexpr int kPlanesAtOnce = 4;
 /// Kernels across channels work on this many vectors at once, enough to hide the latency of an addition.

@@ -21,17 +21,23 @@ constexpr int64_t kLargestNearWindow = 512 << 10;
 template <class R, int Vectors>
 SW_INLINE bool add_bytes(typename R::State (&sums)[Vectors], const Taps& taps, typename R::Source src,
                          int64_t weights, int64_t rows) {
-  if constexpr (std::is_same_v<R, Sum<uint8_t, float, float>> && Vectors > 1) {
+  using Lane = typename R::Lane;
+  constexpr int kInShorts = sizeof(Lane) / 2;
+  if constexpr (std::is_floating_point_v<Lane> && std::is_same_v<R, Sum<uint8_t, Lane, Lane>> &&
+                Vectors >= kInShorts) {
     if (taps.weight_step != 0 || R::weight(taps, weights)[0] != 1) return false;
-    Shorts shorts[Vectors / 2] = {};
+    Shorts shorts[Vectors / kInShorts] = {};
     for (; rows > 0; --rows, src += taps.tap_stride) {
-      SW_UNROLL for (int v = 0; v < Vectors / 2; ++v) shorts[v] +=
+      SW_UNROLL for (int v = 0; v < Vectors / kInShorts; ++v) shorts[v] +=
           load_shorts(src + v * kLanes<int16_t>, Whole{});
     }
-    SW_UNROLL for (int v = 0; v < Vectors / 2; ++v) {
-      sums[2 * v] += to_floats(widen_half<int32_t, 0>(shorts[v]));
-      sums[2 * v + 1] += to_floats(widen_half<int32_t, 1>(shorts[v]));
-    }
+    unroll<2 * Vectors / kInShorts>([&](auto half) SW_LAMBDA {
+      const Ints ints = widen_half<int32_t, half % 2>(shorts[half / 2]);
+      if constexpr (sizeof(Lane) == 4)
+        sums[half] += to_floats(ints);
+      else
+        sums[2 * half] += widen_half<double, 0>(ints), sums[2 * half + 1] += widen_half<double, 1>(ints);
+    });
     return true;
   }
   return false;

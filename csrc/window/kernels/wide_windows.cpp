@@ -10,7 +10,17 @@ template <class R, int Vectors, bool IsOneLine = false>
                                       const Stretch& stretch) {
   const R reducer(args);
   const decltype(R::weight(args.taps, 0)) no_weight{};
+  // Without masks, a last vector that overlaps the one before is quicker than a part of one.
+  constexpr bool kOverlaps = !kIsa.has_masks && Vectors > 1;
   const Part last = first_lanes(static_cast<int>(stretch.length) - (Vectors - 1) * R::kStep);
+  const int64_t last_at = stretch.length - R::kStep;
+  const auto each_vector = [&](auto&& body) SW_LAMBDA {
+    SW_UNROLL for (int v = 0; v < Vectors - 1; ++v) body(v, v * R::kStep, Whole{});
+    if constexpr (kOverlaps)
+      body(Vectors - 1, last_at, Whole{});
+    else
+      body(Vectors - 1, (Vectors - 1) * R::kStep, last);
+  };
   const Walk lines = IsOneLine ? Walk{} : window.lines, taps = window.taps;
   const int64_t src_stride = stretch.src_stride, dst_stride = stretch.dst_stride;
   const int64_t fresh_lines = args.prefetch.src != 0 ? args.prefetch.fresh_lines : 0,
@@ -27,8 +37,8 @@ template <class R, int Vectors, bool IsOneLine = false>
       for (int64_t l = lines.count; l > 0; --l, line += lines.stride) {
         const float* tap = line;
         const auto add_next = [&]() SW_LAMBDA {
-          in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA {
-            states[v] = join_loaded(reducer, states[v], tap + v * R::kStep, no_weight, part);
+          each_vector([&](int v, int64_t at, auto part) SW_LAMBDA {
+            states[v] = join_loaded(reducer, states[v], tap + at, no_weight, part);
           });
           tap = opaque(tap + taps.stride);
         };
@@ -44,19 +54,22 @@ template <class R, int Vectors, bool IsOneLine = false>
     if constexpr (R::kDivides) {
       if (divides) R::divide(states, divisor);
     }
-    in_group<Vectors>(last, [&](int v, auto part) SW_LAMBDA { store(dst + v * R::kStep, states[v], part); });
+    each_vector([&](int v, int64_t at, auto part) SW_LAMBDA { store(dst + at, states[v], part); });
     if (dst_ahead != 0) [[unlikely]]
       prefetch_past<Vectors * R::kStep>(dst, dst_ahead);
   }
 }
 
 template <class R>
+void reduce_short(const PassArgs& args, const WideWindow& window, const Stretch& all) {
+  with_constant<kLongestOverlappedPixel / R::kStep>(
+      (all.length + R::kStep - 1) / R::kStep,
+      [&](auto vectors) SW_LAMBDA { reduce_vectors<R, vectors, true>(args, window, all); });
+}
+
+template <class R>
 void reduce_wide(const PassArgs& args, const WideWindow& window, const Stretch& all) {
-  if (is_short(window, all.length)) {
-    return with_constant<3>((all.length + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
-      reduce_vectors<R, vectors, true>(args, window, all);
-    });
-  }
+  if (is_short(window, all.length)) return reduce_short<R>(args, window, all);
   constexpr int kMost = 16, kFull = kMost * R::kStep;
   const auto reduce = [&](const Stretch& part) SW_LAMBDA {
     [&]<int... V>(std::integer_sequence<int, V...>) SW_LAMBDA {
@@ -80,7 +93,8 @@ void reduce_wide(const PassArgs& args, const WideWindow& window, const Stretch& 
 
 template <class R>
 constexpr WideWindowFunction instance() {
-  if constexpr (kHasWideWindows<R>) return reduce_wide<R>;
+  if constexpr (kHasWideWindows<R> && kIsa.has_masks) return reduce_wide<R>;
+  if constexpr (kHasWideWindows<R> && !kIsa.has_masks) return reduce_short<R>;
   return nullptr;
 }
 

@@ -1,5 +1,5 @@
-// Plain sums and maxima of f32 under windows too large to unroll, for `rows` and `pixels` on AVX-512. One
-// call makes all the outputs that are alike.
+// Plain sums and maxima of f32 under windows too large to unroll, for `rows` and `pixels`. One call makes all
+// the outputs that are alike. AVX2 has only the loop for `is_short` windows.
 #pragma once
 
 #include "window/kernels/across.hpp"
@@ -37,13 +37,13 @@ namespace {
 
 template <class R>
 inline constexpr bool kHasWideWindows =
-    kIsa.has_masks && R::kClamps && R::kMostUnrolled > 0 && !R::kWeighs && !R::kOneTap;
+    kIsa.specialises && R::kClamps && R::kMostUnrolled > 0 && !R::kWeighs && !R::kOneTap;
 
 inline constexpr int64_t kFewestWideLoads = 32;
 
 /// Whether it is a few vectors under a few taps on one line. The CPU overlaps such sums itself.
 SW_INLINE bool is_short(const WideWindow& window, int64_t length) {
-  return length <= 3 * kLanes<float> && window.layers.count * window.lines.count == 1 &&
+  return length <= kLongestOverlappedPixel && window.layers.count * window.lines.count == 1 &&
          window.taps.count <= kMostOverlappedTaps;
 }
 
@@ -58,8 +58,9 @@ SW_INLINE int64_t try_wide_windows(const PassArgs& args, const WideWindow& windo
                 lines = window.layers.count * window.lines.count;
   // A few vectors do not hide an addition's latency, and do better in groups of outputs. Three that straddle
   // cache lines are slow enough anyway.
-  const bool is_narrow = (vectors <= 2 || length == 3 * R::kStep) && !is_short(window, length);
-  if (is_narrow || lines * window.taps.count * alike * vectors < kFewestWideLoads ||
+  const bool is_wide = kIsa.has_masks && vectors > 2 && length != 3 * R::kStep;
+  if (!(is_wide || is_short(window, length)) ||
+      lines * window.taps.count * alike * vectors < kFewestWideLoads ||
       (alike > 1 && is_one_run(taps, length)) || args.clamp.applies || args.prefetch.streams)
     return 0;
   const WideWindowKernels& kernels = SW_ISA::wide_window_kernels;
