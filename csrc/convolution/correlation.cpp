@@ -92,12 +92,13 @@ Orientation::Orientation(const Problem& problem) {
   const bool of_weights = is_weight_gradient(problem);
   const TensorDesc &large = problem.deconvolution ? problem.dst : problem.src,
                    &small = problem.deconvolution ? problem.src : problem.dst;
+  // Outputs that fill their vectors are better than more inputs that do not.
+  const bool leaves_a_part = small.dims[1] == kFewOutputs && large.dims[1] % kFewOutputs != 0;
   exchanged = of_weights && small.dims[1] <= kFewOutputs && large.dims[1] >= 2 * kFewOutputs &&
               element_count(problem.weights) == large.dims[1] * small.dims[1] &&
               spatial_sizes(problem.weights, large.rank - 2) == Spatial{1, 1, 1} &&
               problem.pad_before == Spatial{} && std::ranges::max(problem.pad_after) <= 0 &&
-              order_of(large) == Order::channels_last &&
-              (small.dims[1] < kFewOutputs || large.dims[1] % kFewOutputs == 0);
+              order_of(large) == Order::channels_last && !leaves_a_part;
   swapped = backward_data || (of_weights && problem.deconvolution != exchanged);
   is_transposed_conv = !of_weights && backward_data != problem.deconvolution;
 }

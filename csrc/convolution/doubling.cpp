@@ -42,7 +42,7 @@ void run_doubling(const Correlation& fwd, Isa isa, const std::byte* weights, std
     for (int64_t y = begin / 2; 2 * y < end; ++y) {
       for (int64_t r = 0; r < 2; ++r) {
         const int64_t from = y - 1 + r, to = 2 * y + r;
-        // The box's source may be all there is to read.
+        // Only the box's source may be staged, so pixels that no result needs are skipped.
         const bool is_used = 2 * from + args.taps > begin;
         args.src[r] = from >= 0 && from < fwd.out[1] && is_used ? row_of(source, from, 0) : nullptr;
         args.dst[r] = to >= begin && to < end ? row_of(dst, to - fwd.pad[1], box.begin[kWidth]) : nullptr;

@@ -175,7 +175,7 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   const Index unit = job_unit(c, plan);
   if (plan.stages) box[kChannel] = std::min(box[kChannel], plan.by_pixel ? kStagedByPixel : kStagedChannels);
   if (plan.scheme == Scheme::depthwise && c.has_planes) {
-    // Whole planes of a few channels are transposed in one stretch, to a pitch that suits L1.
+    // Channels are cut before rows, so that planes are transposed in long stretches to a pitch that suits L1.
     shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
     shrink(box, kChannel, kStagedChannels, round_up(16, unit[kChannel]), plan.job_bytes, bytes);
   }

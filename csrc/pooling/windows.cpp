@@ -145,7 +145,7 @@ Problem with_whole_axes_merged(Problem problem) {
     if (src.dims[width] == 1 || merged > kMaxExtent ||
         (src.dims[stored] > 1 && src.strides[stored] != src.dims[width] * src.strides[width]))
       break;
-    // A slice of pixels that is too long to stay apart from the depth would bring that along.
+    // Merged, these axes would be so long that the depth must merge too, so its taps count.
     const bool takes_depth = stored == 3 && is_whole(0) && merged > kLongestSide &&
                              src.dims[2] <= kLongestSide && src.strides[width] > 1 && problem.is_mean();
     if (merged > window::kMostFloatTaps / (takes_depth ? src.dims[2] : 1) &&

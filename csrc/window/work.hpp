@@ -9,7 +9,23 @@ namespace stridewise::impl::window {
 /// channels lost a tenth at 36 KiB, and gained a fifth at 40.
 inline constexpr int64_t kLargestInL1 = 39 << 10;
 
-// One for each kernel. `across_work` serves `rows` and `pixels`.
+/// In bytes. A larger source is taken to come from beyond L2.
+inline constexpr double kLargestNearSource = 1 << 20;
+
+/// How many independent rows the pass filters.
+inline double rows_of(const Pass& pass) {
+  return real(volume(pass.out)) / real(pass.window->outputs * pass.inner);
+}
+
+inline double line_taps(const Pass& pass) {
+  return (pass.lines ? pass.lines->mean_taps : 1) * (pass.layers ? pass.layers->mean_taps : 1);
+}
+
+/// Relative to a weighted sum, which counts as 1.
+double instructions_per_tap(const Pass& pass);
+
+// One for each kernel. `across_work` serves `rows` and `pixels`, and is in across_work.cpp with
+// `van_herk_work`.
 Work across_work(const Pass& pass);
 Work van_herk_work(const Pass& pass);
 Work permute_work(const Pass& pass);

@@ -660,7 +660,7 @@ def test_a_streamed_result_has_the_same_bits_on_any_threads_and_at_any_address(i
         assert np.array_equal(out, expected)
 
 
-@pytest.mark.parametrize(("layout", "channels"), [("nhwc", 37), ("nhwc", 3), ("nchw", 5)])
+@pytest.mark.parametrize(("layout", "channels"), [("nhwc", 37), ("nhwc", 130), ("nhwc", 3), ("nchw", 5)])
 @pytest.mark.parametrize("factor", [2, 3.5])
 def test_repeated_rows_of_a_large_result_are_streamed_from_any_address(factor, layout, channels):
     width = 2310 // (channels if layout == "nhwc" else 1)

@@ -56,7 +56,7 @@ void make_two_rows(const DoublingArgs& given) {
       if constexpr (Taps > 2) read(square[1][column], 0, x);
     };
     int64_t x = args.begin / 2;
-    // The box's source may be all there is to read.
+    // Only the box's source may be staged, so pixels that no result needs are skipped.
     if constexpr (Taps > 2) read_column(1, args.begin % 2 + 2 < Taps ? x - 1 : -1);
     for (; 2 * x < args.end; ++x) {
       read_column(0, x);

@@ -215,18 +215,21 @@ SW_INLINE int64_t run_special_loops(const GemmArgs& gemm, int64_t tiles, Prefetc
   }
   // With more registers, a tile is long enough to hide its own set-up.
   if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>>) {
-    if (const int64_t count = gemm.row_count / kTileRows; count > 1 && can_hold_weights<Vectors>(gemm)) {
-      with_constant<kMostHeld / Vectors>(
-          gemm.k_segments->length, [&](auto words) SW_LAMBDA { held_weights<words, Vectors>(gemm, count); });
-      return count;
+    if (gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.columns == Vectors * kLanes<float> &&
+        gemm.fused.narrow_type == data_type::undef) {
+      const int64_t length = gemm.k_segments->length, whole = gemm.row_count / kTileRows;
+      static_assert(kMostHeld < kFewestPairedWords, "the number of rows must not choose how a sum rounds");
+      if (whole >= 2 && length <= kMostHeld / Vectors) {
+        with_constant<kMostHeld / Vectors>(
+            length, [&](auto words) SW_LAMBDA { held_weights<words, Vectors>(gemm, whole); });
+        return whole;
+      }
+      if constexpr (Vectors > 1) {
+        // Unless all tiles are full, the last three are left to `multiply`, which evens out their rows.
+        const int64_t count = whole == tiles ? tiles : tiles - 3;
+        if (count >= 2 && length % 4 == 0) return one_segment_tiles<Vectors>(gemm, count, cursor), count;
+      }
     }
-  }
-  if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>> && Vectors > 1) {
-    // Unless all tiles are full, the last three are left to `multiply`, which evens out their rows.
-    const int64_t count = gemm.row_count == tiles * kTileRows ? tiles : tiles - 3;
-    if (count >= 2 && gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.k_segments->length % 4 == 0 &&
-        gemm.columns == Vectors * kLanes<float> && gemm.fused.narrow_type == data_type::undef)
-      return one_segment_tiles<Vectors>(gemm, count, cursor), count;
   }
   constexpr int kJoined = kRegisters >= 32 && Vectors <= 2 ? 2 : 1, kRows = kJoined * kTileRows;
   if (tiles < 6 && Vectors > 1) return 0;

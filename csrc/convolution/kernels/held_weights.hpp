@@ -10,12 +10,6 @@ namespace {
 /// Vectors of weights.
 constexpr int kMostHeld = 8;
 
-template <int Vectors>
-SW_INLINE bool can_hold_weights(const GemmArgs& gemm) {
-  return gemm.k_segment_count == 1 && gemm.k_segments->length <= kMostHeld / Vectors && gemm.src_step == 4 &&
-         gemm.columns == Vectors * kLanes<float> && gemm.fused.narrow_type == data_type::undef;
-}
-
 /// The rows of the first `tiles`, with the same bits as `tile` gives.
 template <int Words, int Vectors>
 [[gnu::noinline]] void held_weights(const GemmArgs& gemm, int64_t tiles) {

@@ -411,8 +411,9 @@ SW_INLINE bool pairs_planes(const PassArgs& args) {
 /// Whether row y equals the one before it, and is quicker to copy than to make from narrow vectors.
 template <class R>
 SW_INLINE bool repeats_row(const PassArgs& args, int64_t y) {
-  return y > 0 && args.length < kPixelMadeAgain && args.taps.dst_stride == args.length &&
-         *args.layers.count == 1 && !args.prefetch.streams && repeats_last<R>(args.lines, y);
+  return y > 0 && (args.length < kPixelMadeAgain || args.prefetch.streams_repeats) &&
+         args.taps.dst_stride == args.length && *args.layers.count == 1 && !args.prefetch.streams &&
+         repeats_last<R>(args.lines, y);
 }
 
 template <class R>
