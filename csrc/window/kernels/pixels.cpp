@@ -47,7 +47,7 @@ template <class R>
     const int64_t count = taps.count[x], weights = taps.weights_at[x];
     const auto src = row + taps.first[x] * taps.src_stride;
     writer.start(taps, x);
-    if constexpr (kHasWideWindows<R>) {
+    if constexpr (kHasWideWindows<R> && kIsa.has_masks) {
       const WideWindow window{{layer_count, args.layers.tap_stride},
                               {line_count, lines.tap_stride},
                               {count, taps.tap_stride},

@@ -1,5 +1,5 @@
 // Plain sums and maxima of f32 under windows too large to unroll, for `rows` and `pixels`. One call makes all
-// the outputs that are alike. AVX2 has only the loop for `is_short` windows.
+// the outputs that are alike. AVX2 has only the loop for `is_short` windows, in `rows`.
 #pragma once
 
 #include "window/kernels/across.hpp"
@@ -53,6 +53,8 @@ template <class R>
 SW_INLINE int64_t try_wide_windows(const PassArgs& args, const WideWindow& window, const float* src,
                                    float* dst, int64_t o, int64_t end) {
   const Taps& taps = args.taps;
+  // Such outputs would each need a call.
+  if (!kIsa.has_masks && taps.regular.period != 1) return 0;
   const int64_t length = args.length, vectors = (length + R::kStep - 1) / R::kStep,
                 alike = max<int64_t>(alike_from(taps, o, end), 1),
                 lines = window.layers.count * window.lines.count;
