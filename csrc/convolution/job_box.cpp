@@ -100,6 +100,16 @@ int64_t inputs_at_once(const Correlation& c, const Plan& plan, bool for_gradient
   return std::min(c.inputs, round_up(balanced(c.inputs, most), 16));
 }
 
+int64_t planes_at_once(const Correlation& c) {
+  constexpr int64_t kFewest = 8;
+  constexpr double kMostPixels = 1024;
+  if (c.groups > 1) return c.inputs;
+  const Index read = c.input_box({{}, c.out_size()}).size;
+  const double pixels = real(read[kBatch]) * real(read[kDepth]) * real(read[kHeight]) * real(read[kWidth]);
+  const auto times = static_cast<int64_t>(std::clamp(kMostPixels / pixels, 1.0, kMostPixels));
+  return std::min(c.inputs, kFewest * times);
+}
+
 Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t phases) {
   if (plan.scheme == Scheme::fft) return FftShape(c, plan).box;
   if (plan.scheme == Scheme::overlap_add) return overlap_box(c, plan);

@@ -18,14 +18,7 @@ int64_t inputs_at_once(const Correlation& correlation, const Plan& plan, bool fo
 /// How many inputs of a lone group the planar weight gradient reads, or copies, at a time. Its jobs then have
 /// room for long stretches of each plane, which memory delivers three times as fast as short ones. With few
 /// pixels in all, it takes more.
-inline int64_t planes_at_once(const Correlation& c) {
-  constexpr int64_t kFewest = 8;
-  constexpr double kMostPixels = 1024;
-  double pixels = real(c.batch);
-  for (int axis = 0; axis < 3; ++axis) pixels *= real((c.out[axis] - 1) * c.stride[axis] + c.extent(axis));
-  const auto times = static_cast<int64_t>(std::clamp(kMostPixels / pixels, 1.0, kMostPixels));
-  return c.groups > 1 ? c.inputs : std::min(c.inputs, kFewest * times);
-}
+int64_t planes_at_once(const Correlation& correlation);
 
 /// At most so many elements does a planar job copy for each pixel of its outputs, if it cannot read its
 /// source in place.

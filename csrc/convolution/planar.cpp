@@ -356,8 +356,9 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
   Scratch scratch;
   const View gradient = fetch_gradient(scratch, task, whole_gradient, box, Order::channels_first);
   Task part = task;
-  for (int64_t first = 0; first < c.inputs; first += part.correlation.inputs) {
-    part.correlation.inputs = std::min(planes_at_once(c), c.inputs - first);
+  const int64_t at_once = planes_at_once(c);
+  for (int64_t first = 0; first < c.inputs; first += at_once) {
+    part.correlation.inputs = std::min(at_once, c.inputs - first);
     part.source = task.source.from({0, first});
     part.weights = task.weights + first * c.taps() * task.layout.word_bytes();
     correlate_inputs(part, box, gradient);
