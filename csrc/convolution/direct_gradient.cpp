@@ -121,9 +121,8 @@ View fetch_source(Scratch& scratch, const Task& task, const Box& box, bool by_ta
   return task.stage_spread_pixels(scratch, read).placed_at(read.begin).from(padded.begin);
 }
 
-}  // namespace
-
-void add_direct_gradient(const Task& task, const Box& whole, const View& gradient) {
+/// For a box of some groups, which share the copy of their source and the lists of rows and pixels.
+void add_bundle(const Task& task, const Box& whole, const View& gradient) {
   const Correlation& c = task.correlation;
   const WeightLayout& layout = task.layout;
   const int64_t word = layout.word_bytes();
@@ -135,15 +134,16 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
                            gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
                            gradient.type == layout.operands.sum;
   const bool reads_parts = reads_part_of_row(task.plan.isa) && task.plan.arithmetic == Arithmetic::f32;
+  Scratch scratch;
+  const View sources = fetch_source(scratch, task, whole, by_tap);
+  GemmRow* rows = scratch.take<GemmRow>((by_tap ? 1 : c.taps()) * task.inputs);
+  std::span<const PixelSum> pixel_sums;
+  std::byte* panel = scratch.take_bytes(volume(whole.size) / whole.size[kChannel] * layout.block * word);
+  GemmArgs gemm{};
+  gemm.rows = rows;
+  gemm.src_step = c.stride[2] * sources.strides[kWidth] * word;
   for_each_group(layout, whole, [&](int64_t group, const Box& box) {
-    Scratch scratch;
-    const View source = fetch_source(scratch, task, box, by_tap);
-    GemmRow* rows = scratch.take<GemmRow>((by_tap ? 1 : c.taps()) * task.inputs);
-    std::span<const PixelSum> pixel_sums;
-    std::byte* panel = scratch.take_bytes(volume(box.size) / box.size[kChannel] * layout.block * word);
-    GemmArgs gemm{};
-    gemm.rows = rows;
-    gemm.src_step = c.stride[2] * source.strides[kWidth] * word;
+    const View source = sources.from({0, (group - whole.begin[kChannel] / c.outputs) * c.inputs});
     // There are prefetches enough for one of the next job's tensors.
     PrefetchRange next = std::ranges::max(range_after(task.source, c.clipped_input_box(box)),
                                           skips_panel ? range_after(gradient, box) : PrefetchRange{}, {},
@@ -185,6 +185,13 @@ void add_direct_gradient(const Task& task, const Box& whole, const View& gradien
       }
     });
   });
+}
+
+}  // namespace
+
+void add_direct_gradient(const Task& task, const Box& box, const View& gradient) {
+  const int64_t groups = task.inputs == task.correlation.inputs ? groups_in_bundle(task.correlation, box) : 1;
+  for_each_bundle(task.layout, box, groups, [&](const Box& bundle) { add_bundle(task, bundle, gradient); });
 }
 
 }  // namespace stridewise::impl::convolution

@@ -32,9 +32,9 @@ struct Task {
   [[nodiscard]] Padded padded(const View& zeros = {}) const {
     return {source, correlation.in, correlation.padding, zeros};
   }
-  /// Narrows an input box to this job's input channels.
+  /// Narrows an input box to this job's input channels. With several groups it must take them all.
   [[nodiscard]] Box own_inputs(Box in_box) const {
-    in_box.begin[kChannel] += first_input, in_box.size[kChannel] = inputs;
+    in_box.begin[kChannel] += first_input, in_box.size[kChannel] -= correlation.inputs - inputs;
     return in_box;
   }
   /// Whether the source itself holds all of a padded box, as the values that the kernels read.
@@ -112,15 +112,31 @@ bool gathers_rows(const Correlation& correlation, const Plan& plan);
 
 GemmKernel gemm_kernel(const Plan& plan);
 
-/// Calls visit(group, part) for the part of a box in each group.
+/// How many small groups of a box share their copies, each of which takes as long to set up as to make.
+inline int64_t groups_in_bundle(const Correlation& c, const Box& box) {
+  constexpr int64_t kMostElements = 6 << 10;
+  const int64_t sources = volume(
+      c.input_box({{}, {box.size[kBatch], 1, box.size[kDepth], box.size[kHeight], box.size[kWidth]}}).size);
+  return std::max<int64_t>(
+      kMostElements / std::max(sources, volume(box.size) / box.size[kChannel] * c.outputs), 1);
+}
+
+/// Calls visit(part) for the part of a box in each so many groups.
 template <class Visit>
-void for_each_group(const WeightLayout& layout, const Box& box, const Visit& visit) {
+void for_each_bundle(const WeightLayout& layout, const Box& box, int64_t groups, const Visit& visit) {
   const int64_t end = box.begin[kChannel] + box.size[kChannel];
   for (Box part = box; part.begin[kChannel] < end; part.begin[kChannel] += part.size[kChannel]) {
     const int64_t group = part.begin[kChannel] / layout.outputs;
-    part.size[kChannel] = std::min(end, (group + 1) * layout.outputs) - part.begin[kChannel];
-    visit(group, part);
+    part.size[kChannel] = std::min(end, (group + groups) * layout.outputs) - part.begin[kChannel];
+    visit(part);
   }
+}
+
+/// Calls visit(group, part) for the part of a box in each group.
+template <class Visit>
+void for_each_group(const WeightLayout& layout, const Box& box, const Visit& visit) {
+  for_each_bundle(layout, box, 1,
+                  [&](const Box& part) { visit(part.begin[kChannel] / layout.outputs, part); });
 }
 
 /// Calls visit(output in the group, part) for each block of a box within one group.

@@ -15,9 +15,16 @@ struct WeightCopy {
   std::array<CopyAxis, 7> axes;
 };
 
-/// The copies that pack a layout come in this many sets, which can run in parallel.
-int64_t count_sets(const WeightLayout& layout) {
-  return is_thin(layout.scheme) ? 1 : layout.groups * ceil_div(layout.outputs, layout.block);
+/// The copies that pack a layout come in sets, which can run in parallel: a block of outputs, in one group or
+/// in a few small ones.
+struct WeightSet {
+  int64_t group, groups, output;
+};
+
+int64_t groups_in_set(const WeightLayout& layout) {
+  constexpr int64_t kFewestBytes = 16 << 10;
+  if (layout.scheme != Scheme::direct || layout.outputs > layout.block) return 1;
+  return ceil_div(kFewestBytes, layout.block_at(1, 0));
 }
 
 /// For overlap-add, a block's columns run through the outputs of one tap after another. Whole taps of a line
@@ -46,7 +53,8 @@ void for_each_overlap_copy(const WeightLayout& layout, const PlainWeights& plain
 }
 
 template <class Visit>
-void for_each_copy(const WeightLayout& layout, const PlainWeights& plain, int64_t set, const Visit& visit) {
+void for_each_copy(const WeightLayout& layout, const PlainWeights& plain, const WeightSet& set,
+                   const Visit& visit) {
   const auto [depth, height, width] = layout.kernel;
   const auto taps = [&](int64_t depth_stride, int64_t height_stride, int64_t width_stride, CopyAxis a,
                         CopyAxis b, CopyAxis c, CopyAxis d = {1, 0, 0}) {
@@ -81,8 +89,8 @@ void for_each_copy(const WeightLayout& layout, const PlainWeights& plain, int64_
     vectors(0, whole, per_vector);
     vectors(whole, 1, layout.groups % per_vector);
   } else {
-    const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
-                  output = set % blocks * layout.block;
+    const int64_t group = set.group, output = set.output;
+    const CopyAxis groups{set.groups, layout.block_at(1, 0) / size_of(layout.operands.weights), plain.group};
     if (layout.scheme == Scheme::overlap_add)
       return for_each_overlap_copy(layout, plain, group, output, visit);
     if (const int64_t inputs = layout.inputs; layout.scheme == Scheme::narrow) {
@@ -97,7 +105,7 @@ void for_each_copy(const WeightLayout& layout, const PlainWeights& plain, int64_
       visit({layout.block_at(group, output) + first * layout.width(output) * layout.word_bytes(),
              plain.offset + group * plain.group + output * plain.output + first * per_word * plain.input,
              taps(height * width * tap, width * tap, tap, {count, row, per_word * plain.input},
-                  {layout.columns(output), per_word, plain.output}, {inputs, 1, plain.input})});
+                  {layout.columns(output), per_word, plain.output}, {inputs, 1, plain.input}, groups)});
     };
     if (layout.folded_taps > 1) {
       // An input has the same place in its word in every per_word-th tap.
@@ -110,7 +118,7 @@ void for_each_copy(const WeightLayout& layout, const PlainWeights& plain, int64_
                taps(height * tap, tap, 0,
                     {ceil_div(layout.folded_taps - i / inputs, per_word), inputs * row,
                      per_word * plain.tap[2]},
-                    {layout.columns(output), per_word, plain.output}, {1, 0, 0})});
+                    {layout.columns(output), per_word, plain.output}, groups)});
       }
       return;
     }
@@ -128,8 +136,14 @@ void for_each_set(const TensorDesc& packed, const TensorDesc& plain, const Visit
   for_each_position(packing.tap_period, [&](const Spatial& first_tap) {
     const WeightLayout layout(phase_filter(whole, packing, first_tap), packing);
     const PlainWeights weights = plain_weights(plain, packing, layout, first_tap);
-    parallel_for(count_sets(layout), static_cast<double>(layout.bytes()) / 8,
-                 [&](int64_t set) { visit(layout, offset, weights, set); });
+    const int64_t groups = groups_in_set(layout), blocks = ceil_div(layout.outputs, layout.block);
+    parallel_for(
+        is_thin(layout.scheme) ? 1 : ceil_div(layout.groups, groups) * blocks,
+        static_cast<double>(layout.bytes()) / 8, [&](int64_t number) {
+          const int64_t first = number / blocks * groups;
+          visit(layout, offset, weights,
+                WeightSet{first, std::min(groups, layout.groups - first), number % blocks * layout.block});
+        });
     offset += layout.bytes();
   });
 }
@@ -155,38 +169,39 @@ PlainWeights plain_weights(const TensorDesc& plain, const Packing& packing, cons
 
 void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const TensorDesc& plain,
                   const void* plain_data) {
-  for_each_set(packed, plain,
-               [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
-                 std::byte* base = static_cast<std::byte*>(packed_data) + offset;
-                 const int64_t blocks = ceil_div(layout.outputs, layout.block), group = set / blocks,
-                               output = set % blocks * layout.block;
-                 if (is_thin(layout.scheme)) {
-                   std::memset(base, 0, layout.bytes());
-                 } else if (layout.columns(output) != layout.width(output) ||
-                            layout.inputs % layout.operands.per_word != 0) {
-                   std::memset(base + layout.block_at(group, output), 0,
-                               layout.block_at(0, layout.width(output)));
-                 }
-                 for_each_copy(layout, weights, set, [&](WeightCopy part) {
-                   copy(isa, base + part.packed_bytes, layout.operands.weights,
-                        static_cast<const std::byte*>(plain_data) + part.plain_elements * size_of(plain.type),
-                        plain.type, part.axes);
-                 });
-                 if (is_winograd(layout.scheme)) transform_weights(isa, layout, base, group, output, true);
-               });
+  for_each_set(
+      packed, plain,
+      [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, const WeightSet& set) {
+        std::byte* base = static_cast<std::byte*>(packed_data) + offset;
+        const auto [group, groups, output] = set;
+        if (is_thin(layout.scheme)) {
+          std::memset(base, 0, layout.bytes());
+        } else if (layout.columns(output) != layout.width(output) ||
+                   layout.inputs % layout.operands.per_word != 0) {
+          std::memset(base + layout.block_at(group, output), 0,
+                      layout.block_at(groups - 1, layout.width(output)));
+        }
+        for_each_copy(layout, weights, set, [&](WeightCopy part) {
+          copy(isa, base + part.packed_bytes, layout.operands.weights,
+               static_cast<const std::byte*>(plain_data) + part.plain_elements * size_of(plain.type),
+               plain.type, part.axes);
+        });
+        if (is_winograd(layout.scheme)) transform_weights(isa, layout, base, group, output, true);
+      });
 }
 
 void unpack_weights(Isa isa, const TensorDesc& plain, void* plain_data, const TensorDesc& packed,
                     const void* packed_data) {
-  for_each_set(packed, plain,
-               [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, int64_t set) {
-                 for_each_copy(layout, weights, set, [&](WeightCopy part) {
-                   for (CopyAxis& axis : part.axes) std::swap(axis.dst_stride, axis.src_stride);
-                   copy(isa, static_cast<std::byte*>(plain_data) + part.plain_elements * size_of(plain.type),
-                        plain.type, static_cast<const std::byte*>(packed_data) + offset + part.packed_bytes,
-                        layout.operands.weights, part.axes);
-                 });
-               });
+  for_each_set(
+      packed, plain,
+      [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, const WeightSet& set) {
+        for_each_copy(layout, weights, set, [&](WeightCopy part) {
+          for (CopyAxis& axis : part.axes) std::swap(axis.dst_stride, axis.src_stride);
+          copy(isa, static_cast<std::byte*>(plain_data) + part.plain_elements * size_of(plain.type),
+               plain.type, static_cast<const std::byte*>(packed_data) + offset + part.packed_bytes,
+               layout.operands.weights, part.axes);
+        });
+      });
 }
 
 bool is_sound_packing(const TensorDesc& packed) {

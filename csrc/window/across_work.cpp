@@ -137,7 +137,7 @@ double share_in_run(const Pass& pass) {
 }  // namespace
 
 Work across_work(const Pass& pass) {
-  const int64_t step = pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
+  const int64_t step = step_across(pass);
   const double all = rows_of(pass) * real(pass.window->outputs), pixels = all * (1 - share_in_run(pass));
   const double runs = pixels < all ? rows_of(pass) : 0,
                in_runs = (all - pixels) * real(pass.inner) / real(step) + runs / 2;
@@ -155,7 +155,7 @@ Work across_work(const Pass& pass) {
   if (has_two_tap_loop(pass)) {
     // The stores of tiny pixels overlap, which is slow under a mask.
     setting_up = pass.inner <= kLargestSampledPixel ? 0.4 : 0, per_tap = 0.1;
-  } else if (has_short_line_loop(pass)) {
+  } else if (has_short_line_loop(pass) || sweeps_phases(pass)) {
     setting_up = 0.4, per_tap = 0.06;
   } else if (runs > 0 || (loops && !groups_outputs(pass))) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
@@ -219,7 +219,11 @@ Work across_work(const Pass& pass) {
   if (pass.inner % step != 0 && pass.inner < (loops ? kVectorsAtOnce : 1) * step &&
       !traits(pass.isa).has_masks) {
     if (pass.signature.labels == data_type::u8) per_tap += 2;
-    if (size_of(pass.signature.reads) < 4) setting_up += 2, per_tap += 1;
+    // Only the last few pixels of a row cannot be widened.
+    const double share = widens_pixels(pass)
+                             ? std::min(real(ceil_div(step, pass.inner)) / real(pass.window->outputs), 1.0)
+                             : 1;
+    if (size_of(pass.signature.reads) < 4) setting_up += 2 * share, per_tap += share;
   }
   // Narrow vectors make many groups, and those after a position's first have little to set up.
   const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;

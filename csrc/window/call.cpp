@@ -85,6 +85,27 @@ void call_within(std::span<const Loop> loops, KernelFunction kernel, PassArgs& a
   }
 }
 
+/// Drops the first `count` outputs.
+void skip(Taps& taps, int64_t count) {
+  taps.outputs -= count;
+  taps.first += count, taps.count += count, taps.weights_at += count;
+  if (taps.divisors) taps.divisors += count;
+}
+
+/// Makes the first `widened` outputs of each row as whole vectors, and then the others as they are.
+void call_widened(std::span<const Loop> loops, const Pass& pass, const PassArgs& whole, const Region& from,
+                  const Region& to, int64_t src, int64_t dst, double divisor, int64_t widened) {
+  PassArgs args = whole;
+  auto& regular = args.taps.regular;
+  args.length = step_across(pass), args.taps.outputs = widened;
+  regular.count = std::min(regular.count, widened - regular.begin);
+  if (regular.count < 1) regular = {};
+  call_within(loops, pass.function, args, from, to, src, dst, divisor);
+  args.length = whole.length, args.taps.outputs = whole.taps.outputs, regular = {};
+  skip(args.taps, widened);
+  call_within(loops, pass.function, args, from, to, src, dst + widened * args.taps.dst_stride, divisor);
+}
+
 /// With too few planes to fill a group, splits the rows into bands the size of `first` and passes those as
 /// planes. The rows before and after the bands get calls of their own.
 void call_in_bands(std::span<const Loop> loops, const Pass& pass, const PassArgs& whole, const Region& from,
@@ -93,9 +114,8 @@ void call_in_bands(std::span<const Loop> loops, const Pass& pass, const PassArgs
     if (rows.size == 0) return;
     PassArgs args = whole;
     Taps& lines = args.lines;
+    skip(lines, rows.begin);
     lines.outputs = rows.size;
-    lines.first += rows.begin, lines.count += rows.begin, lines.weights_at += rows.begin;
-    if (lines.divisors) lines.divisors += rows.begin;
     const Axis::Period& period = pass.lines->period;
     args.planes.count = bands;
     args.planes.src_stride = rows.size / period.outputs * period.inputs * lines.src_stride;
@@ -180,7 +200,13 @@ void call(const Pass& pass, Order order, const Prefetch& prefetch, const Affine&
       return call_in_bands(std::span(loops).first(count), pass, args, from, to, divisor, {begin, band});
   }
   const std::span<const Loop> outer = std::span(loops).subspan(1, count == 0 ? 0 : count - 1);
-  if (!pass.layers) return call_within(outer, pass.function, args, from, to, 0, 0, divisor);
+  const bool widens = piece.widened > 0 && args.taps.outputs == piece.outputs.size && length == pass.inner &&
+                      args.taps.src_stride == length && args.taps.dst_stride == length;
+  const auto run = [&](int64_t src, int64_t dst, double own_divisor) {
+    widens ? call_widened(outer, pass, args, from, to, src, dst, own_divisor, piece.widened)
+           : call_within(outer, pass.function, args, from, to, src, dst, own_divisor);
+  };
+  if (!pass.layers) return run(0, 0, divisor);
   const Taps depth = args.layers = taps_of(tables[kDepth], *pass.layers, kDepth, from, to);
   // Nearest growth repeats slices, which are quicker to copy than to make while the last one is in L2.
   constexpr int64_t kLargestCopiedSlice = 256 << 10;
@@ -194,9 +220,8 @@ void call(const Pass& pass, Order order, const Prefetch& prefetch, const Affine&
       continue;
     }
     args.layers.count = depth.count + d, args.layers.weights_at = depth.weights_at + d;
-    call_within(outer, pass.function, args, from, to, (depth.first[d] - depth.origin) * depth.src_stride,
-                d * depth.dst_stride,
-                pass.divides() && depth.divisors ? divisor * depth.divisors[d] : divisor);
+    run((depth.first[d] - depth.origin) * depth.src_stride, d * depth.dst_stride,
+        pass.divides() && depth.divisors ? divisor * depth.divisors[d] : divisor);
   }
 }
 

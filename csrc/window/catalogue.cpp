@@ -15,6 +15,9 @@ constexpr int64_t kWidestPixel = 48, kMostListedTaps = 256, kLargestFlatPlane = 
 /// In taps and in its stride. Past that, `dot` fills its vectors.
 constexpr int64_t kLongestTreeWindow = 32;
 
+/// In taps. Shorter windows do not repay joining the totals of a row.
+constexpr int64_t kShortestTotal = 256;
+
 /// For `across_rows` in floats. Past it, what is transposed at once outgrows L2, and `dot` fills its vectors.
 constexpr double kLargestTransposedRatio = 32;
 
@@ -410,6 +413,28 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .cost = {.with_masks = {}, .without = {9.6, 0.98, 4, 3.9}},
      .prepare = prepare_tree,
      .scratch_bytes = no_scratch},
+    {.id = KernelId::total,
+     .name = "total",
+     .instances = total_kernels,
+     .lanes = Lanes::across,
+     .fusing = Fusing::never,
+     .tables = Tables::by_output,
+     .filters_lines = false,
+     .sums_in_order = false,
+     .suits = [](const Axis& axis,
+                 int64_t) { return axis.is_box && !axis.is_weighted && axis.taps >= kShortestTotal; },
+     // A window may be a whole tensor, which is too large to convert first.
+     .applies = [](const Pass& pass) { return !pass.staging.copies; },
+     .work = total_work,
+     .cost = {.with_masks = {12, 1.2, 0.1, 6}, .without = {12, 0.7, 0.1, 6}},
+     .prepare = prepare_weights,
+     .scratch_bytes =
+         [](const Pass& pass, const Piece&) {
+           // A tile may have fewer channels than the tensor, and so other rows.
+           return (std::max(pass.inner, 2 * kTotalledAtOnce * pass.lanes() * pass.lanes()) +
+                   2 * pass.lanes()) *
+                  8;
+         }},
 });
 
 }  // namespace

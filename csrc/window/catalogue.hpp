@@ -115,7 +115,8 @@ struct CatalogueEntry {
   /// Whether it adds taps one by one in the table's order. Problems whose bits must not depend on the plan
   /// need that.
   bool sums_in_order = true;
-  /// `suits` is a quick filter on an axis and the elements in a pixel. `applies` decides for a complete pass.
+  /// `suits` is a quick filter on an axis and the elements in a pixel. `applies` decides for a complete pass,
+  /// whose staging so far says only whether its source is converted.
   bool (*suits)(const Axis&, int64_t inner);
   bool (*applies)(const Pass&);
   Work (*work)(const Pass&);
@@ -145,6 +146,37 @@ inline bool has_short_line_loop(const Pass& pass) {
          s.reads == data_type::f32 && s.writes == data_type::f32 && pass.inner <= kLongestOverlappedPixel &&
          axis.period.outputs == 1 && axis.period.inputs > 1 && axis.outputs >= 8 && !pass.clamp.applies &&
          axis.taps > kMostUnrolledTaps && axis.taps <= kMostOverlappedTaps;
+}
+
+/// The longest period for which `prepare_taps` looks for repeating outputs, and the most elements in a pixel
+/// for which that pays on any instruction set.
+inline constexpr int64_t kMostPhases = 4, kLongestSweptPixel = 32;
+
+/// The elements that a kernel across its axis takes in one vector.
+inline int64_t step_across(const Pass& pass) {
+  return pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
+}
+
+/// Whether `rows` or `pixels` is told that narrow pixels are a whole vector. Without masks, a part of a
+/// vector of narrow elements is loaded and stored in pieces. What spills over a pixel is overwritten by the
+/// next.
+inline bool widens_pixels(const Pass& pass) {
+  const Signature& s = pass.signature;
+  return (s.kernel == KernelId::rows || s.kernel == KernelId::pixels) && pass.axis == kWidth &&
+         !traits(pass.isa).has_masks && pass.inner < step_across(pass) &&
+         std::min(size_of(s.reads), size_of(s.writes)) < 4 && s.reduction != Reduction::copy &&
+         pass.window->unit_stride_taps == 0 && !(pass.window->is_uniform && pass.window->period.inputs == 1);
+}
+
+/// Whether `rows` makes narrow pixels a phase of their period at a time, as in the gradient of pooling. Its
+/// unrolled loops then find their taps once for the whole row.
+inline bool sweeps_phases(const Pass& pass) {
+  const Signature& s = pass.signature;
+  const Axis& axis = *pass.window;
+  return s.kernel == KernelId::rows && pass.axis == kWidth && traits(pass.isa).specialises &&
+         s.reduction == Reduction::sum && s.reads == data_type::f32 && s.writes == data_type::f32 &&
+         axis.period.inputs == 1 && axis.period.outputs > 1 && axis.period.outputs <= kMostPhases &&
+         axis.taps > 1 && axis.taps <= kMostUnrolledTaps && pass.inner <= kLongestSweptPixel;
 }
 
 /// Whether `sample` filters each line once and keeps it, since rows share their lines.

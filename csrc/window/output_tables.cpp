@@ -4,9 +4,6 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// The longest period for which `prepare_taps` looks for repeating outputs.
-constexpr int64_t kMostPhases = 4;
-
 /// Converts the table's weights to the kernel's type, and stores each `repeats` times.
 void repeat_weights(const Pass& pass, Piece& piece, int64_t repeats) {
   if (!has_weights(pass)) return;
@@ -20,6 +17,16 @@ void repeat_weights(const Pass& pass, Piece& piece, int64_t repeats) {
   });
 }
 
+int64_t count_widened(const Pass& pass, const Piece& piece) {
+  const Table& table = piece.table;
+  const int64_t room = ceil_div(step_across(pass), pass.inner);
+  int64_t o = 0;
+  while (o + room <= table.outputs() &&
+         table.first[o] + (table.count[o] - 1) * pass.window->step + room <= piece.inputs.end())
+    ++o;
+  return o;
+}
+
 }  // namespace
 
 void prepare_weights(const Pass& pass, Piece& piece) {
@@ -30,11 +37,14 @@ void prepare_weights(const Pass& pass, Piece& piece) {
 void prepare_taps(const Pass& pass, Piece& piece) {
   prepare_weights(pass, piece);
   const Table& table = piece.table;
-  // `pixels` sweeps the row once for each phase of the period, which pays only for narrow pixels.
+  if (widens_pixels(pass)) piece.widened = count_widened(pass, piece);
+  // A row is swept once for each phase of the period, which pays only for narrow pixels. Widened ones must go
+  // in order.
   const int64_t phases = pass.window->period.outputs;
-  const bool sweeps = pass.kernel->id == KernelId::pixels &&
-                      pass.inner <= std::max<int64_t>((pass.has_labels() ? 4 : 2) * pass.lanes(), 32) &&
-                      piece.most_taps <= kMostUnrolledTaps;
+  const bool sweeps =
+      (pass.kernel->id == KernelId::pixels || sweeps_phases(pass)) && piece.widened == 0 &&
+      pass.inner <= std::max<int64_t>((pass.has_labels() ? 4 : 2) * pass.lanes(), kLongestSweptPixel) &&
+      piece.most_taps <= kMostUnrolledTaps;
   const int64_t period = sweeps && phases > 1 && phases <= kMostPhases ? phases : 1;
   if (pass.window->is_uniform && pass.window->is_weighted && pass.axis == kWidth && !pass.lines) {
     piece.regular = {0, table.outputs()};

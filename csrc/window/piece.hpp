@@ -23,6 +23,8 @@ struct Piece {
   /// `regular_step` further on. See `Taps::regular`.
   Range regular;
   int64_t regular_period = 1, regular_step = 0;
+  /// If the pass `widens_pixels`: the leading outputs whose whole vectors stay within both rows.
+  int64_t widened = 0;
   /// Where `table` has its position 0.
   int64_t origin = 0;
 

@@ -29,10 +29,10 @@ data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, b
   if (problem.reduction == Reduction::argmax) return f32;
   if (needs_f64(to) || problem.width_first) return f64;
   if (problem.largest_divisor == 0 || is_float(from) || is_float(to)) {
-    return pass.window->taps * (pass.lines ? pass.lines->taps : 1) * (pass.layers ? pass.layers->taps : 1) >
-                   kMostFloatTaps
-               ? f64
-               : f32;
+    const int64_t taps =
+        pass.window->taps * (pass.lines ? pass.lines->taps : 1) * (pass.layers ? pass.layers->taps : 1);
+    // `total` moves its sums to f64 as they grow.
+    return taps > kMostFloatTaps && pass.kernel->id != KernelId::total ? f64 : f32;
   }
   // An integer mean is exact while f32 holds its sums, and can tell the quotient from the nearest tie.
   double largest = 1 << 8 * size_of(from);
@@ -223,6 +223,7 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
           !choose_instance(pass, data_type::f32, type, is_last ? writes : data_type::f32))
         return false;
     }
+    const bool converts = pass.staging.copies = signature.reads != type;
     if (!pass.kernel->applies(pass)) return false;
     if (is_first && !is_by_channel(pass)) {
       pass.staging = staging_for(pass, problem.from);
@@ -231,7 +232,7 @@ bool Schedule::choose_instances(const Problem& problem, const Plan& plan) {
           pass.axis == kWidth && pass.window->border && pass.window->outputs <= kLongestPiece;
       pass.staging.copies |= reads_border || problem.recoding != Recoding::none;
     }
-    pass.staging.copies |= signature.reads != type || (is_first && overread(pass) > 0);
+    pass.staging.copies |= converts || (is_first && overread(pass) > 0);
     type = signature.writes;
   }
   const Pass& last = passes().back();

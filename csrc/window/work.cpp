@@ -216,6 +216,15 @@ Work dot_work(const Pass& pass) {
           pixels + staged_vectors(pass)};
 }
 
+/// `visits` are the vectors of totals, and `stores` their updates.
+Work total_work(const Pass& pass) {
+  const int64_t width = totalled_pixels(pass.inner, pass.lanes()) * pass.inner;
+  const double outputs = rows_of(pass) * real(pass.window->outputs),
+               vectors = outputs * pass.window->mean_taps * real(pass.inner) / real(pass.lanes());
+  return {outputs * real(width / pass.lanes() + 8), vectors, vectors * instructions_per_tap(pass),
+          vectors / real(totalled_rows(width, pass.lanes()))};
+}
+
 Work across_rows_work(const Pass& pass) {
   const double groups = std::ceil(rows_of(pass) / real(pass.lanes())),
                pixels = groups * real(pass.window->outputs);

@@ -19,13 +19,16 @@ SHUFFLES = {"shuffle", "shuffle_2d"}
 STRIDED_KERNELS = {"strided", "strided_2d"}
 SAMPLING_KERNELS = {"sample", "sample_2d"}
 RAMP = {"ramp"}
+TOTAL = {"total"}
 # Only AVX2 has these.
 TREE_KERNELS = {"tree", "tree_2d"}
 # Only AVX-512 has these.
 HALVING_KERNELS = {"halve", "halve_2d"}
 OTHERS = {"gather_2d", "van_herk", "dot", "across_rows", "scan", "flat_2d", "spread_2d", "pixels_3d"}
 CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | OTHERS
-CATALOGUE |= STRIDED_KERNELS | TREE_KERNELS | HALVING_KERNELS | SAMPLING_KERNELS | RAMP | {"sample_3d"}
+CATALOGUE |= (
+    STRIDED_KERNELS | TREE_KERNELS | HALVING_KERNELS | SAMPLING_KERNELS | RAMP | TOTAL | {"sample_3d"}
+)
 MASKED_ISAS = "avx512", "avx512_base"
 VECTOR_ISAS = "avx2", *MASKED_ISAS
 

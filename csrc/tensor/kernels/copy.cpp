@@ -34,6 +34,15 @@ void move_short_rows(CopyBlock block) {
   }
 }
 
+/// Rows of between Bytes and twice as many, as two pieces that overlap.
+template <int Bytes>
+void move_in_two(const CopyBlock& block) {
+  for_each_row<uint8_t, uint8_t>(block, [](uint8_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
+    __builtin_memcpy(to, from, Bytes);
+    __builtin_memcpy(to + length - Bytes, from + length - Bytes, Bytes);
+  });
+}
+
 void move(const CopyBlock& block) {
   // Rows of a few channels, as in groups and blocked layouts, are too short to pay for a loop.
   if (block.length == 4) return move_short_rows<4>(block);
@@ -41,6 +50,10 @@ void move(const CopyBlock& block) {
   if (block.length == 16) return move_short_rows<16>(block);
   if (block.length == 32) return move_short_rows<32>(block);
   if (block.length == 64 && block.dst_pitch != 64) return move_short_rows<64>(block);
+  if (!kIsa.has_masks && block.length >= 2 && block.length < 32) {
+    return with_constant<4>(63 - __builtin_clzll(block.length),
+                            [&](auto bits) { move_in_two<1 << bits>(block); });
+  }
   // Hardware prefetchers take several cache lines to pick up each row, by when a short one is over.
   const bool has_gaps = block.length >= 64 && block.length <= 1024 && block.src_pitch >= 2 * block.length;
   const int64_t ahead = has_gaps ? (2048 / block.length + 1) * block.src_pitch : 0;

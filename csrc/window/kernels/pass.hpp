@@ -198,6 +198,7 @@ enum class KernelId {
   sample = 18,
   ramp = 19,
   tree = 20,
+  total = 21,
 };
 
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
@@ -258,6 +259,7 @@ SW_DECLARE_KERNELS(KernelFinder, halve_kernels)
 SW_DECLARE_KERNELS(KernelFinder, sample_kernels)
 SW_DECLARE_KERNELS(KernelFinder, ramp_kernels)
 SW_DECLARE_KERNELS(KernelFinder, tree_kernels)
+SW_DECLARE_KERNELS(KernelFinder, total_kernels)
 
 /// Past `kMostStreams` taps, or `kMostCrowdedRows` in the same cache sets, `rows` takes them in blocks of
 /// `kRowsInBlock` or twice that, and keeps `kPartialSumBytes` of partial sums in scratch.
@@ -274,6 +276,20 @@ inline constexpr int kLargestSampledPixel = 4;
 /// The bytes that one shuffle in `strided` can pick from: a whole vector, or a 16-byte quarter.
 [[gnu::always_inline]] constexpr int shuffle_reach(Isa isa) {
   return traits(isa).permutes_shorts ? traits(isa).vector_bytes : 16;
+}
+/// The vectors that `total` sums side by side.
+inline constexpr int64_t kTotalledAtOnce = 8;
+/// The pixels in a row of `total`. They fill whole vectors, most of them in whole groups.
+[[gnu::always_inline]] constexpr int64_t totalled_pixels(int64_t channels, int64_t lanes) {
+  const int64_t group = kTotalledAtOnce * lanes, lowest_bit = channels & -channels;
+  if (channels >= 2 * group) return 1;
+  if (group % channels == 0) return group / channels;
+  const int64_t fewest = lowest_bit < lanes ? lanes / lowest_bit : 1;
+  return fewest * channels >= 4 * group ? fewest : 4 * group / (fewest * channels) * fewest;
+}
+/// How many such rows it sums in f32.
+[[gnu::always_inline]] constexpr int64_t totalled_rows(int64_t width, int64_t lanes) {
+  return width > kTotalledAtOnce * lanes ? 16 : 64;
 }
 /// Loops over up to this many taps are unrolled.
 inline constexpr int kMostUnrolledTaps = 4;

@@ -226,13 +226,55 @@ template <class R>
       });
 }
 
+/// Pixels of a few vectors of bytes in fixed point, half a vector at a time and with little to set up.
+template <class R>
+[[gnu::noinline]] void halved_pixels(const PassArgs& args, int64_t plane) {
+  const Taps taps = args.taps;
+  const R reducer(args);
+  const auto source = source_of<R>(args, plane, taps);
+  auto dst = target_of<R>(args, plane);
+  const auto read = [](typename R::Source from) SW_LAMBDA {
+    return load_shorts(from, Whole{}) + int16_t{std::is_same_v<typename R::Source, const int8_t*> ? 128 : 0};
+  };
+  // A widened pixel may need only its first half.
+  const bool is_half = taps.outputs > 1 && taps.dst_stride > 0 && taps.dst_stride <= kLanes<int16_t>;
+  const int64_t last = is_half ? 0 : args.length - kLanes<int16_t>;
+  for (int64_t o = 0; o < taps.outputs; ++o, dst += taps.dst_stride) {
+    const auto src = source + taps.first[o] * taps.src_stride;
+    const int64_t count = taps.count[o], weights = taps.weights_at[o];
+    const auto first_weights = R::weight(taps, weights);
+    const int64_t second = count > 1 ? taps.tap_stride : 0;
+    for (int64_t i = 0;; i = min(i + kLanes<int16_t>, last)) {
+      typename R::Sums low{reducer.bias}, high = low;
+      const auto add = [&](auto from, int64_t next, auto pair) SW_LAMBDA {
+        const Shorts a = read(from), b = read(from + next);
+        low = R::join(low, bits_as<Ints>(zip<false>(a, b)), pair);
+        high = R::join(high, bits_as<Ints>(zip<true>(a, b)), pair);
+      };
+      add(src + i, second, first_weights);
+      for (int64_t t = 2; t < count; t += 2) [[unlikely]] {
+        add(src + i + t * taps.tap_stride, t + 1 < count ? taps.tap_stride : 0,
+            R::weight(taps, weights + t / 2 * taps.weight_step));
+      }
+      const Shorts sums = pack_to_shorts(reducer.rounded(low), reducer.rounded(high));
+      if constexpr (sizeof *dst == 1) {
+        const auto words = bits_as<Vec<int64_t>>(pack_to_bytes(sums, sums) ^ reducer.sign);
+        store(dst + i, quarter_of<0>(bits_as<Bytes>(shuffle(words, words, [](int l) { return l % 2 * 2; }))));
+      } else {
+        store(dst + i, sums);
+      }
+      if (i == last) break;
+    }
+  }
+}
+
 /// Unrolled loops take runs of outputs with one tap count. Where counts vary, only long rows repay a call for
 /// each run.
 template <class R>
 void rows(const PassArgs& args) {
   const Taps& taps = args.taps;
-  const bool unrolls =
-      taps.most <= R::kMostUnrolled && (taps.are_mostly_full || args.length >= 16 * R::kStep);
+  const bool unrolls = taps.most <= R::kMostUnrolled &&
+                       (taps.are_mostly_full || taps.regular.period > 1 || args.length >= 16 * R::kStep);
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {
     if constexpr (R::kMostUnrolled > 0 && kRepeatsTaps<R> && !R::kOneTap && !R::kFixedPoint) {
       if (taps.most == 2 && taps.weight_step == 1 && args.length <= kLongestTwoTapPixel &&
@@ -241,11 +283,24 @@ void rows(const PassArgs& args) {
         continue;
       }
     }
+    if constexpr (R::kFixedPoint && kBytes == 32 && R::kGroup > 1) {
+      if (args.length >= R::kStep && args.length <= 3 * R::kStep && !has_long_run(taps, args.length)) {
+        halved_pixels<R>(args, plane);
+        continue;
+      }
+    }
     for (int64_t o = 0; o < taps.outputs;) {
       unrolled_or_looped<R::kFewestUnrolled, R::kMostUnrolled>(
           unrolls ? taps.count[o] : 0,
           [&](auto count) SW_LAMBDA { o = short_rows<R, count>(args, plane, o); },
           [&]() SW_LAMBDA {
+            if (R::kClamps && R::kWeighs && taps.regular.period > 1) {
+              for (int64_t each = o, left = repeats_of(taps, o); left > 0;
+                   --left, each += taps.regular.period)
+                any_rows<R>(args, plane, each, each + 1);
+              o = next_output(taps, o);
+              return;
+            }
             int64_t end = unrolls ? o + 1 : taps.outputs;
             while (end < taps.outputs && taps.count[end] == 0) ++end;
             any_rows<R>(args, plane, o, end);
