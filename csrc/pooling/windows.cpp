@@ -145,6 +145,8 @@ Problem with_whole_axes_merged(Problem problem) {
     if (src.dims[width] == 1 || merged > kMaxExtent ||
         (src.dims[stored] > 1 && src.strides[stored] != src.dims[width] * src.strides[width]))
       break;
+    // A gradient has a table for each element of the row.
+    if (problem.propagation == prop_kind::backward_data && merged > window::kMostFloatTaps) break;
     // Merged, these axes would be so long that the depth must merge too, so its taps count.
     const bool takes_depth = stored == 3 && is_whole(0) && merged > kLongestSide &&
                              src.dims[2] <= kLongestSide && src.strides[width] > 1 && problem.is_mean();
@@ -214,9 +216,10 @@ Problem with_padding_in_source(Problem problem) {
 window::Problem as_windows(const Problem& given) {
   using enum window::Reduction;
   const bool backward = given.propagation == prop_kind::backward_data, is_mean = given.is_mean();
+  const bool merges = !backward || (is_mean && given.src.strides[given.src.rank - 1] == 1);
   const Problem problem = given.has_padding_mode ? with_padding_in_source(given)
-                          : backward             ? given
-                                                 : with_whole_axes_merged(given);
+                          : merges               ? with_whole_axes_merged(given)
+                                                 : given;
   window::Problem windows;
   windows.reduction = is_mean                             ? sum
                       : backward                          ? argmax_gradient

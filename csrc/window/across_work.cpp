@@ -45,6 +45,15 @@ bool has_two_tap_loop(const Pass& pass) {
          pass.inner <= kLongestTwoTapPixel;
 }
 
+/// Whether `rows` runs `filled_rows`.
+bool fills_rows(const Pass& pass) {
+  const Signature& s = pass.signature;
+  return pass.kernel->id == KernelId::rows && pass.axis == kWidth && pass.inner == 1 &&
+         pass.window->inputs == 1 && pass.window->mean_taps > 0.99 && pass.window->outputs > 1 &&
+         s.reduction == Reduction::sum && s.is_weighted && is_float(s.reads) && s.writes == s.lanes &&
+         !pass.divides() && (traits(pass.isa).specialises || s.reads == s.lanes);
+}
+
 /// Whether taking neighbouring outputs together lowers the price of `pixels`. Wider pixels are grouped too,
 /// but gain as much by it in `rows`.
 bool groups_outputs(const Pass& pass) {
@@ -95,6 +104,16 @@ bool has_plain_loop(const Pass& pass) {
          !traits(pass.isa).has_masks && (s.reduction == Reduction::sum || s.reduction == Reduction::max);
 }
 
+/// On AVX2: whether `pixels` leaves most outputs to `wide_windows`, which has little to set up for each.
+bool has_wide_loop(const Pass& pass) {
+  const Signature& s = pass.signature;
+  return pass.lines && traits(pass.isa).specialises && !traits(pass.isa).has_masks && !is_unrolled(pass) &&
+         (s.reduction == Reduction::sum || s.reduction == Reduction::max) && !s.is_weighted &&
+         s.reads == data_type::f32 && s.writes == data_type::f32 && !pass.clamp.applies &&
+         pass.inner > 2 * pass.lanes() && pass.inner <= kLongestOverlappedPixel &&
+         pass.window->period.outputs == 1 && pass.window->period.inputs > 1 && pass.window->outputs >= 8;
+}
+
 /// What a tap counts for in the loop of `pixels`. The prices were fitted to small windows, and overrate the
 /// many taps of a large one on wide pixels, as long as L1 holds them and they do not crowd into a few sets.
 double looped_tap(const Pass& pass) {
@@ -102,6 +121,7 @@ double looped_tap(const Pass& pass) {
   const double window_bytes = real(pass.window->taps) * line_taps(pass) * real(pitch);
   const bool is_wide = traits(pass.isa).has_masks && pass.inner >= 2 * pass.lanes();
   const bool is_cached = window_bytes <= real(kLargestInL1) && pitch % 2048 != 0;
+  if (has_wide_loop(pass)) return 1.15;
   return is_large_pooling(pass) && !pass.layers && line_taps(pass) > 1 && is_wide && is_cached ? 0.8 : 1.3;
 }
 
@@ -137,6 +157,7 @@ double share_in_run(const Pass& pass) {
 }  // namespace
 
 Work across_work(const Pass& pass) {
+  if (fills_rows(pass)) return {rows_of(pass), 0, 0, real(volume(pass.out)) / real(pass.lanes())};
   const int64_t step = step_across(pass);
   const double all = rows_of(pass) * real(pass.window->outputs), pixels = all * (1 - share_in_run(pass));
   const double runs = pixels < all ? rows_of(pass) : 0,
@@ -155,7 +176,7 @@ Work across_work(const Pass& pass) {
   if (has_two_tap_loop(pass)) {
     // The stores of tiny pixels overlap, which is slow under a mask.
     setting_up = pass.inner <= kLargestSampledPixel ? 0.4 : 0, per_tap = 0.1;
-  } else if (has_short_line_loop(pass) || sweeps_phases(pass)) {
+  } else if (has_short_line_loop(pass) || (!pass.lines && sweeps_phases(pass)) || has_wide_loop(pass)) {
     setting_up = 0.4, per_tap = 0.06;
   } else if (runs > 0 || (loops && !groups_outputs(pass))) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
@@ -186,6 +207,9 @@ Work across_work(const Pass& pass) {
       if (pairs_images(pass)) setting_up /= 2;
     }
   }
+  if (pass.lines && !loops && pass.inner > 2 * step && !traits(pass.isa).has_masks && sweeps_phases(pass) &&
+      (pass.has_labels() || pass.window->is_stride2_gradient))
+    setting_up /= 2, per_tap = 0.1;
   // Without masks, `rows` has no loop for a lone tap, as in the gradient of means that do not overlap.
   if (!pass.lines && pass.axis == kWidth && pass.window->taps == 1 && pass.window->ratio() < 1 &&
       pass.signature.reduction == Reduction::sum && !traits(pass.isa).has_masks)

@@ -449,6 +449,24 @@ const CatalogueEntry& kernel_with(KernelId id) {
   return *std::ranges::find(kCatalogue, id, &CatalogueEntry::id);
 }
 
+bool sweeps_phases(const Pass& pass) {
+  constexpr int64_t kMostPhases = 4, kNarrowPixel = 32, kMostCachedElements = 2 << 20;
+  const Signature& s = pass.signature;
+  const Axis& axis = *pass.window;
+  const IsaTraits isa = traits(pass.isa);
+  if (axis.period.outputs <= 1 || axis.period.outputs > kMostPhases) return false;
+  if (s.kernel != KernelId::pixels) {
+    return s.kernel == KernelId::rows && pass.axis == kWidth && isa.specialises &&
+           s.reduction == Reduction::sum && s.is_weighted && s.reads == data_type::f32 &&
+           s.writes == data_type::f32 && axis.period.inputs == 1 && axis.taps > 1 &&
+           axis.taps <= kMostUnrolledTaps && pass.inner <= kNarrowPixel;
+  }
+  // On AVX2 the gradient of pooling spends longer on a pixel's taps than on its few vectors.
+  if (isa.specialises && !isa.has_masks && (pass.has_labels() || axis.is_stride2_gradient))
+    return pass.inner <= (volume(pass.out) <= kMostCachedElements ? 4 : 2) * kNarrowPixel;
+  return pass.inner <= std::max((pass.has_labels() ? 4 : 2) * pass.lanes(), kNarrowPixel);
+}
+
 int64_t band_rows(const Pass& pass, int64_t rows) {
   if (!pass.lines || pass.lines->period.outputs == 0 || pass.kernel->lanes != Lanes::along || is_flat(pass) ||
       !pass.kernel->groups_planes)

@@ -148,10 +148,6 @@ inline bool has_short_line_loop(const Pass& pass) {
          axis.taps > kMostUnrolledTaps && axis.taps <= kMostOverlappedTaps;
 }
 
-/// The longest period for which `prepare_taps` looks for repeating outputs, and the most elements in a pixel
-/// for which that pays on any instruction set.
-inline constexpr int64_t kMostPhases = 4, kLongestSweptPixel = 32;
-
 /// The elements that a kernel across its axis takes in one vector.
 inline int64_t step_across(const Pass& pass) {
   return pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
@@ -168,16 +164,9 @@ inline bool widens_pixels(const Pass& pass) {
          pass.window->unit_stride_taps == 0 && !(pass.window->is_uniform && pass.window->period.inputs == 1);
 }
 
-/// Whether `rows` makes narrow pixels a phase of their period at a time, as in the gradient of pooling. Its
-/// unrolled loops then find their taps once for the whole row.
-inline bool sweeps_phases(const Pass& pass) {
-  const Signature& s = pass.signature;
-  const Axis& axis = *pass.window;
-  return s.kernel == KernelId::rows && pass.axis == kWidth && traits(pass.isa).specialises &&
-         s.reduction == Reduction::sum && s.reads == data_type::f32 && s.writes == data_type::f32 &&
-         axis.period.inputs == 1 && axis.period.outputs > 1 && axis.period.outputs <= kMostPhases &&
-         axis.taps > 1 && axis.taps <= kMostUnrolledTaps && pass.inner <= kLongestSweptPixel;
-}
+/// Whether a row is made a phase of its period at a time, so that unrolled loops find their taps only once.
+/// That leaves gaps between the stores, and so pays only for narrow pixels.
+bool sweeps_phases(const Pass& pass);
 
 /// Whether `sample` filters each line once and keeps it, since rows share their lines.
 inline bool keeps_lines(const Pass& pass) {

@@ -38,14 +38,9 @@ void prepare_taps(const Pass& pass, Piece& piece) {
   prepare_weights(pass, piece);
   const Table& table = piece.table;
   if (widens_pixels(pass)) piece.widened = count_widened(pass, piece);
-  // A row is swept once for each phase of the period, which pays only for narrow pixels. Widened ones must go
-  // in order.
-  const int64_t phases = pass.window->period.outputs;
-  const bool sweeps =
-      (pass.kernel->id == KernelId::pixels || sweeps_phases(pass)) && piece.widened == 0 &&
-      pass.inner <= std::max<int64_t>((pass.has_labels() ? 4 : 2) * pass.lanes(), kLongestSweptPixel) &&
-      piece.most_taps <= kMostUnrolledTaps;
-  const int64_t period = sweeps && phases > 1 && phases <= kMostPhases ? phases : 1;
+  // Widened pixels must go in order.
+  const bool sweeps = sweeps_phases(pass) && piece.widened == 0 && piece.most_taps <= kMostUnrolledTaps;
+  const int64_t period = sweeps ? pass.window->period.outputs : 1;
   if (pass.window->is_uniform && pass.window->is_weighted && pass.axis == kWidth && !pass.lines) {
     piece.regular = {0, table.outputs()};
     piece.regular_step = pass.window->period.inputs;

@@ -22,15 +22,24 @@ SW_INLINE void along_row(int64_t length, auto&& body) {
   }
 }
 
-/// out = function(in).
-template <class T, class Function>
+/// out = function(in). A function that `IsLong` hides two branches for each vector, so one copy of it also
+/// serves a row's last part.
+template <class T, bool IsLong, class Function>
 [[gnu::flatten]] bool map(const EltwiseArgs& given, Function function) {
   const EltwiseArgs rows = given;
   for (int64_t r = 0; r < rows.count; ++r) {
     const T* in = static_cast<const T*>(rows.in) + r * rows.in_stride;
     T* out = static_cast<T*>(rows.out) + r * rows.out_stride;
-    along_row<T>(rows.length,
-                 [&](int64_t i, auto part) SW_LAMBDA { store(out + i, function(load(in + i, part)), part); });
+    if constexpr (IsLong) {
+      for (int64_t left = rows.length; left > 0; left -= kLanes<T>, in += kLanes<T>, out += kLanes<T>) {
+        const auto part = [&]() SW_LAMBDA { return first_lanes(static_cast<int>(left)); };
+        const Vec<T> y = function(__builtin_expect(left >= kLanes<T>, 1) ? load(in) : load(in, part()));
+        __builtin_expect(left >= kLanes<T>, 1) ? store(out, y) : store(out, y, part());
+      }
+    } else {
+      along_row<T>(rows.length, [&](int64_t i, auto part)
+                                    SW_LAMBDA { store(out + i, function(load(in + i, part)), part); });
+    }
   }
   return true;
 }
@@ -74,7 +83,8 @@ bool activation(const EltwiseArgs& rows) {
   using V = Vec<T>;
   const auto scalar_alpha = static_cast<T>(rows.alpha), scalar_beta = static_cast<T>(rows.beta);
   const V alpha = splat(scalar_alpha), beta = splat(scalar_beta), zero{}, one = splat<T>(1);
-  const auto with = [&](auto function) { return map<T>(rows, function); };
+  const auto with = [&](auto function) { return map<T, false>(rows, function); };
+  const auto with_long = [&](auto function) { return map<T, true>(rows, function); };
   const auto hardsigmoid = [=](V x) { return clamp(fma(alpha, x, beta), zero, one); };
   switch (rows.function) {
     using enum algorithm;
@@ -83,16 +93,16 @@ bool activation(const EltwiseArgs& rows) {
       if (scalar_alpha == 0) return with([](V x) { return max(V{}, x); });
       return with([=](V x) { return x > 0 ? x : alpha * x; });
     case eltwise_tanh:
-    case eltwise_tanh_use_dst_for_bwd: return with([](V x) { return tanh(x); });
+    case eltwise_tanh_use_dst_for_bwd: return with_long([](V x) { return tanh(x); });
     case eltwise_elu:
     case eltwise_elu_use_dst_for_bwd:
-      return with([=](V x) { return x > 0 ? x : alpha * expm1(min(zero, x)); });
+      return with_long([=](V x) { return x > 0 ? x : alpha * expm1(min(zero, x)); });
     case eltwise_sqrt:
     case eltwise_sqrt_use_dst_for_bwd: return with([](V x) { return sqrt(x); });
     case eltwise_logistic:
-    case eltwise_logistic_use_dst_for_bwd: return with([](V x) { return logistic(x); });
+    case eltwise_logistic_use_dst_for_bwd: return with_long([](V x) { return logistic(x); });
     case eltwise_exp:
-    case eltwise_exp_use_dst_for_bwd: return with([](V x) { return exp(x); });
+    case eltwise_exp_use_dst_for_bwd: return with_long([](V x) { return exp(x); });
     case eltwise_clip:
     case eltwise_clip_v2:
     case eltwise_clip_v2_use_dst_for_bwd:  // NaN gives alpha, as in oneDNN.
@@ -101,26 +111,26 @@ bool activation(const EltwiseArgs& rows) {
     case eltwise_square: return with([](V x) { return x * x; });
     case eltwise_abs: return with([](V x) { return abs(x); });
     case eltwise_linear: return with([=](V x) { return fma(alpha, x, beta); });
-    case eltwise_log: return with([](V x) { return log(x); });
+    case eltwise_log: return with_long([](V x) { return log(x); });
     case eltwise_round: return with([](V x) { return round(x); });
-    case eltwise_pow: return with([=](V x) { return alpha * pow(x, scalar_beta); });
+    case eltwise_pow: return with_long([=](V x) { return alpha * pow(x, scalar_beta); });
     case eltwise_hardsigmoid: return with(hardsigmoid);
     case eltwise_hardswish: return with([=](V x) { return gated(x, hardsigmoid(x)); });
-    case eltwise_swish: return with([=](V x) { return gated(x, logistic(alpha * x)); });
-    case eltwise_gelu_erf: return with([](V x) { return gated(x, normal_cdf(x)); });
+    case eltwise_swish: return with_long([=](V x) { return gated(x, logistic(alpha * x)); });
+    case eltwise_gelu_erf: return with_long([](V x) { return gated(x, normal_cdf(x)); });
     case eltwise_gelu_tanh:
-      return with([](V x) {
+      return with_long([](V x) {
         // (1 + tanh u) / 2 = logistic(2 u), which does not cancel.
         return gated(x,
                      logistic(x * fma(x * x, constant<V>(kGeluSlope * kGeluCubic), constant<V>(kGeluSlope))));
       });
     case eltwise_soft_relu:
-      return with([=](V x) {
+      return with_long([=](V x) {
         const V scaled = alpha * x;
         return (scaled > 0 ? x : zero) + log1p(exp(-abs(scaled))) / alpha;
       });
     case eltwise_mish:
-      return with([](V x) {
+      return with_long([](V x) {
         // tanh(log(1 + e)) = n / (n + 2) with n = e (e + 2). From x = 20 on, it is 1 even in f64.
         const V e = exp(min(constant<V>(20), x)), n = e * (e + 2);
         return gated(x, n / (n + 2));
@@ -135,7 +145,8 @@ bool derivative(const EltwiseArgs& rows) {
   using V = Vec<T>;
   const auto scalar_beta = static_cast<T>(rows.beta);
   const V alpha = splat(static_cast<T>(rows.alpha)), beta = splat(scalar_beta), zero{}, one = splat<T>(1);
-  const auto with = [&](auto function) { return map<T>(rows, function); };
+  const auto with = [&](auto function) { return map<T, false>(rows, function); };
+  const auto with_long = [&](auto function) { return map<T, true>(rows, function); };
   // The logistic function's, in a form that does not cancel.
   const auto bell = [](V x) {
     const V e = exp(-abs(x));
@@ -145,13 +156,13 @@ bool derivative(const EltwiseArgs& rows) {
     using enum algorithm;
     case eltwise_relu:
     case eltwise_relu_use_dst_for_bwd: return with([=](V x) { return x > 0 ? one : alpha; });
-    case eltwise_tanh: return with([=](V x) { return 4 * bell(2 * x); });
+    case eltwise_tanh: return with_long([=](V x) { return 4 * bell(2 * x); });
     case eltwise_tanh_use_dst_for_bwd: return with([](V y) { return (1 - y) * (1 + y); });
-    case eltwise_elu: return with([=](V x) { return x > 0 ? one : alpha * exp(x); });
+    case eltwise_elu: return with_long([=](V x) { return x > 0 ? one : alpha * exp(x); });
     case eltwise_elu_use_dst_for_bwd: return with([=](V y) { return y > 0 ? one : y + alpha; });
     case eltwise_sqrt: return with([=](V x) { return one / (2 * sqrt(x)); });
     case eltwise_sqrt_use_dst_for_bwd: return with([=](V y) { return one / (2 * y); });
-    case eltwise_logistic: return with(bell);
+    case eltwise_logistic: return with_long(bell);
     case eltwise_logistic_use_dst_for_bwd: return with([](V y) { return y * (1 - y); });
     case eltwise_exp: return activation<T>(rows);
     case eltwise_exp_use_dst_for_bwd: return with([](V y) { return y; });
@@ -165,8 +176,8 @@ bool derivative(const EltwiseArgs& rows) {
     case eltwise_linear: return with([=](V) { return alpha; });
     case eltwise_log: return with([=](V x) { return one / x; });
     case eltwise_pow:
-      return with([=](V x) { return scalar_beta == 0 ? zero : alpha * beta * pow(x, scalar_beta - 1); });
-    case eltwise_soft_relu: return with([=](V x) { return logistic(alpha * x); });
+      return with_long([=](V x) { return scalar_beta == 0 ? zero : alpha * beta * pow(x, scalar_beta - 1); });
+    case eltwise_soft_relu: return with_long([=](V x) { return logistic(alpha * x); });
     case eltwise_hardsigmoid:
       return with([=](V x) {
         const V gate = fma(alpha, x, beta);
@@ -178,20 +189,20 @@ bool derivative(const EltwiseArgs& rows) {
         return gate <= 0 ? zero : gate >= 1 ? one : fma(alpha, x, gate);
       });
     case eltwise_swish:
-      return with([=](V x) { return logistic(alpha * x) + gated(alpha * x, bell(alpha * x)); });
+      return with_long([=](V x) { return logistic(alpha * x) + gated(alpha * x, bell(alpha * x)); });
     case eltwise_gelu_erf:
-      return with([](V x) {
+      return with_long([](V x) {
         constexpr double kPeak = 0.3989422804014327;  // 1 / sqrt(2 pi)
         return normal_cdf(x) + gated(x, exp(x * x / -2) * constant<V>(kPeak));
       });
     case eltwise_gelu_tanh:
-      return with([=](V x) {
+      return with_long([=](V x) {
         const V cubic = x * x * constant<V>(kGeluSlope * kGeluCubic),
                 u = x * (cubic + constant<V>(kGeluSlope));
         return logistic(u) + gated(fma(2 * x, cubic, u), bell(u));
       });
     case eltwise_mish:
-      return with([](V x) {
+      return with_long([](V x) {
         const V e = exp(min(constant<V>(40), x)), n = e * (e + 2), share = 2 * (e + 1) / (n + 2);
         return n / (n + 2) + gated(min(constant<V>(40), x), share * 2 * e / (n + 2));
       });

@@ -42,17 +42,20 @@ template <class R>
   AcrossWriter<R> writer(args, plane, R::kDivides && lines.divisors ? lines.divisors[y] : 1);
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const int64_t line_count = lines.count[y], layer_count = *args.layers.count;
+  [[maybe_unused]] const bool tries_wide =
+      kIsa.has_masks ? !is_group : length > 2 * R::kStep && length <= kLongestOverlappedPixel;
   while (x < end) {
     const auto dst = target_of<R>(args, plane) + y * lines.dst_stride + x * taps.dst_stride;
     const int64_t count = taps.count[x], weights = taps.weights_at[x];
     const auto src = row + taps.first[x] * taps.src_stride;
     writer.start(taps, x);
-    if constexpr (kHasWideWindows<R> && kIsa.has_masks) {
+    if constexpr (kHasWideWindows<R>) {
       const WideWindow window{{layer_count, args.layers.tap_stride},
                               {line_count, lines.tap_stride},
                               {count, taps.tap_stride},
                               writer.divisor()};
-      if (const int64_t made = is_group ? 0 : try_wide_windows<R>(args, window, src, dst, x, end); made > 0) {
+      if (const int64_t made = !tries_wide ? 0 : try_wide_windows<R>(args, window, src, dst, x, end);
+          made > 0) {
         x += made;
         continue;
       }
@@ -432,7 +435,7 @@ void pixels(const PassArgs& args) {
     const PlaneOrPair planes{plane, step == 2 && plane + 1 < args.planes.count};
     for (int64_t y = 0; y < args.lines.outputs; ++y) {
       const int64_t lines = args.lines.count[y], width = args.taps.most;
-      if (R::kMayBeEmpty && lines == 0 && args.taps.dst_stride == args.length) {
+      if (R::kMayBeEmpty && (lines == 0 || *args.layers.count == 0) && args.taps.dst_stride == args.length) {
         clear_row<R>(target_of<R>(args, plane) + y * args.lines.dst_stride, args.taps.outputs * args.length,
                      args.prefetch, planes.is_pair ? 2 : 1, args.planes.dst_stride);
         continue;

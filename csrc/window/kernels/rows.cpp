@@ -268,11 +268,36 @@ template <class R>
   }
 }
 
+/// Rows whose elements all have the same one tap, as in the gradient of a global mean.
+template <class R>
+[[gnu::noinline]] void filled_rows(const PassArgs& given) {
+  const PassArgs args = given;
+  const Taps& taps = args.taps;
+  const auto weight = R::weight(taps, *taps.weights_at);
+  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+    const auto tap = R::read(source_of<R>(args, plane, taps) + *taps.first * taps.src_stride, first_lanes(1));
+    typename R::State value[] = {weight * tap[0]};
+    clamp_all<R>(args.clamp, value);
+    const auto dst = target_of<R>(args, plane);
+    for_each_group<R::kStep, 2, true>(taps.outputs, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
+      in_group<vectors>(last,
+                        [&](int v, auto part) SW_LAMBDA { store(dst + i + v * R::kStep, value[0], part); });
+    });
+  }
+}
+
 /// Unrolled loops take runs of outputs with one tap count. Where counts vary, only long rows repay a call for
 /// each run.
 template <class R>
 void rows(const PassArgs& args) {
   const Taps& taps = args.taps;
+  if constexpr (R::kWeighs && std::is_same_v<typename R::Target, typename R::Lane*> &&
+                !std::is_integral_v<std::remove_pointer_t<typename R::Source>>) {
+    const auto& [begin, period, count, src_stride] = taps.regular;
+    if (args.length == 1 && taps.dst_stride == 1 && begin == 0 && count == taps.outputs && src_stride == 0 &&
+        *taps.count == 1 && !args.division.applies)
+      return filled_rows<R>(args);
+  }
   const bool unrolls = taps.most <= R::kMostUnrolled &&
                        (taps.are_mostly_full || taps.regular.period > 1 || args.length >= 16 * R::kStep);
   for (int64_t plane = 0; plane < args.planes.count; ++plane) {

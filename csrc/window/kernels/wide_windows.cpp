@@ -67,6 +67,15 @@ void reduce_short(const PassArgs& args, const WideWindow& window, const Stretch&
       [&](auto vectors) SW_LAMBDA { reduce_vectors<R, vectors, true>(args, window, all); });
 }
 
+/// For AVX2, where wider pixels gain nothing.
+template <class R>
+void reduce_narrow(const PassArgs& args, const WideWindow& window, const Stretch& all) {
+  if (is_short(window, all.length)) return reduce_short<R>(args, window, all);
+  with_constant<kLongestOverlappedPixel / R::kStep, 3>(
+      (all.length + R::kStep - 1) / R::kStep,
+      [&](auto vectors) SW_LAMBDA { reduce_vectors<R, vectors>(args, window, all); });
+}
+
 template <class R>
 void reduce_wide(const PassArgs& args, const WideWindow& window, const Stretch& all) {
   if (is_short(window, all.length)) return reduce_short<R>(args, window, all);
@@ -94,7 +103,7 @@ void reduce_wide(const PassArgs& args, const WideWindow& window, const Stretch& 
 template <class R>
 constexpr WideWindowFunction instance() {
   if constexpr (kHasWideWindows<R> && kIsa.has_masks) return reduce_wide<R>;
-  if constexpr (kHasWideWindows<R> && !kIsa.has_masks) return reduce_short<R>;
+  if constexpr (kHasWideWindows<R> && !kIsa.has_masks) return reduce_narrow<R>;
   return nullptr;
 }
 

@@ -1,5 +1,5 @@
 // Plain sums and maxima of f32 under windows too large to unroll, for `rows` and `pixels`. One call makes all
-// the outputs that are alike. AVX2 has only the loop for `is_short` windows, in `rows`.
+// the outputs that are alike. AVX2 has them only for pixels of a few vectors.
 #pragma once
 
 #include "window/kernels/across.hpp"
@@ -24,7 +24,8 @@ struct Stretch {
   int64_t length, count, src_stride, dst_stride;
 };
 
-/// The stretch must be short, or have more than two vectors.
+/// The stretch must be short, or have more than two vectors. On AVX2 it has at most
+/// `kLongestOverlappedPixel`.
 using WideWindowFunction = void (*)(const PassArgs&, const WideWindow&, const Stretch&);
 
 struct WideWindowKernels {
@@ -60,7 +61,8 @@ SW_INLINE int64_t try_wide_windows(const PassArgs& args, const WideWindow& windo
                 lines = window.layers.count * window.lines.count;
   // A few vectors do not hide an addition's latency, and do better in groups of outputs. Three that straddle
   // cache lines are slow enough anyway.
-  const bool is_wide = kIsa.has_masks && vectors > 2 && length != 3 * R::kStep;
+  const bool is_wide =
+      vectors > 2 && (kIsa.has_masks ? length != 3 * R::kStep : length <= kLongestOverlappedPixel);
   if (!(is_wide || is_short(window, length)) ||
       lines * window.taps.count * alike * vectors < kFewestWideLoads ||
       (alike > 1 && is_one_run(taps, length)) || args.clamp.applies || args.prefetch.streams)
