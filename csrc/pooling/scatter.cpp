@@ -12,9 +12,18 @@ namespace stridewise::impl::pooling {
 namespace {
 
 bool overlaps(const Problem& problem) {
-  return problem.adaptive || std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) {
-           return window_axis(problem, axis).extent() > problem.stride[axis];
-         });
+  return std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) {
+    const WindowAxis window = window_axis(problem, axis);
+    return problem.adaptive ? window.inputs % window.outputs != 0
+                            : window.outputs > 1 && window.extent() > window.stride;
+  });
+}
+
+/// Where no two gradients share an element, those of 16 bits need no conversion.
+data_type sum_type(const Problem& problem) {
+  const data_type type = problem.src.type;
+  if (type == problem.dst.type && size_of(type) == 2 && !overlaps(problem)) return type;
+  return needs_f64(type) || needs_f64(problem.dst.type) ? data_type::f64 : data_type::f32;
 }
 
 /// The elements of a plane, or of an image if the channels are last.
@@ -45,7 +54,7 @@ class Scatter : public Operation {
       : problem_(problem),
         isa_(plan.isa),
         order_(order_of(problem.src)),
-        sum_(needs_f64(problem.src.type) || needs_f64(problem.dst.type) ? data_type::f64 : data_type::f32),
+        sum_(sum_type(problem)),
         size_(sizes_of(problem.src)),
         tile_(size_),
         flat_strides_(dense_strides(size_, order_)) {
@@ -153,7 +162,10 @@ class Scatter : public Operation {
     Index size = in_planes(outputs.size);
     const Index steps = dense_strides(size, order_);
     const int64_t planes = size[kBatch], plane = plane_elements(tile.size, order_);
-    const auto kernel = sum_ == data_type::f64 ? scatter_kernels(isa_).f64 : scatter_kernels(isa_).f32;
+    const ScatterKernels& kernels = scatter_kernels(isa_);
+    const auto kernel = sum_ == data_type::f64   ? kernels.f64
+                        : sum_ == data_type::f32 ? kernels.f32
+                                                 : kernels.bits16;
     ScatterArgs args{};
     args.format = format_, args.starts = starts_.data(), args.planes = planes_.data();
     args.plane_elements = static_cast<uint32_t>(plane);
@@ -200,8 +212,7 @@ bool can_scatter(const Problem& problem) {
 }
 
 Work scatter_work(const Problem& problem, Isa isa) {
-  const double bytes =
-      static_cast<double>(element_count(problem.src)) * std::max(size_of(problem.src.type), 4);
+  const double bytes = static_cast<double>(element_count(problem.src)) * size_of(sum_type(problem));
   // The channels of a pixel add to many cache lines.
   const double spreading = order_of(problem.src) == Order::channels_last ? 1.2 : 1;
   // At a stride of 1, neighbours mostly add to the same place and wait for each other. The prices with masks

@@ -20,6 +20,10 @@ bool is_unrolled(const Pass& pass) {
   const bool is_maximum = s.reduction == Reduction::max || s.reduction == Reduction::argmax;
   const bool is_common = !s.is_weighted && s.labels != data_type::s64;
   const int64_t most_mixed = is_maximum || s.reads != data_type::f32 ? 0 : has_masks && is_common ? 3 : 2;
+  // As `kUnrollsLongLine`.
+  if (!has_masks && traits(pass.isa).specialises && s.labels == data_type::u8 && s.reads == data_type::f32 &&
+      taps == 3 && line_taps(pass) == 1)
+    return true;
   // In the gradient of an odd window at a stride of 2, counts alternate. In that of a resizing they vary.
   const bool is_mixed =
       taps != pass.lines->taps || ((grows || s.is_weighted) && pass.window->mean_taps < real(taps) - 0.25);
@@ -119,10 +123,11 @@ bool has_wide_loop(const Pass& pass) {
 double looped_tap(const Pass& pass) {
   const int64_t pitch = pass.inner * size_of(pass.signature.reads);
   const double window_bytes = real(pass.window->taps) * line_taps(pass) * real(pitch);
-  const bool is_wide = traits(pass.isa).has_masks && pass.inner >= 2 * pass.lanes();
   const bool is_cached = window_bytes <= real(kLargestInL1) && pitch % 2048 != 0;
-  if (has_wide_loop(pass)) return 1.15;
-  return is_large_pooling(pass) && !pass.layers && line_taps(pass) > 1 && is_wide && is_cached ? 0.8 : 1.3;
+  if (has_wide_loop(pass)) return pass.layers ? 1.4 : 1.15;
+  if (!is_large_pooling(pass) || pass.layers || line_taps(pass) <= 1 || !is_cached) return 1.3;
+  if (traits(pass.isa).has_masks) return pass.inner >= 2 * pass.lanes() ? 0.8 : 1.3;
+  return pass.inner > kLongestOverlappedPixel && pass.signature.reads == data_type::f32 ? 1 : 1.3;
 }
 
 /// Whether a pass down the height fetches its overlapping rows again, since a window of them outgrows L1.
@@ -208,8 +213,8 @@ Work across_work(const Pass& pass) {
     }
   }
   if (pass.lines && !loops && pass.inner > 2 * step && !traits(pass.isa).has_masks && sweeps_phases(pass) &&
-      (pass.has_labels() || pass.window->is_stride2_gradient))
-    setting_up /= 2, per_tap = 0.1;
+      ((pass.has_labels() && pass.window->taps == 1) || pass.window->is_stride2_gradient))
+    setting_up *= pass.window->outputs < 32 ? 0.9 : 0.6, per_tap = 0.15;
   // Without masks, `rows` has no loop for a lone tap, as in the gradient of means that do not overlap.
   if (!pass.lines && pass.axis == kWidth && pass.window->taps == 1 && pass.window->ratio() < 1 &&
       pass.signature.reduction == Reduction::sum && !traits(pass.isa).has_masks)
@@ -248,6 +253,11 @@ Work across_work(const Pass& pass) {
                              ? std::min(real(ceil_div(step, pass.inner)) / real(pass.window->outputs), 1.0)
                              : 1;
     if (size_of(pass.signature.reads) < 4) setting_up += 2 * share, per_tap += share;
+    // Maxima of bytes and fixed point have lean loops, and short means of bytes unrolled ones.
+    if (widens_pixels(pass) && (pass.is_fixed_point() || pass.signature.lanes == data_type::u8))
+      setting_up *= 0.6, per_tap *= 0.6;
+    else if (widens_pixels(pass) && (pass.signature.lanes != data_type::u16 || pass.window->taps > 3))
+      setting_up += 1.2, per_tap += 0.1;
   }
   // Narrow vectors make many groups, and those after a position's first have little to set up.
   const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;

@@ -426,7 +426,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      // A window may be a whole tensor, which is too large to convert first.
      .applies = [](const Pass& pass) { return !pass.staging.copies; },
      .work = total_work,
-     .cost = {.with_masks = {12, 1.2, 0.1, 6}, .without = {12, 0.7, 0.1, 6}},
+     .cost = {.with_masks = {12, 1.2, 0.1, 6}, .without = {12, 0.8, 0.1, 6}},
      .prepare = prepare_weights,
      .scratch_bytes =
          [](const Pass& pass, const Piece&) {
@@ -456,10 +456,11 @@ bool sweeps_phases(const Pass& pass) {
   const IsaTraits isa = traits(pass.isa);
   if (axis.period.outputs <= 1 || axis.period.outputs > kMostPhases) return false;
   if (s.kernel != KernelId::pixels) {
+    // Two taps have a lean loop in order too.
     return s.kernel == KernelId::rows && pass.axis == kWidth && isa.specialises &&
            s.reduction == Reduction::sum && s.is_weighted && s.reads == data_type::f32 &&
            s.writes == data_type::f32 && axis.period.inputs == 1 && axis.taps > 1 &&
-           axis.taps <= kMostUnrolledTaps && pass.inner <= kNarrowPixel;
+           axis.taps <= kMostUnrolledTaps && pass.inner <= (axis.taps == 2 ? kNarrowPixel / 2 : kNarrowPixel);
   }
   // On AVX2 the gradient of pooling spends longer on a pixel's taps than on its few vectors.
   if (isa.specialises && !isa.has_masks && (pass.has_labels() || axis.is_stride2_gradient))

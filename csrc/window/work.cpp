@@ -221,8 +221,8 @@ Work total_work(const Pass& pass) {
   const int64_t width = totalled_pixels(pass.inner, pass.lanes()) * pass.inner;
   const double outputs = rows_of(pass) * real(pass.window->outputs),
                vectors = outputs * pass.window->mean_taps * real(pass.inner) / real(pass.lanes());
-  return {outputs * real(width / pass.lanes() + 8), vectors, vectors * instructions_per_tap(pass),
-          vectors / real(totalled_rows(width, pass.lanes()))};
+  return {outputs * real(2 * width / pass.lanes() + pass.inner / 2 + 8), vectors,
+          vectors * instructions_per_tap(pass), vectors / real(totalled_rows(width, pass.lanes()))};
 }
 
 Work across_rows_work(const Pass& pass) {
@@ -265,7 +265,10 @@ Work tree_work(const Pass& pass) {
 Work shuffle_work(const Pass& pass) {
   const double pixel = real(pass.inner * size_of(pass.signature.lanes)), ratio = pass.window->ratio();
   const double width = traits(pass.isa).vector_bytes, bytes = std::clamp(2 * width / ratio, pixel, width);
-  const double chunks = rows_of(pass) * std::ceil(real(pass.window->outputs) * pixel / bytes);
+  // A narrow vector holds the whole windows of only a few wide pixels.
+  const bool leaves_pixels = !traits(pass.isa).has_masks && pass.window->taps > 1 && 8 * pixel > width;
+  const double chunks =
+      rows_of(pass) * std::ceil(real(pass.window->outputs) * pixel / bytes) * (leaves_pixels ? 2 : 1);
   const double made = chunks * share_not_repeated(pass);
   // Without masks, a row shorter than the two loads comes in pieces.
   const bool is_short = !traits(pass.isa).has_masks && real(pass.window->inputs) * pixel < 2 * width;

@@ -12,34 +12,34 @@ using namespace simd;
 /// The first is 2 sqrt(2 / pi).
 constexpr double kGeluSlope = 1.5957691216057308, kGeluCubic = 0.044715;
 
-/// As `for_each_vector`. The portable kernels for f64 are rarely run, so they keep one copy of each function.
-template <class T>
-SW_INLINE void along_row(int64_t length, auto&& body) {
-  if constexpr (!kIsa.specialises && kRegisters == 16 && sizeof(T) == 8) {
-    for (int64_t i = 0; i < length; i += kLanes<T>) body(i, lanes_of<T>(length - i));
+/// Stores compute(read) along a row, where read(row) loads the same place of another. A function that
+/// `IsLong` hides two branches for each vector, so one copy of it also serves the last part. So do those in
+/// f64, which are rarely run.
+template <bool IsLong, class T>
+SW_INLINE void along_row(T* out, int64_t length, auto&& compute) {
+  if constexpr (IsLong || sizeof(T) == 8) {
+    for (int64_t i = 0; i < length; i += kLanes<T>) {
+      const bool is_whole = __builtin_expect(length - i >= kLanes<T>, 1);
+      const auto part = [&]() SW_LAMBDA { return first_lanes(static_cast<int>(length - i)); };
+      const Vec<T> y =
+          compute([&](const T* row) SW_LAMBDA { return is_whole ? load(row + i) : load(row + i, part()); });
+      is_whole ? store(out + i, y) : store(out + i, y, part());
+    }
   } else {
-    for_each_vector<kLanes<T>>(length, body);
+    for_each_vector<kLanes<T>>(length, [&](int64_t i, auto part) SW_LAMBDA {
+      store(out + i, compute([&](const T* row) SW_LAMBDA { return load(row + i, part); }), part);
+    });
   }
 }
 
-/// out = function(in). A function that `IsLong` hides two branches for each vector, so one copy of it also
-/// serves a row's last part.
+/// out = function(in).
 template <class T, bool IsLong, class Function>
 [[gnu::flatten]] bool map(const EltwiseArgs& given, Function function) {
   const EltwiseArgs rows = given;
   for (int64_t r = 0; r < rows.count; ++r) {
     const T* in = static_cast<const T*>(rows.in) + r * rows.in_stride;
-    T* out = static_cast<T*>(rows.out) + r * rows.out_stride;
-    if constexpr (IsLong) {
-      for (int64_t left = rows.length; left > 0; left -= kLanes<T>, in += kLanes<T>, out += kLanes<T>) {
-        const auto part = [&]() SW_LAMBDA { return first_lanes(static_cast<int>(left)); };
-        const Vec<T> y = function(__builtin_expect(left >= kLanes<T>, 1) ? load(in) : load(in, part()));
-        __builtin_expect(left >= kLanes<T>, 1) ? store(out, y) : store(out, y, part());
-      }
-    } else {
-      along_row<T>(rows.length, [&](int64_t i, auto part)
-                                    SW_LAMBDA { store(out + i, function(load(in + i, part)), part); });
-    }
+    along_row<IsLong>(static_cast<T*>(rows.out) + r * rows.out_stride, rows.length,
+                      [&](auto read) SW_LAMBDA { return function(read(in)); });
   }
   return true;
 }
@@ -52,15 +52,13 @@ template <class T, class Function>
     const T* in = static_cast<const T*>(rows.in) + r * rows.in_stride;
     const T* operand = static_cast<const T*>(rows.operand) + r * rows.operand_stride;
     T* out = static_cast<T*>(rows.out) + r * rows.out_stride;
-    const auto row = [&](auto fetch) SW_LAMBDA {
-      along_row<T>(rows.length, [&](int64_t i, auto part) SW_LAMBDA {
-        store(out + i, function(load(in + i, part), fetch(i, part)), part);
-      });
-    };
     if (rows.broadcast) {
-      row([value = splat(*operand)](int64_t, auto) { return value; });
+      along_row<false>(out, rows.length, [&, value = splat(*operand)](auto read) SW_LAMBDA {
+        return function(read(in), value);
+      });
     } else {
-      row([operand](int64_t i, auto part) { return load(operand + i, part); });
+      along_row<false>(out, rows.length,
+                       [&](auto read) SW_LAMBDA { return function(read(in), read(operand)); });
     }
   }
   return true;

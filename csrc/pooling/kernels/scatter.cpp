@@ -128,6 +128,6 @@ void scatter(const ScatterArgs& args) {
 
 }  // namespace
 
-constinit const ScatterKernels SW_ISA::scatter_kernels{scatter<float>, scatter<double>};
+constinit const ScatterKernels SW_ISA::scatter_kernels{scatter<float>, scatter<double>, scatter<uint16_t>};
 
 }  // namespace stridewise::impl::pooling

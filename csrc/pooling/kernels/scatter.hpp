@@ -40,6 +40,8 @@ struct ScatterArgs {
 struct ScatterKernels {
   void (*f32)(const ScatterArgs&);
   void (*f64)(const ScatterArgs&);
+  /// Adds integers, which moves any 16 bits onto a zero.
+  void (*bits16)(const ScatterArgs&);
 };
 
 SW_DECLARE_KERNELS(ScatterKernels, scatter_kernels)

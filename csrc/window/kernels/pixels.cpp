@@ -119,6 +119,10 @@ inline constexpr int kMostMixed = [] {
   return is_common && kIsa.has_masks ? 3 : 2;
 }();
 
+/// Whether a lone line of three taps is unrolled too, as in the gradient of a signal's maxima of five.
+template <class R>
+inline constexpr bool kUnrollsLongLine = !kIsa.has_masks && R::kMostUnrolled == 3 && kMostMixed<R> > 0;
+
 /// Windows of 2 x 2 weighted taps, as in linear resizing, on pixels of several narrow vectors. The height
 /// goes first, so that no weights are multiplied. Prefetches would only slow it. Returns the next row with
 /// other than two lines.
@@ -223,13 +227,16 @@ template <class R, int Lines, int Layers = 1>
                   });
             };
             constexpr int kFewer = Layers == 1 && Lines > 1 && Lines <= kMostMixed<R> ? Lines - 1 : Lines,
-                          kMore = Layers == 1 && Lines < kMostMixed<R> ? Lines + 1 : Lines;
+                          kMore = Layers == 1 && Lines < kMostMixed<R> ? Lines + 1 : Lines,
+                          kMost = Lines == 1 && kUnrollsLongLine<R> ? 3 : kMore;
             if (R::kOneTap || taps.count[x] == Lines) [[likely]] {
               few(kConstant<Lines>);
             } else if (kFewer != Lines && taps.count[x] == kFewer) {
               few(kConstant<kFewer>);
             } else if (kMore != Lines && taps.count[x] == kMore) {
               few(kConstant<kMore>);
+            } else if (kMost != kMore && taps.count[x] == kMost) {
+              few(kConstant<kMost>);
             } else if (R::kMayBeEmpty && taps.count[x] == 0) {
               x = clear_pixels<R>(given, dst, x, planes.is_pair);
             } else {
@@ -485,6 +492,7 @@ void pixels(const PassArgs& args) {
       }
       unrolled_or_looped<R::kFewestUnrolled, min(R::kMostUnrolled, 3)>(
           (width == lines && (args.taps.are_mostly_full || width == 1)) ||
+                  (kUnrollsLongLine<R> && lines == 1 && width == 3) ||
                   max(width, lines) <= min<int64_t>(kMostMixed<R>, min(width, lines) + 1)
               ? lines
               : 0,

@@ -279,10 +279,10 @@ template <class R>
     typename R::State value[] = {weight * tap[0]};
     clamp_all<R>(args.clamp, value);
     const auto dst = target_of<R>(args, plane);
-    for_each_group<R::kStep, 2, true>(taps.outputs, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
-      in_group<vectors>(last,
-                        [&](int v, auto part) SW_LAMBDA { store(dst + i + v * R::kStep, value[0], part); });
-    });
+    int64_t i = 0;
+    _Pragma("GCC unroll 2") for (; i + R::kStep < taps.outputs; i += R::kStep) store(dst + i, value[0]);
+    i = start_of_last(i, taps.outputs, R::kStep);
+    store(dst + i, value[0], first_lanes(static_cast<int>(taps.outputs - i)));
   }
 }
 
