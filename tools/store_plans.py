@@ -43,6 +43,7 @@ def pooling_jobs():
         ("signal", (1, 2, 150), FIRST, {"kernel": 3, "stride": 2}, ["u8"]),
         ("long", (1, 1, 21, 70), FIRST, {"kernel": 19, "padding": 9}, ["u8"]),
         ("strided", (1, 2, 11, 70), LAST, strided, ["f32", "f64", "u8"]),
+        ("global", (1, 3, 700), LAST, {"kernel": 700}, ["f32", "bf16"]),
         ("small planes", (1, 19, 6, 7), FIRST, {"kernel": 3, "padding": 1}, ["f32", "bf16"]),
     ]:
         options = {"layout": layout, **geometry}

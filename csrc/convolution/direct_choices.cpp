@@ -71,8 +71,10 @@ bool has_gradient_by_tap(const Correlation& c) {
 }
 
 bool copies_groups(const Correlation& c, const Plan& plan) {
-  constexpr int64_t kFewestWords = 16;
+  // The copy of a smaller map would take longer to set up than its longer segments save.
+  constexpr int64_t kFewestWords = 16, kFewestPixelTaps = 256;
   return plan.scheme == Scheme::direct && c.groups > 1 && c.kernel[2] > 1 &&
+         real(c.out_pixels()) * real(c.taps()) >= kFewestPixelTaps &&
          (c.outputs > lanes_of(plan.isa, plan.arithmetic) ||
           c.inputs < kFewestWords * operands_of(plan.arithmetic).per_word);
 }

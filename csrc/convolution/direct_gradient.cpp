@@ -10,6 +10,8 @@
 namespace stridewise::impl::convolution {
 namespace {
 
+constexpr int64_t kMostLoosePixels = 32;
+
 /// Packing the gradient into a dense panel costs a copy, which pays if at least so many rows then read it.
 /// With 64-byte vectors a tile reads four cache lines of each pixel, so gaps cost less and the copy pays
 /// later.
@@ -128,17 +130,19 @@ void add_bundle(const Task& task, const Box& whole, const View& gradient) {
   const int64_t word = layout.word_bytes();
   const PlainWeights* const plain = task.plain;
   const bool by_tap = has_gradient_by_tap(c);
-  // A gradient no wider than one block is a dense panel already.
-  const bool skips_panel = (c.taps() * c.inputs < fewest_rows_for_panel(task.plan.isa) ||
-                            gradient.strides[kWidth] <= layout.block) &&
-                           gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
-                           gradient.type == layout.operands.sum;
+  // A gradient no wider than one block is a dense panel already, and a few pixels stay in L1 as they lie.
+  const int64_t pixels = volume(whole.size) / whole.size[kChannel];
+  const bool skips_panel =
+      (c.taps() * c.inputs < fewest_rows_for_panel(task.plan.isa) ||
+       (c.groups > 1 && pixels <= kMostLoosePixels) || gradient.strides[kWidth] <= layout.block) &&
+      gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
+      gradient.type == layout.operands.sum;
   const bool reads_parts = reads_part_of_row(task.plan.isa) && task.plan.arithmetic == Arithmetic::f32;
   Scratch scratch;
   const View sources = fetch_source(scratch, task, whole, by_tap);
   GemmRow* rows = scratch.take<GemmRow>((by_tap ? 1 : c.taps()) * task.inputs);
   std::span<const PixelSum> pixel_sums;
-  std::byte* panel = scratch.take_bytes(volume(whole.size) / whole.size[kChannel] * layout.block * word);
+  std::byte* panel = scratch.take_bytes(pixels * layout.block * word);
   GemmArgs gemm{};
   gemm.rows = rows;
   gemm.src_step = c.stride[2] * sources.strides[kWidth] * word;

@@ -106,6 +106,16 @@ void OutputWriter::close(const OpenBox& target) const {
   epilogue_.write(target.box, values);
 }
 
+OutputWriter OutputWriter::within(const OpenBox& target) const {
+  return {{epilogue_.isa, target.view.placed_at(target.box.begin), {}},
+          target.box.size,
+          sum_,
+          lane_axis_,
+          static_cast<const std::byte*>(fused_.bias),
+          false,
+          false};
+}
+
 void OutputWriter::quantise(const Box& box, const View& sums) const {
   const View dst = epilogue_.dst.from(box.begin);
   FusedEpilogue fused = quantising_;

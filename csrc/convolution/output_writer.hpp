@@ -34,6 +34,8 @@ class OutputWriter {
 
   OpenBox open(Scratch& scratch, const Box& box) const;
   void close(const OpenBox& target) const;
+  /// For the parts of an open box that is not the destination itself. It stores their sums there.
+  [[nodiscard]] OutputWriter within(const OpenBox& target) const;
 
   /// For sums that did not go through a fused epilogue. They lack the bias, and may be clobbered.
   void write(const Box& box, const View& sums) const;

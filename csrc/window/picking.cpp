@@ -84,8 +84,11 @@ std::byte* move_runs(std::byte* to, const std::byte* plane, std::span<const int6
   return to;
 }
 
+/// By the logarithm of the bytes moved. A far source waits for memory, so its shortest moves need no
+/// instances.
 template <bool Prefetches>
-constexpr std::array kMovers{move_runs<1, Prefetches>,          move_runs<2, Prefetches>,
+constexpr std::array kMovers{move_runs < Prefetches ? 4 : 1,    Prefetches >,
+                             move_runs < Prefetches ? 4 : 2,    Prefetches >,
                              move_runs<4, Prefetches>,          move_runs<8, Prefetches>,
                              move_runs<16, Prefetches>,         move_runs<32, Prefetches>,
                              move_runs<kWidestMove, Prefetches>};
@@ -172,7 +175,8 @@ View Picker::pick(Scratch& scratch, const View& source, const Box& box) const {
     run = taps * pixel;
   }
   // Moves of a fixed size, but for those that would pass the row's end.
-  const auto move = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(run, 1, kWidestMove)));
+  const auto move = static_cast<int64_t>(
+      std::bit_ceil<uint64_t>(std::clamp<int64_t>(run, prefetches_ ? 4 : 1, kWidestMove)));
   const auto move_rows = (prefetches_ ? kMovers<true> : kMovers<false>)[std::countr_zero<uint64_t>(move)];
   const auto fits = [&](int32_t start) { return run <= move && start * pixel + move <= width * pixel; };
 

@@ -6,7 +6,7 @@ import pytest
 from support import run, verify
 from support.attributes import Eltwise
 from support.problems import AVERAGES, Pooling
-from support.sweep import Sweep, every_kernel, plans_named
+from support.sweep import ACROSS, Sweep, every_kernel, every_schedule, kernels_of, plans_named
 from support.values import noise
 
 FIRST, LAST = "channels_first", "channels_last"
@@ -82,3 +82,58 @@ def test_wide_pixels_are_copied(channels, dtype):
 def test_the_mean_of_a_large_plane_keeps_five_digits(isa, side, layout):
     x = np.full((1, 8, side, side), 0.1, np.float32)
     np.testing.assert_allclose(run.pool(x, "avg_include_padding", layout=layout, kernel=side), 0.1, rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["u8", "s8", "u16", "bf16"])
+@pytest.mark.parametrize("channels", [1, 5, 8, 16, 17, 31])
+def test_narrow_pixels_spill_only_onto_those_that_follow(channels, dtype):
+    sweep = Sweep(lambda desc: (p for p in every_schedule(desc) if kernels_of(p) <= {*ACROSS, "pixels_3d"}))
+    options = {"layout": LAST, "sweep": sweep}
+    for method in "max", "avg_exclude_padding":
+        verify.pool(noise((2, channels, 5, 75), dtype), method, kernel=3, stride=2, padding=1, **options)
+        verify.pool(
+            noise((1, channels, 150), dtype), method, kernel=5, stride=3, padding=2, dilation=2, **options
+        )
+        verify.pool(noise((1, channels, 4, 4, 70), dtype), method, kernel=2, stride=2, **options)
+    for size in [7, 50], [3, 101]:
+        verify.resample(noise((2, channels, 5, 75), dtype), size, "linear", **options)
+    sweep.assert_ran({"rows", "pixels_2d"})
+
+
+@pytest.mark.parametrize("dtype", ["u8", "s8"])
+@pytest.mark.parametrize("channels", [12, 16, 32, 40, 95, 96])
+def test_bytes_in_half_vectors_are_those_of_whole_ones(channels, dtype):
+    x = noise((2, channels, 9, 41), dtype)
+    for size, method, antialias in (
+        ([13, 60], "linear", False),
+        ([4, 11], "cubic", True),
+        ([1, 1], "linear", True),
+    ):
+        verify.resample(
+            x, size, method, layout=LAST, antialias=antialias, sweep=Sweep(every_kernel, same_bits=True)
+        )
+
+
+@pytest.mark.parametrize("channels", [3, 8, 24, 40, 100, 128])
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 2), (5, 2), (7, 3), (3, 4)])
+def test_gradients_a_phase_at_a_time(kernel, stride, channels):
+    sweep = Sweep(lambda desc: (p for p in every_schedule(desc) if kernels_of(p) <= ACROSS))
+    geometry = {"kernel": kernel, "stride": stride, "padding": 1}
+    for method, record in ("max", {"record": "workspace"}), ("avg_exclude_padding", {}):
+        for shape in (2, channels, 9, 41), (1, channels, 62):
+            gradient = noise(Pooling(shape, method, geometry).output_shape, "f32", 1)
+            verify.pool_gradient(
+                noise(shape), gradient, method, layout=LAST, sweep=sweep, **record, **geometry
+            )
+    sweep.assert_ran({"rows", "pixels_2d"})
+
+
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
+@pytest.mark.parametrize("channels", [17, 24, 41, 48])
+def test_large_windows_on_a_few_vectors(channels, method):
+    sweep = plans_named("pixels")
+    for shape in (2, channels, 11, 37), (1, channels, 6, 7, 25):
+        x = noise(shape)
+        x[0, -1].flat[100] = np.nan
+        verify.pool(x, method, layout=LAST, kernel=4, stride=2, padding=1, sweep=sweep)
+    sweep.assert_ran({"pixels_2d", "pixels_3d"})

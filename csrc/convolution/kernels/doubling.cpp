@@ -13,9 +13,7 @@ template <int Taps>
 void make_two_rows(const DoublingArgs& given) {
   constexpr int kStep = kLanes<float>;
   const DoublingArgs args = given;
-  // Two narrow vectors fill a cache line, which might be gone before a later strip came for its other half.
-  for_each_group<kStep, kBytes == 32 ? 2 : 1>(args.channels, [&](int64_t channel, auto vectors,
-                                                                 auto last) SW_LAMBDA {
+  const auto make_strip = [&](int64_t channel, auto vectors, auto last) SW_LAMBDA {
     using Pixel = Floats[vectors];
     const auto each = [&](auto&& body) SW_LAMBDA { in_group<vectors>(last, body); };
     Pixel w[Taps][Taps], bias;
@@ -65,7 +63,12 @@ void make_two_rows(const DoublingArgs& given) {
       if constexpr (Taps > 2)
         each([&](int v, auto) SW_LAMBDA { SW_UNROLL for (auto& row : square) row[1][v] = row[0][v]; });
     }
-  });
+  };
+  // Without masks, a part is quick only if its size is a constant.
+  if (!kIsa.has_masks && args.channels == kStep / 2)
+    return make_strip(0, std::integral_constant<int, 1>{}, first_lanes(kStep / 2));
+  // Two narrow vectors fill a cache line, which might be gone before a later strip came for its other half.
+  for_each_group<kStep, kBytes == 32 ? 2 : 1>(args.channels, make_strip);
 }
 
 template <bool Exists = kIsa.narrowest_masked_load <= 4>

@@ -117,7 +117,10 @@ void dot_planes(const PassArgs& args, const PlaneGroups groups) {
 
 template <class R>
 void dot(const PassArgs& args) {
-  in_groups<kMostPlanes>(
+  // `total` has the usual long sums of these types, and widening them hides most of an addition's latency.
+  constexpr bool kIsRare =
+      sizeof(typename R::Lane) == 8 && std::is_enum_v<std::remove_pointer_t<typename R::Source>>;
+  in_groups<kIsRare ? 1 : kMostPlanes>(
       args.planes, [&](PlaneGroups groups, auto count) SW_LAMBDA { dot_planes<R, count>(args, groups); });
 }
 

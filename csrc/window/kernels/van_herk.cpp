@@ -62,7 +62,13 @@ void van_herk(const PassArgs& given) {
 constexpr auto kInstance = []<class R>(With<R>) -> KernelFunction { return van_herk<R>; };
 
 KernelFunction find(const Signature& s) {
-  if (s.reduction == Reduction::argmax) return arg_max<kInstance, true, int64_t>(s);
+  if (s.reduction == Reduction::argmax) {
+    // The portable kernels leave the rare arg-max of s64 to `rows`.
+    if constexpr (kIsa.specialises)
+      return arg_max<kInstance, true, int64_t>(s);
+    else
+      return arg_max<kInstance, true>(s);
+  }
   if (!converts(s)) return sum_or_max<kInstance, uint8_t, int8_t, uint16_t, int16_t, int64_t>(s);
   if (s.lanes == data_type::u16 && s.reads == data_type::u8 && s.writes == data_type::u16)
     return van_herk<ShortSum<uint8_t, uint16_t>>;
