@@ -46,17 +46,26 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
           table.outputs() - tile.first_output - to.size[axis]};
 }
 
+/// Whether a pass stores narrow vectors in the order of their addresses, so that neighbouring pixels can fill
+/// a cache line together.
+bool stores_in_order(const Pass& pass, const Region& to, int64_t length) {
+  return !traits(pass.isa).has_masks && pass.kernel->lanes == Lanes::across &&
+         length > kVectorsAtOnce * pass.lanes() && to.values.strides[pass.axis] == length &&
+         !sweeps_phases(pass);
+}
+
 /// Keeps streaming (non-temporal) stores only if they fill whole, aligned cache lines, since they are slow
 /// otherwise. The target is written in contiguous runs of `length` floats.
 Prefetch settle_streaming(const Pass& pass, Prefetch prefetch, const Region& to, int64_t length) {
   if (!prefetch.streams || pass.kernel->streaming == Streaming::long_rows) return prefetch;
   prefetch.streams_repeats = repeats_long_rows(pass);
-  prefetch.streams =
-      streams_aligned_rows(pass) && reinterpret_cast<uintptr_t>(to.values.data) % 64 == 0 && length % 16 == 0;
+  const int64_t unit = stores_in_order(pass, to, length) ? 8 : 16;
+  prefetch.streams = streams_aligned_rows(pass) &&
+                     reinterpret_cast<uintptr_t>(to.values.data) % (4 * unit) == 0 && length % unit == 0;
   for (int axis = 0; axis < kAxes; ++axis) {
     const int64_t stride = std::abs(to.values.strides[axis]);
     // An axis with a shorter stride lies inside the run.
-    prefetch.streams &= to.size[axis] == 1 || stride < length || stride % 16 == 0;
+    prefetch.streams &= to.size[axis] == 1 || stride < length || stride % unit == 0;
   }
   if (prefetch.streams || prefetch.streams_repeats) prefetch.dst = 0;
   return prefetch;

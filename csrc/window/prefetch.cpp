@@ -12,7 +12,7 @@ constexpr double kStrongShrinking = 256;
 /// How many rows the hardware prefetcher follows at once: in each of a few planes, or in a single plane.
 constexpr int64_t kMostPlainRows = 4, kMostPlainRowsOfOnePlane = 16;
 /// Bounds on the prefetch distance in bytes. It is a whole number of rows, unless those would not stay in L2.
-constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10;
+constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10, kFarthestInSmallL2 = 32 << 10;
 
 /// The largest result that stays in cache beside a small source. Past it, plain stores take twice as long as
 /// streaming ones whenever other cores use their share of L3.
@@ -124,7 +124,8 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
     if (sizes_of(tensor)[kHeight] == 1) return kNearest;
     const auto rows = static_cast<int64_t>(
         std::ceil(static_cast<double>(ceil_div(kNearest, std::abs(row))) * rows_per_output));
-    if (rows * std::abs(row) <= kFarthest) return rows * row;
+    if (rows * std::abs(row) <= (host_cpu().l2_bytes >= 4 * kFarthest ? kFarthest : kFarthestInSmallL2))
+      return rows * row;
     return std::clamp(static_cast<int64_t>(pixels) * pass.inner * size_of(tensor.type), kNearest, kFarthest);
   };
   const bool reads = &pass == schedule.passes().data() && !pass.staging.copies && !problem.unpicked;

@@ -171,20 +171,25 @@ template <class R>
   const auto row =
       source_of<R>(args, plane, taps) + (args.lines.first[y] - args.lines.origin) * args.lines.src_stride;
   auto dst = target_of<R>(args, plane) + y * args.lines.dst_stride;
-  const auto copy_all = [&](bool prefetches) SW_LAMBDA {
+  const auto copy_all = [&](bool prefetches, auto&& put) SW_LAMBDA {
     for (int64_t x = 0; x < taps.outputs; ++x, dst += taps.dst_stride) {
       const auto src = row + taps.first[x] * taps.src_stride;
       int64_t i = 0;
       do {
         const auto a = load(src + i), b = load(src + i + R::kStep);
-        store(dst + i, a), store(dst + i + R::kStep, b);
+        put(dst + i, a), put(dst + i + R::kStep, b);
         if (prefetches) prefetch_past<1>(src + i, src_ahead), prefetch_past<1>(dst + i, dst_ahead);
       } while ((i += 2 * R::kStep) <= last - R::kStep);
-      if (i < last) store(dst + i, load(src + i));
-      if (i < last + R::kStep) store(dst + last, load(src + last));
+      if (i < last) put(dst + i, load(src + i));
+      if (i < last + R::kStep) put(dst + last, load(src + last));
     }
   };
-  src_ahead != 0 || dst_ahead != 0 ? copy_all(true) : copy_all(false);
+  if constexpr (kMayStream<R>) {
+    if (args.prefetch.streams)
+      return copy_all(false, [](auto* to, auto value) SW_LAMBDA { stream(to, value); });
+  }
+  const auto plainly = [](auto* to, auto value) SW_LAMBDA { store(to, value); };
+  src_ahead != 0 || dst_ahead != 0 ? copy_all(true, plainly) : copy_all(false, plainly);
 }
 
 /// Whether a volume's window with this side loops over its layers, and unrolls each. Means and maxima of bf16
@@ -457,7 +462,7 @@ void pixels(const PassArgs& args) {
         }
       }
       if constexpr (R::kOneTap && kIsa.specialises && !kIsa.has_masks) {
-        if (args.length > kVectorsAtOnce * R::kStep && !args.prefetch.streams && !args.clamp.applies) {
+        if (args.length > kVectorsAtOnce * R::kStep && !args.clamp.applies) {
           copied_pixels<R>(args, plane, y);
           continue;
         }
