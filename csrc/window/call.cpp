@@ -50,8 +50,7 @@ Taps taps_of(const TileTable& tile, const Axis& window, int axis, const Region& 
 /// a cache line together.
 bool stores_in_order(const Pass& pass, const Region& to, int64_t length) {
   return !traits(pass.isa).has_masks && pass.kernel->lanes == Lanes::across &&
-         length > kVectorsAtOnce * pass.lanes() && to.values.strides[pass.axis] == length &&
-         !sweeps_phases(pass);
+         to.values.strides[pass.axis] == length && !sweeps_phases(pass);
 }
 
 /// Keeps streaming (non-temporal) stores only if they fill whole, aligned cache lines, since they are slow

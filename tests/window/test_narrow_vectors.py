@@ -137,3 +137,14 @@ def test_large_windows_on_a_few_vectors(channels, method):
         x[0, -1].flat[100] = np.nan
         verify.pool(x, method, layout=LAST, kernel=4, stride=2, padding=1, sweep=sweep)
     sweep.assert_ran({"pixels_2d", "pixels_3d"})
+
+
+@pytest.mark.parametrize("channels", [8, 24, 40])
+def test_streamed_pixels_of_half_cache_lines(channels):
+    sweep = Sweep(
+        lambda desc: (p for p in every_kernel(desc) if kernels_of(p) <= ACROSS), copies=960 // channels
+    )
+    x, options = noise((1, channels, 51, 61)), {"layout": LAST, "sweep": sweep}
+    verify.resample(x, [67, 83], "nearest", **options)
+    verify.resample(x, [67, 83], "linear", **options)
+    sweep.assert_ran({"pixels_2d"})

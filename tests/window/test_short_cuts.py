@@ -527,6 +527,21 @@ def test_short_rows_of_a_volume_are_joined_with_their_unread_column(method, dtyp
     sweep.assert_ran({"rows"})
 
 
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+@pytest.mark.parametrize("dtype", ["bf16", "f16"])
+def test_narrow_gradients_are_scattered_as_they_are_unless_windows_overlap(dtype, layout):
+    sweep, x = plans_named("scatter"), noise((2, 5, 12, 14), dtype)
+    for geometry in (
+        {"kernel": 3, "stride": 3},
+        {"kernel": 3, "stride": 2},
+        {"size": [1, 2]},
+        {"size": [5, 2]},
+    ):
+        gradient = noise(Pooling(x.shape, "max", geometry).output_shape, dtype, 1)
+        verify.pool_gradient(x, gradient, "max", record="indices", layout=layout, sweep=sweep, **geometry)
+    sweep.assert_ran({"scatter"})
+
+
 @pytest.mark.parametrize("record", ["workspace", "indices"])
 @pytest.mark.parametrize("planes", range(4, 10))
 def test_small_planes_take_turns_to_scatter_their_gradients(planes, record):

@@ -375,6 +375,14 @@ SW_INLINE auto find_slider(int64_t lines, int64_t width) -> void (*)(const PassA
   }
 }
 
+/// Whether `sliding_pixels` would stream the vectors that whole groups leave over, half a cache line at a
+/// time.
+template <class R>
+SW_INLINE bool streams_leftovers(const PassArgs& args) {
+  return !kIsa.has_masks && args.prefetch.may_stream && args.length > kVectorsAtOnce * R::kStep &&
+         args.length % (kVectorsAtOnce * R::kStep) != 0;
+}
+
 template <class R>
 SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
   const Taps& taps = args.taps;
@@ -390,10 +398,7 @@ SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
   const bool only_doubles = taps.most == 1 && has_period && taps.regular.period <= 2;
   if (!kIsa.has_masks && args.length >= kPixelInManyParts && (args.prefetch.may_stream || only_doubles))
     return false;
-  // Vectors that whole groups leave over would stream half a cache line at a time.
-  if (!kIsa.has_masks && args.prefetch.may_stream && args.length > kVectorsAtOnce * R::kStep &&
-      args.length % (kVectorsAtOnce * R::kStep) != 0)
-    return false;
+  if (streams_leftovers<R>(args)) return false;
   // A copy of a lone row has only loads to save, which repays leaving address order if each is used often.
   const int64_t uses = R::kOneTap && !is_narrow && args.lines.outputs == 1 ? 2 : 1;
   return taps.outputs > uses * (taps.first[taps.outputs - 1] - taps.first[0]) + taps.most + 2;
@@ -409,7 +414,10 @@ SW_INLINE bool suits_two_taps(const PassArgs& args) {
   const bool is_wide = args.prefetch.may_stream
                            ? args.length >= 4 * kGroup
                            : args.length >= kPixelInManyParts && args.length <= 16 * kGroup;
-  const int64_t most_tenths = is_wide ? 23 : args.length % kGroup == 0 ? 13 : 19;
+  const int64_t most_tenths = streams_leftovers<R>(args)  ? (args.length < 2 * kGroup ? 40 : 23)
+                              : is_wide                   ? 23
+                              : args.length % kGroup == 0 ? 13
+                                                          : 19;
   return taps.most == 2 && taps.are_mostly_full && taps.weight_step == 1 && args.length > kGroup &&
          10 * taps.outputs < most_tenths * inputs;
 }
