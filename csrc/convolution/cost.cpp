@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/scratch.hpp"
+#include "convolution/doubling.hpp"
 #include "convolution/job.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/work_counter.hpp"
@@ -47,7 +48,7 @@ constexpr std::array<Price, kParts> kPrices{{
     // Walks along planes; vectors moved; products.
     {"mix", {{200, 1.4, 0.8, 0}, {120, 1, 0.7, 0}}},
     // Rows of tiles; vectors loaded; rows copied; sums reduced.
-    {"plane_gradient", {{10, 2.9, 20, 40}, {10, 1.85, 19, 20}}},
+    {"plane_gradient", {{10, 2.9, 20, 40}, {11.9, 1.66, 24, 27}}},
     // Pixels listed; planes of a job entered; vectors of a job transposed past L2, and from parts of rows far
     // beyond it.
     {"setting_up", {{}, {11.3, 1120, 11.4, 4.4}}},
@@ -76,7 +77,8 @@ class SchemeCounter : WorkCounter {
   /// Schemes with channels in the lanes stage a source once for all `sharing` phases.
   void count(double sharing) const {
     count_staging(sharing);
-    if (sharing > 1) add(kPhases, {1});
+    const bool doubles = plan_.scheme == Scheme::depthwise && plan_.rolls && may_double(problem_);
+    if (sharing > 1 && !doubles) add(kPhases, {1});
     switch (plan_.scheme) {
       case Scheme::direct: return count_direct();
       case Scheme::narrow: return count_narrow();

@@ -4,15 +4,29 @@
 
 namespace stridewise::impl::convolution {
 
+namespace {
+
+bool has_doubling_shape(const Correlation& fwd) {
+  const int64_t taps = fwd.kernel[2];
+  return fwd.inputs == 1 && fwd.outputs == 1 && taps >= 2 && taps <= 4 &&
+         fwd.kernel == Spatial{1, taps, taps} && fwd.stride == Spatial{1, 2, 2} &&
+         fwd.step == Spatial{1, 1, 1} && fwd.pad[0] == 0 && fwd.pad[1] >= 0 && fwd.pad[2] >= 0 &&
+         fwd.in[0] == fwd.out[0] && fwd.padding == padding_mode::zeros;
+}
+
+}  // namespace
+
+bool may_double(const Problem& problem) {
+  return problem.stride[2] == 2 && Orientation(problem).is_transposed_conv &&
+         has_doubling_shape(forward_correlation(problem));
+}
+
 bool can_use_doubling(const Correlation& fwd, const Plan& plan, const View& source, const View& dst) {
   const auto suits = [](const View& view) {
     return view.type == data_type::f32 && view.strides[kChannel] == 1;
   };
-  const int64_t taps = fwd.kernel[2];
-  return plan.scheme == Scheme::depthwise && plan.rolls && fwd.inputs == 1 && fwd.outputs == 1 && taps >= 2 &&
-         taps <= 4 && fwd.kernel == Spatial{1, taps, taps} && fwd.stride == Spatial{1, 2, 2} &&
-         fwd.step == Spatial{1, 1, 1} && fwd.pad[0] == 0 && fwd.pad[1] >= 0 && fwd.pad[2] >= 0 &&
-         fwd.in[0] == fwd.out[0] && fwd.padding == padding_mode::zeros && suits(source) && suits(dst);
+  return plan.scheme == Scheme::depthwise && plan.rolls && has_doubling_shape(fwd) && suits(source) &&
+         suits(dst);
 }
 
 void run_doubling(const Correlation& fwd, Isa isa, const std::byte* weights, std::span<const int64_t> phases,

@@ -8,6 +8,9 @@
 
 namespace stridewise::impl::convolution {
 
+/// Whether a problem has the shape for it, whatever its types and post-ops.
+bool may_double(const Problem& problem);
+
 /// Whether the kernel can compute the transposed convolution of `fwd` between these tensors. Only plans that
 /// roll use it.
 bool can_use_doubling(const Correlation& fwd, const Plan& plan, const View& source, const View& dst);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "convolution/by_pixel.hpp"
+#include "convolution/doubling.hpp"
 #include "convolution/kernels/correlate_groups.hpp"
 #include "convolution/kernels/correlate_planes.hpp"
 #include "convolution/kernels/mix.hpp"
@@ -91,11 +92,18 @@ class ThinCounter : WorkCounter {
     if (plan_.by_pixel && c_.inputs > 1) return count_groups_by_pixel();
     if (plan_.by_pixel) return plan_.u8s8_dot ? count_byte_tiles() : count_by_pixel();
     const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
+    // `doubling` starts each row once for all phases.
+    if (plan_.rolls && !traits(plan_.isa).has_masks && may_double(problem_))
+      return add_thin(group_vectors() * (real(c_.taps()) + 2 * kStore + kCall / 4 / real(c_.out[2])));
     const double cycles = depthwise_work();
     add_thin(cycles);
     if (!of_weights_ &&
         c_.groups * std::max(c_.inputs, c_.outputs) <= (plan_.rolls ? lanes_ / 2 : lanes_ - 1))
       add(kFewChannels, {pixels_ * real(c_.taps() * c_.inputs)});
+    // Other phases have too few taps to repay a walk.
+    if (plan_.rolls && Orientation(problem_).is_transposed_conv && problem_.stride[2] > 1 &&
+        !may_double(problem_))
+      add(kFewChannels, {0, out_vectors_ / 2});
     const TensorDesc& source = problem_.input();
     if (!can_go_by_pixel(problem_, c_, plan_) || c_.inputs > 1 || source.blocked()) return;
     add_thin(plan_.rolls ? rolling_beside_by_pixel(cycles) : sliding_beside_by_pixel(cycles));
@@ -185,10 +193,10 @@ class ThinCounter : WorkCounter {
     // Such pixels share their cache lines, and have loads of their own where masks are slow.
     if (!traits(plan_.isa).has_masks && (c_.groups == lanes_ / 2 || c_.groups == lanes_ / 4))
       per_load *= 0.45;
+    if (!traits(plan_.isa).has_masks && c_.has_planes && c_.stride[2] > 1) per_load *= 1.3;
     add(kByPixel, {conflicts ? vectors * taps : 0, per_load * vectors * taps,
                    vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
-    const bool doubles = Orientation(problem_).is_transposed_conv && problem_.stride == Spatial{1, 2, 2};
-    add(kFewChannels, {0, doubles ? out_vectors_ : 0, 0, c_.groups < lanes_ ? pixels_ : 0});
+    add(kFewChannels, {0, may_double(problem_) ? out_vectors_ : 0, 0, c_.groups < lanes_ ? pixels_ : 0});
   }
 
   /// A group's product costs a share of a depthwise one, and more where few pixels have the same taps.
