@@ -8,7 +8,7 @@
 
 namespace stridewise::impl::convolution {
 
-/// Whether a problem has the shape for it, whatever its types and post-ops.
+/// Whether a problem has a shape that the kernel takes, whatever its types and post-ops.
 bool may_double(const Problem& problem);
 
 /// Whether the kernel can compute the transposed convolution of `fwd` between these tensors. Only plans that

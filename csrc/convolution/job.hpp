@@ -32,7 +32,8 @@ struct Task {
   [[nodiscard]] Padded padded(const View& zeros = {}) const {
     return {source, correlation.in, correlation.padding, zeros};
   }
-  /// Narrows an input box to this job's input channels. With several groups it must take them all.
+  /// Narrows an input box to this job's input channels. A box of several groups needs a job that takes all
+  /// their inputs.
   [[nodiscard]] Box own_inputs(Box in_box) const {
     in_box.begin[kChannel] += first_input, in_box.size[kChannel] -= correlation.inputs - inputs;
     return in_box;

@@ -34,7 +34,7 @@ class OutputWriter {
 
   OpenBox open(Scratch& scratch, const Box& box) const;
   void close(const OpenBox& target) const;
-  /// For the parts of an open box that is not the destination itself. It stores their sums there.
+  /// A writer that stores sums and their bias in parts of an open box, which must be scratch.
   [[nodiscard]] OutputWriter within(const OpenBox& target) const;
 
   /// For sums that did not go through a fused epilogue. They lack the bias, and may be clobbered.

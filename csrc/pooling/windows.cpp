@@ -112,6 +112,8 @@ Table backward_table(const Windows& windows, Range inputs, int64_t step) {
 /// Integer rows this long are not merged: they fill vectors already, and f32 holds their shorter sums
 /// exactly.
 constexpr int64_t kLongRow = 128;
+/// A gradient lists every element of its row, which slows the making of a primitive.
+constexpr int64_t kLongestMergedGradient = 4096;
 /// An f32 sum of so many like terms keeps five digits.
 constexpr int64_t kLongestSide = 512;
 
@@ -145,8 +147,7 @@ Problem with_whole_axes_merged(Problem problem) {
     if (src.dims[width] == 1 || merged > kMaxExtent ||
         (src.dims[stored] > 1 && src.strides[stored] != src.dims[width] * src.strides[width]))
       break;
-    // A gradient has a table for each element of the row.
-    if (problem.propagation == prop_kind::backward_data && merged > window::kMostFloatTaps) break;
+    if (problem.propagation == prop_kind::backward_data && merged > kLongestMergedGradient) break;
     // Merged, these axes would be so long that the depth must merge too, so its taps count.
     const bool takes_depth = stored == 3 && is_whole(0) && merged > kLongestSide &&
                              src.dims[2] <= kLongestSide && src.strides[width] > 1 && problem.is_mean();

@@ -49,7 +49,7 @@ bool has_two_tap_loop(const Pass& pass) {
          pass.inner <= kLongestTwoTapPixel;
 }
 
-/// Whether `rows` runs `filled_rows`.
+/// Whether it is the gradient of a global mean on planes, for which `rows` runs `filled_rows`.
 bool fills_rows(const Pass& pass) {
   const Signature& s = pass.signature;
   return pass.kernel->id == KernelId::rows && pass.axis == kWidth && pass.inner == 1 &&

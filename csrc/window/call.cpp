@@ -53,8 +53,8 @@ bool stores_in_order(const Pass& pass, const Region& to, int64_t length) {
          to.values.strides[pass.axis] == length && !sweeps_phases(pass);
 }
 
-/// Keeps streaming (non-temporal) stores only if they fill whole, aligned cache lines, since they are slow
-/// otherwise. The target is written in contiguous runs of `length` floats.
+/// Keeps streaming (non-temporal) stores only if they are aligned, and fill whole cache lines alone or with
+/// the next ones. They are slow otherwise. The target is written in contiguous runs of `length` floats.
 Prefetch settle_streaming(const Pass& pass, Prefetch prefetch, const Region& to, int64_t length) {
   if (!prefetch.streams || pass.kernel->streaming == Streaming::long_rows) return prefetch;
   prefetch.streams_repeats = repeats_long_rows(pass);

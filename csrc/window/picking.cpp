@@ -86,9 +86,8 @@ std::byte* move_runs(std::byte* to, const std::byte* plane, std::span<const int6
 
 /// By the logarithm of the bytes moved. A far source waits for memory, so its shortest moves need no
 /// instances.
-template <bool Prefetches>
-constexpr std::array kMovers{move_runs < Prefetches ? 4 : 1,    Prefetches >,
-                             move_runs < Prefetches ? 4 : 2,    Prefetches >,
+template <bool Prefetches, int Fewest = (Prefetches ? 4 : 1)>
+constexpr std::array kMovers{move_runs<Fewest, Prefetches>,     move_runs<std::max(Fewest, 2), Prefetches>,
                              move_runs<4, Prefetches>,          move_runs<8, Prefetches>,
                              move_runs<16, Prefetches>,         move_runs<32, Prefetches>,
                              move_runs<kWidestMove, Prefetches>};

@@ -22,6 +22,7 @@ from support.sweep import (
     every_plan,
     every_schedule,
     kernels_of,
+    move_to_plan,
     plans_named,
 )
 from support.values import DTYPES, SPECIALS, noise, sprinkled
@@ -540,6 +541,15 @@ def test_narrow_gradients_are_scattered_as_they_are_unless_windows_overlap(dtype
         gradient = noise(Pooling(x.shape, "max", geometry).output_shape, dtype, 1)
         verify.pool_gradient(x, gradient, "max", record="indices", layout=layout, sweep=sweep, **geometry)
     sweep.assert_ran({"scatter"})
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "f16"])
+def test_corrupt_indices_that_meet_leave_one_narrow_gradient(dtype):
+    x, ones = noise((1, 1, 80), dtype), np.ones((1, 1, 20), DTYPES[dtype])
+    job = run.pool_gradient.job(
+        x, ones, "max", 4, stride=4, record="indices", tamper=lambda places: places * 0
+    )
+    assert move_to_plan(job, "scatter").run().astype(np.float32).ravel().tolist() == [1] + [0] * 79
 
 
 @pytest.mark.parametrize("record", ["workspace", "indices"])

@@ -1,6 +1,6 @@
 // A permute spreads one input of a source pixel over its group's lanes. It then meets the gradient of each
-// output that reads it under some tap, so that several products share the permute. On AVX2, whose permutes
-// take as long as those, a group that has the vector to itself is broadcast instead.
+// output that reads it under some tap, so that several products share the permute. On AVX2 the permutes take
+// as long as the products, so a group that has the vector to itself is broadcast instead.
 //
 //   registers:  sums[up to 4 inputs][up to 5 taps], and a gradient for each tap
 #include "convolution/kernels/correlate_groups.hpp"

@@ -12,9 +12,9 @@ using namespace simd;
 /// The first is 2 sqrt(2 / pi).
 constexpr double kGeluSlope = 1.5957691216057308, kGeluCubic = 0.044715;
 
-/// Stores compute(read) along a row, where read(row) loads the same place of another. A function that
-/// `IsLong` hides two branches for each vector, so one copy of it also serves the last part. So do those in
-/// f64, which are rarely run.
+/// Stores compute(read) along a row, where read(row) loads the same place of another. To save code, one copy
+/// of a function can serve the last part too, for two branches in each vector. A function that `IsLong` hides
+/// those, and f64 is rare.
 template <bool IsLong, class T>
 SW_INLINE void along_row(T* out, int64_t length, auto&& compute) {
   if constexpr (IsLong || sizeof(T) == 8) {

@@ -73,6 +73,12 @@ bool find_offsets(Offsets& offsets, const ScatterArgs& given, int64_t run) {
   return has_strays;
 }
 
+/// Integers are the bits of narrow floats, which cannot be added. Only corrupt labels would make them meet.
+template <class T>
+SW_INLINE void add_to(T& sum, T gradient) {
+  sum = std::is_integral_v<T> ? gradient : sum + gradient;
+}
+
 /// The gradients of neighbouring runs lie `apart`.
 template <int Runs, class T>
 [[gnu::noinline]] void add_gradients(T* sums, const Offsets* offsets, const T* gradients, int64_t count,
@@ -84,12 +90,12 @@ template <int Runs, class T>
     SW_UNROLL for (int n = 0; n < 4; ++n) pairs[n] = load_one<uint64_t>(offsets[n % Runs] + i + n / Runs * 2);
     SW_UNROLL for (int n = 0; n < 8; ++n) {
       const int run = n % Runs, at = n / Runs;
-      sums[static_cast<uint32_t>(pairs[at / 2 * Runs + run] >> at % 2 * 32)] +=
-          gradients[run * apart + i + at];
+      add_to(sums[static_cast<uint32_t>(pairs[at / 2 * Runs + run] >> at % 2 * 32)],
+             gradients[run * apart + i + at]);
     }
   }
   for (; i < count; ++i) {
-    SW_UNROLL for (int run = 0; run < Runs; ++run) sums[offsets[run][i]] += gradients[run * apart + i];
+    SW_UNROLL for (int run = 0; run < Runs; ++run) add_to(sums[offsets[run][i]], gradients[run * apart + i]);
   }
 }
 

@@ -40,7 +40,7 @@ struct ScatterArgs {
 struct ScatterKernels {
   void (*f32)(const ScatterArgs&);
   void (*f64)(const ScatterArgs&);
-  /// Adds integers, which moves any 16 bits onto a zero.
+  /// Stores gradients of 16 bits, and adds nothing.
   void (*bits16)(const ScatterArgs&);
 };
 

@@ -226,7 +226,8 @@ template <class R>
       });
 }
 
-/// Pixels of a few vectors of bytes in fixed point, half a vector at a time and with little to set up.
+/// Pixels of a few vectors of bytes in fixed point, half a vector at a time and with little to set up. In
+/// fixed point every output has a tap.
 template <class R>
 [[gnu::noinline]] void halved_pixels(const PassArgs& args, int64_t plane) {
   const Taps taps = args.taps;
