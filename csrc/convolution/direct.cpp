@@ -288,7 +288,7 @@ void run_groups(const Task& task, const Box& box, const OutputWriter& writer) {
 /// Small groups are transposed together, on their way in and out.
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
-  const int64_t groups = c.groups > 1 && !writer.is_fused() ? groups_in_bundle(c, box) : 1;
+  const int64_t groups = writer.is_fused() ? 1 : groups_in_bundle(c, box);
   if (groups == 1) return run_groups(task, box, writer);
   // With one tap along the width, the copy has no say in how K is cut.
   const bool shares_source = c.kernel[2] == 1 && c.padding == padding_mode::zeros &&
@@ -297,8 +297,10 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   for_each_bundle(task.layout, box, groups, [&](const Box& bundle) {
     Scratch scratch;
     Task own = task;
-    if (const Box inputs = c.clipped_input_box(bundle); shares_source)
+    if (shares_source) {
+      const Box inputs = c.clipped_input_box(bundle);
       own.source = task.stage_pixels(scratch, inputs).placed_at(inputs.begin);
+    }
     const OutputWriter::OpenBox target = writer.open(scratch, bundle);
     run_groups(own, bundle, writer.within(target));
     writer.close(target);

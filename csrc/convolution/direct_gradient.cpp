@@ -10,6 +10,7 @@
 namespace stridewise::impl::convolution {
 namespace {
 
+/// So few pixels of a group's gradient stay in L1 as they lie, and need no panel.
 constexpr int64_t kMostLoosePixels = 32;
 
 /// Packing the gradient into a dense panel costs a copy, which pays if at least so many rows then read it.
@@ -130,8 +131,8 @@ void add_bundle(const Task& task, const Box& whole, const View& gradient) {
   const int64_t word = layout.word_bytes();
   const PlainWeights* const plain = task.plain;
   const bool by_tap = has_gradient_by_tap(c);
-  // A gradient no wider than one block is a dense panel already, and a few pixels stay in L1 as they lie.
   const int64_t pixels = volume(whole.size) / whole.size[kChannel];
+  // A gradient no wider than one block is a dense panel already.
   const bool skips_panel =
       (c.taps() * c.inputs < fewest_rows_for_panel(task.plan.isa) ||
        (c.groups > 1 && pixels <= kMostLoosePixels) || gradient.strides[kWidth] <= layout.block) &&

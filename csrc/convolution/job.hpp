@@ -116,6 +116,7 @@ GemmKernel gemm_kernel(const Plan& plan);
 /// How many small groups of a box share their copies, each of which takes as long to set up as to make.
 inline int64_t groups_in_bundle(const Correlation& c, const Box& box) {
   constexpr int64_t kMostElements = 6 << 10;
+  if (c.groups == 1) return 1;
   const int64_t sources = volume(
       c.input_box({{}, {box.size[kBatch], 1, box.size[kDepth], box.size[kHeight], box.size[kWidth]}}).size);
   return std::max<int64_t>(

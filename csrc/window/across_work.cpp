@@ -249,14 +249,14 @@ Work across_work(const Pass& pass) {
       !traits(pass.isa).has_masks) {
     if (pass.signature.labels == data_type::u8) per_tap += 2;
     // Only the last few pixels of a row cannot be widened.
-    const double share = widens_pixels(pass)
-                             ? std::min(real(ceil_div(step, pass.inner)) / real(pass.window->outputs), 1.0)
-                             : 1;
+    const bool widens = widens_pixels(pass);
+    const double share =
+        widens ? std::min(real(ceil_div(step, pass.inner)) / real(pass.window->outputs), 1.0) : 1;
     if (size_of(pass.signature.reads) < 4) setting_up += 2 * share, per_tap += share;
     // Maxima of bytes and fixed point have lean loops, and short means of bytes unrolled ones.
-    if (widens_pixels(pass) && (pass.is_fixed_point() || pass.signature.lanes == data_type::u8))
+    if (widens && (pass.is_fixed_point() || pass.signature.lanes == data_type::u8))
       setting_up *= 0.6, per_tap *= 0.6;
-    else if (widens_pixels(pass) && (pass.signature.lanes != data_type::u16 || pass.window->taps > 3))
+    else if (widens && (pass.signature.lanes != data_type::u16 || pass.window->taps > 3))
       setting_up += 1.2, per_tap += 0.1;
   }
   // Narrow vectors make many groups, and those after a position's first have little to set up.

@@ -13,6 +13,12 @@ namespace {
 using Bytes = Vec<uint8_t>;
 using Shorts = Vec<int16_t>;
 
+/// Bytes or shorts as 16-bit lanes, with signed bytes 128 higher.
+template <class In>
+SW_INLINE Shorts load_lifted(const In* from, auto part) {
+  return load_shorts(from, part) + int16_t{std::is_same_v<In, int8_t> ? 128 : 0};
+}
+
 /// A vector for each digit of the weights, the highest first.
 template <int Count>
 struct Digits {
@@ -235,8 +241,7 @@ class PixelPairer {
   SW_INLINE void operator()(int16_t* to, const In* row, int64_t length, int64_t ahead) const {
     const auto pair = [&](int64_t i, auto part) SW_LAMBDA {
       if (sizeof(In) == 1 && ahead != 0) prefetch_past<1>(row + i, ahead);
-      store(to + i, permute_shorts(load_shorts(row + i, part) + int16_t{std::is_same_v<In, int8_t> ? 128 : 0},
-                                   index_));
+      store(to + i, permute_shorts(load_lifted(row + i, part), index_));
     };
     int64_t i = 0;
     _Pragma("GCC unroll 4") for (; i + kLanes<int16_t> <= length; i += step_) pair(i, Whole{});

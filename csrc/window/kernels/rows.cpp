@@ -234,9 +234,6 @@ template <class R>
   const R reducer(args);
   const auto source = source_of<R>(args, plane, taps);
   auto dst = target_of<R>(args, plane);
-  const auto read = [](typename R::Source from) SW_LAMBDA {
-    return load_shorts(from, Whole{}) + int16_t{std::is_same_v<typename R::Source, const int8_t*> ? 128 : 0};
-  };
   // A widened pixel may need only its first half.
   const bool is_half = taps.outputs > 1 && taps.dst_stride > 0 && taps.dst_stride <= kLanes<int16_t>;
   const int64_t last = is_half ? 0 : args.length - kLanes<int16_t>;
@@ -248,7 +245,7 @@ template <class R>
     for (int64_t i = 0;; i = min(i + kLanes<int16_t>, last)) {
       typename R::Sums low{reducer.bias}, high = low;
       const auto add = [&](auto from, int64_t next, auto pair) SW_LAMBDA {
-        const Shorts a = read(from), b = read(from + next);
+        const Shorts a = load_lifted(from, Whole{}), b = load_lifted(from + next, Whole{});
         low = R::join(low, bits_as<Ints>(zip<false>(a, b)), pair);
         high = R::join(high, bits_as<Ints>(zip<true>(a, b)), pair);
       };

@@ -54,11 +54,7 @@ template <class Wide>
   }
   for (int64_t c = 0; c < args.length; ++c) {
     const auto value = static_cast<float>(totals[c] / divisor);
-    const Clamp& limits = args.clamp;
-    dst[c] = !limits.applies       ? value
-             : value < limits.low  ? limits.low
-             : value > limits.high ? limits.high
-                                   : value;
+    dst[c] = args.clamp.applies ? clamp(value, args.clamp.low, args.clamp.high) : value;
   }
 }
 
