@@ -26,7 +26,7 @@ constexpr std::array<Price, kParts> kPrices{{
     // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
     {"winograd", {{200, 7.3, 1.5, 2.4}, {526, 7.9, 0.44, 3.5}}},
     // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
-    {"staging", {{55, 5.5, 9.6, 16}, {74, 4, 9.4, 14}}},
+    {"staging", {{55, 5.5, 9.6, 16}, {80, 4, 7.6, 19}}},
     // Sums; K segments; products.
     {"narrow", {{24, 2.9, 0.92, 0}, {27, 1.65, 0.64, 0}}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
@@ -51,13 +51,13 @@ constexpr std::array<Price, kParts> kPrices{{
     {"plane_gradient", {{10, 2.9, 20, 40}, {11.9, 1.66, 24, 27}}},
     // Pixels listed; planes of a job entered; vectors of a job transposed past L2, and from parts of rows far
     // beyond it.
-    {"setting_up", {{}, {11.3, 1120, 11.4, 4.4}}},
+    {"setting_up", {{}, {11.3, 1000, 5.5, 4.4}}},
     // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies;
     // pixels of a part of a vector, by pixel.
     {"few_channels", {{}, {1.8, 12, 11, 16}}},
     // Further to staging, vectors: of planes far beyond L2 made pixels; of pixels made planes, for a gradient
     // and at a stride; of phases without taps transposed.
-    {"layouts", {{}, {2.8, 11, 12, 12.5}}},
+    {"layouts", {{}, {1.8, 8.5, 12, 12.5}}},
     // Phases of a transposed layer.
     {"phases", {{}, {1500, 0, 0, 0}}},
 }};
@@ -265,6 +265,7 @@ class SchemeCounter : WorkCounter {
     const int64_t columns = c_.taps() * c_.outputs,
                   landing = c_.outputs * (c_.step[2] == 1 ? c_.kernel[2] : 1);
     count_products(rows, real(c_.inputs), 1, columns, count_jobs(c_, box));
+    if (stores_products(c_, plan_)) return add(kSettingUp, {rows});
     const double landings = rows * real(columns / landing);
     add(kOverlap, {landings, landings * real(ceil_div(landing, lanes_)), out_vectors_});
   }

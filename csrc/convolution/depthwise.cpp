@@ -159,7 +159,10 @@ bool has_3x3_gradient(const Task& task) {
 /// The source of a weight gradient, whose walk from pixel to pixel should use many of L1's sets.
 View fetch_walked_pixels(Scratch& scratch, const Task& task, const Box& box) {
   // A narrow vector would lose the other half of its cache line, which repays a copy.
-  const bool loses_lines = traits(task.plan.isa).vector_bytes < 64 && task.source.strides[kWidth] % 512 == 0;
+  constexpr int64_t kMostKeptPixels = 16;
+  const bool loses_lines = traits(task.plan.isa).vector_bytes < 64 &&
+                           task.source.strides[kWidth] % 512 == 0 &&
+                           box.size[kHeight] * box.size[kWidth] > kMostKeptPixels;
   // What is copied anyway takes another pitch for nothing.
   const bool spreads = task.is_channels_last_in_place(box) ? loses_lines : box.size[kChannel] % 128 == 0;
   return spreads ? task.stage_spread_pixels(scratch, box) : task.fetch_pixels(scratch, box);

@@ -146,6 +146,7 @@ class ForwardOperation : public Operation {
     const bool has_panels = plan_.scheme == Scheme::pointwise && !plan_.mixes;
     Index unit = plan_.scheme == Scheme::fft || has_panels ? box : job_unit(c, plan_);
     if (has_panels) unit[kBatch] = 1, unit[kChannel] = kTileRows;
+    if (stores_products(c, plan_)) unit = index_of(1, unit[kChannel], c.stride);
     return {c, box, unit, packed_.packing.bytes, products / 16 + stored / 2};
   }
 

@@ -186,6 +186,14 @@ bool gathers_rows(const Correlation& c, const Plan& plan) {
   return (c.out[2] < plan.block || is_little) && c.inputs <= 2 * c.outputs;
 }
 
+bool stores_products(const Correlation& c, const Plan& plan) {
+  if (plan.scheme != Scheme::overlap_add || c.kernel != c.stride || c.pad != Spatial{}) return false;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (c.extent(axis) != c.kernel[axis] || c.out[axis] != c.in[axis] * c.stride[axis]) return false;
+  }
+  return c.inputs <= plan.k_block && (c.kernel[2] == c.taps() || c.kernel[2] * c.outputs % plan.block == 0);
+}
+
 GemmKernel gemm_kernel(const Plan& plan) {
   if (plan.scheme == Scheme::narrow)
     return plan.arithmetic == Arithmetic::f64 ? narrow_kernels(plan.isa).f64 : narrow_kernels(plan.isa).f32;

@@ -111,6 +111,10 @@ inline Correlation seen_by(Scheme scheme, const Problem& problem, Correlation ty
 /// Whether `pointwise` copies a source with gaps, as at a stride, so that its rows make one stretch.
 bool gathers_rows(const Correlation& correlation, const Plan& plan);
 
+/// Whether `overlap_add` has nothing to add: its windows tile the result, and each block of columns lands in
+/// one piece. Its boxes are then whole windows.
+bool stores_products(const Correlation& correlation, const Plan& plan);
+
 GemmKernel gemm_kernel(const Plan& plan);
 
 /// How many small groups of a box share their copies, each of which takes as long to set up as to make.

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <span>
 
+#include "convolution/border_regions.hpp"
 #include "convolution/job.hpp"
 
 namespace stridewise::impl::convolution {
@@ -118,12 +119,51 @@ class OverlapJob {
   std::span<const GemmRow> rows_;
 };
 
+/// For a plan that `stores_products`.
+void store_products(const Task& task, int64_t group, const Box& box, const OutputWriter& writer) {
+  const Correlation& c = task.correlation;
+  const WeightLayout& layout = task.layout;
+  const int64_t word = layout.word_bytes(), line = c.kernel[2] * c.outputs;
+  Scratch scratch;
+  OutputWriter::OpenBox target = writer.open(scratch, box);
+  const bool has_gaps = target.view.strides[kWidth] != c.outputs;
+  if (has_gaps) target = {box, take_view(scratch, layout.operands.sum, box.size, Order::channels_last), {}};
+  const Box sources = c.scatter_input_box(box);
+  const View source = task.fetch_pixels(scratch, sources);
+  // One tap of each source pixel, in a correlation whose outputs are whole windows.
+  Correlation windows;
+  windows.in = windows.out = spatial_of(sources.size);
+  const Box all{{}, sources.size};
+  BorderRegions pixels(scratch, windows, all, all);
+  pixels.list_rows(source, target.view.subsampled({}, index_of(1, 1, c.stride)).strides);
+  std::byte* const bias = target.fused.bias ? scratch.take_bytes(line * word) : nullptr;
+  for (int64_t at = 0; bias && at < line; at += c.outputs)
+    std::memcpy(bias + at * word, target.fused.bias, c.outputs * word);
+  const KSegment segment{0, 0, c.inputs};
+  GemmArgs gemm{
+      source.data, nullptr, nullptr, pixels.all[0].rows, pixels.all[0].row_count, &segment, 1, word, 0,
+      {},          nullptr, 0};
+  for (int64_t first = 0; first < layout.outputs; first += layout.block) {
+    // Further channels of a window's first pixel are those of the next ones.
+    const Index corner{0, first % line, first / line / c.kernel[1], first / line % c.kernel[1]};
+    gemm.weights = task.weights + layout.block_at(group, first), gemm.columns = layout.columns(first);
+    gemm.prefetch_dst = gemm.dst = target.view.at(corner);
+    gemm.fused = target.fused_at(corner);
+    if (bias) gemm.fused.bias = bias + corner[kChannel] * word;
+    gemm_kernel(task.plan)(gemm);
+  }
+  has_gaps ? writer.write(box, target.view) : writer.close(target);
+}
+
 void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
   Box box = whole;
   box.size[kChannel] = task.correlation.outputs;
   for (; box.begin[kChannel] < whole.begin[kChannel] + whole.size[kChannel];
-       box.begin[kChannel] += box.size[kChannel])
-    OverlapJob(task, box.begin[kChannel] / box.size[kChannel], box).run(writer);
+       box.begin[kChannel] += box.size[kChannel]) {
+    const int64_t group = box.begin[kChannel] / box.size[kChannel];
+    stores_products(task.correlation, task.plan) ? store_products(task, group, box, writer)
+                                                 : OverlapJob(task, group, box).run(writer);
+  }
 }
 
 }  // namespace

@@ -15,16 +15,15 @@ struct WeightCopy {
   std::array<CopyAxis, 7> axes;
 };
 
-/// The copies that pack a layout come in sets, which can run in parallel: a block of outputs, in one group or
-/// in a few small ones.
+/// The copies that pack a layout come in sets, which can run in parallel: a block of outputs, or a few small
+/// ones. Those are the whole blocks of one group, or the only blocks of several.
 struct WeightSet {
-  int64_t group, groups, output;
+  int64_t group, output, blocks;
 };
 
-int64_t groups_in_set(const WeightLayout& layout) {
+int64_t blocks_in_set(const WeightLayout& layout) {
   constexpr int64_t kFewestBytes = 16 << 10;
-  if (layout.scheme != Scheme::direct || layout.outputs > layout.block) return 1;
-  return ceil_div(kFewestBytes, layout.block_at(1, 0));
+  return layout.scheme == Scheme::direct ? ceil_div(kFewestBytes, layout.block_at(0, layout.width(0))) : 1;
 }
 
 /// For overlap-add, a block's columns run through the outputs of one tap after another. Whole taps of a line
@@ -90,7 +89,8 @@ void for_each_copy(const WeightLayout& layout, const PlainWeights& plain, const 
     vectors(whole, 1, layout.groups % per_vector);
   } else {
     const int64_t group = set.group, output = set.output;
-    const CopyAxis groups{set.groups, layout.block_at(1, 0) / size_of(layout.operands.weights), plain.group};
+    const CopyAxis blocks{set.blocks, layout.block_at(0, layout.width(0)) / size_of(layout.operands.weights),
+                          layout.outputs > layout.block ? layout.block * plain.output : plain.group};
     if (layout.scheme == Scheme::overlap_add)
       return for_each_overlap_copy(layout, plain, group, output, visit);
     if (const int64_t inputs = layout.inputs; layout.scheme == Scheme::narrow) {
@@ -105,7 +105,7 @@ void for_each_copy(const WeightLayout& layout, const PlainWeights& plain, const 
       visit({layout.block_at(group, output) + first * layout.width(output) * layout.word_bytes(),
              plain.offset + group * plain.group + output * plain.output + first * per_word * plain.input,
              taps(height * width * tap, width * tap, tap, {count, row, per_word * plain.input},
-                  {layout.columns(output), per_word, plain.output}, {inputs, 1, plain.input}, groups)});
+                  {layout.columns(output), per_word, plain.output}, {inputs, 1, plain.input}, blocks)});
     };
     if (layout.folded_taps > 1) {
       // An input has the same place in its word in every per_word-th tap.
@@ -118,7 +118,7 @@ void for_each_copy(const WeightLayout& layout, const PlainWeights& plain, const 
                taps(height * tap, tap, 0,
                     {ceil_div(layout.folded_taps - i / inputs, per_word), inputs * row,
                      per_word * plain.tap[2]},
-                    {layout.columns(output), per_word, plain.output}, groups)});
+                    {layout.columns(output), per_word, plain.output}, blocks)});
       }
       return;
     }
@@ -136,14 +136,19 @@ void for_each_set(const TensorDesc& packed, const TensorDesc& plain, const Visit
   for_each_position(packing.tap_period, [&](const Spatial& first_tap) {
     const WeightLayout layout(phase_filter(whole, packing, first_tap), packing);
     const PlainWeights weights = plain_weights(plain, packing, layout, first_tap);
-    const int64_t groups = groups_in_set(layout), blocks = ceil_div(layout.outputs, layout.block);
-    parallel_for(
-        is_thin(layout.scheme) ? 1 : ceil_div(layout.groups, groups) * blocks,
-        static_cast<double>(layout.bytes()) / 8, [&](int64_t number) {
-          const int64_t first = number / blocks * groups;
-          visit(layout, offset, weights,
-                WeightSet{first, std::min(groups, layout.groups - first), number % blocks * layout.block});
-        });
+    const bool joins_groups = layout.outputs <= layout.block;
+    const int64_t at_once = blocks_in_set(layout),
+                  alike = joins_groups ? layout.groups : layout.outputs / layout.block;
+    const int64_t sets =
+        ceil_div(alike, at_once) + (joins_groups || layout.outputs % layout.block == 0 ? 0 : 1);
+    parallel_for(is_thin(layout.scheme) ? 1 : sets * (joins_groups ? 1 : layout.groups),
+                 static_cast<double>(layout.bytes()) / 8, [&](int64_t number) {
+                   const int64_t first = std::min(number % sets * at_once, alike),
+                                 blocks = std::clamp<int64_t>(alike - first, 1, at_once);
+                   visit(layout, offset, weights,
+                         joins_groups ? WeightSet{first, 0, blocks}
+                                      : WeightSet{number / sets, first * layout.block, blocks});
+                 });
     offset += layout.bytes();
   });
 }
@@ -173,13 +178,13 @@ void pack_weights(Isa isa, const TensorDesc& packed, void* packed_data, const Te
       packed, plain,
       [&](const WeightLayout& layout, int64_t offset, const PlainWeights& weights, const WeightSet& set) {
         std::byte* base = static_cast<std::byte*>(packed_data) + offset;
-        const auto [group, groups, output] = set;
+        const auto [group, output, blocks] = set;
         if (is_thin(layout.scheme)) {
           std::memset(base, 0, layout.bytes());
         } else if (layout.columns(output) != layout.width(output) ||
                    layout.inputs % layout.operands.per_word != 0) {
           std::memset(base + layout.block_at(group, output), 0,
-                      layout.block_at(groups - 1, layout.width(output)));
+                      blocks * layout.block_at(0, layout.width(output)));
         }
         for_each_copy(layout, weights, set, [&](WeightCopy part) {
           copy(isa, base + part.packed_bytes, layout.operands.weights,

@@ -130,6 +130,17 @@ bool may_gain_by_mixing(const Problem& problem, const Correlation& c, const Plan
          copied_per_pixel(c) <= kMostCopied && !is_weight_gradient(problem);
 }
 
+/// In vectors. A wide tile spares a lone third vector a pass of its own, or gives a few rows sums enough.
+int64_t widest_tile(const Problem& problem, const Correlation& c, const Plan& plan) {
+  if (!has_wide_tiles(plan.isa) || plan.scheme != Scheme::direct || plan.arithmetic != Arithmetic::f32)
+    return tile_vectors(plan.isa);
+  const auto holds_all_rows = [&](int64_t vectors) {
+    return is_weight_gradient(problem) && c.inputs * c.taps() <= wide_tile_rows(vectors);
+  };
+  if (holds_all_rows(4)) return 4;
+  return holds_all_rows(3) || ceil_div(c.outputs, lanes_of(plan.isa, plan.arithmetic)) == 3 ? 3 : 2;
+}
+
 int64_t best_thin_job_bytes(const Problem& problem, const Correlation& c, Scheme scheme, const Cpu& cpu) {
   if (scheme == Scheme::depthwise) {
     // Each phase of a job enters the kernel separately, and so does each edge of a group's weight gradient.
@@ -218,7 +229,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
   }
   const int64_t columns =
       plan.scheme == Scheme::overlap_add ? c.outputs * forward_correlation(problem).taps() : c.outputs;
-  const int64_t needed = ceil_div(columns, lanes), most = std::min<int64_t>(tile_vectors(plan.isa), needed);
+  const int64_t needed = ceil_div(columns, lanes), most = std::min(widest_tile(problem, c, plan), needed);
   for (int64_t vectors = most; vectors >= std::min<int64_t>(2, most); --vectors) {
     plan.block = vectors * lanes;
     if (plan.scheme == Scheme::direct) {

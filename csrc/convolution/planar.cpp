@@ -23,7 +23,7 @@ class SourceRows {
       : padded(task.correlation.input_box(box)),
         held(padded),
         phases_(decimates_rows(task.correlation, task.plan) ? 1 : task.correlation.stride[2]),
-        phase_pitch_(spread_pitch(ceil_div(padded.size[kWidth], phases_))) {
+        phase_pitch_(spread_pitch(ceil_div(padded.size[kWidth], phases_) + 1)) {
     const Correlation& c = task.correlation;
     if (may_leave_padding && phases_ == 1) held = c.clipped_input_box(box);
     if (task.plan.scheme == Scheme::interleaved) {
@@ -55,16 +55,7 @@ class SourceRows {
     view = take(used * phase_pitch_);
     if (real.size != held.size)
       std::memset(view.data, 0, held.size[kBatch] * view.strides[kBatch] * size_of(view.type));
-    const int64_t lead = real.begin[kWidth] - held.begin[kWidth];
-    for (int64_t phase = 0; phase < used; ++phase) {
-      const int64_t first = floor_mod(phase - lead, phases_);
-      Index size = real.size;
-      size[kWidth] = ceil_div(size[kWidth] - first, phases_);
-      const Index at{0, 0, real.begin[kDepth] - held.begin[kDepth], real.begin[kHeight] - held.begin[kHeight],
-                     column(lead + first)};
-      if (volume(size) > 0)
-        copy(task.plan.isa, view.from(at), rows.subsampled({0, 0, 0, 0, first}, {1, 1, 1, 1, phases_}), size);
-    }
+    split(task.plan.isa, rows, real, used);
   }
 
   /// Where the padded box starts in the view.
@@ -112,11 +103,41 @@ class SourceRows {
     return spread;
   }
 
+  /// Copies the first `used` phases of the rows of `real`.
+  void split(Isa isa, const View& rows, const Box& real, int64_t used) {
+    constexpr int64_t kFewestInPhase = 24;
+    const int64_t lead = real.begin[kWidth] - held.begin[kWidth];
+    const View to =
+        view.from({0, 0, real.begin[kDepth] - held.begin[kDepth], real.begin[kHeight] - held.begin[kHeight]});
+    int64_t done = 0;
+    // Long rows are read once, as if their phases were channels.
+    if (used == phases_ && phases_ <= kWidestDecimation && rows.strides[kWidth] == 1 &&
+        real.size[kWidth] >= kFewestInPhase * phases_) {
+      skew_ = floor_mod(-lead, phases_), done = real.size[kWidth] / phases_ * phases_;
+      std::array<CopyAxis, kAxes + 1> axes;
+      for (int axis = 0; axis < kWidth; ++axis)
+        axes[axis] = {real.size[axis], to.strides[axis], rows.strides[axis]};
+      axes[kWidth] = {done / phases_, 1, phases_}, axes.back() = {phases_, phase_pitch_, 1};
+      copy(isa, to.at({0, 0, 0, 0, column(lead)}), to.type, rows.data, rows.type, axes);
+    }
+    for (int64_t phase = 0; phase < used; ++phase) {
+      const int64_t first = done + floor_mod(phase - lead, phases_);
+      Index size = real.size;
+      size[kWidth] = ceil_div(size[kWidth] - first, phases_);
+      if (volume(size) > 0) {
+        copy(isa, to.from({0, 0, 0, 0, column(lead + first)}),
+             rows.subsampled({0, 0, 0, 0, first}, {1, 1, 1, 1, phases_}), size);
+      }
+    }
+  }
+
   [[nodiscard]] int64_t column(int64_t x) const {
-    return phases_ == 1 ? x : x % phases_ * phase_pitch_ + x / phases_;
+    return phases_ == 1 ? x : (x + skew_) % phases_ * phase_pitch_ + (x + skew_) / phases_;
   }
 
   int64_t phases_, phase_pitch_;
+  /// Added to a position before it is split, so that the source's first column can be in the first phase.
+  int64_t skew_ = 0;
 };
 
 std::byte* weights_of(const Task& task, int64_t channel) {

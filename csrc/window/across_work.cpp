@@ -114,7 +114,7 @@ bool has_wide_loop(const Pass& pass) {
   return pass.lines && traits(pass.isa).specialises && !traits(pass.isa).has_masks && !is_unrolled(pass) &&
          (s.reduction == Reduction::sum || s.reduction == Reduction::max) && !s.is_weighted &&
          s.reads == data_type::f32 && s.writes == data_type::f32 && !pass.clamp.applies &&
-         pass.inner > 2 * pass.lanes() && pass.inner <= kLongestOverlappedPixel &&
+         pass.inner >= pass.lanes() && pass.inner <= kLongestOverlappedPixel &&
          pass.window->period.outputs == 1 && pass.window->period.inputs > 1 && pass.window->outputs >= 8;
 }
 
@@ -182,7 +182,11 @@ Work across_work(const Pass& pass) {
     // The stores of tiny pixels overlap, which is slow under a mask.
     setting_up = pass.inner <= kLargestSampledPixel ? 0.4 : 0, per_tap = 0.1;
   } else if (has_short_line_loop(pass) || (!pass.lines && sweeps_phases(pass)) || has_wide_loop(pass)) {
-    setting_up = 0.4, per_tap = 0.06;
+    setting_up = 0.4, per_tap = pass.lines && pass.inner <= 2 * step ? 0.01 : 0.06;
+  } else if (!pass.lines && pass.signature.lanes == data_type::f32 && size_of(pass.signature.writes) == 1 &&
+             !traits(pass.isa).has_masks) {
+    // Rounding floats to bytes has no unrolled loop.
+    setting_up += 1;
   } else if (runs > 0 || (loops && !groups_outputs(pass))) {
     setting_up += runs > 0 && pass.lines ? 3 : 1;
   } else if (slides_lightly(pass)) {

@@ -54,13 +54,13 @@ bool stores_in_order(const Pass& pass, const Region& to, int64_t length) {
 }
 
 /// Keeps streaming (non-temporal) stores only if they are aligned, and fill whole cache lines alone or with
-/// the next ones. They are slow otherwise. The target is written in contiguous runs of `length` floats.
+/// the next ones. They are slow otherwise. The target is written in contiguous runs of `length` elements.
 Prefetch settle_streaming(const Pass& pass, Prefetch prefetch, const Region& to, int64_t length) {
   if (!prefetch.streams || pass.kernel->streaming == Streaming::long_rows) return prefetch;
   prefetch.streams_repeats = repeats_long_rows(pass);
-  const int64_t unit = stores_in_order(pass, to, length) ? 8 : 16;
-  prefetch.streams = streams_aligned_rows(pass) &&
-                     reinterpret_cast<uintptr_t>(to.values.data) % (4 * unit) == 0 && length % unit == 0;
+  const int64_t bytes = stores_in_order(pass, to, length) ? 32 : 64, unit = bytes / size_of(to.values.type);
+  prefetch.streams = streams_aligned_rows(pass) && reinterpret_cast<uintptr_t>(to.values.data) % bytes == 0 &&
+                     length % unit == 0;
   for (int axis = 0; axis < kAxes; ++axis) {
     const int64_t stride = std::abs(to.values.strides[axis]);
     // An axis with a shorter stride lies inside the run.

@@ -52,6 +52,11 @@ bool is_strided_box(const Axis& axis) {
          axis.period.outputs == 1 && axis.period.inputs > 1;
 }
 
+/// Or shrinks only a little. Each output has one tap or two.
+bool grows_linearly(const Axis& axis) {
+  return axis.ramp.radius != 0 && !axis.ramp.is_gradient && axis.taps == 2 && axis.ratio() < 1.5;
+}
+
 /// A row with its padding, and room for whole groups of vectors.
 int64_t padded_bytes(const Pass& pass, const Piece& piece) {
   const int64_t padded =
@@ -434,6 +439,32 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return (std::max(pass.inner, 2 * kTotalledAtOnce * pass.lanes() * pass.lanes()) +
                    2 * pass.lanes()) *
                   8;
+         }},
+    {.id = KernelId::grow,
+     .name = "grow",
+     .instances = grow_kernels,
+     .lanes = Lanes::along,
+     .fusing = Fusing::always,
+     .tables = Tables::by_lane,
+     .filters_lines = false,
+     .groups_planes = false,
+     .sums_in_order = false,
+     .suits = [](const Axis& axis,
+                 int64_t inner) { return grows_linearly(axis) && inner <= 2 && is_narrow(axis, inner); },
+     .applies =
+         [](const Pass& pass) {
+           return grows_linearly(*pass.lines) && chunk_shape(pass, 2).taps_per_load == 2;
+         },
+     .work = grow_work,
+     .cost = {.with_masks = {}, .without = {23, 3.6, 8, 4.6}},
+     .prepare =
+         [](const Pass& pass, Piece& piece) {
+           piece.most_taps = 2;
+           prepare_permutes(pass, piece);
+         },
+     .scratch_bytes =
+         [](const Pass& pass, const Piece& piece) {
+           return 3 * piece.chunks.count * traits(pass.isa).vector_bytes;
          }},
 });
 

@@ -96,7 +96,7 @@ enum class Fusing { never, optional, always, whole_planes };
 enum class Tables { by_output, by_lane, shared, computed };
 
 /// When a kernel's stores can go past the cache.
-///   aligned_rows: in f32, if all that it stores is whole cache lines
+///   aligned_rows: in f32, and on AVX2 for sums of f64, if all that it stores is whole cache lines
 ///   long_rows:    in f32 and f64. It stores the partial cache lines at a row's ends plainly.
 enum class Streaming { never, aligned_rows, long_rows };
 

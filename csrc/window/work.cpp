@@ -120,6 +120,16 @@ Work permute_work(const Pass& pass) {
           chunks * (waits ? 3 : 1) + staged_vectors(pass)};
 }
 
+/// `visits` are the lines that it filters, `loads` their chunks, and `taps` those that are parts of vectors.
+Work grow_work(const Pass& pass) {
+  const double chunks = std::ceil(real(pass.window->outputs * pass.inner) / chunk_shape(pass, 2).lanes);
+  const double lines = rows_of(pass) * (std::max(pass.lines->ratio(), 0.5) + 2 / real(pass.lines->outputs));
+  const double parts = pass.window->inputs * pass.inner < pass.lanes()         ? chunks
+                       : pass.window->outputs * pass.inner % pass.lanes() != 0 ? 1
+                                                                               : 0;
+  return {lines, lines * chunks, lines * parts, rows_of(pass) * chunks};
+}
+
 Work shift_work(const Pass& pass) {
   const double chunks = rows_of(pass) * real(ceil_div(pass.window->outputs * pass.inner, pass.lanes()));
   const double taps = chunks * real(pass.window->unit_stride_taps);
@@ -131,7 +141,9 @@ Work flat_work(const Pass& pass) {
   const double chunks =
       rows_of(pass) / real(rows) * real(rows * pass.window->outputs * pass.inner / pass.lanes() + 2);
   const double lines = real(pass.lines->unit_stride_taps), taps = real(pass.window->unit_stride_taps);
-  const double per_permute = traits(pass.isa).permutes_two_vectors ? 1 : 3;
+  const bool has_constant_shifts = traits(pass.isa).specialises && pass.lanes() == 8 && lines == taps &&
+                                   (taps == 3 || taps == 5) && pass.window->step * pass.inner == 1;
+  const double per_permute = traits(pass.isa).permutes_two_vectors || has_constant_shifts ? 1 : 3;
   return {chunks * (2 + lines + taps) / planes_at_once(pass), chunks * lines,
           chunks * ((lines + taps) * instructions_per_tap(pass) + (taps - 1) * per_permute), chunks};
 }

@@ -42,6 +42,7 @@ Work across_rows_work(const Pass& pass);
 Work strided_work(const Pass& pass);
 Work tree_work(const Pass& pass);
 Work total_work(const Pass& pass);
+Work grow_work(const Pass& pass);
 Work shuffle_work(const Pass& pass);
 Work gather_work(const Pass& pass);
 

@@ -13,6 +13,7 @@ from stored.digests import ISAS, digest, load
 from stridewise import dnnl
 from support.sweep import (
     CATALOGUE,
+    GROW,
     HALVING_KERNELS,
     RAMP,
     SAMPLING_KERNELS,
@@ -73,7 +74,7 @@ def test_the_stored_plans_are_of_this_version():
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
     vectors_only = {"across_rows", "spread_2d", "gather_2d", "sample_3d", *SAMPLING_KERNELS, *RAMP}
-    wanted = CATALOGUE - vectors_only - STRIDED_KERNELS - HALVING_KERNELS - TREE_KERNELS - TOTAL
+    wanted = CATALOGUE - vectors_only - STRIDED_KERNELS - HALVING_KERNELS - TREE_KERNELS - TOTAL - GROW
     wanted |= {"scatter", "transpose", "pick", "fft"}
     wanted |= {
         "direct",
@@ -93,7 +94,7 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
         wanted |= vectors_only
     if name == "avx2":
-        wanted |= {*STRIDED_KERNELS, *TREE_KERNELS, *TOTAL, "depthwise_by_pixel_s16"}
+        wanted |= {*STRIDED_KERNELS, *TREE_KERNELS, *TOTAL, *GROW, "depthwise_by_pixel_s16"}
     if name == "avx512_base":
         wanted |= HALVING_KERNELS
     if name == "avx512":

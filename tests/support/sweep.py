@@ -22,12 +22,13 @@ RAMP = {"ramp"}
 TOTAL = {"total"}
 # Only AVX2 has these.
 TREE_KERNELS = {"tree", "tree_2d"}
+GROW = {"grow_2d"}
 # Only AVX-512 has these.
 HALVING_KERNELS = {"halve", "halve_2d"}
 OTHERS = {"gather_2d", "van_herk", "dot", "across_rows", "scan", "flat_2d", "spread_2d", "pixels_3d"}
 CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | OTHERS
 CATALOGUE |= (
-    STRIDED_KERNELS | TREE_KERNELS | HALVING_KERNELS | SAMPLING_KERNELS | RAMP | TOTAL | {"sample_3d"}
+    STRIDED_KERNELS | TREE_KERNELS | HALVING_KERNELS | SAMPLING_KERNELS | RAMP | TOTAL | GROW | {"sample_3d"}
 )
 MASKED_ISAS = "avx512", "avx512_base"
 VECTOR_ISAS = "avx2", *MASKED_ISAS

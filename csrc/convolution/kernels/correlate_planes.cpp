@@ -26,7 +26,7 @@ SW_INLINE void add_totals(T* to, const Vec<T> (&sums)[Count]) {
 }
 
 template <class T, int Outputs, int Lines>
-[[gnu::noinline]] void add_tile(const PlaneGradientArgs& args, int64_t output, const ThinLine* lines) {
+SW_INLINE void add_tile(const PlaneGradientArgs& args, int64_t output, const ThinLine* lines) {
   // A few sums would wait for their additions, so neighbouring vectors then get their own.
   constexpr int kStep = kLanes<T>, kSets = Outputs * Lines <= 4 && kIsWorthCode ? 2 : 1;
   const int64_t pitch = args.gradient_pitch, length = args.length;
@@ -69,6 +69,14 @@ template <class T, int Outputs, int Lines>
   }
 }
 
+/// On tiny planes, entering a tile would take longer than its products.
+template <class T, int Outputs, int Lines>
+[[gnu::noinline]] void add_tiles(const PlaneGradientArgs& given, int64_t output, const ThinLine* lines,
+                                 int64_t count) {
+  const PlaneGradientArgs args = given;
+  for (; count > 0; --count, lines += Lines) add_tile<T, Outputs, Lines>(args, output, lines);
+}
+
 template <class T>
 void correlate_planes(const PlaneGradientArgs& args) {
   constexpr bool kHasAllTiles = kIsWorthCode && sizeof(T) == 4;
@@ -77,8 +85,9 @@ void correlate_planes(const PlaneGradientArgs& args) {
     with_constant<kHasAllTiles ? kPlaneTileOutputs : 1>(next_tile(left), [&](auto outputs) SW_LAMBDA {
       for (int64_t done = 0; done < args.line_count;) {
         const auto add = [&](auto lines) SW_LAMBDA {
-          add_tile<T, outputs, lines>(args, output, args.lines + done);
-          done += lines;
+          const int64_t count = max<int64_t>((args.line_count - done) / lines - 2, 1);
+          add_tiles<T, outputs, lines>(args, output, args.lines + done, count);
+          done += count * lines;
         };
         const int64_t lines = args.line_count - done;
         if constexpr (outputs == 1 && kIsWorthCode) {

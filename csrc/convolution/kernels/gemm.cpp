@@ -258,6 +258,19 @@ SW_INLINE int64_t run_special_loops(const GemmArgs& gemm, int64_t tiles, Prefetc
   }
 }
 
+template <class Math, int Vectors>
+SW_INLINE void wide_tiles(const GemmArgs& gemm, PrefetchCursor& cursor) {
+  constexpr int kRows = wide_tile_rows(Vectors);
+  for (int64_t done = 0; done < gemm.row_count;) {
+    const int64_t left = gemm.row_count - done;
+    with_constant<kRows>(left > kRows && left < 2 * kRows ? (left + 1) / 2 : left,
+                         [&](auto height) SW_LAMBDA {
+                           tile<Math, height, Vectors>(gemm, gemm.rows + done, cursor);
+                           done += height;
+                         });
+  }
+}
+
 template <class Math>
 void multiply(const GemmArgs& gemm) {
   constexpr int kStep = kLanes<typename Math::Sum>;
@@ -269,6 +282,10 @@ void multiply(const GemmArgs& gemm) {
     // A division of integers would take as long as a small tile.
     const float step = static_cast<float>(gemm.prefetch_bytes) / static_cast<float>(words * tiles);
     cursor = {gemm.prefetch_from, static_cast<int64_t>(min(step + 1, 64.0F))};
+  }
+  if constexpr (has_wide_tiles(Isa::SW_ISA) && std::is_same_v<Math, Fma<float>>) {
+    if (gemm.columns > 2 * kStep)
+      return gemm.columns > 3 * kStep ? wide_tiles<Math, 4>(gemm, cursor) : wide_tiles<Math, 3>(gemm, cursor);
   }
   with_constant<tile_vectors(Isa::SW_ISA)>((gemm.columns + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
     int64_t made = 0;

@@ -12,6 +12,12 @@ namespace stridewise::impl::convolution {
 inline constexpr int kTileRows = 6;
 constexpr int tile_vectors(Isa isa) { return traits(isa).tile_vectors; }
 
+/// On AVX2, tiles in f32 also come with three vectors by four rows, and four by two.
+[[gnu::always_inline]] constexpr bool has_wide_tiles(Isa isa) {
+  return traits(isa).specialises && traits(isa).registers == 16;
+}
+[[gnu::always_inline]] constexpr int wide_tile_rows(int64_t vectors) { return vectors == 3 ? 4 : 2; }
+
 /// Whether tiles in f32 can store f16.
 constexpr bool stores_halves(Isa isa) { return traits(isa).specialises; }
 
@@ -52,7 +58,7 @@ struct GemmArgs {
   int64_t k_segment_count;
   /// Bytes from one word of a source row to the next.
   int64_t src_step;
-  /// At most tile_vectors vectors.
+  /// At most `tile_vectors` vectors, or four if the kernel `has_wide_tiles`.
   int64_t columns;
   FusedEpilogue fused;
   /// Memory that a later call needs. Its prefetches are spread over the steps of K.

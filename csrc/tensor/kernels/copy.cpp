@@ -327,13 +327,18 @@ void interleave(const CopyBlock block) {
   });
 }
 
+/// Squares go in blocks whose side is a cache line. A half that waited for its turn would be fetched twice.
 template <class T>
 void transpose_squares(const CopyBlock block) {
-  constexpr int kSide = kLanes<T>;
+  constexpr int kSide = kLanes<T>, kLine = kIsa.specialises ? 64 / sizeof(T) : kSide;
   // Long runs go along the side whose rows lie far apart: prefetchers follow only so many streams.
   const bool along_source = block.src_pitch > block.dst_pitch;
-  const int64_t src_ahead = along_source ? 256 : 4 * kSide * block.src_pitch;
-  const int64_t dst_ahead = along_source ? 4 * kSide * block.dst_pitch : 256;
+  // Rows that crowd into a few of the cache's sets would evict each other.
+  const auto rows_ahead = [](int64_t pitch) {
+    return kLine > kSide && pitch % 512 == 0 ? 0 : 4 * kSide * pitch;
+  };
+  const int64_t src_ahead = along_source ? 256 : rows_ahead(block.src_pitch);
+  const int64_t dst_ahead = along_source ? rows_ahead(block.dst_pitch) : 256;
   const auto square = [&](int64_t row, int64_t column, int rows, int columns, auto row_part,
                           auto column_part) SW_LAMBDA {
     Vec<T> values[kSide];
@@ -349,17 +354,19 @@ void transpose_squares(const CopyBlock block) {
       prefetch(to + dst_ahead);
     }
   };
+  const auto square_at = [&](int64_t row, int64_t column) SW_LAMBDA {
+    const auto rows = static_cast<int>(min<int64_t>(block.rows - row, kSide));
+    const auto columns = static_cast<int>(min<int64_t>(block.length - column, kSide));
+    if (rows == kSide && columns == kSide) return square(row, column, kSide, kSide, Whole{}, Whole{});
+    square(row, column, rows, columns, first_lanes(rows), first_lanes(columns));
+  };
   const int64_t outer = along_source ? block.rows : block.length,
                 inner = along_source ? block.length : block.rows;
-  for (int64_t a = 0; a < outer; a += kSide) {
-    for (int64_t b = 0; b < inner; b += kSide) {
-      const int64_t row = along_source ? a : b, column = along_source ? b : a;
-      const auto rows = static_cast<int>(min<int64_t>(block.rows - row, kSide));
-      const auto columns = static_cast<int>(min<int64_t>(block.length - column, kSide));
-      if (rows == kSide && columns == kSide) {
-        square(row, column, kSide, kSide, Whole{}, Whole{});
-      } else {
-        square(row, column, rows, columns, first_lanes(rows), first_lanes(columns));
+  for (int64_t a = 0; a < outer; a += kLine) {
+    for (int64_t b = 0; b < inner; b += kLine) {
+      for (int64_t i = a; i < min(a + kLine, outer); i += kSide) {
+        for (int64_t j = b; j < min(b + kLine, inner); j += kSide)
+          square_at(along_source ? i : j, along_source ? j : i);
       }
     }
   }

@@ -122,8 +122,9 @@ class AcrossWriter {
       clamp_all<R>(clamp_, states);
       if constexpr (kMayStream<R>) {
         if (streams_)
-          return in_vectors<R, Vectors>(
-              last, [&](int v, int64_t, int64_t at, auto) SW_LAMBDA { stream(to + at, states[v]); });
+          return in_vectors<R, Vectors>(last, [&](int v, int64_t, int64_t at, auto) SW_LAMBDA {
+            stream(reinterpret_cast<float*>(to + at), bits_as<Floats>(states[v]));
+          });
       }
     }
     in_vectors<R, Vectors>(last, [&](int v, int64_t, int64_t at, auto part)

@@ -56,8 +56,10 @@ SW_INLINE void clamp_all(const Clamp& limits, typename R::State (&states)[Count]
 
 /// Whether the reducer's results can use streaming stores, with no conversion.
 template <class R>
-inline constexpr bool kMayStream = kIsa.specialises && std::is_same_v<typename R::State, Floats> &&
-                                   std::is_same_v<typename R::Target, float*>;
+inline constexpr bool kMayStream =
+    kIsa.specialises &&
+    ((std::is_same_v<typename R::State, Floats> && std::is_same_v<typename R::Target, float*>) ||
+     (!kIsa.has_masks && R::kWeighs && std::is_same_v<typename R::Source, const double*>));
 
 /// Zeroes `runs` stretches that start `pitch` bytes apart.
 [[gnu::noinline, maybe_unused]] void clear_bytes(uint8_t* to, int64_t bytes, int64_t runs, int64_t pitch,

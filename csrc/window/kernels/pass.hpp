@@ -152,7 +152,7 @@ struct Prefetch {
   /// are 0 when prefetching is off.
   int64_t fresh_lines = 0, fresh_taps = 0;
   /// Whether results use streaming (non-temporal) stores. For `Streaming::aligned_rows`, `dst` is then 0 and
-  /// each position is whole cache lines of f32.
+  /// each position is whole cache lines.
   bool streams = false;
   /// Whether the problem and the plan allow streaming. The other fields also follow the CPU, the threads and
   /// the result's address, so only this one may choose between loops that round differently.
@@ -199,6 +199,7 @@ enum class KernelId {
   ramp = 19,
   tree = 20,
   total = 21,
+  grow = 22,
 };
 
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
@@ -260,6 +261,7 @@ SW_DECLARE_KERNELS(KernelFinder, sample_kernels)
 SW_DECLARE_KERNELS(KernelFinder, ramp_kernels)
 SW_DECLARE_KERNELS(KernelFinder, tree_kernels)
 SW_DECLARE_KERNELS(KernelFinder, total_kernels)
+SW_DECLARE_KERNELS(KernelFinder, grow_kernels)
 
 /// Past `kMostStreams` taps, or `kMostCrowdedRows` in the same cache sets, `rows` takes them in blocks of
 /// `kRowsInBlock` or twice that, and keeps `kPartialSumBytes` of partial sums in scratch.

@@ -43,7 +43,7 @@ template <class R>
   const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
   const int64_t line_count = lines.count[y], layer_count = *args.layers.count;
   [[maybe_unused]] const bool tries_wide =
-      kIsa.has_masks ? !is_group : length > 2 * R::kStep && length <= kLongestOverlappedPixel;
+      kIsa.has_masks ? !is_group : length >= R::kStep && length <= kLongestOverlappedPixel;
   while (x < end) {
     const auto dst = target_of<R>(args, plane) + y * lines.dst_stride + x * taps.dst_stride;
     const int64_t count = taps.count[x], weights = taps.weights_at[x];

@@ -84,6 +84,10 @@ class Reciprocal {
   Floats high_{}, low_{};
 };
 
+/// Whether the unrolled `flat` is only for neighbouring taps, since a permute of two vectors by an index
+/// takes three instructions.
+constexpr bool kShiftsByConstants = !kIsa.permutes_two_vectors;
+
 /// The rows above each other are reduced first, into vectors of columns. The taps of a chunk are permutes of
 /// two of those. A chunk has a mask for each line, and then one for each tap.
 template <class R, int Count, int Side>
@@ -114,18 +118,31 @@ template <class R, int Count, int Side>
       rows.template reduce<Side>(high, chunks, c + 1, lines, chunks.line_stride, masks + lines + taps);
       SW_UNROLL for (int p = 0; p < Count; ++p) states[p] = R::only(lanes_in<T>(masks[lines]), low[p]);
       Ints index = lane_numbers<int32_t>();
-      for_count<Side>(1, taps, [&](int64_t t) SW_LAMBDA {
+      const auto add_tap = [&](int64_t t, auto&& shifted) SW_LAMBDA {
         const Mask<T> lanes = lanes_in<T>(masks[lines + t]);
-        index += index_step;
         SW_UNROLL for (int p = 0; p < Count; ++p) {
-          const Vec<T> x = permute(low[p], high[p], index);
+          const Vec<T> x = shifted(low[p], high[p]);
           // The weights were applied when the columns were reduced.
           if constexpr (R::kWeighs)
             states[p] = add_where(lanes, states[p], x);
           else
             states[p] = R::join_where(lanes, states[p], x, decltype(R::weights(chunks, c, 0, 0)){});
         }
-      });
+      };
+      if constexpr (Side > 0 && kShiftsByConstants) {
+        unroll<Side - 1>([&]<class Before>(Before) SW_LAMBDA {
+          add_tap(Before::value + 1, [](Vec<T> a, Vec<T> b) SW_LAMBDA {
+            // As integers, which have an instruction for it.
+            return bits_as<Vec<T>>(
+                shuffle(bits_as<Ints>(a), bits_as<Ints>(b), [](int l) { return l + Before::value + 1; }));
+          });
+        });
+      } else {
+        for_count<Side>(1, taps, [&](int64_t t) SW_LAMBDA {
+          index += index_step;
+          add_tap(t, [&](Vec<T> a, Vec<T> b) SW_LAMBDA { return permute(a, b, index); });
+        });
+      }
       if constexpr (kMultiplies) {
         if (divisor != 0) {
           SW_UNROLL for (Floats& state : states) state = reciprocal * state;
@@ -152,7 +169,7 @@ void flat(const PassArgs& args) {
   constexpr int kCount = kRegisters >= 32 ? kMostPlanes : min(kMostPlanes, 2);
   in_groups<kCount>(args.planes, [&](PlaneGroups groups, auto count) SW_LAMBDA {
     if constexpr (R::kMostUnrolled >= 3 && count == kCount) {
-      if (side == 3 || side == 5)
+      if ((side == 3 || side == 5) && (!kShiftsByConstants || args.chunks.tap_stride == 1))
         return (side == 3 ? flat_planes<R, count, 3> : flat_planes<R, count, 5>)(args, groups);
     }
     flat_planes<R, count, 0>(args, groups);

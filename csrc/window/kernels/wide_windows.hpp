@@ -24,8 +24,8 @@ struct Stretch {
   int64_t length, count, src_stride, dst_stride;
 };
 
-/// The stretch must be short, or have more than two vectors. On AVX2 it has at most
-/// `kLongestOverlappedPixel`.
+/// The stretch must be short, or have more than two vectors. On AVX2 its length is at most
+/// `kLongestOverlappedPixel`, and may be one or two vectors if all positions have `kNarrowVectorsAtOnce`.
 using WideWindowFunction = void (*)(const PassArgs&, const WideWindow&, const Stretch&);
 
 struct WideWindowKernels {
@@ -41,6 +41,7 @@ inline constexpr bool kHasWideWindows =
     kIsa.specialises && R::kClamps && R::kMostUnrolled > 0 && !R::kWeighs && !R::kOneTap;
 
 inline constexpr int64_t kFewestWideLoads = 32;
+inline constexpr int kNarrowVectorsAtOnce = 6;
 
 /// Whether it is a few vectors under a few taps on one line. The CPU overlaps such sums itself.
 SW_INLINE bool is_short(const WideWindow& window, int64_t length) {
@@ -61,8 +62,9 @@ SW_INLINE int64_t try_wide_windows(const PassArgs& args, const WideWindow& windo
                 lines = window.layers.count * window.lines.count;
   // A few vectors do not hide an addition's latency, and do better in groups of outputs. Three that straddle
   // cache lines are slow enough anyway.
-  const bool is_wide =
-      vectors > 2 && (kIsa.has_masks ? length != 3 * R::kStep : length <= kLongestOverlappedPixel);
+  const bool is_wide = kIsa.has_masks ? vectors > 2 && length != 3 * R::kStep
+                                      : length >= R::kStep && length <= kLongestOverlappedPixel &&
+                                            (vectors > 2 || alike * vectors >= kNarrowVectorsAtOnce);
   if (!(is_wide || is_short(window, length)) ||
       lines * window.taps.count * alike * vectors < kFewestWideLoads ||
       (alike > 1 && is_one_run(taps, length)) || args.clamp.applies || args.prefetch.streams)
