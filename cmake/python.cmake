@@ -5,8 +5,10 @@ find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/csrc/bindings/*.cpp)
 # NO_EXTRAS leaves out link-time optimisation, which would compile every binding again at each link.
-pybind11_add_module(_core NO_EXTRAS OPT_SIZE ${binding_sources})
+pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 stridewise_configure(_core)
+# -O3 only adds bulk, and -Os makes the call on a tiny array a fifth slower.
+target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(_core PRIVATE stridewise)
 stridewise_export(_core python_exports.map)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)  # Drops what pybind11's headers define and nothing calls.

@@ -43,12 +43,12 @@ constexpr std::array<Price, kParts> kPrices{{
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
     {"fft", {{1200, 4, 7.5, 8.5}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
-    {"overlap", {{14, 9, 7.5, 0}, {14, 13.5, 10.5, 0}}},
+    {"overlap", {{14, 9, 7.5, 0}, {12, 12, 8.5, 0}}},
     // The remaining rows were fitted only without masks. With them, the next two are set on the high side.
     // Walks along planes; vectors moved; products.
     {"mix", {{200, 1.4, 0.8, 0}, {120, 1, 0.7, 0}}},
     // Rows of tiles; vectors loaded; rows copied; sums reduced.
-    {"plane_gradient", {{10, 2.9, 20, 40}, {11.9, 1.66, 24, 27}}},
+    {"plane_gradient", {{10, 2.9, 20, 40}, {9, 2.05, 11, 11}}},
     // Pixels listed; planes of a job entered; vectors of a job transposed past L2, and from parts of rows far
     // beyond it.
     {"setting_up", {{}, {11.3, 1000, 5.5, 4.4}}},
@@ -58,8 +58,11 @@ constexpr std::array<Price, kParts> kPrices{{
     // Further to staging, vectors: of planes far beyond L2 made pixels; of pixels made planes, for a gradient
     // and at a stride; of phases without taps transposed.
     {"layouts", {{}, {1.8, 8.5, 12, 12.5}}},
-    // Phases of a transposed layer.
-    {"phases", {{}, {1500, 0, 0, 0}}},
+    // Phases of a transposed layer; calls for a gradient on planes, and their taps.
+    {"calls", {{}, {2400, 190, 20, 0}}},
+    // By pixel: products in a last part of a vector; sums of groups. Groups of overlap-add; rows of a
+    // pointwise layer's source at a stride.
+    {"edges", {{}, {2, 24, 800, 13}}},
 }};
 
 /// The cost of a byte of weights from L3, and from memory.
@@ -78,7 +81,7 @@ class SchemeCounter : WorkCounter {
   void count(double sharing) const {
     count_staging(sharing);
     const bool doubles = plan_.scheme == Scheme::depthwise && plan_.rolls && may_double(problem_);
-    if (sharing > 1 && !doubles) add(kPhases, {1});
+    if (sharing > 1 && !doubles) add(kCalls, {1});
     switch (plan_.scheme) {
       case Scheme::direct: return count_direct();
       case Scheme::narrow: return count_narrow();
@@ -118,6 +121,8 @@ class SchemeCounter : WorkCounter {
           planar ? copies_planes : pads_width_);
     stage(out, operands_.sum, out_vectors_, false);
     count_changes_of_layout(in, out, sharing);
+    if (plan_.scheme == Scheme::pointwise && c_.stride[2] > 1)
+      add(kEdges, {0, 0, 0, pixels_ / real(c_.out[2]) * real(c_.groups * c_.inputs)});
     // With pixels in the lanes, scales and shifts are not fused, and take a pass each.
     if (planar && problem_.weights.type == data_type::s8) add(kStaging, {0, 2 * out_vectors_});
     if (Orientation(problem_).is_transposed_conv && problem_.stride[2] > 1 && planar)
@@ -265,6 +270,7 @@ class SchemeCounter : WorkCounter {
     const int64_t columns = c_.taps() * c_.outputs,
                   landing = c_.outputs * (c_.step[2] == 1 ? c_.kernel[2] : 1);
     count_products(rows, real(c_.inputs), 1, columns, count_jobs(c_, box));
+    add(kEdges, {0, 0, count_jobs(c_, box) * real(c_.groups)});
     if (stores_products(c_, plan_)) return add(kSettingUp, {rows});
     const double landings = rows * real(columns / landing);
     add(kOverlap, {landings, landings * real(ceil_div(landing, lanes_)), out_vectors_});

@@ -223,6 +223,17 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
   correlate.gradient_step = gradient.strides[kWidth];
   correlate.lines = lines;
   correlate.index = groups.index.data();
+  const auto for_each_slice = [&](auto kernel, int64_t input, int64_t output) {
+    for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
+      correlate.src = source.at({at[1], input, at[2] * c.stride[0]});
+      correlate.gradient = gradient.at({at[1], output, at[2]});
+      kernel(correlate);
+    });
+  };
+  if (c.taps() == 1 && c.outputs == 1 && task.plan.arithmetic == Arithmetic::f32) {
+    correlate.sums = groups.weights, correlate.src_lanes = static_cast<int>(box.size[kChannel]);
+    return for_each_slice(correlate_kernels(task.plan.isa).f32_one_tap, 0, 0);
+  }
   const VectorSteps& steps = groups.steps;
   PrefetchRange next_source = range_after(task.source, c.clipped_input_box(box)),
                 next_gradient = range_after(whole_gradient, box);
@@ -236,11 +247,7 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
     correlate.sums = groups.weights + v * layout.weights_per_vector() * layout.word_bytes();
     correlate.src_lanes = static_cast<int>(std::min(layout.lanes, steps.src_length - v * steps.src));
     correlate.gradient_lanes = static_cast<int>(std::min(steps.dst, steps.dst_length - v * steps.dst));
-    for_each_position({1, box.size[kBatch], box.size[kDepth]}, [&](const Spatial& at) {
-      correlate.src = source.at({at[1], v * steps.src, at[2] * c.stride[0]});
-      correlate.gradient = gradient.at({at[1], v * steps.dst, at[2]});
-      for_arithmetic(correlate_kernels(task.plan.isa), task.plan)(correlate);
-    });
+    for_each_slice(for_arithmetic(correlate_kernels(task.plan.isa), task.plan), v * steps.src, v * steps.dst);
   }
 }
 

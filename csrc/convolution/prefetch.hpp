@@ -18,10 +18,11 @@ inline bool outgrows_cache(const Task& task) {
   const Plan& plan = task.plan;
   const bool is_cheap =
       is_winograd(plan.scheme) || (plan.scheme == Scheme::depthwise && task.correlation.inputs > 1);
-  // Windows that share no pixels are read as a few plain streams, with little else to do.
+  // Windows of one line, or that share no pixels, are read as a few plain streams, with little else to do.
   const Correlation& c = task.correlation;
-  const bool is_plain = plan.by_pixel && !traits(plan.isa).has_masks && c.stride[1] >= c.extent(1) &&
-                        c.stride[2] >= c.extent(2);
+  const bool is_plain =
+      plan.by_pixel && !traits(plan.isa).has_masks &&
+      (c.taps() == c.kernel[2] || (c.stride[1] >= c.extent(1) && c.stride[2] >= c.extent(2)));
   const bool is_costly =
       is_plain || (plan.rolls && size_of(task.source.type) > 1) || (plan.stages && !plan.by_pixel);
   return bytes_moved(task) > (is_cheap ? kForCheap : is_costly ? kForCostly : kForThin);

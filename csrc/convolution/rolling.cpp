@@ -54,7 +54,8 @@ RollShape roll_shape(const Correlation& c, Scheme scheme) {
 bool can_roll(const Correlation& c, const Plan& plan) {
   const bool has_channels = plan.scheme == Scheme::depthwise;
   // A lone line of three taps has little arithmetic, and with more channels `by_pixel` reads it faster.
-  const bool beats_by_pixel = c.taps() != 3 || c.groups <= (plan.u8s8_dot ? 96 : 32);
+  const bool beats_by_pixel =
+      c.taps() != 3 || c.groups <= (plan.u8s8_dot ? 96 : 2 * lanes_of(plan.isa, Arithmetic::f32));
   const bool suits =
       has_channels ? c.outputs == 1 && !is_sparse(c, 2) && beats_by_pixel : c.kernel[0] == 1 && c.out[1] > 1;
   return is_thin(plan.scheme) && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 && suits &&

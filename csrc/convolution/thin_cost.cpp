@@ -196,6 +196,7 @@ class ThinCounter : WorkCounter {
     if (!traits(plan_.isa).has_masks && c_.has_planes && c_.stride[2] > 1) per_load *= 1.3;
     add(kByPixel, {conflicts ? vectors * taps : 0, per_load * vectors * taps,
                    vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
+    add(kEdges, {c_.groups > lanes_ && c_.groups % lanes_ != 0 ? pixels_ * (taps + 2) : 0});
     add(kFewChannels, {0, may_double(problem_) ? out_vectors_ : 0, 0, c_.groups < lanes_ ? pixels_ : 0});
   }
 
@@ -205,6 +206,7 @@ class ThinCounter : WorkCounter {
     const double share =
         (traits(plan_.isa).has_masks ? 0.52 : 0.45) + 0.7 * std::min(border_regions() / pixels_, 1.0);
     add(kByPixel, {0, share * products, vectors + 4 * border_regions()});
+    add(kEdges, {0, vectors});
   }
 
   void count_group_gradient() const {
@@ -275,6 +277,8 @@ class ThinCounter : WorkCounter {
     add(kPlaneGradient, {rows * down * across, vectors * (down * real(lines) + across * real(c_.outputs)),
                          copies ? in_vectors_ * real(lanes_) / real(c_.in[2]) : 0,
                          count_jobs(c_, box) * real(c_.groups * c_.outputs * lines)});
+    const double calls = count_jobs(c_, box) * real(c_.groups * ceil_div(c_.inputs, planes_at_once(c_)));
+    add(kCalls, {0, calls, calls * real(c_.taps())});
     if (c_.kernel[2] > 1) add(kThin, {0, 0, splitting()});
   }
 

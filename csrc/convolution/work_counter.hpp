@@ -25,7 +25,8 @@ enum CostPart {
   kSettingUp,
   kFewChannels,
   kLayouts,
-  kPhases,
+  kCalls,
+  kEdges,
   kParts
 };
 

@@ -114,7 +114,8 @@ Schedule::Schedule(const Problem& problem, const Plan& plan)
                     static_cast<double>(
                         size[kWidth] * (order_of(problem.from) == Order::channels_last ? size[kChannel] : 1));
   // The rows of a filtered volume come from many slices, and memory is slow to start each.
-  const double per_row = problem.axes[0].is_weighted && problem.axes[0].taps > 1 ? 3 : 1;
+  const bool is_far = problem.unpicked->bytes_read() > kLargestNearSource;
+  const double per_row = problem.axes[0].is_weighted && problem.axes[0].taps > 1 && is_far ? 3 : 1;
   picking_ = {
       rows * per_row, elements * size_of(problem.from.type) / 64,
       width.inputs == problem.unpicked->axes[2].inputs ? 0 : rows * static_cast<double>(width.outputs), 0};

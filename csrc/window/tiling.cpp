@@ -93,7 +93,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
 
   // Fixed point finishes a row so quickly that a tile's fixed costs matter more than staying in L1.
   // Other passes gain a little too, as long as that leaves many threads a tile each.
-  if (passes.front().is_fixed_point() && passes.front().axis == kHeight)
+  if (passes.front().is_fixed_point() && passes.front().axis != kWidth)
     job_bytes *= 3;
   else if (passes.size() > 1 && bytes(out) > 48 * job_bytes)
     job_bytes *= 2;
@@ -149,7 +149,10 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
       // A source that is read only once need not stay in cache, and streams best in long stretches.
       const bool rereads = overlap(kDepth) + overlap(kHeight) + overlap(kWidth) > 0;
       unit[kChannel] = kWidePixel;
-      cut(kChannel, rereads ? 1 : kShortestRow / 4, rereads ? most / 4 : most);
+      // Threads can share the columns of a first pass, and so need no cut either.
+      const bool is_shared = !rereads && passes.size() > 1 && tile[kHeight] * tile[kWidth] == 1;
+      const int64_t streamed = is_shared ? volume(in) / in[kBatch] * size_of(problem.from.type) / 8 : 0;
+      cut(kChannel, rereads ? 1 : kShortestRow / 4, rereads ? most / 4 : most + streamed);
       if (overlap(kWidth) > 0) tile[kChannel] = channels_in_l1(passes.front(), tile[kChannel]);
     }
     for (const int axis : {kDepth, kHeight, kWidth}) cut(axis, least(axis, kOverlaps / 4), most);

@@ -97,6 +97,7 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
       const std::integral_constant<int, 1> one;
       return end == kStep       ? sum(one, Whole{})
              : end == kStep / 2 ? sum(one, first_lanes(kStep / 2))
+             : end == 3         ? sum(one, first_lanes(3))
              : end == kStep / 4 ? sum(one, first_lanes(kStep / 4))
                                 : sum(one, first_lanes(static_cast<int>(end)));
     } else if constexpr (Pixels == kNarrowPixelsInTile) {

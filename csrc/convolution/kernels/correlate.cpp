@@ -55,6 +55,27 @@ void correlate(const CorrelateArgs& c) {
   });
 }
 
+/// A lone tap leaves the registers to several vectors of channels.
+void correlate_one_tap(const CorrelateArgs& given) {
+  constexpr int kStep = kLanes<float>;
+  const CorrelateArgs c = given;
+  for_each_group<kStep, 4>(c.src_lanes, [&](int64_t channel, auto vectors, auto last) SW_LAMBDA {
+    auto* const to = static_cast<float*>(c.sums) + channel;
+    Floats sums[vectors];
+    SW_UNROLL for (Floats& sum : sums) sum = Floats{};
+    for (int64_t row = 0; row < c.rows; ++row) {
+      const float *src = static_cast<const float*>(c.src) + row * c.src_row + channel,
+                  *gradient = static_cast<const float*>(c.gradient) + row * c.gradient_row + channel;
+      for (int64_t left = c.steps; left > 0; --left, src += c.src_step, gradient += c.gradient_step) {
+        in_group<vectors>(last, [&](int v, auto part) SW_LAMBDA {
+          sums[v] = fma(load(src + v * kStep, part), load(gradient + v * kStep, part), sums[v]);
+        });
+      }
+    }
+    SW_UNROLL for (int v = 0; v < vectors.value; ++v) store(to + v * kStep, load(to + v * kStep) + sums[v]);
+  });
+}
+
 /// Adds `count` interior pixels at a stride of 2, and moves the pointers past them.
 SW_INLINE void add_interior_pixels(Floats (&sums)[3][3], const float* (&lines)[3], const float*& gradient,
                                    int64_t count, int64_t src_step, int64_t gradient_step, auto part) {
@@ -159,6 +180,6 @@ void correlate_3x3(const Correlate3x3Args& c) {
 }  // namespace
 
 constinit const CorrelateKernels SW_ISA::correlate_kernels{correlate<float>, correlate<double>,
-                                                           correlate_3x3};
+                                                           correlate_one_tap, correlate_3x3};
 
 }  // namespace stridewise::impl::convolution

@@ -389,7 +389,7 @@ RollFinder::Kernel find_shape(const RollShape& shape) {
     if (is(3, 3, 1, 2)) return roll<Math, In, 3, 3, 1, 2, Edge, Broadcasts>;
   }
   // Sliding on so few taps would spend up to half its time entering and leaving.
-  if constexpr (kRegisters >= 32 && std::is_same_v<Edge, Part> &&
+  if constexpr (std::is_same_v<Edge, Part> &&
                 (std::is_same_v<In, float> || std::is_same_v<typename Math<3, 1, 1, 1>::Sum, Ints>)) {
     if (is(3, 1, 1, 1)) return roll<Math, In, 3, 1, 1, 1, Edge, Broadcasts>;
     if (is(3, 1, 2, 1)) return roll<Math, In, 3, 1, 2, 1, Edge, Broadcasts>;

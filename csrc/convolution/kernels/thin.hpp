@@ -154,6 +154,9 @@ struct SlideKernels {
 struct CorrelateKernels {
   void (*f32)(const CorrelateArgs&);
   void (*f64)(const CorrelateArgs&);
+  /// For channels and one line that starts at `src`. It takes all `src_lanes` channels, and does not
+  /// prefetch.
+  void (*f32_one_tap)(const CorrelateArgs&);
   void (*f32_3x3)(const Correlate3x3Args&);
 };
 

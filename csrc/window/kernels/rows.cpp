@@ -16,6 +16,9 @@ constexpr int64_t kLargestNearWindow = 512 << 10;
   return (taps.tap_stride * element_bytes + 8) % 2048 <= 16 && taps.tap_stride * element_bytes > 8;
 }
 
+/// So many bytes add up to a signed short.
+constexpr int64_t kMostSummedBytes = 128;
+
 /// Adds a block of rows in 16 bits if they are unweighted bytes, which takes a third of the instructions.
 /// Either way is exact. Returns whether it did.
 template <class R, int Vectors>
@@ -156,7 +159,13 @@ template <class R>
     o += in_any_groups<R>(taps, length, o, end, nullptr, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
       typename R::State states[vectors];
       start_group(reducer, states, src + i, [&]() SW_LAMBDA { return R::weight(taps, weights); }, last);
-      add_taps(reducer, states, taps, src + i, weights, 0, count, last,
+      int64_t done = 0;
+      if constexpr (vectors == R::kGroup && std::is_same_v<decltype(last), Whole>) {
+        while (count - done >= kRowsInBlock && add_bytes<R>(states, taps, src + i + done * taps.tap_stride,
+                                                            weights, min(count - done, kMostSummedBytes)))
+          done += kMostSummedBytes;
+      }
+      add_taps(reducer, states, taps, src + i, weights, done, count, last,
                [](auto weight) SW_LAMBDA { return weight; });
       writer(reducer, states, dst + i, last);
       if (ahead.fresh_taps == 0) [[likely]]

@@ -102,8 +102,10 @@ template <class R>
 /// For AVX2, where wider pixels gain nothing.
 template <class R>
 void reduce_narrow(const PassArgs& args, const WideWindow& window, const Stretch& all) {
-  if (is_short(window, all.length)) return reduce_short<R>(args, window, all);
-  if (all.length <= 2 * R::kStep) return reduce_pixels<R>(args, window, all);
+  const bool groups = groups_pixels(all.length, all.count);
+  if (is_short(window, all.length) && (!groups || all.length > R::kStep))
+    return reduce_short<R>(args, window, all);
+  if (groups) return reduce_pixels<R>(args, window, all);
   with_constant<kLongestOverlappedPixel / R::kStep, 3>(
       (all.length + R::kStep - 1) / R::kStep,
       [&](auto vectors) SW_LAMBDA { reduce_vectors<R, vectors>(args, window, all); });

@@ -25,7 +25,7 @@ struct Stretch {
 };
 
 /// The stretch must be short, or have more than two vectors. On AVX2 its length is at most
-/// `kLongestOverlappedPixel`, and may be one or two vectors if all positions have `kNarrowVectorsAtOnce`.
+/// `kLongestOverlappedPixel`, and it may also be one that `groups_pixels`.
 using WideWindowFunction = void (*)(const PassArgs&, const WideWindow&, const Stretch&);
 
 struct WideWindowKernels {
@@ -49,6 +49,12 @@ SW_INLINE bool is_short(const WideWindow& window, int64_t length) {
          window.taps.count <= kMostOverlappedTaps;
 }
 
+/// On AVX2: whether `count` positions of one or two vectors are enough to go several at a time.
+SW_INLINE bool groups_pixels(int64_t length, int64_t count) {
+  constexpr int kStep = kLanes<float>;
+  return length >= kStep && length <= 2 * kStep && count * (length > kStep ? 2 : 1) >= kNarrowVectorsAtOnce;
+}
+
 /// Makes output o, and those after it up to `end` that are alike, if they have the loads to repay a call.
 /// Returns how many it made.
 template <class R>
@@ -62,9 +68,9 @@ SW_INLINE int64_t try_wide_windows(const PassArgs& args, const WideWindow& windo
                 lines = window.layers.count * window.lines.count;
   // A few vectors do not hide an addition's latency, and do better in groups of outputs. Three that straddle
   // cache lines are slow enough anyway.
-  const bool is_wide = kIsa.has_masks ? vectors > 2 && length != 3 * R::kStep
-                                      : length >= R::kStep && length <= kLongestOverlappedPixel &&
-                                            (vectors > 2 || alike * vectors >= kNarrowVectorsAtOnce);
+  const bool is_wide =
+      kIsa.has_masks ? vectors > 2 && length != 3 * R::kStep
+                     : (vectors > 2 && length <= kLongestOverlappedPixel) || groups_pixels(length, alike);
   if (!(is_wide || is_short(window, length)) ||
       lines * window.taps.count * alike * vectors < kFewestWideLoads ||
       (alike > 1 && is_one_run(taps, length)) || args.clamp.applies || args.prefetch.streams)
