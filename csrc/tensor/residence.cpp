@@ -1,6 +1,9 @@
 #include "tensor/residence.hpp"
 
 #include <chrono>
+#include <cmath>
+
+#include "base/threads.hpp"
 
 namespace stridewise::impl {
 namespace {
@@ -12,10 +15,13 @@ constexpr std::chrono::nanoseconds kLongestHit{90};
 template <int Probes>
 bool takes_long(const View& view, const Index& size, const auto& access) {
   if (volume(size) == 0) return false;
+  // Only the first corner is surely the caller's share. A line in another core's cache would look cold, and
+  // be taken from that core.
+  const int parts = 2 * Probes * threads_for(INFINITY);
   std::array<uint8_t*, Probes> probes{};
   for (int p = 0; p < Probes; ++p) {
     Index on_diagonal{};
-    for (int axis = 0; axis < kAxes; ++axis) on_diagonal[axis] = size[axis] * (2 * p + 1) / (2 * Probes);
+    for (int axis = 0; axis < kAxes; ++axis) on_diagonal[axis] = size[axis] * (2 * p + 1) / parts;
     probes[p] = reinterpret_cast<uint8_t*>(view.at(on_diagonal));
   }
   using Clock = std::chrono::steady_clock;

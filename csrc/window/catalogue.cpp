@@ -57,6 +57,9 @@ bool grows_linearly(const Axis& axis) {
   return axis.ramp.radius != 0 && !axis.ramp.is_gradient && axis.taps == 2 && axis.ratio() < 1.5;
 }
 
+/// As nearest growth does.
+bool repeats_inputs(const Axis& axis) { return axis.taps == 1 && !axis.is_weighted && axis.ratio() < 1; }
+
 /// A row with its padding, and room for whole groups of vectors.
 int64_t padded_bytes(const Pass& pass, const Piece& piece) {
   const int64_t padded =
@@ -449,17 +452,23 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .filters_lines = false,
      .groups_planes = false,
      .sums_in_order = false,
-     .suits = [](const Axis& axis,
-                 int64_t inner) { return grows_linearly(axis) && inner <= 2 && is_narrow(axis, inner); },
+     .suits =
+         [](const Axis& axis, int64_t inner) {
+           return (grows_linearly(axis) || repeats_inputs(axis)) && inner <= 2 && is_narrow(axis, inner);
+         },
      .applies =
          [](const Pass& pass) {
-           return grows_linearly(*pass.lines) && chunk_shape(pass, 2).taps_per_load == 2;
+           // Where every line repeats, `permute1` does as well.
+           if (pass.signature.reduction == Reduction::copy)
+             return repeats_inputs(*pass.lines) && pass.lines->ratio() > 0.5;
+           return grows_linearly(*pass.window) && grows_linearly(*pass.lines) &&
+                  chunk_shape(pass, 2).taps_per_load == 2;
          },
      .work = grow_work,
      .cost = {.with_masks = {}, .without = {23, 3.6, 8, 4.6}},
      .prepare =
          [](const Pass& pass, Piece& piece) {
-           piece.most_taps = 2;
+           piece.most_taps = pass.window->taps;
            prepare_permutes(pass, piece);
          },
      .scratch_bytes =

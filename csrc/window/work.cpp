@@ -122,12 +122,17 @@ Work permute_work(const Pass& pass) {
 
 /// `visits` are the lines that it filters, `loads` their chunks, and `taps` those that are parts of vectors.
 Work grow_work(const Pass& pass) {
-  const double chunks = std::ceil(real(pass.window->outputs * pass.inner) / chunk_shape(pass, 2).lanes);
-  const double lines = rows_of(pass) * (std::max(pass.lines->ratio(), 0.5) + 2 / real(pass.lines->outputs));
+  const double chunks =
+      std::ceil(real(pass.window->outputs * pass.inner) / chunk_shape(pass, pass.window->taps).lanes);
+  const bool copies = pass.signature.reduction == Reduction::copy;
+  const double lines =
+      rows_of(pass) * (std::max(pass.lines->ratio(), 0.5) + (copies ? 0 : 2 / real(pass.lines->outputs)));
   const double parts = pass.window->inputs * pass.inner < pass.lanes()         ? chunks
                        : pass.window->outputs * pass.inner % pass.lanes() != 0 ? 1
                                                                                : 0;
-  return {lines, lines * chunks, lines * parts, rows_of(pass) * chunks};
+  // A copy has one permute and no product.
+  const double share = copies ? 0.4 : 1;
+  return {lines, lines * chunks * share, lines * parts, rows_of(pass) * chunks * share};
 }
 
 Work shift_work(const Pass& pass) {

@@ -93,6 +93,16 @@ def test_dense_weight_gradients_skip_the_padding_tap_by_tap(shape, weights, opti
         verify.weight_gradients(*arrays, **options, layout=layout, guard=guard, every_plan=True)
 
 
+@pytest.mark.parametrize("channels", [3, 12, 32, 37, 131])
+@pytest.mark.parametrize("geometry", [{}, {"stride": 2}, {"padding": 2}], ids=str)
+def test_depthwise_weight_gradients_of_one_tap(geometry, channels):
+    options = geometry | {"groups": channels}
+    for sizes in (9, 7), (3, 4, 5):
+        arrays = Convolution((2, channels, *sizes), (channels, 1, *[1] * len(sizes)), options).backward()
+        for guard in "start", "end":
+            verify.weight_gradients(*arrays, **options, layout="channels_last", guard=guard, every_plan=True)
+
+
 @pytest.mark.parametrize("padding", range(4))
 def test_depthwise_3x3_weight_gradients_at_stride_2_in_short_rows(padding):
     """Pixels with all their taps have a loop of their own, which may start and end anywhere in a row."""

@@ -141,7 +141,8 @@ def test_the_largest_products_do_not_saturate(weight):
     sweep.assert_ran({"depthwise_by_pixel_s16"}, on=["avx2"])
 
 
-@pytest.mark.parametrize("name", ["same", "volume"])
-def test_pixels_of_two_channels(name):
-    problem = layer(2, *GEOMETRIES[name])
+@pytest.mark.parametrize("channels", [2, 3])
+@pytest.mark.parametrize("name", ["same", "valid", "volume"])
+def test_pixels_of_two_or_three_channels(name, channels):
+    problem = layer(channels, *GEOMETRIES[name])
     check(verify.convolve, problem.forward(), problem)

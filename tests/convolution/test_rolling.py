@@ -322,3 +322,11 @@ def test_doubling_reads_only_the_staged_source_of_its_box(kernel, padding, sizes
     sweep = rolling(every_plan)
     verify.source_gradient(*problem.backward(), layout="channels_first", sweep=sweep, **problem.options)
     sweep.assert_ran({"depthwise_rolling"}, on=MASKED)
+
+
+@pytest.mark.parametrize("channels", [5, 8, 16])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_signal_of_few_channels_rolls_its_three_taps(stride, channels):
+    for length, padding in (1, 1), (7, 0), (300, 1), (41, [(5, 2)]):
+        options = {"groups": channels, "stride": stride, "padding": padding}
+        check("depthwise", Convolution((2, channels, length), (channels, 1, 3), options))

@@ -72,3 +72,20 @@ def test_the_gradient_of_a_global_mean_of_planes(sizes, dtype):
     for geometry in {"size": ones}, {"kernel": list(sizes)}:
         verify.pool_gradient(x, gradient, "avg_include_padding", layout=FIRST, sweep=sweep, **geometry)
     sweep.assert_ran({"rows"})
+
+
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
+@pytest.mark.parametrize("planes", [3, 4, 7, 130])
+def test_small_planes_go_four_at_a_time(planes, method):
+    sweep = plans_named("dot")
+    for sizes in (4, 4), (7, 7), (3, 5, 7), (128,), (129,):
+        x, options = noise((1, planes, *sizes)), {"size": [1] * len(sizes), "sweep": sweep}
+        verify.pool(x, method, post_ops=[Eltwise("relu")], **options)
+        x[0, 1].flat[0], x[0, -1].flat[-1] = np.inf, np.nan
+        verify.pool(x, method, **options)
+    sweep.assert_ran({"dot"})
+
+
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
+def test_wide_pixels_of_a_large_map(method):
+    verify.pool(noise((1, 520, 67, 62)), method, size=[1, 1], layout=LAST, sweep=Sweep(every_kernel))

@@ -41,3 +41,21 @@ def test_a_picture_of_many_jobs_or_pieces(sizes, target, copies):
 
 def test_threads_change_no_bit():
     verify.resample(noise((1, 1, 400, 300)), [790, 600], threads=True)
+
+
+@pytest.mark.parametrize(("channels", "layout"), [(5, "channels_first"), (2, "channels_last")])
+@pytest.mark.parametrize("coordinates", ["half_pixel", "asymmetric"])
+def test_nearest_rows_come_once_or_twice(coordinates, channels, layout):
+    sweep = plans_named("grow")
+    for sizes, target in (
+        ((9, 16), [17, 32]),
+        ((5, 3), [7, 20]),
+        ((20, 41), [21, 53]),
+        ((3, 4, 9), [5, 7, 20]),
+    ):
+        x = sprinkled(noise((2, channels, *sizes)), SPECIALS, 0.02)
+        for chain in [], [Eltwise("relu")]:
+            verify.resample(
+                x, target, "nearest", layout=layout, coordinates=coordinates, post_ops=chain, sweep=sweep
+            )
+    sweep.assert_ran(GROW, on=["avx2"])

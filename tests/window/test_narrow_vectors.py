@@ -129,7 +129,7 @@ def test_gradients_a_phase_at_a_time(kernel, stride, channels):
 
 
 @pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
-@pytest.mark.parametrize("channels", [17, 24, 41, 48])
+@pytest.mark.parametrize("channels", [8, 11, 16, 17, 24, 41, 48])
 def test_large_windows_on_a_few_vectors(channels, method):
     sweep = plans_named("pixels")
     for shape in (2, channels, 11, 37), (1, channels, 6, 7, 25):
@@ -148,3 +148,18 @@ def test_streamed_pixels_of_half_cache_lines(channels):
     verify.resample(x, [67, 83], "nearest", **options)
     verify.resample(x, [67, 83], "linear", **options)
     sweep.assert_ran({"pixels_2d"})
+
+
+@pytest.mark.parametrize("channels", [16, 31, 32, 33, 47, 80])
+def test_linear_resizing_of_a_signal_of_pixels(channels):
+    x, sweep = noise((2, channels, 41)), plans_named("rows")
+    x[1, -1, 7] = np.inf
+    for length in 29, 123:
+        verify.resample(x, [length], "linear", layout=LAST, sweep=sweep)
+    sweep.assert_ran({"rows"})
+
+
+def test_streamed_doubles():
+    sweep = Sweep(lambda desc: (p for p in every_kernel(desc) if kernels_of(p) <= ACROSS), copies=30)
+    verify.resample(noise((1, 16, 51, 61), "f64"), [67, 83], "linear", layout=LAST, sweep=sweep)
+    sweep.assert_ran(ACROSS)

@@ -7,6 +7,9 @@
 namespace stridewise::impl::window {
 namespace {
 
+/// In elements. Larger planes are read better in long streams.
+constexpr int64_t kLargestWholePlane = 128;
+
 /// Reduces four vectors across their lanes, as `reduce` would, into the first four lanes of one.
 template <class R>
 SW_INLINE Floats reduce_four(const Floats (&states)[4]) {
@@ -115,8 +118,44 @@ void dot_planes(const PassArgs& args, const PlaneGroups groups) {
   }
 }
 
+/// The global pooling of small planes, four neighbours at a time, with the bits that `dot_planes` gives. That
+/// would spend longer on setting up than on its loads.
+template <class R>
+[[gnu::noinline]] void whole_planes(const PassArgs& args) {
+  const Taps& taps = args.taps;
+  const int64_t whole = *taps.count / R::kStep * R::kStep, stride = args.planes.src_stride,
+                last = args.planes.count - 4;
+  const int64_t ahead = args.prefetch.src;
+  const Mask<float> rest = lanes_in<float>((1U << (*taps.count - whole)) - 1);
+  const bool divides = R::kDivides && args.division.applies;
+  const float divisor =
+      divides ? static_cast<float>(*taps.divisors) * static_cast<float>(plane_divisor(args.division, 0)) : 1;
+  const float* const first = source_of<R>(args, 0, taps) + *taps.first;
+  for (int64_t next = 0; next < args.planes.count; next += 4) {
+    const int64_t plane = min(next, last);
+    const float* const src = first + plane * stride;
+    Floats states[4];
+    SW_UNROLL for (Floats& state : states) state = R::identity();
+    for (int64_t i = 0; i < whole; i += R::kStep) {
+      if (ahead != 0) prefetch_past<4 * R::kStep>(src + 4 * i, ahead);
+      SW_UNROLL for (int p = 0; p < 4; ++p) states[p] = R::merge(states[p], load(src + p * stride + i));
+    }
+    SW_UNROLL for (int p = 0; p < 4; ++p) states[p] =
+        R::merge(states[p], load_or(src + p * stride + whole, rest, R::identity()));
+    Floats all[] = {reduce_four<R>(states)};
+    if (divides) all[0] /= divisor;
+    clamp_all<R>(args.clamp, all);
+    store(target_of<R>(args, 0) + plane, all[0], first_lanes(4));
+  }
+}
+
 template <class R>
 void dot(const PassArgs& args) {
+  if constexpr (kIsa.specialises && !kIsa.has_masks && R::kClamps && R::kMostUnrolled > 0 && !R::kWeighs) {
+    if (args.taps.outputs == 1 && args.length == 1 && *args.taps.count <= kLargestWholePlane &&
+        args.planes.count >= 4 && args.planes.dst_stride == 1 && args.division.plane_step == 0)
+      return whole_planes<R>(args);
+  }
   // `total` has the usual long sums of these types, and widening them hides most of an addition's latency.
   constexpr bool kIsRare =
       sizeof(typename R::Lane) == 8 && std::is_enum_v<std::remove_pointer_t<typename R::Source>>;

@@ -1,9 +1,9 @@
-// Linear growth of pictures of f32, in one pass. Lanes are neighbouring elements of a row, with the tables of
-// `permute1`.
+// Linear and nearest growth of pictures of f32, up to two rows at a time. Lanes are neighbouring elements of
+// a row, with the tables of `permute1`.
 //
-// A row of results lies between two source lines. The lower is filtered along the width as the row is made,
-// and kept in scratch to be the upper line of later rows. Permutes thus overlap the stores, which in a pass
-// of their own would wait for memory.
+// A row of linear results lies between two source lines. The lower is filtered along the width as the row is
+// made, and kept in scratch to be the upper line of later rows. Permutes thus overlap the stores, which in a
+// pass of their own would wait for memory.
 #include "window/kernels/loops.hpp"
 
 namespace stridewise::impl::window {
@@ -16,8 +16,31 @@ struct KeptLines {
   Floats *upper, *lower;
 };
 
-/// `Rows` rows from y on, which have the same lines. `src` is the last of those. The first `whole` chunks
-/// load and store whole vectors.
+/// Calls body(chunk, source, part that is stored) along a line. The first `whole` chunks load and store whole
+/// vectors.
+SW_INLINE void for_each_chunk(const Chunks& chunks, int64_t whole, const float* src, auto&& body) {
+  for (int64_t c = 0; c < whole; ++c) body(c, load(src + chunks.list[c].src), Whole{});
+  for (int64_t c = whole; c < chunks.count; ++c)
+    body(c, load(src + chunks.list[c].src, lanes_of<float>(chunks.src_length)),
+         first_lanes(chunks.list[c].stored));
+}
+
+SW_INLINE int64_t count_whole(const Chunks& chunks) {
+  int64_t whole = chunks.src_length >= R::kStep ? chunks.count : 0;
+  while (whole > 0 && chunks.list[whole - 1].stored < R::kStep) --whole;
+  return whole;
+}
+
+/// Stores value_of(r) in each of `Rows` rows.
+template <int Rows>
+SW_INLINE void store_rows(const PassArgs& args, float* to, auto part, auto&& value_of) {
+  SW_UNROLL for (int r = 0; r < Rows; ++r, to += args.lines.dst_stride) {
+    store(to, value_of(r), part);
+    prefetch(reinterpret_cast<char*>(to) + args.prefetch.dst);
+  }
+}
+
+/// `Rows` rows from y on, which have the same lines. `src` is the last of those.
 template <int Rows>
 SW_INLINE void blend_rows(const PassArgs& args, int64_t whole, const float* src, KeptLines kept, float* dst,
                           int64_t y) {
@@ -30,38 +53,33 @@ SW_INLINE void blend_rows(const PassArgs& args, int64_t whole, const float* src,
     of_lower[r] = R::weight(lines, lines.weights_at[y + r] + lines.count[y] - 1);
   }
   const Ints tap_step = splat(static_cast<int32_t>(chunks.tap_stride));
-  const auto blend = [&](int64_t c, auto loaded, auto stored) SW_LAMBDA {
-    const Chunk& chunk = chunks.list[c];
+  for_each_chunk(chunks, whole, src, [&](int64_t c, Floats x, auto part) SW_LAMBDA {
     const float* const weights = static_cast<const float*>(chunks.weights) + 2 * c * R::kStep;
-    const Floats x = load(src + chunk.src, loaded), second = load(weights + R::kStep);
+    const Floats second = load(weights + R::kStep);
     const Ints index = load(chunks.index + c * R::kStep);
     // A weight of 0 stands for a missing tap, which might be Inf.
     const auto right = bits_as<Floats>(bits_as<Ints>(permute(x, index + tap_step)) & (second != 0));
     const Floats upper = kept.upper[c], lower = fma(right, second, permute(x, index) * load(weights));
-    float* to = dst + chunk.dst;
     kept.lower[c] = lower;
-    SW_UNROLL for (int r = 0; r < Rows; ++r, to += lines.dst_stride) {
-      store(to, fma(lower, of_lower[r], upper * of_upper[r]), stored);
-      prefetch(reinterpret_cast<char*>(to) + args.prefetch.dst);
-    }
-  };
-  for (int64_t c = 0; c < whole; ++c) blend(c, Whole{}, Whole{});
-  for (int64_t c = whole; c < chunks.count; ++c)
-    blend(c, lanes_of<float>(chunks.src_length), first_lanes(chunks.list[c].stored));
-}
-
-[[gnu::noinline]] void clamp_row(const Clamp limits, float* row, int64_t length) {
-  for_each_vector<R::kStep>(length, [&](int64_t i, auto part) SW_LAMBDA {
-    store(row + i, clamp(load(row + i, part), splat(limits.low), splat(limits.high)), part);
+    store_rows<Rows>(args, dst + chunks.list[c].dst, part,
+                     [&](int r) SW_LAMBDA { return fma(lower, of_lower[r], upper * of_upper[r]); });
   });
 }
 
-[[maybe_unused]] void grow(const PassArgs& given) {
+[[gnu::noinline]] void clamp_rows(const PassArgs& args, float* row, int64_t count) {
+  const Floats low = splat(args.clamp.low), high = splat(args.clamp.high);
+  for (; count > 0; --count, row += args.lines.dst_stride) {
+    for_each_vector<R::kStep>(row_length(args.chunks), [&](int64_t i, auto part) SW_LAMBDA {
+      store(row + i, clamp(load(row + i, part), low, high), part);
+    });
+  }
+}
+
+[[maybe_unused]] void grow_linearly(const PassArgs& given) {
   const PassArgs args = given;
   const Taps& lines = args.lines;
   const Chunks& chunks = args.chunks;
-  int64_t whole = chunks.src_length >= R::kStep ? chunks.count : 0;
-  while (whole > 0 && chunks.list[whole - 1].stored < R::kStep) --whole;
+  const int64_t whole = count_whole(chunks);
   auto* const zeros = static_cast<Floats*>(args.scratch);
   __builtin_memset(zeros, 0, chunks.count * kBytes);
   KeptLines kept{zeros + chunks.count, zeros + 2 * chunks.count};
@@ -76,13 +94,33 @@ SW_INLINE void blend_rows(const PassArgs& args, int64_t whole, const float* src,
       lower = is_ready ? last : first;
       const int64_t end = is_ready ? end_of_run(lines, y, min(y + 2, lines.outputs)) : y;
       const float* const src = source_of<R>(args, plane, lines) + lower * lines.src_stride;
-      float* dst = target_of<R>(args, plane) + y * lines.dst_stride;
+      float* const dst = target_of<R>(args, plane) + y * lines.dst_stride;
       const KeptLines own{first == lower ? zeros : kept.upper, kept.lower};
       end == y + 2 ? blend_rows<2>(args, whole, src, own, dst, y)
                    : blend_rows<1>(args, whole, src, own, dst, y);
-      for (; args.clamp.applies && y < end; ++y, dst += lines.dst_stride)
-        clamp_row(args.clamp, dst, row_length(chunks));
+      if (args.clamp.applies) clamp_rows(given, dst, end - y);
       y = end;
+    }
+  }
+}
+
+[[maybe_unused]] void grow_by_copies(const PassArgs& given) {
+  const PassArgs args = given;
+  const Taps& lines = args.lines;
+  const Chunks& chunks = args.chunks;
+  const int64_t whole = count_whole(chunks);
+  for (int64_t plane = 0; plane < args.planes.count; ++plane) {
+    for (int64_t y = 0, end = 0; y < lines.outputs; y = end) {
+      const float* const src = source_of<R>(args, plane, lines) + lines.first[y] * lines.src_stride;
+      float* const dst = target_of<R>(args, plane) + y * lines.dst_stride;
+      end = end_of_run(lines, y, min(y + 2, lines.outputs));
+      with_constant<2>(end - y, [&](auto rows) SW_LAMBDA {
+        for_each_chunk(chunks, whole, src, [&](int64_t c, Floats x, auto part) SW_LAMBDA {
+          x = permute(x, load(chunks.index + c * R::kStep));
+          store_rows<rows>(args, dst + chunks.list[c].dst, part, [&](int) SW_LAMBDA { return x; });
+        });
+      });
+      if (args.clamp.applies) clamp_rows(given, dst, end - y);
     }
   }
 }
@@ -90,7 +128,9 @@ SW_INLINE void blend_rows(const PassArgs& args, int64_t whole, const float* src,
 KernelFunction find([[maybe_unused]] const Signature& s) {
   // With 32 registers, `permute1` keeps both lines there.
   if constexpr (kIsa.specialises && kRegisters == 16) {
-    if (s.reduction == Reduction::sum && s.lanes == data_type::f32 && !converts(s)) return grow;
+    if (s.lanes != data_type::f32 || converts(s)) return nullptr;
+    if (s.reduction == Reduction::sum && s.is_weighted) return grow_linearly;
+    if (s.reduction == Reduction::copy) return grow_by_copies;
   }
   return nullptr;
 }

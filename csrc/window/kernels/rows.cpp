@@ -208,14 +208,29 @@ template <class R>
   const AcrossWriter<R> writer(args, plane);
   const auto source = source_of<R>(args, plane, taps);
   auto dst = target_of<R>(args, plane);
-  const int64_t ahead = args.prefetch.src;
+  const int64_t ahead = args.prefetch.src, length = args.length;
+  // Narrow vectors would spend as long on testing for these as on their stores.
+  const bool is_plain = !kIsa.has_masks && R::kClamps && ahead == 0 && args.prefetch.dst == 0 &&
+                        !args.prefetch.streams && !args.clamp.applies;
   with_vector_groups<R, R::kGroup, R::kGroup>(
-      args.length, false, nullptr, [&](auto&& visit_groups, bool /*is_narrow*/) SW_LAMBDA {
+      length, false, nullptr, [&](auto&& visit_groups, bool is_narrow) SW_LAMBDA {
         for (int64_t o = 0; o < taps.outputs; ++o, dst += taps.dst_stride) {
           const auto src = source + taps.first[o] * taps.src_stride;
           const int64_t count = taps.count[o], weights = taps.weights_at[o];
           if (count == 2) [[likely]] {
             const auto first = R::weight(taps, weights), second = R::weight(taps, weights + 1);
+            if (!is_narrow && is_plain) {
+              const auto next = opaque(src + taps.tap_stride);
+              const auto blend = [&](int64_t i) SW_LAMBDA {
+                reducer.write(dst + i,
+                              R::join(R::term(reducer.read(src + i, Whole{}), first),
+                                      reducer.read(next + i, Whole{}), second),
+                              Whole{});
+              };
+              for (int64_t i = 0; i < length - 2 * R::kStep; i += 2 * R::kStep) blend(i), blend(i + R::kStep);
+              blend(length - 2 * R::kStep), blend(length - R::kStep);
+              continue;
+            }
             visit_groups(1, [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
               typename R::State states[vectors];
               add_tap(reducer, states, true, opaque(src + i), first, last);
