@@ -101,6 +101,15 @@ def test_palette_indices_are_picked():
     assert sw.resize(np.asarray(image), (1, 4)).tolist() == [[0, 50, 150, 200]]
 
 
+@pytest.mark.parametrize(
+    ("release", "indices"), [("13.0.0", [0, 50, 150, 200]), ("13.1.0.dev0", [0, 0, 200, 200])]
+)
+def test_indices_with_alpha_go_by_the_release_of_pillow(monkeypatch, release, indices):
+    monkeypatch.setattr("PIL.__version__", release)
+    image = Image.frombytes("PA", (2, 1), bytes([0, 255, 200, 255]))
+    assert sw.resize(image, (1, 4), match="pillow")[0, :, 0].tolist() == indices
+
+
 BLENDS = {
     "resize": lambda x, **more: sw.resize(x, 4, **more),
     "opencv": lambda x, **more: sw.resize(x, 4, match="opencv", **more),

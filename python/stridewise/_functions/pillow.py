@@ -9,7 +9,7 @@ from stridewise._errors import refusal
 _INDICES = "whose palette indices cannot be blended"
 _UNBLENDABLE = {"P": _INDICES, "PA": _INDICES, "LAB": "whose signed a and b bytes wrap around when blended"}
 _SWAPPED = "whose bytes Pillow swaps when it filters them"
-#: Modes that match="pillow" refuses. Not P, which Pillow resizes by nearest, or PA, which it blends.
+#: Modes that match="pillow" refuses. Not P or PA, which come out as in Pillow.
 _UNMATCHED = {"LAB": _UNBLENDABLE["LAB"], "I;16B": _SWAPPED, "I;16N": _SWAPPED}
 
 #: How Pillow resizes a mode.
@@ -44,12 +44,18 @@ def objection(modes: set[str], name: str, matches: bool = False) -> ValueError |
     return None
 
 
+def _picked_modes() -> tuple[str, ...]:
+    """Those that the loaded Pillow resizes by nearest, whatever it is asked for."""
+    release = tuple(map(int, sys.modules["PIL"].__version__.split(".")[:2]))
+    return ("1", "P", "PA") if release >= (13, 1) else ("1", "P")
+
+
 def treatment_of(modes: set[str], is_nearest: bool) -> Treatment:
     def one(mode: str) -> tuple[Treatment, str]:
         """A mode's treatment, and the integer type that it is rounded to."""
         if mode.startswith("I;16") or (mode == "I" and not is_nearest):
             return "integers", mode[:4]
-        if mode in ("1", "P") or is_nearest:
+        if is_nearest or mode in _picked_modes():
             return "nearest", ""
         return ("floats" if mode == "F" else "alpha" if mode in ("RGBA", "LA") else "integers"), ""
 
