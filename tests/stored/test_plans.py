@@ -73,8 +73,8 @@ def test_the_stored_plans_are_of_this_version():
 
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
-    vectors_only = {"across_rows", "spread_2d", "gather_2d", "sample_3d", *SAMPLING_KERNELS, *RAMP}
-    wanted = CATALOGUE - vectors_only - STRIDED_KERNELS - HALVING_KERNELS - TREE_KERNELS - TOTAL - GROW
+    vectors_only = {"across_rows", "spread_2d", "gather_2d", "sample_3d", *SAMPLING_KERNELS, *RAMP, *TOTAL}
+    wanted = CATALOGUE - vectors_only - STRIDED_KERNELS - HALVING_KERNELS - TREE_KERNELS - GROW
     wanted |= {"scatter", "transpose", "pick", "fft"}
     wanted |= {
         "direct",
@@ -88,13 +88,12 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
         "interleaved",
     }
     wanted |= {"winograd6", "winograd4x4x4", "overlap_add", "pointwise", "narrow", "direct_f64", "direct_s16"}
-    if name in {"portable", "avx2"}:
-        wanted |= {"pointwise_mixing", "planar_mixing"}
+    wanted |= {"pointwise_mixing", "planar_mixing"}
     if name != "portable":
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
         wanted |= vectors_only
     if name == "avx2":
-        wanted |= {*STRIDED_KERNELS, *TREE_KERNELS, *TOTAL, *GROW, "depthwise_by_pixel_s16"}
+        wanted |= {*STRIDED_KERNELS, *TREE_KERNELS, *GROW, "depthwise_by_pixel_s16"}
     if name == "avx512_base":
         wanted |= HALVING_KERNELS
     if name == "avx512":
