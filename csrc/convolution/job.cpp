@@ -44,7 +44,7 @@ bool Task::can_store(data_type type) const {
         layout.inputs == 1 && layout.outputs == 1 && correlation.padding == padding_mode::zeros;
     if (!is_plain || source.strides[kChannel] != 1) return false;
     if (plan.by_pixel && size_of(type) == 1) return plan.u8s8_dot && size_of(source.type) == 1;
-    RollShape shape = roll_shape(correlation, plan.scheme);
+    RollShape shape = roll_shape(correlation, plan);
     shape.type = type, shape.u8s8_dot = plan.u8s8_dot && type == data_type::u8;
     const bool has_instance =
         rolls() ? rolling_kernels(plan.isa).find(shape) != nullptr : slides_on_narrow_types(plan.isa);

@@ -184,8 +184,7 @@ void roll_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   RollArgs roll =
       roll_along(scratch, c, 1, rows.start(kHeight), {rows.held.size[kHeight], rows.view.strides[kHeight]},
                  {box.size[kHeight], target.view.strides[kHeight]});
-  RollShape shape = roll_shape(c, task.plan.scheme);
-  shape.decimates = decimates_rows(c, task.plan);
+  const RollShape shape = roll_shape(c, task.plan);
   const RollFinder::Kernel kernel = rolling_kernels(task.plan.isa).find(shape);
   roll.planes = {box.size[kChannel] / together / c.outputs, rows.view.strides[kChannel],
                  c.outputs * target.view.strides[kChannel], c.outputs * c.taps(), c.outputs};

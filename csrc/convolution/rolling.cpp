@@ -42,13 +42,16 @@ void point_at_lines(RollArgs& roll, const Correlation& c, const View& source, co
 
 }  // namespace
 
-RollShape roll_shape(const Correlation& c, Scheme scheme) {
-  const int axis = scheme == Scheme::depthwise ? 2 : 1;
+RollShape roll_shape(const Correlation& c, const Plan& plan) {
+  const int axis = plan.scheme == Scheme::depthwise ? 2 : 1;
+  const bool is_planar = plan.scheme == Scheme::planar;
   return {.taps = c.kernel[axis],
           .stride = c.stride[axis],
           .lines = c.taps() / std::max<int64_t>(c.kernel[axis], 1),
           .lanes_are_pixels = axis == 1,
-          .broadcasts = scheme == Scheme::planar};
+          .broadcasts = is_planar,
+          .decimates = is_planar && traits(plan.isa).has_masks && c.stride[1] == 2 && c.stride[2] == 2 &&
+                       c.step[2] == 1 && c.outputs <= 4};
 }
 
 bool can_roll(const Correlation& c, const Plan& plan) {
@@ -60,12 +63,11 @@ bool can_roll(const Correlation& c, const Plan& plan) {
       has_channels ? c.outputs == 1 && !is_sparse(c, 2) && beats_by_pixel : c.kernel[0] == 1 && c.out[1] > 1;
   return is_thin(plan.scheme) && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 && suits &&
          (has_channels || c.step[1] == 1 || c.stride[1] == 1) &&
-         rolling_kernels(plan.isa).find(roll_shape(c, plan.scheme)) != nullptr;
+         rolling_kernels(plan.isa).find(roll_shape(c, plan)) != nullptr;
 }
 
 bool decimates_rows(const Correlation& c, const Plan& plan) {
-  return plan.rolls && plan.scheme == Scheme::planar && traits(plan.isa).has_masks && c.stride[1] == 2 &&
-         c.stride[2] == 2 && c.step[2] == 1 && c.outputs <= 4 && can_roll(c, plan);
+  return plan.rolls && roll_shape(c, plan).decimates && can_roll(c, plan);
 }
 
 bool has_crowded_walks(const Correlation& c, int64_t pitch, data_type type) {
@@ -107,7 +109,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   const Box padded = c.input_box(box), in_box = c.clipped_input_box(box);
   const OutputWriter::OpenBox target = writer.open(scratch, box);
   const View source = source_for(scratch, task, writer, in_box);
-  RollShape shape = roll_shape(c, Scheme::depthwise);
+  RollShape shape = roll_shape(c, task.plan);
   shape.type = source.type;
   shape.u8s8_dot = task.plan.u8s8_dot && source.type == data_type::u8;
   const bool prefetches = is_worth_prefetching(task);

@@ -18,7 +18,7 @@ bool decimates_rows(const Correlation& correlation, const Plan& plan);
 bool has_crowded_walks(const Correlation& correlation, int64_t pitch, data_type type);
 
 /// The instance for f32, one row at a time.
-RollShape roll_shape(const Correlation& correlation, Scheme scheme);
+RollShape roll_shape(const Correlation& correlation, const Plan& plan);
 
 /// With its sets and steps filled in. `position` is that of the first output's first tap.
 RollArgs roll_along(Scratch& scratch, const Correlation& c, int axis, int64_t position, WalkAxis source,

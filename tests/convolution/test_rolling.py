@@ -229,7 +229,7 @@ def test_all_phases_at_once_keep_nan_in_its_window(padding, sizes):
 
 @pytest.mark.parametrize("layout", ["channels_first", "cropped"])
 @pytest.mark.parametrize("width", [31, 32, 33, 66])
-@pytest.mark.parametrize(("kernel", "multiplier"), [(3, 1), (3, 4), (5, 2)])
+@pytest.mark.parametrize(("kernel", "multiplier"), [(2, 1), (2, 3), (3, 1), (3, 4), (5, 2)])
 def test_planes_at_a_stride_of_2_read_nothing_beside_their_windows(kernel, multiplier, width, layout):
     sweep = rolling()
     for padding in 0, (1, 2), (35, 34):
@@ -249,7 +249,7 @@ def test_planes_at_a_stride_of_2_read_nothing_beside_their_windows(kernel, multi
     sweep.assert_ran({"planar_rolling"}, on=WIDE)
 
 
-@pytest.mark.parametrize("kernel", [3, 5])
+@pytest.mark.parametrize("kernel", [2, 3, 5])
 def test_jobs_at_a_stride_of_2_that_start_within_a_row(kernel):
     problem = Convolution((1, 1, 5, 40_001), (1, 1, kernel, kernel), {"stride": 2, "padding": kernel // 2})
     check("planar", problem, plans=every_plan, on=WIDE)

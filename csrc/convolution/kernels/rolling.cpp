@@ -426,9 +426,11 @@ RollFinder::Kernel find(const RollShape& shape) {
       return nullptr;
     }
     if constexpr (kIsa.has_masks) {
-      if (shape.decimates)
-        return shape.taps == 3 ? roll<FloatColumn, float, 3, 3, 2, 1, ByPair, true>
-                               : roll<FloatColumn, float, 5, 5, 2, 1, ByPair, true>;
+      if (shape.decimates && shape.taps == shape.lines) {
+        if (shape.taps == 2) return roll<FloatColumn, float, 2, 2, 2, 1, ByPair, true>;
+        if (shape.taps == 3) return roll<FloatColumn, float, 3, 3, 2, 1, ByPair, true>;
+        if (shape.taps == 5) return roll<FloatColumn, float, 5, 5, 2, 1, ByPair, true>;
+      }
     }
     if (shape.broadcasts) return find_shape<FloatColumn, float, ByLine, true>(shape);
     if (shape.lanes_are_pixels) return find_shape<FloatColumn, float, ByLine>(shape);
