@@ -129,7 +129,7 @@ def test_gradients_a_phase_at_a_time(kernel, stride, channels):
 
 
 @pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
-@pytest.mark.parametrize("channels", [8, 11, 16, 17, 24, 41, 48])
+@pytest.mark.parametrize("channels", [8, 11, 16, 17, 24, 32, 41, 48])
 def test_large_windows_on_a_few_vectors(channels, method):
     sweep = plans_named("pixels")
     for shape in (2, channels, 11, 37), (1, channels, 6, 7, 25):

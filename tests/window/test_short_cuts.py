@@ -117,6 +117,15 @@ def test_bands_of_rows_stand_in_for_planes(shape, dtype):
     sweep.assert_ran(FUSED_PERMUTES)
 
 
+@pytest.mark.parametrize(("channels", "layout"), [(2, FIRST), (3, LAST)])
+def test_a_last_pass_along_the_depth_takes_planes_as_rows(channels, layout):
+    x, sweep = noise((2, channels, 4, 5, 19)), Sweep()
+    for size in [9, 7, 37], [3, 5, 45]:
+        verify.resample(x, size, "linear", layout=layout, sweep=sweep)
+        verify.resample(x, size, "nearest", layout=layout, post_ops=[Eltwise("relu")], sweep=sweep)
+    sweep.assert_ran({"rows"})
+
+
 @pytest.mark.parametrize("dtype", ["f32", "f64", "u8", "bf16"])
 @pytest.mark.parametrize("channels", [5, 16, 70])
 def test_a_volume_is_filtered_in_one_pass(channels, dtype):

@@ -114,6 +114,7 @@ void reduce_narrow(const PassArgs& args, const WideWindow& window, const Stretch
 template <class R>
 void reduce_wide(const PassArgs& args, const WideWindow& window, const Stretch& all) {
   if (is_short(window, all.length)) return reduce_short<R>(args, window, all);
+  if (groups_pixels(all.length, all.count)) return reduce_pixels<R>(args, window, all);
   constexpr int kMost = 16, kFull = kMost * R::kStep;
   const auto reduce = [&](const Stretch& part) SW_LAMBDA {
     [&]<int... V>(std::integer_sequence<int, V...>) SW_LAMBDA {

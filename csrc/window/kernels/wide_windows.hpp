@@ -24,8 +24,8 @@ struct Stretch {
   int64_t length, count, src_stride, dst_stride;
 };
 
-/// The stretch must be short, or have more than two vectors. On AVX2 its length is at most
-/// `kLongestOverlappedPixel`, and it may also be one that `groups_pixels`.
+/// The stretch must be short, have more than two vectors, or be one that `groups_pixels`. On AVX2 its length
+/// is at most `kLongestOverlappedPixel`.
 using WideWindowFunction = void (*)(const PassArgs&, const WideWindow&, const Stretch&);
 
 struct WideWindowKernels {
@@ -41,7 +41,7 @@ inline constexpr bool kHasWideWindows =
     kIsa.specialises && R::kClamps && R::kMostUnrolled > 0 && !R::kWeighs && !R::kOneTap;
 
 inline constexpr int64_t kFewestWideLoads = 32;
-inline constexpr int kNarrowVectorsAtOnce = 6;
+inline constexpr int kNarrowVectorsAtOnce = kIsa.has_masks ? 8 : 6;
 
 /// Whether it is a few vectors under a few taps on one line. The CPU overlaps such sums itself.
 SW_INLINE bool is_short(const WideWindow& window, int64_t length) {
@@ -49,7 +49,7 @@ SW_INLINE bool is_short(const WideWindow& window, int64_t length) {
          window.taps.count <= kMostOverlappedTaps;
 }
 
-/// On AVX2: whether `count` positions of one or two vectors are enough to go several at a time.
+/// Whether `count` positions of one or two vectors are enough to go several at a time.
 SW_INLINE bool groups_pixels(int64_t length, int64_t count) {
   constexpr int kStep = kLanes<float>;
   return length >= kStep && length <= 2 * kStep && count * (length > kStep ? 2 : 1) >= kNarrowVectorsAtOnce;
@@ -69,8 +69,8 @@ SW_INLINE int64_t try_wide_windows(const PassArgs& args, const WideWindow& windo
   // A few vectors do not hide an addition's latency, and do better in groups of outputs. Three that straddle
   // cache lines are slow enough anyway.
   const bool is_wide =
-      kIsa.has_masks ? vectors > 2 && length != 3 * R::kStep
-                     : (vectors > 2 && length <= kLongestOverlappedPixel) || groups_pixels(length, alike);
+      groups_pixels(length, alike) ||
+      (vectors > 2 && (kIsa.has_masks ? length != 3 * R::kStep : length <= kLongestOverlappedPixel));
   if (!(is_wide || is_short(window, length)) ||
       lines * window.taps.count * alike * vectors < kFewestWideLoads ||
       (alike > 1 && is_one_run(taps, length)) || args.clamp.applies || args.prefetch.streams)
