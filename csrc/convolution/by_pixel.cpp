@@ -54,12 +54,13 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
 }
 
 /// The height of a region in a flat image, which keeps its source in L1. It is enough for the region at the
-/// left edge to fill whole tiles, unless pixels of f32 use only a few of L1's sets.
+/// left edge to fill whole tiles, unless pixels of f32 use only a few of L1's sets. Groups read far more
+/// weights than pixels, and share them among all the rows.
 int64_t rows_at_once(Scratch& scratch, const Correlation& c, const Box& box, const Box& in_box,
                      int64_t element_bytes) {
   const int64_t pixel_bytes = in_box.size[kChannel] * element_bytes;
   constexpr int64_t kBytesAtOnce = 12 << 10;
-  if (in_box.size[kDepth] > 1) return INT32_MAX;
+  if (in_box.size[kDepth] > 1 || c.inputs > 1) return INT32_MAX;
   if (element_bytes == 4 && pixel_bytes % 1024 == 0) return 1;
   const int64_t edge = list_tap_ranges(scratch, c, 2, box, in_box).front().size;
   return std::max(kBytesAtOnce / std::max(in_box.size[kWidth] * pixel_bytes, pixel_bytes),

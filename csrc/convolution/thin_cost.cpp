@@ -80,7 +80,7 @@ class ThinCounter : WorkCounter {
   }
 
   void count_depthwise() const {
-    if (order_of(problem_.src) == Order::channels_first && !traits(plan_.isa).has_masks) {
+    if (order_of(problem_.src) == Order::channels_first) {
       const Index box = job_box(c_, plan_, of_weights_);
       if (real(volume(c_.input_box({{}, box}).size)) + real(volume(box)) > real(cpu_.l2_bytes / 4))
         add(kSettingUp, {0, 0, in_vectors_ + out_vectors_});
@@ -290,12 +290,16 @@ class ThinCounter : WorkCounter {
         !is_interleaved && c_.groups > 1 && order_of(problem_.src) == Order::channels_last;
     // Rolling 7 x 7 taps loses most on a shared core, so it must win clearly to be worth a transposition.
     if (plan_.rolls) return add(kThin, {0, 0, 0, cycles * (transposes && c_.taps() > 25 ? 1.3 : 1)});
-    if (traits(plan_.isa).has_masks) return add(kThin, {0, 0, cycles});
     // The price is that of sliding on channels-first planes. Without masks, the longer rows of whole pixels
     // are cheaper. Planes of channels that would fill vectors are dearer.
-    if (is_interleaved) return add(kThin, {0, 0, cycles * 0.6});
     const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
-    add(kThin, {0, 0, cycles * (fills_vectors ? 1.6 : c_.taps() == 1 ? 0.75 : 1)});
+    add(kThin, {0, 0,
+                cycles * (traits(plan_.isa).has_masks ? 1
+                          : is_interleaved            ? 0.6
+                          : fills_vectors             ? 1.6
+                          : c_.taps() == 1            ? 0.75
+                                                      : 1)});
+    if (is_interleaved) return;
     const Index box = job_box(c_, plan_, false);
     add(kSettingUp, {0, count_jobs(c_, box) * real(box[kBatch] * box[kDepth] * c_.groups * c_.outputs)});
   }

@@ -78,15 +78,19 @@ class PlaneCopier {
   }
 
  private:
-  void convert(CopyBlock block, data_type to, data_type from) const {
+  /// A block that was just filled in is slow to copy whole, since its loads would wait for the stores.
+  void convert(const CopyBlock& given, data_type to, data_type from) const {
     const int to_bytes = size_of(to), from_bytes = size_of(from);
-    if (block.dst_pitch == block.length * to_bytes && block.src_pitch == block.length * from_bytes) {
-      block.length *= std::exchange(block.rows, 1);
-    }
-    if (to == from) {
-      block.length *= to_bytes;
-      return kernels_.move(block);
-    }
+    const bool joins =
+        given.dst_pitch == given.length * to_bytes && given.src_pitch == given.length * from_bytes;
+    const int64_t length = given.length * (joins ? given.rows : 1) * (to == from ? to_bytes : 1);
+    const CopyBlock block{given.dst, given.src,       joins ? 1 : given.rows,
+                          length,    given.dst_pitch, given.src_pitch};
+    to == from ? kernels_.move(block) : change_type(block, to, from);
+  }
+
+  void change_type(const CopyBlock& block, data_type to, data_type from) const {
+    const int to_bytes = size_of(to), from_bytes = size_of(from);
     if (to == data_type::f32 || from == data_type::f32 || (needs_f64(to) && needs_f64(from)) ||
         (to == data_type::s16 && from_bytes == 1) || (to == data_type::u16 && from == data_type::u8)) {
       return kernels_.convert(block, to, from);

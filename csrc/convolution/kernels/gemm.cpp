@@ -309,6 +309,12 @@ void multiply(const GemmArgs& gemm) {
           rows += 9, left -= 9;
           continue;
         }
+        // Two tiles of four rows would each wait as long. The last row is repeated, as in `in_filled_tiles`.
+        if (more == 2 && left < 9 && !gemm.is_bias_by_row) {
+          GemmRow filled[9];
+          SW_UNROLL for (int r = 0; r < 9; ++r) filled[r] = rows[min<int64_t>(r, left - 1)];
+          return tile<Math, 9, 1>(gemm, filled, cursor);
+        }
       }
       // A narrow tile leaves registers for twice the rows, which halves what it spends on all but products.
       // It must leave whole tiles, or at least two tiles of four rows.
