@@ -19,50 +19,50 @@ struct Price {
 /// From tools/fit_costs.py. The comments name the four counts.
 constexpr std::array<Price, kParts> kPrices{{
     // Tiles; taps listed for a border region; products; sums stored.
-    {"tile", {{40, 38, 0.7, 2}, {59, 40, 1.3, 3}}},
+    {"tile", {{38, 39, 1.05, 2.7}, {59, 40, 1.3, 3}}},
     // Vectors packed; cycles of fetching beside the arithmetic, and beyond it; products in tiles one vector
     // wide.
-    {"weights", {{7.2, 0.35, 1.2, 0.2}, {6.5, 0.41, 1.33, 0.49}}},
+    {"weights", {{6.4, 0.48, 1.41, 0.17}, {6.5, 0.41, 1.33, 0.49}}},
     // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
-    {"winograd", {{200, 7.3, 1.5, 2.4}, {526, 7.9, 0.44, 3.5}}},
+    {"winograd", {{227, 8.2, 0.73, 2.5}, {526, 7.9, 0.44, 3.5}}},
     // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
-    {"staging", {{55, 5.5, 9.6, 16}, {80, 4, 7.6, 19}}},
+    {"staging", {{95, 4.3, 8.3, 35}, {80, 4, 7.6, 19}}},
     // Sums; K segments; products.
-    {"narrow", {{24, 2.9, 0.92, 0}, {27, 1.65, 0.64, 0}}},
+    {"narrow", {{18, 3.6, 0.94, 0}, {27, 1.65, 0.64, 0}}},
     // Rough cycles: sliding and rolling across channels, then the same along rows.
-    {"thin", {{1, 0.94, 1.23, 0.98}, {1.19, 0.77, 1.13, 1.1}}},
+    {"thin", {{1.05, 0.95, 1.37, 1.1}, {1.19, 0.77, 1.13, 1.1}}},
     // Vectors that conflict in a few cache sets: sliding, rolling; vectors loaded with gaps: rolling,
     // sliding.
-    {"crowding", {{9.5, 20, 8.5, 5}, {14, 26, 11, 4}}},
+    {"crowding", {{9.4, 21, 8.6, 5}, {14, 26, 11, 4}}},
     // Vectors loaded from a few cache sets; vectors loaded; vectors stored; vectors widened.
-    {"by_pixel", {{1, 1.92, 6.2, 0.3}, {1.2, 1.8, 2.3, 0}}},
+    {"by_pixel", {{1, 1.87, 5.1, 0.26}, {1.2, 1.8, 2.3, 0}}},
     // Taps of border regions; products; sums stored; weights laid out.
-    {"byte_tiles", {{3.5, 1.28, 1.5, 4}, {3.5, 2.7, 0, 4}}},
+    {"byte_tiles", {{3.6, 1.41, 1.6, 4}, {3.5, 2.7, 0, 4}}},
     // Tiles; pixels of tiles; products, or cycles waited for them; vectors copied.
-    {"group_gradient", {{46, 1, 0.6, 5}, {58, 1, 0.9, 2}}},
+    {"group_gradient", {{46, 0.92, 0.39, 5}, {58, 1, 0.9, 2}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
-    {"fft", {{1200, 4, 7.5, 8.5}, {1200, 4, 5.1, 11.4}}},
+    {"fft", {{1210, 4, 6.8, 9.7}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
-    {"overlap", {{14, 9, 7.5, 0}, {12, 12, 8.5, 0}}},
+    {"overlap", {{15, 15, 8.4, 0}, {12, 12, 8.5, 0}}},
     // The remaining rows were fitted only without masks. With them, the next two are set on the high side.
     // Walks along planes; vectors moved; products.
-    {"mix", {{200, 1.4, 0.8, 0}, {120, 1, 0.7, 0}}},
+    {"mix", {{119, 1.37, 1.11, 0}, {120, 1, 0.7, 0}}},
     // Rows of tiles; vectors loaded; rows copied; sums reduced.
-    {"plane_gradient", {{10, 2.9, 20, 40}, {9, 2.05, 11, 11}}},
+    {"plane_gradient", {{8.5, 2, 17, 31}, {9, 2.05, 11, 11}}},
     // Pixels listed; planes of a job entered; vectors of a job transposed past L2, and from parts of rows far
     // beyond it.
-    {"setting_up", {{}, {11.3, 1000, 5.5, 4.4}}},
+    {"setting_up", {{5.4, 568, 4.2, 4.2}, {11.3, 1000, 5.5, 4.4}}},
     // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies;
     // pixels of a part of a vector, by pixel.
-    {"few_channels", {{}, {1.8, 12, 11, 16}}},
+    {"few_channels", {{0.64, 8.6, 1.32, 6.5}, {1.8, 12, 11, 16}}},
     // Further to staging, vectors: of planes far beyond L2 made pixels; of pixels made planes, for a gradient
     // and at a stride; of phases without taps transposed.
-    {"layouts", {{}, {1.8, 8.5, 12, 12.5}}},
+    {"layouts", {{1.33, 10, 16, 8.4}, {1.8, 8.5, 12, 12.5}}},
     // Phases of a transposed layer; calls for a gradient on planes, and their taps.
-    {"calls", {{}, {2400, 190, 20, 0}}},
+    {"calls", {{1540, 135, 12, 0}, {2400, 190, 20, 0}}},
     // By pixel: products in a last part of a vector; sums of groups. Groups of overlap-add; rows of a
     // pointwise layer's source at a stride.
-    {"edges", {{}, {2, 24, 800, 13}}},
+    {"edges", {{1.07, 10, 538, 11}, {2, 24, 800, 13}}},
 }};
 
 /// The cost of a byte of weights from L3, and from memory.

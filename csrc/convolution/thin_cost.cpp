@@ -304,9 +304,9 @@ class ThinCounter : WorkCounter {
     add(kSettingUp, {0, count_jobs(c_, box) * real(box[kBatch] * box[kDepth] * c_.groups * c_.outputs)});
   }
 
-  /// Of the source's rows into the phases of a stride. Without masks, their ends are slow.
+  /// Of the source's rows into the phases of a stride. Their ends are slow, the more so without masks.
   [[nodiscard]] double splitting() const {
-    const double ends = traits(plan_.isa).has_masks ? 0 : 38 * real(lanes_) / real(c_.in[2]);
+    const double ends = (traits(plan_.isa).has_masks ? 16 : 38) * real(lanes_) / real(c_.in[2]);
     return c_.stride[2] > 1 ? in_vectors_ * ((c_.stride[2] <= 4 ? 2 : real(lanes_)) + ends) : 0;
   }
 

@@ -213,9 +213,10 @@ SW_INLINE int64_t run_special_loops(const GemmArgs& gemm, int64_t tiles, Prefetc
   if constexpr (std::is_same_v<Math, Fma<float>> && Vectors == 2) {
     if (gemm.is_lone_row) return lone_row<Vectors>(gemm), tiles;
   }
-  // With more registers, a tile is long enough to hide its own set-up.
-  if constexpr (kRegisters == 16 && std::is_same_v<Math, Fma<float>>) {
-    if (gemm.k_segment_count == 1 && gemm.src_step == 4 && gemm.columns == Vectors * kLanes<float> &&
+  // With more registers, a tile of several vectors is long enough to hide its own set-up.
+  if constexpr ((kRegisters == 16 || Vectors == 1) && std::is_same_v<Math, Fma<float>>) {
+    if (gemm.k_segment_count == 1 && gemm.src_step == 4 &&
+        (kIsa.has_masks || gemm.columns == Vectors * kLanes<float>) &&
         gemm.fused.narrow_type == data_type::undef) {
       const int64_t length = gemm.k_segments->length, whole = gemm.row_count / kTileRows;
       static_assert(kMostHeld < kFewestPairedWords, "the number of rows must not choose how a sum rounds");

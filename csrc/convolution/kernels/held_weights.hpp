@@ -8,17 +8,24 @@ namespace stridewise::impl::convolution {
 namespace {
 
 /// Vectors of weights.
-constexpr int kMostHeld = 8;
+constexpr int kMostHeld = kRegisters == 16 ? 8 : 4;
 
-/// The rows of the first `tiles`, with the same bits as `tile` gives.
+/// The rows of the first `tiles`, with the same bits as `tile` gives. With masks, they have one vector or a
+/// part of one.
 template <int Words, int Vectors>
 [[gnu::noinline]] void held_weights(const GemmArgs& gemm, int64_t tiles) {
   constexpr int kStep = kLanes<float>, kRows = Words > 4 ? kTileRows : Vectors == 1 ? 3 : 2, kRowsAhead = 24;
   const FusedEpilogue fused = gemm.fused;
+  const auto part = [&] {
+    if constexpr (kIsa.has_masks)
+      return first_lanes(static_cast<int>(gemm.columns));
+    else
+      return Whole{};
+  }();
   Floats w[Words][Vectors], bias[Vectors];
   // Adding -0 changes nothing.
   SW_UNROLL for (int v = 0; v < Vectors; ++v) bias[v] =
-      fused.bias ? load(static_cast<const float*>(fused.bias) + v * kStep) : splat(-0.0F);
+      fused.bias ? load(static_cast<const float*>(fused.bias) + v * kStep, part) : splat(-0.0F);
   SW_UNROLL for (int i = 0; i < Words * Vectors; ++i) w[i / Vectors][i % Vectors] =
       load_one<Floats>(gemm.weights + gemm.k_segments->weights + i * kBytes);
   const std::byte* const src = gemm.src + gemm.k_segments->src;
@@ -37,7 +44,7 @@ template <int Words, int Vectors>
     }
     finish_and_store(fused, dst, [&](auto&& visit) SW_LAMBDA {
       SW_UNROLL for (int r = 0; r < kRows; ++r) {
-        SW_UNROLL for (int v = 0; v < Vectors; ++v) visit(sums[r][v], at[r] + v * kStep, Whole{});
+        SW_UNROLL for (int v = 0; v < Vectors; ++v) visit(sums[r][v], at[r] + v * kStep, part);
       }
     });
   }
