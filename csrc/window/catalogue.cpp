@@ -480,7 +480,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
 }  // namespace
 
 constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.25, 2.7, 3.5, 0}};
-constinit const Costs kPickCost{{8, 5, 2.3, 0}, {6.5, 15, 1.8, 0}};
+constinit const Costs kPickCost{{8, 5, 2.3, 1000}, {6.5, 15, 1.8, 1000}};
 constinit const Costs kMemoryCost{{165, 0.026, 0.04, 1.2}, {125, 0.028, 0.023, 0.77}};
 
 std::span<const CatalogueEntry> catalogue() { return kCatalogue; }
@@ -502,8 +502,8 @@ bool sweeps_phases(const Pass& pass) {
            s.writes == data_type::f32 && axis.period.inputs == 1 && axis.taps > 1 &&
            axis.taps <= kMostUnrolledTaps && pass.inner <= (axis.taps == 2 ? kNarrowPixel / 2 : kNarrowPixel);
   }
-  // On AVX2 the gradient of pooling spends longer on a pixel's taps than on its few vectors.
-  if (isa.specialises && !isa.has_masks && (pass.has_labels() || axis.is_stride2_gradient))
+  // The gradient of pooling spends longer on a pixel's taps than on its few vectors.
+  if (isa.specialises && (pass.has_labels() || axis.is_stride2_gradient))
     return pass.inner <= (volume(pass.out) <= kMostCachedElements ? 4 : 2) * kNarrowPixel;
   return pass.inner <= std::max((pass.has_labels() ? 4 : 2) * pass.lanes(), kNarrowPixel);
 }

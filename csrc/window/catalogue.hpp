@@ -184,7 +184,7 @@ const CatalogueEntry& kernel_with(KernelId id);
 
 /// The price of staging copies. Their `taps` count the vectors transposed.
 extern const Costs kCopyCost;
-/// The price of gathering a sparse source, by rows, cache lines and runs.
+/// The price of gathering a sparse source, by rows, cache lines, runs and calls.
 extern const Costs kPickCost;
 /// The price of memory traffic, which gives the fields of `Work` other meanings.
 ///   visits: kernel calls on one slice of a volume

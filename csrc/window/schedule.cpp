@@ -118,7 +118,7 @@ Schedule::Schedule(const Problem& problem, const Plan& plan)
   const double per_row = problem.axes[0].is_weighted && problem.axes[0].taps > 1 && is_far ? 3 : 1;
   picking_ = {
       rows * per_row, elements * size_of(problem.from.type) / 64,
-      width.inputs == problem.unpicked->axes[2].inputs ? 0 : rows * static_cast<double>(width.outputs), 0};
+      width.inputs == problem.unpicked->axes[2].inputs ? 0 : rows * static_cast<double>(width.outputs), 1};
 }
 
 bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
