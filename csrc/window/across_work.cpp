@@ -62,14 +62,12 @@ bool fills_rows(const Pass& pass) {
 /// but gain as much by it in `rows`.
 bool groups_outputs(const Pass& pass) {
   return pass.signature.reads == data_type::f32 && pass.inner <= 2 * pass.lanes() &&
-         pass.window->period.outputs == 1 && (traits(pass.isa).has_masks || line_taps(pass) > 1);
+         pass.window->period.outputs == 1 && line_taps(pass) > 1;
 }
 
-/// Whether `sliding_pixels` grows a picture of whole vectors, with little to set up for each pixel. The
-/// prices with masks already say so, but for copies.
+/// Whether `sliding_pixels` grows a picture of whole vectors, with little to set up for each pixel.
 bool slides_lightly(const Pass& pass) {
   const bool is_linear = pass.signature.is_weighted && pass.window->taps <= 2 &&
-                         !traits(pass.isa).has_masks &&
                          (pass.window->taps == 1 || pass.inner > 2 * pass.lanes());
   return pass.lines && !pass.layers && is_unrolled(pass) && pass.window->ratio() < 1 &&
          pass.inner >= pass.lanes() && (pass.signature.reduction == Reduction::copy || is_linear);
@@ -97,7 +95,7 @@ bool is_large_pooling(const Pass& pass) {
          pass.window->taps > 3 && pass.window->ratio() >= 1;
 }
 
-/// Without masks: whether it loops over one line of taps that have no weights, and most of which it has just
+/// Whether it loops over one line of taps that have no weights, and most of which it has just
 /// read. Each then costs little more than its load.
 bool has_plain_loop(const Pass& pass) {
   const Signature& s = pass.signature;
@@ -105,13 +103,13 @@ bool has_plain_loop(const Pass& pass) {
                             ? line_taps(pass) == 1 && s.lanes != data_type::f64 && s.reads != data_type::f32
                             : pass.kernel->id == KernelId::rows && s.reads == data_type::f32;
   return is_plain && pass.window->unit_stride_taps > (pass.lines ? 1 : 3) && !s.is_weighted &&
-         !traits(pass.isa).has_masks && (s.reduction == Reduction::sum || s.reduction == Reduction::max);
+         (s.reduction == Reduction::sum || s.reduction == Reduction::max);
 }
 
-/// On AVX2: whether `pixels` leaves most outputs to `wide_windows`, which has little to set up for each.
+/// Whether `pixels` leaves most outputs to `wide_windows`, which has little to set up for each.
 bool has_wide_loop(const Pass& pass) {
   const Signature& s = pass.signature;
-  return pass.lines && traits(pass.isa).specialises && !traits(pass.isa).has_masks && !is_unrolled(pass) &&
+  return pass.lines && traits(pass.isa).specialises && !is_unrolled(pass) &&
          (s.reduction == Reduction::sum || s.reduction == Reduction::max) && !s.is_weighted &&
          s.reads == data_type::f32 && s.writes == data_type::f32 && !pass.clamp.applies &&
          pass.inner >= pass.lanes() && pass.inner <= kLongestOverlappedPixel &&
@@ -126,7 +124,6 @@ double looped_tap(const Pass& pass) {
   const bool is_cached = window_bytes <= real(kLargestInL1) && pitch % 2048 != 0;
   if (has_wide_loop(pass)) return pass.layers ? 1.4 : 1.15;
   if (!is_large_pooling(pass) || pass.layers || line_taps(pass) <= 1 || !is_cached) return 1.3;
-  if (traits(pass.isa).has_masks) return pass.inner >= 2 * pass.lanes() ? 0.8 : 1.3;
   return pass.inner > kLongestOverlappedPixel && pass.signature.reads == data_type::f32 ? 1 : 1.3;
 }
 
@@ -183,8 +180,7 @@ Work across_work(const Pass& pass) {
     setting_up = pass.inner <= kLargestSampledPixel ? 0.4 : 0, per_tap = 0.1;
   } else if (has_short_line_loop(pass) || (!pass.lines && sweeps_phases(pass)) || has_wide_loop(pass)) {
     setting_up = 0.4, per_tap = pass.lines && pass.inner <= 2 * step ? 0.01 : 0.06;
-  } else if (!pass.lines && pass.signature.lanes == data_type::f32 && size_of(pass.signature.writes) == 1 &&
-             !traits(pass.isa).has_masks) {
+  } else if (!pass.lines && pass.signature.lanes == data_type::f32 && size_of(pass.signature.writes) == 1) {
     // Rounding floats to bytes has no unrolled loop.
     setting_up += 1;
   } else if (runs > 0 || (loops && !groups_outputs(pass))) {
@@ -207,29 +203,25 @@ Work across_work(const Pass& pass) {
     if (!pass.lines && pass.window->period.outputs == 1 && pass.window->taps <= kMostUnrolledTaps &&
         pass.signature.reads == data_type::f32 && !traits(pass.isa).has_masks)
       per_tap = 0.1;
-    // With masks, four such outputs share the loop over their taps. A signal gets no credit for it, since
-    // `rows` does the same there.
-    if (loops && line_taps(pass) > 1 && traits(pass.isa).has_masks && pass.inner == step) per_tap = 0.08;
-    if (pass.lines && !loops && !traits(pass.isa).has_masks && pass.inner >= step) {
+    if (pass.lines && !loops && pass.inner >= step) {
       if (pass.window->period.outputs == 1 || pass.window->period.outputs == 2)
         setting_up = 0.3, per_tap = per_repeated_tap;
       if (pairs_images(pass)) setting_up /= 2;
     }
   }
-  if (pass.lines && !loops && pass.inner > 2 * step && !traits(pass.isa).has_masks && sweeps_phases(pass) &&
+  if (pass.lines && !loops && pass.inner > 2 * step && sweeps_phases(pass) &&
       ((pass.has_labels() && pass.window->taps == 1) || pass.window->is_stride2_gradient))
     setting_up *= pass.window->outputs < 32 ? 0.9 : 0.6, per_tap = 0.15;
-  // Without masks, `rows` has no loop for a lone tap, as in the gradient of means that do not overlap.
+  // `rows` has no loop for a lone tap, as in the gradient of means that do not overlap.
   if (!pass.lines && pass.axis == kWidth && pass.window->taps == 1 && pass.window->ratio() < 1 &&
-      pass.signature.reduction == Reduction::sum && !traits(pass.isa).has_masks)
+      pass.signature.reduction == Reduction::sum)
     setting_up += 0.7;
   // The windows of a volume's gradient are too small and too varied for the loop over layers.
   if (pass.layers && pass.layers->taps > 1 && pass.window->is_stride2_gradient &&
-      pass.signature.reduction == Reduction::sum && !traits(pass.isa).has_masks)
+      pass.signature.reduction == Reduction::sum)
     setting_up += 3.5;
   // Each of a tiny pixel's taps loads a whole vector, which mostly straddles two cache lines.
-  if (pass.layers && pass.signature.is_weighted && pass.inner <= kLargestSampledPixel)
-    setting_up += traits(pass.isa).has_masks ? 1 : 4;
+  if (pass.layers && pass.signature.is_weighted && pass.inner <= kLargestSampledPixel) setting_up += 4;
   // The gradient of windows that do not overlap is one loop for each phase.
   if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines && !loops &&
       pass.window->taps == 1 && traits(pass.isa).has_masks && pass.inner <= kVectorsAtOnce * step)

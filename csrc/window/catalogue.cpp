@@ -105,7 +105,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
-     .cost = {.with_masks = {13, 0.29, 0.08, 1.2}, .without = {12.2, 0.45, 0.12, 1.5}},
+     .cost = {.with_masks = {15, 0.44, 0.093, 0.98}, .without = {12.2, 0.45, 0.12, 1.5}},
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass&, const Piece& piece) {
@@ -122,7 +122,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = any_axis,
      .applies = any_pass,
      .work = across_work,
-     .cost = {.with_masks = {10.8, 0.38, 0.18, 1.2}, .without = {9.8, 0.58, 0.155, 1.05}},
+     .cost = {.with_masks = {9.2, 0.59, 0.17, 2.1}, .without = {9.8, 0.58, 0.155, 1.05}},
      .prepare = prepare_taps,
      .scratch_bytes = no_scratch},
     {.id = KernelId::van_herk,
@@ -136,7 +136,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
                  int64_t) { return axis.is_box && axis.step == 1 && real(axis.taps) > 2 * axis.ratio() + 2; },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
      .work = van_herk_work,
-     .cost = {.with_masks = {9.5, 0.2, 0.09, 2}, .without = {4.3, 0.34, 0.094, 1.9}},
+     .cost = {.with_masks = {11, 0.13, 0.087, 1.43}, .without = {4.3, 0.34, 0.094, 1.9}},
      .prepare = prepare_taps,
      .scratch_bytes =
          [](const Pass& pass, const Piece&) {
@@ -153,7 +153,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = can_permute,
      .applies = fits_permute,
      .work = permute_work,
-     .cost = {.with_masks = {1.8, 1.8, 0.49, 1}, .without = {1.15, 0.87, 1.07, 1.2}},
+     .cost = {.with_masks = {1.67, 0.92, 0.53, 1.15}, .without = {1.15, 0.87, 1.07, 1.2}},
      .prepare = prepare_permutes,
      .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::permute2,
@@ -166,7 +166,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = can_permute,
      .applies = fits_permute,
      .work = permute_work,
-     .cost = {.with_masks = {1.2, 1.1, 0.65, 3.3}, .without = {1.7, 0.48, 0.8, 2.3}},
+     .cost = {.with_masks = {1.61, 0.93, 0.51, 3.5}, .without = {1.7, 0.48, 0.8, 2.3}},
      .prepare = prepare_permutes,
      .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::shift,
@@ -179,7 +179,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = can_shift,
      .applies = any_pass,
      .work = shift_work,
-     .cost = {.with_masks = {1.7, 0.57, 0.44, 3.7}, .without = {1.37, 0.42, 0.35, 4.9}},
+     .cost = {.with_masks = {1.72, 0.55, 0.43, 4}, .without = {1.37, 0.42, 0.35, 4.9}},
      .prepare = prepare_shifts,
      .scratch_bytes = no_scratch},
     {.id = KernelId::flat,
@@ -193,7 +193,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
                  int64_t inner) { return can_shift(axis, inner) && axis.inputs == axis.outputs; },
      .applies = fits_flat,
      .work = flat_work,
-     .cost = {.with_masks = {0.83, 0.67, 0.21, 1.9}, .without = {1.1, 1.2, 0.58, 2}},
+     .cost = {.with_masks = {1.21, 0.73, 0.23, 1.76}, .without = {1.1, 1.2, 0.58, 2}},
      .prepare = prepare_flat,
      .scratch_bytes = no_scratch},
     {.id = KernelId::ladder,
@@ -206,7 +206,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .suits = is_long_box,
      .applies = any_pass,
      .work = ladder_work,
-     .cost = {.with_masks = {20, 1.3, 0.2, 1}, .without = {21, 1.6, 0.21, 1.1}},
+     .cost = {.with_masks = {21, 1.3, 0.2, 1.02}, .without = {21, 1.6, 0.21, 1.1}},
      .prepare = prepare_ladder,
      .scratch_bytes = [](const Pass& pass, const Piece& piece) { return 2 * padded_bytes(pass, piece); }},
     {.id = KernelId::dot,
@@ -221,7 +221,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
                  int64_t inner) { return axis.step == 1 && axis.taps * inner >= 6 && axis.ratio() > 2; },
      .applies = [](const Pass& pass) { return 2 * pass.inner <= pass.lanes(); },
      .work = dot_work,
-     .cost = {.with_masks = {1.6, 0.3, 0.4, 8}, .without = {3.5, 0.32, 0.39, 5}},
+     .cost = {.with_masks = {2.2, 0.3, 0.41, 7.9}, .without = {3.5, 0.32, 0.39, 5}},
      .prepare = prepare_dot,
      .scratch_bytes = staged_rows_bytes},
     {.id = KernelId::across_rows,
@@ -239,7 +239,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
                    pass.window->ratio() <= kLargestTransposedRatio);
          },
      .work = across_rows_work,
-     .cost = {.with_masks = {2.3, 5.2, 0.33, 7.8}, .without = {4.5, 1.47, 0.27, 4.9}},
+     .cost = {.with_masks = {2.4, 4, 0.31, 8.1}, .without = {4.5, 1.47, 0.27, 4.9}},
      .prepare = prepare_across_rows,
      .scratch_bytes =
          [](const Pass& pass, const Piece& piece) {
@@ -266,7 +266,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return suits && pass.inner * pass.window->taps < pass.lanes();
          },
      .work = shuffle_work,
-     .cost = {.with_masks = {20, 2.5, 1.8, 2}, .without = {10, 1.2, 2.7, 1.3}},
+     .cost = {.with_masks = {8.6, 1.83, 1.46, 1.74}, .without = {10, 1.2, 2.7, 1.3}},
      .prepare = prepare_shuffles,
      .scratch_bytes = no_scratch},
     {.id = KernelId::spread,
@@ -284,7 +284,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return pass.inner == 1 && (pass.lines->is_stride2_gradient || pass.lines->is_identity);
          },
      .work = spread_work,
-     .cost = {.with_masks = {2.6, 0.5, 0.55, 1.5}, .without = {3.5, 0.51, 0.61, 1.5}},
+     .cost = {.with_masks = {2.6, 0.5, 0.56, 1.4}, .without = {3.5, 0.51, 0.61, 1.5}},
      .prepare = prepare_spread,
      .scratch_bytes = no_scratch},
     {.id = KernelId::scan,
@@ -298,7 +298,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .applies =
          [](const Pass& pass) { return pass.window->step * pass.inner <= pass.lanes() && pass.divides(); },
      .work = scan_work,
-     .cost = {.with_masks = {20, 1, 0.5, 3}, .without = {20, 1, 0.5, 3}},
+     .cost = {.with_masks = {20, 1.04, 0.54, 3.1}, .without = {20, 1, 0.5, 3}},
      .prepare = prepare_ladder,
      .scratch_bytes = [](const Pass& pass,
                          const Piece& piece) { return kPlanesAtOnce * padded_bytes(pass, piece); }},
@@ -316,7 +316,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
          },
      .applies = [](const Pass& pass) { return pixels_in_reach(pass) > 0; },
      .work = strided_work,
-     .cost = {.with_masks = {18, 1.3, 0.95, 1}, .without = {28, 1.1, 0.89, 2.4}},
+     .cost = {.with_masks = {16, 1.28, 0.93, 0.99}, .without = {28, 1.1, 0.89, 2.4}},
      .prepare = prepare_strided,
      .scratch_bytes = no_scratch},
     {.id = KernelId::gather,
@@ -349,7 +349,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
          },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, pass.inner); },
      .work = halve_work,
-     .cost = {.with_masks = {22, 1.2, 0, 3}, .without = {}},
+     .cost = {.with_masks = {22, 1.19, 0, 3}, .without = {}},
      .prepare = prepare_halve,
      .scratch_bytes = no_scratch},
     {.id = KernelId::sample,
@@ -376,7 +376,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            return !pass.divides() && lines <= kMostUnrolledTaps && lines * pass.window->taps > 1;
          },
      .work = sample_work,
-     .cost = {.with_masks = {45, 1.12, 1, 7.4}, .without = {31, 1.27, 1.55, 3}},
+     .cost = {.with_masks = {37, 1.27, 1.18, 8.6}, .without = {31, 1.27, 1.55, 3}},
      .prepare = prepare_samples,
      .scratch_bytes =
          [](const Pass& pass, const Piece& piece) {
@@ -400,7 +400,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
          },
      .applies = [](const Pass& pass) { return pass.inner <= pass.lanes(); },
      .work = ramp_work,
-     .cost = {.with_masks = {170, 0.35, 1.6, 13}, .without = {120, 1.6, 3.9, 12}},
+     .cost = {.with_masks = {175, 0.38, 4.2, 12}, .without = {120, 1.6, 3.9, 12}},
      .prepare = prepare_ramp,
      .scratch_bytes = no_scratch},
     {.id = KernelId::tree,
@@ -479,9 +479,9 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
 
 }  // namespace
 
-constinit const Costs kCopyCost{{1.5, 3.3, 5.7, 0}, {1.25, 2.7, 3.5, 0}};
-constinit const Costs kPickCost{{8, 5, 2.3, 1000}, {6.5, 15, 1.8, 1000}};
-constinit const Costs kMemoryCost{{165, 0.026, 0.04, 1.2}, {125, 0.028, 0.023, 0.77}};
+constinit const Costs kCopyCost{{0.75, 5, 8.2, 0}, {1.25, 2.7, 3.5, 0}};
+constinit const Costs kPickCost{{11, 4.9, 3, 1070}, {6.5, 15, 1.8, 1000}};
+constinit const Costs kMemoryCost{{117, 0.022, 0.028, 0.94}, {125, 0.028, 0.023, 0.77}};
 
 std::span<const CatalogueEntry> catalogue() { return kCatalogue; }
 

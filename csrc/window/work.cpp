@@ -93,8 +93,6 @@ Work permute_work(const Pass& pass) {
              loops_twice = !unrolls && pass.lines &&
                            (is_f64 ? is_lone || pass.lines->ratio() < 1
                                    : is_lone && pass.lines->is_weighted && !pass.lines->is_box);
-  const bool blends_alone =
-      is_lone && lines > 1 && pass.signature.is_weighted && !unrolls_only_two && traits(pass.isa).has_masks;
   // Where only the width shrinks, or a window has several lines, nearly every line is loaded for several
   // rows, from L2 at best.
   const bool reloads = vectors == 2 && lines > 1 && pass.lines->is_weighted &&
@@ -111,7 +109,7 @@ Work permute_work(const Pass& pass) {
   const double fetching = reloads ? 1.5 : !is_sparse ? 1 : pass.layers ? 6 : 3;
   return {visited * ((2 + loads / real(vectors) + permutes) *
                          (loops_twice              ? 4
-                          : unrolls && !has_pieces ? (blends_alone ? 1.4 : 1)
+                          : unrolls && !has_pieces ? 1
                                                    : 2) /
                          planes_at_once(pass) +
                      piecing),
