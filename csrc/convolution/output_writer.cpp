@@ -6,8 +6,8 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// Fewer leave the vectors of `quantise` empty, which costs more than a pass for each step.
-constexpr int64_t kFewestQuantisedChannels = 8;
+/// Fewer channels would leave the vectors of `quantise` empty, so as many pixels then make one row.
+constexpr int64_t kShortestQuantisedRow = 16;
 
 const void* advanced(const void* data, int64_t bytes) {
   return data ? static_cast<const std::byte*>(data) + bytes : nullptr;
@@ -18,38 +18,39 @@ const void* advanced(const void* data, int64_t bytes) {
 OutputWriter::OutputWriter(Epilogue epilogue, const Index& size, data_type sum, int lane_axis,
                            const std::byte* bias, bool narrows, bool is_quantised)
     : epilogue_(std::move(epilogue)), sum_(sum), lane_axis_(lane_axis) {
-  const bool has_bytes = is_quantised && size_of(epilogue_.dst.type) == 1 && size_of(sum) == 4 &&
-                         lane_axis == kChannel && size[kChannel] >= kFewestQuantisedChannels;
-  is_fused_ = fuse(size, narrows || has_bytes);
-  if (is_fused_ && has_bytes && !narrows) quantising_ = fused_, is_fused_ = false;
-  if (!is_fused_) fused_ = {};
+  const View& dst = epilogue_.dst;
+  const bool has_bytes = is_quantised && size_of(dst.type) == 1 && size_of(sum) == 4;
+  const bool stores = (dst.type == sum || narrows) && (dst.strides[lane_axis] == 1 || size[lane_axis] == 1);
+  if (const std::optional<FusedEpilogue> fused = stores || has_bytes ? fuse(size) : std::nullopt) {
+    is_fused_ = stores;
+    (stores ? fused_ : quantising_) = *fused;
+  }
   fused_.bias = bias;
 }
 
-bool OutputWriter::fuse(const Index& size, bool narrows) {
+std::optional<FusedEpilogue> OutputWriter::fuse(const Index& size) const {
   const View& dst = epilogue_.dst;
-  const bool lanes_adjoin = dst.strides[lane_axis_] == 1 || size[lane_axis_] == 1;
-  if ((dst.type != sum_ && !narrows) || !lanes_adjoin) return false;
+  FusedEpilogue fused{};
   auto step = epilogue_.steps.begin();
   const auto end = epilogue_.steps.end();
-  if (dst.type == sum_ && sum_ != data_type::f32) return step == end;
-  if (dst.type != sum_) fused_.narrow_type = dst.type;
+  if (dst.type == sum_ && sum_ != data_type::f32) return step == end ? std::optional(fused) : std::nullopt;
+  if (dst.type != sum_) fused.narrow_type = dst.type;
   const auto take_per_channel = [&](algorithm function) -> const float* {
     const bool matches = step != end && step->kind == PostOp::Kind::binary && step->function == function &&
                          step->operand.type == data_type::f32 && step->operand.strides == Index{0, 1};
     return matches ? reinterpret_cast<const float*>((step++)->operand.data) : nullptr;
   };
   if (size_of(dst.type) == 1) {
-    fused_.scales = take_per_channel(algorithm::binary_mul);
-    fused_.shifts = take_per_channel(algorithm::binary_add);
-    if (!fused_.scales || !fused_.shifts) return false;
+    fused.scales = take_per_channel(algorithm::binary_mul);
+    fused.shifts = take_per_channel(algorithm::binary_add);
+    if (!fused.scales || !fused.shifts) return std::nullopt;
   } else if (step != end && dst.type == sum_ && step->operand.type == sum_ &&
              same_offsets(step->operand, dst, size)) {
     const bool is_sum = step->kind == PostOp::Kind::sum && step->beta == 0;
     if (!is_sum && !(step->kind == PostOp::Kind::binary && step->function == algorithm::binary_add))
-      return false;
-    fused_.addend = step->operand.data;
-    fused_.addend_scale = is_sum ? step->alpha : 1;
+      return std::nullopt;
+    fused.addend = step->operand.data;
+    fused.addend_scale = is_sum ? step->alpha : 1;
     ++step;
   }
   if (step != end && step->kind == PostOp::Kind::eltwise) {
@@ -57,18 +58,18 @@ bool OutputWriter::fuse(const Index& size, bool narrows) {
         step->function == algorithm::eltwise_clip || step->function == algorithm::eltwise_clip_v2;
     const std::optional<Limits> limits =
         limits_of(is_clip ? algorithm::eltwise_clamp : step->function, step->alpha, step->beta);
-    if (!limits) return false;
-    fused_.clamp = is_clip ? ClampMode::dropping_nan : ClampMode::keeping_nan;
-    fused_.low = limits->low;
-    fused_.high = limits->high;
+    if (!limits) return std::nullopt;
+    fused.clamp = is_clip ? ClampMode::dropping_nan : ClampMode::keeping_nan;
+    fused.low = limits->low;
+    fused.high = limits->high;
     ++step;
   }
   if (size_of(dst.type) == 1) {
     const float lowest = dst.type == data_type::s8 ? -128 : 0, highest = lowest + 255;
-    fused_.low = fused_.clamp == ClampMode::none ? lowest : std::clamp(fused_.low, lowest, highest);
-    fused_.high = fused_.clamp == ClampMode::none ? highest : std::clamp(fused_.high, lowest, highest);
+    fused.low = fused.clamp == ClampMode::none ? lowest : std::clamp(fused.low, lowest, highest);
+    fused.high = fused.clamp == ClampMode::none ? highest : std::clamp(fused.high, lowest, highest);
   }
-  return step == end;
+  return step == end ? std::optional(fused) : std::nullopt;
 }
 
 FusedEpilogue OutputWriter::OpenBox::fused_at(const Index& position) const {
@@ -117,16 +118,40 @@ OutputWriter OutputWriter::within(const OpenBox& target) const {
 }
 
 void OutputWriter::quantise(const Box& box, const View& sums) const {
+  const auto run = quantise_kernels(epilogue_.isa).run;
   const View dst = epilogue_.dst.from(box.begin);
+  const int64_t channels = box.size[kChannel], pixels = volume(box.size) / channels;
   FusedEpilogue fused = quantising_;
   fused.scales += box.begin[kChannel], fused.shifts += box.begin[kChannel];
-  for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
-    const Index row{at[0], 0, at[1], at[2]};
-    quantise_kernels(epilogue_.isa)
-        .run({dst.at(row), sums.at(row), box.size[kWidth], box.size[kChannel], dst.strides[kWidth],
-              4 * sums.strides[kWidth]},
-             sum_, fused);
-  });
+  if (lane_axis_ == kChannel && dst.strides[kChannel] == 1 && channels >= kShortestQuantisedRow) {
+    return for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
+      const Index row{at[0], 0, at[1], at[2]};
+      run({dst.at(row), sums.at(row), box.size[kWidth], channels, dst.strides[kWidth],
+           4 * sums.strides[kWidth]},
+          sum_, fused, false);
+    });
+  }
+  // Bytes are quicker to rearrange than sums.
+  Scratch scratch;
+  const View bytes{scratch.take_bytes(volume(box.size)), dst.type, sums.strides};
+  const auto run_rows = [&](int64_t first, int64_t rows, int64_t length) {
+    run({bytes.data + first, sums.data + 4 * first, rows, length, length, 4 * length}, sum_, fused,
+        lane_axis_ != kChannel);
+  };
+  if (lane_axis_ != kChannel) {
+    for (int64_t image = 0; image < box.size[kBatch]; ++image)
+      run_rows(image * sums.strides[kBatch], channels, pixels / box.size[kBatch]);
+  } else {
+    const int64_t joined = channels < kShortestQuantisedRow ? kShortestQuantisedRow : 1;
+    for (const float** values : {&fused.scales, &fused.shifts}) {
+      auto* const repeated = scratch.take<float>(joined * channels);
+      for (int64_t i = 0; i < joined; ++i) std::copy_n(*values, channels, repeated + i * channels);
+      *values = repeated;
+    }
+    run_rows(0, pixels / joined, joined * channels);
+    run_rows((pixels - pixels % joined) * channels, 1, pixels % joined * channels);
+  }
+  copy(epilogue_.isa, dst, bytes, box.size);
 }
 
 void OutputWriter::write(const Box& box, const View& sums) const {

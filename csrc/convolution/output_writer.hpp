@@ -1,6 +1,8 @@
 // Where a job's sums go: straight to the destination when the kernels can finish them, else through scratch.
 #pragma once
 
+#include <optional>
+
 #include "convolution/kernels/fused_epilogue.hpp"
 #include "eltwise/epilogue.hpp"
 
@@ -43,7 +45,7 @@ class OutputWriter {
   void write_bias(const Box& box) const;
 
  private:
-  bool fuse(const Index& size, bool narrows);
+  [[nodiscard]] std::optional<FusedEpilogue> fuse(const Index& size) const;
   void quantise(const Box& box, const View& sums) const;
   [[nodiscard]] View bias() const;
 
@@ -51,7 +53,8 @@ class OutputWriter {
   data_type sum_;
   int lane_axis_;
   FusedEpilogue fused_{};
-  /// Has scales if the post-ops could be fused, but the kernels cannot store bytes. One pass then does all.
+  /// Has scales if the post-ops could be fused, but the kernels cannot store these bytes. One pass then does
+  /// all.
   FusedEpilogue quantising_{};
   bool is_fused_ = false;
 };

@@ -1,5 +1,4 @@
-// Scales, shifts, clamps and narrows in one pass, with the bits of the kernels that do so in registers. The
-// lanes are channels.
+// Scales, shifts, clamps and narrows in one pass, with the bits of the kernels that do so in registers.
 #include "convolution/kernels/quantise.hpp"
 
 #include "convolution/kernels/store.hpp"
@@ -9,7 +8,7 @@ namespace {
 
 using namespace simd;
 
-void quantise(const CopyBlock& given, data_type sum, const FusedEpilogue& given_epilogue) {
+void quantise(const CopyBlock& given, data_type sum, const FusedEpilogue& given_epilogue, bool by_row) {
   constexpr int kStep = kLanes<float>;
   const CopyBlock block = given;
   const FusedEpilogue fused = given_epilogue;
@@ -19,8 +18,9 @@ void quantise(const CopyBlock& given, data_type sum, const FusedEpilogue& given_
     auto* const to = reinterpret_cast<uint8_t*>(block.dst + row * block.dst_pitch);
     const auto bytes = [&](int64_t at, auto part) SW_LAMBDA {
       const Floats x = load(from + at, part);
-      return Quantiser(fused, at, part)(sum == data_type::s32 ? to_floats(bits_as<Ints>(x)) : x, low, high) &
-             255;
+      const Quantiser quantiser =
+          by_row ? Quantiser(splat(fused.scales[row]), splat(fused.shifts[row])) : Quantiser(fused, at, part);
+      return quantiser(sum == data_type::s32 ? to_floats(bits_as<Ints>(x)) : x, low, high) & 255;
     };
     int64_t at = 0;
     for (; at + kBytes <= block.length; at += kBytes) {

@@ -7,8 +7,8 @@
 namespace stridewise::impl::convolution {
 
 struct QuantiseKernels {
-  /// Each row is a pixel's channels, whose sums are f32 or s32 and have their bias.
-  void (*run)(const CopyBlock&, data_type sum, const FusedEpilogue&);
+  /// The sums are f32 or s32, and have their bias. Each column has a scale and a shift, or `by_row` each row.
+  void (*run)(const CopyBlock&, data_type sum, const FusedEpilogue&, bool by_row);
 };
 
 SW_DECLARE_KERNELS(QuantiseKernels, quantise_kernels)

@@ -475,10 +475,25 @@ void pair_rows(const CopyBlock& given) {
   }
 }
 
+void join_four_rows(const CopyBlock& given) {
+  CopyBlock block = given;
+  block.rows /= 4, block.src_pitch *= 4;
+  const int64_t pitch = given.src_pitch;
+  for_each_row<uint32_t, uint8_t>(
+      block, [pitch](uint32_t* to, const uint8_t* from, int64_t length) SW_LAMBDA {
+        for_each_vector<kLanes<uint32_t>>(length, [&](int64_t i, auto part) SW_LAMBDA {
+          Vec<uint32_t> words{};
+          SW_UNROLL for (int r = 0; r < 4; ++r) words |=
+              bits_as<Vec<uint32_t>>(load_widened(from + r * pitch + i, part)) << 8 * r;
+          store(to + i, words, part);
+        });
+      });
+}
+
 }  // namespace
 
-constinit const CopyKernels SW_ISA::copy_kernels{move,         flip_bits,       mirror, convert,
-                                                 round_to_odd, transpose_block, split,  restride,
-                                                 pad_to_words, pair_rows};
+constinit const CopyKernels SW_ISA::copy_kernels{move,         flip_bits,       mirror,        convert,
+                                                 round_to_odd, transpose_block, split,         restride,
+                                                 pad_to_words, pair_rows,       join_four_rows};
 
 }  // namespace stridewise::impl

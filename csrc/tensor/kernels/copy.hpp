@@ -56,6 +56,8 @@ struct CopyKernels {
   void (*pad_to_words)(const CopyBlock&);
   /// Each two rows of 16-bit elements become one of 32-bit words. An odd last row is paired with zeros.
   void (*pair_rows)(const CopyBlock&);
+  /// Likewise each four rows of bytes. None may be left over.
+  void (*join_four_rows)(const CopyBlock&);
 };
 
 /// Up to this step, `restride` takes elements of 4 bytes a vector at a time.
