@@ -23,7 +23,9 @@ void slide_along(SlideArgs& slide, Scratch& scratch, const Task& task, int axis,
   slide.src_step = apart * source.stride, slide.dst_step = apart * result.stride;
   slide.stride = c.stride[axis], slide.avoids_masks = !host_cpu().cheap_masks;
   const int64_t longest =
-      tap_step == 1 && slide.stride <= 2 ? longest_segment(task.plan.isa, slide.stride) : 1;
+      tap_step == 1 && slide.stride <= 2
+          ? longest_segment(task.plan.isa, slide.stride, size_of(task.layout.operands.sum))
+          : 1;
   slide.segments = scratch.take<TapSegment>(c.kernel[axis]), slide.segment_count = 0;
   for (int64_t tap = 0; tap < c.kernel[axis];) {
     // The kernel has no segments of 4, 6 or 8 taps.

@@ -59,6 +59,15 @@ SW_INLINE Part lanes_of(int64_t count) {
   return first_lanes(static_cast<int>(min<int64_t>(max<int64_t>(count, 0), kLanes<T>)));
 }
 
+/// For a loop that takes fewer than a vector's `count` elements only where masks are free.
+template <class T>
+SW_INLINE auto whole_unless_masked([[maybe_unused]] int64_t count) {
+  if constexpr (kIsa.has_masks)
+    return lanes_of<T>(count);
+  else
+    return Whole{};
+}
+
 /// Of a part that spans two vectors of T, what lies in the first (0) or the second (1).
 template <class T>
 SW_INLINE Whole half_of(Whole /*part*/, int /*which*/) {

@@ -34,7 +34,7 @@ bool is_unrolled(const Pass& pass) {
     return has_masks && s.reduction == Reduction::sum && taps <= 2 && layers == 1;
   if (s.reads == data_type::bf16) {
     return has_masks && s.writes == s.reads && taps <= (s.is_weighted || is_maximum ? 2 : 3) &&
-           (layers == 1 || !s.is_weighted);
+           (layers <= 2 || !s.is_weighted);
   }
   const int64_t most = layers == 1 ? (grows && pass.window->is_weighted ? 4 : 3) : layers == 2 ? 2 : 0;
   if (s.lanes == data_type::u8) return !has_masks && layers == 1 && taps <= most;

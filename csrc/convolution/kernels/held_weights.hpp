@@ -16,12 +16,7 @@ template <int Words, int Vectors>
 [[gnu::noinline]] void held_weights(const GemmArgs& gemm, int64_t tiles) {
   constexpr int kStep = kLanes<float>, kRows = Words > 4 ? kTileRows : Vectors == 1 ? 3 : 2, kRowsAhead = 24;
   const FusedEpilogue fused = gemm.fused;
-  const auto part = [&] {
-    if constexpr (kIsa.has_masks)
-      return first_lanes(static_cast<int>(gemm.columns));
-    else
-      return Whole{};
-  }();
+  const auto part = whole_unless_masked<float>(gemm.columns);
   Floats w[Words][Vectors], bias[Vectors];
   // Adding -0 changes nothing.
   SW_UNROLL for (int v = 0; v < Vectors; ++v) bias[v] =

@@ -104,13 +104,13 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
                        segment->first_tap * (broadcasts ? 1 : kLanes<T>);
     const auto add = [&](auto taps) SW_LAMBDA {
       // With three taps there is too little arithmetic to hide the tests.
-      if constexpr (taps == 3 && longest_segment(Isa::SW_ISA, Stride) >= 3) {
+      if constexpr (taps == 3 && longest_segment(Isa::SW_ISA, Stride, sizeof(SumOf<In>)) >= 3) {
         if (present + 1 == uint64_t{1} << ((kOutputs - 1) * Stride + taps)) {
           return add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, Whole{}, src_part,
                                               count, zero);
         }
       }
-      if constexpr (taps <= longest_segment(Isa::SW_ISA, Stride))
+      if constexpr (taps <= longest_segment(Isa::SW_ISA, Stride, sizeof(SumOf<In>)))
         add_segment<L, taps, Stride>(sums, slide, src, slide.src_step, weights, present, src_part, count,
                                      zero);
     };
@@ -233,20 +233,22 @@ void slide_rows(const SlideArgs& slide) {
 template <class T>
 void slide(const SlideArgs& arguments) {
   // Only segments of several taps depend on the stride.
-  with_constant<(longest_segment(Isa::SW_ISA, 2) > 1 ? 2 : 1)>(arguments.stride, [&](auto stride) SW_LAMBDA {
-    if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(Isa::SW_ISA)) {
-      if (arguments.stored == data_type::s32)
-        return slide_rows<int32_t, ThinLanes::groups, stride>(arguments);
-      if (arguments.stored == data_type::u8)
-        return slide_rows<uint8_t, ThinLanes::channels, stride>(arguments);
-      if (arguments.stored == data_type::bf16)
-        return slide_rows<BFloat, ThinLanes::channels, stride>(arguments);
-      if (arguments.stored == data_type::f16) return slide_rows<Half, ThinLanes::channels, stride>(arguments);
-    }
-    if (arguments.lanes == ThinLanes::pixels) return slide_rows<T, ThinLanes::pixels, stride>(arguments);
-    with_channel_lanes<T>(arguments.lanes,
-                          [&](auto lanes) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
-  });
+  with_constant<(longest_segment(Isa::SW_ISA, 2, sizeof(T)) > 1 ? 2 : 1)>(
+      arguments.stride, [&](auto stride) SW_LAMBDA {
+        if constexpr (std::is_same_v<T, float> && slides_on_narrow_types(Isa::SW_ISA)) {
+          if (arguments.stored == data_type::s32)
+            return slide_rows<int32_t, ThinLanes::groups, stride>(arguments);
+          if (arguments.stored == data_type::u8)
+            return slide_rows<uint8_t, ThinLanes::channels, stride>(arguments);
+          if (arguments.stored == data_type::bf16)
+            return slide_rows<BFloat, ThinLanes::channels, stride>(arguments);
+          if (arguments.stored == data_type::f16)
+            return slide_rows<Half, ThinLanes::channels, stride>(arguments);
+        }
+        if (arguments.lanes == ThinLanes::pixels) return slide_rows<T, ThinLanes::pixels, stride>(arguments);
+        with_channel_lanes<T>(arguments.lanes,
+                              [&](auto lanes) SW_LAMBDA { slide_rows<T, lanes, stride>(arguments); });
+      });
 }
 
 }  // namespace

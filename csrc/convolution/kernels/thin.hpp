@@ -24,9 +24,10 @@ enum class ThinLanes {
 constexpr int slide_outputs(Isa isa) { return traits(isa).has_masks ? 14 : 8; }
 
 /// A stride of 2 doubles the loads for each segment, so it pays to have fewer. Without FMA, the arithmetic
-/// hides them.
-constexpr int longest_segment(Isa isa, int64_t stride) {
+/// hides them. In f64 the longest are too rare for their code.
+constexpr int longest_segment(Isa isa, int64_t stride, int64_t sum_bytes) {
   if (isa == Isa::portable) return stride == 1 ? 3 : 1;
+  if (sum_bytes == 8 && stride == 2) return 5;
   return traits(isa).registers >= 32 && stride == 2 ? 9 : 7;
 }
 

@@ -350,7 +350,7 @@ SW_INLINE auto find_layered(int64_t layers, int64_t side)
     -> int64_t (*)(const PassArgs&, PlaneOrPair, int64_t) {
   if constexpr (kLoopsOverLayers<R, 2>) {
     if (layers > 0 && side == 2) return square_pixels<R, 2, 0>;
-  } else if constexpr (R::kMostUnrolled == kMostUnrolledTaps) {
+  } else if constexpr (R::kMostUnrolled == kMostUnrolledTaps || std::is_same_v<R, BFloatSum<true>>) {
     if (layers == 2 && side == 2) return square_pixels<R, 2, 2>;
   }
   if constexpr (kLoopsOverLayers<R, 3>) {

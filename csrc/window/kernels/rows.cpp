@@ -250,8 +250,8 @@ template <class R>
       });
 }
 
-/// Pixels of a few vectors of bytes in fixed point, half a vector at a time and with little to set up. In
-/// fixed point every output has a tap.
+/// Pixels of bytes in fixed point, half a vector at a time and with little to set up. With masks they are at
+/// most one half, and else a few vectors. In fixed point every output has a tap.
 template <class R>
 [[gnu::noinline]] void halved_pixels(const PassArgs& args, int64_t plane) {
   const Taps taps = args.taps;
@@ -261,6 +261,7 @@ template <class R>
   // A widened pixel may need only its first half.
   const bool is_half = taps.outputs > 1 && taps.dst_stride > 0 && taps.dst_stride <= kLanes<int16_t>;
   const int64_t last = is_half ? 0 : args.length - kLanes<int16_t>;
+  const auto part = whole_unless_masked<int16_t>(args.length);
   for (int64_t o = 0; o < taps.outputs; ++o, dst += taps.dst_stride) {
     const auto src = source + taps.first[o] * taps.src_stride;
     const int64_t count = taps.count[o], weights = taps.weights_at[o];
@@ -269,7 +270,7 @@ template <class R>
     for (int64_t i = 0;; i = min(i + kLanes<int16_t>, last)) {
       typename R::Sums low{reducer.bias}, high = low;
       const auto add = [&](auto from, int64_t next, auto pair) SW_LAMBDA {
-        const Shorts a = load_lifted(from, Whole{}), b = load_lifted(from + next, Whole{});
+        const Shorts a = load_lifted(from, part), b = load_lifted(from + next, part);
         low = R::join(low, bits_as<Ints>(zip<false>(a, b)), pair);
         high = R::join(high, bits_as<Ints>(zip<true>(a, b)), pair);
       };
@@ -281,11 +282,15 @@ template <class R>
       const Shorts sums = pack_to_shorts(reducer.rounded(low), reducer.rounded(high));
       if constexpr (sizeof *dst == 1) {
         const auto words = bits_as<Vec<int64_t>>(pack_to_bytes(sums, sums) ^ reducer.sign);
-        store(dst + i, quarter_of<0>(bits_as<Bytes>(shuffle(words, words, [](int l) { return l % 2 * 2; }))));
+        const auto bytes = bits_as<Bytes>(shuffle(words, words, [](int l) { return l % kQuarters * 2; }));
+        if constexpr (kIsa.has_masks)
+          store(dst + i, bytes, part);
+        else
+          store(dst + i, quarter_of<0>(bytes));
       } else {
-        store(dst + i, sums);
+        store(dst + i, sums, part);
       }
-      if (i == last) break;
+      if (kIsa.has_masks || i == last) break;
     }
   }
 }
@@ -330,8 +335,10 @@ void rows(const PassArgs& args) {
         continue;
       }
     }
-    if constexpr (R::kFixedPoint && kBytes == 32 && R::kGroup > 1) {
-      if (args.length >= R::kStep && args.length <= 3 * R::kStep && !has_long_run(taps, args.length)) {
+    if constexpr (R::kFixedPoint && R::kGroup > 1) {
+      const bool is_narrow = kIsa.has_masks ? args.length <= R::kStep / 2
+                                            : args.length >= R::kStep && args.length <= 3 * R::kStep;
+      if (is_narrow && !has_long_run(taps, args.length)) {
         halved_pixels<R>(args, plane);
         continue;
       }
