@@ -1,5 +1,6 @@
 #include "convolution/blocked.hpp"
 
+#include "convolution/kernels/thin.hpp"
 #include "convolution/staging.hpp"
 #include "tensor/blocks.hpp"
 #include "tensor/copy.hpp"
@@ -21,8 +22,13 @@ bool redirect(Epilogue& epilogue, const View& view) {
   return sums;
 }
 
+/// Planes are one part.
+void for_each_part(const BlockedView& tensor, const Box& box, const auto& visit) {
+  tensor.block == 1 ? visit(tensor.view, box) : tensor.for_each_block(box, visit);
+}
+
 void gather(Isa isa, const View& staged, const BlockedView& blocked, const Box& box) {
-  blocked.for_each_block(box, [&](const View& own, const Box& part) {
+  for_each_part(blocked, box, [&](const View& own, const Box& part) {
     copy(isa, staged.from(part.begin), own.from(part.begin), part.size);
   });
 }
@@ -50,6 +56,13 @@ bool works_block_by_block(const Problem& problem, const Plan& plan) {
          forward_correlation(problem).groups == channels;
 }
 
+bool stages_planes(const Problem& problem, const Correlation& c, const Plan& plan) {
+  const data_type type = problem.src.type;
+  return plan.scheme == Scheme::depthwise && slides_on_narrow_types(plan.isa) && !plan.by_pixel &&
+         c.has_planes && c.inputs * c.outputs == 1 && size_of(type) < 4 && problem.dst.type == type &&
+         problem.padding == padding_mode::zeros && !Orientation(problem).is_transposed_conv;
+}
+
 void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue epilogue, const BoxJob& job) {
   const Isa isa = task.plan.isa;
   const Correlation& c = task.correlation;
@@ -63,19 +76,20 @@ void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue e
     });
   }
   Scratch scratch;
-  if (source.block > 1) {
+  const bool has_planes = source.block == 1 && dst.block == 1;
+  if (source.block > 1 || has_planes) {
     const Box in_box = c.clipped_input_box(box);
     // One group alone must not look denser than it is among the others, since that sets a sum's rounding.
     const int64_t pitch = in_box.size[kChannel] * (c.groups > 1 && in_box.size[kChannel] == c.inputs ? 2 : 1);
     task.source = take_pixels(scratch, source.view.type, in_box.size, pitch).placed_at(in_box.begin);
     gather(isa, task.source, source, in_box);
   }
-  if (dst.block == 1) return job(task, box, std::move(epilogue));
+  if (dst.block == 1 && !has_planes) return job(task, box, std::move(epilogue));
   const View staged =
       take_pixels(scratch, dst.view.type, box.size, spread_pitch(box.size[kChannel])).placed_at(box.begin);
   if (redirect(epilogue, staged)) gather(isa, staged, dst, box);
   job(task, box, std::move(epilogue));
-  dst.for_each_block(box, [&](const View& own, const Box& part) {
+  for_each_part(dst, box, [&](const View& own, const Box& part) {
     copy(isa, own.from(part.begin), staged.from(part.begin), part.size);
   });
 }

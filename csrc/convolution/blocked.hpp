@@ -13,6 +13,10 @@ bool takes_blocks(const Problem& problem, const Plan& plan, void* Arguments::* t
 /// Whether each block of channels is a layer of its own, which the kernels read and write in place.
 bool works_block_by_block(const Problem& problem, const Plan& plan);
 
+/// Whether planes of a narrow type are staged like blocks. They are then transposed as words, and the kernels
+/// read and store that type.
+bool stages_planes(const Problem& problem, const Correlation& c, const Plan& plan);
+
 using BoxJob = std::function<void(const Task& task, const Box& box, Epilogue epilogue)>;
 
 /// Runs `job` on unblocked views of the box. The views in `task` and `epilogue` are still blocked: their

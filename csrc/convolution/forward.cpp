@@ -119,7 +119,7 @@ class ForwardOperation : public Operation {
 
   /// Whether the phases of a box read one channels-last copy of its source.
   [[nodiscard]] bool shares_staging() const {
-    const bool transposes = plan_.scheme == Scheme::depthwise && !is_blocked() &&
+    const bool transposes = plan_.scheme == Scheme::depthwise && !is_staged() &&
                             order_of(problem_.output()) == Order::channels_first;
     return (!is_thin(plan_.scheme) || transposes) && is_float(problem_.weights.type);
   }
@@ -171,7 +171,7 @@ class ForwardOperation : public Operation {
     Task task = task_of(call, is_transposed_conv_ ? jobs.correlation : fwd, 0);
     if (!is_transposed_conv_)
       task.correlation.absorb_strides(task.source, absorbs_steps(problem_, plan_.scheme));
-    if (is_blocked()) return jobs.run([&](const Box& box) { run_box(call, task, box, epilogue); });
+    if (is_staged()) return jobs.run([&](const Box& box) { run_box(call, task, box, epilogue); });
     task.is_cold = has_cold_source(task);
     const auto forward = jobs_of(plan_.scheme).forward;
     const OutputWriter writer = writer_of(call, task, std::move(epilogue));
@@ -182,7 +182,9 @@ class ForwardOperation : public Operation {
              largest_rolling_box(task, writer, jobs.box));
   }
 
-  [[nodiscard]] bool is_blocked() const { return problem_.src.blocked() || problem_.dst.blocked(); }
+  [[nodiscard]] bool is_staged() const {
+    return problem_.src.blocked() || problem_.dst.blocked() || stages_planes(problem_, fwd_, plan_);
+  }
 
   /// A box that has an epilogue of its own: that of a phase, or of each block of channels.
   void run_box(const BoundArguments& call, const Task& task, const Box& box, Epilogue epilogue) const {
@@ -191,8 +193,8 @@ class ForwardOperation : public Operation {
       own.correlation.taps() != 0 ? jobs_of(plan_.scheme).forward(own, part, writer)
                                   : writer.write_bias(part);
     };
-    is_blocked() ? run_on_blocks(problem_, task, box, std::move(epilogue), on_views)
-                 : on_views(task, box, std::move(epilogue));
+    is_staged() ? run_on_blocks(problem_, task, box, std::move(epilogue), on_views)
+                : on_views(task, box, std::move(epilogue));
   }
 
   /// The phases of one box, while their source is in cache.
@@ -215,7 +217,7 @@ class ForwardOperation : public Operation {
     const View sums = gathers_ ? take_view(scratch, sum_, whole.size, Order::channels_last) : View{};
     const Epilogue gathered{plan_.isa, gathers_ ? sums.placed_at(whole.begin) : sums, {}};
     const Epilogue& target = gathers_ ? gathered : epilogue;
-    if (!is_blocked() && target.steps.empty() && can_use_doubling(fwd, plan_, call.source, target.dst)) {
+    if (!is_staged() && target.steps.empty() && can_use_doubling(fwd, plan_, call.source, target.dst)) {
       run_doubling(fwd, plan_.isa, call.weights, offsets_, call.bias, call.source, target.dst, whole);
     } else {
       run_each_phase(call, fwd, box, whole, target);
@@ -230,7 +232,7 @@ class ForwardOperation : public Operation {
     Spatial phases{};
     for (int axis = 0; axis < 3; ++axis) phases[axis] = std::min(fwd.stride[axis], whole.size[kDepth + axis]);
     // Phases without taps would be stored with gaps, so the whole box gets the bias first.
-    const bool fills = phases_with_taps(fwd) < phase_count(fwd) && epilogue.steps.empty() && !is_blocked();
+    const bool fills = phases_with_taps(fwd) < phase_count(fwd) && epilogue.steps.empty() && !is_staged();
     if (fills) {
       const View dst = epilogue.dst.from(whole.begin), bias{const_cast<std::byte*>(call.bias), sum_, {0, 1}};
       call.bias ? copy(plan_.isa, dst, bias.from(whole.begin), whole.size)

@@ -49,7 +49,8 @@ SW_INLINE int64_t alike_from(const Taps& taps, int64_t o, int64_t end) {
 }
 
 template <class R>
-inline constexpr bool kGroupsNarrowPixels = R::kMostUnrolled >= 3 && !R::kFixedPoint && kIsa.has_masks;
+inline constexpr bool kGroupsNarrowPixels =
+    (R::kMostUnrolled >= 3 || std::is_same_v<R, NanDroppingMax<BFloat>>) && !R::kFixedPoint && kIsa.has_masks;
 
 /// Calls reduce(offset, vectors, last) for each group of vectors of output o, and maybe of the next few
 /// before `end`. Returns how many outputs that made. Given `planes`, a group is one vector from each of
@@ -166,7 +167,7 @@ SW_INLINE void add_tap(const R& reducer, typename R::State (&states)[Vectors], b
                        typename R::Source from, auto weight, auto last, typename R::Source next = {}) {
   in_vectors<R, Vectors>(last, [&](int v, int64_t at, int64_t, auto part) SW_LAMBDA {
     if constexpr (R::kFixedPoint) {
-      if (starts) states[v] = reducer.start();
+      if (starts) reducer.start(states[v]);
       R::add_pair(states[v], from + at, next + at, weight, part);
     } else {
       states[v] = starts ? R::term(reducer.read(from + at, part), weight)
@@ -333,7 +334,7 @@ SW_INLINE void start_group(const R& reducer, typename R::State (&states)[Vectors
   if constexpr (R::kIsArgMax) {
     add_tap(reducer, states, true, src, first_weight(), last);
   } else if constexpr (R::kFixedPoint) {
-    SW_UNROLL for (auto& state : states) state = reducer.start();
+    SW_UNROLL for (auto& state : states) reducer.start(state);
   } else {
     SW_UNROLL for (auto& state : states) state = R::identity();
   }

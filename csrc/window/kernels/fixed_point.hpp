@@ -83,9 +83,9 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
     Digits<Count> quarters[4];
   };
 
-  SW_INLINE State start() const {
-    const auto sums = Digits<Count>::from([&](int d) SW_LAMBDA { return d == 0 ? this->bias : Ints{}; });
-    return {{sums, sums, sums, sums}};
+  SW_INLINE void start(State& state) const {
+    SW_UNROLL for (int n = 0; n < 4 * Count; ++n) state.quarters[n / Count].of[n % Count] =
+        n % Count == 0 ? this->bias : Ints{};
   }
 
   /// The weights of a pair of taps, broadcast.
@@ -118,7 +118,7 @@ struct FixedSumAcross : FixedPoint<Out, Count, Vnni> {
     }
   }
 
-  SW_INLINE void write(Out* to, State state, auto part) const {
+  SW_INLINE void write(Out* to, const State& state, auto part) const {
     Shorts halves[2];
     SW_UNROLL for (int h = 0; h < 2; ++h) halves[h] =
         pack_to_shorts(this->rounded(state.quarters[2 * h]), this->rounded(state.quarters[2 * h + 1]));

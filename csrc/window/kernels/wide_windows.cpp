@@ -68,25 +68,25 @@ void reduce_short(const PassArgs& args, const WideWindow& window, const Stretch&
 }
 
 /// Pixels of one or two vectors, several at a time: alone, each would wait for its taps in turn.
-template <class R>
-[[gnu::noinline]] void reduce_pixels(const PassArgs& args, const WideWindow window, const Stretch stretch) {
+template <class R, int Count>
+[[gnu::noinline]] void reduce_together(const PassArgs& args, const WideWindow window, const Stretch stretch) {
   const decltype(R::weight(args.taps, 0)) no_weight{};
-  const int64_t vectors = stretch.length > R::kStep ? 2 : 1, at_once = kNarrowVectorsAtOnce / vectors;
-  int64_t from[kNarrowVectorsAtOnce], to[kNarrowVectorsAtOnce];
-  SW_UNROLL for (int v = 0; v < kNarrowVectorsAtOnce; ++v) {
+  const int64_t vectors = stretch.length > R::kStep ? 2 : 1, at_once = Count / vectors;
+  int64_t from[Count], to[Count];
+  SW_UNROLL for (int v = 0; v < Count; ++v) {
     const int64_t pixel = vectors == 1 ? v : v / 2, channel = v % 2 * (stretch.length - R::kStep);
     from[v] = pixel * stretch.src_stride + channel, to[v] = pixel * stretch.dst_stride + channel;
   }
   for (int64_t next = 0; next < stretch.count; next += at_once) {
     const int64_t first = min(next, stretch.count - at_once);
-    Floats states[kNarrowVectorsAtOnce];
+    Floats states[Count];
     SW_UNROLL for (Floats& state : states) state = R::identity();
     for (int64_t layer = 0; layer < window.layers.count; ++layer) {
       const float* line = stretch.src + first * stretch.src_stride + layer * window.layers.stride;
       for (int64_t l = window.lines.count; l > 0; --l, line += window.lines.stride) {
         const float* tap = line;
         for (int64_t t = window.taps.count; t > 0; --t, tap = opaque(tap + window.taps.stride)) {
-          SW_UNROLL for (int v = 0; v < kNarrowVectorsAtOnce; ++v) states[v] =
+          SW_UNROLL for (int v = 0; v < Count; ++v) states[v] =
               R::join(states[v], load(tap + from[v]), no_weight);
         }
       }
@@ -94,9 +94,19 @@ template <class R>
     if constexpr (R::kDivides) {
       if (window.divisor > 0) R::divide(states, splat(window.divisor));
     }
-    SW_UNROLL for (int v = 0; v < kNarrowVectorsAtOnce; ++v)
+    SW_UNROLL for (int v = 0; v < Count; ++v)
         store(stretch.dst + first * stretch.dst_stride + to[v], states[v]);
   }
+}
+
+/// The last group overlaps the one before, so the size that repeats less is taken.
+template <class R>
+SW_INLINE void reduce_pixels(const PassArgs& args, const WideWindow& window, const Stretch& all) {
+  constexpr int kFew = kNarrowVectorsAtOnce, kMany = kIsa.has_masks ? 8 : kFew;
+  const int64_t vectors = all.count * (all.length > R::kStep ? 2 : 1);
+  const auto made = [&](int64_t count) SW_LAMBDA { return (vectors + count - 1) / count * count; };
+  (vectors >= kMany && 7 * made(kMany) <= 8 * made(kFew) ? reduce_together<R, kMany>
+                                                         : reduce_together<R, kFew>)(args, window, all);
 }
 
 /// For AVX2, where wider pixels gain nothing.

@@ -41,7 +41,7 @@ inline constexpr bool kHasWideWindows =
     kIsa.specialises && R::kClamps && R::kMostUnrolled > 0 && !R::kWeighs && !R::kOneTap;
 
 inline constexpr int64_t kFewestWideLoads = 32;
-inline constexpr int kNarrowVectorsAtOnce = kIsa.has_masks ? 8 : 6;
+inline constexpr int kNarrowVectorsAtOnce = 6;
 
 /// Whether it is a few vectors under a few taps on one line. The CPU overlaps such sums itself.
 SW_INLINE bool is_short(const WideWindow& window, int64_t length) {
