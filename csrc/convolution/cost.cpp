@@ -135,7 +135,7 @@ class SchemeCounter : WorkCounter {
       return desc.dims[1] > 1 && order_of(desc) == order;
     };
     if (plan_.scheme == Scheme::planar && has(in, Order::channels_last))
-      add(kLayouts, of_weights_ ? Work{0, both} : Work{0, 0, c_.stride[2] > 1 ? in_vectors_ : 0});
+      add(kLayouts, {0, of_weights_ ? both : 0, c_.stride[2] > 1 ? in_vectors_ : 0});
     if (has_plain_weights(plan_.scheme)) return;
     if (has(in, Order::channels_first) && both * traits(plan_.isa).vector_bytes > real(8 * cpu_.l2_bytes))
       add(kLayouts, {in_vectors_});

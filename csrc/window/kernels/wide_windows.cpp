@@ -124,6 +124,9 @@ void reduce_narrow(const PassArgs& args, const WideWindow& window, const Stretch
 template <class R>
 void reduce_wide(const PassArgs& args, const WideWindow& window, const Stretch& all) {
   if (is_short(window, all.length)) return reduce_short<R>(args, window, all);
+  // Windows that do not overlap wait for the cache, which is quicker in the order of their addresses.
+  if (all.length <= 2 * R::kStep && all.src_stride >= window.taps.count * window.taps.stride)
+    return (all.length <= R::kStep ? reduce_vectors<R, 1> : reduce_vectors<R, 2>)(args, window, all);
   if (groups_pixels(all.length, all.count)) return reduce_pixels<R>(args, window, all);
   constexpr int kMost = 16, kFull = kMost * R::kStep;
   const auto reduce = [&](const Stretch& part) SW_LAMBDA {
