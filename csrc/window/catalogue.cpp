@@ -481,7 +481,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
 
 constinit const Costs kCopyCost{{0.75, 5, 8.2, 0}, {1.25, 2.7, 3.5, 0}};
 constinit const Costs kPickCost{{11, 4.9, 3, 1070}, {6.5, 15, 1.8, 1000}};
-constinit const Costs kMemoryCost{{117, 0.022, 0.028, 0.94}, {125, 0.028, 0.023, 0.77}};
+constinit const Costs kMemoryCost{{165, 0.026, 0.04, 1.2}, {125, 0.028, 0.023, 0.77}};
 
 std::span<const CatalogueEntry> catalogue() { return kCatalogue; }
 

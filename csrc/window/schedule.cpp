@@ -319,10 +319,10 @@ Work Schedule::memory_work() const {
   // Beyond L3, separate passes wait for the source and for the result in turn.
   if (count_ > 1 && first.signature.is_weighted && !first.is_fixed_point())
     work.taps += 2 * beyond(source_bytes + result_bytes, 2 * kLargestCached);
-  // A store that cannot go past the cache first reads its line.
+  // A store that cannot go past the cache first reads its line. Wide vectors leave no work to hide that.
   if (last.signature.lanes == data_type::f32 && size_of(last.signature.writes) == 4 &&
       last.kernel->streaming == Streaming::never && !result.copies)
-    work.taps += beyond(result_bytes, kLargestCached);
+    work.taps += (traits(last.isa).has_masks ? 2 : 1) * beyond(result_bytes, kLargestCached);
   for (const Pass& pass : passes()) {
     if (pass.layers) work.visits += static_cast<double>(pass.out[kBatch] * pass.out[kDepth]);
     if (pass.kernel->tables == Tables::computed) continue;
