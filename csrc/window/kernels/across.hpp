@@ -73,8 +73,8 @@ SW_INLINE int64_t in_any_groups(const Taps& taps, int64_t length, int64_t o, int
     }
   }
   int64_t done = 0;
-  // Plain sums and maxima wait for memory, which is quicker in longer stretches.
-  if constexpr (kRegisters >= 32 && R::kClamps && !R::kWeighs && !R::kOneTap) {
+  // Memory is quicker in longer stretches, and more vectors share each weight.
+  if constexpr (kRegisters >= 32 && R::kClamps && !R::kOneTap) {
     for (; done + 2 * R::kGroup * R::kStep <= outputs * length; done += 2 * R::kGroup * R::kStep)
       reduce(done, kConstant<2 * R::kGroup>, Whole{});
   }
