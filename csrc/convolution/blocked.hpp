@@ -1,4 +1,5 @@
-// Jobs on data whose channels lie in blocks. Each stages its own box, which then stays in cache.
+// Jobs on data whose channels lie in blocks, or in planes of a narrow type. Each stages its own box as
+// channels-last, which then stays in cache.
 #pragma once
 
 #include <functional>
@@ -20,7 +21,7 @@ bool stages_planes(const Problem& problem, const Correlation& c, const Plan& pla
 using BoxJob = std::function<void(const Task& task, const Box& box, Epilogue epilogue)>;
 
 /// Runs `job` on unblocked views of the box. The views in `task` and `epilogue` are still blocked: their
-/// channel stride leads from one block to the next.
+/// channel stride leads from one block to the next. If neither is, both are planes.
 void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue epilogue, const BoxJob& job);
 
 }  // namespace stridewise::impl::convolution

@@ -44,7 +44,6 @@ constexpr std::array<Price, kParts> kPrices{{
     {"fft", {{1210, 4, 6.8, 9.7}, {1200, 4, 5.1, 11.4}}},
     // Landings; vectors added; vectors of sums.
     {"overlap", {{15, 15, 8.4, 0}, {12, 12, 8.5, 0}}},
-    // The remaining rows were fitted only without masks. With them, the next two are set on the high side.
     // Walks along planes; vectors moved; products.
     {"mix", {{119, 1.37, 1.11, 0}, {120, 1, 0.7, 0}}},
     // Rows of tiles; vectors loaded; rows copied; sums reduced.

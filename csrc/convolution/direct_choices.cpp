@@ -71,7 +71,8 @@ bool has_gradient_by_tap(const Correlation& c) {
 }
 
 bool copies_groups(const Correlation& c, const Plan& plan) {
-  // The copy of a smaller map would take longer to set up than its longer segments save.
+  // The copy of a smaller map would take longer to set up than its longer segments save. Windows that do not
+  // overlap would read it only once.
   constexpr int64_t kFewestWords = 16, kFewestPixelTaps = 256;
   return plan.scheme == Scheme::direct && c.groups > 1 && c.kernel[2] > c.stride[2] &&
          real(c.out_pixels()) * real(c.taps()) >= kFewestPixelTaps &&

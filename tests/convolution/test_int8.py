@@ -21,7 +21,7 @@ from support.problems import (
     weights_layouts,
 )
 from support.run.job import on_every_isa
-from support.sweep import every_plan, plans_named
+from support.sweep import Sweep, every_plan, plans_named
 from support.tensors import DENSE_LAYOUTS
 from support.values import DTYPES, noise
 
@@ -107,6 +107,21 @@ def test_scales_bias_post_ops_and_zero_points_apply_in_that_order(
         x, weights, bias, dtype=dtype, layout=layout, weights_layout=weights_layout, guard="end", **options
     )
     assert_close(actual, reference.convolve(x, weights, bias, **options), slack)
+
+
+@pytest.mark.parametrize("layout", ["channels_first", "channels_last", "cropped"])
+@pytest.mark.parametrize(("channels", "groups"), [(1, 1), (3, 3), (7, 1), (21, 21), (70, 1), (100, 100)])
+@pytest.mark.parametrize("dtype", ["u8", "s8"])
+def test_every_kernel_gives_each_channel_its_own_scale(dtype, channels, groups, layout):
+    problem = Convolution(
+        (2, channels, 5, 19), (channels, channels // groups, 3, 3), {"groups": groups, "padding": 1}
+    )
+    x, weights, bias = problem.forward(dtype, "f32", "s8")
+    # Powers of two and a whole bias leave nothing to round but the result.
+    scales = quantization(problem, x, ["per_channel", None, "per_channel"], [1, 0.5, 2])
+    options = problem.options | {"quantization": scales, "layout": layout, "sweep": Sweep(extras=True)}
+    for chain in [], [Sum(noise(problem.output_shape, dtype))]:
+        verify.convolve(x, weights, np.rint(20 * bias), dtype=dtype, post_ops=chain, exact=True, **options)
 
 
 @given(

@@ -383,7 +383,7 @@ def test_a_weight_gradient_of_one_vector_has_the_same_bits_on_any_threads(inputs
 
 
 @pytest.mark.parametrize(
-    ("inputs", "outputs"), [(n, 8) for n in range(1, 9)] + [(n, 40) for n in range(1, 5)]
+    ("inputs", "outputs"), [(n, 8) for n in range(1, 9)] + [(n, m) for n in range(1, 5) for m in (3, 16, 40)]
 )
 def test_rows_pass_through_weights_that_stay_in_registers(inputs, outputs):
     problem, sweep = Convolution((1, inputs, 5, 7), (outputs, inputs, 1, 1), {}), plans_named("direct")

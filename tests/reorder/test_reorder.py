@@ -41,6 +41,14 @@ def test_one_type_is_copied_bit_for_bit(isa, shape, layout, dtype, guard):
     assert_same_bits(reorder(x, layout=layout, guard=guard), x)
 
 
+@pytest.mark.parametrize("dtype", ["u8", "bf16"])
+@pytest.mark.parametrize(("channels", "width"), [(5, 5), (8, 301), (19, 67), (135, 6), (150, 263)])
+def test_narrow_elements_are_transposed_as_words(isa, channels, width, dtype):
+    x = random_bits([2, channels, width], dtype)
+    for layout in itertools.permutations(["channels_first", "channels_last"]):
+        assert_same_bits(reorder(x, layout=layout, guard="end"), x)
+
+
 @pytest.mark.parametrize("step", [2, 3, 4, 5])
 @pytest.mark.parametrize(("channels", "width"), [(3, 8), (19, 9), (70, 131)])
 def test_every_nth_column_of_planes_becomes_pixels(isa, channels, width, step):

@@ -135,7 +135,8 @@ def test_large_windows_on_a_few_vectors(channels, method):
     for shape in (2, channels, 11, 37), (1, channels, 6, 7, 25):
         x = noise(shape)
         x[0, -1].flat[100] = np.nan
-        verify.pool(x, method, layout=LAST, kernel=4, stride=2, padding=1, sweep=sweep)
+        for stride in 2, 4:
+            verify.pool(x, method, layout=LAST, kernel=4, stride=stride, padding=1, sweep=sweep)
     sweep.assert_ran({"pixels_2d", "pixels_3d"})
 
 
