@@ -36,14 +36,14 @@ namespace {
 constexpr std::size_t kLeastStack = 1 << 20;
 
 /// A new thread's work.
-struct Start {
+struct ThreadStart {
   void (*body)(void*);
   void* argument;
 };
 
 void run(void* start) {
-  const Start own = *static_cast<Start*>(start);
-  delete static_cast<Start*>(start);
+  const ThreadStart own = *static_cast<ThreadStart*>(start);
+  delete static_cast<ThreadStart*>(start);
   own.body(own.argument);
 }
 
@@ -72,7 +72,7 @@ bool start_thread(void (*body)(void*), void* argument) {
     run(start);
     return 0;
   };
-  auto* start = new (std::nothrow) Start{body, argument};
+  auto* start = new (std::nothrow) ThreadStart{body, argument};
   const HANDLE thread =
       start ? CreateThread(nullptr, kLeastStack, entry, start, STACK_SIZE_PARAM_IS_A_RESERVATION, nullptr)
             : nullptr;
@@ -118,7 +118,7 @@ bool start_thread(void (*body)(void*), void* argument) {
     run(start);
     return nullptr;
   };
-  auto* start = new (std::nothrow) Start{body, argument};
+  auto* start = new (std::nothrow) ThreadStart{body, argument};
   if (start == nullptr) return false;
   pthread_attr_t attributes;
   std::size_t stack = 0;

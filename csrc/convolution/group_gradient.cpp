@@ -17,8 +17,8 @@ View take_with_slack(Scratch& scratch, const Task& task, const Index& size) {
   return {reinterpret_cast<std::byte*>(data), data_type::f32, dense_strides(size, Order::channels_last)};
 }
 
-struct Windows : PaddedAxis {
-  Windows(const Correlation& c, const Box& box, const Box& in_box, int axis)
+struct GradientAxis : PaddedAxis {
+  GradientAxis(const Correlation& c, const Box& box, const Box& in_box, int axis)
       : PaddedAxis(padded_axis(c, box, in_box, axis)), outputs(box.size[kDepth + axis]) {}
 
   [[nodiscard]] int64_t input_of(int64_t output, int64_t tap) const {
@@ -42,7 +42,7 @@ struct SharedPixels {
 
 /// Calls visit(position, output, first tap, taps, pixels) for the stretches of a line of the kernel. No
 /// product falls outside the source or the box, so an Inf meets no zeros.
-void for_each_stretch(const Task& task, const Windows& width, const auto& visit) {
+void for_each_stretch(const Task& task, const GradientAxis& width, const auto& visit) {
   const auto [period, shift] = SharedPixels(task.correlation);
   const int64_t kernel = task.correlation.kernel[2];
   for (int64_t phase = 0; phase < std::min(period, kernel); ++phase) {
@@ -63,8 +63,9 @@ void for_each_stretch(const Task& task, const Windows& width, const auto& visit)
 }
 
 /// Those of a plane of the kernel.
-std::span<const TapStretch> list_stretches(Scratch& scratch, const Task& task, const Windows& height,
-                                           const Windows& width, const View& source, const View& gradient) {
+std::span<const TapStretch> list_stretches(Scratch& scratch, const Task& task, const GradientAxis& height,
+                                           const GradientAxis& width, const View& source,
+                                           const View& gradient) {
   const Correlation& c = task.correlation;
   TapStretch *const begin = scratch.take<TapStretch>(2 * c.kernel[1] * c.kernel[2]), *end = begin;
   for (int64_t line = 0; line < c.kernel[1]; ++line) {
@@ -112,7 +113,7 @@ void add_group_gradient(const Task& task, const Box& box, const View& whole_grad
     copy(task.plan.isa, gradient, whole_gradient.from(box.begin), box.size);
   }
 
-  const Windows depth(c, box, in_box, 0), height(c, box, in_box, 1), width(c, box, in_box, 2);
+  const GradientAxis depth(c, box, in_box, 0), height(c, box, in_box, 1), width(c, box, in_box, 2);
   const std::span stretches = list_stretches(scratch, task, height, width, source, gradient);
   const auto [period, shift] = SharedPixels(c);
   GroupGradientArgs args{};

@@ -15,7 +15,7 @@ using namespace simd;
 constexpr int kStep = kLanes<float>;
 
 /// What the sums start from: planes, or with a step of 0 the same vectors everywhere.
-struct Start {
+struct InitialSums {
   const float* data;
   int64_t pitch, step;
 };
@@ -25,7 +25,7 @@ struct Block {
   const float *src, *weights;
   float* dst;
   const ThinLine* lines;
-  Start start;
+  InitialSums start;
   bool is_last;
 };
 
@@ -43,7 +43,7 @@ template <int Outputs, int Lines>
   const bool clamps = block.is_last && mix.fused.clamp != ClampMode::none;
   const float* const src = block.src;
   float* const dst = block.dst;
-  Start start = block.start;
+  InitialSums start = block.start;
   int64_t x = 0;
   const auto step = [&](auto part, auto inside) SW_LAMBDA {
     Floats sums[Outputs];
@@ -101,7 +101,7 @@ SW_INLINE void mix_outputs(const MixArgs& mix, const float* src, int64_t first) 
               mix.lines,
               {biases[0], kStep, 0},
               false};
-  const Start partial{block.dst, mix.dst_pitch, kStep};
+  const InitialSums partial{block.dst, mix.dst_pitch, kStep};
   if (const auto* const addend = static_cast<const float*>(mix.fused.addend)) {
     block.start = partial;
     if (!bias && mix.fused.addend_scale == 1) {

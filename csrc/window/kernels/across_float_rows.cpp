@@ -10,8 +10,8 @@ namespace {
 
 /// Element i of each row goes to columns[i * apart].
 template <class T>
-[[gnu::noinline]] void transpose_rows(Vec<T>* columns, int64_t apart, const T* src, Offsets<kLanes<T>> rows,
-                                      int64_t elements, int64_t ahead) {
+[[gnu::noinline]] void transpose_rows(Vec<T>* columns, int64_t apart, const T* src,
+                                      OffsetsOfRows<kLanes<T>> rows, int64_t elements, int64_t ahead) {
   constexpr int kSide = 16 / sizeof(T);
   const auto at = [&](int r, int64_t i)
                       SW_LAMBDA { return reinterpret_cast<const char*>(src + i) + rows.of[r]; };
@@ -35,7 +35,7 @@ template <class T>
 
 /// The reverse.
 template <class T>
-[[gnu::noinline]] void write_rows(const Vec<T>* columns, int64_t apart, T* dst, Offsets<kLanes<T>> rows,
+[[gnu::noinline]] void write_rows(const Vec<T>* columns, int64_t apart, T* dst, OffsetsOfRows<kLanes<T>> rows,
                                   int64_t elements, int64_t ahead) {
   constexpr int kSide = 16 / sizeof(T);
   const auto at = [&](int r, int64_t i)

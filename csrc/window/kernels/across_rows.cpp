@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kRows = kLanes<int32_t>;
 
-using RowOffsets = Offsets<kRows>;
+using RowOffsets = OffsetsOfRows<kRows>;
 
 template <class In, int Channels>
 [[maybe_unused]] constexpr int kPixelsInQuarter = 4 / Channels * 4 / sizeof(In);

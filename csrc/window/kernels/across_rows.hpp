@@ -12,8 +12,8 @@ namespace {
 
 /// Where the rows start, in bytes. If they are too few, the last stands in for the others.
 template <int Rows>
-struct Offsets {
-  SW_INLINE Offsets(int64_t rows, int64_t stride) {
+struct OffsetsOfRows {
+  SW_INLINE OffsetsOfRows(int64_t rows, int64_t stride) {
     for (int r = 0; r < Rows; ++r) of[r] = min<int64_t>(r, rows - 1) * stride;
   }
 

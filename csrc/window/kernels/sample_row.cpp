@@ -29,11 +29,11 @@ struct Samples {
       const auto address = [&](int i)
                                SW_LAMBDA { return line + starts[(i / kRun * 2 + half) * kRun + i % kRun]; };
       if constexpr (kPiece * sizeof(In) == 16) return bits_as<Vec<T>>(load_quarters(address));
-      using Piece = std::conditional_t<kPiece * sizeof(In) == 4, float, double>;
-      constexpr int kPieces = kLanes<T> * sizeof(In) / sizeof(Piece);
+      using Loaded = std::conditional_t<kPiece * sizeof(In) == 4, float, double>;
+      constexpr int kPieces = kLanes<T> * sizeof(In) / sizeof(Loaded);
       // Broadcasts and blends need no shuffle unit, as inserts would.
       const auto everywhere = [&](int i) SW_LAMBDA {
-        return in_register(load_one<Piece>(address(i)) - Vec<Piece, kPieces>{});
+        return in_register(load_one<Loaded>(address(i)) - Vec<Loaded, kPieces>{});
       };
       auto pieces = everywhere(0);
       unroll<kPieces - 1>([&](auto i) SW_LAMBDA {

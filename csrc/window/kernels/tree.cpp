@@ -24,7 +24,7 @@ SW_INLINE Floats merge_neighbours(Floats a, Floats b) {
 /// The source under one vector of outputs, in `Count` planes. Unless the loads are known to lie `Inside` the
 /// row, what lies outside counts as empty. `Lines` is the number of lines, or 0 for any.
 template <class R, int Count, bool Inside, int Lines>
-struct Stretch {
+struct TapMerger {
   /// Merges read(from, v) into state v of each plane, for all lines. `from` is where `tap` starts.
   template <int Vectors>
   SW_INLINE void merge(Floats (&states)[Count][Vectors], int64_t tap, auto&& read) const {
@@ -136,8 +136,8 @@ template <class R, int Count, bool Inside, bool Halves, int Side = 0>
     const float* const row = origin + lines.first[y] * lines.src_stride;
     const int64_t count = Side > 0 ? Side : lines.count[y];
     for (int64_t x = begin;; x = min(x + kStep, last)) {
-      const Stretch<R, Count, Inside, Side> source{row + x * stride, start + x * stride, length, count,
-                                                   line_stride,      plane_stride};
+      const TapMerger<R, Count, Inside, Side> source{row + x * stride, start + x * stride, length, count,
+                                                     line_stride,      plane_stride};
       Floats results[Count];
       if constexpr (Halves) at_stride_2<R>(results, source, taps);
       if constexpr (!Halves) at_any_stride<R>(results, source, taps, stride);
