@@ -76,15 +76,15 @@ void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue e
     });
   }
   Scratch scratch;
-  const bool has_planes = source.block == 1 && dst.block == 1;
-  if (source.block > 1 || has_planes) {
+  const bool are_planes = source.block == 1 && dst.block == 1;
+  if (source.block > 1 || are_planes) {
     const Box in_box = c.clipped_input_box(box);
     // One group alone must not look denser than it is among the others, since that sets a sum's rounding.
     const int64_t pitch = in_box.size[kChannel] * (c.groups > 1 && in_box.size[kChannel] == c.inputs ? 2 : 1);
     task.source = take_pixels(scratch, source.view.type, in_box.size, pitch).placed_at(in_box.begin);
     gather(isa, task.source, source, in_box);
   }
-  if (dst.block == 1 && !has_planes) return job(task, box, std::move(epilogue));
+  if (dst.block == 1 && !are_planes) return job(task, box, std::move(epilogue));
   const View staged =
       take_pixels(scratch, dst.view.type, box.size, spread_pitch(box.size[kChannel])).placed_at(box.begin);
   if (redirect(epilogue, staged)) gather(isa, staged, dst, box);

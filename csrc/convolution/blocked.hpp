@@ -15,7 +15,7 @@ bool takes_blocks(const Problem& problem, const Plan& plan, void* Arguments::* t
 bool works_block_by_block(const Problem& problem, const Plan& plan);
 
 /// Whether planes of a narrow type are staged like blocks. They are then transposed as words, and the kernels
-/// read and store that type.
+/// see channels-last.
 bool stages_planes(const Problem& problem, const Correlation& c, const Plan& plan);
 
 using BoxJob = std::function<void(const Task& task, const Box& box, Epilogue epilogue)>;

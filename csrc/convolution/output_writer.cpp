@@ -6,11 +6,37 @@
 namespace stridewise::impl::convolution {
 namespace {
 
-/// Fewer channels would leave the vectors of `quantise` empty, so as many pixels then make one row.
-constexpr int64_t kShortestQuantisedRow = 16;
+/// Fewer would leave the vectors of `quantise` part empty.
+constexpr int64_t kFewestQuantisedChannels = 16;
 
 const void* advanced(const void* data, int64_t bytes) {
   return data ? static_cast<const std::byte*>(data) + bytes : nullptr;
+}
+
+/// Both tensors are dense. Narrow pixels are joined into longer rows, along which their scales repeat.
+void quantise_pixels(Isa isa, std::byte* bytes, const View& sums, const Index& size, FusedEpilogue fused) {
+  const int64_t channels = size[kChannel], all = volume(size),
+                length = channels * (channels < kFewestQuantisedChannels ? kFewestQuantisedChannels : 1);
+  Scratch scratch;
+  for (const float** values : {&fused.scales, &fused.shifts}) {
+    auto* const repeated = scratch.take<float>(length);
+    for (int64_t at = 0; at < length; at += channels) std::copy_n(*values, channels, repeated + at);
+    *values = repeated;
+  }
+  const int64_t rest = all % length, whole = all - rest;
+  const auto run = quantise_kernels(isa).run;
+  run({bytes, sums.data, whole / length, length, length, 4 * length}, sums.type, fused, false);
+  run({bytes + whole, sums.data + 4 * whole, 1, rest, 0, 0}, sums.type, fused, false);
+}
+
+/// Both tensors are dense.
+void quantise_planes(Isa isa, std::byte* bytes, const View& sums, const Index& size,
+                     const FusedEpilogue& fused) {
+  const int64_t plane = size[kDepth] * size[kHeight] * size[kWidth];
+  for (int64_t at = 0; at < volume(size); at += size[kChannel] * plane) {
+    quantise_kernels(isa).run({bytes + at, sums.data + 4 * at, size[kChannel], plane, plane, 4 * plane},
+                              sums.type, fused, true);
+  }
 }
 
 }  // namespace
@@ -118,40 +144,25 @@ OutputWriter OutputWriter::within(const OpenBox& target) const {
 }
 
 void OutputWriter::quantise(const Box& box, const View& sums) const {
-  const auto run = quantise_kernels(epilogue_.isa).run;
+  const Isa isa = epilogue_.isa;
   const View dst = epilogue_.dst.from(box.begin);
-  const int64_t channels = box.size[kChannel], pixels = volume(box.size) / channels;
   FusedEpilogue fused = quantising_;
   fused.scales += box.begin[kChannel], fused.shifts += box.begin[kChannel];
-  if (lane_axis_ == kChannel && dst.strides[kChannel] == 1 && channels >= kShortestQuantisedRow) {
+  if (lane_axis_ == kChannel && dst.strides[kChannel] == 1 &&
+      box.size[kChannel] >= kFewestQuantisedChannels) {
     return for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
       const Index row{at[0], 0, at[1], at[2]};
-      run({dst.at(row), sums.at(row), box.size[kWidth], channels, dst.strides[kWidth],
-           4 * sums.strides[kWidth]},
-          sum_, fused, false);
+      quantise_kernels(isa).run({dst.at(row), sums.at(row), box.size[kWidth], box.size[kChannel],
+                                 dst.strides[kWidth], 4 * sums.strides[kWidth]},
+                                sum_, fused, false);
     });
   }
-  // Bytes are quicker to rearrange than sums.
+  // Bytes are quicker to rearrange than sums, which `open` made dense.
   Scratch scratch;
   const View bytes{scratch.take_bytes(volume(box.size)), dst.type, sums.strides};
-  const auto run_rows = [&](int64_t first, int64_t rows, int64_t length) {
-    run({bytes.data + first, sums.data + 4 * first, rows, length, length, 4 * length}, sum_, fused,
-        lane_axis_ != kChannel);
-  };
-  if (lane_axis_ != kChannel) {
-    for (int64_t image = 0; image < box.size[kBatch]; ++image)
-      run_rows(image * sums.strides[kBatch], channels, pixels / box.size[kBatch]);
-  } else {
-    const int64_t joined = channels < kShortestQuantisedRow ? kShortestQuantisedRow : 1;
-    for (const float** values : {&fused.scales, &fused.shifts}) {
-      auto* const repeated = scratch.take<float>(joined * channels);
-      for (int64_t i = 0; i < joined; ++i) std::copy_n(*values, channels, repeated + i * channels);
-      *values = repeated;
-    }
-    run_rows(0, pixels / joined, joined * channels);
-    run_rows((pixels - pixels % joined) * channels, 1, pixels % joined * channels);
-  }
-  copy(epilogue_.isa, dst, bytes, box.size);
+  lane_axis_ == kChannel ? quantise_pixels(isa, bytes.data, sums, box.size, fused)
+                         : quantise_planes(isa, bytes.data, sums, box.size, fused);
+  copy(isa, dst, bytes, box.size);
 }
 
 void OutputWriter::write(const Box& box, const View& sums) const {

@@ -78,12 +78,12 @@ class PlaneCopier {
   }
 
  private:
-  /// A block that was just filled in is slow to copy whole, since its loads would wait for the stores.
   void convert(const CopyBlock& given, data_type to, data_type from) const {
     const int to_bytes = size_of(to), from_bytes = size_of(from);
     const bool joins =
         given.dst_pitch == given.length * to_bytes && given.src_pitch == given.length * from_bytes;
     const int64_t length = given.length * (joins ? given.rows : 1) * (to == from ? to_bytes : 1);
+    // Field by field, since wide loads of the struct would wait for the caller's stores.
     const CopyBlock block{given.dst, given.src,       joins ? 1 : given.rows,
                           length,    given.dst_pitch, given.src_pitch};
     to == from ? kernels_.move(block) : change_type(block, to, from);

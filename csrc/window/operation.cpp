@@ -230,13 +230,13 @@ class TiledOperation : public Operation {
                  leaves_room = postponed && !is_last && passes[number + 1].axis == kWidth;
       const int64_t columns = size[kWidth];
       if (leaves_room) size[kWidth] += postponed.before + postponed.after;
-      const bool joins_rows = number + 2 == passes.size() && passes.back().axis == kDepth &&
-                              !schedule_.result.copies && columns == size_[kWidth];
+      const bool has_planes_as_rows = number + 2 == passes.size() && passes.back().axis == kDepth &&
+                                      !schedule_.result.copies && columns == size_[kWidth];
       const Region result =
           is_last && !schedule_.result.copies
               ? destination
               : take(scratch, signature.writes, labels.data ? label_type(signature.writes) : data_type::undef,
-                     size, joins_rows);
+                     size, has_planes_as_rows);
       Region to = result;
       if (leaves_room)
         to.values = result.values.from({0, 0, 0, 0, postponed.before}), to.size[kWidth] = columns;
@@ -362,13 +362,13 @@ class TiledOperation : public Operation {
   /// Takes a dense buffer from scratch. Long rows start on cache lines, so that a pass across them has
   /// aligned loads. For a pass that takes whole planes as rows, those do instead.
   Region take(Scratch& scratch, data_type type, data_type labels, const Index& size,
-              bool joins_rows = false) const {
+              bool has_planes_as_rows = false) const {
     Index strides{};
     int64_t stride = 1;
     for (const int axis : fastest_first(schedule_.order)) {
       strides[axis] = stride;
       stride *= size[axis];
-      if (axis == (is_flat_ || joins_rows ? kHeight : kWidth) && stride * size_of(type) > 128)
+      if (axis == (is_flat_ || has_planes_as_rows ? kHeight : kWidth) && stride * size_of(type) > 128)
         stride = round_up(stride, 64 / size_of(type));
     }
     const auto buffer = [&](data_type of) -> View {

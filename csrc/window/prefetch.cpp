@@ -72,8 +72,8 @@ bool streams_aligned_rows(const Pass& pass) {
   const Signature& s = pass.signature;
   const bool has_floats =
                  s.lanes == data_type::f32 && size_of(s.writes) == 4 && s.reduction != Reduction::argmax,
-             sums_doubles =
-                 s.reads == data_type::f64 && s.reduction == Reduction::sum && !traits(pass.isa).has_masks;
+             sums_doubles = s.reads == data_type::f64 && s.writes == s.reads &&
+                            s.reduction == Reduction::sum && !traits(pass.isa).has_masks;
   return pass.kernel->streaming == Streaming::aligned_rows && traits(pass.isa).specialises &&
          (has_floats || sums_doubles);
 }

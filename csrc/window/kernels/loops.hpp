@@ -59,7 +59,8 @@ template <class R>
 inline constexpr bool kMayStream =
     kIsa.specialises &&
     ((std::is_same_v<typename R::State, Floats> && std::is_same_v<typename R::Target, float*>) ||
-     (!kIsa.has_masks && R::kWeighs && std::is_same_v<typename R::Source, const double*>));
+     (!kIsa.has_masks && R::kWeighs && std::is_same_v<typename R::Source, const double*> &&
+      std::is_same_v<typename R::Target, double*>));
 
 /// Zeroes `runs` stretches that start `pitch` bytes apart.
 [[gnu::noinline, maybe_unused]] void clear_bytes(uint8_t* to, int64_t bytes, int64_t runs, int64_t pitch,

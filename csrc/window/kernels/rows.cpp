@@ -163,7 +163,7 @@ template <class R>
       if constexpr (vectors == R::kGroup && std::is_same_v<decltype(last), Whole>) {
         while (count - done >= kRowsInBlock && add_bytes<R>(states, taps, src + i + done * taps.tap_stride,
                                                             weights, min(count - done, kMostSummedBytes)))
-          done += kMostSummedBytes;
+          done = min(done + kMostSummedBytes, count);
       }
       add_taps(reducer, states, taps, src + i, weights, done, count, last,
                [](auto weight) SW_LAMBDA { return weight; });

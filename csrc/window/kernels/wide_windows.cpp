@@ -68,6 +68,7 @@ void reduce_short(const PassArgs& args, const WideWindow& window, const Stretch&
 }
 
 /// Pixels of one or two vectors, several at a time: alone, each would wait for its taps in turn.
+/// Prefetches gain nothing beside so many loads.
 template <class R, int Count>
 [[gnu::noinline]] void reduce_together(const PassArgs& args, const WideWindow window, const Stretch stretch) {
   const decltype(R::weight(args.taps, 0)) no_weight{};
