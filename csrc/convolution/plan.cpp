@@ -9,6 +9,7 @@
 #include "convolution/packed_weights.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/thin.hpp"
+#include "tensor/kernels/copy.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -124,6 +125,9 @@ bool may_gain_by_mixing(const Problem& problem, const Correlation& c, const Plan
   constexpr int64_t kMostChannels = 32, kMostCopied = 512;
   if (plan.arithmetic != Arithmetic::f32 || std::min(c.inputs, c.outputs) > kMostChannels) return false;
   if (plan.scheme != Scheme::planar) return plan.scheme == Scheme::pointwise;
+  // Such pixels are quick to split into planes, as for a colour matrix.
+  if (c.taps() == 1 && !c.has_planes)
+    return c.groups * std::max(c.inputs, c.outputs) <= kWidestDecimation && !is_weight_gradient(problem);
   // Sliding down a picture shares loads among rows, which counts for more unless the rows are long.
   constexpr int64_t kShortestRow = 400;
   return c.has_planes && (c.out[1] == 1 || (c.groups == 1 && c.out[2] >= kShortestRow)) && c.taps() > 1 &&

@@ -254,7 +254,8 @@ class ThinCounter : WorkCounter {
 
   void count_mix() const {
     const Index box = job_box(c_, plan_, false);
-    const int64_t stretch = (c_.taps() == 1 ? box[kDepth] * box[kHeight] : 1) * box[kWidth],
+    const int64_t stretch =
+                      (plan_.scheme == Scheme::pointwise ? box[kDepth] * box[kHeight] : 1) * box[kWidth],
                   lines = c_.inputs * c_.taps();
     const double stretches = pixels_ / real(stretch) * real(c_.groups),
                  vectors = stretches * real(ceil_div(stretch, lanes_));

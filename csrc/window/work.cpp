@@ -103,6 +103,8 @@ Work permute_work(const Pass& pass) {
   const bool repeats_rows = planes_at_once(pass) == 1 || !traits(pass.isa).permutes_two_vectors;
   const double made = chunks * (repeats_rows ? share_not_repeated(pass) : 1),
                visited = made * (is_f64 ? std::min(line_taps(pass), 1.0) : 1);
+  // Setting up a plane shows if it has only a few rows.
+  const double entering = pass.lines ? 8 * rows_of(pass) / real(pass.lines->outputs) : 0;
   // A sparse copy fetches whole vectors for a few elements, and more slowly from each new slice of a volume.
   const bool is_sparse = pass.signature.reduction == Reduction::copy && pass.window->ratio() > 7 &&
                          real(volume(pass.in)) * size_of(pass.signature.lanes) > 2 * kLargestNearSource;
@@ -112,7 +114,8 @@ Work permute_work(const Pass& pass) {
                           : unrolls && !has_pieces ? 1
                                                    : 2) /
                          planes_at_once(pass) +
-                     piecing),
+                     piecing) +
+              entering,
           made * loads * fetching + staged_vectors(pass),
           made * (permutes * per_tap + (by_line ? 0 : std::max(loads - 1, 0.0) * instructions_per_tap(pass))),
           chunks * (waits ? 3 : 1) + staged_vectors(pass)};
