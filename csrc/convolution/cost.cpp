@@ -25,7 +25,7 @@ constexpr std::array<Price, kParts> kPrices{{
     {"weights", {{6.4, 0.48, 1.41, 0.17}, {6.5, 0.41, 1.33, 0.49}}},
     // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
     {"winograd", {{227, 8.2, 0.73, 2.5}, {526, 7.9, 0.44, 3.5}}},
-    // Patches of tiles listed; vectors copied, transposed, and stored with gaps.
+    // Patches of tiles listed, and other short calls; vectors copied, transposed, and stored with gaps.
     {"staging", {{95, 4.3, 8.3, 35}, {80, 4, 7.6, 19}}},
     // Sums; K segments; products.
     {"narrow", {{18, 3.6, 0.94, 0}, {27, 1.65, 0.64, 0}}},
@@ -133,8 +133,11 @@ class SchemeCounter : WorkCounter {
     const auto has = [](const TensorDesc& desc, Order order) {
       return desc.dims[1] > 1 && order_of(desc) == order;
     };
-    if (plan_.scheme == Scheme::planar && has(in, Order::channels_last))
+    if (plan_.scheme == Scheme::planar && has(in, Order::channels_last)) {
       add(kLayouts, {0, of_weights_ ? both : 0, c_.stride[2] > 1 ? in_vectors_ : 0});
+      // Each row is split, and later joined, by calls of its own.
+      add(kStaging, {2.5 * real(c_.batch) * real(c_.in[0]) * real(c_.in[1])});
+    }
     if (has_plain_weights(plan_.scheme)) return;
     if (has(in, Order::channels_first) && both * traits(plan_.isa).vector_bytes > real(8 * cpu_.l2_bytes))
       add(kLayouts, {in_vectors_});
@@ -173,7 +176,7 @@ class SchemeCounter : WorkCounter {
                                                                                          : kFromMemory;
     // Narrower vectors take less time each, so a byte costs more of them.
     const double fetching =
-        jobs * bytes * speed * (of_weights_ ? 2 : 1) * (traits(plan_.isa).vector_bytes >= 64 ? 1 : 2);
+        jobs * bytes * speed * (of_weights_ ? 2 : 1) * (traits(plan_.isa).vector_bytes >= 64 ? 1.35 : 2);
     const bool packs = of_weights_ || problem_.weights.format == Format::strided;
     add(kWeights, {packs ? weights : 0, std::min(fetching, products), std::max(fetching - products, 0.0),
                    has_lone_vector ? per_vector : 0});

@@ -42,6 +42,19 @@ def test_each_block_of_weights_starts_from_a_bias_or_an_addend(inputs, outputs):
     check(verify.convolve, (x, weights, bias), problem, post_ops=[Eltwise("relu")])
 
 
+@pytest.mark.parametrize("geometry", [{}, {"stride": 2}, {"padding": 1}], ids=str)
+@pytest.mark.parametrize(("inputs", "outputs"), [(3, 3), (4, 1), (1, 4), (2, 3)])
+def test_a_colour_matrix_mixes_the_planes_of_its_pixels(inputs, outputs, geometry):
+    problem, sweep = (
+        Convolution((2, inputs, 5, 37), (outputs, inputs, 1, 1), geometry),
+        plans_named("_mixing"),
+    )
+    options = {"layout": "channels_last", "sweep": sweep, **geometry}
+    verify.convolve(*problem.forward(), post_ops=[Eltwise("relu")], **options)
+    verify.source_gradient(*problem.forward()[:2], noise(problem.output_shape), **options)
+    sweep.assert_ran({"planar_mixing"})
+
+
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_rows(name):
     problem = Convolution(*PROBLEMS[name])
