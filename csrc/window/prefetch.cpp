@@ -119,7 +119,8 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
       (pass.lines && pass.inner >= kWidePixel && interpolates(*pass.window) && height.ratio() > 1.5) ||
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
-      (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel);
+      (problem.reduction == Reduction::copy && pass.inner >= kWidePixel &&
+       (height.outputs == 1 || (pass.lines && traits(pass.isa).has_masks)));
   const bool fits_cache = bytes_moved(problem) <= (is_easy ? 2 * kLargestCached : kLargestUnprefetched);
   if (fits_cache && !is_cold) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
