@@ -102,16 +102,22 @@ class SchemeCounter : WorkCounter {
     const TensorDesc &in = from_dst ? problem_.dst : problem_.src,
                      &out = from_dst ? problem_.src : problem_.dst;
     const bool planar = has_plain_weights(plan_.scheme);
+    const bool has_bytes = problem_.weights.type == data_type::s8;
+    const bool keeps_bytes = has_bytes && plan_.scheme == Scheme::depthwise &&
+                             (!plan_.by_pixel || plan_.u8s8_dot) && slides_on_narrow_types(plan_.isa) &&
+                             c_.inputs * c_.outputs == 1;
     const auto stage = [&](const TensorDesc& desc, data_type type, double vectors, bool always) {
       const int64_t channels = desc.dims[1];
+      const bool converts = desc.type != type && !(keeps_bytes && size_of(desc.type) == 1);
       if (channels == 1 || plan_.scheme == Scheme::interleaved ||
           (order_of(desc) == Order::channels_first) == planar)
-        return add(kStaging, {0, always || desc.type != type ? vectors : 0});
+        return add(kStaging, {0, always || converts ? vectors : 0});
       // A vector of channels is transposed whole. A job that takes few of a pixel's groups reads with gaps.
       const double gaps = planar && c_.groups > 4 * lanes_ ? 3 : 1;
-      add(kStaging,
-          {0, desc.type != type ? vectors : 0,
-           gaps * vectors * (channels > 4 ? 1.3 * real(round_up(channels, lanes_)) / real(channels) : 1)});
+      // Bytes that stay bytes are transposed in fours. Results are quantised first.
+      const bool in_words = has_bytes && size_of(desc.type) == 1 && (!converts || &desc == &out);
+      const double per_vector = (in_words ? 0.5 : 1.3) * real(round_up(channels, lanes_)) / real(channels);
+      add(kStaging, {0, converts ? vectors : 0, gaps * vectors * (channels > 4 ? per_vector : 1)});
     };
     const bool copies_planes = (plan_.scheme == Scheme::pointwise && !plan_.mixes) ||
                                (of_weights_ && c_.pad != Spatial{}) ||
@@ -122,8 +128,8 @@ class SchemeCounter : WorkCounter {
     count_changes_of_layout(in, out, sharing);
     if (plan_.scheme == Scheme::pointwise && c_.stride[2] > 1)
       add(kEdges, {0, 0, 0, pixels_ / real(c_.out[2]) * real(c_.groups * c_.inputs)});
-    // With pixels in the lanes, scales and shifts are not fused, and take a pass each.
-    if (planar && problem_.weights.type == data_type::s8) add(kStaging, {0, 2 * out_vectors_});
+    // With pixels in the lanes, scales and shifts are not fused, and the result is copied.
+    if (planar && has_bytes) add(kStaging, {0, out_vectors_});
     if (Orientation(problem_).is_transposed_conv && problem_.stride[2] > 1 && planar)
       add(kStaging, {0, 0, 0, out_vectors_});
   }

@@ -97,7 +97,8 @@ class ThinCounter : WorkCounter {
       return add_thin(group_vectors() * (real(c_.taps()) + 2 * kStore + kCall / 4 / real(c_.out[2])));
     const double cycles = depthwise_work();
     add_thin(cycles);
-    if (!of_weights_ &&
+    // Such loads straddle cache lines, unless they are of bytes.
+    if (!of_weights_ && (element_bytes() > 1 || c_.inputs * c_.outputs > 1) &&
         c_.groups * std::max(c_.inputs, c_.outputs) <= (plan_.rolls ? lanes_ / 2 : lanes_ - 1))
       add(kFewChannels, {pixels_ * real(c_.taps() * c_.inputs)});
     // Other phases have too few taps to repay a walk.
