@@ -264,7 +264,7 @@ SW_DECLARE_KERNELS(KernelFinder, total_kernels)
 SW_DECLARE_KERNELS(KernelFinder, grow_kernels)
 
 /// Past `kMostStreams` taps, or `kMostCrowdedRows` in the same cache sets, `rows` takes them in blocks of
-/// `kRowsInBlock` or twice that, and keeps `kPartialSumBytes` of partial sums in scratch.
+/// `kRowsInBlock` or up to twice that, and keeps `kPartialSumBytes` of partial sums in scratch.
 inline constexpr int64_t kMostStreams = 32, kMostCrowdedRows = 12, kRowsInBlock = 8,
                          kPartialSumBytes = 32 << 10;
 /// `across_rows` transposes the inputs of this many outputs at a time, which then stay in L1.

@@ -13,7 +13,9 @@ constexpr int64_t kLargestNearWindow = 512 << 10;
 
 /// Whether the taps all lie in the same one or two of L1's sets, or nearly.
 [[maybe_unused]] SW_INLINE bool share_sets(const Taps& taps, int64_t element_bytes) {
-  return (taps.tap_stride * element_bytes + 8) % 2048 <= 16 && taps.tap_stride * element_bytes > 8;
+  constexpr int64_t kNearly = kIsa.has_masks ? 48 : 8;
+  const int64_t pitch = taps.tap_stride * element_bytes;
+  return (pitch + kNearly) % 2048 <= 2 * kNearly && pitch > kNearly;
 }
 
 /// So many bytes add up to a signed short.
@@ -69,7 +71,11 @@ template <class R>
   const Taps taps = args.taps;
   const R reducer(args);
   // Partial sums are larger than a narrow source, and are better kept half as often.
-  const int64_t rows = sizeof *src >= 4 || share_sets(taps, sizeof *src) ? kRowsInBlock : 2 * kRowsInBlock;
+  // CPUs with AVX-512 mostly have twelve ways in L1.
+  constexpr int64_t kCrowded = kIsa.has_masks ? kMostCrowdedRows : kRowsInBlock;
+  const int64_t rows = sizeof *src >= 4                ? kRowsInBlock
+                       : share_sets(taps, sizeof *src) ? kCrowded
+                                                       : 2 * kRowsInBlock;
   const int64_t count = taps.count[o], weights = taps.weights_at[o];
   for (int64_t at = 0; at < args.length; at += kSegment) {
     for (int64_t begin = 0; begin < count; begin += rows) {
