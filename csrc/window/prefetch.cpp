@@ -18,6 +18,9 @@ constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10, kFarthestInSmallL2 
 /// streaming ones whenever other cores use their share of L3.
 constexpr int64_t kLargestKept = kLargestCached * 5 / 4;
 
+/// In elements. Wider pixels are computed in parts, whose stores the hardware does not follow.
+constexpr int64_t kWidestPlainlyStored = 128;
+
 /// In bytes. Shorter rows would mostly wait for the cache lines at their ends.
 constexpr int64_t kShortestStreamed = 1024;
 /// Where streamed and plain rows alternate, those of 2 KiB took twice as long as plain ones alone.
@@ -113,14 +116,17 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
                                  pass.window->is_weighted && pass.window->ratio() > 1.5 &&
                                  !problem.backward && pass.signature.reads == pass.signature.lanes &&
                                  pass.window->inputs * pass.inner * size_of(pass.signature.reads) >= kNearest;
-  // A few long streams that are only read, or only copied, are the hardware's best case.
+  const bool stores_wide_pixels =
+      traits(pass.isa).has_masks && pass.lines && pass.inner >= kWidePixel &&
+      (problem.reduction == Reduction::copy || (height.ratio() < 1 && pass.inner <= kWidestPlainlyStored));
+  // A few long streams that are mostly read, or mostly stored, are the hardware's best case.
   const bool is_easy =
       pools_pixels || resizes_long_rows || pass.kernel->id == KernelId::dot ||
       (pass.lines && pass.inner >= kWidePixel && interpolates(*pass.window) && height.ratio() > 1.5) ||
       (pass.kernel->id == KernelId::pixels &&
        read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
-      (problem.reduction == Reduction::copy && pass.inner >= kWidePixel &&
-       (height.outputs == 1 || (pass.lines && traits(pass.isa).has_masks)));
+      (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel) ||
+      stores_wide_pixels;
   const bool fits_cache = bytes_moved(problem) <= (is_easy ? 2 * kLargestCached : kLargestUnprefetched);
   if (fits_cache && !is_cold) return {};
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
