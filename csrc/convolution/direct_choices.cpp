@@ -74,7 +74,7 @@ bool copies_groups(const Correlation& c, const Plan& plan) {
   // The copy of a smaller map would take longer to set up than its longer segments save. Windows that do not
   // overlap would read it only once.
   constexpr int64_t kFewestWords = 16, kFewestPixelTaps = 256;
-  // A sum of a few words is listed word by word, however they lie.
+  // A sum of a few words is listed word by word, so a copy gains nothing. Planes are copied anyway.
   const bool is_tiny =
       !c.has_planes && c.taps() * c.inputs <= kFewestWords / 2 * operands_of(plan.arithmetic).per_word;
   return plan.scheme == Scheme::direct && c.groups > 1 && c.kernel[2] > c.stride[2] && !is_tiny &&

@@ -11,7 +11,7 @@ namespace stridewise::impl::convolution {
 bool pads_width(const Correlation& correlation, const Plan& plan);
 
 /// Whether `direct` copies each group's pixels, so that a line of taps is one K segment. A tile of one vector
-/// has too little work to repay that, unless its segments would be very short.
+/// has too little work to repay that, unless its segments would be short and many.
 bool copies_groups(const Correlation& correlation, const Plan& plan);
 
 /// Whether `direct` adds one tap at a time to all the pixels that have it. With many inputs that beats

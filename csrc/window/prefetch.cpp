@@ -18,7 +18,8 @@ constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10, kFarthestInSmallL2 
 /// streaming ones whenever other cores use their share of L3.
 constexpr int64_t kLargestKept = kLargestCached * 5 / 4;
 
-/// In elements. Wider pixels are computed in parts, whose stores the hardware does not follow.
+/// In elements. Unless they are only copied, wider pixels are made in parts, whose stores the hardware does
+/// not follow.
 constexpr int64_t kWidestPlainlyStored = 128;
 
 /// In bytes. Shorter rows would mostly wait for the cache lines at their ends.
@@ -117,8 +118,8 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
                                  !problem.backward && pass.signature.reads == pass.signature.lanes &&
                                  pass.window->inputs * pass.inner * size_of(pass.signature.reads) >= kNearest;
   const bool stores_wide_pixels =
-      traits(pass.isa).has_masks && pass.lines && pass.inner >= kWidePixel &&
-      (problem.reduction == Reduction::copy || (height.ratio() < 1 && pass.inner <= kWidestPlainlyStored));
+      traits(pass.isa).has_masks && pass.lines && pass.inner >= kWidePixel && height.ratio() < 1 &&
+      (problem.reduction == Reduction::copy || pass.inner <= kWidestPlainlyStored);
   // A few long streams that are mostly read, or mostly stored, are the hardware's best case.
   const bool is_easy =
       pools_pixels || resizes_long_rows || pass.kernel->id == KernelId::dot ||

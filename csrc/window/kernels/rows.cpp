@@ -11,7 +11,8 @@ namespace {
 /// In bytes: half of a common L2.
 constexpr int64_t kLargestNearWindow = 512 << 10;
 
-/// Whether the taps all lie in the same one or two of L1's sets, or nearly.
+/// Whether the taps all lie in the same one or two of L1's sets, or nearly. On a Zen 5, rows that drift by up
+/// to 48 bytes each were still slow.
 [[maybe_unused]] SW_INLINE bool share_sets(const Taps& taps, int64_t element_bytes) {
   constexpr int64_t kNearly = kIsa.has_masks ? 48 : 8;
   const int64_t pitch = taps.tap_stride * element_bytes;
@@ -72,6 +73,7 @@ template <class R>
   const R reducer(args);
   // Partial sums are larger than a narrow source, and are better kept half as often.
   // CPUs with AVX-512 mostly have twelve ways in L1.
+  static_assert(kMostCrowdedRows % 2 == 0 && kRowsInBlock % 2 == 0, "fixed point takes taps in pairs");
   constexpr int64_t kCrowded = kIsa.has_masks ? kMostCrowdedRows : kRowsInBlock;
   const int64_t rows = sizeof *src >= 4                ? kRowsInBlock
                        : share_sets(taps, sizeof *src) ? kCrowded
