@@ -314,7 +314,9 @@ void multiply(const GemmArgs& gemm) {
         if (more == 2 && left < 9 && !gemm.is_bias_by_row) {
           GemmRow filled[9];
           SW_UNROLL for (int r = 0; r < 9; ++r) filled[r] = rows[min<int64_t>(r, left - 1)];
-          return tile<Math, 9, 1>(gemm, filled, cursor);
+          GemmArgs own = gemm;
+          own.rows = filled, own.row_count = 9;
+          return tile<Math, 9, 1>(own, filled, cursor);
         }
       }
       // A narrow tile leaves registers for twice the rows, which halves what it spends on all but products.
