@@ -186,8 +186,9 @@ void slide_rows(const SlideArgs& slide) {
   constexpr int kStep = kLanes<SumOf<In>>;
   const VectorSteps steps = slide.vectors;
   // Even where masks exist, a masked load may compete with the FMAs for a port.
-  constexpr bool kAvoidsMasks =
-      !kIsa.has_masks || (L == ThinLanes::channels && std::is_same_v<In, float> && Stride == 1);
+  constexpr bool kAvoidsMasks = kIsa.has_masks
+                                    ? L == ThinLanes::channels && std::is_same_v<In, float> && Stride == 1
+                                    : kIsWorthCode || sizeof(In) < 8;
   int64_t least_shift = 0, most_shift = 0, prefetched = 0;
   for (int64_t l = 0; L == ThinLanes::pixels && l < slide.line_count; ++l) {
     least_shift = min<int64_t>(least_shift, slide.lines[l].shift);
