@@ -76,6 +76,12 @@ def test_conventions_hold_in_any_rank_and_layout(problem, match, antialias, layo
     verify.resample(noise(problem.shape), problem.size, problem.method, layout=layout, **options)
 
 
+def test_a_pixel_on_the_edge_of_pillows_box_falls_on_pillows_side(pillow):
+    x = noise((1, 1, 1, 225), "u8")
+    assert_same_bits(run.resample(x, [1, 110], "area", match="pillow"), pillow(x, [1, 110], "area"))
+    verify.resample(noise((1, 1, 225)), [110], "area", match="pillow")
+
+
 @given(problem=pictures(), layout=layouts)
 def test_every_plan_gives_pillows_bytes(pillow, problem, layout):
     x = noise(problem.shape, "u8")

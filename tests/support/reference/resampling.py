@@ -51,8 +51,11 @@ def _area(inputs, outputs, scale, match):
     i, o = np.arange(inputs), np.arange(outputs)[:, None]
     if match == "pillow":
         step = inputs / outputs
-        distance = (i - (o + 0.5) * step + 0.5) * (1 / max(step, 1))
-        return (distance > -0.5) & (distance <= 0.5)
+        centre, width = (o + 0.5) * step, max(step, 1)
+        distance = (i - centre + 0.5) * (1 / width)
+        # The window's ends round on their own, which decides some ties.
+        is_inside = (i >= np.floor(centre - width / 2 + 0.5)) & (i < np.floor(centre + width / 2 + 0.5))
+        return is_inside & (distance > -0.5) & (distance <= 0.5)
     if match == "torch":
         return (i >= o * inputs // outputs) & (i * outputs < (o + 1) * inputs)
     edges = np.array([float(edge / scale) for edge in range(outputs + 1)])[:, None]
