@@ -19,6 +19,7 @@ void quantise_pixels(Isa isa, std::byte* bytes, const View& sums, const Index& s
                 length = channels * (channels < kFewestQuantisedChannels ? kFewestQuantisedChannels : 1);
   Scratch scratch;
   for (const float** values : {&fused.scales, &fused.shifts}) {
+    if (length == channels) break;
     auto* const repeated = scratch.take<float>(length);
     for (int64_t at = 0; at < length; at += channels) std::copy_n(*values, channels, repeated + at);
     *values = repeated;

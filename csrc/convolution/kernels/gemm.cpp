@@ -191,16 +191,21 @@ template <int Vectors>
   cursor.next = next;
 }
 
-/// Calls tiles(height, rows, count) for all rows, of which the last is repeated to fill its tile. That is
-/// harmless, since a tile loads all before it stores.
+/// Repeats the last of `count` rows to fill a tile. That is harmless, since a tile loads all before it
+/// stores.
+template <int Height>
+SW_INLINE void fill_tile(GemmRow (&filled)[Height], const GemmRow* rows, int64_t count) {
+  SW_UNROLL for (int r = 0; r < Height; ++r) filled[r] = rows[min<int64_t>(r, count - 1)];
+}
+
+/// Calls tiles(height, rows, count) for all rows, with the last tile filled.
 template <int Tallest, int Shortest>
 SW_INLINE void in_filled_tiles(const GemmArgs& gemm, auto&& tiles) {
   const int64_t count = gemm.row_count / Tallest, left = gemm.row_count - count * Tallest;
   if (count > 0) tiles(std::integral_constant<int, Tallest>{}, gemm.rows, count);
   if (left == 0) return;
   GemmRow rest[Tallest];
-  SW_UNROLL for (int r = 0; r < Tallest; ++r) rest[r] =
-      gemm.rows[count * Tallest + min<int64_t>(r, left - 1)];
+  fill_tile(rest, gemm.rows + count * Tallest, left);
   with_constant<Tallest / Shortest>((left + Shortest - 1) / Shortest, [&](auto parts) SW_LAMBDA {
     tiles(std::integral_constant<int, parts * Shortest>{}, rest, 1);
   });
@@ -310,10 +315,10 @@ void multiply(const GemmArgs& gemm) {
           rows += 9, left -= 9;
           continue;
         }
-        // Two tiles of four rows would each wait as long. The last row is repeated, as in `in_filled_tiles`.
+        // Two tiles of four rows would each wait as long.
         if (more == 2 && left < 9 && !gemm.is_bias_by_row) {
           GemmRow filled[9];
-          SW_UNROLL for (int r = 0; r < 9; ++r) filled[r] = rows[min<int64_t>(r, left - 1)];
+          fill_tile(filled, rows, left);
           GemmArgs own = gemm;
           own.rows = filled, own.row_count = 9;
           return tile<Math, 9, 1>(own, filled, cursor);
