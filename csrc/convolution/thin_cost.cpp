@@ -295,12 +295,12 @@ class ThinCounter : WorkCounter {
     // The price is that of sliding on channels-first planes. Without masks, the longer rows of whole pixels
     // are cheaper. Planes of channels that would fill vectors are dearer.
     const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
-    add(kThin, {0, 0,
-                cycles * (traits(plan_.isa).has_masks ? 1
-                          : is_interleaved            ? 0.6
-                          : fills_vectors             ? 1.6
-                          : c_.taps() == 1            ? 0.75
-                                                      : 1)});
+    const auto without_masks = [&] {
+      if (is_interleaved) return 0.6;
+      if (fills_vectors) return 1.6;
+      return c_.taps() == 1 ? 0.75 : 1;
+    };
+    add(kThin, {0, 0, cycles * (traits(plan_.isa).has_masks ? 1 : without_masks())});
     if (is_interleaved) return;
     const Index box = job_box(c_, plan_, false);
     add(kSettingUp, {0, count_jobs(c_, box) * real(box[kBatch] * box[kDepth] * c_.groups * c_.outputs)});
@@ -319,10 +319,11 @@ class ThinCounter : WorkCounter {
     const bool has_masks = traits(plan_.isa).has_masks;
     const double splits = decimates_rows(c_, plan_) ? vectors * real(c_.kernel[2]) : splitting();
     // Without masks, the ends of a row are slow. With many outputs for an input, stores down the columns set
-    // the pace.
+    // the pace, unless each ends a long sum.
+    const double storing = has_masks && c_.inputs <= 4 ? std::min(27 / real(c_.inputs * c_.taps()), 1.0) : 1;
     const double extra =
         (has_masks || plan_.rolls ? 0 : 0.5 / real(per_row)) +
-        (c_.outputs > 8 ? (plan_.rolls && c_.stride[1] > 1 ? 0.7 : 0.45) * real(c_.stride[1]) : 0);
+        (c_.outputs > 8 ? (plan_.rolls && c_.stride[1] > 1 ? 0.7 : 0.45) * real(c_.stride[1]) * storing : 0);
     // Loads are unaligned, and from L2 once a group has many planes.
     const double load = c_.inputs > 4      ? 3.5
                         : c_.stride[1] > 1 ? 1.5 + real(traits(plan_.isa).vector_bytes) / 32
