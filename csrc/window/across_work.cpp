@@ -61,8 +61,9 @@ bool fills_rows(const Pass& pass) {
 /// Whether taking neighbouring outputs together lowers the price of `pixels`. Wider pixels are grouped too,
 /// but gain as much by it in `rows`.
 bool groups_outputs(const Pass& pass) {
-  return pass.signature.reads == data_type::f32 && pass.inner <= 2 * pass.lanes() &&
-         pass.window->period.outputs == 1 && line_taps(pass) > 1;
+  if (pass.signature.reads != data_type::f32 || pass.inner > 2 * pass.lanes()) return false;
+  if (pass.window->period.outputs == 1) return line_taps(pass) > 1;
+  return traits(pass.isa).has_masks && sweeps_phases(pass) && pass.window->outputs >= 64;
 }
 
 /// Whether `sliding_pixels` grows a picture of whole vectors, with little to set up for each pixel.
@@ -220,6 +221,10 @@ Work across_work(const Pass& pass) {
   if (pass.layers && pass.layers->taps > 1 && pass.window->is_stride2_gradient &&
       pass.signature.reduction == Reduction::sum)
     setting_up += 3.5;
+  // In f64, neither a small window nor its edges are unrolled.
+  if (loops && pass.signature.lanes == data_type::f64 && pass.window->is_stride2_gradient &&
+      traits(pass.isa).has_masks)
+    setting_up += 0.5;
   // Each of a tiny pixel's taps loads a whole vector, which mostly straddles two cache lines.
   if (pass.layers && pass.signature.is_weighted && pass.inner <= kLargestSampledPixel) setting_up += 4;
   // The gradient of windows that do not overlap is one loop for each phase.

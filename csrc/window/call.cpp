@@ -221,6 +221,7 @@ void call(const Pass& pass, Order order, const Prefetch& prefetch, const Affine&
   Index slice = to.size;
   slice[kDepth] = 1;
   const bool copies_slices = pass.signature.reduction == Reduction::copy && !args.prefetch.streams &&
+                             (length < pass.lanes() || !traits(pass.isa).has_masks) &&
                              volume(slice) * size_of(to.values.type) <= kLargestCopiedSlice;
   for (int64_t d = 0; d < depth.outputs; ++d) {
     if (copies_slices && d > 0 && depth.first[d] == depth.first[d - 1]) {

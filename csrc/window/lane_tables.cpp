@@ -299,6 +299,7 @@ void prepare_spread(const Pass& pass, Piece& piece) {
                 end = std::max({ends[0], ends[1], begin + 1});
   piece.index = {ends[0] < end ? 1 : 0, begins[1] > begin ? 1 : 0};
   chunks.taps = end - begin;
+  chunks.src_length = piece.inputs.size;
   chunks.count = 2 * ceil_div(table.outputs(), 2 * lanes);
   piece.chunk_list = {{static_cast<int32_t>(begin), 0, 0}};  // The others follow at a constant distance.
   piece.masks.resize(chunks.count / 2 * chunks.taps);

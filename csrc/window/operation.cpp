@@ -78,9 +78,11 @@ class TiledOperation : public Operation {
     cycles_ = schedule_.cycles() +
               kCyclesPerByte * (problem_.bytes_read() + real(volume(size_) * size_of(problem_.to.type)));
     // A kernel may order its sums by the box that it gets, so those must not follow the number of threads.
+    // The order of maxima, which shows in the sign of a zero, goes only by the box's width.
     const bool adds =
         problem_.reduction == Reduction::sum || problem_.reduction == Reduction::argmax_gradient;
-    if (joined_axis_ && adds && first.lines && !is_by_channel(first)) {
+    const bool has_order = adds || (problem_.reduction == Reduction::max && joined_axis_ == kWidth);
+    if (joined_axis_ && has_order && first.lines && !is_by_channel(first)) {
       const double runs = std::clamp(cycles_ / kShortRun, 1.0, 8.0) + cycles_ / kLongRun;
       fixed_run_ = static_cast<int64_t>(std::ceil(static_cast<double>(volume(tiles_)) / runs));
     }
@@ -147,6 +149,18 @@ class TiledOperation : public Operation {
     return prefetches;
   }
 
+  /// Whether a piece also takes the inputs that no window reads. Whole rows follow each other in memory, so a
+  /// pass along the depth or a transposition takes short ones as one.
+  [[nodiscard]] bool takes_all_inputs(const Pass& pass, int axis, const Piece& piece) const {
+    const Axis& window = problem_.axes[axis - kDepth];
+    const Pass& first = schedule_.passes().front();
+    if (axis == kDepth) return false;
+    if (is_flat_) return true;
+    if (piece.outputs.size != window.outputs) return false;
+    if (first.staging.transposes && 3 * piece.inputs.size >= 2 * window.inputs) return true;
+    return axis == kWidth && first.axis == kDepth && window.inputs * pass.inner <= kLongestJoinedRow;
+  }
+
   void add_pieces(const Pass& pass, int axis, int64_t size, const FixedPointFormat& format) {
     const Axis& window = problem_.axes[axis - kDepth];
     pieces_[axis - kDepth].emplace(window, size, [this, &pass, &window, &format, axis](Range outputs) {
@@ -157,13 +171,8 @@ class TiledOperation : public Operation {
         return piece;
       }
       piece.table = window.table(outputs);
-      // Short rows that are whole follow each other in memory, so a pass along the depth takes them as one.
-      const bool joins_rows = axis == kWidth && schedule_.passes().front().axis == kDepth &&
-                              outputs.size == window.outputs &&
-                              window.inputs * pass.inner <= kLongestJoinedRow;
-      piece.inputs = joins_rows || (is_flat_ && axis != kDepth)
-                         ? Range{0, window.inputs}
-                         : inputs_of(piece.table, {0, outputs.size}, window);
+      piece.inputs = inputs_of(piece.table, {0, outputs.size}, window);
+      if (takes_all_inputs(pass, axis, piece)) piece.inputs = {0, window.inputs};
       const bool pairs_pixels =
           pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_by_permute();
       piece.origin = pairs_pixels ? 0 : piece.inputs.begin;

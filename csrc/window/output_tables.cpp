@@ -39,7 +39,8 @@ void prepare_taps(const Pass& pass, Piece& piece) {
   const Table& table = piece.table;
   if (widens_pixels(pass)) piece.widened = count_widened(pass, piece);
   // Widened pixels must go in order.
-  const bool sweeps = sweeps_phases(pass) && piece.widened == 0 && piece.most_taps <= kMostUnrolledTaps;
+  const bool sweeps = sweeps_phases(pass) && piece.widened == 0 &&
+                      (piece.most_taps <= kMostUnrolledTaps || (pass.lines && traits(pass.isa).has_masks));
   const int64_t period = sweeps ? pass.window->period.outputs : 1;
   if (pass.window->is_uniform && pass.window->is_weighted && pass.axis == kWidth && !pass.lines) {
     piece.regular = {0, table.outputs()};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/aligned.hpp"
-#include "window/catalogue.hpp"
+#include "window/traversal.hpp"
 
 namespace stridewise::impl::window {
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "tensor/residence.hpp"
+#include "window/work.hpp"
 
 namespace stridewise::impl::window {
 namespace {
@@ -17,10 +18,6 @@ constexpr int64_t kNearest = 4 << 10, kFarthest = 256 << 10, kFarthestInSmallL2 
 /// The largest result that stays in cache beside a small source. Past it, plain stores take twice as long as
 /// streaming ones whenever other cores use their share of L3.
 constexpr int64_t kLargestKept = kLargestCached * 5 / 4;
-
-/// In elements. Unless they are only copied, wider pixels are made in parts, whose stores the hardware does
-/// not follow.
-constexpr int64_t kWidestPlainlyStored = 128;
 
 /// In bytes. Shorter rows would mostly wait for the cache lines at their ends.
 constexpr int64_t kShortestStreamed = 1024;
@@ -61,13 +58,51 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
     return pass.kernel->id == KernelId::rows && &pass == schedule.passes().data() && touches &&
            height.taps <= kMostPlainRowsOfOnePlane;
   }
-  if (!pass.lines || pass.signature.reads != data_type::f32 || height.taps > kMostPlainRows) return false;
-  if (pools_pixels) return touches;
+  if (!pass.lines || pass.signature.reads != data_type::f32) return false;
+  if (pools_pixels) {
+    const bool goes_in_bands = traits(pass.isa).has_masks && pass.inner >= pass.lanes() &&
+                               pass.inner <= kVectorsAtOnce * pass.lanes() && !pass.has_labels() &&
+                               pass.window->ratio() >= real(pass.window->taps);
+    return touches && (goes_in_bands || height.taps <= kMostPlainRows);
+  }
+  if (height.taps > kMostPlainRows) return false;
   // Short rows share their pages, and the hardware then loses track of them.
   const bool is_long = pass.window->inputs * pass.inner * 4 >= kNearest,
              halves = height.period.outputs == 1 && height.period.inputs == 2;
   return traits(pass.isa).has_masks && pass.kernel->tables == Tables::by_lane &&
-         schedule.passes().size() == 1 && !schedule.result.copies && is_long && (touches || halves);
+         schedule.passes().size() == 1 && !schedule.result.copies && is_long && (touches || halves) &&
+         chunk_shape(pass, pass.window->taps).taps_per_load == pass.window->taps;
+}
+
+/// Whether the hardware keeps up on its own for as long as the tensors are in L3. A Zen 5 does, unless very
+/// many rows are open at once. A Zen 3 needs a few long streams that are mostly read, or mostly stored.
+bool is_easy(const Problem& problem, const Pass& pass, bool pools_pixels) {
+  const Axis& height = problem.axes[1];
+  if (traits(pass.isa).has_masks) {
+    const bool walks_down = pass.kernel->id == KernelId::van_herk ||
+                            (pass.axis == kHeight && height.taps > kMostPlainRowsOfOnePlane),
+               grows_planes = pass.kernel->instances == permute_kernels && pass.lines && pass.inner == 1 &&
+                              height.ratio() < 1;
+    return !walks_down && !grows_planes;
+  }
+  if (pools_pixels || pass.kernel->id == KernelId::dot) return true;
+  if (pass.kernel->id == KernelId::pixels &&
+      problem.bytes_read() > kStrongShrinking * static_cast<double>(bytes_of(problem.to)))
+    return true;
+  if (pass.inner < kWidePixel) return false;
+  return problem.reduction == Reduction::copy
+             ? height.outputs == 1
+             : pass.lines && interpolates(*pass.window) && height.ratio() > 1.5;
+}
+
+/// Whether a lone pass shrinks a source that takes all of a thread's share of L3. The result would push part
+/// of it out, and a Zen 5 gains a tenth by streaming.
+bool leaves_no_room(const Problem& problem, const Schedule& schedule, const Pass& pass) {
+  const double read = problem.bytes_read();
+  // The loops for larger windows do not stream.
+  const bool is_small = !pass.layers && pass.window->taps <= 3;
+  return traits(pass.isa).has_masks && is_small && schedule.passes().size() == 1 && !schedule.result.copies &&
+         read > kLargestKept && 10 * static_cast<double>(bytes_of(problem.to)) > read && can_stream(pass);
 }
 
 }  // namespace
@@ -112,24 +147,12 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
                             problem.reduction != Reduction::copy && !schedule.result.copies &&
                             schedule.passes().size() == 1 &&
                             (pass.lines ? height.ratio() > 1.5 : !has_short_line_loop(pass));
-  if (reads_plain_streams(problem, schedule, pass, pools_pixels)) return {};
-  const bool resizes_long_rows = pass.kernel->tables == Tables::by_lane && traits(pass.isa).has_masks &&
-                                 pass.window->is_weighted && pass.window->ratio() > 1.5 &&
-                                 !problem.backward && pass.signature.reads == pass.signature.lanes &&
-                                 pass.window->inputs * pass.inner * size_of(pass.signature.reads) >= kNearest;
-  const bool stores_wide_pixels =
-      traits(pass.isa).has_masks && pass.lines && pass.inner >= kWidePixel && height.ratio() < 1 &&
-      (problem.reduction == Reduction::copy || pass.inner <= kWidestPlainlyStored);
-  // A few long streams that are mostly read, or mostly stored, are the hardware's best case.
-  const bool is_easy =
-      pools_pixels || resizes_long_rows || pass.kernel->id == KernelId::dot ||
-      (pass.lines && pass.inner >= kWidePixel && interpolates(*pass.window) && height.ratio() > 1.5) ||
-      (pass.kernel->id == KernelId::pixels &&
-       read > kStrongShrinking * static_cast<double>(bytes_of(problem.to))) ||
-      (problem.reduction == Reduction::copy && height.outputs == 1 && pass.inner >= kWidePixel) ||
-      stores_wide_pixels;
-  const bool fits_cache = bytes_moved(problem) <= (is_easy ? 2 * kLargestCached : kLargestUnprefetched);
-  if (fits_cache && !is_cold) return {};
+  const bool is_crowded = leaves_no_room(problem, schedule, pass);
+  const Prefetch no_distances{.streams = is_crowded && host_cpu().fast_streaming, .may_stream = is_crowded};
+  if (reads_plain_streams(problem, schedule, pass, pools_pixels)) return no_distances;
+  const bool fits_cache = bytes_moved(problem) <=
+                          (is_easy(problem, pass, pools_pixels) ? 2 * kLargestCached : kLargestUnprefetched);
+  if (fits_cache && !is_cold) return no_distances;
   const auto distance = [&](const TensorDesc& tensor, double rows_per_output, double pixels) -> int64_t {
     if (bytes_of(tensor) <= (is_cold ? kSmallestProbed / 4 : kLargestCached / 8)) return 0;
     const int64_t row = view_of(tensor, nullptr).strides[kHeight] * size_of(tensor.type);
@@ -152,12 +175,12 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
       sizes_of(problem.from)[kHeight] == 1 && pass.inner >= kWidePixel && problem.axes[2].share_read() < 0.5;
   const int64_t src = reads && !skips ? distance(problem.from, rows, pass.lines ? fresh(pass.window) : 0) : 0;
   const int64_t dst = writes ? distance(problem.to, group, 0) : 0;
-  if (src == 0 && dst == 0) return {};
+  if (src == 0 && dst == 0) return no_distances;
   // A source of about the result's size takes half of the cache.
   const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
   const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestKept);
   // A result that is streamed for being cold would be cold in the next call too.
-  const bool may_stream = writes && !fits_cache && is_evicted && can_stream(pass);
+  const bool may_stream = is_crowded || (writes && !fits_cache && is_evicted && can_stream(pass));
   return {src,
           dst,
           static_cast<int64_t>(fresh(pass.lines)),

@@ -1,8 +1,8 @@
 // What a plan comes to: the passes in order, with their kernels and the types between them.
 #pragma once
 
-#include "window/catalogue.hpp"
 #include "window/plan.hpp"
+#include "window/traversal.hpp"
 
 namespace stridewise::impl::window {
 

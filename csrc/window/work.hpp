@@ -1,7 +1,7 @@
 // The cost model's counts: how much work each kernel does in a pass. The catalogue has the prices.
 #pragma once
 
-#include "window/catalogue.hpp"
+#include "window/traversal.hpp"
 
 namespace stridewise::impl::window {
 

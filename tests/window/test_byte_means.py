@@ -59,10 +59,10 @@ def test_means_of_bytes_at_a_stride(channels, layout, kernel, stride):
 
 @pytest.mark.parametrize("result", ["u8", "f32"])
 @pytest.mark.parametrize(
-    ("rows", "length"), [(33, 8192 + 531), (48, 1024), (273, 577), (128, 280), (700, 300)]
+    ("rows", "length"), [(33, 16384 + 531), (48, 1024), (273, 577), (128, 280), (700, 300)]
 )
 def test_long_means_of_bytes_are_summed_in_blocks_of_rows(rows, length, result):
-    """The sum of more than 257 rows outgrows 16 bits, and a row of over 8,192 elements goes in segments."""
+    """The sum of more than 257 rows outgrows 16 bits, and a row of over 16,384 elements goes in segments."""
     sweep = Sweep(lambda desc: (p for p in every_plan(desc) if kernels_of(p) == {"rows"}), same_bits=True)
     x = noise((1, length, rows), "u8")
     x[:, :200] = x[:, -70:] = 255

@@ -32,7 +32,7 @@ def test_gradients_of_maxima_at_a_stride_of_2(kernel, padding, record):
 
 @pytest.mark.parametrize("shape", [(1, 3, 41, 48), (1, 3, 41, 50), (1, 3, 2000)], ids=str)
 def test_large_gradients_of_maxima_which_are_streamed_if_their_rows_are_whole_lines(shape):
-    sweep = Sweep(lambda desc: (p for p in every_schedule(desc) if "spread" in p.impl_info_str()), copies=500)
+    sweep = Sweep(lambda desc: (p for p in every_schedule(desc) if "spread" in p.impl_info_str()), copies=700)
     geometry = {"kernel": 3, "stride": 2, "padding": 1}
     gradient = noise(Pooling(shape, "max", geometry).output_shape, "f32", 1)
     verify.pool_gradient(
@@ -174,3 +174,26 @@ def test_a_large_gradient_of_strong_shrinking_is_mostly_long_runs_of_zeros(layou
     job = run.resample_gradient.job(x, gradient, "linear", layout=layout)
     first_plan = Sweep(lambda desc: [desc])
     first_plan.check(job, lambda actual: np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-12))
+
+
+@pytest.mark.parametrize("channels", [5, 16, 40])
+@pytest.mark.parametrize(("kernel", "stride"), [(7, 2), (13, 2), (15, 3), (18, 4)])
+def test_narrow_pixels_under_many_windows_go_in_groups_of_periods(kernel, stride, channels):
+    for shape in (2, channels, 151), (1, channels, kernel + 2, 90):
+        x, geometry, sweep = noise(shape), {"kernel": kernel, "stride": stride}, plans_named("pixels")
+        gradient = noise(Pooling(shape, "max", geometry).output_shape, "f32", 1)
+        verify.pool_gradient(x, gradient, "max", layout=LAST, record="workspace", sweep=sweep, **geometry)
+        verify.pool_gradient(x, gradient, "avg_exclude_padding", layout=LAST, sweep=sweep, **geometry)
+        sweep.assert_ran({"pixels_2d"})
+
+
+@pytest.mark.parametrize("record", ["workspace", "indices"])
+@pytest.mark.parametrize(("kernel", "padding"), [(2, 0), (3, 0), (3, 1), (4, 2)])
+def test_whole_loads_of_short_gradient_rows_stay_within_the_tensor(kernel, padding, record):
+    sweep, geometry = plans_named("spread"), {"kernel": kernel, "stride": 2, "padding": padding}
+    for shape in (1, 1, 80, 4), (1, 3, 60, 9), (1, 9, 6, 6), (2, 1, 12, 34):
+        gradient = noise(Pooling(shape, "max", geometry).output_shape, "f32", 1)
+        verify.pool_gradient(
+            noise(shape), gradient, "max", layout=FIRST, record=record, sweep=sweep, **geometry
+        )
+    sweep.assert_ran({"spread_2d"}, on=VECTOR_ISAS)

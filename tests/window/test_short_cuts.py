@@ -391,3 +391,27 @@ def test_large_windows_take_pixels_of_any_number_of_vectors(method):
         x = sprinkled(noise((1, channels, 7, 19)), SPECIALS, 0.002)
         verify.pool(x, method, 5, stride=1 + channels % 3, padding=2, layout=LAST, sweep=sweep)
     sweep.assert_ran(ACROSS)
+
+
+@pytest.mark.parametrize("channels", [16, 23, 32, 48, 64])
+@pytest.mark.parametrize("method", ["max", "avg_exclude_padding"])
+def test_windows_that_do_not_overlap_go_in_bands_of_rows(method, channels):
+    for kernel in [4, 4], [5, 4], [6, 5], [11, 4], [2, 9, 4]:
+        x = noise((1, channels, *(2 * side + 1 for side in kernel[:-1]), 45))
+        verify.pool(x, method, kernel, stride=kernel, padding=1, layout=LAST, sweep=plans_named("pixels"))
+
+
+@pytest.mark.parametrize("record", [None, "workspace", "indices"])
+def test_planes_are_transposed_with_the_rows_and_columns_that_no_window_reads(record):
+    for shape in (2, 37, 5, 7), (1, 20, 5, 5, 7):
+        sweep = plans_named("transpose")
+        verify.pool(noise(shape), "max", 2, stride=2, layout=FIRST, record=record, sweep=sweep)
+        sweep.assert_ran({"transpose"})
+
+
+@pytest.mark.parametrize("channels", [16, 21, 48, 100])
+def test_pixels_of_a_cache_line_or_more_shrink_by_two_taps(channels):
+    for size in [9, 20], [5, 7]:
+        verify.resample(
+            noise((2, channels, 19, 41)), size, "linear", layout=LAST, sweep=plans_named("pixels")
+        )

@@ -1,5 +1,7 @@
 """However threads share a window problem, the bits are the same."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -31,15 +33,25 @@ def test_threads_share_the_columns_of_a_lone_window(method, dtype, layout):
     verify.pool(noise((1, 3, 700, 1111), dtype), method, size=[1, 1], layout=layout, threads=True)
 
 
-@pytest.mark.parametrize(("side", "target"), [(58, 116), (40, 120), (72, 144)])
-def test_a_streamed_result_has_the_same_bits_on_any_threads_and_at_any_address(isa, side, target):
-    x, shape = noise((1, side, side, 256)), (1, target, target, 256)
-    expected, spare = sw.resize(x, (target, target), layout="nhwc"), np.empty(np.prod(shape) + 32, np.float32)
-    assert expected.nbytes > 13 << 20
+@pytest.mark.parametrize(
+    ("shape", "call"),
+    [
+        ((58, 58, 384), partial(sw.resize, scale=2)),
+        ((40, 40, 384), partial(sw.resize, scale=3)),
+        ((72, 72, 256), partial(sw.resize, scale=2)),
+        ((283, 265, 48), partial(sw.resize, size=(140, 131))),
+        ((283, 265, 48), partial(sw.avg_pool, kernel=3, stride=2)),
+    ],
+)
+def test_a_streamed_result_has_the_same_bits_on_any_threads_and_at_any_address(isa, shape, call):
+    x = noise(shape)
+    expected = call(x, layout="hwc")
+    spare = np.empty(expected.size + 32, np.float32)
+    assert x.nbytes > 13 << 20 or x.nbytes + expected.nbytes > 20 << 20
     for threads, offset in (1, 0), (2, 0), (1, 4):
-        out = spare[-spare.ctypes.data % 64 // 4 + offset :][: expected.size].reshape(shape)
+        out = spare[-spare.ctypes.data % 64 // 4 + offset :][: expected.size].reshape(expected.shape)
         with sw.num_threads(threads):
-            sw.resize(x, (target, target), layout="nhwc", out=out)
+            call(x, layout="hwc", out=out)
         assert np.array_equal(out, expected)
 
 

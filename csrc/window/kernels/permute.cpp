@@ -183,8 +183,9 @@ template <class R, int Vectors, int Count, int Width>
                     kRepeatsTaps<R>) {
         // Each row of each plane is a stream of stores, and L1 holds the open lines of only so many. Beyond
         // the cache, a copy saves too little to repay more streams.
+        const bool share_a_set = (args.lines.dst_stride * sizeof *target(0) + 16) % 4096 <= 32;
         const int64_t most = R::kOneTap && args.prefetch.dst != 0 ? 1
-                             : Width == 1                         ? 2
+                             : Width == 1 || share_a_set          ? 2
                                                                   : 4,
                       end = end_of_run(args.lines, y, min(y + most, end_row));
         if (lines == Width && end > y + 1) {

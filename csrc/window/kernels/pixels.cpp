@@ -44,7 +44,15 @@ template <class R>
   const int64_t line_count = lines.count[y], layer_count = *args.layers.count;
   [[maybe_unused]] const bool tries_wide =
       kIsa.has_masks ? !is_group : length >= R::kStep && length <= kLongestOverlappedPixel;
-  while (x < end) {
+  // Narrow pixels with a period go in groups too: one phase of several periods at a time.
+  const int64_t period = taps.regular.period,
+                regular_end = min(end, taps.regular.begin + period * taps.regular.count);
+  Planes periods{};
+  periods.src_stride = taps.regular.src_stride, periods.dst_stride = period * taps.dst_stride;
+  for (int64_t phases_left = 0; x < end;) {
+    if (kGroupsNarrowPixels<R> && period > 1 && !is_group && phases_left == 0 && x >= taps.regular.begin &&
+        x + R::kGroup * period <= regular_end)
+      phases_left = period;
     const auto dst = target_of<R>(args, plane) + y * lines.dst_stride + x * taps.dst_stride;
     const int64_t count = taps.count[x], weights = taps.weights_at[x];
     const auto src = row + taps.first[x] * taps.src_stride;
@@ -54,14 +62,18 @@ template <class R>
                               {line_count, lines.tap_stride},
                               {count, taps.tap_stride},
                               writer.divisor()};
-      if (const int64_t made = !tries_wide ? 0 : try_wide_windows<R>(args, window, src, dst, x, end);
+      if (const int64_t made =
+              !tries_wide || phases_left > 0 ? 0 : try_wide_windows<R>(args, window, src, dst, x, end);
           made > 0) {
         x += made;
         continue;
       }
     }
     x += in_any_groups<R>(
-        taps, length, x, end, is_group ? &args.planes : nullptr,
+        taps, length, x, end,
+        is_group          ? &args.planes
+        : phases_left > 0 ? &periods
+                          : nullptr,
         [&](int64_t i, auto vectors, auto last) SW_LAMBDA {
           typename R::State states[vectors];
           writer.template prefetch<vectors>(dst + i, last);
@@ -83,6 +95,7 @@ template <class R>
           }
           writer(reducer, states, dst + i, last);
         });
+    if (phases_left > 0 && --phases_left == 0) x += (R::kGroup - 1) * period;
   }
 }
 
@@ -123,19 +136,21 @@ inline constexpr int kMostMixed = [] {
 template <class R>
 inline constexpr bool kUnrollsLongLine = !kIsa.has_masks && R::kMostUnrolled == 3 && kMostMixed<R> > 0;
 
-/// Windows of 2 x 2 weighted taps, as in linear resizing, on pixels of several narrow vectors. The height
-/// goes first, so that no weights are multiplied. Prefetches would only slow it. Returns the next row with
-/// other than two lines.
+/// Windows of 2 x 2 weighted taps, as in linear resizing, on pixels of at least a cache line. The height
+/// goes first, so that no weights are multiplied. Prefetches would only slow narrow vectors. Returns the next
+/// row with other than two lines.
 template <class R>
 [[gnu::noinline]] int64_t two_tap_pixels(const PassArgs& args, int64_t plane, int64_t y) {
   const Taps lines = args.lines, taps = args.taps;
   const R reducer(args);
   const AcrossWriter<R> writer(args, plane);
   const int64_t length = args.length;
+  constexpr int kInLine = 64 / kBytes, kLine = kInLine * R::kStep;
   do {
     const auto upper = line_weight<R>(args, y, 0, 0), lower = line_weight<R>(args, y, 0, 1);
     const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
     auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
+    const int64_t ahead = source_ahead<R>(args, y);
     for (int64_t x = 0; x < taps.outputs; ++x, dst += taps.dst_stride) {
       if (taps.count[x] != 2) [[unlikely]] {
         any_pixels<R>(args, plane, y, x, x + 1);
@@ -145,8 +160,8 @@ template <class R>
       const auto a = row + taps.first[x] * taps.src_stride, b = opaque(a + taps.tap_stride),
                  c = opaque(a + lines.tap_stride), d = opaque(b + lines.tap_stride);
       const auto line_of_cache = [&](int64_t i) SW_LAMBDA {
-        typename R::State states[2];
-        SW_UNROLL for (int v = 0; v < 2; ++v) {
+        typename R::State states[kInLine];
+        SW_UNROLL for (int v = 0; v < kInLine; ++v) {
           const int64_t at = i + v * R::kStep;
           const auto column = [&](auto top, auto bottom) SW_LAMBDA {
             return R::join(R::term(load(top + at), upper), load(bottom + at), lower);
@@ -154,9 +169,12 @@ template <class R>
           states[v] = R::join(R::term(column(a, c), left), column(b, d), right);
         }
         writer(reducer, states, dst + i, Whole{});
+        if (kIsa.has_masks && ahead != 0) [[unlikely]]
+          prefetch_past<1>(a + i, ahead), prefetch_past<1>(b + i, ahead), prefetch_past<1>(c + i, ahead),
+              prefetch_past<1>(d + i, ahead);
       };
-      for (int64_t i = 0; i < length - 2 * R::kStep; i += 2 * R::kStep) line_of_cache(i);
-      line_of_cache(length - 2 * R::kStep);
+      for (int64_t i = 0; i < length - kLine; i += kLine) line_of_cache(i);
+      line_of_cache(length - kLine);
     }
   } while (++y < lines.outputs && lines.count[y] == 2);
   return y;
@@ -411,6 +429,9 @@ SW_INLINE bool suits_two_taps(const PassArgs& args) {
   constexpr int64_t kGroup = kVectorsAtOnce * R::kStep;
   const Taps& taps = args.taps;
   const int64_t inputs = taps.first[taps.outputs - 1] - taps.first[0] + 2;
+  if (taps.most != 2 || !taps.are_mostly_full || taps.weight_step != 1) return false;
+  // Wide vectors gain only where the source sets the pace.
+  if (kIsa.has_masks) return args.length >= R::kStep && 3 * taps.outputs < 2 * inputs;
   const bool is_wide = args.prefetch.may_stream
                            ? args.length >= 4 * kGroup
                            : args.length >= kPixelInManyParts && args.length <= 16 * kGroup;
@@ -418,8 +439,7 @@ SW_INLINE bool suits_two_taps(const PassArgs& args) {
                               : is_wide                   ? 23
                               : args.length % kGroup == 0 ? 13
                                                           : 19;
-  return taps.most == 2 && taps.are_mostly_full && taps.weight_step == 1 && args.length > kGroup &&
-         10 * taps.outputs < most_tenths * inputs;
+  return args.length > kGroup && 10 * taps.outputs < most_tenths * inputs;
 }
 
 /// Whether to filter two planes at once. A pixel of one narrow vector, as in blocks of 8 channels, is too
@@ -483,7 +503,7 @@ void pixels(const PassArgs& args) {
         continue;
       }
       if constexpr (kRepeatsTaps<R> && R::kMostUnrolled > 0) {
-        if constexpr (!kIsa.has_masks && R::kClamps && R::kWeighs) {
+        if constexpr (R::kClamps && R::kWeighs) {
           if (lines == 2 && suits_two_taps<R>(args)) {
             y = two_tap_pixels<R>(args, plane, y) - 1;
             continue;

@@ -54,7 +54,9 @@ struct Reducer : ReducerDefaults {
   using Lane = T;
   using State = Vec<T>;
   /// The elements in a state, the elements that `read` loads, and the states that are in flight together.
-  static constexpr int kStep = kLanes<T>, kLoaded = kStep, kGroup = kIsa.specialises ? kVectorsAtOnce : 2;
+  /// s64 is too rare for the code of larger groups.
+  static constexpr int kStep = kLanes<T>, kLoaded = kStep,
+                       kGroup = kIsa.specialises && !std::is_same_v<T, int64_t> ? kVectorsAtOnce : 2;
   static constexpr bool kClamps = std::is_same_v<In, float> && std::is_same_v<Out, float>;
   static constexpr int kMostUnrolled = unrolled_if(kClamps);
 
@@ -299,7 +301,7 @@ struct ArgMax : Labelling<T, Stored> {
   using typename Labelling<T, Stored>::Labels;
   using typename Labelling<T, Stored>::Label;
   static constexpr bool kIsArgMax = true;
-  static constexpr int kGroup = kRegisters / 8, kFewestUnrolled = 2,
+  static constexpr int kGroup = sizeof(T) == 4 ? kRegisters / 8 : 2, kFewestUnrolled = 2,
                        kMostUnrolled = min(unrolled_if(sizeof(T) == 4 && std::is_void_v<Stored>), 3);
 
   SW_INLINE explicit ArgMax(const PassArgs& args)
@@ -373,14 +375,14 @@ struct ByteArgMaxGradient : ArgMaxGradient<float, uint8_t> {
   template <class Which>
   struct Tap {
     V value;
-    const uint8_t* labels;
+    Source from;
     Which part;
 
-    SW_INLINE auto wins(Labels label) const { return equal_bytes_from(part, label, labels); }
+    SW_INLINE auto wins(Labels label) const { return equal_bytes_from(part, label, from.label); }
   };
 
   SW_INLINE static auto read(Source from, auto part) {
-    return Tap<decltype(part)>{load(from.value, part), from.label, part};
+    return Tap<decltype(part)>{load(from.value, part), from, part};
   }
   SW_INLINE static Labels weight(const Taps& /*taps*/, int64_t number) {
     return Labels{} + static_cast<uint8_t>(number);
@@ -389,7 +391,12 @@ struct ByteArgMaxGradient : ArgMaxGradient<float, uint8_t> {
     return load<uint8_t, kStep>(static_cast<const uint8_t*>(chunks.weights) + chunk * kStep);
   }
   SW_INLINE static V term(auto x, Labels label) { return select(x.wins(label), x.value, V{}); }
-  SW_INLINE static V join(V sum, auto x, Labels label) { return add_where(x.wins(label), sum, x.value); }
+  template <class Which>
+  SW_INLINE static V join(V sum, Tap<Which> x, Labels label) {
+    // One masked instruction then both loads and adds.
+    if constexpr (std::is_same_v<Which, Part>) return add_from(x.wins(label), sum, x.from.value);
+    return add_where(x.wins(label), sum, x.value);
+  }
 };
 
 template <class T>

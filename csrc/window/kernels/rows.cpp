@@ -22,16 +22,26 @@ constexpr int64_t kLargestNearWindow = 512 << 10;
 /// So many bytes add up to a signed short.
 constexpr int64_t kMostSummedBytes = 128;
 
-/// Adds a block of rows in 16 bits if they are unweighted bytes, which takes a third of the instructions.
-/// Either way is exact. Returns whether it did.
+template <class R>
+inline constexpr bool kMaySumBytes = std::is_floating_point_v<typename R::Lane> &&
+                                     std::is_same_v<R, Sum<uint8_t, typename R::Lane, typename R::Lane>>;
+
+/// Whether an output's taps are bytes without weights. Adding them in 16 bits takes a third of the
+/// instructions, and either way is exact.
+template <class R>
+SW_INLINE bool sums_bytes(const Taps& taps, int64_t weights) {
+  if constexpr (kMaySumBytes<R>) return taps.weight_step == 0 && R::weight(taps, weights)[0] == 1;
+  return false;
+}
+
+/// Adds a block of rows in 16 bits, if it can. Returns whether it did.
 template <class R, int Vectors>
 SW_INLINE bool add_bytes(typename R::State (&sums)[Vectors], const Taps& taps, typename R::Source src,
                          int64_t weights, int64_t rows) {
   using Lane = typename R::Lane;
   constexpr int kInShorts = sizeof(Lane) / 2;
-  if constexpr (std::is_floating_point_v<Lane> && std::is_same_v<R, Sum<uint8_t, Lane, Lane>> &&
-                Vectors >= kInShorts) {
-    if (taps.weight_step != 0 || R::weight(taps, weights)[0] != 1) return false;
+  if constexpr (kMaySumBytes<R> && Vectors >= kInShorts) {
+    if (!sums_bytes<R>(taps, weights)) return false;
     Shorts shorts[Vectors / kInShorts] = {};
     for (; rows > 0; --rows, src += taps.tap_stride) {
       SW_UNROLL for (int v = 0; v < Vectors / kInShorts; ++v) shorts[v] +=
@@ -47,6 +57,52 @@ SW_INLINE bool add_bytes(typename R::State (&sums)[Vectors], const Taps& taps, t
     return true;
   }
   return false;
+}
+
+/// The rows that L1 holds in one set. CPUs with AVX-512 mostly have twelve ways.
+constexpr int kCrowdedRows = kIsa.has_masks ? kMostCrowdedRows : kRowsInBlock;
+
+/// Sums some rows of bytes. With a load of its own for each of many long streams, the hardware fetches them
+/// as quickly as memory allows, at any pitch.
+[[gnu::noinline, maybe_unused]] void sum_byte_rows(uint16_t* sums, const uint8_t* src, int64_t length,
+                                                   int64_t rows, int64_t stride) {
+  bool starts = true;
+  const auto add = [&](auto count) SW_LAMBDA {
+    for_each_vector<kLanes<uint16_t>>(length, [&](int64_t i, auto part) SW_LAMBDA {
+      auto sum = starts ? Vec<uint16_t>{} : load(sums + i);
+      SW_UNROLL for (int r = 0; r < count.value; ++r) sum +=
+          bits_as<Vec<uint16_t>>(load_shorts(src + r * stride + i, part));
+      store(sums + i, sum);
+    });
+    src += count * stride, rows -= count, starts = false;
+  };
+  while (rows >= kCrowdedRows) add(kConstant<kCrowdedRows>);
+  while (rows >= 4) add(kConstant<4>);
+  while (rows > 0) add(kConstant<1>);
+}
+
+/// One output of `rows` that `sums_bytes`. The target holds the totals so far.
+template <class R>
+[[gnu::noinline]] void in_short_sums(const PassArgs& args, const AcrossWriter<R>& writer, int64_t count,
+                                     const uint8_t* src, typename R::Target dst) {
+  constexpr int64_t kLongest = kPartialSumBytes / sizeof(uint16_t),
+                    kTallest = UINT16_MAX / UINT8_MAX / kCrowdedRows * kCrowdedRows;
+  const R reducer(args);
+  auto* const sums = static_cast<uint16_t*>(args.scratch);
+  const int64_t stride = args.taps.tap_stride, segments = (args.length - 1) / kLongest + 1,
+                segment = ((args.length - 1) / segments / 64 + 1) * 64;
+  for (int64_t at = 0; at < args.length; at += segment) {
+    const int64_t length = min(args.length - at, segment);
+    for (int64_t begin = 0; begin < count; begin += kTallest) {
+      sum_byte_rows(sums, src + at + begin * stride, length, min(count - begin, kTallest), stride);
+      for_each_vector<R::kStep>(length, [&](int64_t i, auto part) SW_LAMBDA {
+        typename R::State total[] = {load_as<typename R::Lane>(sums + i, Whole{})};
+        if (begin > 0) total[0] += load(dst + at + i, part);
+        begin + kTallest < count ? store(dst + at + i, total[0], part)
+                                 : writer(reducer, total, dst + at + i, part);
+      });
+    }
+  }
 }
 
 /// GCC would copy the many vectors of a fixed-point state through the stack.
@@ -72,13 +128,14 @@ template <class R>
   const Taps taps = args.taps;
   const R reducer(args);
   // Partial sums are larger than a narrow source, and are better kept half as often.
-  // CPUs with AVX-512 mostly have twelve ways in L1.
   static_assert(kMostCrowdedRows % 2 == 0 && kRowsInBlock % 2 == 0, "fixed point takes taps in pairs");
-  constexpr int64_t kCrowded = kIsa.has_masks ? kMostCrowdedRows : kRowsInBlock;
   const int64_t rows = sizeof *src >= 4                ? kRowsInBlock
-                       : share_sets(taps, sizeof *src) ? kCrowded
+                       : share_sets(taps, sizeof *src) ? kCrowdedRows
                                                        : 2 * kRowsInBlock;
   const int64_t count = taps.count[o], weights = taps.weights_at[o];
+  if constexpr (kMaySumBytes<R>) {
+    if (sums_bytes<R>(taps, weights)) return in_short_sums<R>(args, writer, count, src, dst);
+  }
   for (int64_t at = 0; at < args.length; at += kSegment) {
     for (int64_t begin = 0; begin < count; begin += rows) {
       const int64_t end = min(begin + rows, count), length = min(args.length - at, kSegment);
@@ -100,9 +157,8 @@ template <class R>
           _Pragma("GCC unroll 4") for (int t = 0; t < rows; ++t, ahead = opaque(ahead + taps.tap_stride))
               prefetch_past<vectors * R::kStep, Into::l1>(ahead, 0);
         }
-        if (!add_bytes<R>(states, taps, src + at + i + begin * taps.tap_stride, weights, end - begin))
-          add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
-                   [](auto weight) SW_LAMBDA { return weight; });
+        add_taps(reducer, states, taps, src + at + i, weights, begin, end, last,
+                 [](auto weight) SW_LAMBDA { return weight; });
         if (end == count) return writer(reducer, states, dst + at + i, last);
         SW_UNROLL for (int v = 0; v < vectors.value; ++v) copy_state(kept[v], states[v]);
       };

@@ -8,14 +8,15 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// Without mask registers it reads past the rows, which are then in scratch.
-template <class R, class Masked = Part>
+/// Unless it `Stays` within the row, it reads whole vectors. A Zen 5 prefetches only for those. Without mask
+/// registers the rows are in scratch, which has room around it.
+template <class R, bool Stays, class Masked = Part>
 SW_INLINE auto read_where(uint64_t lanes, typename R::Source from) {
-  if constexpr (kIsa.has_masks) {
+  if constexpr (Stays && kIsa.has_masks) {
     return R::read(from, Masked{lanes});
   } else {
     auto x = R::read(from, Whole{});
-    x.value = select(lanes_in<float>(lanes), x.value, Floats{});
+    x.value = select(lanes_in<float>(lanes), kIsa.has_masks ? in_register(x.value) : x.value, Floats{});
     return x;
   }
 }
@@ -59,10 +60,11 @@ struct Spreader {
   }
 
   /// label(row, odd, place) gives the label that names an output.
+  template <bool Stays>
   SW_INLINE static void add_line(Floats (&sums)[2][2], typename R::Source from, const uint64_t* masks,
                                  bool to_first, bool to_second, auto&& label) {
     SW_UNROLL for (int place = 0; place < Width; ++place) {
-      const auto x = read_where<R>(masks[place], from + place);
+      const auto x = read_where<R, Stays>(masks[place], from + place);
       SW_UNROLL for (int i = 0; i < 4; ++i) {
         if ((i < 2 ? to_first : to_second) && has(i % 2, place))
           sums[i / 2][i % 2] = R::join(sums[i / 2][i % 2], x, label(i / 2, i % 2, place));
@@ -135,11 +137,12 @@ struct Spreader {
       make_rows<IsCached>(
           args, src, dst, next_row, [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
             unroll<Width>([&](auto line) SW_LAMBDA {
-              add_line(sums, from + line * next_line, masks, has(0, line), has(1, line),
-                       [&](int row, int odd, int place) SW_LAMBDA {
-                         const auto label = labels[line][row][odd][place];
-                         return kHasTapLabels ? label : label + column_label(args.chunks, c, odd, place);
-                       });
+              add_line<false>(sums, from + line * next_line, masks, has(0, line), has(1, line),
+                              [&](int row, int odd, int place) SW_LAMBDA {
+                                const auto label = labels[line][row][odd][place];
+                                return kHasTapLabels ? label
+                                                     : label + column_label(args.chunks, c, odd, place);
+                              });
             });
           });
     }
@@ -153,11 +156,11 @@ struct Spreader {
         target_of<R>(args, plane) + y * lines.dst_stride, (pair.rows[1] - y) * lines.dst_stride,
         [&](auto& sums, auto from, auto masks, int64_t c) SW_LAMBDA {
           for (int64_t line = pair.begin[0]; line < pair.end[1]; ++line, from += lines.src_stride) {
-            add_line(sums, from, masks, line < pair.end[0], line >= pair.begin[1],
-                     [&](int row, int odd, int place) SW_LAMBDA {
-                       return R::weight(lines, pair.label_at_0[row] + line * lines.weight_step) +
-                              column_label(args.chunks, c, odd, place);
-                     });
+            add_line<true>(sums, from, masks, line < pair.end[0], line >= pair.begin[1],
+                           [&](int row, int odd, int place) SW_LAMBDA {
+                             return R::weight(lines, pair.label_at_0[row] + line * lines.weight_step) +
+                                    column_label(args.chunks, c, odd, place);
+                           });
           }
         });
   }
@@ -176,10 +179,20 @@ struct Spreader {
     // The commonest windows get an instance without the tests for prefetching.
     constexpr bool kIsCommon = kIsa.has_masks && kHasTapLabels && (Width == 1 || EvenLacks != OddLacks);
     const auto regular = args.prefetch.fresh_taps == 0 ? regular_rows<kIsCommon> : regular_rows<false>;
+    // Regular rows read past their lines, so other lines or planes must lie there.
+    const int64_t start = args.chunks.list[0].src,
+                  reach = max(-start,
+                              start + Width - 1 + args.chunks.count / 2 * R::kStep - args.chunks.src_length);
+    const int64_t margin = !kIsa.has_masks || reach <= 0 ? 0
+                           : lines.src_stride <= 0       ? end
+                                                         : 2 * ((reach - 1) / lines.src_stride + 1);
+    const bool are_apart = args.planes.src_stride >= reach;
     for (int64_t plane = 0; plane < args.planes.count; ++plane) {
-      for (int64_t y = 0; y < begin; y += 2) any_rows(args, plane, y);
-      if (end > begin) regular(args, plane, begin, (end - begin) / 2);
-      for (int64_t y = end; y < lines.outputs; y += 2) any_rows(args, plane, y);
+      const int64_t first = start >= 0 || (are_apart && plane > 0) ? begin : min(begin + margin, end),
+                    last = are_apart && plane + 1 < args.planes.count ? end : max(end - margin, first);
+      for (int64_t y = 0; y < first; y += 2) any_rows(args, plane, y);
+      if (last > first) regular(args, plane, first, (last - first) / 2);
+      for (int64_t y = last; y < lines.outputs; y += 2) any_rows(args, plane, y);
     }
   }
 };

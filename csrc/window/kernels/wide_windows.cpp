@@ -5,13 +5,17 @@
 namespace stridewise::impl::window {
 namespace {
 
+/// Wider pixels are long stretches of memory in any order.
+constexpr int kMostVectorsInBands = kVectorsAtOnce;
+
 template <class R, int Vectors, bool IsOneLine = false>
 [[gnu::noinline]] void reduce_vectors(const PassArgs& args, const WideWindow& window,
                                       const Stretch& stretch) {
   const R reducer(args);
   const decltype(R::weight(args.taps, 0)) no_weight{};
-  // Without masks, a last vector that overlaps the one before is quicker than a part of one.
-  constexpr bool kOverlaps = !kIsa.has_masks && Vectors > 1;
+  // A last vector that overlaps the one before is quicker than a part of one, for which a Zen 5 does not
+  // prefetch. Only short windows have pixels of less than a vector.
+  constexpr bool kOverlaps = Vectors > 1 || !IsOneLine;
   const Part last = first_lanes(static_cast<int>(stretch.length) - (Vectors - 1) * R::kStep);
   const int64_t last_at = stretch.length - R::kStep;
   const auto each_vector = [&](auto&& body) SW_LAMBDA {
@@ -32,6 +36,8 @@ template <class R, int Vectors, bool IsOneLine = false>
   for (int64_t left = stretch.count; left > 0; --left, src += src_stride, dst += dst_stride) {
     Floats states[Vectors];
     SW_UNROLL for (Floats& state : states) state = R::identity();
+    if (kIsa.has_masks && !IsOneLine && Vectors <= kMostVectorsInBands && stretch.continues)
+      each_vector([&](int v, int64_t at, auto part) SW_LAMBDA { states[v] = load(dst + at, part); });
     for (int64_t layer = 0; layer < (IsOneLine ? 1 : window.layers.count); ++layer) {
       const float* line = src + layer * window.layers.stride;
       for (int64_t l = lines.count; l > 0; --l, line += lines.stride) {
@@ -43,7 +49,7 @@ template <class R, int Vectors, bool IsOneLine = false>
           tap = opaque(tap + taps.stride);
         };
         int64_t t = taps.count;
-        for (; Vectors <= 3 && t >= 4; t -= 4) add_next(), add_next(), add_next(), add_next();
+        for (; Vectors <= 4 && t >= 4; t -= 4) add_next(), add_next(), add_next(), add_next();
         for (; t > 0; --t) add_next();
         if (l > fresh_lines) [[likely]]
           continue;
@@ -122,12 +128,30 @@ void reduce_narrow(const PassArgs& args, const WideWindow& window, const Stretch
       [&](auto vectors) SW_LAMBDA { reduce_vectors<R, vectors>(args, window, all); });
 }
 
+/// Windows that do not overlap wait for memory. The hardware follows a few rows at a time, and best if each
+/// load keeps to one stride, so bands of rows go column by column.
+template <class R>
+void reduce_in_bands(const PassArgs& args, const WideWindow& window, Stretch band) {
+  constexpr int64_t kShortestRow = 512;
+  const int64_t most =
+      band.count * band.length * window.taps.count < kShortestRow ? window.lines.count : kRowsInBand;
+  for (int64_t left = window.lines.count; left > 0; band.continues = true) {
+    const Walk rows{left > most + 1 ? most : left, window.lines.stride};
+    left -= rows.count;
+    WideWindow part{window.layers, rows, window.taps, left == 0 ? window.divisor : 0};
+    if (rows.count >= kRowsInBand) part.lines = window.taps, part.taps = rows;
+    with_constant<kMostVectorsInBands>((band.length + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
+      reduce_vectors<R, vectors>(args, part, band);
+    });
+    band.src += rows.count * rows.stride;
+  }
+}
+
 template <class R>
 void reduce_wide(const PassArgs& args, const WideWindow& window, const Stretch& all) {
   if (is_short(window, all.length)) return reduce_short<R>(args, window, all);
-  // Windows that do not overlap wait for the cache, which is quicker in the order of their addresses.
-  if (all.length <= 2 * R::kStep && all.src_stride >= window.taps.count * window.taps.stride)
-    return (all.length <= R::kStep ? reduce_vectors<R, 1> : reduce_vectors<R, 2>)(args, window, all);
+  if (all.length <= kMostVectorsInBands * R::kStep && !overlaps(window, all.src_stride))
+    return reduce_in_bands<R>(args, window, all);
   if (groups_pixels(all.length, all.count)) return reduce_pixels<R>(args, window, all);
   constexpr int kMost = 16, kFull = kMost * R::kStep;
   const auto reduce = [&](const Stretch& part) SW_LAMBDA {

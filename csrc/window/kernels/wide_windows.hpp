@@ -22,6 +22,8 @@ struct Stretch {
   const float* src;
   float* dst;
   int64_t length, count, src_stride, dst_stride;
+  /// Whether `dst` already holds the result of earlier taps.
+  bool continues = false;
 };
 
 /// The stretch must be short, have more than two vectors, or be one that `groups_pixels`. On AVX2 its length
@@ -40,13 +42,18 @@ template <class R>
 inline constexpr bool kHasWideWindows =
     kIsa.specialises && R::kClamps && R::kMostUnrolled > 0 && !R::kWeighs && !R::kOneTap;
 
-inline constexpr int64_t kFewestWideLoads = 32;
+inline constexpr int64_t kFewestWideLoads = 32, kRowsInBand = 4;
 inline constexpr int kNarrowVectorsAtOnce = 6;
 
 /// Whether it is a few vectors under a few taps on one line. The CPU overlaps such sums itself.
 SW_INLINE bool is_short(const WideWindow& window, int64_t length) {
   return length <= kLongestOverlappedPixel && window.layers.count * window.lines.count == 1 &&
          window.taps.count <= kMostOverlappedTaps;
+}
+
+/// Whether windows that start `stride` apart share taps.
+SW_INLINE bool overlaps(const WideWindow& window, int64_t stride) {
+  return stride < window.taps.count * window.taps.stride;
 }
 
 /// Whether `count` positions of one or two vectors are enough to go several at a time.
@@ -70,10 +77,14 @@ SW_INLINE int64_t try_wide_windows(const PassArgs& args, const WideWindow& windo
   // cache lines are slow enough anyway.
   const bool is_wide =
       groups_pixels(length, alike) ||
-      (vectors > 2 && (kIsa.has_masks ? length != 3 * R::kStep : length <= kLongestOverlappedPixel));
+      (vectors > 2 && (kIsa.has_masks ? length != 3 * R::kStep || !overlaps(window, taps.regular.src_stride)
+                                      : length <= kLongestOverlappedPixel));
+  // Bands have their own order of sums, which must not depend on streaming. Their result is small anyway.
+  const bool streams = args.prefetch.streams && !(kIsa.has_masks && window.lines.count >= kRowsInBand &&
+                                                  !overlaps(window, taps.regular.src_stride));
   if (!(is_wide || is_short(window, length)) ||
       lines * window.taps.count * alike * vectors < kFewestWideLoads ||
-      (alike > 1 && is_one_run(taps, length)) || args.clamp.applies || args.prefetch.streams)
+      (alike > 1 && is_one_run(taps, length)) || args.clamp.applies || streams)
     return 0;
   const WideWindowKernels& kernels = SW_ISA::wide_window_kernels;
   (R::kDivides ? kernels.sum : kernels.nan_dropping_max)(
