@@ -255,7 +255,11 @@ class SchemeCounter : WorkCounter {
                  spill = excess > 0.7 ? std::min(excess * excess, 16.0) : 0;
     // Nothing prefetches the results, which shows where few inputs leave little else to do.
     const bool is_large = out_vectors_ * traits(plan_.isa).vector_bytes > real(cpu_.l3_bytes) / 4;
-    const double waits = is_large && !of_weights_ ? 1.5 * out_vectors_ : 0;
+    // Nor the source, whose phases are read with gaps at a stride.
+    const bool has_gaps =
+        c_.stride[2] > 1 && in_vectors_ * traits(plan_.isa).vector_bytes > real(cpu_.l3_bytes) / 4;
+    const double waits =
+        of_weights_ ? 0 : (is_large ? 1.5 * out_vectors_ : 0) + (has_gaps ? 3 * in_vectors_ : 0);
     // A weight gradient's planes are cleared first and transformed last, which shows if there are few tiles.
     const double sums = of_weights_ ? groups * words * real(ceil_div(c_.outputs, lanes_)) : 0;
     const double sum_bytes = sums * traits(plan_.isa).vector_bytes;
@@ -316,6 +320,21 @@ class SchemeCounter : WorkCounter {
     const double straddling = c_.inputs % lanes_ == 0 ? 1 : 1.25;
     add(kNarrow, {sums, sums * k_segments, vectors * straddling * std::max(real(plan_.block) * 1.1, 2.5)});
     count_border_regions();
+    count_overlap_of_planes();
+  }
+
+  /// Neighbouring jobs both transpose the inputs that they share. With few outputs, that can be most of the
+  /// work.
+  void count_overlap_of_planes() const {
+    if (c_.inputs == 1 || order_of(problem_.input()) != Order::channels_first) return;
+    const Index box = job_box(c_, plan_, false);
+    double times = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      const int64_t cuts = ceil_div(c_.out[axis], box[kDepth + axis]) - 1;
+      times *= 1 + real(cuts * std::max<int64_t>(c_.extent(axis) - c_.stride[axis], 0)) / real(c_.in[axis]);
+    }
+    const double again = (std::min(times, real(c_.taps())) - 1) * in_vectors_;
+    add(kStaging, {0, problem_.input().type != operands_.source ? again : 0, again});
   }
 
   void count_border_regions() const {

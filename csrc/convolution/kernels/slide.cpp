@@ -168,13 +168,12 @@ template <class In, ThinLanes L, int Stride, class Source, class Which>
 
 /// Prefetches the next `bytes` of the destination row to come and of its addend, and their share of the
 /// source row.
-template <int Stride>
-SW_INLINE void prefetch_rows(const SlideArgs& slide, int64_t& prefetched, int64_t bytes) {
+SW_INLINE void prefetch_rows(const SlideArgs& slide, int64_t stride, int64_t& prefetched, int64_t bytes) {
   for (const int64_t end = prefetched + bytes; prefetched < end; prefetched += 64) {
-    SW_UNROLL for (int s = 0; s < Stride; ++s) prefetch(slide.prefetch_src + prefetched * Stride + 64 * s);
-    for (int r = 0; r < slide.other_row_count; ++r) {
-      SW_UNROLL for (int s = 0; s < Stride; ++s)
-          prefetch(slide.prefetch_src + slide.other_rows[r] + prefetched * Stride + 64 * s);
+    for (int64_t s = 0; s < stride; ++s) {
+      const auto* const at = slide.prefetch_src + prefetched * stride + 64 * s;
+      prefetch(at);
+      for (int r = 0; r < slide.other_row_count; ++r) prefetch(at + slide.other_rows[r]);
     }
     prefetch(slide.prefetch_dst + prefetched);
     if (slide.prefetch_addend) prefetch(slide.prefetch_addend + prefetched);
@@ -212,7 +211,8 @@ void slide_rows(const SlideArgs& slide) {
         const auto src_lanes = static_cast<int>(min<int64_t>(steps.src_length - column, kStep));
         const auto dst_lanes = static_cast<int>(min(steps.dst_length - vector * steps.dst, steps.dst));
         if (slide.prefetch_src)
-          prefetch_rows<Stride>(slide, prefetched, int64_t{count} * dst_lanes * sizeof(In));
+          prefetch_rows(slide, Stride == 1 ? 1 : slide.stride, prefetched,
+                        int64_t{count} * dst_lanes * sizeof(In));
         const Edges edges{slide.row_begin - column, slide.row_end - column, src_lanes};
         const bool is_inside =
             L != ThinLanes::pixels || (edges.begin <= least_shift && edges.end >= most_shift + kStep);
