@@ -24,6 +24,10 @@ bool is_unrolled(const Pass& pass) {
   if (!has_masks && traits(pass.isa).specialises && s.labels == data_type::u8 && s.reads == data_type::f32 &&
       taps == 3 && line_taps(pass) == 1)
     return true;
+  // As `find_slider` and `suits_two_taps`.
+  if (has_masks && s.reads == data_type::bf16 && s.writes == s.reads && interpolates(*pass.window) &&
+      pass.lines->taps == 1 && layers == 1 && pass.inner >= pass.lanes())
+    return true;
   // In the gradient of an odd window at a stride of 2, counts alternate. In that of a resizing they vary.
   const bool is_mixed =
       taps != pass.lines->taps || ((grows || s.is_weighted) && pass.window->mean_taps < real(taps) - 0.25);
@@ -179,6 +183,9 @@ Work across_work(const Pass& pass) {
   if (has_two_tap_loop(pass)) {
     // The stores of tiny pixels overlap, which is slow under a mask.
     setting_up = pass.inner <= kLargestSampledPixel ? 0.4 : 0, per_tap = 0.1;
+    // Growth converts each pixel again for every output that reads it.
+    if (pass.signature.reads == data_type::bf16 && pass.window->ratio() < 0.6 && traits(pass.isa).has_masks)
+      setting_up += 0.25 + 0.25 * real(pass.inner) / real(step);
   } else if (has_short_line_loop(pass) || (!pass.lines && sweeps_phases(pass)) || has_wide_loop(pass)) {
     setting_up = 0.4, per_tap = pass.lines && pass.inner <= 2 * step ? 0.01 : 0.06;
   } else if (!pass.lines && pass.signature.lanes == data_type::f32 && size_of(pass.signature.writes) == 1) {

@@ -475,6 +475,24 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
          [](const Pass& pass, const Piece& piece) {
            return 3 * piece.chunks.count * traits(pass.isa).vector_bytes;
          }},
+    {.id = KernelId::blend,
+     .name = "blend",
+     .instances = blend_kernels,
+     .lanes = Lanes::across,
+     .fusing = Fusing::optional,
+     .tables = Tables::by_output,
+     .filters_lines = false,
+     .suits = [](const Axis& axis,
+                 int64_t inner) { return interpolates(axis) && !axis.is_identity && inner > 4; },
+     .applies =
+         [](const Pass& pass) {
+           return (!pass.lines || interpolates(*pass.lines)) &&
+                  (traits(pass.isa).has_masks || pass.inner >= 2 * pass.lanes());
+         },
+     .work = blend_work,
+     .cost = {.with_masks = {6, 2.6, 0, 6.5}, .without = {6, 2.4, 0, 6}},
+     .prepare = prepare_weights,
+     .scratch_bytes = no_scratch},
 });
 
 }  // namespace

@@ -20,6 +20,8 @@ constexpr int64_t kFewestChannelsToTranspose = 8, kLongestRowToTranspose = 16;
 /// A row of only a few overlapping windows is mostly edges, which kernels along it are slow at.
 int64_t longest_row_to_transpose(const Axis& width) {
   if (!width.is_box) return kLongestRowToTranspose;
+  // At a stride, long windows leave few outputs to each load along a row.
+  if (width.taps >= 5 && width.ratio() > 1.5) return INT64_MAX;
   const bool overlaps = static_cast<double>(width.taps) > 2 * width.ratio();
   return std::max(2 * kLongestRowToTranspose, overlaps ? std::min<int64_t>(8 * width.taps, 2048) : 0);
 }

@@ -75,7 +75,8 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
 }
 
 /// Whether the hardware keeps up on its own for as long as the tensors are in L3. A Zen 5 does, unless very
-/// many rows are open at once. A Zen 3 needs a few long streams that are mostly read, or mostly stored.
+/// many rows are open at once or the sums are in fixed point. A Zen 3 needs a few long streams that are
+/// mostly read, or mostly stored.
 bool is_easy(const Problem& problem, const Pass& pass, bool pools_pixels) {
   const Axis& height = problem.axes[1];
   if (traits(pass.isa).has_masks) {
@@ -83,7 +84,7 @@ bool is_easy(const Problem& problem, const Pass& pass, bool pools_pixels) {
                             (pass.axis == kHeight && height.taps > kMostPlainRowsOfOnePlane),
                grows_planes = pass.kernel->instances == permute_kernels && pass.lines && pass.inner == 1 &&
                               height.ratio() < 1;
-    return !walks_down && !grows_planes;
+    return !walks_down && !grows_planes && !pass.is_fixed_point();
   }
   if (pools_pixels || pass.kernel->id == KernelId::dot) return true;
   if (pass.kernel->id == KernelId::pixels &&
@@ -118,9 +119,11 @@ bool streams_aligned_rows(const Pass& pass) {
 }
 
 bool repeats_long_rows(const Pass& pass) {
-  return pass.isa == Isa::avx2 && pass.signature.reduction == Reduction::copy && pass.lines &&
-         pass.lines->ratio() < 0.7 && row_bytes(pass) >= kShortestStreamedRepeat &&
-         pass.kernel->id != KernelId::shuffle;
+  const bool has_loop = traits(pass.isa).has_masks
+                            ? pass.kernel->id == KernelId::pixels && pass.lines && pass.lines->ratio() < 0.6
+                            : pass.isa == Isa::avx2 && pass.kernel->id != KernelId::shuffle;
+  return has_loop && pass.signature.reduction == Reduction::copy && pass.lines && pass.lines->ratio() < 0.7 &&
+         row_bytes(pass) >= kShortestStreamedRepeat;
 }
 
 Probed choose_probed(const Problem& problem) {

@@ -105,6 +105,7 @@ Schedule::Schedule(const Problem& problem, const Plan& plan)
     if (!can_gather(problem) || plan.transposes) return;
     order = problem.reduction == Reduction::fixed_sum ? Order::channels_last : Order::channels_first;
   }
+  if (plan.row_kernel == KernelId::blend && problem.rounding != ByteRounding::nearest) return;
   if (!list_passes(problem, plan) || !choose_instances(problem, plan)) count_ = 0;
   if (!problem.unpicked) return;
   const Index size = sizes_of(problem.from);
@@ -151,7 +152,8 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   if (depth_last && (has_fixed_order || depth.ratio() <= 1 || !does_depth || !(does_width || does_height)))
     return false;
   if (is_gradient ? !fused || does_depth
-                  : fused && problem.width_first && plan.row_kernel != KernelId::gather)
+                  : fused && problem.width_first && plan.row_kernel != KernelId::gather &&
+                        plan.row_kernel != KernelId::blend)
     return false;
   if (does_width && does_height) {
     // An arg-max reduces the width first, so that ties go to the first in row-major order. A mean reduces it
@@ -281,9 +283,11 @@ Work Schedule::copy_work(const Staging& staging, const Index& size) const {
   const auto elements = static_cast<double>(volume(size));
   const Signature& first = passes_[0].signature;
   const bool has_masks = traits(passes_[0].isa).has_masks;
-  // Narrow elements are widened to be transposed, and narrowed again. With masks that shows only for shorts.
+  // Narrow elements are widened to be transposed, and narrowed again. With masks that shows only in short
+  // planes.
   const int read = size_of(first.reads), lane = size_of(first.lanes);
-  const bool widens = read == 2 || (read == 1 && !has_masks), narrows = !has_masks && read < lane;
+  const bool is_short = size[kDepth] * size[kHeight] * size[kWidth] < 256;
+  const bool widens = has_masks ? read == 2 && is_short : read <= 2, narrows = !has_masks && read < lane;
   const double vectors = elements * std::max(lane, has_masks || staging.transposes || lane > 1 ? 4 : 2) /
                          traits(passes_[0].isa).vector_bytes;
   const bool copies_labels = passes_[0].signature.reduction == Reduction::argmax_gradient;
@@ -310,7 +314,10 @@ Work Schedule::memory_work() const {
   const auto beyond = [](int64_t bytes, int64_t cached) {
     return real(std::max<int64_t>(bytes - cached, 0));
   };
-  if (first.lines && std::min(first.lines->ratio(), first.lines->mean_taps) > kMostFollowedLines)
+  // Those that the gradient of a growth reads again count too, since wide pixels have pushed them out of L2.
+  const bool rereads =
+      first.lines && first.lines->is_weighted && first.inner >= kWidePixel && first.lines->mean_taps > 6;
+  if (rereads || (first.lines && std::min(first.lines->ratio(), first.lines->mean_taps) > kMostFollowedLines))
     work.taps = beyond(source_bytes, 1 << 20);
   // Permutes read several planes at once, and memory is slow to start so many short streams.
   if (first.lines && first.lines->is_weighted && first.kernel->tables == Tables::by_lane &&

@@ -301,6 +301,12 @@ Work gather_work(const Pass& pass) {
           vectors * real(pass.inner)};
 }
 
+Work blend_work(const Pass& pass) {
+  const double pixels = rows_of(pass) * real(pass.window->outputs),
+               vectors = pixels * real(ceil_div(pass.inner, 2 * pass.lanes()));
+  return {pixels, vectors * (pass.lines ? 4 : 2), 0, vectors};
+}
+
 ChunkShape chunk_shape(const Pass& pass, int64_t taps) {
   // The positions that a tap covers.
   const int64_t covered = pass.pairs_by_permute() ? 2 : 1;

@@ -45,6 +45,7 @@ Work total_work(const Pass& pass);
 Work grow_work(const Pass& pass);
 Work shuffle_work(const Pass& pass);
 Work gather_work(const Pass& pass);
+Work blend_work(const Pass& pass);
 
 /// How a permuting kernel covers a row with windows of `taps`.
 struct ChunkShape {

@@ -12,6 +12,7 @@ import stridewise as sw
 from stored.digests import ISAS, digest, load
 from stridewise import dnnl
 from support.sweep import (
+    BLENDS,
     CATALOGUE,
     GROW,
     HALVING_KERNELS,
@@ -74,6 +75,7 @@ def test_the_stored_plans_are_of_this_version():
 @pytest.mark.parametrize("name", ISAS)
 def test_the_stored_plans_have_every_kernel_and_scheme(name):
     vectors_only = {"across_rows", "spread_2d", "gather_2d", "sample_3d", *SAMPLING_KERNELS, *RAMP, *TOTAL}
+    vectors_only |= BLENDS
     wanted = CATALOGUE - vectors_only - STRIDED_KERNELS - HALVING_KERNELS - TREE_KERNELS - GROW
     wanted |= {"scatter", "transpose", "pick", "fft"}
     wanted |= {

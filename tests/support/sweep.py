@@ -20,6 +20,7 @@ STRIDED_KERNELS = {"strided", "strided_2d"}
 SAMPLING_KERNELS = {"sample", "sample_2d"}
 RAMP = {"ramp"}
 TOTAL = {"total"}
+BLENDS = {"blend", "blend_2d"}
 # Only AVX2 has these.
 TREE_KERNELS = {"tree", "tree_2d"}
 GROW = {"grow_2d"}
@@ -30,6 +31,7 @@ CATALOGUE = ACROSS | PERMUTES | FUSED_PERMUTES | UNIT_STRIDE | SHUFFLES | OTHERS
 CATALOGUE |= (
     STRIDED_KERNELS | TREE_KERNELS | HALVING_KERNELS | SAMPLING_KERNELS | RAMP | TOTAL | GROW | {"sample_3d"}
 )
+CATALOGUE |= BLENDS
 MASKED_ISAS = "avx512", "avx512_base"
 VECTOR_ISAS = "avx2", *MASKED_ISAS
 

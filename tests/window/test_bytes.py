@@ -11,6 +11,7 @@ from support.reference.resampling import axis_matrix
 from support.sweep import (
     PERMUTES,
     SHUFFLES,
+    MASKED_ISAS,
     VECTOR_ISAS,
     Sweep,
     every_kernel,
@@ -109,6 +110,26 @@ def test_every_plan_interpolates_pixels_alike(channels, layout):
         verify.resample(x, size, layout=(layout, FIRST), dtype="f32", sweep=to_planes)
     for sweep in to_bytes, to_planes:
         sweep.assert_ran({"gather_2d"}, on=VECTOR_ISAS)
+
+
+@pytest.mark.parametrize("dtype", ["u8", "s8"])
+@pytest.mark.parametrize("channels", [5, 16, 31, 32, 48, 97])
+def test_one_pass_over_wide_pixels_gives_the_bytes_of_two(channels, dtype):
+    ran = set()
+    # Width or height first, outputs with one tap, a signal, and cubic weights outside 0 to 1.
+    for sizes, size, method in [
+        ((9, 21), [20, 13], "linear"),
+        ((40, 37), [11, 50], "linear"),
+        ((25, 35), [15, 15], "linear"),
+        ((21, 8), [7, 5], "linear"),
+        ((90,), [67], "linear"),
+        ((2, 2), [5, 9], "cubic"),
+    ]:
+        sweep = alike()
+        verify.resample(noise((2, channels, *sizes), dtype), size, method, layout=LAST, sweep=sweep)
+        ran |= {(isa, kernel) for isa, kernels in sweep.ran.items() for kernel in kernels}
+    for isa in set(sweep.ran) & set(VECTOR_ISAS if channels >= 16 else MASKED_ISAS):
+        assert {(isa, "blend"), (isa, "blend_2d")} <= ran
 
 
 def worst_patterns(sizes, outputs, method, options):

@@ -334,7 +334,7 @@ def test_windows_of_more_than_32_rows_that_lie_far_apart(dtype):
 
 
 # Tensors of more than this many bytes together are prefetched.
-CACHED = 10 << 20
+CACHED = 20 << 20
 
 
 def prefetching(x, output_shape, **options):
@@ -404,7 +404,7 @@ def test_results_so_large_that_they_may_be_stored_past_the_cache(
     """Only whole cache lines may be, so the result starts at one, and then 16 bytes later."""
     x = noise(shape)
     expected = getattr(reference, name)(x, *arguments, **options).astype(np.float32)
-    batch = Sweep(copies=CACHED * 4 // 3 // expected.nbytes + 1).repeated([x, *arguments])
+    batch = Sweep(copies=CACHED // expected.nbytes + 1).repeated([x, *arguments])
     job = getattr(run, name).job(*batch, layout=layout, **options)
     inputs = {arg: Tensor(desc, values).memory for arg, (values, desc) in job.inputs.items()}
     ((argument, query),) = job.outputs.items()

@@ -409,9 +409,25 @@ def test_planes_are_transposed_with_the_rows_and_columns_that_no_window_reads(re
         sweep.assert_ran({"transpose"})
 
 
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
 @pytest.mark.parametrize("channels", [16, 21, 48, 100])
-def test_pixels_of_a_cache_line_or_more_shrink_by_two_taps(channels):
-    for size in [9, 20], [5, 7]:
-        verify.resample(
-            noise((2, channels, 19, 41)), size, "linear", layout=LAST, sweep=plans_named("pixels")
-        )
+def test_pixels_of_a_cache_line_or_more_shrink_by_one_tap_or_two(channels, dtype):
+    x = noise((2, channels, 15, 35), dtype)
+    for size in [7, 16], [9, 21], [5, 15], [15, 20]:
+        verify.resample(x, size, "linear", layout=LAST, sweep=plans_named("pixels"))
+
+
+@pytest.mark.parametrize("dtype", ["f32", "u8", "bf16"])
+def test_long_rows_are_transposed_for_long_windows_at_a_stride(dtype):
+    for shape, method in ((1, 19, 9000), "max"), ((2, 16, 9, 2100), "avg_exclude_padding"):
+        sweep = plans_named("transpose")
+        verify.pool(noise(shape, dtype), method, 9, stride=4, padding=2, layout=FIRST, sweep=sweep)
+        sweep.assert_ran({"transpose"})
+
+
+@pytest.mark.parametrize("dtype", ["u8", "bf16"])
+def test_whole_loads_of_short_rows_are_shuffled_within_the_tensor(dtype):
+    for shape in (1, 1, 5, 9), (2, 40, 2, 3), (1, 7, 30, 31), (1, 300, 5):
+        sweep = plans_named("shuffle")
+        verify.resample(noise(shape, dtype), [4, 7][4 - len(shape) :], "nearest", layout=FIRST, sweep=sweep)
+        assert any(sweep.ran.values())

@@ -19,6 +19,31 @@ SW_INLINE Shorts load_lifted(const In* from, auto part) {
   return load_shorts(from, part) + int16_t{std::is_same_v<In, int8_t> ? 128 : 0};
 }
 
+/// What a first pass makes of two taps, whose weights add up to 1 and so follow from the second's.
+template <class V>
+SW_INLINE V between_bytes(V first, V second, V second_weight) {
+  constexpr int kRise = 15 - kDigitBits + kFractionBits;
+  return first * int16_t{1 << kFractionBits} +
+         multiply_rounded((second - first) * int16_t{1 << kRise}, second_weight);
+}
+
+/// Rounds the sums of a second pass with one digit, ties to even.
+SW_INLINE Ints to_whole_bytes(Ints sum) {
+  constexpr int kShift = kDigitBits + kFractionBits;
+  return (sum + ((1 << kShift >> 1) - 1) + (sum >> kShift & 1)) >> kShift;
+}
+
+/// Saturates, and flips the bits of `sign`. Without masks it stores all lanes.
+template <class V>
+SW_INLINE void store_as_bytes(uint8_t* to, V values, uint8_t sign, [[maybe_unused]] auto part) {
+  const auto words = bits_as<Vec<int64_t>>(pack_to_bytes(values, values) ^ sign);
+  const auto bytes = bits_as<Bytes>(shuffle(words, words, [](int l) { return l % kQuarters * 2; }));
+  if constexpr (kIsa.has_masks)
+    store(to, bytes, part);
+  else
+    store(to, quarter_of<0>(bytes));
+}
+
 /// A vector for each digit of the weights, the highest first.
 template <int Count>
 struct Digits {

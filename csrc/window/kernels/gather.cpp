@@ -152,7 +152,7 @@ template <int Channels>
 struct ToBytes {
   using Weight = int32_t;
   using Filtered = Ints;
-  static constexpr int kDropped = kDigitBits - kFractionBits, kLastShift = kDigitBits + kFractionBits;
+  static constexpr int kDropped = kDigitBits - kFractionBits;
 
   SW_INLINE explicit ToBytes(const PassArgs& /*args*/) {}
 
@@ -185,22 +185,19 @@ struct ToBytes {
     write(sums, x, left);
   }
 
-  /// Filters the height first. Its two weights add up to 1, so only the lower row's is needed.
+  /// Filters the height first.
   SW_INLINE void blend_and_filter(const SortedTaps& above, const SortedTaps& below,
                                   const Columns<int32_t>& columns, int64_t x, int64_t left) const {
     Ints sums[Channels];
     unroll<Channels>([&]<class C>(C) SW_LAMBDA {
-      const Shorts a = pairs_of<C::value>(above), rise = pairs_of<C::value>(below) - a;
-      const Shorts pairs =
-          a * int16_t{1 << kFractionBits} + multiply_rounded(rise * int16_t{1 << (15 - kDropped)}, lower);
+      const Shorts pairs = between_bytes(pairs_of<C::value>(above), pairs_of<C::value>(below), lower);
       sums[C::value] = multiply_pairs(bits_as<Ints>(pairs), load(columns.weights[0]));
     });
     write(sums, x, left);
   }
 
   SW_INLINE void write(Ints (&sums)[Channels], int64_t x, int64_t left) const {
-    SW_UNROLL for (Ints& sum : sums) sum =
-        (sum + ((1 << kLastShift >> 1) - 1) + (sum >> kLastShift & 1)) >> kLastShift;
+    SW_UNROLL for (Ints& sum : sums) sum = to_whole_bytes(sum);
     const Shorts first = pack_to_shorts(sums[0], sums[1]);
     const Bytes planar =
         pack_to_bytes(first, Channels == 2 ? first : pack_to_shorts(sums[2 % Channels], sums[Channels - 1]));

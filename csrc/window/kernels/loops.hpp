@@ -125,7 +125,7 @@ template <bool MayStream, class T>
 SW_INLINE void repeat_row(const PassArgs& args, T* dst, int64_t length, int64_t y, int64_t first = 0) {
   auto* const to = reinterpret_cast<uint8_t*>(dst);
   const int64_t stride = args.lines.dst_stride * int64_t{sizeof(T)}, bytes = length * int64_t{sizeof(T)};
-  if constexpr (MayStream && kIsa.specialises && !kIsa.has_masks) {
+  if constexpr (MayStream && kIsa.specialises) {
     if (args.prefetch.streams_repeats) [[unlikely]]
       return stream_row(to, stride, bytes, args.lines.first + y, y - first);
   }

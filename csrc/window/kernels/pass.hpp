@@ -200,6 +200,7 @@ enum class KernelId {
   tree = 20,
   total = 21,
   grow = 22,
+  blend = 23,
 };
 
 /// One call of a kernel. A kernel filters the axis in `taps` or `chunks`, and some also `lines`, the axis
@@ -262,6 +263,7 @@ SW_DECLARE_KERNELS(KernelFinder, ramp_kernels)
 SW_DECLARE_KERNELS(KernelFinder, tree_kernels)
 SW_DECLARE_KERNELS(KernelFinder, total_kernels)
 SW_DECLARE_KERNELS(KernelFinder, grow_kernels)
+SW_DECLARE_KERNELS(KernelFinder, blend_kernels)
 
 /// Past `kMostStreams` taps, or `kMostCrowdedRows` in the same cache sets, `rows` takes them in blocks of
 /// `kRowsInBlock` or up to twice that, and keeps `kPartialSumBytes` of partial sums in scratch.

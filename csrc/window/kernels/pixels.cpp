@@ -136,48 +136,60 @@ inline constexpr int kMostMixed = [] {
 template <class R>
 inline constexpr bool kUnrollsLongLine = !kIsa.has_masks && R::kMostUnrolled == 3 && kMostMixed<R> > 0;
 
-/// Windows of 2 x 2 weighted taps, as in linear resizing, on pixels of at least a cache line. The height
-/// goes first, so that no weights are multiplied. Prefetches would only slow narrow vectors. Returns the next
-/// row with other than two lines.
+/// Windows of up to 2 x 2 weighted taps, as in linear resizing, on pixels of at least a cache line. The
+/// height goes first, so that no weights are multiplied. Prefetches would only slow narrow vectors.
 template <class R>
-[[gnu::noinline]] int64_t two_tap_pixels(const PassArgs& args, int64_t plane, int64_t y) {
+[[gnu::noinline]] void two_tap_pixels(const PassArgs& args, int64_t plane, int64_t y, int64_t end) {
   const Taps lines = args.lines, taps = args.taps;
   const R reducer(args);
   const AcrossWriter<R> writer(args, plane);
   const int64_t length = args.length;
   constexpr int kInLine = 64 / kBytes, kLine = kInLine * R::kStep;
-  do {
-    const auto upper = line_weight<R>(args, y, 0, 0), lower = line_weight<R>(args, y, 0, 1);
+  for (; y < end; ++y) {
+    const bool has_lower = lines.count[y] == 2;
+    const auto upper = line_weight<R>(args, y, 0, 0), lower = line_weight<R>(args, y, 0, has_lower);
     const auto row = source_of<R>(args, plane, taps) + (lines.first[y] - lines.origin) * lines.src_stride;
     auto dst = target_of<R>(args, plane) + y * lines.dst_stride;
-    const int64_t ahead = source_ahead<R>(args, y);
+    const int64_t ahead = kIsa.has_masks ? source_ahead<R>(args, y) : 0;
     for (int64_t x = 0; x < taps.outputs; ++x, dst += taps.dst_stride) {
-      if (taps.count[x] != 2) [[unlikely]] {
-        any_pixels<R>(args, plane, y, x, x + 1);
-        continue;
-      }
-      const auto left = R::weight(taps, taps.weights_at[x]), right = R::weight(taps, taps.weights_at[x] + 1);
-      const auto a = row + taps.first[x] * taps.src_stride, b = opaque(a + taps.tap_stride),
-                 c = opaque(a + lines.tap_stride), d = opaque(b + lines.tap_stride);
-      const auto line_of_cache = [&](int64_t i) SW_LAMBDA {
-        typename R::State states[kInLine];
-        SW_UNROLL for (int v = 0; v < kInLine; ++v) {
-          const int64_t at = i + v * R::kStep;
-          const auto column = [&](auto top, auto bottom) SW_LAMBDA {
-            return R::join(R::term(load(top + at), upper), load(bottom + at), lower);
-          };
-          states[v] = R::join(R::term(column(a, c), left), column(b, d), right);
-        }
-        writer(reducer, states, dst + i, Whole{});
-        if (kIsa.has_masks && ahead != 0) [[unlikely]]
+      const auto make = [&](auto height, auto width) SW_LAMBDA {
+        const auto left = R::weight(taps, taps.weights_at[x]),
+                   right = R::weight(taps, taps.weights_at[x] + width - 1);
+        const auto a = row + taps.first[x] * taps.src_stride, b = opaque(a + (width - 1) * taps.tap_stride),
+                   c = opaque(a + (height - 1) * lines.tap_stride),
+                   d = opaque(b + (height - 1) * lines.tap_stride);
+        const auto line_of_cache = [&](int64_t i) SW_LAMBDA {
+          typename R::State states[kInLine];
+          SW_UNROLL for (int v = 0; v < kInLine; ++v) {
+            const int64_t at = i + v * R::kStep;
+            const auto column = [&](auto top, auto bottom) SW_LAMBDA {
+              const auto sum = R::term(reducer.read(top + at, Whole{}), upper);
+              return height == 1 ? sum : R::join(sum, reducer.read(bottom + at, Whole{}), lower);
+            };
+            states[v] = R::term(column(a, c), left);
+            if (width == 2) states[v] = R::join(states[v], column(b, d), right);
+          }
+          writer(reducer, states, dst + i, Whole{});
+          if (ahead == 0) [[likely]]
+            return;
           prefetch_past<1>(a + i, ahead), prefetch_past<1>(b + i, ahead), prefetch_past<1>(c + i, ahead),
               prefetch_past<1>(d + i, ahead);
+        };
+        for (int64_t i = 0; i < length - kLine; i += kLine) line_of_cache(i);
+        line_of_cache(length - kLine);
       };
-      for (int64_t i = 0; i < length - kLine; i += kLine) line_of_cache(i);
-      line_of_cache(length - kLine);
+      // At some ratios, such as 5 to 3, a third of the outputs lie on a source pixel and have one tap.
+      if (taps.count[x] == 2 && has_lower) [[likely]] {
+        make(kConstant<2>, kConstant<2>);
+      } else if (!R::kClamps && taps.count[x] == 2) {
+        make(kConstant<1>, kConstant<2>);
+      } else if (taps.count[x] == 0) {
+        any_pixels<R>(args, plane, y, x, x + 1);
+      } else {
+        make(1 + has_lower, taps.count[x]);
+      }
     }
-  } while (++y < lines.outputs && lines.count[y] == 2);
-  return y;
+  }
 }
 
 /// A row of nearest resizing, on pixels of several narrow vectors. Its stores are in order, and a load costs
@@ -429,9 +441,15 @@ SW_INLINE bool suits_two_taps(const PassArgs& args) {
   constexpr int64_t kGroup = kVectorsAtOnce * R::kStep;
   const Taps& taps = args.taps;
   const int64_t inputs = taps.first[taps.outputs - 1] - taps.first[0] + 2;
-  if (taps.most != 2 || !taps.are_mostly_full || taps.weight_step != 1) return false;
-  // Wide vectors gain only where the source sets the pace.
-  if (kIsa.has_masks) return args.length >= R::kStep && 3 * taps.outputs < 2 * inputs;
+  if (taps.most != 2 || args.lines.most > 2 || taps.weight_step != 1 || args.length < 64 / kBytes * R::kStep)
+    return false;
+  // In bf16, the other loops are unrolled only for full squares.
+  if (!R::kClamps) return (!taps.are_mostly_full || args.lines.most == 1) && 3 * taps.outputs < 4 * inputs;
+  // Narrow pixels gain only where memory sets the pace, by their whole loads.
+  const bool is_narrow = args.length <= 32 && !(kIsa.has_masks && args.prefetch.may_stream);
+  if (is_narrow || args.lines.most == 1) return false;
+  if (!taps.are_mostly_full) return taps.outputs <= inputs;
+  if (kIsa.has_masks) return 3 * taps.outputs < 2 * inputs;
   const bool is_wide = args.prefetch.may_stream
                            ? args.length >= 4 * kGroup
                            : args.length >= kPixelInManyParts && args.length <= 16 * kGroup;
@@ -439,7 +457,7 @@ SW_INLINE bool suits_two_taps(const PassArgs& args) {
                               : is_wide                   ? 23
                               : args.length % kGroup == 0 ? 13
                                                           : 19;
-  return args.length > kGroup && 10 * taps.outputs < most_tenths * inputs;
+  return 10 * taps.outputs < most_tenths * inputs;
 }
 
 /// Whether to filter two planes at once. A pixel of one narrow vector, as in blocks of 8 channels, is too
@@ -451,10 +469,11 @@ SW_INLINE bool pairs_planes(const PassArgs& args) {
          args.division.plane_step == 0 && !has_long_run(args.taps, args.length);
 }
 
-/// Whether row y equals the one before it, and is quicker to copy than to make from narrow vectors.
+/// Whether row y equals the one before it, and is quicker to copy: from narrow vectors, or since a copy can
+/// be streamed.
 template <class R>
 SW_INLINE bool repeats_row(const PassArgs& args, int64_t y) {
-  return y > 0 && (args.length < kPixelMadeAgain || args.prefetch.streams_repeats) &&
+  return y > 0 && ((!kIsa.has_masks && args.length < kPixelMadeAgain) || args.prefetch.streams_repeats) &&
          args.taps.dst_stride == args.length && *args.layers.count == 1 && !args.prefetch.streams &&
          repeats_last<R>(args.lines, y);
 }
@@ -480,7 +499,7 @@ void pixels(const PassArgs& args) {
                      args.prefetch, planes.is_pair ? 2 : 1, args.planes.dst_stride);
         continue;
       }
-      if constexpr (kRepeatsTaps<R> && kIsa.specialises && !kIsa.has_masks) {
+      if constexpr (kRepeatsTaps<R> && kIsa.specialises && (!kIsa.has_masks || R::kOneTap)) {
         if (repeats_row<R>(args, y)) {
           for (int64_t p = plane; p <= plane + int64_t{planes.is_pair}; ++p) {
             repeat_row<R::kOneTap>(args, target_of<R>(args, p) + y * args.lines.dst_stride,
@@ -489,8 +508,11 @@ void pixels(const PassArgs& args) {
           continue;
         }
       }
-      if constexpr (R::kOneTap && kIsa.specialises && !kIsa.has_masks) {
-        if (args.length > kVectorsAtOnce * R::kStep && !args.clamp.applies) {
+      if constexpr (R::kOneTap && kIsa.specialises && (!kIsa.has_masks || R::kClamps)) {
+        // Wide vectors gain by it only where plain stores go to memory.
+        const bool gains = !kIsa.has_masks || ((args.prefetch.dst != 0 || args.prefetch.streams_repeats) &&
+                                               !args.prefetch.streams);
+        if (gains && args.length > kVectorsAtOnce * R::kStep && !args.clamp.applies) {
           copied_pixels<R>(args, plane, y);
           continue;
         }
@@ -503,9 +525,12 @@ void pixels(const PassArgs& args) {
         continue;
       }
       if constexpr (kRepeatsTaps<R> && R::kMostUnrolled > 0) {
-        if constexpr (R::kClamps && R::kWeighs) {
-          if (lines == 2 && suits_two_taps<R>(args)) {
-            y = two_tap_pixels<R>(args, plane, y) - 1;
+        if constexpr ((R::kClamps && R::kWeighs) || std::is_same_v<R, BFloatSum<true>>) {
+          if (lines > 0 && suits_two_taps<R>(args)) {
+            int64_t end = y + 1;
+            while (end < args.lines.outputs && args.lines.count[end] > 0) ++end;
+            two_tap_pixels<R>(args, plane, y, end);
+            y = end - 1;
             continue;
           }
         }

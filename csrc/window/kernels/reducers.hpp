@@ -229,7 +229,8 @@ struct Copy : Reducer<T, T, T> {
   using Reducer<T, T, T>::Reducer;
   using V = Vec<T>;
   static constexpr bool kOneTap = true;
-  static constexpr int kMostUnrolled = 1;
+  /// Narrower elements mostly come joined into words of f32.
+  static constexpr int kMostUnrolled = 1, kGroup = sizeof(T) == 4 ? Reducer<T, T, T>::kGroup : 2;
 
   SW_INLINE static V identity() { return V{}; }
   SW_INLINE static V term(V x, Ints /*weight*/) { return x; }
@@ -354,6 +355,7 @@ struct ArgMaxGradient : Labelling<T, Stored> {
   using typename Labelling<T, Stored>::Labels;
   using V = Vec<T>;
   static constexpr bool kMayBeEmpty = true;
+  static constexpr int kGroup = sizeof(T) == 4 ? Labelling<T, Stored>::kGroup : 2;
   static constexpr int kMostUnrolled = min(unrolled_if(sizeof(T) == 4), sizeof(Stored) == 1 ? 3 : 2);
 
   SW_INLINE static V identity() { return V{}; }

@@ -345,12 +345,7 @@ template <class R>
       }
       const Shorts sums = pack_to_shorts(reducer.rounded(low), reducer.rounded(high));
       if constexpr (sizeof *dst == 1) {
-        const auto words = bits_as<Vec<int64_t>>(pack_to_bytes(sums, sums) ^ reducer.sign);
-        const auto bytes = bits_as<Bytes>(shuffle(words, words, [](int l) { return l % kQuarters * 2; }));
-        if constexpr (kIsa.has_masks)
-          store(dst + i, bytes, part);
-        else
-          store(dst + i, quarter_of<0>(bytes));
+        store_as_bytes(dst + i, sums, reducer.sign, part);
       } else {
         store(dst + i, sums, part);
       }

@@ -20,8 +20,8 @@ void shuffle_bytes(const PassArgs& args) {
   const Planes planes = args.planes;
   const Taps lines = args.lines;
   const Chunks chunks = args.chunks;
-  const auto run = [&](auto low, auto high, auto rounds) SW_LAMBDA {
-    for (int64_t plane = 0; plane < planes.count; ++plane) {
+  const auto run = [&](int64_t plane, int64_t end, auto low, auto high, auto rounds) SW_LAMBDA {
+    for (; plane < end; ++plane) {
       for (int64_t y = 0; y < lines.outputs; ++y) {
         const uint8_t* src =
             static_cast<const uint8_t*>(planes.src) +
@@ -50,9 +50,15 @@ void shuffle_bytes(const PassArgs& args) {
       }
     }
   };
-  if (chunks.src_length >= 2 * kBytes)
-    return chunks.taps == 1 ? run(Whole{}, Whole{}, kConstant<1>) : run(Whole{}, Whole{}, chunks.taps);
-  run(lanes_of<uint8_t>(chunks.src_length), lanes_of<uint8_t>(chunks.src_length - kBytes), chunks.taps);
+  // Whole loads are quicker, and may pass the end of a short row while later planes lie there.
+  const int64_t beyond = 2 * kBytes - chunks.src_length, pitch = planes.src_stride * kSize;
+  const int64_t whole = beyond <= 0  ? planes.count
+                        : pitch <= 0 ? 0
+                                     : max<int64_t>(planes.count - (beyond - 1) / pitch - 1, 0);
+  chunks.taps == 1 ? run(0, whole, Whole{}, Whole{}, kConstant<1>)
+                   : run(0, whole, Whole{}, Whole{}, chunks.taps);
+  run(whole, planes.count, lanes_of<uint8_t>(chunks.src_length),
+      lanes_of<uint8_t>(chunks.src_length - kBytes), chunks.taps);
 }
 
 KernelFunction find(const Signature& s) {
