@@ -33,9 +33,8 @@ constexpr double kShortRun = 4e4, kLongRun = 2.5e5;
 constexpr double kCyclesPerByte = 0.04;
 /// Narrower parts of a row would leave hardware prefetchers no time to start.
 constexpr int64_t kFewestSharedColumns = 256;
-/// In elements: the longest row that is sure to be contiguous with the next in scratch. `take` may pad longer
-/// ones.
-constexpr int64_t kLongestJoinedRow = 32;
+/// In elements: the longest row that a first pass along the depth joins with the next.
+constexpr int64_t kLongestJoinedRow = 128;
 
 /// One for each pass.
 using Prefetches = std::array<Prefetch, 3>;
@@ -149,16 +148,21 @@ class TiledOperation : public Operation {
     return prefetches;
   }
 
+  [[nodiscard]] bool joins_rows() const {
+    const Pass& first = schedule_.passes().front();
+    return first.axis == kDepth && first.inner / first.in[kHeight] <= kLongestJoinedRow;
+  }
+
   /// Whether a piece also takes the inputs that no window reads. Whole rows follow each other in memory, so a
   /// pass along the depth or a transposition takes short ones as one.
-  [[nodiscard]] bool takes_all_inputs(const Pass& pass, int axis, const Piece& piece) const {
+  [[nodiscard]] bool takes_all_inputs(int axis, const Piece& piece) const {
     const Axis& window = problem_.axes[axis - kDepth];
     const Pass& first = schedule_.passes().front();
     if (axis == kDepth) return false;
     if (is_flat_) return true;
     if (piece.outputs.size != window.outputs) return false;
     if (first.staging.transposes && 3 * piece.inputs.size >= 2 * window.inputs) return true;
-    return axis == kWidth && first.axis == kDepth && window.inputs * pass.inner <= kLongestJoinedRow;
+    return axis == kWidth && joins_rows();
   }
 
   void add_pieces(const Pass& pass, int axis, int64_t size, const FixedPointFormat& format) {
@@ -172,7 +176,7 @@ class TiledOperation : public Operation {
       }
       piece.table = window.table(outputs);
       piece.inputs = inputs_of(piece.table, {0, outputs.size}, window);
-      if (takes_all_inputs(pass, axis, piece)) piece.inputs = {0, window.inputs};
+      if (takes_all_inputs(axis, piece)) piece.inputs = {0, window.inputs};
       const bool pairs_pixels =
           pass.is_fixed_point() && pass.kernel->lanes == Lanes::along && !pass.pairs_by_permute();
       piece.origin = pairs_pixels ? 0 : piece.inputs.begin;
@@ -239,8 +243,9 @@ class TiledOperation : public Operation {
                  leaves_room = postponed && !is_last && passes[number + 1].axis == kWidth;
       const int64_t columns = size[kWidth];
       if (leaves_room) size[kWidth] += postponed.before + postponed.after;
-      const bool has_planes_as_rows = number + 2 == passes.size() && passes.back().axis == kDepth &&
-                                      !schedule_.result.copies && columns == size_[kWidth];
+      const bool has_planes_as_rows =
+          (number == 0 && joins_rows()) || (number + 2 == passes.size() && passes.back().axis == kDepth &&
+                                            !schedule_.result.copies && columns == size_[kWidth]);
       const Region result =
           is_last && !schedule_.result.copies
               ? destination

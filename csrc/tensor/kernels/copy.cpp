@@ -260,6 +260,9 @@ void deinterleave(const CopyBlock block) {
   const auto* src = reinterpret_cast<const float*>(block.src);
   for_each_vector<kLanes<float>>(block.rows, [&](int64_t i, auto part) SW_LAMBDA {
     Floats pixels[Channels];
+    // Short rows are largely masked loads, for which a Zen 5 does not fetch the next rows.
+    if (kIsa.has_masks && block.rows <= 4 * kLanes<float>)
+      prefetch_past<Channels * kLanes<float>>(src + i * Channels, 2048);
     load_run(pixels, src + i * Channels, (block.rows - 1 - i) * Channels + block.length);
     unroll<Channels>([&](auto c) SW_LAMBDA {
       if (c < 2 || c < block.length)
