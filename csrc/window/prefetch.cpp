@@ -59,12 +59,7 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
            height.taps <= kMostPlainRowsOfOnePlane;
   }
   if (!pass.lines || pass.signature.reads != data_type::f32) return false;
-  if (pools_pixels) {
-    const bool goes_in_bands = traits(pass.isa).has_masks && pass.inner >= pass.lanes() &&
-                               pass.inner <= kVectorsAtOnce * pass.lanes() && !pass.has_labels() &&
-                               pass.window->ratio() >= real(pass.window->taps);
-    return touches && (goes_in_bands || height.taps <= kMostPlainRows);
-  }
+  if (pools_pixels) return touches && (goes_in_bands(pass) || height.taps <= kMostPlainRows);
   if (height.taps > kMostPlainRows) return false;
   // Short rows share their pages, and the hardware then loses track of them.
   const bool is_long = pass.window->inputs * pass.inner * 4 >= kNearest,
@@ -119,11 +114,10 @@ bool streams_aligned_rows(const Pass& pass) {
 }
 
 bool repeats_long_rows(const Pass& pass) {
-  const bool has_loop = traits(pass.isa).has_masks
-                            ? pass.kernel->id == KernelId::pixels && pass.lines && pass.lines->ratio() < 0.6
-                            : pass.isa == Isa::avx2 && pass.kernel->id != KernelId::shuffle;
-  return has_loop && pass.signature.reduction == Reduction::copy && pass.lines && pass.lines->ratio() < 0.7 &&
-         row_bytes(pass) >= kShortestStreamedRepeat;
+  if (pass.signature.reduction != Reduction::copy || !pass.lines || row_bytes(pass) < kShortestStreamedRepeat)
+    return false;
+  if (traits(pass.isa).has_masks) return pass.kernel->id == KernelId::pixels && pass.lines->ratio() < 0.6;
+  return pass.isa == Isa::avx2 && pass.kernel->id != KernelId::shuffle && pass.lines->ratio() < 0.7;
 }
 
 Probed choose_probed(const Problem& problem) {

@@ -172,7 +172,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     pass.lines = fused && axis == kWidth ? &height : nullptr;
     pass.layers = fuses_depth && count_ == 1 ? &depth : nullptr;
     pass.inner = 1, pass.staging = {}, pass.divisor = 0, pass.clamp = {};
-    pass.is_width_first = problem.width_first.value_or(false);
+    pass.is_width_first = pass.lines && problem.width_first.value_or(false);
     for (int a = 0; a < kAxes; ++a) {
       pass.in[a] = size[a];
       if (pass.filters(a)) size[a] = problem.axes[a - kDepth].outputs;

@@ -27,6 +27,13 @@ inline bool has_short_line_loop(const Pass& pass) {
          axis.taps > kMostUnrolledTaps && axis.taps <= kMostOverlappedTaps;
 }
 
+/// Whether `pixels` takes large windows of f32 a few rows at a time, as `reduce_in_bands` does.
+inline bool goes_in_bands(const Pass& pass) {
+  return traits(pass.isa).has_masks && !pass.has_labels() && pass.inner >= pass.lanes() &&
+         pass.inner <= kVectorsAtOnce * pass.lanes() &&
+         pass.window->ratio() >= static_cast<double>(pass.window->taps);
+}
+
 /// The elements that a kernel across its axis takes in one vector.
 inline int64_t step_across(const Pass& pass) {
   return pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();

@@ -9,9 +9,9 @@ from support.attributes import Binary, Eltwise, Sum
 from support.checks import assert_same_bits
 from support.reference.resampling import axis_matrix
 from support.sweep import (
+    MASKED_ISAS,
     PERMUTES,
     SHUFFLES,
-    MASKED_ISAS,
     VECTOR_ISAS,
     Sweep,
     every_kernel,
@@ -123,6 +123,9 @@ def test_one_pass_over_wide_pixels_gives_the_bytes_of_two(channels, dtype):
         ((25, 35), [15, 15], "linear"),
         ((21, 8), [7, 5], "linear"),
         ((90,), [67], "linear"),
+        ((50, 1), [130, 1], "linear"),
+        ((1, 50), [4, 130], "linear"),
+        ((50, 1), [20, 3], "linear"),
         ((2, 2), [5, 9], "cubic"),
     ]:
         sweep = alike()

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from support.sweep import (
     kernels_of,
     plans_named,
 )
+from support.tensors import with_forbidden_gaps
 from support.values import DTYPES, SPECIALS, noise, sprinkled
 
 FIRST, LAST = "channels_first", "channels_last"
@@ -431,3 +433,14 @@ def test_whole_loads_of_short_rows_are_shuffled_within_the_tensor(dtype):
         sweep = plans_named("shuffle")
         verify.resample(noise(shape, dtype), [4, 7][4 - len(shape) :], "nearest", layout=FIRST, sweep=sweep)
         assert any(sweep.ran.values())
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [((1, 6, 20), (33,)), ((1, 6, 1, 20), (2, 33)), ((1, 3, 2, 20), (3, 9))]
+)
+def test_short_rows_are_not_shuffled_from_the_gaps_of_a_view(isa, shape, size):
+    x = noise(shape, "u8")
+    gapped = with_forbidden_gaps(x.reshape(6, 20)).reshape(shape)
+    assert gapped.strides[1] > 4096
+    resize = partial(sw.resize, size=size, method="nearest", layout="ncw" if len(size) == 1 else "nchw")
+    np.testing.assert_array_equal(resize(gapped), resize(x))

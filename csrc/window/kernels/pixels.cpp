@@ -434,8 +434,7 @@ SW_INLINE bool suits_sliding(const PassArgs& args, int64_t lines) {
   return taps.outputs > uses * (taps.first[taps.outputs - 1] - taps.first[0]) + taps.most + 2;
 }
 
-/// Growth repays `sliding_pixels`: later if that leaves vectors over, and later still if it would store wide
-/// pixels in many parts. The widest are left to `square_pixels` while they are in cache.
+/// The answer changes the rounding, so it must not depend on the threads or on a cold cache.
 template <class R>
 SW_INLINE bool suits_two_taps(const PassArgs& args) {
   constexpr int64_t kGroup = kVectorsAtOnce * R::kStep;
@@ -450,6 +449,8 @@ SW_INLINE bool suits_two_taps(const PassArgs& args) {
   if (is_narrow || args.lines.most == 1) return false;
   if (!taps.are_mostly_full) return taps.outputs <= inputs;
   if (kIsa.has_masks) return 3 * taps.outputs < 2 * inputs;
+  // Growth repays `sliding_pixels`: later if that leaves vectors over, and later still if it would store wide
+  // pixels in many parts. The widest are left to `square_pixels` while they are in cache.
   const bool is_wide = args.prefetch.may_stream
                            ? args.length >= 4 * kGroup
                            : args.length >= kPixelInManyParts && args.length <= 16 * kGroup;

@@ -50,11 +50,13 @@ void shuffle_bytes(const PassArgs& args) {
       }
     }
   };
-  // Whole loads are quicker, and may pass the end of a short row while later planes lie there.
+  // Whole loads are quicker. They may pass the end of a short row while later planes follow, unless a view's
+  // gaps could hold an unmapped page.
   const int64_t beyond = 2 * kBytes - chunks.src_length, pitch = planes.src_stride * kSize;
-  const int64_t whole = beyond <= 0  ? planes.count
-                        : pitch <= 0 ? 0
-                                     : max<int64_t>(planes.count - (beyond - 1) / pitch - 1, 0);
+  const int64_t whole = beyond <= 0 ? planes.count
+                        : pitch <= 0 || pitch > kSmallestPage
+                            ? 0
+                            : max<int64_t>(planes.count - (beyond - 1) / pitch - 1, 0);
   chunks.taps == 1 ? run(0, whole, Whole{}, Whole{}, kConstant<1>)
                    : run(0, whole, Whole{}, Whole{}, chunks.taps);
   run(whole, planes.count, lanes_of<uint8_t>(chunks.src_length),

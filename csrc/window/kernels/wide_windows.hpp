@@ -26,8 +26,8 @@ struct Stretch {
   bool continues = false;
 };
 
-/// The stretch must be short, have more than two vectors, or be one that `groups_pixels`. On AVX2 its length
-/// is at most `kLongestOverlappedPixel`.
+/// The stretch must be short, have more than two vectors, or be one that `groups_pixels`, so only a short one
+/// is less than a vector. On AVX2 its length is at most `kLongestOverlappedPixel`.
 using WideWindowFunction = void (*)(const PassArgs&, const WideWindow&, const Stretch&);
 
 struct WideWindowKernels {
