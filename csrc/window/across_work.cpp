@@ -282,7 +282,7 @@ Work across_work(const Pass& pass) {
               in_runs / kVectorsAtOnce *
                   ((loops ? 2 : 0.5) + taps * (has_plain_taps ? per_tap : per_repeated_tap)),
           vectors * taps *
-              (straddles            ? 2 * kRereading
+              (straddles            ? (line_taps(pass) > 1 ? 2 * kRereading : 2)
                : rereads_rows(pass) ? kRereading
                                     : 1),
           vectors * taps * instructions_per_tap(pass) * width,

@@ -171,6 +171,12 @@ void call(const Pass& pass, Order order, const Prefetch& prefetch, const Affine&
     }
   }
 
+  // The few slices of a small volume would leave many planes outside the kernel's groups.
+  if (count > 1 && pass.kernel->lanes == Lanes::along && pass.kernel->groups_planes &&
+      loops[0].size < 3 * kPlanesAtOnce && loops[0].size % kPlanesAtOnce != 0 &&
+      loops[1].size >= 2 * kPlanesAtOnce)
+    std::swap(loops[0], loops[1]);
+
   const Piece& piece = *tables[pass.axis].piece;
   const Loop& planes = loops[0];
   Scratch scratch;

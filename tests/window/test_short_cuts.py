@@ -444,3 +444,11 @@ def test_short_rows_are_not_shuffled_from_the_gaps_of_a_view(isa, shape, size):
     assert gapped.strides[1] > 4096
     resize = partial(sw.resize, size=size, method="nearest", layout="ncw" if len(size) == 1 else "nchw")
     np.testing.assert_array_equal(resize(gapped), resize(x))
+
+
+@pytest.mark.parametrize("depth", [5, 6, 13])
+def test_the_planes_of_small_volumes_are_grouped_by_channel(depth):
+    x = noise((2, 9, depth, 6, 9))
+    for method in "max", "avg_exclude_padding":
+        verify.pool(x, method, 3, stride=2, padding=1, layout=FIRST, sweep=Sweep())
+    verify.resample(x, [7, 9, 5], "linear", layout=FIRST, sweep=Sweep())
