@@ -130,8 +130,10 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
       along->kernel->groups_planes && !has_bands(*along))
     unit[kBatch] = kPlanesAtOnce / std::gcd(out[kChannel], kPlanesAtOnce);
   cut(kBatch, 1, job_bytes);
-  // Premultiplying and `gather` need all channels of a pixel in one tile.
-  const bool may_part = problem.recoding != Recoding::premultiplied && !is_by_channel(passes.front());
+  // Premultiplying and `gather` need all channels of a pixel in one tile, and `blend` at least a vector of
+  // them.
+  const bool may_part = problem.recoding != Recoding::premultiplied && !is_by_channel(passes.front()) &&
+                        passes.front().kernel->id != KernelId::blend;
   if (may_part && (planar || (transposes && inner >= kWidePixel))) cut(kChannel, 1, job_bytes);
   cut(kDepth, least(kDepth), job_bytes);
   const int64_t most = kMostExcess * job_bytes;
@@ -145,7 +147,7 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
         job_bytes);
     // Whole rows keep memory's prefetchers going, which is worth leaving L1 for.
     cut(kWidth, std::max(least(kWidth), kShortestRow / inner), most / 4);
-    if (inner >= kWidePixel) {
+    if (may_part && inner >= kWidePixel) {
       // A source that is read only once need not stay in cache, and streams best in long stretches.
       const bool rereads = overlap(kDepth) + overlap(kHeight) + overlap(kWidth) > 0;
       unit[kChannel] = kWidePixel;

@@ -135,6 +135,16 @@ def test_one_pass_over_wide_pixels_gives_the_bytes_of_two(channels, dtype):
         assert {(isa, "blend"), (isa, "blend_2d")} <= ran
 
 
+@pytest.mark.parametrize(
+    ("shape", "layouts"),
+    [((1, 262, 40, 14), (FIRST, LAST)), ((1, 262, 40, 14), (LAST, FIRST)), ((1, 40_006, 3, 4), LAST)],
+)
+def test_one_pass_keeps_the_last_few_of_many_channels(shape, layouts):
+    sweep = plans_named("blend", every_plan, same_bits=True)
+    verify.resample(noise(shape, "u8"), [shape[2] + 2, 5], "linear", layout=layouts, sweep=sweep)
+    sweep.assert_ran({"blend_2d"}, on=VECTOR_ISAS)
+
+
 def worst_patterns(sizes, outputs, method, options):
     """Black and white planes: those that overshoot most, those that add up the errors of 14-bit weights,
     checkerboards and noise.

@@ -28,7 +28,7 @@ SW_INLINE void blend_pixel(uint8_t* dst, const T* src, int64_t length, TapPair f
     return HasTwoAxes ? between_bytes(a, load_lifted(from + first.stride, part), second_weight)
                       : a * int16_t{1 << kFractionBits};
   };
-  // The last vector overlaps the one before.
+  // The last vector overlaps the one before. Without masks, a pixel is at least one.
   const int64_t end = max<int64_t>(length - kLanes<int16_t>, 0);
   for (int64_t i = 0;; i = min(i + kLanes<int16_t>, end)) {
     const Shorts a = filtered(src + i), b = filtered(src + i + last.stride);

@@ -229,7 +229,7 @@ struct Copy : Reducer<T, T, T> {
   using Reducer<T, T, T>::Reducer;
   using V = Vec<T>;
   static constexpr bool kOneTap = true;
-  /// Narrower elements mostly come joined into words of f32.
+  /// Other sizes are too rare for the code of larger groups: narrow elements mostly come joined into words.
   static constexpr int kMostUnrolled = 1, kGroup = sizeof(T) == 4 ? Reducer<T, T, T>::kGroup : 2;
 
   SW_INLINE static V identity() { return V{}; }
