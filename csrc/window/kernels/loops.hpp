@@ -9,9 +9,6 @@ namespace {
 template <int Value>
 inline constexpr std::integral_constant<int, Value> kConstant;
 
-/// In bytes. Reading from a shorter gap between a tensor's elements cannot fault.
-inline constexpr int64_t kSmallestPage = 4096;
-
 /// Position 0 of an axis in one plane. It may lie before the source, which starts at the axis' origin.
 template <class R>
 SW_INLINE typename R::Source source_of(const PassArgs& args, int64_t plane, const Taps& taps) {

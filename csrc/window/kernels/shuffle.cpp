@@ -6,6 +6,9 @@
 namespace stridewise::impl::window {
 namespace {
 
+/// In bytes. Reading from a shorter gap between a tensor's elements cannot fault.
+constexpr int64_t kSmallestPage = 4096;
+
 /// Copies elements of one or two bytes, or takes their maximum, with tables that count in bytes. Each 16-byte
 /// quarter of the result gets four words of the source from the index, and picks its bytes from those by the
 /// weights. Shrinking and further taps take more rounds of that. What a round does not pick is 0, so the

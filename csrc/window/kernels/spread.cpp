@@ -179,20 +179,15 @@ struct Spreader {
     // The commonest windows get an instance without the tests for prefetching.
     constexpr bool kIsCommon = kIsa.has_masks && kHasTapLabels && (Width == 1 || EvenLacks != OddLacks);
     const auto regular = args.prefetch.fresh_taps == 0 ? regular_rows<kIsCommon> : regular_rows<false>;
-    // Regular rows read past their lines, so other lines or planes must lie there, after gaps of less than a
-    // page.
-    constexpr int64_t kLongestGap = kSmallestPage / sizeof(int64_t) / 2;
+    // Regular rows read past their lines, so other lines or planes must lie there. The source has no gaps:
+    // labels are dense, and gradients that lie otherwise are staged.
     const int64_t start = args.chunks.list[0].src,
                   reach = max(-start,
                               start + Width - 1 + args.chunks.count / 2 * R::kStep - args.chunks.src_length);
-    const bool lines_follow = lines.src_stride > 0 && lines.src_stride - args.chunks.src_length < kLongestGap;
     const int64_t margin = !kIsa.has_masks || reach <= 0 ? 0
-                           : !lines_follow               ? end
+                           : lines.src_stride <= 0       ? end
                                                          : 2 * ((reach - 1) / lines.src_stride + 1);
-    const bool planes_follow =
-        lines_follow && end > begin && args.planes.src_stride >= reach &&
-        args.planes.src_stride - (RowPair(lines, end - 2).end[1] - lines.origin) * lines.src_stride <
-            kLongestGap;
+    const bool planes_follow = args.planes.src_stride >= reach;
     for (int64_t plane = 0; plane < args.planes.count; ++plane) {
       const int64_t first = start >= 0 || (planes_follow && plane > 0) ? begin : min(begin + margin, end),
                     last = planes_follow && plane + 1 < args.planes.count ? end : max(end - margin, first);
