@@ -253,13 +253,13 @@ class SchemeCounter : WorkCounter {
     // The further a job's planes outgrow L2, the longer each store waits.
     const double excess = held / real(cpu_.l2_bytes),
                  spill = excess > 0.7 ? std::min(excess * excess, 16.0) : 0;
-    // Nothing prefetches the results, which shows where few inputs leave little else to do.
-    const bool is_large = out_vectors_ * traits(plan_.isa).vector_bytes > real(cpu_.l3_bytes) / 4;
-    // Nor the source, whose phases are read with gaps at a stride.
-    const bool has_gaps =
-        c_.stride[2] > 1 && in_vectors_ * traits(plan_.isa).vector_bytes > real(cpu_.l3_bytes) / 4;
+    const auto if_large = [&](double tensor) {
+      return tensor * traits(plan_.isa).vector_bytes > real(cpu_.l3_bytes) / 4 ? tensor : 0;
+    };
+    // Nothing prefetches the results, which shows where few inputs leave little else to do. Nor the source,
+    // whose phases are read with gaps at a stride.
     const double waits =
-        of_weights_ ? 0 : (is_large ? 1.5 * out_vectors_ : 0) + (has_gaps ? 3 * in_vectors_ : 0);
+        of_weights_ ? 0 : 1.5 * if_large(out_vectors_) + (c_.stride[2] > 1 ? 3 * if_large(in_vectors_) : 0);
     // A weight gradient's planes are cleared first and transformed last, which shows if there are few tiles.
     const double sums = of_weights_ ? groups * words * real(ceil_div(c_.outputs, lanes_)) : 0;
     const double sum_bytes = sums * traits(plan_.isa).vector_bytes;

@@ -18,12 +18,12 @@ void quantise_pixels(Isa isa, std::byte* bytes, const View& sums, const Index& s
   const int64_t channels = size[kChannel], all = volume(size),
                 length = channels * (channels < kFewestQuantisedChannels ? kFewestQuantisedChannels : 1);
   Scratch scratch;
-  for (const float** values : {&fused.scales, &fused.shifts}) {
-    if (length == channels) break;
-    auto* const repeated = scratch.take<float>(length);
-    for (int64_t at = 0; at < length; at += channels) std::copy_n(*values, channels, repeated + at);
-    *values = repeated;
-  }
+  const auto repeated = [&](const float* values) {
+    auto* const row = scratch.take<float>(length);
+    for (int64_t at = 0; at < length; at += channels) std::copy_n(values, channels, row + at);
+    return row;
+  };
+  if (length > channels) fused.scales = repeated(fused.scales), fused.shifts = repeated(fused.shifts);
   const int64_t rest = all % length, whole = all - rest;
   const auto run = quantise_kernels(isa).run;
   run({bytes, sums.data, whole / length, length, length, 4 * length}, sums.type, fused, false);
