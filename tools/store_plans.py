@@ -81,6 +81,7 @@ def resampling_jobs():
         ("linear u8", small, "u8", [14, 47], "linear", {"layout": LAST}),
         ("linear u8 pixels", (1, 40, 9, 21), "u8", [7, 16], "linear", {"layout": LAST}),
         ("linear u8 signal", (1, 40, 21), "u8", [16], "linear", {"layout": LAST}),
+        ("linear u8 volume", (1, 40, 7, 5, 9), "u8", [5, 4, 7], "linear", {"layout": LAST}),
         ("linear to planes", small, "u8", [14, 47], "linear", {"layout": (LAST, FIRST), "dtype": "f32"}),
         ("box", small, "f32", [14, 47], "cubic", {"box": [(1.5, 8), (2, 17.25)]}),
         ("opacity", small, "u8", [14, 47], "linear", {"layout": LAST, "alpha": True}),

@@ -333,6 +333,11 @@ SW_INLINE Vec<int16_t> multiply_rounded(Vec<int16_t> a, Vec<int16_t> b) {
   return bits_as<Vec<int16_t>>(_mm512_mulhrs_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
 }
 
+SW_INLINE Ints multiply_byte_pairs(Ints unsigned_bytes, Ints signed_bytes) {
+  return bits_as<Ints>(
+      _mm512_maddubs_epi16(bits_as<__m512i>(unsigned_bytes), bits_as<__m512i>(signed_bytes)));
+}
+
 SW_INLINE Vec<uint16_t> multiply_high(Vec<uint16_t> a, Vec<uint16_t> b) {
   return bits_as<Vec<uint16_t>>(_mm512_mulhi_epu16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
 }

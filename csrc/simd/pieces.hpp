@@ -159,7 +159,7 @@ template <class T, class V>
   copy_piece<sizeof value>(to, &value, count * static_cast<int>(sizeof(T)));
 }
 
-/// Stores 16-bit lanes, for values that a byte can hold.
+/// Stores the low byte of each 16-bit lane.
 SW_INLINE void store_bytes(uint8_t* to, Vec<uint16_t> value, auto part) {
   const auto bytes = __builtin_convertvector(value, Vec<uint8_t, kLanes<uint16_t>>);
   if constexpr (std::is_same_v<decltype(part), Part>) {

@@ -196,7 +196,8 @@ void call(const Pass& pass, Order order, const Prefetch& prefetch, const Affine&
       pass.clamp,
       settle_streaming(pass, prefetch, to,
                        pass.kernel->lanes == Lanes::along ? length * to.size[kWidth] : length),
-      {from.values.strides[kChannel], to.values.strides[kChannel], affine, pass.is_width_first},
+      {from.values.strides[kChannel], to.values.strides[kChannel], affine},
+      pass.rounding_order,
       scratch_bytes > 0 ? scratch.take_bytes(scratch_bytes) : nullptr};
   if (pass.kernel->lanes == Lanes::along) args.taps.src_stride = args.taps.dst_stride = length;
   args.chunks.list = piece.chunk_list.data();

@@ -57,6 +57,9 @@ bool grows_linearly(const Axis& axis) {
   return axis.ramp.radius != 0 && !axis.ramp.is_gradient && axis.taps == 2 && axis.ratio() < 1.5;
 }
 
+/// Whether no weight is negative. A cubic has so few taps only if there are no more inputs.
+bool stays_between(const Axis& axis) { return interpolates(axis) && (axis.taps == 1 || axis.inputs > 2); }
+
 /// As nearest growth does.
 bool repeats_inputs(const Axis& axis) { return axis.taps == 1 && !axis.is_weighted && axis.ratio() < 1; }
 
@@ -118,6 +121,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::always,
      .tables = Tables::by_output,
      .filters_lines = false,
+     .filters_layers = true,
      .streaming = Streaming::aligned_rows,
      .suits = any_axis,
      .applies = any_pass,
@@ -326,6 +330,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::always,
      .tables = Tables::by_output,
      .filters_lines = false,
+     .rounds_each_axis = true,
      .suits = [](const Axis& axis,
                  int64_t inner) { return interpolates(axis) && !axis.is_identity && inner <= 4; },
      .applies =
@@ -359,6 +364,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::optional,
      .tables = Tables::by_output,
      .filters_lines = false,
+     .filters_layers = true,
      .streaming = Streaming::long_rows,
      .groups_planes = false,
      .sums_in_order = false,
@@ -482,15 +488,18 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .fusing = Fusing::optional,
      .tables = Tables::by_output,
      .filters_lines = false,
+     .filters_layers = true,
+     .rounds_each_axis = true,
      .suits = [](const Axis& axis,
-                 int64_t inner) { return interpolates(axis) && !axis.is_identity && inner > 4; },
+                 int64_t inner) { return stays_between(axis) && !axis.is_identity && inner > 4; },
      .applies =
          [](const Pass& pass) {
-           return (!pass.lines || interpolates(*pass.lines)) &&
+           return (!pass.lines || stays_between(*pass.lines)) &&
+                  (!pass.layers || stays_between(*pass.layers)) &&
                   (traits(pass.isa).has_masks || pass.inner >= 2 * pass.lanes());
          },
      .work = blend_work,
-     .cost = {.with_masks = {6, 2.6, 0, 6.5}, .without = {6, 2.4, 0, 6}},
+     .cost = {.with_masks = {0.8, 4.6, 42, 0.56}, .without = {3.6, 4.5, 64, 0.38}},
      .prepare = prepare_weights,
      .scratch_bytes = no_scratch},
 });

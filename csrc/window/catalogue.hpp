@@ -28,8 +28,8 @@ struct Pass {
   /// The height's window if this pass along the width filters the height too, or null. A line is a source row
   /// that an output row reads.
   const Axis* lines;
-  /// The depth's window if this pass handles the depth too, or null. `pixels` or `sample` then filters it,
-  /// and a copy selects its slices. A layer is a source slice that an output slice reads.
+  /// The depth's window if this pass handles the depth too, or null. A kernel that `filters_layers` then
+  /// filters it, and a copy selects its slices. A layer is a source slice that an output slice reads.
   const Axis* layers;
   /// The sizes of the whole tensor before and after.
   Index in, out;
@@ -42,8 +42,7 @@ struct Pass {
   /// For the last pass of a mean, the largest divisor; else 0.
   double divisor;
   Clamp clamp;
-  /// For a pass in fixed point that filters both: whether the width is rounded before the height.
-  bool is_width_first;
+  RoundingOrder rounding_order;
 
   [[nodiscard]] bool filters(int other) const {
     return other == axis || (other == kHeight && lines) || (other == kDepth && layers);
@@ -109,6 +108,10 @@ struct CatalogueEntry {
   Tables tables;
   /// Whether it serves the height and depth as well as the width.
   bool filters_lines;
+  /// Whether a pass that filters the height with the width can take the depth too.
+  bool filters_layers = false;
+  /// Whether it takes whole pixels of bytes, and rounds after each axis as our own separate passes would.
+  bool rounds_each_axis = false;
   Streaming streaming = Streaming::never;
   /// For a kernel along the row: whether it works on several planes at once.
   bool groups_planes = true;

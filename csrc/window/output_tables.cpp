@@ -32,12 +32,12 @@ int64_t count_widened(const Pass& pass, const Piece& piece) {
 void prepare_weights(const Pass& pass, Piece& piece) {
   repeat_weights(pass, piece, 1);
   piece.chunks.src_length = piece.inputs.size * pass.inner;
+  if (widens_pixels(pass)) piece.widened = count_widened(pass, piece);
 }
 
 void prepare_taps(const Pass& pass, Piece& piece) {
   prepare_weights(pass, piece);
   const Table& table = piece.table;
-  if (widens_pixels(pass)) piece.widened = count_widened(pass, piece);
   // Widened pixels must go in order.
   const bool sweeps = sweeps_phases(pass) && piece.widened == 0 &&
                       (piece.most_taps <= kMostUnrolledTaps || (pass.lines && traits(pass.isa).has_masks));

@@ -85,7 +85,7 @@ bool can_gather(const Problem& problem) {
   return problem.from.type == data_type::u8 && size[kChannel] > 1 && std::abs(strides[kChannel]) == 1 &&
          std::abs(strides[kWidth]) >= size[kChannel] && std::abs(strides[kWidth]) <= 4 &&
          size[kWidth] < INT32_MAX / 4 && problem.axes[0].is_identity && problem.recoding == Recoding::none &&
-         problem.rounding == ByteRounding::nearest && !problem.unpicked;
+         !problem.unpicked;
 }
 
 }  // namespace
@@ -101,11 +101,14 @@ Order usual_order(const Problem& problem) {
 
 Schedule::Schedule(const Problem& problem, const Plan& plan)
     : order(plan.transposes ? Order::channels_last : usual_order(problem)) {
-  if (plan.row_kernel == KernelId::gather) {
-    if (!can_gather(problem) || plan.transposes) return;
-    order = problem.reduction == Reduction::fixed_sum ? Order::channels_last : Order::channels_first;
+  if (plan.row_kernel != KernelId::none) {
+    const CatalogueEntry& kernel = kernel_with(plan.row_kernel);
+    if (kernel.rounds_each_axis && problem.rounding != ByteRounding::nearest) return;
+    if (kernel.lanes == Lanes::by_channel) {
+      if (!can_gather(problem) || plan.transposes) return;
+      order = problem.reduction == Reduction::fixed_sum ? Order::channels_last : Order::channels_first;
+    }
   }
-  if (plan.row_kernel == KernelId::blend && problem.rounding != ByteRounding::nearest) return;
   if (!list_passes(problem, plan) || !choose_instances(problem, plan)) count_ = 0;
   if (!problem.unpicked) return;
   const Index size = sizes_of(problem.from);
@@ -131,9 +134,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   const bool does_height = !fused && (!height.is_identity || (width.is_identity && depth.is_identity));
   const bool is_copy = problem.reduction == Reduction::copy,
              depth_last = plan.depth_order == DepthOrder::last;
-  const bool can_fuse_depth =
-      !is_copy && (plan.row_kernel == KernelId::pixels || (plan.row_kernel == KernelId::sample && fused));
-  if (plan.depth_order == DepthOrder::fused && !can_fuse_depth) return false;
+  if (plan.depth_order == DepthOrder::fused && (is_copy || !fused)) return false;
   const bool fuses_depth =
       plan.depth_order == DepthOrder::fused || (is_copy && !depth.is_identity && (does_width || does_height));
   const bool does_depth = !depth.is_identity && !fuses_depth;
@@ -142,7 +143,10 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     return false;
   }
   if (does_width) {
-    const Fusing fusing = kernel_with(plan.row_kernel).fusing;
+    const CatalogueEntry& kernel = kernel_with(plan.row_kernel);
+    if (plan.depth_order == DepthOrder::fused && !kernel.filters_layers) return false;
+    if (fused && problem.width_first && !kernel.rounds_each_axis) return false;
+    const Fusing fusing = kernel.fusing;
     const bool is_needless = height.is_identity && !is_gradient;
     if (fused ? fusing == Fusing::never || (fusing == Fusing::optional && is_needless)
               : fusing != Fusing::never && fusing != Fusing::optional)
@@ -151,10 +155,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   const bool has_fixed_order = is_argmax || divides || problem.width_first;
   if (depth_last && (has_fixed_order || depth.ratio() <= 1 || !does_depth || !(does_width || does_height)))
     return false;
-  if (is_gradient ? !fused || does_depth
-                  : fused && problem.width_first && plan.row_kernel != KernelId::gather &&
-                        plan.row_kernel != KernelId::blend)
-    return false;
+  if (is_gradient && (!fused || does_depth)) return false;
   if (does_width && does_height) {
     // An arg-max reduces the width first, so that ties go to the first in row-major order. A mean reduces it
     // last, since only a pass along the width can apply the width's divisors.
@@ -163,6 +164,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     return false;
   }
 
+  const std::array axes = axes_in_order(problem, width_first, depth_last);
   Index size = problem.input_size();
   const auto add = [&](int axis, KernelId id) {
     Pass& pass = passes_[count_++];
@@ -172,7 +174,8 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     pass.lines = fused && axis == kWidth ? &height : nullptr;
     pass.layers = fuses_depth && count_ == 1 ? &depth : nullptr;
     pass.inner = 1, pass.staging = {}, pass.divisor = 0, pass.clamp = {};
-    pass.is_width_first = pass.lines && problem.width_first.value_or(false);
+    pass.rounding_order = {pass.lines && problem.width_first.value_or(false),
+                           pass.layers && axes.back() == kDepth};
     for (int a = 0; a < kAxes; ++a) {
       pass.in[a] = size[a];
       if (pass.filters(a)) size[a] = problem.axes[a - kDepth].outputs;
@@ -181,7 +184,7 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     for (int faster = axis + 1; faster < kAxes; ++faster) pass.inner *= size[faster];
     if (order == Order::channels_last || is_by_channel(pass)) pass.inner *= size[kChannel];
   };
-  for (const int axis : axes_in_order(problem, width_first, depth_last)) {
+  for (const int axis : axes) {
     if (axis == kWidth && does_width) add(kWidth, plan.row_kernel);
     if (axis == kHeight && does_height) add(kHeight, plan.line_kernel);
     if (axis == kDepth && does_depth) {

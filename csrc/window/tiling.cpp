@@ -130,10 +130,8 @@ Tiling choose_tiling(const Problem& problem, const Schedule& schedule, int64_t j
       along->kernel->groups_planes && !has_bands(*along))
     unit[kBatch] = kPlanesAtOnce / std::gcd(out[kChannel], kPlanesAtOnce);
   cut(kBatch, 1, job_bytes);
-  // Premultiplying and `gather` need all channels of a pixel in one tile, and `blend` at least a vector of
-  // them.
-  const bool may_part = problem.recoding != Recoding::premultiplied && !is_by_channel(passes.front()) &&
-                        passes.front().kernel->id != KernelId::blend;
+  const bool may_part =
+      problem.recoding != Recoding::premultiplied && !passes.front().kernel->rounds_each_axis;
   if (may_part && (planar || (transposes && inner >= kWidePixel))) cut(kChannel, 1, job_bytes);
   cut(kDepth, least(kDepth), job_bytes);
   const int64_t most = kMostExcess * job_bytes;

@@ -39,11 +39,13 @@ inline int64_t step_across(const Pass& pass) {
   return pass.is_fixed_point() ? traits(pass.isa).vector_bytes : pass.lanes();
 }
 
-/// Whether `rows` or `pixels` is told that narrow pixels are a whole vector. Without masks, a part of a
-/// vector of narrow elements is loaded and stored in pieces. What spills over a pixel is overwritten by the
-/// next.
+/// Whether a kernel across its axis is told that narrow pixels are a whole vector. Without masks, a part of a
+/// vector of narrow elements is loaded and stored in pieces, and `blend` would take two halves. What spills
+/// over a pixel is overwritten by the next.
 inline bool widens_pixels(const Pass& pass) {
   const Signature& s = pass.signature;
+  if (s.kernel == KernelId::blend)
+    return pass.inner < step_across(pass) && 2 * pass.inner > step_across(pass);
   return (s.kernel == KernelId::rows || s.kernel == KernelId::pixels) && pass.axis == kWidth &&
          !traits(pass.isa).has_masks && pass.inner < step_across(pass) &&
          std::min(size_of(s.reads), size_of(s.writes)) < 4 && s.reduction != Reduction::copy &&

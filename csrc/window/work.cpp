@@ -296,15 +296,16 @@ Work shuffle_work(const Pass& pass) {
 
 Work gather_work(const Pass& pass) {
   const double rows = rows_of(pass), vectors = rows * real(ceil_div(pass.window->outputs, pass.lanes()));
-  const double lines = pass.is_fixed_point() && !pass.is_width_first ? 2 : std::min(pass.lines->ratio(), 2.0);
+  const double lines =
+      pass.is_fixed_point() && !pass.rounding_order.is_width_first ? 2 : std::min(pass.lines->ratio(), 2.0);
   return {4 * rows + real(pass.window->outputs), vectors * lines, vectors * lines * real(pass.inner) / 2,
           vectors * real(pass.inner)};
 }
 
 Work blend_work(const Pass& pass) {
   const double pixels = rows_of(pass) * real(pass.window->outputs),
-               vectors = pixels * real(ceil_div(pass.inner, 2 * pass.lanes()));
-  return {pixels, vectors * (pass.lines ? 4 : 2), 0, vectors};
+               vectors = pixels * real(ceil_div(pass.inner, step_across(pass)));
+  return {pixels, vectors * (pass.layers ? 8 : pass.lines ? 4 : 2), rows_of(pass), vectors};
 }
 
 ChunkShape chunk_shape(const Pass& pass, int64_t taps) {

@@ -20,7 +20,7 @@ STRIDED_KERNELS = {"strided", "strided_2d"}
 SAMPLING_KERNELS = {"sample", "sample_2d"}
 RAMP = {"ramp"}
 TOTAL = {"total"}
-BLENDS = {"blend", "blend_2d"}
+BLENDS = {"blend", "blend_2d", "blend_3d"}
 # Only AVX2 has these.
 TREE_KERNELS = {"tree", "tree_2d"}
 GROW = {"grow_2d"}

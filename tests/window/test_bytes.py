@@ -9,6 +9,7 @@ from support.attributes import Binary, Eltwise, Sum
 from support.checks import assert_same_bits
 from support.reference.resampling import axis_matrix
 from support.sweep import (
+    BLENDS,
     MASKED_ISAS,
     PERMUTES,
     SHUFFLES,
@@ -113,10 +114,10 @@ def test_every_plan_interpolates_pixels_alike(channels, layout):
 
 
 @pytest.mark.parametrize("dtype", ["u8", "s8"])
-@pytest.mark.parametrize("channels", [5, 16, 31, 32, 48, 97])
-def test_one_pass_over_wide_pixels_gives_the_bytes_of_two(channels, dtype):
+@pytest.mark.parametrize("channels", [5, 16, 31, 32, 33, 48, 64, 97])
+def test_one_pass_over_wide_pixels_gives_the_bytes_of_separate_ones(channels, dtype):
     ran = set()
-    # Width or height first, outputs with one tap, a signal, and cubic weights outside 0 to 1.
+    # Each order of the axes, outputs with one tap, signals, many ties, and cubic weights outside 0 to 1.
     for sizes, size, method in [
         ((9, 21), [20, 13], "linear"),
         ((40, 37), [11, 50], "linear"),
@@ -126,13 +127,21 @@ def test_one_pass_over_wide_pixels_gives_the_bytes_of_two(channels, dtype):
         ((50, 1), [130, 1], "linear"),
         ((1, 50), [4, 130], "linear"),
         ((50, 1), [20, 3], "linear"),
+        ((40,), [80], "linear"),
+        ((6, 9), [12, 36], "linear"),
+        ((9, 10, 11), [5, 6, 7], "linear"),
+        ((10, 4, 7), [6, 9, 5], "linear"),
+        ((3, 10, 5), [7, 6, 10], "linear"),
+        ((3, 4, 5), [6, 8, 10], "linear"),
+        ((9, 9, 5), [3, 3, 8], "linear"),
+        ((1, 6, 5), [3, 4, 8], "linear"),
         ((2, 2), [5, 9], "cubic"),
     ]:
         sweep = alike()
         verify.resample(noise((2, channels, *sizes), dtype), size, method, layout=LAST, sweep=sweep)
         ran |= {(isa, kernel) for isa, kernels in sweep.ran.items() for kernel in kernels}
     for isa in set(sweep.ran) & set(VECTOR_ISAS if channels >= 16 else MASKED_ISAS):
-        assert {(isa, "blend"), (isa, "blend_2d")} <= ran
+        assert {(isa, kernel) for kernel in BLENDS} <= ran
 
 
 @pytest.mark.parametrize(

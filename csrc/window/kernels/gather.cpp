@@ -302,7 +302,7 @@ void gather(const PassArgs& args) {
     using Weight = typename Out<kChannels>::Weight;
     const LineExtent extent = list_columns<kChannels>(static_cast<Columns<Weight>*>(args.scratch), args);
     with_constant<2>(1 + extent.shares_loads, [&](auto outputs_in_load) SW_LAMBDA {
-      if (std::is_integral_v<Weight> && !args.channels.is_width_first)
+      if (std::is_integral_v<Weight> && !args.rounding_order.is_width_first)
         return height_first<kChannels, outputs_in_load == 2>(args, extent);
       width_first<kChannels, outputs_in_load == 2, Out<kChannels>>(args, extent);
     });

@@ -171,8 +171,12 @@ struct Clamp {
 struct ByChannel {
   int64_t src_stride, dst_stride;
   Affine affine;
-  /// The order of the roundings in fixed point.
-  bool is_width_first;
+};
+
+/// For a pass in fixed point over several axes, which rounds after each. The usual order is depth, height,
+/// width.
+struct RoundingOrder {
+  bool is_width_first, is_depth_last;
 };
 
 /// Stored in cache blobs: the values never change.
@@ -207,7 +211,7 @@ enum class KernelId {
 /// from row to row.
 struct PassArgs {
   Planes planes;
-  /// `layers` is the one output along the depth that `pixels` or `sample` makes, and the source starts at its
+  /// `layers` is the one output along the depth that the call makes, and the source starts at its
   /// first tap.
   Taps layers, lines, taps;
   Chunks chunks;
@@ -219,6 +223,7 @@ struct PassArgs {
   Clamp clamp;
   Prefetch prefetch;
   ByChannel channels;
+  RoundingOrder rounding_order;
   /// As many bytes as the kernel's entry in the catalogue asks for.
   void* scratch;
 };
