@@ -136,6 +136,8 @@ def convolution_jobs():
         "strided depthwise gradient",
         run.source_gradient.job(*halving.backward(), layout=LAST, **halving.options),
     )
+    tripling = Convolution((1, 19, 9, 21), (19, 1, 5, 5), {"groups": 19, "stride": 3, "padding": 1})
+    yield "all phases", run.source_gradient.job(*tripling.backward(), layout=LAST, **tripling.options)
     grouped = Convolution((2, 20, 9, 21), (20, 4, 3, 3), {"groups": 5, "padding": 1})
     yield (
         "weight gradients of small groups",

@@ -19,6 +19,8 @@ struct IsaTraits {
   bool has_masks;
   /// The size of the narrowest lanes that a load can skip without touching their memory.
   int narrowest_masked_load;
+  /// Whether one instruction picks bytes by a vector of indices. SSE2 would move them one by one.
+  bool picks_bytes;
   /// Whether one instruction picks lanes from two vectors.
   bool permutes_two_vectors;
   /// Whether it does so for 16-bit lanes too.
@@ -33,10 +35,10 @@ struct IsaTraits {
 };
 
 inline constexpr IsaTraits kIsaTraits[] = {
-    {"portable", 16, 16, 2, false, false, 16, false, false, false},
-    {"avx2", 32, 16, 2, true, false, 4, false, false, false},
-    {"avx512", 64, 32, 4, true, true, 1, true, true, true},
-    {"neon", 16, 32, 4, false, false, 16, false, false, false},
+    {"portable", 16, 16, 2, false, false, 16, false, false, false, false},
+    {"avx2", 32, 16, 2, true, false, 4, true, false, false, false},
+    {"avx512", 64, 32, 4, true, true, 1, true, true, true, true},
+    {"neon", 16, 32, 4, false, false, 16, true, false, false, false},
 };
 
 [[gnu::always_inline]] constexpr IsaTraits traits(Isa isa) { return kIsaTraits[static_cast<int>(isa)]; }

@@ -1,6 +1,7 @@
 #include "convolution/by_pixel.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "convolution/border_regions.hpp"
 #include "convolution/thin.hpp"
@@ -51,6 +52,30 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
       args.new_tap_count > 0
           ? rows - std::min<int64_t>(args.rows_ahead + kNarrowPixelsInTile - 1, rows - first_row)
           : first_row;
+}
+
+/// The channels of so many joined pixels, with their weights, scales and zero points.
+ByPixelArgs repeated(Scratch& scratch, ByPixelArgs args, int64_t joined, int64_t lanes) {
+  const int64_t channels = std::exchange(args.channels, args.channels * joined),
+                pitch = args.weights_per_vector;
+  const auto repeat = [&]<class T>(const T*& values) {
+    T* const all = scratch.take<T>(args.channels);
+    for (int64_t at = 0; at < args.channels; at += channels) std::copy_n(values, channels, all + at);
+    values = all;
+  };
+  repeat(args.fused.scales), repeat(args.fused.shifts);
+  if (args.zero_points) repeat(args.zero_points);
+  const int shift = std::countr_zero(static_cast<uint64_t>(lanes));
+  auto* const weights = scratch.take<float>(ceil_div(args.channels, lanes) * pitch);
+  for (int64_t to = 0, from = 0; to < round_up(args.channels, lanes);
+       ++to, from = from + 1 < channels ? from + 1 : 0) {
+    const float* const source = args.weights + (from >> shift) * pitch + (from & (lanes - 1));
+    float* const target = weights + (to >> shift) * pitch + (to & (lanes - 1));
+    for (int64_t tap = args.used_weights.begin; tap < args.used_weights.end; tap += lanes)
+      target[tap] = source[tap];
+  }
+  args.weights = weights;
+  return args;
 }
 
 /// The height of a region in a flat image, which keeps its source in L1. It is enough for the region at the
@@ -128,7 +153,8 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
       BorderRegions regions(scratch, c, group, in_box, rows);
       regions.list_rows(source, target.view.strides);
       list_runs(args, scratch, regions, steps, joined);
-      if (args.byte_blocks) kernel.fill_byte_blocks(args, joined);
+      if (args.byte_blocks)
+        kernel.fill_byte_blocks(joined > 1 ? repeated(scratch, args, joined, task.layout.lanes) : args);
     }
     args.src = source.at({first}), args.dst = target.view.at({first}), args.fused = target.fused_at({first});
     kernel.run(args);

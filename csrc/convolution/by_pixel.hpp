@@ -35,7 +35,7 @@ inline int64_t images_at_once(int64_t images, int64_t bytes) {
 /// How many neighbouring pixels of bytes `by_pixel` treats as one wide pixel, so that they fill at least 7/8
 /// of their vectors.
 inline int64_t joined_pixels(const Correlation& c, Isa isa) {
-  if (c.groups % 8 != 0 || c.stride[2] != 1) return 1;
+  if (c.stride[2] != 1) return 1;
   int64_t joined = 1;
   while (joined * c.groups * 8 < round_up(joined * c.groups, traits(isa).vector_bytes) * 7) ++joined;
   // They must have the same taps.

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/scratch.hpp"
-#include "convolution/doubling.hpp"
+#include "convolution/all_phases.hpp"
 #include "convolution/job.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/work_counter.hpp"

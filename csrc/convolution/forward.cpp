@@ -1,8 +1,8 @@
 #include "convolution/forward.hpp"
 
 #include "base/threads.hpp"
+#include "convolution/all_phases.hpp"
 #include "convolution/blocked.hpp"
-#include "convolution/doubling.hpp"
 #include "convolution/job.hpp"
 #include "convolution/packing.hpp"
 #include "convolution/prefetch.hpp"
@@ -217,8 +217,8 @@ class ForwardOperation : public Operation {
     const View sums = gathers_ ? take_view(scratch, sum_, whole.size, Order::channels_last) : View{};
     const Epilogue gathered{plan_.isa, gathers_ ? sums.placed_at(whole.begin) : sums, {}};
     const Epilogue& target = gathers_ ? gathered : epilogue;
-    if (!is_staged() && target.steps.empty() && can_use_doubling(fwd, plan_, call.source, target.dst)) {
-      run_doubling(fwd, plan_.isa, call.weights, offsets_, call.bias, call.source, target.dst, whole);
+    if (!is_staged() && target.steps.empty() && can_take_all_phases(fwd, plan_, call.source, target.dst)) {
+      run_all_phases({fwd, plan_, call.weights, offsets_, call.bias, call.source, target.dst, whole});
     } else {
       run_each_phase(call, fwd, box, whole, target);
     }

@@ -49,7 +49,7 @@ enum class Arithmetic { f32 = 0, f64 = 1, bf16_pairs = 2, s16_pairs = 3, u8s8_do
 
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change.
-  static constexpr int kVersion = 18;
+  static constexpr int kVersion = 19;
 
   Isa isa = Isa::portable;
   Scheme scheme = Scheme::direct;

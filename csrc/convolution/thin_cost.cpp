@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "convolution/all_phases.hpp"
 #include "convolution/by_pixel.hpp"
-#include "convolution/doubling.hpp"
 #include "convolution/kernels/correlate_groups.hpp"
 #include "convolution/kernels/correlate_planes.hpp"
 #include "convolution/kernels/mix.hpp"
@@ -90,6 +90,7 @@ class ThinCounter : WorkCounter {
     }
     if (of_weights_ && c_.inputs > 1) return count_group_gradient();
     if (plan_.by_pixel && c_.inputs > 1) return count_groups_by_pixel();
+    if (plan_.by_pixel && takes_all_phases()) return count_all_phases();
     if (plan_.by_pixel) return plan_.u8s8_dot ? count_byte_tiles() : count_by_pixel();
     const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
     // `doubling` starts each row once for all phases.
@@ -119,6 +120,18 @@ class ThinCounter : WorkCounter {
     if (plan_.stages) return add(kStaging, {0, in_vectors_ + out_vectors_});
     // Planes are transposed a few at a time.
     if (!c_.has_planes) count_crowding();
+  }
+
+  /// `doubling` is quicker where it applies.
+  [[nodiscard]] bool takes_all_phases() const {
+    return suits_all_phases(problem_, plan_.isa) && !problem_.src.blocked() && !may_double(problem_);
+  }
+
+  void count_all_phases() const {
+    const auto stride = real(problem_.stride[2]);
+    add(kThin, {0, group_vectors() * (real(c_.taps()) + kStore + kCall / real(c_.out[2]) / stride)});
+    // Entering each source pixel shows where that is a small part of a vector.
+    if (c_.groups < lanes_) add(kFewChannels, {0, 0, 0, 5 * pixels_ / stride});
   }
 
   /// These two are the further cycles that chose best against `by_pixel`, among 2,800 random layers on a

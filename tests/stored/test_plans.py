@@ -18,6 +18,7 @@ from support.sweep import (
     HALVING_KERNELS,
     RAMP,
     SAMPLING_KERNELS,
+    SHUFFLES,
     STRIDED_KERNELS,
     TOTAL,
     TREE_KERNELS,
@@ -94,6 +95,8 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
     if name != "portable":
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
         wanted |= vectors_only
+    if name == "portable":
+        wanted -= SHUFFLES
     if name == "avx2":
         wanted |= {*STRIDED_KERNELS, *TREE_KERNELS, *GROW, "depthwise_by_pixel_s16"}
     if name == "avx512_base":

@@ -69,8 +69,8 @@ struct ByPixelArgs {
 
 struct ByPixelKernel {
   void (*run)(const ByPixelArgs&);
-  /// Comes before any `run` on bytes, which may then take `joined` neighbouring pixels for a single one.
-  void (*fill_byte_blocks)(const ByPixelArgs&, int64_t joined);
+  /// Comes before any `run` on bytes.
+  void (*fill_byte_blocks)(const ByPixelArgs&);
 };
 
 SW_DECLARE_KERNELS(ByPixelKernel, by_pixel_kernels)

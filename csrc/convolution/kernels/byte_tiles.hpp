@@ -76,26 +76,16 @@ SW_INLINE void deinterleave(Floats (&out)[4], auto&& vector) {
   out[2] = odd(evens[0], evens[1]), out[3] = odd(odds[0], odds[1]);
 }
 
-SW_INLINE Floats join(Vec<float, kLanes<float> / 2> low, Vec<float, kLanes<float> / 2> high) {
-  return [&]<int... L>(std::integer_sequence<int, L...>) SW_LAMBDA {
-    return __builtin_shufflevector(low, high, L...);
-  }(std::make_integer_sequence<int, kLanes<float>>{});
-}
-
-/// Joined pixels repeat their channels, half a vector at a time.
-inline void fill_byte_blocks(const ByPixelArgs& args, int64_t joined) {
+inline void fill_byte_blocks(const ByPixelArgs& args) {
   static_assert(sizeof(ByteBlock) == byte_block_bytes(Isa::SW_ISA, 0));
-  static constexpr int kStep = kLanes<float>, kHalf = kStep / 2;
-  for (int64_t channel = 0, next = 0; channel < joined * args.channels; channel += kBytes) {
-    // Where each half starts among the channels, and among the weights of a tap.
-    int64_t channels[8], weights[8];
-    for (int half = 0; half < 8; ++half, next = next + kHalf < args.channels ? next + kHalf : 0)
-      channels[half] = next, weights[half] = next / kStep * args.weights_per_vector + next % kStep;
+  static constexpr int kStep = kLanes<float>;
+  for (int64_t channel = 0; channel < args.channels; channel += kBytes) {
+    // Vectors past the last channel repeat the last one.
+    const auto start = [&](int v) SW_LAMBDA {
+      return min(channel + v * kStep, (args.channels - 1) / kStep * kStep);
+    };
     const auto gather = [&](const auto* values, int v) SW_LAMBDA {
-      const auto half = [&](int h) SW_LAMBDA {
-        return load(values + channels[h], first_lanes(min<int64_t>(args.channels - channels[h], kHalf)));
-      };
-      return shuffle(half(2 * v), half(2 * v + 1), [](int l) { return l < kHalf ? l : l + kHalf; });
+      return load(values + start(v), lanes_of<float>(args.channels - start(v)));
     };
     const auto as_bytes = [](auto&& vector) SW_LAMBDA {
       return bits_as<Ints>(
@@ -109,10 +99,9 @@ inline void fill_byte_blocks(const ByPixelArgs& args, int64_t joined) {
       block.zero_points ^= as_bytes([&](int v) SW_LAMBDA { return gather(args.zero_points, v); });
     SW_UNROLL for (Ints& start : block.starts) start = Ints{};
     for (int64_t at = args.used_weights.begin; at < args.used_weights.end; at += kStep) {
-      // Weights are padded to whole vectors, so their halves need no masks.
-      const auto half = [&](int h) SW_LAMBDA { return load<float, kHalf>(args.weights + at + weights[h]); };
-      store(block.weights(at),
-            as_bytes([&](int v) SW_LAMBDA { return round_to_ints(join(half(2 * v), half(2 * v + 1))); }));
+      store(block.weights(at), as_bytes([&](int v) SW_LAMBDA {
+              return round_to_ints(load(args.weights + at + start(v) / kStep * args.weights_per_vector));
+            }));
     }
   }
 }

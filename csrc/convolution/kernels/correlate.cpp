@@ -40,7 +40,7 @@ void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_pa
 template <class T>
 void correlate(const CorrelateArgs& c) {
   with_channel_lanes<T>(c.lanes, [&](auto lanes) SW_LAMBDA {
-    with_lanes<T>(first_lanes(c.src_lanes), [&](auto part) SW_LAMBDA {
+    const auto add_all = [&](auto part) SW_LAMBDA {
       for (int64_t done = 0; done < c.line_count;) {
         const auto take = [&](auto count) SW_LAMBDA {
           for (; done + count <= c.line_count; done += count)
@@ -51,7 +51,12 @@ void correlate(const CorrelateArgs& c) {
         if constexpr (kIsWorthCode) take(std::integral_constant<int, 3>{});
         take(std::integral_constant<int, 1>{});
       }
-    });
+    };
+    // A Zen 5 fetches nothing ahead of masked loads.
+    if constexpr (kIsa.has_masks && lanes == ThinLanes::channels && std::is_same_v<T, float>) {
+      if (c.src_lanes == kLanes<T>) return add_all(Whole{});
+    }
+    with_lanes<T>(first_lanes(c.src_lanes), add_all);
   });
 }
 
@@ -172,7 +177,8 @@ void correlate_3x3(const Correlate3x3Args& c) {
   with_constant<2>(c.width.stride, [&](auto stride) SW_LAMBDA {
     // Even where masks exist, a masked load may compete with the FMAs for a port.
     for_each_vector<kLanes<float>>(c.channels, [&](int64_t channel, auto part) SW_LAMBDA {
-      correlate_3x3_vector<stride>(c, channel, part);
+      if constexpr (kIsa.specialises || std::is_same_v<decltype(part), Whole>)
+        correlate_3x3_vector<stride>(c, channel, part);
     });
   });
 }

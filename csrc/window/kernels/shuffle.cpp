@@ -66,13 +66,17 @@ void shuffle_bytes(const PassArgs& args) {
       lanes_of<uint8_t>(chunks.src_length - kBytes), chunks.taps);
 }
 
+template <bool Exists = kIsa.picks_bytes>
 KernelFunction find(const Signature& s) {
-  if (converts(s) || (s.reduction != Reduction::max && s.reduction != Reduction::copy)) return nullptr;
-  return among<uint8_t, int8_t, uint16_t, int16_t>(s.lanes, []<class T>(T) { return shuffle_bytes<T>; });
+  if constexpr (Exists) {
+    if (!converts(s) && (s.reduction == Reduction::max || s.reduction == Reduction::copy))
+      return among<uint8_t, int8_t, uint16_t, int16_t>(s.lanes, []<class T>(T) { return shuffle_bytes<T>; });
+  }
+  return nullptr;
 }
 
 }  // namespace
 
-constinit const KernelFinder SW_ISA::shuffle_kernels{find};
+constinit const KernelFinder SW_ISA::shuffle_kernels{find<>};
 
 }  // namespace stridewise::impl::window
