@@ -54,13 +54,14 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
           : first_row;
 }
 
-/// The channels of so many joined pixels, with their weights, scales and zero points.
-ByPixelArgs repeated(Scratch& scratch, ByPixelArgs args, int64_t joined, int64_t lanes) {
-  const int64_t channels = std::exchange(args.channels, args.channels * joined),
-                pitch = args.weights_per_vector;
+/// The channels of so many pixels that lie `period` apart in a vector, with their weights, scales and zero
+/// points.
+ByPixelArgs repeated(Scratch& scratch, ByPixelArgs args, int64_t pixels, int64_t period, int64_t lanes) {
+  const int64_t channels = std::exchange(args.channels, pixels * period), pitch = args.weights_per_vector;
   const auto repeat = [&]<class T>(const T*& values) {
     T* const all = scratch.take<T>(args.channels);
-    for (int64_t at = 0; at < args.channels; at += channels) std::copy_n(values, channels, all + at);
+    for (int64_t at = 0; at < args.channels; at += period)
+      std::fill_n(std::copy_n(values, channels, all + at), period - channels, T{});
     values = all;
   };
   repeat(args.fused.scales), repeat(args.fused.shifts);
@@ -68,8 +69,9 @@ ByPixelArgs repeated(Scratch& scratch, ByPixelArgs args, int64_t joined, int64_t
   const int shift = std::countr_zero(static_cast<uint64_t>(lanes));
   auto* const weights = scratch.take<float>(ceil_div(args.channels, lanes) * pitch);
   for (int64_t to = 0, from = 0; to < round_up(args.channels, lanes);
-       ++to, from = from + 1 < channels ? from + 1 : 0) {
-    const float* const source = args.weights + (from >> shift) * pitch + (from & (lanes - 1));
+       ++to, from = from + 1 < period ? from + 1 : 0) {
+    const float* const source =
+        args.weights + (std::min(from, channels - 1) >> shift) * pitch + (from & (lanes - 1));
     float* const target = weights + (to >> shift) * pitch + (to & (lanes - 1));
     for (int64_t tap = args.used_weights.begin; tap < args.used_weights.end; tap += lanes)
       target[tap] = source[tap];
@@ -114,7 +116,7 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
     steps[axis] = {c.step[axis] * source.strides[kDepth + axis] * element_bytes, weight_steps[axis]};
   args.weights_per_input = c.inputs > 1 ? line : 0;
   args.column = steps[2].src;
-  if (is_worth_prefetching(task)) {
+  if (fetching_for(task) == Fetching::by_prefetches) {
     const int64_t pitch =
         std::max({c.stride[2] * source.strides[kWidth], target.view.strides[kWidth], int64_t{1}});
     args.pixels_in_line = std::max<int64_t>(64 / element_bytes / pitch, 1);
@@ -128,9 +130,10 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
   const int64_t joined = element_bytes == 1 && adjoin ? joined_pixels(c, task.plan.isa) : 1;
   // Bytes gain more from reading memory in order than from blocking, and take long to start a region.
   int64_t images = box.size[kBatch], rows = INT32_MAX;
-  args.slice = args.channels;
+  args.slice = args.channels, args.sharing = 1;
   if (element_bytes == 1) {
     args.zero_points = zero_points_for(task, writer, in_box);
+    if (joined == 1) args.sharing = sharing_pixels(args.channels, task.plan.isa);
     args.byte_blocks =
         scratch.take_bytes(ceil_div(joined * args.channels, traits(task.plan.isa).vector_bytes) *
                            byte_block_bytes(task.plan.isa, args.weights_per_vector));
@@ -153,8 +156,10 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
       BorderRegions regions(scratch, c, group, in_box, rows);
       regions.list_rows(source, target.view.strides);
       list_runs(args, scratch, regions, steps, joined);
+      const int64_t lanes = task.layout.lanes, period = joined > 1 ? args.channels : 4 * lanes / args.sharing;
       if (args.byte_blocks)
-        kernel.fill_byte_blocks(joined > 1 ? repeated(scratch, args, joined, task.layout.lanes) : args);
+        kernel.fill_byte_blocks(
+            joined * args.sharing > 1 ? repeated(scratch, args, joined * args.sharing, period, lanes) : args);
     }
     args.src = source.at({first}), args.dst = target.view.at({first}), args.fused = target.fused_at({first});
     kernel.run(args);

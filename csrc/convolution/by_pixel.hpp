@@ -42,6 +42,12 @@ inline int64_t joined_pixels(const Correlation& c, Isa isa) {
   return std::max(c.in[2] - c.extent(2) + 1, c.step[2]) >= joined ? joined : 1;
 }
 
+/// How many pixels of bytes share a vector if they are not joined, as at a stride.
+inline int64_t sharing_pixels(int64_t channels, Isa isa) {
+  const int64_t fit = traits(isa).has_masks ? traits(isa).vector_bytes / channels : 1;
+  return fit >= 4 ? 4 : fit >= 2 ? 2 : 1;
+}
+
 void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer);
 
 }  // namespace stridewise::impl::convolution

@@ -71,7 +71,21 @@ const int32_t* offset_zero_points(Scratch& scratch, const Task& task, const Box&
   }
 }
 
+/// Brings a box of whole pixels into the cache.
+void read_in_order(const View& source, const Box& box) {
+  if (source.strides[kChannel] != 1 || source.strides[kWidth] != box.size[kChannel]) return;
+  const int64_t bytes = box.size[kWidth] * box.size[kChannel] * size_of(source.type);
+  for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
+    const volatile std::byte* const row = source.from(box.begin).at({at[0], 0, at[1], at[2]});
+    for (int64_t i = 0; i < bytes; i += 64) [[maybe_unused]]
+      const std::byte loaded = row[i];
+  });
+}
+
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
+  const Fetching fetching = fetching_for(task);
+  if (fetching == Fetching::by_reading_first)
+    read_in_order(task.source, task.correlation.clipped_input_box(box));
   if (task.rolls()) return roll_channels(task, box, writer);
   if (task.plan.by_pixel) return sum_by_pixel(task, box, writer);
   const Correlation& c = task.correlation;
@@ -95,7 +109,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   slide.index = groups.index.data();
   slide.zero_points = zero_points_for(task, writer, in_box);
   const int32_t* const offsets = is_offset ? offset_zero_points(scratch, task, in_box, slide) : nullptr;
-  const bool prefetches = is_worth_prefetching(task) && !has_words && !task.plan.stages;
+  const bool prefetches = fetching == Fetching::by_prefetches && !has_words && !task.plan.stages;
   const bool prefetches_pixels = is_worth_prefetching(task) && task.plan.stages && writer.is_fused();
   const Spatial new_taps = new_taps_of(c);
   auto* const other_rows = scratch.take<int64_t>(new_taps[0] * new_taps[1]);
@@ -238,7 +252,10 @@ void add_gradient(const Task& task, const Box& box, const View& whole_gradient) 
   const VectorSteps& steps = groups.steps;
   PrefetchRange next_source = range_after(task.source, c.clipped_input_box(box)),
                 next_gradient = range_after(whole_gradient, box);
-  const bool prefetches = is_worth_prefetching(task) && next_source.data && next_gradient.data;
+  // Windows that share no rows are a few plain streams, which hardware prefetchers follow better alone.
+  const bool is_plain =
+      c.stride[1] > 1 && c.stride[1] >= c.extent(1) && c.groups <= kMostChannelsInOrder && c.outputs == 1;
+  const bool prefetches = !is_plain && is_worth_prefetching(task) && next_source.data && next_gradient.data;
   for (int64_t v = 0; v * steps.dst < steps.dst_length; ++v) {
     if (prefetches) {
       const int64_t left = ceil_div(steps.dst_length, steps.dst) - v;

@@ -6,6 +6,7 @@
 #include "convolution/kernels/mix.hpp"
 #include "convolution/kernels/thin.hpp"
 #include "convolution/packed_weights.hpp"
+#include "convolution/prefetch.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -193,7 +194,14 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
     int64_t least = ceil_div(fewest, pixels(box) / box[axis]);
     if (axis == kBatch && !thin && !transforms && !for_gradient && needs_several_images(c))
       least = std::max<int64_t>(least, kTileRows);
-    if (thin && axis > kBatch) least = 4 * (c.extent(axis - kDepth) - 1) / c.stride[axis - kDepth] + 1;
+    if (thin && axis > kBatch) {
+      // Neighbouring boxes both read the inputs that their windows share. Where they share none, whole rows
+      // of narrow pixels are the longest streams.
+      const int64_t extent = c.extent(axis - kDepth), stride = c.stride[axis - kDepth];
+      const bool streams_rows =
+          extent <= stride && !c.has_planes && c.inputs * c.outputs == 1 && c.groups <= kMostChannelsInOrder;
+      least = streams_rows ? 1 : 4 * (extent - 1) / stride + 1;
+    }
     if (thin && axis == kWidth) least = std::max<int64_t>(least, fewest_thin_columns(c, plan));
     shrink(box, axis, std::min(least, thin ? 256 : least), thin && axis == kWidth ? 1 : unit[axis],
            plan.job_bytes, bytes);

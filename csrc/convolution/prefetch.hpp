@@ -38,4 +38,23 @@ inline bool has_cold_source(const Task& task) {
 
 inline bool is_worth_prefetching(const Task& task) { return task.is_cold || outgrows_cache(task); }
 
+/// The most channels that a walk over windows which share no pixels reads nearly in order.
+inline constexpr int64_t kMostChannelsInOrder = 96;
+
+/// How a forward depthwise job gets its source into the cache.
+enum class Fetching { by_hardware, by_prefetches, by_reading_first };
+
+inline Fetching fetching_for(const Task& task) {
+  if (!is_worth_prefetching(task)) return Fetching::by_hardware;
+  const Correlation& c = task.correlation;
+  // Each such output opens so many cache lines that prefetch instructions fall behind plain loads.
+  const auto is_wide = [&](int axis) {
+    return c.stride[axis] > 2 && c.kernel[axis] == c.stride[axis] && c.step[axis] == 1;
+  };
+  if (!is_wide(1) || !is_wide(2)) return Fetching::by_prefetches;
+  if (task.plan.by_pixel && c.inputs == 1)
+    return c.groups <= kMostChannelsInOrder ? Fetching::by_hardware : Fetching::by_prefetches;
+  return c.groups * c.inputs >= 16 ? Fetching::by_reading_first : Fetching::by_prefetches;
+}
+
 }  // namespace stridewise::impl::convolution

@@ -175,9 +175,10 @@ class ThinCounter : WorkCounter {
     const int64_t in_groups = inner >= joined ? std::min(inner, c_.out[2]) : 0;
     const double sums = pixels_ / real(c_.out[2]) *
                         (real(ceil_div(in_groups, joined)) * together + real(c_.out[2] - in_groups) * lone);
-    const double taps = taps_inside();
-    add(kByteTiles,
-        {border_regions() * taps * (1 + lone / 4), sums * taps, sums, together * real(c_.taps())});
+    const double taps = taps_inside(),
+                 share = joined > 1 ? 1 : 0.3 + 0.7 / real(sharing_pixels(c_.groups, plan_.isa));
+    add(kByteTiles, {border_regions() * taps * (1 + lone / 4), share * sums * taps, share * sums,
+                     together * real(c_.taps())});
   }
 
   void count_by_pixel() const {

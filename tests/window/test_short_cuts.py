@@ -129,7 +129,7 @@ def test_a_last_pass_along_the_depth_takes_planes_as_rows(channels, layout):
 
 
 @pytest.mark.parametrize("dtype", ["f32", "f64", "u8", "bf16"])
-@pytest.mark.parametrize("channels", [5, 16, 70])
+@pytest.mark.parametrize("channels", [5, 16, 23, 32, 70])
 def test_a_volume_is_filtered_in_one_pass(channels, dtype):
     sweep, x = Sweep(), noise((2, channels, 5, 6, 9), dtype)
     for geometry in (
@@ -247,7 +247,7 @@ def test_shrinking_by_an_odd_factor_takes_the_pixels_that_it_hits(method, dtype)
 
 
 @pytest.mark.parametrize("dtype", ["f32", "bf16"])
-@pytest.mark.parametrize("channels", [5, 16, 70])
+@pytest.mark.parametrize("channels", [5, 16, 23, 32, 70])
 @pytest.mark.parametrize("factor", [3, 5])
 def test_pixels_that_grow_by_an_odd_factor_reuse_the_column_that_they_hit(factor, channels, dtype):
     sweep, x = plans_named("pixels"), sprinkled(noise((2, channels, 4, 9), dtype), SPECIALS, 0.02)
@@ -290,7 +290,7 @@ def bfloats_with_exact_sums(shape):
     return sprinkled(values, SPECIALS, 0.004).astype(DTYPES["bf16"])
 
 
-@pytest.mark.parametrize("channels", [5, 16, 70])
+@pytest.mark.parametrize("channels", [5, 16, 23, 32, 70])
 @pytest.mark.parametrize("sizes", [(22,), (6, 10), (4, 6, 8)], ids=str)
 @pytest.mark.parametrize("method", [*REDUCTIONS, "linear"])
 def test_bf16_across_channels_is_rounded_correctly(method, sizes, channels):
@@ -334,7 +334,7 @@ def test_global_pooling_of_many_pixels(shape, method):
     verify.pool(noise(shape), method, kernel, layout=LAST, sweep=Sweep(every_kernel))
 
 
-@pytest.mark.parametrize("channels", [5, 16, 70])
+@pytest.mark.parametrize("channels", [5, 16, 23, 32, 70])
 @pytest.mark.parametrize("layers", [2, 3, 5])
 def test_means_of_3_by_3_take_any_number_of_layers(layers, channels):
     sweep, x = plans_named("pixels"), sprinkled(noise((2, channels, 6, 5, 19)), SPECIALS, 0.001)

@@ -75,15 +75,22 @@ SW_INLINE void sum_float_tile(const ByPixelArgs& args, const PixelTile& tile,
 template <class In, int Pixels>
 SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int64_t channel, int64_t end) {
   // The arguments are opaque, or the epilogue's constants would take the registers of the weights.
-  if constexpr (sizeof(In) == 1) {
+  if constexpr (sizeof(In) == 1 && Pixels == kNarrowPixelsInTile) {
+    prefetch_later<In, Pixels, 2>(args, tile.later, 0);
+    const Part part = lanes_of<uint8_t>(end);
+    args.sharing == 2 ? sum_byte_tile<Pixels, 2>(*opaque(&args), tile.run, tile.rows, 0, part)
+                      : sum_byte_tile<Pixels, 4>(*opaque(&args), tile.run, tile.rows, 0, part);
+  } else if constexpr (sizeof(In) == 1) {
     for (; channel < end; channel += kBytes) {
       prefetch_later<In, Pixels, 4>(args, tile.later, channel);
-      if (!kIsa.has_masks && channel + kBytes <= end) {
-        sum_byte_tile<Pixels>(*opaque(&args), tile.run, tile.rows, channel, Whole{});
-      } else {
-        sum_byte_tile<Pixels>(*opaque(&args), tile.run, tile.rows, channel,
-                              lanes_of<ByteUnit>((end - channel) / int64_t{sizeof(ByteUnit)}));
+      if constexpr (!kIsa.has_masks) {
+        if (channel + kBytes <= end) {
+          sum_byte_tile<Pixels>(*opaque(&args), tile.run, tile.rows, channel, Whole{});
+          continue;
+        }
       }
+      sum_byte_tile<Pixels>(*opaque(&args), tile.run, tile.rows, channel,
+                            lanes_of<ByteUnit>((end - channel) / int64_t{sizeof(ByteUnit)}));
     }
   } else {
     const std::byte* pixels[Pixels];
@@ -140,6 +147,9 @@ void sum_all(const ByPixelArgs& args) {
       const auto left = [&]() SW_LAMBDA { return run->rows + run->row_count - rows; };
       if constexpr (kIsa.specialises && sizeof(In) > 1)
         if (left() >= kNarrowPixelsInTile && args.channels <= (kIsa.has_masks ? 2 : 1) * kStep)
+          rows = sum_tiles<In, kNarrowPixelsInTile>(args, *run, rows, 0, end);
+      if constexpr (kIsa.has_masks && sizeof(In) == 1)
+        if (left() >= kNarrowPixelsInTile && args.sharing > 1)
           rows = sum_tiles<In, kNarrowPixelsInTile>(args, *run, rows, 0, end);
       if constexpr (kIsa.has_masks || sizeof(In) > 1)
         if (left() >= kPixels && (kIsa.has_masks || !args.in_pairs))

@@ -119,30 +119,40 @@ SW_INLINE void start_byte_sums(const ByPixelArgs& args, const auto& run) {
 /// What a part of a vector counts. Without masks, a part of bytes is slow to load.
 using ByteUnit = std::conditional_t<kIsa.has_masks, uint8_t, uint32_t>;
 
-template <int Pixels>
+/// `Sharing` pixels lie in each vector.
+template <int Pixels, int Sharing = 1>
 SW_INLINE void sum_byte_tile(const ByPixelArgs& args, const PixelRun& run, const GemmRow* rows,
                              int64_t channel, auto part) {
+  constexpr int kVectors = Pixels / Sharing;
   ByteBlock& block = ByteBlock::of(args, channel);
   const Ints signs = sign_bits(args);
-  Ints sums[Pixels][4];
+  Ints sums[kVectors][4];
   const uint8_t* pixels[Pixels];
   SW_UNROLL for (int p = 0; p < Pixels; ++p) {
     pixels[p] = opaque(reinterpret_cast<const uint8_t*>(args.src) + rows[p].src + channel);
-    SW_UNROLL for (int v = 0; v < 4; ++v) sums[p][v] = block.starts[v];
+    SW_UNROLL for (int v = 0; v < 4; ++v) sums[p % kVectors][v] = block.starts[v];
   }
   add_byte_taps(args, run, block, sums, [&](int p, int64_t src) SW_LAMBDA {
-    return bits_as<Ints>(load(reinterpret_cast<const ByteUnit*>(pixels[p] + src), part)) ^ signs;
+    if constexpr (Sharing > 1)
+      return load_pieces<Sharing>([&](int n) SW_LAMBDA { return pixels[Sharing * p + n] + src; }, part) ^
+             signs;
+    else
+      return bits_as<Ints>(load(reinterpret_cast<const ByteUnit*>(pixels[p] + src), part)) ^ signs;
   });
   const Floats low = splat(args.fused.low), high = splat(args.fused.high);
-  SW_UNROLL for (int p = 0; p < Pixels; ++p) {
+  SW_UNROLL for (int p = 0; p < kVectors; ++p) {
     if constexpr (!kIsa.has_masks) sums[p][0] -= sums[p][2], sums[p][1] -= sums[p][3];
     Vec<uint32_t> bytes{};
     SW_UNROLL for (int v = 0; v < 4; ++v) {
       const Ints value = Quantiser(block.scales[v], block.shifts[v])(to_floats(sums[p][v]), low, high);
       bytes = (bytes & ((1U << 8 * v) - 1)) | bits_as<Vec<uint32_t>>(value) << 8 * v;
     }
-    uint8_t* const to = static_cast<uint8_t*>(args.dst) + rows[p].dst + channel;
-    store(reinterpret_cast<ByteUnit*>(to), bits_as<Vec<ByteUnit>>(bytes), part);
+    const auto to = [&](int pixel)
+                        SW_LAMBDA { return static_cast<uint8_t*>(args.dst) + rows[pixel].dst + channel; };
+    if constexpr (Sharing > 1)
+      store_pieces<Sharing>([&](int n) SW_LAMBDA { return to(Sharing * p + n); }, bits_as<Ints>(bytes), part);
+    else
+      store(reinterpret_cast<ByteUnit*>(to(p)), bits_as<Vec<ByteUnit>>(bytes), part);
   }
 }
 

@@ -7,7 +7,8 @@ namespace stridewise::impl::convolution {
 namespace {
 
 template <class T, ThinLanes L, int Lines, class Which>
-void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_part) {
+void correlate_lines(const CorrelateArgs& given, const ThinLine* lines, Which src_part) {
+  const CorrelateArgs c = given;
   const Part gradient_part = first_lanes(c.gradient_lanes);
   const int64_t src_step = c.src_step, gradient_step = c.gradient_step;
   Vec<T> sums[Lines];
@@ -26,7 +27,10 @@ void correlate_lines(const CorrelateArgs& c, const ThinLine* lines, Which src_pa
         prefetch(c.prefetch_gradient + prefetched);
         prefetched += 64;
       }
-      const Vec<T> g = c.gradient_lanes == kLanes<T> ? load(gradient) : load(gradient, gradient_part);
+      const Vec<T> g =
+          (L == ThinLanes::channels && std::is_same_v<Which, Whole>) || c.gradient_lanes == kLanes<T>
+              ? load(gradient)
+              : load(gradient, gradient_part);
       SW_UNROLL for (int l = 0; l < Lines; ++l) sums[l] =
           fma(load_source<L>(src + offsets[l], src_part, index), g, sums[l]);
     }

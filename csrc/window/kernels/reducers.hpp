@@ -124,6 +124,35 @@ struct BFloatSum : Sum<BFloat, float, BFloat, Weighs, !Weighs> {
 #endif
 };
 
+/// A weighted sum of a whole vector of bf16. Its even and odd elements widen without permutes, and round
+/// together.
+struct BFloatPairSum : BFloatSum<true> {
+  using BFloatSum::BFloatSum;
+  using Words = Vec<uint32_t>;
+  using Halves = Vec<uint16_t>;
+  static constexpr int kStep = kLanes<uint16_t>;
+
+  struct State {
+    Floats even, odd;
+  };
+
+  SW_INLINE static State read(const BFloat* from, auto part) {
+    const auto both = bits_as<Words>(in_register(load(reinterpret_cast<const uint16_t*>(from), part)));
+    return {bits_as<Floats>(both << 16), bits_as<Floats>(both & 0xffff0000)};
+  }
+  SW_INLINE static State term(State x, Floats weight) { return {x.even * weight, x.odd * weight}; }
+  SW_INLINE static State join(State sum, State x, Floats weight) {
+    return {fma(x.even, weight, sum.even), fma(x.odd, weight, sum.odd)};
+  }
+  /// Ties go to even. The low half of a NaN that came from bf16 is 0.
+  SW_INLINE static void write(BFloat* to, State sum, auto part) {
+    const auto even = bits_as<Halves>(sum.even), odd = bits_as<Halves>(sum.odd);
+    const Halves low = shuffle(even, odd, [](int l) { return (l & ~1) + l % 2 * kStep; }),
+                 high = shuffle(even, odd, [](int l) { return (l | 1) + l % 2 * kStep; });
+    store(reinterpret_cast<uint16_t*>(to), (low | (high & 1)) > 0x8000 ? high + 1 : high, part);
+  }
+};
+
 /// Means of bytes, while 16 bits hold their sums.
 template <class In, class Out>
 struct ShortSum : Sum<In, uint16_t, Out, false> {

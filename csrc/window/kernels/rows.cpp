@@ -314,6 +314,34 @@ template <class R>
       });
 }
 
+/// The same for pixels of bf16 that are in cache, and fill more than a vector of floats.
+template <class R>
+[[gnu::noinline]] void two_tap_bfloats(const PassArgs& args, int64_t plane, auto part) {
+  const Taps taps = args.taps;
+  const auto source = source_of<R>(args, plane, taps);
+  auto dst = target_of<R>(args, plane);
+  const int64_t last = max<int64_t>(args.length - R::kStep, 0);
+  for (int64_t o = 0; o < taps.outputs; ++o, dst += taps.dst_stride) {
+    const auto src = source + taps.first[o] * taps.src_stride;
+    const int64_t count = taps.count[o], weights = taps.weights_at[o];
+    const auto make_all = [&](auto&& sum) SW_LAMBDA {
+      for (int64_t i = 0; std::is_same_v<decltype(part), Whole> && i < last; i += R::kStep)
+        R::write(dst + i, sum(src + i), part);
+      R::write(dst + last, sum(src + last), part);
+    };
+    if (count == 2) [[likely]] {
+      const Floats first = R::weight(taps, weights), second = R::weight(taps, weights + 1);
+      make_all([&](auto from) SW_LAMBDA {
+        return R::join(R::term(R::read(from, part), first), R::read(from + taps.tap_stride, part), second);
+      });
+    } else {
+      make_all([&](auto from) SW_LAMBDA {
+        return count == 0 ? typename R::State{} : R::term(R::read(from, part), R::weight(taps, weights));
+      });
+    }
+  }
+}
+
 /// Pixels of bytes in fixed point, half a vector at a time and with little to set up. With masks they are at
 /// most one half, and else a few vectors. In fixed point every output has a tap.
 template <class R>
@@ -390,6 +418,14 @@ void rows(const PassArgs& args) {
     if constexpr (R::kMostUnrolled > 0 && kRepeatsTaps<R> && !R::kOneTap && !R::kFixedPoint) {
       if (taps.most == 2 && taps.weight_step == 1 && args.length <= kLongestTwoTapPixel &&
           !(unrolls && 4 * taps.regular.count > taps.outputs)) {
+        if constexpr (std::is_same_v<R, BFloatSum<true>>) {
+          if (args.length > R::kStep && args.prefetch.src == 0 && args.prefetch.dst == 0) {
+            args.length >= BFloatPairSum::kStep
+                ? two_tap_bfloats<BFloatPairSum>(args, plane, Whole{})
+                : two_tap_bfloats<BFloatPairSum>(args, plane, lanes_of<uint16_t>(args.length));
+            continue;
+          }
+        }
         two_tap_rows<R>(args, plane);
         continue;
       }
