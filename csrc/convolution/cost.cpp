@@ -50,7 +50,7 @@ constexpr std::array<Price, kParts> kPrices{{
     {"plane_gradient", {{8.5, 2, 17, 31}, {9, 2.05, 11, 11}}},
     // Pixels listed; planes of a job entered; vectors of a job transposed past L2, and from parts of rows far
     // beyond it.
-    {"setting_up", {{5.4, 568, 4.2, 4.2}, {11.3, 1000, 5.5, 4.4}}},
+    {"setting_up", {{5.4, 568, 4.2, 8}, {11.3, 1000, 5.5, 4.4}}},
     // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies;
     // pixels of a part of a vector, by pixel.
     {"few_channels", {{0.64, 8.6, 1.32, 6.5}, {1.8, 12, 11, 16}}},

@@ -314,7 +314,9 @@ class ThinCounter : WorkCounter {
       if (fills_vectors) return 1.6;
       return c_.taps() == 1 ? 0.75 : 1;
     };
-    add(kThin, {0, 0, cycles * (traits(plan_.isa).has_masks ? 1 : without_masks())});
+    // With masks, a tall kernel has products enough to hide its unaligned loads.
+    const double with_masks = c_.kernel[1] >= 7 && c_.stride[1] == 1 && !transposes ? 0.84 : 1;
+    add(kThin, {0, 0, cycles * (traits(plan_.isa).has_masks ? with_masks : without_masks())});
     if (is_interleaved) return;
     const Index box = job_box(c_, plan_, false);
     add(kSettingUp, {0, count_jobs(c_, box) * real(box[kBatch] * box[kDepth] * c_.groups * c_.outputs)});

@@ -44,6 +44,16 @@ data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, b
   return largest < 0x1p24 ? f32 : f64;
 }
 
+/// Whether a mean of floats has far fewer taps if the height goes before the depth.
+bool pools_height_first(const Problem& problem) {
+  const auto& [depth, height, width] = problem.axes;
+  const auto taps = [](const Axis& first, const Axis& second) {
+    return (first.mean_taps + second.mean_taps / second.ratio()) / first.ratio();
+  };
+  return problem.largest_divisor != 0 && is_float(problem.from.type) && !depth.is_identity &&
+         taps(height, depth) < 0.6 * taps(depth, height);
+}
+
 /// The order in which the axes are filtered.
 std::array<int, 3> axes_in_order(const Problem& problem, bool width_first, bool depth_last) {
   // Where each pass rounds and clips, the order shows in the bytes, so the problem alone sets it.
@@ -53,6 +63,7 @@ std::array<int, 3> axes_in_order(const Problem& problem, bool width_first, bool 
   }
   const int first = width_first ? kWidth : kHeight, second = width_first ? kHeight : kWidth;
   const Axis& depth = problem.axes[0];
+  if (!width_first && !depth_last && pools_height_first(problem)) return {kHeight, kDepth, kWidth};
   if (problem.reduction != Reduction::argmax && !depth_last &&
       (problem.largest_divisor != 0 || depth.outputs <= depth.inputs))
     return {kDepth, first, second};
@@ -291,8 +302,11 @@ Work Schedule::copy_work(const Staging& staging, const Index& size) const {
   const int read = size_of(first.reads), lane = size_of(first.lanes);
   const bool is_short = size[kDepth] * size[kHeight] * size[kWidth] < 256;
   const bool widens = has_masks ? read == 2 && is_short : read <= 2, narrows = !has_masks && read < lane;
-  const double vectors = elements * std::max(lane, has_masks || staging.transposes || lane > 1 ? 4 : 2) /
-                         traits(passes_[0].isa).vector_bytes;
+  // Bytes that stay bytes are transposed in fours, which shows in long planes.
+  const bool in_fours = staging.transposes && lane == 1 && has_masks && size[kChannel] % 16 == 0 &&
+                        size[kHeight] * size[kWidth] >= 4096;
+  const double bytes = in_fours ? 1.8 : std::max(lane, has_masks || staging.transposes || lane > 1 ? 4 : 2);
+  const double vectors = elements * bytes / traits(passes_[0].isa).vector_bytes;
   const bool copies_labels = passes_[0].signature.reduction == Reduction::argmax_gradient;
   return {elements / static_cast<double>(size[kWidth] * (order == Order::channels_last ? size[kChannel] : 1)),
           vectors,
