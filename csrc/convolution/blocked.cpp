@@ -56,11 +56,15 @@ bool works_block_by_block(const Problem& problem, const Plan& plan) {
          forward_correlation(problem).groups == channels;
 }
 
+bool reads_narrow_types(const Correlation& c, const Plan& plan) {
+  return plan.scheme == Scheme::depthwise && slides_on_narrow_types(plan.isa) && c.inputs * c.outputs == 1;
+}
+
 bool stages_planes(const Problem& problem, const Correlation& c, const Plan& plan) {
   const data_type type = problem.src.type;
-  return plan.scheme == Scheme::depthwise && slides_on_narrow_types(plan.isa) && !plan.by_pixel &&
-         c.has_planes && c.inputs * c.outputs == 1 && size_of(type) < 4 && problem.dst.type == type &&
-         problem.padding == padding_mode::zeros && !Orientation(problem).is_transposed_conv;
+  return reads_narrow_types(c, plan) && !plan.by_pixel && c.has_planes && size_of(type) < 4 &&
+         problem.dst.type == type && problem.padding == padding_mode::zeros &&
+         !Orientation(problem).is_transposed_conv;
 }
 
 void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue epilogue, const BoxJob& job) {
@@ -78,7 +82,7 @@ void run_on_blocks(const Problem& problem, Task task, const Box& box, Epilogue e
   Scratch scratch;
   const bool are_planes = source.block == 1 && dst.block == 1;
   if (source.block > 1 || are_planes) {
-    const Box in_box = c.clipped_input_box(box);
+    const Box in_box = are_planes ? task.with_whole_rows(c.clipped_input_box(box)) : c.clipped_input_box(box);
     // One group alone must not look denser than it is among the others, since that sets a sum's rounding.
     const int64_t pitch = in_box.size[kChannel] * (c.groups > 1 && in_box.size[kChannel] == c.inputs ? 2 : 1);
     task.source = take_pixels(scratch, source.view.type, in_box.size, pitch).placed_at(in_box.begin);

@@ -14,6 +14,9 @@ bool takes_blocks(const Problem& problem, const Plan& plan, void* Arguments::* t
 /// Whether each block of channels is a layer of its own, which the kernels read and write in place.
 bool works_block_by_block(const Problem& problem, const Plan& plan);
 
+/// Whether the plan's kernels can read pixels of 8 or 16 bits as they are.
+bool reads_narrow_types(const Correlation& c, const Plan& plan);
+
 /// Whether planes of a narrow type are staged like blocks. They are then transposed as words, and the kernels
 /// see channels-last.
 bool stages_planes(const Problem& problem, const Correlation& c, const Plan& plan);

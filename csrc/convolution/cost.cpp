@@ -4,6 +4,7 @@
 
 #include "base/scratch.hpp"
 #include "convolution/all_phases.hpp"
+#include "convolution/blocked.hpp"
 #include "convolution/job.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/work_counter.hpp"
@@ -103,9 +104,8 @@ class SchemeCounter : WorkCounter {
                      &out = from_dst ? problem_.src : problem_.dst;
     const bool planar = has_plain_weights(plan_.scheme);
     const bool has_bytes = problem_.weights.type == data_type::s8;
-    const bool keeps_bytes = has_bytes && plan_.scheme == Scheme::depthwise &&
-                             (!plan_.by_pixel || plan_.u8s8_dot) && slides_on_narrow_types(plan_.isa) &&
-                             c_.inputs * c_.outputs == 1;
+    const bool keeps_bytes =
+        has_bytes && reads_narrow_types(c_, plan_) && (!plan_.by_pixel || plan_.u8s8_dot);
     const auto stage = [&](const TensorDesc& desc, data_type type, double vectors, bool always) {
       const int64_t channels = desc.dims[1];
       const bool converts = desc.type != type && !(keeps_bytes && size_of(desc.type) == 1);
@@ -145,8 +145,12 @@ class SchemeCounter : WorkCounter {
       add(kStaging, {2.5 * real(c_.batch) * real(c_.in[0]) * real(c_.in[1])});
     }
     if (has_plain_weights(plan_.scheme)) return;
-    if (has(in, Order::channels_first) && both * traits(plan_.isa).vector_bytes > real(8 * cpu_.l2_bytes))
-      add(kLayouts, {in_vectors_});
+    const bool is_far = both * traits(plan_.isa).vector_bytes > real(8 * cpu_.l2_bytes);
+    if (has(in, Order::channels_first) && is_far) add(kLayouts, {in_vectors_});
+    // The first group's walk at a wide stride waits for memory.
+    if (plan_.scheme == Scheme::direct && c_.groups > 1 && c_.stride[2] > 2 && is_far &&
+        has(in, Order::channels_last))
+      add(kLayouts, {2 * in_vectors_});
     if (Orientation(problem_).is_transposed_conv && plan_.scheme != Scheme::overlap_add &&
         has(out, Order::channels_first)) {
       const auto& [depth, height, width] = problem_.stride;

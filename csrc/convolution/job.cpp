@@ -18,20 +18,6 @@ bool flips_signs(const Task& task) {
   return task.source.type == data_type::s8 && task.layout.operands.source == data_type::u8;
 }
 
-/// Takes in the last few columns and rows of planes, which no window reads. Whole ones follow each other in
-/// memory, and so are transposed as one.
-Box with_whole_rows(const Task& task, Box box) {
-  if (task.source.strides[kChannel] == 1 || box.size[kChannel] == 1) return box;
-  for (const int axis : {kWidth, kHeight}) {
-    const int64_t all = task.correlation.in[axis - kDepth], unread = all - box.size[axis];
-    if (box.begin[axis] != 0 || unread < 0 || unread >= task.correlation.stride[axis - kDepth] ||
-        2 * unread > box.size[axis])
-      break;
-    box.size[axis] = all;
-  }
-  return box;
-}
-
 /// Adds 128 to signed bytes, which makes them unsigned.
 void flip_signs(std::byte* bytes, int64_t count) {
   using Sixteen = uint8_t __attribute__((vector_size(16)));
@@ -76,12 +62,24 @@ bool Task::can_store(data_type type) const {
   return size_of(type) == 1;
 }
 
+Box Task::with_whole_rows(Box box) const {
+  if (source.strides[kChannel] == 1 || box.size[kChannel] == 1) return box;
+  for (const int axis : {kWidth, kHeight}) {
+    const int64_t all = correlation.in[axis - kDepth], unread = all - box.size[axis];
+    if (box.begin[axis] != 0 || unread < 0 || unread >= correlation.stride[axis - kDepth] ||
+        2 * unread > box.size[axis])
+      break;
+    box.size[axis] = all;
+  }
+  return box;
+}
+
 View Task::fetch_pixels(Scratch& scratch, const Box& box) const {
   return is_channels_last_in_place(box) ? source.from(box.begin) : stage_pixels(scratch, box);
 }
 
 View Task::stage_pixels(Scratch& scratch, const Box& wanted) const {
-  const Box box = plan.folds ? wanted : with_whole_rows(*this, wanted);
+  const Box box = plan.folds ? wanted : with_whole_rows(wanted);
   const int64_t channels = box.size[kChannel], stride = plan.folds ? correlation.stride[2] : 1;
   const int64_t length = channels * layout.folded_taps, pitch = round_up(length, layout.operands.per_word);
   const bool flips = flips_signs(*this);

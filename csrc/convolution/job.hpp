@@ -55,7 +55,10 @@ struct Task {
   /// A padded box, channels-last and in the type that the kernels read: in place if possible, else a copy.
   View fetch_pixels(Scratch& scratch, const Box& box) const;
   /// The same, always as a dense copy. If the plan folds, pixel x holds all that output x reads of its row.
-  View stage_pixels(Scratch& scratch, const Box& box) const;
+  View stage_pixels(Scratch& scratch, const Box& wanted) const;
+  /// Takes in the last few columns and rows of planes, which no window reads. Whole ones follow each other in
+  /// memory, and so are transposed as one.
+  [[nodiscard]] Box with_whole_rows(Box box) const;
   /// For a weight gradient: a copy whose pixels lie at a pitch that uses all of L1's sets.
   [[nodiscard]] View stage_spread_pixels(Scratch& scratch, const Box& box) const;
   /// Whether integer sums are offset: by zero points, or by making signed bytes unsigned.

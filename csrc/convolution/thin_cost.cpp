@@ -295,7 +295,9 @@ class ThinCounter : WorkCounter {
                          count_jobs(c_, box) * real(c_.groups * c_.outputs * lines)});
     const double calls = count_jobs(c_, box) * real(c_.groups * ceil_div(c_.inputs, planes_at_once(c_)));
     add(kCalls, {0, calls, calls * real(c_.taps())});
-    if (c_.kernel[2] > 1) add(kThin, {0, 0, splitting()});
+    // Rows that are split into three or more phases wait for memory in turn.
+    const bool waits = c_.stride[2] > 2 && in_vectors_ * real(4 * lanes_) > real(2 * cpu_.l2_bytes);
+    if (c_.kernel[2] > 1) add(kThin, {0, 0, splitting() * (waits ? 2 : 1)});
   }
 
   void count_planar() const {

@@ -44,14 +44,15 @@ data_type lanes_for(const Problem& problem, const Pass& pass, data_type reads, b
   return largest < 0x1p24 ? f32 : f64;
 }
 
-/// Whether a mean of floats has far fewer taps if the height goes before the depth.
+/// Whether a mean of floats has far fewer taps if the height goes before the depth. A pass along the width
+/// must follow, since one along the depth cannot apply the height's divisors.
 bool pools_height_first(const Problem& problem) {
   const auto& [depth, height, width] = problem.axes;
   const auto taps = [](const Axis& first, const Axis& second) {
     return (first.mean_taps + second.mean_taps / second.ratio()) / first.ratio();
   };
   return problem.largest_divisor != 0 && is_float(problem.from.type) && !depth.is_identity &&
-         taps(height, depth) < 0.6 * taps(depth, height);
+         !width.is_identity && taps(height, depth) < 0.6 * taps(depth, height);
 }
 
 /// The order in which the axes are filtered.

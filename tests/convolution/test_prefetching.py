@@ -67,3 +67,14 @@ def test_winograd_on_large_tensors(isa, shape, groups):
     options = {"layout": "channels_last", "algorithm": "winograd", "guard": "end", **options}
     verify.convolve(*problem.forward(), post_ops=[Sum(noise(problem.output_shape, "f32", 3), 0.5)], **options)
     verify.weight_gradients(*problem.backward(), **options)
+
+
+@pytest.mark.parametrize(("channels", "groups"), [(24, 24), (112, 112), (32, 8)])
+def test_a_large_source_under_windows_that_share_no_pixels(channels, groups):
+    side = int((2.3e6 / channels) ** 0.5)
+    shapes = (1, channels, side, side + 1), (channels, channels // groups, 3, 3)
+    problem = Convolution(*shapes, {"groups": groups, "stride": 3})
+    for check, arrays in (verify.convolve, problem.forward()), (verify.weight_gradients, problem.backward()):
+        sweep = plans_named("depthwise", every_kernel)
+        check(*arrays, layout="channels_last", sweep=sweep, **problem.options)
+        assert any(sweep.ran.values())

@@ -452,3 +452,13 @@ def test_the_planes_of_small_volumes_are_grouped_by_channel(depth):
     for method in "max", "avg_exclude_padding":
         verify.pool(x, method, 3, stride=2, padding=1, layout=FIRST, sweep=Sweep())
     verify.resample(x, [7, 9, 5], "linear", layout=FIRST, sweep=Sweep())
+
+
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+@pytest.mark.parametrize("method", AVERAGES)
+def test_a_mean_that_shrinks_the_height_most_takes_it_before_the_depth(method, dtype, layout):
+    x, sweep = noise((2, 19, 12, 8, 9), dtype), Sweep()
+    for kernel, stride, padding in (7, 1, 0), (7, [1, 6, 2], [3, 1, 2]), ([7, 7, 1], 1, [2, 1, 0]):
+        verify.pool(x, method, kernel, stride=stride, padding=padding, layout=layout, sweep=sweep)
+    sweep.assert_ran({"rows"})
