@@ -3,6 +3,7 @@
 #include "base/scratch.hpp"
 #include "convolution/kernels/all_phases.hpp"
 #include "convolution/kernels/doubling.hpp"
+#include "convolution/packed_weights.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -20,7 +21,7 @@ bool has_doubling_shape(const Correlation& fwd) {
          fwd.kernel[1] == fwd.kernel[2];
 }
 
-int64_t lanes_in(const AllPhasesJob& job) { return traits(job.plan.isa).vector_bytes / 4; }
+int64_t lanes_in(const AllPhasesJob& job) { return lanes_of(job.plan.isa, Arithmetic::f32); }
 
 /// A tap's weights for the job's first vector of channels, and the distance to those for the next.
 std::pair<const float*, int64_t> weights_of(const AllPhasesJob& job, int64_t y, int64_t x) {
@@ -114,13 +115,13 @@ bool may_double(const Problem& problem) {
          has_doubling_shape(forward_correlation(problem));
 }
 
-bool suits_all_phases(const Problem& problem, Isa isa) {
+bool is_priced_as_all_phases(const Problem& problem, Isa isa) {
   return problem.stride[2] > 1 && Orientation(problem).is_transposed_conv && traits(isa).specialises &&
          problem.src.type == data_type::f32 && problem.dst.type == data_type::f32 &&
          problem.attributes.post_ops.empty() && has_small_phases(forward_correlation(problem));
 }
 
-bool can_take_all_phases(const Correlation& fwd, const Plan& plan, const View& source, const View& dst) {
+bool has_all_phases_kernel(const Correlation& fwd, const Plan& plan, const View& source, const View& dst) {
   const auto suits = [](const View& view) {
     return view.type == data_type::f32 && view.strides[kChannel] == 1;
   };

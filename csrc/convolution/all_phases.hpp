@@ -12,11 +12,11 @@ namespace stridewise::impl::convolution {
 /// Whether a problem has a shape that `doubling` takes, whatever its types and post-ops.
 bool may_double(const Problem& problem);
 
-/// Whether `all_phases` takes a problem of unblocked tensors.
-bool suits_all_phases(const Problem& problem, Isa isa);
+/// What the cost model expects of `has_all_phases_kernel` for a `by_pixel` plan on unblocked tensors.
+bool is_priced_as_all_phases(const Problem& problem, Isa isa);
 
 /// Whether the plan has such a kernel for the transposed convolution of `fwd` between these tensors.
-bool can_take_all_phases(const Correlation& fwd, const Plan& plan, const View& source, const View& dst);
+bool has_all_phases_kernel(const Correlation& fwd, const Plan& plan, const View& source, const View& dst);
 
 struct AllPhasesJob {
   const Correlation& fwd;

@@ -22,7 +22,7 @@ bool redirect(Epilogue& epilogue, const View& view) {
   return sums;
 }
 
-/// Planes are one part.
+/// Visits each channel block of the box, or the whole box if the tensor is not blocked.
 void for_each_part(const BlockedView& tensor, const Box& box, const auto& visit) {
   tensor.block == 1 ? visit(tensor.view, box) : tensor.for_each_block(box, visit);
 }

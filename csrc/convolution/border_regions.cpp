@@ -6,19 +6,11 @@
 #include "convolution/staging.hpp"
 
 namespace stridewise::impl::convolution {
-namespace {
-
-/// Where tap 0 of a box's first output reads, counted from the start of `in_box`.
-int64_t first_position(const Correlation& c, int axis, const Box& box, const Box& in_box) {
-  return box.begin[kDepth + axis] * c.stride[axis] - c.pad[axis] - in_box.begin[kDepth + axis];
-}
-
-}  // namespace
 
 std::span<TapRange> list_tap_ranges(Scratch& scratch, const Correlation& c, int axis, const Box& box,
                                     const Box& in_box, int64_t longest) {
   const int64_t outputs = box.size[kDepth + axis], inputs = in_box.size[kDepth + axis];
-  int64_t start = first_position(c, axis, box, in_box);
+  int64_t start = c.first_position(axis, box, in_box);
   TapRange* ranges = scratch.take<TapRange>(std::min(outputs, 2 * c.kernel[axis] + 1 + outputs / longest));
   size_t count = 0;
   for (int64_t o = 0, first = c.kernel[axis], end = first, alike = 1; o < outputs;
@@ -43,7 +35,7 @@ BorderRegions::BorderRegions(Scratch& scratch, const Correlation& c, const Box& 
       stride_(c.stride),
       rows_(scratch.take<GemmRow>(volume(box.size) / box.size[kChannel])) {
   for (int axis = 0; axis < 3; ++axis) {
-    start_[axis] = first_position(c, axis, box, in_box);
+    start_[axis] = c.first_position(axis, box, in_box);
     ranges[axis] = list_tap_ranges(scratch, c, axis, box, in_box, axis == 1 ? tallest : INT32_MAX);
   }
   const size_t count = ranges[0].size() * ranges[1].size() * ranges[2].size();

@@ -139,10 +139,10 @@ void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer) 
                            byte_block_bytes(task.plan.isa, args.weights_per_vector));
   } else {
     // Three narrow vectors end within a cache line, which these would lose before its other half is read.
-    const bool is_narrow = !traits(task.plan.isa).has_masks;
-    args.in_pairs = is_narrow && args.channels > 3 * task.layout.lanes &&
+    const bool lacks_masks = !traits(task.plan.isa).has_masks;
+    args.in_pairs = lacks_masks && args.channels > 3 * task.layout.lanes &&
                     (args.new_tap_count > 0 || args.channels % 512 == 0);
-    const int64_t unit = is_narrow ? (args.in_pairs ? 64 : 48) : c.inputs > 1 ? c.inputs : 64;
+    const int64_t unit = lacks_masks ? (args.in_pairs ? 64 : 48) : c.inputs > 1 ? c.inputs : 64;
     args.slice = std::min(channels_in_slice(c, unit), args.channels);
     images =
         images_at_once(images, volume(in_box.size) / images / args.channels * args.slice * element_bytes);

@@ -38,6 +38,10 @@ struct Correlation : FilterShape {
   [[nodiscard]] Box input_box(const Box& box) const;
   /// The same, without zero padding.
   [[nodiscard]] Box clipped_input_box(const Box& box) const;
+  /// Where tap 0 of a box's first output reads, counted from the start of `in_box`.
+  [[nodiscard]] int64_t first_position(int axis, const Box& box, const Box& in_box) const {
+    return box.begin[kDepth + axis] * stride[axis] - pad[axis] - in_box.begin[kDepth + axis];
+  }
   /// The part of a box of inputs that lies inside the source.
   [[nodiscard]] Box without_padding(const Box& inputs_box) const;
 
@@ -98,7 +102,7 @@ Spatial phases_of(const Correlation& c);
 /// The taps of a transposed convolution that reach one output lie this far apart.
 Spatial tap_period(const Correlation& fwd);
 
-/// Of a transposed convolution. The others hold only the bias.
+/// How many phases of a transposed convolution have taps. The others hold only the bias.
 inline int64_t phases_with_taps(const Correlation& fwd) {
   const Spatial period = tap_period(fwd);
   return period[0] * period[1] * period[2];

@@ -49,19 +49,11 @@ constexpr std::array<Price, kParts> kPrices{{
     {"mix", {{119, 1.37, 1.11, 0}, {120, 1, 0.7, 0}}},
     // Rows of tiles; vectors loaded; rows copied; sums reduced.
     {"plane_gradient", {{8.5, 2, 17, 31}, {9, 2.05, 11, 11}}},
-    // Pixels listed; planes of a job entered; vectors of a job transposed past L2, and from parts of rows far
-    // beyond it.
+    // The counts of these five have names, in work_counter.hpp.
     {"setting_up", {{5.4, 568, 4.2, 8}, {11.3, 1000, 5.5, 4.4}}},
-    // Products in a part of a vector; vectors of doubled pixels; products of a group's gradient on copies;
-    // pixels of a part of a vector, by pixel.
     {"few_channels", {{0.64, 8.6, 1.32, 6.5}, {1.8, 12, 11, 16}}},
-    // Further to staging, vectors: of planes far beyond L2 made pixels; of pixels made planes, for a gradient
-    // and at a stride; of phases without taps transposed.
     {"layouts", {{1.33, 10, 16, 8.4}, {1.8, 8.5, 12, 12.5}}},
-    // Phases of a transposed layer; calls for a gradient on planes, and their taps.
     {"calls", {{1540, 135, 12, 0}, {2400, 190, 20, 0}}},
-    // By pixel: products in a last part of a vector; sums of groups. Groups of overlap-add; rows of a
-    // pointwise layer's source at a stride.
     {"edges", {{1.07, 10, 538, 11}, {2, 24, 800, 13}}},
 }};
 
@@ -81,7 +73,7 @@ class SchemeCounter : WorkCounter {
   void count(double sharing) const {
     count_staging(sharing);
     const bool doubles = plan_.scheme == Scheme::depthwise && plan_.rolls && may_double(problem_);
-    if (sharing > 1 && !doubles) add(kCalls, {1});
+    if (sharing > 1 && !doubles) add(kPhaseCalls, 1);
     switch (plan_.scheme) {
       case Scheme::direct: return count_direct();
       case Scheme::narrow: return count_narrow();
@@ -105,7 +97,7 @@ class SchemeCounter : WorkCounter {
     const bool planar = has_plain_weights(plan_.scheme);
     const bool has_bytes = problem_.weights.type == data_type::s8;
     const bool keeps_bytes =
-        has_bytes && reads_narrow_types(c_, plan_) && (!plan_.by_pixel || plan_.u8s8_dot);
+        has_bytes && reads_narrow_types(c_, plan_) && (!plan_.by_pixel || plan_.sums_bytes);
     const auto stage = [&](const TensorDesc& desc, data_type type, double vectors, bool always) {
       const int64_t channels = desc.dims[1];
       const bool converts = desc.type != type && !(keeps_bytes && size_of(desc.type) == 1);
@@ -127,7 +119,7 @@ class SchemeCounter : WorkCounter {
     stage(out, operands_.sum, out_vectors_, false);
     count_changes_of_layout(in, out, sharing);
     if (plan_.scheme == Scheme::pointwise && c_.stride[2] > 1)
-      add(kEdges, {0, 0, 0, pixels_ / real(c_.out[2]) * real(c_.groups * c_.inputs)});
+      add(kStridedRows, pixels_ / real(c_.out[2]) * real(c_.groups * c_.inputs));
     // With pixels in the lanes, scales and shifts are not fused, and the result is copied.
     if (planar && has_bytes) add(kStaging, {0, out_vectors_});
     if (Orientation(problem_).is_transposed_conv && problem_.stride[2] > 1 && planar)
@@ -140,21 +132,22 @@ class SchemeCounter : WorkCounter {
       return desc.dims[1] > 1 && order_of(desc) == order;
     };
     if (plan_.scheme == Scheme::planar && has(in, Order::channels_last)) {
-      add(kLayouts, {0, of_weights_ ? both : 0, c_.stride[2] > 1 ? in_vectors_ : 0});
+      add(kGradientPlanes, of_weights_ ? both : 0);
+      add(kStridedPlanes, c_.stride[2] > 1 ? in_vectors_ : 0);
       // Each row is split, and later joined, by calls of its own.
       add(kStaging, {2.5 * real(c_.batch) * real(c_.in[0]) * real(c_.in[1])});
     }
     if (has_plain_weights(plan_.scheme)) return;
     const bool is_far = both * traits(plan_.isa).vector_bytes > real(8 * cpu_.l2_bytes);
-    if (has(in, Order::channels_first) && is_far) add(kLayouts, {in_vectors_});
+    if (has(in, Order::channels_first) && is_far) add(kFarVectors, in_vectors_);
     // The first group's walk at a wide stride waits for memory.
     if (plan_.scheme == Scheme::direct && c_.groups > 1 && c_.stride[2] > 2 && is_far &&
         has(in, Order::channels_last))
-      add(kLayouts, {2 * in_vectors_});
+      add(kFarVectors, 2 * in_vectors_);
     if (Orientation(problem_).is_transposed_conv && plan_.scheme != Scheme::overlap_add &&
         has(out, Order::channels_first)) {
       const auto& [depth, height, width] = problem_.stride;
-      add(kLayouts, {0, 0, 0, (real(depth) * real(height) * real(width) / phases - 1) * out_vectors_});
+      add(kEmptyPhases, (real(depth) * real(height) * real(width) / phases - 1) * out_vectors_);
     }
   }
 
@@ -226,7 +219,7 @@ class SchemeCounter : WorkCounter {
       add(kStaging, {0, (c_.taps() > 1 ? 0.7 * in_vectors_ * real(lanes_) / real(c_.inputs) : 0) +
                             (fills_up ? 20 * pixels_ * real(c_.groups) : 0)});
     }
-    if (!of_weights_) add(kSettingUp, {pixels_ * real(c_.groups)});
+    if (!of_weights_) add(kListedPixels, pixels_ * real(c_.groups));
     if (by_tap) return;
     if (!of_weights_) return count_border_regions();
     // Each line of pixels is a K segment of its own, unless there is no padding between them.
@@ -286,8 +279,8 @@ class SchemeCounter : WorkCounter {
     const int64_t columns = c_.taps() * c_.outputs,
                   landing = c_.outputs * (c_.step[2] == 1 ? c_.kernel[2] : 1);
     count_products(rows, real(c_.inputs), 1, columns, count_jobs(c_, box));
-    add(kEdges, {0, 0, count_jobs(c_, box) * real(c_.groups)});
-    if (stores_products(c_, plan_)) return add(kSettingUp, {rows});
+    add(kOverlapGroups, count_jobs(c_, box) * real(c_.groups));
+    if (stores_products(c_, plan_)) return add(kListedPixels, rows);
     const double landings = rows * real(columns / landing);
     add(kOverlap, {landings, landings * real(ceil_div(landing, lanes_)), out_vectors_});
   }

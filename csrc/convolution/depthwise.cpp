@@ -85,7 +85,7 @@ void read_in_order(const View& source, const Box& box) {
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   const Fetching fetching = fetching_for(task);
   if (fetching == Fetching::by_reading_first)
-    read_in_order(task.source, task.correlation.clipped_input_box(box));
+    read_in_order(task.source, task.correlation.without_padding(task.correlation.input_box(box)));
   if (task.rolls()) return roll_channels(task, box, writer);
   if (task.plan.by_pixel) return sum_by_pixel(task, box, writer);
   const Correlation& c = task.correlation;

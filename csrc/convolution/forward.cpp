@@ -217,7 +217,7 @@ class ForwardOperation : public Operation {
     const View sums = gathers_ ? take_view(scratch, sum_, whole.size, Order::channels_last) : View{};
     const Epilogue gathered{plan_.isa, gathers_ ? sums.placed_at(whole.begin) : sums, {}};
     const Epilogue& target = gathers_ ? gathered : epilogue;
-    if (!is_staged() && target.steps.empty() && can_take_all_phases(fwd, plan_, call.source, target.dst)) {
+    if (!is_staged() && target.steps.empty() && has_all_phases_kernel(fwd, plan_, call.source, target.dst)) {
       run_all_phases({fwd, plan_, call.weights, offsets_, call.bias, call.source, target.dst, whole});
     } else {
       run_each_phase(call, fwd, box, whole, target);
@@ -290,7 +290,7 @@ class ForwardOperation : public Operation {
       const View values = take_view(scratch, sum_, part, order);
       correlate(call, slab, plan_jobs(slab), {plan_.isa, values, {}});
       for (int axis = 0; axis < 3; ++axis) part[kDepth + axis] /= repeats[axis];
-      const Epilogue add{plan_.isa, onto, {{PostOp::Kind::sum, algorithm::undef, 1, 0, onto}}};
+      const Epilogue add = adding_to(plan_.isa, onto);
       for_each_position(repeats,
                         [&](const Spatial& at) { add.write({{}, part}, values.from(index_of(0, 0, at))); });
     });

@@ -23,8 +23,7 @@ constexpr int64_t kMostShares = 64, kFewestTerms = 1000, kMostShareBytes = int64
 /// dst += src, where `src` may be clobbered.
 void add_into(Isa isa, data_type type, std::byte* dst, std::byte* src, int64_t count) {
   const View onto{dst, type, {0, 0, 0, 0, 1}};
-  const Epilogue add{isa, onto, {{PostOp::Kind::sum, algorithm::undef, 1, 0, onto}}};
-  add.write({{}, {1, 1, 1, 1, count}}, {src, type, onto.strides});
+  adding_to(isa, onto).write({{}, {1, 1, 1, 1, count}}, {src, type, onto.strides});
 }
 
 /// The sum of the destination's gradient over everything but its channels.
@@ -49,8 +48,8 @@ class BiasGradient {
     const auto preference = [is_planar =
                                  order_of(sums.from) == Order::channels_first](const window::Plan& plan) {
       const window::KernelId wanted = is_planar ? window::KernelId::dot : window::KernelId::rows;
-      return std::tuple{plan.transposes, plan.row_kernel != wanted, plan.row_kernel,
-                        plan.order,      plan.line_kernel,          -plan.job_bytes};
+      return std::tuple{plan.transposes, plan.width_kernel != wanted, plan.width_kernel,
+                        plan.order,      plan.other_kernel,           -plan.job_bytes};
     };
     sum_pixels_ = window::make_operation(std::move(sums), std::ranges::min(plans, {}, preference));
   }

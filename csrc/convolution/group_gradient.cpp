@@ -62,7 +62,7 @@ void for_each_stretch(const Task& task, const GradientAxis& width, const auto& v
   }
 }
 
-/// Those of a plane of the kernel.
+/// The stretches for one tap along the depth.
 std::span<const TapStretch> list_stretches(Scratch& scratch, const Task& task, const GradientAxis& height,
                                            const GradientAxis& width, const View& source,
                                            const View& gradient) {

@@ -43,9 +43,9 @@ bool Task::can_store(data_type type) const {
     const bool is_plain =
         layout.inputs == 1 && layout.outputs == 1 && correlation.padding == padding_mode::zeros;
     if (!is_plain || source.strides[kChannel] != 1) return false;
-    if (plan.by_pixel && size_of(type) == 1) return plan.u8s8_dot && size_of(source.type) == 1;
+    if (plan.by_pixel && size_of(type) == 1) return plan.sums_bytes && size_of(source.type) == 1;
     RollShape shape = roll_shape(correlation, plan);
-    shape.type = type, shape.u8s8_dot = plan.u8s8_dot && type == data_type::u8;
+    shape.type = type, shape.sums_bytes = plan.sums_bytes && type == data_type::u8;
     const bool has_instance =
         rolls() ? rolling_kernels(plan.isa).find(shape) != nullptr : slides_on_narrow_types(plan.isa);
     return has_instance && source.type == type && type != data_type::s8;

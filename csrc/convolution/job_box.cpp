@@ -12,8 +12,8 @@ namespace stridewise::impl::convolution {
 namespace {
 
 /// Each job reads all its weights, or updates all their gradients, so it needs enough GEMM rows to repay
-/// that. A Winograd row is a whole tile. `Costly` is for gradients and for dilated kernels with one vector of
-/// outputs, and `Streaming` for a single block of large weights.
+/// that. A Winograd row is a whole tile. `kFewestCostlyRows` is for gradients and for dilated kernels with
+/// one vector of outputs, and `kFewestStreamingRows` for a single block of large weights.
 constexpr int64_t kFewestRows = 48, kFewestWinogradRows = 12, kFewestCostlyRows = 96,
                   kFewestStreamingRows = 256;
 /// A gradient by tap enters the GEMM for each tap, and loads and stores all its sums in every job.
@@ -135,12 +135,12 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
                                                                      : box[kDepth + axis] * c.kernel[axis]);
     }
     // Bytes are then neither widened nor summed in memory, unless a post-op cannot be fused.
-    if (plan.by_pixel && plan.u8s8_dot) return (source_pixels + pixels(box)) * box[kChannel];
+    if (plan.by_pixel && plan.sums_bytes) return (source_pixels + pixels(box)) * box[kChannel];
     return source_pixels * (thin ? source[kChannel] / c.inputs * planes : inputs) * size_of(operands.source) +
            pixels(box) * (thin ? box[kChannel] : plan.block) * size_of(operands.sum);
   };
   const auto bytes = [&](const Index& box) {
-    return std::max(working(box), phases > 1 || !plan.u8s8_dot ? phases * volume(box) * 4 : 0);
+    return std::max(working(box), phases > 1 || !plan.sums_bytes ? phases * volume(box) * 4 : 0);
   };
   Index box = c.out_size();
   if (has_plain_weights(plan.scheme)) {
@@ -168,20 +168,21 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   const bool needs_more = for_gradient || (c.outputs <= 16 && c.step[2] > 1 && !transforms);
   // With one block of outputs no source is read again, so it need not stay in cache. Once the weights alone
   // take half of a job's bytes, that budget would leave too few rows to repay reading them.
-  const bool streams = !for_gradient && !transforms && c.outputs <= plan.block &&
-                       c.taps() * c.inputs * c.outputs * size_of(operands.weights) > plan.job_bytes / 2;
+  const bool has_large_weights =
+      !for_gradient && !transforms && c.outputs <= plan.block &&
+      c.taps() * c.inputs * c.outputs * size_of(operands.weights) > plan.job_bytes / 2;
   // Each column that the padding cuts is a region of its own, and should fill several such tiles.
   const bool has_cut_columns = plan.scheme == Scheme::direct && !for_gradient && c.outputs <= 16 &&
                                c.pad[2] > c.step[2] && c.out[2] <= 16 * c.pad[2] && !pads_width(c, plan);
   const bool by_tap = for_gradient && plan.scheme == Scheme::direct && has_gradient_by_tap(c);
-  const int64_t fewest = (thin              ? 1
-                          : has_cut_columns ? std::clamp(8 * kTileRows * c.out[2], kFewestStreamingRows,
-                                                         8 * kFewestStreamingRows)
-                          : by_tap          ? kFewestRowsByTap
-                          : streams         ? kFewestStreamingRows
-                          : needs_more      ? kFewestCostlyRows
-                          : transforms      ? kFewestWinogradRows
-                                            : kFewestRows) *
+  const int64_t fewest = (thin                ? 1
+                          : has_cut_columns   ? std::clamp(8 * kTileRows * c.out[2], kFewestStreamingRows,
+                                                           8 * kFewestStreamingRows)
+                          : by_tap            ? kFewestRowsByTap
+                          : has_large_weights ? kFewestStreamingRows
+                          : needs_more        ? kFewestCostlyRows
+                          : transforms        ? kFewestWinogradRows
+                                              : kFewestRows) *
                          tiles.outputs();
   const Index unit = job_unit(c, plan);
   if (plan.stages) box[kChannel] = std::min(box[kChannel], plan.by_pixel ? kStagedByPixel : kStagedChannels);

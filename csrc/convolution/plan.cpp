@@ -209,19 +209,19 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     const bool has_byte_tiles = cpu.vnni || plan.isa == Isa::avx2;
     if (can_go_by_pixel(problem, c, plan) && (is_float(problem.weights.type) || has_byte_tiles)) {
       plan.by_pixel = true;
-      plan.u8s8_dot = problem.weights.type == data_type::s8 && (cpu.vnni || c.groups % 4 == 0) &&
-                      size_of(problem.output().type) == 1 && c.padding == padding_mode::zeros &&
-                      order_of(problem.src) == Order::channels_last &&
-                      order_of(problem.dst) == Order::channels_last;
+      plan.sums_bytes = problem.weights.type == data_type::s8 && (cpu.vnni || c.groups % 4 == 0) &&
+                        size_of(problem.output().type) == 1 && c.padding == padding_mode::zeros &&
+                        order_of(problem.src) == Order::channels_last &&
+                        order_of(problem.dst) == Order::channels_last;
       sizes({128, 512}, cpu.l2_bytes);
-      if (!plan.u8s8_dot) offer_staged();
+      if (!plan.sums_bytes) offer_staged();
       plan.by_pixel = false;
     }
-    plan.u8s8_dot = cpu.vnni && plan.scheme == Scheme::depthwise && problem.input().type == data_type::u8 &&
-                    problem.weights.type == data_type::s8 &&
-                    (c.kernel == Spatial{1, 3, 3} || c.kernel == Spatial{1, 1, 3});
+    plan.sums_bytes = cpu.vnni && plan.scheme == Scheme::depthwise && problem.input().type == data_type::u8 &&
+                      problem.weights.type == data_type::s8 &&
+                      (c.kernel == Spatial{1, 3, 3} || c.kernel == Spatial{1, 1, 3});
     // Few other kernels roll on narrow types, and `slide` is quicker than rolling on a converted copy.
-    const bool converts = problem.input().type != data_type::f32 && c.taps() < 9 && !plan.u8s8_dot;
+    const bool converts = problem.input().type != data_type::f32 && c.taps() < 9 && !plan.sums_bytes;
     if (is_weight_gradient(problem) || converts || !can_roll(c, plan)) return;
     plan.rolls = true;
     return sizes({32, 128, 512}, cpu.l2_bytes / 4);
@@ -242,8 +242,8 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
                                                                : kDirectKBlock;
       // Every job reads all the weights, and writes those of a gradient. If they do not stay in L2, that
       // calls for fewer jobs.
-      const bool streams = c.taps() * c.inputs > cpu.l2_bytes / 4 / c.outputs;
-      const int64_t least = !streams ? 0 : is_weight_gradient(problem) ? 512 << 10 : 256 << 10;
+      const bool has_large_weights = c.taps() * c.inputs > cpu.l2_bytes / 4 / c.outputs;
+      const int64_t least = !has_large_weights ? 0 : is_weight_gradient(problem) ? 512 << 10 : 256 << 10;
       sizes({128, 256, 512}, std::max<int64_t>(cpu.l2_bytes / 4, least));
     } else if (plan.scheme == Scheme::overlap_add) {
       plan.k_block = kOverlapKBlock;
@@ -378,7 +378,7 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.by_pixel ? "_by_pixel" : "") +
          (plan.mixes ? "_mixing" : "") + (plan.stages ? "_staged" : "") + (plan.folds ? "_folded" : "") +
-         (!plan.u8s8_dot          ? ""
+         (!plan.sums_bytes        ? ""
           : plan.isa == Isa::avx2 ? "_s16"
                                   : "_vnni") +
          kArithmetics[static_cast<int>(plan.arithmetic)];

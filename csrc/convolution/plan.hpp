@@ -65,7 +65,7 @@ struct Plan {
   bool rolls = false;
   /// Whether `roll` or `by_pixel` sums bytes as integers. AVX-512 needs VNNI for it, and AVX2 makes products
   /// of 16 bits. The weights are packed as f32 all the same.
-  bool u8s8_dot = false;
+  bool sums_bytes = false;
   /// For Winograd, the taps of a tile along each axis: 1 where it is not transformed.
   Spatial tile_taps = Packing{}.tile_taps;
   /// Whether the taps along the width count as further inputs, so that a few narrow values fill their words.
@@ -87,7 +87,7 @@ struct Plan {
     visit(5, "depth", self.k_block);
     visit(6, "job_bytes", self.job_bytes);
     visit(7, "rolls", self.rolls);
-    visit(8, "byte_quads", self.u8s8_dot);
+    visit(8, "byte_quads", self.sums_bytes);
     visit(9, "tile_taps", self.tile_taps);
     visit(10, "folds", self.folds);
     visit(11, "by_pixel", self.by_pixel);

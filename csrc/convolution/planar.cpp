@@ -242,7 +242,8 @@ void mix_rows(const Task& task, const Box& box, const OutputWriter& writer) {
   MixArgs mix = mix_args_for(task, target);
   mix.src_pitch = c.inputs * rows.view.strides[kChannel];
   mix.length = box.size[kWidth], mix.lines = lines;
-  mix.begin = -rows.start(kWidth), mix.end = mix.begin + rows.held.size[kWidth], mix.reach = c.extent(2) - 1;
+  mix.begin = -rows.start(kWidth), mix.end = mix.begin + rows.held.size[kWidth],
+  mix.largest_shift = c.extent(2) - 1;
   for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
     const Index row{at[0], 0, at[1], at[2]};
     mix.line_count = rows.list_lines(lines, c, at[1], at[2], 1, 1);

@@ -58,7 +58,7 @@ bool can_roll(const Correlation& c, const Plan& plan) {
   const bool has_channels = plan.scheme == Scheme::depthwise;
   // A lone line of three taps has little arithmetic, and with more channels `by_pixel` reads it faster.
   const bool beats_by_pixel =
-      c.taps() != 3 || c.groups <= (plan.u8s8_dot ? 96 : 2 * lanes_of(plan.isa, Arithmetic::f32));
+      c.taps() != 3 || c.groups <= (plan.sums_bytes ? 96 : 2 * lanes_of(plan.isa, Arithmetic::f32));
   const bool suits =
       has_channels ? c.outputs == 1 && !is_sparse(c, 2) && beats_by_pixel : c.kernel[0] == 1 && c.out[1] > 1;
   return is_thin(plan.scheme) && plan.arithmetic == Arithmetic::f32 && c.inputs == 1 && suits &&
@@ -111,7 +111,7 @@ void roll_channels(const Task& task, const Box& box, const OutputWriter& writer)
   const View source = source_for(scratch, task, writer, in_box);
   RollShape shape = roll_shape(c, task.plan);
   shape.type = source.type;
-  shape.u8s8_dot = task.plan.u8s8_dot && source.type == data_type::u8;
+  shape.sums_bytes = task.plan.sums_bytes && source.type == data_type::u8;
   const bool prefetches = is_worth_prefetching(task);
   const bool is_crowded = has_crowded_walks(c, source.strides[kWidth], source.type);
   // For 1, 2 and 4 rows at once.

@@ -20,7 +20,7 @@ bool has_crowded_walks(const Correlation& correlation, int64_t pitch, data_type 
 /// The instance for f32, one row at a time.
 RollShape roll_shape(const Correlation& correlation, const Plan& plan);
 
-/// With its sets and steps filled in. `position` is that of the first output's first tap.
+/// The arguments with the sets and steps for one axis. `position` is that of the first output's first tap.
 RollArgs roll_along(Scratch& scratch, const Correlation& c, int axis, int64_t position, WalkAxis source,
                     WalkAxis result);
 

@@ -67,9 +67,7 @@ void slide_along(SlideArgs& slide, Scratch& scratch, const Task& task, int axis,
 
 /// A box's windows along one axis, with positions counted from the start of `in_box`.
 inline PaddedAxis padded_axis(const Correlation& c, const Box& box, const Box& in_box, int axis) {
-  const int at = kDepth + axis;
-  return {box.begin[at] * c.stride[axis] - c.pad[axis] - in_box.begin[at], c.stride[axis], c.step[axis],
-          in_box.size[at]};
+  return {c.first_position(axis, box, in_box), c.stride[axis], c.step[axis], in_box.size[kDepth + axis]};
 }
 
 }  // namespace stridewise::impl::convolution

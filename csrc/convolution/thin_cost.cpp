@@ -83,15 +83,15 @@ class ThinCounter : WorkCounter {
     if (order_of(problem_.src) == Order::channels_first) {
       const Index box = job_box(c_, plan_, of_weights_);
       if (real(volume(c_.input_box({{}, box}).size)) + real(volume(box)) > real(cpu_.l2_bytes / 4))
-        add(kSettingUp, {0, 0, in_vectors_ + out_vectors_});
+        add(kTransposedPastL2, in_vectors_ + out_vectors_);
       const bool is_far = (in_vectors_ + out_vectors_) * real(4 * lanes_) > real(8 * cpu_.l2_bytes);
       if (is_far && box[kWidth] < c_.out[2] && c_.out[1] > 1)
-        add(kSettingUp, {0, 0, 0, in_vectors_ + out_vectors_});
+        add(kTransposedFromParts, in_vectors_ + out_vectors_);
     }
     if (of_weights_ && c_.inputs > 1) return count_group_gradient();
     if (plan_.by_pixel && c_.inputs > 1) return count_groups_by_pixel();
     if (plan_.by_pixel && takes_all_phases()) return count_all_phases();
-    if (plan_.by_pixel) return plan_.u8s8_dot ? count_byte_tiles() : count_by_pixel();
+    if (plan_.by_pixel) return plan_.sums_bytes ? count_byte_tiles() : count_by_pixel();
     const auto add_thin = [&](double cycles) { add(kThin, plan_.rolls ? Work{0, cycles} : Work{cycles}); };
     // `doubling` starts each row once for all phases.
     if (plan_.rolls && !traits(plan_.isa).has_masks && may_double(problem_))
@@ -101,11 +101,11 @@ class ThinCounter : WorkCounter {
     // Such loads straddle cache lines, unless they are of bytes.
     if (!of_weights_ && (element_bytes() > 1 || c_.inputs * c_.outputs > 1) &&
         c_.groups * std::max(c_.inputs, c_.outputs) <= (plan_.rolls ? lanes_ / 2 : lanes_ - 1))
-      add(kFewChannels, {pixels_ * real(c_.taps() * c_.inputs)});
+      add(kPartialProducts, pixels_ * real(c_.taps() * c_.inputs));
     // Other phases have too few taps to repay a walk.
     if (plan_.rolls && Orientation(problem_).is_transposed_conv && problem_.stride[2] > 1 &&
         !may_double(problem_))
-      add(kFewChannels, {0, out_vectors_ / 2});
+      add(kPhasedVectors, out_vectors_ / 2);
     const TensorDesc& source = problem_.input();
     if (!can_go_by_pixel(problem_, c_, plan_) || c_.inputs > 1 || source.blocked()) return;
     add_thin(plan_.rolls ? rolling_beside_by_pixel(cycles) : sliding_beside_by_pixel(cycles));
@@ -124,14 +124,14 @@ class ThinCounter : WorkCounter {
 
   /// `doubling` is quicker where it applies.
   [[nodiscard]] bool takes_all_phases() const {
-    return suits_all_phases(problem_, plan_.isa) && !problem_.src.blocked() && !may_double(problem_);
+    return is_priced_as_all_phases(problem_, plan_.isa) && !problem_.src.blocked() && !may_double(problem_);
   }
 
   void count_all_phases() const {
     const auto stride = real(problem_.stride[2]);
     add(kThin, {0, group_vectors() * (real(c_.taps()) + kStore + kCall / real(c_.out[2]) / stride)});
     // Entering each source pixel shows where that is a small part of a vector.
-    if (c_.groups < lanes_) add(kFewChannels, {0, 0, 0, 5 * pixels_ / stride});
+    if (c_.groups < lanes_) add(kPartialPixels, 5 * pixels_ / stride);
   }
 
   /// These two are the further cycles that chose best against `by_pixel`, among 2,800 random layers on a
@@ -211,8 +211,9 @@ class ThinCounter : WorkCounter {
     if (!traits(plan_.isa).has_masks && c_.has_planes && c_.stride[2] > 1) per_load *= 1.3;
     add(kByPixel, {conflicts ? vectors * taps : 0, per_load * vectors * taps,
                    vectors + kStoresPerRegion * border_regions(), element_bytes() < 4 ? vectors * taps : 0});
-    add(kEdges, {c_.groups > lanes_ && c_.groups % lanes_ != 0 ? pixels_ * (taps + 2) : 0});
-    add(kFewChannels, {0, may_double(problem_) ? out_vectors_ : 0, 0, c_.groups < lanes_ ? pixels_ : 0});
+    add(kLastPartProducts, c_.groups > lanes_ && c_.groups % lanes_ != 0 ? pixels_ * (taps + 2) : 0);
+    add(kPhasedVectors, may_double(problem_) ? out_vectors_ : 0);
+    add(kPartialPixels, c_.groups < lanes_ ? pixels_ : 0);
   }
 
   /// A group's product costs a share of a depthwise one, and more where few pixels have the same taps.
@@ -221,7 +222,7 @@ class ThinCounter : WorkCounter {
     const double share =
         (traits(plan_.isa).has_masks ? 0.52 : 0.45) + 0.7 * std::min(border_regions() / pixels_, 1.0);
     add(kByPixel, {0, share * products, vectors + 4 * border_regions()});
-    add(kEdges, {0, vectors});
+    add(kGroupSums, vectors);
   }
 
   void count_group_gradient() const {
@@ -237,7 +238,7 @@ class ThinCounter : WorkCounter {
                          lines * real(std::max(c_.kernel[2] * c_.inputs, kSumsInFlight * tiles)),
                          copies ? in_vectors_ + out_vectors_ : 0});
     if (c_.groups * c_.inputs < lanes_ || order_of(problem_.src) == Order::channels_first)
-      add(kFewChannels, {0, 0, group_vectors() * real(c_.taps() * c_.inputs)});
+      add(kProductsOnCopies, group_vectors() * real(c_.taps() * c_.inputs));
   }
 
   /// `slide` and `roll` walk from pixel to pixel with one vector of channels, and so may use few of L1's
@@ -294,7 +295,8 @@ class ThinCounter : WorkCounter {
                          copies ? in_vectors_ * real(lanes_) / real(c_.in[2]) : 0,
                          count_jobs(c_, box) * real(c_.groups * c_.outputs * lines)});
     const double calls = count_jobs(c_, box) * real(c_.groups * ceil_div(c_.inputs, planes_at_once(c_)));
-    add(kCalls, {0, calls, calls * real(c_.taps())});
+    add(kGradientCalls, calls);
+    add(kGradientCallTaps, calls * real(c_.taps()));
     // Rows that are split into three or more phases wait for memory in turn.
     const bool waits = c_.stride[2] > 2 && in_vectors_ * real(4 * lanes_) > real(2 * cpu_.l2_bytes);
     if (c_.kernel[2] > 1) add(kThin, {0, 0, splitting() * (waits ? 2 : 1)});
@@ -321,10 +323,11 @@ class ThinCounter : WorkCounter {
     add(kThin, {0, 0, cycles * (traits(plan_.isa).has_masks ? with_masks : without_masks())});
     if (is_interleaved) return;
     const Index box = job_box(c_, plan_, false);
-    add(kSettingUp, {0, count_jobs(c_, box) * real(box[kBatch] * box[kDepth] * c_.groups * c_.outputs)});
+    add(kEnteredPlanes, count_jobs(c_, box) * real(box[kBatch] * box[kDepth] * c_.groups * c_.outputs));
   }
 
-  /// Of the source's rows into the phases of a stride. Their ends are slow, the more so without masks.
+  /// The cost of splitting the source's rows into the phases of a stride. Their ends are slow, the more so
+  /// without masks.
   [[nodiscard]] double splitting() const {
     const double ends = (traits(plan_.isa).has_masks ? 16 : 38) * real(lanes_) / real(c_.in[2]);
     return c_.stride[2] > 1 ? in_vectors_ * ((c_.stride[2] <= 4 ? 2 : real(lanes_)) + ends) : 0;

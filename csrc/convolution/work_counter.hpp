@@ -30,6 +30,30 @@ enum CostPart {
   kParts
 };
 
+/// One of a part's four counts. The last five parts only collect such counts, which are unrelated.
+struct CostSlot {
+  CostPart part;
+  int index;
+};
+
+/// The vectors transposed are those of a job past L2, and those from parts of rows far beyond it.
+inline constexpr CostSlot kListedPixels{kSettingUp, 0}, kEnteredPlanes{kSettingUp, 1},
+    kTransposedPastL2{kSettingUp, 2}, kTransposedFromParts{kSettingUp, 3};
+/// Products and pixels that are a part of a vector; vectors of a transposed layer that go a phase at a time;
+/// products of a group's gradient on copies.
+inline constexpr CostSlot kPartialProducts{kFewChannels, 0}, kPhasedVectors{kFewChannels, 1},
+    kProductsOnCopies{kFewChannels, 2}, kPartialPixels{kFewChannels, 3};
+/// Vectors, further to staging: those walked far beyond L2; pixels made planes for a gradient, and at a
+/// stride; phases without taps that are transposed.
+inline constexpr CostSlot kFarVectors{kLayouts, 0}, kGradientPlanes{kLayouts, 1}, kStridedPlanes{kLayouts, 2},
+    kEmptyPhases{kLayouts, 3};
+/// Phases of a transposed layer; calls for a gradient on planes, and their taps.
+inline constexpr CostSlot kPhaseCalls{kCalls, 0}, kGradientCalls{kCalls, 1}, kGradientCallTaps{kCalls, 2};
+/// By pixel: products in a last part of a vector, and sums of groups. Groups of overlap-add; rows of a
+/// pointwise layer's source at a stride.
+inline constexpr CostSlot kLastPartProducts{kEdges, 0}, kGroupSums{kEdges, 1}, kOverlapGroups{kEdges, 2},
+    kStridedRows{kEdges, 3};
+
 using Counts = std::array<Work, kParts>;
 
 /// Counts the work of one correlation, or of `phases` alike.
@@ -58,6 +82,11 @@ class WorkCounter {
     Work& sum = counts_[part];
     sum.visits += phases_ * work.visits, sum.loads += phases_ * work.loads;
     sum.taps += phases_ * work.taps, sum.stores += phases_ * work.stores;
+  }
+
+  void add(CostSlot slot, double count) const {
+    constexpr std::array kCounts{&Work::visits, &Work::loads, &Work::taps, &Work::stores};
+    counts_[slot.part].*kCounts[slot.index] += phases_ * count;
   }
 
   [[nodiscard]] static double count_jobs(const Correlation& c, const Index& box) {

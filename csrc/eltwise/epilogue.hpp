@@ -37,6 +37,11 @@ struct Epilogue {
   [[nodiscard]] Epilogue subsampled(const Index& first, const Index& step) const;
 };
 
+/// Adds what it is given to `dst`.
+inline Epilogue adding_to(Isa isa, const View& dst) {
+  return {isa, dst, {{PostOp::Kind::sum, algorithm::undef, 1, 0, dst}}};
+}
+
 /// For an N, C, spatial destination at `data`: the post-ops, then its scale and zero point.
 Epilogue bind_epilogue(Isa isa, const Attributes& attributes, const TensorDesc& dst, void* data,
                        const Arguments& arguments);

@@ -43,7 +43,7 @@ class Unpadding : public Operation {
 }  // namespace
 
 std::unique_ptr<Operation> make_operation(const Problem& problem, const Plan& plan) {
-  if (plan.row_kernel == window::KernelId::scatter) return make_scatter(problem, plan);
+  if (plan.width_kernel == window::KernelId::scatter) return make_scatter(problem, plan);
   std::unique_ptr<Operation> pooling = window::make_operation(as_windows(problem), plan);
   if (!problem.has_padding_mode || problem.record == Record::nothing) return pooling;
   return std::make_unique<Unpadding>(problem, std::move(pooling));

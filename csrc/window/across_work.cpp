@@ -111,7 +111,8 @@ bool has_plain_loop(const Pass& pass) {
          (s.reduction == Reduction::sum || s.reduction == Reduction::max);
 }
 
-/// Whether `pixels` leaves most outputs to `wide_windows`, which has little to set up for each.
+/// Whether `pixels` is priced as leaving most outputs to `wide_windows`, which has little to set up for each.
+/// On AVX-512 that also takes wider pixels, which `looped_tap` prices.
 bool has_wide_loop(const Pass& pass) {
   const Signature& s = pass.signature;
   return pass.lines && traits(pass.isa).specialises && !is_unrolled(pass) &&
@@ -161,24 +162,28 @@ double share_in_run(const Pass& pass) {
   return std::max(1 - real(edges) / real(axis.outputs), 0.0);
 }
 
-}  // namespace
+bool loops_over_taps(const Pass& pass) { return pass.lines && !is_unrolled(pass); }
 
-Work across_work(const Pass& pass) {
-  if (fills_rows(pass)) return {rows_of(pass), 0, 0, real(volume(pass.out)) / real(pass.lanes())};
+double groups_in_pixel(const Pass& pass) {
+  return real(ceil_div(pass.inner, step_across(pass) * kVectorsAtOnce));
+}
+
+/// Without masks, an unrolled loop over outputs that repeat finds its taps once for the whole row.
+double per_repeated_tap(const Pass& pass) {
+  return pass.lines && is_unrolled(pass) && !pass.has_labels() && !traits(pass.isa).has_masks ? 0.05 : 0.25;
+}
+
+/// The visits that an output counts for, and each of its taps. A plain loop has 1 and 1/4. The other figures
+/// are those that chose the quickest plans among random cases timed on a Zen 5 and, without masks, a Zen 3.
+struct Overhead {
+  double setting_up, per_tap;
+};
+
+Overhead overhead_of_loop(const Pass& pass, bool has_runs) {
   const int64_t step = step_across(pass);
-  const double all = rows_of(pass) * real(pass.window->outputs), pixels = all * (1 - share_in_run(pass));
-  const double runs = pixels < all ? rows_of(pass) : 0,
-               in_runs = (all - pixels) * real(pass.inner) / real(step) + runs / 2;
-  const double vectors = pixels * real(ceil_div(pass.inner, step)) + in_runs, taps = across_taps(pass);
-  // A vector of bytes has four of sums, each with half as many taps. A lone vector waits for every tap.
-  const double width = pass.is_fixed_point() ? 4 : 1,
-               groups = real(ceil_div(pass.inner, step * kVectorsAtOnce));
-  const bool loops = pass.lines && !is_unrolled(pass);
-  // Without masks, an unrolled loop over outputs that repeat finds its taps once for the whole row.
-  const double per_repeated_tap =
-      pass.lines && !loops && !pass.has_labels() && !traits(pass.isa).has_masks ? 0.05 : 0.25;
-  const bool has_plain_taps = has_plain_loop(pass);
-  double per_tap = has_plain_taps ? 0.08 : 0.25;
+  const double groups = groups_in_pixel(pass);
+  const bool loops = loops_over_taps(pass);
+  double per_tap = has_plain_loop(pass) ? 0.08 : 0.25;
   double setting_up = 1 + real(pass.inner / step % kVectorsAtOnce) / 4 / groups;
   if (has_two_tap_loop(pass)) {
     // The stores of tiny pixels overlap, which is slow under a mask.
@@ -191,8 +196,8 @@ Work across_work(const Pass& pass) {
   } else if (!pass.lines && pass.signature.lanes == data_type::f32 && size_of(pass.signature.writes) == 1) {
     // Rounding floats to bytes has no unrolled loop.
     setting_up += 1;
-  } else if (runs > 0 || (loops && !groups_outputs(pass))) {
-    setting_up += runs > 0 && pass.lines ? 3 : 1;
+  } else if (has_runs || (loops && !groups_outputs(pass))) {
+    setting_up += has_runs && pass.lines ? 3 : 1;
   } else if (slides_lightly(pass)) {
     setting_up = (pass.window->taps == 1 ? 0.15 : 0.7) * (groups > 1 ? 2 : 1);
   } else if (pass.inner <= 2 * step) {
@@ -213,13 +218,19 @@ Work across_work(const Pass& pass) {
       per_tap = 0.1;
     if (pass.lines && !loops && pass.inner >= step) {
       if (pass.window->period.outputs == 1 || pass.window->period.outputs == 2)
-        setting_up = 0.3, per_tap = per_repeated_tap;
+        setting_up = 0.3, per_tap = per_repeated_tap(pass);
       if (pairs_images(pass)) setting_up /= 2;
     }
   }
   if (pass.lines && !loops && pass.inner > 2 * step && sweeps_phases(pass) &&
       ((pass.has_labels() && pass.window->taps == 1) || pass.window->is_stride2_gradient))
     setting_up *= pass.window->outputs < 32 ? 0.9 : 0.6, per_tap = 0.15;
+  return {setting_up, per_tap};
+}
+
+/// Corrects for windows that their loop takes more slowly or quickly than most.
+Overhead with_odd_windows(const Pass& pass, Overhead overhead) {
+  double& setting_up = overhead.setting_up;
   // `rows` has no loop for a lone tap, as in the gradient of means that do not overlap.
   if (!pass.lines && pass.axis == kWidth && pass.window->taps == 1 && pass.window->ratio() < 1 &&
       pass.signature.reduction == Reduction::sum)
@@ -229,14 +240,15 @@ Work across_work(const Pass& pass) {
       pass.signature.reduction == Reduction::sum)
     setting_up += 3.5;
   // In f64, neither a small window nor its edges are unrolled.
-  if (loops && pass.signature.lanes == data_type::f64 && pass.window->is_stride2_gradient &&
+  if (loops_over_taps(pass) && pass.signature.lanes == data_type::f64 && pass.window->is_stride2_gradient &&
       traits(pass.isa).has_masks)
     setting_up += 0.5;
   // Each of a tiny pixel's taps loads a whole vector, which mostly straddles two cache lines.
   if (pass.layers && pass.signature.is_weighted && pass.inner <= kLargestSampledPixel) setting_up += 4;
   // The gradient of windows that do not overlap is one loop for each phase.
-  if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines && !loops &&
-      pass.window->taps == 1 && traits(pass.isa).has_masks && pass.inner <= kVectorsAtOnce * step)
+  if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines && !loops_over_taps(pass) &&
+      pass.window->taps == 1 && traits(pass.isa).has_masks &&
+      pass.inner <= kVectorsAtOnce * step_across(pass))
     setting_up *= 0.45;
   // Towards the corners, inputs lie under ever fewer windows, and are set up one by one.
   if (pass.signature.reduction == Reduction::argmax_gradient && pass.lines) {
@@ -245,15 +257,22 @@ Work across_work(const Pass& pass) {
   }
   // `pixels` stores wide pixels in parts. On a signal far beyond L2, that costs more than the loads that it
   // saves.
-  if (pass.signature.reduction == Reduction::copy && pass.lines && pass.out[kHeight] == 1 && groups > 1 &&
+  if (pass.signature.reduction == Reduction::copy && pass.lines && pass.out[kHeight] == 1 &&
+      groups_in_pixel(pass) > 1 &&
       real(volume(pass.out)) * size_of(pass.signature.writes) > 8 * kLargestNearSource)
     setting_up *= 2;
+  return overhead;
+}
+
+Overhead with_partial_vectors(const Pass& pass, Overhead overhead) {
+  const int64_t step = step_across(pass);
+  auto& [setting_up, per_tap] = overhead;
   // Without masks, a partial vector of f64 is slow to load and to store, and no specialised loop hides that.
   if (pass.signature.lanes == data_type::f64 && pass.inner < step && !traits(pass.isa).has_masks)
     setting_up += 2;
   // Without masks, a partial vector of narrow elements or of byte labels is assembled piecewise for every
   // tap.
-  if (pass.inner % step != 0 && pass.inner < (loops ? kVectorsAtOnce : 1) * step &&
+  if (pass.inner % step != 0 && pass.inner < (loops_over_taps(pass) ? kVectorsAtOnce : 1) * step &&
       !traits(pass.isa).has_masks) {
     if (pass.signature.labels == data_type::u8) per_tap += 2;
     // Only the last few pixels of a row cannot be widened.
@@ -267,9 +286,27 @@ Work across_work(const Pass& pass) {
     else if (widens && (pass.signature.lanes != data_type::u16 || pass.window->taps > 3))
       setting_up += 1.2, per_tap += 0.1;
   }
+  return overhead;
+}
+
+}  // namespace
+
+Work across_work(const Pass& pass) {
+  if (fills_rows(pass)) return {rows_of(pass), 0, 0, real(volume(pass.out)) / real(pass.lanes())};
+  const int64_t step = step_across(pass);
+  const double all = rows_of(pass) * real(pass.window->outputs), pixels = all * (1 - share_in_run(pass));
+  const double runs = pixels < all ? rows_of(pass) : 0,
+               in_runs = (all - pixels) * real(pass.inner) / real(step) + runs / 2;
+  const double vectors = pixels * real(ceil_div(pass.inner, step)) + in_runs, taps = across_taps(pass);
+  // A vector of bytes has four of sums, each with half as many taps. A lone vector waits for every tap.
+  const double width = pass.is_fixed_point() ? 4 : 1, groups = groups_in_pixel(pass);
+  const bool loops = loops_over_taps(pass);
+  const auto [setting_up, per_tap] =
+      with_partial_vectors(pass, with_odd_windows(pass, overhead_of_loop(pass, runs > 0)));
   // Narrow vectors make many groups, and those after a position's first have little to set up.
-  const bool streams = !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
-  const double visits = streams ? 1 + (groups - 1) / 3 : groups;
+  const bool has_cheap_later_groups =
+      !traits(pass.isa).has_masks && pass.kernel->tables != Tables::shared && !loops;
+  const double visits = has_cheap_later_groups ? 1 + (groups - 1) / 3 : groups;
   // Masked loads of gradients and of labels straddle cache lines, for each of several windows.
   const bool straddles = pass.signature.reduction == Reduction::argmax_gradient &&
                          traits(pass.isa).has_masks && pass.inner > step && pass.inner % step != 0 &&
@@ -280,7 +317,7 @@ Work across_work(const Pass& pass) {
                             : 0;
   return {(pixels * visits + runs) * (setting_up + taps * per_tap) + 4 * planes +
               in_runs / kVectorsAtOnce *
-                  ((loops ? 2 : 0.5) + taps * (has_plain_taps ? per_tap : per_repeated_tap)),
+                  ((loops ? 2 : 0.5) + taps * (has_plain_loop(pass) ? per_tap : per_repeated_tap(pass))),
           vectors * taps *
               (straddles            ? (line_taps(pass) > 1 ? 2 * kRereading : 2)
                : rereads_rows(pass) ? kRereading

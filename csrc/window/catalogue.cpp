@@ -21,20 +21,20 @@ constexpr int64_t kShortestTotal = 256;
 /// For `across_rows` in floats. Past it, what is transposed at once outgrows L2, and `dot` fills its vectors.
 constexpr double kLargestTransposedRatio = 32;
 
-bool is_narrow(const Axis& axis, int64_t inner) {
+bool fits_lane_tables(const Axis& axis, int64_t inner) {
   // Tables count the bytes of a piece in 32 bits.
   const double piece = std::min(real(axis.inputs), real(kLongestPiece) * axis.ratio() + real(axis.extent()));
   return inner <= kWidestPixel && piece * real(inner) * 8 < INT32_MAX;
 }
 
 bool can_permute(const Axis& axis, int64_t inner) {
-  return is_narrow(axis, inner) && axis.taps <= kMostListedTaps;
+  return fits_lane_tables(axis, inner) && axis.taps <= kMostListedTaps;
 }
 
 /// These kernels visit padding like any other tap, so the window must not be much longer than the row.
 bool has_unit_stride(const Axis& axis, int64_t inner) {
   const int64_t kernel = axis.unit_stride_taps;
-  return is_narrow(axis, inner) && kernel > 0 && (kernel - 1) * axis.step <= 2 * axis.inputs + 64;
+  return fits_lane_tables(axis, inner) && kernel > 0 && (kernel - 1) * axis.step <= 2 * axis.inputs + 64;
 }
 
 bool can_shift(const Axis& axis, int64_t inner) {
@@ -52,7 +52,7 @@ bool is_strided_box(const Axis& axis) {
          axis.period.outputs == 1 && axis.period.inputs > 1;
 }
 
-/// Or shrinks only a little. Each output has one tap or two.
+/// Whether the axis is plain linear resizing that grows, or shrinks by less than 1.5.
 bool grows_linearly(const Axis& axis) {
   return axis.ramp.radius != 0 && !axis.ramp.is_gradient && axis.taps == 2 && axis.ratio() < 1.5;
 }
@@ -60,7 +60,7 @@ bool grows_linearly(const Axis& axis) {
 /// Whether no weight is negative. A cubic has so few taps only if there are no more inputs.
 bool stays_between(const Axis& axis) { return interpolates(axis) && (axis.taps == 1 || axis.inputs > 2); }
 
-/// As nearest growth does.
+/// Whether each output copies one input and inputs repeat, as in nearest growth.
 bool repeats_inputs(const Axis& axis) { return axis.taps == 1 && !axis.is_weighted && axis.ratio() < 1; }
 
 /// A row with its padding, and room for whole groups of vectors.
@@ -103,7 +103,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::across,
      .fusing = Fusing::never,
      .tables = Tables::by_output,
-     .filters_lines = true,
+     .serves_any_axis = true,
      .streaming = Streaming::aligned_rows,
      .suits = any_axis,
      .applies = any_pass,
@@ -120,7 +120,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::across,
      .fusing = Fusing::always,
      .tables = Tables::by_output,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .filters_layers = true,
      .streaming = Streaming::aligned_rows,
      .suits = any_axis,
@@ -135,7 +135,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::across,
      .fusing = Fusing::never,
      .tables = Tables::shared,
-     .filters_lines = true,
+     .serves_any_axis = true,
      .suits = [](const Axis& axis,
                  int64_t) { return axis.is_box && axis.step == 1 && real(axis.taps) > 2 * axis.ratio() + 2; },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, 1); },
@@ -153,7 +153,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::optional,
      .tables = Tables::by_lane,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .suits = can_permute,
      .applies = fits_permute,
      .work = permute_work,
@@ -166,7 +166,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::optional,
      .tables = Tables::by_lane,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .suits = can_permute,
      .applies = fits_permute,
      .work = permute_work,
@@ -179,7 +179,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::never,
      .tables = Tables::by_lane,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .suits = can_shift,
      .applies = any_pass,
      .work = shift_work,
@@ -192,7 +192,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::whole_planes,
      .tables = Tables::by_lane,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .suits = [](const Axis& axis,
                  int64_t inner) { return can_shift(axis, inner) && axis.inputs == axis.outputs; },
      .applies = fits_flat,
@@ -206,7 +206,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::never,
      .tables = Tables::shared,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .suits = is_long_box,
      .applies = any_pass,
      .work = ladder_work,
@@ -219,7 +219,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::never,
      .tables = Tables::by_output,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .sums_in_order = false,
      .suits = [](const Axis& axis,
                  int64_t inner) { return axis.step == 1 && axis.taps * inner >= 6 && axis.ratio() > 2; },
@@ -234,7 +234,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::never,
      .tables = Tables::by_output,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .suits = [](const Axis& axis, int64_t inner) { return axis.is_weighted && inner <= 4; },
      .applies =
          [](const Pass& pass) {
@@ -257,10 +257,10 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::optional,
      .tables = Tables::by_lane,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
-           return is_narrow(axis, inner) &&
+           return fits_lane_tables(axis, inner) &&
                   (axis.taps == 1 || (axis.step == 1 && axis.taps <= kMostShuffledTaps));
          },
      .applies =
@@ -279,7 +279,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::always,
      .tables = Tables::by_lane,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .streaming = Streaming::aligned_rows,
      .groups_planes = false,
      .suits = [](const Axis& axis, int64_t inner) { return inner == 1 && axis.is_stride2_gradient; },
@@ -297,7 +297,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::never,
      .tables = Tables::shared,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .suits = is_long_box,
      .applies =
          [](const Pass& pass) { return pass.window->step * pass.inner <= pass.lanes() && pass.divides(); },
@@ -312,7 +312,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::optional,
      .tables = Tables::by_output,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
            return axis.is_uniform && !axis.is_weighted && axis.step == 1 && axis.ratio() > 1.5 &&
@@ -329,7 +329,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::by_channel,
      .fusing = Fusing::always,
      .tables = Tables::by_output,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .rounds_each_axis = true,
      .suits = [](const Axis& axis,
                  int64_t inner) { return interpolates(axis) && !axis.is_identity && inner <= 4; },
@@ -346,7 +346,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::optional,
      .tables = Tables::by_lane,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .groups_planes = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
@@ -363,7 +363,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::optional,
      .tables = Tables::by_output,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .filters_layers = true,
      .streaming = Streaming::long_rows,
      .groups_planes = false,
@@ -373,7 +373,8 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
            // The kernel treats a weight of 0 as a missing tap. That rules out user filters, whose axes are
            // uniform.
            return axis.is_weighted && !axis.is_uniform && axis.taps <= kMostUnrolledTaps && axis.step == 1 &&
-                  axis.inputs >= kMostUnrolledTaps && inner <= kLargestSampledPixel && is_narrow(axis, inner);
+                  axis.inputs >= kMostUnrolledTaps && inner <= kLargestSampledPixel &&
+                  fits_lane_tables(axis, inner);
          },
      .applies =
          [](const Pass& pass) {
@@ -395,14 +396,14 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::never,
      .tables = Tables::computed,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .groups_planes = false,
      .sums_in_order = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
            // Distances, and offsets within a piece, must fit 32-bit lanes.
            return axis.ramp.radius != 0 && std::max(axis.ramp.per_input, axis.ramp.per_output) < 1 << 29 &&
-                  axis.ratio() < 1024 && axis.outputs >= kShortestRamp && is_narrow(axis, inner);
+                  axis.ratio() < 1024 && axis.outputs >= kShortestRamp && fits_lane_tables(axis, inner);
          },
      .applies = [](const Pass& pass) { return pass.inner <= pass.lanes(); },
      .work = ramp_work,
@@ -415,11 +416,11 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::optional,
      .tables = Tables::by_output,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .sums_in_order = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
-           return inner == 1 && is_strided_box(axis) && is_narrow(axis, inner) &&
+           return inner == 1 && is_strided_box(axis) && fits_lane_tables(axis, inner) &&
                   std::max(axis.taps, axis.period.inputs) <= kLongestTreeWindow;
          },
      .applies = [](const Pass& pass) { return pass.kernel->suits(*pass.window, pass.inner); },
@@ -433,7 +434,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::across,
      .fusing = Fusing::never,
      .tables = Tables::by_output,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .sums_in_order = false,
      .suits = [](const Axis& axis,
                  int64_t) { return axis.is_box && !axis.is_weighted && axis.taps >= kShortestTotal; },
@@ -455,12 +456,13 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::along,
      .fusing = Fusing::always,
      .tables = Tables::by_lane,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .groups_planes = false,
      .sums_in_order = false,
      .suits =
          [](const Axis& axis, int64_t inner) {
-           return (grows_linearly(axis) || repeats_inputs(axis)) && inner <= 2 && is_narrow(axis, inner);
+           return (grows_linearly(axis) || repeats_inputs(axis)) && inner <= 2 &&
+                  fits_lane_tables(axis, inner);
          },
      .applies =
          [](const Pass& pass) {
@@ -487,7 +489,7 @@ constexpr auto kCatalogue = std::to_array<CatalogueEntry>({
      .lanes = Lanes::across,
      .fusing = Fusing::optional,
      .tables = Tables::by_output,
-     .filters_lines = false,
+     .serves_any_axis = false,
      .filters_layers = true,
      .rounds_each_axis = true,
      .suits = [](const Axis& axis,

@@ -107,7 +107,7 @@ struct CatalogueEntry {
   Fusing fusing;
   Tables tables;
   /// Whether it serves the height and depth as well as the width.
-  bool filters_lines;
+  bool serves_any_axis;
   /// Whether a pass that filters the height with the width can take the depth too.
   bool filters_layers = false;
   /// Whether it takes whole pixels of bytes, and rounds after each axis as our own separate passes would.

@@ -38,11 +38,11 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
   Plan plan{.isa = cpu.isa,
             .vnni = cpu.vnni && problem.reduction == Reduction::fixed_sum,
             .picks = problem.unpicked != nullptr};
-  const auto try_kernels = [&](const auto& for_rows, const auto& for_lines) {
-    for (const KernelId row_kernel : for_rows) {
-      for (const KernelId line_kernel : for_lines) {
-        plan.row_kernel = row_kernel;
-        plan.line_kernel = line_kernel;
+  const auto try_kernels = [&](const auto& for_width, const auto& for_others) {
+    for (const KernelId width_kernel : for_width) {
+      for (const KernelId other_kernel : for_others) {
+        plan.width_kernel = width_kernel;
+        plan.other_kernel = other_kernel;
         if (const Schedule schedule(problem, plan); schedule.is_possible())
           ranked.push_back({plan, schedule.cycles()});
       }
@@ -53,19 +53,19 @@ std::vector<Ranked> rank_kernels(const Problem& problem, const Cpu& cpu) {
     plan.transposes = transposes;
     const int64_t inner = transposes || own == Order::channels_last ? in[kChannel] : 1;
     // Filtering by `suits` first avoids building most schedules.
-    std::vector<KernelId> for_rows{KernelId::none}, for_lines{KernelId::none};
+    std::vector<KernelId> for_width{KernelId::none}, for_others{KernelId::none};
     for (const CatalogueEntry& kernel : catalogue()) {
       if (kernel.suits(problem.axes[2], inner) && !(transposes && kernel.lanes == Lanes::along))
-        for_rows.push_back(kernel.id);
-      if (kernel.filters_lines && (kernel.suits(problem.axes[1], 1) || kernel.suits(problem.axes[0], 1)))
-        for_lines.push_back(kernel.id);
+        for_width.push_back(kernel.id);
+      if (kernel.serves_any_axis && (kernel.suits(problem.axes[1], 1) || kernel.suits(problem.axes[0], 1)))
+        for_others.push_back(kernel.id);
     }
     for (const PassOrder order : {PassOrder::fused, PassOrder::width_last, PassOrder::width_first}) {
       plan.order = order;
       for (const DepthOrder depth_order : {DepthOrder::usual, DepthOrder::last, DepthOrder::fused}) {
         plan.depth_order = depth_order;
         if (depth_order == DepthOrder::usual || !problem.axes[0].is_identity)
-          try_kernels(for_rows, for_lines);
+          try_kernels(for_width, for_others);
       }
     }
   }

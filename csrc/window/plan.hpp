@@ -25,7 +25,7 @@ struct Plan {
   int64_t job_bytes = 0;
   PassOrder order = PassOrder::width_last;
   /// For the width, and for the other axes.
-  KernelId row_kernel = KernelId::none, line_kernel = KernelId::none;
+  KernelId width_kernel = KernelId::none, other_kernel = KernelId::none;
   /// Whether small planes are transposed, a tile at a time, to put their channels in the lanes.
   bool transposes = false;
   bool vnni = false;
@@ -39,8 +39,8 @@ struct Plan {
     visit(1, "isa", self.isa);
     visit(4, "job_bytes", self.job_bytes);
     visit(6, "order", self.order);
-    visit(7, "row_kernel", self.row_kernel);
-    visit(8, "line_kernel", self.line_kernel);
+    visit(7, "width_kernel", self.width_kernel);
+    visit(8, "other_kernel", self.other_kernel);
     visit(9, "transposes", self.transposes);
     visit(10, "vnni", self.vnni);
     visit(11, "depth_order", self.depth_order);

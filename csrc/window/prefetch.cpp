@@ -59,7 +59,7 @@ bool reads_plain_streams(const Problem& problem, const Schedule& schedule, const
            height.taps <= kMostPlainRowsOfOnePlane;
   }
   if (!pass.lines || pass.signature.reads != data_type::f32) return false;
-  if (pools_pixels) return touches && (goes_in_bands(pass) || height.taps <= kMostPlainRows);
+  if (pools_pixels) return touches && (goes_by_row_groups(pass) || height.taps <= kMostPlainRows);
   if (height.taps > kMostPlainRows) return false;
   // Short rows share their pages, and the hardware then loses track of them.
   const bool is_long = pass.window->inputs * pass.inner * 4 >= kNearest,
@@ -144,8 +144,8 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
                             problem.reduction != Reduction::copy && !schedule.result.copies &&
                             schedule.passes().size() == 1 &&
                             (pass.lines ? height.ratio() > 1.5 : !has_short_line_loop(pass));
-  const bool is_crowded = leaves_no_room(problem, schedule, pass);
-  const Prefetch no_distances{.streams = is_crowded && host_cpu().fast_streaming, .may_stream = is_crowded};
+  const bool fills_l3 = leaves_no_room(problem, schedule, pass);
+  const Prefetch no_distances{.streams = fills_l3 && host_cpu().fast_streaming, .may_stream = fills_l3};
   if (reads_plain_streams(problem, schedule, pass, pools_pixels)) return no_distances;
   const bool fits_cache = bytes_moved(problem) <=
                           (is_easy(problem, pass, pools_pixels) ? 2 * kLargestCached : kLargestUnprefetched);
@@ -177,7 +177,7 @@ Prefetch choose_prefetch(const Problem& problem, const Schedule& schedule, const
   const bool has_large_source = 2 * read > static_cast<double>(bytes_of(problem.to));
   const bool is_evicted = bytes_of(problem.to) > (has_large_source ? kLargestCached * 3 / 4 : kLargestKept);
   // A result that is streamed for being cold would be cold in the next call too.
-  const bool may_stream = is_crowded || (writes && !fits_cache && is_evicted && can_stream(pass));
+  const bool may_stream = fills_l3 || (writes && !fits_cache && is_evicted && can_stream(pass));
   return {src,
           dst,
           static_cast<int64_t>(fresh(pass.lines)),

@@ -113,8 +113,8 @@ Order usual_order(const Problem& problem) {
 
 Schedule::Schedule(const Problem& problem, const Plan& plan)
     : order(plan.transposes ? Order::channels_last : usual_order(problem)) {
-  if (plan.row_kernel != KernelId::none) {
-    const CatalogueEntry& kernel = kernel_with(plan.row_kernel);
+  if (plan.width_kernel != KernelId::none) {
+    const CatalogueEntry& kernel = kernel_with(plan.width_kernel);
     if (kernel.rounds_each_axis && problem.rounding != ByteRounding::nearest) return;
     if (kernel.lanes == Lanes::by_channel) {
       if (!can_gather(problem) || plan.transposes) return;
@@ -150,12 +150,12 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
   const bool fuses_depth =
       plan.depth_order == DepthOrder::fused || (is_copy && !depth.is_identity && (does_width || does_height));
   const bool does_depth = !depth.is_identity && !fuses_depth;
-  if (does_width == (plan.row_kernel == KernelId::none) ||
-      (does_height || does_depth) == (plan.line_kernel == KernelId::none)) {
+  if (does_width == (plan.width_kernel == KernelId::none) ||
+      (does_height || does_depth) == (plan.other_kernel == KernelId::none)) {
     return false;
   }
   if (does_width) {
-    const CatalogueEntry& kernel = kernel_with(plan.row_kernel);
+    const CatalogueEntry& kernel = kernel_with(plan.width_kernel);
     if (plan.depth_order == DepthOrder::fused && !kernel.filters_layers) return false;
     if (fused && problem.width_first && !kernel.rounds_each_axis) return false;
     const Fusing fusing = kernel.fusing;
@@ -197,11 +197,11 @@ bool Schedule::list_passes(const Problem& problem, const Plan& plan) {
     if (order == Order::channels_last || is_by_channel(pass)) pass.inner *= size[kChannel];
   };
   for (const int axis : axes) {
-    if (axis == kWidth && does_width) add(kWidth, plan.row_kernel);
-    if (axis == kHeight && does_height) add(kHeight, plan.line_kernel);
+    if (axis == kWidth && does_width) add(kWidth, plan.width_kernel);
+    if (axis == kHeight && does_height) add(kHeight, plan.other_kernel);
     if (axis == kDepth && does_depth) {
-      const bool suits = kernel_with(plan.line_kernel).suits(depth, 1) || !does_height;
-      add(kDepth, suits ? plan.line_kernel : KernelId::rows);
+      const bool suits = kernel_with(plan.other_kernel).suits(depth, 1) || !does_height;
+      add(kDepth, suits ? plan.other_kernel : KernelId::rows);
     }
   }
   passes_[count_ - 1].divisor = problem.largest_divisor;
@@ -332,7 +332,7 @@ Work Schedule::memory_work() const {
   const auto beyond = [](int64_t bytes, int64_t cached) {
     return real(std::max<int64_t>(bytes - cached, 0));
   };
-  // Those that the gradient of a growth reads again count too, since wide pixels have pushed them out of L2.
+  // A pass stalls on its source if it reads many new rows at once, or rereads wide rows that have left L2.
   const bool rereads =
       first.lines && first.lines->is_weighted && first.inner >= kWidePixel && first.lines->mean_taps > 6;
   if (rereads || (first.lines && std::min(first.lines->ratio(), first.lines->mean_taps) > kMostFollowedLines))

@@ -1,4 +1,5 @@
-// Which of its loops a kernel runs for a pass, and their shapes. Costs, tables and calls all go by these.
+// Predicts which of its loops a kernel will take for a pass, and their shapes, for costs, tables and calls.
+// The kernel decides for itself, so a change there needs the same here.
 #pragma once
 
 #include "window/catalogue.hpp"
@@ -27,8 +28,8 @@ inline bool has_short_line_loop(const Pass& pass) {
          axis.taps > kMostUnrolledTaps && axis.taps <= kMostOverlappedTaps;
 }
 
-/// Whether `pixels` takes large windows of f32 a few rows at a time, as `reduce_in_bands` does.
-inline bool goes_in_bands(const Pass& pass) {
+/// Whether `pixels` takes large windows of f32 a few rows at a time, as `reduce_by_row_groups` does.
+inline bool goes_by_row_groups(const Pass& pass) {
   return traits(pass.isa).has_masks && !pass.has_labels() && pass.inner >= pass.lanes() &&
          pass.inner <= kVectorsAtOnce * pass.lanes() &&
          pass.window->ratio() >= static_cast<double>(pass.window->taps);

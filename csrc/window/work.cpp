@@ -8,7 +8,7 @@
 namespace stridewise::impl::window {
 namespace {
 
-/// On average: those that whole groups leave over go one by one.
+/// The mean number of planes in flight. Those left over from whole groups go one by one.
 double planes_at_once(const Pass& pass) {
   const double planes = rows_of(pass) / (pass.lines ? real(pass.lines->outputs) : 1);
   if (planes >= 4 * kPlanesAtOnce || has_bands(pass)) return kPlanesAtOnce;

@@ -78,3 +78,15 @@ def test_a_large_source_under_windows_that_share_no_pixels(channels, groups):
         sweep = plans_named("depthwise", every_kernel)
         check(*arrays, layout="channels_last", sweep=sweep, **problem.options)
         assert any(sweep.ran.values())
+
+
+@pytest.mark.parametrize("guard", ["start", "end"])
+@pytest.mark.parametrize("mode", ["zeros", "reflect", "replicate", "circular"])
+def test_reading_a_large_source_first_leaves_out_its_padding(mode, guard):
+    options = {"groups": 8, "stride": 3, "padding": 1, "padding_mode": mode}
+    problem, sweep = (
+        Convolution((1, 32, 268, 268), (32, 4, 3, 3), options),
+        plans_named("depthwise", every_kernel),
+    )
+    verify.convolve(*problem.forward(), layout="channels_last", guard=guard, sweep=sweep, **options)
+    assert any(sweep.ran.values())

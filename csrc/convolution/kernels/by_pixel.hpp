@@ -22,8 +22,8 @@ struct PixelRun {
   TapStep first, to_line, to_plane;
 };
 
-/// Floats of one vector on AVX2, or of up to two on AVX-512, take the larger number, or their sums would wait
-/// for each other.
+/// The pixels in a tile. Floats of one vector (up to two on AVX-512) take the larger number, to hide the
+/// latency of their sums, and so do bytes that share a vector.
 inline constexpr int64_t kPixelsInTile = 4, kNarrowPixelsInTile = 8;
 
 struct ByPixelArgs {

@@ -39,7 +39,7 @@ template <int Outputs, int Lines>
         splat(block.weights[o * mix.weights_pitch + block.lines[l].weights]);
   }
   const int64_t dst_pitch = mix.dst_pitch, length = mix.length,
-                whole_end = min(mix.end - mix.reach, length) - kStep;
+                whole_end = min(mix.end - mix.largest_shift, length) - kStep;
   const bool clamps = block.is_last && mix.fused.clamp != ClampMode::none;
   const float* const src = block.src;
   float* const dst = block.dst;
@@ -78,7 +78,7 @@ template <int Outputs, int Lines>
 /// Writes the bias and the scaled addend of one output, by taking that for its only line.
 [[gnu::noinline]] void start_from_addend(const MixArgs& mix, int64_t output, const float* bias) {
   MixArgs own = mix;
-  own.begin = own.reach = 0, own.end = own.length;
+  own.begin = own.largest_shift = 0, own.end = own.length;
   const ThinLine line{};
   const int64_t at = output * mix.dst_pitch;
   mix_block<1, 1>(own, {static_cast<const float*>(mix.fused.addend) + at,

@@ -18,8 +18,8 @@ struct MixArgs {
   int64_t groups, outputs, length;
   const ThinLine* lines;
   int64_t line_count;
-  /// A line reads 0 unless x + line.shift lies in [begin, end). No shift is negative or above `reach`.
-  int64_t begin, end, reach;
+  /// A line reads 0 unless x + line.shift lies in [begin, end). No shift is negative.
+  int64_t begin, end, largest_shift;
   FusedEpilogue fused;
 };
 

@@ -435,7 +435,7 @@ RollFinder::Kernel find(const RollShape& shape) {
     if (shape.broadcasts) return find_shape<FloatColumn, float, ByLine, true>(shape);
     if (shape.lanes_are_pixels) return find_shape<FloatColumn, float, ByLine>(shape);
     if constexpr (HasU8S8Dot) {
-      if (shape.u8s8_dot) return find_shape<U8S8DotColumn, uint8_t, Part>(shape);
+      if (shape.sums_bytes) return find_shape<U8S8DotColumn, uint8_t, Part>(shape);
     }
     switch (shape.type) {
       case data_type::u8: return find_shape<FloatColumn, uint8_t, Part>(shape);

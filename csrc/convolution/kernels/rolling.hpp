@@ -21,7 +21,7 @@ struct RollShape {
   /// Of the source and the destination: f32, or for channels also bf16, f16 or u8.
   data_type type = data_type::f32;
   /// Whether bytes are summed in integers, by VNNI.
-  bool u8s8_dot = false;
+  bool sums_bytes = false;
   /// Whether a strip is two whole vectors of channels, which fill a cache line. Their lines alternate.
   bool twins = false;
   /// Whether it takes every second pixel of a row itself. See `decimates_rows`.

@@ -6,7 +6,7 @@ namespace stridewise::impl::window {
 namespace {
 
 /// Wider pixels are long stretches of memory in any order.
-constexpr int kMostVectorsInBands = kVectorsAtOnce;
+constexpr int kMostVectorsInRowGroups = kVectorsAtOnce;
 
 template <class R, int Vectors, bool IsOneLine = false>
 [[gnu::noinline]] void reduce_vectors(const PassArgs& args, const WideWindow& window,
@@ -36,7 +36,7 @@ template <class R, int Vectors, bool IsOneLine = false>
   for (int64_t left = stretch.count; left > 0; --left, src += src_stride, dst += dst_stride) {
     Floats states[Vectors];
     SW_UNROLL for (Floats& state : states) state = R::identity();
-    if (kIsa.has_masks && !IsOneLine && Vectors <= kMostVectorsInBands && stretch.continues)
+    if (kIsa.has_masks && !IsOneLine && Vectors <= kMostVectorsInRowGroups && stretch.continues)
       each_vector([&](int v, int64_t at, auto part) SW_LAMBDA { states[v] = load(dst + at, part); });
     for (int64_t layer = 0; layer < (IsOneLine ? 1 : window.layers.count); ++layer) {
       const float* line = src + layer * window.layers.stride;
@@ -129,29 +129,29 @@ void reduce_narrow(const PassArgs& args, const WideWindow& window, const Stretch
 }
 
 /// Windows that do not overlap wait for memory. The hardware follows a few rows at a time, and best if each
-/// load keeps to one stride, so bands of rows go column by column.
+/// load keeps to one stride, so groups of rows go column by column.
 template <class R>
-void reduce_in_bands(const PassArgs& args, const WideWindow& window, Stretch band) {
+void reduce_by_row_groups(const PassArgs& args, const WideWindow& window, Stretch stretch) {
   constexpr int64_t kShortestRow = 512;
   const int64_t most =
-      band.count * band.length * window.taps.count < kShortestRow ? window.lines.count : kRowsInBand;
-  for (int64_t left = window.lines.count; left > 0; band.continues = true) {
+      stretch.count * stretch.length * window.taps.count < kShortestRow ? window.lines.count : kRowsInGroup;
+  for (int64_t left = window.lines.count; left > 0; stretch.continues = true) {
     const Walk rows{left > most + 1 ? most : left, window.lines.stride};
     left -= rows.count;
     WideWindow part{window.layers, rows, window.taps, left == 0 ? window.divisor : 0};
-    if (rows.count >= kRowsInBand) part.lines = window.taps, part.taps = rows;
-    with_constant<kMostVectorsInBands>((band.length + R::kStep - 1) / R::kStep, [&](auto vectors) SW_LAMBDA {
-      reduce_vectors<R, vectors>(args, part, band);
-    });
-    band.src += rows.count * rows.stride;
+    if (rows.count >= kRowsInGroup) part.lines = window.taps, part.taps = rows;
+    with_constant<kMostVectorsInRowGroups>(
+        (stretch.length + R::kStep - 1) / R::kStep,
+        [&](auto vectors) SW_LAMBDA { reduce_vectors<R, vectors>(args, part, stretch); });
+    stretch.src += rows.count * rows.stride;
   }
 }
 
 template <class R>
 void reduce_wide(const PassArgs& args, const WideWindow& window, const Stretch& all) {
   if (is_short(window, all.length)) return reduce_short<R>(args, window, all);
-  if (all.length <= kMostVectorsInBands * R::kStep && !overlaps(window, all.src_stride))
-    return reduce_in_bands<R>(args, window, all);
+  if (all.length <= kMostVectorsInRowGroups * R::kStep && !overlaps(window, all.src_stride))
+    return reduce_by_row_groups<R>(args, window, all);
   if (groups_pixels(all.length, all.count)) return reduce_pixels<R>(args, window, all);
   constexpr int kMost = 16, kFull = kMost * R::kStep;
   const auto reduce = [&](const Stretch& part) SW_LAMBDA {

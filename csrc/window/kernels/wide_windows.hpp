@@ -42,7 +42,7 @@ template <class R>
 inline constexpr bool kHasWideWindows =
     kIsa.specialises && R::kClamps && R::kMostUnrolled > 0 && !R::kWeighs && !R::kOneTap;
 
-inline constexpr int64_t kFewestWideLoads = 32, kRowsInBand = 4;
+inline constexpr int64_t kFewestWideLoads = 32, kRowsInGroup = 4;
 inline constexpr int kNarrowVectorsAtOnce = 6;
 
 /// Whether it is a few vectors under a few taps on one line. The CPU overlaps such sums itself.
@@ -79,8 +79,9 @@ SW_INLINE int64_t try_wide_windows(const PassArgs& args, const WideWindow& windo
       groups_pixels(length, alike) ||
       (vectors > 2 && (kIsa.has_masks ? length != 3 * R::kStep || !overlaps(window, taps.regular.src_stride)
                                       : length <= kLongestOverlappedPixel));
-  // Bands have their own order of sums, which must not depend on streaming. Their result is small anyway.
-  const bool streams = args.prefetch.streams && !(kIsa.has_masks && window.lines.count >= kRowsInBand &&
+  // Groups of rows have their own order of sums, which must not depend on streaming. Their result is small
+  // anyway.
+  const bool streams = args.prefetch.streams && !(kIsa.has_masks && window.lines.count >= kRowsInGroup &&
                                                   !overlaps(window, taps.regular.src_stride));
   if (!(is_wide || is_short(window, length)) ||
       lines * window.taps.count * alike * vectors < kFewestWideLoads ||
