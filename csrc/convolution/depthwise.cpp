@@ -167,8 +167,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
 bool has_3x3_gradient(const Task& task) {
   const Correlation& c = task.correlation;
   return task.plan.arithmetic == Arithmetic::f32 && c.outputs == 1 && c.kernel[1] == 3 && c.kernel[2] == 3 &&
-         c.stride[2] <= 2 && c.step[2] == 1 &&
-         (traits(task.plan.isa).specialises || c.groups % task.layout.lanes == 0);
+         c.stride[2] <= 2 && c.step[2] == 1 && task.plan.isa != Isa::portable;
 }
 
 /// The source of a weight gradient, whose walk from pixel to pixel should use many of L1's sets.

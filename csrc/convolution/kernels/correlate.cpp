@@ -177,19 +177,21 @@ template <int Stride, class Which>
       store(to, load(to) + sums[tap / 3][tap % 3]);
 }
 
+template <Isa Target = Isa::SW_ISA>
 void correlate_3x3(const Correlate3x3Args& c) {
-  with_constant<2>(c.width.stride, [&](auto stride) SW_LAMBDA {
-    // Even where masks exist, a masked load may compete with the FMAs for a port.
-    for_each_vector<kLanes<float>>(c.channels, [&](int64_t channel, auto part) SW_LAMBDA {
-      if constexpr (kIsa.specialises || std::is_same_v<decltype(part), Whole>)
+  if constexpr (Target != Isa::portable) {
+    with_constant<2>(c.width.stride, [&](auto stride) SW_LAMBDA {
+      // Even where masks exist, a masked load may compete with the FMAs for a port.
+      for_each_vector<kLanes<float>>(c.channels, [&](int64_t channel, auto part) SW_LAMBDA {
         correlate_3x3_vector<stride>(c, channel, part);
+      });
     });
-  });
+  }
 }
 
 }  // namespace
 
 constinit const CorrelateKernels SW_ISA::correlate_kernels{correlate<float>, correlate<double>,
-                                                           correlate_one_tap, correlate_3x3};
+                                                           correlate_one_tap, correlate_3x3<>};
 
 }  // namespace stridewise::impl::convolution

@@ -8,7 +8,7 @@ namespace stridewise::impl::convolution {
 namespace {
 
 /// Vectors of weights.
-constexpr int kMostHeld = kRegisters == 16 ? 8 : 4;
+constexpr int kMostHeld = 8;
 
 /// The rows of the first `tiles`, with the same bits as `tile` gives. With masks, they have one vector or a
 /// part of one.

@@ -134,7 +134,7 @@ struct PaddedAxis {
 
 /// As `correlate` on channels, and with the same bits, for a plane of 3 x 3 taps. It takes all the channels,
 /// and needs no padding in the source. Along the width, the stride is 1 or 2 and the step is 1. Portable code
-/// takes only whole vectors of channels.
+/// lacks it.
 struct Correlate3x3Args {
   const float *src, *gradient;
   /// Nine vectors for each vector of channels, and the next nine `sums_step` further on.
