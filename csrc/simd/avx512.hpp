@@ -276,28 +276,43 @@ SW_INLINE Vec<uint8_t> permute_in_quarters(Vec<uint8_t> value, Vec<uint8_t> inde
 }
 
 /// Each half or quarter of a vector of bytes has its own address, at(piece), and all have the same `part`.
-template <int Pieces>
-SW_INLINE Ints load_pieces(auto&& at, Part part) {
-  if constexpr (Pieces == 2) {
-    return bits_as<Ints>(_mm512_inserti64x4(_mm512_castsi256_si512(_mm256_maskz_loadu_epi8(part.mask, at(0))),
-                                            _mm256_maskz_loadu_epi8(part.mask, at(1)), 1));
-  } else {
-    const auto half = [&](int first) SW_LAMBDA {
-      return _mm256_set_m128i(_mm_maskz_loadu_epi8(part.mask, at(first + 1)),
-                              _mm_maskz_loadu_epi8(part.mask, at(first)));
-    };
-    return bits_as<Ints>(_mm512_inserti64x4(_mm512_castsi256_si512(half(0)), half(2), 1));
-  }
+template <int Pieces, class Which>
+SW_INLINE Ints load_pieces(auto&& at, Which part) {
+  constexpr bool kWhole = std::is_same_v<Which, Whole>;
+  const auto quarter = [&](int piece) SW_LAMBDA {
+    if constexpr (kWhole)
+      return load_one<__m128i>(at(piece));
+    else
+      return _mm_maskz_loadu_epi8(part.mask, at(piece));
+  };
+  const auto half = [&](int h) SW_LAMBDA {
+    if constexpr (Pieces == 4)
+      return _mm256_set_m128i(quarter(2 * h + 1), quarter(2 * h));
+    else if constexpr (kWhole)
+      return load_one<__m256i>(at(h));
+    else
+      return _mm256_maskz_loadu_epi8(part.mask, at(h));
+  };
+  return bits_as<Ints>(_mm512_inserti64x4(_mm512_castsi256_si512(half(0)), half(1), 1));
 }
 
-template <int Pieces>
-SW_INLINE void store_pieces(auto&& at, Ints value, Part part) {
+template <int Pieces, class Which>
+SW_INLINE void store_pieces(auto&& at, Ints value, Which part) {
   const auto all = bits_as<__m512i>(value);
   unroll<Pieces>([&](auto piece) SW_LAMBDA {
-    if constexpr (Pieces == 2)
-      _mm256_mask_storeu_epi8(at(piece), part.mask, in_register(_mm512_extracti64x4_epi64(all, piece.value)));
-    else
-      _mm_mask_storeu_epi8(at(piece), part.mask, in_register(_mm512_extracti32x4_epi32(all, piece.value)));
+    if constexpr (Pieces == 2) {
+      const __m256i half = _mm512_extracti64x4_epi64(all, piece.value);
+      if constexpr (std::is_same_v<Which, Whole>)
+        store(at(piece), half);
+      else
+        _mm256_mask_storeu_epi8(at(piece), part.mask, in_register(half));
+    } else {
+      const __m128i quarter = _mm512_extracti32x4_epi32(all, piece.value);
+      if constexpr (std::is_same_v<Which, Whole>)
+        store(at(piece), quarter);
+      else
+        _mm_mask_storeu_epi8(at(piece), part.mask, in_register(quarter));
+    }
   });
 }
 

@@ -16,9 +16,9 @@ from support.sweep import (
     CATALOGUE,
     GROW,
     HALVING_KERNELS,
+    NOT_PORTABLE,
     RAMP,
     SAMPLING_KERNELS,
-    SHUFFLES,
     STRIDED_KERNELS,
     TOTAL,
     TREE_KERNELS,
@@ -96,7 +96,7 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
         wanted |= vectors_only
     if name == "portable":
-        wanted -= SHUFFLES
+        wanted -= NOT_PORTABLE
     if name == "avx2":
         wanted |= {*STRIDED_KERNELS, *TREE_KERNELS, *GROW, "depthwise_by_pixel_s16"}
     if name == "avx512_base":

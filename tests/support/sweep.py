@@ -14,8 +14,9 @@ ACROSS = {"rows", "pixels_2d"}
 PERMUTES = {"permute1", "permute2"}
 FUSED_PERMUTES = {"permute1_2d", "permute2_2d"}
 UNIT_STRIDE = {"shift", "ladder"}
-# Portable code lacks these, and all but the first are missing from NEON too.
 SHUFFLES = {"shuffle", "shuffle_2d"}
+NOT_PORTABLE = {*SHUFFLES, "flat_2d"}
+# NEON lacks these too.
 STRIDED_KERNELS = {"strided", "strided_2d"}
 SAMPLING_KERNELS = {"sample", "sample_2d"}
 RAMP = {"ramp"}
@@ -128,7 +129,7 @@ class Sweep:
     def assert_ran(self, kernels, on=None):
         """On every instruction set, or on those among `on` that this CPU has."""
         missing = {isa: set(kernels) - ran for isa, ran in self.ran.items() if on is None or isa in on}
-        missing.get("portable", set()).difference_update(SHUFFLES)
+        missing.get("portable", set()).difference_update(NOT_PORTABLE)
         assert not any(missing.values()), f"no plan had these kernels: {missing}"
 
 

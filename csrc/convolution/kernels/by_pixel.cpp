@@ -77,9 +77,12 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
   // The arguments are opaque, or the epilogue's constants would take the registers of the weights.
   if constexpr (sizeof(In) == 1 && Pixels == kNarrowPixelsInTile) {
     prefetch_later<In, Pixels, 2>(args, tile.later, 0);
-    const Part part = lanes_of<uint8_t>(end);
-    args.sharing == 2 ? sum_byte_tile<Pixels, 2>(*opaque(&args), tile.run, tile.rows, 0, part)
-                      : sum_byte_tile<Pixels, 4>(*opaque(&args), tile.run, tile.rows, 0, part);
+    const auto sum = [&]<int Sharing>(std::integral_constant<int, Sharing>) SW_LAMBDA {
+      if (end * Sharing == kBytes)
+        return sum_byte_tile<Pixels, Sharing>(*opaque(&args), tile.run, tile.rows, 0, Whole{});
+      sum_byte_tile<Pixels, Sharing>(*opaque(&args), tile.run, tile.rows, 0, lanes_of<uint8_t>(end));
+    };
+    args.sharing == 2 ? sum(std::integral_constant<int, 2>{}) : sum(std::integral_constant<int, 4>{});
   } else if constexpr (sizeof(In) == 1) {
     for (; channel < end; channel += kBytes) {
       prefetch_later<In, Pixels, 4>(args, tile.later, channel);
@@ -109,6 +112,10 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
                                 : sum(one, first_lanes(static_cast<int>(end)));
     } else if constexpr (Pixels == kNarrowPixelsInTile) {
       return with_constant<2>((end + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
+        // A Zen 5 fetches nothing ahead of masked loads, which shows where each is half a cache line.
+        if constexpr (std::is_same_v<In, BFloat> && vectors == 1) {
+          if (end == kStep) return sum(vectors, Whole{});
+        }
         sum(vectors, first_lanes(static_cast<int>(end) - (vectors - 1) * kStep));
       });
     }

@@ -176,10 +176,18 @@ void flat(const PassArgs& args) {
   });
 }
 
+[[maybe_unused]] constexpr auto kFlat = []<class R>(With<R>) -> KernelFunction { return flat<R>; };
+
+template <Isa Target = Isa::SW_ISA>
 KernelFunction find(const Signature& s) {
   constexpr auto kShift = []<class R>(With<R>) -> KernelFunction { return shift<R>; };
-  constexpr auto kFlat = []<class R>(With<R>) -> KernelFunction { return flat<R>; };
-  if (s.kernel == KernelId::flat) return sum_or_max<kFlat>(s);
+  if (s.kernel == KernelId::flat) {
+    // Portable code permutes too slowly to gain by it.
+    if constexpr (Target == Isa::portable)
+      return nullptr;
+    else
+      return sum_or_max<kFlat>(s);
+  }
   if (s.reduction == Reduction::sum && s.reads == data_type::u16 && s.lanes == s.reads &&
       s.writes == data_type::u8)
     return shift<ShortSum<uint16_t, uint8_t>>;
@@ -188,6 +196,6 @@ KernelFunction find(const Signature& s) {
 
 }  // namespace
 
-constinit const KernelFinder SW_ISA::shift_kernels{find};
+constinit const KernelFinder SW_ISA::shift_kernels{find<>};
 
 }  // namespace stridewise::impl::window
