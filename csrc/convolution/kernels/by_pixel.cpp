@@ -112,9 +112,9 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
                                 : sum(one, first_lanes(static_cast<int>(end)));
     } else if constexpr (Pixels == kNarrowPixelsInTile) {
       return with_constant<2>((end + kStep - 1) / kStep, [&](auto vectors) SW_LAMBDA {
-        // A Zen 5 fetches nothing ahead of masked loads, which shows where each is half a cache line.
-        if constexpr (std::is_same_v<In, BFloat> && vectors == 1) {
-          if (end == kStep) return sum(vectors, Whole{});
+        // A Zen 5 fetches nothing ahead of masked loads. These two gain a tenth without them.
+        if constexpr (std::is_same_v<In, std::conditional_t<vectors == 1, BFloat, float>>) {
+          if (end == vectors * kStep) return sum(vectors, Whole{});
         }
         sum(vectors, first_lanes(static_cast<int>(end) - (vectors - 1) * kStep));
       });
