@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "convolution/border_regions.hpp"
+#include "convolution/staging.hpp"
 #include "convolution/thin.hpp"
 
 namespace stridewise::impl::convolution {
@@ -58,11 +59,8 @@ void list_runs(ByPixelArgs& args, Scratch& scratch, const BorderRegions& regions
 /// points.
 ByPixelArgs repeated(Scratch& scratch, ByPixelArgs args, int64_t pixels, int64_t period, int64_t lanes) {
   const int64_t channels = std::exchange(args.channels, pixels * period), pitch = args.weights_per_vector;
-  const auto repeat = [&]<class T>(const T*& values) {
-    T* const all = scratch.take<T>(args.channels);
-    for (int64_t at = 0; at < args.channels; at += period)
-      std::fill_n(std::copy_n(values, channels, all + at), period - channels, T{});
-    values = all;
+  const auto repeat = [&](auto& values) {
+    values = repeat_channels(scratch, values, channels, pixels, period);
   };
   repeat(args.fused.scales), repeat(args.fused.shifts);
   if (args.zero_points) repeat(args.zero_points);

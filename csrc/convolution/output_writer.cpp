@@ -1,6 +1,7 @@
 #include "convolution/output_writer.hpp"
 
 #include "convolution/kernels/quantise.hpp"
+#include "convolution/staging.hpp"
 #include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
@@ -19,9 +20,7 @@ void quantise_pixels(Isa isa, std::byte* bytes, const View& sums, const Index& s
                 length = channels * (channels < kFewestQuantisedChannels ? kFewestQuantisedChannels : 1);
   Scratch scratch;
   const auto repeated = [&](const float* values) {
-    auto* const row = scratch.take<float>(length);
-    for (int64_t at = 0; at < length; at += channels) std::copy_n(values, channels, row + at);
-    return row;
+    return repeat_channels(scratch, values, channels, length / channels, channels);
   };
   if (length > channels) fused.scales = repeated(fused.scales), fused.shifts = repeated(fused.shifts);
   const int64_t rest = all % length, whole = all - rest;
