@@ -148,6 +148,7 @@ def convolution_jobs():
     for name, problem, result in [
         ("first layer u8", first, "f32"),
         ("small groups u8", Convolution((1, 40, 9, 21), (30, 8, 3, 3), {"groups": 5, "padding": 1}), "f32"),
+        ("picture bytes", Convolution((1, 3, 9, 41), (3, 1, 2, 2), {"groups": 3, "stride": 2}), "u8"),
         ("depthwise bytes", Convolution((1, 24, 41), (24, 1, 3), {"groups": 24, "padding": 1}), "u8"),
     ]:
         options = {"layout": LAST, "dtype": result, "quantization": Quantization(src_scale=1.0)}

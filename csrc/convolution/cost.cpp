@@ -39,6 +39,8 @@ constexpr std::array<Price, kParts> kPrices{{
     {"by_pixel", {{1, 1.87, 5.1, 0.26}, {1.2, 1.8, 2.3, 0}}},
     // Taps of border regions; products; sums stored; weights laid out.
     {"byte_tiles", {{3.6, 1.41, 1.6, 4}, {3.5, 2.7, 0, 4}}},
+    // Terms listed, and taken at the ends of rows; vectors loaded; products; sums stored.
+    {"abreast", {{9, 2.3, 1.65, 1}, {}}},
     // Tiles; pixels of tiles; products, or cycles waited for them; vectors copied.
     {"group_gradient", {{46, 0.92, 0.39, 5}, {58, 1, 0.9, 2}}},
     // Jobs; bins of filters fetched from past L2; complex products; bins of a radix-4 level.
@@ -97,10 +99,11 @@ class SchemeCounter : WorkCounter {
     const bool planar = has_plain_weights(plan_.scheme);
     const bool has_bytes = problem_.weights.type == data_type::s8;
     const bool keeps_bytes =
-        has_bytes && reads_narrow_types(c_, plan_) && (!plan_.by_pixel || plan_.sums_bytes);
+        has_bytes && (plan_.by_pixel || plan_.abreast ? plan_.sums_bytes : reads_narrow_types(c_, plan_));
     const auto stage = [&](const TensorDesc& desc, data_type type, double vectors, bool always) {
       const int64_t channels = desc.dims[1];
-      const bool converts = desc.type != type && !(keeps_bytes && size_of(desc.type) == 1);
+      const bool converts = desc.type != type && !(keeps_bytes && size_of(desc.type) == 1) &&
+                            !(plan_.abreast && is_float(in.type) && in.type == out.type);
       if (channels == 1 || plan_.scheme == Scheme::interleaved ||
           (order_of(desc) == Order::channels_first) == planar)
         return add(kStaging, {0, always || converts ? vectors : 0});
@@ -199,7 +202,13 @@ class SchemeCounter : WorkCounter {
                                     : words * real(operands_.per_word) / real(c_.inputs);
     count_products(pixels_ * real(c_.groups), words, sums, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
-    if (!of_weights_ && copies_groups(c_, plan_)) add(kStaging, {0, 2.5 * pixels_ * real(c_.groups)});
+    // A group's pixels are copied one by one, those that no window reads too.
+    const bool fills_words =
+        c_.groups > 1 && !c_.has_planes && c_.taps() > 1 && c_.inputs % operands_.per_word != 0;
+    if (!of_weights_) {
+      add(kStaging, {0, std::max(copies_groups(c_, plan_) ? 2.5 * pixels_ * real(c_.groups) : 0,
+                                 fills_words ? in_vectors_ * real(lanes_) / real(c_.inputs) : 0)});
+    }
     if (!of_weights_ && c_.groups > 1 && (c_.inputs < lanes_ || has_vector_groups(c_, lanes_))) {
       // Each group calls the kernel for each region, and a small region is filled up with repeats.
       constexpr double kVisitsPerCall = 4, kFewestRows = 4;

@@ -1,10 +1,11 @@
 // Groups too small for the GEMM, with channels in the lanes.
 #include <span>
 
-#include "convolution/border_regions.hpp"
+#include "convolution/abreast.hpp"
 #include "convolution/by_pixel.hpp"
 #include "convolution/group_gradient.hpp"
 #include "convolution/rolling.hpp"
+#include "convolution/row_lines.hpp"
 #include "convolution/thin.hpp"
 
 namespace stridewise::impl::convolution {
@@ -83,6 +84,7 @@ void read_in_order(const View& source, const Box& box) {
 }
 
 void forward(const Task& task, const Box& box, const OutputWriter& writer) {
+  if (task.plan.abreast) return sum_abreast(task, box, writer);
   const Fetching fetching = fetching_for(task);
   if (fetching == Fetching::by_reading_first)
     read_in_order(task.source, task.correlation.without_padding(task.correlation.input_box(box)));
@@ -90,7 +92,6 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   if (task.plan.by_pixel) return sum_by_pixel(task, box, writer);
   const Correlation& c = task.correlation;
   Scratch scratch;
-  const int64_t words = task.layout.words;
   // Integer kernels do not subtract zero points. Padding with them gives every sum the same offset.
   const bool has_words = task.layout.operands.per_word > 1;
   const bool is_offset = task.has_zero_pixel();
@@ -121,29 +122,11 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
   slide_along(slide, scratch, task, 2, padded.begin[kWidth] - in_box.begin[kWidth],
               {in_box.size[kWidth], source.strides[kWidth]}, {box.size[kWidth], target.view.strides[kWidth]});
   const auto kernel = for_arithmetic(slide_kernels(task.plan.isa), task.plan);
-  // The lines of a plane of outputs, by height first, so that those of each row are a stretch of them.
-  ThinLine* const lines = scratch.take<ThinLine>(c.kernel[0] * c.kernel[1] * words);
-  const std::span<const TapRange> heights = list_tap_ranges(scratch, c, 1, box, in_box);
-  const TapRange* height = nullptr;
-  int64_t lines_per_tap = 0;
+  RowLines rows(scratch, c, box, in_box, source, {task.layout.words, 0, c.kernel[2] * task.layout.lanes});
   for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
-    if (at[2] == 0) {
-      int64_t count = 0;
-      for_each_position({c.kernel[1], c.kernel[0], words}, [&](const Spatial& tap) {
-        const int64_t d =
-            padded.begin[kDepth] - in_box.begin[kDepth] + at[1] * c.stride[0] + tap[1] * c.step[0];
-        if (d < 0 || d >= in_box.size[kDepth]) return;
-        lines[count++] = {
-            dot({0, 0, d, tap[0] * c.step[1]}, source.strides),
-            ((tap[1] * c.kernel[1] + tap[0]) * words + tap[2]) * c.kernel[2] * task.layout.lanes,
-            static_cast<int32_t>(tap[2])};
-      });
-      lines_per_tap = count / c.kernel[1], height = heights.data();
-    }
-    const int64_t top = padded.begin[kHeight] - in_box.begin[kHeight] + at[2] * c.stride[1];
-    if (at[2] == height->begin + height->size) ++height;
-    slide.lines = lines + height->first_tap * lines_per_tap;
-    slide.line_count = std::max<int64_t>(height->end_tap - height->first_tap, 0) * lines_per_tap;
+    const std::span<const ThinLine> lines = rows.next(at);
+    slide.lines = lines.data(), slide.line_count = std::ssize(lines);
+    const int64_t top = rows.top(at[2]);
     const Index row{at[0], 0, at[1], at[2]};
     slide.src = source.at({at[0], 0, 0, top});
     slide.dst = target.view.at(row);

@@ -40,10 +40,10 @@ bool Task::can_store(data_type type) const {
   if (plan.arithmetic == Arithmetic::f64) return false;
   if (plan.scheme == Scheme::depthwise) {
     if (plan.arithmetic == Arithmetic::u8s8_dot) return size_of(type) == 1;
-    const bool is_plain =
-        layout.inputs == 1 && layout.outputs == 1 && correlation.padding == padding_mode::zeros;
-    if (!is_plain || source.strides[kChannel] != 1) return false;
-    if (plan.by_pixel && size_of(type) == 1) return plan.sums_bytes && size_of(source.type) == 1;
+    const bool suits = plan.abreast || (layout.inputs == 1 && layout.outputs == 1);
+    if (!suits || correlation.padding != padding_mode::zeros || source.strides[kChannel] != 1) return false;
+    if ((plan.by_pixel || plan.abreast) && size_of(type) == 1)
+      return plan.sums_bytes && size_of(source.type) == 1;
     RollShape shape = roll_shape(correlation, plan);
     shape.type = type, shape.sums_bytes = plan.sums_bytes && type == data_type::u8;
     const bool has_instance =

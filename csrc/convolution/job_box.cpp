@@ -129,13 +129,13 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
     const Index source = c.input_box({{}, box}).size;
     int64_t source_pixels = box[kBatch];
     for (int axis = 0; axis < 3; ++axis) {
-      const bool skips_padding = plan.by_pixel && c.padding == padding_mode::zeros;
+      const bool skips_padding = (plan.by_pixel || plan.abreast) && c.padding == padding_mode::zeros;
       source_pixels *= std::min(source[kDepth + axis], skips_padding ? c.in[axis]
                                                        : thin        ? INT32_MAX
                                                                      : box[kDepth + axis] * c.kernel[axis]);
     }
     // Bytes are then neither widened nor summed in memory, unless a post-op cannot be fused.
-    if (plan.by_pixel && plan.sums_bytes) return (source_pixels + pixels(box)) * box[kChannel];
+    if (!plan.rolls && plan.sums_bytes) return (source_pixels + pixels(box)) * box[kChannel];
     return source_pixels * (thin ? source[kChannel] / c.inputs * planes : inputs) * size_of(operands.source) +
            pixels(box) * (thin ? box[kChannel] : plan.block) * size_of(operands.sum);
   };

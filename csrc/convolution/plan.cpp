@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "convolution/abreast.hpp"
 #include "convolution/by_pixel.hpp"
 #include "convolution/cost.hpp"
 #include "convolution/job.hpp"
@@ -206,13 +207,18 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     };
     offer_staged();
     offer_mixed();
+    const bool keeps_bytes = problem.weights.type == data_type::s8 && size_of(problem.output().type) == 1 &&
+                             c.padding == padding_mode::zeros &&
+                             order_of(problem.src) == Order::channels_last &&
+                             order_of(problem.dst) == Order::channels_last;
+    if (can_go_abreast(problem, c, plan)) {
+      plan.abreast = true, plan.sums_bytes = keeps_bytes && cpu.vnni;
+      sizes({512}, cpu.l2_bytes);
+      plan.abreast = false;
+    }
     const bool has_byte_tiles = cpu.vnni || plan.isa == Isa::avx2;
     if (can_go_by_pixel(problem, c, plan) && (is_float(problem.weights.type) || has_byte_tiles)) {
-      plan.by_pixel = true;
-      plan.sums_bytes = problem.weights.type == data_type::s8 && (cpu.vnni || c.groups % 4 == 0) &&
-                        size_of(problem.output().type) == 1 && c.padding == padding_mode::zeros &&
-                        order_of(problem.src) == Order::channels_last &&
-                        order_of(problem.dst) == Order::channels_last;
+      plan.by_pixel = true, plan.sums_bytes = keeps_bytes && (cpu.vnni || c.groups % 4 == 0);
       sizes({128, 512}, cpu.l2_bytes);
       if (!plan.sums_bytes) offer_staged();
       plan.by_pixel = false;
@@ -279,7 +285,8 @@ void rank_settings(const Problem& problem, const Correlation& c, const Plan& sch
     const auto end = std::find_if(begin, ranked.end(), [&](const CostedPlan& r) {
       return r.plan.block != begin->plan.block || r.plan.k_block != begin->plan.k_block ||
              r.plan.rolls != begin->plan.rolls || r.plan.by_pixel != begin->plan.by_pixel ||
-             r.plan.stages != begin->plan.stages || r.plan.mixes != begin->plan.mixes;
+             r.plan.stages != begin->plan.stages || r.plan.mixes != begin->plan.mixes ||
+             r.plan.abreast != begin->plan.abreast;
     });
     const double cost =
         estimate(problem, c, std::ranges::min_element(begin, end, {}, &CostedPlan::penalty)->plan, cpu);
@@ -377,7 +384,8 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
   if (problem.propagation == prop_kind::backward_bias) return "bias_gradient";
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.by_pixel ? "_by_pixel" : "") +
-         (plan.mixes ? "_mixing" : "") + (plan.stages ? "_staged" : "") + (plan.folds ? "_folded" : "") +
+         (plan.abreast ? "_abreast" : "") + (plan.mixes ? "_mixing" : "") + (plan.stages ? "_staged" : "") +
+         (plan.folds ? "_folded" : "") +
          (!plan.sums_bytes        ? ""
           : plan.isa == Isa::avx2 ? "_s16"
                                   : "_vnni") +

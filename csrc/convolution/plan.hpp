@@ -63,8 +63,8 @@ struct Plan {
   int64_t job_bytes = 0;
   /// For the thin schemes: whether weights stay in registers, or else sums do.
   bool rolls = false;
-  /// Whether `roll` or `by_pixel` sums bytes as integers. AVX-512 needs VNNI for it, and AVX2 makes products
-  /// of 16 bits. The weights are packed as f32 all the same.
+  /// Whether `roll`, `by_pixel` or `abreast` sums bytes as integers. AVX-512 needs VNNI for it, and AVX2
+  /// makes products of 16 bits. The weights are packed as f32 all the same.
   bool sums_bytes = false;
   /// For Winograd, the taps of a tile along each axis: 1 where it is not transformed.
   Spatial tile_taps = Packing{}.tile_taps;
@@ -76,6 +76,8 @@ struct Plan {
   bool stages = false;
   /// For the pointwise and planar schemes: whether the `mix` kernel runs.
   bool mixes = false;
+  /// For the depthwise scheme: whether the `abreast` kernel runs.
+  bool abreast = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -93,6 +95,7 @@ struct Plan {
     visit(11, "by_pixel", self.by_pixel);
     visit(12, "stages", self.stages);
     visit(13, "mixes", self.mixes);
+    visit(14, "abreast", self.abreast);
   }
 
   bool operator==(const Plan&) const = default;

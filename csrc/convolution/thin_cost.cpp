@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "convolution/abreast.hpp"
 #include "convolution/all_phases.hpp"
 #include "convolution/by_pixel.hpp"
 #include "convolution/kernels/correlate_groups.hpp"
@@ -80,6 +81,7 @@ class ThinCounter : WorkCounter {
   }
 
   void count_depthwise() const {
+    if (plan_.abreast) return count_abreast();
     if (order_of(problem_.src) == Order::channels_first) {
       const Index box = job_box(c_, plan_, of_weights_);
       if (real(volume(c_.input_box({{}, box}).size)) + real(volume(box)) > real(cpu_.l2_bytes / 4))
@@ -167,8 +169,31 @@ class ThinCounter : WorkCounter {
     return slides_on_narrow_types(plan_.isa) ? size_of(problem_.input().type) : 4;
   }
 
+  /// The part of the width's stride that has moved into the source's view.
+  [[nodiscard]] int64_t absorbed_stride() const {
+    return Orientation(problem_).is_transposed_conv ? 1 : problem_.stride[2] / c_.stride[2];
+  }
+
+  void count_abreast() const {
+    const int64_t element = is_float(problem_.weights.type) || plan_.sums_bytes ? element_bytes() : 4;
+    const int64_t pitch = c_.groups * c_.inputs * absorbed_stride(),
+                  pixels = pixels_abreast(c_, c_.stride[2] * pitch, element);
+    const double rows = pixels_ / real(c_.out[2]), vectors = rows * real(ceil_div(c_.out[2], pixels));
+    const double lines = real(c_.kernel[0] * c_.kernel[1]) * share_inside(0) * share_inside(1),
+                 loads = lines * real(ceil_div(c_.kernel[2], taps_in_load(c_, pitch, pixels, element))),
+                 terms = lines * real(c_.kernel[2] * c_.inputs);
+    // The vectors that go alone, under masks.
+    const double at_ends = std::min(
+        vectors, rows * (1 + real(2 * std::max<int64_t>(c_.pad[2], 0) + abreast_reach(element) / pitch) /
+                                 real(pixels * c_.stride[2])));
+    const double per_load = element == 4 ? 3 : element == 2 ? 1.1 : 0.6;
+    const double listed = count_jobs(c_, job_box(c_, plan_, false)) * real(c_.taps() * c_.inputs + 8);
+    add(kAbreast, {10 * listed + 8 * rows + at_ends * (2 * loads + terms) / 2, vectors * loads * per_load,
+                   vectors * terms * (problem_.input().type == data_type::f16 ? 1.7 : 1), vectors});
+  }
+
   void count_byte_tiles() const {
-    const int64_t joined = joined_pixels(c_, plan_.isa),
+    const int64_t joined = absorbed_stride() > 1 ? 1 : joined_pixels(c_, plan_.isa),
                   inner = std::max<int64_t>(c_.in[2] - c_.extent(2) + 1, 0);
     const double lone = real(round_up(c_.groups, 4 * lanes_) / lanes_),
                  together = real(round_up(joined * c_.groups, 4 * lanes_) / lanes_);
@@ -179,6 +204,8 @@ class ThinCounter : WorkCounter {
                  share = joined > 1 ? 1 : 0.3 + 0.7 / real(sharing_pixels(c_.groups, plan_.isa));
     add(kByteTiles, {border_regions() * taps * (1 + lone / 4), share * sums * taps, share * sums,
                      together * real(c_.taps())});
+    // Listing them shows where many pixels make one sum.
+    if (joined > 4) add(kListedPixels, 0.3 * pixels_);
   }
 
   void count_by_pixel() const {

@@ -17,6 +17,7 @@ enum CostPart {
   kCrowding,
   kByPixel,
   kByteTiles,
+  kAbreast,
   kGroupGradient,
   kFft,
   kOverlap,

@@ -200,6 +200,18 @@ SW_INLINE void store_narrowed(T* to, Ints value, Lanes part = {}) {
   }
 }
 
+/// Each lane is the bf16 whose number lies in the high half of its index.
+SW_INLINE Floats pick_high_halves(Vec<int16_t> values, Ints index) {
+  return bits_as<Floats>(
+      _mm512_maskz_permutexvar_epi16(0xaaaaaaaa, bits_as<__m512i>(index), bits_as<__m512i>(values)));
+}
+
+/// Lane l is the f16 whose number is short l of the index.
+SW_INLINE Floats pick_halves(Vec<int16_t> values, Ints index) {
+  return _mm512_cvtph_ps(
+      _mm512_castsi512_si256(_mm512_permutexvar_epi16(bits_as<__m512i>(index), bits_as<__m512i>(values))));
+}
+
 /// Loads bf16 with one permute, where widening and shifting take two instructions.
 SW_INLINE Floats load_high_halves(const void* from, auto part) {
   __m512i raw;
@@ -213,8 +225,7 @@ SW_INLINE Floats load_high_halves(const void* from, auto part) {
   } else {
     raw = _mm512_castsi256_si512(_mm256_maskz_loadu_epi16(part.mask, from));
   }
-  return bits_as<Floats>(
-      _mm512_maskz_permutexvar_epi16(0xaaaaaaaa, bits_as<__m512i>(lane_numbers<int16_t>() / 2), raw));
+  return pick_high_halves(bits_as<Vec<int16_t>>(raw), bits_as<Ints>(lane_numbers<int16_t>() / 2));
 }
 
 /// Rounds to bf16, ties to even. The low half of a NaN must be 0, as it is in one that came from bf16.

@@ -100,8 +100,8 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
     if name == "avx2":
         wanted |= {*STRIDED_KERNELS, *TREE_KERNELS, *GROW, "depthwise_by_pixel_s16"}
     if name == "avx512_base":
-        wanted |= HALVING_KERNELS
+        wanted |= {*HALVING_KERNELS, "depthwise_abreast"}
     if name == "avx512":
         wanted = {"across_rows", "direct_vnni", "direct_bf16", "depthwise_rolling_vnni"}
-        wanted |= {"depthwise_vnni", "depthwise_by_pixel_vnni", "pointwise_bf16"}
+        wanted |= {"depthwise_vnni", "depthwise_by_pixel_vnni", "depthwise_abreast_vnni", "pointwise_bf16"}
     assert wanted <= {kernel for plan in PLANS if plan["isa"] == name for kernel in plan["kernels"]}

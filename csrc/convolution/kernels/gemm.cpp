@@ -337,10 +337,12 @@ void multiply(const GemmArgs& gemm) {
                             : more == 3 ? (left + 2) / 3
                             : more == 2 ? (left + 1) / 2
                                         : left;
-      with_constant<kTileRows>(
-          count, [&](auto height) SW_LAMBDA { tile<Math, height, vectors>(gemm, rows, cursor); });
-      rows += count;
-      left -= count;
+      with_constant<kTileRows>(count, [&](auto wanted) SW_LAMBDA {
+        // Portable code does without tiles of three and five rows.
+        constexpr int kHeight = kIsWorthCode || wanted == 1 ? wanted : wanted / 2 * 2;
+        tile<Math, kHeight, vectors>(gemm, rows, cursor);
+        rows += kHeight, left -= kHeight;
+      });
     }
   });
 }

@@ -1,0 +1,134 @@
+#include "convolution/abreast.hpp"
+
+#include "convolution/row_lines.hpp"
+#include "convolution/staging.hpp"
+#include "convolution/thin.hpp"
+#include "tensor/copy.hpp"
+
+namespace stridewise::impl::convolution {
+namespace {
+
+constexpr int64_t kLanes = lanes_of(Isa::avx512, Arithmetic::f32);
+
+/// Pixels must follow each other, and so closely that no page between them could be unmapped.
+View in_close_order(Scratch& scratch, Isa isa, const View& source, const Index& size) {
+  constexpr int64_t kWidestPitch = 256;
+  if (source.strides[kWidth] >= size[kChannel] && source.strides[kWidth] <= kWidestPitch) return source;
+  Index room = size;
+  room[kWidth] = std::max<int64_t>(room[kWidth], 1);
+  const View dense = take_view(scratch, source.type, room, Order::channels_last);
+  if (volume(size) > 0) copy(isa, dense, source, size);
+  return dense;
+}
+
+/// Row by row of the kernel, tap by tap, and input by input. Each row has room for whole loads.
+const AbreastTerm* list_terms(Scratch& scratch, const Task& task, data_type type, int64_t pitch,
+                              int64_t pixels, int64_t sharing) {
+  const Correlation& c = task.correlation;
+  std::array<int32_t, kLanes> output{}, first_input{};
+  for (int64_t pixel = 0, lane = 0; pixel < pixels; ++pixel) {
+    for (int64_t group = 0; group < c.groups; ++group) {
+      for (int64_t own = 0; own < c.outputs; ++own, ++lane) {
+        output[lane] = static_cast<int32_t>(group * c.outputs + own);
+        first_input[lane] = static_cast<int32_t>(pixel * c.stride[2] * pitch + group * c.inputs);
+      }
+    }
+  }
+  const int64_t room = round_up(c.kernel[2], sharing);
+  auto* const terms = scratch.take<AbreastTerm>(c.kernel[0] * c.kernel[1] * room * c.inputs);
+  for_each_position({c.kernel[0] * c.kernel[1], c.kernel[2], c.inputs}, [&](const Spatial& at) {
+    const float* const weights = reinterpret_cast<const float*>(task.weights) +
+                                 ((at[0] * c.inputs + at[2]) * c.kernel[2] + at[1]) * kLanes;
+    AbreastTerm* const term = terms + (at[0] * room + at[1]) * c.inputs + at[2];
+    const auto offset = static_cast<int32_t>(at[1] % sharing * c.step[2] * pitch + at[2]);
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      const int32_t element = first_input[lane] + offset;
+      const float weight = weights[output[lane]];
+      term->selector[lane] = type == data_type::bf16 ? element << 16 : element, term->weights[lane] = weight;
+      if (size_of(type) > 1) continue;
+      const uint32_t byte = static_cast<uint8_t>(static_cast<int32_t>(weight));
+      term->selector[lane] = element / 4,
+      term->weights[lane] = std::bit_cast<float>(byte << 8 * (element % 4));
+    }
+    for (int64_t pair = 0; type == data_type::f16 && pair < kLanes / 2; ++pair)
+      term->selector[pair] = term->selector[2 * pair] | term->selector[2 * pair + 1] << 16;
+  });
+  return terms;
+}
+
+const uint8_t* pixels_at_zero(Scratch& scratch, const int32_t* points, int64_t channels, int64_t pitch) {
+  auto* const bytes = scratch.take<uint8_t>(abreast_reach(1));
+  for (int64_t i = 0, own = 0; i < abreast_reach(1); ++i, own = own + 1 < pitch ? own + 1 : 0)
+    bytes[i] = own < channels ? static_cast<uint8_t>(points[own]) : 0;
+  return bytes;
+}
+
+}  // namespace
+
+bool can_go_abreast(const Problem& problem, const Correlation& c, const Plan& plan) {
+  const auto has_pixels = [](const TensorDesc& desc) {
+    return !desc.blocked() && (desc.dims[1] == 1 || order_of(desc) == Order::channels_last);
+  };
+  const bool has_phases = Orientation(problem).is_transposed_conv && problem.stride != Spatial{1, 1, 1};
+  return plan.scheme == Scheme::depthwise && plan.arithmetic == Arithmetic::f32 &&
+         traits(plan.isa).has_masks && c.groups * std::max(c.inputs, c.outputs) <= kLanes &&
+         !is_weight_gradient(problem) && !has_phases && !c.has_planes && has_pixels(problem.src) &&
+         has_pixels(problem.dst);
+}
+
+int64_t pixels_abreast(const Correlation& c, int64_t src_step, int64_t element_bytes) {
+  return std::min(kLanes / (c.groups * c.outputs),
+                  (abreast_reach(element_bytes) - c.groups * c.inputs) / src_step + 1);
+}
+
+int64_t taps_in_load(const Correlation& c, int64_t pitch, int64_t pixels, int64_t element_bytes) {
+  const int64_t spare =
+      abreast_reach(element_bytes) - (pixels - 1) * c.stride[2] * pitch - c.groups * c.inputs;
+  return std::min(spare / pitch / c.step[2] + 1, c.kernel[2]);
+}
+
+void sum_abreast(const Task& task, const Box& box, const OutputWriter& writer) {
+  const Correlation& c = task.correlation;
+  const int64_t inputs = c.groups * c.inputs, outputs = c.groups * c.outputs;
+  Scratch scratch;
+  const Box in_box = c.clipped_input_box(box);
+  const View source =
+      in_close_order(scratch, task.plan.isa, source_for(scratch, task, writer, in_box), in_box.size);
+  const OutputWriter::OpenBox target = writer.open(scratch, box);
+  const int64_t pitch = source.strides[kWidth], dst_pitch = target.view.strides[kWidth];
+  const int64_t pixels =
+      dst_pitch == outputs ? pixels_abreast(c, c.stride[2] * pitch, size_of(source.type)) : 1;
+  const int64_t sharing = taps_in_load(c, pitch, pixels, size_of(source.type));
+  AbreastArgs args{};
+  args.type = source.type, args.terms = list_terms(scratch, task, source.type, pitch, pixels, sharing);
+  args.load_step = sharing * c.step[2] * pitch, args.last_load = (c.kernel[2] - 1) / sharing;
+  args.terms_in_load = sharing * c.inputs,
+  args.terms_in_last = (c.kernel[2] - args.last_load * sharing) * c.inputs;
+  args.position = c.first_position(2, box, in_box) * pitch;
+  args.src_length = in_box.size[kWidth] > 0 ? (in_box.size[kWidth] - 1) * pitch + inputs : 0;
+  args.vectors = ceil_div(box.size[kWidth], pixels);
+  args.src_step = pixels * c.stride[2] * pitch, args.dst_step = pixels * dst_pitch;
+  args.lanes = static_cast<int>(pixels * outputs);
+  args.last_lanes = static_cast<int>((box.size[kWidth] - (args.vectors - 1) * pixels) * outputs);
+  if (const int32_t* const points = zero_points_for(task, writer, in_box))
+    args.zeros = pixels_at_zero(scratch, points, inputs, pitch);
+  args.fused = target.fused;
+  const auto repeated = [&](const void* values) {
+    return values ? repeat_channels(scratch, static_cast<const float*>(values), outputs, pixels, outputs)
+                  : nullptr;
+  };
+  args.fused.bias = repeated(args.fused.bias);
+  args.fused.scales = repeated(args.fused.scales), args.fused.shifts = repeated(args.fused.shifts);
+  RowLines rows(scratch, c, box, in_box, source, {args.last_load + 1, args.load_step, args.terms_in_load});
+  for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
+    const std::span<const ThinLine> lines = rows.next(at);
+    const Index row{at[0], 0, at[1], at[2]};
+    args.lines = lines.data(), args.line_count = std::ssize(lines);
+    args.src = source.at({at[0], 0, 0, rows.top(at[2])});
+    args.dst = target.view.at(row), args.fused.addend = target.fused_at(row).addend;
+    abreast_kernel(task.plan.isa)(args);
+  });
+  writer.close(target);
+}
+
+}  // namespace stridewise::impl::convolution

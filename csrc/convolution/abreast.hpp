@@ -1,0 +1,20 @@
+// Depthwise jobs for the `abreast` kernel.
+#pragma once
+
+#include "convolution/job.hpp"
+#include "convolution/kernels/abreast.hpp"
+
+namespace stridewise::impl::convolution {
+
+/// Whether a plan of this scheme and arithmetic may set `abreast`: a pixel fits in a vector on both sides.
+bool can_go_abreast(const Problem& problem, const Correlation& c, const Plan& plan);
+
+/// How many outputs share a vector, if their windows start `src_step` elements apart.
+int64_t pixels_abreast(const Correlation& c, int64_t src_step, int64_t element_bytes);
+
+/// How many neighbouring taps of so many outputs lie within one load.
+int64_t taps_in_load(const Correlation& c, int64_t pitch, int64_t pixels, int64_t element_bytes);
+
+void sum_abreast(const Task& task, const Box& box, const OutputWriter& writer);
+
+}  // namespace stridewise::impl::convolution
