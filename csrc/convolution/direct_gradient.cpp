@@ -20,6 +20,10 @@ int64_t fewest_rows_for_panel(Isa isa) {
   return traits(isa).vector_bytes >= 64 ? 48 * kTileRows : 4 * kTileRows;
 }
 
+bool reads_parts(const Plan& plan) {
+  return reads_part_of_row(plan.isa) && plan.arithmetic == Arithmetic::f32;
+}
+
 /// Where a tap's source starts, in bytes, and where its sums do, in a block of `width` columns.
 GemmRow start_of(const Task& task, const View& source, const Spatial& tap, int64_t width) {
   const Correlation& c = task.correlation;
@@ -138,7 +142,6 @@ void add_bundle(const Task& task, const Box& whole, const View& gradient) {
        (c.groups > 1 && pixels <= kMostLoosePixels) || gradient.strides[kWidth] <= layout.block) &&
       gradient.strides[kChannel] == 1 && gradient.strides[kWidth] >= c.outputs &&
       gradient.type == layout.operands.sum;
-  const bool reads_parts = reads_part_of_row(task.plan.isa) && task.plan.arithmetic == Arithmetic::f32;
   Scratch scratch;
   const View sources = fetch_source(scratch, task, whole, by_tap);
   GemmRow* rows = scratch.take<GemmRow>((by_tap ? 1 : c.taps()) * task.inputs);
@@ -156,7 +159,7 @@ void add_bundle(const Task& task, const Box& whole, const View& gradient) {
     for_each_block(layout, box, [&](int64_t output, const Box& part) {
       const int64_t width = layout.width(output);
       View columns = gradient.from(part.begin);
-      const bool is_in_place = skips_panel && (reads_parts || width == part.size[kChannel]);
+      const bool is_in_place = skips_panel && (reads_parts(task.plan) || width == part.size[kChannel]);
       if (!is_in_place) {
         Index padded = part.size;
         padded[kChannel] = width;
@@ -192,9 +195,57 @@ void add_bundle(const Task& task, const Box& whole, const View& gradient) {
   });
 }
 
+/// With few pixels, storing the result takes longest, and groups that lie side by side in it are best stored
+/// together.
+bool goes_across_groups(const Task& task, const View& gradient) {
+  const Correlation& c = task.correlation;
+  // Wider groups fill several cache lines on their own.
+  constexpr int64_t kMostOutputs = 64;
+  const bool is_readable = (reads_parts(task.plan) || c.outputs % task.layout.lanes == 0) &&
+                           (gradient.strides[kChannel] != 1 || gradient.strides[kWidth] >= c.outputs);
+  return task.plain && c.groups > 1 && task.plain->group == c.outputs && c.outputs <= kMostOutputs &&
+         task.inputs == c.inputs && c.out_pixels() <= kMostLoosePixels * (c.outputs <= 16 ? 2 : 1) &&
+         is_readable;
+}
+
+/// A tile's rows go through all groups, in the order of their addresses.
+void add_across_groups(const Task& task, const Box& box, const View& gradient) {
+  const Correlation& c = task.correlation;
+  const PlainWeights& plain = *task.plain;
+  const int64_t word = task.layout.word_bytes();
+  const int64_t at_once = c.outputs <= task.layout.lanes ? 16 : 2 * kTileRows;
+  const bool by_tap = has_gradient_by_tap(c);
+  Scratch scratch;
+  const View source = fetch_source(scratch, task, box, by_tap);
+  const View columns = fetch_gradient(scratch, task, gradient, box, Order::channels_last);
+  GemmRow* const rows = scratch.take<GemmRow>(c.taps() * task.inputs);
+  const int64_t count = list_inputs(task, source, by_tap ? Spatial{1, 1, 1} : c.kernel, 0, rows);
+  const PixelSteps steps(c, source, columns);
+  GemmArgs gemm{};
+  gemm.src_step = steps.src[kWidth], gemm.weights_pitch = columns.strides[kWidth];
+  const GemmKernel kernel = gemm_kernel(task.plan);
+  for (const auto& [start, lines] :
+       by_tap ? sums_of_taps(scratch, task, source, steps, box, 0) : sum_of_all(scratch, steps, box.size)) {
+    gemm.k_segments = lines.data(), gemm.k_segment_count = std::ssize(lines);
+    for (gemm.rows = rows; gemm.rows < rows + count; gemm.rows += gemm.row_count) {
+      gemm.row_count = std::min(at_once, rows + count - gemm.rows);
+      for (int64_t group = 0; group * c.outputs < box.size[kChannel]; ++group) {
+        gemm.src = source.data + start.src + group * c.inputs * word;
+        for (int64_t output = 0; output < c.outputs; output += gemm.columns) {
+          const int64_t channel = group * c.outputs + output;
+          gemm.columns = task.layout.columns(output), gemm.weights = columns.data + channel * word;
+          gemm.dst = task.weights + (plain.offset + box.begin[kChannel] + channel + start.dst) * word;
+          kernel(gemm);
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void add_direct_gradient(const Task& task, const Box& box, const View& gradient) {
+  if (goes_across_groups(task, gradient)) return add_across_groups(task, box, gradient);
   const int64_t groups = task.inputs == task.correlation.inputs ? groups_in_bundle(task.correlation, box) : 1;
   for_each_bundle(task.layout, box, groups, [&](const Box& bundle) { add_bundle(task, bundle, gradient); });
 }

@@ -70,3 +70,25 @@ def test_threads_that_cut_outputs_and_inputs_change_no_bit(isa, inputs, outputs)
     arrays = problem.backward()
     (actual,) = move_to_plan(job_for(problem, arrays), "direct").reproducible_result()
     assert_summed(actual, reference.weight_gradients(*arrays, **problem.options)[0])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "layout"), [("f32", "channels_last"), ("f32", "channels_first"), ("f64", "channels_last")]
+)
+@pytest.mark.parametrize(("inputs", "outputs"), [(16, 16), (9, 13), (20, 48), (5, 61)])
+@pytest.mark.parametrize("geometry", [{"stride": 2}, {"padding": 2, "dilation": 2}], ids=["plain", "by tap"])
+def test_groups_side_by_side_on_a_few_pixels(geometry, inputs, outputs, dtype, layout):
+    problem = Convolution((1, 3 * inputs, 5, 6), (3 * outputs, inputs, 3, 3), {"groups": 3, **geometry})
+    arrays, sweep = problem.backward(dtype), plans_named("direct")
+    job = job_for(problem, arrays, layout=layout, weights_layout="any")
+    expected = reference.weight_gradients(*arrays, **problem.options)[0]
+    sweep.check(job, lambda actual: assert_summed(job.layer.ungrouped(actual), expected))
+    sweep.assert_ran({"direct" if dtype == "f32" else "direct_f64"})
+
+
+def test_threads_that_cut_groups_change_no_bit(isa):
+    problem = Convolution((1, 1024, 7, 7), (1024, 32, 3, 3), {"groups": 32, "stride": 2, "padding": 1})
+    arrays = problem.backward()
+    job = move_to_plan(job_for(problem, arrays, weights_layout="any"), "direct")
+    (actual,) = job.reproducible_result()
+    assert_summed(job.layer.ungrouped(actual), reference.weight_gradients(*arrays, **problem.options)[0])
