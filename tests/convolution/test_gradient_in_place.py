@@ -91,4 +91,4 @@ def test_threads_that_cut_groups_change_no_bit(isa):
     arrays = problem.backward()
     job = move_to_plan(job_for(problem, arrays, weights_layout="any"), "direct")
     (actual,) = job.reproducible_result()
-    assert_summed(job.layer.ungrouped(actual), reference.weight_gradients(*arrays, **problem.options)[0])
+    assert_summed(actual, reference.weight_gradients(*arrays, **problem.options)[0].reshape(actual.shape))
