@@ -147,6 +147,8 @@ int64_t widest_tile(const Problem& problem, const Correlation& c, const Plan& pl
 }
 
 int64_t best_thin_job_bytes(const Problem& problem, const Correlation& c, Scheme scheme, const Cpu& cpu) {
+  // The jobs of a volume read the slices at their borders again, and are too flat to repay that unless large.
+  if (c.kernel[0] > 1 && !is_weight_gradient(problem)) return cpu.l2_bytes / 2;
   if (scheme == Scheme::depthwise) {
     // Each phase of a job enters the kernel separately, and so does each edge of a group's weight gradient.
     // That calls for larger jobs.

@@ -105,14 +105,14 @@ class SourceRows {
 
   /// Copies the first `used` phases of the rows of `real`.
   void split(Isa isa, const View& rows, const Box& real, int64_t used) {
-    constexpr int64_t kFewestInPhase = 24;
     const int64_t lead = real.begin[kWidth] - held.begin[kWidth];
     const View to =
         view.from({0, 0, real.begin[kDepth] - held.begin[kDepth], real.begin[kHeight] - held.begin[kHeight]});
     int64_t done = 0;
-    // Long rows are read once, as if their phases were channels.
+    // Long rows are read once, as if their phases were channels. That takes a call for each row.
+    const int64_t shortest = phases_ == 2 ? 288 : 176;
     if (used == phases_ && phases_ <= kWidestDecimation && rows.strides[kWidth] == 1 &&
-        real.size[kWidth] >= kFewestInPhase * phases_) {
+        real.size[kWidth] >= shortest) {
       skew_ = floor_mod(-lead, phases_), done = real.size[kWidth] / phases_ * phases_;
       std::array<CopyAxis, kAxes + 1> axes;
       for (int axis = 0; axis < kWidth; ++axis)

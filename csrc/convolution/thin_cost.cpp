@@ -357,7 +357,9 @@ class ThinCounter : WorkCounter {
   /// without masks.
   [[nodiscard]] double splitting() const {
     const double ends = (traits(plan_.isa).has_masks ? 16 : 38) * real(lanes_) / real(c_.in[2]);
-    return c_.stride[2] > 1 ? in_vectors_ * ((c_.stride[2] <= 4 ? 2 : real(lanes_)) + ends) : 0;
+    // The jobs of a volume read short stretches of each slice, and some slices twice.
+    const double vectors = in_vectors_ * (c_.kernel[0] > 1 && !of_weights_ ? 1.5 : 1);
+    return c_.stride[2] > 1 ? vectors * ((c_.stride[2] <= 4 ? 2 : real(lanes_)) + ends) : 0;
   }
 
   /// A pixel has `together` channels in neighbouring lanes.

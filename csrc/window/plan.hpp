@@ -18,7 +18,7 @@ enum class DepthOrder { usual = 0, last = 1, fused = 2 };
 struct Plan {
   /// Raised whenever a field's meaning, or the bits that a plan gives, change. Refitting the kernels' costs
   /// counts, since large sums are cut into jobs by them.
-  static constexpr int kVersion = 22;
+  static constexpr int kVersion = 23;
 
   Isa isa = Isa::portable;
   /// The intermediate results of one tile take about this much memory.

@@ -89,8 +89,11 @@ Work permute_work(const Pass& pass) {
                      real(volume(pass.out)) * 4 > 2 * kLargestNearSource;
   // The loop over source rows is then not unrolled either, which tells in f64 and in resizing. Several planes
   // at once hide that, unless the height grows in f64, when rows are filtered again for each output.
+  // At a growth of five or more, that tells even if the taps are unrolled.
+  const bool refilters = is_f64 && pass.signature.reduction == Reduction::sum && lines == 1 && pass.lines &&
+                         pass.lines->ratio() < 0.22;
   const bool is_lone = planes_at_once(pass) == 1,
-             loops_twice = !unrolls && pass.lines &&
+             loops_twice = pass.lines && (!unrolls || refilters) &&
                            (is_f64 ? is_lone || pass.lines->ratio() < 1
                                    : is_lone && pass.lines->is_weighted && !pass.lines->is_box);
   // Where only the width shrinks, or a window has several lines, nearly every line is loaded for several
@@ -290,8 +293,10 @@ Work shuffle_work(const Pass& pass) {
   const double made = chunks * share_not_repeated(pass);
   // Without masks, a row shorter than the two loads comes in pieces.
   const bool is_short = !traits(pass.isa).has_masks && real(pass.window->inputs) * pixel < 2 * width;
-  return {rows_of(pass) * (is_short ? 2 : 1), 2 * made, made * real(shuffle_rounds(pass) * pass.window->taps),
-          chunks};
+  // Loads that give only a few pixels wait for the cache.
+  const double fetching = pass.signature.reduction == Reduction::copy && ratio > 7 ? 2.5 : 1;
+  return {rows_of(pass) * (is_short ? 2 : 1), 2 * made * fetching,
+          made * real(shuffle_rounds(pass) * pass.window->taps), chunks};
 }
 
 Work gather_work(const Pass& pass) {

@@ -59,6 +59,6 @@ def test_threads_and_cache_blobs_change_no_bit():
 @pytest.mark.parametrize("padding", [0, 1, 6])
 @pytest.mark.parametrize(("taps", "stride"), [(3, 2), (4, 4), (5, 3)])
 def test_long_rows_are_split_into_phases_at_once(taps, stride, padding):
-    problem = Convolution((1, 2, 9, 203), (3, 2, taps, taps), {"stride": stride, "padding": padding})
+    problem = Convolution((1, 2, 9, 307), (3, 2, taps, taps), {"stride": stride, "padding": padding})
     check(problem)
     verify.convolve(*problem.forward(), sweep=plans_named("planar"), **problem.options)
