@@ -335,11 +335,13 @@ class ThinCounter : WorkCounter {
     const double cycles = planar_work(is_interleaved ? c_.groups : 1);
     const bool transposes =
         !is_interleaved && c_.groups > 1 && order_of(problem_.src) == Order::channels_last;
-    // Rolling 7 x 7 taps loses most on a shared core, so it must win clearly to be worth a transposition.
-    if (plan_.rolls) return add(kThin, {0, 0, 0, cycles * (transposes && c_.taps() > 25 ? 1.3 : 1)});
+    const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
+    // Rolling 7 x 7 taps loses most on a shared core, so it must win clearly to be worth a transposition. So
+    // must any on channels that would fill vectors.
+    const double margin = (transposes && c_.taps() > 25 ? 1.3 : 1) * (fills_vectors ? 1.3 : 1);
+    if (plan_.rolls) return add(kThin, {0, 0, 0, cycles * margin});
     // The price is that of sliding on channels-first planes. Without masks, the longer rows of whole pixels
     // are cheaper. Planes of channels that would fill vectors are dearer.
-    const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
     const auto without_masks = [&] {
       if (is_interleaved) return 0.6;
       if (fills_vectors) return 1.6;
