@@ -21,9 +21,23 @@ View in_close_order(Scratch& scratch, Isa isa, const View& source, const Index& 
   return dense;
 }
 
+/// Lets a lane multiply `element` of what was loaded by `weight`.
+void set_lane(AbreastTerm& term, data_type type, int64_t lane, int32_t element, float weight) {
+  term.weights[lane] = weight;
+  if (size_of(type) == 1) {
+    const uint32_t byte = static_cast<uint8_t>(static_cast<int32_t>(weight));
+    term.selector[lane] = element / 4;
+    term.weights[lane] = std::bit_cast<float>(byte << 8 * (element % 4));
+  } else if (type == data_type::f16) {
+    term.selector[lane / 2] |= element << 16 * (lane % 2);
+  } else {
+    term.selector[lane] = type == data_type::bf16 ? element << 16 : element;
+  }
+}
+
 /// Row by row of the kernel, tap by tap, and input by input. Each row has room for whole loads.
 const AbreastTerm* list_terms(Scratch& scratch, const Task& task, data_type type, int64_t pitch,
-                              int64_t pixels, int64_t sharing) {
+                              int64_t pixels, int64_t taps_per_load) {
   const Correlation& c = task.correlation;
   std::array<int32_t, kLanes> output{}, first_input{};
   for (int64_t pixel = 0, lane = 0; pixel < pixels; ++pixel) {
@@ -34,28 +48,20 @@ const AbreastTerm* list_terms(Scratch& scratch, const Task& task, data_type type
       }
     }
   }
-  const int64_t room = round_up(c.kernel[2], sharing);
+  const int64_t room = round_up(c.kernel[2], taps_per_load);
   auto* const terms = scratch.take<AbreastTerm>(c.kernel[0] * c.kernel[1] * room * c.inputs);
   for_each_position({c.kernel[0] * c.kernel[1], c.kernel[2], c.inputs}, [&](const Spatial& at) {
     const float* const weights = reinterpret_cast<const float*>(task.weights) +
                                  ((at[0] * c.inputs + at[2]) * c.kernel[2] + at[1]) * kLanes;
-    AbreastTerm* const term = terms + (at[0] * room + at[1]) * c.inputs + at[2];
-    const auto offset = static_cast<int32_t>(at[1] % sharing * c.step[2] * pitch + at[2]);
-    for (int64_t lane = 0; lane < kLanes; ++lane) {
-      const int32_t element = first_input[lane] + offset;
-      const float weight = weights[output[lane]];
-      term->selector[lane] = type == data_type::bf16 ? element << 16 : element, term->weights[lane] = weight;
-      if (size_of(type) > 1) continue;
-      const uint32_t byte = static_cast<uint8_t>(static_cast<int32_t>(weight));
-      term->selector[lane] = element / 4,
-      term->weights[lane] = std::bit_cast<float>(byte << 8 * (element % 4));
-    }
-    for (int64_t pair = 0; type == data_type::f16 && pair < kLanes / 2; ++pair)
-      term->selector[pair] = term->selector[2 * pair] | term->selector[2 * pair + 1] << 16;
+    AbreastTerm& term = terms[(at[0] * room + at[1]) * c.inputs + at[2]] = {};
+    const auto offset = static_cast<int32_t>(at[1] % taps_per_load * c.step[2] * pitch + at[2]);
+    for (int64_t lane = 0; lane < kLanes; ++lane)
+      set_lane(term, type, lane, first_input[lane] + offset, weights[output[lane]]);
   });
   return terms;
 }
 
+/// What a load of bytes reads where it lies in the padding.
 const uint8_t* pixels_at_zero(Scratch& scratch, const int32_t* points, int64_t channels, int64_t pitch) {
   auto* const bytes = scratch.take<uint8_t>(abreast_reach(1));
   for (int64_t i = 0, own = 0; i < abreast_reach(1); ++i, own = own + 1 < pitch ? own + 1 : 0)
@@ -98,12 +104,12 @@ void sum_abreast(const Task& task, const Box& box, const OutputWriter& writer) {
   const int64_t pitch = source.strides[kWidth], dst_pitch = target.view.strides[kWidth];
   const int64_t pixels =
       dst_pitch == outputs ? pixels_abreast(c, c.stride[2] * pitch, size_of(source.type)) : 1;
-  const int64_t sharing = taps_in_load(c, pitch, pixels, size_of(source.type));
+  const int64_t taps_per_load = taps_in_load(c, pitch, pixels, size_of(source.type));
   AbreastArgs args{};
-  args.type = source.type, args.terms = list_terms(scratch, task, source.type, pitch, pixels, sharing);
-  args.load_step = sharing * c.step[2] * pitch, args.last_load = (c.kernel[2] - 1) / sharing;
-  args.terms_in_load = sharing * c.inputs,
-  args.terms_in_last = (c.kernel[2] - args.last_load * sharing) * c.inputs;
+  args.type = source.type, args.terms = list_terms(scratch, task, source.type, pitch, pixels, taps_per_load);
+  args.load_step = taps_per_load * c.step[2] * pitch, args.last_load = (c.kernel[2] - 1) / taps_per_load;
+  args.terms_in_load = taps_per_load * c.inputs,
+  args.terms_in_last = (c.kernel[2] - args.last_load * taps_per_load) * c.inputs;
   args.position = c.first_position(2, box, in_box) * pitch;
   args.src_length = in_box.size[kWidth] > 0 ? (in_box.size[kWidth] - 1) * pitch + inputs : 0;
   args.vectors = ceil_div(box.size[kWidth], pixels);

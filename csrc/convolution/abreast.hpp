@@ -15,6 +15,7 @@ int64_t pixels_abreast(const Correlation& c, int64_t src_step, int64_t element_b
 /// How many neighbouring taps of so many outputs lie within one load.
 int64_t taps_in_load(const Correlation& c, int64_t pitch, int64_t pixels, int64_t element_bytes);
 
+/// Makes a box of outputs, which holds all channels.
 void sum_abreast(const Task& task, const Box& box, const OutputWriter& writer);
 
 }  // namespace stridewise::impl::convolution

@@ -102,8 +102,8 @@ class SchemeCounter : WorkCounter {
         has_bytes && (plan_.by_pixel || plan_.abreast ? plan_.sums_bytes : reads_narrow_types(c_, plan_));
     const auto stage = [&](const TensorDesc& desc, data_type type, double vectors, bool always) {
       const int64_t channels = desc.dims[1];
-      const bool converts = desc.type != type && !(keeps_bytes && size_of(desc.type) == 1) &&
-                            !(plan_.abreast && is_float(in.type) && in.type == out.type);
+      const bool converts =
+          desc.type != type && !(keeps_bytes && size_of(desc.type) == 1) && !keeps_floats_abreast();
       if (channels == 1 || plan_.scheme == Scheme::interleaved ||
           (order_of(desc) == Order::channels_first) == planar)
         return add(kStaging, {0, always || converts ? vectors : 0});
@@ -203,11 +203,11 @@ class SchemeCounter : WorkCounter {
     count_products(pixels_ * real(c_.groups), words, sums, c_.outputs,
                    count_jobs(c_, job_box(c_, plan_, of_weights_)));
     // A group's pixels are copied one by one, those that no window reads too.
-    const bool fills_words =
+    const bool pads_words =
         c_.groups > 1 && !c_.has_planes && c_.taps() > 1 && c_.inputs % operands_.per_word != 0;
     if (!of_weights_) {
       add(kStaging, {0, std::max(copies_groups(c_, plan_) ? 2.5 * pixels_ * real(c_.groups) : 0,
-                                 fills_words ? in_vectors_ * real(lanes_) / real(c_.inputs) : 0)});
+                                 pads_words ? in_vectors_ * real(lanes_) / real(c_.inputs) : 0)});
     }
     if (!of_weights_ && c_.groups > 1 && (c_.inputs < lanes_ || has_vector_groups(c_, lanes_))) {
       // Each group calls the kernel for each region, and a small region is filled up with repeats.

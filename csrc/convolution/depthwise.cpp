@@ -119,7 +119,7 @@ void forward(const Task& task, const Box& box, const OutputWriter& writer) {
     const int64_t rows = dot({0, 0, back[1] * c.step[0], back[2] * c.step[1]}, source.strides);
     if (back != Spatial{}) other_rows[slide.other_row_count++] = -rows * size_of(source.type);
   });
-  slide_along(slide, scratch, task, 2, padded.begin[kWidth] - in_box.begin[kWidth],
+  slide_along(slide, scratch, task, 2, c.first_position(2, box, in_box),
               {in_box.size[kWidth], source.strides[kWidth]}, {box.size[kWidth], target.view.strides[kWidth]});
   const auto kernel = for_arithmetic(slide_kernels(task.plan.isa), task.plan);
   RowLines rows(scratch, c, box, in_box, source, {task.layout.words, 0, c.kernel[2] * task.layout.lanes});

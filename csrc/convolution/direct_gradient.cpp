@@ -199,7 +199,7 @@ void add_bundle(const Task& task, const Box& whole, const View& gradient) {
 /// together.
 bool goes_across_groups(const Task& task, const View& gradient) {
   const Correlation& c = task.correlation;
-  // Wider groups fill several cache lines on their own.
+  // Wider groups fill several cache lines on their own. Twice the pixels of a one-line group stay in L1.
   constexpr int64_t kMostOutputs = 64;
   const bool is_readable = (reads_parts(task.plan) || c.outputs % task.layout.lanes == 0) &&
                            (gradient.strides[kChannel] != 1 || gradient.strides[kWidth] >= c.outputs);
@@ -213,6 +213,7 @@ void add_across_groups(const Task& task, const Box& box, const View& gradient) {
   const Correlation& c = task.correlation;
   const PlainWeights& plain = *task.plain;
   const int64_t word = task.layout.word_bytes();
+  // Enough rows to repay a call, and few enough for the lines that they write to stay in L1.
   const int64_t at_once = c.outputs <= task.layout.lanes ? 16 : 2 * kTileRows;
   const bool by_tap = has_gradient_by_tap(c);
   Scratch scratch;

@@ -41,7 +41,9 @@ bool Task::can_store(data_type type) const {
   if (plan.scheme == Scheme::depthwise) {
     if (plan.arithmetic == Arithmetic::u8s8_dot) return size_of(type) == 1;
     const bool suits = plan.abreast || (layout.inputs == 1 && layout.outputs == 1);
-    if (!suits || correlation.padding != padding_mode::zeros || source.strides[kChannel] != 1) return false;
+    const bool is_grey = plan.abreast && correlation.groups * correlation.inputs == 1;
+    if (!suits || correlation.padding != padding_mode::zeros || (source.strides[kChannel] != 1 && !is_grey))
+      return false;
     if ((plan.by_pixel || plan.abreast) && size_of(type) == 1)
       return plan.sums_bytes && size_of(source.type) == 1;
     RollShape shape = roll_shape(correlation, plan);

@@ -135,7 +135,8 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
                                                                      : box[kDepth + axis] * c.kernel[axis]);
     }
     // Bytes are then neither widened nor summed in memory, unless a post-op cannot be fused.
-    if (!plan.rolls && plan.sums_bytes) return (source_pixels + pixels(box)) * box[kChannel];
+    if ((plan.by_pixel || plan.abreast) && plan.sums_bytes)
+      return source_pixels * source[kChannel] + volume(box);
     return source_pixels * (thin ? source[kChannel] / c.inputs * planes : inputs) * size_of(operands.source) +
            pixels(box) * (thin ? box[kChannel] : plan.block) * size_of(operands.sum);
   };

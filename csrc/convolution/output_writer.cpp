@@ -80,12 +80,11 @@ std::optional<FusedEpilogue> OutputWriter::fuse(const Index& size) const {
     ++step;
   }
   if (step != end && step->kind == PostOp::Kind::eltwise) {
-    const bool is_clip =
-        step->function == algorithm::eltwise_clip || step->function == algorithm::eltwise_clip_v2;
+    const bool clips = is_clip(step->function);
     const std::optional<Limits> limits =
-        limits_of(is_clip ? algorithm::eltwise_clamp : step->function, step->alpha, step->beta);
+        limits_of(clips ? algorithm::eltwise_clamp : step->function, step->alpha, step->beta);
     if (!limits) return std::nullopt;
-    fused.clamp = is_clip ? ClampMode::dropping_nan : ClampMode::keeping_nan;
+    fused.clamp = clips ? ClampMode::dropping_nan : ClampMode::keeping_nan;
     fused.low = limits->low;
     fused.high = limits->high;
     ++step;

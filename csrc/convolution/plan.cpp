@@ -210,9 +210,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     offer_staged();
     offer_mixed();
     const bool keeps_bytes = problem.weights.type == data_type::s8 && size_of(problem.output().type) == 1 &&
-                             c.padding == padding_mode::zeros &&
-                             order_of(problem.src) == Order::channels_last &&
-                             order_of(problem.dst) == Order::channels_last;
+                             c.padding == padding_mode::zeros;
     if (can_go_abreast(problem, c, plan)) {
       plan.abreast = true, plan.sums_bytes = keeps_bytes && cpu.vnni;
       sizes({512}, cpu.l2_bytes);
@@ -220,7 +218,9 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     }
     const bool has_byte_tiles = cpu.vnni || plan.isa == Isa::avx2;
     if (can_go_by_pixel(problem, c, plan) && (is_float(problem.weights.type) || has_byte_tiles)) {
-      plan.by_pixel = true, plan.sums_bytes = keeps_bytes && (cpu.vnni || c.groups % 4 == 0);
+      const bool has_pixels =
+          order_of(problem.src) == Order::channels_last && order_of(problem.dst) == Order::channels_last;
+      plan.by_pixel = true, plan.sums_bytes = keeps_bytes && has_pixels && (cpu.vnni || c.groups % 4 == 0);
       sizes({128, 512}, cpu.l2_bytes);
       if (!plan.sums_bytes) offer_staged();
       plan.by_pixel = false;

@@ -109,8 +109,10 @@ class SourceRows {
     const View to =
         view.from({0, 0, real.begin[kDepth] - held.begin[kDepth], real.begin[kHeight] - held.begin[kHeight]});
     int64_t done = 0;
-    // Long rows are read once, as if their phases were channels. That takes a call for each row.
-    const int64_t shortest = phases_ == 2 ? 288 : 176;
+    // Long rows are read once, as if their phases were channels. That takes a call for each row, which on a
+    // Zen 5 pays from these lengths on.
+    constexpr int64_t kShortestForTwo = 288, kShortestForMore = 176;
+    const int64_t shortest = phases_ == 2 ? kShortestForTwo : kShortestForMore;
     if (used == phases_ && phases_ <= kWidestDecimation && rows.strides[kWidth] == 1 &&
         real.size[kWidth] >= shortest) {
       skew_ = floor_mod(-lead, phases_), done = real.size[kWidth] / phases_ * phases_;

@@ -29,9 +29,10 @@ inline bool outgrows_cache(const Task& task) {
 }
 
 /// For a source that is not blocked. Winograd, and rolling f32, gain nothing from prefetches at these sizes,
-/// even from memory.
+/// even from memory, and `abreast` always prefetches.
 inline bool has_cold_source(const Task& task) {
-  const bool gains = is_thin(task.plan.scheme) && !(task.plan.rolls && size_of(task.source.type) >= 4);
+  const bool gains =
+      is_thin(task.plan.scheme) && !task.plan.abreast && !(task.plan.rolls && size_of(task.source.type) >= 4);
   return gains && bytes_moved(task) >= kSmallestProbed && !outgrows_cache(task) &&
          is_cold_source(task.source, task.correlation.in_size());
 }

@@ -8,7 +8,8 @@ namespace stridewise::impl::convolution {
 
 class RowLines {
  public:
-  /// The lines of each row inside `in_box`, and the distances between their sources and their weights.
+  /// The entries that each source row gets (a word of inputs each for `slide`, a load each for `abreast`),
+  /// and the distances between their sources and their weights.
   struct InRow {
     int64_t lines, src, weights;
   };

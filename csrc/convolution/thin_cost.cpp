@@ -175,7 +175,7 @@ class ThinCounter : WorkCounter {
   }
 
   void count_abreast() const {
-    const int64_t element = is_float(problem_.weights.type) || plan_.sums_bytes ? element_bytes() : 4;
+    const int64_t element = keeps_floats_abreast() || plan_.sums_bytes ? element_bytes() : 4;
     const int64_t pitch = c_.groups * c_.inputs * absorbed_stride(),
                   pixels = pixels_abreast(c_, c_.stride[2] * pitch, element);
     const double rows = pixels_ / real(c_.out[2]), vectors = rows * real(ceil_div(c_.out[2], pixels));
@@ -186,10 +186,12 @@ class ThinCounter : WorkCounter {
     const double at_ends = std::min(
         vectors, rows * (1 + real(2 * std::max<int64_t>(c_.pad[2], 0) + abreast_reach(element) / pitch) /
                                  real(pixels * c_.stride[2])));
+    // Fitted to timings on a Zen 5, as are the factors below. f32 takes two unaligned loads a stretch.
     const double per_load = element == 4 ? 3 : element == 2 ? 1.1 : 0.6;
     const double listed = count_jobs(c_, job_box(c_, plan_, false)) * real(c_.taps() * c_.inputs + 8);
-    add(kAbreast, {10 * listed + 8 * rows + at_ends * (2 * loads + terms) / 2, vectors * loads * per_load,
-                   vectors * terms * (problem_.input().type == data_type::f16 ? 1.7 : 1), vectors});
+    add(kAbreast,
+        {10 * listed + 8 * rows + at_ends * (2 * loads + terms) / 2, vectors * loads * per_load,
+         vectors * terms * (element == 2 && problem_.input().type == data_type::f16 ? 1.7 : 1), vectors});
   }
 
   void count_byte_tiles() const {
@@ -204,7 +206,7 @@ class ThinCounter : WorkCounter {
                  share = joined > 1 ? 1 : 0.3 + 0.7 / real(sharing_pixels(c_.groups, plan_.isa));
     add(kByteTiles, {border_regions() * taps * (1 + lone / 4), share * sums * taps, share * sums,
                      together * real(c_.taps())});
-    // Listing them shows where many pixels make one sum.
+    // Where many pixels share a vector, listing each one takes a real part of the time.
     if (joined > 4) add(kListedPixels, 0.3 * pixels_);
   }
 

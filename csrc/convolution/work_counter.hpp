@@ -116,6 +116,18 @@ class WorkCounter {
     return real(c_.taps()) * share_inside(0) * share_inside(1) * share_inside(2);
   }
 
+  /// Whether the plan goes abreast on floats as they are. With other padding, or a post-op that is no clamp,
+  /// it works on copies in f32.
+  [[nodiscard]] bool keeps_floats_abreast() const {
+    const data_type type = problem_.input().type;
+    const auto& post_ops = problem_.attributes.post_ops;
+    const auto is_clamp = [](const PostOp& op) {
+      return is_clip(op.function) || limits_of(op.function, op.alpha, op.beta);
+    };
+    return plan_.abreast && is_float(type) && type == problem_.output().type &&
+           c_.padding == padding_mode::zeros && std::ranges::all_of(post_ops, is_clamp);
+  }
+
   const Problem& problem_;
   const Correlation& c_;
   const Plan& plan_;

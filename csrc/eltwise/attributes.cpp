@@ -85,8 +85,7 @@ bool is_binary(algorithm function) { return has_kernel(PostOp::Kind::binary, fun
 
 void check_eltwise(algorithm function, double alpha, double beta, const std::string& name) {
   if (!is_eltwise(function)) refuse(name, ": got ", name_of(function), ", expected an eltwise algorithm");
-  const bool clips = function == algorithm::eltwise_clamp || function == algorithm::eltwise_clip ||
-                     function == algorithm::eltwise_clip_v2 ||
+  const bool clips = function == algorithm::eltwise_clamp || is_clip(function) ||
                      function == algorithm::eltwise_clip_v2_use_dst_for_bwd;
   if (clips && !(alpha <= beta)) {
     refuse(name, ": got ", name_of(function), " from ", alpha, " to ", beta, ", expected alpha <= beta");

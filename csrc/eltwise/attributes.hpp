@@ -100,6 +100,11 @@ struct Limits {
 /// Those of a function that only limits its values and keeps NaN, as ReLU does.
 std::optional<Limits> limits_of(algorithm function, double alpha, double beta);
 
+/// Whether a function limits its values as `eltwise_clamp` does, but drops NaN.
+inline bool is_clip(algorithm function) {
+  return function == algorithm::eltwise_clip || function == algorithm::eltwise_clip_v2;
+}
+
 /// Refuses anything but an eltwise algorithm with parameters that it can use. Errors start with `name`.
 void check_eltwise(algorithm function, double alpha, double beta, const std::string& name);
 

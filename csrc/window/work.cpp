@@ -89,7 +89,7 @@ Work permute_work(const Pass& pass) {
                      real(volume(pass.out)) * 4 > 2 * kLargestNearSource;
   // The loop over source rows is then not unrolled either, which tells in f64 and in resizing. Several planes
   // at once hide that, unless the height grows in f64, when rows are filtered again for each output.
-  // At a growth of five or more, that tells even if the taps are unrolled.
+  // At a growth of over four and a half, that tells even if the taps are unrolled.
   const bool refilters = is_f64 && pass.signature.reduction == Reduction::sum && lines == 1 && pass.lines &&
                          pass.lines->ratio() < 0.22;
   const bool is_lone = planes_at_once(pass) == 1,

@@ -63,6 +63,23 @@ print(extra_bytes(lambda: conv(x)))
     assert int(script_output(PRELUDE + code, STRIDEWISE_NUM_THREADS=1)) < 8 << 20
 
 
+def test_a_job_on_bytes_counts_all_the_inputs_of_its_groups():
+    code = """
+from support import run
+from support.attributes import Eltwise, Quantization
+from support.tensors import STREAM, Tensor
+x, weights = np.ones((1, 14, 1500, 1500), np.uint8), np.ones((2, 7, 3, 3), np.int8)
+job = run.convolve.job(
+    x, weights, groups=2, stride=2, quantization=Quantization(None, 0.5), post_ops=[Eltwise("gelu_erf")]
+)
+tensors = {argument: Tensor(layout, values) for argument, (values, layout) in job.inputs.items()}
+tensors[dnnl.DNNL_ARG_DST] = Tensor(job.desc.dst_desc())
+primitive, arguments = job.kind(job.desc), {argument: tensor.memory for argument, tensor in tensors.items()}
+print(extra_bytes(lambda: primitive.execute(STREAM, arguments)))
+"""
+    assert int(script_output(PRELUDE + code, STRIDEWISE_NUM_THREADS=1)) < 8 << 20
+
+
 @pytest.mark.parametrize("order", ["(0, 1, 2, 3)", "(0, 3, 1, 2)"], ids=["channels_first", "channels_last"])
 @pytest.mark.parametrize("name", CALLS)
 def test_a_forward_pass_needs_under_8_mib_of_scratch_for_a_130_mb_image(name, order):

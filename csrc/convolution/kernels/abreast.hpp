@@ -26,8 +26,8 @@ struct AbreastArgs {
   void* dst;
   /// Of the source: f32; bf16 or f16, and the destination has the same; or with VNNI u8 or s8.
   data_type type;
-  /// Neighbouring taps share a load, as far as it reaches. Each load is a line, whose `weights` is the number
-  /// of its first term, and whose `shift` is its own number in its row.
+  /// Neighbouring taps share a load, as far as it reaches. Here a `ThinLine` is one such load of a source
+  /// row: its `weights` is the number of its first term, and its `shift` its own number in the row.
   const ThinLine* lines;
   int64_t line_count;
   const AbreastTerm* terms;

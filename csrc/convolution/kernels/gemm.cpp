@@ -338,7 +338,7 @@ void multiply(const GemmArgs& gemm) {
                             : more == 2 ? (left + 1) / 2
                                         : left;
       with_constant<kTileRows>(count, [&](auto wanted) SW_LAMBDA {
-        // Portable code does without tiles of three and five rows.
+        // Portable code does without tiles of three and five rows, and so shares less evenly.
         constexpr int kHeight = kIsWorthCode || wanted == 1 ? wanted : wanted / 2 * 2;
         tile<Math, kHeight, vectors>(gemm, rows, cursor);
         rows += kHeight, left -= kHeight;
