@@ -8,6 +8,7 @@
 #include "convolution/job.hpp"
 #include "convolution/rolling.hpp"
 #include "convolution/work_counter.hpp"
+#include "tensor/copy.hpp"
 
 namespace stridewise::impl::convolution {
 namespace {
@@ -110,7 +111,9 @@ class SchemeCounter : WorkCounter {
       // A vector of channels is transposed whole. A job that takes few of a pixel's groups reads with gaps.
       const double gaps = planar && c_.groups > 4 * lanes_ ? 3 : 1;
       // Bytes that stay bytes are transposed in fours. Results are quantised first.
-      const bool in_words = has_bytes && size_of(desc.type) == 1 && (!converts || &desc == &out);
+      const bool in_words =
+          has_bytes && size_of(desc.type) == 1 && (!converts || &desc == &out) &&
+          (planar != (&desc == &out) || transposes_in_words(desc.type, desc.type, channels, lanes_));
       const double per_vector = (in_words ? 0.5 : 1.3) * real(round_up(channels, lanes_)) / real(channels);
       add(kStaging, {0, converts ? vectors : 0, gaps * vectors * (channels > 4 ? per_vector : 1)});
     };

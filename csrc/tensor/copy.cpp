@@ -107,37 +107,43 @@ class PlaneCopier {
     });
   }
 
-  /// Narrow elements of neighbouring rows are joined, and transposed as words. Returns the rows left over.
-  [[nodiscard]] CopyBlock transpose_in_words(CopyBlock block) const {
+  /// Narrow elements of neighbouring rows are joined, and transposed as words. Rows left over are skipped.
+  void transpose_in_words(CopyBlock block) const {
     const int bytes = size_of(to_), joined = 4 / bytes;
-    const int64_t left = block.rows % joined;
     block.rows /= joined;
-    alignas(64) std::byte words[kPiece * 4];
-    in_pieces(block, transposed_at_once(block),
-              [&](int64_t row, int64_t column, int64_t rows, int64_t length) {
-                (bytes == 1 ? kernels_.join_four_rows : kernels_.pair_rows)(
-                    {words, block.src + row * joined * block.src_pitch + column * bytes, rows * joined,
-                     length, length * 4, block.src_pitch});
-                kernels_.transpose({block.dst + column * block.dst_pitch + row * 4, words, rows, length,
-                                    block.dst_pitch, length * 4},
-                                   4);
-              });
-    block.dst += block.rows * 4, block.src += block.rows * joined * block.src_pitch, block.rows = left;
-    return block;
+    alignas(64) std::byte narrowed[kPiece * 4], words[kPiece * 4];
+    in_pieces(
+        block, transposed_at_once(block), [&](int64_t row, int64_t column, int64_t rows, int64_t length) {
+          CopyBlock piece{words,         block.src + row * joined * block.src_pitch + column * size_of(from_),
+                          rows * joined, length,
+                          length * 4,    block.src_pitch};
+          if (to_ != from_) {
+            convert({narrowed, piece.src, piece.rows, length, length * bytes, piece.src_pitch}, to_, from_);
+            piece.src = narrowed, piece.src_pitch = length * bytes;
+          }
+          (bytes == 1 ? kernels_.join_four_rows : kernels_.pair_rows)(piece);
+          kernels_.transpose({block.dst + column * block.dst_pitch + row * 4, words, rows, length,
+                              block.dst_pitch, length * 4},
+                             4);
+        });
   }
 
   static int64_t transposed_at_once(const CopyBlock& block) {
     return block.rows < 32 ? kPiece / block.rows / 16 * 16 : 64;
   }
 
-  void transpose(CopyBlock block) const {
+  void transpose(const CopyBlock& block) const {
     const int to_bytes = size_of(to_), from_bytes = size_of(from_);
     const int64_t step = outer_.src_stride;
     if (to_ == from_ && to_bytes >= 4 && step == 1) return kernels_.transpose(block, to_bytes);
-    // Pixels of up to four channels have shuffles of their own.
-    if (to_ == from_ && to_bytes < 4 && std::min(block.rows, block.length) > kWidestDecimation)
-      block = transpose_in_words(block);
-    if (block.rows == 0) return;
+    if (transposes_in_words(to_, from_, block.rows, block.length)) {
+      transpose_in_words(block);
+      // A last word overlaps the one before it.
+      const int64_t joined = 4 / to_bytes, first = block.rows - joined;
+      if (block.rows % joined == 0) return;
+      return transpose_in_words({block.dst + first * to_bytes, block.src + first * block.src_pitch, joined,
+                                 block.length, block.dst_pitch, block.src_pitch});
+    }
     const data_type carrier = to_bytes >= 4 ? to_ : from_bytes >= 4 ? from_ : data_type::f32;
     const int bytes = size_of(carrier);
     alignas(64) std::byte before[kPiece * 8], after[kPiece * 8];

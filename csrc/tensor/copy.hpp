@@ -35,4 +35,15 @@ bool copy_complemented(Isa isa, const View& dst, const View& src, const Index& s
 /// Sets every element's bits to zero.
 void clear(Isa isa, const View& dst, const Index& size);
 
+/// Whether `rows` rows are joined into words of a narrow type on their way to being columns. Others go as
+/// f32.
+inline bool transposes_in_words(data_type to, data_type from, int64_t rows, int64_t length) {
+  // Pixels of up to four channels, or of up to four whole words, have shuffles of their own. A part of a word
+  // takes a pass of its own, which a few rows do not repay.
+  if (size_of(to) >= 4 || std::min(rows, length) <= kWidestDecimation) return false;
+  const int64_t bytes = rows * size_of(to);
+  if (bytes % 4 != 0) return to == from && rows > 32;
+  return to == from || bytes <= 4 * kWidestDecimation;
+}
+
 }  // namespace stridewise::impl
