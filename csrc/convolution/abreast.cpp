@@ -1,5 +1,7 @@
 #include "convolution/abreast.hpp"
 
+#include <numeric>
+
 #include "convolution/row_lines.hpp"
 #include "convolution/staging.hpp"
 #include "convolution/thin.hpp"
@@ -21,22 +23,23 @@ View in_close_order(Scratch& scratch, Isa isa, const View& source, const Index& 
   return dense;
 }
 
-/// Lets a lane multiply `element` of what was loaded by `weight`.
-void set_lane(AbreastTerm& term, data_type type, int64_t lane, int32_t element, float weight) {
-  term.weights[lane] = weight;
+/// Lets a lane multiply `element` of what was loaded by `weight`. A term of bytes may hold a word of them.
+void add_to_lane(AbreastTerm& term, data_type type, int64_t lane, int32_t element, float weight) {
   if (size_of(type) == 1) {
     const uint32_t byte = static_cast<uint8_t>(static_cast<int32_t>(weight));
     term.selector[lane] = element / 4;
-    term.weights[lane] = std::bit_cast<float>(byte << 8 * (element % 4));
-  } else if (type == data_type::f16) {
-    term.selector[lane / 2] |= element << 16 * (lane % 2);
-  } else {
-    term.selector[lane] = type == data_type::bf16 ? element << 16 : element;
+    term.weights[lane] |= byte << 8 * (element % 4);
+    return;
   }
+  term.weights[lane] = std::bit_cast<uint32_t>(weight);
+  if (type == data_type::f16)
+    term.selector[lane / 2] |= element << 16 * (lane % 2);
+  else
+    term.selector[lane] = type == data_type::bf16 ? element << 16 : element;
 }
 
-/// Row by row of the kernel, tap by tap, and input by input. Each row has room for whole loads.
-const AbreastTerm* list_terms(Scratch& scratch, const Task& task, data_type type, int64_t pitch,
+/// Row by row of the kernel, load by load, tap by tap, and input by input.
+const AbreastTerm* list_terms(Scratch& scratch, const Task& task, const AbreastArgs& args, int64_t pitch,
                               int64_t pixels, int64_t taps_per_load) {
   const Correlation& c = task.correlation;
   std::array<int32_t, kLanes> output{}, first_input{};
@@ -48,15 +51,23 @@ const AbreastTerm* list_terms(Scratch& scratch, const Task& task, data_type type
       }
     }
   }
-  const int64_t room = round_up(c.kernel[2], taps_per_load);
-  auto* const terms = scratch.take<AbreastTerm>(c.kernel[0] * c.kernel[1] * room * c.inputs);
-  for_each_position({c.kernel[0] * c.kernel[1], c.kernel[2], c.inputs}, [&](const Spatial& at) {
+  const int64_t rows = c.kernel[0] * c.kernel[1], loads = args.last_load + 1;
+  auto* const terms = scratch.take<AbreastTerm>(rows * loads * args.terms_in_load);
+  std::fill_n(terms, rows * loads * args.terms_in_load, AbreastTerm{});
+  const bool has_bytes = size_of(args.type) == 1;
+  for_each_position({rows, loads, pixels * c.groups * c.outputs}, [&](const Spatial& at) {
+    const auto [row, load, lane] = at;
+    const int64_t first_tap = load * taps_per_load, taps = std::min(taps_per_load, c.kernel[2] - first_tap);
     const float* const weights = reinterpret_cast<const float*>(task.weights) +
-                                 ((at[0] * c.inputs + at[2]) * c.kernel[2] + at[1]) * kLanes;
-    AbreastTerm& term = terms[(at[0] * room + at[1]) * c.inputs + at[2]] = {};
-    const auto offset = static_cast<int32_t>(at[1] % taps_per_load * c.step[2] * pitch + at[2]);
-    for (int64_t lane = 0; lane < kLanes; ++lane)
-      set_lane(term, type, lane, first_input[lane] + offset, weights[output[lane]]);
+                                 (row * c.inputs * c.kernel[2] + first_tap) * kLanes + output[lane];
+    AbreastTerm* next = terms + (row * loads + load) * args.terms_in_load;
+    for (int64_t tap = 0, word = -1; tap < taps; ++tap) {
+      for (int64_t input = 0; input < c.inputs; ++input) {
+        const auto element = static_cast<int32_t>(first_input[lane] + tap * c.step[2] * pitch + input);
+        if (!has_bytes || element / 4 != word) ++next, word = element / 4;
+        add_to_lane(next[-1], args.type, lane, element, weights[(input * c.kernel[2] + tap) * kLanes]);
+      }
+    }
   });
   return terms;
 }
@@ -93,6 +104,16 @@ int64_t taps_in_load(const Correlation& c, int64_t pitch, int64_t pixels, int64_
   return std::min(spare / pitch / c.step[2] + 1, c.kernel[2]);
 }
 
+int64_t terms_of_taps(const Correlation& c, int64_t pitch, int64_t taps, int64_t element_bytes) {
+  if (element_bytes > 1) return taps * c.inputs;
+  // The most bytes of a word that lie before a group's first.
+  const int64_t lead = 4 - std::gcd(std::gcd(pitch, c.groups > 1 ? c.inputs : 0), 4);
+  const auto words = [&](int64_t count) {
+    return ceil_div(lead + (count - 1) * c.step[2] * pitch + c.inputs, 4);
+  };
+  return std::min(words(taps), taps * words(1));
+}
+
 void sum_abreast(const Task& task, const Box& box, const OutputWriter& writer) {
   const Correlation& c = task.correlation;
   const int64_t inputs = c.groups * c.inputs, outputs = c.groups * c.outputs;
@@ -106,10 +127,12 @@ void sum_abreast(const Task& task, const Box& box, const OutputWriter& writer) {
       dst_pitch == outputs ? pixels_abreast(c, c.stride[2] * pitch, size_of(source.type)) : 1;
   const int64_t taps_per_load = taps_in_load(c, pitch, pixels, size_of(source.type));
   AbreastArgs args{};
-  args.type = source.type, args.terms = list_terms(scratch, task, source.type, pitch, pixels, taps_per_load);
+  args.type = source.type;
   args.load_step = taps_per_load * c.step[2] * pitch, args.last_load = (c.kernel[2] - 1) / taps_per_load;
-  args.terms_in_load = taps_per_load * c.inputs,
-  args.terms_in_last = (c.kernel[2] - args.last_load * taps_per_load) * c.inputs;
+  args.terms_in_load = terms_of_taps(c, pitch, taps_per_load, size_of(source.type));
+  args.terms_in_last =
+      terms_of_taps(c, pitch, c.kernel[2] - args.last_load * taps_per_load, size_of(source.type));
+  args.terms = list_terms(scratch, task, args, pitch, pixels, taps_per_load);
   args.position = c.first_position(2, box, in_box) * pitch;
   args.src_length = in_box.size[kWidth] > 0 ? (in_box.size[kWidth] - 1) * pitch + inputs : 0;
   args.vectors = ceil_div(box.size[kWidth], pixels);

@@ -15,6 +15,10 @@ int64_t pixels_abreast(const Correlation& c, int64_t src_step, int64_t element_b
 /// How many neighbouring taps of so many outputs lie within one load.
 int64_t taps_in_load(const Correlation& c, int64_t pitch, int64_t pixels, int64_t element_bytes);
 
+/// The terms that so many neighbouring taps take: one for each input, or for each word that their bytes
+/// reach.
+int64_t terms_of_taps(const Correlation& c, int64_t pitch, int64_t taps, int64_t element_bytes);
+
 /// Makes a box of outputs, which holds all channels.
 void sum_abreast(const Task& task, const Box& box, const OutputWriter& writer);
 

@@ -179,9 +179,11 @@ class ThinCounter : WorkCounter {
     const int64_t pitch = c_.groups * c_.inputs * absorbed_stride(),
                   pixels = pixels_abreast(c_, c_.stride[2] * pitch, element);
     const double rows = pixels_ / real(c_.out[2]), vectors = rows * real(ceil_div(c_.out[2], pixels));
+    const int64_t taps = taps_in_load(c_, pitch, pixels, element), whole = (c_.kernel[2] - 1) / taps;
     const double lines = real(c_.kernel[0] * c_.kernel[1]) * share_inside(0) * share_inside(1),
-                 loads = lines * real(ceil_div(c_.kernel[2], taps_in_load(c_, pitch, pixels, element))),
-                 terms = lines * real(c_.kernel[2] * c_.inputs);
+                 loads = lines * real(whole + 1),
+                 terms = lines * real(whole * terms_of_taps(c_, pitch, taps, element) +
+                                      terms_of_taps(c_, pitch, c_.kernel[2] - whole * taps, element));
     // The vectors that go alone, under masks.
     const double at_ends = std::min(
         vectors, rows * (1 + real(2 * std::max<int64_t>(c_.pad[2], 0) + abreast_reach(element) / pitch) /

@@ -24,7 +24,7 @@ GEOMETRIES = {
     "volume": ((4, 3, 60), 3, {"stride": 2, "padding": 1}),
 }
 # Groups, and the inputs and outputs of each.
-FILTERS = [(2, 1, 1), (3, 1, 1), (8, 1, 1), (13, 1, 1), (3, 1, 2), (2, 4, 4), (1, 3, 5), (4, 3, 1), (1, 3, 1), (1, 1, 3)]
+FILTERS = [(2, 1, 1), (3, 1, 1), (8, 1, 1), (13, 1, 1), (3, 1, 2), (2, 4, 4), (1, 3, 5), (4, 3, 1), (1, 3, 1), (1, 1, 3), (2, 2, 3), (2, 6, 1)]
 
 
 def layer(channels, sizes, kernel, geometry):

@@ -73,7 +73,7 @@ SW_INLINE void add_terms(const AbreastArgs& args, const In* src, SumsOf<In> (&su
         term + (line->shift == args.last_load ? args.terms_in_last : args.terms_in_load);
     do {
       const Ints selector = in_register(load(term->selector));
-      const Floats weights = in_register(load(term->weights));
+      const Floats weights = in_register(bits_as<Floats>(load(term->weights)));
       SW_UNROLL for (int v = 0; v < Vectors; ++v) sums[v] =
           add_term<In>(sums[v], low[v], high[v], selector, weights);
     } while (++term != end);

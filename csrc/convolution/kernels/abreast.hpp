@@ -11,13 +11,13 @@ namespace stridewise::impl::convolution {
   return element_bytes == 1 ? 64 : 32;
 }
 
-/// One tap of one input, for each lane.
+/// One tap of one input for each lane, or those whose bytes share a word.
 struct AbreastTerm {
   /// Which loaded element the lane takes: its number for f32, that in the high half for bf16, and the number
   /// of its word for bytes. For f16, the first 16 shorts are the numbers.
   int32_t selector[16];
-  /// For bytes, a word with the weight where the source's byte lies in its own.
-  float weights[16];
+  /// The bits of an f32, or for bytes a word with each weight where the source's byte lies in its own.
+  uint32_t weights[16];
 };
 
 /// One row of outputs. Distances are in elements.
