@@ -133,12 +133,17 @@ void sum_abreast(const Task& task, const Box& box, const OutputWriter& writer) {
   args.terms_in_last =
       terms_of_taps(c, pitch, c.kernel[2] - args.last_load * taps_per_load, size_of(source.type));
   args.terms = list_terms(scratch, task, args, pitch, pixels, taps_per_load);
+  args.span = ((pixels - 1) * c.stride[2] + (taps_per_load - 1) * c.step[2]) * pitch + inputs;
+  // Under a single tap, rows that follow each other on both sides are one long row.
+  const bool joins = has_one_to_one_pixels(c) && source.strides[kHeight] == box.size[kWidth] * pitch &&
+                     target.view.strides[kHeight] == box.size[kWidth] * dst_pitch;
+  const int64_t joined = joins ? box.size[kHeight] : 1, width = joined * box.size[kWidth];
   args.position = c.first_position(2, box, in_box) * pitch;
-  args.src_length = in_box.size[kWidth] > 0 ? (in_box.size[kWidth] - 1) * pitch + inputs : 0;
-  args.vectors = ceil_div(box.size[kWidth], pixels);
+  args.src_length = in_box.size[kWidth] > 0 ? (joined * in_box.size[kWidth] - 1) * pitch + inputs : 0;
+  args.vectors = ceil_div(width, pixels);
   args.src_step = pixels * c.stride[2] * pitch, args.dst_step = pixels * dst_pitch;
   args.lanes = static_cast<int>(pixels * outputs);
-  args.last_lanes = static_cast<int>((box.size[kWidth] - (args.vectors - 1) * pixels) * outputs);
+  args.last_lanes = static_cast<int>((width - (args.vectors - 1) * pixels) * outputs);
   if (const int32_t* const points = zero_points_for(task, writer, in_box))
     args.zeros = pixels_at_zero(scratch, points, inputs, pitch);
   args.fused = target.fused;
@@ -149,7 +154,7 @@ void sum_abreast(const Task& task, const Box& box, const OutputWriter& writer) {
   args.fused.bias = repeated(args.fused.bias);
   args.fused.scales = repeated(args.fused.scales), args.fused.shifts = repeated(args.fused.shifts);
   RowLines rows(scratch, c, box, in_box, source, {args.last_load + 1, args.load_step, args.terms_in_load});
-  for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight]}, [&](const Spatial& at) {
+  for_each_position({box.size[kBatch], box.size[kDepth], box.size[kHeight] / joined}, [&](const Spatial& at) {
     const std::span<const ThinLine> lines = rows.next(at);
     const Index row{at[0], 0, at[1], at[2]};
     args.lines = lines.data(), args.line_count = std::ssize(lines);

@@ -9,6 +9,11 @@ namespace stridewise::impl::convolution {
 /// Whether a plan of this scheme and arithmetic may set `abreast`: a pixel fits in a vector on both sides.
 bool can_go_abreast(const Problem& problem, const Correlation& c, const Plan& plan);
 
+/// Whether each output reads only the pixel in its own place, so that rows may be joined.
+inline bool has_one_to_one_pixels(const Correlation& c) {
+  return c.taps() == 1 && c.stride == Spatial{1, 1, 1} && c.pad == Spatial{} && c.in == c.out;
+}
+
 /// How many outputs share a vector, if their windows start `src_step` elements apart.
 int64_t pixels_abreast(const Correlation& c, int64_t src_step, int64_t element_bytes);
 

@@ -178,7 +178,8 @@ class ThinCounter : WorkCounter {
     const int64_t element = keeps_floats_abreast() || plan_.sums_bytes ? element_bytes() : 4;
     const int64_t pitch = c_.groups * c_.inputs * absorbed_stride(),
                   pixels = pixels_abreast(c_, c_.stride[2] * pitch, element);
-    const double rows = pixels_ / real(c_.out[2]), vectors = rows * real(ceil_div(c_.out[2], pixels));
+    const int64_t width = c_.out[2] * (has_one_to_one_pixels(c_) ? c_.out[1] : 1);
+    const double rows = pixels_ / real(width), vectors = rows * real(ceil_div(width, pixels));
     const int64_t taps = taps_in_load(c_, pitch, pixels, element), whole = (c_.kernel[2] - 1) / taps;
     const double lines = real(c_.kernel[0] * c_.kernel[1]) * share_inside(0) * share_inside(1),
                  loads = lines * real(whole + 1),
@@ -186,8 +187,7 @@ class ThinCounter : WorkCounter {
                                       terms_of_taps(c_, pitch, c_.kernel[2] - whole * taps, element));
     // The vectors that go alone, under masks.
     const double at_ends = std::min(
-        vectors, rows * (1 + real(2 * std::max<int64_t>(c_.pad[2], 0) + abreast_reach(element) / pitch) /
-                                 real(pixels * c_.stride[2])));
+        vectors, rows * (2 + real(2 * std::max<int64_t>(c_.pad[2], 0)) / real(pixels * c_.stride[2])));
     // Fitted to timings on a Zen 5, as are the factors below. f32 takes two unaligned loads a stretch.
     const double per_load = element == 4 ? 3 : element == 2 ? 1.1 : 0.6;
     const double listed = count_jobs(c_, job_box(c_, plan_, false)) * real(c_.taps() * c_.inputs + 8);

@@ -12,6 +12,8 @@ from support.values import DTYPES, noise, sprinkled
 # Rows are long enough for whole tiles, even of two channels.
 GEOMETRIES = {
     "same": ((4, 131), 3, {"padding": 1}),
+    "one_tap": ((7, 23), 1, {}),
+    "one_tap_padded": ((7, 23), 1, {"padding": [(0, 2), (0, 0)]}),
     "halving": ((5, 261), 2, {"stride": 2}),
     "several_loads": ((6, 270), 5, {"stride": 3, "padding": [(1, 2), (4, 7)]}),
     "far_apart": ((3, 300), 2, {"stride": [1, 37]}),

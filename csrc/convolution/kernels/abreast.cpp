@@ -33,15 +33,13 @@ SW_INLINE Floats as_unsigned(Vec<uint8_t> bytes) {
 
 /// The first or, for f32, the second vector of a stretch, as it lies in memory. Elements outside `part` count
 /// as `zeros`, or for floats as 0.
-template <class In, class Which>
-SW_INLINE Floats load_stretch(const In* from, int which, Which part, Vec<uint8_t> zeros) {
+template <class In>
+SW_INLINE Floats load_stretch(const In* from, int which, Part part, Vec<uint8_t> zeros) {
   const auto* const bytes = reinterpret_cast<const uint8_t*>(from);
   if constexpr (sizeof(In) == 4)
     return load(from + which * kStep, half_of<float>(part, which));
   else if constexpr (sizeof(In) == 2)
     return bits_as<Floats>(load(reinterpret_cast<const int16_t*>(from), part));
-  else if constexpr (std::is_same_v<Which, Whole>)
-    return as_unsigned<In>(load(bytes));
   else
     return as_unsigned<In>(load_or(bytes, lanes_in<uint8_t>(part.mask), zeros));
 }
@@ -120,16 +118,17 @@ void make_row(const AbreastArgs& given) {
     }
     position += Vectors * args.src_step, done += Vectors * args.dst_step, left -= Vectors;
   };
-  const int64_t last_whole = args.src_length - args.last_load * args.load_step - kReach;
+  const int64_t last_inside = args.src_length - args.last_load * args.load_step - args.span;
   const auto is_inside = [&](int vectors) SW_LAMBDA {
-    return left > vectors && position >= 0 && position + (vectors - 1) * args.src_step <= last_whole;
+    return left > vectors && position >= 0 && position + (vectors - 1) * args.src_step <= last_inside;
   };
-  const auto whole = [](int64_t) SW_LAMBDA { return Whole{}; };
+  const Part spanned{lanes_between(0, static_cast<int>(args.span)).mask};
+  const auto inside = [&](int64_t) SW_LAMBDA { return spanned; };
   while (left > 0) {
     if (is_inside(kTile<In>)) {
-      make(std::integral_constant<int, kTile<In>>{}, whole);
+      make(std::integral_constant<int, kTile<In>>{}, inside);
     } else if (is_inside(2)) {
-      make(std::integral_constant<int, 2>{}, whole);
+      make(std::integral_constant<int, 2>{}, inside);
     } else {
       make(std::integral_constant<int, 1>{}, [&](int64_t first) SW_LAMBDA {
         const auto lane = [&](int64_t edge) {

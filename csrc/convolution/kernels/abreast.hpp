@@ -6,7 +6,7 @@
 namespace stridewise::impl::convolution {
 
 /// The elements of a source row that one permute picks from: two vectors of f32, or one of a narrower type.
-/// All are loaded, gaps between pixels too, as far as the row goes.
+/// Gaps between pixels are loaded too.
 [[gnu::always_inline]] constexpr int64_t abreast_reach(int64_t element_bytes) {
   return element_bytes == 1 ? 64 : 32;
 }
@@ -32,6 +32,8 @@ struct AbreastArgs {
   int64_t line_count;
   const AbreastTerm* terms;
   int64_t load_step, last_load, terms_in_load, terms_in_last;
+  /// How many elements of a load are used.
+  int64_t span;
   /// Where the first vector's first tap reads, and where the source's row ends. It starts at 0.
   int64_t position, src_length;
   /// The vectors of the row, the distances between them, and the lanes of each and of the last.
