@@ -162,6 +162,7 @@ def convolution_jobs():
         ("one tap", (1, 9, 6, 13), (7, 9, 1, 1), {"layout": FIRST}),
         ("planar signal", (1, 2, 70), (5, 2, 3), {"padding": 1, "layout": FIRST}),
         ("volume", (1, 9, 7, 6, 7), (5, 9, 3, 3, 3), {}),
+        ("many inputs", (1, 205, 9, 8), (5, 205, 5, 5), {"stride": 2, "padding": 2}),
         ("transposed", (1, 17, 6, 7), (17, 5, 4, 4), {"stride": 2, "transposed": True}),
     ]:
         problem = Convolution(shape, weights, {key: options[key] for key in options.keys() - {"layout"}})

@@ -26,7 +26,7 @@ constexpr std::array<Price, kParts> kPrices{{
     // wide.
     {"weights", {{6.4, 0.48, 1.41, 0.17}, {6.5, 0.41, 1.33, 0.49}}},
     // Products set up; vectors of the planes: from inputs, past L2, and to outputs.
-    {"winograd", {{227, 8.2, 0.73, 2.5}, {526, 7.9, 0.44, 3.5}}},
+    {"winograd", {{227, 8.2, 1.5, 2.5}, {526, 7.9, 0.44, 3.5}}},
     // Patches of tiles listed, and other short calls; vectors copied, transposed, and stored with gaps.
     {"staging", {{95, 4.3, 8.3, 35}, {80, 4, 7.6, 19}}},
     // Sums; K segments; products.
@@ -246,7 +246,11 @@ class SchemeCounter : WorkCounter {
     const double rows = real(tiles.count(c_, c_.out_size())) * groups;
     double words = real(c_.inputs);
     for (const WinogradAxis& axis : tiles.axes) words *= real(axis.products());
-    count_products(rows, words, planes, c_.outputs, jobs);
+    const int64_t slice = inputs_at_once(c_, plan_, of_weights_);
+    // A gradient transforms its outputs again for each slice. A forward pass adds to its sums for each piece.
+    const double slices = real(ceil_div(c_.inputs, slice)), passes = plan_.slices ? slices : 1,
+                 visits = plan_.slices ? slices * real(tiles.pieces()) : 1;
+    count_products(rows, words, planes * visits, c_.outputs, jobs);
 
     // The depth is a pass of its own.
     const double vectors = rows * planes *
@@ -255,10 +259,9 @@ class SchemeCounter : WorkCounter {
                                                        : 1);
     const double partial = c_.inputs < lanes_ && !traits(plan_.isa).has_masks ? 2 : 1;
     const double inputs = vectors * real(tiles.pieces() * ceil_div(c_.inputs, lanes_)) * partial;
-    const int64_t slice = inputs_at_once(c_, plan_, of_weights_);
-    const double outputs = vectors * real(ceil_div(c_.outputs, lanes_) * ceil_div(c_.inputs, slice));
+    const double outputs = vectors * real(ceil_div(c_.outputs, lanes_)) * (of_weights_ ? slices : 1);
     const double held = real(tiles.count(c_, box)) * planes *
-                        real(tiles.pieces() * round_up(slice, lanes_) + plan_.block) * 4;
+                        real(tiles.pieces() * round_up(slice, lanes_) + outputs_held(c_, plan_)) * 4;
     // The further a job's planes outgrow L2, the longer each store waits.
     const double excess = held / real(cpu_.l2_bytes),
                  spill = excess > 0.7 ? std::min(excess * excess, 16.0) : 0;
@@ -276,9 +279,10 @@ class SchemeCounter : WorkCounter {
                                      : sum_bytes > 4 * real(cpu_.l2_bytes) ? kFinishingInMemory
                                                                            : kFinishingInCache);
     add(kWinograd,
-        {jobs * groups * (planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * real(tiles.pieces())),
+        {jobs * groups *
+             (visits * planes * real(ceil_div(c_.outputs, plan_.block)) + 4 * passes * real(tiles.pieces())),
          inputs, (inputs + outputs) * spill, outputs + waits + finishing});
-    add(kStaging, {rows * real(tiles.pieces() + ceil_div(c_.outputs, plan_.block))});
+    add(kStaging, {rows * (passes * real(tiles.pieces()) + real(ceil_div(c_.outputs, plan_.block)))});
   }
 
   void count_overlap() const {

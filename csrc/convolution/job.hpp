@@ -22,7 +22,7 @@ struct Task {
   /// One for each source channel, followed by `kWidestLanes` more, or null.
   const int32_t* zero_points = nullptr;
   FilterSpectra filters{};
-  /// For a dense weight gradient: the inputs of each group that a job takes.
+  /// For a dense weight gradient, or a plan that slices: the inputs of each group that a job takes.
   int64_t first_input = 0, inputs = correlation.inputs;
   /// For `direct`'s gradient: if set, `weights` is the result itself, and is written rather than added to.
   const PlainWeights* plain = nullptr;

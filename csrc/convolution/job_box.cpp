@@ -95,10 +95,15 @@ Index pointwise_box(const Correlation& c, const Plan& plan) {
 }  // namespace
 
 int64_t inputs_at_once(const Correlation& c, const Plan& plan, bool for_gradient) {
-  constexpr int64_t kMostWords = 256;
-  if (!for_gradient || is_thin(plan.scheme)) return c.inputs;
-  const int64_t most = std::max<int64_t>(kMostWords / tiles_of(c, plan).pieces(), 32);
+  if (!(for_gradient || plan.slices) || is_thin(plan.scheme)) return c.inputs;
+  // A forward job needs the room for tiles, since it reads all the weights.
+  const int64_t words = plan.slices ? 128 : 256;
+  const int64_t most = std::max<int64_t>(words / tiles_of(c, plan).pieces(), 32);
   return std::min(c.inputs, round_up(balanced(c.inputs, most), 16));
+}
+
+int64_t outputs_held(const Correlation& c, const Plan& plan) {
+  return plan.slices ? round_up(c.outputs, lanes_of(plan.isa, plan.arithmetic)) : plan.block;
 }
 
 int64_t planes_at_once(const Correlation& c) {
@@ -125,7 +130,8 @@ Index job_box(const Correlation& c, const Plan& plan, bool for_gradient, int64_t
   const auto pixels = [](const Index& size) { return volume(size) / size[kChannel]; };
   const auto working = [&](const Index& box) {
     // Dense schemes take a group and a block at a time, so only that much counts.
-    if (transforms) return tiles.count(c, box) * tiles.planes() * (tiles.pieces() * inputs + plan.block) * 4;
+    if (transforms)
+      return tiles.count(c, box) * tiles.planes() * (tiles.pieces() * inputs + outputs_held(c, plan)) * 4;
     const Index source = c.input_box({{}, box}).size;
     int64_t source_pixels = box[kBatch];
     for (int axis = 0; axis < 3; ++axis) {

@@ -12,8 +12,11 @@ namespace stridewise::impl::convolution {
 Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient, int64_t phases = 0);
 
 /// How many of a group's input channels a job takes. A dense weight gradient takes them in slices, whose sums
-/// stay in cache from box to box.
+/// stay in cache from box to box. So does a forward pass if its plan says so.
 int64_t inputs_at_once(const Correlation& correlation, const Plan& plan, bool for_gradient);
+
+/// How many of a group's outputs have their sums in a Winograd job's planes at once.
+int64_t outputs_held(const Correlation& correlation, const Plan& plan);
 
 /// How many inputs of a lone group the planar weight gradient reads, or copies, at a time. Its jobs then have
 /// room for long stretches of each plane, which memory delivers three times as fast as short ones. With few

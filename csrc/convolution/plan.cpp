@@ -259,13 +259,26 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
     } else {
       plan.k_block = kWinogradKBlock;
       const WinogradTiles tiles = tiles_of(c, plan);
-      const int64_t words = tiles.pieces() * inputs_at_once(c, plan, is_weight_gradient(problem));
-      const int64_t per_tile = tiles.planes() * (words + plan.block) * 4;
-      // A job reads all the weights. With so many tiles, that costs about as much as their own planes do.
-      const int64_t even = words * 3 / 4 * c.outputs / (words + c.outputs);
-      sizes({256, 512, 1024, 2048, 4096},
-            std::max(cpu.l2_bytes / 2,
-                     per_tile * std::clamp<int64_t>(even, is_weight_gradient(problem) ? 64 : 24, 96)));
+      const bool of_weights = is_weight_gradient(problem);
+      // Slices pay if the planes of a dozen tiles would outgrow a typical L2, and the sums leave them much
+      // smaller.
+      const int64_t all_words = tiles.pieces() * c.inputs;
+      const bool may_slice = !of_weights && all_words > kWinogradKBlock + 2 * c.outputs &&
+                             all_words > (1 << 20) / (2 * kTileRows * 4 * tiles.planes());
+      for (const bool slices : {false, true}) {
+        if (slices && !may_slice) break;
+        plan.slices = slices;
+        const int64_t words = tiles.pieces() * inputs_at_once(c, plan, of_weights);
+        const int64_t per_tile = tiles.planes() * (words + outputs_held(c, plan)) * 4;
+        // A job reads all the weights. With so many tiles, that costs about as much as their own planes do.
+        const int64_t even = words * 3 / 4 * c.outputs / (words + c.outputs);
+        sizes({256, 512, 1024, 2048, 4096},
+              std::max(cpu.l2_bytes / 2, per_tile * std::clamp<int64_t>(even,
+                                                                        slices       ? 96
+                                                                        : of_weights ? 64
+                                                                                     : 24,
+                                                                        96)));
+      }
     }
   }
 }
@@ -288,7 +301,7 @@ void rank_settings(const Problem& problem, const Correlation& c, const Plan& sch
       return r.plan.block != begin->plan.block || r.plan.k_block != begin->plan.k_block ||
              r.plan.rolls != begin->plan.rolls || r.plan.by_pixel != begin->plan.by_pixel ||
              r.plan.stages != begin->plan.stages || r.plan.mixes != begin->plan.mixes ||
-             r.plan.abreast != begin->plan.abreast;
+             r.plan.abreast != begin->plan.abreast || r.plan.slices != begin->plan.slices;
     });
     const double cost =
         estimate(problem, c, std::ranges::min_element(begin, end, {}, &CostedPlan::penalty)->plan, cpu);
@@ -387,7 +400,7 @@ TensorDesc weights_desc(const Problem& problem, const Plan& plan) {
   constexpr std::array kArithmetics{"", "_f64", "_bf16", "_s16", "_vnni"};
   return scheme_name(plan) + (plan.rolls ? "_rolling" : "") + (plan.by_pixel ? "_by_pixel" : "") +
          (plan.abreast ? "_abreast" : "") + (plan.mixes ? "_mixing" : "") + (plan.stages ? "_staged" : "") +
-         (plan.folds ? "_folded" : "") +
+         (plan.folds ? "_folded" : "") + (plan.slices ? "_sliced" : "") +
          (!plan.sums_bytes        ? ""
           : plan.isa == Isa::avx2 ? "_s16"
                                   : "_vnni") +

@@ -78,6 +78,8 @@ struct Plan {
   bool mixes = false;
   /// For the depthwise scheme: whether the `abreast` kernel runs.
   bool abreast = false;
+  /// For Winograd: whether a job takes its inputs in slices, and so has room for more tiles.
+  bool slices = false;
 
   /// Calls visit(tag, name, field) for each field. Tags are stored in cache blobs, and never reused.
   template <class Self, class Visit>
@@ -96,6 +98,7 @@ struct Plan {
     visit(12, "stages", self.stages);
     visit(13, "mixes", self.mixes);
     visit(14, "abreast", self.abreast);
+    visit(15, "slices", self.slices);
   }
 
   bool operator==(const Plan&) const = default;

@@ -64,6 +64,14 @@ class PlaneTerms {
   std::array<std::span<const WordRange>, 8> words_;
 };
 
+void write_outputs(const BoxTiles& tiles, const WinogradPlanes& sums, const Box& box,
+                   const OutputWriter& writer) {
+  Scratch scratch;
+  const OutputWriter::OpenBox target = writer.open(scratch, box);
+  tiles.to_outputs(sums, target.view, box.size[kChannel], target.fused, writer.is_fused());
+  writer.close(target);
+}
+
 /// One group's box, with its inputs transformed.
 class WinogradJob {
  public:
@@ -87,13 +95,21 @@ class WinogradJob {
     return round_up(bytes > kMostRereadBytes ? layout_.inputs : 1, layout_.block);
   }
 
-  /// Finishes some blocks of outputs, a plane at a time.
+  /// Finishes some blocks of outputs, for a job with all inputs.
   void multiply(const Box& box, const OutputWriter& writer) const {
+    Scratch scratch;
+    const WinogradPlanes sums = tiles_.take_planes(scratch, round_up(box.size[kChannel], layout_.lanes));
+    add_products(box, sums);
+    write_outputs(tiles_, sums, box, writer);
+  }
+
+  /// For some blocks of outputs, a plane at a time. The first inputs start the sums.
+  void add_products(const Box& box, const WinogradPlanes& sums) const {
     const GemmKernel kernel = gemm_kernel(task_.plan);
     const int64_t first = box.begin[kChannel] % layout_.outputs, last = first + box.size[kChannel];
-    const int64_t k_block = balanced(words_, task_.plan.k_block);
+    // The weights of a slice adjoin only within a piece.
+    const int64_t k_block = task_.plan.slices ? task_.inputs : balanced(words_, task_.plan.k_block);
     Scratch scratch;
-    const WinogradPlanes sums = tiles_.take_planes(scratch, round_up(last - first, layout_.lanes));
     GemmRow* rows = scratch.take<GemmRow>(tiles_.count());
     KSegment* k_segments = scratch.take<KSegment>(layout_.tiles.pieces());
     for (int64_t t = 0; t < tiles_.count(); ++t) rows[t] = {t * inputs_.pitch * 4, t * sums.pitch};
@@ -112,20 +128,19 @@ class WinogradJob {
           for (const WordRange& each : counted) {
             const int64_t from = std::max(begin, each.begin),
                           length = std::min(begin + k_block, each.end) - from;
-            if (length > 0) k_segments[count++] = {from * 4, from * row_bytes, length};
+            if (length > 0) k_segments[count++] = {from * 4, weights_row(from) * row_bytes, length};
           }
-          if (count == 0 && begin > 0) continue;
-          const FusedEpilogue fused = fused_for_k_block({}, dst, begin == 0, false);
-          const std::byte* prefetch_from =
-              begin + k_block < words_ ? weights + (begin + k_block) * row_bytes : next;
+          const bool starts = begin == 0 && task_.first_input == 0;
+          if (count == 0 && !starts) continue;
+          const FusedEpilogue fused = fused_for_k_block({}, dst, starts, false);
+          const std::byte* prefetch_from = begin + k_block < words_
+                                               ? weights + weights_row(begin + k_block) * row_bytes
+                                               : next + task_.first_input * row_bytes;
           kernel({inputs_.plane(plane), weights, dst, rows, tiles_.count(), k_segments, count, 4, block.width,
                   fused, prefetch_from, k_block * row_bytes});
         }
       }
     });
-    const OutputWriter::OpenBox target = writer.open(scratch, box);
-    tiles_.to_outputs(sums, target.view, box.size[kChannel], target.fused, writer.is_fused());
-    writer.close(target);
   }
 
   /// For one block of outputs.
@@ -145,7 +160,7 @@ class WinogradJob {
         count = 0;
         for (const WordRange& each : counted) {
           for (int64_t word = each.begin; word < each.end; word += task_.inputs) {
-            const int64_t first = word / task_.inputs * layout_.inputs + task_.first_input;
+            const int64_t first = weights_row(word);
             for (int64_t i = 0; i < task_.inputs; ++i) rows[count++] = {(word + i) * 4, (first + i) * width};
           }
         }
@@ -167,6 +182,12 @@ class WinogradJob {
     std::byte* operator[](int64_t plane) const { return data + plane * bytes; }
   };
 
+  /// Where a word of this job lies among those of all inputs.
+  [[nodiscard]] int64_t weights_row(int64_t word) const {
+    if (task_.inputs == layout_.inputs) return word;
+    return word / task_.inputs * layout_.inputs + task_.first_input + word % task_.inputs;
+  }
+
   [[nodiscard]] Panels panels_of(int64_t output) const {
     const int64_t width = layout_.width(output);
     return {task_.weights + layout_.planes_at(group_, output), width, layout_.plane_rows() * width * 4};
@@ -181,7 +202,25 @@ class WinogradJob {
   WinogradPlanes inputs_{};
 };
 
+/// The sums of all outputs stay in cache, while the inputs pass through it a slice at a time.
+void forward_in_slices(const Task& task, const Box& whole, const OutputWriter& writer) {
+  const int64_t at_once = inputs_at_once(task.correlation, task.plan, false);
+  for_each_group(task.layout, whole, [&](int64_t group, const Box& box) {
+    Scratch scratch;
+    const BoxTiles tiles(scratch, task, box);
+    const WinogradPlanes sums = tiles.take_planes(scratch, round_up(box.size[kChannel], task.layout.lanes));
+    for (Task slice = task; slice.first_input < task.inputs; slice.first_input += at_once) {
+      slice.inputs = std::min(at_once, task.inputs - slice.first_input);
+      Scratch own;
+      const PlaneTerms terms(own, slice);
+      WinogradJob(slice, terms, group, box, false).add_products(box, sums);
+    }
+    write_outputs(tiles, sums, box, writer);
+  });
+}
+
 void forward(const Task& task, const Box& whole, const OutputWriter& writer) {
+  if (task.plan.slices) return forward_in_slices(task, whole, writer);
   Scratch scratch;
   const PlaneTerms terms(scratch, task);
   for_each_group(task.layout, whole, [&](int64_t group, const Box& box) {

@@ -91,7 +91,7 @@ def test_the_stored_plans_have_every_kernel_and_scheme(name):
         "interleaved",
     }
     wanted |= {"winograd6", "winograd4x4x4", "overlap_add", "pointwise", "narrow", "direct_f64", "direct_s16"}
-    wanted |= {"pointwise_mixing", "planar_mixing"}
+    wanted |= {"pointwise_mixing", "planar_mixing", "winograd4x4_sliced"}
     if name != "portable":
         wanted |= {"depthwise_rolling", "planar_rolling", "interleaved_rolling"}
         wanted |= vectors_only
