@@ -113,7 +113,7 @@ class SchemeCounter : WorkCounter {
       // Bytes that stay bytes are transposed in fours. Results are quantised first.
       const bool in_words =
           has_bytes && size_of(desc.type) == 1 && (!converts || &desc == &out) &&
-          (planar != (&desc == &out) || transposes_in_words(desc.type, desc.type, channels, lanes_));
+          (planar != (&desc == &out) || transposes_in_words(desc.type, desc.type, channels, c_.out_pixels()));
       const double per_vector = (in_words ? 0.5 : 1.3) * real(round_up(channels, lanes_)) / real(channels);
       add(kStaging, {0, converts ? vectors : 0, gaps * vectors * (channels > 4 ? per_vector : 1)});
     };

@@ -96,8 +96,7 @@ Index pointwise_box(const Correlation& c, const Plan& plan) {
 
 int64_t inputs_at_once(const Correlation& c, const Plan& plan, bool for_gradient) {
   if (!(for_gradient || plan.slices) || is_thin(plan.scheme)) return c.inputs;
-  // A forward job needs the room for tiles, since it reads all the weights.
-  const int64_t words = plan.slices ? 128 : 256;
+  const int64_t words = plan.slices ? kSliceWords : 256;
   const int64_t most = std::max<int64_t>(words / tiles_of(c, plan).pieces(), 32);
   return std::min(c.inputs, round_up(balanced(c.inputs, most), 16));
 }

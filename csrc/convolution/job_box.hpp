@@ -11,6 +11,10 @@ namespace stridewise::impl::convolution {
 /// phases of a transposed convolution keep their sums in scratch together, or 0.
 Index job_box(const Correlation& correlation, const Plan& plan, bool for_gradient, int64_t phases = 0);
 
+/// The words of a tile in one slice of a forward pass. So few leave room for many tiles, which share the
+/// reading of all the weights.
+constexpr int64_t kSliceWords = 128;
+
 /// How many of a group's input channels a job takes. A dense weight gradient takes them in slices, whose sums
 /// stay in cache from box to box. So does a forward pass if its plan says so.
 int64_t inputs_at_once(const Correlation& correlation, const Plan& plan, bool for_gradient);

@@ -263,7 +263,7 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       // Slices pay if the planes of a dozen tiles would outgrow a typical L2, and the sums leave them much
       // smaller.
       const int64_t all_words = tiles.pieces() * c.inputs;
-      const bool may_slice = !of_weights && all_words > kWinogradKBlock + 2 * c.outputs &&
+      const bool may_slice = !of_weights && all_words > 2 * (kSliceWords + c.outputs) &&
                              all_words > (1 << 20) / (2 * kTileRows * 4 * tiles.planes());
       for (const bool slices : {false, true}) {
         if (slices && !may_slice) break;
@@ -272,12 +272,10 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
         const int64_t per_tile = tiles.planes() * (words + outputs_held(c, plan)) * 4;
         // A job reads all the weights. With so many tiles, that costs about as much as their own planes do.
         const int64_t even = words * 3 / 4 * c.outputs / (words + c.outputs);
+        constexpr int64_t kMostTiles = 96;
+        const int64_t fewest_tiles = slices ? kMostTiles : of_weights ? 64 : 24;
         sizes({256, 512, 1024, 2048, 4096},
-              std::max(cpu.l2_bytes / 2, per_tile * std::clamp<int64_t>(even,
-                                                                        slices       ? 96
-                                                                        : of_weights ? 64
-                                                                                     : 24,
-                                                                        96)));
+              std::max(cpu.l2_bytes / 2, per_tile * std::clamp(even, fewest_tiles, kMostTiles)));
       }
     }
   }

@@ -116,7 +116,7 @@ class WorkCounter {
     return real(c_.taps()) * share_inside(0) * share_inside(1) * share_inside(2);
   }
 
-  /// Whether the plan goes abreast on floats as they are. With other padding, or a post-op that is no clamp,
+  /// Whether the plan goes abreast on floats as they are. With other padding, or post-ops but one clamp,
   /// it works on copies in f32.
   [[nodiscard]] bool keeps_floats_abreast() const {
     const data_type type = problem_.input().type;
@@ -125,7 +125,8 @@ class WorkCounter {
       return is_clip(op.function) || limits_of(op.function, op.alpha, op.beta);
     };
     return plan_.abreast && is_float(type) && type == problem_.output().type &&
-           c_.padding == padding_mode::zeros && std::ranges::all_of(post_ops, is_clamp);
+           c_.padding == padding_mode::zeros && post_ops.size() <= 1 &&
+           std::ranges::all_of(post_ops, is_clamp);
   }
 
   const Problem& problem_;

@@ -35,8 +35,8 @@ bool copy_complemented(Isa isa, const View& dst, const View& src, const Index& s
 /// Sets every element's bits to zero.
 void clear(Isa isa, const View& dst, const Index& size);
 
-/// Whether `rows` rows are joined into words of a narrow type on their way to being columns. Others go as
-/// f32.
+/// Whether `rows` rows are joined into words of a narrow type on their way to being columns. If not,
+/// narrow elements are widened for it.
 inline bool transposes_in_words(data_type to, data_type from, int64_t rows, int64_t length) {
   // Pixels of up to four channels, or of up to four whole words, have shuffles of their own. A part of a word
   // takes a pass of its own, which a few rows do not repay.

@@ -2,10 +2,11 @@
 
 import pytest
 
-from support import verify
+from support import reference, run, verify
 from support.attributes import Eltwise, Sum
+from support.checks import relative_error
 from support.problems import Convolution
-from support.sweep import every_kernel, plans_named
+from support.sweep import every_kernel, move_to_plan, plans_named
 from support.values import noise
 
 # No count of inputs makes whole slices.
@@ -28,7 +29,7 @@ def check(function, arrays, problem, **options):
     assert all(sweep.ran.values())
 
 
-@pytest.mark.parametrize("layout", ["channels_last", "channels_first"])
+@pytest.mark.parametrize("layout", ["channels_last", "channels_first", "8c"])
 @pytest.mark.parametrize("problem", LAYERS.values(), ids=LAYERS)
 def test_each_input_is_summed_once(problem, layout):
     post_ops = [Sum(noise(problem.output_shape)), Eltwise("relu")]
@@ -39,6 +40,14 @@ def test_each_input_is_summed_once(problem, layout):
 def test_narrow_types(dtype):
     problem = LAYERS["one_piece"]
     check(verify.convolve, problem.forward(dtype), problem, layout="channels_last")
+
+
+def test_threads_and_blobs_change_no_bit_with_packed_weights():
+    problem = LAYERS["several_blocks"]
+    options = {"layout": "channels_last", "weights_layout": "any", "algorithm": "winograd"}
+    job = move_to_plan(run.convolve.job(*problem.forward(), **problem.options, **options), "_sliced")
+    expected = reference.convolve(*problem.forward(), **problem.options)
+    assert relative_error(job.reproducible_result(), expected) <= verify.BOUNDS["winograd"]
 
 
 def test_the_gradient_of_the_source():

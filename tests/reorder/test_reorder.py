@@ -42,11 +42,18 @@ def test_one_type_is_copied_bit_for_bit(isa, shape, layout, dtype, guard):
 
 
 @pytest.mark.parametrize("dtype", ["u8", "bf16"])
-@pytest.mark.parametrize(("channels", "width"), [(5, 5), (8, 301), (19, 67), (135, 6), (150, 263)])
+@pytest.mark.parametrize(("channels", "width"), [(5, 5), (8, 301), (19, 67), (35, 33), (135, 6), (150, 263)])
 def test_narrow_elements_are_transposed_as_words(isa, channels, width, dtype):
     x = random_bits([2, channels, width], dtype)
     for layout in itertools.permutations(["channels_first", "channels_last"]):
         assert_same_bits(reorder(x, layout=layout, guard="end"), x)
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [("u8", 8), ("s8", 16), ("bf16", 6), ("f16", 8), ("u8", 7)])
+def test_a_few_planes_of_floats_become_narrow_pixels(isa, dtype, channels):
+    x = noise([2, channels, 1301]) * 200
+    result = reorder(x, dtype=dtype, layout=("channels_first", "channels_last"), guard="end")
+    assert_same_bits(result, reorder(x, dtype=dtype))
 
 
 @pytest.mark.parametrize("step", [2, 3, 4, 5])
