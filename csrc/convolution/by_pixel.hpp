@@ -44,8 +44,9 @@ inline int64_t joined_pixels(const Correlation& c, Isa isa) {
 
 /// How many pixels of bytes share a vector if they are not joined, as at a stride.
 inline int64_t sharing_pixels(int64_t channels, Isa isa) {
-  const int64_t fit = traits(isa).has_masks ? traits(isa).vector_bytes / channels : 1;
-  return fit >= 4 ? 4 : fit >= 2 ? 2 : 1;
+  const int64_t fit =
+      std::clamp<int64_t>(traits(isa).vector_bytes / channels, 1, traits(isa).has_masks ? 4 : 8);
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(fit)));
 }
 
 void sum_by_pixel(const Task& task, const Box& box, const OutputWriter& writer);

@@ -113,7 +113,8 @@ class ThinCounter : WorkCounter {
     add_thin(plan_.rolls ? rolling_beside_by_pixel(cycles) : sliding_beside_by_pixel(cycles));
     // Bytes that are not widened in scratch have pixels too narrow to crowd the cache.
     if (!is_float(problem_.weights.type) && (plan_.rolls || element_bytes() < 4)) return;
-    if (size_of(source.type) == 2 && order_of(source) == Order::channels_last) {
+    if (size_of(source.type) == 2 && order_of(source) == Order::channels_last &&
+        (traits(plan_.isa).has_masks || !plan_.rolls)) {
       // What 16-bit floats added on a Zen 5: a share of the cycles for widening, and cycles to start a row.
       constexpr double kRollingShare = 0.25, kSlidingShare = 0.1, kRowStart = 50;
       add_thin((plan_.rolls ? kRollingShare : kSlidingShare) * cycles +
@@ -151,14 +152,16 @@ class ThinCounter : WorkCounter {
         has_bytes &&
         (c_.stride[2] > 1 ? c_.groups >= 256
                           : c_.groups >= 128 && (in_vectors_ + out_vectors_) * real(lanes_) > 3e6);
-    // Without masks, a partial vector of bytes is slow, and a stride leaves too few products to hide loads
-    // that are not aligned or come from beyond L2.
+    // Without masks, a stride leaves f32 too few products to hide loads that are not aligned or come from
+    // beyond L2. A partial vector of a narrower type is loaded in pieces.
+    const int64_t element = size_of(problem_.input().type);
     const bool has_part = c_.groups % lanes_ != 0,
                is_far = in_vectors_ * real(4 * lanes_) > real(4 * cpu_.l2_bytes);
-    const bool waits = !has_masks && c_.groups > 2 * lanes_ &&
-                       (has_bytes ? has_part && c_.step[2] > 1 : c_.stride[2] > 1 && (has_part || is_far));
-    return (has_masks ? 0 : sets * (has_bytes ? 100 : 55)) + (waits ? 1.6 * cycles : 0) +
-           (loses_lines ? cycles * (has_masks ? 0.25 : 0.65) : 0);
+    const bool waits = element == 4 && c_.groups > 2 * lanes_ && c_.stride[2] > 1 && (has_part || is_far);
+    const double pieces = element < 4 && has_part && !c_.has_planes ? pixels_ * real(c_.stride[2]) : 0;
+    const double without_masks =
+        sets * (has_bytes ? 100 : 55) + pieces * (has_bytes ? 70 : 50) + (waits ? 1.6 * cycles : 0);
+    return (has_masks ? 0 : without_masks) + (loses_lines ? cycles * (has_masks ? 0.25 : 0.65) : 0);
   }
 
   /// The vectors of a depthwise result.

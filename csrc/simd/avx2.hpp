@@ -191,6 +191,46 @@ SW_INLINE Vec<T> load_or(const T* from, Mask<T> mask, Vec<T> otherwise) {
   return bits_as<Vec<T>>(bits_as<Ints>(inside) | (bits_as<Ints>(otherwise) & ~bits_as<Ints>(mask.lanes)));
 }
 
+/// Each of the equal pieces of a vector of bytes has its own address, at(piece). Halves may have a `part`, of
+/// whole words.
+template <int Pieces, class Which>
+SW_INLINE Ints load_pieces(auto&& at, Which part) {
+  if constexpr (Pieces == 2) {
+    const auto half = [&](int piece) SW_LAMBDA {
+      if constexpr (std::is_same_v<Which, Whole>)
+        return load_one<__m128>(at(piece));
+      else
+        return _mm_maskload_ps(reinterpret_cast<const float*>(at(piece)),
+                               _mm_cmpgt_epi32(_mm_set1_epi32(part.count), _mm_setr_epi32(0, 4, 8, 12)));
+    };
+    return bits_as<Ints>(_mm256_set_m128(half(1), half(0)));
+  } else {
+    using Piece = std::conditional_t<Pieces == 4, int64_t, int32_t>;
+    Vec<Piece> all = splat(load_one<Piece>(at(0)));
+    unroll<Pieces - 1>([&](auto before) SW_LAMBDA {
+      constexpr int kFromHere = 255 << (before + 1) * 8 / Pieces & 255;
+      const auto piece = bits_as<__m256i>(in_register(splat(load_one<Piece>(at(before + 1)))));
+      all = bits_as<Vec<Piece>>(_mm256_blend_epi32(bits_as<__m256i>(all), piece, kFromHere));
+    });
+    return bits_as<Ints>(all);
+  }
+}
+
+template <int Pieces, class Which>
+SW_INLINE void store_pieces(auto&& at, Ints value, Which part) {
+  const auto all = bits_as<__m256i>(value);
+  const __m128i halves[2]{_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1)};
+  unroll<Pieces>([&](auto piece) SW_LAMBDA {
+    constexpr int kInHalf = Pieces / 2, kPieceBytes = 32 / Pieces;
+    const __m128i own = _mm_srli_si128(halves[piece / kInHalf], piece % kInHalf * kPieceBytes);
+    if constexpr (std::is_same_v<Which, Whole>)
+      __builtin_memcpy(at(piece), &own, kPieceBytes);
+    else
+      store(reinterpret_cast<int32_t*>(at(piece)), bits_as<Ints>(_mm256_castsi128_si256(own)),
+            Part{part.count / 4});
+  });
+}
+
 SW_INLINE Vec<int16_t> multiply_rounded(Vec<int16_t> a, Vec<int16_t> b) {
   return bits_as<Vec<int16_t>>(_mm256_mulhrs_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
 }

@@ -77,12 +77,25 @@ SW_INLINE void sum_channels(const ByPixelArgs& args, const PixelTile& tile, int6
   // The arguments are opaque, or the epilogue's constants would take the registers of the weights.
   if constexpr (sizeof(In) == 1 && Pixels == kNarrowPixelsInTile) {
     prefetch_later<In, Pixels, 2>(args, tile.later, 0);
-    const auto sum = [&]<int Sharing>(std::integral_constant<int, Sharing>) SW_LAMBDA {
-      if (end * Sharing == kBytes)
-        return sum_byte_tile<Pixels, Sharing>(*opaque(&args), tile.run, tile.rows, 0, Whole{});
-      sum_byte_tile<Pixels, Sharing>(*opaque(&args), tile.run, tile.rows, 0, lanes_of<uint8_t>(end));
+    const auto sum = [&]<int Sharing>(std::integral_constant<int, Sharing>, auto part) SW_LAMBDA {
+      // 16 registers hold the sums of two vectors.
+      constexpr int kAtOnce = kRegisters >= 32 || Sharing > 2 ? Pixels : 2 * Sharing;
+      const GemmRow* rows = tile.rows;
+      do {
+        sum_byte_tile<kAtOnce, Sharing>(*opaque(&args), tile.run, rows, 0, part);
+      } while (kAtOnce < Pixels && (rows = opaque(rows + kAtOnce)) != tile.rows + Pixels);
     };
-    args.sharing == 2 ? sum(std::integral_constant<int, 2>{}) : sum(std::integral_constant<int, 4>{});
+    const auto share = [&](auto sharing) SW_LAMBDA {
+      // Without masks pixels are whole words, so only those of 12 bytes are less than their piece.
+      if constexpr (kIsa.has_masks || sharing == 2) {
+        if (end * sharing != kBytes) return sum(sharing, lanes_of<uint8_t>(kIsa.has_masks ? end : 12));
+      }
+      sum(sharing, Whole{});
+    };
+    if constexpr (!kIsa.has_masks) {
+      if (args.sharing == 8) return share(std::integral_constant<int, 8>{});
+    }
+    args.sharing == 2 ? share(std::integral_constant<int, 2>{}) : share(std::integral_constant<int, 4>{});
   } else if constexpr (sizeof(In) == 1) {
     for (; channel < end; channel += kBytes) {
       prefetch_later<In, Pixels, 4>(args, tile.later, channel);
@@ -155,7 +168,7 @@ void sum_all(const ByPixelArgs& args) {
       if constexpr (kIsa.specialises && sizeof(In) > 1)
         if (left() >= kNarrowPixelsInTile && args.channels <= (kIsa.has_masks ? 2 : 1) * kStep)
           rows = sum_tiles<In, kNarrowPixelsInTile>(args, *run, rows, 0, end);
-      if constexpr (kIsa.has_masks && sizeof(In) == 1)
+      if constexpr (sizeof(In) == 1)
         if (left() >= kNarrowPixelsInTile && args.sharing > 1)
           rows = sum_tiles<In, kNarrowPixelsInTile>(args, *run, rows, 0, end);
       if constexpr (kIsa.has_masks || sizeof(In) > 1)
