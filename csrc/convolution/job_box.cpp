@@ -86,9 +86,12 @@ Index pointwise_box(const Correlation& c, const Plan& plan) {
   const auto bytes = [&](const Index& box) { return pixels(box) * c.outputs * 4; };
   Index box = c.out_size();
   shrink(box, kBatch, 1, 1, plan.job_bytes, bytes);
-  for (const int axis : {kDepth, kHeight, kWidth})
+  for (const int axis : {kDepth, kHeight, kWidth}) {
     shrink(box, axis, ceil_div(4 * plan.block * box[axis], pixels(box)), axis == kWidth ? plan.block : 1,
            plan.job_bytes, bytes);
+    // Whole rows and slices are one stretch, which a further cut would break up.
+    if (box[axis] > 1) break;
+  }
   return box;
 }
 

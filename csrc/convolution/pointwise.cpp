@@ -88,13 +88,17 @@ void multiply_stretch(const Task& task, const std::byte* weights, const View& so
   int64_t panels = 1;
   for (int64_t& x = at[kWidth]; x < length; x += panels * gemm.columns) {
     const FusedEpilogue fused = target.fused_at(at);
-    const int64_t width = lanes * balanced(ceil_div(length - x, lanes), task.plan.block / lanes);
+    const int64_t vectors = ceil_div(length - x, lanes);
+    // A lone last vector would take twice its share of the time, so it joins the two before it.
+    const bool ends_wide = is_narrow && has_wide_tiles(task.plan.isa) && vectors % 2 == 1;
+    const int64_t width =
+        lanes * (ends_wide && vectors == 3 ? 3 : balanced(vectors, task.plan.block / lanes));
     gemm.columns = std::min(width, length - x);
     // A few tiles do not repay a copy, unless the planes would crowd into a few of the cache's sets.
     const bool in_place = count <= 4 * kTileRows && gemm.columns == width && has_plain_rows &&
                           source.strides[kChannel] > 0 && source.strides[kChannel] % 256 != 0;
     const bool takes_several = is_narrow && gemm.columns == kNarrowPanel;
-    panels = takes_several ? std::min(kNarrowPanelsAtOnce, (length - x) / width) : 1;
+    panels = takes_several ? std::min(kNarrowPanelsAtOnce, (length - x) / width - (ends_wide ? 1 : 0)) : 1;
     gemm.weights_pitch = in_place ? source.strides[kChannel] : 0;
     // Unused lanes are multiplied too, and whatever scratch held there could be subnormal, which is very
     // slow.

@@ -124,7 +124,7 @@ def test_signed_bytes_are_exact(source, result, zero_points, layout):
 
 
 @pytest.mark.parametrize("stride", [1, 2])
-@pytest.mark.parametrize("channels", [3, 8, 12, 16, 17, 32, 37, 40, 72, 96, 144])
+@pytest.mark.parametrize("channels", [3, 4, 8, 12, 16, 17, 32, 37, 40, 72, 96, 144])
 def test_pixels_that_share_vectors_end_where_their_signal_does(channels, stride):
     problem = layer(channels, (29,), 3, {"padding": 1, "stride": stride})
     check_bytes(problem, "u8", "u8", True, post_ops=[Eltwise("relu")])

@@ -20,6 +20,8 @@ PROBLEMS = {
     "few outputs, read in place": ((2, 300, 8, 20), (24, 300, 1, 1), {}),
     "planes a page apart": ((1, 300, 32, 32), (3, 300, 1, 1), {}),
     "several panels in three parts": ((1, 520, 11, 29), (27, 520, 1, 1), {}),
+    "many outputs, in jobs of a few rows": ((1, 9, 14, 17), (550, 9, 1, 1), {}),
+    "three whole vectors, read in place": ((1, 9, 3, 8), (11, 9, 1, 1), {}),
     "transposed": ((1, 9, 6, 13), (9, 14, 1, 1), {"transposed": True}),
     "transposed and strided": ((2, 6, 5, 19), (6, 4, 1, 1), {"transposed": True, "stride": [2, 3]}),
     "a strided column": ((1, 20, 101, 1), (7, 20, 1, 1), {"stride": [1, 2]}),
