@@ -224,9 +224,10 @@ class SchemeCounter : WorkCounter {
     if (of_weights_ && c_.inputs < 16 && (c_.groups > 1 || c_.outputs <= lanes_))
       add(kTile, {0, 0, pixels_ * real(c_.groups) * std::max(kRowsInFlight - words, 0.0)});
     if (of_weights_ && c_.groups > 1 && c_.inputs < 16) {
-      // Each group is set up and copied on its own.
+      // Each group is set up and copied on its own, and AVX2 reads a part of a vector slowly.
       constexpr double kVisitsPerGroup = 12;
-      add(kTile, {kVisitsPerGroup * real(c_.groups)});
+      const bool is_masked = plan_.isa == Isa::avx2 && c_.outputs < lanes_;
+      add(kTile, {kVisitsPerGroup * real(c_.groups), 0, is_masked ? pixels_ * real(c_.groups) * words : 0});
       const bool fills_up = !reads_part_of_row(plan_.isa) && c_.outputs % lanes_ != 0;
       add(kStaging, {0, (c_.taps() > 1 ? 0.7 * in_vectors_ * real(lanes_) / real(c_.inputs) : 0) +
                             (fills_up ? 20 * pixels_ * real(c_.groups) : 0)});

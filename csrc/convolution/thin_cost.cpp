@@ -63,6 +63,14 @@ class ThinCounter : WorkCounter {
     return lines * (std::max(taps, loads * load) + 0.3 * loads + 12 * starts) + kStore + kCall * starts;
   }
 
+  /// Of kernels that permute the source of their groups, on a Zen 3, where a permute takes as long as four
+  /// products.
+  [[nodiscard]] double slowdown_by_permutes() const {
+    if (plan_.isa != Isa::avx2) return 1;
+    if (of_weights_) return c_.stride[2] == 1 && (c_.inputs > 1 || c_.taps() > 9) ? 2.6 : 1.8;
+    return (c_.kernel[2] >= 7 && c_.stride[2] > 1 ? 1.3 : 1) * (c_.has_planes ? 1.4 : 1);
+  }
+
   [[nodiscard]] double depthwise_work() const {
     const int64_t widest = std::max(c_.inputs, c_.outputs);
     const double vectors = pixels_ * real(ceil_div(c_.groups, lanes_ / widest));
@@ -76,7 +84,7 @@ class ThinCounter : WorkCounter {
     // A group of a whole vector has many lines, which share their row's set-up.
     const bool is_whole = widest == lanes_ && operands_.per_word == 1;
     const double share = !is_whole ? present : traits(plan_.isa).has_masks && c_.step[2] == 1 ? 0.78 : 1.1;
-    return vectors * share *
+    return vectors * share * (widest > 1 && !is_whole ? slowdown_by_permutes() : 1) *
            sliding(real(c_.kernel[0] * c_.kernel[1] * c_.inputs / operands_.per_word) * inside, 2, load);
   }
 
@@ -268,10 +276,12 @@ class ThinCounter : WorkCounter {
     const double vectors = real(ceil_div(c_.groups, per_vector)),
                  lines = vectors * pixels_ * taps_inside() / real(c_.kernel[2]);
     const bool copies = c_.groups % per_vector != 0 || per_vector * std::min(c_.inputs, c_.outputs) != lanes_;
-    add(kGroupGradient, {vectors * real(c_.taps() * parts), lines * real(tiles),
-                         lines * real(std::max(c_.kernel[2] * c_.inputs, kSumsInFlight * tiles)),
+    const double permuting = per_vector > 1 ? slowdown_by_permutes() : 1;
+    add(kGroupGradient, {vectors * real(c_.taps() * parts), permuting * lines * real(tiles),
+                         permuting * lines * real(std::max(c_.kernel[2] * c_.inputs, kSumsInFlight * tiles)),
                          copies ? in_vectors_ + out_vectors_ : 0});
-    if (c_.groups * c_.inputs < lanes_ || order_of(problem_.src) == Order::channels_first)
+    if ((c_.groups * c_.inputs < lanes_ && traits(plan_.isa).has_masks) ||
+        order_of(problem_.src) == Order::channels_first)
       add(kProductsOnCopies, group_vectors() * real(c_.taps() * c_.inputs));
   }
 
@@ -311,8 +321,11 @@ class ThinCounter : WorkCounter {
                  vectors = stretches * real(ceil_div(stretch, lanes_));
     const double down = real(ceil_div(c_.outputs, kMixedOutputs)),
                  across = real(ceil_div(lines, kMixedLines));
-    add(kMix, {stretches * down * across, vectors * (down * real(lines) + 2 * across * real(c_.outputs)),
-               vectors * real(lines * c_.outputs)});
+    // On a Zen 3, the loads of a picture's taps are dear unless many outputs share them.
+    const double per_load = plan_.isa == Isa::avx2 && c_.kernel[1] > 1 && c_.outputs <= kMixedOutputs ? 2 : 1;
+    add(kMix,
+        {stretches * down * across, vectors * (per_load * down * real(lines) + 2 * across * real(c_.outputs)),
+         vectors * real(lines * c_.outputs)});
     if (c_.kernel[2] > 1) add(kThin, {0, 0, splitting()});
   }
 
@@ -344,8 +357,9 @@ class ThinCounter : WorkCounter {
         !is_interleaved && c_.groups > 1 && order_of(problem_.src) == Order::channels_last;
     const bool fills_vectors = transposes && c_.groups >= lanes_ && c_.inputs * c_.outputs == 1;
     // Rolling 7 x 7 taps loses most on a shared core, so it must win clearly to be worth a transposition. So
-    // must any on channels that would fill vectors.
-    const double margin = (transposes && c_.taps() > 25 ? 1.3 : 1) * (fills_vectors ? 1.3 : 1);
+    // must any on channels that would fill vectors, or without masks on too many for shuffles.
+    const bool has_many = fills_vectors || (transposes && !traits(plan_.isa).has_masks && c_.groups > 4);
+    const double margin = (transposes && c_.taps() > 25 ? 1.3 : 1) * (has_many ? 1.3 : 1);
     if (plan_.rolls) return add(kThin, {0, 0, 0, cycles * margin});
     // The price is that of sliding on channels-first planes. Without masks, the longer rows of whole pixels
     // are cheaper. Planes of channels that would fill vectors are dearer.

@@ -46,13 +46,18 @@ struct ZeroPoint {
 template <ThinLanes L, int Taps, int Stride, class In, class T, class Present, class Which>
 SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, const In* src, int64_t step,
                            const T* weights, Present present, Which which, int count, ZeroPoint& zero) {
+  // 16 registers cannot hold seven weights beside an index or a mask, and a spilled sum doubles the time.
+  constexpr bool kIsTight =
+      kRegisters == 16 && Taps == 7 &&
+      (L == ThinLanes::groups || (L == ThinLanes::channels && !std::is_same_v<Which, Whole>));
+  constexpr int kHeld = kIsTight ? 4 : Taps;
   for (const ThinLine* line = slide.lines; line < slide.lines + slide.line_count; ++line) {
-    Vec<T> w[Taps];
+    Vec<T> w[kHeld];
     const T* weight = weights + line->weights;
     if (L == ThinLanes::pixels && slide.broadcasts) {
-      SW_UNROLL for (int k = 0; k < Taps; ++k) w[k] = in_register(splat(weight[k]));
+      SW_UNROLL for (int k = 0; k < kHeld; ++k) w[k] = in_register(splat(weight[k]));
     } else {
-      SW_UNROLL for (int k = 0; k < Taps; ++k) w[k] = in_register(load(weight + k * kLanes<T>));
+      SW_UNROLL for (int k = 0; k < kHeld; ++k) w[k] = in_register(load(weight + k * kLanes<T>));
     }
     if constexpr (sizeof(In) == 1) {
       if (zero.exists) SW_UNROLL for (const Floats weight_of_tap : w) zero.weights += weight_of_tap;
@@ -70,9 +75,11 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, con
         if (sizeof(In) > 1 || !zero.exists) continue;
       }
       const Vec<T> x = is_padding ? bits_as<Vec<T>>(zero.value) : load_source<L>(from, part, index);
+      if constexpr (kIsTight) weight = opaque(weight);
       SW_UNROLL for (int k = 0; k < Taps; ++k) {
         if (const int start = i - k; start >= 0 && start % Stride == 0 && start / Stride < kOutputs)
-          sums[start / Stride] = add_product(sums[start / Stride], x, w[k]);
+          sums[start / Stride] =
+              add_product(sums[start / Stride], x, k < kHeld ? w[k] : load(weight + k * kLanes<T>));
       }
     }
   }
