@@ -175,6 +175,7 @@ class SchemeCounter : WorkCounter {
     const double stored = of_weights_ ? jobs * real(c_.groups) * words : rows * sums;
     const bool has_short_sums = plan_.scheme == Scheme::direct && plan_.arithmetic != Arithmetic::f64 &&
                                 !of_weights_ && traits(plan_.isa).specialises &&
+                                plan_.block <= tile_vectors(plan_.isa) * lanes_ &&
                                 is_shallow(static_cast<int64_t>(words), c_.kernel[0] * c_.kernel[1]);
     add(kTile, {stored * blocks / kTileRows * (has_short_sums ? 0.2 : 1), 0, products, stored * vectors});
 
