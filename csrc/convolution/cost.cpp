@@ -322,8 +322,8 @@ class SchemeCounter : WorkCounter {
     add(kTile, {parts * blocks / real(std::min<int64_t>(c_.outputs, kTileRows)), 0,
                 vectors * real(words) * fill * instructions_per_product(), parts * vectors});
     add(kStaging, {4 * parts * blocks / real(c_.outputs)});
-    // Each panel reads all the weights, which shows in narrow ones once that is from L3.
-    if (!traits(plan_.isa).has_masks && c_.outputs * words * 4 > cpu_.l2_bytes / 2)
+    // Each panel reads all the weights, which shows in AVX2's narrow ones once that is from L3.
+    if (plan_.isa == Isa::avx2 && c_.outputs * words * 4 > cpu_.l2_bytes / 2)
       add(kWeights, {0, blocks * real(words * 4) * 2 * kFromCache});
   }
 

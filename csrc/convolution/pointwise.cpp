@@ -90,7 +90,7 @@ void multiply_stretch(const Task& task, const std::byte* weights, const View& so
     const FusedEpilogue fused = target.fused_at(at);
     const int64_t vectors = ceil_div(length - x, lanes);
     // A lone last vector would take twice its share of the time, so it joins the two before it.
-    const bool ends_wide = is_narrow && has_wide_tiles(task.plan.isa) && vectors % 2 == 1;
+    const bool ends_wide = is_narrow && has_wide_tiles(task.plan.isa) && vectors % 2 == 1 && vectors > 1;
     const int64_t width =
         lanes * (ends_wide && vectors == 3 ? 3 : balanced(vectors, task.plan.block / lanes));
     gemm.columns = std::min(width, length - x);

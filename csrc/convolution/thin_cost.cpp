@@ -280,7 +280,7 @@ class ThinCounter : WorkCounter {
     add(kGroupGradient, {vectors * real(c_.taps() * parts), permuting * lines * real(tiles),
                          permuting * lines * real(std::max(c_.kernel[2] * c_.inputs, kSumsInFlight * tiles)),
                          copies ? in_vectors_ + out_vectors_ : 0});
-    if ((c_.groups * c_.inputs < lanes_ && traits(plan_.isa).has_masks) ||
+    if ((c_.groups * c_.inputs < lanes_ && plan_.isa != Isa::avx2) ||
         order_of(problem_.src) == Order::channels_first)
       add(kProductsOnCopies, group_vectors() * real(c_.taps() * c_.inputs));
   }

@@ -45,8 +45,7 @@ struct ByPixelArgs {
   int64_t slice;
   /// Only without masks: whether tiles have at most two pixels.
   bool in_pairs;
-  /// For bytes: 1, or with masks the 2 or 4 pixels that share a vector. Its block has their channels in each
-  /// piece.
+  /// For bytes: how many pixels share a vector. Its block has their channels in each piece.
   int64_t sharing;
   FusedEpilogue fused;
   /// The rows before `last_prefetching` prefetch for those `rows_ahead` further on: at

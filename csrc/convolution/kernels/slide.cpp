@@ -51,6 +51,7 @@ SW_INLINE void add_segment(Vec<T> (&sums)[kOutputs], const SlideArgs& slide, con
       kRegisters == 16 && Taps == 7 &&
       (L == ThinLanes::groups || (L == ThinLanes::channels && !std::is_same_v<Which, Whole>));
   constexpr int kHeld = kIsTight ? 4 : Taps;
+  static_assert(!kIsTight || sizeof(In) > 1, "a zero point needs the sum of all weights");
   for (const ThinLine* line = slide.lines; line < slide.lines + slide.line_count; ++line) {
     Vec<T> w[kHeld];
     const T* weight = weights + line->weights;
