@@ -229,7 +229,7 @@ void add_across_groups(const Task& task, const Box& box, const View& gradient) {
        by_tap ? sums_of_taps(scratch, task, source, steps, box, 0) : sum_of_all(scratch, steps, box.size)) {
     gemm.k_segments = lines.data(), gemm.k_segment_count = std::ssize(lines);
     for (gemm.rows = rows; gemm.rows < rows + count; gemm.rows += gemm.row_count) {
-      gemm.row_count = std::min(at_once, rows + count - gemm.rows);
+      gemm.row_count = std::min<int64_t>(at_once, rows + count - gemm.rows);
       for (int64_t group = 0; group * c.outputs < box.size[kChannel]; ++group) {
         gemm.src = source.data + start.src + group * c.inputs * word;
         for (int64_t output = 0; output < c.outputs; output += gemm.columns) {
