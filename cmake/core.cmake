@@ -92,7 +92,7 @@ endif()
 set(cold_sources ${baseline_sources})
 set(translating "(pooling|resampling|separable)/(operation|plan)")
 list(FILTER cold_sources INCLUDE REGEX
-  "/csrc/(api/.*|${translating}|.*/(problem|attributes)|tensor/(derived|names|spatial|tags)|base/(affinity|cpu|files|platform|thread_count))\\.cpp$")
+  "/csrc/(api/.*|${translating}|.*/(problem|attributes|policy)|tensor/(derived|names|spatial|tags)|base/(affinity|cpu|files|platform|thread_count))\\.cpp$")
 list(FILTER cold_sources EXCLUDE REGEX "/csrc/api/primitive\\.cpp$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 set(stridewise_objects $<TARGET_OBJECTS:stridewise_baseline>)

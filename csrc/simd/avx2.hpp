@@ -221,8 +221,8 @@ SW_INLINE void store_pieces(auto&& at, Ints value, Which part) {
   const auto all = bits_as<__m256i>(value);
   const __m128i halves[2]{_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1)};
   unroll<Pieces>([&](auto piece) SW_LAMBDA {
-    constexpr int kInHalf = Pieces / 2, kPieceBytes = 32 / Pieces;
-    const __m128i own = _mm_srli_si128(halves[piece / kInHalf], piece % kInHalf * kPieceBytes);
+    constexpr int kInHalf = Pieces / 2, kPieceBytes = 32 / Pieces, kSkipped = piece % kInHalf * kPieceBytes;
+    const __m128i own = _mm_srli_si128(halves[piece / kInHalf], kSkipped);
     if constexpr (std::is_same_v<Which, Whole>)
       __builtin_memcpy(at(piece), &own, kPieceBytes);
     else
