@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convolution/correlation.hpp"
+#include "convolution/kernels/gemm.hpp"
 #include "convolution/plan.hpp"
 
 namespace stridewise::impl::convolution {
@@ -28,5 +29,12 @@ bool has_gradient_by_tap(const Correlation& correlation);
 /// A corner's pixels have taps of their own, and only those of other images can fill their tiles. Alone they
 /// take six times as long, which shows once they are a twentieth of all.
 bool needs_several_images(const Correlation& correlation);
+
+/// Packing a weight gradient's columns into a dense panel costs a copy, which pays if at least so many rows
+/// then read it. With 64-byte vectors a tile reads four cache lines of each pixel, so gaps cost less and the
+/// copy pays later.
+constexpr int64_t fewest_rows_for_panel(Isa isa) {
+  return traits(isa).vector_bytes >= 64 ? 48 * kTileRows : 4 * kTileRows;
+}
 
 }  // namespace stridewise::impl::convolution

@@ -13,13 +13,6 @@ namespace {
 /// So few pixels of a group's gradient stay in L1 as they lie, and need no panel.
 constexpr int64_t kMostLoosePixels = 32;
 
-/// Packing the gradient into a dense panel costs a copy, which pays if at least so many rows then read it.
-/// With 64-byte vectors a tile reads four cache lines of each pixel, so gaps cost less and the copy pays
-/// later.
-int64_t fewest_rows_for_panel(Isa isa) {
-  return traits(isa).vector_bytes >= 64 ? 48 * kTileRows : 4 * kTileRows;
-}
-
 bool reads_parts(const Plan& plan) {
   return reads_part_of_row(plan.isa) && plan.arithmetic == Arithmetic::f32;
 }

@@ -254,8 +254,8 @@ void for_each_setting(const Problem& problem, const Correlation& c, Plan plan, c
       const int64_t least = !has_large_weights ? 0 : is_weight_gradient(problem) ? 512 << 10 : 256 << 10;
       // A few tiles read a wide gradient in place, a cache line of each pixel, and those lines must stay
       // near.
-      if (is_weight_gradient(problem) && plan.isa == Isa::avx2 && c.taps() == 1 && c.inputs < 4 * kTileRows &&
-          c.outputs > 64)
+      if (is_weight_gradient(problem) && plan.isa == Isa::avx2 && c.taps() == 1 &&
+          c.inputs < fewest_rows_for_panel(plan.isa) && c.outputs > 64)
         sizes({32, 128, 256, 512}, 32 << 10);
       else
         sizes({128, 256, 512}, std::max<int64_t>(cpu.l2_bytes / 4, least));
